@@ -1,0 +1,1 @@
+dnl What recording needs.

@@ -1,0 +1,44 @@
+#include "base/buffer.h"
+
+#include "base/memory.h"
+
+#include <stdio.h>
+
+void buffer_grow(struct buffer *buffer, size_t more)
+{
+    buffer->capacity = MAX(buffer->capacity * 2, buffer->size + more + 32);
+    buffer->data = xrealloc(buffer->data, buffer->capacity, 1);
+}
+
+void buffer_free(struct buffer *buffer)
+{
+    free(buffer->data);
+    *buffer = (struct buffer){0};
+}
+
+void buffer_repeat(struct buffer *buffer, char c, size_t count)
+{
+    memset(buffer_room(buffer, count), c, count);
+    buffer->size += count;
+}
+
+void buffer_printf(struct buffer *buffer, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(buffer, format, arguments);
+    va_end(arguments);
+}
+
+void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments)
+{
+    va_list again;
+    va_copy(again, arguments);
+    char *end = buffer_room(buffer, 0);
+    size_t room = buffer->capacity - buffer->size;
+    int size = vsnprintf(end, room, format, arguments);
+    if (size > 0 && (size_t)size >= room)
+        vsnprintf(buffer_room(buffer, size), (size_t)size + 1, format, again);
+    va_end(again);
+    buffer->size += MAX(size, 0);
+}

@@ -1,0 +1,304 @@
+#include "base/json.h"
+
+#include "base/unicode.h"
+
+static bool fault(struct json *json, enum json_status status)
+{
+    if (!json->status)
+        json->status = status;
+    return false;
+}
+
+/* The first quote or backslash, eight bytes at a time. */
+static inline const char *find_special(const char *at, const char *end)
+{
+#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+    const uint64_t ones = 0x0101010101010101U;
+    for (uint64_t word; end - at >= 8; at += 8) {
+        memcpy(&word, at, sizeof word);
+        uint64_t quotes = word ^ ones * '"', slashes = word ^ ones * '\\';
+        uint64_t hits = (((quotes - ones) & ~quotes) | ((slashes - ones) & ~slashes)) & ones << 7;
+        if (hits)
+            return at + __builtin_ctzll(hits) / 8;
+    }
+#endif
+    while (at < end && *at != '"' && *at != '\\')
+        at++;
+    return at;
+}
+
+static inline bool skip_string(struct json *json)
+{
+    for (const char *at = json->at + 1;; at += 2) {
+        at = find_special(at, json->end);
+        if (at < json->end && *at == '"') {
+            json->at = at + 1;
+            return true;
+        }
+        if (json->end - at < 2)
+            return fault(json, JSON_CUT);
+    }
+}
+
+static inline const char *skip_digits(const char *at, const char *end)
+{
+    while (at < end && is_digit(*at))
+        at++;
+    return at;
+}
+
+/* The end of the longest JSON number at `at`, which is `at` itself if there is none. */
+static inline const char *number_end(const char *at, const char *end)
+{
+    const char *whole = at + (at < end && *at == '-'), *past = skip_digits(whole, end);
+    if (past == whole)
+        return at;
+    if (*whole == '0')
+        past = whole + 1;
+    if (end - past > 1 && *past == '.' && is_digit(past[1]))
+        past = skip_digits(past + 1, end);
+    if (end - past > 1 && (*past | 0x20) == 'e') {
+        const char *digits = past + 1 + (past[1] == '-' || past[1] == '+');
+        if (digits < end && is_digit(*digits))
+            past = skip_digits(digits, end);
+    }
+    return past;
+}
+
+bool json_is_number(struct text text)
+{
+    return text.size && number_end(text.data, text.data + text.size) == text.data + text.size;
+}
+
+static bool is_word_byte(char c)
+{
+    return is_digit(c) || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || c == '-' || c == '+' ||
+           c == '.';
+}
+
+static bool is_literal(struct text word)
+{
+    return text_equal(word, TEXT("null")) || text_equal(word, TEXT("true")) ||
+           text_equal(word, TEXT("false"));
+}
+
+static bool is_non_finite(struct text word)
+{
+    word = text_after(word, json_is(word, '-'));
+    return text_equal(word, TEXT("NaN")) || text_equal(word, TEXT("Infinity")) ||
+           text_equal(word, TEXT("nan")) || text_equal(word, TEXT("inf"));
+}
+
+static inline bool skip_word(struct json *json)
+{
+    const char *number = number_end(json->at, json->end), *past = number;
+    while (past < json->end && is_word_byte(*past))
+        past++;
+    struct text word = text_between(json->at, past);
+    if (!(word.size && past == number) && !is_literal(word) && !is_non_finite(word))
+        return fault(json, past == json->end ? JSON_CUT : JSON_BAD);
+    json->at = past;
+    return true;
+}
+
+bool json_open(struct json *json, char bracket)
+{
+    if (json_peek(json) != bracket)
+        return fault(json, JSON_BAD);
+    json->at++;
+    return true;
+}
+
+static inline bool next_item(struct json *json, char opening, char closing)
+{
+    bool first = !json->status && json->at[-1] == opening;
+    char next = json_peek(json);
+    if (next == ',' && !first) {
+        json->at++;
+        next = json_peek(json);
+    } else if (next != closing && !first) {
+        return fault(json, JSON_BAD);
+    }
+    if (next != closing)
+        return !json->status;
+    json->at++;
+    return false;
+}
+
+bool json_next_element(struct json *json)
+{
+    return next_item(json, '[', ']');
+}
+
+bool json_next_key(struct json *json, struct text *key)
+{
+    if (!next_item(json, '{', '}'))
+        return false;
+    const char *quote = json->at;
+    if (*quote != '"' || !skip_string(json))
+        return fault(json, JSON_BAD);
+    *key = text_between(quote + 1, json->at - 1);
+    return json_open(json, ':');
+}
+
+static void skip_value(struct json *json, int depth)
+{
+    char first = json_peek(json);
+    struct text key;
+    if (first == '"') {
+        skip_string(json);
+    } else if (first != '{' && first != '[') {
+        if (!json->status)
+            skip_word(json);
+    } else if (depth == JSON_MAX_NESTING) {
+        fault(json, JSON_TOO_DEEP);
+    } else {
+        json->at++;
+        while (first == '{' ? json_next_key(json, &key) : json_next_element(json))
+            skip_value(json, depth + 1);
+    }
+}
+
+struct text json_take(struct json *json)
+{
+    char first = json_peek(json);
+    const char *start = json->at;
+    if (first == '"')
+        skip_string(json);
+    else if (is_digit(first))
+        skip_word(json);
+    else
+        skip_value(json, 0);
+    return json->status ? NO_TEXT : text_between(start, json->at);
+}
+
+struct text json_member(struct text object, struct text key)
+{
+    struct json json = json_over(object);
+    json_open(&json, '{');
+    for (struct text name; json_next_key(&json, &name);) {
+        struct text value = json_take(&json);
+        if (text_equal(name, key))
+            return value;
+    }
+    return NO_TEXT;
+}
+
+/* Takes \uXXXX off the text, if it starts with that. */
+static bool take_code_unit(struct text *text, uint32_t *unit)
+{
+    if (text->size < 6 || !text_starts(*text, TEXT("\\u")))
+        return false;
+    *unit = 0;
+    for (int i = 2; i < 6; i++) {
+        int digit = hex_digit(text->data[i]);
+        if (digit < 0)
+            return false;
+        *unit = *unit << 4 | (uint32_t)digit;
+    }
+    *text = text_after(*text, 6);
+    return true;
+}
+
+/* Takes the escape that starts the text. One that JSON does not define stands for itself. */
+static uint32_t take_escape(struct text *text)
+{
+    static const char names[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
+    uint32_t high, low;
+    if (!take_code_unit(text, &high)) {
+        const char *name = text->size > 1 ? memchr(names, text->data[1], sizeof names - 1) : NULL;
+        *text = text_after(*text, name ? 2 : 1);
+        return name ? (uint32_t)meanings[name - names] : '\\';
+    }
+    if (high < 0xd800 || high > 0xdfff)
+        return high;
+    struct text rest = *text;
+    if (high > 0xdbff || !take_code_unit(&rest, &low) || low < 0xdc00 || low > 0xdfff)
+        return REPLACEMENT_CHARACTER;
+    *text = rest;
+    return 0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00);
+}
+
+struct text json_unescape(struct text escaped, struct buffer *scratch)
+{
+    const char *slash = escaped.size ? memchr(escaped.data, '\\', escaped.size) : NULL;
+    if (!slash)
+        return escaped;
+    for (scratch->size = 0; slash; slash = memchr(escaped.data, '\\', escaped.size)) {
+        buffer_add(scratch, text_between(escaped.data, slash));
+        escaped = text_after(escaped, (size_t)(slash - escaped.data));
+        utf8_add(scratch, take_escape(&escaped));
+    }
+    buffer_add(scratch, escaped);
+    return buffer_text(scratch);
+}
+
+struct text json_unquote(struct text value, struct buffer *scratch)
+{
+    if (value.size < 2 || value.data[0] != '"')
+        return value;
+    return json_unescape((struct text){value.data + 1, value.size - 2}, scratch);
+}
+
+static void add_string(struct buffer *out, struct text text, bool escaped)
+{
+    buffer_add_char(out, '"');
+    while (text.size) {
+        size_t plain = 0;
+        for (char c; plain < text.size; plain++)
+            if ((c = text.data[plain]) < ' ' || c >= 0x7f || c == '"' || c == '\\')
+                break;
+        buffer_add(out, (struct text){text.data, plain});
+        text = text_after(text, plain);
+        if (!text.size)
+            break;
+        uint32_t character = escaped && *text.data == '\\' ? take_escape(&text) : utf8_take(&text);
+        if (character == '"' || character == '\\' || character == '\n') {
+            buffer_add_char(out, '\\');
+            buffer_add_char(out, character == '\n' ? 'n' : (char)character);
+        } else if (is_unprintable(character)) {
+            buffer_printf(out, "\\u%04x", character);
+        } else {
+            utf8_add(out, character);
+        }
+    }
+    buffer_add_char(out, '"');
+}
+
+void json_add_string(struct buffer *out, struct text text)
+{
+    add_string(out, text, false);
+}
+
+static void copy_strictly(struct buffer *out, struct json *json)
+{
+    char first = json_peek(json);
+    struct text key;
+    if (first != '{' && first != '[') {
+        struct text value = json_take(json);
+        if (json_is(value, '"'))
+            add_string(out, (struct text){value.data + 1, value.size - 2}, true);
+        else if (is_non_finite(value))
+            add_string(out, value, false);
+        else
+            buffer_add(out, value);
+        return;
+    }
+    buffer_add_char(out, *json->at++);
+    for (int i = 0; first == '{' ? json_next_key(json, &key) : json_next_element(json); i = 1) {
+        if (i)
+            buffer_add_char(out, ',');
+        if (first == '{') {
+            add_string(out, key, true);
+            buffer_add_char(out, ':');
+        }
+        copy_strictly(out, json);
+    }
+    buffer_add_char(out, first == '{' ? '}' : ']');
+}
+
+void json_add_strict(struct buffer *out, struct text value)
+{
+    struct json json = json_over(value);
+    copy_strictly(out, &json);
+}

@@ -1,0 +1,55 @@
+/* A command's one record gives its parsing, its help and its handler. */
+#pragma once
+
+#include "base/memory.h"
+
+#include <stdbool.h>
+
+enum {
+    EXIT_USAGE = 2
+};
+
+struct option_spec {
+    const char *name;
+    char letter;       /* 0 for none */
+    const char *value; /* what help calls its value; NULL if it takes none */
+    const char *help;
+};
+
+struct given_option {
+    const struct option_spec *spec;
+    const char *value;
+};
+
+struct invocation {
+    const struct command *command;
+    char **operands; /* ends with NULL */
+    int operand_count;
+    ARRAY(struct given_option) options; /* in the order given */
+};
+
+struct command {
+    const char *name, *operands, *summary;
+    int least_operands, most_operands;
+    bool runs_program;                        /* options end at the first operand */
+    const struct option_spec *const *options; /* ends with NULL */
+    int (*run)(const struct invocation *invocation);
+};
+
+#define OPTIONS(...) ((const struct option_spec *const[]){__VA_ARGS__, NULL})
+
+/* Each list ends with NULL. */
+extern const struct command *const record_commands[];
+
+bool option_given(const struct invocation *invocation, const struct option_spec *spec);
+/* The last value given, or NULL. */
+const char *option_value(const struct invocation *invocation, const struct option_spec *spec);
+
+/* Tells the user what is wrong and where help is. Gives EXIT_USAGE. */
+__attribute__((format(printf, 2, 3))) int usage_error(const struct invocation *invocation,
+                                                      const char *format, ...);
+
+/* Gives -1 if the command should run; otherwise help or a mistake was printed, and this is the exit
+ * status. argv[0] is the command's name. */
+int command_parse(const struct command *command, int argc, char **argv,
+                  struct invocation *invocation);

@@ -1,0 +1,18 @@
+/* Where a command that writes a database puts it, and what it says of it afterwards. */
+#pragma once
+
+#include "cli/command.h"
+
+extern const struct option_spec option_output, option_force;
+
+/* The value of -o, or the next free name from trace.db, for the caller to free. NULL, after telling
+ * the user, if the file exists and --force was not given. */
+char *destination_path(const struct invocation *invocation);
+
+/* Tells, on stderr, what the new database holds and what was skipped. */
+void destination_report(const char *path);
+
+/* A progress line on stderr, shown only on a terminal and only once the work has lasted a while.
+ * It suits store_options and format_read, and needs no context. */
+void progress_show(void *context, const char *stage, int64_t done, int64_t total);
+void progress_clear(void);

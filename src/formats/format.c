@@ -1,0 +1,73 @@
+#include "formats/format.h"
+
+#include "base/memory.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+/* The first that recognises a file reads it, so the strictest come first. */
+static const struct format *const formats[] = {
+    &format_chrome,
+};
+
+static const struct format *read_directory(const char *path, struct trace *trace,
+                                           struct error *error)
+{
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        if (formats[i]->recognise_directory && formats[i]->recognise_directory(path)) {
+            formats[i]->read_directory(path, trace, error);
+            return formats[i];
+        }
+    }
+    error_set(error, "is a directory, and holds no trace that tracetui knows");
+    return NULL;
+}
+
+static const struct format *recognise(const struct input *input)
+{
+    struct text head = input_window(input);
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (formats[i]->recognise && formats[i]->recognise(head))
+            return formats[i];
+    if (input->damaged)
+        error_set(input->error, "byte %zu: the gzip stream is cut or damaged", head.size);
+    else if (!text_trim(head).size)
+        error_set(input->error, "is empty");
+    else if (text_starts(head, TEXT("SQLite format 3")))
+        error_set(input->error, "is a database, not a trace file; open it as it is, unzipped");
+    else
+        error_set(input->error, "line 1: not a trace format that tracetui knows");
+    return NULL;
+}
+
+static const struct format *read_file(struct input *input, struct trace *trace)
+{
+    const struct format *format = recognise(input);
+    if (format)
+        format->read(input, trace);
+    if (input->damaged) {
+        char place[48];
+        snprintf(place, sizeof place, "byte %lld", (long long)input_offset(input, input->end));
+        trace_notice(trace, "gzip streams cut or damaged", place, 1);
+    }
+    return format;
+}
+
+const struct format *format_read(const char *path, struct trace *trace, progress_function *progress,
+                                 void *context, struct error *error)
+{
+    const struct format *format = NULL;
+    struct error cause = {0};
+    struct input input = {.name = path};
+    struct stat status;
+    if (strcmp(path, "-") && !stat(path, &status) && S_ISDIR(status.st_mode)) {
+        format = read_directory(path, trace, &cause);
+    } else {
+        if (input_open(&input, path, progress, context, &cause))
+            format = read_file(&input, trace);
+        input_close(&input);
+    }
+    if (failed(&cause))
+        error_set(error, "%s: %s", input.name, cause.message);
+    return failed(error) ? NULL : format;
+}

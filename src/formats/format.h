@@ -1,0 +1,23 @@
+/* A kind of trace file. To add one, define its record and list it in format.c. */
+#pragma once
+
+#include "formats/input.h"
+#include "trace/trace.h"
+
+struct format {
+    const char *name;
+    /* Judges by the first megabyte, or all of a shorter file. */
+    bool (*recognise)(struct text head);
+    /* Loads what is whole and counts the rest with trace_notice. Otherwise it sets `input->error`
+     * to the place and the cause ("line 3: ..."); the loader adds the file's name. */
+    void (*read)(struct input *input, struct trace *trace);
+    /* For a format that is a directory, these two stand in place of the two above. */
+    bool (*recognise_directory)(const char *path);
+    void (*read_directory)(const char *path, struct trace *trace, struct error *error);
+};
+
+extern const struct format format_chrome, format_recording, format_strace;
+
+/* Reads a file or directory of any format. NULL, with the error set, on failure. */
+const struct format *format_read(const char *path, struct trace *trace, progress_function *progress,
+                                 void *context, struct error *error);

@@ -1,0 +1,170 @@
+#include "formats/input.h"
+
+#include "base/buffer.h"
+#include "base/memory.h"
+#include "trace/model.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <iconv.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+enum {
+    READ_SIZE = 256 << 10,
+    HEAD_SIZE = 1 << 20
+};
+
+struct input_file {
+    gzFile gz;
+    struct buffer window;
+    int64_t window_offset, size;
+    progress_function *progress;
+    void *context;
+    bool is_utf16; /* as Windows PowerShell saves redirected output */
+    iconv_t converter;
+    struct buffer unconverted;
+};
+
+static void read_into(struct input *input, struct buffer *buffer, size_t size)
+{
+    gzFile gz = input->file->gz;
+    int got = gzread(gz, buffer_room(buffer, size), (unsigned)size), status = Z_OK;
+    buffer->size += MAX(got, 0);
+    if (got == (int)size)
+        return;
+    input->ended = true;
+    gzerror(gz, &status);
+    if (status == Z_ERRNO)
+        error_set(input->error, "%s", strerror(errno));
+    else if (status == Z_MEM_ERROR)
+        out_of_memory();
+    else
+        input->damaged = status != Z_OK;
+}
+
+static void convert(struct input *input)
+{
+    struct input_file *file = input->file;
+    char *from = file->unconverted.data;
+    size_t left = file->unconverted.size, room = left * 2;
+    char *to = buffer_room(&file->window, room);
+    if (iconv(file->converter, &from, &left, &to, &room) == (size_t)-1 && errno != EINVAL)
+        error_set(input->error, "starts like UTF-16, but is not");
+    file->window.size = (size_t)(to - file->window.data);
+    memmove(file->unconverted.data, from, left);
+    file->unconverted.size = left;
+}
+
+static void show_window(struct input *input)
+{
+    input->at = buffer_string(&input->file->window);
+    input->end = input->at + input->file->window.size;
+}
+
+bool input_more(struct input *input)
+{
+    struct input_file *file = input->file;
+    size_t kept = input_window(input).size;
+    if (input->ended || failed(input->error))
+        return false;
+    if (kept >= MAX_EVENT_SIZE)
+        return FAIL(input->error, "byte %lld: one event or line is over the limit of %d MB",
+                    (long long)input_offset(input, input->at), MAX_EVENT_SIZE >> 20);
+    file->window_offset = input_offset(input, input->at);
+    memmove(file->window.data, input->at, kept);
+    file->window.size = kept;
+    /* Doubling keeps it linear to scan a long event again after each read. */
+    read_into(input, file->is_utf16 ? &file->unconverted : &file->window, MAX(kept, READ_SIZE));
+    if (file->is_utf16)
+        convert(input);
+    show_window(input);
+    if (file->progress)
+        file->progress(file->context, input->name, gzoffset(file->gz), file->size);
+    return file->window.size > kept && !failed(input->error);
+}
+
+bool input_need(struct input *input, size_t size)
+{
+    while (input_window(input).size < size)
+        if (!input_more(input))
+            return false;
+    return true;
+}
+
+static void take_byte_order_mark(struct input *input)
+{
+    struct input_file *file = input->file;
+    struct text head = input_window(input);
+    if (text_starts(head, TEXT("\xef\xbb\xbf")))
+        input->at += 3;
+    if (!text_starts(head, TEXT("\xff\xfe")) && !text_starts(head, TEXT("\xfe\xff")))
+        return;
+    file->converter = iconv_open("UTF-8", "UTF-16");
+    file->is_utf16 = file->converter != (iconv_t)-1;
+    if (!file->is_utf16) {
+        error_set(input->error, "is UTF-16, which this system cannot convert");
+        return;
+    }
+    file->unconverted = file->window;
+    file->window = (struct buffer){0};
+    convert(input);
+    show_window(input);
+}
+
+bool input_open(struct input *input, const char *path, progress_function *progress, void *context,
+                struct error *error)
+{
+    bool is_stdin = !strcmp(path, "-");
+    struct input_file *file = xcalloc(1, sizeof *file);
+    *input =
+        (struct input){.name = is_stdin ? "standard input" : path, .error = error, .file = file};
+    int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return FAIL(error, "%s", strerror(errno));
+    struct stat status;
+    file->size = !fstat(fd, &status) && S_ISREG(status.st_mode) ? status.st_size : UNKNOWN;
+    file->progress = progress;
+    file->context = context;
+    file->gz = gzdopen(fd, "rb");
+    if (!file->gz)
+        out_of_memory();
+    gzbuffer(file->gz, 32 << 10);
+    read_into(input, &file->window, HEAD_SIZE);
+    show_window(input);
+    take_byte_order_mark(input);
+    return !failed(error);
+}
+
+void input_close(struct input *input)
+{
+    struct input_file *file = input->file;
+    if (file->gz)
+        gzclose(file->gz);
+    if (file->is_utf16)
+        iconv_close(file->converter);
+    buffer_free(&file->window);
+    buffer_free(&file->unconverted);
+    free(file);
+}
+
+bool input_line(struct input *input, struct text *line)
+{
+    const char *newline;
+    while (!(newline = memchr(input->at, '\n', input_window(input).size)) && input_more(input))
+        continue;
+    if (input->at == input->end || failed(input->error))
+        return false;
+    *line = text_between(input->at, newline ? newline : input->end);
+    line->size -= text_ends(*line, TEXT("\r"));
+    input->at = newline ? newline + 1 : input->end;
+    input->line_is_cut = !newline;
+    input->line++;
+    return true;
+}
+
+int64_t input_offset(const struct input *input, const char *place)
+{
+    return input->file->window_offset + (place - input->file->window.data);
+}

@@ -1,0 +1,39 @@
+/* A trace file as a window that slides over its bytes, unzipped and without a byte order mark. */
+#pragma once
+
+#include "base/error.h"
+#include "base/text.h"
+
+struct input {
+    const char *name;     /* for messages */
+    const char *at, *end; /* the window; a reader moves `at` past what it has used */
+    bool ended;           /* the file has nothing after `end` */
+    bool damaged;         /* it ended early, because its gzip stream is cut or corrupt */
+    int64_t line;         /* the number of the line that input_line gave last */
+    bool line_is_cut;     /* that line was the last, and had no line end */
+    struct error *error;
+    struct input_file *file;
+};
+
+/* Called now and then while reading. `total` is UNKNOWN for a pipe. */
+typedef void progress_function(void *context, const char *stage, int64_t done, int64_t total);
+
+/* "-" is standard input. Fills the first window. Close it even if this fails. */
+bool input_open(struct input *input, const char *path, progress_function *progress, void *context,
+                struct error *error);
+void input_close(struct input *input);
+
+/* Reads on, keeping the bytes from `at`, which move. False at the end of the file, after a read
+ * error, or if MAX_EVENT_SIZE bytes are kept already; the last two set the error. */
+bool input_more(struct input *input);
+/* Reads on until the window holds `size` bytes. */
+bool input_need(struct input *input, size_t size);
+/* The next line without its LF or CRLF, valid until the next read. */
+bool input_line(struct input *input, struct text *line);
+/* How far into the unzipped file a place in the window is. */
+int64_t input_offset(const struct input *input, const char *place);
+
+static inline struct text input_window(const struct input *input)
+{
+    return text_between(input->at, input->end);
+}

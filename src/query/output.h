@@ -1,0 +1,63 @@
+/* The program's console output. Lines are numbered from 1. */
+#pragma once
+
+#include "base/buffer.h"
+#include "console/console.h"
+#include "query/call.h"
+
+#include <regex.h>
+
+/* A stretch of a line in one style. */
+struct output_run {
+    size_t offset, size;
+    struct style style;
+    size_t fragment; /* its index */
+};
+
+/* A stretch of a line that one call wrote. */
+struct output_fragment {
+    size_t offset, size;
+    int64_t time, call; /* `call` is 0 outside any call */
+    uint32_t lane;
+};
+
+/* All zero to begin with, and good for many queries. */
+struct output_line {
+    int64_t number;
+    enum stream stream;
+    struct buffer text; /* valid UTF-8 with no control code but tab; tab stops are 8 apart */
+    ARRAY(struct output_run) runs;
+    ARRAY(struct output_fragment) fragments; /* at least one */
+};
+
+bool query_line(struct db *db, int64_t number, struct output_line *line);
+void output_line_free(struct output_line *line);
+
+struct output_filter {
+    struct scope scope;     /* its function matches any call on a fragment's stack */
+    enum stream stream;     /* 0 for both */
+    const regex_t *pattern; /* NULL for all */
+};
+
+/* The nearest line after (or before) `number` that passes. Start from 0 (or INT64_MAX). */
+bool query_next_line(struct db *db, const struct output_filter *filter, int64_t number,
+                     bool backwards, struct output_line *line);
+/* The number of the last line begun at or before that time; 0 if there is none. */
+int64_t query_line_at(struct db *db, int64_t time);
+/* The first line written by the call or one below it; 0 if there is none. */
+int64_t query_line_of_call(struct db *db, const struct call *call);
+
+/* Output in its place among calls: the nearest line after (or before) `number` that `call` itself
+ * wrote while `after_call` was the last call to have started; 0 if there is none. That is the call
+ * itself before its first child, and child.id + child.descendants after a child. Between outermost
+ * calls, `call` is 0; before the first of them, `after_call` is minus the lane's id. */
+int64_t query_line_in_place(struct db *db, int64_t call, int64_t after_call, int64_t number,
+                            bool backwards);
+
+/* The bytes as they were written, in order. `visit` gives false to stop. The pattern is not used.
+ */
+void query_raw_output(struct db *db, const struct output_filter *filter,
+                      bool (*visit)(void *context, struct text bytes), void *context);
+
+/* An extended regular expression that ignores case unless it holds a capital. */
+bool compile_pattern(regex_t *pattern, const char *typed, struct error *error);

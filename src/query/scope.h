@@ -1,0 +1,33 @@
+/* The part of a trace that a question is about. */
+#pragma once
+
+#include "base/units.h"
+#include "query/db.h"
+
+struct scope {
+    int64_t from, until;  /* calls that overlap from..until, cut to it; `until` is left out */
+    const bool *threads;  /* by thread id; NULL for all */
+    const char *function; /* a glob on function names; NULL for all */
+    enum measure measure; /* what `total` and `self` are */
+};
+
+#define WHOLE_TRACE ((struct scope){.until = INT64_MAX})
+
+/* Reads "1.5s", "20ms" or a time of day as a time in this trace. */
+bool parse_moment(struct db *db, const char *typed, int64_t *time, struct error *error);
+/* Sets `threads[id]` for those whose name, tid or pid the glob matches; false if there is none. */
+bool select_threads(struct db *db, const char *glob, bool *threads);
+/* Whether a name is, or matches, the glob. */
+bool name_matches(const char *glob, const char *name);
+
+/* "wall", "compensated", "cpu", "allocations" and so on. */
+const char *measure_name(enum measure measure);
+/* Wall time if the trace holds it, else the first measure that it does hold. */
+enum measure default_measure(const struct db *db);
+/* An amount of that measure, to be read by a person; "-" for UNKNOWN. */
+struct label format_amount(const struct db *db, enum measure measure, int64_t amount);
+
+static inline bool scope_has_thread(const struct scope *scope, uint32_t thread)
+{
+    return !scope->threads || scope->threads[thread];
+}

@@ -1,0 +1,21 @@
+/* Many calls at once. */
+#pragma once
+
+#include "query/call.h"
+
+/* Gives false to stop. It may run other queries. */
+typedef bool call_visitor(void *context, const struct call *call);
+
+/* The scope's calls, uncut, in order of start across all lanes. Gaps are left out. */
+void query_calls(struct db *db, const struct scope *scope, call_visitor *visit, void *context);
+
+/* The `limit` calls with the most of the scope's measure, the most first, among those of `function`
+ * (0: any that the scope names). It reads only the parts of the trace that can hold them. Replaces
+ * the list's contents. */
+void query_slowest(struct db *db, const struct scope *scope, uint32_t function, size_t limit,
+                   struct call_list *calls);
+
+/* The scope's call with the nearest id after (or before) `id`, among those whose function has
+ * `wanted[function id]` set. Start from 0 (or INT64_MAX) to search all. */
+bool query_find_call(struct db *db, const struct scope *scope, const bool *wanted, int64_t id,
+                     bool backwards, struct call *call);

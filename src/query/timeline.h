@@ -1,0 +1,32 @@
+/* A stretch of time as a grid of cells. The cost follows the grid's size, not the trace's. */
+#pragma once
+
+#include "query/call.h"
+
+/* Column c covers from + c * (until - from) / columns up to the next column. */
+struct viewport {
+    int64_t from, until;
+    int columns;
+};
+
+/* Clamped to -1..columns. */
+int viewport_column(const struct viewport *viewport, int64_t time);
+int64_t viewport_time(const struct viewport *viewport, int column);
+
+struct cell {
+    /* A call at least one cell wide covers most of it. If not, `call` is 0. */
+    int64_t call;
+    uint32_t function;
+    unsigned flags; /* of enum call_flag */
+    bool starts;    /* the call begins in this cell */
+    /* How much of it narrower calls fill: 0 for none, else 1..255. */
+    uint8_t density;
+};
+
+/* Fills cells[(depth - first_depth) * columns + column]. */
+void query_timeline(struct db *db, uint32_t lane, const struct viewport *viewport, int first_depth,
+                    int depths, struct cell *cells);
+
+/* How many calls start in each column, on the scope's threads. For an overview; ask once a size. */
+void query_activity(struct db *db, const struct scope *scope, const struct viewport *viewport,
+                    int64_t *counts);

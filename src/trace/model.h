@@ -1,0 +1,55 @@
+/* The words that readers, the store and queries share. Their numbers are part of the database
+ * format (schema/trace.sql). */
+#pragma once
+
+#include <stdint.h>
+
+/* For a duration, count or measure that the trace does not hold. */
+#define UNKNOWN INT64_C(-1)
+
+/* What a call can use up. Each includes the calls below it. */
+enum measure {
+    MEASURE_WALL,
+    MEASURE_COMPENSATED, /* wall time less the probe's own cost */
+    MEASURE_CPU,
+    MEASURE_ALLOCATIONS,
+    MEASURE_GC_COUNT,
+    MEASURE_GC_TIME,
+    MEASURE_SAMPLES,
+    MEASURE_WEIGHT, /* of samples, in the unit that the property "weight_unit" names */
+    MEASURE_COUNT
+};
+
+enum call_flag {
+    CALL_UNFINISHED = 1, /* never ended: its duration is a lower bound */
+    CALL_UNTIMED = 2,    /* its duration is not known */
+    CALL_UNCOUNTED = 4,  /* a frame that was seen, not traced: adds no call and no wall time */
+    CALL_GAP = 8,        /* not a call, but time that was not recorded */
+    CALL_THREW = 16,     /* left by an exception */
+};
+
+enum stream {
+    STREAM_STDOUT = 1,
+    STREAM_STDERR = 2
+};
+
+enum clock_kind {
+    CLOCK_KIND_OWN,         /* counts from a moment that the file does not give */
+    CLOCK_KIND_EPOCH,       /* since 1970 */
+    CLOCK_KIND_TIME_OF_DAY, /* since the local midnight before the trace began */
+    CLOCK_KIND_ORDER,       /* no clock: times only say what came first */
+};
+
+enum flow_step {
+    FLOW_START,
+    FLOW_STEP,
+    FLOW_END
+};
+
+/* Past these a trace is refused. */
+enum {
+    MAX_DEPTH = 100000,
+    MAX_EVENT_SIZE = 64 << 20
+};
+/* Times lie within this of zero (until 2116 as epoch times), so that differences fit. */
+#define MAX_TIME (INT64_MAX / 2)

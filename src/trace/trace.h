@@ -1,0 +1,116 @@
+/* The event interface: all that a reader knows of the store.
+ *
+ * Times are nanoseconds on the file's own clock, within MAX_TIME of zero. Events may come in any
+ * order; those of one thread with the same time keep the order they came in. Text is copied, and
+ * need not be valid UTF-8. Nothing here reports failure: ask trace_failed now and then. */
+#pragma once
+
+#include "base/text.h"
+#include "trace/model.h"
+
+struct trace;
+
+bool trace_failed(const struct trace *trace);
+
+/* What is known of one call. All zero is nothing, and NULL may stand for that. */
+struct details {
+    struct text arguments; /* a JSON object; see trace/values.h */
+    struct text result;    /* a JSON value */
+    struct text exception; /* plain text, "Type: message"; implies CALL_THREW */
+    unsigned flags;        /* of enum call_flag */
+    unsigned measured;     /* 1 << measure, for each entry of `measure` that is set */
+    /* On enter and leave, the reading of a counter of the thread: the call gets the difference.
+     * On a span or a total, the amount itself. */
+    int64_t measure[MEASURE_COUNT];
+};
+
+static inline void details_measure(struct details *details, enum measure measure, int64_t value)
+{
+    details->measured |= 1U << measure;
+    details->measure[measure] = value;
+}
+
+/* The file. These may come at any point in it. */
+
+/* Says what the file's times mean once `offset` is added. The default is CLOCK_KIND_OWN. */
+void trace_clock(struct trace *trace, enum clock_kind kind, int64_t offset);
+/* A fact for `info`, with a snake_case key; a later value replaces an earlier one. The header of
+ * the UI shows "command", and "exit" (such as "0" or "SIGSEGV"). */
+void trace_property(struct trace *trace, const char *key, struct text value);
+/* Counts something skipped or repaired. `kind` is a fixed plural phrase, such as "damaged events
+ * skipped". `place`, such as "line 12", is kept for the first of each kind and may be NULL. */
+void trace_notice(struct trace *trace, const char *kind, const char *place, int64_t count);
+void trace_source_file(struct trace *trace, struct text path, struct text content);
+
+/* Threads and functions are numbered from 1. */
+
+/* Finds or makes the thread with these ids in the file being read. */
+uint32_t trace_thread(struct trace *trace, struct text pid, struct text tid);
+/* Always makes one, for an id that the system used again. trace_thread then finds the new one. */
+uint32_t trace_new_thread(struct trace *trace, struct text pid, struct text tid);
+/* For a thread whose ids came to light after its first events. */
+void trace_identify_thread(struct trace *trace, uint32_t thread, struct text pid, struct text tid);
+void trace_name_thread(struct trace *trace, uint32_t thread, struct text name);
+void trace_name_process(struct trace *trace, struct text pid, struct text name);
+/* Lower ranks are shown first; the default is 0. */
+void trace_rank_thread(struct trace *trace, uint32_t thread, int64_t rank);
+void trace_rank_process(struct trace *trace, struct text pid, int64_t rank);
+
+/* `file` may be empty and `line` 0. */
+uint32_t trace_function(struct trace *trace, struct text name, struct text file, int64_t line);
+/* The same for a name that may end in a location: "f (a.py:3)" or "f - a.rb:3". */
+uint32_t trace_located_function(struct trace *trace, struct text name);
+
+/* Calls. Enter and leave, in time order, is the fastest way in, and keeps the exact nesting even of
+ * calls that take no time. */
+
+void trace_enter(struct trace *trace, uint32_t thread, int64_t time, uint32_t function,
+                 const struct details *details);
+/* Ends the innermost open call of `function` (0: of any), and marks those above it unfinished.
+ * With no such call it ends nothing, and is counted. */
+void trace_leave(struct trace *trace, uint32_t thread, int64_t time, uint32_t function,
+                 const struct details *details);
+/* Ends all open calls, as unfinished. Without it they last to the end of the file's events. */
+void trace_end_thread(struct trace *trace, uint32_t thread, int64_t time);
+/* A whole call, nested by its times. An UNKNOWN duration means that it never ended. */
+void trace_span(struct trace *trace, uint32_t thread, int64_t start, int64_t duration,
+                uint32_t function, const struct details *details);
+/* Time that was not recorded, inside whatever calls are open. */
+void trace_gap(struct trace *trace, uint32_t thread, int64_t start, int64_t end);
+
+/* Spans outside any thread's stack. Those with one `key` nest in each other; they are shown on
+ * lanes of their own, beside the process of the thread that began them. */
+void trace_async_enter(struct trace *trace, uint32_t thread, uint64_t key, int64_t time,
+                       uint32_t function, const struct details *details);
+void trace_async_leave(struct trace *trace, uint32_t thread, uint64_t key, int64_t time,
+                       uint32_t function, const struct details *details);
+
+/* Totals with no timeline: one node of a merged tree. A thread's nodes come parent first, each at
+ * most one deeper than the one before; a path may come again. `calls` may be UNKNOWN. */
+void trace_total(struct trace *trace, uint32_t thread, uint32_t depth, uint32_t function,
+                 int64_t calls, const struct details *amounts);
+
+/* Moments. Each is tied to the innermost call of its thread at that point. */
+
+/* `arguments` is a JSON object, or empty. */
+void trace_instant(struct trace *trace, uint32_t thread, int64_t time, struct text name,
+                   struct text arguments);
+/* A value of a series that belongs to the thread's process. */
+void trace_counter(struct trace *trace, uint32_t thread, int64_t time, struct text name,
+                   double value);
+/* One step of a chain of cause and effect. With `binds_next` it is tied to the next call that
+ * starts on the thread. */
+void trace_flow(struct trace *trace, uint32_t thread, int64_t time, uint64_t key,
+                enum flow_step step, bool binds_next, struct text name);
+
+struct written {
+    enum stream stream;
+    struct text bytes;
+    int64_t missing; /* bytes written after these that the trace does not hold, or UNKNOWN */
+    bool inexact;    /* not the very bytes written: a printf format, say */
+    /* Output is put in the order of time + delay, then of arrival. A reader that knows when
+     * buffered bytes really left gives the difference here. */
+    int64_t delay;
+};
+
+void trace_write(struct trace *trace, uint32_t thread, int64_t time, const struct written *written);

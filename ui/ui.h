@@ -1,0 +1,13 @@
+/* The full-screen browser. */
+#pragma once
+
+#include "query/scope.h"
+
+struct ui_options {
+    struct scope scope; /* what the views are narrowed to at first */
+    bool at_end;        /* start on the last moment, with the calls still open there selected */
+    bool ascii, no_mouse;
+};
+
+/* Runs until the user quits. Keys are read from the terminal, so standard input may be a pipe. */
+bool ui_run(struct db *db, const struct ui_options *options, struct error *error);
