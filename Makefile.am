@@ -22,9 +22,9 @@ TESTS =
 EXTRA_DIST = README.md build-aux/embed
 CLEANFILES = $(nodist_libtracetui_a_SOURCES)
 
+include tests/tests.am
 include src/core.am
 include src/console/console.am
 include src/formats/formats.am
 include src/record/record.am
-include tests/tests.am
 include ui/ui.am

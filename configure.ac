@@ -5,6 +5,8 @@ AC_CANONICAL_HOST
 AM_INIT_AUTOMAKE([foreign subdir-objects std-options tar-ustar -Wall])
 AM_SILENT_RULES([yes])
 
+AC_REQUIRE_AUX_FILE([tap-driver.sh])
+AC_PROG_AWK
 AC_PROG_CC
 AM_PROG_AR
 AC_PROG_RANLIB
