@@ -1,0 +1,201 @@
+#include "console/screen.h"
+
+#include "base/unicode.h"
+#include "base/units.h"
+
+#include <stdio.h>
+
+struct console {
+    struct screen screens[2];
+    unsigned char owners[HELD_ROWS]; /* the screen of each held row, in the order made */
+    uint64_t first, end;
+    size_t bytes;
+    struct buffer character;
+    console_line_function *take;
+    void *context;
+};
+
+struct console *console_new(console_line_function *take, void *context)
+{
+    struct console *console = xcalloc(1, sizeof *console);
+    console->take = take;
+    console->context = context;
+    for (size_t i = 0; i < COUNT_OF(console->screens); i++) {
+        console->screens[i].console = console;
+        console->screens[i].saved.column = -1;
+    }
+    return console;
+}
+
+static void hand_over_oldest(struct console *console)
+{
+    unsigned owner = console->owners[console->first++ % HELD_ROWS];
+    struct screen *screen = &console->screens[owner];
+    struct row *row = screen_row(screen, screen->first++);
+    struct console_line line = row_line(row, owner ? STREAM_STDERR : STREAM_STDOUT);
+    if (line.text.size || row->ended)
+        console->take(console->context, &line);
+    console->bytes -= row->counted;
+    row_clear(row);
+    if (screen->cursor.row < screen->first)
+        screen->cursor = (struct cursor){screen->end, 0};
+}
+
+struct row *screen_cursor_row(struct screen *screen)
+{
+    struct console *console = screen->console;
+    for (; screen->end <= screen->cursor.row; screen->end++) {
+        if (console->end - console->first == HELD_ROWS)
+            hand_over_oldest(console);
+        console->owners[console->end++ % HELD_ROWS] = screen != console->screens;
+    }
+    screen->at_home = false;
+    return screen_row(screen, screen->cursor.row);
+}
+
+/* The cursor's row, with room at the cursor for at least one character. */
+static struct row *row_to_write(struct screen *screen)
+{
+    struct row *row = screen_cursor_row(screen);
+    if (screen->cursor.column >= ROW_COLUMNS) {
+        row_wrap(row);
+        screen->cursor.column = 0;
+    }
+    return row;
+}
+
+static void advance(struct screen *screen, struct row *row, int columns)
+{
+    struct console *console = screen->console;
+    screen->cursor.column += columns;
+    console->bytes = console->bytes - row->counted + row_bytes(row);
+    row->counted = row_bytes(row);
+    while (console->bytes > HELD_BYTES)
+        hand_over_oldest(console);
+}
+
+static void put_ascii(struct screen *screen, struct text text)
+{
+    screen->last_character = (unsigned char)text.data[text.size - 1];
+    while (text.size) {
+        struct row *row = row_to_write(screen);
+        size_t size = MIN(text.size, (size_t)(ROW_COLUMNS - screen->cursor.column));
+        row_put_ascii(row, screen->cursor.column, (struct text){text.data, size}, &screen->ink);
+        advance(screen, row, (int)size);
+        text = text_after(text, size);
+    }
+}
+
+void screen_put_character(struct screen *screen, uint32_t code)
+{
+    struct buffer *character = &screen->console->character;
+    code = is_unprintable(code) ? REPLACEMENT_CHARACTER : code;
+    int width = character_width(code);
+    character->size = 0;
+    utf8_add(character, code);
+    screen->last_character = width ? code : 0;
+    struct row *row = row_to_write(screen);
+    row_put(row, screen->cursor.column, buffer_text(character), width, &screen->ink);
+    advance(screen, row, width);
+}
+
+static void put_tab(struct screen *screen)
+{
+    struct row *row = row_to_write(screen);
+    int width = columns_to_tab_stop(screen->cursor.column);
+    if (screen->cursor.column >= row->width)
+        row_put(row, screen->cursor.column, TEXT("\t"), width, &screen->ink);
+    advance(screen, row, width);
+}
+
+void screen_line_feed(struct screen *screen)
+{
+    struct row *row = screen_cursor_row(screen);
+    row->ended = true;
+    row->ending = screen->ink.origin;
+    screen->cursor = (struct cursor){screen->cursor.row + 1, 0};
+}
+
+static void control(struct screen *screen, uint32_t code)
+{
+    if (code == '\n' || code == '\v' || code == '\f')
+        screen_line_feed(screen);
+    else if (code == '\r')
+        screen->cursor.column = 0;
+    else if (code == '\b')
+        screen->cursor.column -= screen->cursor.column > 0;
+    else if (code == '\t')
+        put_tab(screen);
+}
+
+static struct screen *screen_for(struct console *console, enum stream stream,
+                                 const struct origin *origin)
+{
+    struct screen *screen = &console->screens[stream == STREAM_STDERR];
+    screen->ink.origin = *origin;
+    return screen;
+}
+
+void console_write(struct console *console, enum stream stream, struct text bytes,
+                   const struct origin *origin)
+{
+    struct screen *screen = screen_for(console, stream, origin);
+    while (bytes.size) {
+        struct token token = scanner_next(&screen->scanner, &bytes);
+        if (token.kind == TOKEN_ASCII)
+            put_ascii(screen, token.text);
+        else if (token.kind == TOKEN_CONTROL)
+            control(screen, token.code);
+        else if (token.kind == TOKEN_CHARACTER)
+            screen_put_character(screen, token.code);
+        else if (token.kind == TOKEN_SEQUENCE)
+            screen_sequence(screen, &screen->scanner.sequence);
+        else if (token.kind == TOKEN_ESCAPE)
+            screen_escape(screen, token.code);
+    }
+}
+
+void console_missing(struct console *console, enum stream stream, int64_t count,
+                     const struct origin *origin)
+{
+    struct screen *screen = screen_for(console, stream, origin);
+    char mark[96] = "[output missing]";
+    if (count != UNKNOWN)
+        snprintf(mark, sizeof mark, "[%s byte%s missing]", format_count(count).text,
+                 count == 1 ? "" : "s");
+    screen->cursor.column = screen_cursor_row(screen)->width;
+    screen->ink.style = (struct style){.attributes = ATTRIBUTE_MISSING};
+    put_ascii(screen, text_of(mark));
+    /* The missing bytes may have ended the line, a colour or a sequence, or moved the cursor. */
+    screen->scanner = (struct scanner){0};
+    screen->ink.style = (struct style){0};
+    screen->cursor = (struct cursor){screen->end, 0};
+    screen->top = screen->end;
+    screen->has_page = false;
+}
+
+static void finish_screen(struct screen *screen)
+{
+    if (screen->scanner.state == SCAN_CHARACTER)
+        screen_put_character(screen, REPLACEMENT_CHARACTER);
+    /* Blank rows below the cursor are what a redraw left over. */
+    for (int64_t i = screen->end - 1; i >= screen->cursor.row; i--) {
+        struct row *row = screen_row(screen, i);
+        if (row->width || row->text.size)
+            break;
+        row->ended = false;
+    }
+}
+
+void console_finish(struct console *console)
+{
+    for (size_t i = 0; i < COUNT_OF(console->screens); i++)
+        finish_screen(&console->screens[i]);
+    while (console->first < console->end)
+        hand_over_oldest(console);
+    for (size_t i = 0; i < COUNT_OF(console->screens); i++)
+        for (size_t row = 0; row < HELD_ROWS; row++)
+            row_free(&console->screens[i].rows[row]);
+    buffer_free(&console->character);
+    free(console);
+}
