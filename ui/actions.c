@@ -1,0 +1,239 @@
+/* What the keys that work everywhere do. */
+#include "query/output.h"
+#include "ui/keys.h"
+#include "ui/list.h"
+#include "ui/parts.h"
+#include "ui/prompt.h"
+
+#include <limits.h>
+
+static void change_pane(struct view *view, int step)
+{
+    struct ui *ui = view->ui;
+    for (size_t i = 0; i < ui->pane_count; i++)
+        if (ui->panes[i] == view)
+            ui->focus = ui->panes[(i + ui->pane_count + step) % ui->pane_count]->type;
+    /* The Call pane grows when it has the focus, and may have pushed out the pane before it. */
+    if (ui->pane_count == 1)
+        ui->focus =
+            view->type == ui->at.view && view->type->has_details ? &details_view : ui->at.view;
+}
+
+static void maximise(struct view *view, int step UNUSED)
+{
+    view->ui->is_maximised = !view->ui->is_maximised;
+}
+
+static void go_back(struct view *view, int step UNUSED)
+{
+    if (view->ui->history.count)
+        ui_go_back(view->ui);
+    else
+        ui_say(view->ui, "This is where you began.");
+}
+
+static void find_again(struct view *view, int step)
+{
+    struct ui *ui = view->ui;
+    const regex_t *pattern = pattern_regex(&ui->search);
+    if (!pattern)
+        ui_say(ui, "Nothing to search for yet. / asks for a pattern.");
+    else if (!view_is_live(view) ||
+             !(view->type->find ? view->type->find : list_find)(view, pattern, step))
+        ui_complain(ui, "No match for %s", ui->search.typed);
+}
+
+static void find_next(struct view *view, int step)
+{
+    find_again(view, -step);
+}
+
+static void search(struct view *view, int step UNUSED)
+{
+    struct error error = {0};
+    const char *typed = prompt_ask(view->ui, "/", "");
+    if (typed && *typed && !pattern_set(&view->ui->search, typed, &error))
+        ui_complain(view->ui, "%s", error.message);
+    else if (typed)
+        find_again(view, 1);
+}
+
+static void filter(struct view *view, int step UNUSED)
+{
+    struct error error = {0};
+    if (!view->type->has_filter) {
+        ui_say(view->ui, "This view has no filter. / searches it.");
+        return;
+    }
+    const char *typed = prompt_ask(view->ui, "&", view->filter.typed);
+    if (typed && !pattern_set(&view->filter, typed, &error))
+        ui_complain(view->ui, "%s", error.message);
+    else if (typed)
+        view_reload(view);
+}
+
+static void drop_patterns(struct view *view, int step UNUSED)
+{
+    if (view->filter.typed)
+        view_reload(view);
+    pattern_free(&view->filter);
+    pattern_free(&view->ui->search);
+    view->ui->focus = view->ui->at.view;
+}
+
+static void go_to_output(struct view *view, int step UNUSED)
+{
+    struct ui *ui = view->ui;
+    if (!ui->summary->output_lines) {
+        ui_say(ui, "%s", output_view.lacks(ui->summary));
+        return;
+    }
+    ui_show(ui, &output_view);
+    if (!ui->at.line && ui->at.call.id && !query_line_of_call(ui->db, &ui->at.call))
+        ui_say(ui, "That call printed nothing. This is the output at its time.");
+}
+
+static void go_to_time(struct view *view, int step UNUSED)
+{
+    struct ui *ui = view->ui;
+    struct error error = {0};
+    if (!has_clock(ui) || !ui->summary->duration) {
+        ui_say(ui, "This trace has no times.");
+        return;
+    }
+    const char *typed = prompt_ask(ui, "Go to time (1.5s, 20ms, 13:34:15): ", "");
+    int64_t time = 0;
+    if (!typed || !*typed)
+        return;
+    if (parse_moment(ui->db, typed, &time, &error) && (time < 0 || time > ui->summary->duration))
+        error_set(&error, "The trace runs from 0 to %s",
+                  format_duration(ui->summary->duration).text);
+    if (failed(&error)) {
+        ui_complain(ui, "%s", error.message);
+        return;
+    }
+    struct call call = {0};
+    if (ui->at.lane && !query_call_at(ui->db, ui->at.lane, time, INT_MAX, &call))
+        query_call_near(ui->db, ui->at.lane, time, INT_MAX, &call);
+    ui_remember(ui);
+    ui_select(ui, NULL, call.start <= time && time <= call.end ? call.id : 0, time);
+}
+
+static void mark_call(struct view *view, int step UNUSED)
+{
+    const struct call *call = &view->ui->at.call;
+    if (call->id)
+        ui_narrow(view->ui, call->start, call->end);
+    else
+        ui_say(view->ui, "No call is selected.");
+}
+
+static void mark_edge(struct view *view, int step)
+{
+    struct ui *ui = view->ui;
+    const struct place *at = &ui->at;
+    if (!ui->summary->duration) {
+        ui_say(ui, "This trace has no times.");
+    } else if (step < 0) {
+        ui_narrow(ui, at->moment, at->scope.until > at->moment ? at->scope.until : INT64_MAX);
+    } else {
+        bool is_whole_call = at->call.id && !at->line && at->moment == at->call.start;
+        int64_t until = is_whole_call ? MAX(at->call.end, at->moment + 1) : at->moment + 1;
+        ui_narrow(ui, at->scope.from < until ? at->scope.from : 0, until);
+    }
+}
+
+static void mark_thread(struct view *view, int step UNUSED)
+{
+    struct ui *ui = view->ui;
+    if (!ui->at.lane) {
+        ui_say(ui, "No thread is selected.");
+        return;
+    }
+    size_t count = ui->summary->threads.count + 1;
+    uint32_t thread = db_lane(ui->db, ui->at.lane)->thread;
+    if (!ui->only_thread[thread]) {
+        ui->only_thread[thread] = xcalloc(count, sizeof(bool));
+        ui->only_thread[thread][thread] = true;
+    }
+    ui_remember(ui);
+    bool *only = ui->only_thread[thread];
+    ui->at.scope.threads = ui->at.scope.threads == only ? NULL : only;
+}
+
+static void widen(struct view *view, int step UNUSED)
+{
+    struct ui *ui = view->ui;
+    if (ui_is_narrowed(ui))
+        ui_remember(ui);
+    ui->at.scope = (struct scope){.until = INT64_MAX, .measure = ui->at.scope.measure};
+}
+
+static void change_measure(struct view *view, int step UNUSED)
+{
+    struct ui *ui = view->ui;
+    for (int i = 1; i < MEASURE_COUNT; i++) {
+        enum measure measure = (ui->at.scope.measure + i) % MEASURE_COUNT;
+        if (ui->summary->measured & 1U << measure) {
+            ui->at.scope.measure = measure;
+            ui_say(ui, "Measure: %s", measure_name(measure));
+            return;
+        }
+    }
+    ui_say(ui, "This trace holds no other measure.");
+}
+
+static void toggle_page(struct ui *ui, const struct view_type *type)
+{
+    if (ui->at.view == type && ui->history.count) {
+        ui_go_back(ui);
+        return;
+    }
+    ui_show(ui, type);
+    view_reload(ui_view(ui, type));
+}
+
+static void show_info(struct view *view, int step UNUSED)
+{
+    toggle_page(view->ui, &info_view);
+}
+
+static void show_help(struct view *view, int step UNUSED)
+{
+    toggle_page(view->ui, &help_view);
+}
+
+static void redraw(struct view *view, int step UNUSED)
+{
+    for (size_t i = 0; i < view->ui->pane_count; i++)
+        if (failed(&view->ui->panes[i]->stopped))
+            view_reload(view->ui->panes[i]);
+    paint_afresh();
+}
+
+static void quit(struct view *view, int step UNUSED)
+{
+    view->ui->is_done = true;
+}
+
+const struct binding global_keys[] = {
+    {"Shift-Tab", "Tab", change_pane, "Change pane; the Call pane opens out", NULL},
+    {"z", NULL, maximise, "Give the pane the whole screen, or share it again", NULL},
+    {"x", NULL, widen, "Widen to the whole trace again", "widen"},
+    {"Backspace", NULL, go_back, "Go back to where you were", "back"},
+    {"/", NULL, search, "Search; a capital letter makes case matter", "search"},
+    {"n", "N", find_next, "Go to the next or previous match", NULL},
+    {"&", NULL, filter, "Hide what does not match a pattern", NULL},
+    {"Esc", NULL, drop_patterns, "Drop the search and the filter; cancel a query", NULL},
+    {"o", NULL, go_to_output, "Go from the selected call to its output", NULL},
+    {"@", NULL, go_to_time, "Go to a time", NULL},
+    {"m", NULL, mark_call, "Narrow every view to the selected call's time", NULL},
+    {"[", "]", mark_edge, "Narrow to a range that starts or ends here", NULL},
+    {"t", NULL, mark_thread, "Narrow to the selected thread, or to all", NULL},
+    {"w", NULL, change_measure, "Change the measure: wall, CPU, samples and so on", NULL},
+    {"i", NULL, show_info, "Show the trace's facts and notices", NULL},
+    {"Ctrl-L", NULL, redraw, "Draw the screen again", NULL},
+    {"? F1", NULL, show_help, "Show this help", "help"},
+    {"q Q Ctrl-C", NULL, quit, "Quit", "quit"},
+    {0},
+};

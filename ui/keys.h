@@ -1,0 +1,10 @@
+/* The keys that work everywhere, and finding what a key or a click does. */
+#pragma once
+
+#include "ui/session.h"
+
+extern const struct binding global_keys[];
+
+void keys_handle(struct ui *ui, const struct event *event);
+/* As many hints for the focused view as fit; help and quit come first. */
+void keys_add_hints(const struct ui *ui, struct line *line, int width);

@@ -1,0 +1,69 @@
+/* Sharing the screen's rows among panes. The lesser ones go first when rows are few. */
+#include "ui/frame.h"
+
+enum {
+    LEAST_MAIN_ROWS = 9,
+    FEWEST_ROWS_FOR_HEADER = 8
+};
+
+static void add_pane(struct ui *ui, const struct view_type *type, int rows, struct box *left)
+{
+    if (!rows)
+        return;
+    struct view *view = ui_view(ui, type);
+    view->box = (struct box){left->x, left->y + 1, left->width, rows - 1};
+    left->y += rows;
+    ui->panes[ui->pane_count++] = view;
+}
+
+/* Gives the rows that a side pane gets, title included, and takes them from `main_rows`. */
+static int take_rows(const struct ui *ui, const struct view_type *type, int wanted, int *main_rows)
+{
+    if (!type || (type->lacks && type->lacks(ui->summary)) || *main_rows - wanted < LEAST_MAIN_ROWS)
+        return 0;
+    *main_rows -= wanted;
+    return wanted;
+}
+
+static void share_rows(struct ui *ui, struct box body)
+{
+    const struct view_type *type = ui->at.view;
+    int rows = body.height, main_rows = rows, details = 0;
+    if (type->has_details && ui->focus == &details_view) {
+        details = rows * 3 / 5;
+        main_rows -= details;
+    } else if (type->has_details && rows >= 8) {
+        details = rows < 16 ? 3 : MIN(2 + rows / 9, 8);
+        main_rows -= details;
+    }
+    int below = take_rows(ui, type->below, MAX(rows * 3 / 10, 6), &main_rows);
+    int above = take_rows(ui, type->above, MAX(rows / 7, 4), &main_rows);
+    add_pane(ui, type->above, above, &body);
+    add_pane(ui, type, main_rows, &body);
+    add_pane(ui, type->below, below, &body);
+    add_pane(ui, &details_view, details, &body);
+}
+
+static bool focus_is_shown(const struct ui *ui)
+{
+    for (size_t i = 0; i < ui->pane_count; i++)
+        if (ui->panes[i]->type == ui->focus)
+            return true;
+    return false;
+}
+
+void frame_lay_out(struct ui *ui, struct box screen)
+{
+    int top = screen.height >= FEWEST_ROWS_FOR_HEADER ? TABS_ROW + 1 : 0;
+    struct box body = {0, top, screen.width, MAX(screen.height - top - 1, 2)};
+    ui->pane_count = 0;
+    if (ui->is_maximised)
+        add_pane(ui, ui->focus, body.height, &body);
+    else
+        share_rows(ui, body);
+    if (!focus_is_shown(ui))
+        ui->focus = ui->at.view;
+    view_update(ui_view(ui, ui->at.view));
+    for (size_t i = 0; i < ui->pane_count; i++)
+        view_update(ui->panes[i]);
+}

@@ -1,0 +1,258 @@
+#include "ui/list.h"
+
+#include "ui/session.h"
+
+enum {
+    KNOWN_STEPS = 4096,
+    CONTEXT_ROWS = 2, /* kept in sight beyond the cursor */
+    WHEEL_ROWS = 3
+};
+
+/* A step under a filter can be a long search, which must not be repeated for every frame. */
+struct known_step {
+    struct row from, to;
+    int step; /* 0 in a free slot */
+    bool exists;
+};
+
+static bool same_row(struct row a, struct row b)
+{
+    return !memcmp(&a, &b, sizeof a);
+}
+
+static bool step_row(struct view *view, struct row *row, int step, bool from_edge)
+{
+    struct list *list = &view->list;
+    if (!view->type->list->step) {
+        int64_t index = !from_edge ? row->id + step : step > 0 ? 0 : list->count - 1;
+        if (index < 0 || index >= list->count)
+            return false;
+        *row = (struct row){.id = index};
+        return true;
+    }
+    if (!list->known)
+        list->known = xcalloc(KNOWN_STEPS, sizeof *list->known);
+    struct row from = from_edge ? (struct row){.id = INT64_MIN} : *row;
+    uint64_t hash = text_hash((struct text){(const char *)&from, sizeof from});
+    struct known_step *known = &list->known[(hash * 2 + (step > 0)) % KNOWN_STEPS];
+    if (known->step != step || !same_row(known->from, from)) {
+        struct row to = from_edge ? (struct row){0} : from;
+        bool exists = view->type->list->step(view, &to, step, from_edge);
+        if (view->ui->is_cancelled || db_error(view->db))
+            return false;
+        *known = (struct known_step){from, to, step, exists};
+    }
+    if (known->exists)
+        *row = known->to;
+    return known->exists;
+}
+
+static int list_height(const struct view *view)
+{
+    return MAX(view->box.height - (view->type->list->heading != NULL), 1);
+}
+
+void list_changed(struct view *view)
+{
+    free(view->list.known);
+    view->list.known = NULL;
+}
+
+void list_go(struct view *view, struct row row)
+{
+    struct list *list = &view->list;
+    list->cursor = row;
+    list->has_cursor = true;
+    list->offset = list_height(view) / 2;
+    for (size_t i = 0; i < list->shown.count; i++)
+        if (same_row(list->shown.items[i], row))
+            list->offset = (int)i;
+}
+
+void list_settle(struct view *view)
+{
+    struct list *list = &view->list;
+    if (!view->type->list->step) {
+        list->cursor.id = MAX(0, MIN(list->cursor.id, list->count - 1));
+        list->has_cursor = list->count > 0;
+    } else if (!list->has_cursor) {
+        list->has_cursor = step_row(view, &list->cursor, 1, true);
+    }
+}
+
+bool list_is_cursor(const struct view *view, struct row row)
+{
+    return same_row(view->list.cursor, row);
+}
+
+static void tell_moved(struct view *view)
+{
+    if (view->list.has_cursor && view->type->list->moved)
+        view->type->list->moved(view);
+}
+
+/* Gives how far it got. */
+static int move_cursor(struct view *view, int rows)
+{
+    int step = rows < 0 ? -1 : 1, moved = 0;
+    while (view->list.has_cursor && moved != rows &&
+           step_row(view, &view->list.cursor, step, false))
+        moved += step;
+    tell_moved(view);
+    return moved;
+}
+
+void list_move(struct view *view, int rows)
+{
+    view->list.offset += move_cursor(view, rows);
+}
+
+static void move_by_row(struct view *view, int step)
+{
+    list_move(view, step);
+}
+
+static void move_by_page(struct view *view, int step)
+{
+    move_cursor(view, step * MAX(list_height(view) - 1, 1));
+}
+
+static void move_by_half_page(struct view *view, int step)
+{
+    move_cursor(view, step * MAX(list_height(view) / 2, 1));
+}
+
+static void move_to_edge(struct view *view, int step)
+{
+    if (step_row(view, &view->list.cursor, -step, true))
+        tell_moved(view);
+}
+
+const struct binding list_keys[] = {
+    {"Up k", "Down j", move_by_row, "Move by a row", NULL},
+    {"PgUp", "PgDn Space", move_by_page, "Move by a page", NULL},
+    {"Ctrl-U", "Ctrl-D", move_by_half_page, "Move by half a page", NULL},
+    {"Home g", "End G", move_to_edge, "Go to the first or last row", NULL},
+    {0},
+};
+
+static int count_steps(struct view *view, struct row *row, int step, int most)
+{
+    int count = 0;
+    while (count < most && step_row(view, row, step, false))
+        count++;
+    return count;
+}
+
+static void choose_rows(struct view *view)
+{
+    struct list *list = &view->list;
+    list->shown.count = 0;
+    if (!list->has_cursor)
+        return;
+    int last = list_height(view) - 1, context = MIN(CONTEXT_ROWS, last / 2);
+    int above = MAX(context, MIN(list->offset, last - context));
+    struct row row = list->cursor;
+    int below = count_steps(view, &row, 1, last - above);
+    row = list->cursor;
+    list->offset = count_steps(view, &row, -1, last - below);
+    do
+        *ARRAY_ADD(list->shown) = row;
+    while ((int)list->shown.count <= last && step_row(view, &row, 1, false));
+}
+
+static void draw_row(struct view *view, struct row row, int y, struct line *line)
+{
+    const struct ui *ui = view->ui;
+    bool is_cursor = list_is_cursor(view, row), has_focus = view == ui_focus(ui);
+    int width = MAX(view->box.width - LIST_MARGIN - 1, 1);
+    struct line text = {0};
+    view->type->list->format(view, row, width, &text);
+    if (!view->type->find)
+        line_highlight(&text, 0, pattern_regex(&ui->search));
+    line_cut(&text, width);
+    line_add(line, has_focus ? theme->key : theme->faint,
+             is_cursor && (has_focus || view->type != &details_view) ? " ▶ " : "   ");
+    line_add_part(line, &text, 0, width);
+    line_free(&text);
+    if (is_cursor && has_focus) {
+        line_resize(line, view->box.width);
+        for (size_t i = 0; i < line->glyphs.count; i++)
+            line->glyphs.items[i].style = under_cursor(line->glyphs.items[i].style);
+    }
+    paint_line(y, view->box.x, line);
+}
+
+void list_draw(struct view *view)
+{
+    struct line line = {0};
+    int y = view->box.y, end = y + view->box.height;
+    if (view->type->list->heading && view->box.height > 1) {
+        view->type->list->heading(view, MAX(view->box.width - LIST_MARGIN - 1, 1), &line);
+        paint_line(y++, view->box.x + LIST_MARGIN, &line);
+    }
+    choose_rows(view);
+    for (size_t i = 0; i < view->list.shown.count && y < end; i++) {
+        line_clear(&line);
+        draw_row(view, view->list.shown.items[i], y++, &line);
+    }
+    if (!view->list.has_cursor && y < end) {
+        line_clear(&line);
+        line_add(&line, theme->faint,
+                 view->filter.typed         ? "Nothing matches. & changes the filter; Esc drops it."
+                 : ui_is_narrowed(view->ui) ? "Nothing in this part of the trace. x widens it."
+                                            : "Nothing to show.");
+        paint_line(y, view->box.x + LIST_MARGIN, &line);
+    }
+    line_free(&line);
+}
+
+void list_note_position(struct view *view)
+{
+    if (view->list.count)
+        line_printf(&view->note, theme->faint, "%s of %s",
+                    format_count(view->list.cursor.id + 1).text,
+                    format_count(view->list.count).text);
+}
+
+bool list_find(struct view *view, const regex_t *pattern, int step)
+{
+    struct line line = {0};
+    struct row row = view->list.cursor;
+    bool found = false;
+    while (view->list.has_cursor && !found && !ui_should_stop(view->ui)) {
+        if (!step_row(view, &row, step, false) && !step_row(view, &row, step, true))
+            break;
+        line_clear(&line);
+        view->type->list->format(view, row, view->box.width, &line);
+        found = line_matches(&line, pattern);
+        if (list_is_cursor(view, row))
+            break;
+    }
+    line_free(&line);
+    if (found) {
+        list_go(view, row);
+        tell_moved(view);
+    }
+    return found;
+}
+
+bool list_mouse(struct view *view, const struct event *event)
+{
+    int index = event->y - (view->type->list->heading != NULL);
+    if (event->kind == EVENT_WHEEL)
+        move_cursor(view, event->step * WHEEL_ROWS);
+    if (event->kind != EVENT_PRESS || index < 0 || index >= (int)view->list.shown.count)
+        return false;
+    struct row row = view->list.shown.items[index];
+    bool again = list_is_cursor(view, row);
+    list_go(view, row);
+    tell_moved(view);
+    return again;
+}
+
+void list_free(struct list *list)
+{
+    free(list->shown.items);
+    free(list->known);
+}

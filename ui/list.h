@@ -1,0 +1,28 @@
+/* Scrolling, searching and drawing for views that are rows. It only ever asks for the rows around
+ * the cursor, so a list may be of any length. */
+#pragma once
+
+#include "ui/view.h"
+
+enum {
+    LIST_MARGIN = 3 /* cells at the left of each row, for the cursor */
+};
+
+extern const struct binding list_keys[];
+
+/* Call when rows have come or gone. */
+void list_changed(struct view *view);
+/* Moves the cursor without calling `moved`, and centres it unless it is on screen already. */
+void list_go(struct view *view, struct row row);
+/* Gives the list a cursor if it has rows, and none if not. */
+void list_settle(struct view *view);
+void list_move(struct view *view, int rows);
+bool list_is_cursor(const struct view *view, struct row row);
+
+void list_draw(struct view *view);
+/* Adds "3 of 1,930" to the note of a list with a count. */
+void list_note_position(struct view *view);
+bool list_find(struct view *view, const regex_t *pattern, int step);
+/* Gives true for a click on the row that had the cursor already. */
+bool list_mouse(struct view *view, const struct event *event);
+void list_free(struct list *list);

@@ -1,0 +1,202 @@
+#include "ui/parts.h"
+
+#include "base/unicode.h"
+
+#include <stdio.h>
+
+bool has_clock(const struct ui *ui)
+{
+    return ui->summary->clock != CLOCK_KIND_ORDER;
+}
+
+bool has_amounts(const struct ui *ui)
+{
+    return ui->summary->measured & 1U << ui->at.scope.measure;
+}
+
+struct label amount_label(const struct ui *ui, int64_t amount)
+{
+    return format_amount(ui->db, ui->at.scope.measure, amount);
+}
+
+struct label call_amount_label(const struct ui *ui, const struct call *call)
+{
+    struct label label = {""};
+    int64_t total = call->total[ui->at.scope.measure];
+    if (total != UNKNOWN)
+        snprintf(label.text, sizeof label.text, "%s%.40s", call->flags & CALL_UNFINISHED ? ">" : "",
+                 amount_label(ui, total).text);
+    return label;
+}
+
+struct label moment_label(const struct ui *ui, int64_t time)
+{
+    int64_t step = MIN(ui->summary->duration / 1000, MILLISECOND);
+    return has_clock(ui) ? format_moment(time, step) : (struct label){""};
+}
+
+struct label count_of(int64_t count, const char *noun)
+{
+    struct label label;
+    snprintf(label.text, sizeof label.text, "%.16s %.24s%s", format_short_count(count).text, noun,
+             count == 1 ? "" : "s");
+    return label;
+}
+
+struct label percent_label(int64_t part, int64_t whole)
+{
+    struct label label = {""};
+    double percent = 100.0 * (double)part / (double)MAX(whole, 1);
+    if (part != UNKNOWN && whole > 0)
+        snprintf(label.text, sizeof label.text, "%.*f%%", percent < 99.95, percent);
+    return label;
+}
+
+const char *base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash && slash[1] ? slash + 1 : path;
+}
+
+int thread_column_width(const struct ui *ui, int most)
+{
+    int width = 0;
+    for (size_t i = 0; i < ui->summary->threads.count && width < most; i++)
+        width = MAX(width, (int)text_width(text_of(ui->summary->threads.items[i].name)));
+    return ui->summary->threads.count > 1 ? MIN(width, most) : 0;
+}
+
+void add_name(const struct ui *ui, struct line *line, struct style style, uint32_t function)
+{
+    const struct function *known = db_function(ui->db, function);
+    size_t first = line->glyphs.count;
+    line_add(line, known->is_gap ? theme->faint : style, known->name);
+    line_highlight(line, first, pattern_regex(&ui->search));
+}
+
+void add_call(const struct ui *ui, struct line *line, const struct call *call, int value_cells)
+{
+    struct values values = {0};
+    struct buffer text = {0};
+    query_values(ui->db, call->id, &values);
+    add_name(ui, line, call->flags & CALL_THREW ? theme->failure : theme->plain, call->function);
+    size_t first = line->glyphs.count;
+    if (values.arguments.size || values.result.size) {
+        if (values.arguments.size)
+            add_arguments(&text, buffer_text(&values.arguments), (size_t)value_cells);
+        line_add(line, theme->faint, "(");
+        line_add_text(line, theme->value, buffer_text(&text));
+        line_add(line, theme->faint, ")");
+    }
+    if (values.result.size) {
+        text.size = 0;
+        add_value(&text, buffer_text(&values.result));
+        line_add(line, theme->faint, " → ");
+        line_add_text(line, theme->good, text_fit(buffer_text(&text), 500));
+    }
+    if (call->flags & CALL_THREW) {
+        line_add(line, theme->failure, " raised ");
+        line_add_text(line, theme->failure, text_fit(buffer_text(&values.exception), 500));
+    }
+    line_highlight(line, first, pattern_regex(&ui->search));
+    if (call->flags & CALL_UNFINISHED)
+        line_add(line, theme->warning, " unfinished");
+    buffer_free(&text);
+    values_free(&values);
+}
+
+void add_location(struct line *line, const struct function *function, bool whole_path)
+{
+    if (function->file)
+        line_add(line, theme->accent, whole_path ? function->file : base_name(function->file));
+    if (function->file && function->line)
+        line_printf(line, theme->accent, ":%lld", (long long)function->line);
+}
+
+void add_meter(struct line *line, int64_t part, int64_t whole, int cells)
+{
+    int start = line->cells;
+    double share = part > 0 && whole > 0 ? (double)MIN(part, whole) / (double)whole : 0;
+    int eighths = (int)(share * cells * 8 + 0.5);
+    line_fill(line, theme->density, U'█', start + eighths / 8);
+    if (eighths % 8) /* the blocks that follow the full one each lack one more eighth */
+        line_fill(line, theme->density, U'█' + 8 - eighths % 8, line->cells + 1);
+    line_fill(line, theme->plain, ' ', start + cells);
+}
+
+void add_path(const struct ui *ui, struct line *line, const uint32_t *functions, size_t count,
+              int cells)
+{
+    enum {
+        LONGEST_CALLER = 32,
+        SEPARATOR = 3
+    };
+    if (!count)
+        return;
+    const char *last = db_function(ui->db, functions[count - 1])->name;
+    int end = line->cells + cells, left = cells - (int)text_width(text_fit(text_of(last), 999));
+    size_t first = count - 1;
+    for (; first; first--) {
+        struct text name = text_of(db_function(ui->db, functions[first - 1])->name);
+        left -= (int)text_width(text_fit(name, LONGEST_CALLER)) + SEPARATOR;
+        if (left < (first > 1 ? 1 + SEPARATOR : 0))
+            break;
+    }
+    if (first)
+        line_add(line, theme->faint, "… › ");
+    for (size_t i = first; i + 1 < count; i++) {
+        int start = line->cells;
+        line_add(line, theme->plain, db_function(ui->db, functions[i])->name);
+        line_cut(line, start + LONGEST_CALLER);
+        line_add(line, theme->faint, " › ");
+    }
+    line_add(line, theme->strong, last);
+    line_cut(line, end);
+}
+
+void add_bar(const struct ui *ui, struct line *line, struct bar bar, int cells)
+{
+    const struct function *function = db_function(ui->db, bar.function);
+    const regex_t *search = pattern_regex(&ui->search);
+    bool is_gap = function->is_gap || bar.flags & CALL_GAP;
+    struct style style = bar.is_selected                            ? theme->chosen_bar
+                         : is_gap                                   ? theme->faint
+                         : search && passes(search, function->name) ? theme->hit
+                         : bar.flags & CALL_THREW                   ? theme->failed_bar
+                                                                    : bar_style(function->name);
+    bool is_open = bar.ends && bar.flags & CALL_UNFINISHED;
+    int end = line->cells + cells - is_open;
+    uint32_t filler = is_gap ? U'╱' : theme->bar_colour_count ? ' ' : U'─';
+    line_fill(line, style, is_gap ? filler : bar.starts ? U'▏' : ' ', MIN(line->cells + 1, end));
+    if (end - line->cells >= 2) {
+        int room = end - line->cells;
+        if (bar.flags & CALL_THREW)
+            line_add(line, style, "✗ ");
+        line_add_text(line, style, text_fit(text_of(function->name), (size_t)room + 2));
+        line_cut(line, end);
+    }
+    if (bar.figure && line->cells + (int)text_width(text_of(bar.figure)) + 3 <= end) {
+        struct style quiet = style;
+        if (style.foreground == theme->bar_text && theme->cursor_background)
+            quiet.foreground = COLOUR_INDEXED | 240;
+        line_printf(line, quiet, "  %s", bar.figure);
+    }
+    if (line->cells + 1 < end && !is_gap)
+        line_add(line, style, " ");
+    line_fill(line, style, filler, end);
+    if (is_open)
+        line_add(line, style, "»");
+}
+
+int keep_depth_in_sight(int left_out, int depth, int room)
+{
+    if (depth <= room && (depth <= left_out || depth <= room / 2))
+        return 0;
+    return depth <= left_out || depth > left_out + room ? depth - room / 2 : left_out;
+}
+
+void add_indent(struct line *line, int depth, int left_out, int most_cells)
+{
+    for (int i = left_out; i < depth && line->cells < most_cells; i++)
+        line_add(line, theme->rule, i == left_out && left_out ? "… " : "│ ");
+}

@@ -1,0 +1,47 @@
+/* Pieces of text and drawing that several views use, so that they look alike. */
+#pragma once
+
+#include "query/values.h"
+#include "ui/session.h"
+
+bool has_clock(const struct ui *ui);
+/* Whether the trace holds the scope's measure at all. */
+bool has_amounts(const struct ui *ui);
+struct label amount_label(const struct ui *ui, int64_t amount);
+/* A call's total, with ">" before it if the call never ended. Empty if it is not known. */
+struct label call_amount_label(const struct ui *ui, const struct call *call);
+/* A moment, as finely as suits the trace's length. Empty without a clock. */
+struct label moment_label(const struct ui *ui, int64_t time);
+/* "1 call", "1.2M calls" */
+struct label count_of(int64_t count, const char *noun);
+struct label percent_label(int64_t part, int64_t whole);
+const char *base_name(const char *path);
+/* Cells enough for the threads' names, up to `most`; 0 if there is but one thread. */
+int thread_column_width(const struct ui *ui, int most);
+
+/* These mark what the search matches. */
+void add_name(const struct ui *ui, struct line *line, struct style style, uint32_t function);
+/* `name(a=1) → result`, in colour. */
+void add_call(const struct ui *ui, struct line *line, const struct call *call, int value_cells);
+
+/* "orders.py:88", or nothing. */
+void add_location(struct line *line, const struct function *function, bool whole_path);
+/* A meter for part / whole. */
+void add_meter(struct line *line, int64_t part, int64_t whole, int cells);
+/* "a › b › c", leaving out the first names if they do not fit. */
+void add_path(const struct ui *ui, struct line *line, const uint32_t *functions, size_t count,
+              int cells);
+
+struct bar {
+    uint32_t function;
+    unsigned flags;    /* of enum call_flag */
+    bool starts, ends; /* on screen */
+    bool is_selected;
+    const char *figure; /* shown after the name if there is room; may be NULL */
+};
+
+void add_bar(const struct ui *ui, struct line *line, struct bar bar, int cells);
+
+/* For indented rows: how many levels to leave out so that `depth` shows within `room` of them. */
+int keep_depth_in_sight(int left_out, int depth, int room);
+void add_indent(struct line *line, int depth, int left_out, int most_cells);

@@ -1,0 +1,167 @@
+#include "ui/screen/line.h"
+
+#include "base/unicode.h"
+
+/* A bound on the work that one name or value can cause. */
+enum {
+    MOST_BYTES = 1 << 18
+};
+
+void line_clear(struct line *line)
+{
+    line->glyphs.count = 0;
+    line->cells = 0;
+}
+
+void line_free(struct line *line)
+{
+    free(line->glyphs.items);
+    *line = (struct line){0};
+}
+
+static void add_glyph(struct line *line, struct style style, uint32_t character)
+{
+    *ARRAY_ADD(line->glyphs) = (struct glyph){character, style};
+    line->cells += character_width(character);
+}
+
+static void add_spelled_out(struct line *line, struct style style, struct text character)
+{
+    struct buffer spelled = {0};
+    add_printable(&spelled, character);
+    for (size_t i = 0; i < spelled.size; i++)
+        add_glyph(line, style, (unsigned char)spelled.data[i]);
+    buffer_free(&spelled);
+}
+
+void line_add_text(struct line *line, struct style style, struct text text)
+{
+    bool is_cut = text.size > MOST_BYTES;
+    for (text.size = MIN(text.size, MOST_BYTES); text.size;) {
+        const char *start = text.data;
+        uint32_t character = utf8_take(&text);
+        if (is_unprintable(character))
+            add_spelled_out(line, style, text_between(start, text.data));
+        else
+            add_glyph(line, style, character);
+    }
+    if (is_cut)
+        add_glyph(line, style, U'…');
+}
+
+void line_add(struct line *line, struct style style, const char *string)
+{
+    line_add_text(line, style, text_of(string));
+}
+
+void line_printf(struct line *line, struct style style, const char *format, ...)
+{
+    struct buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    line_add_text(line, style, buffer_text(&text));
+    buffer_free(&text);
+}
+
+void line_add_part(struct line *line, const struct line *other, int from, int cells)
+{
+    int at = 0, until = from + cells;
+    for (size_t i = 0; i < other->glyphs.count && at <= until; i++) {
+        struct glyph glyph = other->glyphs.items[i];
+        int end = at + character_width(glyph.character);
+        if (at >= from && end <= until && end > from)
+            add_glyph(line, glyph.style, glyph.character);
+        else if (end > from && at < until) /* half of a wide character */
+            add_glyph(line, glyph.style, ' ');
+        at = end;
+    }
+}
+
+void line_add_left(struct line *line, struct style style, const char *string, int cells)
+{
+    int end = line->cells + MAX(cells, 0);
+    if (cells > 0)
+        line_add_text(line, style, text_fit(text_of(string), (size_t)cells + 2));
+    line_cut(line, end);
+    line_fill(line, style, ' ', end);
+}
+
+void line_add_right(struct line *line, struct style style, const char *string, int cells)
+{
+    int end = line->cells + cells;
+    line_fill(line, style, ' ', end - (int)text_width(text_of(string)));
+    line_add_left(line, style, string, end - line->cells);
+}
+
+void line_fill(struct line *line, struct style style, uint32_t character, int cells)
+{
+    while (line->cells < cells)
+        add_glyph(line, style, character);
+}
+
+void line_cut(struct line *line, int cells)
+{
+    if (line->cells <= cells)
+        return;
+    struct style style = {0};
+    while (line->glyphs.count && line->cells >= cells) {
+        struct glyph last = line->glyphs.items[--line->glyphs.count];
+        line->cells -= character_width(last.character);
+        style = last.style;
+    }
+    if (cells > 0)
+        add_glyph(line, style, U'…');
+}
+
+void line_resize(struct line *line, int cells)
+{
+    line_cut(line, cells);
+    line_fill(line, theme->plain, ' ', cells);
+}
+
+static struct buffer encode(const struct line *line, size_t first)
+{
+    struct buffer text = {0};
+    for (size_t i = first; i < line->glyphs.count; i++)
+        utf8_add(&text, line->glyphs.items[i].character);
+    return text;
+}
+
+int line_highlight(struct line *line, size_t first, const regex_t *pattern)
+{
+    enum {
+        MOST_MATCHES = 500
+    };
+    if (!pattern)
+        return -1;
+    struct buffer text = encode(line, first);
+    const char *start = buffer_string(&text);
+    struct text rest = buffer_text(&text);
+    struct glyph *glyph = line->glyphs.items + first;
+    int first_cell = -1;
+    regmatch_t match;
+    for (int count = 0; rest.size && count < MOST_MATCHES; count++) {
+        const char *base = rest.data;
+        if (regexec(pattern, base, 1, &match, base == start ? 0 : REG_NOTBOL))
+            break;
+        if (first_cell < 0)
+            first_cell = (int)text_width(text_between(start, base + match.rm_so));
+        for (; rest.size && rest.data < base + MAX(match.rm_eo, 1); glyph++) {
+            if (rest.data >= base + match.rm_so && match.rm_eo)
+                glyph->style = theme->hit;
+            utf8_take(&rest);
+        }
+    }
+    buffer_free(&text);
+    return first_cell;
+}
+
+bool line_matches(const struct line *line, const regex_t *pattern)
+{
+    struct buffer text = encode(line, 0);
+    bool matches = !regexec(pattern, buffer_string(&text), 0, NULL, 0);
+    buffer_free(&text);
+    return matches;
+}

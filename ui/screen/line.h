@@ -1,0 +1,43 @@
+/* A row of styled text, measured in cells. Whatever is added is made printable. */
+#pragma once
+
+#include "base/memory.h"
+#include "ui/screen/theme.h"
+
+#include <regex.h>
+
+struct glyph {
+    uint32_t character;
+    struct style style;
+};
+
+/* All zero is an empty line. */
+struct line {
+    ARRAY(struct glyph) glyphs;
+    int cells;
+};
+
+void line_clear(struct line *line);
+void line_free(struct line *line);
+
+void line_add_text(struct line *line, struct style style, struct text text);
+void line_add(struct line *line, struct style style, const char *string);
+__attribute__((format(printf, 3, 4))) void line_printf(struct line *line, struct style style,
+                                                       const char *format, ...);
+/* Adds the cells `from`..`from + cells` of another line. */
+void line_add_part(struct line *line, const struct line *other, int from, int cells);
+/* A column of exactly that width, with the text at its left or right. */
+void line_add_left(struct line *line, struct style style, const char *string, int cells);
+void line_add_right(struct line *line, struct style style, const char *string, int cells);
+
+/* Repeats a character one cell wide until the line has that many cells. */
+void line_fill(struct line *line, struct style style, uint32_t character, int cells);
+/* Ends a longer line with an ellipsis. */
+void line_cut(struct line *line, int cells);
+/* Cuts or pads. */
+void line_resize(struct line *line, int cells);
+
+/* Marks the matches among the glyphs from `first` on. `pattern` may be NULL. Gives the cell where
+ * the first match begins, counted from that glyph, or -1. */
+int line_highlight(struct line *line, size_t first, const regex_t *pattern);
+bool line_matches(const struct line *line, const regex_t *pattern);

@@ -1,0 +1,250 @@
+#include "ui/screen/terminal.h"
+
+#include "base/memory.h"
+#include "base/unicode.h"
+
+#include <curses.h>
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <termios.h>
+#include <unistd.h>
+
+enum {
+    ESCAPE_DELAY_MS = 25,
+    HANGUP_CHECK_MS = 500
+};
+
+static const int fatal_signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGILL,  SIGTRAP, SIGABRT,
+                                    SIGBUS,  SIGFPE,  SIGUSR1, SIGSEGV, SIGUSR2, SIGPIPE,
+                                    SIGALRM, SIGTERM, SIGXCPU, SIGXFSZ, SIGSYS};
+
+/* Global, since signal and exit handlers need it. */
+static struct {
+    FILE *file;
+    int descriptor;
+    SCREEN *screen;
+    WINDOW *input; /* a pad, so that reading a key never shows a half-drawn screen */
+    struct termios modes;
+    struct buffer reset; /* what undoes our changes, ready for a signal handler to write */
+    struct sigaction previous[COUNT_OF(fatal_signals)];
+    ARRAY(struct event) kept;
+} terminal;
+
+static void restore_signals(void)
+{
+    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
+        sigaction(fatal_signals[i], &terminal.previous[i], NULL);
+}
+
+static void die_tidily(int number)
+{
+    /* While we are suspended, the terminal is already restored and belongs to another. */
+    if (tcgetpgrp(terminal.descriptor) == getpgrp()) {
+        (void)!write(terminal.descriptor, terminal.reset.data, terminal.reset.size);
+        tcsetattr(terminal.descriptor, TCSAFLUSH, &terminal.modes);
+    }
+    restore_signals();
+    raise(number);
+}
+
+static void catch_signals(void)
+{
+    struct sigaction action = {.sa_handler = die_tidily, .sa_flags = SA_ONSTACK};
+    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
+        if (terminal.previous[i].sa_handler != SIG_IGN)
+            sigaction(fatal_signals[i], &action, NULL);
+}
+
+static void prepare_reset(bool mouse)
+{
+    static const char *const capabilities[] = {"sgr0", "op", "cnorm", "rmkx", "rmcup"};
+    if (mouse)
+        buffer_add(&terminal.reset, TEXT("\033[?1006l\033[?1000l"));
+    for (size_t i = 0; i < COUNT_OF(capabilities); i++) {
+        const char *sequence = tigetstr(capabilities[i]);
+        if (sequence) /* "$<" begins a delay, which is not to be sent */
+            buffer_add(&terminal.reset, text_between(sequence, strchrnul(sequence, '$')));
+    }
+}
+
+static void set_modes(void)
+{
+    cbreak();
+    noecho();
+    nonl();
+    curs_set(0);
+    typeahead(-1);
+    set_escdelay(ESCAPE_DELAY_MS);
+    terminal.input = newpad(1, 1);
+    keypad(terminal.input, true);
+
+    /* Ctrl-C becomes a key, so that it can cancel a query without ending the program. */
+    struct termios modes = terminal.modes;
+    tcgetattr(terminal.descriptor, &modes);
+    modes.c_cc[VINTR] = _POSIX_VDISABLE;
+    tcsetattr(terminal.descriptor, TCSANOW, &modes);
+    def_prog_mode();
+}
+
+bool terminal_start(bool mouse, struct error *error)
+{
+    terminal.file = fopen("/dev/tty", "r+e");
+    if (!terminal.file)
+        return FAIL(error, "cannot open the terminal: %s", strerror(errno));
+    terminal.descriptor = fileno(terminal.file);
+    tcgetattr(terminal.descriptor, &terminal.modes);
+    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
+        sigaction(fatal_signals[i], NULL, &terminal.previous[i]);
+
+    terminal.screen = newterm(NULL, terminal.file, terminal.file);
+    if (!terminal.screen || !tigetstr("cup")) {
+        terminal_stop();
+        const char *name = getenv("TERM");
+        return FAIL(error, "cannot draw on a terminal of type '%s'; try TERM=xterm-256color",
+                    name ? name : "");
+    }
+    mouseinterval(0);
+    mmask_t buttons = BUTTON1_PRESSED | BUTTON1_RELEASED | BUTTON4_PRESSED | BUTTON5_PRESSED;
+    prepare_reset(mouse && mousemask(buttons, NULL));
+    catch_signals();
+    atexit(terminal_stop);
+    /* Last words wait in the buffer until the screen that would swallow them is gone. */
+    static char last_words[BUFSIZ];
+    setvbuf(stderr, last_words, _IOFBF, sizeof last_words);
+    set_modes();
+    return true;
+}
+
+void terminal_stop(void)
+{
+    if (!terminal.file)
+        return;
+    if (terminal.screen) {
+        endwin();
+        delscreen(terminal.screen);
+    }
+    restore_signals();
+    fclose(terminal.file);
+    fflush(stderr);
+    setvbuf(stderr, NULL, _IONBF, 0);
+    buffer_free(&terminal.reset);
+    free(terminal.kept.items);
+    memset(&terminal, 0, sizeof terminal);
+}
+
+static bool read_mouse(struct event *event)
+{
+    MEVENT mouse;
+    if (getmouse(&mouse) != OK)
+        return false;
+    event->x = mouse.x;
+    event->y = mouse.y;
+    event->step = !!(mouse.bstate & BUTTON5_PRESSED) - !!(mouse.bstate & BUTTON4_PRESSED);
+    event->kind = event->step                      ? EVENT_WHEEL
+                  : mouse.bstate & BUTTON1_PRESSED ? EVENT_PRESS
+                                                   : EVENT_RELEASE;
+    return event->step || mouse.bstate & (BUTTON1_PRESSED | BUTTON1_RELEASED);
+}
+
+static void name_key(struct event *event, bool is_function_key, wint_t code)
+{
+    static const struct {
+        bool is_function_key;
+        wint_t code;
+        const char *name;
+    } names[] = {
+        {true, KEY_UP, "Up"},
+        {true, KEY_DOWN, "Down"},
+        {true, KEY_LEFT, "Left"},
+        {true, KEY_RIGHT, "Right"},
+        {true, KEY_SLEFT, "Shift-Left"},
+        {true, KEY_SRIGHT, "Shift-Right"},
+        {true, KEY_PPAGE, "PgUp"},
+        {true, KEY_NPAGE, "PgDn"},
+        {true, KEY_HOME, "Home"},
+        {true, KEY_END, "End"},
+        {true, KEY_ENTER, "Enter"},
+        {true, KEY_BACKSPACE, "Backspace"},
+        {true, KEY_DC, "Delete"},
+        {true, KEY_BTAB, "Shift-Tab"},
+        {true, KEY_F(1), "F1"},
+        {false, '\r', "Enter"},
+        {false, '\n', "Enter"},
+        {false, '\t', "Tab"},
+        {false, '\b', "Backspace"},
+        {false, 0x7f, "Backspace"},
+        {false, '\033', "Esc"},
+        {false, ' ', "Space"},
+    };
+    if (!is_function_key && !is_unprintable(code))
+        event->character = code;
+    if (!is_function_key && code < 0x80)
+        snprintf(event->key, sizeof event->key, code < ' ' ? "Ctrl-%c" : "%c",
+                 (int)(code < ' ' ? code + '@' : code));
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (names[i].is_function_key == is_function_key && names[i].code == code)
+            snprintf(event->key, sizeof event->key, "%s", names[i].name);
+}
+
+static bool has_hung_up(void)
+{
+    struct pollfd state = {.fd = terminal.descriptor};
+    return errno == EIO || poll(&state, 1, 0) > 0;
+}
+
+static bool read_event(int timeout_ms, struct event *event)
+{
+    *event = (struct event){.kind = EVENT_KEY};
+    wint_t code;
+    wtimeout(terminal.input, timeout_ms);
+    errno = 0;
+    int status = wget_wch(terminal.input, &code);
+    if (status == ERR) {
+        event->kind = EVENT_HANGUP;
+        return has_hung_up();
+    }
+    if (status == KEY_CODE_YES && code == KEY_MOUSE)
+        return read_mouse(event);
+    if (status == KEY_CODE_YES && code == KEY_RESIZE)
+        event->kind = EVENT_RESIZE;
+    else
+        name_key(event, status == KEY_CODE_YES, code);
+    return true;
+}
+
+struct event terminal_wait(void)
+{
+    struct event event;
+    if (terminal.kept.count) {
+        event = terminal.kept.items[0];
+        memmove(terminal.kept.items, terminal.kept.items + 1, --terminal.kept.count * sizeof event);
+        return event;
+    }
+    while (!read_event(HANGUP_CHECK_MS, &event))
+        continue;
+    return event;
+}
+
+bool terminal_interrupted(void)
+{
+    for (struct event event; read_event(0, &event);) {
+        if (event.kind == EVENT_HANGUP || event_is(&event, "Esc Ctrl-C")) {
+            terminal.kept.count = 0;
+            return true;
+        }
+        *ARRAY_ADD(terminal.kept) = event;
+    }
+    return false;
+}
+
+bool event_is(const struct event *event, const char *keys)
+{
+    while (keys && *keys) {
+        const char *end = strchrnul(keys, ' ');
+        if (text_equal(text_between(keys, end), text_of(event->key)))
+            return true;
+        keys = end + (*end == ' ');
+    }
+    return false;
+}

@@ -1,0 +1,204 @@
+#include "ui/session.h"
+
+#define QUIET_WAIT (150 * MILLISECOND)
+#define BUSY_CHECK_STEP (40 * MILLISECOND)
+
+enum {
+    MOST_HISTORY = 1000
+};
+
+struct view *ui_view(const struct ui *ui, const struct view_type *type)
+{
+    size_t i = 0;
+    while (view_types[i] != type)
+        i++;
+    return ui->views[i];
+}
+
+struct view *ui_focus(const struct ui *ui)
+{
+    return ui_view(ui, ui->focus);
+}
+
+void ui_select(struct ui *ui, struct view *by, int64_t call, int64_t moment)
+{
+    struct place *at = &ui->at;
+    if (call && query_call(ui->db, call, &at->call))
+        at->lane = at->call.lane;
+    else
+        at->call = (struct call){0};
+    at->moment = moment;
+    at->line = at->instant = 0;
+    at->selection = ++ui->selections;
+    ui->has_moved = at->selection != FIRST_SELECTION;
+    if (by)
+        by->followed = at->selection;
+}
+
+void ui_remember(struct ui *ui)
+{
+    if (ui->history.count == MOST_HISTORY)
+        memmove(ui->history.items, ui->history.items + 1, --ui->history.count * sizeof ui->at);
+    *ARRAY_ADD(ui->history) = ui->at;
+}
+
+void ui_go_back(struct ui *ui)
+{
+    enum measure measure = ui->at.scope.measure;
+    ui->at = ui->history.items[--ui->history.count];
+    ui->at.scope.measure = measure;
+    ui->focus = ui->at.view;
+}
+
+void ui_show(struct ui *ui, const struct view_type *type)
+{
+    if (ui->at.view != type)
+        ui_remember(ui);
+    ui->at.view = ui->focus = type;
+}
+
+void ui_set_window(struct ui *ui, int64_t from, int64_t span)
+{
+    int64_t whole = MAX(ui->summary->duration, 1);
+    span = MIN(MAX(span, SHORTEST_WINDOW), whole);
+    ui->at.window_from = MAX(0, MIN(from, whole - span));
+    ui->at.window_until = ui->at.window_from + span;
+    ui->at.window_selection = ui->at.selection;
+}
+
+void ui_fit_window(struct ui *ui, int room)
+{
+    const struct place *at = &ui->at;
+    int64_t whole = ui->summary->duration;
+    int64_t start = at->call.id ? at->call.start : at->moment;
+    int64_t length = at->call.id ? at->call.end - start : 0;
+    /* What has no length of its own is shown among its neighbours. */
+    int64_t span = !length                 ? whole / MAX(ui->summary->call_rows / 16, 1)
+                   : length > whole / room ? whole
+                                           : length * room;
+    span = MAX(span, SHORTEST_WINDOW);
+    ui_set_window(ui, start - (span - length) / 2, span);
+}
+
+static void show_on_timeline(struct ui *ui)
+{
+    ui->at.view = ui->focus = &timeline_view;
+    ui_fit_window(ui, 2);
+}
+
+void ui_go_to_selection(struct ui *ui)
+{
+    const char *lack = timeline_view.lacks(ui->summary);
+    if (lack) {
+        ui_say(ui, "%s", lack);
+        return;
+    }
+    ui_remember(ui);
+    show_on_timeline(ui);
+}
+
+void ui_go_to_call(struct ui *ui, int64_t call)
+{
+    struct call found;
+    if (!query_call(ui->db, call, &found))
+        return;
+    ui_remember(ui);
+    ui_select(ui, NULL, call, found.start);
+    show_on_timeline(ui);
+}
+
+void ui_narrow(struct ui *ui, int64_t from, int64_t until)
+{
+    ui_remember(ui);
+    ui->at.scope.from = from;
+    ui->at.scope.until = MAX(until, from + 1);
+    ui_say(ui, "Every view is narrowed to this range. x widens them again.");
+}
+
+bool ui_has_range(const struct ui *ui)
+{
+    return ui->at.scope.from > 0 || ui->at.scope.until < INT64_MAX;
+}
+
+bool ui_is_narrowed(const struct ui *ui)
+{
+    return ui_has_range(ui) || ui->at.scope.threads || ui->at.scope.function;
+}
+
+bool same_scope(const struct scope *a, const struct scope *b)
+{
+    return a->from == b->from && a->until == b->until && a->threads == b->threads &&
+           a->function == b->function && a->measure == b->measure;
+}
+
+const struct tree *ui_tree(struct ui *ui)
+{
+    if (!ui->tree.nodes.count || !same_scope(&ui->tree_scope, &ui->at.scope)) {
+        tree_free(&ui->tree);
+        ui->tree = (struct tree){0};
+        query_tree(ui->db, &ui->at.scope, &ui->tree);
+        ui->tree_scope = db_error(ui->db) ? (struct scope){0} : ui->at.scope;
+        if (!ui->tree.nodes.count)
+            *ARRAY_ADD(ui->tree.nodes) = (struct tree_node){.depth = -1};
+    }
+    return &ui->tree;
+}
+
+__attribute__((format(printf, 3, 0))) static void set_message(struct ui *ui, struct style style,
+                                                              const char *format, va_list arguments)
+{
+    struct buffer text = {0};
+    buffer_vprintf(&text, format, arguments);
+    line_clear(&ui->message);
+    line_add_text(&ui->message, style, buffer_text(&text));
+    buffer_free(&text);
+}
+
+void ui_say(struct ui *ui, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    set_message(ui, theme->plain, format, arguments);
+    va_end(arguments);
+}
+
+void ui_complain(struct ui *ui, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    set_message(ui, theme->warning, format, arguments);
+    va_end(arguments);
+}
+
+void ui_say_wrapped(struct ui *ui, int step)
+{
+    ui_say(ui, "No more matches, so the search went on from the %s.", step > 0 ? "start" : "end");
+}
+
+bool ui_should_stop(struct ui *ui)
+{
+    if (ui->is_cancelled || db_error(ui->db))
+        return true;
+    int64_t now = monotonic_now(), waited = now - ui->busy_since;
+    if (waited < QUIET_WAIT || now - ui->busy_checked < BUSY_CHECK_STEP)
+        return false;
+    ui->busy_checked = now;
+    struct line line = {0};
+    line_printf(&line, theme->warning, " Working… %.1f s   ", (double)waited / SECOND);
+    line_add(&line, theme->key, "Esc");
+    line_add(&line, theme->faint, " cancel");
+    paint_last_row_now(&line);
+    line_free(&line);
+    ui->is_cancelled = terminal_interrupted();
+    return ui->is_cancelled;
+}
+
+bool ui_take_failure(struct ui *ui, struct error *error)
+{
+    if (!ui->is_cancelled && !db_error(ui->db))
+        return false;
+    error_set(error, "%s", ui->is_cancelled ? "Cancelled" : db_error(ui->db));
+    ui->is_cancelled = false;
+    db_clear_error(ui->db);
+    return true;
+}

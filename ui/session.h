@@ -1,0 +1,87 @@
+/* What all views share: the selection, the scope and the way back. */
+#pragma once
+
+#include "base/buffer.h"
+#include "query/tree.h"
+#include "ui/view.h"
+
+/* Where the user is. Backspace brings back an earlier one, whole. */
+struct place {
+    const struct view_type *view;
+    struct scope scope;
+
+    int64_t selection; /* a new number whenever one of the next five changes */
+    struct call call;  /* its id is 0 if there is none */
+    int64_t moment;
+    uint32_t lane;
+    int64_t line, instant; /* 0 unless the selection was made from one */
+
+    uint32_t function;                 /* whose calls are listed */
+    int64_t window_from, window_until; /* what the timeline shows; both 0 for all */
+    int64_t window_selection;          /* the selection that this window was chosen for */
+};
+
+enum {
+    MOST_PANES = 4,
+    SHORTEST_WINDOW = 10, /* nanoseconds */
+    FIRST_SELECTION = 1   /* the one that we made, not the user */
+};
+
+struct ui {
+    struct db *db;
+    const struct summary *summary;
+    struct place at;
+    ARRAY(struct place) history;
+    int64_t selections;
+
+    struct view **views;            /* one for each of view_types */
+    struct view *panes[MOST_PANES]; /* those on screen, from the top */
+    size_t pane_count;
+    const struct view_type *focus;
+    bool is_maximised, is_done;
+    bool has_moved; /* the selection is the user's own choice */
+
+    struct pattern search;
+    struct line message;   /* on the status line until the next key */
+    ARRAY(char *) answers; /* typed at prompts */
+    bool **only_thread;    /* by thread id, the scope's `threads` for that one alone */
+
+    struct tree tree; /* see ui_tree */
+    struct scope tree_scope;
+
+    int64_t busy_since, busy_checked;
+    bool is_cancelled;
+};
+
+struct view *ui_view(const struct ui *ui, const struct view_type *type);
+struct view *ui_focus(const struct ui *ui);
+
+/* Selects a call (0: none) and a moment. `by`, if not NULL, is a view that shows it already. */
+void ui_select(struct ui *ui, struct view *by, int64_t call, int64_t moment);
+/* Lets Backspace come back to here. */
+void ui_remember(struct ui *ui);
+void ui_go_back(struct ui *ui);
+void ui_show(struct ui *ui, const struct view_type *type);
+/* Remembers, and shows the selection on the timeline, zoomed to fit. */
+void ui_go_to_selection(struct ui *ui);
+void ui_go_to_call(struct ui *ui, int64_t call);
+/* Puts the selected call, with `room` times its length around it, in the timeline's window. */
+void ui_fit_window(struct ui *ui, int room);
+/* Keeps the window inside the trace. */
+void ui_set_window(struct ui *ui, int64_t from, int64_t span);
+
+void ui_narrow(struct ui *ui, int64_t from, int64_t until);
+bool ui_has_range(const struct ui *ui);
+bool ui_is_narrowed(const struct ui *ui);
+bool same_scope(const struct scope *a, const struct scope *b);
+/* The scope's top-down tree, made when first asked for. */
+const struct tree *ui_tree(struct ui *ui);
+
+__attribute__((format(printf, 2, 3))) void ui_say(struct ui *ui, const char *format, ...);
+__attribute__((format(printf, 2, 3))) void ui_complain(struct ui *ui, const char *format, ...);
+void ui_say_wrapped(struct ui *ui, int step);
+
+/* For long loops: shows that we are busy, and gives true once the user cancels or a query fails. */
+bool ui_should_stop(struct ui *ui);
+/* If a query failed or was cancelled, says why in `error` and lets queries run again. */
+bool ui_take_failure(struct ui *ui, struct error *error);

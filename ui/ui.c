@@ -1,0 +1,134 @@
+#include "ui/ui.h"
+
+#include "query/output.h"
+#include "ui/frame.h"
+#include "ui/keys.h"
+
+#include <limits.h>
+
+static bool should_stop(void *ui)
+{
+    return ui_should_stop(ui);
+}
+
+static void make_views(struct ui *ui)
+{
+    ui->views = xcalloc(view_type_count, sizeof(struct view *));
+    for (size_t i = 0; i < view_type_count; i++) {
+        ui->views[i] = xcalloc(1, view_types[i]->size);
+        *ui->views[i] = (struct view){.type = view_types[i], .ui = ui, .db = ui->db};
+    }
+}
+
+static const struct view_type *first_view(const struct ui *ui)
+{
+    for (size_t i = 0; i < tab_count; i++)
+        if (!view_types[i]->lacks(ui->summary))
+            return view_types[i];
+    return &info_view;
+}
+
+/* The busiest lane of the scope, or the one that ran last. */
+static const struct lane *first_lane(const struct ui *ui, bool at_end)
+{
+    const struct lane *best = NULL;
+    for (size_t i = 0; i < ui->summary->lanes.count; i++) {
+        const struct lane *lane = &ui->summary->lanes.items[i];
+        if (scope_has_thread(&ui->at.scope, lane->thread) &&
+            (!best || (at_end ? lane->call_count && lane->end > best->end
+                              : lane->call_count > best->call_count)))
+            best = lane;
+    }
+    return best;
+}
+
+/* The innermost call that never ended, or else the last outermost one. */
+static void find_last_call(struct db *db, const struct lane *lane, struct call *call)
+{
+    struct call_list stack = {0};
+    query_stack(db, lane->first_call + lane->call_count - 1, &stack);
+    for (size_t i = 0; i < stack.count; i++)
+        if (!i || stack.items[i].flags & CALL_UNFINISHED)
+            *call = stack.items[i];
+    free(stack.items);
+}
+
+static void select_first(struct ui *ui, bool at_end)
+{
+    const struct lane *lane = first_lane(ui, at_end);
+    struct call call = {0};
+    if (lane && lane->call_count && at_end)
+        find_last_call(ui->db, lane, &call);
+    else if (lane && lane->call_count)
+        query_call_near(ui->db, lane->id, ui->at.scope.from, 0, &call);
+    ui->at.lane = lane ? lane->id : 0;
+    ui_select(ui, NULL, call.id, call.start);
+    if (at_end) {
+        ui_select(ui, NULL, call.id, call.id ? call.end : ui->summary->duration);
+        ui->at.line = ui->summary->output_lines;
+    }
+}
+
+static void announce_notices(struct ui *ui)
+{
+    for (size_t i = 0; i < ui->summary->notices.count; i++) {
+        const struct notice *notice = &ui->summary->notices.items[i];
+        line_printf(&ui->message, theme->warning, "%s%s %s", i ? ", " : "",
+                    format_count(notice->count).text, notice->kind);
+    }
+    if (ui->message.cells)
+        line_add(&ui->message, theme->faint, "   i details   ? help   q quit");
+}
+
+static void free_ui(struct ui *ui)
+{
+    for (size_t i = 0; i < view_type_count; i++)
+        view_free(ui->views[i]);
+    for (size_t i = 0; i < ui->answers.count; i++)
+        free(ui->answers.items[i]);
+    for (size_t i = 0; i <= ui->summary->threads.count; i++)
+        free(ui->only_thread[i]);
+    free(ui->views);
+    free(ui->answers.items);
+    free(ui->only_thread);
+    free(ui->history.items);
+    tree_free(&ui->tree);
+    pattern_free(&ui->search);
+    line_free(&ui->message);
+}
+
+static void report_failure(struct ui *ui)
+{
+    struct error error = {0};
+    if (ui_take_failure(ui, &error))
+        ui_complain(ui, "%s", error.message);
+}
+
+bool ui_run(struct db *db, const struct ui_options *options, struct error *error)
+{
+    if (!terminal_start(!options->no_mouse, error))
+        return false;
+    paint_start(options->ascii);
+    struct ui ui = {.db = db, .summary = db_summary(db), .busy_since = monotonic_now()};
+    ui.only_thread = xcalloc(ui.summary->threads.count + 1, sizeof *ui.only_thread);
+    ui.at.scope = options->scope;
+    if (!(ui.summary->measured & 1U << ui.at.scope.measure))
+        ui.at.scope.measure = default_measure(db);
+    ui.at.view = ui.focus = first_view(&ui);
+    make_views(&ui);
+    db_on_wait(db, should_stop, &ui);
+    select_first(&ui, options->at_end);
+    announce_notices(&ui);
+
+    while (!ui.is_done) {
+        report_failure(&ui);
+        frame_draw(&ui, NULL, 0);
+        struct event event = terminal_wait();
+        ui.busy_since = monotonic_now();
+        keys_handle(&ui, &event);
+    }
+    db_on_wait(db, NULL, NULL);
+    terminal_stop();
+    free_ui(&ui);
+    return true;
+}

@@ -1,0 +1,148 @@
+#include "ui/view.h"
+
+#include "query/output.h"
+#include "ui/list.h"
+#include "ui/session.h"
+
+const struct view_type *const view_types[] = {
+    &output_view, &timeline_view, &calls_view,   &tree_view, &functions_view,
+    &flame_view,  &slowest_view,  &details_view, &info_view, &help_view,
+};
+const size_t view_type_count = COUNT_OF(view_types), tab_count = 6;
+
+static const char *lacks(const struct view *view)
+{
+    return view->type->lacks ? view->type->lacks(view->ui->summary) : NULL;
+}
+
+bool view_is_live(const struct view *view)
+{
+    return !lacks(view) && !failed(&view->stopped);
+}
+
+/* Running the query again for every frame would leave no way out of a slow or failing one. */
+static void stop_on_failure(struct view *view)
+{
+    if (ui_take_failure(view->ui, &view->stopped))
+        view->is_loaded = false;
+}
+
+void view_reload(struct view *view)
+{
+    view->is_loaded = false;
+    view->stopped.message[0] = '\0';
+}
+
+void view_update(struct view *view)
+{
+    const struct place *at = &view->ui->at;
+    if (!same_scope(&view->loaded_scope, &at->scope))
+        view_reload(view);
+    view->loaded_scope = at->scope;
+    if (!view_is_live(view))
+        return;
+    if (!view->is_loaded) {
+        view->is_loaded = true;
+        list_changed(view);
+        if (view->type->load)
+            view->type->load(view);
+    }
+    if (view->followed != at->selection && view->type->follow && !db_error(view->db))
+        view->type->follow(view);
+    view->followed = at->selection;
+    stop_on_failure(view);
+}
+
+void view_paint_title(const struct view *view, const char *title)
+{
+    struct line line = {0};
+    int width = view->box.width;
+    line_add(&line, theme->rule, "─ ");
+    line_add(&line, view == ui_focus(view->ui) ? theme->key : theme->faint, title);
+    line_add(&line, theme->plain, " ");
+    if (view->filter.typed) {
+        line_printf(&line, theme->hit, " & %s ", view->filter.typed);
+        line_add(&line, theme->plain, " ");
+    }
+    if (view->note.cells && line.cells + view->note.cells + 4 <= width) {
+        line_fill(&line, theme->rule, U'─', width - view->note.cells - 3);
+        line_add(&line, theme->plain, " ");
+        line_add_part(&line, &view->note, 0, width);
+        line_add(&line, theme->plain, " ");
+    }
+    line_fill(&line, theme->rule, U'─', width);
+    paint_line(view->box.y - 1, view->box.x, &line);
+    line_free(&line);
+}
+
+static void paint_excuse(const struct view *view)
+{
+    struct line line = {0};
+    for (int y = 0; y < view->box.height; y++) {
+        line_clear(&line);
+        if (y == (view->box.height > 2) && lacks(view))
+            line_printf(&line, theme->faint, "   %s", lacks(view));
+        else if (y == (view->box.height > 2))
+            line_printf(&line, theme->warning, "   %s. Ctrl-L tries again.", view->stopped.message);
+        line_resize(&line, view->box.width);
+        paint_line(view->box.y + y, view->box.x, &line);
+    }
+    line_free(&line);
+}
+
+void view_draw(struct view *view)
+{
+    line_clear(&view->note);
+    if (view_is_live(view)) {
+        if (view->type->list)
+            list_settle(view);
+        if (view->type->draw)
+            view->type->draw(view);
+        if (view->type->list)
+            list_draw(view);
+        stop_on_failure(view);
+    }
+    if (!view_is_live(view))
+        paint_excuse(view);
+    if (!view_is_live(view) || !view->type->draws_title)
+        view_paint_title(view, view->type->name);
+}
+
+void view_free(struct view *view)
+{
+    if (view->type->free)
+        view->type->free(view);
+    list_free(&view->list);
+    line_free(&view->note);
+    pattern_free(&view->filter);
+    free(view);
+}
+
+const regex_t *pattern_regex(const struct pattern *pattern)
+{
+    return pattern->typed ? &pattern->regex : NULL;
+}
+
+bool pattern_set(struct pattern *pattern, const char *typed, struct error *error)
+{
+    regex_t regex;
+    if (*typed && !compile_pattern(&regex, typed, error))
+        return false;
+    pattern_free(pattern);
+    if (*typed)
+        *pattern = (struct pattern){xstrdup(typed), regex};
+    return true;
+}
+
+void pattern_free(struct pattern *pattern)
+{
+    if (pattern->typed)
+        regfree(&pattern->regex);
+    free(pattern->typed);
+    pattern->typed = NULL;
+}
+
+bool passes(const regex_t *pattern, const char *string)
+{
+    return !pattern || !regexec(pattern, string, 0, NULL, 0);
+}

@@ -1,0 +1,328 @@
+/* The Call pane: the gist of the selection, or with the focus all that is known of it. */
+#include "ui/views/details.h"
+
+#include "base/unicode.h"
+#include "query/moments.h"
+#include "ui/list.h"
+#include "ui/parts.h"
+
+enum {
+    MOST_FLOWS = 200,
+    MOST_FRAMES = 1000,
+    INDENT = 4
+};
+
+void describe_amount(struct page *page, const char *name, struct label label, int64_t amount)
+{
+    struct line text = {0};
+    if (amount != UNKNOWN) {
+        line_printf(&text, theme->faint, "%s ", name);
+        line_add(&text, theme->plain, label.text);
+    }
+    page_flow(page, &text);
+    line_free(&text);
+}
+
+void describe_location(const struct function *function, struct page *page)
+{
+    struct line text = {0};
+    add_location(&text, function, page->is_full);
+    page_flow(page, &text);
+    if (page->is_full)
+        page_wrap(page, INDENT);
+    line_free(&text);
+}
+
+static void describe_path(struct ui *ui, const uint32_t *functions, size_t count, int reserved,
+                          struct page *page)
+{
+    struct line *line = page_add(page, 0);
+    if (page->is_full) {
+        line_add(line, theme->strong, db_function(ui->db, functions[count - 1])->name);
+        page_wrap(page, INDENT);
+    } else {
+        add_path(ui, line, functions, count, page->width - reserved);
+    }
+}
+
+/* Adds a value: on rows of its own in a full page, else after the one before. */
+static void add_item(struct page *page, struct line *text)
+{
+    if (!page->is_full)
+        line_cut(text, page->width);
+    else if (ARRAY_LAST(page->rows)->line.cells)
+        page_add(page, 0);
+    page_flow(page, text);
+    if (page->is_full)
+        page_wrap(page, INDENT);
+}
+
+static void describe_arguments(struct text json, struct page *page)
+{
+    struct line text = {0};
+    for (struct argument_cursor cursor = arguments_begin(json); arguments_next(&cursor);) {
+        if (!page->is_full && page->rows.count > 16)
+            continue;
+        if (page->is_full || !cursor.is_positional) {
+            line_add_text(&text, theme->plain, buffer_text(&cursor.name));
+            line_add(&text, theme->faint, " = ");
+        }
+        line_add_text(&text, theme->value,
+                      text_fit(buffer_text(&cursor.value), page->is_full ? SIZE_MAX : 500));
+        add_item(page, &text);
+    }
+    line_free(&text);
+}
+
+static void describe_values(struct ui *ui, const struct call *call, struct page *page)
+{
+    struct values values = {0};
+    struct buffer result = {0};
+    struct line text = {0};
+    query_values(ui->db, call->id, &values);
+    if (values.arguments.size || values.result.size || call->flags & CALL_THREW)
+        page_add(page, 0);
+    if (call->flags & CALL_THREW) {
+        line_add(&text, theme->failure, values.exception.size ? "raised " : "raised an exception");
+        line_add_text(&text, theme->failure, buffer_text(&values.exception));
+        add_item(page, &text);
+    }
+    if (values.arguments.size)
+        describe_arguments(buffer_text(&values.arguments), page);
+    if (values.result.size) {
+        add_value(&result, buffer_text(&values.result));
+        line_add(&text, theme->faint, "→ ");
+        line_add_text(&text, theme->good, buffer_text(&result));
+        add_item(page, &text);
+    }
+    line_free(&text);
+    buffer_free(&result);
+    values_free(&values);
+}
+
+static void add_times(struct ui *ui, const struct call *call, struct line *text)
+{
+    enum measure measure = ui->at.scope.measure;
+    line_add(text, theme->strong, call_amount_label(ui, call).text);
+    if (text->cells && call->self[measure] != UNKNOWN && call->descendants)
+        line_printf(text, theme->faint, ", self %s", amount_label(ui, call->self[measure]).text);
+    const char *state = call->flags & CALL_GAP          ? "not recorded"
+                        : call->flags & CALL_UNFINISHED ? "unfinished"
+                                                        : NULL;
+    if (state)
+        line_printf(text, theme->warning, "%s%s", text->cells ? "  " : "", state);
+}
+
+static void describe_measures(struct ui *ui, const struct call *call, struct page *page)
+{
+    page_add(page, 0);
+    if (has_clock(ui))
+        describe_amount(page, "start", format_moment(call->start, 1), call->start);
+    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
+        if (measure != ui->at.scope.measure)
+            describe_amount(page, measure_name(measure),
+                            format_amount(ui->db, measure, call->total[measure]),
+                            call->total[measure]);
+    if (call->descendants && !(call->flags & CALL_UNCOUNTED))
+        describe_amount(page, "calls inside", format_count(call->descendants), call->descendants);
+    describe_amount(page, "call id", format_count(call->id), call->id);
+}
+
+static void describe_flows(struct ui *ui, const struct call *call, struct page *page)
+{
+    struct flow_link links[MOST_FLOWS];
+    size_t count = ui->summary->flows ? query_flows(ui->db, call->id, links, MOST_FLOWS) : 0;
+    struct call other;
+    for (size_t i = 0; i < count && query_call(ui->db, links[i].call, &other); i++) {
+        struct line *line = page_add(page, other.id);
+        line_add(line, theme->faint, links[i].incoming ? "← caused by " : "→ leads to ");
+        add_name(ui, line, theme->plain, other.function);
+        line_printf(line, theme->faint, " on %s  %s",
+                    db_thread(ui->db, db_lane(ui->db, other.lane)->thread)->name,
+                    moment_label(ui, other.start).text);
+    }
+}
+
+static void describe_callers(struct ui *ui, const struct call_list *stack, struct page *page)
+{
+    for (size_t i = stack->count - 1; i--;) {
+        const struct call *call = &stack->items[i];
+        if (i + 2 == stack->count) {
+            page_add(page, 0);
+            line_add(page_add(page, 0), theme->faint, "called from");
+        }
+        struct line *line = page_add(page, call->id), place = {0};
+        add_location(&place, db_function(ui->db, call->function), false);
+        line_cut(&place, page->width / 3);
+        line_add_right(line, theme->faint, call_amount_label(ui, call).text, 10);
+        line_add(line, theme->plain, "  ");
+        add_call(ui, line, call, 24);
+        line_resize(line, page->width - place.cells - 2);
+        line_add(line, theme->plain, "  ");
+        line_add_part(line, &place, 0, page->width);
+        line_free(&place);
+    }
+    if (stack->items[0].depth)
+        line_printf(page_add(page, 0), theme->faint, "and %s further out",
+                    count_of(stack->items[0].depth, "call").text);
+}
+
+/* The call and its nearest callers, outermost first. */
+static void read_stack(struct ui *ui, size_t most, struct call_list *stack)
+{
+    struct call call = ui->at.call;
+    do
+        *ARRAY_ADD(*stack) = call;
+    while (stack->count < most && call.parent && query_call(ui->db, call.parent, &call));
+    for (size_t i = 0, j = stack->count - 1; i < j; i++, j--) {
+        call = stack->items[i];
+        stack->items[i] = stack->items[j];
+        stack->items[j] = call;
+    }
+}
+
+static void describe_call(struct ui *ui, const struct call *call, struct page *page)
+{
+    struct call_list stack = {0};
+    read_stack(ui, page->is_full ? MOST_FRAMES : (size_t)page->width / 3, &stack);
+    uint32_t *functions = xcalloc(stack.count, sizeof *functions);
+    for (size_t i = 0; i < stack.count; i++)
+        functions[i] = stack.items[i].function;
+    const struct function *function = db_function(ui->db, call->function);
+    struct line times = {0}, place = {0};
+    add_times(ui, call, &times);
+    add_location(&place, function, false);
+    int reserved = times.cells + 3 + (place.cells ? place.cells + 3 : 0);
+    bool fits =
+        (int)text_width(text_fit(text_of(function->name), 999)) + reserved + 4 < page->width;
+    describe_path(ui, functions, stack.count, fits ? reserved : 0, page);
+    describe_location(function, page);
+    page_flow(page, &times);
+    if (page->is_full)
+        describe_measures(ui, call, page);
+    describe_values(ui, call, page);
+    describe_flows(ui, call, page);
+    if (page->is_full)
+        describe_callers(ui, &stack, page);
+    line_free(&times);
+    line_free(&place);
+    free(functions);
+    free(stack.items);
+}
+
+static void describe_instant(struct ui *ui, struct page *page)
+{
+    struct instant instant = {0};
+    if (query_instant(ui->db, ui->at.instant, &instant)) {
+        struct line *line = page_add(page, 0);
+        line_add(line, theme->value, "◆ ");
+        line_add_text(line, theme->strong, buffer_text(&instant.name));
+        if (instant.arguments.size)
+            describe_arguments(buffer_text(&instant.arguments), page);
+    }
+    instant_free(&instant);
+}
+
+void describe_selection(struct ui *ui, struct page *page)
+{
+    page->title = "Call";
+    if (ui->at.instant)
+        describe_instant(ui, page);
+    if (ui->at.call.id)
+        describe_call(ui, &ui->at.call, page);
+    else if (!ui->at.instant)
+        line_add(page_add(page, 0), theme->faint,
+                 ui->at.line ? "This was printed outside any traced call."
+                             : "No traced call was running here.");
+}
+
+void describe_node(struct ui *ui, const struct tree *tree, uint32_t index, bool is_inverted,
+                   struct page *page)
+{
+    const struct tree_node *nodes = tree->nodes.items, *node = &nodes[index];
+    page->title = is_inverted ? "Path through this caller" : "Path";
+    if (!index)
+        return;
+    size_t count = (size_t)node->depth + 1, i = 0;
+    uint32_t *functions = xcalloc(count, sizeof *functions);
+    for (; index && i < count; index = nodes[index].parent, i++)
+        functions[is_inverted ? i : count - 1 - i] = nodes[index].function;
+    describe_path(ui, functions, count, 0, page);
+    page_add(page, 0);
+    describe_location(db_function(ui->db, node->function), page);
+    describe_amount(page, "total", amount_label(ui, node->total), node->total);
+    describe_amount(page, "share", percent_label(node->total, nodes[0].total),
+                    nodes[0].total > 0 ? node->total : UNKNOWN);
+    describe_amount(page, "self", amount_label(ui, node->self), node->self);
+    describe_amount(page, "calls", format_count(node->calls), node->calls);
+    for (i = count - 1; page->is_full && i-- && count - i <= MOST_FRAMES;) {
+        struct line *line = page_add(page, 0);
+        line_add(line, theme->faint, "  called from ");
+        add_name(ui, line, theme->plain, functions[i]);
+    }
+    free(functions);
+}
+
+static void add_note(struct view *view, const struct page *page)
+{
+    const struct ui *ui = view->ui;
+    if (!page->is_full && (int)page->rows.count > view->box.height) {
+        line_add(&view->note, theme->key, "Tab");
+        line_add(&view->note, theme->faint, " more");
+    }
+    if (strcmp(page->title, "Call") && strcmp(page->title, "Counter"))
+        return;
+    if (ui->at.lane && ui->summary->threads.count > 1)
+        line_printf(&view->note, theme->accent, "%s%s", view->note.cells ? "   " : "",
+                    db_thread(ui->db, db_lane(ui->db, ui->at.lane)->thread)->name);
+    if (has_clock(ui))
+        line_printf(
+            &view->note, theme->faint, "%sat %s", view->note.cells ? "   " : "",
+            format_moment(ui->at.moment, MIN(MICROSECOND, ui->summary->duration / 10000)).text);
+}
+
+static void draw(struct view *view)
+{
+    struct ui *ui = view->ui;
+    struct view *subject = ui_view(ui, ui->at.view);
+    struct page *page = page_begin(view);
+    page->is_full = ui->focus == view->type;
+    page->title = "Details";
+    if (!subject->type->describe)
+        describe_selection(ui, page);
+    else if (view_is_live(subject))
+        subject->type->describe(subject, page);
+    if (!page->rows.count)
+        page_add(page, 0);
+    if (!page->is_full)
+        view->list.cursor.id = 0;
+    page_end(view);
+    add_note(view, page);
+    view_paint_title(view, page->title);
+}
+
+static void go_to_row(struct view *view, int step UNUSED)
+{
+    const struct page *page = &((struct page_view *)view)->page;
+    int64_t row = view->list.cursor.id;
+    if (row < (int64_t)page->rows.count && page->rows.items[row].call)
+        ui_go_to_call(view->ui, page->rows.items[row].call);
+    else if (!strcmp(page->title, "Call"))
+        ui_go_to_selection(view->ui);
+}
+
+static const struct binding keys[] = {
+    {"Enter", NULL, go_to_row, "Go to that caller, or along that flow", "go to call"},
+    {0},
+};
+
+const struct view_type details_view = {
+    .name = "Call",
+    .size = sizeof(struct page_view),
+    .keys = keys,
+    .list = &page_rows,
+    .draws_title = true,
+    .follow = page_rewind,
+    .draw = draw,
+    .free = page_view_free,
+};

@@ -1,0 +1,289 @@
+/* The merged tree as a flame graph, with callers above their callees as on the timeline. */
+#include "ui/parts.h"
+#include "ui/views/details.h"
+#include "ui/views/merged.h"
+
+#include <math.h>
+
+/* A node's place on screen. Node 0 stands for siblings that are too narrow to draw. */
+struct tile {
+    uint32_t node;
+    int depth;
+    double left, right;
+};
+
+struct flame {
+    struct view view;
+    uint32_t selected, widest; /* the widest fills the screen */
+    int first_depth;
+    ARRAY(struct tile) tiles; /* by depth, and then from the left */
+};
+
+static struct flame *flame_of(struct view *view)
+{
+    return (struct flame *)view;
+}
+
+static const struct tree_node *nodes_of(const struct flame *flame)
+{
+    return flame->view.ui->tree.nodes.items;
+}
+
+/* Without amounts, a bar is as wide as its count of calls. */
+static double weight(const struct flame *flame, uint32_t node)
+{
+    const struct tree_node *known = &nodes_of(flame)[node];
+    return (double)MAX(has_amounts(flame->view.ui) ? known->total : known->calls, 0);
+}
+
+static void add_children(struct flame *flame, struct tile parent)
+{
+    const struct tree_node *nodes = nodes_of(flame);
+    double sum = 0, left = parent.left, narrow = 0;
+    for (uint32_t child = nodes[parent.node].first_child; child; child = nodes[child].next_sibling)
+        sum += weight(flame, child);
+    double scale = (parent.right - left) / fmax(fmax(sum, weight(flame, parent.node)), 1);
+    for (uint32_t child = nodes[parent.node].first_child; child;
+         child = nodes[child].next_sibling) {
+        double width = weight(flame, child) * scale;
+        if (width < 1) {
+            narrow += width;
+            continue;
+        }
+        *ARRAY_ADD(flame->tiles) = (struct tile){child, parent.depth + 1, left, left + width};
+        left += width;
+    }
+    if (narrow > 0)
+        *ARRAY_ADD(flame->tiles) = (struct tile){0, parent.depth + 1, left, left + narrow};
+}
+
+/* Gives whether the selected node has a tile. */
+static bool lay_out(struct flame *flame)
+{
+    const struct tree_node *nodes = nodes_of(flame);
+    struct tile top = {flame->widest, nodes[flame->widest].depth, 0,
+                       MAX(flame->view.box.width - 2, 1)};
+    size_t above = (size_t)MAX(top.depth + 1, 0);
+    ARRAY_RESERVE(flame->tiles, above);
+    flame->tiles.count = above;
+    for (uint32_t node = flame->widest; node; node = nodes[node].parent)
+        flame->tiles.items[nodes[node].depth] =
+            (struct tile){node, nodes[node].depth, 0, top.right};
+    add_children(flame, top);
+    int last = MAX(nodes[flame->selected].depth, flame->first_depth) + flame->view.box.height;
+    bool is_shown = !flame->selected;
+    for (size_t i = 0; i < flame->tiles.count; i++) {
+        struct tile tile = flame->tiles.items[i];
+        is_shown |= tile.node == flame->selected;
+        if (i >= above && tile.node && tile.depth < last)
+            add_children(flame, tile);
+    }
+    return is_shown;
+}
+
+/* Zooms as little as will show the selected node. */
+static void reveal(struct flame *flame)
+{
+    const struct tree_node *nodes = nodes_of(flame);
+    int depth = nodes[flame->selected].depth, height = flame->view.box.height;
+    flame->first_depth =
+        MAX(MIN(flame->first_depth, depth - height / 4), MAX(depth + height / 4 - height + 1, 0));
+    if (lay_out(flame))
+        return;
+    double limit = weight(flame, flame->selected) * flame->view.box.width / 4;
+    flame->widest = flame->selected;
+    while (flame->widest && weight(flame, nodes[flame->widest].parent) < limit)
+        flame->widest = nodes[flame->widest].parent;
+    if (!lay_out(flame)) {
+        flame->widest = flame->selected;
+        lay_out(flame);
+    }
+}
+
+static void add_tile(const struct flame *flame, const struct tile *tile, struct line *line)
+{
+    const struct ui *ui = flame->view.ui;
+    const struct tree_node *node = &nodes_of(flame)[tile->node];
+    int end = (int)lround(tile->right);
+    line_fill(line, theme->plain, ' ', (int)lround(tile->left));
+    struct label share = percent_label(node->total, nodes_of(flame)[0].total);
+    if (!tile->node)
+        line_fill(line, theme->density, U'░', end);
+    else if (end > line->cells)
+        add_bar(ui, line,
+                (struct bar){.function = node->function,
+                             .starts = true,
+                             .is_selected = tile->node == flame->selected,
+                             .figure = share.text},
+                end - line->cells);
+}
+
+static void draw(struct view *view)
+{
+    struct flame *flame = flame_of(view);
+    struct line line = {0};
+    reveal(flame);
+    size_t next = 0;
+    for (int y = 0; y < view->box.height; y++) {
+        line_clear(&line);
+        for (;
+             next < flame->tiles.count && flame->tiles.items[next].depth <= flame->first_depth + y;
+             next++)
+            if (flame->tiles.items[next].depth == flame->first_depth + y)
+                add_tile(flame, &flame->tiles.items[next], &line);
+        if (!y && !flame->selected)
+            line_add(&line, theme->faint, "  Nothing in this part of the trace. x widens it.");
+        paint_line(view->box.y + y, view->box.x + 1, &line);
+    }
+    line_free(&line);
+    if (flame->first_depth)
+        line_printf(&view->note, theme->faint, "↑ %d more   ", flame->first_depth);
+    if (has_amounts(view->ui))
+        line_printf(&view->note, theme->faint, "%s across",
+                    amount_label(view->ui, nodes_of(flame)[flame->widest].total).text);
+    else
+        line_add(&view->note, theme->faint, "by calls");
+}
+
+static void follow(struct view *view)
+{
+    uint32_t node = node_of_selection(view->ui);
+    if (node)
+        flame_of(view)->selected = node;
+}
+
+static void load(struct view *view)
+{
+    struct flame *flame = flame_of(view);
+    flame->selected = ui_tree(view->ui)->nodes.items[0].first_child;
+    flame->widest = 0;
+    flame->first_depth = 0;
+    flame->tiles.count = 0;
+}
+
+static void move_by_level(struct view *view, int step)
+{
+    struct flame *flame = flame_of(view);
+    const struct tree_node *node = &nodes_of(flame)[flame->selected];
+    uint32_t next = step > 0 ? node->first_child : node->parent;
+    for (uint32_t at = flame->widest; step > 0 && at; at = nodes_of(flame)[at].parent)
+        if (nodes_of(flame)[at].parent == flame->selected)
+            next = at;
+    if (next)
+        flame->selected = next;
+}
+
+static void move_by_page(struct view *view, int step)
+{
+    for (int i = 1; i < view->box.height; i++)
+        move_by_level(view, step);
+}
+
+static void move_to_edge(struct view *view, int step)
+{
+    struct flame *flame = flame_of(view);
+    flame->selected =
+        step > 0 ? hottest_below(&view->ui->tree, flame->selected) : nodes_of(flame)[0].first_child;
+    flame->widest = step > 0 ? flame->widest : 0;
+}
+
+/* To the next tile on the row, or else to a sibling that has none. */
+static void move_sideways(struct view *view, int step)
+{
+    struct flame *flame = flame_of(view);
+    const struct tree_node *nodes = nodes_of(flame), *node = &nodes[flame->selected];
+    size_t at = 0;
+    while (at < flame->tiles.count && flame->tiles.items[at].node != flame->selected)
+        at++;
+    for (at += step; at < flame->tiles.count && flame->tiles.items[at].depth == node->depth;
+         at += step) {
+        if (flame->tiles.items[at].node) {
+            flame->selected = flame->tiles.items[at].node;
+            return;
+        }
+    }
+    uint32_t next = step > 0 ? node->next_sibling : nodes[node->parent].first_child;
+    while (step < 0 && next && nodes[next].next_sibling != flame->selected)
+        next = nodes[next].next_sibling;
+    if (next)
+        flame->selected = next;
+}
+
+static void zoom(struct view *view, int step)
+{
+    struct flame *flame = flame_of(view);
+    double before = weight(flame, flame->widest);
+    if (step < 0)
+        flame->widest = flame->selected;
+    while (step > 0 && flame->widest && weight(flame, flame->widest) < before * 1.5 + 1)
+        flame->widest = nodes_of(flame)[flame->widest].parent;
+    while (!lay_out(flame))
+        flame->selected = nodes_of(flame)[flame->selected].parent;
+    if (!flame->selected)
+        flame->selected = nodes_of(flame)[0].first_child;
+}
+
+static void go_to_call(struct view *view, int step UNUSED)
+{
+    go_to_slowest(view->ui, flame_of(view)->selected);
+}
+
+static bool find(struct view *view, const regex_t *pattern, int step)
+{
+    struct flame *flame = flame_of(view);
+    uint32_t node = find_node(view->ui, &view->ui->tree, pattern, flame->selected, step);
+    if (node)
+        flame->selected = node;
+    return node != 0;
+}
+
+static bool mouse(struct view *view, const struct event *event)
+{
+    struct flame *flame = flame_of(view);
+    if (event->kind == EVENT_WHEEL)
+        move_by_level(view, event->step);
+    for (size_t i = 0; event->kind == EVENT_PRESS && i < flame->tiles.count; i++) {
+        const struct tile *tile = &flame->tiles.items[i];
+        if (tile->node && tile->depth == flame->first_depth + event->y &&
+            event->x > lround(tile->left) && event->x <= lround(tile->right)) {
+            flame->widest = tile->node == flame->selected ? tile->node : flame->widest;
+            flame->selected = tile->node;
+        }
+    }
+    return true;
+}
+
+static void describe(struct view *view, struct page *page)
+{
+    describe_node(view->ui, &view->ui->tree, flame_of(view)->selected, false, page);
+}
+
+static void free_flame(struct view *view)
+{
+    free(flame_of(view)->tiles.items);
+}
+
+static const struct binding keys[] = {
+    {"Enter", NULL, go_to_call, "Go to the slowest call on this path", "slowest call"},
+    {"+ =", "- _", zoom, "Zoom to this bar, or out", "zoom"},
+    {"Left h", "Right l", move_sideways, "Go to the bar beside", NULL},
+    {"Up k", "Down j", move_by_level, "Go to the caller or the costliest callee", NULL},
+    {"PgUp", "PgDn Space", move_by_page, "Move by a page", NULL},
+    {"Home g", "End G *", move_to_edge, "Go to the top, or down the hot path", NULL},
+    {0},
+};
+
+const struct view_type flame_view = {
+    .name = "Flame",
+    .size = sizeof(struct flame),
+    .keys = keys,
+    .has_details = true,
+    .lacks = lacks_functions,
+    .load = load,
+    .follow = follow,
+    .draw = draw,
+    .find = find,
+    .describe = describe,
+    .mouse = mouse,
+    .free = free_flame,
+};

@@ -1,0 +1,87 @@
+/* What was skipped or repaired in loading the trace, and its facts. */
+#include "ui/list.h"
+#include "ui/page.h"
+#include "ui/parts.h"
+
+enum {
+    NAME_CELLS = 22
+};
+
+static void add_fact(struct page *page, const char *name, const char *value)
+{
+    struct line *line = page_add(page, 0);
+    line_printf(line, theme->faint, "  %s ", name);
+    line_fill(line, theme->plain, ' ', MIN(NAME_CELLS, page->width / 2));
+    line_add(line, theme->plain, value);
+    page_wrap(page, NAME_CELLS);
+}
+
+static void add_count(struct page *page, const char *name, int64_t count)
+{
+    if (count > 0)
+        add_fact(page, name, format_count(count).text);
+}
+
+static void add_notices(const struct summary *summary, struct page *page)
+{
+    line_add(page_add(page, 0), theme->strong, "Notices");
+    for (size_t i = 0; i < summary->notices.count; i++) {
+        const struct notice *notice = &summary->notices.items[i];
+        struct line *line = page_add(page, 0);
+        line_printf(line, theme->warning, "  %s %s", format_count(notice->count).text,
+                    notice->kind);
+        if (notice->place)
+            line_printf(line, theme->faint, ", first at %s", notice->place);
+        page_wrap(page, 4);
+    }
+    if (!summary->notices.count)
+        line_add(page_add(page, 0), theme->faint, "  Nothing was skipped or repaired.");
+    page_add(page, 0);
+}
+
+static void add_measures(const struct summary *summary, struct page *page)
+{
+    struct buffer names = {0};
+    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
+        if (summary->measured & 1U << measure)
+            buffer_printf(&names, "%s%s", names.size ? ", " : "", measure_name(measure));
+    add_fact(page, "measures", names.size ? buffer_string(&names) : "none");
+    buffer_free(&names);
+}
+
+static void draw(struct view *view)
+{
+    const struct summary *summary = view->ui->summary;
+    struct page *page = page_begin(view);
+    add_notices(summary, page);
+    line_add(page_add(page, 0), theme->strong, "Trace");
+    add_fact(page, "file", db_name(view->db));
+    for (size_t i = 0; i < summary->properties.count; i++)
+        add_fact(page, summary->properties.items[i].key, summary->properties.items[i].value);
+    if (summary->clock == CLOCK_KIND_EPOCH || summary->clock == CLOCK_KIND_TIME_OF_DAY)
+        add_fact(page, "began at",
+                 format_time_of_day(summary->clock == CLOCK_KIND_EPOCH
+                                        ? local_time_of_day(summary->origin)
+                                        : summary->origin)
+                     .text);
+    if (has_clock(view->ui) && summary->duration)
+        add_fact(page, "duration", format_duration(summary->duration).text);
+    add_measures(summary, page);
+    add_count(page, "calls", summary->calls);
+    add_count(page, "functions", summary->functions);
+    add_count(page, "threads", (int64_t)summary->threads.count);
+    add_count(page, "output lines", summary->output_lines);
+    add_count(page, "instants", summary->instants);
+    add_count(page, "flows", summary->flows);
+    page_end(view);
+}
+
+const struct view_type info_view = {
+    .name = "Info",
+    .size = sizeof(struct page_view),
+    .keys = page_keys,
+    .list = &page_rows,
+    .load = page_rewind,
+    .draw = draw,
+    .free = page_view_free,
+};

@@ -1,0 +1,327 @@
+/* The program's console, with the time and thread of each line. */
+#include "query/output.h"
+#include "base/unicode.h"
+#include "ui/list.h"
+#include "ui/parts.h"
+
+enum {
+    TAB_STOP = 8
+};
+
+struct output {
+    struct view view;
+    struct output_line line; /* the one last read */
+    enum stream stream;      /* 0 for both */
+    size_t fragment;         /* of the cursor's line */
+    int shift;               /* cells scrolled out at the left */
+    int time_cells, thread_cells, function_cells, text_cells;
+};
+
+static struct output *output_of(struct view *view)
+{
+    return (struct output *)view;
+}
+
+static const char *lacks(const struct summary *summary)
+{
+    return summary->output_lines ? NULL : "This trace holds no console output.";
+}
+
+static bool next_line(struct view *view, int64_t number, int step)
+{
+    struct output *output = output_of(view);
+    struct output_filter filter = {view->ui->at.scope, output->stream,
+                                   pattern_regex(&view->filter)};
+    return query_next_line(view->db, &filter, number, step < 0, &output->line);
+}
+
+static bool step_line(struct view *view, struct row *row, int step, bool from_edge)
+{
+    if (!next_line(view, !from_edge ? row->id : step > 0 ? 0 : INT64_MAX, step))
+        return false;
+    row->id = output_of(view)->line.number;
+    return true;
+}
+
+static bool read_cursor_line(struct view *view)
+{
+    struct output *output = output_of(view);
+    if (!view->list.has_cursor || !query_line(view->db, view->list.cursor.id, &output->line))
+        return false;
+    output->fragment = MIN(output->fragment, output->line.fragments.count - 1);
+    return true;
+}
+
+static void select_fragment(struct view *view)
+{
+    struct output *output = output_of(view);
+    if (!read_cursor_line(view))
+        return;
+    const struct output_fragment *fragment = &output->line.fragments.items[output->fragment];
+    ui_select(view->ui, view, fragment->call, fragment->time);
+    view->ui->at.line = output->line.number;
+    view->ui->at.lane = fragment->lane;
+}
+
+static void moved(struct view *view)
+{
+    output_of(view)->fragment = 0;
+    select_fragment(view);
+}
+
+/* Goes to that line, or to the nearest that is not hidden. */
+static void go_near(struct view *view, int64_t number)
+{
+    view->list.has_cursor = false;
+    if (next_line(view, MAX(number, 1) - 1, 1) || next_line(view, number, -1))
+        list_go(view, (struct row){.id = output_of(view)->line.number});
+}
+
+static void follow(struct view *view)
+{
+    struct output *output = output_of(view);
+    const struct place *at = &view->ui->at;
+    int64_t number = at->line;
+    if (at->selection == FIRST_SELECTION && at->view == view->type) {
+        go_near(view, 1);
+        moved(view);
+        view->ui->has_moved = false;
+        return;
+    }
+    if (!number && at->call.id && at->moment == at->call.start)
+        number = query_line_of_call(view->db, &at->call);
+    go_near(view, number ? number : query_line_at(view->db, at->moment));
+    output->fragment = 0;
+    for (size_t i = read_cursor_line(view) ? output->line.fragments.count : 0; i--;) {
+        const struct output_fragment *fragment = &output->line.fragments.items[i];
+        if (fragment->call >= at->call.id && fragment->call <= at->call.id + at->call.descendants &&
+            (!at->line || fragment->time == at->moment))
+            output->fragment = i;
+    }
+}
+
+static void load(struct view *view)
+{
+    int64_t before = view->list.cursor.id;
+    output_of(view)->thread_cells = thread_column_width(view->ui, 14);
+    if (!before)
+        return;
+    go_near(view, before);
+    if (view->list.cursor.id != before && view == ui_focus(view->ui) &&
+        view->followed == view->ui->at.selection)
+        moved(view);
+}
+
+/* The cell at which a byte of the line is shown. */
+static int cell_of(const struct output_line *line, size_t offset)
+{
+    int cell = 0;
+    for (struct text text = {line->text.data, MIN(offset, line->text.size)}; text.size;) {
+        uint32_t character = utf8_take(&text);
+        cell += character == '\t' ? TAB_STOP - cell % TAB_STOP : character_width(character);
+    }
+    return cell;
+}
+
+static void reveal_byte(struct output *output, size_t offset)
+{
+    int cell = cell_of(&output->line, offset), room = output->text_cells;
+    if (cell < output->shift || cell >= output->shift + room - room / 8)
+        output->shift = cell < room - room / 8 ? 0 : cell - room / 4;
+}
+
+/* Adds the cells from `shift` on, and no more than are needed. */
+static void add_text(const struct output *output, bool is_cursor, struct line *text)
+{
+    const struct output_line *line = &output->line;
+    int cell = 0, end = output->shift + output->text_cells + 2;
+    for (size_t i = 0; i < line->runs.count && cell < end; i++) {
+        const struct output_run *run = &line->runs.items[i];
+        struct style style = run->style.attributes & ATTRIBUTE_MISSING ? theme->faint : run->style;
+        if (is_cursor && line->fragments.count > 1 && run->fragment == output->fragment)
+            style.attributes |= ATTRIBUTE_UNDERLINE | ATTRIBUTE_BOLD;
+        for (struct text rest = {line->text.data + run->offset, run->size};
+             rest.size && cell < end;) {
+            const char *start = rest.data;
+            uint32_t character = utf8_take(&rest);
+            bool is_hidden = cell < output->shift;
+            cell += character == '\t' ? TAB_STOP - cell % TAB_STOP : character_width(character);
+            if (character == '\t' || is_hidden)
+                line_fill(text, style, ' ', cell - output->shift);
+            else
+                line_add_text(text, style, text_between(start, rest.data));
+        }
+    }
+}
+
+static void add_gutter(const struct output *output, const struct output_fragment *fragment,
+                       struct line *line)
+{
+    const struct view *view = &output->view;
+    if (output->time_cells) {
+        line_add_right(line, theme->faint, moment_label(view->ui, fragment->time).text,
+                       output->time_cells);
+        line_add(line, theme->plain, output->thread_cells ? "  " : " ");
+    }
+    if (output->thread_cells && view->box.width >= 60) {
+        uint32_t thread = fragment->lane ? db_lane(view->db, fragment->lane)->thread : 0;
+        line_add_left(line, theme->accent, thread ? db_thread(view->db, thread)->name : "",
+                      MIN(output->thread_cells, view->box.width / 8));
+        line_add(line, theme->plain, " ");
+    }
+    line_add(line, theme->failure, output->line.stream == STREAM_STDERR ? "▌" : " ");
+}
+
+/* The writer's name gives way to the text. */
+static void add_writer(const struct output *output, int64_t id, int width, struct line *line)
+{
+    struct call call;
+    int start = MAX(width - output->function_cells, line->cells + 2);
+    if (!output->function_cells || width - start < 6 || !id ||
+        !query_call(output->view.db, id, &call))
+        return;
+    line_fill(line, theme->plain, ' ', start);
+    line_add_right(line, theme->faint, db_function(output->view.db, call.function)->name,
+                   width - start);
+}
+
+static void format(struct view *view, struct row row, int width, struct line *line)
+{
+    struct output *output = output_of(view);
+    if (!query_line(view->db, row.id, &output->line))
+        return;
+    bool is_cursor = list_is_cursor(view, row);
+    size_t index = MIN(is_cursor ? output->fragment : 0, output->line.fragments.count - 1);
+    const struct output_fragment *fragment = &output->line.fragments.items[index];
+    add_gutter(output, fragment, line);
+    output->text_cells = MAX(width - line->cells, 1);
+
+    struct line text = {0};
+    add_text(output, is_cursor, &text);
+    const regex_t *search = pattern_regex(&view->ui->search);
+    line_highlight(&text, 0, search ? search : pattern_regex(&view->filter));
+    line_add_part(line, &text, 0, width + 2);
+    line_free(&text);
+    add_writer(output, fragment->call, width, line);
+}
+
+static void draw(struct view *view)
+{
+    struct output *output = output_of(view);
+    const struct ui *ui = view->ui;
+    int width = view->box.width;
+    output->time_cells = width < 40 ? 0 : (int)strlen(moment_label(ui, ui->summary->duration).text);
+    output->function_cells = width < 70 ? 0 : width / 5;
+    if (output->stream)
+        line_add(&view->note, theme->warning,
+                 output->stream == STREAM_STDERR ? "stderr only   " : "stdout only   ");
+    if (output->shift)
+        line_printf(&view->note, theme->faint, "from column %d   ", output->shift + 1);
+    if (read_cursor_line(view) && output->line.fragments.count > 1)
+        line_printf(&view->note, theme->faint, "fragment %zu of %zu   ", output->fragment + 1,
+                    output->line.fragments.count);
+    line_printf(&view->note, theme->faint, "%s of %s",
+                format_count(view->list.has_cursor ? view->list.cursor.id : 0).text,
+                format_count(ui->summary->output_lines).text);
+}
+
+static bool find_from(struct view *view, const regex_t *pattern, int64_t number, int step)
+{
+    struct output *output = output_of(view);
+    struct output_filter filter = {view->ui->at.scope, output->stream, pattern};
+    for (; query_next_line(view->db, &filter, number, step < 0, &output->line);
+         number = output->line.number)
+        if (passes(pattern_regex(&view->filter), buffer_string(&output->line.text)))
+            return true;
+    return false;
+}
+
+static bool find(struct view *view, const regex_t *pattern, int step)
+{
+    struct output *output = output_of(view);
+    if (!find_from(view, pattern, view->list.cursor.id, step)) {
+        if (!find_from(view, pattern, step > 0 ? 0 : INT64_MAX, step))
+            return false;
+        ui_say_wrapped(view->ui, step);
+    }
+    regmatch_t match = {0};
+    regexec(pattern, buffer_string(&output->line.text), 1, &match, 0);
+    output->fragment = 0;
+    for (size_t i = 0; i < output->line.fragments.count; i++)
+        if (output->line.fragments.items[i].offset <= (size_t)match.rm_so)
+            output->fragment = i;
+    output->shift = 0;
+    reveal_byte(output, (size_t)match.rm_so);
+    list_go(view, (struct row){.id = output->line.number});
+    select_fragment(view);
+    return true;
+}
+
+static void go_to_writer(struct view *view, int step UNUSED)
+{
+    if (!view->list.has_cursor)
+        return;
+    select_fragment(view);
+    ui_go_to_selection(view->ui);
+}
+
+static void scroll_sideways(struct view *view, int step)
+{
+    struct output *output = output_of(view);
+    int widest = 0;
+    for (size_t i = 0; i < view->list.shown.count; i++)
+        if (query_line(view->db, view->list.shown.items[i].id, &output->line))
+            widest = MAX(widest, cell_of(&output->line, SIZE_MAX));
+    if (step < 0 || output->shift + output->text_cells < widest)
+        output->shift = MAX(output->shift + step * (output->text_cells / 2 + 1), 0);
+}
+
+static void pick_fragment(struct view *view, int step)
+{
+    struct output *output = output_of(view);
+    if (!read_cursor_line(view))
+        return;
+    if (output->fragment == (step < 0 ? 0 : output->line.fragments.count - 1)) {
+        scroll_sideways(view, step);
+        return;
+    }
+    output->fragment += step;
+    reveal_byte(output, output->line.fragments.items[output->fragment].offset);
+    select_fragment(view);
+}
+
+static void change_stream(struct view *view, int step UNUSED)
+{
+    struct output *output = output_of(view);
+    output->stream = output->stream ? output->stream - 1 : STREAM_STDERR;
+    view_reload(view);
+}
+
+static void free_output(struct view *view)
+{
+    output_line_free(&output_of(view)->line);
+}
+
+static const struct binding keys[] = {
+    {"Enter", NULL, go_to_writer, "Go to the call that printed this", "go to call"},
+    {"Left h", "Right l", pick_fragment, "Pick a fragment of the line, or scroll sideways", NULL},
+    {"H Shift-Left", "L Shift-Right", scroll_sideways, "Scroll sideways", NULL},
+    {"e", NULL, change_stream, "Show only stderr, only stdout, or both", "stderr"},
+    {0},
+};
+
+const struct view_type output_view = {
+    .name = "Output",
+    .size = sizeof(struct output),
+    .keys = keys,
+    .list = &(const struct list_type){.format = format, .step = step_line, .moved = moved},
+    .below = &timeline_view,
+    .has_details = true,
+    .has_filter = true,
+    .lacks = lacks,
+    .load = load,
+    .follow = follow,
+    .draw = draw,
+    .find = find,
+    .free = free_output,
+};

@@ -1,0 +1,52 @@
+/* What the timeline's files share. */
+#pragma once
+
+#include "query/moments.h"
+#include "ui/session.h"
+
+/* A band across the screen: a lane or a counter. */
+struct track {
+    const struct lane *lane;
+    const struct counter *counter;
+};
+
+enum stripe_kind {
+    STRIPE_CALLS,
+    STRIPE_INSTANTS,
+    STRIPE_COUNTER
+};
+
+/* One row of the screen. */
+struct stripe {
+    size_t track;
+    enum stripe_kind kind;
+    int depth;
+    size_t cells;      /* where its own begin among the timeline's */
+    int above, deeper; /* on a lane's first and last: levels that are out of sight */
+};
+
+struct timeline {
+    struct view view;
+    ARRAY(struct track) tracks; /* those of the scope that pass the filter */
+    size_t current, top;        /* the track with the cursor, and the first on screen */
+    int depth, first_depth;     /* that the user last chose, and that the current lane starts at */
+
+    int gutter;
+    struct viewport viewport;
+    ARRAY(struct stripe) stripes;
+    ARRAY(struct cell) cells;
+    size_t tracks_above, tracks_below; /* with something to show, and no room */
+    ARRAY(int64_t) activity;           /* for the overview, by column */
+    int pressed_column;                /* one more than where a drag began; 0 for none */
+};
+
+/* Sets the gutter and the viewport from the box and the window. */
+void timeline_measure(struct timeline *timeline);
+/* Whether a track has anything in the viewport. */
+bool track_is_active(struct timeline *timeline, size_t track);
+/* Chooses the stripes for that many rows, and reads their cells. */
+void timeline_arrange(struct timeline *timeline, int rows);
+/* Rows of the box that the overview takes. */
+int overview_rows(const struct timeline *timeline);
+void timeline_draw_scales(struct timeline *timeline);
+void timeline_draw_stripes(struct timeline *timeline);

@@ -1,0 +1,129 @@
+/* The ruler, which is also the timeline's title, and the overview of the whole run. */
+#include "ui/parts.h"
+#include "ui/views/timeline.h"
+
+#include <math.h>
+
+/* The least of 1, 2 and 5 times a power of ten at which labels have room. */
+static int64_t choose_tick(const struct viewport *viewport)
+{
+    double per_cell = (double)(viewport->until - viewport->from) / viewport->columns;
+    static const int factors[] = {1, 2, 5};
+    for (int64_t power = 1; power <= INT64_MAX / 100; power *= 10) {
+        double needed = per_cell * (double)(strlen(format_moment(viewport->until, power).text) + 6);
+        for (size_t i = 0; i < COUNT_OF(factors); i++)
+            if ((double)(power * factors[i]) >= needed)
+                return power * factors[i];
+    }
+    return INT64_MAX / 2;
+}
+
+static void add_ticks(const struct timeline *timeline, struct line *line)
+{
+    const struct viewport *viewport = &timeline->viewport;
+    int64_t tick = choose_tick(viewport);
+    for (int64_t n = viewport->from / tick; n <= viewport->until / tick; n++) {
+        struct label label = format_moment(n * tick, tick);
+        int column = viewport_column(viewport, n * tick), x = timeline->gutter + column;
+        if (column < 0 || x < line->cells ||
+            column + (int)strlen(label.text) + 1 > viewport->columns)
+            continue;
+        line_fill(line, theme->rule, U'─', x);
+        line_add(line, theme->rule, "▏");
+        line_printf(line, theme->faint, "%s ", label.text);
+    }
+}
+
+static void draw_ruler(const struct timeline *timeline, struct line *line)
+{
+    const struct view *view = &timeline->view;
+    const struct ui *ui = view->ui;
+    line_add(line, theme->rule, "─ ");
+    line_printf(line, view == ui_focus(ui) ? theme->key : theme->faint, "%s ", view->type->name);
+    if (view->filter.typed)
+        line_printf(line, theme->hit, " & %s ", view->filter.typed);
+    int title = line->cells;
+    if (has_clock(ui))
+        add_ticks(timeline, line);
+    line_fill(line, theme->rule, U'─', view->box.width);
+    paint_line(view->box.y - 1, view->box.x, line);
+
+    int column = viewport_column(&timeline->viewport, ui->at.moment);
+    if (ui->at.moment == timeline->viewport.until)
+        column = timeline->viewport.columns - 1;
+    int x = timeline->gutter + column;
+    if (column < 0 || column >= timeline->viewport.columns || x < title)
+        return;
+    /* A label with a digit hidden would mislead, so the mark takes its whole place. */
+    int from = x, until = x + 1;
+    const struct glyph *glyphs = line->glyphs.items + line->glyphs.count - line->cells;
+    while (from > title && glyphs[from].character != U'─' && glyphs[from].character != U'▏')
+        from--;
+    while (until < line->cells && glyphs[x].character != U'─' && glyphs[until].character != U'─')
+        until++;
+    if (glyphs[x].character == U'▏')
+        until = x + 1;
+    line_clear(line);
+    line_fill(line, theme->rule, U'─', x - from);
+    line_add(line, theme->key, "▼");
+    line_fill(line, theme->rule, U'─', until - from);
+    paint_line(view->box.y - 1, view->box.x + from, line);
+}
+
+static void add_activity(struct timeline *timeline, struct line *line)
+{
+    const struct ui *ui = timeline->view.ui;
+    int columns = timeline->viewport.columns;
+    struct viewport whole = {0, MAX(ui->summary->duration, 1), columns};
+    if (timeline->activity.count != (size_t)columns) {
+        struct scope threads = {.until = INT64_MAX, .threads = ui->at.scope.threads};
+        ARRAY_RESERVE(timeline->activity, columns);
+        memset(timeline->activity.items, 0, (size_t)columns * sizeof(int64_t));
+        query_activity(ui->db, &threads, &whole, timeline->activity.items);
+        timeline->activity.count = (size_t)columns;
+    }
+    const int64_t *counts = timeline->activity.items;
+    int64_t most = 1;
+    for (int i = 0; i < columns; i++)
+        most = MAX(most, counts[i]);
+    int first = viewport_column(&whole, timeline->viewport.from);
+    int last = viewport_column(&whole, timeline->viewport.until - 1);
+    int range_first = viewport_column(&whole, ui->at.scope.from);
+    int range_last = viewport_column(&whole, MIN(ui->at.scope.until, whole.until) - 1);
+    line_add(line, theme->key, first ? " " : "[");
+    for (int i = 0; i < columns; i++) {
+        int level = (int)(7.99 * sqrt((double)MAX(counts[i], 0) / (double)most));
+        struct style style = ui_has_range(ui) && i >= range_first && i <= range_last
+                                 ? theme->warning
+                             : i >= first && i <= last ? theme->accent
+                                                       : theme->rule;
+        if (i == first - 1 || i == last + 1)
+            line_add(line, theme->key, i < first ? "[" : "]");
+        else
+            line_fill(line, style, counts[i] > 0 ? U'▁' + level : ' ', line->cells + 1);
+    }
+    if (last >= columns - 1)
+        line_add(line, theme->key, "]");
+}
+
+int overview_rows(const struct timeline *timeline)
+{
+    return timeline->view.box.height > 3 && timeline->gutter;
+}
+
+void timeline_draw_scales(struct timeline *timeline)
+{
+    const struct view *view = &timeline->view;
+    struct line line = {0};
+    draw_ruler(timeline, &line);
+    line_clear(&line);
+    if (overview_rows(timeline)) {
+        int64_t span = timeline->viewport.until - timeline->viewport.from;
+        line_printf(&line, theme->faint, "  %s",
+                    has_clock(view->ui) ? format_duration(span).text : "in order");
+        line_resize(&line, timeline->gutter - 1);
+        add_activity(timeline, &line);
+        paint_line(view->box.y, view->box.x, &line);
+    }
+    line_free(&line);
+}
