@@ -50,3 +50,23 @@ void timeline_arrange(struct timeline *timeline, int rows);
 int overview_rows(const struct timeline *timeline);
 void timeline_draw_scales(struct timeline *timeline);
 void timeline_draw_stripes(struct timeline *timeline);
+
+extern const struct binding timeline_keys[];
+bool timeline_mouse(struct view *view, const struct event *event);
+/* Pans to the selection if it is out of sight. */
+void timeline_reveal(struct timeline *timeline);
+
+static inline struct timeline *timeline_of(struct view *view)
+{
+    return (struct timeline *)view;
+}
+
+static inline const struct lane *current_lane(const struct timeline *timeline)
+{
+    return timeline->tracks.count ? timeline->tracks.items[timeline->current].lane : NULL;
+}
+
+static inline int64_t span_of(const struct timeline *timeline)
+{
+    return timeline->viewport.until - timeline->viewport.from;
+}
