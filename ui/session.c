@@ -125,19 +125,29 @@ bool ui_is_narrowed(const struct ui *ui)
     return ui_has_range(ui) || ui->at.scope.threads || ui->at.scope.function;
 }
 
-bool same_scope(const struct scope *a, const struct scope *b)
+static bool same_scope(const struct scope *a, const struct scope *b)
 {
     return a->from == b->from && a->until == b->until && a->threads == b->threads &&
            a->function == b->function && a->measure == b->measure;
 }
 
+void ui_heed_scope(struct ui *ui)
+{
+    if (same_scope(&ui->loaded_scope, &ui->at.scope))
+        return;
+    ui->loaded_scope = ui->at.scope;
+    ui->has_tree = false;
+    for (size_t i = 0; i < view_type_count; i++)
+        view_reload(ui->views[i]);
+}
+
 const struct tree *ui_tree(struct ui *ui)
 {
-    if (!ui->tree.nodes.count || !same_scope(&ui->tree_scope, &ui->at.scope)) {
+    if (!ui->has_tree) {
         tree_free(&ui->tree);
         ui->tree = (struct tree){0};
         query_tree(ui->db, &ui->at.scope, &ui->tree);
-        ui->tree_scope = db_error(ui->db) ? (struct scope){0} : ui->at.scope;
+        ui->has_tree = !db_error(ui->db);
         if (!ui->tree.nodes.count)
             *ARRAY_ADD(ui->tree.nodes) = (struct tree_node){.depth = -1};
     }

@@ -46,8 +46,9 @@ struct ui {
     ARRAY(char *) answers; /* typed at prompts */
     bool **only_thread;    /* by thread id, the scope's `threads` for that one alone */
 
+    struct scope loaded_scope;
     struct tree tree; /* see ui_tree */
-    struct scope tree_scope;
+    bool has_tree;
 
     int64_t busy_since, busy_checked;
     bool is_cancelled;
@@ -73,7 +74,8 @@ void ui_set_window(struct ui *ui, int64_t from, int64_t span);
 void ui_narrow(struct ui *ui, int64_t from, int64_t until);
 bool ui_has_range(const struct ui *ui);
 bool ui_is_narrowed(const struct ui *ui);
-bool same_scope(const struct scope *a, const struct scope *b);
+/* If the scope has changed, has every view load again. */
+void ui_heed_scope(struct ui *ui);
 /* The scope's top-down tree, made when first asked for. */
 const struct tree *ui_tree(struct ui *ui);
 

@@ -36,9 +36,7 @@ void view_reload(struct view *view)
 void view_update(struct view *view)
 {
     const struct place *at = &view->ui->at;
-    if (!same_scope(&view->loaded_scope, &at->scope))
-        view_reload(view);
-    view->loaded_scope = at->scope;
+    ui_heed_scope(view->ui);
     if (!view_is_live(view))
         return;
     if (!view->is_loaded) {

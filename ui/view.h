@@ -91,7 +91,6 @@ struct view {
 
     /* The core's. */
     bool is_loaded;
-    struct scope loaded_scope;
     int64_t followed;
     struct error stopped; /* why it is not drawn: a query failed or was cancelled */
 };

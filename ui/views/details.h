@@ -9,6 +9,6 @@ void describe_selection(struct ui *ui, struct page *page);
 /* Adds "name amount" to the flow of the page, unless the amount is UNKNOWN. */
 void describe_amount(struct page *page, const char *name, struct label label, int64_t amount);
 /* A node's path and figures. `is_inverted` says that the tree is bottom-up. */
-void describe_node(struct ui *ui, const struct tree *tree, uint32_t node, bool is_inverted,
+void describe_node(struct ui *ui, const struct tree *tree, uint32_t index, bool is_inverted,
                    struct page *page);
 void describe_location(const struct function *function, struct page *page);

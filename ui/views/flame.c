@@ -159,6 +159,7 @@ static void load(struct view *view)
     flame->widest = 0;
     flame->first_depth = 0;
     flame->tiles.count = 0;
+    follow(view);
 }
 
 static void move_by_level(struct view *view, int step)

@@ -244,8 +244,9 @@ static bool find(struct view *view, const regex_t *pattern, int step)
             return false;
         ui_say_wrapped(view->ui, step);
     }
-    regmatch_t match = {0};
-    regexec(pattern, buffer_string(&output->line.text), 1, &match, 0);
+    regmatch_t match;
+    if (regexec(pattern, buffer_string(&output->line.text), 1, &match, 0))
+        match.rm_so = 0;
     output->fragment = 0;
     for (size_t i = 0; i < output->line.fragments.count; i++)
         if (output->line.fragments.items[i].offset <= (size_t)match.rm_so)

@@ -34,13 +34,19 @@ static void moved(struct view *view)
     ui_select(view->ui, view, call->id, call->start);
 }
 
+/* The Call pane goes with the cursor, whatever was selected elsewhere. */
+static void follow(struct view *view)
+{
+    if (view->list.has_cursor)
+        moved(view);
+}
+
 static void load(struct view *view)
 {
     slowest_of(view)->function = view->ui->at.function;
     view->list.cursor.id = 0;
     fetch(view, FIRST_BATCH);
-    if (view->list.has_cursor)
-        moved(view);
+    follow(view);
 }
 
 static void format(struct view *view, struct row row, int width, struct line *line)
@@ -106,6 +112,7 @@ const struct view_type slowest_view = {
     .parent = &functions_view,
     .has_details = true,
     .load = load,
+    .follow = follow,
     .draw = draw,
     .free = free_slowest,
 };

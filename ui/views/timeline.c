@@ -48,8 +48,7 @@ static void load(struct view *view)
     }
     find_current(timeline);
     const struct scope *scope = &view->ui->at.scope;
-    if (!view->ui->at.window_until && ui_has_range(view->ui) &&
-        view->ui->at.selection == FIRST_SELECTION)
+    if (!view->ui->at.window_until && ui_has_range(view->ui) && !view->ui->has_moved)
         ui_set_window(view->ui, scope->from, scope->until - scope->from);
 }
 
@@ -62,7 +61,7 @@ static void follow(struct view *view)
     const struct place *at = &view->ui->at;
     find_current(timeline);
     timeline->depth = at->call.depth;
-    if (at->window_selection == at->selection || at->selection == FIRST_SELECTION)
+    if (at->window_selection == at->selection || !view->ui->has_moved)
         return;
     timeline_measure(timeline);
     int64_t length = at->call.end - at->call.start, span = span_of(timeline);
