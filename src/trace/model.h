@@ -40,6 +40,8 @@ enum clock_kind {
     CLOCK_KIND_ORDER,       /* no clock: times only say what came first */
 };
 
+enum lane_kind { LANE_MAIN, LANE_OVERLAP, LANE_ASYNC };
+
 enum flow_step {
     FLOW_START,
     FLOW_STEP,

@@ -22,6 +22,9 @@ struct details {
     /* On enter and leave, the reading of a counter of the thread: the call gets the difference.
      * On a span or a total, the amount itself. */
     int64_t measure[MEASURE_COUNT];
+    /* On enter or a span: more time to take off its self time, covered by children that run on
+     * other lanes (see trace_side_lane) and by none on its own. */
+    int64_t covered_elsewhere;
 };
 
 static inline void details_measure(struct details *details, enum measure measure, int64_t value)
@@ -50,6 +53,9 @@ uint32_t trace_thread(struct trace *trace, struct text pid, struct text tid);
 uint32_t trace_new_thread(struct trace *trace, struct text pid, struct text tid);
 /* For a thread whose ids came to light after its first events. */
 void trace_identify_thread(struct trace *trace, uint32_t thread, struct text pid, struct text tid);
+/* Another lane of a thread, for a reader that lays out concurrent calls itself. The result takes
+ * events as a thread does. CALL_UNCOUNTED copies of their callers give those calls their stack. */
+uint32_t trace_side_lane(struct trace *trace, uint32_t thread);
 void trace_name_thread(struct trace *trace, uint32_t thread, struct text name);
 void trace_name_process(struct trace *trace, struct text pid, struct text name);
 /* Lower ranks are shown first; the default is 0. */

@@ -1,0 +1,181 @@
+#include "spill/sorter.h"
+
+enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS, FEW = 48, MOVES_PER_ENTRY = 12 };
+
+struct sort_entry {
+    int64_t key;
+    const int64_t *record;
+};
+
+void sorter_open(struct sorter *sorter, struct scratch *scratch, int width, int keys, size_t memory)
+{
+    size_t record_size = (size_t)width * sizeof(int64_t) + 2 * sizeof(struct sort_entry);
+    *sorter = (struct sorter){
+        .scratch = scratch, .width = width, .keys = keys, .run_length = memory / record_size + 1};
+}
+
+/* Gives up, leaving equal keys in order, once it has moved more than `budget` entries. Traces are
+ * mostly almost sorted, and then this is all that they need. */
+static bool insertion_sort(struct sort_entry *entries, size_t count, size_t budget)
+{
+    for (size_t i = 1, moves = 0; i < count; i++) {
+        struct sort_entry entry = entries[i];
+        size_t at = i;
+        for (; at && entries[at - 1].key > entry.key; at--)
+            entries[at] = entries[at - 1];
+        entries[at] = entry;
+        moves += i - at;
+        if (moves > budget)
+            return false;
+    }
+    return true;
+}
+
+static void radix_sort(struct sort_entry *entries, struct sort_entry *spare, size_t count)
+{
+    int64_t least = INT64_MAX, most = INT64_MIN;
+    for (size_t i = 0; i < count; i++) {
+        least = MIN(least, entries[i].key);
+        most = MAX(most, entries[i].key);
+    }
+    uint64_t base = (uint64_t)least, range = (uint64_t)most - base;
+    struct sort_entry *from = entries, *to = spare;
+    for (int shift = 0; shift < 64 && range >> shift; shift += DIGIT_BITS) {
+        uint32_t starts[DIGITS + 1] = {0};
+        for (size_t i = 0; i < count; i++)
+            starts[(((uint64_t)from[i].key - base) >> shift) % DIGITS + 1]++;
+        for (size_t digit = 1; digit < DIGITS; digit++)
+            starts[digit] += starts[digit - 1];
+        for (size_t i = 0; i < count; i++)
+            to[starts[(((uint64_t)from[i].key - base) >> shift) % DIGITS]++] = from[i];
+        struct sort_entry *filled = to;
+        to = from;
+        from = filled;
+    }
+    if (from != entries)
+        memcpy(entries, from, count * sizeof *entries);
+}
+
+static void sort_by(struct sort_entry *entries, struct sort_entry *spare, size_t count, int key,
+                    int keys)
+{
+    for (size_t i = 0; i < count; i++)
+        entries[i].key = entries[i].record[key];
+    if (!insertion_sort(entries, count, count * MOVES_PER_ENTRY + (size_t)FEW * FEW))
+        radix_sort(entries, spare, count);
+    for (size_t start = 0, end = 0; key + 1 < keys && start < count; start = end) {
+        while (end < count && entries[end].key == entries[start].key)
+            end++;
+        if (end - start > 1)
+            sort_by(entries + start, spare, end - start, key + 1, keys);
+    }
+}
+
+static size_t held(const struct sorter *sorter)
+{
+    return sorter->fields.count / (size_t)sorter->width;
+}
+
+static void sort_held(struct sorter *sorter)
+{
+    size_t count = held(sorter);
+    if (!sorter->order) /* no later run is longer than the first */
+        sorter->order = xrealloc(NULL, count * 2, sizeof *sorter->order);
+    for (size_t i = 0; i < count; i++)
+        sorter->order[i].record = sorter->fields.items + i * (size_t)sorter->width;
+    sort_by(sorter->order, sorter->order + count, count, 0, sorter->keys);
+}
+
+static void write_run(struct sorter *sorter)
+{
+    sort_held(sorter);
+    struct spool *run = ARRAY_ADD(sorter->runs);
+    for (size_t i = 0, count = held(sorter); i < count; i++)
+        spool_add(run, sorter->scratch, sorter->order[i].record, sorter->width);
+    spool_flush(run, sorter->scratch);
+    sorter->fields.count = 0;
+}
+
+void sorter_add(struct sorter *sorter, const int64_t *record)
+{
+    size_t width = (size_t)sorter->width;
+    ARRAY_RESERVE(sorter->fields, sorter->fields.count + width);
+    memcpy(sorter->fields.items + sorter->fields.count, record, width * sizeof *record);
+    sorter->fields.count += width;
+    if (sorter->fields.count == sorter->run_length * width)
+        write_run(sorter);
+}
+
+static bool before(const struct spool_reader *a, const struct spool_reader *b, int keys)
+{
+    for (int key = 0; key < keys; key++)
+        if (a->record[key] != b->record[key])
+            return a->record[key] < b->record[key];
+    return a < b;
+}
+
+static void sift_down(struct sorter *sorter, size_t at)
+{
+    struct spool_reader **heap = sorter->merging.items, *moved = heap[at];
+    size_t count = sorter->merging.count;
+    for (size_t child; (child = at * 2 + 1) < count; at = child) {
+        child += child + 1 < count && before(heap[child + 1], heap[child], sorter->keys);
+        if (!before(heap[child], moved, sorter->keys))
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = moved;
+}
+
+static void start_merging(struct sorter *sorter)
+{
+    write_run(sorter);
+    free(sorter->fields.items);
+    free(sorter->order);
+    sorter->fields.items = NULL;
+    sorter->order = NULL;
+    ARRAY_RESERVE(sorter->readers, sorter->runs.count);
+    for (size_t i = 0; i < sorter->runs.count; i++) {
+        struct spool_reader *reader = ARRAY_ADD(sorter->readers);
+        spool_reader_open(reader, &sorter->runs.items[i], sorter->scratch);
+        if (spool_next(reader))
+            *ARRAY_ADD(sorter->merging) = reader;
+    }
+    for (size_t i = sorter->merging.count; i--;)
+        sift_down(sorter, i);
+}
+
+const int64_t *sorter_next(struct sorter *sorter)
+{
+    bool first = !sorter->reading;
+    sorter->reading = true;
+    if (!sorter->runs.count) {
+        if (first)
+            sort_held(sorter);
+        return sorter->taken * (size_t)sorter->width < sorter->fields.count
+                   ? sorter->order[sorter->taken++].record
+                   : NULL;
+    }
+    if (first) {
+        start_merging(sorter);
+    } else if (sorter->merging.count) {
+        if (!spool_next(sorter->merging.items[0]))
+            sorter->merging.items[0] = sorter->merging.items[--sorter->merging.count];
+        sift_down(sorter, 0);
+    }
+    return sorter->merging.count ? sorter->merging.items[0]->record : NULL;
+}
+
+void sorter_close(struct sorter *sorter)
+{
+    for (size_t i = 0; i < sorter->readers.count; i++)
+        spool_reader_close(&sorter->readers.items[i]);
+    for (size_t i = 0; i < sorter->runs.count; i++)
+        spool_free(&sorter->runs.items[i], sorter->scratch);
+    free(sorter->fields.items);
+    free(sorter->order);
+    free(sorter->runs.items);
+    free(sorter->readers.items);
+    free(sorter->merging.items);
+    *sorter = (struct sorter){0};
+}

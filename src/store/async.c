@@ -1,0 +1,74 @@
+/* Pairs async edges by key. Sorting them first needs no memory for the keys that are open. */
+
+#include "store/pairing.h"
+
+enum { KEY, TIME, TAG, FUNCTION, PAYLOAD, TRACK, FIELDS };
+
+struct edge {
+    int64_t field[FIELDS];
+};
+
+void async_add(struct trace *trace, const struct track *track, const int64_t *event)
+{
+    if (!trace->async_edges.scratch)
+        sorter_open(&trace->async_edges, &trace->scratch, FIELDS, 2, SORT_MEMORY);
+    sorter_add(&trace->async_edges,
+               (int64_t[]){event[EVENT_KEY], event[EVENT_TIME], event[EVENT_TAG],
+                           event[EVENT_SUBJECT], event[EVENT_OPENING], track->thread});
+}
+
+/* Without a `leave`, the span is unfinished. */
+static void add_pair(struct trace *trace, const int64_t *enter, const int64_t *leave, size_t depth)
+{
+    struct event span;
+    memset(&span, 0xff, sizeof span);
+    unsigned flags = (enter[TAG] | (leave ? leave[TAG] : CALL_UNFINISHED)) & CALL_FLAGS_MASK;
+    span.field[EVENT_TIME] = enter[TIME];
+    span.field[EVENT_MINUS_LENGTH] =
+        enter[TIME] - (leave ? leave[TIME] : ARRAY_LAST(trace->files)->last_time);
+    span.field[EVENT_TAG] = make_tag(KIND_SPAN, (int64_t)depth, flags);
+    span.field[EVENT_SUBJECT] = enter[FUNCTION];
+    span.field[EVENT_OPENING] = enter[PAYLOAD];
+    span.field[EVENT_CLOSING] = leave ? leave[PAYLOAD] : UNKNOWN;
+    span.field[EVENT_KEY] = enter[KEY];
+    add_span(trace, track_of(trace, (uint32_t)enter[TRACK]), span.field);
+}
+
+struct open_edges {
+    struct edge *items;
+    size_t count, capacity;
+};
+
+/* Spans of one key need not end in order, so the others stay open. */
+static void match(struct trace *trace, struct open_edges *open, const int64_t *leave)
+{
+    size_t floor = open->count - MIN(open->count, DEEPEST_MATCH);
+    for (size_t i = open->count; i-- > floor;) {
+        if (leave[FUNCTION] && leave[FUNCTION] != open->items[i].field[FUNCTION])
+            continue;
+        add_pair(trace, open->items[i].field, leave, i);
+        memmove(&open->items[i], &open->items[i + 1], (--open->count - i) * sizeof *open->items);
+        return;
+    }
+    notice_at(trace, track_of(trace, (uint32_t)leave[TRACK]), "async ends that match no start",
+              leave[TIME]);
+}
+
+void async_finish(struct trace *trace)
+{
+    struct open_edges open = {0};
+    for (bool more = trace->async_edges.scratch; more;) {
+        const int64_t *edge = sorter_next(&trace->async_edges);
+        more = edge;
+        while (open.count && (!more || open.items[0].field[KEY] != edge[KEY])) {
+            open.count--;
+            add_pair(trace, open.items[open.count].field, NULL, open.count);
+        }
+        if (more && (edge[TAG] >> TAG_KIND_SHIFT) == KIND_ENTER)
+            memcpy(ARRAY_ADD(open), edge, sizeof *open.items);
+        else if (more)
+            match(trace, &open, edge);
+    }
+    free(open.items);
+    sorter_close(&trace->async_edges);
+}

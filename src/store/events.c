@@ -1,0 +1,217 @@
+/* The part of the event interface that has times: each call becomes an event record on a track. */
+
+#include "store/pairing.h"
+#include "store/payload.h"
+
+#include <math.h>
+
+enum { MOST_TWINS = 1000 };
+
+static int64_t see_time(struct trace *trace, struct track *track, int64_t time)
+{
+    struct file *file = ARRAY_LAST(trace->files);
+    time = MAX(MIN(time, MAX_TIME), -MAX_TIME);
+    file->first_time = MIN(file->first_time, time);
+    file->last_time = MAX(file->last_time, time);
+    track->first_time = MIN(track->first_time, time);
+    return time;
+}
+
+static void start_event(struct event *event, int64_t time, enum event_kind kind, int64_t subject)
+{
+    memset(event, 0xff, sizeof *event);
+    event->field[EVENT_TIME] = time;
+    event->field[EVENT_MINUS_LENGTH] = 0;
+    event->field[EVENT_TAG] = make_tag(kind, 0, 0);
+    event->field[EVENT_SUBJECT] = subject;
+}
+
+static void add_details(struct trace *trace, struct event *event, const struct details *details)
+{
+    if (!details)
+        return;
+    event->field[EVENT_TAG] |=
+        (details->flags & CALL_FLAGS_MASK) | (details->exception.size ? CALL_THREW : 0) | (details->covered_elsewhere > 0 ? FLAG_COVERED_ELSEWHERE : 0);
+    for (unsigned left = details->measured & ~(1U << MEASURE_WALL); left; left &= left - 1) {
+        int measure = __builtin_ctz(left);
+        event->field[measure_field(measure)] = details->measure[measure];
+        trace->width = MAX(trace->width, measure_field(measure) + 2);
+    }
+    if (details->arguments.size || details->result.size || details->exception.size ||
+        details->covered_elsewhere > 0) {
+        struct payload payload = {{details->arguments, details->result, details->exception},
+                                  MAX(details->covered_elsewhere, 0)};
+        event->field[EVENT_OPENING] = payload_save(&trace->scratch, &payload);
+    }
+}
+
+static void add_edge(struct trace *trace, uint32_t thread, int64_t time, enum event_kind kind,
+                     uint32_t function, const struct details *details)
+{
+    struct track *track = track_of(trace, thread);
+    struct event event;
+    start_event(&event, see_time(trace, track, time), kind, function);
+    add_details(trace, &event, details);
+    pairing_add(trace, track, event.field);
+}
+
+void trace_enter(struct trace *trace, uint32_t thread, int64_t time, uint32_t function,
+                 const struct details *details)
+{
+    add_edge(trace, thread, time, KIND_ENTER, function, details);
+}
+
+void trace_leave(struct trace *trace, uint32_t thread, int64_t time, uint32_t function,
+                 const struct details *details)
+{
+    add_edge(trace, thread, time, KIND_LEAVE, function, details);
+}
+
+void trace_end_thread(struct trace *trace, uint32_t thread, int64_t time)
+{
+    struct track *track = track_of(trace, thread);
+    if (track->first_time != INT64_MAX)
+        add_edge(trace, thread, time, KIND_END_THREAD, 0, NULL);
+}
+
+/* Of two spans with one interval the first is the parent, unless this producer writes its spans as
+ * they end. Gives the depth that sorts them so. */
+static int64_t tie_break(struct track *track, int64_t start, int64_t end)
+{
+    int64_t last_start = track->last_span_start, last_end = track->last_span_end;
+    bool twin = start == last_start && end == last_end;
+    if (!twin && last_start < last_end && start < end)
+        track->children_first +=
+            (start <= last_start && end >= last_end) - (start >= last_start && end <= last_end);
+    track->twins = twin && start < end && track->children_first > 1 ? track->twins + 1 : 0;
+    return MOST_TWINS - MIN(track->twins, MOST_TWINS);
+}
+
+void trace_span(struct trace *trace, uint32_t thread, int64_t start, int64_t duration,
+                uint32_t function, const struct details *details)
+{
+    struct track *track = track_of(trace, thread);
+    struct event event;
+    start = see_time(trace, track, start);
+    int64_t end =
+        duration < 0 ? MAX_TIME : see_time(trace, track, start + MIN(duration, MAX_TIME));
+    start_event(&event, start, KIND_SPAN, function);
+    event.field[EVENT_MINUS_LENGTH] = start - end;
+    event.field[EVENT_TAG] =
+        make_tag(KIND_SPAN, tie_break(track, start, end), duration < 0 ? CALL_UNFINISHED : 0);
+    add_details(trace, &event, details);
+    add_span(trace, track, event.field);
+}
+
+void trace_gap(struct trace *trace, uint32_t thread, int64_t start, int64_t end)
+{
+    static const struct details gap = {.flags = CALL_GAP};
+    if (end <= start)
+        return;
+    if (!trace->gap_function)
+        trace->gap_function = trace_function(trace, TEXT("(not recorded)"), NO_TEXT, INT64_MAX);
+    trace_enter(trace, thread, start, trace->gap_function, &gap);
+    trace_leave(trace, thread, end, trace->gap_function, NULL);
+}
+
+static void add_async_edge(struct trace *trace, uint32_t thread, uint64_t key, int64_t time,
+                           enum event_kind kind, uint32_t function, const struct details *details)
+{
+    struct track *track = async_track(trace, track_of(trace, thread)->process);
+    struct event event;
+    start_event(&event, see_time(trace, track, time), kind, function);
+    add_details(trace, &event, details);
+    event.field[EVENT_KEY] = (int64_t)key;
+    async_add(trace, track, event.field);
+}
+
+void trace_async_enter(struct trace *trace, uint32_t thread, uint64_t key, int64_t time,
+                       uint32_t function, const struct details *details)
+{
+    add_async_edge(trace, thread, key, time, KIND_ENTER, function, details);
+}
+
+void trace_async_leave(struct trace *trace, uint32_t thread, uint64_t key, int64_t time,
+                       uint32_t function, const struct details *details)
+{
+    add_async_edge(trace, thread, key, time, KIND_LEAVE, function, details);
+}
+
+void trace_total(struct trace *trace, uint32_t thread, uint32_t depth, uint32_t function,
+                 int64_t calls, const struct details *amounts)
+{
+    struct track *track = track_of(trace, thread);
+    int64_t record[TOTAL_FIELDS] = {depth, function, MAX(calls, UNKNOWN)};
+    for (int measure = 0; measure < MEASURE_COUNT; measure++) {
+        bool known = amounts && amounts->measured >> measure & 1;
+        record[TOTAL_AMOUNTS + measure] = known ? MAX(amounts->measure[measure], 0) : UNKNOWN;
+        if (known)
+            trace->width = MAX(trace->width, measure_field(measure) + 2);
+    }
+    if (depth >= MAX_DEPTH)
+        refuse_depth(trace, track);
+    spool_add(&track->totals, &trace->scratch, record, TOTAL_FIELDS);
+}
+
+static void start_moment(struct trace *trace, struct track *track, struct event *event,
+                         int64_t time, enum event_kind kind, const struct payload *payload)
+{
+    start_event(event, see_time(trace, track, time), kind, 0);
+    event->field[EVENT_OPENING] = payload_save(&trace->scratch, payload);
+}
+
+void trace_instant(struct trace *trace, uint32_t thread, int64_t time, struct text name,
+                   struct text arguments)
+{
+    struct track *track = track_of(trace, thread);
+    struct event event;
+    start_moment(trace, track, &event, time, KIND_INSTANT,
+                 &(struct payload){.text = {name, arguments}});
+    pairing_add(trace, track, event.field);
+}
+
+void trace_flow(struct trace *trace, uint32_t thread, int64_t time, uint64_t key,
+                enum flow_step step, bool binds_next, struct text name)
+{
+    struct track *track = track_of(trace, thread);
+    struct event event;
+    start_moment(trace, track, &event, time, KIND_FLOW, &(struct payload){.text = {name}});
+    event.field[EVENT_TAG] |= binds_next ? FLAG_BINDS_NEXT : 0;
+    event.field[EVENT_SUBJECT] = step;
+    event.field[EVENT_KEY] = (int64_t)(key + track->file * 0x9e3779b97f4a7c15U);
+    pairing_add(trace, track, event.field);
+}
+
+void trace_write(struct trace *trace, uint32_t thread, int64_t time, const struct written *written)
+{
+    if (!written->bytes.size && !written->missing)
+        return;
+    struct track *track = track_of(trace, thread);
+    struct event event;
+    start_moment(trace, track, &event, time, KIND_WRITE,
+                 &(struct payload){{written->bytes}, written->missing});
+    event.field[EVENT_SUBJECT] = written->stream;
+    event.field[EVENT_KEY] = trace->writes++;
+    event.field[EVENT_CLOSING] = written->delay;
+    pairing_add(trace, track, event.field);
+    if (written->missing)
+        notice_at(trace, track, "writes whose text is cut or missing", event.field[EVENT_TIME]);
+    if (written->inexact)
+        notice_at(trace, track, "writes whose text is approximate", event.field[EVENT_TIME]);
+}
+
+void trace_counter(struct trace *trace, uint32_t thread, int64_t time, struct text name,
+                   double value)
+{
+    struct track *track = track_of(trace, thread);
+    int64_t record[READING_FIELDS] = {[READING_TIME] = see_time(trace, track, time)};
+    if (!isfinite(value)) {
+        notice_at(trace, track, "counter values that are not numbers", record[READING_TIME]);
+        return;
+    }
+    buffer_set(&trace->text, (struct text){(const char *)&track->process, sizeof track->process});
+    buffer_add(&trace->text, name);
+    record[READING_SERIES] = intern_add(&trace->series, buffer_text(&trace->text));
+    memcpy(&record[READING_VALUE], &value, sizeof value);
+    sorter_add(&trace->readings, record);
+}

@@ -1,0 +1,256 @@
+#include "store/build.h"
+
+#include "base/units.h"
+#include "store/payload.h"
+
+struct run {
+    int64_t first, last, count, total;
+    uint32_t function;
+};
+
+/* An open call. Its times are on its file's clock. */
+struct frame {
+    int64_t id, start, end;
+    int64_t paired; /* one more than the depth of the innermost paired call, this one included */
+    uint32_t function;
+    bool is_paired, is_wanted;
+    int64_t wall; /* as it is counted */
+    struct run children;
+    int64_t below[MEASURE_COUNT];
+};
+
+static struct lane_row *lane(const struct build *build)
+{
+    return ARRAY_LAST(build->lanes);
+}
+
+static int64_t lane_id(const struct build *build)
+{
+    return (int64_t)build->lanes.count;
+}
+
+void lane_begin(struct build *build, const struct track *track, enum lane_kind kind)
+{
+    const struct file *file = &build->trace->files.items[track->file - 1];
+    build->track = track;
+    build->shift = file->shift;
+    *ARRAY_ADD(build->lanes) = (struct lane_row){
+        .thread = track_of(build->trace, track->thread)->row,
+        .kind = kind,
+        .first_call = build->rows.last_id + 1,
+        .start = INT64_MAX,
+        .first_slice = build->tally.slices + 1,
+    };
+    *ARRAY_ADD(build->stack) = (struct frame){.end = file->last_time};
+}
+
+static void end_run(struct build *build, struct frame *parent)
+{
+    struct run *run = &parent->children;
+    if (run->count >= SHORTEST_STORED_REPEAT)
+        spool_add(&build->repeats, &build->trace->scratch,
+                  (int64_t[]){parent->id ? parent->id : -lane_id(build), run->first, run->last,
+                              run->count, run->total},
+                  5);
+    run->count = 0;
+}
+
+static void extend_run(struct build *build, struct frame *parent, const struct frame *child)
+{
+    struct run *run = &parent->children;
+    if (!run->count || run->function != child->function) {
+        end_run(build, parent);
+        *run = (struct run){.first = child->id, .total = UNKNOWN, .function = child->function};
+    }
+    run->last = child->id;
+    run->count++;
+    if (child->wall != UNKNOWN)
+        run->total = MAX(run->total, 0) + child->wall;
+}
+
+static void pop(struct build *build)
+{
+    struct frame *frame = &build->stack.items[--build->stack.count];
+    if (!frame->is_wanted && rows_retract(&build->rows, frame->id))
+        return;
+    end_run(build, frame);
+    rows_complete(&build->rows, frame->id, frame->below);
+    extend_run(build, frame - 1, frame);
+    lane(build)->depths = MAX(lane(build)->depths, (int64_t)build->stack.count);
+}
+
+static bool is_over(const struct frame *frame, const int64_t *event)
+{
+    enum event_kind kind = event_kind(event);
+    if (kind != KIND_SPAN && frame->paired > event_depth(event))
+        return true;
+    if (frame->end != event[EVENT_TIME])
+        return frame->end < event[EVENT_TIME];
+    return event[EVENT_MINUS_LENGTH] || kind == KIND_SPAN || (kind == KIND_CALL && !frame->is_paired);
+}
+
+int64_t lane_advance(struct build *build, const int64_t *event)
+{
+    while (build->stack.count > 1 && is_over(ARRAY_LAST(build->stack), event))
+        pop(build);
+    return ARRAY_LAST(build->stack)->end;
+}
+
+bool lane_claims(const struct build *build, const int64_t *event)
+{
+    for (const struct frame *frame = ARRAY_LAST(build->stack); frame > build->stack.items; frame--)
+        if (frame->end > event[EVENT_TIME] || !is_over(frame, event))
+            return frame->is_paired && frame->end == event[EVENT_TIME];
+    return false;
+}
+
+static void bind_steps(struct build *build, int64_t call)
+{
+    for (size_t i = 0; i < build->unbound_steps.count; i++) {
+        build->unbound_steps.items[i].field[STEP_CALL] = call;
+        sorter_add(&build->steps, build->unbound_steps.items[i].field);
+    }
+    build->unbound_steps.count = 0;
+}
+
+static void count_call(struct build *build, const int64_t *event, const struct frame *frame,
+                       const int64_t *total)
+{
+    unsigned flags = event_flags(event);
+    bool counted = !(flags & (CALL_UNCOUNTED | CALL_GAP));
+    tally_add(&build->tally, &(struct tallied){
+                                 .depth = build->stack.count - 2,
+                                 .function = frame->function,
+                                 .start = frame->start + build->shift,
+                                 .calls = counted ? 1 : UNKNOWN,
+                                 .total = total,
+                                 .covered_elsewhere = frame->below[MEASURE_WALL],
+                             });
+    if (counted && frame->wall != UNKNOWN)
+        spreads_add(&build->spreads, frame->function, frame->wall);
+    build->threads.items[lane(build)->thread - 1].calls += counted;
+    if (flags & CALL_UNFINISHED && counted)
+        notice_at(build->trace, build->track, "calls that never ended", frame->start);
+}
+
+static void add_call(struct build *build, const int64_t *event)
+{
+    size_t depth = build->stack.count - 1;
+    if (depth == MAX_DEPTH) {
+        refuse_depth(build->trace, build->track);
+        return;
+    }
+    unsigned flags = event_flags(event);
+    struct row *row = rows_add(&build->rows);
+    struct frame *frame = ARRAY_ADD(build->stack), *parent = frame - 1;
+    frame->id = build->rows.last_id;
+    frame->start = event[EVENT_TIME];
+    frame->end = MIN(event_end(event), parent->end);
+    frame->is_paired = event_kind(event) == KIND_CALL;
+    frame->paired = frame->is_paired ? event_depth(event) + 1 : parent->paired;
+    frame->function = (uint32_t)event[EVENT_SUBJECT];
+    frame->children.count = 0;
+    int64_t duration = frame->end - frame->start, total[MEASURE_COUNT];
+    frame->wall = flags & (CALL_UNTIMED | CALL_UNCOUNTED) ? UNKNOWN : duration;
+    frame->is_wanted = duration >= build->trace->options.min_duration ||
+                       flags & (CALL_FLAGS_MASK | FLAG_COVERED_ELSEWHERE) || build->unbound_steps.count;
+
+    for (int measure = 0; measure < build->rows.measures; measure++) {
+        total[measure] = measure ? MAX(event[measure_field(measure)], UNKNOWN) : frame->wall;
+        row->column[call_column(measure)] = measure ? total[measure] : duration;
+        parent->below[measure] = add_clamped(parent->below[measure], MAX(total[measure], 0));
+        frame->below[measure] = 0;
+    }
+    if (flags & FLAG_COVERED_ELSEWHERE)
+        frame->below[MEASURE_WALL] = MIN(
+            payload_load(&build->trace->scratch, event[EVENT_OPENING], &build->payload).number, duration);
+    row->column[CALL_FUNCTION] = frame->function;
+    row->column[CALL_DEPTH] = (int64_t)depth;
+    row->column[CALL_UP] = depth ? frame->id - parent->id : 0;
+    row->column[CALL_START] = frame->start + build->shift;
+    row->column[CALL_FLAGS] = flags & CALL_FLAGS_MASK;
+    row->opening = event[EVENT_OPENING];
+    row->closing = event[EVENT_CLOSING];
+
+    if (tally_is_ripe(&build->tally)) {
+        tally_cut(&build->tally, frame->id, depth);
+        frame->is_wanted = true;
+    }
+    count_call(build, event, frame, total);
+    bind_steps(build, frame->id);
+}
+
+static void add_step(struct build *build, const int64_t *event, const struct frame *frame)
+{
+    struct step step = {{event[EVENT_KEY], event[EVENT_TIME], event[EVENT_SUBJECT], frame->id,
+                         event[EVENT_OPENING], build->track->thread}};
+    if (event_flags(event) & FLAG_BINDS_NEXT && (!frame->id || frame->start < event[EVENT_TIME]))
+        *ARRAY_ADD(build->unbound_steps) = step;
+    else
+        sorter_add(&build->steps, step.field);
+}
+
+static void add_moment(struct build *build, const int64_t *event)
+{
+    struct frame *frame = ARRAY_LAST(build->stack);
+    int64_t time = event[EVENT_TIME] + build->shift, last = build->rows.last_id;
+    frame->is_wanted = true;
+    if (event_kind(event) == KIND_INSTANT) {
+        spool_add(&build->instants, &build->trace->scratch,
+                  (int64_t[]){lane_id(build), time, frame->id, event[EVENT_OPENING]}, INSTANT_FIELDS);
+    } else if (event_kind(event) == KIND_FLOW) {
+        add_step(build, event, frame);
+    } else {
+        end_run(build, frame);
+        sorter_add(&build->writes,
+                   (int64_t[]){add_clamped(time, event[EVENT_CLOSING]), event[EVENT_KEY], time,
+                               event[EVENT_SUBJECT], event[EVENT_OPENING], lane_id(build), frame->id,
+                               last >= lane(build)->first_call ? last : -lane_id(build)});
+    }
+}
+
+void lane_add(struct build *build, const int64_t *event)
+{
+    struct lane_row *row = lane(build);
+    row->start = MIN(row->start, event[EVENT_TIME] + build->shift);
+    row->finish = MAX(row->finish, MIN(event_end(event), ARRAY_LAST(build->stack)->end) + build->shift);
+    enum event_kind kind = event_kind(event);
+    if (kind == KIND_CALL || kind == KIND_SPAN)
+        add_call(build, event);
+    else if (kind == KIND_LEAVE)
+        notice_at(build->trace, build->track, "ends that match no open call", event[EVENT_TIME]);
+    else if (kind != KIND_END_THREAD)
+        add_moment(build, event);
+}
+
+void lane_add_totals(struct build *build, const struct spool *totals)
+{
+    struct spool_reader reader;
+    spool_reader_open(&reader, totals, &build->trace->scratch);
+    for (const int64_t *total; (total = spool_next(&reader));) {
+        size_t depth = (size_t)total[TOTAL_DEPTH];
+        if (tally_is_ripe(&build->tally))
+            tally_cut(&build->tally, build->rows.last_id + 1, depth);
+        tally_add(&build->tally, &(struct tallied){depth, (uint32_t)total[TOTAL_FUNCTION], UNKNOWN,
+                                                   total[TOTAL_CALLS], total + TOTAL_AMOUNTS, 0});
+        int64_t *calls = &build->threads.items[lane(build)->thread - 1].calls;
+        if (total[TOTAL_FUNCTION] != build->trace->gap_function)
+            *calls = add_clamped(*calls, MAX(total[TOTAL_CALLS], 0));
+    }
+    spool_reader_close(&reader);
+    tally_cut(&build->tally, build->rows.last_id + 1, 0);
+}
+
+void lane_end(struct build *build)
+{
+    while (build->stack.count > 1)
+        pop(build);
+    end_run(build, &build->stack.items[--build->stack.count]);
+    bind_steps(build, 0);
+    rows_end_lane(&build->rows);
+    tally_cut(&build->tally, build->rows.last_id + 1, 0);
+    struct lane_row *row = lane(build);
+    row->start = MIN(row->start, row->finish);
+    row->call_count = build->rows.last_id + 1 - row->first_call;
+    row->slice_count = build->tally.slices + 1 - row->first_slice;
+}

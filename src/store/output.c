@@ -1,0 +1,90 @@
+#include "store/build.h"
+
+#include "base/varint.h"
+#include "console/console.h"
+#include "store/payload.h"
+
+struct line_writer {
+    struct build *build;
+    struct bulk_table *table;
+    int64_t number;
+    struct buffer styles;
+};
+
+static bool same_style(struct style a, struct style b)
+{
+    return !memcmp(&a, &b, sizeof a);
+}
+
+static struct text encode_styles(struct buffer *styles, const struct console_line *line)
+{
+    styles->size = 0;
+    for (size_t i = 0; i < line->run_count;) {
+        struct style style = line->runs[i].style;
+        size_t size = 0;
+        for (; i < line->run_count && same_style(line->runs[i].style, style); i++)
+            size += line->runs[i].size;
+        if (size == line->text.size && same_style(style, (struct style){0}))
+            return NO_TEXT;
+        unsigned char *start = (unsigned char *)buffer_room(styles, 4 * VARINT_MAX);
+        unsigned char *at = varint_put(varint_put(start, size), style.foreground);
+        styles->size += (size_t)(varint_put(varint_put(at, style.background), style.attributes) - start);
+    }
+    return buffer_text(styles);
+}
+
+/* Gives how many there are. */
+static int64_t add_fragments(struct line_writer *writer, const struct console_line *line)
+{
+    struct build *build = writer->build;
+    int64_t count = 0;
+    for (size_t i = 0, offset = 0; i < line->run_count; count++) {
+        struct origin origin = line->runs[i].origin;
+        size_t size = 0;
+        for (; i < line->run_count && line->runs[i].origin.call == origin.call &&
+               line->runs[i].origin.lane == origin.lane;
+             i++)
+            size += line->runs[i].size;
+        if (count || i < line->run_count)
+            spool_add(&build->fragments, &build->trace->scratch,
+                      (int64_t[]){writer->number, (int64_t)offset, (int64_t)size, origin.time,
+                                  origin.lane, origin.call},
+                      6);
+        sorter_add(&build->placements, (int64_t[]){origin.after_call, writer->number, origin.call});
+        offset += size;
+    }
+    return count;
+}
+
+static void add_line(void *context, const struct console_line *line)
+{
+    struct line_writer *writer = context;
+    writer->number++;
+    struct origin first = line->runs[0].origin;
+    int64_t columns[] = {line->stream, first.time, first.lane, first.call, add_fragments(writer, line)};
+    struct text texts[] = {line->text.size ? line->text : TEXT(""), encode_styles(&writer->styles, line)};
+    bulk_add(writer->table, writer->number, columns, COUNT_OF(columns), texts, 2, 2);
+}
+
+void write_output(struct build *build, struct bulk_table *writes, struct bulk_table *lines)
+{
+    struct line_writer writer = {.build = build, .table = lines};
+    struct console *console = console_new(add_line, &writer);
+    int64_t id = 0;
+    for (const int64_t *write; (write = sorter_next(&build->writes));) {
+        struct payload payload =
+            payload_load(&build->trace->scratch, write[WRITE_PAYLOAD], &build->payload);
+        struct origin origin = {write[WRITE_TIME], write[WRITE_CALL], write[WRITE_AFTER_CALL],
+                                write[WRITE_LANE]};
+        enum stream stream = (enum stream)write[WRITE_STREAM];
+        if (payload.text[0].size) {
+            bulk_add(writes, ++id, (int64_t[]){stream, origin.time, origin.lane, origin.call}, 4,
+                     payload.text, 1, 1);
+            console_write(console, stream, payload.text[0], &origin);
+        }
+        if (payload.number)
+            console_missing(console, stream, payload.number, &origin);
+    }
+    console_finish(console);
+    buffer_free(&writer.styles);
+}

@@ -1,0 +1,44 @@
+/* Appends rows to empty tables by writing SQLite's b-tree pages directly, as its file format
+ * document describes them. For rows that come in key order this is about ten times as fast as
+ * INSERT, which is most of what makes loading fast. No connection may be open meanwhile. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "base/memory.h"
+
+enum { PAGE_SIZE = 4096, MOST_COLUMNS = 32 };
+
+struct pages {
+    int fd;
+    const char *name;
+    struct error *error;
+    uint32_t count;       /* in the file, those in `unwritten` included */
+    struct buffer unwritten;
+    struct buffer record; /* a row with text, being put together */
+};
+
+/* `fd` holds a database of `count` pages of PAGE_SIZE, with no auto-vacuum. */
+void pages_open(struct pages *pages, int fd, uint32_t count, const char *name, struct error *error);
+void pages_close(struct pages *pages);
+
+struct page {
+    unsigned char bytes[PAGE_SIZE];
+    size_t cells, content; /* `content` is where the cells begin */
+};
+
+/* A table whose first column is its INTEGER PRIMARY KEY, with no index. */
+struct bulk_table {
+    struct pages *pages;
+    uint32_t root;
+    int64_t last_key;
+    struct page leaf;
+    ARRAY(struct child_page) children;
+};
+
+void bulk_open(struct bulk_table *table, struct pages *pages, uint32_t root);
+/* Keys must rise. The columns are those after the key: integers, NULL where negative, then texts,
+ * NULL where their data is; `blobs` has a bit for each text that is a BLOB. */
+void bulk_add(struct bulk_table *table, int64_t key, const int64_t *integers, int integer_count,
+              const struct text *texts, int text_count, unsigned blobs);
+void bulk_close(struct bulk_table *table);

@@ -1,0 +1,239 @@
+#include "store/pairing.h"
+
+#include "base/units.h"
+
+/* A call that outlasts its track's ring costs a write and a read of the scratch file. */
+enum { SMALLEST_RING = 4, LARGEST_RING = 2048, RING_MEMORY = 24 << 20 };
+
+void add_span(struct trace *trace, struct track *track, const int64_t *event)
+{
+    int64_t start = event[EVENT_TIME], end = event_end(event);
+    if (track->spans.count && start <= track->last_span_start)
+        track->spans_unsorted |= start < track->last_span_start || end >= track->last_span_end;
+    track->last_span_start = start;
+    track->last_span_end = end;
+    spool_add(&track->spans, &trace->scratch, event, trace->width);
+}
+
+static int64_t *ring_slot(const struct track *track, int64_t number)
+{
+    return track->ring[number & (track->ring_size - 1)].field;
+}
+
+static void spool_oldest(struct trace *trace, struct track *track)
+{
+    int64_t *event = ring_slot(track, track->ordered.count);
+    if (event_flags(event) & FLAG_OPEN) {
+        int64_t late = scratch_append(&trace->scratch, event, sizeof(struct event));
+        track->open.items[event_depth(event)].late = late;
+        event[EVENT_TAG] = make_tag(KIND_LATE, 0, 0);
+        event[EVENT_KEY] = late;
+    }
+    spool_add(&track->ordered, &trace->scratch, event, trace->width);
+}
+
+/* The ring grows only until it first wraps, so its events keep their slots. */
+static int64_t *ring_add(struct trace *trace, struct track *track, const int64_t *event)
+{
+    if (track->added - track->ordered.count == track->ring_size) {
+        if (!track->ring || (!track->ordered.count && track->ring_size < LARGEST_RING &&
+                             trace->ring_memory < RING_MEMORY)) {
+            int64_t more = MAX(track->ring_size, SMALLEST_RING);
+            track->ring_size += more;
+            trace->ring_memory += (size_t)more * sizeof *track->ring;
+            track->ring = xrealloc(track->ring, (size_t)track->ring_size, sizeof *track->ring);
+        } else {
+            spool_oldest(trace, track);
+        }
+    }
+    int64_t *slot = ring_slot(track, track->added++);
+    memcpy(slot, event, sizeof(struct event));
+    slot[EVENT_TAG] |= (int64_t)track->open.count << TAG_DEPTH_SHIFT;
+    return slot;
+}
+
+static void enter(struct trace *trace, struct track *track, const int64_t *event)
+{
+    int64_t depth = (int64_t)track->open.count;
+    if (depth == MAX_DEPTH) {
+        refuse_depth(trace, track);
+        return;
+    }
+    int64_t *call = ring_add(trace, track, event);
+    call[EVENT_TAG] = make_tag(KIND_CALL, depth, event_flags(event) | FLAG_OPEN);
+    for (int field = EVENT_MEASURES; field < trace->width; field += 2) {
+        call[field + 1] = call[field];
+        call[field] = UNKNOWN;
+    }
+    *ARRAY_ADD(track->open) =
+        (struct open_call){track->added - 1, UNKNOWN, (uint32_t)event[EVENT_SUBJECT]};
+}
+
+static void complete(int64_t *call, const int64_t *leave, int width)
+{
+    call[EVENT_TAG] |= event_flags(leave) | (leave[EVENT_SUBJECT] ? 0 : FLAG_NAMELESS_LEAVE);
+    call[EVENT_CLOSING] = leave[EVENT_OPENING];
+    for (int field = EVENT_MEASURES; field < width; field += 2)
+        if (leave[field] != UNKNOWN && call[field + 1] != UNKNOWN)
+            call[field] = MAX(add_clamped(leave[field], -call[field + 1]), 0);
+}
+
+/* Without a `leave`, the call is unfinished. */
+static void close_innermost(struct trace *trace, struct track *track, int64_t time,
+                            const int64_t *leave)
+{
+    struct open_call open = track->open.items[--track->open.count];
+    struct event late;
+    int64_t *call = open.late < 0 ? ring_slot(track, open.number) : late.field;
+    if (open.late >= 0)
+        scratch_read(&trace->scratch, open.late, &late, sizeof late);
+    call[EVENT_MINUS_LENGTH] = call[EVENT_TIME] - time;
+    call[EVENT_TAG] &= ~(int64_t)FLAG_OPEN;
+    if (leave)
+        complete(call, leave, trace->width);
+    else
+        call[EVENT_TAG] |= CALL_UNFINISHED | FLAG_NO_LEAVE;
+    if (open.late >= 0)
+        scratch_overwrite(&trace->scratch, open.late, &late, sizeof late);
+}
+
+static void close_down_to(struct trace *trace, struct track *track, size_t depth, int64_t time)
+{
+    while (track->open.count > depth)
+        close_innermost(trace, track, time, NULL);
+}
+
+static void leave(struct trace *trace, struct track *track, const int64_t *event)
+{
+    size_t count = track->open.count, floor = count - MIN(count, DEEPEST_MATCH);
+    int64_t function = event[EVENT_SUBJECT];
+    while (count > floor && function && track->open.items[count - 1].function != function)
+        count--;
+    if (count == floor) {
+        /* Its enter may yet come. If not, the second pass counts it. */
+        ring_add(trace, track, event);
+        return;
+    }
+    close_down_to(trace, track, count, event[EVENT_TIME]);
+    close_innermost(trace, track, event[EVENT_TIME], event);
+}
+
+static void add_in_order(struct trace *trace, struct track *track, const int64_t *event)
+{
+    track->last_time = event[EVENT_TIME];
+    enum event_kind kind = event_kind(event);
+    if (kind == KIND_ENTER) {
+        enter(trace, track, event);
+    } else if (kind == KIND_LEAVE) {
+        leave(trace, track, event);
+    } else {
+        if (kind == KIND_END_THREAD)
+            close_down_to(trace, track, 0, event[EVENT_TIME]);
+        ring_add(trace, track, event);
+    }
+}
+
+void pairing_add(struct trace *trace, struct track *track, const int64_t *event)
+{
+    if (!track->unordered.count && event[EVENT_TIME] >= track->last_time)
+        add_in_order(trace, track, event);
+    else
+        spool_add(&track->unordered, &trace->scratch, event, trace->width);
+}
+
+const int64_t *pairing_next(struct trace *trace, struct spool_reader *reader, struct event *whole)
+{
+    const int64_t *event = spool_next(reader);
+    if (!event || event_kind(event) != KIND_LATE)
+        return event;
+    scratch_read(&trace->scratch, event[EVENT_KEY], whole, sizeof *whole);
+    return trace_failed(trace) ? NULL : whole->field;
+}
+
+static void drain(struct trace *trace, struct track *track)
+{
+    close_down_to(trace, track, 0, ARRAY_LAST(trace->files)->last_time);
+    while (track->ordered.count < track->added)
+        spool_oldest(trace, track);
+    trace->ring_memory -= (size_t)track->ring_size * sizeof *track->ring;
+    free(track->ring);
+    track->ring = NULL;
+    track->ring_size = track->added = 0;
+}
+
+static void split_call(const int64_t *call, struct event *enter, struct event *leave)
+{
+    memcpy(enter, call, sizeof *enter);
+    *leave = *enter;
+    unsigned flags = event_flags(call), at_start = CALL_UNTIMED | CALL_UNCOUNTED | CALL_GAP | FLAG_COVERED_ELSEWHERE;
+    enter->field[EVENT_TAG] = make_tag(KIND_ENTER, 0, flags & at_start);
+    enter->field[EVENT_CLOSING] = UNKNOWN;
+    leave->field[EVENT_TIME] = event_end(call);
+    leave->field[EVENT_TAG] = make_tag(KIND_LEAVE, 0, flags & ~at_start & ~FLAG_NAMELESS_LEAVE);
+    leave->field[EVENT_OPENING] = call[EVENT_CLOSING];
+    leave->field[EVENT_MINUS_LENGTH] = 0;
+    if (flags & FLAG_NAMELESS_LEAVE)
+        leave->field[EVENT_SUBJECT] = 0;
+    for (int field = EVENT_MEASURES; field < EVENT_FIELDS; field += 2) {
+        enter->field[field] = call[field + 1];
+        if (call[field] != UNKNOWN)
+            leave->field[field] = add_clamped(call[field], call[field + 1]);
+    }
+}
+
+/* Turns what was paired back into the events that it came from, in their order. */
+static void unpair(struct trace *trace, struct track *track, struct sorter *sorter)
+{
+    ARRAY(struct event) leaves = {0};
+    struct spool_reader reader;
+    struct event whole, plain;
+    spool_reader_open(&reader, &track->ordered, &trace->scratch);
+    for (bool more = true; more;) {
+        const int64_t *event = pairing_next(trace, &reader, &whole);
+        more = event;
+        while ((int64_t)leaves.count > (more ? event_depth(event) : 0))
+            if (!(event_flags(leaves.items[--leaves.count].field) & FLAG_NO_LEAVE))
+                sorter_add(sorter, leaves.items[leaves.count].field);
+        if (!more)
+            break;
+        if (event_kind(event) == KIND_CALL) {
+            split_call(event, &plain, ARRAY_ADD(leaves));
+        } else {
+            memcpy(&plain, event, sizeof plain);
+            plain.field[EVENT_TAG] = make_tag(event_kind(event), 0, event_flags(event));
+        }
+        sorter_add(sorter, plain.field);
+    }
+    spool_reader_close(&reader);
+    spool_free(&track->ordered, &trace->scratch);
+    free(leaves.items);
+}
+
+static void sort_and_pair_again(struct trace *trace, struct track *track)
+{
+    struct sorter sorter;
+    struct spool_reader reader;
+    sorter_open(&sorter, &trace->scratch, trace->width, 1, SORT_MEMORY);
+    unpair(trace, track, &sorter);
+    spool_reader_open(&reader, &track->unordered, &trace->scratch);
+    for (const int64_t *event; (event = spool_next(&reader));)
+        sorter_add(&sorter, event);
+    spool_reader_close(&reader);
+    spool_free(&track->unordered, &trace->scratch);
+
+    struct event whole;
+    memset(&whole, 0xff, sizeof whole);
+    for (const int64_t *event; (event = sorter_next(&sorter));) {
+        memcpy(&whole, event, (size_t)trace->width * sizeof *event);
+        add_in_order(trace, track, whole.field);
+    }
+    sorter_close(&sorter);
+    drain(trace, track);
+}
+
+void pairing_finish(struct trace *trace, struct track *track)
+{
+    drain(trace, track);
+    if (track->unordered.count)
+        sort_and_pair_again(trace, track);
+}

@@ -1,0 +1,36 @@
+#include "store/payload.h"
+
+struct header {
+    int64_t number;
+    uint32_t size[PAYLOAD_TEXTS];
+} __attribute__((packed));
+
+int64_t payload_save(struct scratch *scratch, const struct payload *payload)
+{
+    struct header header = {.number = payload->number};
+    for (int i = 0; i < PAYLOAD_TEXTS; i++)
+        header.size[i] = (uint32_t)payload->text[i].size;
+    int64_t offset = scratch_append(scratch, &header, sizeof header);
+    for (int i = 0; i < PAYLOAD_TEXTS; i++)
+        if (header.size[i])
+            scratch_append(scratch, payload->text[i].data, header.size[i]);
+    return offset;
+}
+
+struct payload payload_load(struct scratch *scratch, int64_t offset, struct buffer *memory)
+{
+    if (offset < 0)
+        return (struct payload){0};
+    struct header header;
+    scratch_read(scratch, offset, &header, sizeof header);
+    struct payload payload = {.number = header.number};
+    size_t size = 0;
+    for (int i = 0; i < PAYLOAD_TEXTS; i++)
+        size += header.size[i];
+    memory->size = 0;
+    char *at = buffer_room(memory, size);
+    scratch_read(scratch, offset + (int64_t)sizeof header, at, size);
+    for (int i = 0; i < PAYLOAD_TEXTS; at += header.size[i++])
+        payload.text[i] = (struct text){at, header.size[i]};
+    return payload;
+}

@@ -1,0 +1,195 @@
+#include "base/files.h"
+#include "store/build.h"
+#include "store/pairing.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <unistd.h>
+
+enum { SMALL_SORT_MEMORY = 8 << 20 };
+
+struct trace *store_create(const char *path, const struct store_options *options,
+                           struct error *error)
+{
+    /* Scratch data goes beside the database: /tmp may be small, or memory itself. */
+    char *copy = xstrdup(path);
+    const char *directory = dirname(copy);
+    struct trace *trace = NULL;
+    if (access(directory, W_OK | X_OK)) {
+        error_set(error, "%s: %s", path, strerror(errno));
+    } else if (draft_can_become(path, options->replace, error)) {
+        trace = xcalloc(1, sizeof *trace);
+        trace->path = xstrdup(path);
+        trace->options = *options;
+        trace->error = error;
+        trace->width = EVENT_MEASURES;
+        scratch_open(&trace->scratch, directory, error);
+        sorter_open(&trace->readings, &trace->scratch, READING_FIELDS, 2, SMALL_SORT_MEMORY);
+    }
+    free(copy);
+    return trace;
+}
+
+static void end_file(struct trace *trace)
+{
+    if (!trace->files.count || trace_failed(trace))
+        return;
+    for (size_t i = ARRAY_LAST(trace->files)->first_track; i < trace->tracks.count; i++)
+        pairing_finish(trace, trace->tracks.items[i]);
+    async_finish(trace);
+}
+
+void store_begin_file(struct trace *trace, const char *name)
+{
+    end_file(trace);
+    *ARRAY_ADD(trace->files) = (struct file){.name = xstrdup(name),
+                                             .first_track = trace->tracks.count,
+                                             .first_time = INT64_MAX,
+                                             .last_time = INT64_MIN};
+}
+
+static void execute(struct trace *trace, sqlite3 *db, const char *sql)
+{
+    if (!trace_failed(trace) && sqlite3_exec(db, sql, NULL, NULL, NULL))
+        note_sqlite_error(trace, db);
+}
+
+/* A draft that fails is thrown away whole, so it needs no journal and no locks. */
+static sqlite3 *connect_to(struct trace *trace, const struct draft *draft)
+{
+    sqlite3 *db = NULL;
+    char *path = xformat("%s%s", *draft->path == '/' ? "" : "./", draft->path);
+    if (sqlite3_open_v2(path, &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, "unix-none"))
+        note_sqlite_error(trace, db);
+    free(path);
+    execute(trace, db, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF");
+    return db;
+}
+
+static uint32_t ask(struct trace *trace, sqlite3 *db, const char *sql, const char *parameter)
+{
+    sqlite3_stmt *statement = NULL;
+    if (!sqlite3_prepare_v2(db, sql, -1, &statement, NULL) && parameter)
+        sqlite3_bind_text(statement, 1, parameter, -1, SQLITE_STATIC);
+    if (!statement || sqlite3_step(statement) != SQLITE_ROW)
+        note_sqlite_error(trace, db);
+    uint32_t answer = (uint32_t)sqlite3_column_int64(statement, 0);
+    sqlite3_finalize(statement);
+    return answer;
+}
+
+struct named_table {
+    const char *name;
+    struct bulk_table *table;
+};
+
+static void create_schema(struct build *build, const struct draft *draft,
+                          const struct named_table *tables, size_t count)
+{
+    struct trace *trace = build->trace;
+    sqlite3 *db = connect_to(trace, draft);
+    char *sql = xformat("PRAGMA page_size = %d; PRAGMA auto_vacuum = NONE; BEGIN; "
+                        "PRAGMA application_id = %d; PRAGMA user_version = %d; %s COMMIT",
+                        PAGE_SIZE, APPLICATION_ID, FORMAT_VERSION, (const char *)trace_schema);
+    execute(trace, db, sql);
+    free(sql);
+    pages_open(&build->pages, draft->fd, ask(trace, db, "PRAGMA page_count", NULL), trace->path,
+               trace->error);
+    for (size_t i = 0; i < count; i++)
+        bulk_open(tables[i].table, &build->pages,
+                  ask(trace, db, "SELECT rootpage FROM sqlite_schema WHERE name = ?", tables[i].name));
+    sqlite3_close(db);
+}
+
+static void write_bulk_tables(struct build *build, const struct draft *draft)
+{
+    struct bulk_table writes, lines;
+    const struct named_table tables[] = {
+        {"call", &build->rows.calls},       {"call_value", &build->rows.values},
+        {"tile", &build->rows.tiles.table}, {"slice", &build->tally.table},
+        {"write", &writes},                 {"line", &lines},
+    };
+    create_schema(build, draft, tables, COUNT_OF(tables));
+    for (size_t i = 0; i < build->tracks.count; i++)
+        build->events_in_all += build->tracks.items[i]->ordered.count + build->tracks.items[i]->spans.count;
+    for (size_t i = 0; i < build->tracks.count && !trace_failed(build->trace); i++)
+        lay_out_track(build, build->tracks.items[i]);
+    write_output(build, &writes, &lines);
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        bulk_close(tables[i].table);
+    pages_close(&build->pages);
+}
+
+static struct build *build_new(struct trace *trace)
+{
+    struct build *build = xcalloc(1, sizeof *build);
+    struct scratch *scratch = &trace->scratch;
+    build->trace = trace;
+    build->rows.scratch = scratch;
+    build->rows.measures = 1 + (trace->width - EVENT_MEASURES) / 2;
+    build->rows.window = xcalloc(WINDOW_ROWS, sizeof *build->rows.window);
+    tally_open(&build->tally, trace->functions.ends.count, build->rows.measures);
+    spreads_open(&build->spreads, scratch);
+    sorter_open(&build->writes, scratch, WRITE_FIELDS, WRITE_ARRIVAL + 1, SMALL_SORT_MEMORY);
+    sorter_open(&build->steps, scratch, STEP_FIELDS, STEP_KIND + 1, SMALL_SORT_MEMORY);
+    sorter_open(&build->placements, scratch, 3, 1, SMALL_SORT_MEMORY);
+    return build;
+}
+
+static void build_free(struct build *build)
+{
+    struct scratch *scratch = &build->trace->scratch;
+    rows_free(&build->rows);
+    tally_free(&build->tally);
+    spreads_close(&build->spreads);
+    sorter_close(&build->writes);
+    sorter_close(&build->steps);
+    sorter_close(&build->placements);
+    spool_free(&build->instants, scratch);
+    spool_free(&build->repeats, scratch);
+    spool_free(&build->fragments, scratch);
+    for (size_t i = 0; i < build->threads.count; i++)
+        free(build->threads.items[i].name);
+    free(build->threads.items);
+    free(build->tracks.items);
+    free(build->lanes.items);
+    free(build->stack.items);
+    free(build->unbound_steps.items);
+    buffer_free(&build->payload);
+    free(build);
+}
+
+static void write_database(struct trace *trace)
+{
+    struct build *build = build_new(trace);
+    struct draft draft;
+    align_clocks(build);
+    arrange_threads(build);
+    if (!trace_failed(trace) && draft_open(&draft, trace->path, trace->error)) {
+        write_bulk_tables(build, &draft);
+        if (!trace_failed(trace)) {
+            sqlite3 *db = connect_to(trace, &draft);
+            execute(trace, db, "BEGIN");
+            write_tables(build, db);
+            execute(trace, db, "COMMIT");
+            sqlite3_close(db);
+        }
+        draft_close(&draft, trace->path, trace->options.replace, trace->error);
+    }
+    build_free(build);
+}
+
+bool store_finish(struct trace *trace)
+{
+    end_file(trace);
+    if (!trace_failed(trace))
+        write_database(trace);
+    bool written = !trace_failed(trace);
+    sorter_close(&trace->readings);
+    sorter_close(&trace->async_edges);
+    catalog_free(trace);
+    scratch_close(&trace->scratch);
+    free(trace->path);
+    free(trace);
+    return written;
+}
