@@ -9,6 +9,8 @@ enum { APPLICATION_ID = 0x54525455 /* "TRTU" */, FORMAT_VERSION = 1 };
 
 extern const unsigned char trace_schema[];
 
+enum function_kind { FUNCTION_RAN, FUNCTION_GAP, FUNCTION_ONLY_NAMED };
+
 /* The columns of `call`. From CALL_MEASURES on, each measure after wall time has two. */
 enum {
     CALL_ID,
@@ -28,6 +30,13 @@ enum {
 static inline int call_column(int measure)
 {
     return measure ? CALL_MEASURES + 2 * (measure - 1) : CALL_DURATION;
+}
+
+static inline const char *measure_column(int measure)
+{
+    static const char *const names[MEASURE_COUNT] = {
+        "duration", "compensated", "cpu", "allocations", "gc_count", "gc_time", "samples", "weight"};
+    return names[measure];
 }
 
 /* A tile of level 0 covers TILE_CALLS calls, counted from its lane's first, and lasts until the

@@ -42,7 +42,7 @@ CREATE TABLE function (
     name TEXT,
     file TEXT,
     line INTEGER,
-    is_gap INTEGER,
+    kind INTEGER,       -- enum function_kind
     -- Wall time, over the whole trace.
     calls INTEGER,
     total INTEGER,
@@ -200,7 +200,7 @@ FROM lane l
 JOIN thread t ON t.id = l.thread
 JOIN call c ON c.id BETWEEN l.first_call AND l.first_call + l.call_count - 1
 JOIN function f ON f.id = c.function
-WHERE f.is_gap = 0;
+WHERE f.kind = 0;
 
 CREATE VIEW arguments AS
 SELECT v.call AS call_id, a.key AS name, a.value AS value
@@ -213,7 +213,7 @@ FROM call_value WHERE result IS NOT NULL OR exception IS NOT NULL;
 CREATE VIEW functions AS
 SELECT id AS function_id, name AS function, file, line, calls, total AS total_ns, self AS self_ns,
        min AS min_ns, median AS median_ns, p95 AS p95_ns, max AS max_ns
-FROM function WHERE is_gap = 0;
+FROM function WHERE kind = 0;
 
 CREATE VIEW threads AS
 SELECT name AS thread, pid, tid, process, calls FROM thread;

@@ -38,7 +38,9 @@ struct command {
 
 #define OPTIONS(...) ((const struct option_spec *const[]){__VA_ARGS__, NULL})
 
-/* Each list ends with NULL. */
+extern const struct command command_browse, command_calls, command_info, command_load, command_output,
+    command_sql, command_stack, command_timeline, command_top, command_tree;
+/* Ends with NULL. */
 extern const struct command *const record_commands[];
 
 bool option_given(const struct invocation *invocation, const struct option_spec *spec);
@@ -48,6 +50,8 @@ const char *option_value(const struct invocation *invocation, const struct optio
 /* Tells the user what is wrong and where help is. Gives EXIT_USAGE. */
 __attribute__((format(printf, 2, 3))) int usage_error(const struct invocation *invocation,
                                                       const char *format, ...);
+
+void command_help(const struct command *command);
 
 /* Gives -1 if the command should run; otherwise help or a mistake was printed, and this is the exit
  * status. argv[0] is the command's name. */

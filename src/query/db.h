@@ -18,12 +18,6 @@ struct thread {
     int64_t calls;
 };
 
-enum lane_kind {
-    LANE_MAIN,
-    LANE_OVERLAP,
-    LANE_ASYNC
-};
-
 /* One stack of calls over time. A thread has a main lane, and more for spans that do not nest. */
 struct lane {
     uint32_t id, thread;
@@ -58,7 +52,7 @@ struct summary {
     unsigned measured; /* 1 << measure for each that the trace holds */
     int64_t calls;     /* counted calls, with or without a row; UNKNOWN if it has only samples */
     int64_t call_rows; /* ids run from 1 to this */
-    int64_t functions, output_lines, instants, flows;
+    int64_t functions, output_lines, instants, flows; /* so do theirs */
     ARRAY(struct thread) threads;
     ARRAY(struct lane) lanes;
     ARRAY(struct property) properties;
@@ -77,6 +71,8 @@ const struct summary *db_summary(const struct db *db);
 const struct lane *db_lane(struct db *db, int64_t id);
 const struct thread *db_thread(struct db *db, int64_t id);
 const struct function *db_function(struct db *db, int64_t id);
+/* How many functions ran. */
+int64_t query_function_count(struct db *db);
 /* NULL if absent. */
 const char *db_property(const struct db *db, const char *key);
 

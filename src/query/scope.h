@@ -15,14 +15,16 @@ struct scope {
 
 /* Reads "1.5s", "20ms" or a time of day as a time in this trace. */
 bool parse_moment(struct db *db, const char *typed, int64_t *time, struct error *error);
-/* Sets `threads[id]` for those whose name, tid or pid the glob matches; false if there is none. */
+/* Sets `threads[id]` for those whose name or tid the glob matches, or else whose process it
+ * matches. False if there is none. */
 bool select_threads(struct db *db, const char *glob, bool *threads);
-/* Whether a name is, or matches, the glob. */
+/* Whether a name is, or matches, the glob; or any of several, one to a line. */
 bool name_matches(const char *glob, const char *name);
 
 /* "wall", "compensated", "cpu", "allocations" and so on. */
 const char *measure_name(enum measure measure);
-/* Wall time if the trace holds it, else the first measure that it does hold. */
+bool measure_is_time(const struct db *db, enum measure measure);
+/* Wall time if the trace holds it, else the weight of its samples, else whatever it holds. */
 enum measure default_measure(const struct db *db);
 /* An amount of that measure, to be read by a person; "-" for UNKNOWN. */
 struct label format_amount(const struct db *db, enum measure measure, int64_t amount);

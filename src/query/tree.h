@@ -32,6 +32,10 @@ void tree_expand(struct tree *tree, uint32_t node);
 /* Whether it has children, without working them out. */
 bool tree_has_children(const struct tree *tree, uint32_t node);
 
+/* The node after this one, parent first, passing over its children unless told to descend; 0 after
+ * the last. */
+uint32_t tree_following(const struct tree *tree, uint32_t node, bool descend);
+
 /* The slowest call on that node's path. `scope` is the one that the top-down tree was made from. */
 bool tree_slowest_call(struct db *db, const struct scope *scope, const struct tree *top_down,
                        uint32_t node, struct call *call);

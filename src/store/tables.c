@@ -119,13 +119,11 @@ static int64_t write_functions(struct inserter *in, struct build *build)
         const struct function_tally *tally = &build->tally.functions[id];
         struct function_key key = function_key(trace, id);
         bool is_gap = id == trace->gap_function, has_spread = id == spread_of;
-        if (!tally->used)
-            continue;
         put_integer(in, id);
         put_text(in, key.name, true);
         put_text(in, key.file, false);
         put_amount(in, key.line && !is_gap ? key.line : UNKNOWN);
-        put_integer(in, is_gap);
+        put_integer(in, is_gap ? FUNCTION_GAP : tally->used ? FUNCTION_RAN : FUNCTION_ONLY_NAMED);
         put_amount(in, tally->calls);
         put_amount(in, tally->total);
         put_amount(in, tally->total == UNKNOWN ? UNKNOWN : MAX(tally->self, 0));
@@ -247,15 +245,10 @@ static void write_facts(struct inserter *in, const struct trace *trace)
 static void complete_calls(struct inserter *in, const struct build *build)
 {
     struct buffer sql = {0};
-    prepare(in, "SELECT * FROM call");
-    buffer_printf(&sql, "UPDATE call SET descendants = ?2");
-    for (int measure = 0; in->statement && measure < build->rows.measures; measure++) {
-        const char *total = sqlite3_column_name(in->statement, call_column(measure));
-        const char *below = sqlite3_column_name(in->statement, call_column(measure) + 1);
-        if (!total || !below)
-            out_of_memory();
-        buffer_printf(&sql, ", %s = CASE WHEN %s NOT NULL THEN ?%d END", below, total, 3 + measure);
-    }
+    buffer_printf(&sql, "UPDATE call SET descendants = ?2, below = ?3");
+    for (int measure = 1; measure < build->rows.measures; measure++)
+        buffer_printf(&sql, ", %s_below = CASE WHEN %s NOT NULL THEN ?%d END",
+                      measure_column(measure), measure_column(measure), 3 + measure);
     buffer_printf(&sql, " WHERE id = ?1");
     copy_spool(in, &build->rows.updates, buffer_string(&sql));
     buffer_free(&sql);

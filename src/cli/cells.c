@@ -1,0 +1,124 @@
+#include "cli/question.h"
+
+#include "query/values.h"
+
+/* Past this a table shows the depth as a number, so that deep recursion stays readable. */
+enum { DEEPEST_INDENT = 40, VALUE_CELLS = 100 };
+
+void cell_moment(struct question *question, int64_t time)
+{
+    bool is_read = question->format == FORMAT_TABLE;
+    cell_amount(&question->table, question->summary->clock == CLOCK_KIND_ORDER ? UNKNOWN : time,
+                is_read ? format_moment(time, MICROSECOND).text : NULL);
+}
+
+void cell_measured(struct question *question, enum measure measure, int64_t amount)
+{
+    bool is_read = question->format == FORMAT_TABLE;
+    cell_amount(&question->table, amount, is_read ? format_amount(question->db, measure, amount).text : NULL);
+}
+
+void cell_count(struct question *question, int64_t count)
+{
+    cell_amount(&question->table, count, format_count(count).text);
+}
+
+void cell_id(struct question *question, int64_t id)
+{
+    cell_amount(&question->table, id ? id : UNKNOWN, NULL);
+}
+
+static void add_indent(struct buffer *out, int indent)
+{
+    buffer_repeat(out, ' ', 2 * (size_t)MIN(indent, DEEPEST_INDENT));
+    if (indent > DEEPEST_INDENT)
+        buffer_printf(out, "[%d] ", indent);
+}
+
+static void add_location(struct buffer *out, const struct function *function)
+{
+    if (!function->file)
+        return;
+    const char *slash = strrchr(function->file, '/');
+    buffer_printf(out, "  (%s", slash && slash[1] ? slash + 1 : function->file);
+    if (function->line)
+        buffer_printf(out, ":%lld", (long long)function->line);
+    buffer_add_char(out, ')');
+}
+
+static void cells_of_location(struct question *question, const struct function *function)
+{
+    cell_string(&question->table, function->file);
+    cell_id(question, function->line);
+}
+
+void cells_of_function(struct question *question, const struct function *function, int indent)
+{
+    struct buffer name = {0};
+    if (question->format == FORMAT_TABLE)
+        add_indent(&name, indent);
+    buffer_add(&name, text_of(function->name));
+    if (question->format == FORMAT_TABLE)
+        add_location(&name, function);
+    cell_text(&question->table, buffer_text(&name));
+    buffer_free(&name);
+    cells_of_location(question, function);
+}
+
+void open_call_table(struct question *question)
+{
+    enum measure measure = question->scope.measure;
+    bool is_time = measure == question->timing;
+    const struct column columns[] = {
+        {"call_id", "call", true},     {"parent_id", NULL, true},
+        {"start_ns", "start", true},   {"duration_ns", "duration", true},
+        {"self_ns", "self", true},     {is_time ? NULL : measure_name(measure), is_time ? NULL : measure_name(measure), true},
+        {"thread", "thread", false},   {"depth", NULL, true},
+        FUNCTION_COLUMNS,              {"args", NULL, false},
+        {"return", NULL, false},       {"exception", NULL, false},
+        {"unfinished", NULL, false},
+    };
+    table_open(&question->table, question->format, columns, COUNT_OF(columns));
+}
+
+static void cell_of_name(struct question *question, const struct call *call, int indent)
+{
+    const struct function *function = db_function(question->db, call->function);
+    struct buffer name = {0};
+    if (question->format == FORMAT_TABLE) {
+        add_indent(&name, indent);
+        add_signature(&name, question->db, call, VALUE_CELLS);
+        if (question->invocation->command == &command_stack)
+            add_location(&name, function);
+        if (call->flags & CALL_UNFINISHED)
+            buffer_add(&name, TEXT("  [unfinished]"));
+    } else {
+        buffer_add(&name, text_of(function->name));
+    }
+    cell_text(&question->table, buffer_text(&name));
+    buffer_free(&name);
+    cells_of_location(question, function);
+}
+
+void print_call(struct question *question, const struct call *call, int indent)
+{
+    struct table *table = &question->table;
+    struct db *db = question->db;
+    struct values values = {0};
+    if (question->format != FORMAT_TABLE)
+        query_values(db, call->id, &values);
+    cell_id(question, call->id);
+    cell_id(question, call->parent);
+    cell_moment(question, call->start);
+    cell_measured(question, question->timing, call->total[question->timing]);
+    cell_measured(question, question->timing, call->self[question->timing]);
+    cell_measured(question, question->scope.measure, call->total[question->scope.measure]);
+    cell_string(table, db_thread(db, db_lane(db, call->lane)->thread)->name);
+    cell_integer(table, call->depth);
+    cell_of_name(question, call, indent);
+    cell_json(table, values.arguments.size ? buffer_text(&values.arguments) : TEXT("{}"));
+    cell_json(table, buffer_text(&values.result));
+    cell_string(table, values.exception.size ? buffer_string(&values.exception) : NULL);
+    cell_bool(table, call->flags & CALL_UNFINISHED);
+    values_free(&values);
+}

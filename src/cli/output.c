@@ -1,0 +1,97 @@
+#include "cli/question.h"
+
+#include "query/output.h"
+
+#include <stdio.h>
+
+static const struct option_spec option_grep = {"grep", 'g', "PATTERN", "only lines that match; case matters if it has a capital"};
+static const struct option_spec option_stream = {"stream", 0, "STREAM", "only stdout, or only stderr"};
+static const struct option_spec option_raw = {"raw", 0, NULL, "the bytes as they were written, escape sequences and all"};
+
+static const char *const stream_names[] = {"stdout", "stderr", NULL};
+
+static bool write_bytes(void *context, struct text bytes)
+{
+    return fwrite(bytes.data, 1, bytes.size, context) == bytes.size;
+}
+
+static const char *function_of(struct db *db, int64_t id)
+{
+    struct call call;
+    return query_call(db, id, &call) ? db_function(db, call.function)->name : NULL;
+}
+
+static void print_line(struct question *question, const struct output_line *line)
+{
+    struct db *db = question->db;
+    struct table *table = &question->table;
+    const struct output_fragment *first = line->fragments.items;
+    cell_integer(table, line->number);
+    cell_moment(question, first->time);
+    cell_string(table, db_thread(db, db_lane(db, first->lane)->thread)->name);
+    cell_id(question, first->call);
+    cell_string(table, function_of(db, first->call));
+    cell_string(table, stream_names[line->stream - STREAM_STDOUT]);
+    cell_string(table, line->stream == STREAM_STDERR ? "!" : "");
+    cell_output(table, buffer_text(&line->text));
+}
+
+static void print_lines(struct question *question, const struct output_filter *filter)
+{
+    const struct column columns[] = {
+        {"line", "line", true},
+        {"time_ns", question->summary->clock == CLOCK_KIND_ORDER ? NULL : "time", true},
+        {"thread", question->summary->threads.count > 1 ? "thread" : NULL, false},
+        {"call_id", NULL, true},
+        {"function", "function", false},
+        {"stream", NULL, false},
+        {NULL, "", false},
+        {"text", "text", false},
+    };
+    struct output_line line = {0};
+    table_open(&question->table, question->format, columns, COUNT_OF(columns));
+    while (wants_rows(question) && query_next_line(question->db, filter, line.number, false, &line))
+        print_line(question, &line);
+    table_close(&question->table);
+    output_line_free(&line);
+}
+
+int answer_output(struct question *question)
+{
+    const struct invocation *invocation = question->invocation;
+    const char *typed = option_value(invocation, &option_grep);
+    int stream = -1;
+    regex_t pattern;
+    struct error error = {0};
+    if (!read_choice(invocation, &option_stream, stream_names, &stream))
+        return EXIT_USAGE;
+    if (typed && !compile_pattern(&pattern, typed, &error))
+        return usage_error(invocation, "%s", error.message);
+    struct output_filter filter = {question->scope, STREAM_STDOUT + stream, typed ? &pattern : NULL};
+    if (option_given(invocation, &option_raw))
+        query_raw_output(question->db, &filter, write_bytes, stdout);
+    else
+        print_lines(question, &filter);
+    if (typed)
+        regfree(&pattern);
+    return EXIT_SUCCESS;
+}
+
+static int run(const struct invocation *invocation)
+{
+    const struct option_spec *for_lines[] = {&option_grep, &option_format, &option_limit};
+    for (size_t i = 0; i < COUNT_OF(for_lines); i++)
+        if (option_given(invocation, &option_raw) && option_given(invocation, for_lines[i]))
+            return usage_error(invocation, "--raw gives bytes, not lines, so it cannot take --%s", for_lines[i]->name);
+    return ask(invocation, 1, answer_output);
+}
+
+const struct command command_output = {
+    .name = "output",
+    .operands = "DB",
+    .summary = "Show what the program printed, and who printed it",
+    .least_operands = 1,
+    .most_operands = 1,
+    .options = OPTIONS(&option_grep, &option_stream, &option_raw, SCOPE_OPTIONS, &option_limit, &option_format),
+    .run = run,
+};

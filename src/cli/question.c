@@ -1,0 +1,146 @@
+#include "cli/question.h"
+
+#include "cli/load.h"
+
+const struct option_spec option_format = {"format", 0, "FORMAT", "table, json or csv"};
+const struct option_spec option_from = {"from", 0, "TIME", "start here: 1.5s, 20ms or a time of day"};
+const struct option_spec option_until = {"until", 0, "TIME", "stop before this"};
+const struct option_spec option_thread = {"thread", 't', "GLOB", "only these threads, by name or id; may be repeated"};
+const struct option_spec option_function = {"function", 0, "GLOB", "only these functions; may be repeated"};
+const struct option_spec option_timing = {"timing", 0, "KIND", "wall, compensated or cpu"};
+const struct option_spec option_measure = {"measure", 0, "KIND", "the same, or allocations, gc-count, gc-time, samples, weight"};
+const struct option_spec option_limit = {"limit", 'n', "N", "at most N rows"};
+const struct option_spec option_depth = {"depth", 0, "N", "at most N levels"};
+
+bool read_count(const struct invocation *invocation, const struct option_spec *spec, int64_t least, int64_t *value)
+{
+    const char *typed = option_value(invocation, spec);
+    if (!typed || (parse_integer(text_of(typed), value) && *value >= least))
+        return true;
+    usage_error(invocation, "--%s takes a whole number from %d up, not '%s'", spec->name, (int)least, typed);
+    return false;
+}
+
+bool read_choice(const struct invocation *invocation, const struct option_spec *spec, const char *const *choices, int *choice)
+{
+    const char *typed = option_value(invocation, spec);
+    if (!typed)
+        return true;
+    struct buffer list = {0};
+    int i = 0;
+    for (; choices[i] && strcmp(typed, choices[i]); i++)
+        buffer_printf(&list, "%s%s", !i ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
+    if (choices[i])
+        *choice = i;
+    else
+        usage_error(invocation, "--%s takes %s, not '%s'", spec->name, buffer_string(&list), typed);
+    buffer_free(&list);
+    return choices[i];
+}
+
+bool read_moment(const struct question *question, const struct option_spec *spec, int64_t *time)
+{
+    const char *typed = option_value(question->invocation, spec);
+    struct error error = {0};
+    if (typed && question->summary->clock == CLOCK_KIND_ORDER)
+        error_set(&error, "this trace has no times");
+    else if (typed)
+        parse_moment(question->db, typed, time, &error);
+    if (failed(&error))
+        usage_error(question->invocation, "--%s: %s", spec->name, error.message);
+    return !failed(&error);
+}
+
+/* What can be checked before the trace is opened, which may take a while. */
+static bool read_plain_options(struct question *question, int *measure)
+{
+    const struct invocation *invocation = question->invocation;
+    const char *measures[MEASURE_COUNT + 1] = {0}, *timings[MEASURE_CPU + 2] = {0};
+    for (int i = 0; i < MEASURE_COUNT; i++)
+        measures[i] = measure_name(i);
+    memcpy(timings, measures, sizeof timings - sizeof *timings);
+    int format = FORMAT_TABLE;
+    bool is_right = read_choice(invocation, &option_format, (const char *[]){"table", "json", "csv", NULL}, &format) &&
+                    read_choice(invocation, &option_timing, timings, measure) &&
+                    read_choice(invocation, &option_measure, measures, measure) &&
+                    read_count(invocation, &option_limit, 0, &question->limit) &&
+                    read_count(invocation, &option_depth, 1, &question->depths);
+    question->format = (enum table_format)format;
+    return is_right;
+}
+
+static int read_scope(struct question *question, int measure, bool *threads, struct buffer *globs)
+{
+    const struct invocation *invocation = question->invocation;
+    struct scope *scope = &question->scope;
+    if (!read_moment(question, &option_from, &scope->from) || !read_moment(question, &option_until, &scope->until))
+        return EXIT_USAGE;
+    if (option_given(invocation, &option_from) && scope->until < scope->from)
+        return usage_error(invocation, "--until is before --from");
+    for (size_t i = 0; i < invocation->options.count; i++) {
+        struct given_option option = invocation->options.items[i];
+        question->is_narrowed |= option.spec == &option_from || option.spec == &option_until ||
+                                 option.spec == &option_thread || option.spec == &option_function;
+        if (option.spec == &option_function) {
+            buffer_printf(globs, "%s%s", globs->size ? "\n" : "", option.value);
+            scope->function = buffer_string(globs);
+        } else if (option.spec == &option_thread) {
+            scope->threads = threads;
+            if (!select_threads(question->db, option.value, threads))
+                return usage_error(invocation, "no thread matches '%s'; 'tracetui info' lists them", option.value);
+        }
+    }
+    if (measure > MEASURE_WALL && !(question->summary->measured >> measure & 1)) {
+        tell("%s: the trace has no %s figures", db_name(question->db), measure_name(measure));
+        return EXIT_FAILURE;
+    }
+    enum measure usual = default_measure(question->db);
+    scope->measure = measure < 0 ? usual : (enum measure)measure;
+    question->timing = measure_is_time(question->db, scope->measure) ? scope->measure
+                       : measure_is_time(question->db, usual)        ? usual : MEASURE_WALL;
+    return EXIT_SUCCESS;
+}
+
+void tell_notices(struct db *db)
+{
+    const struct summary *summary = db_summary(db);
+    for (size_t i = 0; i < summary->notices.count; i++) {
+        const struct notice *notice = &summary->notices.items[i];
+        tell("%s: %s%s%s%s", notice->kind, format_count(notice->count).text,
+             !notice->place ? "" : notice->count > 1 ? " (first: " : " (", notice->place ? notice->place : "",
+             notice->place ? ")" : "");
+    }
+}
+
+int ask(const struct invocation *invocation, int files, int (*answer)(struct question *question))
+{
+    struct question question = {.invocation = invocation, .scope = WHOLE_TRACE, .limit = INT64_MAX, .depths = INT64_MAX};
+    int measure = -1;
+    if (!read_plain_options(&question, &measure))
+        return EXIT_USAGE;
+    question.db = open_operands(invocation, invocation->operands, files, &question.was_loaded);
+    if (!question.db)
+        return EXIT_FAILURE;
+    /* These two show the notices themselves. */
+    if (question.was_loaded && invocation->command != &command_info && invocation->command != &command_browse)
+        tell_notices(question.db);
+    question.summary = db_summary(question.db);
+    bool *threads = xcalloc(question.summary->threads.count + 2, sizeof *threads);
+    struct buffer globs = {0};
+    int status = read_scope(&question, measure, threads, &globs);
+    if (status == EXIT_SUCCESS)
+        status = answer(&question);
+    if (db_error(question.db)) {
+        tell("%s", db_error(question.db));
+        status = EXIT_FAILURE;
+    }
+    db_close(question.db);
+    free(threads);
+    buffer_free(&globs);
+    return status;
+}
+
+bool wants_rows(const struct question *question)
+{
+    return question->table.rows < question->limit && table_is_open() && !db_error(question->db);
+}

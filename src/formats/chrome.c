@@ -1,0 +1,246 @@
+#include "formats/chrome.h"
+
+#include "base/units.h"
+#include "formats/json_stream.h"
+
+#include <stdio.h>
+
+/* Times after 2001 are taken to count from 1970. */
+#define EARLIEST_EPOCH_TIME (1000000000 * SECOND)
+
+void chrome_notice(struct chrome *chrome, const char *kind)
+{
+    char place[48];
+    snprintf(place, sizeof place, "byte %lld",
+             (long long)input_offset(chrome->input, chrome->input->at));
+    trace_notice(chrome->trace, kind, place, 1);
+}
+
+static bool is_stopped(const struct chrome *chrome)
+{
+    return failed(chrome->input->error) || trace_failed(chrome->trace);
+}
+
+/* Scans the event at `input->at`, and gives its end. */
+static enum json_status scan(struct input *input, struct chrome_event *event, const char **end)
+{
+    for (bool more = true;; more = input_more(input)) {
+        struct json json = json_over(input_window(input));
+        chrome_scan_event(&json, event);
+        *end = json.at;
+        if (json.status != JSON_CUT || !more)
+            return json.status;
+    }
+}
+
+/* Moves on to the next whole event; false if there is none. */
+static bool find_event(struct input *input)
+{
+    struct chrome_event event;
+    const char *end;
+    while (input_need(input, 2)) {
+        const char *brace = memchr(input->at + 1, '{', input_window(input).size - 1);
+        input->at = brace ? brace : input->end - 1;
+        if (brace && !scan(input, &event, &end) && json_is(chrome_get(&event, CHROME_PH), '"'))
+            return true;
+    }
+    input->at = input->end;
+    return false;
+}
+
+/* Reports a fault at `input->at`. Gives whether events follow it. */
+static bool recover(struct chrome *chrome, enum json_status status)
+{
+    char place[48];
+    snprintf(place, sizeof place, "byte %lld",
+             (long long)input_offset(chrome->input, chrome->input->at));
+    if (status == JSON_TOO_DEEP) {
+        error_set(chrome->input->error, "%s: JSON nests deeper than the limit of %d", place,
+                  JSON_MAX_NESTING);
+        return false;
+    }
+    bool goes_on = find_event(chrome->input), is_cut = status == JSON_CUT && !goes_on;
+    if (!goes_on && !chrome->events)
+        error_set(chrome->input->error, "%s: %s before its first whole event", place,
+                  is_cut ? "cut short" : "not valid JSON");
+    trace_notice(chrome->trace, is_cut ? "files cut short" : "damaged stretches skipped", place, 1);
+    return goes_on;
+}
+
+/* Reads events up to a closing bracket, and gives whether it came. `is_bare` allows for none. */
+static bool read_events(struct chrome *chrome, bool is_bare)
+{
+    struct input *input = chrome->input;
+    struct chrome_event event;
+    for (const char *end; !is_stopped(chrome);) {
+        int next = stream_next_item(input);
+        if (next == ']' || (next < 0 && is_bare))
+            return stream_accept(input, ']');
+        enum json_status status = scan(input, &event, &end);
+        if (!status) {
+            chrome_add_event(chrome, &event);
+            input->at = end;
+        } else if (!recover(chrome, status)) {
+            break;
+        }
+    }
+    return false;
+}
+
+static void set_clock(struct chrome *chrome, struct text value, int scale)
+{
+    int64_t offset;
+    if (parse_decimal(json_unquote(value, &chrome->scratch), scale, &offset) &&
+        offset > EARLIEST_EPOCH_TIME) {
+        trace_clock(chrome->trace, CLOCK_KIND_EPOCH, offset);
+    }
+}
+
+/* The short facts in "metadata", "otherData" and the like. */
+static void take_facts(struct chrome *chrome, struct text object)
+{
+    enum { LONGEST_FACT = 400, MOST_FACTS = 24 };
+    struct json json = json_over(object);
+    struct text key;
+    json_open(&json, '{');
+    for (int count = 0; json_next_key(&json, &key);) {
+        struct text value = json_take(&json);
+        if (text_equal(key, TEXT("baseTimeNanoseconds"))) {
+            set_clock(chrome, value, 0);
+        } else if (text_equal(key, TEXT("overflow"))) {
+            if (json_is(value, 't'))
+                trace_notice(chrome->trace, "recordings that lost their start to a full buffer", NULL, 1);
+        } else if (!json_is(value, '{') && !json_is(value, '[') && value.size < LONGEST_FACT &&
+                   count++ < MOST_FACTS) {
+            buffer_set(&chrome->name, text_equal(key, TEXT("command_line")) ? TEXT("command") : key);
+            trace_property(chrome->trace, buffer_string(&chrome->name),
+                           json_unquote(value, &chrome->scratch));
+        }
+    }
+}
+
+/* viztracer's {"files": {path: [text, lines]}, "functions": ...} */
+static enum json_status read_sources(struct chrome *chrome)
+{
+    struct input *input = chrome->input;
+    enum json_status status = JSON_OK;
+    while (!status && stream_next_item(input) != '}' && !(status = stream_key(input, &chrome->key))) {
+        if (!text_equal(buffer_text(&chrome->key), TEXT("files")) || !stream_accept(input, '{')) {
+            status = stream_skip(input);
+            continue;
+        }
+        for (struct text file; stream_next_item(input) != '}';) {
+            if ((status = stream_key(input, &chrome->key)) || (status = stream_take(input, &file)))
+                return status;
+            struct json json = json_over(file);
+            if (json_open(&json, '[') && json_peek(&json) == '"')
+                trace_source_file(chrome->trace, buffer_text(&chrome->key),
+                                  json_unquote(json_take(&json), &chrome->scratch));
+        }
+        input->at++;
+    }
+    input->at += !status;
+    return status;
+}
+
+static enum json_status read_member(struct chrome *chrome)
+{
+    struct input *input = chrome->input;
+    struct text key = buffer_text(&chrome->key), value;
+    bool is_nanoseconds = text_equal(key, TEXT("baseTimeNanoseconds"));
+    bool is_clock = is_nanoseconds || text_equal(key, TEXT("beginningOfTime"));
+    if (text_equal(key, TEXT("file_info")) && stream_accept(input, '{'))
+        return read_sources(chrome);
+    if (text_equal(key, TEXT("systemTraceEvents")) && input_need(input, 8) &&
+        text_starts(text_trim(input_window(input)), TEXT("\"#")))
+        chrome_notice(chrome, "sections of ftrace text skipped");
+    if (!is_clock && !text_ends(key, TEXT("metadata")) && !text_equal(key, TEXT("otherData")))
+        return stream_skip(input);
+    enum json_status status = stream_take(input, &value);
+    if (is_clock)
+        set_clock(chrome, value, is_nanoseconds ? 0 : 3);
+    else
+        take_facts(chrome, value);
+    return status;
+}
+
+/* Reads the members of the outermost object, and gives whether its end came. */
+static bool read_members(struct chrome *chrome)
+{
+    struct input *input = chrome->input;
+    while (stream_next_item(input) != '}') {
+        enum json_status status = stream_key(input, &chrome->key);
+        bool has_events = !status && text_equal(buffer_text(&chrome->key), TEXT("traceEvents")) &&
+                          stream_accept(input, '[');
+        if (!status && !has_events)
+            status = read_member(chrome);
+        if ((status && !recover(chrome, status)) ||
+            ((status || has_events) && !read_events(chrome, false)))
+            return false;
+    }
+    return stream_accept(input, '}');
+}
+
+static bool starts_with_event(struct text head)
+{
+    struct json json = json_over(head);
+    struct chrome_event event;
+    chrome_scan_event(&json, &event);
+    return json_is(chrome_get(&event, CHROME_PH), '"');
+}
+
+/* An object, an array or events with no brackets around them; and more of those may follow. */
+static void read_documents(struct chrome *chrome)
+{
+    struct input *input = chrome->input;
+    bool goes_on = true;
+    for (int next; goes_on && !is_stopped(chrome) && (next = stream_next_item(input)) >= 0;) {
+        input_need(input, 4096);
+        if (stream_accept(input, '['))
+            goes_on = read_events(chrome, false);
+        else if (next == '}')
+            input->at++;
+        else if (starts_with_event(input_window(input)))
+            goes_on = read_events(chrome, true);
+        else if (stream_accept(input, '{'))
+            goes_on = read_members(chrome);
+        else
+            goes_on = recover(chrome, JSON_BAD);
+    }
+}
+
+static void read_chrome(struct input *input, struct trace *trace)
+{
+    struct chrome chrome = {.input = input, .trace = trace};
+    read_documents(&chrome);
+    chrome_name_threads(&chrome);
+    if (chrome.latest > EARLIEST_EPOCH_TIME)
+        trace_clock(trace, CLOCK_KIND_EPOCH, 0);
+    if (!chrome.events && !trace_failed(trace))
+        error_set(input->error, "byte %lld: ends without one event that has a phase and a usable time",
+                  (long long)input_offset(input, input->at));
+    struct buffer *buffers[] = {&chrome.pid,       &chrome.tid,    &chrome.name,   &chrome.key,
+                                &chrome.arguments, &chrome.result, &chrome.scratch};
+    for (size_t i = 0; i < COUNT_OF(buffers); i++)
+        buffer_free(buffers[i]);
+}
+
+static bool recognise(struct text head)
+{
+    static const char *const signs[] = {"\"traceEvents\"", "\"ph\"", "\"stackFrames\"",
+                                        "\"systemTraceEvents\""};
+    struct json json = json_over(head);
+    char first = json_peek(&json);
+    if (first == '[') {
+        json.at++;
+        first = json_peek(&json);
+        if (first == ']')
+            return true;
+    }
+    for (size_t i = 0; first == '{' && i < COUNT_OF(signs); i++)
+        if (text_find(head, text_of(signs[i])))
+            return true;
+    return false;
+}
+
+const struct format format_chrome = {.name = "chrome", .recognise = recognise, .read = read_chrome};

@@ -1,0 +1,72 @@
+/* Chrome's Trace Event JSON: chrome.c walks the document, chrome_scan.c finds an event's members,
+ * chrome_event.c gives it its meaning, and chrome_values.c knows what particular producers put in `args`. */
+#pragma once
+
+#include "base/intern.h"
+#include "base/json.h"
+#include "formats/format.h"
+
+enum chrome_key {
+    CHROME_PH,
+    CHROME_TS,
+    CHROME_DUR,
+    CHROME_PID,
+    CHROME_TID,
+    CHROME_NAME,
+    CHROME_CAT,
+    CHROME_ARGS,
+    CHROME_TTS,
+    CHROME_TDUR,
+    CHROME_ID,
+    CHROME_ID2,
+    CHROME_SCOPE,
+    CHROME_BP,
+    CHROME_BIND_ID,
+    CHROME_FLOW_IN,
+    CHROME_FLOW_OUT,
+    CHROME_OTHER,
+};
+
+/* An event's members as they are written. */
+struct chrome_event {
+    unsigned present; /* a bit for each key */
+    struct text value[CHROME_OTHER + 1];
+};
+
+static inline struct text chrome_get(const struct chrome_event *event, enum chrome_key key)
+{
+    return event->present >> key & 1 ? event->value[key] : NO_TEXT;
+}
+
+struct chrome_thread {
+    uint32_t id, tid;
+};
+
+struct chrome {
+    struct input *input;
+    struct trace *trace;
+    int64_t events; /* that had a meaning */
+    int64_t latest;
+    uint32_t thread; /* of the last event, whose ids these are: */
+    struct buffer pid, tid;
+    /* For naming threads by their tid alone, at the end. */
+    struct intern tids;
+    ARRAY(char *) names;
+    ARRAY(struct chrome_thread) threads;
+    uint32_t newest_thread;
+    struct buffer name, key, arguments, result, scratch;
+};
+
+/* Counts a fault at the event that `input->at` points to. */
+void chrome_notice(struct chrome *chrome, const char *kind);
+
+void chrome_scan_event(struct json *json, struct chrome_event *event);
+void chrome_add_event(struct chrome *chrome, const struct chrome_event *event);
+void chrome_name_threads(struct chrome *chrome);
+
+/* Fills in the arguments, result and exception. Gives uftrace's own spelling of the arguments, if
+ * that is what they were. */
+struct text chrome_values(struct chrome *chrome, const struct chrome_event *event,
+                          struct details *details);
+/* `args` as it stands, if it holds anything. */
+struct text chrome_plain_arguments(struct chrome *chrome, const struct chrome_event *event);

@@ -1,0 +1,241 @@
+#include "query/internal.h"
+
+#include "query/output.h"
+#include "schema/layout.h"
+
+/* Only the columns that this trace fills, since each costs time to fetch. */
+static char *selecting(struct db *db, const char *condition)
+{
+    struct buffer sql = {0};
+    buffer_printf(&sql, "SELECT id, function, depth, up, descendants, start, duration, below, flags");
+    for (int measure = 1; measure < db->measures; measure++)
+        buffer_printf(&sql, ", %s, %s_below", measure_column(measure), measure_column(measure));
+    buffer_printf(&sql, " FROM call WHERE %s", condition);
+    return db_own(db, buffer_string(&sql));
+}
+
+static const struct lane *lane_of(const struct db *db, int64_t id)
+{
+    const struct lane *lanes = db->summary.lanes.items;
+    size_t low = 0, high = db->summary.lanes.count - 1;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (lane_end_id(&lanes[middle]) <= id)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return &lanes[low];
+}
+
+static void read_amounts(const struct db *db, sqlite3_stmt *row, struct call *call)
+{
+    for (int measure = 0; measure < MEASURE_COUNT; measure++) {
+        int64_t total = UNKNOWN;
+        if (measure == MEASURE_WALL && !(call->flags & (CALL_UNTIMED | CALL_UNCOUNTED)))
+            total = call->end - call->start;
+        else if (measure != MEASURE_WALL && db->summary.measured >> measure & 1)
+            total = column_amount(row, call_column(measure));
+        call->total[measure] = call->self[measure] = total;
+        if (total > 0) {
+            int64_t below = column_integer(row, call_column(measure) + 1);
+            call->self[measure] = total - MIN(MAX(below, 0), total);
+        }
+    }
+}
+
+/* Whatever passes these checks can be walked without leaving its lane or going round in circles. */
+static bool read_call(struct db *db, sqlite3_stmt *row, int64_t id, struct call *call)
+{
+    const struct lane *lane = lane_of(db, id);
+    int64_t function = column_integer(row, CALL_FUNCTION), depth = column_integer(row, CALL_DEPTH);
+    int64_t up = column_integer(row, CALL_UP), descendants = column_integer(row, CALL_DESCENDANTS);
+    int64_t start = column_integer(row, CALL_START), duration = column_integer(row, CALL_DURATION);
+    if (function < 1 || function > db->summary.functions || depth < 0 || depth >= lane->depths ||
+        up < 0 || up > id - lane->first_call || !up != !depth || descendants < 0 ||
+        descendants >= lane_end_id(lane) - id || !is_time(db, start) || duration < 0 ||
+        duration > db->summary.duration - start)
+        return db_damaged(db, "a call is out of range");
+    call->id = id;
+    call->parent = up ? id - up : 0;
+    call->descendants = descendants;
+    call->lane = lane->id;
+    call->function = (uint32_t)function;
+    call->depth = (int)depth;
+    call->flags = (unsigned)column_integer(row, CALL_FLAGS);
+    call->start = start;
+    call->end = start + duration;
+    read_amounts(db, row, call);
+    return true;
+}
+
+bool query_call(struct db *db, int64_t id, struct call *call)
+{
+    if (id < 1 || id > db->summary.call_rows)
+        return false;
+    if (!db->call_sql)
+        db->call_sql = selecting(db, "id = ?");
+    sqlite3_stmt *row = DB_QUERY(db, db->call_sql, id);
+    return db_step(db, row) ? read_call(db, row, id, call) : db_damaged(db, "a call is missing");
+}
+
+struct call_reader calls_between(struct db *db, int64_t first, int64_t end)
+{
+    if (!db->calls_sql)
+        db->calls_sql = selecting(db, "id >= ? ORDER BY id");
+    return (struct call_reader){first < end ? DB_QUERY(db, db->calls_sql, first) : NULL, first, end};
+}
+
+bool calls_next(struct db *db, struct call_reader *reader, struct call *call)
+{
+    if (reader->next >= reader->end)
+        return false;
+    if (!db_step(db, reader->row) || column_integer(reader->row, CALL_ID) != reader->next)
+        return db_damaged(db, "a call is missing");
+    return read_call(db, reader->row, reader->next++, call);
+}
+
+/* The ancestor of call `id`, or that call itself, whose parent is `parent`. */
+static bool child_above(struct db *db, int64_t id, int64_t parent, struct call *child)
+{
+    for (struct call call; id > parent && query_call(db, id, &call); id = call.parent) {
+        if (call.parent == parent) {
+            *child = call;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool query_first_child(struct db *db, const struct call *call, struct call *child)
+{
+    return call->descendants && query_call(db, call->id + 1, child);
+}
+
+bool query_last_child(struct db *db, const struct call *call, struct call *child)
+{
+    return child_above(db, call->id + call->descendants, call->id, child);
+}
+
+bool query_next_sibling(struct db *db, const struct call *call, struct call *sibling)
+{
+    struct call next;
+    if (!query_call(db, call->id + call->descendants + 1, &next) || next.parent != call->parent ||
+        next.lane != call->lane)
+        return false;
+    *sibling = next;
+    return true;
+}
+
+bool query_previous_sibling(struct db *db, const struct call *call, struct call *sibling)
+{
+    return call->id > db_lane(db, call->lane)->first_call &&
+           child_above(db, call->id - 1, call->parent, sibling);
+}
+
+int64_t query_first_call_from(struct db *db, uint32_t lane_id, int64_t time)
+{
+    const struct lane *lane = db_lane(db, lane_id);
+    int64_t low = time > lane->end ? lane_end_id(lane) : lane->first_call;
+    int64_t high = time <= lane->start ? low : lane_end_id(lane);
+    while (low < high) {
+        int64_t middle = low + (high - low) / 2;
+        if (db_integer(db, DB_QUERY(db, "SELECT start FROM call WHERE id = ?", middle)) < time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Walks out from the last call to have started by then. Gives the outermost if none was running. */
+static bool walk_out(struct db *db, uint32_t lane, int64_t time, int max_depth, struct call *call)
+{
+    int64_t id = query_first_call_from(db, lane, add_clamped(time, 1)) - 1;
+    call->id = 0;
+    for (; id >= db_lane(db, lane)->first_call && query_call(db, id, call); id = call->parent)
+        if (call->depth <= max_depth && (call->end > time || call->start == time))
+            return true;
+    return false;
+}
+
+bool query_call_at(struct db *db, uint32_t lane, int64_t time, int max_depth, struct call *call)
+{
+    struct call found;
+    if (!walk_out(db, lane, time, max_depth, &found))
+        return false;
+    *call = found;
+    return true;
+}
+
+bool query_call_near(struct db *db, uint32_t lane_id, int64_t time, int max_depth, struct call *call)
+{
+    const struct lane *lane = db_lane(db, lane_id);
+    struct call found, next;
+    if (!walk_out(db, lane_id, time, max_depth, &found)) {
+        if (!found.id)
+            return lane->call_count && query_call(db, lane->first_call, call);
+        if (query_next_sibling(db, &found, &next) && next.start - time < time - found.end)
+            found = next;
+    }
+    *call = found;
+    return true;
+}
+
+void query_stack(struct db *db, int64_t id, struct call_list *stack)
+{
+    struct call call;
+    stack->count = 0;
+    if (!query_call(db, id, &call))
+        return;
+    size_t count = (size_t)call.depth + 1;
+    ARRAY_RESERVE(*stack, count);
+    for (int depth = call.depth; call.depth == depth; depth--) {
+        stack->items[depth] = call;
+        if (!depth) {
+            stack->count = count;
+            return;
+        }
+        if (!query_call(db, call.parent, &call))
+            return;
+    }
+    db_damaged(db, "a call is at the wrong depth");
+}
+
+static bool repeats(struct db *db, const struct call *first, const struct call *second)
+{
+    return first->function == second->function &&
+           !query_line_in_place(db, first->parent, first->id + first->descendants, 0, false);
+}
+
+static void add_to_repeat(struct repeat *repeat, const struct call *call)
+{
+    repeat->first = MIN(repeat->first, call->id);
+    repeat->last = MAX(repeat->last, call->id);
+    repeat->count++;
+    if (call->total[MEASURE_WALL] != UNKNOWN)
+        repeat->total = add_clamped(MAX(repeat->total, 0), call->total[MEASURE_WALL]);
+}
+
+struct repeat query_repeat(struct db *db, const struct call *call)
+{
+    sqlite3_stmt *row = DB_QUERY(db,
+                                 "SELECT first_call, last_call, count, total FROM repeat WHERE parent = ? "
+                                 "AND first_call <= ? ORDER BY first_call DESC LIMIT 1",
+                                 call->parent ? call->parent : -(int64_t)call->lane, call->id);
+    struct repeat repeat = {call->id, call->id, 0, UNKNOWN};
+    if (db_step(db, row)) {
+        struct repeat stored = {column_integer(row, 0), column_integer(row, 1), column_integer(row, 2),
+                                column_amount(row, 3)};
+        if (stored.first > call->parent && stored.first <= call->id && stored.last >= call->id &&
+            stored.last <= db->summary.call_rows && stored.count > 0)
+            return stored;
+    }
+    add_to_repeat(&repeat, call);
+    struct call edge = *call, other;
+    for (; repeat.count < SHORTEST_STORED_REPEAT && query_previous_sibling(db, &edge, &other) && repeats(db, &other, &edge); edge = other)
+        add_to_repeat(&repeat, &other);
+    for (edge = *call; repeat.count < SHORTEST_STORED_REPEAT && query_next_sibling(db, &edge, &other) && repeats(db, &edge, &other); edge = other)
+        add_to_repeat(&repeat, &other);
+    return repeat;
+}

@@ -1,0 +1,107 @@
+/* What the files of the query layer share. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/map.h"
+#include "query/call.h"
+
+#include <sqlite3.h>
+
+struct slice_range {
+    int64_t first, count;
+};
+
+struct db {
+    sqlite3 *connection;
+    char *name;
+    struct error error;
+    bool (*cancelled)(void *context);
+    void *context;
+    int64_t next_poll;
+    unsigned work;
+
+    struct summary summary;
+    ARRAY(struct slice_range) slices; /* by lane */
+    int measures;                     /* one more than the last that the trace holds */
+    struct map functions, statements;
+    ARRAY(struct counter) counters;
+    bool has_counters;
+    int64_t gap_function; /* UNKNOWN until asked for */
+    ARRAY(void *) owned;
+    char *call_sql, *calls_sql, *amounts_sql[MEASURE_COUNT];
+};
+
+/* A prepared statement, kept by the address of its text, with its parameters set to `values`. It is
+ * NULL after a failure, which db_step accepts. */
+sqlite3_stmt *db_statement(struct db *db, const char *sql, const int64_t *values);
+#define DB_QUERY(db, sql, ...) db_statement((db), (sql), (const int64_t[]){__VA_ARGS__})
+/* Whether there is another row. */
+bool db_step(struct db *db, sqlite3_stmt *statement);
+/* The first column of the first row; 0 if there is none. */
+int64_t db_integer(struct db *db, sqlite3_stmt *statement);
+
+/* Gives false. */
+bool db_damaged(struct db *db, const char *what);
+/* Call in long loops that run no SQL. False once the query should stop. */
+bool db_keep_going(struct db *db);
+/* Frees it at db_close. */
+void *db_own(struct db *db, void *memory);
+
+static inline bool db_ok(const struct db *db)
+{
+    return !failed(&db->error);
+}
+
+static inline int64_t column_integer(sqlite3_stmt *statement, int column)
+{
+    return sqlite3_column_int64(statement, column);
+}
+
+/* UNKNOWN for NULL, and for anything else below 0. */
+int64_t column_amount(sqlite3_stmt *statement, int column);
+struct text column_bytes(sqlite3_stmt *statement, int column);
+/* Valid UTF-8 that lives until db_close; `otherwise` for NULL. */
+const char *column_string(struct db *db, sqlite3_stmt *statement, int column, const char *otherwise);
+/* Replaces the buffer's contents with the column as strict JSON. */
+void column_json(struct db *db, sqlite3_stmt *statement, int column, struct buffer *json);
+
+/* summary.c */
+void read_summary(struct db *db);
+bool is_time(const struct db *db, int64_t time);
+/* 0 if the trace has no gaps. */
+int64_t gap_function(struct db *db);
+
+/* call.c */
+
+/* Reads calls in order of id. Only one may be in use at a time. */
+struct call_reader {
+    sqlite3_stmt *row;
+    int64_t next, end;
+};
+
+struct call_reader calls_between(struct db *db, int64_t first, int64_t end);
+bool calls_next(struct db *db, struct call_reader *reader, struct call *call);
+
+static inline int64_t lane_end_id(const struct lane *lane)
+{
+    return lane->first_call + lane->call_count;
+}
+
+static inline bool is_counted(const struct call *call)
+{
+    return !(call->flags & (CALL_UNCOUNTED | CALL_GAP));
+}
+
+/* scope.c */
+
+/* By function id, whether the glob names it; for the caller to free. NULL for no glob. */
+bool *functions_named(struct db *db, const char *glob);
+
+/* The calls of a lane that overlap a scope: those with ids from `first` up to `end`, which start in
+ * it, and `around` with its ancestors, which were running when it began. */
+struct selection {
+    int64_t first, end, around;
+};
+
+struct selection select_calls(struct db *db, const struct scope *scope, const struct lane *lane);
+bool is_whole_time(const struct db *db, const struct scope *scope);

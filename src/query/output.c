@@ -1,0 +1,209 @@
+#include "query/output.h"
+
+#include "base/unicode.h"
+#include "base/varint.h"
+#include "query/internal.h"
+
+#include <ctype.h>
+
+static bool is_boundary(struct text text, size_t offset)
+{
+    return offset == text.size || (offset < text.size && (text.data[offset] & 0xc0) != 0x80);
+}
+
+static bool is_clean(struct text text)
+{
+    if (!utf8_is_valid(text))
+        return false;
+    while (text.size) {
+        uint32_t character = utf8_take(&text);
+        if (character != '\t' && (character < 0x20 || (character >= 0x7f && character < 0xa0)))
+            return false;
+    }
+    return true;
+}
+
+/* The columns are time, lane and call. */
+static void add_fragment(struct db *db, struct output_line *line, size_t offset, size_t size, sqlite3_stmt *row)
+{
+    struct output_fragment fragment = {offset, size, column_integer(row, 0), column_integer(row, 2),
+                                       db_lane(db, column_integer(row, 1))->id};
+    *ARRAY_ADD(line->fragments) = fragment;
+    if (!is_time(db, fragment.time) || (uint64_t)fragment.call > (uint64_t)db->summary.call_rows ||
+        size > line->text.size - offset || !is_boundary(buffer_text(&line->text), offset + size))
+        db_damaged(db, "a line is out of range");
+}
+
+static void read_fragments(struct db *db, struct output_line *line)
+{
+    sqlite3_stmt *row = DB_QUERY(db, "SELECT time, lane, call, size FROM fragment WHERE line = ? ORDER BY first_byte", line->number);
+    size_t offset = 0;
+    for (; db_step(db, row); offset += ARRAY_LAST(line->fragments)->size)
+        add_fragment(db, line, offset, (size_t)column_integer(row, 3), row);
+    if (!line->fragments.count || offset != line->text.size)
+        db_damaged(db, "a line lacks fragments");
+}
+
+/* Cuts the line wherever its style or its fragment changes. */
+static void read_runs(struct db *db, struct output_line *line, struct text styles)
+{
+    const unsigned char *at = (const unsigned char *)styles.data, *end = at + styles.size;
+    for (size_t offset = 0, fragment = 0; offset < line->text.size;) {
+        uint64_t field[4] = {line->text.size - offset};
+        for (size_t i = 0; at < end && i < COUNT_OF(field); i++)
+            varint_get(&at, end, &field[i]);
+        if (field[0] > line->text.size - offset || !is_boundary(buffer_text(&line->text), offset + field[0])) {
+            db_damaged(db, "a line's styles are out of range");
+            return;
+        }
+        struct style style = {(uint32_t)field[1], (uint32_t)field[2], (uint32_t)field[3]};
+        for (size_t style_end = offset + field[0]; offset < style_end;) {
+            const struct output_fragment *part = &line->fragments.items[fragment];
+            size_t run_end = MIN(style_end, part->offset + part->size);
+            if (run_end > offset)
+                *ARRAY_ADD(line->runs) = (struct output_run){offset, run_end - offset, style, fragment};
+            offset = run_end;
+            fragment += offset == part->offset + part->size;
+        }
+    }
+}
+
+bool query_line(struct db *db, int64_t number, struct output_line *line)
+{
+    if (number < 1 || number > db->summary.output_lines)
+        return false;
+    sqlite3_stmt *row = DB_QUERY(db, "SELECT time, lane, call, stream, fragments, text, styles FROM line WHERE id = ?", number);
+    if (!db_step(db, row) || !is_clean(column_bytes(row, 5)))
+        return db_damaged(db, "a line is missing or unreadable");
+    line->number = number;
+    line->stream = column_integer(row, 3) == STREAM_STDOUT ? STREAM_STDOUT : STREAM_STDERR;
+    buffer_set(&line->text, column_bytes(row, 5));
+    line->runs.count = line->fragments.count = 0;
+    if (column_integer(row, 4) > 1)
+        read_fragments(db, line);
+    else
+        add_fragment(db, line, 0, line->text.size, row);
+    if (db_ok(db))
+        read_runs(db, line, column_bytes(row, 6));
+    return db_ok(db);
+}
+
+void output_line_free(struct output_line *line)
+{
+    buffer_free(&line->text);
+    free(line->runs.items);
+    free(line->fragments.items);
+    *line = (struct output_line){0};
+}
+
+static bool has_function(struct db *db, const char *glob, int64_t id)
+{
+    for (struct call call = {.parent = id}; query_call(db, call.parent, &call);)
+        if (name_matches(glob, db_function(db, call.function)->name))
+            return true;
+    return false;
+}
+
+static bool is_in_scope(struct db *db, const struct scope *scope, int64_t time, int64_t lane, int64_t call)
+{
+    return time >= scope->from && time < scope->until && scope_has_thread(scope, db_lane(db, lane)->thread) &&
+           (!scope->function || has_function(db, scope->function, call));
+}
+
+static bool row_is_in_scope(struct db *db, const struct scope *scope, sqlite3_stmt *row)
+{
+    return is_in_scope(db, scope, column_integer(row, 0), column_integer(row, 1), column_integer(row, 2));
+}
+
+static bool matches(const regex_t *pattern, sqlite3_stmt *row, int column)
+{
+    const char *text = pattern ? (const char *)sqlite3_column_text(row, column) : NULL;
+    return !pattern || !regexec(pattern, text ? text : "", 0, NULL, 0);
+}
+
+bool query_next_line(struct db *db, const struct output_filter *filter, int64_t number,
+                     bool backwards, struct output_line *line)
+{
+    sqlite3_stmt *row = DB_QUERY(db,
+                                 backwards ? "SELECT time, lane, call, fragments, id, text FROM line WHERE id < ? AND stream <> ? ORDER BY id DESC"
+                                           : "SELECT time, lane, call, fragments, id, text FROM line WHERE id > ? AND stream <> ? ORDER BY id",
+                                 number, STREAM_STDOUT + STREAM_STDERR - (int)filter->stream);
+    while (db_step(db, row)) {
+        bool is_whole = column_integer(row, 3) <= 1;
+        if ((is_whole && !row_is_in_scope(db, &filter->scope, row)) || !matches(filter->pattern, row, 5))
+            continue;
+        int64_t id = column_integer(row, 4);
+        if ((backwards ? id >= number : id <= number) || !query_line(db, id, line))
+            return db_damaged(db, "lines are out of order");
+        for (size_t i = 0; i < line->fragments.count; i++) {
+            const struct output_fragment *part = &line->fragments.items[i];
+            if (is_whole || is_in_scope(db, &filter->scope, part->time, part->lane, part->call))
+                return true;
+        }
+    }
+    return false;
+}
+
+int64_t query_line_at(struct db *db, int64_t time)
+{
+    /* A line that was redrawn has a later time than those after it, so each probe sees a few. */
+    enum { PROBED = 16 };
+    int64_t low = 0, high = db->summary.output_lines;
+    while (low < high) {
+        int64_t middle = high - (high - low) / 2;
+        if (db_integer(db, DB_QUERY(db, "SELECT min(time) FROM line WHERE id >= ?1 AND id < ?1 + ?2", middle, PROBED)) <= time)
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    return low;
+}
+
+static int64_t line_number(struct db *db, sqlite3_stmt *row)
+{
+    int64_t number = db_integer(db, row);
+    return number > 0 && number <= db->summary.output_lines ? number : 0;
+}
+
+int64_t query_line_of_call(struct db *db, const struct call *call)
+{
+    return line_number(db, DB_QUERY(db,
+                                    "SELECT line FROM placement WHERE after_call BETWEEN ?1 AND ?2 "
+                                    "AND call >= ?1 ORDER BY after_call, line LIMIT 1",
+                                    call->id, call->id + call->descendants));
+}
+
+int64_t query_line_in_place(struct db *db, int64_t call, int64_t after_call, int64_t number,
+                            bool backwards)
+{
+    if (!db->summary.output_lines)
+        return 0;
+    return line_number(db, DB_QUERY(db,
+                                    backwards ? "SELECT line FROM placement WHERE after_call = ? AND line < ? AND call = ? ORDER BY line DESC LIMIT 1"
+                                              : "SELECT line FROM placement WHERE after_call = ? AND line > ? AND call = ? ORDER BY line LIMIT 1",
+                                    after_call, number, call));
+}
+
+void query_raw_output(struct db *db, const struct output_filter *filter,
+                      bool (*visit)(void *context, struct text bytes), void *context)
+{
+    sqlite3_stmt *row = DB_QUERY(db, "SELECT time, lane, call, bytes FROM write WHERE stream <> ? ORDER BY id",
+                                 STREAM_STDOUT + STREAM_STDERR - (int)filter->stream);
+    while (db_step(db, row))
+        if (row_is_in_scope(db, &filter->scope, row) && !visit(context, column_bytes(row, 3)))
+            return;
+}
+
+bool compile_pattern(regex_t *pattern, const char *typed, struct error *error)
+{
+    int flags = REG_EXTENDED | REG_ICASE;
+    for (const char *at = typed; *at; at++)
+        if (isupper((unsigned char)*at) && (at == typed || at[-1] != '\\'))
+            flags = REG_EXTENDED;
+    int status = regcomp(pattern, typed, flags);
+    if (!status)
+        return true;
+    char reason[128];
+    regerror(status, pattern, reason, sizeof reason);
+    return FAIL(error, "'%s' is not a regular expression: %s", typed, reason);
+}

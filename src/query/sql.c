@@ -1,0 +1,179 @@
+#include "query/sql.h"
+
+#include "query/internal.h"
+
+#include <strings.h>
+
+struct sql_query {
+    struct db *db;
+    sqlite3_stmt *statement;
+    bool was_refused;
+};
+
+static void name_is_in_scope(sqlite3_context *context, int count, sqlite3_value **values)
+{
+    const struct scope *scope = sqlite3_user_data(context);
+    const char *name = (const char *)sqlite3_value_text(values[count - 1]);
+    sqlite3_result_int(context, name && name_matches(scope->function, name));
+}
+
+static void add_thread_condition(struct db *db, const struct scope *scope, struct buffer *sql)
+{
+    if (!scope->threads)
+        return;
+    buffer_printf(sql, " AND thread IN (SELECT name FROM main.thread WHERE id IN (0");
+    for (uint32_t id = 1; id <= db->summary.threads.count; id++)
+        if (scope->threads[id])
+            buffer_printf(sql, ", %u", id);
+    buffer_printf(sql, "))");
+}
+
+void sql_narrow(struct db *db, const struct scope *scope)
+{
+    static const char *const of_calls[] = {"arguments", "results"};
+    static const char *const of_moments[] = {"output", "fragments", "instants"};
+    long long from = scope->from, until = scope->until;
+    struct buffer sql = {0};
+    /* Temporary views hide those of the same name in the file. */
+    buffer_printf(&sql, "CREATE TEMP VIEW calls AS SELECT * FROM main.calls WHERE coalesce(start_ns < %lld AND "
+                        "(start_ns >= %lld OR start_ns + coalesce(duration_ns, 0) > %lld), 1)", until, from, from);
+    add_thread_condition(db, scope, &sql);
+    buffer_printf(&sql, scope->function ? " AND named(function);" : ";");
+    for (size_t i = 0; i < COUNT_OF(of_calls); i++)
+        buffer_printf(&sql, "CREATE TEMP VIEW %1$s AS SELECT * FROM main.%1$s v WHERE EXISTS "
+                            "(SELECT 1 FROM temp.calls c WHERE c.call_id = v.call_id);", of_calls[i]);
+    for (size_t i = 0; i < COUNT_OF(of_moments); i++) {
+        buffer_printf(&sql, "CREATE TEMP VIEW %1$s AS SELECT * FROM main.%1$s WHERE "
+                            "coalesce(time_ns >= %2$lld AND time_ns < %3$lld, 1)", of_moments[i], from, until);
+        add_thread_condition(db, scope, &sql);
+        buffer_printf(&sql, scope->function ? " AND call_id IN (WITH RECURSIVE inside(id, last) AS (SELECT call_id, "
+                                              "last_descendant_id FROM temp.calls UNION ALL SELECT id + 1, last FROM "
+                                              "inside WHERE id < last) SELECT id FROM inside);" : ";");
+    }
+    buffer_printf(&sql, "CREATE TEMP VIEW counters AS SELECT * FROM main.counters WHERE time_ns >= %lld AND time_ns < %lld", from, until);
+    if (sqlite3_create_function(db->connection, "named", 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, (void *)scope, name_is_in_scope, NULL, NULL) ||
+        sqlite3_exec(db->connection, buffer_string(&sql), NULL, NULL, NULL))
+        error_set(&db->error, "%s", sqlite3_errmsg(db->connection));
+    buffer_free(&sql);
+}
+
+static bool is_among(const char *name, const char *const *names)
+{
+    while (*names && strcasecmp(name, *names))
+        names++;
+    return *names;
+}
+
+static int authorize(void *context, int action, const char *first, const char *second,
+                     const char *database, const char *view)
+{
+    static const char *const pragmas[] = {"table_info", "table_xinfo", "table_list", "index_list",
+                                          "index_info", "integrity_check", "quick_check", NULL};
+    static const char *const settings[] = {"application_id", "user_version", "page_count", "page_size", NULL};
+    static const char *const unsafe[] = {"load_extension", "fts3_tokenizer", NULL};
+    (void)database;
+    (void)view;
+    /* json_each and its like register themselves by a mock update of the schema table. */
+    if (action == SQLITE_SELECT || action == SQLITE_READ || action == SQLITE_RECURSIVE ||
+        (action == SQLITE_UPDATE && !strcmp(first, "sqlite_master")) ||
+        (action == SQLITE_FUNCTION && !is_among(second, unsafe)) ||
+        (action == SQLITE_PRAGMA && (is_among(first, pragmas) || (!second && is_among(first, settings)))))
+        return SQLITE_OK;
+    ((struct sql_query *)context)->was_refused = true;
+    return SQLITE_DENY;
+}
+
+static void note_failure(struct sql_query *query)
+{
+    struct db *db = query->db;
+    int code = sqlite3_errcode(db->connection);
+    if (query->was_refused)
+        error_set(&db->error, "the trace is read-only: only SELECT and its like can run");
+    else if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
+        db_damaged(db, sqlite3_errmsg(db->connection));
+    else
+        error_set(&db->error, "%s", sqlite3_errmsg(db->connection));
+}
+
+static bool prepare(struct sql_query *query, const char *text, int *fault)
+{
+    struct db *db = query->db;
+    const char *rest;
+    if (sqlite3_prepare_v2(db->connection, text, -1, &query->statement, &rest)) {
+#if SQLITE_VERSION_NUMBER >= 3038000
+        *fault = sqlite3_error_offset(db->connection);
+#endif
+        note_failure(query);
+        return false;
+    }
+    if (!query->statement)
+        return FAIL(&db->error, "the query is empty");
+    if (!sqlite3_stmt_readonly(query->statement)) {
+        query->was_refused = true;
+        note_failure(query);
+        return false;
+    }
+    sqlite3_stmt *second = NULL;
+    bool has_more = sqlite3_prepare_v2(db->connection, rest, -1, &second, NULL) || second;
+    sqlite3_finalize(second);
+    if (has_more)
+        *fault = (int)(text_trim(text_of(rest)).data - text);
+    return !has_more || FAIL(&db->error, "give one statement at a time");
+}
+
+struct sql_query *sql_open(struct db *db, const char *text, int *fault)
+{
+    struct sql_query *query = xcalloc(1, sizeof *query);
+    query->db = db;
+    *fault = -1;
+    sqlite3_set_authorizer(db->connection, authorize, query);
+    if (prepare(query, text, fault))
+        return query;
+    sql_close(query);
+    return NULL;
+}
+
+int sql_column_count(const struct sql_query *query)
+{
+    return sqlite3_column_count(query->statement);
+}
+
+const char *sql_column_name(const struct sql_query *query, int column)
+{
+    const char *name = sqlite3_column_name(query->statement, column);
+    if (!name)
+        out_of_memory();
+    return name;
+}
+
+bool sql_next_row(struct sql_query *query)
+{
+    int status = db_keep_going(query->db) ? sqlite3_step(query->statement) : SQLITE_DONE;
+    if (status != SQLITE_ROW && status != SQLITE_DONE)
+        note_failure(query);
+    return status == SQLITE_ROW;
+}
+
+struct sql_value sql_value(const struct sql_query *query, int column)
+{
+    sqlite3_stmt *row = query->statement;
+    switch (sqlite3_column_type(row, column)) {
+    case SQLITE_INTEGER:
+        return (struct sql_value){SQL_INTEGER, .integer = column_integer(row, column)};
+    case SQLITE_FLOAT:
+        return (struct sql_value){SQL_REAL, .real = sqlite3_column_double(row, column)};
+    case SQLITE_TEXT:
+        return (struct sql_value){SQL_TEXT, .bytes = column_bytes(row, column)};
+    case SQLITE_BLOB:
+        return (struct sql_value){SQL_BLOB, .bytes = column_bytes(row, column)};
+    default:
+        return (struct sql_value){.type = SQL_NULL};
+    }
+}
+
+void sql_close(struct sql_query *query)
+{
+    sqlite3_finalize(query->statement);
+    sqlite3_set_authorizer(query->db->connection, NULL, NULL);
+    free(query);
+}

@@ -1,0 +1,167 @@
+/* What is read when a database is opened, and checked so that all else can rely on it. */
+
+#include "query/internal.h"
+
+#include "schema/layout.h"
+
+/* No trace comes near it, and ids below it can be added and shifted without overflow. */
+#define MOST_ROWS (INT64_C(1) << 40)
+
+bool is_time(const struct db *db, int64_t time)
+{
+    return time >= 0 && time <= db->summary.duration;
+}
+
+static int64_t last_id(struct db *db, const char *sql)
+{
+    int64_t id = db_integer(db, DB_QUERY(db, sql, 0));
+    return id >= 0 && id < MOST_ROWS ? id : db_damaged(db, "an id is out of range");
+}
+
+static void read_totals(struct db *db)
+{
+    struct summary *summary = &db->summary;
+    sqlite3_stmt *row = DB_QUERY(db, "SELECT duration, clock, origin, measured, calls FROM trace", 0);
+    if (!db_step(db, row)) {
+        db_damaged(db, "it has no summary");
+        return;
+    }
+    summary->duration = column_integer(row, 0);
+    summary->clock = (enum clock_kind)(column_integer(row, 1) & 3);
+    summary->origin = column_integer(row, 2);
+    summary->measured = (unsigned)column_integer(row, 3) & ((1U << MEASURE_COUNT) - 1);
+    summary->calls = column_amount(row, 4);
+    if (summary->duration < 0 || summary->duration > MAX_TIME)
+        db_damaged(db, "its duration is out of range");
+    db->measures = 32 - __builtin_clz(summary->measured | 1);
+    summary->call_rows = last_id(db, "SELECT max(id) FROM call");
+    summary->output_lines = last_id(db, "SELECT max(id) FROM line");
+    summary->instants = last_id(db, "SELECT max(id) FROM instant");
+    summary->flows = last_id(db, "SELECT max(id) FROM flow");
+    summary->functions = last_id(db, "SELECT max(id) FROM function");
+    if (summary->functions != db_integer(db, DB_QUERY(db, "SELECT count(*) FROM function", 0)))
+        db_damaged(db, "functions are missing");
+}
+
+static void read_threads(struct db *db)
+{
+    sqlite3_stmt *row = DB_QUERY(db, "SELECT pid, tid, name, process, calls FROM thread ORDER BY id", 0);
+    for (uint32_t id = 1; db_step(db, row); id++)
+        *ARRAY_ADD(db->summary.threads) = (struct thread){id,
+                                                          column_string(db, row, 0, ""),
+                                                          column_string(db, row, 1, ""),
+                                                          column_string(db, row, 2, "?"),
+                                                          column_string(db, row, 3, ""),
+                                                          column_amount(row, 4)};
+}
+
+static void read_lanes(struct db *db)
+{
+    struct summary *summary = &db->summary;
+    sqlite3_stmt *row = DB_QUERY(db,
+                                 "SELECT thread, kind, first_call, call_count, depths, start, finish, "
+                                 "first_slice, slice_count FROM lane ORDER BY id", 0);
+    int64_t next_call = 1, next_slice = 1;
+    for (uint32_t id = 1; db_step(db, row); id++) {
+        struct lane lane = {.id = id,
+                            .thread = (uint32_t)column_integer(row, 0),
+                            .kind = (enum lane_kind)((uint64_t)column_integer(row, 1) % (LANE_ASYNC + 1)),
+                            .first_call = column_integer(row, 2),
+                            .call_count = column_integer(row, 3),
+                            .depths = (int)column_integer(row, 4),
+                            .start = column_integer(row, 5),
+                            .end = column_integer(row, 6)};
+        struct slice_range slices = {column_integer(row, 7), column_integer(row, 8)};
+        if (!lane.thread || lane.thread > summary->threads.count || lane.first_call != next_call ||
+            (uint64_t)lane.call_count > (uint64_t)(summary->call_rows + 1 - next_call) ||
+            (unsigned)lane.depths > MAX_DEPTH || !is_time(db, lane.start) || !is_time(db, lane.end) ||
+            slices.first != next_slice || (uint64_t)slices.count > (uint64_t)(MOST_ROWS - next_slice)) {
+            db_damaged(db, "a lane is out of range");
+            return;
+        }
+        next_call += lane.call_count;
+        next_slice += slices.count;
+        *ARRAY_ADD(summary->lanes) = lane;
+        *ARRAY_ADD(db->slices) = slices;
+    }
+    if (next_call != summary->call_rows + 1)
+        db_damaged(db, "some calls have no lane");
+}
+
+void read_summary(struct db *db)
+{
+    db->gap_function = UNKNOWN;
+    read_totals(db);
+    read_threads(db);
+    read_lanes(db);
+    sqlite3_stmt *row = DB_QUERY(db, "SELECT key, value FROM property ORDER BY id", 0);
+    while (db_step(db, row))
+        *ARRAY_ADD(db->summary.properties) =
+            (struct property){column_string(db, row, 0, ""), column_string(db, row, 1, "")};
+    row = DB_QUERY(db, "SELECT kind, place, count FROM notice ORDER BY id", 0);
+    while (db_step(db, row))
+        *ARRAY_ADD(db->summary.notices) = (struct notice){
+            column_string(db, row, 0, ""), column_string(db, row, 1, NULL), MIN(MAX(column_integer(row, 2), 0), MOST_ROWS)};
+}
+
+const struct summary *db_summary(const struct db *db)
+{
+    return &db->summary;
+}
+
+const struct lane *db_lane(struct db *db, int64_t id)
+{
+    static const struct lane blank = {.id = 1, .thread = 1, .first_call = 1};
+    if (id >= 1 && (size_t)id <= db->summary.lanes.count)
+        return &db->summary.lanes.items[id - 1];
+    db_damaged(db, "a lane is missing");
+    return &blank;
+}
+
+const struct thread *db_thread(struct db *db, int64_t id)
+{
+    static const struct thread blank = {1, "", "", "?", "", 0};
+    if (id >= 1 && (size_t)id <= db->summary.threads.count)
+        return &db->summary.threads.items[id - 1];
+    db_damaged(db, "a thread is missing");
+    return &blank;
+}
+
+const struct function *db_function(struct db *db, int64_t id)
+{
+    static const struct function blank = {.name = "?"};
+    struct function *function = (struct function *)(intptr_t)map_get(&db->functions, (uint64_t)id);
+    if (function)
+        return function;
+    sqlite3_stmt *row = DB_QUERY(db, "SELECT name, file, line, kind FROM function WHERE id = ?", id);
+    if (!db_step(db, row)) {
+        db_damaged(db, "a function is missing");
+        return &blank;
+    }
+    function = db_own(db, xmalloc(sizeof *function));
+    *function = (struct function){(uint32_t)id, column_string(db, row, 0, "?"), column_string(db, row, 1, NULL),
+                                  MAX(column_integer(row, 2), 0), column_integer(row, 3) == FUNCTION_GAP};
+    *map_at(&db->functions, (uint64_t)id) = (intptr_t)function;
+    return function;
+}
+
+int64_t gap_function(struct db *db)
+{
+    if (db->gap_function != UNKNOWN)
+        return db->gap_function;
+    int64_t id = db_integer(db, DB_QUERY(db, "SELECT id FROM function WHERE kind = ?", FUNCTION_GAP));
+    return db_ok(db) ? (db->gap_function = id) : 0;
+}
+
+int64_t query_function_count(struct db *db)
+{
+    return db_integer(db, DB_QUERY(db, "SELECT count(*) FROM function WHERE kind = ?", FUNCTION_RAN));
+}
+
+const char *db_property(const struct db *db, const char *key)
+{
+    for (size_t i = 0; i < db->summary.properties.count; i++)
+        if (!strcmp(db->summary.properties.items[i].key, key))
+            return db->summary.properties.items[i].value;
+    return NULL;
+}
