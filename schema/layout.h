@@ -5,11 +5,18 @@
 
 #include <stddef.h>
 
-enum { APPLICATION_ID = 0x54525455 /* "TRTU" */, FORMAT_VERSION = 1 };
+enum {
+    APPLICATION_ID = 0x54525455 /* "TRTU" */,
+    FORMAT_VERSION = 1
+};
 
 extern const unsigned char trace_schema[];
 
-enum function_kind { FUNCTION_RAN, FUNCTION_GAP, FUNCTION_ONLY_NAMED };
+enum function_kind {
+    FUNCTION_RAN,
+    FUNCTION_GAP,
+    FUNCTION_ONLY_NAMED
+};
 
 /* The columns of `call`. From CALL_MEASURES on, each measure after wall time has two. */
 enum {
@@ -34,15 +41,20 @@ static inline int call_column(int measure)
 
 static inline const char *measure_column(int measure)
 {
-    static const char *const names[MEASURE_COUNT] = {
-        "duration", "compensated", "cpu", "allocations", "gc_count", "gc_time", "samples", "weight"};
+    static const char *const names[MEASURE_COUNT] = {"duration",    "compensated", "cpu",
+                                                     "allocations", "gc_count",    "gc_time",
+                                                     "samples",     "weight"};
     return names[measure];
 }
 
 /* A tile of level 0 covers TILE_CALLS calls, counted from its lane's first, and lasts until the
  * next tile starts. One of a higher level covers TILE_FANOUT of the level below. The top level is
  * the first at which one tile covers the lane. */
-enum { TILE_CALLS = 32, TILE_FANOUT = 8, TILE_LEVELS = 16 };
+enum {
+    TILE_CALLS = 32,
+    TILE_FANOUT = 8,
+    TILE_LEVELS = 16
+};
 
 static inline int64_t tile_calls(int level)
 {
@@ -58,7 +70,11 @@ static inline int64_t tile_id(int64_t last_call, int level)
  * That is `calls` with SLICE_HAS_CALLS, then for each 1 << measure: total, self (zigzag) and the
  * most of any one call. A call counts in the slice where it starts, and takes its total off its
  * parent's self in that slice, so self may be negative until the slices are added up. */
-enum { SLICE_HAS_CALLS = 1 << MEASURE_COUNT };
+enum {
+    SLICE_HAS_CALLS = 1 << MEASURE_COUNT
+};
 
 /* Shorter runs are found by looking. */
-enum { SHORTEST_STORED_REPEAT = 32 };
+enum {
+    SHORTEST_STORED_REPEAT = 32
+};

@@ -6,9 +6,11 @@
 #include <stdio.h>
 #include <unistd.h>
 
-static const struct option_spec option_end = {"end", 0, NULL, "start at the last moment, as after a crash"};
+static const struct option_spec option_end = {"end", 0, NULL,
+                                              "start at the last moment, as after a crash"};
 static const struct option_spec option_ascii = {"ascii", 0, NULL, "draw with ASCII only"};
-static const struct option_spec option_no_mouse = {"no-mouse", 0, NULL, "leave the mouse to the terminal"};
+static const struct option_spec option_no_mouse = {"no-mouse", 0, NULL,
+                                                   "leave the mouse to the terminal"};
 
 static int answer(struct question *question)
 {
@@ -21,7 +23,8 @@ static int answer(struct question *question)
         return answer_output(question);
     }
     struct ui_options options = {question->scope, option_given(invocation, &option_end),
-                                 option_given(invocation, &option_ascii), option_given(invocation, &option_no_mouse)};
+                                 option_given(invocation, &option_ascii),
+                                 option_given(invocation, &option_no_mouse)};
     struct error error = {0};
     bool ran = ui_run(question->db, &options, &error);
     db_clear_error(question->db);
@@ -44,6 +47,7 @@ const struct command command_browse = {
     .summary = "Browse a trace; with no terminal, print its summary and its output",
     .least_operands = 1,
     .most_operands = INT_MAX,
-    .options = OPTIONS(&option_end, &option_ascii, &option_no_mouse, SCOPE_OPTIONS, MEASURE_OPTIONS),
+    .options =
+        OPTIONS(&option_end, &option_ascii, &option_no_mouse, SCOPE_OPTIONS, MEASURE_OPTIONS),
     .run = run,
 };

@@ -2,7 +2,8 @@
 
 #include "query/search.h"
 
-static const struct option_spec option_sort = {"sort", 's', "KEY", "start (the default), or duration for the slowest first"};
+static const struct option_spec option_sort = {
+    "sort", 's', "KEY", "start (the default), or duration for the slowest first"};
 
 static bool print_next(void *context, const struct call *call)
 {
@@ -16,7 +17,8 @@ static void print_slowest(struct question *question)
 {
     struct call_list calls = {0};
     /* Calls that are too deep are found only to be left out. */
-    query_slowest(question->db, &question->scope, 0, question->depths == INT64_MAX ? (size_t)question->limit : SIZE_MAX, &calls);
+    query_slowest(question->db, &question->scope, 0,
+                  question->depths == INT64_MAX ? (size_t)question->limit : SIZE_MAX, &calls);
     for (size_t i = 0; i < calls.count && wants_rows(question); i++)
         if (calls.items[i].depth < question->depths)
             print_call(question, &calls.items[i], 0);
@@ -26,7 +28,8 @@ static void print_slowest(struct question *question)
 static int answer(struct question *question)
 {
     int by_duration = 0;
-    if (!read_choice(question->invocation, &option_sort, (const char *[]){"start", "duration", NULL}, &by_duration))
+    if (!read_choice(question->invocation, &option_sort,
+                     (const char *[]){"start", "duration", NULL}, &by_duration))
         return EXIT_USAGE;
     open_call_table(question);
     if (by_duration)
@@ -48,6 +51,7 @@ const struct command command_calls = {
     .summary = "List single calls with their arguments and results",
     .least_operands = 1,
     .most_operands = 1,
-    .options = OPTIONS(&option_sort, &option_depth, SCOPE_OPTIONS, MEASURE_OPTIONS, &option_limit, &option_format),
+    .options = OPTIONS(&option_sort, &option_depth, SCOPE_OPTIONS, MEASURE_OPTIONS, &option_limit,
+                       &option_format),
     .run = run,
 };

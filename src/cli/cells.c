@@ -3,7 +3,10 @@
 #include "query/values.h"
 
 /* Past this a table shows the depth as a number, so that deep recursion stays readable. */
-enum { DEEPEST_INDENT = 40, VALUE_CELLS = 100 };
+enum {
+    DEEPEST_INDENT = 40,
+    VALUE_CELLS = 100
+};
 
 void cell_moment(struct question *question, int64_t time)
 {
@@ -15,7 +18,8 @@ void cell_moment(struct question *question, int64_t time)
 void cell_measured(struct question *question, enum measure measure, int64_t amount)
 {
     bool is_read = question->format == FORMAT_TABLE;
-    cell_amount(&question->table, amount, is_read ? format_amount(question->db, measure, amount).text : NULL);
+    cell_amount(&question->table, amount,
+                is_read ? format_amount(question->db, measure, amount).text : NULL);
 }
 
 void cell_count(struct question *question, int64_t count)
@@ -70,12 +74,18 @@ void open_call_table(struct question *question)
     enum measure measure = question->scope.measure;
     bool is_time = measure == question->timing;
     const struct column columns[] = {
-        {"call_id", "call", true},     {"parent_id", NULL, true},
-        {"start_ns", "start", true},   {"duration_ns", "duration", true},
-        {"self_ns", "self", true},     {is_time ? NULL : measure_name(measure), is_time ? NULL : measure_name(measure), true},
-        {"thread", "thread", false},   {"depth", NULL, true},
-        FUNCTION_COLUMNS,              {"args", NULL, false},
-        {"return", NULL, false},       {"exception", NULL, false},
+        {"call_id", "call", true},
+        {"parent_id", NULL, true},
+        {"start_ns", "start", true},
+        {"duration_ns", "duration", true},
+        {"self_ns", "self", true},
+        {is_time ? NULL : measure_name(measure), is_time ? NULL : measure_name(measure), true},
+        {"thread", "thread", false},
+        {"depth", NULL, true},
+        FUNCTION_COLUMNS,
+        {"args", NULL, false},
+        {"return", NULL, false},
+        {"exception", NULL, false},
         {"unfinished", NULL, false},
     };
     table_open(&question->table, question->format, columns, COUNT_OF(columns));

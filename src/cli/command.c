@@ -6,7 +6,10 @@
 #include <getopt.h>
 #include <stdio.h>
 
-enum { FIRST_LONG_OPTION = 256, HELP_COLUMN = 28 };
+enum {
+    FIRST_LONG_OPTION = 256,
+    HELP_COLUMN = 28
+};
 
 static const struct option_spec option_help = {"help", 'h', NULL, "show this help"};
 
@@ -69,8 +72,9 @@ struct grammar {
 
 static void add_to_grammar(struct grammar *grammar, const struct option_spec *spec)
 {
-    *ARRAY_ADD(grammar->names) = (struct option){spec->name, spec->value ? required_argument : no_argument, NULL,
-                                                 FIRST_LONG_OPTION + (int)grammar->specs.count};
+    *ARRAY_ADD(grammar->names) =
+        (struct option){spec->name, spec->value ? required_argument : no_argument, NULL,
+                        FIRST_LONG_OPTION + (int)grammar->specs.count};
     *ARRAY_ADD(grammar->specs) = spec;
     if (spec->letter)
         buffer_printf(&grammar->letters, "%c%s", spec->letter, spec->value ? ":" : "");
@@ -84,10 +88,12 @@ static const struct option_spec *spec_for(const struct grammar *grammar, int cod
     return NULL;
 }
 
-static int read_options(struct grammar *grammar, int argc, char **argv, struct invocation *invocation)
+static int read_options(struct grammar *grammar, int argc, char **argv,
+                        struct invocation *invocation)
 {
     optind = 0;
-    for (int code; (code = getopt_long(argc, argv, buffer_string(&grammar->letters), grammar->names.items, NULL)) != -1;) {
+    for (int code; (code = getopt_long(argc, argv, buffer_string(&grammar->letters),
+                                       grammar->names.items, NULL)) != -1;) {
         bool is_wrong = code == '?' || code == ':';
         const struct option_spec *spec = spec_for(grammar, is_wrong ? optopt : code);
         if (!spec && optopt)
@@ -95,7 +101,8 @@ static int read_options(struct grammar *grammar, int argc, char **argv, struct i
         if (!spec)
             return usage_error(invocation, "there is no option %s", argv[optind - 1]);
         if (is_wrong)
-            return usage_error(invocation, "--%s %s", spec->name, spec->value ? "needs a value" : "takes no value");
+            return usage_error(invocation, "--%s %s", spec->name,
+                               spec->value ? "needs a value" : "takes no value");
         if (spec == &option_help) {
             command_help(invocation->command);
             return EXIT_SUCCESS;
@@ -126,6 +133,7 @@ int command_parse(const struct command *command, int argc, char **argv,
     if (invocation->operand_count < command->least_operands)
         return usage_error(invocation, "expected %s", command->operands);
     if (invocation->operand_count > command->most_operands)
-        return usage_error(invocation, "unexpected '%s'", invocation->operands[command->most_operands]);
+        return usage_error(invocation, "unexpected '%s'",
+                           invocation->operands[command->most_operands]);
     return -1;
 }

@@ -8,7 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-const struct option_spec option_output = {"output", 'o', "DB", "write here, not to the next free trace.db"};
+const struct option_spec option_output = {"output", 'o', "DB",
+                                          "write here, not to the next free trace.db"};
 const struct option_spec option_force = {"force", 'f', NULL, "replace the file if it exists"};
 
 char *destination_path(const struct invocation *invocation)
@@ -43,10 +44,13 @@ void destination_report(const char *path)
     const struct summary *summary = db_summary(db);
     struct buffer line = {0};
     if (summary->calls != UNKNOWN)
-        buffer_printf(&line, "%s call%s, ", format_count(summary->calls).text, summary->calls == 1 ? "" : "s");
-    buffer_printf(&line, "%zu thread%s", summary->threads.count, summary->threads.count == 1 ? "" : "s");
+        buffer_printf(&line, "%s call%s, ", format_count(summary->calls).text,
+                      summary->calls == 1 ? "" : "s");
+    buffer_printf(&line, "%zu thread%s", summary->threads.count,
+                  summary->threads.count == 1 ? "" : "s");
     if (summary->output_lines)
-        buffer_printf(&line, ", %s line%s of output", format_count(summary->output_lines).text, summary->output_lines == 1 ? "" : "s");
+        buffer_printf(&line, ", %s line%s of output", format_count(summary->output_lines).text,
+                      summary->output_lines == 1 ? "" : "s");
     tell_notices(db);
     tell("wrote %s: %s", path, buffer_string(&line));
     buffer_free(&line);
@@ -62,7 +66,10 @@ static struct {
 
 void progress_show(void *context, const char *stage, int64_t done, int64_t total)
 {
-    enum { BAR = 24, STAGE_CELLS = 40 };
+    enum {
+        BAR = 24,
+        STAGE_CELLS = 40
+    };
     (void)context;
     int64_t now = monotonic_now();
     if (!progress.next)
@@ -77,7 +84,8 @@ void progress_show(void *context, const char *stage, int64_t done, int64_t total
     if (total > 0) {
         double share = MIN((double)done / (double)total, 1);
         for (int i = 0; i < BAR; i++)
-            buffer_add(&line, text_of(unicode_is_shown() ? (i < share * BAR ? "█" : "░") : (i < share * BAR ? "#" : ".")));
+            buffer_add(&line, text_of(unicode_is_shown() ? (i < share * BAR ? "█" : "░")
+                                                         : (i < share * BAR ? "#" : ".")));
         buffer_printf(&line, " %3.0f%%", share * 100);
     } else {
         buffer_printf(&line, "%s MB", format_count(MAX(done, 0) >> 20).text);

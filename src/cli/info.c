@@ -16,8 +16,9 @@ static struct counts count_in_scope(struct question *question)
 {
     const struct summary *summary = question->summary;
     const struct scope *scope = &question->scope;
-    struct counts counts = {MAX(MIN(scope->until, summary->duration) - MAX(scope->from, 0), 0), summary->calls,
-                            query_function_count(question->db), summary->output_lines, 0};
+    struct counts counts = {MAX(MIN(scope->until, summary->duration) - MAX(scope->from, 0), 0),
+                            summary->calls, query_function_count(question->db),
+                            summary->output_lines, 0};
     if (summary->clock == CLOCK_KIND_ORDER || (!summary->call_rows && !summary->duration))
         counts.duration = UNKNOWN;
     for (uint32_t id = 1; id <= summary->threads.count; id++)
@@ -32,7 +33,8 @@ static struct counts count_in_scope(struct question *question)
         counts.calls = add_clamped(counts.calls, MAX(totals.items[i].calls, 0));
     free(totals.items);
     struct output_line line = {0};
-    for (counts.lines = 0; query_next_line(question->db, &(struct output_filter){.scope = *scope}, line.number, false, &line);)
+    for (counts.lines = 0; query_next_line(question->db, &(struct output_filter){.scope = *scope},
+                                           line.number, false, &line);)
         counts.lines++;
     output_line_free(&line);
     return counts;
@@ -46,9 +48,11 @@ static struct label started_at(const struct summary *summary)
     char date[16], zone[8];
     if (summary->clock == CLOCK_KIND_TIME_OF_DAY)
         return format_time_of_day(summary->origin);
-    if (summary->clock == CLOCK_KIND_EPOCH && localtime_r(&(time_t){summary->origin / SECOND}, &local) &&
+    if (summary->clock == CLOCK_KIND_EPOCH &&
+        localtime_r(&(time_t){summary->origin / SECOND}, &local) &&
         strftime(date, sizeof date, "%F", &local) && strftime(zone, sizeof zone, "%z", &local))
-        snprintf(label.text, sizeof label.text, "%s %.15s %s", date, format_time_of_day(local_time_of_day(summary->origin)).text, zone);
+        snprintf(label.text, sizeof label.text, "%s %.15s %s", date,
+                 format_time_of_day(local_time_of_day(summary->origin)).text, zone);
     return label;
 }
 
@@ -60,7 +64,8 @@ struct facts {
 
 static void add_json(struct facts *facts, const char *key)
 {
-    argument_add_json(&facts->object, text_of(key), facts->value.size ? buffer_text(&facts->value) : TEXT("null"));
+    argument_add_json(&facts->object, text_of(key),
+                      facts->value.size ? buffer_text(&facts->value) : TEXT("null"));
     facts->value.size = 0;
 }
 
@@ -171,8 +176,11 @@ static void print_threads(struct question *question)
 {
     const struct summary *summary = question->summary;
     bool counted = summary->calls != UNKNOWN && !question->is_narrowed;
-    const struct column columns[] = {{NULL, "thread", false}, {NULL, "pid", true}, {NULL, "tid", true},
-                                     {NULL, counted ? "calls" : NULL, true}, {NULL, "process", false}};
+    const struct column columns[] = {{NULL, "thread", false},
+                                     {NULL, "pid", true},
+                                     {NULL, "tid", true},
+                                     {NULL, counted ? "calls" : NULL, true},
+                                     {NULL, "process", false}};
     putchar('\n');
     table_open(&question->table, FORMAT_TABLE, columns, COUNT_OF(columns));
     for (size_t i = 0; i < summary->threads.count; i++) {
@@ -191,7 +199,8 @@ static void print_threads(struct question *question)
 static void print_notices(struct question *question)
 {
     const struct summary *summary = question->summary;
-    const struct column columns[] = {{NULL, "count", true}, {NULL, "notice", false}, {NULL, "first at", false}};
+    const struct column columns[] = {
+        {NULL, "count", true}, {NULL, "notice", false}, {NULL, "first at", false}};
     putchar('\n');
     table_open(&question->table, FORMAT_TABLE, columns, COUNT_OF(columns));
     for (size_t i = 0; i < summary->notices.count; i++) {

@@ -17,10 +17,12 @@ static const char *shown_name(const char *path)
     return strcmp(path, "-") ? path : "standard input";
 }
 
-static bool load_files(const struct invocation *invocation, char *const *paths, int count, const char *destination)
+static bool load_files(const struct invocation *invocation, char *const *paths, int count,
+                       const char *destination)
 {
     struct error error = {0};
-    struct store_options options = {.replace = option_given(invocation, &option_force), .progress = progress_show};
+    struct store_options options = {.replace = option_given(invocation, &option_force),
+                                    .progress = progress_show};
     /* Past a limit on file size, a write should fail with a message. */
     signal(SIGXFSZ, SIG_IGN);
     struct trace *trace = store_create(destination, &options, &error);
@@ -59,14 +61,17 @@ struct db *open_operands(const struct invocation *invocation, char *const *paths
         return open_database(paths[0], paths[0]);
     char *directory = xformat("%s/tracetui-XXXXXX", temporary_directory());
     if (!mkdtemp(directory)) {
-        tell("%s: %s; set TMPDIR to a place with room for the trace", temporary_directory(), strerror(errno));
+        tell("%s: %s; set TMPDIR to a place with room for the trace", temporary_directory(),
+             strerror(errno));
         free(directory);
         return NULL;
     }
     char *path = xformat("%s/trace.db", directory);
     remove_on_exit(directory);
     remove_on_exit(path);
-    struct db *db = load_files(invocation, paths, count, path) ? open_database(path, shown_name(paths[0])) : NULL;
+    struct db *db = load_files(invocation, paths, count, path)
+                        ? open_database(path, shown_name(paths[0]))
+                        : NULL;
     unlink(path);
     rmdir(directory);
     forget_on_exit(path);
@@ -88,9 +93,11 @@ static int run_load(const struct invocation *invocation)
     const char *given = option_value(invocation, &option_output);
     for (int i = 0; given && i < invocation->operand_count; i++)
         if (is_same_file(invocation->operands[i], given))
-            return usage_error(invocation, "%s is the trace itself; write the database elsewhere", given);
+            return usage_error(invocation, "%s is the trace itself; write the database elsewhere",
+                               given);
     char *path = destination_path(invocation);
-    bool loaded = path && load_files(invocation, invocation->operands, invocation->operand_count, path);
+    bool loaded =
+        path && load_files(invocation, invocation->operands, invocation->operand_count, path);
     if (loaded)
         destination_report(path);
     free(path);

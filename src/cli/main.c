@@ -10,7 +10,7 @@ static const struct command *const commands[] = {
     &command_timeline, &command_output, &command_stack, &command_sql,  NULL,
 };
 
-static const struct command *const *const command_lists[] = {record_commands, commands};
+static const struct command *const *const command_lists[] = {commands};
 
 static const struct command *command_named(const char *name)
 {
@@ -28,7 +28,9 @@ static void print_overview(FILE *to)
     for (size_t i = 0; i < COUNT_OF(command_lists); i++)
         for (const struct command *const *command = command_lists[i]; *command; command++)
             fprintf(to, "  %-10s %s\n", (*command)->name, (*command)->summary);
-    fprintf(to, "\n'tracetui COMMAND --help' lists a command's options; 'man tracetui' has examples.\n");
+    fprintf(
+        to,
+        "\n'tracetui COMMAND --help' lists a command's options; 'man tracetui' has examples.\n");
 }
 
 static int run(int argc, char **argv)

@@ -4,9 +4,12 @@
 
 #include <stdio.h>
 
-static const struct option_spec option_grep = {"grep", 'g', "PATTERN", "only lines that match; case matters if it has a capital"};
-static const struct option_spec option_stream = {"stream", 0, "STREAM", "only stdout, or only stderr"};
-static const struct option_spec option_raw = {"raw", 0, NULL, "the bytes as they were written, escape sequences and all"};
+static const struct option_spec option_grep = {
+    "grep", 'g', "PATTERN", "only lines that match; case matters if it has a capital"};
+static const struct option_spec option_stream = {"stream", 0, "STREAM",
+                                                 "only stdout, or only stderr"};
+static const struct option_spec option_raw = {
+    "raw", 0, NULL, "the bytes as they were written, escape sequences and all"};
 
 static const char *const stream_names[] = {"stdout", "stderr", NULL};
 
@@ -67,7 +70,8 @@ int answer_output(struct question *question)
         return EXIT_USAGE;
     if (typed && !compile_pattern(&pattern, typed, &error))
         return usage_error(invocation, "%s", error.message);
-    struct output_filter filter = {question->scope, STREAM_STDOUT + stream, typed ? &pattern : NULL};
+    struct output_filter filter = {question->scope, STREAM_STDOUT + stream,
+                                   typed ? &pattern : NULL};
     if (option_given(invocation, &option_raw))
         query_raw_output(question->db, &filter, write_bytes, stdout);
     else
@@ -82,7 +86,8 @@ static int run(const struct invocation *invocation)
     const struct option_spec *for_lines[] = {&option_grep, &option_format, &option_limit};
     for (size_t i = 0; i < COUNT_OF(for_lines); i++)
         if (option_given(invocation, &option_raw) && option_given(invocation, for_lines[i]))
-            return usage_error(invocation, "--raw gives bytes, not lines, so it cannot take --%s", for_lines[i]->name);
+            return usage_error(invocation, "--raw gives bytes, not lines, so it cannot take --%s",
+                               for_lines[i]->name);
     return ask(invocation, 1, answer_output);
 }
 
@@ -92,6 +97,7 @@ const struct command command_output = {
     .summary = "Show what the program printed, and who printed it",
     .least_operands = 1,
     .most_operands = 1,
-    .options = OPTIONS(&option_grep, &option_stream, &option_raw, SCOPE_OPTIONS, &option_limit, &option_format),
+    .options = OPTIONS(&option_grep, &option_stream, &option_raw, SCOPE_OPTIONS, &option_limit,
+                       &option_format),
     .run = run,
 };

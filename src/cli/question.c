@@ -3,25 +3,32 @@
 #include "cli/load.h"
 
 const struct option_spec option_format = {"format", 0, "FORMAT", "table, json or csv"};
-const struct option_spec option_from = {"from", 0, "TIME", "start here: 1.5s, 20ms or a time of day"};
+const struct option_spec option_from = {"from", 0, "TIME",
+                                        "start here: 1.5s, 20ms or a time of day"};
 const struct option_spec option_until = {"until", 0, "TIME", "stop before this"};
-const struct option_spec option_thread = {"thread", 't', "GLOB", "only these threads, by name or id; may be repeated"};
-const struct option_spec option_function = {"function", 0, "GLOB", "only these functions; may be repeated"};
+const struct option_spec option_thread = {"thread", 't', "GLOB",
+                                          "only these threads, by name or id; may be repeated"};
+const struct option_spec option_function = {"function", 0, "GLOB",
+                                            "only these functions; may be repeated"};
 const struct option_spec option_timing = {"timing", 0, "KIND", "wall, compensated or cpu"};
-const struct option_spec option_measure = {"measure", 0, "KIND", "the same, or allocations, gc-count, gc-time, samples, weight"};
+const struct option_spec option_measure = {
+    "measure", 0, "KIND", "the same, or allocations, gc-count, gc-time, samples, weight"};
 const struct option_spec option_limit = {"limit", 'n', "N", "at most N rows"};
 const struct option_spec option_depth = {"depth", 0, "N", "at most N levels"};
 
-bool read_count(const struct invocation *invocation, const struct option_spec *spec, int64_t least, int64_t *value)
+bool read_count(const struct invocation *invocation, const struct option_spec *spec, int64_t least,
+                int64_t *value)
 {
     const char *typed = option_value(invocation, spec);
     if (!typed || (parse_integer(text_of(typed), value) && *value >= least))
         return true;
-    usage_error(invocation, "--%s takes a whole number from %d up, not '%s'", spec->name, (int)least, typed);
+    usage_error(invocation, "--%s takes a whole number from %d up, not '%s'", spec->name,
+                (int)least, typed);
     return false;
 }
 
-bool read_choice(const struct invocation *invocation, const struct option_spec *spec, const char *const *choices, int *choice)
+bool read_choice(const struct invocation *invocation, const struct option_spec *spec,
+                 const char *const *choices, int *choice)
 {
     const char *typed = option_value(invocation, spec);
     if (!typed)
@@ -60,7 +67,8 @@ static bool read_plain_options(struct question *question, int *measure)
         measures[i] = measure_name(i);
     memcpy(timings, measures, sizeof timings - sizeof *timings);
     int format = FORMAT_TABLE;
-    bool is_right = read_choice(invocation, &option_format, (const char *[]){"table", "json", "csv", NULL}, &format) &&
+    bool is_right = read_choice(invocation, &option_format,
+                                (const char *[]){"table", "json", "csv", NULL}, &format) &&
                     read_choice(invocation, &option_timing, timings, measure) &&
                     read_choice(invocation, &option_measure, measures, measure) &&
                     read_count(invocation, &option_limit, 0, &question->limit) &&
@@ -73,7 +81,8 @@ static int read_scope(struct question *question, int measure, bool *threads, str
 {
     const struct invocation *invocation = question->invocation;
     struct scope *scope = &question->scope;
-    if (!read_moment(question, &option_from, &scope->from) || !read_moment(question, &option_until, &scope->until))
+    if (!read_moment(question, &option_from, &scope->from) ||
+        !read_moment(question, &option_until, &scope->until))
         return EXIT_USAGE;
     if (option_given(invocation, &option_from) && scope->until < scope->from)
         return usage_error(invocation, "--until is before --from");
@@ -87,7 +96,8 @@ static int read_scope(struct question *question, int measure, bool *threads, str
         } else if (option.spec == &option_thread) {
             scope->threads = threads;
             if (!select_threads(question->db, option.value, threads))
-                return usage_error(invocation, "no thread matches '%s'; 'tracetui info' lists them", option.value);
+                return usage_error(invocation, "no thread matches '%s'; 'tracetui info' lists them",
+                                   option.value);
         }
     }
     if (measure > MEASURE_WALL && !(question->summary->measured >> measure & 1)) {
@@ -97,7 +107,8 @@ static int read_scope(struct question *question, int measure, bool *threads, str
     enum measure usual = default_measure(question->db);
     scope->measure = measure < 0 ? usual : (enum measure)measure;
     question->timing = measure_is_time(question->db, scope->measure) ? scope->measure
-                       : measure_is_time(question->db, usual)        ? usual : MEASURE_WALL;
+                       : measure_is_time(question->db, usual)        ? usual
+                                                                     : MEASURE_WALL;
     return EXIT_SUCCESS;
 }
 
@@ -107,14 +118,17 @@ void tell_notices(struct db *db)
     for (size_t i = 0; i < summary->notices.count; i++) {
         const struct notice *notice = &summary->notices.items[i];
         tell("%s: %s%s%s%s", notice->kind, format_count(notice->count).text,
-             !notice->place ? "" : notice->count > 1 ? " (first: " : " (", notice->place ? notice->place : "",
-             notice->place ? ")" : "");
+             !notice->place      ? ""
+             : notice->count > 1 ? " (first: "
+                                 : " (",
+             notice->place ? notice->place : "", notice->place ? ")" : "");
     }
 }
 
 int ask(const struct invocation *invocation, int files, int (*answer)(struct question *question))
 {
-    struct question question = {.invocation = invocation, .scope = WHOLE_TRACE, .limit = INT64_MAX, .depths = INT64_MAX};
+    struct question question = {
+        .invocation = invocation, .scope = WHOLE_TRACE, .limit = INT64_MAX, .depths = INT64_MAX};
     int measure = -1;
     if (!read_plain_options(&question, &measure))
         return EXIT_USAGE;
@@ -122,7 +136,8 @@ int ask(const struct invocation *invocation, int files, int (*answer)(struct que
     if (!question.db)
         return EXIT_FAILURE;
     /* These two show the notices themselves. */
-    if (question.was_loaded && invocation->command != &command_info && invocation->command != &command_browse)
+    if (question.was_loaded && invocation->command != &command_info &&
+        invocation->command != &command_browse)
         tell_notices(question.db);
     question.summary = db_summary(question.db);
     bool *threads = xcalloc(question.summary->threads.count + 2, sizeof *threads);

@@ -30,9 +30,11 @@ int ask(const struct invocation *invocation, int files, int (*answer)(struct que
 /* These give false after telling the user; the exit status is then EXIT_USAGE. */
 
 /* Leaves `value` as it is if the option was not given. */
-bool read_count(const struct invocation *invocation, const struct option_spec *spec, int64_t least, int64_t *value);
+bool read_count(const struct invocation *invocation, const struct option_spec *spec, int64_t least,
+                int64_t *value);
 /* `choices` ends with NULL. Leaves `choice` as it is if the option was not given. */
-bool read_choice(const struct invocation *invocation, const struct option_spec *spec, const char *const *choices, int *choice);
+bool read_choice(const struct invocation *invocation, const struct option_spec *spec,
+                 const char *const *choices, int *choice);
 bool read_moment(const struct question *question, const struct option_spec *spec, int64_t *time);
 
 /* Whether another row should be printed. */
@@ -48,7 +50,11 @@ void cell_count(struct question *question, int64_t count);
 void cell_id(struct question *question, int64_t id);
 /* Three cells: a table's "name (file:line)" takes the place of the first. */
 void cells_of_function(struct question *question, const struct function *function, int indent);
-#define FUNCTION_COLUMNS {"function", "function", false}, {"file", NULL, false}, {"line", NULL, true}
+#define FUNCTION_COLUMNS                                    \
+    {"function", "function", false}, {"file", NULL, false}, \
+    {                                                       \
+        "line", NULL, true                                  \
+    }
 
 /* `calls` and `stack` print the same rows. */
 void open_call_table(struct question *question);

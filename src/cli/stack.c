@@ -4,7 +4,8 @@
 
 #include <limits.h>
 
-static const struct option_spec option_line = {"line", 0, "N", "of the call that printed this line of output"};
+static const struct option_spec option_line = {"line", 0, "N",
+                                               "of the call that printed this line of output"};
 static const struct option_spec option_time = {"time", 0, "TIME", "of each thread at this moment"};
 static const struct option_spec option_call = {"call", 0, "ID", "of this call"};
 
@@ -13,7 +14,8 @@ static bool is_in_scope(struct question *question, const struct call *call)
     const struct scope *scope = &question->scope;
     return call->start < scope->until && (call->end > scope->from || call->start >= scope->from) &&
            scope_has_thread(scope, db_lane(question->db, call->lane)->thread) &&
-           (!scope->function || name_matches(scope->function, db_function(question->db, call->function)->name));
+           (!scope->function ||
+            name_matches(scope->function, db_function(question->db, call->function)->name));
 }
 
 static void print_stack(struct question *question, int64_t id)
@@ -37,7 +39,8 @@ static void print_stacks_at(struct question *question, int64_t time)
 static bool exists(const struct question *question, const char *what, int64_t number, int64_t count)
 {
     if (number > count)
-        tell("%s: there is no %s %lld; the trace has %s", db_name(question->db), what, (long long)number, format_count(count).text);
+        tell("%s: there is no %s %lld; the trace has %s", db_name(question->db), what,
+             (long long)number, format_count(count).text);
     return number <= count;
 }
 
@@ -45,10 +48,12 @@ static int answer(struct question *question)
 {
     const struct invocation *invocation = question->invocation;
     int64_t number = 0, id = 0, time = 0;
-    if (!read_count(invocation, &option_line, 1, &number) || !read_count(invocation, &option_call, 1, &id) ||
+    if (!read_count(invocation, &option_line, 1, &number) ||
+        !read_count(invocation, &option_call, 1, &id) ||
         !read_moment(question, &option_time, &time))
         return EXIT_USAGE;
-    if (!exists(question, "line", number, question->summary->output_lines) || !exists(question, "call", id, question->summary->call_rows))
+    if (!exists(question, "line", number, question->summary->output_lines) ||
+        !exists(question, "call", id, question->summary->call_rows))
         return EXIT_FAILURE;
     struct output_line line = {0};
     if (query_line(question->db, number, &line) && !(id = line.fragments.items[0].call))
@@ -65,7 +70,9 @@ static int answer(struct question *question)
 
 static int run(const struct invocation *invocation)
 {
-    if (option_given(invocation, &option_line) + option_given(invocation, &option_time) + option_given(invocation, &option_call) != 1)
+    if (option_given(invocation, &option_line) + option_given(invocation, &option_time) +
+            option_given(invocation, &option_call) !=
+        1)
         return usage_error(invocation, "give one of --line, --time and --call");
     return ask(invocation, 1, answer);
 }
@@ -76,6 +83,7 @@ const struct command command_stack = {
     .summary = "Show the stack at a line of output, a moment or a call",
     .least_operands = 1,
     .most_operands = 1,
-    .options = OPTIONS(&option_line, &option_time, &option_call, SCOPE_OPTIONS, MEASURE_OPTIONS, &option_limit, &option_format),
+    .options = OPTIONS(&option_line, &option_time, &option_call, SCOPE_OPTIONS, MEASURE_OPTIONS,
+                       &option_limit, &option_format),
     .run = run,
 };

@@ -7,9 +7,17 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { HELD_ROWS = 2000, WIDEST_COLUMN = 48, TAB_STOP = 8 };
+enum {
+    HELD_ROWS = 2000,
+    WIDEST_COLUMN = 48,
+    TAB_STOP = 8
+};
 
-enum cell_kind { CELL_NULL, CELL_TEXT, CELL_LITERAL };
+enum cell_kind {
+    CELL_NULL,
+    CELL_TEXT,
+    CELL_LITERAL
+};
 
 bool table_is_open(void)
 {
@@ -30,7 +38,8 @@ static void flush(struct table *table)
 static void print_held(struct table *table)
 {
     struct buffer *out = &table->out;
-    for (const char *cell = buffer_string(&table->held), *end = cell + table->held.size; cell < end;) {
+    for (const char *cell = buffer_string(&table->held), *end = cell + table->held.size;
+         cell < end;) {
         for (size_t i = 0; i < table->columns.count; i++) {
             const struct column *column = &table->columns.items[i];
             if (!is_shown(table, column))
@@ -62,7 +71,8 @@ static void add_aligned(struct table *table, size_t column, struct text text)
 static bool is_formula(struct text text)
 {
     struct text trimmed = text_trim(text);
-    return (trimmed.size && strchr("=+-@", *trimmed.data) && !json_is_number(text)) || json_is(text, '\t');
+    return (trimmed.size && strchr("=+-@", *trimmed.data) && !json_is_number(text)) ||
+           json_is(text, '\t');
 }
 
 static void add_csv(struct buffer *out, struct text text)
@@ -84,7 +94,8 @@ static void add_csv(struct buffer *out, struct text text)
     buffer_repeat(out, '"', is_quoted);
 }
 
-static void add_delimited(struct table *table, const struct column *column, enum cell_kind kind, struct text text)
+static void add_delimited(struct table *table, const struct column *column, enum cell_kind kind,
+                          struct text text)
 {
     struct buffer *out = &table->out;
     if (table->format == FORMAT_JSON) {
@@ -126,7 +137,8 @@ static void add_cell(struct table *table, enum cell_kind kind, struct text text)
         end_row(table);
 }
 
-void table_open(struct table *table, enum table_format format, const struct column *columns, size_t count)
+void table_open(struct table *table, enum table_format format, const struct column *columns,
+                size_t count)
 {
     *table = (struct table){.format = format, .widths = xcalloc(count, sizeof *table->widths)};
     for (size_t i = 0; i < count; i++)

@@ -5,7 +5,11 @@
 #include "base/buffer.h"
 #include "base/memory.h"
 
-enum table_format { FORMAT_TABLE, FORMAT_JSON, FORMAT_CSV };
+enum table_format {
+    FORMAT_TABLE,
+    FORMAT_JSON,
+    FORMAT_CSV
+};
 
 struct column {
     const char *key;     /* in JSON and CSV; NULL leaves it out of them */
@@ -24,7 +28,8 @@ struct table {
     size_t *widths;
 };
 
-void table_open(struct table *table, enum table_format format, const struct column *columns, size_t count);
+void table_open(struct table *table, enum table_format format, const struct column *columns,
+                size_t count);
 void table_close(struct table *table);
 /* False once nothing more can be written. */
 bool table_is_open(void);

@@ -8,7 +8,14 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-enum { USUAL_WIDTH = 100, NARROWEST = 30, WIDEST = 10000, LABEL_CELLS = 16, TICK_CELLS = 20, DEPTHS_AT_ONCE = 64 };
+enum {
+    USUAL_WIDTH = 100,
+    NARROWEST = 30,
+    WIDEST = 10000,
+    LABEL_CELLS = 16,
+    TICK_CELLS = 20,
+    DEPTHS_AT_ONCE = 64
+};
 
 static const struct option_spec option_width = {"width", 'w', "N", "draw N cells wide"};
 
@@ -46,7 +53,9 @@ static void start_line(struct drawing *drawing, const char *label)
 
 static void start_lane_line(struct drawing *drawing)
 {
-    start_line(drawing, drawing->is_labelled ? "" : db_thread(drawing->question->db, drawing->lane->thread)->name);
+    start_line(drawing, drawing->is_labelled
+                            ? ""
+                            : db_thread(drawing->question->db, drawing->lane->thread)->name);
     drawing->is_labelled = true;
 }
 
@@ -66,7 +75,9 @@ static void draw_ruler(struct drawing *drawing)
     for (int column = 0; column < viewport->columns; column += TICK_CELLS) {
         buffer_add(&drawing->line, text_of(glyph("▏", "|")));
         bool has_room = viewport->columns - column >= TICK_CELLS * 3 / 4;
-        add_fitted(&drawing->line, has_room ? format_moment(viewport_time(viewport, column), step).text : "", TICK_CELLS - 1, " ");
+        add_fitted(&drawing->line,
+                   has_room ? format_moment(viewport_time(viewport, column), step).text : "",
+                   TICK_CELLS - 1, " ");
     }
     end_line(drawing);
 }
@@ -75,7 +86,8 @@ static void draw_ruler(struct drawing *drawing)
 static int stretch_end(const struct cell *row, int column, int columns)
 {
     int end = column + 1;
-    while (end < columns && row[end].call == row[column].call && !row[end].density == !row[column].density)
+    while (end < columns && row[end].call == row[column].call &&
+           !row[end].density == !row[column].density)
         end++;
     return end;
 }
@@ -89,11 +101,13 @@ static void draw_row(struct drawing *drawing, const struct cell *row)
         const struct cell *cell = &row[column];
         end = cell->call ? stretch_end(row, column, drawing->viewport.columns) : column + 1;
         if (!cell->call) {
-            buffer_add(line, text_of(cell->density ? shades[cell->density * COUNT_OF(shades) / 256] : " "));
+            buffer_add(line, text_of(cell->density ? shades[cell->density * COUNT_OF(shades) / 256]
+                                                   : " "));
             continue;
         }
         buffer_add(line, text_of(cell->starts ? glyph("▏", "|") : "<"));
-        add_fitted(line, db_function(drawing->question->db, cell->function)->name, (size_t)(end - column - 1), glyph("─", "-"));
+        add_fitted(line, db_function(drawing->question->db, cell->function)->name,
+                   (size_t)(end - column - 1), glyph("─", "-"));
     }
     end_line(drawing);
 }
@@ -112,7 +126,8 @@ static void list_row(struct drawing *drawing, const struct cell *row, int depth)
         cell_integer(&question->table, drawing->lane->id);
         cell_integer(&question->table, depth);
         cell_id(question, call.id);
-        cell_string(&question->table, call.id ? db_function(question->db, call.function)->name : NULL);
+        cell_string(&question->table,
+                    call.id ? db_function(question->db, call.function)->name : NULL);
         cell_moment(question, call.start);
         cell_measured(question, MEASURE_WALL, call.total[MEASURE_WALL]);
     }
@@ -133,13 +148,15 @@ static void draw_instants(struct drawing *drawing)
 static void draw_lane(struct drawing *drawing)
 {
     struct question *question = drawing->question;
-    int columns = drawing->viewport.columns, depths = (int)MIN(drawing->lane->depths, question->depths);
+    int columns = drawing->viewport.columns,
+        depths = (int)MIN(drawing->lane->depths, question->depths);
     struct cell *cells = xcalloc((size_t)columns * DEPTHS_AT_ONCE, sizeof *cells);
     drawing->is_labelled = false;
     for (int depth = 0; depth < depths && wants_rows(question); depth++) {
         struct cell *row = cells + (size_t)(depth % DEPTHS_AT_ONCE) * (size_t)columns;
         if (row == cells)
-            query_timeline_of(question->db, drawing->lane->id, &drawing->viewport, question->scope.function, depth, DEPTHS_AT_ONCE, cells);
+            query_timeline_of(question->db, drawing->lane->id, &drawing->viewport,
+                              question->scope.function, depth, DEPTHS_AT_ONCE, cells);
         if (!row->call && !row->density && stretch_end(row, 0, columns) == columns)
             continue;
         if (question->format == FORMAT_TABLE)
@@ -154,14 +171,18 @@ static void draw_lane(struct drawing *drawing)
 
 static void draw_counter(struct drawing *drawing, const struct counter *counter)
 {
-    static const char *const bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"}, *const digits[] = {"0", "1", "2", "3", "4", "5", "6", "7"};
+    static const char *const bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"}, *const digits[] = {
+                                                                                    "0", "1", "2",
+                                                                                    "3", "4", "5",
+                                                                                    "6", "7"};
     double *values = xcalloc((size_t)drawing->viewport.columns, sizeof *values);
     query_counter_values(drawing->question->db, counter->id, &drawing->viewport, values);
     start_line(drawing, counter->name);
     for (int column = 0; column < drawing->viewport.columns; column++) {
         double share = (values[column] - counter->min) / (counter->max - counter->min);
         size_t level = share > 0 ? (size_t)(MIN(share, 1) * 7 + 0.5) : 0;
-        buffer_add(&drawing->line, text_of(isnan(values[column]) ? " " : glyph(bars[level], digits[level])));
+        buffer_add(&drawing->line,
+                   text_of(isnan(values[column]) ? " " : glyph(bars[level], digits[level])));
     }
     end_line(drawing);
     free(values);
@@ -177,23 +198,33 @@ static void draw(struct drawing *drawing)
     }
     size_t count;
     const struct counter *counters = query_counters(question->db, &count);
-    for (size_t i = 0; question->format == FORMAT_TABLE && !question->scope.function && i < count && wants_rows(question); i++)
+    for (size_t i = 0; question->format == FORMAT_TABLE && !question->scope.function && i < count &&
+                       wants_rows(question);
+         i++)
         if (scope_has_thread(&question->scope, counters[i].thread))
             draw_counter(drawing, &counters[i]);
 }
 
 static int answer(struct question *question)
 {
-    static const struct column columns[] = {{"thread", NULL, false}, {"lane", NULL, true}, {"depth", NULL, true}, {"call_id", NULL, true},
-                                            {"function", NULL, false}, {"start_ns", NULL, true}, {"duration_ns", NULL, true}};
+    static const struct column columns[] = {{"thread", NULL, false},    {"lane", NULL, true},
+                                            {"depth", NULL, true},      {"call_id", NULL, true},
+                                            {"function", NULL, false},  {"start_ns", NULL, true},
+                                            {"duration_ns", NULL, true}};
     struct winsize size;
-    int64_t width = !ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) && size.ws_col ? MAX(size.ws_col, NARROWEST) : USUAL_WIDTH;
+    int64_t width = !ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) && size.ws_col
+                        ? MAX(size.ws_col, NARROWEST)
+                        : USUAL_WIDTH;
     if (!read_count(question->invocation, &option_width, NARROWEST, &width))
         return EXIT_USAGE;
     if (width > WIDEST)
         return usage_error(question->invocation, "--width is at most %d", WIDEST);
     int64_t from = MIN(MAX(question->scope.from, 0), MAX_TIME);
-    struct drawing drawing = {.question = question, .viewport = {from, MAX(MIN(question->scope.until, question->summary->duration + 1), from + 1), (int)width - LABEL_CELLS}};
+    struct drawing drawing = {
+        .question = question,
+        .viewport = {from,
+                     MAX(MIN(question->scope.until, question->summary->duration + 1), from + 1),
+                     (int)width - LABEL_CELLS}};
     if (question->format != FORMAT_TABLE)
         table_open(&question->table, question->format, columns, COUNT_OF(columns));
     else if (question->summary->clock != CLOCK_KIND_ORDER)

@@ -22,18 +22,25 @@ static void open_table(struct question *question)
     unsigned measured = question->summary->measured;
     bool timed = measured >> question->timing & 1, counted = question->summary->calls != UNKNOWN;
     bool spread = timed && counted && question->timing == question->scope.measure;
-    const struct column first[] = {
-        {"calls", counted ? "calls" : NULL, true},    {"total_ns", timed ? "total" : NULL, true},
-        {"self_ns", timed ? "self" : NULL, true},     {"min_ns", spread ? "min" : NULL, true},
-        {"median_ns", spread ? "median" : NULL, true}, {"p95_ns", spread ? "p95" : NULL, true},
-        {"max_ns", spread ? "max" : NULL, true},      {"first_start_ns", NULL, true},
-    }, last[] = {FUNCTION_COLUMNS};
+    const struct column first[] =
+        {
+            {"calls", counted ? "calls" : NULL, true},
+            {"total_ns", timed ? "total" : NULL, true},
+            {"self_ns", timed ? "self" : NULL, true},
+            {"min_ns", spread ? "min" : NULL, true},
+            {"median_ns", spread ? "median" : NULL, true},
+            {"p95_ns", spread ? "p95" : NULL, true},
+            {"max_ns", spread ? "max" : NULL, true},
+            {"first_start_ns", NULL, true},
+        },
+                        last[] = {FUNCTION_COLUMNS};
     struct column columns[COUNT_OF(first) + 2 * COUNT_OF(extras) + COUNT_OF(last)], *next = columns;
     next = mempcpy(next, first, sizeof first);
     for (size_t i = 0; i < COUNT_OF(extras); i++) {
         bool is_shown = measured >> extras[i].measure & 1 && extras[i].measure != question->timing;
         *next++ = (struct column){extras[i].key, is_shown ? extras[i].heading : NULL, true};
-        *next++ = (struct column){extras[i].self_key, is_shown ? extras[i].self_heading : NULL, true};
+        *next++ =
+            (struct column){extras[i].self_key, is_shown ? extras[i].self_heading : NULL, true};
     }
     memcpy(next, last, sizeof last);
     table_open(&question->table, question->format, columns, COUNT_OF(columns));

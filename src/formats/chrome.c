@@ -99,7 +99,10 @@ static void set_clock(struct chrome *chrome, struct text value, int scale)
 /* The short facts in "metadata", "otherData" and the like. */
 static void take_facts(struct chrome *chrome, struct text object)
 {
-    enum { LONGEST_FACT = 400, MOST_FACTS = 24 };
+    enum {
+        LONGEST_FACT = 400,
+        MOST_FACTS = 24
+    };
     struct json json = json_over(object);
     struct text key;
     json_open(&json, '{');
@@ -109,10 +112,12 @@ static void take_facts(struct chrome *chrome, struct text object)
             set_clock(chrome, value, 0);
         } else if (text_equal(key, TEXT("overflow"))) {
             if (json_is(value, 't'))
-                trace_notice(chrome->trace, "recordings that lost their start to a full buffer", NULL, 1);
+                trace_notice(chrome->trace, "recordings that lost their start to a full buffer",
+                             NULL, 1);
         } else if (!json_is(value, '{') && !json_is(value, '[') && value.size < LONGEST_FACT &&
                    count++ < MOST_FACTS) {
-            buffer_set(&chrome->name, text_equal(key, TEXT("command_line")) ? TEXT("command") : key);
+            buffer_set(&chrome->name,
+                       text_equal(key, TEXT("command_line")) ? TEXT("command") : key);
             trace_property(chrome->trace, buffer_string(&chrome->name),
                            json_unquote(value, &chrome->scratch));
         }
@@ -124,7 +129,8 @@ static enum json_status read_sources(struct chrome *chrome)
 {
     struct input *input = chrome->input;
     enum json_status status = JSON_OK;
-    while (!status && stream_next_item(input) != '}' && !(status = stream_key(input, &chrome->key))) {
+    while (!status && stream_next_item(input) != '}' &&
+           !(status = stream_key(input, &chrome->key))) {
         if (!text_equal(buffer_text(&chrome->key), TEXT("files")) || !stream_accept(input, '{')) {
             status = stream_skip(input);
             continue;
@@ -217,7 +223,8 @@ static void read_chrome(struct input *input, struct trace *trace)
     if (chrome.latest > EARLIEST_EPOCH_TIME)
         trace_clock(trace, CLOCK_KIND_EPOCH, 0);
     if (!chrome.events && !trace_failed(trace))
-        error_set(input->error, "byte %lld: ends without one event that has a phase and a usable time",
+        error_set(input->error,
+                  "byte %lld: ends without one event that has a phase and a usable time",
                   (long long)input_offset(input, input->at));
     struct buffer *buffers[] = {&chrome.pid,       &chrome.tid,    &chrome.name,   &chrome.key,
                                 &chrome.arguments, &chrome.result, &chrome.scratch};

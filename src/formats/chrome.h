@@ -1,5 +1,6 @@
 /* Chrome's Trace Event JSON: chrome.c walks the document, chrome_scan.c finds an event's members,
- * chrome_event.c gives it its meaning, and chrome_values.c knows what particular producers put in `args`. */
+ * chrome_event.c gives it its meaning, and chrome_values.c knows what particular producers put in
+ * `args`. */
 #pragma once
 
 #include "base/intern.h"

@@ -13,7 +13,7 @@ static bool get_time(struct chrome *chrome, const struct chrome_event *event, en
                      int scale, int64_t *time)
 {
     return parse_decimal(get_string(event, key, &chrome->scratch), scale, time) &&
-           *time < MAX_TIME && *time > -MAX_TIME;
+           *time<MAX_TIME && * time> - MAX_TIME;
 }
 
 /* uftrace leaves the tid off a process's main thread. */
@@ -39,7 +39,8 @@ static uint32_t thread_of(struct chrome *chrome, const struct chrome_event *even
 static struct text without_id(struct text name, struct text id)
 {
     struct text rest = text_after(name, 1 + id.size);
-    bool has_id = json_is(name, '[') && text_starts(text_after(name, 1), id) && text_starts(rest, TEXT("] "));
+    bool has_id =
+        json_is(name, '[') && text_starts(text_after(name, 1), id) && text_starts(rest, TEXT("] "));
     return has_id ? text_after(rest, 2) : name;
 }
 
@@ -68,7 +69,8 @@ void chrome_name_threads(struct chrome *chrome)
 static void add_metadata(struct chrome *chrome, const struct chrome_event *event, struct text name)
 {
     uint32_t thread = thread_of(chrome, event);
-    struct text args = chrome_get(event, CHROME_ARGS), pid = get_string(event, CHROME_PID, &chrome->key);
+    struct text args = chrome_get(event, CHROME_ARGS),
+                pid = get_string(event, CHROME_PID, &chrome->key);
     struct text given = json_unquote(json_member(args, TEXT("name")), &chrome->arguments);
     int64_t rank = 0;
     parse_decimal(json_unquote(json_member(args, TEXT("sort_index")), &chrome->scratch), 0, &rank);
@@ -85,7 +87,10 @@ static void add_metadata(struct chrome *chrome, const struct chrome_event *event
     }
 }
 
-enum key_part { WITH_PROCESS = 1, WITH_NAME = 2 };
+enum key_part {
+    WITH_PROCESS = 1,
+    WITH_NAME = 2
+};
 
 /* What ties async events or flow steps together. An id2 says for itself how far it reaches. */
 static uint64_t key_of(struct chrome *chrome, const struct chrome_event *event, unsigned parts)
@@ -96,7 +101,8 @@ static uint64_t key_of(struct chrome *chrome, const struct chrome_event *event, 
         parts = id.size ? parts | WITH_PROCESS : parts & ~(unsigned)WITH_PROCESS;
         id = id.size ? id : json_member(id2, TEXT("global"));
     }
-    const struct text pieces[] = {id, chrome_get(event, CHROME_CAT), chrome_get(event, CHROME_SCOPE),
+    const struct text pieces[] = {id, chrome_get(event, CHROME_CAT),
+                                  chrome_get(event, CHROME_SCOPE),
                                   parts & WITH_PROCESS ? chrome_get(event, CHROME_PID) : NO_TEXT,
                                   parts & WITH_NAME ? chrome_get(event, CHROME_NAME) : NO_TEXT};
     uint64_t key = 0;
@@ -116,7 +122,8 @@ struct timed {
 
 static bool is_finer_than_nanoseconds(struct text microseconds)
 {
-    const char *point = microseconds.size ? memchr(microseconds.data, '.', microseconds.size) : NULL;
+    const char *point =
+        microseconds.size ? memchr(microseconds.data, '.', microseconds.size) : NULL;
     return point && microseconds.data + microseconds.size - point > 4;
 }
 
@@ -140,7 +147,10 @@ static void add_bound_flow(struct chrome *chrome, const struct timed *at)
     if (in || out)
         trace_flow(chrome->trace, at->thread, at->time,
                    text_hash(get_string(at->event, CHROME_BIND_ID, &chrome->scratch)),
-                   !in ? FLOW_START : out ? FLOW_STEP : FLOW_END, false, at->name);
+                   !in   ? FLOW_START
+                   : out ? FLOW_STEP
+                         : FLOW_END,
+                   false, at->name);
 }
 
 static uint32_t function_of(struct chrome *chrome, const struct timed *at, bool is_end)
@@ -157,12 +167,14 @@ static void add_call(struct chrome *chrome, const struct timed *at)
     uint32_t function = function_of(chrome, at, at->phase == 'E');
     enum chrome_key cpu_key = at->phase == 'X' ? CHROME_TDUR : CHROME_TTS;
     int64_t cpu;
-    if (at->event->present >> cpu_key & 1 && get_time(chrome, at->event, cpu_key, 3, &cpu) && cpu >= 0)
+    if (at->event->present >> cpu_key & 1 && get_time(chrome, at->event, cpu_key, 3, &cpu) &&
+        cpu >= 0)
         details_measure(&details, MEASURE_CPU, cpu);
     if (at->phase == 'B')
         trace_enter(chrome->trace, at->thread, at->time, function, &details);
     else if (at->phase == 'X')
-        trace_span(chrome->trace, at->thread, at->time, duration_of(chrome, at), function, &details);
+        trace_span(chrome->trace, at->thread, at->time, duration_of(chrome, at), function,
+                   &details);
     if (spelled.size)
         add_libc_print(chrome->trace, at->thread, at->time, at->name, spelled);
     if (at->event->present >> CHROME_BIND_ID & 1)
@@ -174,7 +186,8 @@ static void add_call(struct chrome *chrome, const struct timed *at)
 static void add_async(struct chrome *chrome, const struct timed *at)
 {
     struct details details = {.arguments = chrome_plain_arguments(chrome, at->event)};
-    bool is_end = at->phase == 'e' || at->phase == 'F', is_old = at->phase == 'S' || at->phase == 'F';
+    bool is_end = at->phase == 'e' || at->phase == 'F',
+         is_old = at->phase == 'S' || at->phase == 'F';
     uint64_t key = key_of(chrome, at->event, is_old ? WITH_NAME : WITH_PROCESS);
     (is_end ? trace_async_leave : trace_async_enter)(chrome->trace, at->thread, key, at->time,
                                                      function_of(chrome, at, is_end), &details);
@@ -184,9 +197,11 @@ static void add_instant(struct chrome *chrome, const struct timed *at)
 {
     /* viztracer's log_print */
     const struct text print = TEXT("print - ");
-    if (text_starts(at->name, print) && text_equal(chrome_get(at->event, CHROME_CAT), TEXT("\"INSTANT\"")))
-        trace_write(chrome->trace, at->thread, at->time,
-                    &(struct written){.stream = STREAM_STDOUT, .bytes = text_after(at->name, print.size)});
+    if (text_starts(at->name, print) &&
+        text_equal(chrome_get(at->event, CHROME_CAT), TEXT("\"INSTANT\"")))
+        trace_write(
+            chrome->trace, at->thread, at->time,
+            &(struct written){.stream = STREAM_STDOUT, .bytes = text_after(at->name, print.size)});
     else
         trace_instant(chrome->trace, at->thread, at->time, at->name,
                       chrome_plain_arguments(chrome, at->event));
@@ -216,7 +231,8 @@ static void add_counters(struct chrome *chrome, const struct timed *at)
 static void add_flow(struct chrome *chrome, const struct timed *at)
 {
     enum flow_step step = at->phase == 's' ? FLOW_START : at->phase == 't' ? FLOW_STEP : FLOW_END;
-    bool binds_next = step == FLOW_END && !text_equal(chrome_get(at->event, CHROME_BP), TEXT("\"e\""));
+    bool binds_next =
+        step == FLOW_END && !text_equal(chrome_get(at->event, CHROME_BP), TEXT("\"e\""));
     trace_flow(chrome->trace, at->thread, at->time, key_of(chrome, at->event, WITH_NAME), step,
                binds_next, at->name);
 }
@@ -236,13 +252,15 @@ void chrome_add_event(struct chrome *chrome, const struct chrome_event *event)
 {
     struct text phase = chrome_get(event, CHROME_PH);
     struct timed at = {.event = event, .name = get_string(event, CHROME_NAME, &chrome->name)};
-    if (phase.size == 3 && phase.data[0] == '"' && (unsigned char)phase.data[1] < COUNT_OF(handlers))
+    if (phase.size == 3 && phase.data[0] == '"' &&
+        (unsigned char)phase.data[1] < COUNT_OF(handlers))
         at.phase = phase.data[1];
     phase_handler *handler = handlers[(unsigned char)at.phase];
     if (at.phase == 'M') {
         add_metadata(chrome, event, at.name);
     } else if (!handler) {
-        chrome_notice(chrome, at.phase == 'P' ? "sample events skipped" : "events of no known phase skipped");
+        chrome_notice(chrome, at.phase == 'P' ? "sample events skipped"
+                                              : "events of no known phase skipped");
     } else if (!get_time(chrome, event, CHROME_TS, 3, &at.time)) {
         chrome_notice(chrome, "events without a usable time skipped");
     } else {

@@ -5,10 +5,10 @@ static enum chrome_key key_named(struct text name)
     static const struct {
         char name[9];
         unsigned char size;
-    } keys[CHROME_OTHER] = {{"ph", 2},   {"ts", 2},      {"dur", 3},     {"pid", 3},     {"tid", 3},
-                            {"name", 4}, {"cat", 3},     {"args", 4},    {"tts", 3},     {"tdur", 4},
-                            {"id", 2},   {"id2", 3},     {"scope", 5},   {"bp", 2},      {"bind_id", 7},
-                            {"flow_in", 7}, {"flow_out", 8}};
+    } keys[CHROME_OTHER] = {
+        {"ph", 2},    {"ts", 2},   {"dur", 3},     {"pid", 3},     {"tid", 3},     {"name", 4},
+        {"cat", 3},   {"args", 4}, {"tts", 3},     {"tdur", 4},    {"id", 2},      {"id2", 3},
+        {"scope", 5}, {"bp", 2},   {"bind_id", 7}, {"flow_in", 7}, {"flow_out", 8}};
     enum chrome_key key = 0;
     while (key < CHROME_OTHER &&
            (keys[key].size != name.size || keys[key].name[0] != name.data[0] ||

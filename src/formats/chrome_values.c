@@ -74,8 +74,8 @@ struct text chrome_values(struct chrome *chrome, const struct chrome_event *even
         take_viztracer(chrome, args, details);
     } else if (is_one_string && text_equal(key, TEXT("retval"))) {
         add_spelled(chrome, &chrome->result, first);
-    } else if (is_one_string && text_equal(key, TEXT("arguments")) && text_starts(first, TEXT("\"(")) &&
-               text_ends(first, TEXT(")\""))) {
+    } else if (is_one_string && text_equal(key, TEXT("arguments")) &&
+               text_starts(first, TEXT("\"(")) && text_ends(first, TEXT(")\""))) {
         spelled = json_unquote(first, &chrome->scratch);
         spelled = (struct text){spelled.data + 1, spelled.size - 2};
         add_spelled_arguments(&chrome->arguments, spelled);

@@ -43,7 +43,9 @@ enum json_status stream_key(struct input *input, struct buffer *key)
 {
     struct text quoted;
     int first = stream_peek(input);
-    enum json_status status = first == '"' ? stream_take(input, &quoted) : first < 0 ? JSON_CUT : JSON_BAD;
+    enum json_status status = first == '"' ? stream_take(input, &quoted)
+                              : first < 0  ? JSON_CUT
+                                           : JSON_BAD;
     if (status)
         return status;
     struct text plain = json_unquote(quoted, key);

@@ -9,7 +9,10 @@
 #include <stdio.h>
 
 /* uftrace keeps this much of a string, and adds "..." if there was more. */
-enum { LONGEST_STRING = 95, MOST_ARGUMENTS = 16 };
+enum {
+    LONGEST_STRING = 95,
+    MOST_ARGUMENTS = 16
+};
 
 /* Whether a comma and another argument, or nothing, comes next. */
 static bool is_argument_end(struct text rest)
@@ -19,7 +22,8 @@ static bool is_argument_end(struct text rest)
     if (rest.size < 3 || !text_starts(rest, TEXT(", ")))
         return false;
     size_t word = 2;
-    while (word < rest.size && (isalnum((unsigned char)rest.data[word]) || strchr("_-.:", rest.data[word])))
+    while (word < rest.size &&
+           (isalnum((unsigned char)rest.data[word]) || strchr("_-.:", rest.data[word])))
         word++;
     return word == rest.size || strchr(word == 2 ? "\"'&{" : ",|{+", rest.data[word]);
 }
@@ -50,7 +54,8 @@ static size_t escape_at(struct text text, char *byte)
     static const char names[] = "ntrb0", meanings[] = "\n\t\r\b\0";
     if (text.size < 2 || text.data[0] != '\\')
         return 0;
-    if (text.size >= 4 && text.data[1] == 'x' && hex_digit(text.data[2]) >= 0 && hex_digit(text.data[3]) >= 0) {
+    if (text.size >= 4 && text.data[1] == 'x' && hex_digit(text.data[2]) >= 0 &&
+        hex_digit(text.data[3]) >= 0) {
         *byte = (char)(hex_digit(text.data[2]) << 4 | hex_digit(text.data[3]));
         return 4;
     }
@@ -92,7 +97,13 @@ void add_spelled_arguments(struct buffer *arguments, struct text spelled)
     buffer_free(&readable);
 }
 
-enum print_kind { PRINT_LINE, PRINT_STRING, PRINT_FORMAT, PRINT_CHARACTER, PRINT_BYTES };
+enum print_kind {
+    PRINT_LINE,
+    PRINT_STRING,
+    PRINT_FORMAT,
+    PRINT_CHARACTER,
+    PRINT_BYTES
+};
 
 /* Arguments are counted from 1; a `stream` of 0 is stdout. */
 static const struct printer {
@@ -100,13 +111,20 @@ static const struct printer {
     enum print_kind kind;
     int stream, text;
 } printers[] = {
-    {"puts", PRINT_LINE, 0, 1},           {"fputs", PRINT_STRING, 2, 1},
-    {"printf", PRINT_FORMAT, 0, 1},       {"vprintf", PRINT_FORMAT, 0, 1},
-    {"fprintf", PRINT_FORMAT, 1, 2},      {"vfprintf", PRINT_FORMAT, 1, 2},
-    {"dprintf", PRINT_FORMAT, 1, 2},      {"__printf_chk", PRINT_FORMAT, 0, 2},
-    {"__fprintf_chk", PRINT_FORMAT, 1, 3}, {"putchar", PRINT_CHARACTER, 0, 1},
-    {"putc", PRINT_CHARACTER, 2, 1},      {"fputc", PRINT_CHARACTER, 2, 1},
-    {"fwrite", PRINT_BYTES, 4, 1},        {"write", PRINT_BYTES, 1, 2},
+    {"puts", PRINT_LINE, 0, 1},
+    {"fputs", PRINT_STRING, 2, 1},
+    {"printf", PRINT_FORMAT, 0, 1},
+    {"vprintf", PRINT_FORMAT, 0, 1},
+    {"fprintf", PRINT_FORMAT, 1, 2},
+    {"vfprintf", PRINT_FORMAT, 1, 2},
+    {"dprintf", PRINT_FORMAT, 1, 2},
+    {"__printf_chk", PRINT_FORMAT, 0, 2},
+    {"__fprintf_chk", PRINT_FORMAT, 1, 3},
+    {"putchar", PRINT_CHARACTER, 0, 1},
+    {"putc", PRINT_CHARACTER, 2, 1},
+    {"fputc", PRINT_CHARACTER, 2, 1},
+    {"fwrite", PRINT_BYTES, 4, 1},
+    {"write", PRINT_BYTES, 1, 2},
 };
 
 static enum stream stream_named(struct text argument)
@@ -181,7 +199,8 @@ static void print(struct trace *trace, uint32_t thread, int64_t time, const stru
     written.bytes = buffer_text(printer->kind == PRINT_FORMAT ? &filled : &text);
     trace_write(trace, thread, time, &written);
     if (printer->kind == PRINT_LINE && written.missing)
-        trace_write(trace, thread, time, &(struct written){.stream = written.stream, .bytes = TEXT("\n")});
+        trace_write(trace, thread, time,
+                    &(struct written){.stream = written.stream, .bytes = TEXT("\n")});
     buffer_free(&text);
     buffer_free(&filled);
 }

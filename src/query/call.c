@@ -7,7 +7,8 @@
 static char *selecting(struct db *db, const char *condition)
 {
     struct buffer sql = {0};
-    buffer_printf(&sql, "SELECT id, function, depth, up, descendants, start, duration, below, flags");
+    buffer_printf(&sql,
+                  "SELECT id, function, depth, up, descendants, start, duration, below, flags");
     for (int measure = 1; measure < db->measures; measure++)
         buffer_printf(&sql, ", %s, %s_below", measure_column(measure), measure_column(measure));
     buffer_printf(&sql, " FROM call WHERE %s", condition);
@@ -83,7 +84,8 @@ struct call_reader calls_between(struct db *db, int64_t first, int64_t end)
 {
     if (!db->calls_sql)
         db->calls_sql = selecting(db, "id >= ? ORDER BY id");
-    return (struct call_reader){first < end ? DB_QUERY(db, db->calls_sql, first) : NULL, first, end};
+    return (struct call_reader){first < end ? DB_QUERY(db, db->calls_sql, first) : NULL, first,
+                                end};
 }
 
 bool calls_next(struct db *db, struct call_reader *reader, struct call *call)
@@ -168,7 +170,8 @@ bool query_call_at(struct db *db, uint32_t lane, int64_t time, int max_depth, st
     return true;
 }
 
-bool query_call_near(struct db *db, uint32_t lane_id, int64_t time, int max_depth, struct call *call)
+bool query_call_near(struct db *db, uint32_t lane_id, int64_t time, int max_depth,
+                     struct call *call)
 {
     const struct lane *lane = db_lane(db, lane_id);
     struct call found, next;
@@ -219,23 +222,28 @@ static void add_to_repeat(struct repeat *repeat, const struct call *call)
 
 struct repeat query_repeat(struct db *db, const struct call *call)
 {
-    sqlite3_stmt *row = DB_QUERY(db,
-                                 "SELECT first_call, last_call, count, total FROM repeat WHERE parent = ? "
-                                 "AND first_call <= ? ORDER BY first_call DESC LIMIT 1",
-                                 call->parent ? call->parent : -(int64_t)call->lane, call->id);
+    sqlite3_stmt *row =
+        DB_QUERY(db,
+                 "SELECT first_call, last_call, count, total FROM repeat WHERE parent = ? "
+                 "AND first_call <= ? ORDER BY first_call DESC LIMIT 1",
+                 call->parent ? call->parent : -(int64_t)call->lane, call->id);
     struct repeat repeat = {call->id, call->id, 0, UNKNOWN};
     if (db_step(db, row)) {
-        struct repeat stored = {column_integer(row, 0), column_integer(row, 1), column_integer(row, 2),
-                                column_amount(row, 3)};
+        struct repeat stored = {column_integer(row, 0), column_integer(row, 1),
+                                column_integer(row, 2), column_amount(row, 3)};
         if (stored.first > call->parent && stored.first <= call->id && stored.last >= call->id &&
             stored.last <= db->summary.call_rows && stored.count > 0)
             return stored;
     }
     add_to_repeat(&repeat, call);
     struct call edge = *call, other;
-    for (; repeat.count < SHORTEST_STORED_REPEAT && query_previous_sibling(db, &edge, &other) && repeats(db, &other, &edge); edge = other)
+    for (; repeat.count < SHORTEST_STORED_REPEAT && query_previous_sibling(db, &edge, &other) &&
+           repeats(db, &other, &edge);
+         edge = other)
         add_to_repeat(&repeat, &other);
-    for (edge = *call; repeat.count < SHORTEST_STORED_REPEAT && query_next_sibling(db, &edge, &other) && repeats(db, &edge, &other); edge = other)
+    for (edge = *call; repeat.count < SHORTEST_STORED_REPEAT &&
+                       query_next_sibling(db, &edge, &other) && repeats(db, &edge, &other);
+         edge = other)
         add_to_repeat(&repeat, &other);
     return repeat;
 }

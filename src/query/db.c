@@ -8,7 +8,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { POLL_INSTRUCTIONS = 20000, POLL_WORK = 4096 };
+enum {
+    POLL_INSTRUCTIONS = 20000,
+    POLL_WORK = 4096
+};
 #define POLL_INTERVAL (5 * MILLISECOND)
 
 bool db_recognise(const char *path)
@@ -17,10 +20,12 @@ bool db_recognise(const char *path)
     char head[sizeof magic] = {0};
     struct stat status;
     /* Looking into a pipe would use up its start. */
-    int fd = !stat(path, &status) && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    int fd =
+        !stat(path, &status) && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     if (fd < 0)
         return false;
-    bool is_database = read(fd, head, sizeof head) == sizeof head && !memcmp(head, magic, sizeof head);
+    bool is_database =
+        read(fd, head, sizeof head) == sizeof head && !memcmp(head, magic, sizeof head);
     close(fd);
     return is_database;
 }
@@ -62,7 +67,8 @@ sqlite3_stmt *db_statement(struct db *db, const char *sql, const int64_t *values
         return NULL;
     sqlite3_stmt *statement = (sqlite3_stmt *)(intptr_t)map_get(&db->statements, (uintptr_t)sql);
     if (!statement) {
-        if (sqlite3_prepare_v3(db->connection, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, NULL)) {
+        if (sqlite3_prepare_v3(db->connection, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement,
+                               NULL)) {
             note_failure(db);
             return NULL;
         }
@@ -95,7 +101,8 @@ void *db_own(struct db *db, void *memory)
 int64_t column_amount(sqlite3_stmt *statement, int column)
 {
     int64_t value = column_integer(statement, column);
-    return value < 0 || (!value && sqlite3_column_type(statement, column) == SQLITE_NULL) ? UNKNOWN : value;
+    return value < 0 || (!value && sqlite3_column_type(statement, column) == SQLITE_NULL) ? UNKNOWN
+                                                                                          : value;
 }
 
 struct text column_bytes(sqlite3_stmt *statement, int column)
@@ -160,9 +167,10 @@ static void check_schema(struct db *db)
     while (db_step(db, expected)) {
         sqlite3_reset(actual);
         sqlite3_bind_value(actual, 1, sqlite3_column_value(expected, 2));
-        if (!db_step(db, actual) || !same_definition(column_bytes(actual, 1), column_bytes(expected, 1)))
-            error_set(&db->error, "%s: the database is damaged (%s %s is missing or altered)", db->name,
-                      sqlite3_column_text(expected, 0), sqlite3_column_text(expected, 2));
+        if (!db_step(db, actual) ||
+            !same_definition(column_bytes(actual, 1), column_bytes(expected, 1)))
+            error_set(&db->error, "%s: the database is damaged (%s %s is missing or altered)",
+                      db->name, sqlite3_column_text(expected, 0), sqlite3_column_text(expected, 2));
     }
     sqlite3_finalize(actual);
     sqlite3_finalize(expected);
@@ -175,7 +183,8 @@ static void check_identity(struct db *db)
         error_set(&db->error, "%s: is an SQLite database, but not one of tracetui's", db->name);
     int64_t version = db_integer(db, DB_QUERY(db, "PRAGMA user_version", 0));
     if (version > FORMAT_VERSION)
-        error_set(&db->error, "%s: has format version %lld and needs a newer tracetui; this one reads %d",
+        error_set(&db->error,
+                  "%s: has format version %lld and needs a newer tracetui; this one reads %d",
                   db->name, (long long)version, FORMAT_VERSION);
     if (version < 1)
         db_damaged(db, "it has no format version");
@@ -208,8 +217,9 @@ static void connect_to(struct db *db, const char *path)
     sqlite3_limit(db->connection, SQLITE_LIMIT_ATTACHED, 0);
     sqlite3_progress_handler(db->connection, POLL_INSTRUCTIONS, poll_cancel, db);
     /* One long read spares each statement from starting its own. */
-    if (sqlite3_exec(db->connection, "PRAGMA cell_size_check = ON; PRAGMA cache_size = -32000; BEGIN",
-                     NULL, NULL, NULL))
+    if (sqlite3_exec(db->connection,
+                     "PRAGMA cell_size_check = ON; PRAGMA cache_size = -32000; BEGIN", NULL, NULL,
+                     NULL))
         note_failure(db);
 }
 
@@ -229,7 +239,8 @@ struct db *db_open(const char *path, const char *name, struct error *error)
 
 void db_close(struct db *db)
 {
-    for (sqlite3_stmt *statement; db->connection && (statement = sqlite3_next_stmt(db->connection, NULL));)
+    for (sqlite3_stmt *statement;
+         db->connection && (statement = sqlite3_next_stmt(db->connection, NULL));)
         sqlite3_finalize(statement);
     sqlite3_close(db->connection);
     for (size_t i = 0; i < db->owned.count; i++)

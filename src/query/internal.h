@@ -61,7 +61,8 @@ static inline int64_t column_integer(sqlite3_stmt *statement, int column)
 int64_t column_amount(sqlite3_stmt *statement, int column);
 struct text column_bytes(sqlite3_stmt *statement, int column);
 /* Valid UTF-8 that lives until db_close; `otherwise` for NULL. */
-const char *column_string(struct db *db, sqlite3_stmt *statement, int column, const char *otherwise);
+const char *column_string(struct db *db, sqlite3_stmt *statement, int column,
+                          const char *otherwise);
 /* Replaces the buffer's contents with the column as strict JSON. */
 void column_json(struct db *db, sqlite3_stmt *statement, int column, struct buffer *json);
 

@@ -7,7 +7,8 @@
 
 bool query_instant(struct db *db, int64_t id, struct instant *instant)
 {
-    sqlite3_stmt *row = DB_QUERY(db, "SELECT lane, time, call, name, arguments FROM instant WHERE id = ?", id);
+    sqlite3_stmt *row =
+        DB_QUERY(db, "SELECT lane, time, call, name, arguments FROM instant WHERE id = ?", id);
     if (!db_step(db, row))
         return false;
     if (!is_time(db, column_integer(row, 1)))
@@ -24,10 +25,13 @@ bool query_instant(struct db *db, int64_t id, struct instant *instant)
 
 static sqlite3_stmt *nearest_instant(struct db *db, uint32_t lane, int64_t time, bool backwards)
 {
-    return DB_QUERY(db,
-                    backwards ? "SELECT id, time FROM instant WHERE lane = ? AND time < ? ORDER BY time DESC, id DESC LIMIT 1"
-                              : "SELECT id, time FROM instant WHERE lane = ? AND time >= ? ORDER BY time, id LIMIT 1",
-                    lane, time);
+    return DB_QUERY(
+        db,
+        backwards
+            ? "SELECT id, time FROM instant WHERE lane = ? AND time < ? ORDER BY time DESC, id "
+              "DESC LIMIT 1"
+            : "SELECT id, time FROM instant WHERE lane = ? AND time >= ? ORDER BY time, id LIMIT 1",
+        lane, time);
 }
 
 bool query_instant_from(struct db *db, uint32_t lane, int64_t time, bool backwards,
@@ -63,11 +67,13 @@ bool query_instant_marks(struct db *db, uint32_t lane, const struct viewport *vi
 const struct counter *query_counters(struct db *db, size_t *count)
 {
     if (!db->has_counters) {
-        sqlite3_stmt *row = DB_QUERY(db, "SELECT id, thread, name, min, max FROM counter ORDER BY thread, name", 0);
+        sqlite3_stmt *row =
+            DB_QUERY(db, "SELECT id, thread, name, min, max FROM counter ORDER BY thread, name", 0);
         for (db->counters.count = 0; db_step(db, row);)
             *ARRAY_ADD(db->counters) = (struct counter){
                 (uint32_t)column_integer(row, 0), db_thread(db, column_integer(row, 1))->id,
-                column_string(db, row, 2, "?"), sqlite3_column_double(row, 3), sqlite3_column_double(row, 4)};
+                column_string(db, row, 2, "?"), sqlite3_column_double(row, 3),
+                sqlite3_column_double(row, 4)};
         db->has_counters = db_ok(db);
     }
     *count = db->counters.count;
@@ -84,9 +90,11 @@ void query_counter_values(struct db *db, uint32_t counter, const struct viewport
         int64_t end = viewport_time(viewport, column + 1);
         if (time < end)
             continue;
-        sqlite3_stmt *row = DB_QUERY(db,
-                                     "SELECT time, value FROM reading WHERE counter = ? AND time < ? "
-                                     "ORDER BY time DESC, position DESC LIMIT 1", counter, end);
+        sqlite3_stmt *row =
+            DB_QUERY(db,
+                     "SELECT time, value FROM reading WHERE counter = ? AND time < ? "
+                     "ORDER BY time DESC, position DESC LIMIT 1",
+                     counter, end);
         bool found = db_step(db, row);
         time = found ? column_integer(row, 0) : INT64_MIN;
         value = found ? sqlite3_column_double(row, 1) : NAN;
@@ -97,7 +105,8 @@ size_t query_flows(struct db *db, int64_t call, struct flow_link *links, size_t 
 {
     sqlite3_stmt *row = DB_QUERY(db,
                                  "SELECT cause, 1 FROM flow WHERE effect = ?1 UNION ALL "
-                                 "SELECT effect, 0 FROM flow WHERE cause = ?1", call);
+                                 "SELECT effect, 0 FROM flow WHERE cause = ?1",
+                                 call);
     size_t count = 0;
     while (count < room && db_step(db, row))
         links[count++] = (struct flow_link){column_integer(row, 0), column_integer(row, 1)};

@@ -24,7 +24,8 @@ static bool is_clean(struct text text)
 }
 
 /* The columns are time, lane and call. */
-static void add_fragment(struct db *db, struct output_line *line, size_t offset, size_t size, sqlite3_stmt *row)
+static void add_fragment(struct db *db, struct output_line *line, size_t offset, size_t size,
+                         sqlite3_stmt *row)
 {
     struct output_fragment fragment = {offset, size, column_integer(row, 0), column_integer(row, 2),
                                        db_lane(db, column_integer(row, 1))->id};
@@ -36,7 +37,9 @@ static void add_fragment(struct db *db, struct output_line *line, size_t offset,
 
 static void read_fragments(struct db *db, struct output_line *line)
 {
-    sqlite3_stmt *row = DB_QUERY(db, "SELECT time, lane, call, size FROM fragment WHERE line = ? ORDER BY first_byte", line->number);
+    sqlite3_stmt *row = DB_QUERY(
+        db, "SELECT time, lane, call, size FROM fragment WHERE line = ? ORDER BY first_byte",
+        line->number);
     size_t offset = 0;
     for (; db_step(db, row); offset += ARRAY_LAST(line->fragments)->size)
         add_fragment(db, line, offset, (size_t)column_integer(row, 3), row);
@@ -52,7 +55,8 @@ static void read_runs(struct db *db, struct output_line *line, struct text style
         uint64_t field[4] = {line->text.size - offset};
         for (size_t i = 0; at < end && i < COUNT_OF(field); i++)
             varint_get(&at, end, &field[i]);
-        if (field[0] > line->text.size - offset || !is_boundary(buffer_text(&line->text), offset + field[0])) {
+        if (field[0] > line->text.size - offset ||
+            !is_boundary(buffer_text(&line->text), offset + field[0])) {
             db_damaged(db, "a line's styles are out of range");
             return;
         }
@@ -61,7 +65,8 @@ static void read_runs(struct db *db, struct output_line *line, struct text style
             const struct output_fragment *part = &line->fragments.items[fragment];
             size_t run_end = MIN(style_end, part->offset + part->size);
             if (run_end > offset)
-                *ARRAY_ADD(line->runs) = (struct output_run){offset, run_end - offset, style, fragment};
+                *ARRAY_ADD(line->runs) =
+                    (struct output_run){offset, run_end - offset, style, fragment};
             offset = run_end;
             fragment += offset == part->offset + part->size;
         }
@@ -72,7 +77,9 @@ bool query_line(struct db *db, int64_t number, struct output_line *line)
 {
     if (number < 1 || number > db->summary.output_lines)
         return false;
-    sqlite3_stmt *row = DB_QUERY(db, "SELECT time, lane, call, stream, fragments, text, styles FROM line WHERE id = ?", number);
+    sqlite3_stmt *row = DB_QUERY(
+        db, "SELECT time, lane, call, stream, fragments, text, styles FROM line WHERE id = ?",
+        number);
     if (!db_step(db, row) || !is_clean(column_bytes(row, 5)))
         return db_damaged(db, "a line is missing or unreadable");
     line->number = number;
@@ -104,15 +111,18 @@ static bool has_function(struct db *db, const char *glob, int64_t id)
     return false;
 }
 
-static bool is_in_scope(struct db *db, const struct scope *scope, int64_t time, int64_t lane, int64_t call)
+static bool is_in_scope(struct db *db, const struct scope *scope, int64_t time, int64_t lane,
+                        int64_t call)
 {
-    return time >= scope->from && time < scope->until && scope_has_thread(scope, db_lane(db, lane)->thread) &&
+    return time >= scope->from && time < scope->until &&
+           scope_has_thread(scope, db_lane(db, lane)->thread) &&
            (!scope->function || has_function(db, scope->function, call));
 }
 
 static bool row_is_in_scope(struct db *db, const struct scope *scope, sqlite3_stmt *row)
 {
-    return is_in_scope(db, scope, column_integer(row, 0), column_integer(row, 1), column_integer(row, 2));
+    return is_in_scope(db, scope, column_integer(row, 0), column_integer(row, 1),
+                       column_integer(row, 2));
 }
 
 static bool matches(const regex_t *pattern, sqlite3_stmt *row, int column)
@@ -125,12 +135,15 @@ bool query_next_line(struct db *db, const struct output_filter *filter, int64_t 
                      bool backwards, struct output_line *line)
 {
     sqlite3_stmt *row = DB_QUERY(db,
-                                 backwards ? "SELECT time, lane, call, fragments, id, text FROM line WHERE id < ? AND stream <> ? ORDER BY id DESC"
-                                           : "SELECT time, lane, call, fragments, id, text FROM line WHERE id > ? AND stream <> ? ORDER BY id",
+                                 backwards ? "SELECT time, lane, call, fragments, id, text FROM "
+                                             "line WHERE id < ? AND stream <> ? ORDER BY id DESC"
+                                           : "SELECT time, lane, call, fragments, id, text FROM "
+                                             "line WHERE id > ? AND stream <> ? ORDER BY id",
                                  number, STREAM_STDOUT + STREAM_STDERR - (int)filter->stream);
     while (db_step(db, row)) {
         bool is_whole = column_integer(row, 3) <= 1;
-        if ((is_whole && !row_is_in_scope(db, &filter->scope, row)) || !matches(filter->pattern, row, 5))
+        if ((is_whole && !row_is_in_scope(db, &filter->scope, row)) ||
+            !matches(filter->pattern, row, 5))
             continue;
         int64_t id = column_integer(row, 4);
         if ((backwards ? id >= number : id <= number) || !query_line(db, id, line))
@@ -147,11 +160,15 @@ bool query_next_line(struct db *db, const struct output_filter *filter, int64_t 
 int64_t query_line_at(struct db *db, int64_t time)
 {
     /* A line that was redrawn has a later time than those after it, so each probe sees a few. */
-    enum { PROBED = 16 };
+    enum {
+        PROBED = 16
+    };
     int64_t low = 0, high = db->summary.output_lines;
     while (low < high) {
         int64_t middle = high - (high - low) / 2;
-        if (db_integer(db, DB_QUERY(db, "SELECT min(time) FROM line WHERE id >= ?1 AND id < ?1 + ?2", middle, PROBED)) <= time)
+        if (db_integer(db,
+                       DB_QUERY(db, "SELECT min(time) FROM line WHERE id >= ?1 AND id < ?1 + ?2",
+                                middle, PROBED)) <= time)
             low = middle;
         else
             high = middle - 1;
@@ -178,17 +195,21 @@ int64_t query_line_in_place(struct db *db, int64_t call, int64_t after_call, int
 {
     if (!db->summary.output_lines)
         return 0;
-    return line_number(db, DB_QUERY(db,
-                                    backwards ? "SELECT line FROM placement WHERE after_call = ? AND line < ? AND call = ? ORDER BY line DESC LIMIT 1"
-                                              : "SELECT line FROM placement WHERE after_call = ? AND line > ? AND call = ? ORDER BY line LIMIT 1",
-                                    after_call, number, call));
+    return line_number(db,
+                       DB_QUERY(db,
+                                backwards ? "SELECT line FROM placement WHERE after_call = ? AND "
+                                            "line < ? AND call = ? ORDER BY line DESC LIMIT 1"
+                                          : "SELECT line FROM placement WHERE after_call = ? AND "
+                                            "line > ? AND call = ? ORDER BY line LIMIT 1",
+                                after_call, number, call));
 }
 
 void query_raw_output(struct db *db, const struct output_filter *filter,
                       bool (*visit)(void *context, struct text bytes), void *context)
 {
-    sqlite3_stmt *row = DB_QUERY(db, "SELECT time, lane, call, bytes FROM write WHERE stream <> ? ORDER BY id",
-                                 STREAM_STDOUT + STREAM_STDERR - (int)filter->stream);
+    sqlite3_stmt *row =
+        DB_QUERY(db, "SELECT time, lane, call, bytes FROM write WHERE stream <> ? ORDER BY id",
+                 STREAM_STDOUT + STREAM_STDERR - (int)filter->stream);
     while (db_step(db, row))
         if (row_is_in_scope(db, &filter->scope, row) && !visit(context, column_bytes(row, 3)))
             return;

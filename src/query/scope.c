@@ -4,10 +4,12 @@
 
 static int64_t time_at_clock(const struct summary *summary, int64_t time_of_day)
 {
-    int64_t start = summary->clock == CLOCK_KIND_EPOCH ? local_time_of_day(summary->origin) : summary->origin % DAY;
+    int64_t start = summary->clock == CLOCK_KIND_EPOCH ? local_time_of_day(summary->origin)
+                                                       : summary->origin % DAY;
     int64_t later = ((time_of_day - start) % DAY + DAY) % DAY;
     /* Outside the trace, it is whichever of before and after is nearer. */
-    return later > summary->duration && DAY - later < later - summary->duration ? later - DAY : later;
+    return later > summary->duration && DAY - later < later - summary->duration ? later - DAY
+                                                                                : later;
 }
 
 bool parse_moment(struct db *db, const char *typed, int64_t *time, struct error *error)
@@ -64,7 +66,8 @@ bool *functions_named(struct db *db, const char *glob)
     if (!glob)
         return NULL;
     bool *named = xcalloc((size_t)db->summary.functions + 1, sizeof *named);
-    sqlite3_stmt *row = DB_QUERY(db, "SELECT id, name FROM function WHERE id BETWEEN 1 AND ?", db->summary.functions);
+    sqlite3_stmt *row = DB_QUERY(db, "SELECT id, name FROM function WHERE id BETWEEN 1 AND ?",
+                                 db->summary.functions);
     while (db_step(db, row)) {
         uint64_t id = (uint64_t)column_integer(row, 0);
         const char *name = (const char *)sqlite3_column_text(row, 1);
@@ -87,7 +90,8 @@ struct selection select_calls(struct db *db, const struct scope *scope, const st
     selection.first = query_first_call_from(db, lane->id, scope->from);
     selection.end = MAX(query_first_call_from(db, lane->id, scope->until), selection.first);
     struct call call;
-    for (int64_t id = selection.first - 1; id >= lane->first_call && query_call(db, id, &call); id = call.parent) {
+    for (int64_t id = selection.first - 1; id >= lane->first_call && query_call(db, id, &call);
+         id = call.parent) {
         if (call.end > scope->from) {
             selection.around = id;
             break;
@@ -98,8 +102,8 @@ struct selection select_calls(struct db *db, const struct scope *scope, const st
 
 const char *measure_name(enum measure measure)
 {
-    static const char *const names[MEASURE_COUNT] = {"wall",     "compensated", "cpu",     "allocations",
-                                                     "gc-count", "gc-time",     "samples", "weight"};
+    static const char *const names[MEASURE_COUNT] = {
+        "wall", "compensated", "cpu", "allocations", "gc-count", "gc-time", "samples", "weight"};
     return names[measure];
 }
 

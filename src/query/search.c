@@ -25,7 +25,8 @@ static struct cursor cursor_over(struct db *db, const struct lane *lane, const b
 static bool holds_wanted(struct db *db, const struct cursor *cursor)
 {
     struct share share;
-    for (struct slice_reader reader = slice_read(db, &cursor->slice); slice_next(db, &reader, &share);)
+    for (struct slice_reader reader = slice_read(db, &cursor->slice);
+         slice_next(db, &reader, &share);)
         if (cursor->wanted[share.function])
             return true;
     return false;
@@ -33,10 +34,12 @@ static bool holds_wanted(struct db *db, const struct cursor *cursor)
 
 static int64_t next_in_slice(struct db *db, const struct cursor *cursor)
 {
-    sqlite3_stmt *row = DB_QUERY(db,
-                                 cursor->backwards ? "SELECT function, id FROM call WHERE id >= ? AND id < ? ORDER BY id DESC"
-                                                   : "SELECT function, id FROM call WHERE id >= ? AND id < ? ORDER BY id",
-                                 MAX(cursor->first, cursor->slice.first), MIN(cursor->end, cursor->slice.end));
+    sqlite3_stmt *row =
+        DB_QUERY(db,
+                 cursor->backwards
+                     ? "SELECT function, id FROM call WHERE id >= ? AND id < ? ORDER BY id DESC"
+                     : "SELECT function, id FROM call WHERE id >= ? AND id < ? ORDER BY id",
+                 MAX(cursor->first, cursor->slice.first), MIN(cursor->end, cursor->slice.end));
     while (db_step(db, row)) {
         uint64_t function = (uint64_t)column_integer(row, 0);
         if (function <= (uint64_t)db->summary.functions && cursor->wanted[function])
@@ -119,11 +122,12 @@ void query_calls(struct db *db, const struct scope *scope, call_visitor *visit, 
 }
 
 /* The nearest wanted one among a call and its ancestors. */
-static bool find_around(struct db *db, int64_t around, const bool *wanted, int64_t id, bool backwards,
-                        struct call *found)
+static bool find_around(struct db *db, int64_t around, const bool *wanted, int64_t id,
+                        bool backwards, struct call *found)
 {
     bool any = false;
-    for (struct call call = {.parent = around}; query_call(db, call.parent, &call) && !(any && backwards);) {
+    for (struct call call = {.parent = around};
+         query_call(db, call.parent, &call) && !(any && backwards);) {
         if (wanted[call.function] && (backwards ? call.id < id : call.id > id)) {
             *found = call;
             any = true;
@@ -141,8 +145,9 @@ bool query_find_call(struct db *db, const struct scope *scope, const bool *wante
         if (backwards ? lane->first_call >= id : lane_end_id(lane) <= id)
             continue;
         struct selection calls = select_calls(db, scope, lane);
-        struct cursor cursor = cursor_over(db, lane, wanted, backwards ? calls.first : MAX(calls.first, id + 1),
-                                           backwards ? MIN(calls.end, id) : calls.end, backwards);
+        struct cursor cursor =
+            cursor_over(db, lane, wanted, backwards ? calls.first : MAX(calls.first, id + 1),
+                        backwards ? MIN(calls.end, id) : calls.end, backwards);
         if ((!backwards && find_around(db, calls.around, wanted, id, false, call)) ||
             cursor_next(db, &cursor, call) ||
             (backwards && find_around(db, calls.around, wanted, id, true, call)))

@@ -66,7 +66,8 @@ static void visit_stack(struct walk *walk, int64_t id, int64_t first, enum porti
     query_stack(walk->db, id, &walk->stack);
     walk->owed.count = 0;
     for (size_t i = 0; i < walk->stack.count; i++)
-        visit_call(walk, &walk->stack.items[i], walk->stack.items[i].id < first ? PORTION_NONE : portion);
+        visit_call(walk, &walk->stack.items[i],
+                   walk->stack.items[i].id < first ? PORTION_NONE : portion);
 }
 
 static void visit_rows(struct walk *walk, int64_t first, int64_t end)
@@ -75,7 +76,8 @@ static void visit_rows(struct walk *walk, int64_t first, int64_t end)
     if (first >= end || !query_call(walk->db, first, &call))
         return;
     visit_stack(walk, call.parent, 0, PORTION_NONE);
-    for (struct call_reader reader = calls_between(walk->db, first, end); calls_next(walk->db, &reader, &call);) {
+    for (struct call_reader reader = calls_between(walk->db, first, end);
+         calls_next(walk->db, &reader, &call);) {
         bool is_whole = call.id + call.descendants < end && call.end <= walk->scope->until;
         visit_call(walk, &call, is_whole ? PORTION_SETTLED : PORTION_ALL);
     }
@@ -84,7 +86,8 @@ static void visit_rows(struct walk *walk, int64_t first, int64_t end)
 static void visit_slice(struct walk *walk, const struct slice *slice)
 {
     struct share share;
-    for (struct slice_reader reader = slice_read(walk->db, slice); slice_next(walk->db, &reader, &share);)
+    for (struct slice_reader reader = slice_read(walk->db, slice);
+         slice_next(walk->db, &reader, &share);)
         walk->visit(walk->context, &share);
 }
 

@@ -8,12 +8,14 @@ bool slice_at(struct db *db, const struct lane *lane, int64_t index, struct slic
     if (!db_ok(db) || index < 0 || index >= db->slices.items[lane->id - 1].count)
         return false;
     slice->id = db->slices.items[lane->id - 1].first + index;
-    sqlite3_stmt *row = DB_QUERY(db, "SELECT first_call, call_count FROM slice WHERE id = ?", slice->id);
+    sqlite3_stmt *row =
+        DB_QUERY(db, "SELECT first_call, call_count FROM slice WHERE id = ?", slice->id);
     if (!db_step(db, row))
         return db_damaged(db, "a slice is missing");
     slice->first = column_integer(row, 0);
     slice->end = add_clamped(slice->first, column_integer(row, 1));
-    return (slice->first >= lane->first_call && slice->first <= slice->end && slice->end <= lane_end_id(lane)) ||
+    return (slice->first >= lane->first_call && slice->first <= slice->end &&
+            slice->end <= lane_end_id(lane)) ||
            db_damaged(db, "a slice is out of range");
 }
 
@@ -50,7 +52,8 @@ bool slice_next(struct db *db, struct slice_reader *reader, struct share *share)
     if (reader->at == reader->end || !db_keep_going(db))
         return false;
     uint64_t depth = take(db, reader), function = take(db, reader), mask = take(db, reader);
-    if (depth > reader->deepest_next || depth >= MAX_DEPTH || function - 1 >= (uint64_t)db->summary.functions)
+    if (depth > reader->deepest_next || depth >= MAX_DEPTH ||
+        function - 1 >= (uint64_t)db->summary.functions)
         return db_damaged(db, "a slice is out of range");
     reader->deepest_next = depth + 1;
     share->depth = depth;

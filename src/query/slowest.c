@@ -25,11 +25,13 @@ static bool is_wanted(struct hunt *hunt, size_t depth, uint32_t function)
 {
     bool is_named = !hunt->named || hunt->named[function];
     if (!hunt->path.count)
-        return hunt->function ? function == hunt->function : is_named && function != gap_function(hunt->db);
+        return hunt->function ? function == hunt->function
+                              : is_named && function != gap_function(hunt->db);
     hunt->matched.count = MIN(depth, hunt->matched.count);
     size_t matched = hunt->matched.count ? *ARRAY_LAST(hunt->matched) : 0;
     if (matched || is_named)
-        matched = matched < hunt->path.count && hunt->path.items[matched] == function ? matched + 1 : SIZE_MAX;
+        matched = matched < hunt->path.count && hunt->path.items[matched] == function ? matched + 1
+                                                                                      : SIZE_MAX;
     *ARRAY_ADD(hunt->matched) = matched;
     return matched == hunt->path.count;
 }
@@ -64,16 +66,20 @@ static void look_at_rows(struct hunt *hunt, int64_t first, int64_t end)
     struct db *db = hunt->db;
     char **sql = &db->amounts_sql[hunt->measure];
     if (!*sql)
-        *sql = db_own(db, xformat("SELECT id, function, depth, %s AS amount, flags FROM call WHERE id >= ? "
-                                  "AND id < ? AND coalesce(amount, -1) > ?", measure_column(hunt->measure)));
+        *sql = db_own(
+            db, xformat("SELECT id, function, depth, %s AS amount, flags FROM call WHERE id >= ? "
+                        "AND id < ? AND coalesce(amount, -1) > ?",
+                        measure_column(hunt->measure)));
     if (hunt->path.count)
         look_at_stack(hunt, first, false);
     sqlite3_stmt *row = DB_QUERY(db, *sql, first, end, hunt->path.count ? UNKNOWN - 1 : bar(hunt));
     while (db_step(db, row)) {
         uint64_t function = (uint64_t)column_integer(row, 1);
-        if (function > (uint64_t)db->summary.functions || !is_wanted(hunt, (size_t)column_integer(row, 2), (uint32_t)function))
+        if (function > (uint64_t)db->summary.functions ||
+            !is_wanted(hunt, (size_t)column_integer(row, 2), (uint32_t)function))
             continue;
-        bool is_known = hunt->measure || !(column_integer(row, 4) & (CALL_UNTIMED | CALL_UNCOUNTED));
+        bool is_known =
+            hunt->measure || !(column_integer(row, 4) & (CALL_UNTIMED | CALL_UNCOUNTED));
         offer(hunt, column_integer(row, 0) & INT64_MAX, is_known ? column_amount(row, 3) : UNKNOWN);
     }
 }
@@ -92,9 +98,11 @@ static int64_t most_in(struct hunt *hunt, const struct slice *slice)
 {
     int64_t most = UNKNOWN - 1;
     struct share share;
-    for (struct slice_reader reader = slice_read(hunt->db, slice); slice_next(hunt->db, &reader, &share);)
+    for (struct slice_reader reader = slice_read(hunt->db, slice);
+         slice_next(hunt->db, &reader, &share);)
         if (is_wanted(hunt, share.depth, share.function))
-            most = MAX(most, share.measured >> hunt->measure & 1 ? share.most[hunt->measure] : UNKNOWN);
+            most = MAX(most,
+                       share.measured >> hunt->measure & 1 ? share.most[hunt->measure] : UNKNOWN);
     return most;
 }
 
@@ -109,8 +117,11 @@ static void run_hunt(struct hunt *hunt, const struct scope *scope, struct call_l
         struct slice slice;
         look_at_stack(hunt, range.around, true);
         for (int64_t index = slice_holding(db, lane, range.first);
-             range.first < range.end && slice_at(db, lane, index, &slice) && slice.first < range.end; index++)
-            *ARRAY_ADD(prospects) = (struct prospect){most_in(hunt, &slice), MAX(slice.first, range.first), MIN(slice.end, range.end)};
+             range.first < range.end && slice_at(db, lane, index, &slice) &&
+             slice.first < range.end;
+             index++)
+            *ARRAY_ADD(prospects) = (struct prospect){
+                most_in(hunt, &slice), MAX(slice.first, range.first), MIN(slice.end, range.end)};
     }
     sort_items(prospects.items, prospects.count, sizeof *prospects.items, compare_prospects);
     for (size_t i = 0; i < prospects.count && prospects.items[i].most > bar(hunt); i++)
@@ -133,7 +144,10 @@ static void run_hunt(struct hunt *hunt, const struct scope *scope, struct call_l
 void query_slowest(struct db *db, const struct scope *scope, uint32_t function, size_t limit,
                    struct call_list *calls)
 {
-    struct hunt hunt = {.db = db, .measure = scope->measure, .limit = limit, .function = function,
+    struct hunt hunt = {.db = db,
+                        .measure = scope->measure,
+                        .limit = limit,
+                        .function = function,
                         .named = function ? NULL : functions_named(db, scope->function)};
     run_hunt(&hunt, scope, calls);
 }
@@ -144,7 +158,10 @@ bool tree_slowest_call(struct db *db, const struct scope *scope, const struct tr
     if (!node)
         return false;
     const struct tree_node *nodes = top_down->nodes.items;
-    struct hunt hunt = {.db = db, .measure = scope->measure, .limit = 1, .named = functions_named(db, scope->function)};
+    struct hunt hunt = {.db = db,
+                        .measure = scope->measure,
+                        .limit = 1,
+                        .named = functions_named(db, scope->function)};
     ARRAY_RESERVE(hunt.path, nodes[node].depth + 1);
     for (; node; node = nodes[node].parent, hunt.path.count++)
         hunt.path.items[nodes[node].depth] = nodes[node].function;

@@ -35,23 +35,37 @@ void sql_narrow(struct db *db, const struct scope *scope)
     long long from = scope->from, until = scope->until;
     struct buffer sql = {0};
     /* Temporary views hide those of the same name in the file. */
-    buffer_printf(&sql, "CREATE TEMP VIEW calls AS SELECT * FROM main.calls WHERE coalesce(start_ns < %lld AND "
-                        "(start_ns >= %lld OR start_ns + coalesce(duration_ns, 0) > %lld), 1)", until, from, from);
+    buffer_printf(
+        &sql,
+        "CREATE TEMP VIEW calls AS SELECT * FROM main.calls WHERE coalesce(start_ns < %lld AND "
+        "(start_ns >= %lld OR start_ns + coalesce(duration_ns, 0) > %lld), 1)",
+        until, from, from);
     add_thread_condition(db, scope, &sql);
     buffer_printf(&sql, scope->function ? " AND named(function);" : ";");
     for (size_t i = 0; i < COUNT_OF(of_calls); i++)
-        buffer_printf(&sql, "CREATE TEMP VIEW %1$s AS SELECT * FROM main.%1$s v WHERE EXISTS "
-                            "(SELECT 1 FROM temp.calls c WHERE c.call_id = v.call_id);", of_calls[i]);
+        buffer_printf(&sql,
+                      "CREATE TEMP VIEW %1$s AS SELECT * FROM main.%1$s v WHERE EXISTS "
+                      "(SELECT 1 FROM temp.calls c WHERE c.call_id = v.call_id);",
+                      of_calls[i]);
     for (size_t i = 0; i < COUNT_OF(of_moments); i++) {
-        buffer_printf(&sql, "CREATE TEMP VIEW %1$s AS SELECT * FROM main.%1$s WHERE "
-                            "coalesce(time_ns >= %2$lld AND time_ns < %3$lld, 1)", of_moments[i], from, until);
+        buffer_printf(&sql,
+                      "CREATE TEMP VIEW %1$s AS SELECT * FROM main.%1$s WHERE "
+                      "coalesce(time_ns >= %2$lld AND time_ns < %3$lld, 1)",
+                      of_moments[i], from, until);
         add_thread_condition(db, scope, &sql);
-        buffer_printf(&sql, scope->function ? " AND call_id IN (WITH RECURSIVE inside(id, last) AS (SELECT call_id, "
-                                              "last_descendant_id FROM temp.calls UNION ALL SELECT id + 1, last FROM "
-                                              "inside WHERE id < last) SELECT id FROM inside);" : ";");
+        buffer_printf(&sql,
+                      scope->function
+                          ? " AND call_id IN (WITH RECURSIVE inside(id, last) AS (SELECT call_id, "
+                            "last_descendant_id FROM temp.calls UNION ALL SELECT id + 1, last FROM "
+                            "inside WHERE id < last) SELECT id FROM inside);"
+                          : ";");
     }
-    buffer_printf(&sql, "CREATE TEMP VIEW counters AS SELECT * FROM main.counters WHERE time_ns >= %lld AND time_ns < %lld", from, until);
-    if (sqlite3_create_function(db->connection, "named", 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, (void *)scope, name_is_in_scope, NULL, NULL) ||
+    buffer_printf(&sql,
+                  "CREATE TEMP VIEW counters AS SELECT * FROM main.counters WHERE time_ns >= %lld "
+                  "AND time_ns < %lld",
+                  from, until);
+    if (sqlite3_create_function(db->connection, "named", 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC,
+                                (void *)scope, name_is_in_scope, NULL, NULL) ||
         sqlite3_exec(db->connection, buffer_string(&sql), NULL, NULL, NULL))
         error_set(&db->error, "%s", sqlite3_errmsg(db->connection));
     buffer_free(&sql);
@@ -67,9 +81,11 @@ static bool is_among(const char *name, const char *const *names)
 static int authorize(void *context, int action, const char *first, const char *second,
                      const char *database, const char *view)
 {
-    static const char *const pragmas[] = {"table_info", "table_xinfo", "table_list", "index_list",
-                                          "index_info", "integrity_check", "quick_check", NULL};
-    static const char *const settings[] = {"application_id", "user_version", "page_count", "page_size", NULL};
+    static const char *const pragmas[] = {"table_info",  "table_xinfo", "table_list",
+                                          "index_list",  "index_info",  "integrity_check",
+                                          "quick_check", NULL};
+    static const char *const settings[] = {"application_id", "user_version", "page_count",
+                                           "page_size", NULL};
     static const char *const unsafe[] = {"load_extension", "fts3_tokenizer", NULL};
     (void)database;
     (void)view;
@@ -77,7 +93,8 @@ static int authorize(void *context, int action, const char *first, const char *s
     if (action == SQLITE_SELECT || action == SQLITE_READ || action == SQLITE_RECURSIVE ||
         (action == SQLITE_UPDATE && !strcmp(first, "sqlite_master")) ||
         (action == SQLITE_FUNCTION && !is_among(second, unsafe)) ||
-        (action == SQLITE_PRAGMA && (is_among(first, pragmas) || (!second && is_among(first, settings)))))
+        (action == SQLITE_PRAGMA &&
+         (is_among(first, pragmas) || (!second && is_among(first, settings)))))
         return SQLITE_OK;
     ((struct sql_query *)context)->was_refused = true;
     return SQLITE_DENY;

@@ -4,7 +4,13 @@
 #include "base/text.h"
 #include "query/scope.h"
 
-enum sql_type { SQL_NULL, SQL_INTEGER, SQL_REAL, SQL_TEXT, SQL_BLOB };
+enum sql_type {
+    SQL_NULL,
+    SQL_INTEGER,
+    SQL_REAL,
+    SQL_TEXT,
+    SQL_BLOB
+};
 
 struct sql_value {
     enum sql_type type;

@@ -21,7 +21,8 @@ static int64_t last_id(struct db *db, const char *sql)
 static void read_totals(struct db *db)
 {
     struct summary *summary = &db->summary;
-    sqlite3_stmt *row = DB_QUERY(db, "SELECT duration, clock, origin, measured, calls FROM trace", 0);
+    sqlite3_stmt *row =
+        DB_QUERY(db, "SELECT duration, clock, origin, measured, calls FROM trace", 0);
     if (!db_step(db, row)) {
         db_damaged(db, "it has no summary");
         return;
@@ -45,7 +46,8 @@ static void read_totals(struct db *db)
 
 static void read_threads(struct db *db)
 {
-    sqlite3_stmt *row = DB_QUERY(db, "SELECT pid, tid, name, process, calls FROM thread ORDER BY id", 0);
+    sqlite3_stmt *row =
+        DB_QUERY(db, "SELECT pid, tid, name, process, calls FROM thread ORDER BY id", 0);
     for (uint32_t id = 1; db_step(db, row); id++)
         *ARRAY_ADD(db->summary.threads) = (struct thread){id,
                                                           column_string(db, row, 0, ""),
@@ -58,24 +60,28 @@ static void read_threads(struct db *db)
 static void read_lanes(struct db *db)
 {
     struct summary *summary = &db->summary;
-    sqlite3_stmt *row = DB_QUERY(db,
-                                 "SELECT thread, kind, first_call, call_count, depths, start, finish, "
-                                 "first_slice, slice_count FROM lane ORDER BY id", 0);
+    sqlite3_stmt *row =
+        DB_QUERY(db,
+                 "SELECT thread, kind, first_call, call_count, depths, start, finish, "
+                 "first_slice, slice_count FROM lane ORDER BY id",
+                 0);
     int64_t next_call = 1, next_slice = 1;
     for (uint32_t id = 1; db_step(db, row); id++) {
-        struct lane lane = {.id = id,
-                            .thread = (uint32_t)column_integer(row, 0),
-                            .kind = (enum lane_kind)((uint64_t)column_integer(row, 1) % (LANE_ASYNC + 1)),
-                            .first_call = column_integer(row, 2),
-                            .call_count = column_integer(row, 3),
-                            .depths = (int)column_integer(row, 4),
-                            .start = column_integer(row, 5),
-                            .end = column_integer(row, 6)};
+        struct lane lane = {
+            .id = id,
+            .thread = (uint32_t)column_integer(row, 0),
+            .kind = (enum lane_kind)((uint64_t)column_integer(row, 1) % (LANE_ASYNC + 1)),
+            .first_call = column_integer(row, 2),
+            .call_count = column_integer(row, 3),
+            .depths = (int)column_integer(row, 4),
+            .start = column_integer(row, 5),
+            .end = column_integer(row, 6)};
         struct slice_range slices = {column_integer(row, 7), column_integer(row, 8)};
         if (!lane.thread || lane.thread > summary->threads.count || lane.first_call != next_call ||
             (uint64_t)lane.call_count > (uint64_t)(summary->call_rows + 1 - next_call) ||
-            (unsigned)lane.depths > MAX_DEPTH || !is_time(db, lane.start) || !is_time(db, lane.end) ||
-            slices.first != next_slice || (uint64_t)slices.count > (uint64_t)(MOST_ROWS - next_slice)) {
+            (unsigned)lane.depths > MAX_DEPTH || !is_time(db, lane.start) ||
+            !is_time(db, lane.end) || slices.first != next_slice ||
+            (uint64_t)slices.count > (uint64_t)(MOST_ROWS - next_slice)) {
             db_damaged(db, "a lane is out of range");
             return;
         }
@@ -100,8 +106,9 @@ void read_summary(struct db *db)
             (struct property){column_string(db, row, 0, ""), column_string(db, row, 1, "")};
     row = DB_QUERY(db, "SELECT kind, place, count FROM notice ORDER BY id", 0);
     while (db_step(db, row))
-        *ARRAY_ADD(db->summary.notices) = (struct notice){
-            column_string(db, row, 0, ""), column_string(db, row, 1, NULL), MIN(MAX(column_integer(row, 2), 0), MOST_ROWS)};
+        *ARRAY_ADD(db->summary.notices) =
+            (struct notice){column_string(db, row, 0, ""), column_string(db, row, 1, NULL),
+                            MIN(MAX(column_integer(row, 2), 0), MOST_ROWS)};
 }
 
 const struct summary *db_summary(const struct db *db)
@@ -133,14 +140,16 @@ const struct function *db_function(struct db *db, int64_t id)
     struct function *function = (struct function *)(intptr_t)map_get(&db->functions, (uint64_t)id);
     if (function)
         return function;
-    sqlite3_stmt *row = DB_QUERY(db, "SELECT name, file, line, kind FROM function WHERE id = ?", id);
+    sqlite3_stmt *row =
+        DB_QUERY(db, "SELECT name, file, line, kind FROM function WHERE id = ?", id);
     if (!db_step(db, row)) {
         db_damaged(db, "a function is missing");
         return &blank;
     }
     function = db_own(db, xmalloc(sizeof *function));
-    *function = (struct function){(uint32_t)id, column_string(db, row, 0, "?"), column_string(db, row, 1, NULL),
-                                  MAX(column_integer(row, 2), 0), column_integer(row, 3) == FUNCTION_GAP};
+    *function = (struct function){(uint32_t)id, column_string(db, row, 0, "?"),
+                                  column_string(db, row, 1, NULL), MAX(column_integer(row, 2), 0),
+                                  column_integer(row, 3) == FUNCTION_GAP};
     *map_at(&db->functions, (uint64_t)id) = (intptr_t)function;
     return function;
 }
@@ -149,13 +158,15 @@ int64_t gap_function(struct db *db)
 {
     if (db->gap_function != UNKNOWN)
         return db->gap_function;
-    int64_t id = db_integer(db, DB_QUERY(db, "SELECT id FROM function WHERE kind = ?", FUNCTION_GAP));
+    int64_t id =
+        db_integer(db, DB_QUERY(db, "SELECT id FROM function WHERE kind = ?", FUNCTION_GAP));
     return db_ok(db) ? (db->gap_function = id) : 0;
 }
 
 int64_t query_function_count(struct db *db)
 {
-    return db_integer(db, DB_QUERY(db, "SELECT count(*) FROM function WHERE kind = ?", FUNCTION_RAN));
+    return db_integer(db,
+                      DB_QUERY(db, "SELECT count(*) FROM function WHERE kind = ?", FUNCTION_RAN));
 }
 
 const char *db_property(const struct db *db, const char *key)

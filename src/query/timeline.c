@@ -29,9 +29,11 @@ int viewport_column(const struct viewport *viewport, int64_t time)
 
 int64_t viewport_time(const struct viewport *viewport, int column)
 {
-    int64_t span = add_clamped(viewport->until, -viewport->from), columns = MAX(viewport->columns, 1);
+    int64_t span = add_clamped(viewport->until, -viewport->from),
+            columns = MAX(viewport->columns, 1);
     /* Rounded up, so that the time lies in that column. */
-    return add_clamped(viewport->from, span / columns * column + (span % columns * column + columns - 1) / columns);
+    return add_clamped(viewport->from,
+                       span / columns * column + (span % columns * column + columns - 1) / columns);
 }
 
 struct tile {
@@ -54,9 +56,11 @@ struct descent {
 static bool descend(struct descent *descent, int level, int64_t first)
 {
     struct db *db = descent->db;
-    struct tile tile = {.first = first, .end = MIN(first + tile_calls(level), lane_end_id(descent->lane))};
-    sqlite3_stmt *row = DB_QUERY(db, "SELECT start, finish, around, depth, busy FROM tile WHERE id = ?",
-                                 tile_id(tile.end - 1, level));
+    struct tile tile = {.first = first,
+                        .end = MIN(first + tile_calls(level), lane_end_id(descent->lane))};
+    sqlite3_stmt *row =
+        DB_QUERY(db, "SELECT start, finish, around, depth, busy FROM tile WHERE id = ?",
+                 tile_id(tile.end - 1, level));
     if (!db_step(db, row))
         return db_damaged(db, "a tile is missing");
     tile.start = column_integer(row, 0);
@@ -92,12 +96,16 @@ static void descend_lane(struct descent *descent)
 }
 
 /* Shares an amount among the columns that a stretch of time touches. */
-static void spread_over(const struct viewport *viewport, int64_t start, int64_t end, double amount, float *columns)
+static void spread_over(const struct viewport *viewport, int64_t start, int64_t end, double amount,
+                        float *columns)
 {
     double left = position(viewport, start), right = position(viewport, end);
     for (int column = clamp_column(left, 0, viewport->columns);
          column < viewport->columns && (column < right || column == floor(left)); column++)
-        columns[column] += (float)(right > left ? amount * (MIN(right, column + 1) - MAX(left, column)) / (right - left) : amount);
+        columns[column] +=
+            (float)(right > left
+                        ? amount * (MIN(right, column + 1) - MAX(left, column)) / (right - left)
+                        : amount);
 }
 
 struct painting {
@@ -112,7 +120,8 @@ static void shade(struct painting *painting, int64_t row, int64_t start, int64_t
 {
     const struct viewport *viewport = painting->descent.viewport;
     double cells = (double)(end - start) * viewport->columns / span_of(viewport);
-    spread_over(viewport, start, end, cells * share + 1e-9, painting->filled + row * viewport->columns);
+    spread_over(viewport, start, end, cells * share + 1e-9,
+                painting->filled + row * viewport->columns);
 }
 
 static void paint_call(struct painting *painting, const struct call *call, bool may_shade)
@@ -138,8 +147,9 @@ static void paint_call(struct painting *painting, const struct call *call, bool 
 static void paint_around(struct painting *painting, int64_t id, int64_t depth, bool may_shade)
 {
     const struct lane *lane = painting->descent.lane;
-    for (struct call call; depth >= painting->first_depth && depth < lane->depths && id != painting->painted[depth] &&
-                           query_call(painting->descent.db, id, &call) && call.lane == lane->id;
+    for (struct call call;
+         depth >= painting->first_depth && depth < lane->depths && id != painting->painted[depth] &&
+         query_call(painting->descent.db, id, &call) && call.lane == lane->id;
          id = call.parent, depth--)
         paint_call(painting, &call, may_shade);
 }
@@ -147,10 +157,12 @@ static void paint_around(struct painting *painting, int64_t id, int64_t depth, b
 static void paint_tile(struct descent *descent, const struct tile *tile)
 {
     struct painting *painting = (struct painting *)descent;
-    int64_t rows = MIN(painting->depths, tile->depth + (int64_t)tile->busy.size - painting->first_depth);
+    int64_t rows =
+        MIN(painting->depths, tile->depth + (int64_t)tile->busy.size - painting->first_depth);
     for (int64_t row = 0; row < rows; row++) {
         int64_t index = painting->first_depth + row - tile->depth;
-        shade(painting, row, tile->start, tile->finish, index < 0 ? 1 : ((unsigned char)tile->busy.data[index] - 1) / 254.0);
+        shade(painting, row, tile->start, tile->finish,
+              index < 0 ? 1 : ((unsigned char)tile->busy.data[index] - 1) / 254.0);
     }
     paint_around(painting, tile->around, tile->depth - 1, false);
 }
@@ -180,7 +192,8 @@ static void paint_named(struct painting *painting, const char *glob)
     const struct descent *descent = &painting->descent;
     bool *threads = xcalloc(descent->db->summary.threads.count + 2, sizeof *threads);
     threads[descent->lane->thread] = true;
-    struct scope scope = {descent->viewport->from, descent->viewport->until, threads, glob, MEASURE_WALL};
+    struct scope scope = {descent->viewport->from, descent->viewport->until, threads, glob,
+                          MEASURE_WALL};
     query_calls(descent->db, &scope, paint_found, painting);
     free(threads);
 }
@@ -191,14 +204,19 @@ void query_timeline(struct db *db, uint32_t lane, const struct viewport *viewpor
     query_timeline_of(db, lane, viewport, NULL, first_depth, depths, cells);
 }
 
-void query_timeline_of(struct db *db, uint32_t lane, const struct viewport *viewport, const char *glob, int first_depth, int depths, struct cell *cells)
+void query_timeline_of(struct db *db, uint32_t lane, const struct viewport *viewport,
+                       const char *glob, int first_depth, int depths, struct cell *cells)
 {
     size_t count = (size_t)MAX(depths, 0) * (size_t)MAX(viewport->columns, 0);
     if (!count)
         return;
     memset(cells, 0, count * sizeof *cells);
     struct painting painting = {{db, db_lane(db, lane), viewport, 0, paint_tile, paint_calls},
-                                MAX(first_depth, 0), depths, cells, xcalloc(count, sizeof(float)), NULL};
+                                MAX(first_depth, 0),
+                                depths,
+                                cells,
+                                xcalloc(count, sizeof(float)),
+                                NULL};
     painting.painted = xcalloc((size_t)painting.descent.lane->depths, sizeof *painting.painted);
     if (glob)
         paint_named(&painting, glob);
@@ -225,18 +243,23 @@ static void count_tile(struct descent *descent, const struct tile *tile)
 static void count_calls(struct descent *descent, const struct tile *tile)
 {
     struct call call;
-    for (struct call_reader reader = calls_between(descent->db, tile->first, tile->end); calls_next(descent->db, &reader, &call);)
-        spread_over(descent->viewport, call.start, call.start, 1, ((struct counting *)descent)->starts);
+    for (struct call_reader reader = calls_between(descent->db, tile->first, tile->end);
+         calls_next(descent->db, &reader, &call);)
+        spread_over(descent->viewport, call.start, call.start, 1,
+                    ((struct counting *)descent)->starts);
 }
 
 void query_activity(struct db *db, const struct scope *scope, const struct viewport *viewport,
                     int64_t *counts)
 {
     /* What holds a tiny share of all calls may be smeared, which bounds the work for many lanes. */
-    enum { SHARES = 1024 };
+    enum {
+        SHARES = 1024
+    };
     int columns = MAX(viewport->columns, 0);
-    struct counting counting = {{db, NULL, viewport, db->summary.call_rows / SHARES, count_tile, count_calls},
-                                xcalloc((size_t)columns, sizeof(float))};
+    struct counting counting = {
+        {db, NULL, viewport, db->summary.call_rows / SHARES, count_tile, count_calls},
+        xcalloc((size_t)columns, sizeof(float))};
     for (size_t i = 0; i < db->summary.lanes.count; i++) {
         counting.descent.lane = &db->summary.lanes.items[i];
         if (scope_has_thread(scope, counting.descent.lane->thread))

@@ -37,7 +37,8 @@ static void add_share(void *context, const struct share *share)
         row->calls = add_clamped(MAX(row->calls, 0), share->calls);
     for (unsigned left = share->measured; left; left &= left - 1) {
         int measure = __builtin_ctz(left);
-        row->total[measure] = add_clamped(MAX(row->total[measure], 0), sums->open[share->function] ? 0 : share->total[measure]);
+        row->total[measure] = add_clamped(MAX(row->total[measure], 0),
+                                          sums->open[share->function] ? 0 : share->total[measure]);
         row->self[measure] = add_clamped(row->self[measure], share->self[measure]);
         if (share->taken >> measure & 1) {
             int64_t *self = &row_of(sums, *ARRAY_LAST(sums->stack))->self[measure];
@@ -50,10 +51,12 @@ static void add_share(void *context, const struct share *share)
 
 static void read_stored(struct db *db, const struct sums *sums, bool with_spread)
 {
-    sqlite3_stmt *stored = DB_QUERY(db, "SELECT id, first_start, min, median, p95, max FROM function", 0);
+    sqlite3_stmt *stored =
+        DB_QUERY(db, "SELECT id, first_start, min, median, p95, max FROM function", 0);
     while (db_step(db, stored)) {
         uint64_t id = (uint64_t)column_integer(stored, 0);
-        struct function_totals *row = id <= (uint64_t)db->summary.functions ? row_of(sums, (uint32_t)id) : NULL;
+        struct function_totals *row =
+            id <= (uint64_t)db->summary.functions ? row_of(sums, (uint32_t)id) : NULL;
         if (row)
             row->first_start = column_amount(stored, 1);
         if (row && with_spread) {
@@ -96,7 +99,8 @@ static void measure_calls(struct db *db, const struct scope *scope, const struct
         struct call call = {.parent = calls.around};
         while (query_call(db, call.parent, &call))
             measure_call(&measuring, &call);
-        for (struct call_reader reader = calls_between(db, calls.first, calls.end); calls_next(db, &reader, &call);)
+        for (struct call_reader reader = calls_between(db, calls.first, calls.end);
+             calls_next(db, &reader, &call);)
             measure_call(&measuring, &call);
     }
     struct spread spread;
@@ -123,7 +127,8 @@ static void keep_named(struct db *db, const char *glob, struct totals_list *tota
     for (size_t i = 0; i < totals->count; i++) {
         struct function_totals row = totals->items[i];
         for (int measure = 0; measure < MEASURE_COUNT; measure++)
-            row.self[measure] = row.total[measure] < 0 ? (row.total[measure] = UNKNOWN) : MAX(row.self[measure], 0);
+            row.self[measure] =
+                row.total[measure] < 0 ? (row.total[measure] = UNKNOWN) : MAX(row.self[measure], 0);
         if (row.function != gap && (!named || named[row.function]))
             totals->items[kept++] = row;
     }
@@ -135,7 +140,8 @@ void query_totals(struct db *db, const struct scope *scope, int64_t spread_limit
                   struct totals_list *totals)
 {
     size_t ids = (size_t)db->summary.functions + 1;
-    struct sums sums = {totals, xcalloc(ids, sizeof(uint32_t)), xcalloc(ids, sizeof(uint32_t)), {0}};
+    struct sums sums = {
+        totals, xcalloc(ids, sizeof(uint32_t)), xcalloc(ids, sizeof(uint32_t)), {0}};
     totals->count = 0;
     walk_shares(db, scope, add_share, &sums);
 
@@ -163,11 +169,14 @@ struct ordering {
 /* The least comes first. */
 static int64_t sort_key(const struct function_totals *row, const struct ordering *by)
 {
-    const int64_t keys[ORDER_COUNT] = {
-        [ORDER_SELF] = -row->self[by->measure], [ORDER_TOTAL] = -row->total[by->measure],
-        [ORDER_CALLS] = -row->calls,            [ORDER_MIN] = -row->min,
-        [ORDER_MEDIAN] = -row->median,          [ORDER_P95] = -row->p95,
-        [ORDER_MAX] = -row->max,                [ORDER_FIRST] = row->first_start & INT64_MAX};
+    const int64_t keys[ORDER_COUNT] = {[ORDER_SELF] = -row->self[by->measure],
+                                       [ORDER_TOTAL] = -row->total[by->measure],
+                                       [ORDER_CALLS] = -row->calls,
+                                       [ORDER_MIN] = -row->min,
+                                       [ORDER_MEDIAN] = -row->median,
+                                       [ORDER_P95] = -row->p95,
+                                       [ORDER_MAX] = -row->max,
+                                       [ORDER_FIRST] = row->first_start & INT64_MAX};
     return keys[by->order];
 }
 
@@ -175,7 +184,8 @@ static int compare_rows(const void *left, const void *right, void *context)
 {
     const struct function_totals *a = left, *b = right;
     const struct ordering *by = context;
-    int order = by->order == ORDER_NAME ? strcmp(db_function(by->db, a->function)->name, db_function(by->db, b->function)->name)
+    int order = by->order == ORDER_NAME ? strcmp(db_function(by->db, a->function)->name,
+                                                 db_function(by->db, b->function)->name)
                                         : COMPARE(sort_key(a, by), sort_key(b, by));
     if (!order)
         order = COMPARE(b->total[by->measure], a->total[by->measure]);

@@ -11,24 +11,30 @@ struct member {
 struct members {
     uint32_t first;
     bool is_expanded, has_callers;
-    int64_t covered_until; /* while it is filled: the origins before this are inside a counted one */
+    int64_t
+        covered_until; /* while it is filled: the origins before this are inside a counted one */
 };
 
 struct tree_callers {
     const struct tree *top_down;
-    uint32_t *rank, *last_rank;  /* of top-down nodes, parent first, and of their last descendants */
-    ARRAY(struct member) pool;   /* index 0 stands for none */
+    uint32_t *rank, *last_rank; /* of top-down nodes, parent first, and of their last descendants */
+    ARRAY(struct member) pool;  /* index 0 stands for none */
     ARRAY(struct members) nodes; /* beside the tree's */
 };
 
-static uint32_t child_named(struct tree *tree, struct map *children, uint32_t parent, uint32_t function)
+static uint32_t child_named(struct tree *tree, struct map *children, uint32_t parent,
+                            uint32_t function)
 {
     int64_t *id = map_at(children, (uint64_t)parent << 32 | function);
     if (!*id) {
         *id = (int64_t)tree->nodes.count;
         int depth = tree->nodes.items[parent].depth + 1;
-        *ARRAY_ADD(tree->nodes) = (struct tree_node){.function = function, .parent = parent, .depth = depth,
-                                                     .calls = UNKNOWN, .total = UNKNOWN, .path = (uint32_t)*id};
+        *ARRAY_ADD(tree->nodes) = (struct tree_node){.function = function,
+                                                     .parent = parent,
+                                                     .depth = depth,
+                                                     .calls = UNKNOWN,
+                                                     .total = UNKNOWN,
+                                                     .path = (uint32_t)*id};
     }
     return (uint32_t)*id;
 }
@@ -132,7 +138,8 @@ uint32_t tree_following(const struct tree *tree, uint32_t node, bool descend)
 }
 
 /* Members must come in the order of their origins' ranks. */
-static void add_member(struct tree *tree, struct map *children, uint32_t parent, struct member member)
+static void add_member(struct tree *tree, struct map *children, uint32_t parent,
+                       struct member member)
 {
     struct tree_callers *callers = tree->callers;
     const struct tree_node *above = callers->top_down->nodes.items, *origin = &above[member.origin];
@@ -217,7 +224,8 @@ void tree_expand(struct tree *tree, uint32_t node)
 
 bool tree_has_children(const struct tree *tree, uint32_t node)
 {
-    return tree->nodes.items[node].first_child || (tree->callers && tree->callers->nodes.items[node].has_callers);
+    return tree->nodes.items[node].first_child ||
+           (tree->callers && tree->callers->nodes.items[node].has_callers);
 }
 
 void tree_free(struct tree *tree)

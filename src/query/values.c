@@ -6,7 +6,8 @@
 void query_values(struct db *db, int64_t call, struct values *values)
 {
     values->arguments.size = values->result.size = values->exception.size = 0;
-    sqlite3_stmt *row = DB_QUERY(db, "SELECT arguments, result, exception FROM call_value WHERE call = ?", call);
+    sqlite3_stmt *row =
+        DB_QUERY(db, "SELECT arguments, result, exception FROM call_value WHERE call = ?", call);
     if (!db_step(db, row))
         return;
     column_json(db, row, 0, &values->arguments);
@@ -46,7 +47,8 @@ bool arguments_next(struct argument_cursor *cursor)
     }
     cursor->name.size = 0;
     add_printable(&cursor->name, json_unescape(key, &cursor->value));
-    cursor->is_positional = text_starts(key, TEXT("arg")) && parse_integer(text_after(key, 3), &(int64_t){0});
+    cursor->is_positional =
+        text_starts(key, TEXT("arg")) && parse_integer(text_after(key, 3), &(int64_t){0});
     cursor->value.size = 0;
     add_value(&cursor->value, json_take(&cursor->json));
     return true;

@@ -7,7 +7,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-enum { BLOCK_SIZE = 4096, CACHED_BLOCKS = 1024, FLUSH_SIZE = 64 * BLOCK_SIZE };
+enum {
+    BLOCK_SIZE = 4096,
+    CACHED_BLOCKS = 1024,
+    FLUSH_SIZE = 64 * BLOCK_SIZE
+};
 
 struct scratch_block {
     int64_t end; /* of the block that it holds, or 0 */

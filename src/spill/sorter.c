@@ -1,6 +1,11 @@
 #include "spill/sorter.h"
 
-enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS, FEW = 48, MOVES_PER_ENTRY = 12 };
+enum {
+    DIGIT_BITS = 11,
+    DIGITS = 1 << DIGIT_BITS,
+    FEW = 48,
+    MOVES_PER_ENTRY = 12
+};
 
 struct sort_entry {
     int64_t key;

@@ -18,7 +18,8 @@ struct sorter {
 };
 
 /* `memory` is roughly the most that it will use, in bytes. */
-void sorter_open(struct sorter *sorter, struct scratch *scratch, int width, int keys, size_t memory);
+void sorter_open(struct sorter *sorter, struct scratch *scratch, int width, int keys,
+                 size_t memory);
 void sorter_add(struct sorter *sorter, const int64_t *record);
 /* The next record, valid until the one after; NULL at the end. Nothing can be added after it. */
 const int64_t *sorter_next(struct sorter *sorter);

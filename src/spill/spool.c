@@ -3,7 +3,11 @@
 #include "base/varint.h"
 
 /* With thousands of spools open, they hold less each. */
-enum { CHUNK_SIZE = 32 << 10, SMALL_CHUNK_SIZE = 512, MEMORY_LIMIT = 16 << 20 };
+enum {
+    CHUNK_SIZE = 32 << 10,
+    SMALL_CHUNK_SIZE = 512,
+    MEMORY_LIMIT = 16 << 20
+};
 
 struct spool_chunk {
     int64_t offset;

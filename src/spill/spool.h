@@ -5,7 +5,9 @@
 #include "base/memory.h"
 #include "spill/scratch.h"
 
-enum { SPOOL_FIELDS = 22 };
+enum {
+    SPOOL_FIELDS = 22
+};
 
 /* All zero is an empty spool. */
 struct spool {

@@ -1,7 +1,15 @@
 #include "spill/spread.h"
 
-enum { FUNCTION, AMOUNT, COUNT, WIDTH };
-enum { AMOUNT_BITS = 32, MOST_REPEATS = 1 << 17 };
+enum {
+    FUNCTION,
+    AMOUNT,
+    COUNT,
+    WIDTH
+};
+enum {
+    AMOUNT_BITS = 32,
+    MOST_REPEATS = 1 << 17
+};
 
 void spreads_open(struct spreads *spreads, struct scratch *scratch)
 {

@@ -2,7 +2,15 @@
 
 #include "store/pairing.h"
 
-enum { KEY, TIME, TAG, FUNCTION, PAYLOAD, TRACK, FIELDS };
+enum {
+    KEY,
+    TIME,
+    TAG,
+    FUNCTION,
+    PAYLOAD,
+    TRACK,
+    FIELDS
+};
 
 struct edge {
     int64_t field[FIELDS];

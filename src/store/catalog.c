@@ -54,9 +54,9 @@ void notice_at(struct trace *trace, const struct track *track, const char *kind,
     struct noticed *notice = count_notice(trace, kind, 1);
     const struct file *file = &trace->files.items[track->file - 1];
     if (!notice->place)
-        notice->place = xformat("%s, thread %s at %s", file->name,
-                                track_of(trace, track->thread)->tid,
-                                format_moment(time - file->first_time, MICROSECOND).text);
+        notice->place =
+            xformat("%s, thread %s at %s", file->name, track_of(trace, track->thread)->tid,
+                    format_moment(time - file->first_time, MICROSECOND).text);
 }
 
 void notice_in(struct trace *trace, const struct file *file, const char *kind)
@@ -252,7 +252,8 @@ void catalog_free(struct trace *trace)
 {
     for (size_t i = 0; i < trace->tracks.count; i++) {
         struct track *track = trace->tracks.items[i];
-        struct spool *spools[] = {&track->ordered, &track->unordered, &track->spans, &track->totals};
+        struct spool *spools[] = {&track->ordered, &track->unordered, &track->spans,
+                                  &track->totals};
         for (size_t j = 0; j < COUNT_OF(spools); j++)
             spool_free(spools[j], &trace->scratch);
         free(track->tid);
@@ -276,10 +277,14 @@ void catalog_free(struct trace *trace)
                                &trace->source_paths,  &trace->series};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         intern_free(tables[i]);
-    void *arrays[] = {trace->files.items,        trace->tracks.items,
-                      trace->processes.items,    trace->keyed_tracks.items,
-                      trace->located_functions.items, trace->properties.items,
-                      trace->notices.items,      trace->sources.items};
+    void *arrays[] = {trace->files.items,
+                      trace->tracks.items,
+                      trace->processes.items,
+                      trace->keyed_tracks.items,
+                      trace->located_functions.items,
+                      trace->properties.items,
+                      trace->notices.items,
+                      trace->sources.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     buffer_free(&trace->text);

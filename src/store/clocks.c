@@ -9,7 +9,9 @@ static bool has_times(const struct file *file)
 
 static int clock_worth(enum clock_kind kind)
 {
-    return kind == CLOCK_KIND_EPOCH ? 3 : kind == CLOCK_KIND_TIME_OF_DAY ? 2 : kind == CLOCK_KIND_OWN;
+    return kind == CLOCK_KIND_EPOCH         ? 3
+           : kind == CLOCK_KIND_TIME_OF_DAY ? 2
+                                            : kind == CLOCK_KIND_OWN;
 }
 
 /* The file whose clock says the most. */
@@ -61,7 +63,8 @@ void align_clocks(struct build *build)
     }
     build->duration = add_clamped(last, -first);
     if (build->duration > MAX_TIME || first == -INT64_MAX || last == INT64_MAX) {
-        error_set(trace->error, "%s: the times span more than the limit of 146 years", reference->name);
+        error_set(trace->error, "%s: the times span more than the limit of 146 years",
+                  reference->name);
         return;
     }
     for (size_t i = 0; i < trace->files.count; i++)

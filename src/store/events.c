@@ -5,7 +5,9 @@
 
 #include <math.h>
 
-enum { MOST_TWINS = 1000 };
+enum {
+    MOST_TWINS = 1000
+};
 
 static int64_t see_time(struct trace *trace, struct track *track, int64_t time)
 {
@@ -30,8 +32,9 @@ static void add_details(struct trace *trace, struct event *event, const struct d
 {
     if (!details)
         return;
-    event->field[EVENT_TAG] |=
-        (details->flags & CALL_FLAGS_MASK) | (details->exception.size ? CALL_THREW : 0) | (details->covered_elsewhere > 0 ? FLAG_COVERED_ELSEWHERE : 0);
+    event->field[EVENT_TAG] |= (details->flags & CALL_FLAGS_MASK) |
+                               (details->exception.size ? CALL_THREW : 0) |
+                               (details->covered_elsewhere > 0 ? FLAG_COVERED_ELSEWHERE : 0);
     for (unsigned left = details->measured & ~(1U << MEASURE_WALL); left; left &= left - 1) {
         int measure = __builtin_ctz(left);
         event->field[measure_field(measure)] = details->measure[measure];
@@ -93,8 +96,7 @@ void trace_span(struct trace *trace, uint32_t thread, int64_t start, int64_t dur
     struct track *track = track_of(trace, thread);
     struct event event;
     start = see_time(trace, track, start);
-    int64_t end =
-        duration < 0 ? MAX_TIME : see_time(trace, track, start + MIN(duration, MAX_TIME));
+    int64_t end = duration < 0 ? MAX_TIME : see_time(trace, track, start + MIN(duration, MAX_TIME));
     start_event(&event, start, KIND_SPAN, function);
     event.field[EVENT_MINUS_LENGTH] = start - end;
     event.field[EVENT_TAG] =

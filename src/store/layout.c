@@ -2,7 +2,9 @@
 #include "store/build.h"
 #include "store/pairing.h"
 
-enum { PROGRESS_STEP = 1 << 16 };
+enum {
+    PROGRESS_STEP = 1 << 16
+};
 
 /* A track's spans in order of start, the longest first. */
 struct spans {
@@ -21,7 +23,7 @@ struct side {
     struct sorter events; /* the lane's number, then the event */
     ARRAY(struct side_lane) lanes;
     struct heap busy, idle;
-    struct map by_key;            /* the lane that a key's spans last went to */
+    struct map by_key;             /* the lane that a key's spans last went to */
     int64_t moved_depth, moved_to; /* a paired call, whose descendants follow it */
 };
 

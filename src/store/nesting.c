@@ -86,7 +86,8 @@ static bool is_over(const struct frame *frame, const int64_t *event)
         return true;
     if (frame->end != event[EVENT_TIME])
         return frame->end < event[EVENT_TIME];
-    return event[EVENT_MINUS_LENGTH] || kind == KIND_SPAN || (kind == KIND_CALL && !frame->is_paired);
+    return event[EVENT_MINUS_LENGTH] || kind == KIND_SPAN ||
+           (kind == KIND_CALL && !frame->is_paired);
 }
 
 int64_t lane_advance(struct build *build, const int64_t *event)
@@ -153,7 +154,8 @@ static void add_call(struct build *build, const int64_t *event)
     int64_t duration = frame->end - frame->start, total[MEASURE_COUNT];
     frame->wall = flags & (CALL_UNTIMED | CALL_UNCOUNTED) ? UNKNOWN : duration;
     frame->is_wanted = duration >= build->trace->options.min_duration ||
-                       flags & (CALL_FLAGS_MASK | FLAG_COVERED_ELSEWHERE) || build->unbound_steps.count;
+                       flags & (CALL_FLAGS_MASK | FLAG_COVERED_ELSEWHERE) ||
+                       build->unbound_steps.count;
 
     for (int measure = 0; measure < build->rows.measures; measure++) {
         total[measure] = measure ? MAX(event[measure_field(measure)], UNKNOWN) : frame->wall;
@@ -162,8 +164,9 @@ static void add_call(struct build *build, const int64_t *event)
         frame->below[measure] = 0;
     }
     if (flags & FLAG_COVERED_ELSEWHERE)
-        frame->below[MEASURE_WALL] = MIN(
-            payload_load(&build->trace->scratch, event[EVENT_OPENING], &build->payload).number, duration);
+        frame->below[MEASURE_WALL] =
+            MIN(payload_load(&build->trace->scratch, event[EVENT_OPENING], &build->payload).number,
+                duration);
     row->column[CALL_FUNCTION] = frame->function;
     row->column[CALL_DEPTH] = (int64_t)depth;
     row->column[CALL_UP] = depth ? frame->id - parent->id : 0;
@@ -197,14 +200,16 @@ static void add_moment(struct build *build, const int64_t *event)
     frame->is_wanted = true;
     if (event_kind(event) == KIND_INSTANT) {
         spool_add(&build->instants, &build->trace->scratch,
-                  (int64_t[]){lane_id(build), time, frame->id, event[EVENT_OPENING]}, INSTANT_FIELDS);
+                  (int64_t[]){lane_id(build), time, frame->id, event[EVENT_OPENING]},
+                  INSTANT_FIELDS);
     } else if (event_kind(event) == KIND_FLOW) {
         add_step(build, event, frame);
     } else {
         end_run(build, frame);
         sorter_add(&build->writes,
                    (int64_t[]){add_clamped(time, event[EVENT_CLOSING]), event[EVENT_KEY], time,
-                               event[EVENT_SUBJECT], event[EVENT_OPENING], lane_id(build), frame->id,
+                               event[EVENT_SUBJECT], event[EVENT_OPENING], lane_id(build),
+                               frame->id,
                                last >= lane(build)->first_call ? last : -lane_id(build)});
     }
 }
@@ -213,7 +218,8 @@ void lane_add(struct build *build, const int64_t *event)
 {
     struct lane_row *row = lane(build);
     row->start = MIN(row->start, event[EVENT_TIME] + build->shift);
-    row->finish = MAX(row->finish, MIN(event_end(event), ARRAY_LAST(build->stack)->end) + build->shift);
+    row->finish =
+        MAX(row->finish, MIN(event_end(event), ARRAY_LAST(build->stack)->end) + build->shift);
     enum event_kind kind = event_kind(event);
     if (kind == KIND_CALL || kind == KIND_SPAN)
         add_call(build, event);

@@ -28,7 +28,8 @@ static struct text encode_styles(struct buffer *styles, const struct console_lin
             return NO_TEXT;
         unsigned char *start = (unsigned char *)buffer_room(styles, 4 * VARINT_MAX);
         unsigned char *at = varint_put(varint_put(start, size), style.foreground);
-        styles->size += (size_t)(varint_put(varint_put(at, style.background), style.attributes) - start);
+        styles->size +=
+            (size_t)(varint_put(varint_put(at, style.background), style.attributes) - start);
     }
     return buffer_text(styles);
 }
@@ -61,8 +62,10 @@ static void add_line(void *context, const struct console_line *line)
     struct line_writer *writer = context;
     writer->number++;
     struct origin first = line->runs[0].origin;
-    int64_t columns[] = {line->stream, first.time, first.lane, first.call, add_fragments(writer, line)};
-    struct text texts[] = {line->text.size ? line->text : TEXT(""), encode_styles(&writer->styles, line)};
+    int64_t columns[] = {line->stream, first.time, first.lane, first.call,
+                         add_fragments(writer, line)};
+    struct text texts[] = {line->text.size ? line->text : TEXT(""),
+                           encode_styles(&writer->styles, line)};
     bulk_add(writer->table, writer->number, columns, COUNT_OF(columns), texts, 2, 2);
 }
 

@@ -55,7 +55,8 @@ static void write_bytes(struct pages *pages, const void *bytes, size_t size, int
 static void flush(struct pages *pages)
 {
     size_t size = pages->unwritten.size;
-    write_bytes(pages, pages->unwritten.data, size, (int64_t)pages->count * PAGE_SIZE - (int64_t)size);
+    write_bytes(pages, pages->unwritten.data, size,
+                (int64_t)pages->count * PAGE_SIZE - (int64_t)size);
     pages->unwritten.size = 0;
 }
 
@@ -120,8 +121,8 @@ void bulk_open(struct bulk_table *table, struct pages *pages, uint32_t root)
 
 static void write_leaf(struct bulk_table *table)
 {
-    *ARRAY_ADD(table->children) = (struct child_page){
-        table->last_key, append_page(table->pages, finish_page(&table->leaf))};
+    *ARRAY_ADD(table->children) =
+        (struct child_page){table->last_key, append_page(table->pages, finish_page(&table->leaf))};
     start_page(&table->leaf, LEAF_PAGE);
 }
 
@@ -158,7 +159,8 @@ static void add_record(struct bulk_table *table, int64_t key, const unsigned cha
         cell[i] = prefix[i];
     memcpy(cell + prefix_size, record, local);
     if (local < size)
-        put_32(cell + prefix_size + local, write_overflow(table->pages, record + local, size - local));
+        put_32(cell + prefix_size + local,
+               write_overflow(table->pages, record + local, size - local));
     table->last_key = key;
 }
 

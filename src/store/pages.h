@@ -7,13 +7,16 @@
 #include "base/error.h"
 #include "base/memory.h"
 
-enum { PAGE_SIZE = 4096, MOST_COLUMNS = 32 };
+enum {
+    PAGE_SIZE = 4096,
+    MOST_COLUMNS = 32
+};
 
 struct pages {
     int fd;
     const char *name;
     struct error *error;
-    uint32_t count;       /* in the file, those in `unwritten` included */
+    uint32_t count; /* in the file, those in `unwritten` included */
     struct buffer unwritten;
     struct buffer record; /* a row with text, being put together */
 };

@@ -3,7 +3,11 @@
 #include "base/units.h"
 
 /* A call that outlasts its track's ring costs a write and a read of the scratch file. */
-enum { SMALLEST_RING = 4, LARGEST_RING = 2048, RING_MEMORY = 24 << 20 };
+enum {
+    SMALLEST_RING = 4,
+    LARGEST_RING = 2048,
+    RING_MEMORY = 24 << 20
+};
 
 void add_span(struct trace *trace, struct track *track, const int64_t *event)
 {
@@ -165,7 +169,8 @@ static void split_call(const int64_t *call, struct event *enter, struct event *l
 {
     memcpy(enter, call, sizeof *enter);
     *leave = *enter;
-    unsigned flags = event_flags(call), at_start = CALL_UNTIMED | CALL_UNCOUNTED | CALL_GAP | FLAG_COVERED_ELSEWHERE;
+    unsigned flags = event_flags(call),
+             at_start = CALL_UNTIMED | CALL_UNCOUNTED | CALL_GAP | FLAG_COVERED_ELSEWHERE;
     enter->field[EVENT_TAG] = make_tag(KIND_ENTER, 0, flags & at_start);
     enter->field[EVENT_CLOSING] = UNKNOWN;
     leave->field[EVENT_TIME] = event_end(call);

@@ -3,9 +3,13 @@
 
 #include "store/state.h"
 
-enum { SORT_MEMORY = 16 << 20 };
+enum {
+    SORT_MEMORY = 16 << 20
+};
 /* How far down a stack a leave looks for its call; beyond that it would take quadratic time. */
-enum { DEEPEST_MATCH = 4096 };
+enum {
+    DEEPEST_MATCH = 4096
+};
 
 /* Takes an enter, a leave, a thread's end or a moment. */
 void pairing_add(struct trace *trace, struct track *track, const int64_t *event);

@@ -3,7 +3,9 @@
 
 #include "spill/scratch.h"
 
-enum { PAYLOAD_TEXTS = 3 };
+enum {
+    PAYLOAD_TEXTS = 3
+};
 
 struct payload {
     struct text text[PAYLOAD_TEXTS];

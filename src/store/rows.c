@@ -5,7 +5,11 @@
 #include "base/unicode.h"
 #include "store/payload.h"
 
-enum { ARGUMENTS, RESULT, EXCEPTION };
+enum {
+    ARGUMENTS,
+    RESULT,
+    EXCEPTION
+};
 
 /* Arguments given at a call's end add to those from its start, and replace any of the same name. */
 static struct text merge_arguments(struct buffer *merged, struct text first, struct text last)
@@ -36,7 +40,8 @@ static void write_values(struct rows *rows, int64_t id, const struct row *row)
 {
     struct payload first = payload_load(rows->scratch, row->opening, &rows->opening);
     struct payload last = payload_load(rows->scratch, row->closing, &rows->closing);
-    last.text[ARGUMENTS] = merge_arguments(&rows->merged, first.text[ARGUMENTS], last.text[ARGUMENTS]);
+    last.text[ARGUMENTS] =
+        merge_arguments(&rows->merged, first.text[ARGUMENTS], last.text[ARGUMENTS]);
     int count = 0;
     for (int i = 0; i < PAYLOAD_TEXTS; i++) {
         if (!last.text[i].size)

@@ -5,7 +5,9 @@
 #include "spill/spool.h"
 #include "store/tiles.h"
 
-enum { WINDOW_ROWS = 4096 };
+enum {
+    WINDOW_ROWS = 4096
+};
 
 struct row {
     int64_t opening, closing; /* payloads */

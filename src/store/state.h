@@ -41,7 +41,10 @@ enum {
     FLAG_OPEN = 1 << 10,
     FLAG_NO_LEAVE = 1 << 11,
 };
-enum { TAG_KIND_SHIFT = 12, TAG_DEPTH_SHIFT = 16 };
+enum {
+    TAG_KIND_SHIFT = 12,
+    TAG_DEPTH_SHIFT = 16
+};
 
 static inline int64_t make_tag(enum event_kind kind, int64_t depth, unsigned flags)
 {
@@ -91,7 +94,8 @@ struct track {
     char *tid, *name;
     int64_t rank, first_time;
 
-    /* Paired calls and moments, by start. The latest wait in a ring, where a leave completes them. */
+    /* Paired calls and moments, by start. The latest wait in a ring, where a leave completes them.
+     */
     struct spool ordered;
     struct event *ring;
     int64_t ring_size, added, last_time;
@@ -129,8 +133,19 @@ struct noticed {
     char *place;
 };
 
-enum { READING_SERIES, READING_TIME, READING_VALUE, READING_FIELDS };
-enum { TOTAL_DEPTH, TOTAL_FUNCTION, TOTAL_CALLS, TOTAL_AMOUNTS, TOTAL_FIELDS = TOTAL_AMOUNTS + MEASURE_COUNT };
+enum {
+    READING_SERIES,
+    READING_TIME,
+    READING_VALUE,
+    READING_FIELDS
+};
+enum {
+    TOTAL_DEPTH,
+    TOTAL_FUNCTION,
+    TOTAL_CALLS,
+    TOTAL_AMOUNTS,
+    TOTAL_FIELDS = TOTAL_AMOUNTS + MEASURE_COUNT
+};
 
 /* Arrays named by an id hold it at [id - 1]. */
 struct trace {

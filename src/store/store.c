@@ -6,7 +6,9 @@
 #include <libgen.h>
 #include <unistd.h>
 
-enum { SMALL_SORT_MEMORY = 8 << 20 };
+enum {
+    SMALL_SORT_MEMORY = 8 << 20
+};
 
 struct trace *store_create(const char *path, const struct store_options *options,
                            struct error *error)
@@ -96,8 +98,9 @@ static void create_schema(struct build *build, const struct draft *draft,
     pages_open(&build->pages, draft->fd, ask(trace, db, "PRAGMA page_count", NULL), trace->path,
                trace->error);
     for (size_t i = 0; i < count; i++)
-        bulk_open(tables[i].table, &build->pages,
-                  ask(trace, db, "SELECT rootpage FROM sqlite_schema WHERE name = ?", tables[i].name));
+        bulk_open(
+            tables[i].table, &build->pages,
+            ask(trace, db, "SELECT rootpage FROM sqlite_schema WHERE name = ?", tables[i].name));
     sqlite3_close(db);
 }
 
@@ -105,13 +108,17 @@ static void write_bulk_tables(struct build *build, const struct draft *draft)
 {
     struct bulk_table writes, lines;
     const struct named_table tables[] = {
-        {"call", &build->rows.calls},       {"call_value", &build->rows.values},
-        {"tile", &build->rows.tiles.table}, {"slice", &build->tally.table},
-        {"write", &writes},                 {"line", &lines},
+        {"call", &build->rows.calls},
+        {"call_value", &build->rows.values},
+        {"tile", &build->rows.tiles.table},
+        {"slice", &build->tally.table},
+        {"write", &writes},
+        {"line", &lines},
     };
     create_schema(build, draft, tables, COUNT_OF(tables));
     for (size_t i = 0; i < build->tracks.count; i++)
-        build->events_in_all += build->tracks.items[i]->ordered.count + build->tracks.items[i]->spans.count;
+        build->events_in_all +=
+            build->tracks.items[i]->ordered.count + build->tracks.items[i]->spans.count;
     for (size_t i = 0; i < build->tracks.count && !trace_failed(build->trace); i++)
         lay_out_track(build, build->tracks.items[i]);
     write_output(build, &writes, &lines);

@@ -17,7 +17,8 @@ void note_sqlite_error(struct trace *trace, sqlite3 *db)
 {
     int code = sqlite3_errcode(db), cause = sqlite3_system_errno(db);
     bool is_system = (code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && cause;
-    error_set(trace->error, "%s: %s", trace->path, is_system ? strerror(cause) : sqlite3_errmsg(db));
+    error_set(trace->error, "%s: %s", trace->path,
+              is_system ? strerror(cause) : sqlite3_errmsg(db));
 }
 
 static void check(struct inserter *in, int status)
@@ -176,8 +177,9 @@ static void write_counters(struct inserter *in, struct build *build)
         position = memcmp(reading, last, READING_VALUE * sizeof *last) ? 0 : position + 1;
         memcpy(last, reading, sizeof last);
         put_integer(in, reading[READING_SERIES]);
-        put_integer(in, reading[READING_TIME] +
-                            trace->files.items[build->threads.items[thread - 1].track->file - 1].shift);
+        put_integer(in,
+                    reading[READING_TIME] +
+                        trace->files.items[build->threads.items[thread - 1].track->file - 1].shift);
         put_integer(in, position);
         sqlite3_bind_double(in->statement, ++in->bound, value);
         run(in);

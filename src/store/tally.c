@@ -5,7 +5,11 @@
 #include "schema/layout.h"
 
 /* A range query reads up to two slices' calls a lane, so they stay short. */
-enum { SHORTEST_SLICE = 8192, LONGEST_SLICE = 1 << 17, CALLS_PER_NODE = 16 };
+enum {
+    SHORTEST_SLICE = 8192,
+    LONGEST_SLICE = 1 << 17,
+    CALLS_PER_NODE = 16
+};
 
 struct tally_frame {
     uint32_t function, node;
@@ -91,17 +95,20 @@ static void add_to_function(struct tally *tally, const struct tallied *call,
 void tally_add(struct tally *tally, const struct tallied *call)
 {
     pop_to(tally, call->depth);
-    struct tally_frame parent = tally->stack.count ? *ARRAY_LAST(tally->stack) : (struct tally_frame){0};
+    struct tally_frame parent =
+        tally->stack.count ? *ARRAY_LAST(tally->stack) : (struct tally_frame){0};
     struct tally_frame frame = {call->function, child_node(tally, parent.node, call->function), 0};
     struct tally_node *node = &tally->nodes.items[frame.node];
-    struct tally_amount *own = amounts_of(tally, frame.node), *above = amounts_of(tally, parent.node);
+    struct tally_amount *own = amounts_of(tally, frame.node),
+                        *above = amounts_of(tally, parent.node);
     for (int measure = 0; measure < tally->measures; measure++) {
         int64_t total = call->total[measure];
         if (total == UNKNOWN)
             continue;
         frame.measured |= 1U << measure;
         own[measure].total = add_clamped(own[measure].total, total);
-        own[measure].self = add_clamped(own[measure].self, total - (measure ? 0 : call->covered_elsewhere));
+        own[measure].self =
+            add_clamped(own[measure].self, total - (measure ? 0 : call->covered_elsewhere));
         own[measure].most = MAX(own[measure].most, total);
         if (parent.measured >> measure & 1)
             above[measure].self = add_clamped(above[measure].self, -total);
@@ -129,7 +136,8 @@ static void encode_node(struct tally *tally, uint32_t id, size_t depth)
     const struct tally_amount *amounts = amounts_of(tally, id);
     unsigned char *start =
         (unsigned char *)buffer_room(&tally->encoded, (4 + 3 * MEASURE_COUNT) * VARINT_MAX);
-    unsigned char *at = varint_put(varint_put(varint_put(start, depth), node->function), node->mask);
+    unsigned char *at =
+        varint_put(varint_put(varint_put(start, depth), node->function), node->mask);
     if (node->mask & SLICE_HAS_CALLS)
         at = varint_put(at, (uint64_t)node->calls);
     for (int measure = 0; measure < tally->measures; measure++) {

@@ -12,7 +12,9 @@ static bool is_main_thread(const struct trace *trace, const struct track *track)
     return !strcmp(track->tid, process_of(trace, track)->pid);
 }
 
-enum { ORDER_KEYS = 9 };
+enum {
+    ORDER_KEYS = 9
+};
 
 struct ranked {
     int64_t key[ORDER_KEYS];
@@ -70,7 +72,13 @@ static const char *plain_name(const struct trace *trace, const struct track *tra
     return *track->tid ? track->tid : *process->pid ? process->pid : "main";
 }
 
-enum qualifier { BY_NOTHING, BY_TID, BY_PID, BY_BOTH, BY_NUMBER };
+enum qualifier {
+    BY_NOTHING,
+    BY_TID,
+    BY_PID,
+    BY_BOTH,
+    BY_NUMBER
+};
 
 static struct text qualified_name(const struct trace *trace, const struct track *track,
                                   enum qualifier qualifier, struct buffer *name)
@@ -106,7 +114,8 @@ static void name_threads(struct build *build)
             claims.items[ids[i]]++;
         }
         for (size_t i = 0; i < build->threads.count; i++)
-            if (!build->threads.items[i].name && (qualifier == BY_NUMBER || claims.items[ids[i]] == 1))
+            if (!build->threads.items[i].name &&
+                (qualifier == BY_NUMBER || claims.items[ids[i]] == 1))
                 build->threads.items[i].name = text_copy(intern_text(&names, ids[i]));
     }
     free(ids);

@@ -40,7 +40,11 @@ enum clock_kind {
     CLOCK_KIND_ORDER,       /* no clock: times only say what came first */
 };
 
-enum lane_kind { LANE_MAIN, LANE_OVERLAP, LANE_ASYNC };
+enum lane_kind {
+    LANE_MAIN,
+    LANE_OVERLAP,
+    LANE_ASYNC
+};
 
 enum flow_step {
     FLOW_START,
