@@ -1,0 +1,64 @@
+"""How soon the first screen comes, and how long each key takes, through a pseudo-terminal."""
+import fcntl
+import os
+import pty
+import select
+import struct
+import termios
+import time
+
+ROWS, COLUMNS = 50, 200
+# Ctrl-L rewrites the screen, so it cannot mark a key's end. An unbound key can: it only draws one
+# more frame, with a message. Each key is timed with it, so the figures are an upper bound.
+PROBE, PROBE_ANSWER = b"%", b"lists the keys"
+KEYS = {
+    "Timeline: zoom and pan": "2a" + "+L" * 20 + "H" * 10 + "-" * 20,
+    "Timeline: move by call": "2" + "jjl" * 15 + "hk" * 10 + "Gg",
+    "Calls: scroll": "3" + "jl " * 20 + "G" + "k" * 10 + "g",
+    "Tree: scroll and fold": "4" + "jl" * 20 + "*b" + "lj" * 10 + "b",
+    "Functions: scroll and sort": "5" + "j " * 10 + ">" * 9,
+    "Flame: move and zoom": "6" + "jl+" * 10 + "-" * 10,
+    "Jump to the slowest call": "4\r\x7f" * 5 + "5\r\r\x7f\x7f" * 5,
+}
+
+
+class Browser:
+    def __init__(self, program, db):
+        self.pid, self.terminal = pty.fork()
+        if not self.pid:
+            fcntl.ioctl(0, termios.TIOCSWINSZ, struct.pack("HHHH", ROWS, COLUMNS, 0, 0))
+            os.execve(program, [program, db], {"TERM": "xterm-256color", "LC_ALL": "C.UTF-8"})
+
+    def wait_for(self, text):
+        seen = b""
+        while text not in seen:
+            if not select.select([self.terminal], [], [], 60)[0]:
+                raise TimeoutError(f"the screen never showed {text!r}")
+            seen = seen[-len(text):] + os.read(self.terminal, 1 << 16)
+
+    def press(self, key):
+        start = time.perf_counter()
+        os.write(self.terminal, key.encode() + PROBE)
+        self.wait_for(PROBE_ANSWER)
+        return time.perf_counter() - start
+
+    def close(self):
+        os.close(self.terminal)
+        os.waitpid(self.pid, 0)
+
+
+def first_screen(program, db):
+    start = time.perf_counter()
+    browser = Browser(program, db)
+    browser.wait_for(b"quit")
+    elapsed = time.perf_counter() - start
+    browser.close()
+    return elapsed
+
+
+def key_times(program, db, keys):
+    browser = Browser(program, db)
+    browser.wait_for(b"quit")
+    times = sorted(browser.press(key) for key in keys)
+    browser.close()
+    return times

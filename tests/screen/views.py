@@ -1,0 +1,207 @@
+"""Each view, and the ways between them."""
+import re
+
+import harness
+import shop
+import terminal
+
+
+class Shop(terminal.Case):
+    def setUp(self):
+        super().setUp()
+        self.open(self.load(shop.TRACE))
+
+
+class Output(Shop):
+    def test_opens_with_time_thread_and_writer(self):
+        self.see(r"1\.00 s +15 calls +2 threads +wall", r"─ Output .* 1 of 5 ─",
+                 r"▶ 0\.095 s +main +loaded 6 items +load$",
+                 r"0\.820 s +worker +retrying upload \(2/5\) +upload$")
+
+    def test_search_then_enter_stands_on_the_call_and_o_comes_back(self):
+        self.answer("/", "total is")
+        self.see(r"▶ .*order 1042")
+        self.press("Enter")
+        self.see(r"^  200 ms", r"▏check_total +100 ms", r"run › process › check_total +shop.py:88",
+                 r"total = -3.5 +strict = False +→ False")
+        self.press("k", "h", "o")
+        self.see(r"▶ .*order 1041 ok", "2 of 5")
+        self.press("BSpace", "BSpace")
+        self.see(r"▶ .*order 1042", without="Backspace back")
+
+    def test_left_and_right_pick_a_fragment(self):
+        self.press("G")
+        self.see("fragment 1 of 2", "run › report")
+        self.press("Right")
+        self.see("fragment 2 of 2", "run › footer")
+
+    def test_filter_hides_and_escape_shows_again(self):
+        self.answer("&", "^order")
+        self.see("order 1041", "order 1042", without="retrying|loaded 6")
+        self.answer("&", "x")
+        self.see("Nothing matches")
+        self.press("Escape")
+        self.see("retrying", "loaded 6")
+
+    def test_search_wraps_and_says_what_is_wrong(self):
+        self.answer("/", "order")
+        self.press("n", "n")
+        self.see(r"▶ .*order 1041", "went on from the start")
+        self.answer("/", "Order")
+        self.see("No match for Order")
+        self.answer("/", "(")
+        self.see(r"▶ .*order 1041", without="No match|q quit")
+
+    def test_go_to_time(self):
+        self.answer("@", "810ms")
+        self.see("run › process › check_total", r"at 0\.810000 s", r"▶ .*order 1042")
+        self.answer("@", "5s")
+        self.see("The trace runs from 0 to 1.00 s")
+
+
+class Timeline(Shop):
+    def test_moves_by_call_and_by_lane(self):
+        self.press("2")
+        for key, path in [("l", "run › process "), ("j", "run › process › price "),
+                          ("l", "run › process › price .*400 ms"), ("l", "› check_total "),
+                          ("J", "^   upload "), ("K", "^   run +shop")]:
+            self.press(key)
+            self.see(path)
+
+    def test_zooms_from_the_whole_run_to_nanoseconds(self):
+        self.press("2", "a")
+        self.see(r"^  1\.00 s +\[.*\]$", "▸main +▏run", "worker +▏upload")
+        self.press(*"+" * 40)
+        self.see("^  10 ns", r"0\.\d{9} s")
+        self.press(*"-" * 40)
+        self.see(r"^  1\.00 s")
+
+    def test_a_range_narrows_every_view(self):
+        self.press("j", "m")
+        self.see(r"0\.100 s \+ 200 ms", "order 1041", without="order 1042|loaded 6")
+        for view in "3456":
+            self.press(view)
+            self.see(f"─ {'Calls Tree Functions Flame'.split()[int(view) - 3]}", "price",
+                     without="check_total|find")
+        self.press("5")
+        self.see(r"100 ms +50\.0% +100 ms +1 .*price")
+        self.press("x")
+        self.see(r"500 ms +37\.0% +500 ms +2 .*price")
+
+    def test_narrows_to_a_thread(self):
+        self.press("j", "j", "j", "t", "5")
+        self.see("worker +wall", "upload", "1 of 1")
+
+    def test_call_pane_leads_up_the_stack(self):
+        self.press("j", "j", "BTab")
+        self.see("called from", r"600 ms +process\(order=1042\) → False +shop.py:30")
+        self.press("G", "k", "Enter")
+        self.see(r"run › process +shop.py:30 +600 ms, self 100 ms")
+
+
+class Calls(Shop):
+    def test_values_output_and_repeats(self):
+        self.press("3")
+        self.see(r"30\.0 ms +│ │ ▸ find ×6\n.*│ │ ▌ loaded 6 items\n"
+                 r".*200 ms +│ ▾ process\(order=1041\) → True")
+        self.press("j", "l")
+        self.see(r"find\(key=0\)", r"find\(key=5\)")
+        self.press("h", "h", "h")
+        self.see(r"▶ .*▸ load\n.*process")
+
+    def test_search_opens_folds_and_looks_in_values(self):
+        self.press("3")
+        self.answer("/", "key=4")
+        self.see(r"▶ .*find\(key=4\)")
+
+    def test_filter_lists_calls(self):
+        self.press("3")
+        self.answer("&", "price")
+        self.see(r"price\(\) → 12.5\n.*price\(\) → -3.5\n\n")
+
+    def test_rows_are_the_same_from_either_end(self):
+        def rows(screen):
+            return [row[3:] for row in screen.split("─ Call ─")[0].splitlines()[3:] if row]
+        self.resize(80, 50)
+        for narrow, count in [((), 17), (("1", "g", "j", "[", "j", "]"), 9)]:
+            self.press(*narrow, "3", "g")
+            down = rows(self.see("─ Calls", "▶ ▾ main", without="load" if narrow else None))
+            self.press("G")
+            self.assertEqual(rows(self.see(r"▶ .*upload")), down)
+            self.assertEqual(len(down), count)
+
+
+class Totals(Shop):
+    def test_tree_opens_the_hot_path_and_inverts(self):
+        self.press("4")
+        self.see(r"800 ms +59\.3% +200 ms +2 +│ ▾ process\n +500 ms .*│ │   price")
+        self.press("*", "b")
+        self.see("bottom-up", r"▶ .*▸ price")
+        self.press("l", "j", "Enter")
+        self.see(r"▏price +400 ms", "→ -3.5")
+
+    def test_functions_sort_and_lead_to_the_slowest_call(self):
+        self.press("5")
+        self.see(r"▶ +500 ms .*price +shop.py:40")
+        self.press(">", ">")
+        self.see("by calls", r"▶ .* 6 .*find")
+        self.answer("/", "process")
+        self.press("Enter")
+        self.see(r"▶ +600 ms .*order=1042.*\n +200 ms .*order=1041")
+        self.press("Enter")
+        self.see(r"▏process +600 ms")
+        self.press("BSpace", "BSpace")
+        self.see("by calls", r"▶ .*process")
+
+    def test_flame_zooms(self):
+        self.press("6")
+        self.see(r"▏run +74\.1% +▏upload", "1.35 s across")
+        self.press("j", "+")
+        self.see("800 ms across", without="upload")
+        self.press("-")
+        self.see("1.35 s across")
+
+
+class Mouse(Shop):
+    def test_clicks_select_open_and_sort(self):
+        self.click("order 1042")
+        self.see("› check_total")
+        self.click("order 1042")
+        self.see(r"▏check_total +100 ms", "Backspace back")
+        self.click("Functions")
+        self.click("median")
+        self.see("by median")
+
+    def test_wheel_scrolls_and_a_drag_marks_a_range(self):
+        self.mouse(65, 10, 4)
+        self.see("4 of 5")
+        self.press("2", "a")
+        self.see(r"^  1\.00 s")
+        x, y = self.place("▏run")
+        self.mouse(0, x, y)
+        self.mouse(0, x + 20, y, pressed=False)
+        self.see(r"0\.000 s \+ 3\d\d ms")
+
+
+class Help(terminal.Case):
+    def test_manual_has_the_keys_of_the_help(self):
+        self.open(self.load(shop.TRACE), size=(120, 130))
+        self.press("?")
+        screen = self.see("─ Help", "Go to that caller")
+        shown, section = set(), None
+        for row in screen.splitlines()[3:-1]:
+            if re.match(r"...\w", row):
+                section = row[3:]
+            elif row:
+                shown.add((section, *re.split(" {2,}", row[5:].replace("  or  ", " or "))))
+        manual = (harness.SOURCE / "man" / "tracetui-ui.7").read_text().replace("\\&", "")
+        written = {(part.split("\n")[0], keys.replace(" No or Ic ", " or "), text)
+                   for part in manual.split("\n.Ss ")[1:]
+                   for keys, text in re.findall(r"^\.It Ic (.*)\n(.*)\.$", part, re.M)}
+        self.assertGreater(len(shown), 50)
+        self.assertEqual(shown, written)
+
+    def test_an_unknown_key_names_the_help_key(self):
+        self.open(self.load(shop.TRACE))
+        self.press("%")
+        self.see(r"\? lists the keys")
