@@ -2,8 +2,10 @@
 
 #include "base/buffer.h"
 #include "base/files.h"
+#include "base/units.h"
 #include "cli/destination.h"
-#include "formats/format.h"
+#include "formats/log.h"
+#include "formats/strace/strace.h"
 #include "store/store.h"
 
 #include <errno.h>
@@ -12,9 +14,69 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+static const struct option_spec option_log = {"log", 0, "FILE",
+                                              "add a log with times as output; may be given again"};
+static const struct option_spec option_log_offset = {"log-offset", 0, "T",
+                                                     "add this, such as -2h, to the logs' times"};
+static const struct option_spec option_sample_type = {"sample-type", 0, "NAME",
+                                                      "read this pprof sample type or perf event"};
+
 static const char *shown_name(const char *path)
 {
     return strcmp(path, "-") ? path : "standard input";
+}
+
+static void read_traces(const struct invocation *invocation, char *const *paths, size_t count,
+                        struct trace *trace, struct error *error)
+{
+    struct read_options options = {.progress = progress_show,
+                                   .sample_type = option_value(invocation, &option_sample_type)};
+    struct buffer origins = {0};
+    for (size_t i = 0, family; i < count && !failed(error); i += MAX(family, 1)) {
+        const struct format *format = &format_strace;
+        store_begin_file(trace, shown_name(paths[i]));
+        family = strace_family_size(paths + i, count - i);
+        if (family)
+            strace_read_family(paths + i, family, trace, error);
+        else
+            format = format_read(paths[i], trace, &options, error);
+        buffer_printf(&origins, "%s%s", i ? ", " : "", shown_name(paths[i]));
+        if (family)
+            buffer_printf(&origins, " and %zu more", family - 1);
+        buffer_printf(&origins, " (%s)", format ? format->name : "");
+    }
+    trace_property(trace, "loaded_from", buffer_text(&origins));
+    buffer_free(&origins);
+}
+
+static bool parse_log_offset(const struct invocation *invocation, int64_t *offset)
+{
+    struct text text = text_of(option_value(invocation, &option_log_offset));
+    bool is_negative = text_starts(text, TEXT("-"));
+    *offset = 0;
+    if (!text.data)
+        return true;
+    if (!parse_duration(text_after(text, is_negative || text_starts(text, TEXT("+"))), offset) ||
+        *offset > MAX_TIME)
+        return false;
+    *offset *= is_negative ? -1 : 1;
+    return true;
+}
+
+static void read_logs(const struct invocation *invocation, struct trace *trace, struct error *error)
+{
+    struct survey survey = {0};
+    int64_t offset;
+    parse_log_offset(invocation, &offset);
+    trace_survey(trace, &survey);
+    for (size_t i = 0; i < invocation->options.count && !failed(error); i++) {
+        const struct given_option *given = &invocation->options.items[i];
+        if (given->spec == &option_log) {
+            store_begin_file(trace, shown_name(given->value));
+            log_read(given->value, offset, &survey, trace, error);
+        }
+    }
+    free(survey.threads.items);
 }
 
 static bool load_files(const struct invocation *invocation, char *const *paths, int count,
@@ -26,18 +88,11 @@ static bool load_files(const struct invocation *invocation, char *const *paths, 
     /* Past a limit on file size, a write should fail with a message. */
     signal(SIGXFSZ, SIG_IGN);
     struct trace *trace = store_create(destination, &options, &error);
-    struct buffer origins = {0};
-    for (int i = 0; trace && i < count && !failed(&error); i++) {
-        store_begin_file(trace, shown_name(paths[i]));
-        const struct format *format = format_read(paths[i], trace, progress_show, NULL, &error);
-        if (format)
-            buffer_printf(&origins, "%s%s (%s)", i ? ", " : "", shown_name(paths[i]), format->name);
-    }
     if (trace) {
-        trace_property(trace, "loaded_from", buffer_text(&origins));
+        read_traces(invocation, paths, count, trace, &error);
+        read_logs(invocation, trace, &error);
         store_finish(trace);
     }
-    buffer_free(&origins);
     progress_clear();
     if (failed(&error))
         tell("%s", error.message);
@@ -95,6 +150,15 @@ static int run_load(const struct invocation *invocation)
         if (is_same_file(invocation->operands[i], given))
             return usage_error(invocation, "%s is the trace itself; write the database elsewhere",
                                given);
+    for (size_t i = 0; given && i < invocation->options.count; i++)
+        if (invocation->options.items[i].spec == &option_log &&
+            is_same_file(invocation->options.items[i].value, given))
+            return usage_error(invocation, "%s is the log itself; write the database elsewhere",
+                               given);
+    if (!parse_log_offset(invocation, &(int64_t){0}))
+        return usage_error(invocation, "--log-offset takes a time such as 1.5s or -2h");
+    if (option_given(invocation, &option_log_offset) && !option_given(invocation, &option_log))
+        return usage_error(invocation, "--log-offset needs --log");
     char *path = destination_path(invocation);
     bool loaded =
         path && load_files(invocation, invocation->operands, invocation->operand_count, path);
@@ -110,6 +174,7 @@ const struct command command_load = {
     .summary = "Put trace files, or - for standard input, into a database",
     .least_operands = 1,
     .most_operands = INT_MAX,
-    .options = OPTIONS(&option_output, &option_force),
+    .options = OPTIONS(&option_output, &option_force, &option_log, &option_log_offset,
+                       &option_sample_type),
     .run = run_load,
 };

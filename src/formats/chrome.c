@@ -219,6 +219,7 @@ static void read_chrome(struct input *input, struct trace *trace)
 {
     struct chrome chrome = {.input = input, .trace = trace};
     read_documents(&chrome);
+    chrome_finish_samples(&chrome);
     chrome_name_threads(&chrome);
     if (chrome.latest > EARLIEST_EPOCH_TIME)
         trace_clock(trace, CLOCK_KIND_EPOCH, 0);

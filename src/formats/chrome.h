@@ -55,6 +55,8 @@ struct chrome {
     ARRAY(char *) names;
     ARRAY(struct chrome_thread) threads;
     uint32_t newest_thread;
+    struct intern profile_keys;
+    ARRAY(struct chrome_profile) profiles;
     struct buffer name, key, arguments, result, scratch;
 };
 
@@ -71,3 +73,7 @@ struct text chrome_values(struct chrome *chrome, const struct chrome_event *even
                           struct details *details);
 /* `args` as it stands, if it holds anything. */
 struct text chrome_plain_arguments(struct chrome *chrome, const struct chrome_event *event);
+
+/* Takes the event if it is part of a sampled profile. */
+bool chrome_add_samples(struct chrome *chrome, const struct chrome_event *event, struct text name);
+void chrome_finish_samples(struct chrome *chrome);

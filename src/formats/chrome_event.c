@@ -258,6 +258,8 @@ void chrome_add_event(struct chrome *chrome, const struct chrome_event *event)
     phase_handler *handler = handlers[(unsigned char)at.phase];
     if (at.phase == 'M') {
         add_metadata(chrome, event, at.name);
+    } else if ((at.phase == 'P' || at.phase == 'I') && chrome_add_samples(chrome, event, at.name)) {
+        chrome->events++;
     } else if (!handler) {
         chrome_notice(chrome, at.phase == 'P' ? "sample events skipped"
                                               : "events of no known phase skipped");

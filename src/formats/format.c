@@ -1,13 +1,16 @@
 #include "formats/format.h"
 
 #include "base/memory.h"
+#include "formats/reading.h"
+#include "formats/unreadable.h"
 
-#include <stdio.h>
 #include <sys/stat.h>
 
 /* The first that recognises a file reads it, so the strictest come first. */
 static const struct format *const formats[] = {
-    &format_chrome,
+    &format_uftrace,    &format_pprof, &format_perfetto, &format_speedscope,
+    &format_cpuprofile, &format_otlp,  &format_chrome,   &format_strace,
+    &format_perf,       &format_bash,  &format_folded,
 };
 
 static const struct format *read_directory(const char *path, struct trace *trace,
@@ -26,6 +29,11 @@ static const struct format *read_directory(const char *path, struct trace *trace
 static const struct format *recognise(const struct input *input)
 {
     struct text head = input_window(input);
+    const char *advice = unreadable_advice(head);
+    if (advice) {
+        error_set(input->error, "%s", advice);
+        return NULL;
+    }
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         if (formats[i]->recognise && formats[i]->recognise(head))
             return formats[i];
@@ -33,8 +41,6 @@ static const struct format *recognise(const struct input *input)
         error_set(input->error, "byte %zu: the gzip stream is cut or damaged", head.size);
     else if (!text_trim(head).size)
         error_set(input->error, "is empty");
-    else if (text_starts(head, TEXT("SQLite format 3")))
-        error_set(input->error, "is a database, not a trace file; open it as it is, unzipped");
     else
         error_set(input->error, "line 1: not a trace format that tracetui knows");
     return NULL;
@@ -45,16 +51,13 @@ static const struct format *read_file(struct input *input, struct trace *trace)
     const struct format *format = recognise(input);
     if (format)
         format->read(input, trace);
-    if (input->damaged) {
-        char place[48];
-        snprintf(place, sizeof place, "byte %lld", (long long)input_offset(input, input->end));
-        trace_notice(trace, "gzip streams cut or damaged", place, 1);
-    }
+    if (input->damaged)
+        notice_byte(trace, input_offset(input, input->end), "gzip streams cut or damaged");
     return format;
 }
 
-const struct format *format_read(const char *path, struct trace *trace, progress_function *progress,
-                                 void *context, struct error *error)
+const struct format *format_read(const char *path, struct trace *trace,
+                                 const struct read_options *options, struct error *error)
 {
     const struct format *format = NULL;
     struct error cause = {0};
@@ -63,8 +66,10 @@ const struct format *format_read(const char *path, struct trace *trace, progress
     if (strcmp(path, "-") && !stat(path, &status) && S_ISDIR(status.st_mode)) {
         format = read_directory(path, trace, &cause);
     } else {
-        if (input_open(&input, path, progress, context, &cause))
+        if (input_open(&input, path, options->progress, options->context, &cause)) {
+            input.sample_type = options->sample_type;
             format = read_file(&input, trace);
+        }
         input_close(&input);
     }
     if (failed(&cause))

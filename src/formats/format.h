@@ -16,8 +16,16 @@ struct format {
     void (*read_directory)(const char *path, struct trace *trace, struct error *error);
 };
 
-extern const struct format format_chrome, format_recording, format_strace;
+extern const struct format format_bash, format_chrome, format_cpuprofile, format_folded,
+    format_otlp, format_perf, format_perfetto, format_pprof, format_recording, format_speedscope,
+    format_strace, format_uftrace;
+
+struct read_options {
+    progress_function *progress; /* may be NULL */
+    void *context;
+    const char *sample_type; /* NULL for the file's default */
+};
 
 /* Reads a file or directory of any format. NULL, with the error set, on failure. */
-const struct format *format_read(const char *path, struct trace *trace, progress_function *progress,
-                                 void *context, struct error *error);
+const struct format *format_read(const char *path, struct trace *trace,
+                                 const struct read_options *options, struct error *error);

@@ -5,12 +5,13 @@
 #include "base/text.h"
 
 struct input {
-    const char *name;     /* for messages */
-    const char *at, *end; /* the window; a reader moves `at` past what it has used */
-    bool ended;           /* the file has nothing after `end` */
-    bool damaged;         /* it ended early, because its gzip stream is cut or corrupt */
-    int64_t line;         /* the number of the line that input_line gave last */
-    bool line_is_cut;     /* that line was the last, and had no line end */
+    const char *name;        /* for messages */
+    const char *at, *end;    /* the window; a reader moves `at` past what it has used */
+    bool ended;              /* the file has nothing after `end` */
+    bool damaged;            /* it ended early, because its gzip stream is cut or corrupt */
+    int64_t line;            /* the number of the line that input_line gave last */
+    bool line_is_cut;        /* that line was the last, and had no line end */
+    const char *sample_type; /* the one to read, if the user chose */
     struct error *error;
     struct input_file *file;
 };

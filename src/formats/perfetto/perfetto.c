@@ -1,0 +1,222 @@
+/* Perfetto's protobuf: a stream of packets, of which track events and their context are read. */
+#include "formats/format.h"
+#include "formats/perfetto/reader.h"
+#include "formats/scan.h"
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+enum {
+    TRACE_PACKET = 1,
+
+    PACKET_FTRACE = 1,
+    PACKET_CLOCKS = 6,
+    PACKET_TIME = 8,
+    PACKET_SEQUENCE = 10,
+    PACKET_EVENT = 11,
+    PACKET_INTERNED = 12,
+    PACKET_FLAGS = 13,
+    PACKET_CLEARS_STATE = 41,
+    PACKET_FOLLOWS_LOSS = 42,
+    PACKET_PROCESS = 43,
+    PACKET_THREAD = 44,
+    PACKET_COMPRESSED = 50,
+    PACKET_CLOCK_ID = 58,
+    PACKET_DEFAULTS = 59,
+    PACKET_TRACK = 60,
+    PACKET_FIELDS,
+
+    FLAG_CLEARS_STATE = 1,
+    FLAG_NEEDS_STATE = 2,
+    DEFAULTS_EVENT = 11,
+    EVENT_DEFAULTS_TRACK = 11,
+    THREAD_REFERENCE_TIME = 6,
+
+    LONGEST_HEAD = 20, /* of a field: two varints */
+    PACKETS_JUDGED = 16,
+    INFLATE_STEP = 256 << 10
+};
+
+static bool is_packet(const struct field *field)
+{
+    return field->number == TRACE_PACKET && field->type == WIRE_BYTES;
+}
+
+static bool recognise(struct text head)
+{
+    static const int telling[] = {PACKET_SEQUENCE, PACKET_EVENT, PACKET_TRACK, PACKET_CLOCKS,
+                                  PACKET_COMPRESSED};
+    struct field packet, fields[PACKET_FIELDS];
+    int count = 0, told = 0;
+    for (; count < PACKETS_JUDGED && field_take(&head, &packet); count++) {
+        if (!is_packet(&packet) || !message_fields(packet.bytes, fields, PACKET_FIELDS))
+            break;
+        for (size_t i = 0; i < COUNT_OF(telling); i++)
+            told += fields[telling[i]].number &&
+                    fields[telling[i]].type == (i ? WIRE_BYTES : WIRE_VARINT);
+    }
+    /* A text that starts with a blank line can pass for one packet. */
+    return told > 1 || (told && (count > 1 || !head.size));
+}
+
+static struct sequence *sequence_of(struct perfetto *perfetto, uint64_t id)
+{
+    int64_t *number = map_at(&perfetto->sequence_by_id, id);
+    if (!*number) {
+        *ARRAY_ADD(perfetto->sequences) = (struct sequence){0};
+        *number = (int64_t)perfetto->sequences.count;
+    }
+    return &perfetto->sequences.items[*number - 1];
+}
+
+static void clear_state(struct sequence *sequence)
+{
+    map_free(&sequence->interned);
+    map_free(&sequence->counters);
+    sequence->counter_values.count = sequence->event_defaults.size = 0;
+    sequence->default_clock = sequence->default_track = 0;
+    sequence->has_lost_state = false;
+}
+
+static void read_defaults(struct sequence *sequence, struct text defaults)
+{
+    struct field fields[PACKET_FIELDS];
+    message_fields(defaults, fields, PACKET_FIELDS);
+    sequence->default_clock = fields[PACKET_CLOCK_ID].value;
+    buffer_set(&sequence->event_defaults, fields[DEFAULTS_EVENT].bytes);
+    message_fields(buffer_text(&sequence->event_defaults), fields, EVENT_DEFAULTS_TRACK + 1);
+    sequence->default_track = fields[EVENT_DEFAULTS_TRACK].value;
+}
+
+static void read_old_thread(struct perfetto *perfetto, struct sequence *sequence,
+                            struct text thread)
+{
+    struct field fields[THREAD_REFERENCE_TIME + 1];
+    message_fields(thread, fields, COUNT_OF(fields));
+    sequence->thread = perfetto_read_thread(perfetto, thread, &(int64_t){0});
+    sequence->legacy_time = (int64_t)fields[THREAD_REFERENCE_TIME].value;
+}
+
+static void read_context(struct perfetto *perfetto, struct sequence *sequence,
+                         const struct field *fields)
+{
+    if (fields[PACKET_FLAGS].value & FLAG_CLEARS_STATE || fields[PACKET_CLEARS_STATE].value)
+        clear_state(sequence);
+    else if (fields[PACKET_FOLLOWS_LOSS].value)
+        sequence->has_lost_state = true;
+    if (fields[PACKET_DEFAULTS].number)
+        read_defaults(sequence, fields[PACKET_DEFAULTS].bytes);
+    if (fields[PACKET_CLOCKS].number)
+        perfetto_read_clocks(perfetto, sequence, fields[PACKET_CLOCKS].bytes);
+    if (fields[PACKET_TRACK].number)
+        perfetto_read_track(perfetto, fields[PACKET_TRACK].bytes);
+    if (fields[PACKET_PROCESS].number)
+        perfetto_read_process(perfetto, fields[PACKET_PROCESS].bytes);
+    if (fields[PACKET_THREAD].number)
+        read_old_thread(perfetto, sequence, fields[PACKET_THREAD].bytes);
+}
+
+/* Gives the packets that it holds in compressed form, if any. */
+static struct text read_packet(struct perfetto *perfetto, struct text packet)
+{
+    struct field fields[PACKET_FIELDS];
+    if (!message_fields(packet, fields, PACKET_FIELDS)) {
+        notice_byte(perfetto->trace, perfetto->offset, "damaged packets skipped");
+        return NO_TEXT;
+    }
+    struct sequence *sequence = sequence_of(perfetto, fields[PACKET_SEQUENCE].value);
+    read_context(perfetto, sequence, fields);
+    /* A message may come in several parts. */
+    for (struct field field; fields[PACKET_INTERNED].number && field_take(&packet, &field);)
+        if (field.number == PACKET_INTERNED)
+            perfetto_read_interned(perfetto, sequence, field.bytes);
+    int64_t time;
+    uint64_t clock =
+        fields[PACKET_CLOCK_ID].number ? fields[PACKET_CLOCK_ID].value : sequence->default_clock;
+    bool has_time = fields[PACKET_TIME].number &&
+                    perfetto_time(perfetto, sequence, clock, fields[PACKET_TIME].value, &time);
+    if (fields[PACKET_FTRACE].number)
+        notice_byte(perfetto->trace, perfetto->offset, "packets of kernel events skipped");
+    if (fields[PACKET_EVENT].number && sequence->has_lost_state &&
+        fields[PACKET_FLAGS].value & FLAG_NEEDS_STATE)
+        notice_byte(perfetto->trace, perfetto->offset, "events after lost packets skipped");
+    else if (fields[PACKET_EVENT].number)
+        perfetto_read_event(perfetto, sequence, fields[PACKET_EVENT].bytes,
+                            has_time ? &time : NULL);
+    return fields[PACKET_COMPRESSED].bytes;
+}
+
+static void read_compressed(struct perfetto *perfetto, struct text bytes)
+{
+    struct buffer plain = {0};
+    z_stream stream = {.next_in = (const Bytef *)bytes.data, .avail_in = (uInt)bytes.size};
+    int status = inflateInit(&stream);
+    while (status == Z_OK && plain.size < MAX_EVENT_SIZE) {
+        stream.next_out = (Bytef *)buffer_room(&plain, INFLATE_STEP);
+        stream.avail_out = INFLATE_STEP;
+        status = inflate(&stream, Z_NO_FLUSH);
+        plain.size += INFLATE_STEP - stream.avail_out;
+    }
+    inflateEnd(&stream);
+    struct text rest = buffer_text(&plain);
+    for (struct field field; field_take(&rest, &field) && is_packet(&field);)
+        read_packet(perfetto, field.bytes);
+    if (status != Z_STREAM_END || rest.size)
+        notice_byte(perfetto->trace, perfetto->offset, "damaged packets skipped");
+    buffer_free(&plain);
+}
+
+static void read_packets(struct perfetto *perfetto, struct input *input)
+{
+    while (!trace_failed(perfetto->trace) &&
+           (input_need(input, LONGEST_HEAD) || input->at < input->end)) {
+        struct text rest = input_window(input);
+        struct field packet;
+        perfetto->offset = input_offset(input, input->at);
+        bool is_whole = field_take_head(&rest, &packet);
+        if (is_whole && (!is_packet(&packet) || packet.value >= MAX_EVENT_SIZE - LONGEST_HEAD)) {
+            notice_byte(perfetto->trace, perfetto->offset, "files read only up to damage");
+            return;
+        }
+        size_t head_size = (size_t)(rest.data - input->at);
+        if (!is_whole || !input_need(input, head_size + packet.value)) {
+            notice_byte(perfetto->trace, perfetto->offset,
+                        input->ended ? "files cut short" : "files read only up to damage");
+            return;
+        }
+        struct text compressed =
+            read_packet(perfetto, (struct text){input->at + head_size, packet.value});
+        if (compressed.size)
+            read_compressed(perfetto, compressed);
+        input->at += head_size + packet.value;
+    }
+}
+
+static void read_perfetto(struct input *input, struct trace *trace)
+{
+    struct perfetto perfetto = {.trace = trace};
+    read_packets(&perfetto, input);
+    if (!perfetto.has_events && !trace_failed(trace))
+        error_set(input->error, "is a Perfetto trace with no track events; convert it with: "
+                                "traceconv json FILE trace.json");
+    for (size_t i = 0; i < perfetto.sequences.count; i++) {
+        struct sequence *sequence = &perfetto.sequences.items[i];
+        clear_state(sequence);
+        free(sequence->counter_values.items);
+        free(sequence->clocks.items);
+        buffer_free(&sequence->event_defaults);
+    }
+    free(perfetto.sequences.items);
+    free(perfetto.tracks.items);
+    free(perfetto.clocks.items);
+    map_free(&perfetto.sequence_by_id);
+    map_free(&perfetto.track_by_uuid);
+    map_free(&perfetto.open_flows);
+    intern_free(&perfetto.interned);
+    buffer_free(&perfetto.arguments);
+    buffer_free(&perfetto.value);
+    buffer_free(&perfetto.scratch);
+}
+
+const struct format format_perfetto = {
+    .name = "perfetto", .recognise = recognise, .read = read_perfetto};

@@ -1,0 +1,93 @@
+/* What the parts of the Perfetto reader share. Field numbers are those of perfetto_trace.proto. */
+#pragma once
+
+#include "base/intern.h"
+#include "base/map.h"
+#include "formats/protobuf.h"
+#include "formats/reading.h"
+
+enum {
+    FIRST_SEQUENCE_CLOCK = 64,
+    SEQUENCE_CLOCKS = 64
+};
+
+/* Fields of InternedData. */
+enum interned_kind {
+    INTERNED_CATEGORY = 1,
+    INTERNED_EVENT_NAME = 2,
+    INTERNED_ANNOTATION_NAME = 3,
+    INTERNED_SOURCE_LOCATION = 4,
+    INTERNED_LOG_BODY = 20,
+    INTERNED_ANNOTATION_STRING = 29,
+};
+
+struct clock {
+    uint64_t id;
+    bool is_incremental;
+    int64_t unit, last, offset; /* in nanoseconds; the offset leads to the trace's clock */
+};
+
+/* The packets of one writer, which leave out what its earlier ones have said. */
+struct sequence {
+    struct map interned; /* by kind and id, a number in the reader's `interned` */
+    struct map counters; /* by track, 1 + an index of `counter_values` */
+    ARRAY(double) counter_values;
+    ARRAY(struct clock) clocks;
+    struct buffer event_defaults;
+    uint64_t default_clock, default_track;
+    bool has_lost_state;
+    uint32_t thread;     /* from an old-style thread descriptor */
+    int64_t legacy_time; /* in microseconds */
+};
+
+struct track {
+    uint64_t uuid, parent;
+    int64_t pid;
+    uint32_t name;   /* in the reader's `interned` */
+    uint32_t thread; /* if its slices are a thread's calls */
+    bool is_process, is_counter, is_thread_time, is_incremental;
+    double unit;
+};
+
+struct perfetto {
+    struct trace *trace;
+    int64_t offset; /* of the packet being read */
+    ARRAY(struct sequence) sequences;
+    ARRAY(struct track) tracks;
+    struct map sequence_by_id, track_by_uuid; /* index + 1 */
+    struct map open_flows;
+    ARRAY(struct clock) clocks;
+    struct intern interned;
+    size_t own_lanes;
+    bool has_events;
+    struct buffer arguments, value, scratch;
+};
+
+/* clocks.c */
+void perfetto_read_clocks(struct perfetto *perfetto, struct sequence *sequence,
+                          struct text snapshot);
+/* False if the time cannot be put on the trace's clock. Moves an incremental clock on. */
+bool perfetto_time(struct perfetto *perfetto, struct sequence *sequence, uint64_t clock_id,
+                   uint64_t timestamp, int64_t *time);
+
+/* tracks.c */
+struct track *perfetto_track(struct perfetto *perfetto, uint64_t uuid);
+void perfetto_read_track(struct perfetto *perfetto, struct text descriptor);
+uint32_t perfetto_read_thread(struct perfetto *perfetto, struct text descriptor, int64_t *pid);
+int64_t perfetto_read_process(struct perfetto *perfetto, struct text descriptor);
+/* The thread that a track's events belong with, which may be just one of its process. */
+uint32_t perfetto_track_thread(struct perfetto *perfetto, struct track *track);
+
+/* annotations.c */
+void perfetto_read_interned(struct perfetto *perfetto, struct sequence *sequence, struct text data);
+/* The whole entry for a source location, and the string for any other kind. */
+struct text perfetto_interned(const struct perfetto *perfetto, const struct sequence *sequence,
+                              enum interned_kind kind, uint64_t id);
+/* Each adds a member to `arguments`. */
+void perfetto_add_annotation(struct perfetto *perfetto, const struct sequence *sequence,
+                             struct text annotation);
+void perfetto_add_location(struct perfetto *perfetto, struct text name, struct text location);
+
+/* events.c. `time` is NULL if the packet has none. */
+void perfetto_read_event(struct perfetto *perfetto, struct sequence *sequence, struct text message,
+                         const int64_t *time);

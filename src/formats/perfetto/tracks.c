@@ -1,0 +1,121 @@
+/* Tracks: threads, processes, counters, and lanes for what belongs to no thread. */
+#include "formats/perfetto/reader.h"
+
+enum {
+    TRACK_UUID = 1,
+    TRACK_NAME = 2,
+    TRACK_PROCESS = 3,
+    TRACK_THREAD = 4,
+    TRACK_PARENT = 5,
+    TRACK_COUNTER = 8,
+    TRACK_STATIC_NAME = 10,
+    TRACK_ATRACE_NAME = 13,
+    PID = 1,
+    THREAD_TID = 2,
+    THREAD_NAME = 5,
+    PROCESS_COMMAND_LINE = 2,
+    PROCESS_NAME = 6,
+    COUNTER_TYPE = 1,
+    COUNTER_UNIT = 4,
+    COUNTER_IS_INCREMENTAL = 5,
+    INNER_FIELDS = 7,
+    COUNTER_TYPE_THREAD_TIME = 1,
+
+    MAX_ANCESTORS = 32,
+    /* Past so many, named tracks share lanes as unnamed ones do. */
+    MAX_OWN_LANES = 64
+};
+
+struct track *perfetto_track(struct perfetto *perfetto, uint64_t uuid)
+{
+    int64_t *number = map_at(&perfetto->track_by_uuid, uuid);
+    if (!*number) {
+        *ARRAY_ADD(perfetto->tracks) = (struct track){.uuid = uuid, .unit = 1};
+        *number = (int64_t)perfetto->tracks.count;
+    }
+    return &perfetto->tracks.items[*number - 1];
+}
+
+uint32_t perfetto_read_thread(struct perfetto *perfetto, struct text descriptor, int64_t *pid)
+{
+    struct field fields[INNER_FIELDS];
+    message_fields(descriptor, fields, INNER_FIELDS);
+    *pid = (int64_t)fields[PID].value;
+    uint32_t thread = numbered_thread(perfetto->trace, *pid, (int64_t)fields[THREAD_TID].value);
+    if (fields[THREAD_NAME].bytes.size)
+        trace_name_thread(perfetto->trace, thread, fields[THREAD_NAME].bytes);
+    return thread;
+}
+
+int64_t perfetto_read_process(struct perfetto *perfetto, struct text descriptor)
+{
+    struct field fields[INNER_FIELDS];
+    message_fields(descriptor, fields, INNER_FIELDS);
+    struct text name = fields[PROCESS_NAME].bytes;
+    for (struct field field; !name.size && field_take(&descriptor, &field);)
+        name = field.number == PROCESS_COMMAND_LINE ? field.bytes : name;
+    int64_t pid = (int64_t)fields[PID].value;
+    if (name.size)
+        trace_name_process(perfetto->trace, text_of(id_label(pid).text), name);
+    return pid;
+}
+
+static void read_counter(struct track *track, struct text descriptor)
+{
+    struct field fields[INNER_FIELDS];
+    message_fields(descriptor, fields, INNER_FIELDS);
+    track->is_counter = true;
+    track->is_thread_time = fields[COUNTER_TYPE].value == COUNTER_TYPE_THREAD_TIME;
+    track->is_incremental = fields[COUNTER_IS_INCREMENTAL].value;
+    track->unit = fields[COUNTER_UNIT].value ? (double)(int64_t)fields[COUNTER_UNIT].value : 1;
+}
+
+void perfetto_read_track(struct perfetto *perfetto, struct text descriptor)
+{
+    static const int name_fields[] = {TRACK_NAME, TRACK_STATIC_NAME, TRACK_ATRACE_NAME};
+    struct field fields[TRACK_ATRACE_NAME + 1];
+    message_fields(descriptor, fields, COUNT_OF(fields));
+    struct track *track = perfetto_track(perfetto, fields[TRACK_UUID].value);
+    if (fields[TRACK_PARENT].value)
+        track->parent = fields[TRACK_PARENT].value;
+    for (size_t i = 0; i < COUNT_OF(name_fields); i++)
+        if (fields[name_fields[i]].bytes.size)
+            track->name = intern_add(&perfetto->interned, fields[name_fields[i]].bytes);
+    if (fields[TRACK_COUNTER].number)
+        read_counter(track, fields[TRACK_COUNTER].bytes);
+    if (fields[TRACK_PROCESS].number) {
+        track->pid = perfetto_read_process(perfetto, fields[TRACK_PROCESS].bytes);
+        track->is_process = true;
+    }
+    if (fields[TRACK_THREAD].number)
+        track->thread = perfetto_read_thread(perfetto, fields[TRACK_THREAD].bytes, &track->pid);
+}
+
+static int64_t track_pid(const struct perfetto *perfetto, const struct track *track)
+{
+    for (int i = 0; i < MAX_ANCESTORS && !track->pid; i++) {
+        int64_t number = track->parent ? map_get(&perfetto->track_by_uuid, track->parent) : 0;
+        if (!number)
+            break;
+        track = &perfetto->tracks.items[number - 1];
+    }
+    return track->pid;
+}
+
+uint32_t perfetto_track_thread(struct perfetto *perfetto, struct track *track)
+{
+    if (track->thread)
+        return track->thread;
+    int64_t pid = track_pid(perfetto, track);
+    if (!track->name || track->is_counter || track->is_process ||
+        perfetto->own_lanes == MAX_OWN_LANES)
+        return numbered_thread(perfetto->trace, pid, pid);
+    perfetto->scratch.size = 0;
+    buffer_printf(&perfetto->scratch, "track %zu", ++perfetto->own_lanes);
+    track->thread =
+        trace_thread(perfetto->trace, text_of(id_label(pid).text), buffer_text(&perfetto->scratch));
+    trace_name_thread(perfetto->trace, track->thread,
+                      intern_text(&perfetto->interned, track->name));
+    trace_rank_thread(perfetto->trace, track->thread, 1);
+    return track->thread;
+}

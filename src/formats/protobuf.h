@@ -1,0 +1,50 @@
+/* The wire format of protocol buffers. Every length is checked against the bytes at hand. */
+#pragma once
+
+#include "base/text.h"
+
+enum wire_type {
+    WIRE_VARINT = 0,
+    WIRE_FIXED64 = 1,
+    WIRE_BYTES = 2,
+    WIRE_FIXED32 = 5
+};
+
+struct field {
+    uint64_t number;
+    enum wire_type type;
+    uint64_t value;    /* for WIRE_BYTES, their length */
+    struct text bytes; /* empty for any other type */
+};
+
+/* Takes a field's number, type and value, but not its bytes. */
+bool field_take_head(struct text *message, struct field *field);
+/* False at the end of the message, or at a fault, which leaves `message` not empty. */
+bool field_take(struct text *message, struct field *field);
+bool message_is_whole(struct text message);
+
+/* Puts each field numbered below `count` at its number; the last one wins. Those absent are all
+ * zero. False if the message is damaged. */
+bool message_fields(struct text message, struct field *fields, size_t count);
+
+/* The values of a repeated field of numbers, packed or not. */
+struct repeated {
+    struct text message;
+    uint64_t number;
+    enum wire_type type;
+    struct text packed;
+};
+
+static inline struct repeated repeated_in(struct text message, uint64_t number, enum wire_type type)
+{
+    return (struct repeated){message, number, type, NO_TEXT};
+}
+
+bool repeated_take(struct repeated *repeated, uint64_t *value);
+
+static inline double as_double(uint64_t bits)
+{
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}

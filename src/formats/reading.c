@@ -1,0 +1,46 @@
+#include "formats/reading.h"
+
+#include <stdio.h>
+
+static void notice_at(struct trace *trace, const char *kind, const char *unit, int64_t number)
+{
+    char place[48];
+    snprintf(place, sizeof place, "%s %lld", unit, (long long)number);
+    trace_notice(trace, kind, place, 1);
+}
+
+void notice_line(struct trace *trace, const struct input *input, const char *kind)
+{
+    notice_at(trace, kind, "line", input->line);
+}
+
+void notice_byte(struct trace *trace, int64_t offset, const char *kind)
+{
+    notice_at(trace, kind, "byte", offset);
+}
+
+struct label id_label(int64_t id)
+{
+    struct label label;
+    snprintf(label.text, sizeof label.text, "%lld", (long long)id);
+    return label;
+}
+
+uint32_t numbered_thread(struct trace *trace, int64_t pid, int64_t tid)
+{
+    return trace_thread(trace, text_of(id_label(pid).text), text_of(id_label(tid).text));
+}
+
+bool parse_seconds(struct text text, int64_t *ns)
+{
+    return parse_decimal(text, 9, ns) && is_time(*ns);
+}
+
+int64_t time_of_day_after(int64_t previous, int64_t time_of_day)
+{
+    int64_t time = previous - previous % DAY + time_of_day;
+    /* A smaller step back is lines out of order, or the end of summer time. */
+    if (time < previous - DAY / 12 && is_time(time + DAY))
+        return time + DAY;
+    return time >= DAY && time > previous + DAY - 60 * SECOND ? time - DAY : time;
+}

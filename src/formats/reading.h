@@ -1,0 +1,25 @@
+/* Small things that most readers need. */
+#pragma once
+
+#include "base/units.h"
+#include "formats/input.h"
+#include "trace/trace.h"
+
+/* Counts one thing skipped or repaired, at the line read last or at a byte. */
+void notice_line(struct trace *trace, const struct input *input, const char *kind);
+void notice_byte(struct trace *trace, int64_t offset, const char *kind);
+
+/* A number as the text of an id. */
+struct label id_label(int64_t id);
+uint32_t numbered_thread(struct trace *trace, int64_t pid, int64_t tid);
+
+static inline bool is_time(int64_t time)
+{
+    return time >= -MAX_TIME && time <= MAX_TIME;
+}
+
+/* A decimal number of seconds, as nanoseconds within MAX_TIME. */
+bool parse_seconds(struct text text, int64_t *ns);
+
+/* Puts a time of day on the day that follows from the time before it, which may be days on. */
+int64_t time_of_day_after(int64_t previous, int64_t time_of_day);

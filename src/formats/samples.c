@@ -1,0 +1,115 @@
+#include "formats/samples.h"
+
+#include "base/units.h"
+
+struct sampled_thread {
+    frame_list open;
+    struct details readings;
+    int64_t time, interval; /* of the last sample */
+};
+
+void frames_reverse(frame_list *frames)
+{
+    for (size_t i = 0; i < frames->count / 2; i++) {
+        uint32_t kept = frames->items[i];
+        frames->items[i] = frames->items[frames->count - 1 - i];
+        frames->items[frames->count - 1 - i] = kept;
+    }
+}
+
+void samples_weigh_in(struct trace *trace, struct text unit)
+{
+    trace_property(trace, "weight_unit", unit);
+}
+
+static void add_amounts(struct details *details, int64_t count, int64_t weight)
+{
+    if (count != UNKNOWN)
+        details_measure(details, MEASURE_SAMPLES,
+                        add_clamped(details->measure[MEASURE_SAMPLES], count));
+    if (weight != UNKNOWN)
+        details_measure(details, MEASURE_WEIGHT,
+                        add_clamped(details->measure[MEASURE_WEIGHT], weight));
+}
+
+/* A sample with no frames still counts towards the whole. */
+static const uint32_t *frames_of(struct trace *trace, struct sample sample, uint32_t *stand_in,
+                                 size_t *depth)
+{
+    *depth = MAX(sample.frames->count, 1);
+    if (sample.frames->count)
+        return sample.frames->items;
+    *stand_in = trace_function(trace, TEXT("[no stack]"), NO_TEXT, 0);
+    return stand_in;
+}
+
+void sample_total(struct trace *trace, uint32_t thread, struct sample sample)
+{
+    struct details amounts = {.flags = CALL_UNCOUNTED};
+    uint32_t stand_in;
+    size_t depth;
+    const uint32_t *frames = frames_of(trace, sample, &stand_in, &depth);
+    add_amounts(&amounts, sample.count, sample.weight);
+    for (size_t i = 0; i < depth; i++)
+        trace_total(trace, thread, (uint32_t)i, frames[i], UNKNOWN, &amounts);
+}
+
+static void close_down_to(struct sampler *sampler, uint32_t thread, size_t depth, int64_t time)
+{
+    struct sampled_thread *state = &sampler->threads.items[thread];
+    while (state->open.count > depth)
+        trace_leave(sampler->trace, thread, time, state->open.items[--state->open.count],
+                    &state->readings);
+}
+
+static void close_all(struct sampler *sampler, uint32_t thread)
+{
+    const struct sampled_thread *state = &sampler->threads.items[thread];
+    close_down_to(sampler, thread, 0, MIN(state->time + state->interval, MAX_TIME));
+}
+
+/* Follows the pace of the samples, but is not stretched much by one pause. */
+static int64_t estimate_interval(const struct sampled_thread *state, int64_t time)
+{
+    if (!state->open.count)
+        return MILLISECOND;
+    return MIN(MAX(time - state->time, 100 * MICROSECOND), state->interval + state->interval / 2);
+}
+
+void sample_at(struct sampler *sampler, uint32_t thread, int64_t time, int64_t interval,
+               struct sample sample)
+{
+    ARRAY_RESERVE(sampler->threads, (size_t)thread + 1);
+    sampler->threads.count = MAX(sampler->threads.count, (size_t)thread + 1);
+    struct sampled_thread *state = &sampler->threads.items[thread];
+    if (state->open.count)
+        time = MAX(time, state->time);
+    interval = MIN(interval == UNKNOWN ? estimate_interval(state, time) : interval, MAX_TIME / 2);
+    if (state->open.count && (time - state->time) / 2 > state->interval)
+        close_all(sampler, thread);
+
+    uint32_t stand_in;
+    size_t depth, shared = 0;
+    const uint32_t *frames = frames_of(sampler->trace, sample, &stand_in, &depth);
+    while (shared < MIN(depth, state->open.count) && frames[shared] == state->open.items[shared])
+        shared++;
+    close_down_to(sampler, thread, shared, time);
+    state->readings.flags = CALL_UNCOUNTED | CALL_UNTIMED;
+    add_amounts(&state->readings, MIN(sample.count, 0), MIN(sample.weight, 0));
+    for (; shared < depth; shared++) {
+        trace_enter(sampler->trace, thread, time, frames[shared], &state->readings);
+        *ARRAY_ADD(state->open) = frames[shared];
+    }
+    add_amounts(&state->readings, sample.count, sample.weight);
+    state->time = time;
+    state->interval = interval;
+}
+
+void sampler_finish(struct sampler *sampler)
+{
+    for (uint32_t thread = 0; thread < sampler->threads.count; thread++) {
+        close_all(sampler, thread);
+        free(sampler->threads.items[thread].open.items);
+    }
+    free(sampler->threads.items);
+}

@@ -1,0 +1,34 @@
+/* Sampled stacks to events, in the same way for every profiler. */
+#pragma once
+
+#include "base/memory.h"
+#include "trace/trace.h"
+
+/* Functions, outermost first. Free `items` when done. */
+typedef ARRAY(uint32_t) frame_list;
+
+void frames_reverse(frame_list *frames);
+
+struct sample {
+    const frame_list *frames;
+    int64_t count;  /* or UNKNOWN */
+    int64_t weight; /* or UNKNOWN */
+};
+
+/* Names the unit of all weights; "ns" if they are time. */
+void samples_weigh_in(struct trace *trace, struct text unit);
+
+/* A sample with no time. */
+void sample_total(struct trace *trace, uint32_t thread, struct sample sample);
+
+/* Samples with times. Frames that consecutive stacks share become one bar on the timeline. */
+struct sampler {
+    struct trace *trace;
+    ARRAY(struct sampled_thread) threads;
+};
+
+/* It is drawn up to the thread's next sample if that comes within twice `interval`, and otherwise
+ * for `interval`. An UNKNOWN interval is estimated. */
+void sample_at(struct sampler *sampler, uint32_t thread, int64_t time, int64_t interval,
+               struct sample sample);
+void sampler_finish(struct sampler *sampler);

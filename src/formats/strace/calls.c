@@ -1,0 +1,169 @@
+/* A system call as a call of the trace, and what it does to its thread. */
+#include "formats/strace/reader.h"
+
+#include "trace/values.h"
+
+#include <stdio.h>
+
+/* strace names some arguments itself, as in flags=SIGCHLD. */
+static struct text take_own_name(struct text *value)
+{
+    struct text rest = *value, name = take_while(&rest, is_name_character);
+    if (!name.size || !take_prefix(&rest, TEXT("=")))
+        return NO_TEXT;
+    *value = rest;
+    return name;
+}
+
+static struct text readable(struct strace *strace, struct text value)
+{
+    if (!memchr(value.data, '\\', value.size))
+        return value;
+    strace->spelling.size = 0;
+    strace_add_readable(&strace->spelling, value, &strace->bytes);
+    return buffer_text(&strace->spelling);
+}
+
+static struct text name_arguments(struct strace *strace, const struct call_text *call,
+                                  struct text rest)
+{
+    struct text names = text_of(strace_argument_names(call_name(call)));
+    strace->arguments.size = 0;
+    if (call->lacks_start && rest.size)
+        argument_add(&strace->arguments, TEXT("last_arguments"), readable(strace, rest));
+    for (int number = 1; rest.size && !call->lacks_start; number++) {
+        char numbered[16];
+        struct text value = strace_take_argument(&rest), name = take_word(&names);
+        struct text own_name = take_own_name(&value);
+        if (own_name.size)
+            name = own_name;
+        else if (!name.size)
+            name = (struct text){numbered, snprintf(numbered, sizeof numbered, "arg%d", number)};
+        if (value.size)
+            argument_add(&strace->arguments, name, readable(strace, value));
+    }
+    return buffer_text(&strace->arguments);
+}
+
+static struct text string_at(struct strace *strace, struct text arguments, int index)
+{
+    struct text quoted = strace_argument(arguments, index);
+    strace->bytes.size = 0;
+    strace_take_string(&quoted, &strace->bytes);
+    return buffer_text(&strace->bytes);
+}
+
+static void set_command(struct strace *strace, struct text argv)
+{
+    struct buffer *command = &strace->spelling;
+    command->size = 0;
+    if (!take_prefix(&argv, TEXT("[")))
+        return;
+    while (argv.size) {
+        struct text word = strace_take_argument(&argv);
+        if (command->size)
+            buffer_add_char(command, ' ');
+        if (!strace_take_string(&word, command))
+            buffer_add(command, TEXT("..."));
+    }
+    trace_property(strace->trace, "command", buffer_text(command));
+    strace->has_command = true;
+}
+
+static void follow_exec(struct strace *strace, struct task *task, struct text arguments, int index)
+{
+    struct text program = base_name(string_at(strace, arguments, index));
+    if (program.size)
+        task_name(strace, task, program);
+    if (!strace->has_command && task == strace->tasks.items[0])
+        set_command(strace, strace_argument(arguments, index + 1));
+}
+
+static void follow_exit(struct strace *strace, struct task *task, struct text name,
+                        struct text status)
+{
+    task->is_exiting = true;
+    /* With -qq no later line says it. */
+    int64_t code = take_number(&status);
+    if (code >= 0 && text_equal(name, TEXT("exit_group")) &&
+        task->process_id == strace->tasks.items[0]->process_id)
+        trace_property(strace->trace, "exit", text_of(id_label(code % 256).text));
+}
+
+static void follow(struct strace *strace, struct task *task, struct text name,
+                   struct text arguments, int64_t result)
+{
+    if (!descriptors_follow(&task->descriptors, name, arguments, result))
+        notice_line(strace->trace, strace->input, "copies of console descriptors not followed");
+    if (result > 0 && is_clone(name))
+        task_cloned(strace, task, arguments, result);
+    else if (!result && text_starts(name, TEXT("execve")))
+        follow_exec(strace, task, arguments, text_equal(name, TEXT("execveat")));
+    else if (text_starts(name, TEXT("exit")))
+        follow_exit(strace, task, name, arguments);
+    else if (!task->id && text_equal(name, TEXT("set_tid_address")))
+        task_identify(strace, task, result);
+    else if (!result && text_equal(name, TEXT("prctl")) &&
+             text_starts(arguments, TEXT("PR_SET_NAME")))
+        task_name(strace, task, string_at(strace, arguments, 1));
+}
+
+static struct details outcome(struct strace *strace, const struct ended_call *ended)
+{
+    struct details details = {.flags = ended->ending.duration == UNKNOWN ? CALL_UNTIMED : 0};
+    struct text result = ended->ending.result;
+    if (result.size && !text_equal(result, TEXT("?"))) {
+        strace->result.size = 0;
+        value_add(&strace->result, result);
+        details.result = buffer_text(&strace->result);
+    } else if (!text_starts(call_name(&ended->call), TEXT("exit"))) {
+        details.flags |= CALL_UNFINISHED;
+    }
+    return details;
+}
+
+/* A thread's calls follow each other, even where the log's times are too coarse to show it. */
+static void place(struct strace *strace, const struct ended_call *ended, int64_t *start,
+                  int64_t *end)
+{
+    int64_t duration = ended->ending.duration;
+    *start = ended->call.time;
+    if (ended->call.lacks_start && duration != UNKNOWN && strace->stamp)
+        *start -= duration;
+    *start = MAX(*start, ended->task->thread ? ended->task->busy_until : -MAX_TIME);
+    *end = duration != UNKNOWN ? *start + duration
+                               : MAX(*start, ended->end_time + (strace->stamp ? 0 : ORDER_STEP));
+    ended->task->busy_until = *end = MIN(*end, MAX_TIME);
+    if (!strace->stamp)
+        strace->now = MAX(strace->now, *end - ORDER_STEP);
+}
+
+void strace_flush_call(struct strace *strace)
+{
+    static const struct details frame = {.flags = CALL_UNCOUNTED};
+    struct ended_call *ended = &strace->ended;
+    if (!ended->task)
+        return;
+    struct trace *trace = strace->trace;
+    struct text name = call_name(&ended->call), digits = ended->ending.result;
+    int64_t start, end, result = take_number(&digits);
+    place(strace, ended, &start, &end);
+    uint32_t thread = task_thread(strace, ended->task);
+    uint32_t function = trace_function(trace, name, NO_TEXT, 0);
+    struct details after = outcome(strace, ended);
+    struct details before = {.arguments =
+                                 name_arguments(strace, &ended->call, ended->ending.arguments)};
+    for (size_t i = ended->frames.count; i--;)
+        trace_enter(trace, thread, start, ended->frames.items[i], &frame);
+    trace_enter(trace, thread, start, function, &before);
+    if (result > 0 && !ended->call.lacks_start)
+        strace_output(strace, start, result);
+    trace_leave(trace, thread, end, function, &after);
+    for (size_t i = 0; i < ended->frames.count; i++)
+        trace_leave(trace, thread, end, ended->frames.items[i], NULL);
+    follow(strace, ended->task, name, ended->call.lacks_start ? TEXT("") : ended->ending.arguments,
+           result);
+    strace->has_calls = true;
+    ended->task = NULL;
+    ended->dump.size = ended->frames.count = 0;
+}

@@ -1,0 +1,229 @@
+/* strace logs: each system call is a call, and the writes to the console are the output. */
+#include "formats/strace/strace.h"
+
+#include "formats/strace/reader.h"
+
+enum {
+    LINES_JUDGED = 200,
+    MAX_OPEN_FILES = 32
+};
+
+static bool is_summary_heading(struct text line)
+{
+    return text_starts(line, TEXT("% time ")) && text_find(line, TEXT(" usecs/call ")) &&
+           text_ends(line, TEXT(" syscall"));
+}
+
+static bool is_surely_strace(struct text text)
+{
+    struct strace_line line;
+    struct ending ending;
+    if (!strace_parse_line(text, &line))
+        return is_summary_heading(text) || text_starts(text, TEXT("strace: Process "));
+    if (line.kind == LINE_EXIT)
+        return text_starts(line.rest, TEXT("exited with ")) ||
+               text_starts(line.rest, TEXT("killed"));
+    if (line.kind == LINE_SIGNAL)
+        return text_starts(line.rest, TEXT("SIG"));
+    return (line.pid || line.stamp || strace_argument_names(line.name)) &&
+           (strace_take_unfinished(&line.rest) || strace_parse_ending(line.rest, &ending));
+}
+
+static bool recognise(struct text head)
+{
+    for (int i = 0; i < LINES_JUDGED && head.size; i++) {
+        struct text line = take_until(&head, '\n');
+        take_suffix(&line, TEXT("\r"));
+        if (is_surely_strace(line))
+            return true;
+    }
+    return false;
+}
+
+/* " 12.50    0.000100   25   4   1 write", from -c. */
+static void read_summary_row(struct strace *strace, struct text row)
+{
+    struct text words[6] = {0};
+    size_t count = 0;
+    while (count < COUNT_OF(words) && (words[count] = take_word(&row)).size)
+        count++;
+    struct details amounts = {0};
+    int64_t time, calls;
+    if (count < 5 || !parse_seconds(words[1], &time) || !parse_integer(words[3], &calls) ||
+        time < 0 || calls < 0 || text_equal(words[count - 1], TEXT("total")))
+        return;
+    details_measure(&amounts, MEASURE_WALL, time);
+    trace_total(strace->trace, trace_thread(strace->trace, NO_TEXT, NO_TEXT), 0,
+                trace_function(strace->trace, words[count - 1], NO_TEXT, 0), calls, &amounts);
+}
+
+/* The number after the last dot of a path, or 0. */
+static int64_t id_in_name(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    struct text digits = text_of(dot ? dot + 1 : "");
+    int64_t id = take_number(&digits);
+    return id > 0 && !digits.size ? id : 0;
+}
+
+struct family {
+    char *const *paths;
+    struct map unread; /* by id, the index + 1 of its path */
+    struct error *error;
+    int open_count;
+};
+
+static void read_member(struct strace *strace, struct family *family, struct task *task);
+
+static void flush(struct strace *strace, struct family *family)
+{
+    strace->last_child = NULL;
+    strace_flush_call(strace);
+    /* Reading a child where it is born keeps output in order even with no times. */
+    if (family && strace->last_child && family->open_count < MAX_OPEN_FILES)
+        read_member(strace, family, strace->last_child);
+}
+
+static void read_lines(struct strace *strace, struct family *family)
+{
+    struct whole_line whole = {0};
+    bool in_summary = false;
+    while (!trace_failed(strace->trace) && strace_read_line(strace, &whole)) {
+        if (!whole.is_event && strace_read_addition(strace, whole.text))
+            continue;
+        flush(strace, family);
+        in_summary = !whole.is_event && (in_summary || is_summary_heading(whole.text));
+        if (whole.is_event)
+            strace_read_event(strace, &whole);
+        else if (in_summary && !strace->has_calls)
+            read_summary_row(strace, whole.text);
+        else if (!in_summary && text_trim(whole.text).size)
+            notice_line(strace->trace, strace->input, "lines that are not strace's skipped");
+    }
+    flush(strace, family);
+    buffer_free(&whole.joined);
+    buffer_free(&whole.echo);
+}
+
+static void finish(struct strace *strace)
+{
+    for (size_t i = 0; i < strace->tasks.count; i++)
+        strace_abandon_call(strace, strace->tasks.items[i]);
+    for (size_t i = 0; i < strace->tasks.count; i++) {
+        struct task *task = strace->tasks.items[i];
+        descriptors_release(task->descriptors);
+        buffer_free(&task->name);
+        buffer_free(&task->unfinished.text);
+        free(task);
+    }
+    free(strace->tasks.items);
+    map_free(&strace->task_by_id);
+    map_free(&strace->announced);
+    buffer_free(&strace->ended.call.text);
+    buffer_free(&strace->ended.dump);
+    free(strace->ended.frames.items);
+    buffer_free(&strace->arguments);
+    buffer_free(&strace->result);
+    buffer_free(&strace->spelling);
+    buffer_free(&strace->bytes);
+}
+
+static void read_log(struct input *input, struct trace *trace)
+{
+    struct strace strace = {.trace = trace, .input = input};
+    read_lines(&strace, NULL);
+    finish(&strace);
+}
+
+const struct format format_strace = {.name = "strace", .recognise = recognise, .read = read_log};
+
+static void read_member(struct strace *strace, struct family *family, struct task *task)
+{
+    int64_t number = map_get(&family->unread, task->id), now = strace->now;
+    if (!number)
+        return;
+    map_remove(&family->unread, task->id);
+    struct input input, *outer_input = strace->input;
+    struct task *outer_task = strace->file_task;
+    struct error cause = {0};
+    strace->input = &input;
+    strace->file_task = task;
+    family->open_count++;
+    if (input_open(&input, family->paths[number - 1], NULL, NULL, &cause))
+        read_lines(strace, family);
+    if (failed(&cause))
+        error_set(family->error, "%s: %s", input.name, cause.message);
+    input_close(&input);
+    family->open_count--;
+    strace->input = outer_input;
+    strace->file_task = outer_task;
+    if (strace->stamp == STAMP_TIME_OF_DAY)
+        strace->now = now;
+}
+
+static void add_children(const char *path, struct map *children)
+{
+    struct input input;
+    struct strace_line line;
+    struct ending ending;
+    struct text text;
+    struct error error = {0}; /* reported when the file is read again */
+    if (input_open(&input, path, NULL, NULL, &error)) {
+        while (input_line(&input, &text))
+            if (strace_parse_line(text, &line) && is_clone(line.name) &&
+                strace_parse_ending(line.rest, &ending))
+                *map_at(children, take_number(&ending.result)) = 1;
+    }
+    input_close(&input);
+}
+
+void strace_read_family(char *const *paths, size_t count, struct trace *trace, struct error *error)
+{
+    struct input none = {0};
+    struct strace strace = {.trace = trace, .input = &none, .has_file_per_task = true};
+    struct family family = {.paths = paths, .error = error};
+    struct map children = {0};
+    for (size_t i = 0; i < count; i++) {
+        *map_at(&family.unread, id_in_name(paths[i])) = (int64_t)i + 1;
+        add_children(paths[i], &children);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (!map_get(&children, id_in_name(paths[i])))
+            read_member(&strace, &family, task_new(&strace, id_in_name(paths[i])));
+    /* Those born too deep to be read in place, then any left, which claim to be their own kin. */
+    for (size_t i = 0; i < strace.tasks.count; i++)
+        read_member(&strace, &family, strace.tasks.items[i]);
+    for (size_t i = 0; i < count; i++)
+        if (map_get(&family.unread, id_in_name(paths[i])))
+            read_member(&strace, &family, task_new(&strace, id_in_name(paths[i])));
+    finish(&strace);
+    map_free(&family.unread);
+    map_free(&children);
+}
+
+static bool is_log_without_ids(const char *path)
+{
+    struct input input;
+    struct strace_line line;
+    struct error error = {0};
+    struct text text;
+    bool found = input_open(&input, path, NULL, NULL, &error) && recognise(input_window(&input)) &&
+                 input_line(&input, &text) && strace_parse_line(text, &line) && !line.pid;
+    input_close(&input);
+    return found;
+}
+
+size_t strace_family_size(char *const *paths, size_t count)
+{
+    if (!id_in_name(paths[0]))
+        return 0;
+    size_t stem = (size_t)(strrchr(paths[0], '.') - paths[0]), size = 1;
+    while (size < count && id_in_name(paths[size]) && !strncmp(paths[size], paths[0], stem) &&
+           strrchr(paths[size], '.') == paths[size] + stem)
+        size++;
+    /* A thread that made no call of the kinds traced leaves an empty file. */
+    for (size_t i = 0; size > 1 && i < size; i++)
+        if (is_log_without_ids(paths[i]))
+            return size;
+    return 0;
+}

@@ -1,0 +1,53 @@
+/* How strace spells a line, a call and a value. */
+#pragma once
+
+#include "base/buffer.h"
+
+enum stamp {
+    STAMP_NONE,
+    STAMP_EPOCH,
+    STAMP_TIME_OF_DAY,
+    STAMP_RELATIVE
+};
+
+enum line_kind {
+    LINE_CALL,    /* name(rest */
+    LINE_RESUMED, /* <... name resumed>rest */
+    LINE_SIGNAL,  /* --- rest --- */
+    LINE_EXIT,    /* +++ rest +++ */
+};
+
+struct strace_line {
+    int64_t pid;       /* 0 if the line has none */
+    bool is_from_file; /* the pid is bare, as with -o, so no other text is mixed in */
+    struct text command;
+    enum stamp stamp;
+    int64_t time;
+    enum line_kind kind;
+    struct text name, rest;
+};
+
+bool strace_parse_line(struct text text, struct strace_line *line);
+
+struct ending {
+    struct text arguments, result;
+    int64_t duration; /* or UNKNOWN */
+};
+
+/* Splits "arguments) = result <duration>". */
+bool strace_parse_ending(struct text rest, struct ending *ending);
+/* Takes "<unfinished ...>" or the like off the end. */
+bool strace_take_unfinished(struct text *rest);
+
+struct text strace_take_argument(struct text *rest);
+struct text strace_argument(struct text arguments, int index);
+/* Adds the bytes of the quoted string that starts `rest`. False if there is none, or strace cut it
+ * short. */
+bool strace_take_string(struct text *rest, struct buffer *bytes);
+/* Adds a value with its strings made readable, where strace wrote text as hex or octal. */
+void strace_add_readable(struct buffer *out, struct text value, struct buffer *scratch);
+/* Whether a set of flags has one, by name or, for -X raw, by number. */
+bool strace_has_flag(struct text flags, const char *name, uint64_t bit);
+
+/* The names of a system call's arguments with spaces between, or NULL. */
+const char *strace_argument_names(struct text call);

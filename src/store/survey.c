@@ -1,0 +1,42 @@
+#include "trace/survey.h"
+
+#include "store/state.h"
+
+static bool is_on_clock(const struct file *file, const struct survey *survey)
+{
+    return file->first_time <= file->last_time && file->clock == survey->clock &&
+           file->offset == survey->offset;
+}
+
+static void choose_clock(const struct trace *trace, struct survey *survey)
+{
+    static const enum clock_kind best_first[] = {CLOCK_KIND_EPOCH, CLOCK_KIND_TIME_OF_DAY,
+                                                 CLOCK_KIND_OWN};
+    for (size_t kind = 0; kind < COUNT_OF(best_first); kind++) {
+        for (size_t i = 0; i < trace->files.count; i++) {
+            survey->clock = best_first[kind];
+            survey->offset = trace->files.items[i].offset;
+            if (is_on_clock(&trace->files.items[i], survey))
+                return;
+        }
+    }
+    survey->clock = CLOCK_KIND_ORDER;
+}
+
+void trace_survey(const struct trace *trace, struct survey *survey)
+{
+    *survey = (struct survey){.first_time = MAX_TIME, .last_time = -MAX_TIME};
+    choose_clock(trace, survey);
+    for (uint32_t id = 1; id <= trace->tracks.count; id++) {
+        const struct track *track = track_of(trace, id);
+        const struct file *file = &trace->files.items[track->file - 1];
+        if (!is_on_clock(file, survey) || track->thread != id)
+            continue;
+        survey->first_time = MIN(survey->first_time, file->first_time);
+        survey->last_time = MAX(survey->last_time, file->last_time);
+        if (track->kind != LANE_ASYNC)
+            *ARRAY_ADD(survey->threads) = (struct surveyed_thread){
+                id, text_of(trace->processes.items[track->process - 1].pid), text_of(track->tid),
+                text_of(track->name), track->added + track->unordered.count + track->spans.count};
+    }
+}

@@ -1,0 +1,22 @@
+/* What has been read so far, for a reader that adds to other files' threads. */
+#pragma once
+
+#include "base/memory.h"
+#include "trace/trace.h"
+
+/* The texts last until the trace is finished, or the thread is renamed. */
+struct surveyed_thread {
+    uint32_t thread;
+    struct text pid, tid, name;
+    int64_t events;
+};
+
+/* The clock that says the most, and the threads of the files that share it. A file that declares
+ * the same clock and offset may write to those threads. */
+struct survey {
+    enum clock_kind clock; /* CLOCK_KIND_ORDER if nothing has a time */
+    int64_t offset, first_time, last_time;
+    ARRAY(struct surveyed_thread) threads; /* for the caller to free */
+};
+
+void trace_survey(const struct trace *trace, struct survey *survey);
