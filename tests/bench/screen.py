@@ -3,6 +3,7 @@ import fcntl
 import os
 import pty
 import select
+import statistics
 import struct
 import termios
 import time
@@ -62,3 +63,13 @@ def key_times(program, db, keys):
     times = sorted(browser.press(key) for key in keys)
     browser.close()
     return times
+
+
+def run(bench):
+    program, db = str(bench.tracetui), str(bench.big_database())
+    first = statistics.median(first_screen(program, db) for _ in range(5))
+    bench.report("first screen", first * 1000, "ms", at_most=100)
+    for label, keys in KEYS.items():
+        times = [seconds * 1000 for seconds in key_times(program, db, keys)]
+        bench.report(f"{label}, slowest key", times[-1], "ms", at_most=16,
+                     detail=f"median {statistics.median(times):.1f} ms")

@@ -6,7 +6,7 @@ import time
 
 import harness
 
-PATIENCE = 60
+PATIENCE = 3
 
 
 def span(name, start, duration, tid=1, **args):

@@ -39,22 +39,12 @@ uint32_t hottest_below(struct tree *tree, uint32_t node)
     }
 }
 
-uint32_t node_after(const struct tree *tree, uint32_t node, bool descend)
-{
-    const struct tree_node *nodes = tree->nodes.items;
-    if (descend && nodes[node].first_child)
-        return nodes[node].first_child;
-    while (node && !nodes[node].next_sibling)
-        node = nodes[node].parent;
-    return node ? nodes[node].next_sibling : 0;
-}
-
 uint32_t find_node(struct ui *ui, const struct tree *tree, const regex_t *pattern, uint32_t node,
                    int step)
 {
     bool *wanted = match_functions(ui, pattern, NULL), is_past = !node;
     uint32_t first = 0, last = 0, before = 0, after = 0;
-    for (uint32_t at = 0; wanted && (at = node_after(tree, at, true));) {
+    for (uint32_t at = 0; wanted && (at = tree_following(tree, at, true));) {
         if (wanted[tree->nodes.items[at].function]) {
             first = first ? first : at;
             last = at;

@@ -12,7 +12,5 @@ uint32_t hottest_below(struct tree *tree, uint32_t node);
 /* The next node in depth-first order whose name matches, wrapping around; 0 if there is none. */
 uint32_t find_node(struct ui *ui, const struct tree *tree, const regex_t *pattern, uint32_t node,
                    int step);
-/* The node after this one in depth-first order, or 0. With `descend` false, it skips children. */
-uint32_t node_after(const struct tree *tree, uint32_t node, bool descend);
 /* Goes to the slowest call on the path of a node of the top-down tree. */
 void go_to_slowest(struct ui *ui, uint32_t node);

@@ -151,6 +151,21 @@ static void add_scroll_mark(const struct timeline *timeline, size_t index, struc
         line_add(line, theme->key, "↑");
 }
 
+/* A line under each track but the last, which takes no row. */
+static void underline_track(const struct timeline *timeline, size_t index, struct line *line)
+{
+    const struct stripe *stripe = &timeline->stripes.items[index];
+    if (index + 1 == timeline->stripes.count || stripe[1].track == stripe->track)
+        return;
+    for (size_t i = 0; i < line->glyphs.count; i++) {
+        struct glyph *glyph = &line->glyphs.items[i];
+        if (glyph->character == ' ' && !glyph->style.background &&
+            !(glyph->style.attributes & ATTRIBUTE_REVERSE))
+            glyph->style = theme->rule;
+        glyph->style.attributes |= ATTRIBUTE_UNDERLINE;
+    }
+}
+
 void timeline_draw_stripes(struct timeline *timeline)
 {
     const struct box *box = &timeline->view.box;
@@ -166,6 +181,7 @@ void timeline_draw_stripes(struct timeline *timeline)
             add_instants(timeline, track->lane, &line);
         else
             add_counter(timeline, track->counter, &line);
+        underline_track(timeline, i, &line);
         add_scroll_mark(timeline, i, &line);
         paint_line(box->y + overview_rows(timeline) + (int)i, box->x, &line);
     }

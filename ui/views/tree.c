@@ -76,7 +76,7 @@ static void show_node(struct tree_state *state, uint32_t target)
             *ARRAY_ADD(state->rows) = node;
         if (descend)
             tree_expand(tree, node);
-        node = node_after(tree, node, descend);
+        node = tree_following(tree, node, descend);
     }
     state->view.list.count = (int64_t)state->rows.count;
     list_go(&state->view, row);
@@ -259,8 +259,8 @@ static void fold_all(struct view *view, int step)
 {
     struct tree_state *state = state_of(view);
     const struct tree *tree = tree_of(state);
-    uint32_t top = cursor_node(state), end = node_after(tree, top, false);
-    for (uint32_t node = top; node && node != end; node = node_after(tree, node, true))
+    uint32_t top = cursor_node(state), end = tree_following(tree, top, false);
+    for (uint32_t node = top; node && node != end; node = tree_following(tree, node, true))
         *open_flag(state, node) = step < 0;
     show_node(state, top);
 }
