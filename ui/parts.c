@@ -105,6 +105,20 @@ void add_call(const struct ui *ui, struct line *line, const struct call *call, i
     values_free(&values);
 }
 
+void add_thread(struct line *line, struct style style, const char *name, int cells)
+{
+    struct line whole = {0};
+    int start = line->cells, tail = cells / 3;
+    line_add(&whole, style, name);
+    line_add_part(line, &whole, 0, cells + 2);
+    if (whole.cells > cells) {
+        line_cut(line, start + cells - tail);
+        line_add_part(line, &whole, whole.cells - tail, tail);
+    }
+    line_fill(line, theme->plain, ' ', start + cells);
+    line_free(&whole);
+}
+
 void add_location(struct line *line, const struct function *function, bool whole_path)
 {
     if (function->file)

@@ -24,6 +24,8 @@ void add_name(const struct ui *ui, struct line *line, struct style style, uint32
 /* `name(a=1) → result`, in colour. */
 void add_call(const struct ui *ui, struct line *line, const struct call *call, int value_cells);
 
+/* A column for a thread's name, which keeps its end: that is often all that tells two apart. */
+void add_thread(struct line *line, struct style style, const char *name, int cells);
 /* "orders.py:88", or nothing. */
 void add_location(struct line *line, const struct function *function, bool whole_path);
 /* A meter for part / whole. */

@@ -66,7 +66,7 @@ class Leaving(terminal.Case):
 class Looks(terminal.Case):
     def colours(self, environment):
         self.open(self.load(COLOURS), environment=environment)
-        return self.screen("-e")
+        return self.screen("-e").replace("\033[49m", "")
 
     def test_colours_are_brought_to_what_the_terminal_has(self):
         self.assertRegex(self.colours("TERM=tmux-256color"),

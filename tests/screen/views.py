@@ -14,7 +14,7 @@ class Shop(terminal.Case):
 
 class Output(Shop):
     def test_opens_with_time_thread_and_writer(self):
-        self.see(r"1\.00 s +15 calls +2 threads +wall", r"─ Output .* 1 of 5 ─",
+        self.see(r"1\.00 s +16 calls +2 threads +wall", r"─ Output .* 1 of 5 ─",
                  r"▶ 0\.095 s +main +loaded 6 items +load$",
                  r"0\.820 s +worker +retrying upload \(2/5\) +upload$")
 
@@ -123,7 +123,7 @@ class Calls(Shop):
         def rows(screen):
             return [row[3:] for row in screen.split("─ Call ─")[0].splitlines()[3:] if row]
         self.resize(80, 50)
-        for narrow, count in [((), 17), (("1", "g", "j", "[", "j", "]"), 9)]:
+        for narrow, count in [((), 19), (("1", "g", "j", "[", "j", "]"), 9)]:
             self.press(*narrow, "3", "g")
             down = rows(self.see("─ Calls", "▶ ▾ main", without="load" if narrow else None))
             self.press("G")
@@ -169,8 +169,8 @@ class Mouse(Shop):
         self.click("order 1042")
         self.see(r"▏check_total +100 ms", "Backspace back")
         self.click("Functions")
-        self.click("median")
-        self.see("by median")
+        self.click("total   calls")
+        self.see("by total")
 
     def test_wheel_scrolls_and_a_drag_marks_a_range(self):
         self.mouse(65, 10, 4)

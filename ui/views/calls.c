@@ -141,8 +141,8 @@ static void format_lane(struct view *view, struct row row, struct line *line)
     const struct thread *thread = db_thread(view->db, lane->thread);
     line_add(line, theme->accent, fold_marker(calls_of(view), row));
     line_add(line, theme->key, thread->name);
-    if (lane->kind != LANE_MAIN)
-        line_add(line, theme->accent, lane->kind == LANE_ASYNC ? " (async)" : " (overlapping)");
+    if (lane->kind == LANE_OVERLAP)
+        line_add(line, theme->accent, " (overlapping)");
     if (*thread->process && strcmp(thread->process, thread->name))
         line_printf(line, theme->faint, "   %s", thread->process);
 }

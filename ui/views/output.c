@@ -165,8 +165,8 @@ static void add_gutter(const struct output *output, const struct output_fragment
     }
     if (output->thread_cells && view->box.width >= 60) {
         uint32_t thread = fragment->lane ? db_lane(view->db, fragment->lane)->thread : 0;
-        line_add_left(line, theme->accent, thread ? db_thread(view->db, thread)->name : "",
-                      MIN(output->thread_cells, view->box.width / 8));
+        add_thread(line, theme->accent, thread ? db_thread(view->db, thread)->name : "",
+                   MIN(output->thread_cells, view->box.width / 8));
         line_add(line, theme->plain, " ");
     }
     line_add(line, theme->failure, output->line.stream == STREAM_STDERR ? "▌" : " ");

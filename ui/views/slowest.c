@@ -65,9 +65,8 @@ static void format(struct view *view, struct row row, int width, struct line *li
     line_add(line, theme->plain, "  ");
     int thread_cells = width >= 70 ? thread_column_width(ui, width / 8) : 0;
     if (thread_cells) {
-        line_add_left(line, theme->accent,
-                      db_thread(view->db, db_lane(view->db, call->lane)->thread)->name,
-                      thread_cells);
+        add_thread(line, theme->accent,
+                   db_thread(view->db, db_lane(view->db, call->lane)->thread)->name, thread_cells);
         line_add(line, theme->plain, "  ");
     }
     add_call(ui, line, call, MAX(width / 3, 16));

@@ -38,6 +38,7 @@ static void load(struct view *view)
     size_t counter_count = 0, next = 0;
     const struct counter *counters = query_counters(view->db, &counter_count);
     timeline->tracks.count = timeline->activity.count = timeline->current = 0;
+    timeline->patched = (struct viewport){0};
     for (size_t i = 0; i <= summary->lanes.count; i++) {
         const struct lane *lane = i < summary->lanes.count ? &summary->lanes.items[i] : NULL;
         for (; next < counter_count && (!lane || counters[next].thread < lane->thread); next++)
@@ -111,6 +112,7 @@ static void free_timeline(struct view *view)
     free(timeline->tracks.items);
     free(timeline->stripes.items);
     free(timeline->cells.items);
+    free(timeline->patches.items);
     free(timeline->activity.items);
 }
 

@@ -25,6 +25,13 @@ struct stripe {
     int above, deeper; /* on a lane's first and last: levels that are out of sight */
 };
 
+/* Rows of cells that have been read, and hold until the viewport changes. */
+struct patch {
+    uint32_t lane;
+    int first_depth, depths;
+    size_t cells; /* where its own begin among the timeline's */
+};
+
 struct timeline {
     struct view view;
     ARRAY(struct track) tracks; /* those of the scope that pass the filter */
@@ -35,6 +42,8 @@ struct timeline {
     struct viewport viewport;
     ARRAY(struct stripe) stripes;
     ARRAY(struct cell) cells;
+    ARRAY(struct patch) patches;
+    struct viewport patched;
     size_t tracks_above, tracks_below; /* with something to show, and no room */
     ARRAY(int64_t) activity;           /* for the overview, by column */
     int pressed_column;                /* one more than where a drag began; 0 for none */

@@ -27,11 +27,20 @@ static bool has_instants(struct timeline *timeline, uint32_t lane)
     return has;
 }
 
+/* Idle threads keep their place while there is room, so that the others do not jump about. */
+static bool always_shows(const struct timeline *timeline, size_t track)
+{
+    const struct lane *lane = timeline->tracks.items[track].lane;
+    return !lane || track == timeline->current ||
+           (lane->kind == LANE_MAIN &&
+            timeline->tracks.count * 4 <= (size_t)timeline->view.box.height);
+}
+
 /* It must be cheap, since it is asked of every track. */
 static bool may_be_active(const struct timeline *timeline, size_t track)
 {
     const struct lane *lane = timeline->tracks.items[track].lane;
-    return !lane || track == timeline->current ||
+    return always_shows(timeline, track) ||
            (lane->start <= timeline->viewport.until && lane->end >= timeline->viewport.from);
 }
 
@@ -40,7 +49,7 @@ bool track_is_active(struct timeline *timeline, size_t track)
     const struct lane *lane = timeline->tracks.items[track].lane;
     if (!may_be_active(timeline, track))
         return false;
-    if (!lane || track == timeline->current)
+    if (always_shows(timeline, track))
         return true;
     struct db *db = timeline->view.db;
     const struct viewport *viewport = &timeline->viewport;
@@ -73,6 +82,37 @@ static int choose_first_depth(struct timeline *timeline, const struct lane *lane
     return timeline->first_depth = MAX(least, MIN(timeline->first_depth, most));
 }
 
+/* Gives where those rows begin among the timeline's cells. */
+static size_t read_cells(struct timeline *timeline, uint32_t lane, int first_depth, int depths)
+{
+    size_t columns = (size_t)timeline->viewport.columns, start = timeline->cells.count;
+    for (size_t i = 0; i < timeline->patches.count; i++) {
+        const struct patch *patch = &timeline->patches.items[i];
+        int skipped = first_depth - patch->first_depth;
+        if (patch->lane == lane && skipped >= 0 && skipped + depths <= patch->depths)
+            return patch->cells + skipped * columns;
+    }
+    *ARRAY_ADD(timeline->patches) = (struct patch){lane, first_depth, depths, start};
+    timeline->cells.count += depths * columns;
+    ARRAY_RESERVE(timeline->cells, timeline->cells.count);
+    memset(timeline->cells.items + start, 0, depths * columns * sizeof(struct cell));
+    query_timeline(timeline->view.db, lane, &timeline->viewport, first_depth, depths,
+                   timeline->cells.items + start);
+    return start;
+}
+
+static void forget_stale_cells(struct timeline *timeline)
+{
+    enum {
+        MOST_CELLS = 1 << 17
+    };
+    const struct viewport *now = &timeline->viewport, *then = &timeline->patched;
+    if (now->from != then->from || now->until != then->until || now->columns != then->columns ||
+        timeline->cells.count > MOST_CELLS)
+        timeline->cells.count = timeline->patches.count = 0;
+    timeline->patched = *now;
+}
+
 static void add_call_stripes(struct timeline *timeline, size_t track, int rows)
 {
     const struct lane *lane = timeline->tracks.items[track].lane;
@@ -80,12 +120,8 @@ static void add_call_stripes(struct timeline *timeline, size_t track, int rows)
     int columns = timeline->viewport.columns;
     int first = track == timeline->current ? choose_first_depth(timeline, lane, rows) : 0;
     int count = MAX(MIN(rows + 1, lane->depths - first), 1);
-    size_t start = timeline->cells.count;
-    timeline->cells.count += (size_t)count * columns;
-    ARRAY_RESERVE(timeline->cells, timeline->cells.count);
-    struct cell *cells = timeline->cells.items + start;
-    memset(cells, 0, (size_t)count * columns * sizeof *cells);
-    query_timeline(timeline->view.db, lane->id, &timeline->viewport, first, count, cells);
+    size_t start = read_cells(timeline, lane->id, first, count);
+    const struct cell *cells = timeline->cells.items + start;
 
     int least = call->id && call->lane == lane->id ? call->depth - first + 1 : 1;
     while (count > MAX(least, 1) && row_is_empty(cells + (count - 1) * columns, columns))
@@ -146,47 +182,69 @@ static int compare_stripes(const void *left, const void *right)
 }
 
 /* The rows that a track could use, as far as is known without reading it. */
-static int appetite(const struct timeline *timeline, size_t track, int most)
+static int appetite(const struct timeline *timeline, size_t track)
 {
     const struct lane *lane = timeline->tracks.items[track].lane;
-    return lane ? MAX(MIN(lane->depths, most), 1) : 1;
+    return lane ? MAX(lane->depths, 1) : 1;
+}
+
+struct guest {
+    size_t track;
+    int appetite;
+};
+
+struct guests {
+    ARRAY(struct guest) all;
+    int rows_left; /* once each has had the least that is of use */
+};
+
+/* Takes the nearest neighbours from `first` on, until `spared` rows are left or `limit` is passed.
+ * Gives the index of the first that it did not take. */
+static size_t invite(const struct timeline *timeline, const struct neighbours *from, size_t first,
+                     size_t limit, int spared, struct guests *guests)
+{
+    size_t i = first;
+    for (; i < from->tracks.count && guests->rows_left > spared; i++) {
+        size_t track = from->tracks.items[i];
+        if (i && track < limit)
+            break;
+        *ARRAY_ADD(guests->all) = (struct guest){track, appetite(timeline, track)};
+        guests->rows_left -= MIN(appetite(timeline, track), 2);
+    }
+    return i;
+}
+
+static int compare_appetites(const void *left, const void *right)
+{
+    const struct guest *a = left, *b = right;
+    return a->appetite != b->appetite ? COMPARE(a->appetite, b->appetite)
+                                      : COMPARE(b->track, a->track);
 }
 
 /* Shares rows among the tracks around the current one, staying with those shown last time. */
 static void add_neighbours(struct timeline *timeline, const struct neighbours *above,
                            const struct neighbours *below, int rows)
 {
-    int all = (int)(above->tracks.count + below->tracks.count), share = rows > 2 ? 2 : 1;
-    int left = rows, ups = 0, downs = 0;
-    int kept_for_below = below->tracks.count && rows > 1 ? 1 : 0;
-    for (; ups < (int)above->tracks.count && left > kept_for_below; ups++) {
-        if (ups && above->tracks.items[ups] < timeline->top)
-            break;
-        left -= appetite(timeline, above->tracks.items[ups], share);
-    }
-    for (; downs < (int)below->tracks.count && left > 0; downs++)
-        left -= appetite(timeline, below->tracks.items[downs], share);
-    for (; ups + downs < all && left > 0; ups++)
-        left -= appetite(timeline, above->tracks.items[ups], share);
-
+    struct guests guests = {.rows_left = rows};
+    int spared = below->tracks.count && rows > 1 ? 2 - (rows < 4) : 0;
+    size_t ups = invite(timeline, above, 0, timeline->top, spared, &guests);
+    size_t downs = invite(timeline, below, 0, 0, 0, &guests);
+    ups = invite(timeline, above, ups, 0, 0, &guests);
     timeline->top = ups ? above->tracks.items[ups - 1] : timeline->current;
     timeline->tracks_above = above->tracks.count - ups + above->more;
     timeline->tracks_below = below->tracks.count - downs + below->more;
-    int wanted = 0;
-    for (int i = 0; i < ups + downs; i++)
-        wanted += appetite(timeline,
-                           i < ups ? above->tracks.items[i] : below->tracks.items[i - ups], share);
-    for (int i = 0, waiting = ups + downs; waiting; i++, waiting--) {
-        size_t track = i < ups ? above->tracks.items[i] : below->tracks.items[i - ups];
-        wanted -= appetite(timeline, track, share);
-        int most = MAX(MIN(rows - wanted, MAX(rows / waiting, share) * 2), 1);
-        rows -= rows > 0 ? add_track(timeline, track, most) : 0;
-    }
+
+    /* The modest go first, so that what they leave goes to the deep. */
+    sort_items(guests.all.items, guests.all.count, sizeof(struct guest), compare_appetites);
+    for (size_t i = 0; i < guests.all.count; i++)
+        rows -= add_track(timeline, guests.all.items[i].track, rows / (int)(guests.all.count - i));
+    free(guests.all.items);
 }
 
 void timeline_arrange(struct timeline *timeline, int rows)
 {
-    timeline->stripes.count = timeline->cells.count = 0;
+    forget_stale_cells(timeline);
+    timeline->stripes.count = 0;
     timeline->tracks_above = timeline->tracks_below = 0;
     if (!timeline->tracks.count || rows < 1)
         return;

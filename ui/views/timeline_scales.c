@@ -92,7 +92,7 @@ static void add_activity(struct timeline *timeline, struct line *line)
     int range_last = viewport_column(&whole, MIN(ui->at.scope.until, whole.until) - 1);
     line_add(line, theme->key, first ? " " : "[");
     for (int i = 0; i < columns; i++) {
-        int level = (int)(7.99 * sqrt((double)MAX(counts[i], 0) / (double)most));
+        int level = counts[i] > 0 ? 1 + (int)(6.99 * sqrt((double)counts[i] / (double)most)) : 0;
         struct style style = ui_has_range(ui) && i >= range_first && i <= range_last
                                  ? theme->warning
                              : i >= first && i <= last ? theme->accent
@@ -100,7 +100,7 @@ static void add_activity(struct timeline *timeline, struct line *line)
         if (i == first - 1 || i == last + 1)
             line_add(line, theme->key, i < first ? "[" : "]");
         else
-            line_fill(line, style, counts[i] > 0 ? U'▁' + level : ' ', line->cells + 1);
+            line_fill(line, style, U'▁' + level, line->cells + 1);
     }
     if (last >= columns - 1)
         line_add(line, theme->key, "]");

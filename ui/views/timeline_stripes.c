@@ -116,15 +116,15 @@ static void add_track_name(const struct timeline *timeline, size_t index, struct
     bool is_current = index == timeline->current;
     line_add(line, theme->key, is_current && timeline->tracks.count > 1 ? "▸" : " ");
     if (track->counter) {
-        line_add(line, theme->good, track->counter->name);
+        add_thread(line, theme->good, track->counter->name, timeline->gutter - 2);
         return;
     }
-    const char *thread = db_thread(timeline->view.db, track->lane->thread)->name;
-    if (track->lane->kind == LANE_MAIN)
-        line_add(line, is_current ? theme->key : theme->accent, thread);
-    else
-        line_printf(line, is_current ? theme->key : theme->faint, "%s %s",
-                    track->lane->kind == LANE_ASYNC ? "async" : "beside", thread);
+    struct style style = track->lane->kind == LANE_MAIN ? theme->accent : theme->faint;
+    if (track->lane->kind == LANE_OVERLAP)
+        line_add(line, theme->faint, "+ ");
+    add_thread(line, is_current ? theme->key : style,
+               db_thread(timeline->view.db, track->lane->thread)->name,
+               timeline->gutter - 1 - line->cells);
 }
 
 static void add_label(const struct timeline *timeline, size_t index, struct line *line)
@@ -132,13 +132,15 @@ static void add_label(const struct timeline *timeline, size_t index, struct line
     const struct stripe *stripe = &timeline->stripes.items[index];
     bool is_first = !index || stripe[-1].track != stripe->track;
     bool is_second = !is_first && (index == 1 || stripe[-2].track != stripe->track);
+    if (!timeline->gutter)
+        return;
     if (is_first)
         add_track_name(timeline, stripe->track, line);
     else if (stripe->deeper)
         line_add(line, theme->faint, "  ↓ deeper");
     else if (is_second && stripe[-1].above)
         line_printf(line, theme->faint, "  ↑ %d more", stripe[-1].above);
-    line_resize(line, MAX(timeline->gutter - 1, 0));
+    line_resize(line, timeline->gutter - 1);
     line_fill(line, theme->plain, ' ', timeline->gutter);
 }
 
