@@ -1,10 +1,13 @@
 """Traces of unusual shapes."""
 import json
 import random
+import re
 
 import shop
 import terminal
 from terminal import span, thread
+
+NAME = r"(?:call|line)_\d+_\d+"
 
 
 class Shapes(terminal.Case):
@@ -76,6 +79,17 @@ class Shapes(terminal.Case):
         self.answer("/", "need")
         self.see("▶ .*xneedle", "from column")
 
+    def test_a_long_search_can_be_cancelled(self):
+        lines = "abcdefghijklmnopqrstuvwxy\n" * 200_000
+        self.open(self.load(shop.document([shop.call("f", 1, 0, 10), shop.printed(1, lines)])))
+        for prompt in "/&":
+            self.answer(prompt, r"(.+)(.+)\2\1")
+            self.see("Working")
+            self.press("C-c")
+            self.see("Cancelled")
+        self.press("Escape")
+        self.see("▶ .*abcdef", without="Cancelled")
+
     def test_seeded_random_keys_break_nothing(self):
         keys = [*"123456hjklHJKLgG+-<>[],.*abefmMnNotwxzi?", "Enter", "Tab", "BSpace", "NPage"]
         counter = {"ph": "C", "name": "heap", "pid": 1, "ts": 5, "args": {"size": 1}}
@@ -85,3 +99,37 @@ class Shapes(terminal.Case):
                 self.answer("/", "r")
                 self.press(*random.Random(seed).choices(keys, k=600), "q")
                 self.see("status 0")
+
+
+def random_calls(chance, start, end, depth, tid):
+    """Gives events, each with the stretch of time in which it has a row among the calls."""
+    time = start + 1
+    while time + 4 < end:
+        if chance.random() < 0.3:
+            yield shop.printed(time, f"line_{tid}_{time}\n", tid), time, time
+        else:
+            length = chance.randint(2, max(2, (end - time - 1) // 2))
+            yield shop.call(f"call_{tid}_{time}", 1, time, length, tid), time, time + length
+            if depth:
+                yield from random_calls(chance, time, time + length, depth - 1, tid)
+            time += length
+        time += chance.randint(1, 9)
+
+
+class Outline(terminal.Case):
+    def test_seeded_ranges_hold_the_same_rows_in_both_directions(self):
+        chance = random.Random(7)
+        made = [(shop.printed(0, "line_1_0\n"), 0, 0),
+                *(row for tid in (1, 2) for row in random_calls(chance, 0, 300, 3, tid))]
+        db = self.load(shop.document([event for event, _, _ in made]))
+        for start, end in [(0, 300), *(sorted(chance.sample(range(300), 2)) for _ in range(8))]:
+            with self.subTest(start=start, end=end):
+                self.open(db, "--from", f"{start}.5ms", "--until", f"{end}.5ms", size=(90, 200))
+                expected = [re.search(NAME, event["name"])[0] for event, first, last in made
+                            if last > start and first <= end]
+                self.press("3", "g")
+                rows = self.see("─ Calls", "^ ▶ ▾").split("\n─ Call ")[0].splitlines()[3:]
+                rows = [row for row in rows if row]
+                self.assertEqual(re.findall(NAME, "\n".join(rows)), expected)
+                self.press("G", *"k" * (len(rows) - 2))
+                self.see("^ ▶" + re.escape(rows[1][2:]))

@@ -119,17 +119,6 @@ class Calls(Shop):
         self.answer("&", "price")
         self.see(r"price\(\) → 12.5\n.*price\(\) → -3.5\n\n")
 
-    def test_rows_are_the_same_from_either_end(self):
-        def rows(screen):
-            return [row[3:] for row in screen.split("─ Call ─")[0].splitlines()[3:] if row]
-        self.resize(80, 50)
-        for narrow, count in [((), 19), (("1", "g", "j", "[", "j", "]"), 9)]:
-            self.press(*narrow, "3", "g")
-            down = rows(self.see("─ Calls", "▶ ▾ main", without="load" if narrow else None))
-            self.press("G")
-            self.assertEqual(rows(self.see(r"▶ .*upload")), down)
-            self.assertEqual(len(down), count)
-
 
 class Totals(Shop):
     def test_tree_opens_the_hot_path_and_inverts(self):

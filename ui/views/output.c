@@ -175,14 +175,23 @@ static void add_gutter(const struct output *output, const struct output_fragment
 /* The writer's name gives way to the text. */
 static void add_writer(const struct output *output, int64_t id, int width, struct line *line)
 {
+    struct db *db = output->view.db;
     struct call call;
     int start = MAX(width - output->function_cells, line->cells + 2);
-    if (!output->function_cells || width - start < 6 || !id ||
-        !query_call(output->view.db, id, &call))
+    if (!output->function_cells || width - start < 6 || !id || !query_call(db, id, &call))
         return;
-    line_fill(line, theme->plain, ' ', start);
-    line_add_right(line, theme->faint, db_function(output->view.db, call.function)->name,
-                   width - start);
+    const struct function *function = db_function(db, call.function);
+    struct line name = {0};
+    /* The name of a library's "puts" says little without its caller's. */
+    if (!function->file && call.parent && query_call(db, call.parent, &call))
+        line_printf(&name, theme->faint, "%s › ", db_function(db, call.function)->name);
+    if (name.cells + (int)strlen(function->name) > width - start)
+        line_clear(&name);
+    line_add(&name, theme->faint, function->name);
+    line_cut(&name, width - start);
+    line_fill(line, theme->plain, ' ', width - name.cells);
+    line_add_part(line, &name, 0, width);
+    line_free(&name);
 }
 
 static void format(struct view *view, struct row row, int width, struct line *line)

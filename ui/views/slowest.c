@@ -3,10 +3,6 @@
 #include "ui/list.h"
 #include "ui/parts.h"
 
-enum {
-    FIRST_BATCH = 100
-};
-
 struct slowest {
     struct view view;
     uint32_t function;
@@ -45,7 +41,7 @@ static void load(struct view *view)
 {
     slowest_of(view)->function = view->ui->at.function;
     view->list.cursor.id = 0;
-    fetch(view, FIRST_BATCH);
+    fetch(view, (size_t)view->box.height + 1);
     follow(view);
 }
 
@@ -77,8 +73,7 @@ static void draw(struct view *view)
     struct slowest *slowest = slowest_of(view);
     if (slowest->function != view->ui->at.function)
         load(view);
-    if (slowest->calls.count == slowest->asked &&
-        view->list.cursor.id + view->box.height >= view->list.count)
+    if (slowest->calls.count == slowest->asked && view->list.cursor.id + 3 >= view->list.count)
         fetch(view, slowest->asked * 4);
     list_note_position(view);
     if (slowest->calls.count == slowest->asked)
