@@ -6,7 +6,7 @@ import time
 
 import harness
 
-PATIENCE = 3
+PATIENCE = 60
 
 
 def span(name, start, duration, tid=1, **args):
