@@ -3,6 +3,7 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -I$(srcdir) $(CORE_CFLAGS)
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $(WERROR)
 AM_CFLAGS = -std=c11 -pthread $(WARNINGS) $(SANITIZE)
+ARFLAGS = cr
 LDADD = libtracetui.a $(CORE_LIBS) -lm
 EMBED = $(AM_V_GEN)$(MKDIR_P) generated && $(SHELL) $(srcdir)/build-aux/embed
 
@@ -25,7 +26,6 @@ CLEANFILES = $(nodist_libtracetui_a_SOURCES)
 include tests/tests.am
 include src/core.am
 include src/console/console.am
-include src/formats/chrome.am
 include src/formats/formats.am
 include src/record/record.am
 include ui/ui.am

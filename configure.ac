@@ -8,13 +8,13 @@ AM_SILENT_RULES([yes])
 AC_REQUIRE_AUX_FILE([tap-driver.sh])
 AC_PROG_AWK
 AC_PROG_CC
-: "${ARFLAGS=cr}" "${AR_FLAGS=cr}"
 AM_PROG_AR
 AC_PROG_RANLIB
 AC_SYS_LARGEFILE
 
 PKG_CHECK_MODULES([CORE], [sqlite3 >= 3.37 libcjson zlib])
 PKG_CHECK_MODULES([CURSES], [ncursesw >= 6.1])
+AC_CHECK_HEADER([libiberty/demangle.h], [], [AC_MSG_ERROR([libiberty is needed, for its demangler])])
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 m4_include([build-aux/record.m4])

@@ -23,7 +23,7 @@ CREATE TABLE thread (
     calls INTEGER
 );
 
--- One stack of calls over time. Its calls have consecutive ids, and so have its slices.
+-- One stack of calls over time. Its calls have consecutive ids, and so have its slices and hits.
 CREATE TABLE lane (
     id INTEGER PRIMARY KEY,
     thread INTEGER,
@@ -34,7 +34,9 @@ CREATE TABLE lane (
     start INTEGER,
     finish INTEGER,
     first_slice INTEGER,
-    slice_count INTEGER
+    slice_count INTEGER,
+    first_hit INTEGER,
+    hit_count INTEGER
 );
 
 CREATE TABLE function (
@@ -181,6 +183,29 @@ CREATE TABLE flow (id INTEGER PRIMARY KEY, cause INTEGER, effect INTEGER, name T
 CREATE INDEX flow_by_cause ON flow (cause);
 CREATE INDEX flow_by_effect ON flow (effect);
 
+CREATE TABLE run (id INTEGER PRIMARY KEY, name TEXT, call INTEGER, start INTEGER, finish INTEGER);
+CREATE TABLE run_root (run INTEGER, call INTEGER, PRIMARY KEY (run, call)) WITHOUT ROWID;
+CREATE INDEX run_root_by_call ON run_root (call);
+
+-- Every line that can run, the statements on it, and each time that one ran.
+CREATE TABLE source_line (
+    id INTEGER PRIMARY KEY,
+    file TEXT,
+    line INTEGER,
+    hits INTEGER,
+    total INTEGER,
+    self INTEGER,
+    first_hit INTEGER
+);
+CREATE TABLE statement (id INTEGER PRIMARY KEY, source_line INTEGER, position INTEGER);
+CREATE TABLE hit (
+    id INTEGER PRIMARY KEY,
+    statement INTEGER,
+    time INTEGER,
+    call INTEGER,
+    after_call INTEGER  -- as in placement, but NULL in place of minus the lane
+);
+
 CREATE VIEW calls AS
 SELECT c.id AS call_id,
        CASE WHEN c.up > 0 THEN c.id - c.up END AS parent_id,
@@ -256,6 +281,17 @@ FROM counter c JOIN thread t ON t.id = c.thread JOIN reading r ON r.counter = c.
 
 CREATE VIEW flows AS
 SELECT name, cause AS from_call_id, effect AS to_call_id FROM flow;
+
+CREATE VIEW runs AS
+SELECT id AS run, name, call AS call_id, start AS start_ns, finish - start AS duration_ns FROM run;
+
+CREATE VIEW lines AS
+SELECT file, line, hits, total AS total_ns, self AS self_ns FROM source_line;
+
+CREATE VIEW hits AS
+SELECT h.time AS time_ns, nullif(h.call, 0) AS call_id, l.file AS file, l.line AS line,
+       nullif(s.position, 0) AS "column"
+FROM hit h JOIN statement s ON s.id = h.statement JOIN source_line l ON l.id = s.source_line;
 
 CREATE VIEW notices AS SELECT kind, count, place FROM notice;
 CREATE VIEW properties AS SELECT key, value FROM property;

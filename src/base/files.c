@@ -30,6 +30,13 @@ bool read_at(int fd, void *bytes, size_t size, int64_t offset)
     return moved >= 0 && (size_t)moved == size;
 }
 
+bool is_same_file(const char *input, const char *output)
+{
+    struct stat a, b;
+    return !(strcmp(input, "-") ? stat(input, &a) : fstat(STDIN_FILENO, &a)) && !stat(output, &b) &&
+           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
 const char *temporary_directory(void)
 {
     const char *directory = getenv("TMPDIR");

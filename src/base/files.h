@@ -10,6 +10,9 @@
 bool write_at(int fd, const void *bytes, size_t size, int64_t offset);
 bool read_at(int fd, void *bytes, size_t size, int64_t offset);
 
+/* `input` may be "-", for standard input. */
+bool is_same_file(const char *input, const char *output);
+
 /* $TMPDIR, or /tmp. */
 const char *temporary_directory(void);
 

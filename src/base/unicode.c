@@ -124,3 +124,17 @@ void add_printable(struct buffer *buffer, struct text text)
             buffer_printf(buffer, character < 0x100 ? "\\x%02x" : "\\u%04x", character);
     }
 }
+
+void add_xml(struct buffer *buffer, struct text text)
+{
+    while (text.size) {
+        const char *start = text.data;
+        uint32_t character = utf8_take(&text);
+        if (character && character < 0x80 && strchr("<>&\"'", (int)character))
+            buffer_printf(buffer, "&#%u;", character);
+        else if (character == 0xfffe || character == 0xffff)
+            utf8_add(buffer, REPLACEMENT_CHARACTER);
+        else
+            add_printable(buffer, text_between(start, text.data));
+    }
+}

@@ -29,3 +29,5 @@ struct text text_fit(struct text text, size_t cells);
 
 /* Adds the text with what is unprintable spelled out, as in \n, \x1b and \u202e. */
 void add_printable(struct buffer *buffer, struct text text);
+/* The same, also safe inside XML text or a quoted attribute. */
+void add_xml(struct buffer *buffer, struct text text);

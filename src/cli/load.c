@@ -11,7 +11,6 @@
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static const struct option_spec option_log = {"log", 0, "FILE",
@@ -134,13 +133,6 @@ struct db *open_operands(const struct invocation *invocation, char *const *paths
     free(path);
     free(directory);
     return db;
-}
-
-static bool is_same_file(const char *input, const char *output)
-{
-    struct stat a, b;
-    return !(strcmp(input, "-") ? stat(input, &a) : fstat(STDIN_FILENO, &a)) && !stat(output, &b) &&
-           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
 static int run_load(const struct invocation *invocation)

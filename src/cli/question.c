@@ -1,6 +1,7 @@
 #include "cli/question.h"
 
 #include "cli/load.h"
+#include "query/runs.h"
 
 const struct option_spec option_format = {"format", 0, "FORMAT", "table, json or csv"};
 const struct option_spec option_from = {"from", 0, "TIME",
@@ -10,6 +11,8 @@ const struct option_spec option_thread = {"thread", 't', "GLOB",
                                           "only these threads, by name or id; may be repeated"};
 const struct option_spec option_function = {"function", 0, "GLOB",
                                             "only these functions; may be repeated"};
+const struct option_spec option_run = {"run", 0, "N",
+                                       "only the calls of this run; 'tracetui runs' lists them"};
 const struct option_spec option_timing = {"timing", 0, "KIND", "wall, compensated or cpu"};
 const struct option_spec option_measure = {
     "measure", 0, "KIND", "the same, or allocations, gc-count, gc-time, samples, weight"};
@@ -71,10 +74,22 @@ static bool read_plain_options(struct question *question, int *measure)
                                 (const char *[]){"table", "json", "csv", NULL}, &format) &&
                     read_choice(invocation, &option_timing, timings, measure) &&
                     read_choice(invocation, &option_measure, measures, measure) &&
+                    read_count(invocation, &option_run, 1, &question->scope.run) &&
                     read_count(invocation, &option_limit, 0, &question->limit) &&
                     read_count(invocation, &option_depth, 1, &question->depths);
     question->format = (enum table_format)format;
     return is_right;
+}
+
+/* The range lets what goes by time alone, such as a timeline, follow the run too. */
+static bool narrow_to_run(struct question *question)
+{
+    struct run run = {0};
+    bool exists = query_run(question->db, question->scope.run, &run);
+    question->scope.from = MAX(question->scope.from, run.start);
+    question->scope.until = MIN(question->scope.until, add_clamped(run.end, 1));
+    buffer_free(&run.name);
+    return exists;
 }
 
 static int read_scope(struct question *question, int measure, bool *threads, struct buffer *globs)
@@ -89,7 +104,8 @@ static int read_scope(struct question *question, int measure, bool *threads, str
     for (size_t i = 0; i < invocation->options.count; i++) {
         struct given_option option = invocation->options.items[i];
         question->is_narrowed |= option.spec == &option_from || option.spec == &option_until ||
-                                 option.spec == &option_thread || option.spec == &option_function;
+                                 option.spec == &option_thread || option.spec == &option_function ||
+                                 option.spec == &option_run;
         if (option.spec == &option_function) {
             buffer_printf(globs, "%s%s", globs->size ? "\n" : "", option.value);
             scope->function = buffer_string(globs);
@@ -100,6 +116,9 @@ static int read_scope(struct question *question, int measure, bool *threads, str
                                    option.value);
         }
     }
+    if (scope->run && !narrow_to_run(question))
+        return usage_error(invocation, "there is no run %lld; the trace has %s",
+                           (long long)scope->run, format_count(question->summary->runs).text);
     if (measure > MEASURE_WALL && !(question->summary->measured >> measure & 1)) {
         tell("%s: the trace has no %s figures", db_name(question->db), measure_name(measure));
         return EXIT_FAILURE;

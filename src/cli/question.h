@@ -4,11 +4,12 @@
 #include "cli/command.h"
 #include "cli/table.h"
 #include "query/call.h"
+#include "query/totals.h"
 
 extern const struct option_spec option_format, option_from, option_until, option_thread,
-    option_function, option_timing, option_measure, option_limit, option_depth;
+    option_function, option_run, option_timing, option_measure, option_limit, option_depth;
 
-#define SCOPE_OPTIONS &option_from, &option_until, &option_thread, &option_function
+#define SCOPE_OPTIONS &option_from, &option_until, &option_thread, &option_function, &option_run
 #define MEASURE_OPTIONS &option_timing, &option_measure
 
 struct question {
@@ -59,6 +60,9 @@ void cells_of_function(struct question *question, const struct function *functio
 /* `calls` and `stack` print the same rows. */
 void open_call_table(struct question *question);
 void print_call(struct question *question, const struct call *call, int indent);
+
+/* top.c: its table, in that order. */
+void print_totals(struct question *question, enum totals_order order);
 
 /* info.c and output.c, for `tracetui FILE` with no terminal. */
 int answer_info(struct question *question);

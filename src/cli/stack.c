@@ -13,6 +13,7 @@ static bool is_in_scope(struct question *question, const struct call *call)
 {
     const struct scope *scope = &question->scope;
     return call->start < scope->until && (call->end > scope->from || call->start >= scope->from) &&
+           scope_has_call(question->db, scope, call->id) &&
            scope_has_thread(scope, db_lane(question->db, call->lane)->thread) &&
            (!scope->function ||
             name_matches(scope->function, db_function(question->db, call->function)->name));

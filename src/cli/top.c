@@ -1,7 +1,5 @@
 #include "cli/question.h"
 
-#include "query/totals.h"
-
 static const struct option_spec option_sort = {
     "sort", 's', "KEY", "self (the default), total, calls, min, median, p95, max, first or name"};
 
@@ -63,14 +61,8 @@ static void print_row(struct question *question, const struct function_totals *r
     cells_of_function(question, db_function(question->db, row->function), 0);
 }
 
-static int answer(struct question *question)
+void print_totals(struct question *question, enum totals_order order)
 {
-    const char *orders[ORDER_COUNT + 1] = {0};
-    for (int i = 0; i < ORDER_COUNT; i++)
-        orders[i] = totals_order_name(i);
-    int order = ORDER_SELF;
-    if (!read_choice(question->invocation, &option_sort, orders, &order))
-        return EXIT_USAGE;
     struct totals_list totals = {0};
     query_totals(question->db, &question->scope, INT64_MAX, &totals);
     totals_sort(question->db, &totals, order, question->scope.measure);
@@ -79,6 +71,17 @@ static int answer(struct question *question)
         print_row(question, &totals.items[i]);
     table_close(&question->table);
     free(totals.items);
+}
+
+static int answer(struct question *question)
+{
+    const char *orders[ORDER_COUNT + 1] = {0};
+    for (int i = 0; i < ORDER_COUNT; i++)
+        orders[i] = totals_order_name(i);
+    int order = ORDER_SELF;
+    if (!read_choice(question->invocation, &option_sort, orders, &order))
+        return EXIT_USAGE;
+    print_totals(question, order);
     return EXIT_SUCCESS;
 }
 

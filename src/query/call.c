@@ -140,14 +140,7 @@ int64_t query_first_call_from(struct db *db, uint32_t lane_id, int64_t time)
     const struct lane *lane = db_lane(db, lane_id);
     int64_t low = time > lane->end ? lane_end_id(lane) : lane->first_call;
     int64_t high = time <= lane->start ? low : lane_end_id(lane);
-    while (low < high) {
-        int64_t middle = low + (high - low) / 2;
-        if (db_integer(db, DB_QUERY(db, "SELECT start FROM call WHERE id = ?", middle)) < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return first_row_from(db, "SELECT start FROM call WHERE id = ?", low, high, time);
 }
 
 /* Walks out from the last call to have started by then. Gives the outermost if none was running. */

@@ -93,6 +93,18 @@ int64_t db_integer(struct db *db, sqlite3_stmt *statement)
     return db_step(db, statement) ? column_integer(statement, 0) : 0;
 }
 
+int64_t first_row_from(struct db *db, const char *sql, int64_t low, int64_t high, int64_t value)
+{
+    while (low < high) {
+        int64_t middle = low + (high - low) / 2;
+        if (db_integer(db, DB_QUERY(db, sql, middle)) < value)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 void *db_own(struct db *db, void *memory)
 {
     return *ARRAY_ADD(db->owned) = memory;
@@ -253,6 +265,7 @@ void db_close(struct db *db)
     free(db->slices.items);
     free(db->counters.items);
     map_free(&db->functions);
+    map_free(&db->file_names);
     map_free(&db->statements);
     free(db);
 }

@@ -25,6 +25,7 @@ struct lane {
     int64_t first_call, call_count; /* its calls' ids are consecutive, each parent first */
     int depths;                     /* one more than its deepest call's depth */
     int64_t start, end;
+    int64_t first_hit, hit_count; /* of source lines; their ids are consecutive too */
 };
 
 struct function {
@@ -52,7 +53,8 @@ struct summary {
     unsigned measured; /* 1 << measure for each that the trace holds */
     int64_t calls;     /* counted calls, with or without a row; UNKNOWN if it has only samples */
     int64_t call_rows; /* ids run from 1 to this */
-    int64_t functions, output_lines, instants, flows; /* so do theirs */
+    int64_t functions, output_lines, instants, flows, runs, hits; /* so do theirs */
+    bool has_lines; /* whether it says which source lines ran */
     ARRAY(struct thread) threads;
     ARRAY(struct lane) lanes;
     ARRAY(struct property) properties;

@@ -23,7 +23,7 @@ struct db {
     struct summary summary;
     ARRAY(struct slice_range) slices; /* by lane */
     int measures;                     /* one more than the last that the trace holds */
-    struct map functions, statements;
+    struct map functions, statements, file_names;
     ARRAY(struct counter) counters;
     bool has_counters;
     int64_t gap_function; /* UNKNOWN until asked for */
@@ -39,6 +39,10 @@ sqlite3_stmt *db_statement(struct db *db, const char *sql, const int64_t *values
 bool db_step(struct db *db, sqlite3_stmt *statement);
 /* The first column of the first row; 0 if there is none. */
 int64_t db_integer(struct db *db, sqlite3_stmt *statement);
+
+/* The first id from `low` up to `high` for which the query, which rises with it, gives at least
+ * `value`; or `high`. */
+int64_t first_row_from(struct db *db, const char *sql, int64_t low, int64_t high, int64_t value);
 
 /* Gives false. */
 bool db_damaged(struct db *db, const char *what);
@@ -101,8 +105,19 @@ bool *functions_named(struct db *db, const char *glob);
 /* The calls of a lane that overlap a scope: those with ids from `first` up to `end`, which start in
  * it, and `around` with its ancestors, which were running when it began. */
 struct selection {
+    const struct lane *lane;
     int64_t first, end, around;
+    int64_t root; /* for a run, the call that all of them are or lie below; else 0 */
+    size_t depth; /* of that root; ancestors above it are not part of the scope */
 };
 
-struct selection select_calls(struct db *db, const struct scope *scope, const struct lane *lane);
+struct selections {
+    struct selection *items; /* for the caller to free */
+    size_t count, capacity;
+};
+
+/* In order of id. */
+struct selections select_calls(struct db *db, const struct scope *scope);
+/* runs.c: the rows of a run's roots. */
+sqlite3_stmt *run_roots(struct db *db, int64_t run);
 bool is_whole_time(const struct db *db, const struct scope *scope);

@@ -115,7 +115,7 @@ static bool is_in_scope(struct db *db, const struct scope *scope, int64_t time, 
                         int64_t call)
 {
     return time >= scope->from && time < scope->until &&
-           scope_has_thread(scope, db_lane(db, lane)->thread) &&
+           scope_has_thread(scope, db_lane(db, lane)->thread) && scope_has_call(db, scope, call) &&
            (!scope->function || has_function(db, scope->function, call));
 }
 

@@ -79,25 +79,43 @@ bool *functions_named(struct db *db, const char *glob)
 
 bool is_whole_time(const struct db *db, const struct scope *scope)
 {
-    return scope->from <= 0 && scope->until > db->summary.duration;
+    return !scope->run && scope->from <= 0 && scope->until > db->summary.duration;
 }
 
-struct selection select_calls(struct db *db, const struct scope *scope, const struct lane *lane)
+/* Cuts a stretch of calls down to the scope's range. */
+static void add_selection(struct db *db, const struct scope *scope, struct selection part,
+                          struct selections *parts)
 {
-    struct selection selection = {lane->first_call, lane->first_call, 0};
-    if (!scope_has_thread(scope, lane->thread) || scope->until <= scope->from)
-        return selection;
-    selection.first = query_first_call_from(db, lane->id, scope->from);
-    selection.end = MAX(query_first_call_from(db, lane->id, scope->until), selection.first);
-    struct call call;
-    for (int64_t id = selection.first - 1; id >= lane->first_call && query_call(db, id, &call);
-         id = call.parent) {
-        if (call.end > scope->from) {
-            selection.around = id;
-            break;
-        }
+    if (!scope_has_thread(scope, part.lane->thread) || scope->until <= scope->from)
+        return;
+    int64_t least = part.first;
+    part.first = MIN(MAX(query_first_call_from(db, part.lane->id, scope->from), least), part.end);
+    part.end =
+        MAX(MIN(query_first_call_from(db, part.lane->id, scope->until), part.end), part.first);
+    for (struct call call = {.parent = part.first - 1};
+         !part.around && call.parent >= least && query_call(db, call.parent, &call);)
+        part.around = call.end > scope->from ? call.id : 0;
+    *ARRAY_ADD(*parts) = part;
+}
+
+struct selections select_calls(struct db *db, const struct scope *scope)
+{
+    struct selections parts = {0};
+    for (size_t i = 0; !scope->run && i < db->summary.lanes.count; i++) {
+        const struct lane *lane = &db->summary.lanes.items[i];
+        add_selection(db, scope,
+                      (struct selection){lane, lane->first_call, lane_end_id(lane), 0, 0, 0},
+                      &parts);
     }
-    return selection;
+    struct call root;
+    for (sqlite3_stmt *row = scope->run ? run_roots(db, scope->run) : NULL;
+         db_step(db, row) && query_call(db, column_integer(row, 0), &root);)
+        add_selection(db, scope,
+                      (struct selection){db_lane(db, root.lane), root.id,
+                                         root.id + root.descendants + 1, 0, root.id,
+                                         (size_t)root.depth},
+                      &parts);
+    return parts;
 }
 
 const char *measure_name(enum measure measure)

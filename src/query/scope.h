@@ -9,6 +9,7 @@ struct scope {
     const bool *threads;  /* by thread id; NULL for all */
     const char *function; /* a glob on function names; NULL for all */
     enum measure measure; /* what `total` and `self` are */
+    int64_t run;          /* only the calls of this run; 0 for all */
 };
 
 #define WHOLE_TRACE ((struct scope){.until = INT64_MAX})
@@ -28,6 +29,9 @@ bool measure_is_time(const struct db *db, enum measure measure);
 enum measure default_measure(const struct db *db);
 /* An amount of that measure, to be read by a person; "-" for UNKNOWN. */
 struct label format_amount(const struct db *db, enum measure measure, int64_t amount);
+
+/* Whether a call is part of the scope's run, if it has one. */
+bool scope_has_call(struct db *db, const struct scope *scope, int64_t call);
 
 static inline bool scope_has_thread(const struct scope *scope, uint32_t thread)
 {

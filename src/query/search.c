@@ -95,14 +95,15 @@ static bool lane_next(struct db *db, struct lane_calls *lane)
 
 void query_calls(struct db *db, const struct scope *scope, call_visitor *visit, void *context)
 {
-    size_t count = db->summary.lanes.count;
+    struct selections parts = select_calls(db, scope);
+    size_t count = parts.count;
     struct lane_calls *lanes = xcalloc(count, sizeof *lanes);
     bool *wanted = functions_named(db, scope->function);
     struct heap starts = {0};
     for (size_t i = 0; i < count; i++) {
-        const struct lane *lane = &db->summary.lanes.items[i];
-        struct selection calls = select_calls(db, scope, lane);
-        lanes[i].cursor = cursor_over(db, lane, wanted, calls.first, calls.end, false);
+        struct selection calls = parts.items[i];
+        lanes[i].taken = calls.depth;
+        lanes[i].cursor = cursor_over(db, calls.lane, wanted, calls.first, calls.end, false);
         query_stack(db, calls.around, &lanes[i].around);
         if (lane_next(db, &lanes[i]))
             heap_push(&starts, lanes[i].call.start, (int64_t)i);
@@ -117,17 +118,18 @@ void query_calls(struct db *db, const struct scope *scope, call_visitor *visit, 
     for (size_t i = 0; i < count; i++)
         free(lanes[i].around.items);
     free(lanes);
+    free(parts.items);
     free(wanted);
     free(starts.items);
 }
 
 /* The nearest wanted one among a call and its ancestors. */
-static bool find_around(struct db *db, int64_t around, const bool *wanted, int64_t id,
-                        bool backwards, struct call *found)
+static bool find_around(struct db *db, const struct selection *calls, const bool *wanted,
+                        int64_t id, bool backwards, struct call *found)
 {
     bool any = false;
-    for (struct call call = {.parent = around};
-         query_call(db, call.parent, &call) && !(any && backwards);) {
+    for (struct call call = {.parent = calls->around};
+         call.parent >= calls->root && query_call(db, call.parent, &call) && !(any && backwards);) {
         if (wanted[call.function] && (backwards ? call.id < id : call.id > id)) {
             *found = call;
             any = true;
@@ -139,19 +141,17 @@ static bool find_around(struct db *db, int64_t around, const bool *wanted, int64
 bool query_find_call(struct db *db, const struct scope *scope, const bool *wanted, int64_t id,
                      bool backwards, struct call *call)
 {
-    size_t count = db->summary.lanes.count;
-    for (size_t i = 0; i < count; i++) {
-        const struct lane *lane = &db->summary.lanes.items[backwards ? count - 1 - i : i];
-        if (backwards ? lane->first_call >= id : lane_end_id(lane) <= id)
-            continue;
-        struct selection calls = select_calls(db, scope, lane);
-        struct cursor cursor =
-            cursor_over(db, lane, wanted, backwards ? calls.first : MAX(calls.first, id + 1),
-                        backwards ? MIN(calls.end, id) : calls.end, backwards);
-        if ((!backwards && find_around(db, calls.around, wanted, id, false, call)) ||
-            cursor_next(db, &cursor, call) ||
-            (backwards && find_around(db, calls.around, wanted, id, true, call)))
-            return true;
+    struct selections parts = select_calls(db, scope);
+    bool found = false;
+    for (size_t i = 0; i < parts.count && !found; i++) {
+        const struct selection *calls = &parts.items[backwards ? parts.count - 1 - i : i];
+        struct cursor cursor = cursor_over(db, calls->lane, wanted,
+                                           backwards ? calls->first : MAX(calls->first, id + 1),
+                                           backwards ? MIN(calls->end, id) : calls->end, backwards);
+        found = (!backwards && find_around(db, calls, wanted, id, false, call)) ||
+                cursor_next(db, &cursor, call) ||
+                (backwards && find_around(db, calls, wanted, id, true, call));
     }
-    return false;
+    free(parts.items);
+    return found;
 }

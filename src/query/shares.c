@@ -8,6 +8,7 @@ struct walk {
     const struct scope *scope;
     void (*visit)(void *context, const struct share *share);
     void *context;
+    size_t root_depth;
     struct call_list stack;
     ARRAY(unsigned) owed; /* by depth: the measures whose self still includes the children */
 };
@@ -19,6 +20,16 @@ enum portion {
     PORTION_ALL,
     PORTION_SETTLED, /* all, with its stored self */
 };
+
+/* A run's roots are given as outermost calls. */
+static void hand_over(const struct walk *walk, struct share *share)
+{
+    if (share->depth < walk->root_depth)
+        return;
+    share->depth -= walk->root_depth;
+    share->taken = share->depth ? share->taken : 0;
+    walk->visit(walk->context, share);
+}
 
 /* Only wall time is known moment by moment; other measures are cut in proportion. */
 static int64_t part_inside(const struct scope *scope, const struct call *call, int64_t total)
@@ -57,7 +68,7 @@ static void visit_call(struct walk *walk, const struct call *call, enum portion 
     share.taken = depth ? walk->owed.items[depth - 1] & share.measured : 0;
     walk->owed.count = depth;
     *ARRAY_ADD(walk->owed) = portion == PORTION_SETTLED ? 0 : share.measured;
-    walk->visit(walk->context, &share);
+    hand_over(walk, &share);
 }
 
 /* Calls with ids before `first` only give the rest their place. */
@@ -88,12 +99,13 @@ static void visit_slice(struct walk *walk, const struct slice *slice)
     struct share share;
     for (struct slice_reader reader = slice_read(walk->db, slice);
          slice_next(walk->db, &reader, &share);)
-        walk->visit(walk->context, &share);
+        hand_over(walk, &share);
 }
 
-static void visit_range(struct walk *walk, const struct lane *lane)
+static void visit_range(struct walk *walk, struct selection calls)
 {
-    struct selection calls = select_calls(walk->db, walk->scope, lane);
+    const struct lane *lane = calls.lane;
+    walk->root_depth = calls.depth;
     visit_stack(walk, calls.around, 0, PORTION_INSIDE);
     if (calls.first == calls.end)
         return;
@@ -112,17 +124,16 @@ void walk_shares(struct db *db, const struct scope *scope,
                  void (*visit)(void *context, const struct share *share), void *context)
 {
     struct walk walk = {.db = db, .scope = scope, .visit = visit, .context = context};
-    for (size_t i = 0; i < db->summary.lanes.count; i++) {
-        const struct lane *lane = &db->summary.lanes.items[i];
+    struct selections parts = select_calls(db, scope);
+    for (size_t i = 0; i < parts.count; i++) {
         struct slice slice;
-        if (!scope_has_thread(scope, lane->thread))
-            continue;
         if (!is_whole_time(db, scope))
-            visit_range(&walk, lane);
+            visit_range(&walk, parts.items[i]);
         else
-            for (int64_t index = 0; slice_at(db, lane, index, &slice); index++)
+            for (int64_t index = 0; slice_at(db, parts.items[i].lane, index, &slice); index++)
                 visit_slice(&walk, &slice);
     }
+    free(parts.items);
     free(walk.stack.items);
     free(walk.owed.items);
 }

@@ -18,11 +18,15 @@ struct hunt {
     ARRAY(size_t) matched; /* by depth: how much of the path; SIZE_MAX once it has strayed */
     struct heap best;      /* amount and minus the id, the worst first */
     struct call_list stack;
+    size_t root_depth; /* of the selection being looked at */
 };
 
 /* For a path, calls must be offered parent first. */
 static bool is_wanted(struct hunt *hunt, size_t depth, uint32_t function)
 {
+    if (depth < hunt->root_depth)
+        return false;
+    depth -= hunt->root_depth;
     bool is_named = !hunt->named || hunt->named[function];
     if (!hunt->path.count)
         return hunt->function ? function == hunt->function
@@ -61,8 +65,14 @@ static void look_at_stack(struct hunt *hunt, int64_t id, bool are_candidates)
     }
 }
 
-static void look_at_rows(struct hunt *hunt, int64_t first, int64_t end)
+struct prospect {
+    int64_t most, first, end;
+    size_t root_depth;
+};
+
+static void look_at_rows(struct hunt *hunt, const struct prospect *prospect)
 {
+    hunt->root_depth = prospect->root_depth;
     struct db *db = hunt->db;
     char **sql = &db->amounts_sql[hunt->measure];
     if (!*sql)
@@ -71,8 +81,9 @@ static void look_at_rows(struct hunt *hunt, int64_t first, int64_t end)
                         "AND id < ? AND coalesce(amount, -1) > ?",
                         measure_column(hunt->measure)));
     if (hunt->path.count)
-        look_at_stack(hunt, first, false);
-    sqlite3_stmt *row = DB_QUERY(db, *sql, first, end, hunt->path.count ? UNKNOWN - 1 : bar(hunt));
+        look_at_stack(hunt, prospect->first, false);
+    sqlite3_stmt *row = DB_QUERY(db, *sql, prospect->first, prospect->end,
+                                 hunt->path.count ? UNKNOWN - 1 : bar(hunt));
     while (db_step(db, row)) {
         uint64_t function = (uint64_t)column_integer(row, 1);
         if (function > (uint64_t)db->summary.functions ||
@@ -83,10 +94,6 @@ static void look_at_rows(struct hunt *hunt, int64_t first, int64_t end)
         offer(hunt, column_integer(row, 0) & INT64_MAX, is_known ? column_amount(row, 3) : UNKNOWN);
     }
 }
-
-struct prospect {
-    int64_t most, first, end;
-};
 
 static int compare_prospects(const void *left, const void *right)
 {
@@ -111,21 +118,24 @@ static void run_hunt(struct hunt *hunt, const struct scope *scope, struct call_l
 {
     struct db *db = hunt->db;
     ARRAY(struct prospect) prospects = {0};
-    for (size_t i = 0; hunt->limit && i < db->summary.lanes.count; i++) {
-        const struct lane *lane = &db->summary.lanes.items[i];
-        struct selection range = select_calls(db, scope, lane);
+    struct selections parts = select_calls(db, scope);
+    for (size_t i = 0; hunt->limit && i < parts.count; i++) {
+        struct selection range = parts.items[i];
+        const struct lane *lane = range.lane;
+        hunt->root_depth = range.depth;
         struct slice slice;
         look_at_stack(hunt, range.around, true);
         for (int64_t index = slice_holding(db, lane, range.first);
              range.first < range.end && slice_at(db, lane, index, &slice) &&
              slice.first < range.end;
              index++)
-            *ARRAY_ADD(prospects) = (struct prospect){
-                most_in(hunt, &slice), MAX(slice.first, range.first), MIN(slice.end, range.end)};
+            *ARRAY_ADD(prospects) =
+                (struct prospect){most_in(hunt, &slice), MAX(slice.first, range.first),
+                                  MIN(slice.end, range.end), range.depth};
     }
     sort_items(prospects.items, prospects.count, sizeof *prospects.items, compare_prospects);
     for (size_t i = 0; i < prospects.count && prospects.items[i].most > bar(hunt); i++)
-        look_at_rows(hunt, prospects.items[i].first, prospects.items[i].end);
+        look_at_rows(hunt, &prospects.items[i]);
 
     ARRAY_RESERVE(*calls, hunt->best.count);
     for (calls->count = hunt->best.count; hunt->best.count && calls->count;) {
@@ -134,6 +144,7 @@ static void run_hunt(struct hunt *hunt, const struct scope *scope, struct call_l
             calls->count = 0;
     }
     free(prospects.items);
+    free(parts.items);
     free(hunt->named);
     free(hunt->path.items);
     free(hunt->matched.items);

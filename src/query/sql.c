@@ -17,8 +17,14 @@ static void name_is_in_scope(sqlite3_context *context, int count, sqlite3_value 
     sqlite3_result_int(context, name && name_matches(scope->function, name));
 }
 
-static void add_thread_condition(struct db *db, const struct scope *scope, struct buffer *sql)
+static void add_run_and_threads(struct db *db, const struct scope *scope, struct buffer *sql)
 {
+    if (scope->run)
+        buffer_printf(sql,
+                      " AND EXISTS (SELECT 1 FROM main.run_root r JOIN main.call c ON c.id = "
+                      "r.call WHERE r.run = %lld "
+                      "AND call_id BETWEEN c.id AND c.id + c.descendants)",
+                      (long long)scope->run);
     if (!scope->threads)
         return;
     buffer_printf(sql, " AND thread IN (SELECT name FROM main.thread WHERE id IN (0");
@@ -40,7 +46,7 @@ void sql_narrow(struct db *db, const struct scope *scope)
         "CREATE TEMP VIEW calls AS SELECT * FROM main.calls WHERE coalesce(start_ns < %lld AND "
         "(start_ns >= %lld OR start_ns + coalesce(duration_ns, 0) > %lld), 1)",
         until, from, from);
-    add_thread_condition(db, scope, &sql);
+    add_run_and_threads(db, scope, &sql);
     buffer_printf(&sql, scope->function ? " AND named(function);" : ";");
     for (size_t i = 0; i < COUNT_OF(of_calls); i++)
         buffer_printf(&sql,
@@ -52,7 +58,7 @@ void sql_narrow(struct db *db, const struct scope *scope)
                       "CREATE TEMP VIEW %1$s AS SELECT * FROM main.%1$s WHERE "
                       "coalesce(time_ns >= %2$lld AND time_ns < %3$lld, 1)",
                       of_moments[i], from, until);
-        add_thread_condition(db, scope, &sql);
+        add_run_and_threads(db, scope, &sql);
         buffer_printf(&sql,
                       scope->function
                           ? " AND call_id IN (WITH RECURSIVE inside(id, last) AS (SELECT call_id, "

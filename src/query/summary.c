@@ -39,6 +39,9 @@ static void read_totals(struct db *db)
     summary->output_lines = last_id(db, "SELECT max(id) FROM line");
     summary->instants = last_id(db, "SELECT max(id) FROM instant");
     summary->flows = last_id(db, "SELECT max(id) FROM flow");
+    summary->runs = last_id(db, "SELECT max(id) FROM run");
+    summary->hits = last_id(db, "SELECT max(id) FROM hit");
+    summary->has_lines = last_id(db, "SELECT max(id) FROM source_line");
     summary->functions = last_id(db, "SELECT max(id) FROM function");
     if (summary->functions != db_integer(db, DB_QUERY(db, "SELECT count(*) FROM function", 0)))
         db_damaged(db, "functions are missing");
@@ -63,9 +66,9 @@ static void read_lanes(struct db *db)
     sqlite3_stmt *row =
         DB_QUERY(db,
                  "SELECT thread, kind, first_call, call_count, depths, start, finish, "
-                 "first_slice, slice_count FROM lane ORDER BY id",
+                 "first_slice, slice_count, first_hit, hit_count FROM lane ORDER BY id",
                  0);
-    int64_t next_call = 1, next_slice = 1;
+    int64_t next_call = 1, next_slice = 1, next_hit = 1;
     for (uint32_t id = 1; db_step(db, row); id++) {
         struct lane lane = {
             .id = id,
@@ -75,22 +78,27 @@ static void read_lanes(struct db *db)
             .call_count = column_integer(row, 3),
             .depths = (int)column_integer(row, 4),
             .start = column_integer(row, 5),
-            .end = column_integer(row, 6)};
+            .end = column_integer(row, 6),
+            .first_hit = column_integer(row, 9),
+            .hit_count = column_integer(row, 10)};
         struct slice_range slices = {column_integer(row, 7), column_integer(row, 8)};
         if (!lane.thread || lane.thread > summary->threads.count || lane.first_call != next_call ||
             (uint64_t)lane.call_count > (uint64_t)(summary->call_rows + 1 - next_call) ||
             (unsigned)lane.depths > MAX_DEPTH || !is_time(db, lane.start) ||
-            !is_time(db, lane.end) || slices.first != next_slice ||
+            !is_time(db, lane.end) || lane.first_hit != next_hit ||
+            (uint64_t)lane.hit_count > (uint64_t)(summary->hits + 1 - next_hit) ||
+            slices.first != next_slice ||
             (uint64_t)slices.count > (uint64_t)(MOST_ROWS - next_slice)) {
             db_damaged(db, "a lane is out of range");
             return;
         }
         next_call += lane.call_count;
         next_slice += slices.count;
+        next_hit += lane.hit_count;
         *ARRAY_ADD(summary->lanes) = lane;
         *ARRAY_ADD(db->slices) = slices;
     }
-    if (next_call != summary->call_rows + 1)
+    if (next_call != summary->call_rows + 1 || next_hit != summary->hits + 1)
         db_damaged(db, "some calls have no lane");
 }
 
@@ -118,7 +126,7 @@ const struct summary *db_summary(const struct db *db)
 
 const struct lane *db_lane(struct db *db, int64_t id)
 {
-    static const struct lane blank = {.id = 1, .thread = 1, .first_call = 1};
+    static const struct lane blank = {.id = 1, .thread = 1, .first_call = 1, .first_hit = 1};
     if (id >= 1 && (size_t)id <= db->summary.lanes.count)
         return &db->summary.lanes.items[id - 1];
     db_damaged(db, "a lane is missing");

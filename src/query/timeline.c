@@ -192,8 +192,8 @@ static void paint_named(struct painting *painting, const char *glob)
     const struct descent *descent = &painting->descent;
     bool *threads = xcalloc(descent->db->summary.threads.count + 2, sizeof *threads);
     threads[descent->lane->thread] = true;
-    struct scope scope = {descent->viewport->from, descent->viewport->until, threads, glob,
-                          MEASURE_WALL};
+    struct scope scope = {
+        descent->viewport->from, descent->viewport->until, threads, glob, MEASURE_WALL, 0};
     query_calls(descent->db, &scope, paint_found, painting);
     free(threads);
 }

@@ -94,10 +94,11 @@ static void measure_calls(struct db *db, const struct scope *scope, const struct
     measuring.seen = xcalloc((size_t)db->summary.functions + 1, sizeof *measuring.seen);
     scratch_open(&scratch, temporary_directory(), &db->error);
     spreads_open(&measuring.spreads, &scratch);
-    for (size_t i = 0; i < db->summary.lanes.count; i++) {
-        struct selection calls = select_calls(db, scope, &db->summary.lanes.items[i]);
+    struct selections parts = select_calls(db, scope);
+    for (size_t i = 0; i < parts.count; i++) {
+        struct selection calls = parts.items[i];
         struct call call = {.parent = calls.around};
-        while (query_call(db, call.parent, &call))
+        while (call.parent >= calls.root && query_call(db, call.parent, &call))
             measure_call(&measuring, &call);
         for (struct call_reader reader = calls_between(db, calls.first, calls.end);
              calls_next(db, &reader, &call);)
@@ -117,6 +118,7 @@ static void measure_calls(struct db *db, const struct scope *scope, const struct
     spreads_close(&measuring.spreads);
     scratch_close(&scratch);
     free(measuring.seen);
+    free(parts.items);
 }
 
 static void keep_named(struct db *db, const char *glob, struct totals_list *totals)

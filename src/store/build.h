@@ -11,6 +11,7 @@
 /* In the order of the table's columns, after its id. */
 struct lane_row {
     int64_t thread, kind, first_call, call_count, depths, start, finish, first_slice, slice_count;
+    int64_t first_hit, hit_count;
 };
 
 struct thread_row {
@@ -47,6 +48,15 @@ enum {
     INSTANT_FIELDS
 };
 
+enum {
+    ROOT_KEY,
+    ROOT_CALL,
+    ROOT_START,
+    ROOT_END,
+    ROOT_PAYLOAD,
+    ROOT_FIELDS
+};
+
 struct step {
     int64_t field[STEP_FIELDS];
 };
@@ -57,6 +67,9 @@ struct build {
     struct rows rows;
     struct tally tally;
     struct spreads spreads;
+    struct bulk_table hits;
+    struct line_times line_times;
+    ARRAY(int64_t) first_hits;    /* by source line */
     ARRAY(struct track *) tracks; /* those with events, in the order to show them */
     ARRAY(struct thread_row) threads;
     ARRAY(struct lane_row) lanes;
@@ -72,7 +85,7 @@ struct build {
     struct buffer payload;
 
     /* Rows for the tables that are written later. */
-    struct sorter writes, steps, placements;
+    struct sorter writes, steps, placements, roots;
     struct spool instants, repeats, fragments;
 };
 
@@ -101,4 +114,3 @@ void write_output(struct build *build, struct bulk_table *writes, struct bulk_ta
 
 /* tables.c: all that is written through SQL. */
 void write_tables(struct build *build, sqlite3 *db);
-void note_sqlite_error(struct trace *trace, sqlite3 *db);

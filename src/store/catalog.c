@@ -182,14 +182,49 @@ uint32_t trace_function(struct trace *trace, struct text name, struct text file,
     return intern_add(&trace->functions, join(trace, MAX(line, 0), name, file));
 }
 
-struct function_key function_key(const struct trace *trace, uint32_t function)
+static struct function_key split_key(struct text key)
 {
-    struct text key = intern_text(&trace->functions, function);
     int64_t header[2];
     memcpy(header, key.data, sizeof header);
     key = text_after(key, sizeof header);
     return (struct function_key){
         {key.data, (size_t)header[1]}, text_after(key, (size_t)header[1]), header[0]};
+}
+
+struct function_key function_key(const struct trace *trace, uint32_t function)
+{
+    return split_key(intern_text(&trace->functions, function));
+}
+
+struct function_key source_line_key(const struct trace *trace, uint32_t line)
+{
+    return split_key(intern_text(&trace->source_lines, line));
+}
+
+uint32_t trace_statement(struct trace *trace, struct text file, int64_t line, int64_t column)
+{
+    struct statement_key key = {intern_add(&trace->source_lines, join(trace, line, NO_TEXT, file)),
+                                column};
+    return intern_add(&trace->statements, (struct text){(const char *)&key, sizeof key});
+}
+
+struct statement_key statement_key(const struct trace *trace, uint32_t statement)
+{
+    struct statement_key key;
+    memcpy(&key, intern_text(&trace->statements, statement).data, sizeof key);
+    return key;
+}
+
+void trace_hit_totals(struct trace *trace, uint32_t statement, int64_t hits, int64_t total,
+                      int64_t self)
+{
+    int64_t id = statement_key(trace, statement).source_line;
+    ARRAY_RESERVE(trace->untimed_lines, (size_t)id + 1);
+    struct line_time *line = &trace->untimed_lines.items[id];
+    line->hits = add_clamped(line->hits, MAX(hits, 0));
+    line->total = add_clamped(line->total, MAX(total, 0));
+    line->self = add_clamped(line->self, MAX(self, 0));
+    line->open += hits > 0 && total == UNKNOWN;
 }
 
 /* Where the parenthesis that the text ends with was opened. */
@@ -274,7 +309,8 @@ void catalog_free(struct trace *trace)
         free(trace->notices.items[i].place);
     struct intern *tables[] = {&trace->process_keys,  &trace->thread_keys,   &trace->functions,
                                &trace->located_names, &trace->property_keys, &trace->notice_kinds,
-                               &trace->source_paths,  &trace->series};
+                               &trace->source_paths,  &trace->series,        &trace->source_lines,
+                               &trace->statements};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         intern_free(tables[i]);
     void *arrays[] = {trace->files.items,
@@ -284,7 +320,8 @@ void catalog_free(struct trace *trace)
                       trace->located_functions.items,
                       trace->properties.items,
                       trace->notices.items,
-                      trace->sources.items};
+                      trace->sources.items,
+                      trace->untimed_lines.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     buffer_free(&trace->text);

@@ -172,6 +172,11 @@ void trace_instant(struct trace *trace, uint32_t thread, int64_t time, struct te
     pairing_add(trace, track, event.field);
 }
 
+static int64_t key_in_file(const struct track *track, uint64_t key)
+{
+    return (int64_t)(key + track->file * 0x9e3779b97f4a7c15U);
+}
+
 void trace_flow(struct trace *trace, uint32_t thread, int64_t time, uint64_t key,
                 enum flow_step step, bool binds_next, struct text name)
 {
@@ -180,8 +185,22 @@ void trace_flow(struct trace *trace, uint32_t thread, int64_t time, uint64_t key
     start_moment(trace, track, &event, time, KIND_FLOW, &(struct payload){.text = {name}});
     event.field[EVENT_TAG] |= binds_next ? FLAG_BINDS_NEXT : 0;
     event.field[EVENT_SUBJECT] = step;
-    event.field[EVENT_KEY] = (int64_t)(key + track->file * 0x9e3779b97f4a7c15U);
+    event.field[EVENT_KEY] = key_in_file(track, key);
     pairing_add(trace, track, event.field);
+}
+
+void trace_run(struct trace *trace, uint32_t thread, int64_t time, uint64_t key, struct text name)
+{
+    struct track *track = track_of(trace, thread);
+    struct event event;
+    start_moment(trace, track, &event, time, KIND_RUN, &(struct payload){.text = {name}});
+    event.field[EVENT_KEY] = key ? key_in_file(track, key) : 0;
+    pairing_add(trace, track, event.field);
+}
+
+void trace_hit(struct trace *trace, uint32_t thread, int64_t time, uint32_t statement)
+{
+    add_edge(trace, thread, time, KIND_HIT, statement, NULL);
 }
 
 void trace_write(struct trace *trace, uint32_t thread, int64_t time, const struct written *written)

@@ -40,6 +40,7 @@ void lane_begin(struct build *build, const struct track *track, enum lane_kind k
         .first_call = build->rows.last_id + 1,
         .start = INT64_MAX,
         .first_slice = build->tally.slices + 1,
+        .first_hit = build->hits.last_key + 1,
     };
     *ARRAY_ADD(build->stack) = (struct frame){.end = file->last_time};
 }
@@ -193,12 +194,34 @@ static void add_step(struct build *build, const int64_t *event, const struct fra
         sorter_add(&build->steps, step.field);
 }
 
+static void add_hit(struct build *build, const int64_t *event, const struct frame *frame,
+                    int64_t after_call)
+{
+    int64_t time = event[EVENT_TIME] + build->shift, id = build->hits.last_key + 1;
+    uint32_t line =
+        (uint32_t)statement_key(build->trace, (uint32_t)event[EVENT_SUBJECT]).source_line;
+    bulk_add(&build->hits, id, (int64_t[]){event[EVENT_SUBJECT], time, frame->id, after_call}, 4,
+             NULL, 0, 0);
+    line_times_hit(&build->line_times, line, time, frame->id, frame->end + build->shift);
+    ARRAY_RESERVE(build->first_hits, (size_t)line + 1);
+    if (!build->first_hits.items[line])
+        build->first_hits.items[line] = id;
+}
+
 static void add_moment(struct build *build, const int64_t *event)
 {
     struct frame *frame = ARRAY_LAST(build->stack);
     int64_t time = event[EVENT_TIME] + build->shift, last = build->rows.last_id;
+    int64_t after_call = last >= lane(build)->first_call ? last : -lane_id(build);
     frame->is_wanted = true;
-    if (event_kind(event) == KIND_INSTANT) {
+    if (event_kind(event) == KIND_HIT) {
+        add_hit(build, event, frame, after_call);
+    } else if (event_kind(event) == KIND_RUN) {
+        if (frame->id)
+            sorter_add(&build->roots,
+                       (int64_t[]){event[EVENT_KEY], frame->id, frame->start + build->shift,
+                                   frame->end + build->shift, event[EVENT_OPENING]});
+    } else if (event_kind(event) == KIND_INSTANT) {
         spool_add(&build->instants, &build->trace->scratch,
                   (int64_t[]){lane_id(build), time, frame->id, event[EVENT_OPENING]},
                   INSTANT_FIELDS);
@@ -209,8 +232,7 @@ static void add_moment(struct build *build, const int64_t *event)
         sorter_add(&build->writes,
                    (int64_t[]){add_clamped(time, event[EVENT_CLOSING]), event[EVENT_KEY], time,
                                event[EVENT_SUBJECT], event[EVENT_OPENING], lane_id(build),
-                               frame->id,
-                               last >= lane(build)->first_call ? last : -lane_id(build)});
+                               frame->id, after_call});
     }
 }
 
@@ -258,5 +280,7 @@ void lane_end(struct build *build)
     struct lane_row *row = lane(build);
     row->start = MIN(row->start, row->finish);
     row->call_count = build->rows.last_id + 1 - row->first_call;
+    row->hit_count = build->hits.last_key + 1 - row->first_hit;
+    line_times_stop(&build->line_times, row->finish);
     row->slice_count = build->tally.slices + 1 - row->first_slice;
 }

@@ -4,6 +4,7 @@
 #include "base/intern.h"
 #include "spill/sorter.h"
 #include "store/store.h"
+#include "trace/line_times.h"
 
 /* An event is a record of these fields; UNKNOWN where one does not apply. The first three sort
  * spans so that parents come first. */
@@ -27,6 +28,8 @@ enum event_kind {
     KIND_INSTANT, /* payload: name, arguments */
     KIND_WRITE,   /* subject: stream; payload: bytes; key: order of arrival; closing: delay */
     KIND_FLOW,    /* subject: step; payload: name */
+    KIND_RUN,     /* payload: name */
+    KIND_HIT,     /* subject: statement */
     KIND_ENTER,
     KIND_LEAVE,
     KIND_END_THREAD,
@@ -170,6 +173,9 @@ struct trace {
     ARRAY(struct noticed) notices;
     ARRAY(int64_t) sources; /* payloads */
 
+    struct intern source_lines, statements;
+    ARRAY(struct line_time) untimed_lines; /* from trace_hit_totals; `open` counts unknown times */
+
     int width; /* the fields in use so far */
     size_t ring_memory;
     int64_t writes;
@@ -194,4 +200,12 @@ struct function_key {
 };
 
 struct function_key function_key(const struct trace *trace, uint32_t function);
+/* Its file and line. */
+struct function_key source_line_key(const struct trace *trace, uint32_t line);
+
+struct statement_key {
+    int64_t source_line, column;
+};
+
+struct statement_key statement_key(const struct trace *trace, uint32_t statement);
 void catalog_free(struct trace *trace);

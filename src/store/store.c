@@ -1,5 +1,5 @@
 #include "base/files.h"
-#include "store/build.h"
+#include "store/inserter.h"
 #include "store/pairing.h"
 
 #include <errno.h>
@@ -114,6 +114,7 @@ static void write_bulk_tables(struct build *build, const struct draft *draft)
         {"slice", &build->tally.table},
         {"write", &writes},
         {"line", &lines},
+        {"hit", &build->hits},
     };
     create_schema(build, draft, tables, COUNT_OF(tables));
     for (size_t i = 0; i < build->tracks.count; i++)
@@ -139,6 +140,7 @@ static struct build *build_new(struct trace *trace)
     spreads_open(&build->spreads, scratch);
     sorter_open(&build->writes, scratch, WRITE_FIELDS, WRITE_ARRIVAL + 1, SMALL_SORT_MEMORY);
     sorter_open(&build->steps, scratch, STEP_FIELDS, STEP_KIND + 1, SMALL_SORT_MEMORY);
+    sorter_open(&build->roots, scratch, ROOT_FIELDS, ROOT_CALL + 1, SMALL_SORT_MEMORY);
     sorter_open(&build->placements, scratch, 3, 1, SMALL_SORT_MEMORY);
     return build;
 }
@@ -152,6 +154,9 @@ static void build_free(struct build *build)
     sorter_close(&build->writes);
     sorter_close(&build->steps);
     sorter_close(&build->placements);
+    sorter_close(&build->roots);
+    line_times_free(&build->line_times);
+    free(build->first_hits.items);
     spool_free(&build->instants, scratch);
     spool_free(&build->repeats, scratch);
     spool_free(&build->fragments, scratch);

@@ -1,94 +1,10 @@
-#include "store/build.h"
+#include "store/inserter.h"
 
-#include "base/unicode.h"
 #include "base/units.h"
-#include "store/payload.h"
-
-/* One prepared statement, whose parameters are set from left to right. */
-struct inserter {
-    struct build *build;
-    sqlite3 *db;
-    sqlite3_stmt *statement;
-    int bound;
-    struct buffer text;
-};
-
-void note_sqlite_error(struct trace *trace, sqlite3 *db)
-{
-    int code = sqlite3_errcode(db), cause = sqlite3_system_errno(db);
-    bool is_system = (code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && cause;
-    error_set(trace->error, "%s: %s", trace->path,
-              is_system ? strerror(cause) : sqlite3_errmsg(db));
-}
-
-static void check(struct inserter *in, int status)
-{
-    if (status != SQLITE_OK && status != SQLITE_DONE)
-        note_sqlite_error(in->build->trace, in->db);
-}
-
-static void prepare(struct inserter *in, const char *sql)
-{
-    sqlite3_finalize(in->statement);
-    check(in, sqlite3_prepare_v2(in->db, sql, -1, &in->statement, NULL));
-}
-
-static void put_integer(struct inserter *in, int64_t value)
-{
-    sqlite3_bind_int64(in->statement, ++in->bound, value);
-}
-
-static void put_amount(struct inserter *in, int64_t value)
-{
-    if (value == UNKNOWN)
-        sqlite3_bind_null(in->statement, ++in->bound);
-    else
-        put_integer(in, value);
-}
-
-/* Empty text is NULL unless it is `required`. */
-static void put_text(struct inserter *in, struct text text, bool required)
-{
-    in->text.size = 0;
-    utf8_add_valid(&in->text, text);
-    check(in, sqlite3_bind_text64(in->statement, ++in->bound,
-                                  text.size || required ? buffer_string(&in->text) : NULL,
-                                  in->text.size, SQLITE_TRANSIENT, SQLITE_UTF8));
-}
-
-static void run(struct inserter *in)
-{
-    if (!trace_failed(in->build->trace))
-        check(in, sqlite3_step(in->statement));
-    sqlite3_reset(in->statement);
-    in->bound = 0;
-}
-
-static void run_integers(struct inserter *in, const int64_t *values)
-{
-    for (int i = 0, count = sqlite3_bind_parameter_count(in->statement); i < count; i++)
-        put_integer(in, values[i]);
-    run(in);
-}
-
-static void copy_spool(struct inserter *in, const struct spool *spool, const char *sql)
-{
-    struct spool_reader reader;
-    prepare(in, sql);
-    spool_reader_open(&reader, spool, &in->build->trace->scratch);
-    for (const int64_t *record; (record = spool_next(&reader));)
-        run_integers(in, record);
-    spool_reader_close(&reader);
-}
-
-static struct payload load(struct inserter *in, int64_t offset)
-{
-    return payload_load(&in->build->trace->scratch, offset, &in->build->payload);
-}
 
 static void write_threads(struct inserter *in, const struct build *build)
 {
-    prepare(in, "INSERT INTO thread VALUES (NULL, ?, ?, ?, ?, ?)");
+    insert_with(in, "INSERT INTO thread VALUES (NULL, ?, ?, ?, ?, ?)");
     for (size_t i = 0; i < build->threads.count; i++) {
         const struct thread_row *thread = &build->threads.items[i];
         const struct process *process = &build->trace->processes.items[thread->track->process - 1];
@@ -97,14 +13,14 @@ static void write_threads(struct inserter *in, const struct build *build)
         put_text(in, text_of(thread->track->kind == LANE_ASYNC ? "" : thread->track->tid), false);
         put_text(in, text_of(process->name), false);
         put_integer(in, thread->calls);
-        run(in);
+        end_row(in);
     }
-    prepare(in, "INSERT INTO lane VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+    insert_with(in, "INSERT INTO lane VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
     for (size_t i = 0; i < build->lanes.count; i++) {
         const struct lane_row *lane = &build->lanes.items[i];
-        run_integers(in, (int64_t[]){lane->thread, lane->kind, lane->first_call, lane->call_count,
-                                     lane->depths, lane->start, lane->finish, lane->first_slice,
-                                     lane->slice_count});
+        put_row(in, (int64_t[]){lane->thread, lane->kind, lane->first_call, lane->call_count,
+                                lane->depths, lane->start, lane->finish, lane->first_slice,
+                                lane->slice_count, lane->first_hit, lane->hit_count});
     }
 }
 
@@ -115,7 +31,7 @@ static int64_t write_functions(struct inserter *in, struct build *build)
     int64_t calls = build->tally.measured >> MEASURE_SAMPLES ? UNKNOWN : 0;
     struct spread spread;
     uint32_t spread_of = spreads_next(&build->spreads, &spread);
-    prepare(in, "INSERT INTO function VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+    insert_with(in, "INSERT INTO function VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
     for (uint32_t id = 1; id <= trace->functions.ends.count; id++) {
         const struct function_tally *tally = &build->tally.functions[id];
         struct function_key key = function_key(trace, id);
@@ -133,7 +49,7 @@ static int64_t write_functions(struct inserter *in, struct build *build)
         put_amount(in, has_spread ? spread.p95 : UNKNOWN);
         put_amount(in, has_spread ? spread.max : UNKNOWN);
         put_amount(in, tally->first_start);
-        run(in);
+        end_row(in);
         if (has_spread)
             spread_of = spreads_next(&build->spreads, &spread);
         if (tally->calls != UNKNOWN && !is_gap)
@@ -145,15 +61,15 @@ static int64_t write_functions(struct inserter *in, struct build *build)
 static void write_instants(struct inserter *in, struct build *build)
 {
     struct spool_reader reader;
-    prepare(in, "INSERT INTO instant VALUES (NULL, ?, ?, ?, ?, ?)");
+    insert_with(in, "INSERT INTO instant VALUES (NULL, ?, ?, ?, ?, ?)");
     spool_reader_open(&reader, &build->instants, &build->trace->scratch);
     for (const int64_t *instant; (instant = spool_next(&reader));) {
-        struct payload payload = load(in, instant[INSTANT_PAYLOAD]);
+        struct payload payload = payload_at(in, instant[INSTANT_PAYLOAD]);
         for (int field = 0; field < INSTANT_PAYLOAD; field++)
             put_integer(in, instant[field]);
         put_text(in, payload.text[0], true);
         put_text(in, payload.text[1], false);
-        run(in);
+        end_row(in);
     }
     spool_reader_close(&reader);
 }
@@ -169,7 +85,7 @@ static void write_counters(struct inserter *in, struct build *build)
 {
     struct trace *trace = build->trace;
     int64_t last[READING_FIELDS] = {0}, position = 0;
-    prepare(in, "INSERT INTO reading VALUES (?, ?, ?, ?)");
+    insert_with(in, "INSERT INTO reading VALUES (?, ?, ?, ?)");
     for (const int64_t *reading; (reading = sorter_next(&trace->readings));) {
         uint32_t thread = series_process(trace, reading[READING_SERIES])->row;
         double value;
@@ -182,15 +98,15 @@ static void write_counters(struct inserter *in, struct build *build)
                         trace->files.items[build->threads.items[thread - 1].track->file - 1].shift);
         put_integer(in, position);
         sqlite3_bind_double(in->statement, ++in->bound, value);
-        run(in);
+        end_row(in);
     }
-    prepare(in, "INSERT INTO counter SELECT ?1, ?2, ?3, min(value), max(value) FROM reading "
-                "WHERE counter = ?1");
+    insert_with(in, "INSERT INTO counter SELECT ?1, ?2, ?3, min(value), max(value) FROM reading "
+                    "WHERE counter = ?1");
     for (uint32_t id = 1; id <= trace->series.ends.count; id++) {
         put_integer(in, id);
         put_integer(in, series_process(trace, id)->row);
         put_text(in, text_after(intern_text(&trace->series, id), sizeof(uint32_t)), true);
-        run(in);
+        end_row(in);
     }
 }
 
@@ -200,7 +116,7 @@ static void write_flows(struct inserter *in, struct build *build)
     struct trace *trace = build->trace;
     int64_t last[STEP_FIELDS] = {[STEP_KIND] = FLOW_END};
     bool last_is_linked = true;
-    prepare(in, "INSERT INTO flow VALUES (NULL, ?, ?, ?)");
+    insert_with(in, "INSERT INTO flow VALUES (NULL, ?, ?, ?)");
     for (bool more = true; more;) {
         const int64_t *step = sorter_next(&build->steps);
         more = step;
@@ -209,8 +125,8 @@ static void write_flows(struct inserter *in, struct build *build)
         if (linked) {
             put_integer(in, last[STEP_CALL]);
             put_integer(in, step[STEP_CALL]);
-            put_text(in, load(in, step[STEP_PAYLOAD]).text[0], false);
-            run(in);
+            put_text(in, payload_at(in, step[STEP_PAYLOAD]).text[0], false);
+            end_row(in);
         } else if (!last_is_linked) {
             notice_at(trace, track_of(trace, (uint32_t)last[STEP_TRACK]),
                       "flow steps that join no two calls", last[STEP_TIME]);
@@ -221,26 +137,53 @@ static void write_flows(struct inserter *in, struct build *build)
     }
 }
 
+static void write_source_lines(struct inserter *in, struct build *build)
+{
+    struct trace *trace = build->trace;
+    size_t count = trace->source_lines.ends.count;
+    ARRAY_RESERVE(trace->untimed_lines, count + 1);
+    ARRAY_RESERVE(build->line_times.lines, count + 1);
+    ARRAY_RESERVE(build->first_hits, count + 1);
+    insert_with(in, "INSERT INTO source_line VALUES (NULL, ?, ?, ?, ?, ?, ?)");
+    for (uint32_t id = 1; id <= count; id++) {
+        struct function_key key = source_line_key(trace, id);
+        struct line_time timed = build->line_times.lines.items[id],
+                         more = trace->untimed_lines.items[id];
+        put_text(in, key.file, true);
+        put_integer(in, key.line);
+        put_integer(in, add_clamped(timed.hits, more.hits));
+        put_amount(in, more.open ? UNKNOWN : add_clamped(timed.total, more.total));
+        put_amount(in, more.open ? UNKNOWN : add_clamped(timed.self, more.self));
+        put_integer(in, build->first_hits.items[id]);
+        end_row(in);
+    }
+    insert_with(in, "INSERT INTO statement VALUES (NULL, ?, ?)");
+    for (uint32_t id = 1; id <= trace->statements.ends.count; id++) {
+        struct statement_key key = statement_key(trace, id);
+        put_row(in, (int64_t[]){key.source_line, key.column});
+    }
+}
+
 static void write_facts(struct inserter *in, const struct trace *trace)
 {
-    prepare(in, "INSERT INTO property VALUES (NULL, ?, ?)");
+    insert_with(in, "INSERT INTO property VALUES (NULL, ?, ?)");
     for (uint32_t id = 1; id <= trace->properties.count; id++) {
         put_text(in, intern_text(&trace->property_keys, id), true);
         put_text(in, text_of(trace->properties.items[id - 1]), true);
-        run(in);
+        end_row(in);
     }
-    prepare(in, "INSERT INTO notice VALUES (NULL, ?, ?, ?)");
+    insert_with(in, "INSERT INTO notice VALUES (NULL, ?, ?, ?)");
     for (uint32_t id = 1; id <= trace->notices.count; id++) {
         put_text(in, intern_text(&trace->notice_kinds, id), true);
         put_integer(in, trace->notices.items[id - 1].count);
         put_text(in, text_of(trace->notices.items[id - 1].place), false);
-        run(in);
+        end_row(in);
     }
-    prepare(in, "INSERT OR IGNORE INTO source VALUES (?, ?)");
+    insert_with(in, "INSERT OR IGNORE INTO source VALUES (?, ?)");
     for (uint32_t id = 1; id <= trace->sources.count; id++) {
         put_text(in, intern_text(&trace->source_paths, id), true);
-        put_text(in, load(in, trace->sources.items[id - 1]).text[0], true);
-        run(in);
+        put_text(in, payload_at(in, trace->sources.items[id - 1]).text[0], true);
+        end_row(in);
     }
 }
 
@@ -264,16 +207,18 @@ void write_tables(struct build *build, sqlite3 *db)
     int64_t calls = write_functions(&in, build);
     copy_spool(&in, &build->repeats, "INSERT INTO repeat VALUES (?, ?, ?, ?, nullif(?, -1))");
     copy_spool(&in, &build->fragments, "INSERT OR IGNORE INTO fragment VALUES (?, ?, ?, ?, ?, ?)");
-    prepare(&in, "INSERT OR IGNORE INTO placement VALUES (?, ?, ?)");
+    insert_with(&in, "INSERT OR IGNORE INTO placement VALUES (?, ?, ?)");
     for (const int64_t *placement; (placement = sorter_next(&build->placements));)
-        run_integers(&in, placement);
+        put_row(&in, placement);
     write_instants(&in, build);
     write_counters(&in, build);
     write_flows(&in, build);
+    write_runs(&in, build);
+    write_source_lines(&in, build);
     write_facts(&in, build->trace);
-    prepare(&in, "INSERT INTO trace VALUES (?, ?, ?, ?, nullif(?, -1))");
-    run_integers(&in, (int64_t[]){build->duration, build->clock, build->origin,
-                                  build->tally.measured, calls});
+    insert_with(&in, "INSERT INTO trace VALUES (?, ?, ?, ?, nullif(?, -1))");
+    put_row(&in, (int64_t[]){build->duration, build->clock, build->origin, build->tally.measured,
+                             calls});
     sqlite3_finalize(in.statement);
     buffer_free(&in.text);
 }

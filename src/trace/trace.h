@@ -109,6 +109,19 @@ void trace_counter(struct trace *trace, uint32_t thread, int64_t time, struct te
 void trace_flow(struct trace *trace, uint32_t thread, int64_t time, uint64_t key,
                 enum flow_step step, bool binds_next, struct text name);
 
+/* Makes the innermost call the root of a run: a request, a job, a test. Roots with one `key`, other
+ * than 0, are stretches of one run, which takes the first name that is not empty. */
+void trace_run(struct trace *trace, uint32_t thread, int64_t time, uint64_t key, struct text name);
+
+/* Numbers a statement that can run, from 1; coverage counts those that never do. `column` may be 0.
+ */
+uint32_t trace_statement(struct trace *trace, struct text file, int64_t line, int64_t column);
+/* The statement starts to run. */
+void trace_hit(struct trace *trace, uint32_t thread, int64_t time, uint32_t statement);
+/* Adds hits that are on no timeline. The times may be UNKNOWN. */
+void trace_hit_totals(struct trace *trace, uint32_t statement, int64_t hits, int64_t total,
+                      int64_t self);
+
 struct written {
     enum stream stream;
     struct text bytes;

@@ -1,0 +1,84 @@
+/* Groups the calls that were marked as roots into runs, and numbers those in order of start. */
+
+#include "store/inserter.h"
+
+enum {
+    RUN_START,
+    RUN_CALL,
+    RUN_END,
+    RUN_PAYLOAD,
+    RUN_ROOTS,
+    RUN_ROOT_COUNT,
+    RUN_FIELDS
+};
+enum {
+    RUN_SORT_MEMORY = 8 << 20
+};
+
+static int64_t descendants_of(struct inserter *in, int64_t call)
+{
+    sqlite3_bind_int64(in->statement, 1, call);
+    if (sqlite3_step(in->statement) != SQLITE_ROW)
+        note_sqlite_error(in->build->trace, in->db);
+    int64_t count = sqlite3_column_int64(in->statement, 0);
+    sqlite3_reset(in->statement);
+    return count;
+}
+
+/* A run's roots are put in a row in the scratch file. Gives the first record of the next run. */
+static const int64_t *gather(struct inserter *in, const int64_t *root, int64_t *run)
+{
+    struct build *build = in->build;
+    int64_t key = root[ROOT_KEY], last_call = 0, last_end = 0, named_at = INT64_MAX;
+    memcpy(run,
+           (int64_t[RUN_FIELDS]){INT64_MAX, 0, 0, UNKNOWN, scratch_size(&build->trace->scratch)},
+           RUN_FIELDS * sizeof *run);
+    do {
+        if (root[ROOT_START] < named_at && payload_at(in, root[ROOT_PAYLOAD]).text[0].size) {
+            named_at = root[ROOT_START];
+            run[RUN_PAYLOAD] = root[ROOT_PAYLOAD];
+        }
+        /* A root inside another of its run would be counted twice. */
+        if (root[ROOT_CALL] <= last_end)
+            continue;
+        if (root[ROOT_START] < run[RUN_START]) {
+            run[RUN_START] = root[ROOT_START];
+            run[RUN_CALL] = root[ROOT_CALL];
+        }
+        run[RUN_END] = MAX(run[RUN_END], root[ROOT_END]);
+        run[RUN_ROOT_COUNT]++;
+        last_call = root[ROOT_CALL];
+        last_end = last_call + descendants_of(in, last_call);
+        scratch_append(&build->trace->scratch, &last_call, sizeof last_call);
+    } while ((root = sorter_next(&build->roots)) && root[ROOT_KEY] == key &&
+             (key || root[ROOT_CALL] == last_call));
+    return root;
+}
+
+void write_runs(struct inserter *in, struct build *build)
+{
+    struct scratch *scratch = &build->trace->scratch;
+    struct sorter runs;
+    struct spool roots = {0};
+    int64_t gathered[RUN_FIELDS], id = 0;
+    sorter_open(&runs, scratch, RUN_FIELDS, RUN_CALL + 1, RUN_SORT_MEMORY);
+    insert_with(in, "SELECT descendants FROM call WHERE id = ?");
+    for (const int64_t *root = sorter_next(&build->roots); root; sorter_add(&runs, gathered))
+        root = gather(in, root, gathered);
+    insert_with(in, "INSERT INTO run VALUES (NULL, ?, ?, ?, ?)");
+    for (const int64_t *run; (run = sorter_next(&runs));) {
+        put_text(in, payload_at(in, run[RUN_PAYLOAD]).text[0], true);
+        put_integer(in, run[RUN_CALL]);
+        put_integer(in, run[RUN_START]);
+        put_integer(in, run[RUN_END]);
+        end_row(in);
+        int64_t pair[] = {++id, 0};
+        for (int64_t i = 0; i < run[RUN_ROOT_COUNT]; i++) {
+            scratch_read(scratch, run[RUN_ROOTS] + i * (int64_t)sizeof id, &pair[1], sizeof id);
+            spool_add(&roots, scratch, pair, 2);
+        }
+    }
+    copy_spool(in, &roots, "INSERT INTO run_root VALUES (?, ?)");
+    spool_free(&roots, scratch);
+    sorter_close(&runs);
+}
