@@ -1,5 +1,6 @@
 /* What the keys that work everywhere do. */
 #include "query/output.h"
+#include "ui/frame.h"
 #include "ui/keys.h"
 #include "ui/list.h"
 #include "ui/parts.h"
@@ -10,13 +11,15 @@
 static void change_pane(struct view *view, int step)
 {
     struct ui *ui = view->ui;
+    /* Go by the usual layout: a pane that has grown may have pushed the next one out. */
+    bool was_maximised = ui->is_maximised;
+    ui->is_maximised = false;
+    ui->focus = ui->at.view;
+    frame_lay_out(ui);
+    ui->is_maximised = was_maximised;
     for (size_t i = 0; i < ui->pane_count; i++)
         if (ui->panes[i] == view)
             ui->focus = ui->panes[(i + ui->pane_count + step) % ui->pane_count]->type;
-    /* The Call pane grows when it has the focus, and may have pushed out the pane before it. */
-    if (ui->pane_count == 1)
-        ui->focus =
-            view->type == ui->at.view && view->type->has_details ? &details_view : ui->at.view;
 }
 
 static void maximise(struct view *view, int step UNUSED)
@@ -143,22 +146,38 @@ static void mark_edge(struct view *view, int step)
     }
 }
 
+static bool *new_thread_set(struct ui *ui)
+{
+    return *ARRAY_ADD(ui->thread_sets) = xcalloc(ui->summary->threads.count + 1, sizeof(bool));
+}
+
 static void mark_thread(struct view *view, int step UNUSED)
 {
     struct ui *ui = view->ui;
-    if (!ui->at.lane) {
+    if (!ui->at.lane && !ui->at.scope.threads) {
         ui_say(ui, "No thread is selected.");
         return;
     }
-    size_t count = ui->summary->threads.count + 1;
-    uint32_t thread = db_lane(ui->db, ui->at.lane)->thread;
-    if (!ui->only_thread[thread]) {
-        ui->only_thread[thread] = xcalloc(count, sizeof(bool));
-        ui->only_thread[thread][thread] = true;
+    bool *threads = ui->at.scope.threads ? NULL : new_thread_set(ui);
+    if (threads)
+        threads[db_lane(ui->db, ui->at.lane)->thread] = true;
+    ui_remember(ui);
+    ui->at.scope.threads = threads;
+}
+
+static void ask_for_threads(struct view *view, int step UNUSED)
+{
+    struct ui *ui = view->ui;
+    const char *glob = prompt_ask(ui, "Threads (a name, id or glob): ", "");
+    if (!glob || !*glob)
+        return;
+    bool *threads = new_thread_set(ui);
+    if (!select_threads(ui->db, glob, threads)) {
+        ui_complain(ui, "No thread matches %s. i lists them.", glob);
+        return;
     }
     ui_remember(ui);
-    bool *only = ui->only_thread[thread];
-    ui->at.scope.threads = ui->at.scope.threads == only ? NULL : only;
+    ui->at.scope.threads = threads;
 }
 
 static void widen(struct view *view, int step UNUSED)
@@ -218,19 +237,20 @@ static void quit(struct view *view, int step UNUSED)
 
 const struct binding global_keys[] = {
     {"Shift-Tab", "Tab", change_pane, "Change pane; the Call pane opens out", NULL},
-    {"z", NULL, maximise, "Give the pane the whole screen, or share it again", NULL},
+    {"z", NULL, maximise, "Maximise the pane, or share the screen again", NULL},
     {"x", NULL, widen, "Widen to the whole trace again", "widen"},
     {"Backspace", NULL, go_back, "Go back to where you were", "back"},
     {"/", NULL, search, "Search; a capital letter makes case matter", "search"},
     {"n", "N", find_next, "Go to the next or previous match", NULL},
     {"&", NULL, filter, "Hide what does not match a pattern", NULL},
-    {"Esc", NULL, drop_patterns, "Drop the search and the filter; cancel a query", NULL},
+    {"Esc", NULL, drop_patterns, "Drop the search and filter; cancel a query", NULL},
     {"o", NULL, go_to_output, "Go from the selected call to its output", NULL},
     {"@", NULL, go_to_time, "Go to a time", NULL},
-    {"m", NULL, mark_call, "Narrow every view to the selected call's time", NULL},
+    {"m", NULL, mark_call, "Narrow every view to the selected call", NULL},
     {"[", "]", mark_edge, "Narrow to a range that starts or ends here", NULL},
     {"t", NULL, mark_thread, "Narrow to the selected thread, or to all", NULL},
-    {"w", NULL, change_measure, "Change the measure: wall, CPU, samples and so on", NULL},
+    {"T", NULL, ask_for_threads, "Narrow to threads by name", NULL},
+    {"w", NULL, change_measure, "Change the measure: wall, CPU, samples etc", NULL},
     {"i", NULL, show_info, "Show the trace's facts and notices", NULL},
     {"Ctrl-L", NULL, redraw, "Draw the screen again", NULL},
     {"? F1", NULL, show_help, "Show this help", "help"},

@@ -156,8 +156,12 @@ static void draw_status(struct ui *ui, struct box screen)
 
 void frame_draw(struct ui *ui, const struct line *prompt, int cursor_x)
 {
-    struct box screen = paint_begin();
-    frame_lay_out(ui, screen);
+    struct box screen = paint_screen();
+    frame_lay_out(ui);
+    view_update(ui_view(ui, ui->at.view)); /* first, since it may move the selection */
+    for (size_t i = 0; i < ui->pane_count; i++)
+        view_update(ui->panes[i]);
+    paint_begin();
     if (ui->panes[0]->box.y > TABS_ROW) {
         draw_header(ui, screen.width);
         draw_tabs(ui);

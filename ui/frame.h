@@ -7,8 +7,8 @@ enum {
     TABS_ROW = 1
 };
 
-/* Decides which panes show and where, and brings them up to date. */
-void frame_lay_out(struct ui *ui, struct box screen);
+/* Decides which panes show and where. */
+void frame_lay_out(struct ui *ui);
 /* With a `prompt`, that takes the place of the status line. */
 void frame_draw(struct ui *ui, const struct line *prompt, int cursor_x);
 /* The view whose tab is at that column, or NULL. */

@@ -52,8 +52,9 @@ static bool focus_is_shown(const struct ui *ui)
     return false;
 }
 
-void frame_lay_out(struct ui *ui, struct box screen)
+void frame_lay_out(struct ui *ui)
 {
+    struct box screen = paint_screen();
     int top = screen.height >= FEWEST_ROWS_FOR_HEADER ? TABS_ROW + 1 : 0;
     struct box body = {0, top, screen.width, MAX(screen.height - top - 1, 2)};
     ui->pane_count = 0;
@@ -63,7 +64,4 @@ void frame_lay_out(struct ui *ui, struct box screen)
         share_rows(ui, body);
     if (!focus_is_shown(ui))
         ui->focus = ui->at.view;
-    view_update(ui_view(ui, ui->at.view));
-    for (size_t i = 0; i < ui->pane_count; i++)
-        view_update(ui->panes[i]);
 }

@@ -20,12 +20,22 @@ static void format_row(struct view *view, struct row row, int width, struct line
 
 const struct list_type page_rows = {.format = format_row};
 
+static int page_width(const struct view *view)
+{
+    return MAX(view->box.width - LIST_MARGIN - 1, 8);
+}
+
+bool page_is_made(struct view *view)
+{
+    return page_of(view)->width == page_width(view);
+}
+
 struct page *page_begin(struct view *view)
 {
     struct page *page = page_of(view);
     while (page->rows.count)
         line_free(&page->rows.items[--page->rows.count].line);
-    page->width = MAX(view->box.width - LIST_MARGIN - 1, 8);
+    page->width = page_width(view);
     return page;
 }
 

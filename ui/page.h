@@ -27,6 +27,8 @@ extern const struct binding page_keys[];
 
 /* Empties the view's page, and gives it. */
 struct page *page_begin(struct view *view);
+/* Whether the page was last made for the width that the view has now. */
+bool page_is_made(struct view *view);
 /* Tells the list how many rows there now are. */
 void page_end(struct view *view);
 void page_rewind(struct view *view);

@@ -23,7 +23,7 @@ struct label call_amount_label(const struct ui *ui, const struct call *call)
 {
     struct label label = {""};
     int64_t total = call->total[ui->at.scope.measure];
-    if (total != UNKNOWN)
+    if (total != UNKNOWN && (total || !(call->flags & CALL_UNFINISHED)))
         snprintf(label.text, sizeof label.text, "%s%.40s", call->flags & CALL_UNFINISHED ? ">" : "",
                  amount_label(ui, total).text);
     return label;

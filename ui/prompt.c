@@ -86,7 +86,7 @@ static void draw(struct ui *ui, const char *label, const struct editor *editor)
     line_printf(&whole, theme->key, " %s", label);
     int cursor = whole.cells + (int)text_width((struct text){text.data, editor->cursor});
     line_add_text(&whole, theme->plain, text);
-    int width = paint_begin().width, hidden = MAX(cursor - width + 2, 0);
+    int width = paint_screen().width, hidden = MAX(cursor - width + 2, 0);
     line_add_part(&shown, &whole, hidden, width);
     frame_draw(ui, &shown, cursor - hidden);
     line_free(&whole);

@@ -42,9 +42,9 @@ struct ui {
     bool has_moved; /* the selection is the user's own choice */
 
     struct pattern search;
-    struct line message;   /* on the status line until the next key */
-    ARRAY(char *) answers; /* typed at prompts */
-    bool **only_thread;    /* by thread id, the scope's `threads` for that one alone */
+    struct line message;       /* on the status line until the next key */
+    ARRAY(char *) answers;     /* typed at prompts */
+    ARRAY(bool *) thread_sets; /* that scopes point to */
 
     struct scope loaded_scope;
     struct tree tree; /* see ui_tree */

@@ -1,10 +1,7 @@
 #include "ui/ui.h"
 
-#include "query/output.h"
 #include "ui/frame.h"
 #include "ui/keys.h"
-
-#include <limits.h>
 
 static bool should_stop(void *ui)
 {
@@ -73,11 +70,13 @@ static void announce_notices(struct ui *ui)
 {
     for (size_t i = 0; i < ui->summary->notices.count; i++) {
         const struct notice *notice = &ui->summary->notices.items[i];
-        line_printf(&ui->message, theme->warning, "%s%s %s", i ? ", " : "",
-                    format_count(notice->count).text, notice->kind);
+        line_printf(&ui->message, theme->warning, "%s%s: %s", i ? "; " : "", notice->kind,
+                    format_count(notice->count).text);
     }
+    static const char hints[] = "   i details   ? help   q quit";
+    line_cut(&ui->message, paint_screen().width - (int)sizeof hints);
     if (ui->message.cells)
-        line_add(&ui->message, theme->faint, "   i details   ? help   q quit");
+        line_add(&ui->message, theme->faint, hints);
 }
 
 static void free_ui(struct ui *ui)
@@ -86,11 +85,11 @@ static void free_ui(struct ui *ui)
         view_free(ui->views[i]);
     for (size_t i = 0; i < ui->answers.count; i++)
         free(ui->answers.items[i]);
-    for (size_t i = 0; i <= ui->summary->threads.count; i++)
-        free(ui->only_thread[i]);
+    for (size_t i = 0; i < ui->thread_sets.count; i++)
+        free(ui->thread_sets.items[i]);
     free(ui->views);
     free(ui->answers.items);
-    free(ui->only_thread);
+    free(ui->thread_sets.items);
     free(ui->history.items);
     tree_free(&ui->tree);
     pattern_free(&ui->search);
@@ -110,7 +109,6 @@ bool ui_run(struct db *db, const struct ui_options *options, struct error *error
         return false;
     paint_start(options->ascii);
     struct ui ui = {.db = db, .summary = db_summary(db), .busy_since = monotonic_now()};
-    ui.only_thread = xcalloc(ui.summary->threads.count + 1, sizeof *ui.only_thread);
     ui.at.scope = options->scope;
     if (!(ui.summary->measured & 1U << ui.at.scope.measure))
         ui.at.scope.measure = default_measure(db);

@@ -51,17 +51,21 @@ void view_update(struct view *view)
     stop_on_failure(view);
 }
 
+void view_add_title(const struct view *view, const char *title, struct line *line)
+{
+    line_add(line, theme->rule, "─ ");
+    line_printf(line, view == ui_focus(view->ui) ? theme->key : theme->faint, "%s ", title);
+    if (view->filter.typed) {
+        line_printf(line, theme->hit, " & %s ", view->filter.typed);
+        line_add(line, theme->plain, " ");
+    }
+}
+
 void view_paint_title(const struct view *view, const char *title)
 {
     struct line line = {0};
     int width = view->box.width;
-    line_add(&line, theme->rule, "─ ");
-    line_add(&line, view == ui_focus(view->ui) ? theme->key : theme->faint, title);
-    line_add(&line, theme->plain, " ");
-    if (view->filter.typed) {
-        line_printf(&line, theme->hit, " & %s ", view->filter.typed);
-        line_add(&line, theme->plain, " ");
-    }
+    view_add_title(view, title, &line);
     if (view->note.cells && line.cells + view->note.cells + 4 <= width) {
         line_fill(&line, theme->rule, U'─', width - view->note.cells - 3);
         line_add(&line, theme->plain, " ");

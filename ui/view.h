@@ -109,6 +109,8 @@ void view_reload(struct view *view);
 void view_free(struct view *view);
 /* Whether it has something to show, and so takes keys. */
 bool view_is_live(const struct view *view);
+/* The start of the row above the view, and all of that row. */
+void view_add_title(const struct view *view, const char *title, struct line *line);
 void view_paint_title(const struct view *view, const char *title);
 
 /* NULL if there is none. */

@@ -24,7 +24,7 @@ class Shapes(terminal.Case):
         self.press("j", "k")
         self.see(r"hang +>5.00 ms.*unfinished", r"i \d notices?$")
         self.press("i")
-        self.see(r"Notices\n +1 \w")
+        self.see(r"Notices\n +\w.*: 1")
 
     def test_counters_instants_and_density(self):
         events = [span("loop", 0, 100), *(span("tick", i / 10, 0.09) for i in range(500)),
@@ -61,7 +61,7 @@ class Shapes(terminal.Case):
         self.open(self.load([event for n in range(1, 3001)
                              for event in (thread(n, f"t{n}"), span(f"job{n}", 0, 5, tid=n))]))
         self.answer("/", "^job2500$")
-        self.see("▸t2500 +▏job2500", "t2499", "t2501", "↑$", "↓$")
+        self.see("▶t2500 +▏job2500", "t2499", "t2501", "↑$", "↓$")
         self.answer("&", "^t17.$")
         self.see("t170", "t179", without="t2499")
 

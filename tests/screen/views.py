@@ -70,7 +70,7 @@ class Timeline(Shop):
 
     def test_zooms_from_the_whole_run_to_nanoseconds(self):
         self.press("2", "a")
-        self.see(r"^  1\.00 s +\[.*\]$", "▸main +▏run", "worker +▏upload")
+        self.see(r"^  1\.00 s +\[.*\]$", "▶main +▏run", "worker +▏upload")
         self.press(*"+" * 40)
         self.see("^  10 ns", r"0\.\d{9} s")
         self.press(*"-" * 40)
@@ -91,6 +91,12 @@ class Timeline(Shop):
     def test_narrows_to_a_thread(self):
         self.press("j", "j", "j", "t", "5")
         self.see("worker +wall", "upload", "1 of 1")
+        self.answer("T", "m*")
+        self.see("main +wall", "price", without="upload")
+
+    def test_tab_goes_round_the_panes(self):
+        self.press("2", "Tab", "Tab", "j")
+        self.see("2 of 5", "run › process ")
 
     def test_call_pane_leads_up_the_stack(self):
         self.press("j", "j", "BTab")
@@ -182,7 +188,8 @@ class Help(terminal.Case):
             if re.match(r"...\w", row):
                 section = row[3:]
             elif row:
-                shown.add((section, *re.split(" {2,}", row[5:].replace("  or  ", " or "))))
+                *keys, text = re.split(" {2,}", row[5:])
+                shown.add((section, " or ".join(keys), text))
         manual = (harness.SOURCE / "man" / "tracetui-ui.7").read_text().replace("\\&", "")
         written = {(part.split("\n")[0], keys.replace(" No or Ic ", " or "), text)
                    for part in manual.split("\n.Ss ")[1:]

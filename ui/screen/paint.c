@@ -69,10 +69,14 @@ static void put_line(WINDOW *window, int y, int x, const struct line *line)
     }
 }
 
-struct box paint_begin(void)
+struct box paint_screen(void)
+{
+    return (struct box){0, 0, COLS, LINES};
+}
+
+void paint_begin(void)
 {
     erase();
-    return (struct box){0, 0, COLS, LINES};
 }
 
 void paint_line(int y, int x, const struct line *line)

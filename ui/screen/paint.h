@@ -10,7 +10,8 @@ struct box {
 
 /* Call after terminal_start. Picks the theme too. */
 void paint_start(bool ascii);
-struct box paint_begin(void);
+struct box paint_screen(void);
+void paint_begin(void);
 void paint_line(int y, int x, const struct line *line);
 /* Shows the frame, with the text cursor on the last row at `cursor_x` unless that is negative. */
 void paint_end(int cursor_x);

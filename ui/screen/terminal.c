@@ -50,6 +50,10 @@ static void die_tidily(int number)
 
 static void catch_signals(void)
 {
+    static char spare_stack[1 << 16]; /* for when the crash is the stack's running out */
+    stack_t stack;
+    if (!sigaltstack(NULL, &stack) && stack.ss_flags & SS_DISABLE)
+        sigaltstack(&(stack_t){.ss_sp = spare_stack, .ss_size = sizeof spare_stack}, NULL);
     struct sigaction action = {.sa_handler = die_tidily, .sa_flags = SA_ONSTACK};
     for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
         if (terminal.previous[i].sa_handler != SIG_IGN)

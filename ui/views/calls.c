@@ -283,7 +283,7 @@ static void free_calls(struct view *view)
 static const struct binding keys[] = {
     {"Enter", NULL, go_to_call, "Go to this call on the timeline", "timeline"},
     {"Left h", "Right l", fold, "Fold or go to the caller; unfold", "fold"},
-    {"+ =", "- _", fold_all, "Unfold every call, or fold all but the way here", NULL},
+    {"+ =", "- _", fold_all, "Unfold all, or fold all but the way here", NULL},
     {"K", "J", move_by_sibling, "Step over, to the previous or next sibling", NULL},
     {0},
 };

@@ -276,7 +276,7 @@ static void free_functions(struct view *view)
 }
 
 static const struct binding keys[] = {
-    {"Enter", NULL, list_calls, "List this function's calls, the slowest first", "its calls"},
+    {"Enter", NULL, list_calls, "List its calls, the slowest first", "its calls"},
     {"< Left h", "> Right l", change_order, "Sort by another column", "sort"},
     {0},
 };

@@ -4,7 +4,7 @@
 #include "ui/page.h"
 
 enum {
-    KEY_CELLS = 28
+    KEY_CELLS = 31
 };
 
 static void add_heading(struct page *page, const char *heading)
@@ -19,7 +19,8 @@ static void add_entry(struct page *page, const char *keys, const char *opposite,
     struct line *line = page_add(page, 0);
     line_printf(line, theme->key, "  %s", keys);
     if (opposite) {
-        line_add(line, theme->faint, "  or  ");
+        line_fill(line, theme->plain, ' ',
+                  MAX(MIN(KEY_CELLS, page->width / 2) / 2 + 1, line->cells + 2));
         line_add(line, theme->key, opposite);
     }
     int column = MIN(KEY_CELLS, page->width / 2);

@@ -28,8 +28,8 @@ static void add_notices(const struct summary *summary, struct page *page)
     for (size_t i = 0; i < summary->notices.count; i++) {
         const struct notice *notice = &summary->notices.items[i];
         struct line *line = page_add(page, 0);
-        line_printf(line, theme->warning, "  %s %s", format_count(notice->count).text,
-                    notice->kind);
+        line_printf(line, theme->warning, "  %s: %s", notice->kind,
+                    format_count(notice->count).text);
         if (notice->place)
             line_printf(line, theme->faint, ", first at %s", notice->place);
         page_wrap(page, 4);
@@ -49,9 +49,26 @@ static void add_measures(const struct summary *summary, struct page *page)
     buffer_free(&names);
 }
 
+static void add_threads(const struct summary *summary, struct page *page)
+{
+    page_add(page, 0);
+    line_add(page_add(page, 0), theme->strong, "Threads");
+    for (size_t i = 0; i < summary->threads.count; i++) {
+        const struct thread *thread = &summary->threads.items[i];
+        struct line *line = page_add(page, 0);
+        line_printf(line, theme->accent, "  %s ", thread->name);
+        line_fill(line, theme->plain, ' ', MIN(NAME_CELLS, page->width / 2));
+        if (thread->calls > 0)
+            line_printf(line, theme->plain, "%s  ", count_of(thread->calls, "call").text);
+        line_add(line, theme->faint, thread->process);
+    }
+}
+
 static void draw(struct view *view)
 {
     const struct summary *summary = view->ui->summary;
+    if (page_is_made(view))
+        return;
     struct page *page = page_begin(view);
     add_notices(summary, page);
     line_add(page_add(page, 0), theme->strong, "Trace");
@@ -73,6 +90,7 @@ static void draw(struct view *view)
     add_count(page, "output lines", summary->output_lines);
     add_count(page, "instants", summary->instants);
     add_count(page, "flows", summary->flows);
+    add_threads(summary, page);
     page_end(view);
 }
 

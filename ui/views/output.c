@@ -314,7 +314,7 @@ static void free_output(struct view *view)
 
 static const struct binding keys[] = {
     {"Enter", NULL, go_to_writer, "Go to the call that printed this", "go to call"},
-    {"Left h", "Right l", pick_fragment, "Pick a fragment of the line, or scroll sideways", NULL},
+    {"Left h", "Right l", pick_fragment, "Pick a fragment, or scroll sideways", NULL},
     {"H Shift-Left", "L Shift-Right", scroll_sideways, "Scroll sideways", NULL},
     {"e", NULL, change_stream, "Show only stderr, only stdout, or both", "stderr"},
     {0},

@@ -1,6 +1,7 @@
 /* Calls over time, a lane to a thread: its tracks, and keeping up with the other views. */
 #include "ui/views/timeline.h"
 
+#include "base/unicode.h"
 #include "ui/call_search.h"
 #include "ui/page.h"
 #include "ui/parts.h"
@@ -31,6 +32,14 @@ static bool is_wanted(const struct view *view, uint32_t id, const char *name)
            (passes(filter, name ? name : thread->name) || passes(filter, thread->process));
 }
 
+static void add_track(struct timeline *timeline, struct track track, const char *name)
+{
+    int cells = (int)text_width(text_fit(text_of(name), 100)) +
+                2 * (track.lane && track.lane->kind == LANE_OVERLAP);
+    *ARRAY_ADD(timeline->tracks) = track;
+    timeline->longest_name = MAX(timeline->longest_name, cells);
+}
+
 static void load(struct view *view)
 {
     struct timeline *timeline = timeline_of(view);
@@ -43,9 +52,11 @@ static void load(struct view *view)
         const struct lane *lane = i < summary->lanes.count ? &summary->lanes.items[i] : NULL;
         for (; next < counter_count && (!lane || counters[next].thread < lane->thread); next++)
             if (is_wanted(view, counters[next].thread, counters[next].name))
-                *ARRAY_ADD(timeline->tracks) = (struct track){.counter = &counters[next]};
+                add_track(timeline, (struct track){.counter = &counters[next]},
+                          counters[next].name);
         if (lane && is_wanted(view, lane->thread, NULL))
-            *ARRAY_ADD(timeline->tracks) = (struct track){.lane = lane};
+            add_track(timeline, (struct track){.lane = lane},
+                      db_thread(view->db, lane->thread)->name);
     }
     find_current(timeline);
     const struct scope *scope = &view->ui->at.scope;

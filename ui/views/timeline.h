@@ -38,7 +38,7 @@ struct timeline {
     size_t current, top;        /* the track with the cursor, and the first on screen */
     int depth, first_depth;     /* that the user last chose, and that the current lane starts at */
 
-    int gutter;
+    int gutter, longest_name;
     struct viewport viewport;
     ARRAY(struct stripe) stripes;
     ARRAY(struct cell) cells;

@@ -6,9 +6,8 @@ void timeline_measure(struct timeline *timeline)
 {
     const struct ui *ui = timeline->view.ui;
     int width = timeline->view.box.width;
-    timeline->gutter = width < 40 ? 0 : width < 100 ? 12 : MIN(width / 7, 26);
-    if (timeline->gutter > 12 && timeline->tracks.count == 1)
-        timeline->gutter = 12;
+    timeline->gutter =
+        width < 40 ? 0 : MAX(MIN(MIN(width / 5, 28), timeline->longest_name + 2), 12);
     timeline->viewport = (struct viewport){
         .from = ui->at.window_from,
         .until = ui->at.window_until ? ui->at.window_until : MAX(ui->summary->duration, 1),

@@ -294,7 +294,7 @@ bool timeline_mouse(struct view *view, const struct event *event)
 const struct binding timeline_keys[] = {
     {"+ =", "- _", zoom, "Zoom in or out", "zoom"},
     {"Left h", "Right l", move_sideways, "Go to the previous or next call", "calls"},
-    {"Up k", "Down j", move_by_level, "Go to the caller or a callee, then on to a lane", NULL},
+    {"Up k", "Down j", move_by_level, "Go to the caller or a callee, or on to a lane", NULL},
     {"K", "J", move_by_track, "Go to the lane above or below", NULL},
     {"PgUp", "PgDn Space", move_by_page, "Move by several lanes", NULL},
     {"Home g", "End G", move_to_edge, "Go to the lane's first or last call", NULL},

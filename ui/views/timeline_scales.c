@@ -34,40 +34,55 @@ static void add_ticks(const struct timeline *timeline, struct line *line)
     }
 }
 
+static void mark_range(const struct timeline *timeline, struct glyph *ruler, int first)
+{
+    const struct scope *scope = &timeline->view.ui->at.scope;
+    const struct viewport *viewport = &timeline->viewport;
+    int last = MIN(viewport_column(viewport, MIN(scope->until, viewport->until + 1) - 1),
+                   viewport->columns - 1);
+    for (int i = MAX(viewport_column(viewport, scope->from), first); i <= last; i++) {
+        ruler[i - first].style = theme->warning;
+        if (ruler[i - first].character == U'─')
+            ruler[i - first].character = U'━';
+    }
+}
+
+/* A label with a digit hidden would mislead, so the mark takes its whole place. */
+static void clear_label(struct glyph *ruler, int column, int columns)
+{
+    if (ruler[column].character == U'▏' || ruler[column].character == U'─')
+        return;
+    while (ruler[column].character != U'▏')
+        column--;
+    for (column++;
+         column < columns && ruler[column].character != U'─' && ruler[column].character != U'▏';
+         column++)
+        ruler[column] = (struct glyph){U'─', theme->rule};
+}
+
 static void draw_ruler(const struct timeline *timeline, struct line *line)
 {
     const struct view *view = &timeline->view;
+    const struct viewport *viewport = &timeline->viewport;
     const struct ui *ui = view->ui;
-    line_add(line, theme->rule, "─ ");
-    line_printf(line, view == ui_focus(ui) ? theme->key : theme->faint, "%s ", view->type->name);
-    if (view->filter.typed)
-        line_printf(line, theme->hit, " & %s ", view->filter.typed);
-    int title = line->cells;
+    view_add_title(view, view->type->name, line);
+    int first = MAX(line->cells - timeline->gutter, 0);
     if (has_clock(ui))
         add_ticks(timeline, line);
-    line_fill(line, theme->rule, U'─', view->box.width);
+    line_fill(line, theme->rule, U'─', MAX(line->cells, timeline->gutter + viewport->columns) + 1);
+    if (first < viewport->columns) {
+        /* From `first` on there is a glyph to a column. */
+        struct glyph *ruler = ARRAY_LAST(line->glyphs) - (viewport->columns - first);
+        int column = viewport_column(viewport, ui->at.moment - (ui->at.moment == viewport->until));
+        bool has_mark = column >= first && column < viewport->columns;
+        if (has_mark)
+            clear_label(ruler, column - first, viewport->columns - first);
+        if (ui_has_range(ui))
+            mark_range(timeline, ruler, first);
+        if (has_mark)
+            ruler[column - first] = (struct glyph){U'▼', theme->key};
+    }
     paint_line(view->box.y - 1, view->box.x, line);
-
-    int column = viewport_column(&timeline->viewport, ui->at.moment);
-    if (ui->at.moment == timeline->viewport.until)
-        column = timeline->viewport.columns - 1;
-    int x = timeline->gutter + column;
-    if (column < 0 || column >= timeline->viewport.columns || x < title)
-        return;
-    /* A label with a digit hidden would mislead, so the mark takes its whole place. */
-    int from = x, until = x + 1;
-    const struct glyph *glyphs = line->glyphs.items + line->glyphs.count - line->cells;
-    while (from > title && glyphs[from].character != U'─' && glyphs[from].character != U'▏')
-        from--;
-    while (until < line->cells && glyphs[x].character != U'─' && glyphs[until].character != U'─')
-        until++;
-    if (glyphs[x].character == U'▏')
-        until = x + 1;
-    line_clear(line);
-    line_fill(line, theme->rule, U'─', x - from);
-    line_add(line, theme->key, "▼");
-    line_fill(line, theme->rule, U'─', until - from);
-    paint_line(view->box.y - 1, view->box.x + from, line);
 }
 
 static void add_activity(struct timeline *timeline, struct line *line)

@@ -114,7 +114,7 @@ static void add_track_name(const struct timeline *timeline, size_t index, struct
 {
     const struct track *track = &timeline->tracks.items[index];
     bool is_current = index == timeline->current;
-    line_add(line, theme->key, is_current && timeline->tracks.count > 1 ? "▸" : " ");
+    line_add(line, theme->key, is_current && timeline->tracks.count > 1 ? "▶" : " ");
     if (track->counter) {
         add_thread(line, theme->good, track->counter->name, timeline->gutter - 2);
         return;
