@@ -12,7 +12,8 @@ struct page {
     ARRAY(struct page_row) rows;
     const char *title;
     int width;
-    bool is_full; /* there is room for everything, not just the gist */
+    bool is_of_moment; /* it is about the selected moment, not about totals */
+    bool is_full;      /* there is room for everything, not just the gist */
 };
 
 /* The state of a view that is a page begins with this. Its list type is page_rows. */

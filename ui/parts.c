@@ -74,34 +74,49 @@ void add_name(const struct ui *ui, struct line *line, struct style style, uint32
     line_highlight(line, first, pattern_regex(&ui->search));
 }
 
-void add_call(const struct ui *ui, struct line *line, const struct call *call, int value_cells)
+static void add_outcome(const struct call *call, const struct values *values, struct line *line)
 {
-    struct values values = {0};
-    struct buffer text = {0};
-    query_values(ui->db, call->id, &values);
-    add_name(ui, line, call->flags & CALL_THREW ? theme->failure : theme->plain, call->function);
-    size_t first = line->glyphs.count;
-    if (values.arguments.size || values.result.size) {
-        if (values.arguments.size)
-            add_arguments(&text, buffer_text(&values.arguments), (size_t)value_cells);
-        line_add(line, theme->faint, "(");
-        line_add_text(line, theme->value, buffer_text(&text));
+    struct buffer result = {0};
+    if (values->arguments.size || values->result.size)
         line_add(line, theme->faint, ")");
-    }
-    if (values.result.size) {
-        text.size = 0;
-        add_value(&text, buffer_text(&values.result));
+    if (values->result.size) {
+        add_value(&result, buffer_text(&values->result));
         line_add(line, theme->faint, " → ");
-        line_add_text(line, theme->good, text_fit(buffer_text(&text), 500));
+        line_add_text(line, theme->good, text_fit(buffer_text(&result), LONGEST_VALUE));
     }
     if (call->flags & CALL_THREW) {
         line_add(line, theme->failure, " raised ");
-        line_add_text(line, theme->failure, text_fit(buffer_text(&values.exception), 500));
+        line_add_text(line, theme->failure,
+                      text_fit(buffer_text(&values->exception), LONGEST_VALUE));
     }
-    line_highlight(line, first, pattern_regex(&ui->search));
     if (call->flags & CALL_UNFINISHED)
         line_add(line, theme->warning, " unfinished");
-    buffer_free(&text);
+    buffer_free(&result);
+}
+
+void add_call(const struct ui *ui, struct line *line, const struct call *call, int end)
+{
+    struct values values = {0};
+    struct buffer arguments = {0};
+    struct line outcome = {0};
+    query_values(ui->db, call->id, &values);
+    add_outcome(call, &values, &outcome);
+    add_name(ui, line, call->flags & CALL_THREW ? theme->failure : theme->plain, call->function);
+    size_t first = line->glyphs.count;
+    int room = MAX(end - line->cells, 4);
+    if (values.arguments.size || values.result.size) {
+        if (values.arguments.size)
+            add_arguments(&arguments, buffer_text(&values.arguments),
+                          (size_t)MAX(room * 2 / 3, 12));
+        int arguments_end = line->cells + MAX(room - outcome.cells, room / 2);
+        line_add(line, theme->faint, "(");
+        line_add_text(line, theme->value, text_fit(buffer_text(&arguments), LONGEST_VALUE));
+        line_cut(line, arguments_end);
+    }
+    line_add_part(line, &outcome, 0, outcome.cells);
+    line_highlight(line, first, pattern_regex(&ui->search));
+    line_free(&outcome);
+    buffer_free(&arguments);
     values_free(&values);
 }
 
@@ -148,7 +163,8 @@ void add_path(const struct ui *ui, struct line *line, const uint32_t *functions,
     if (!count)
         return;
     const char *last = db_function(ui->db, functions[count - 1])->name;
-    int end = line->cells + cells, left = cells - (int)text_width(text_fit(text_of(last), 999));
+    int end = line->cells + cells,
+        left = cells - (int)text_width(text_fit(text_of(last), LONGEST_VALUE));
     size_t first = count - 1;
     for (; first; first--) {
         struct text name = text_of(db_function(ui->db, functions[first - 1])->name);

@@ -4,6 +4,10 @@
 #include "query/values.h"
 #include "ui/session.h"
 
+enum {
+    LONGEST_VALUE = 1000 /* cells, where a value gets one row */
+};
+
 bool has_clock(const struct ui *ui);
 /* Whether the trace holds the scope's measure at all. */
 bool has_amounts(const struct ui *ui);
@@ -21,8 +25,8 @@ int thread_column_width(const struct ui *ui, int most);
 
 /* These mark what the search matches. */
 void add_name(const struct ui *ui, struct line *line, struct style style, uint32_t function);
-/* `name(a=1) → result`, in colour. */
-void add_call(const struct ui *ui, struct line *line, const struct call *call, int value_cells);
+/* `name(a=1) → result`, in colour. The arguments give way so that it ends by cell `end`. */
+void add_call(const struct ui *ui, struct line *line, const struct call *call, int end);
 
 /* A column for a thread's name, which keeps its end: that is often all that tells two apart. */
 void add_thread(struct line *line, struct style style, const char *name, int cells);

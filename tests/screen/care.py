@@ -73,6 +73,19 @@ class Looks(terminal.Case):
                          r"\[31mnamed .*38;5;208mindexed .*38;5;46mexact")
         self.assertRegex(self.colours("TERM=screen"), r"\[31mnamed .*\[33mindexed .*\[32mexact")
 
+    def test_true_colour_is_exact_where_the_terminal_has_it(self):
+        direct = r"\E[%?%p1%{8}%<%tN%p1%d%eN8;2;%p1%{65536}%/%d;%p1%{256}%/%{255}%&%d;" \
+                 r"%p1%{255}%&%d%;m"
+        self.write("direct.ti", f"direct,\n RGB, colors#0x1000000, setaf={direct.replace('N', '3')},"
+                                f"\n setab={direct.replace('N', '4')}, use=tmux-256color,\n")
+        self.run_program(self.need_program("tic"), "-x", "-o", "terminfo", "direct.ti")
+        self.assertRegex(self.colours("TERMINFO=terminfo TERM=direct"),
+                         r"\[31mnamed .*38;2;255;135;0mindexed .*38;2;1;254;3mexact")
+
+    def test_a_terminal_that_cannot_draw_gets_a_message(self):
+        self.open(self.load(shop.TRACE), environment="TERM=dumb", until="status 1")
+        self.see("cannot draw on a terminal of type 'dumb'")
+
     def test_no_color(self):
         screen = self.colours("NO_COLOR=1")
         self.assertIn("named indexed exact", screen)

@@ -57,6 +57,27 @@ class Shapes(terminal.Case):
         self.press("w")
         self.see("wall$", r"▶ +8.00 ms")
 
+    def test_a_profile_with_only_samples_shows_no_calls_or_times(self):
+        self.open(self.load("main;parse;read 30\nmain;parse 10\nmain;emit 60\n"))
+        self.see("samples$", r"100 +100% +0 +▾ main", without=r"calls|\d [mµn]?s\b")
+        self.press("5", "j")
+        self.see(r"▶ +30 +30.0% +30 +read", without=r"\d calls|calls \d|\d [mµn]?s\b")
+        self.press("Enter")
+        self.see("bottom-up", r"▶ .*▾ read\n.*▸ parse")
+
+    def test_a_trace_without_times_shows_none(self):
+        self.open(self.load('brk(NULL) = 0x1000\nwrite(1, "hello\\n", 6) = 6\nclose(1) = 0\n'))
+        for key, text in [("1", "▶ +hello"), ("Enter", "in order"), ("3", "close"),
+                          ("4", "1 +close"), ("5", "by calls"), ("6", "▏write")]:
+            self.press(key)
+            self.see(text, without=r"\d [mµn]?s\b")
+
+    def test_opens_at_the_end_on_the_call_that_never_ended(self):
+        begun = [{"ph": "B", "name": name, "pid": 1, "tid": 1, "ts": ts}
+                 for name, ts in [("main", 0), ("hang", 2000)]]
+        self.open(self.load([*begun, span("before", 1, 0.5), span("inside", 3, 1)]), "--end")
+        self.see("main › hang +>2.00 ms.*unfinished")
+
     def test_thousands_of_threads(self):
         self.open(self.load([event for n in range(1, 3001)
                              for event in (thread(n, f"t{n}"), span(f"job{n}", 0, 5, tid=n))]))

@@ -106,12 +106,20 @@ static void load(struct view *view)
         moved(view);
 }
 
+/* Finer than elsewhere, where calls come thick and fast. */
+static struct label start_label(const struct ui *ui, int64_t time)
+{
+    int64_t step = MAX(ui->summary->duration / ui->summary->call_rows, MICROSECOND);
+    return step < MIN(ui->summary->duration / 1000, MILLISECOND) ? format_moment(time, step)
+                                                                 : moment_label(ui, time);
+}
+
 static void add_gutter(struct view *view, int64_t time, const char *amount, struct line *line)
 {
     const struct ui *ui = view->ui;
     if (has_clock(ui) && view->box.width >= 70)
-        line_add_right(line, theme->faint, time == UNKNOWN ? "" : moment_label(ui, time).text,
-                       (int)strlen(moment_label(ui, ui->summary->duration).text));
+        line_add_right(line, theme->faint, start_label(ui, time).text,
+                       (int)strlen(start_label(ui, ui->summary->duration).text));
     if (has_amounts(ui) && view->box.width >= 40) {
         line_add_right(line, theme->plain, amount, AMOUNT_CELLS + 1);
         line_add(line, theme->plain, "  ");
@@ -160,9 +168,10 @@ static void format_line(struct view *view, struct row row, int width, struct lin
     line_add(line, output->stream == STREAM_STDERR ? theme->failure : theme->good, "▌ ");
     for (size_t i = 0; i < output->runs.count && line->cells <= width; i++) {
         const struct output_run *run = &output->runs.items[i];
-        struct style style = run->style;
-        style.attributes |= ATTRIBUTE_ITALIC;
-        struct text rest = text_fit((struct text){output->text.data + run->offset, run->size}, 999);
+        bool is_own = output->fragments.items[run->fragment].call == row.call;
+        struct style style = is_own ? run->style : theme->faint;
+        struct text rest =
+            text_fit((struct text){output->text.data + run->offset, run->size}, LONGEST_VALUE);
         for (const char *tab; (tab = text_find(rest, TEXT("\t")));
              rest = text_between(tab + 1, rest.data + rest.size)) {
             line_add_text(line, style, text_between(rest.data, tab));
@@ -181,10 +190,7 @@ static void format_repeat(struct view *view, struct row row, const struct call *
     add_gutter(view, call->start, is_known ? format_duration(repeat.total).text : "", line);
     add_level(calls, call->depth, fold_marker(calls, row), line);
     add_name(view->ui, line, theme->plain, call->function);
-    if (call->flags & CALL_UNCOUNTED) /* sampled frames are no count of calls */
-        line_add(line, theme->faint, " again and again");
-    else
-        line_printf(line, theme->key, " ×%s", format_count(repeat.count).text);
+    line_printf(line, theme->key, " ×%s", format_count(repeat.count).text);
 }
 
 static void format(struct view *view, struct row row, int width, struct line *line)
@@ -204,7 +210,7 @@ static void format(struct view *view, struct row row, int width, struct line *li
         if (!calls->is_flat)
             add_level(calls, call.depth,
                       has_rows_inside(view, &call) ? fold_marker(calls, row) : "  ", line);
-        add_call(view->ui, line, &call, MAX(width / 3, 16));
+        add_call(view->ui, line, &call, width);
     }
 }
 

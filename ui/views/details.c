@@ -67,8 +67,9 @@ static void describe_arguments(struct text json, struct page *page)
             line_add_text(&text, theme->plain, buffer_text(&cursor.name));
             line_add(&text, theme->faint, " = ");
         }
-        line_add_text(&text, theme->value,
-                      text_fit(buffer_text(&cursor.value), page->is_full ? SIZE_MAX : 500));
+        line_add_text(
+            &text, theme->value,
+            text_fit(buffer_text(&cursor.value), page->is_full ? SIZE_MAX : LONGEST_VALUE));
         add_item(page, &text);
     }
     line_free(&text);
@@ -156,7 +157,7 @@ static void describe_callers(struct ui *ui, const struct call_list *stack, struc
         line_cut(&place, page->width / 3);
         line_add_right(line, theme->faint, call_amount_label(ui, call).text, 10);
         line_add(line, theme->plain, "  ");
-        add_call(ui, line, call, 24);
+        add_call(ui, line, call, page->width - place.cells - 2);
         line_resize(line, page->width - place.cells - 2);
         line_add(line, theme->plain, "  ");
         line_add_part(line, &place, 0, page->width);
@@ -193,8 +194,8 @@ static void describe_call(struct ui *ui, const struct call *call, struct page *p
     add_times(ui, call, &times);
     add_location(&place, function, false);
     int reserved = times.cells + 3 + (place.cells ? place.cells + 3 : 0);
-    bool fits =
-        (int)text_width(text_fit(text_of(function->name), 999)) + reserved + 4 < page->width;
+    bool fits = (int)text_width(text_fit(text_of(function->name), LONGEST_VALUE)) + reserved + 4 <
+                page->width;
     describe_path(ui, functions, stack.count, fits ? reserved : 0, page);
     describe_location(function, page);
     page_flow(page, &times);
@@ -225,7 +226,8 @@ static void describe_instant(struct ui *ui, struct page *page)
 
 void describe_selection(struct ui *ui, struct page *page)
 {
-    page->title = "Call";
+    page->title = ui->at.call.flags & CALL_UNCOUNTED ? "Frame" : "Call";
+    page->is_of_moment = true;
     if (ui->at.instant)
         describe_instant(ui, page);
     if (ui->at.call.id)
@@ -270,7 +272,7 @@ static void add_note(struct view *view, const struct page *page)
         line_add(&view->note, theme->key, "Tab");
         line_add(&view->note, theme->faint, " more");
     }
-    if (strcmp(page->title, "Call") && strcmp(page->title, "Counter"))
+    if (!page->is_of_moment)
         return;
     if (ui->at.lane && ui->summary->threads.count > 1)
         line_printf(&view->note, theme->accent, "%s%s", view->note.cells ? "   " : "",
@@ -288,6 +290,7 @@ static void draw(struct view *view)
     struct page *page = page_begin(view);
     page->is_full = ui->focus == view->type;
     page->title = "Details";
+    page->is_of_moment = false;
     if (!subject->type->describe)
         describe_selection(ui, page);
     else if (view_is_live(subject))
@@ -307,7 +310,7 @@ static void go_to_row(struct view *view, int step UNUSED)
     int64_t row = view->list.cursor.id;
     if (row < (int64_t)page->rows.count && page->rows.items[row].call)
         ui_go_to_call(view->ui, page->rows.items[row].call);
-    else if (!strcmp(page->title, "Call"))
+    else if (page->is_of_moment)
         ui_go_to_selection(view->ui);
 }
 

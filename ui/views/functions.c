@@ -259,11 +259,18 @@ static bool mouse(struct view *view, const struct event *event)
     return true;
 }
 
+static void list_callers(struct view *view, int step UNUSED)
+{
+    if (cursor_totals(view))
+        show_callers(view->ui, cursor_totals(view)->function);
+}
+
 static void list_calls(struct view *view, int step UNUSED)
 {
     const struct function_totals *totals = cursor_totals(view);
     if (totals && !view->ui->summary->call_rows) {
-        ui_say(view->ui, "The trace holds totals for this, but no single call.");
+        show_callers(view->ui, totals->function);
+        ui_say(view->ui, "The trace holds no single calls, so these are its callers.");
     } else if (totals) {
         ui_show(view->ui, &slowest_view);
         view->ui->at.function = totals->function;
@@ -278,6 +285,7 @@ static void free_functions(struct view *view)
 static const struct binding keys[] = {
     {"Enter", NULL, list_calls, "List its calls, the slowest first", "its calls"},
     {"< Left h", "> Right l", change_order, "Sort by another column", "sort"},
+    {"c", NULL, list_callers, "Show its callers in the tree", "callers"},
     {0},
 };
 

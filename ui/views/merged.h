@@ -14,3 +14,5 @@ uint32_t find_node(struct ui *ui, const struct tree *tree, const regex_t *patter
                    int step);
 /* Goes to the slowest call on the path of a node of the top-down tree. */
 void go_to_slowest(struct ui *ui, uint32_t node);
+/* Opens the bottom-up tree on a function. */
+void show_callers(struct ui *ui, uint32_t function);

@@ -66,8 +66,10 @@ bool outline_holds(const struct outline *outline, const struct call *call)
 struct repeat outline_repeat(const struct outline *outline, const struct call *call)
 {
     struct db *db = outline->ui->db;
-    struct repeat repeat = query_repeat(db, call);
+    struct repeat repeat = {0};
     struct call first, last;
+    if (!(call->flags & CALL_UNCOUNTED)) /* so many sampled frames are not so many calls */
+        repeat = query_repeat(db, call);
     /* One that the range cuts is left unfolded, since its figures would not be the range's. */
     if (repeat.count < LEAST_REPEAT ||
         (ui_has_range(outline->ui) &&

@@ -65,7 +65,7 @@ static void format(struct view *view, struct row row, int width, struct line *li
                    db_thread(view->db, db_lane(view->db, call->lane)->thread)->name, thread_cells);
         line_add(line, theme->plain, "  ");
     }
-    add_call(ui, line, call, MAX(width / 3, 16));
+    add_call(ui, line, call, width);
 }
 
 static void draw(struct view *view)

@@ -109,6 +109,7 @@ static void describe(struct view *view, struct page *page)
     query_counter_values(view->db, counter->id, &(struct viewport){at->moment, at->moment + 1, 1},
                          &value);
     page->title = "Counter";
+    page->is_of_moment = true;
     struct line *line = page_add(page, 0);
     line_add(line, theme->strong, counter->name);
     if (!isnan(value))

@@ -17,6 +17,7 @@ struct tree_state {
     ARRAY(bool) is_open;   /* by node */
     ARRAY(bool) is_hidden; /* by node, under a filter */
     ARRAY(uint32_t) rows;  /* the nodes that show */
+    ARRAY(int) levels;     /* by node, how far those that show are indented */
     ARRAY(uint32_t) trail; /* the functions from the cursor's node outwards, to find it again */
     int base_depth;
 };
@@ -57,6 +58,22 @@ static void moved(struct view *view)
         *ARRAY_ADD(state->trail) = nodes[node].function;
 }
 
+static bool is_only_child(const struct tree_node *nodes, uint32_t node)
+{
+    return node && !nodes[node].next_sibling && nodes[nodes[node].parent].first_child == node;
+}
+
+/* A chain with no branch goes straight down, which leaves deep stacks room for their names. */
+static void add_row(struct tree_state *state, uint32_t node)
+{
+    const struct tree_node *nodes = tree_of(state)->nodes.items;
+    uint32_t parent = nodes[node].parent;
+    bool is_chained = is_only_child(nodes, node) && is_only_child(nodes, parent);
+    ARRAY_RESERVE(state->levels, (size_t)MAX(node, parent) + 1);
+    state->levels.items[node] = parent ? state->levels.items[parent] + !is_chained : 0;
+    *ARRAY_ADD(state->rows) = node;
+}
+
 /* Lists the rows again, with the way to `target` open and the cursor on it. */
 static void show_node(struct tree_state *state, uint32_t target)
 {
@@ -73,7 +90,7 @@ static void show_node(struct tree_state *state, uint32_t target)
         if (node == target)
             row.id = (int64_t)state->rows.count;
         if (!is_hidden(state, node))
-            *ARRAY_ADD(state->rows) = node;
+            add_row(state, node);
         if (descend)
             tree_expand(tree, node);
         node = tree_following(tree, node, descend);
@@ -215,7 +232,7 @@ static void format(struct view *view, struct row row, int width UNUSED, struct l
     const struct tree_node *node = &tree->nodes.items[index];
     add_figures(view, node, line);
     line_add(line, theme->plain, "  ");
-    add_indent(line, node->depth, state->base_depth, view->box.width);
+    add_indent(line, state->levels.items[index], state->base_depth, view->box.width);
     line_add(line, theme->accent,
              !tree_has_children(tree, index) ? "  "
              : *open_flag(state, index)      ? "▾ "
@@ -226,7 +243,7 @@ static void format(struct view *view, struct row row, int width UNUSED, struct l
 static void draw(struct view *view)
 {
     struct tree_state *state = state_of(view);
-    int depth = tree_of(state)->nodes.items[cursor_node(state)].depth;
+    int depth = cursor_node(state) ? state->levels.items[cursor_node(state)] : 0;
     state->base_depth = keep_depth_in_sight(state->base_depth, depth, view->box.width / 8);
     line_add(&view->note, theme->accent, state->is_inverted ? "bottom-up   " : "top-down   ");
     list_note_position(view);
@@ -279,6 +296,20 @@ static void invert(struct view *view, int step UNUSED)
     view_reload(view);
 }
 
+void show_callers(struct ui *ui, uint32_t function)
+{
+    struct view *view = ui_view(ui, &tree_view);
+    ui_show(ui, &tree_view);
+    show_function(state_of(view), function);
+    state_of(view)->is_inverted = true;
+    pattern_free(&view->filter);
+    view->followed = ui->at.selection;
+    view_reload(view);
+    view_update(view);
+    if (view_is_live(view))
+        fold(view, 1);
+}
+
 static void go_to_call(struct view *view, int step UNUSED)
 {
     struct tree_state *state = state_of(view);
@@ -310,6 +341,7 @@ static void free_state(struct view *view)
     free(state->is_open.items);
     free(state->is_hidden.items);
     free(state->rows.items);
+    free(state->levels.items);
     free(state->trail.items);
 }
 
