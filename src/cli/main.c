@@ -11,7 +11,7 @@ static const struct command *const commands[] = {
     &command_lines,    &command_coverage, NULL,
 };
 
-static const struct command *const *const command_lists[] = {commands};
+static const struct command *const *const command_lists[] = {record_commands, commands};
 
 static const struct command *command_named(const char *name)
 {

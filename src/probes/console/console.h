@@ -1,0 +1,89 @@
+/* Console capture. What goes through write(2) to the recorder's stdout and stderr is recorded with
+ * no help from a runtime, on the call that is running.
+ *
+ * A runtime that buffers output must say which call produced it. It claims the bytes as they enter
+ * the buffer, and sets console_flushing while that buffer may be written. Written bytes are matched
+ * to claims by content, so a wrong claim can misplace output but never change it. */
+#pragma once
+
+#include "probes/core/probe.h"
+
+#include <sys/types.h>
+#include <sys/uio.h>
+
+/* The claims on one buffer, oldest first. All zero is none. */
+struct claims {
+    struct claim *first, *last;
+    size_t size;
+    uint32_t process;
+};
+
+extern PROBE_LOCAL struct claims *console_flushing;
+
+/* Which stream a descriptor leads to; 0 for neither. */
+enum stream console_stream(int descriptor);
+
+/* These two are called between probe_begin and probe_end. */
+void console_claim(struct probe_thread *thread, struct claims *claims, int descriptor,
+                   const char *bytes, size_t size);
+/* Drops all but the last `kept` claimed bytes, which will never be written. */
+void console_withdraw(struct probe_thread *thread, struct claims *claims, size_t kept);
+
+/* For console capture's own files. */
+
+enum {
+    DIRECT_PIECES = 16
+};
+
+/* Bytes in the recording that a write may yet take. */
+struct claim {
+    struct claim *next;
+    struct raw_chunk *chunk;
+    struct raw_output *record;
+    uint32_t size;
+    uint32_t taken; /* by an earlier write */
+};
+
+/* One write. It is recorded before it is made, since whoever reads the bytes may kill the program
+ * at once, and corrected afterwards. */
+struct sending {
+    enum stream stream;
+    struct claims *claims;
+    const struct iovec *parts;
+    int part_count;
+    size_t recorded;
+    bool holds_stream;
+    struct claim *pieces, **end;
+    size_t direct_count;
+    struct claim direct[DIRECT_PIECES];
+};
+
+/* `claims` may be NULL. Neither changes errno. */
+void sending_begin(struct sending *sending, enum stream stream, struct claims *claims,
+                   const struct iovec *parts, int part_count);
+void sending_end(struct sending *sending, ssize_t written);
+/* Records bytes that have been written. With no `bytes`, only their number is known. */
+void console_sent(enum stream stream, const char *bytes, size_t size);
+
+/* A buffer that the program fills with no call that could be interposed. */
+struct watch {
+    char *const *start, *const *end;
+    const char *seen; /* where `*end` was when last looked at */
+    size_t claimed;
+    struct claims claims;
+};
+
+extern __attribute__((visibility("hidden"))) struct watch stdout_watch, cout_watch;
+
+/* Claims what has been added, for the running call. */
+void watch_claim(struct probe_thread *thread, struct watch *watch, int descriptor);
+/* After the buffer was written. */
+void watch_reset(struct watch *watch);
+void console_look_slowly(struct probe_thread *thread);
+
+/* For native code to call before each enter and leave. */
+static inline void console_look(struct probe_thread *thread)
+{
+    if (UNLIKELY(*stdout_watch.end != stdout_watch.seen || *cout_watch.end != cout_watch.seen))
+        console_look_slowly(thread);
+}

@@ -1,0 +1,121 @@
+/* Which descriptors are the console. The file behind one says so, however it came to be there. When
+ * both streams are one file, as on a terminal, copies of descriptors are followed to tell them
+ * apart. */
+#include "probes/console/console.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    FOLLOWED = 1024
+};
+
+static bool is_stderr[FOLLOWED] = {[STDERR_FILENO] = true};
+
+static bool leads_to(const struct raw_stream *stream, int descriptor, const struct stat *status)
+{
+    return stream->open && stream->device == status->st_dev && stream->inode == status->st_ino &&
+           (!stream->marks ||
+            ((uint32_t)NEXT(fcntl)(descriptor, F_GETFL) & (O_DSYNC | O_APPEND)) == stream->marks);
+}
+
+enum stream console_stream(int descriptor)
+{
+    if (probe_sheltered || !probe_attach() || probe.control->state & RAW_STOPPED)
+        return 0;
+    int saved = errno;
+    struct stat status;
+    bool is_open = !fstat(descriptor, &status);
+    bool out = is_open && leads_to(&probe.control->streams[0], descriptor, &status);
+    bool err = is_open && leads_to(&probe.control->streams[1], descriptor, &status);
+    errno = saved;
+    if (out && err)
+        return descriptor < FOLLOWED && is_stderr[descriptor] ? STREAM_STDERR : STREAM_STDOUT;
+    return out ? STREAM_STDOUT : err ? STREAM_STDERR : 0;
+}
+
+/* A handover is a pid, above a bit for each of descriptors 1 and 2 that is stderr. */
+static _Atomic uint64_t *handover_of(pid_t pid)
+{
+    return &probe.control->handovers[pid % RAW_HANDOVERS];
+}
+
+static uint64_t own_handover(pid_t pid)
+{
+    return (uint64_t)pid << 3 | (uint64_t)is_stderr[2] << 2 | (uint64_t)is_stderr[1] << 1;
+}
+
+static void hand_over(void)
+{
+    pid_t pid = getpid();
+    *handover_of(pid) = own_handover(pid);
+}
+
+PROBE_CONSTRUCTOR static void take_over(void)
+{
+    if (!probe.control)
+        return;
+    pid_t pid = *handover_of(probe.pid) >> 3 == (uint64_t)probe.pid ? probe.pid : getppid();
+    uint64_t handover = *handover_of(pid);
+    if (handover >> 3 == (uint64_t)pid) {
+        is_stderr[1] = handover & 2;
+        is_stderr[2] = handover & 4;
+    }
+    hand_over();
+    pthread_atfork(NULL, NULL, hand_over);
+}
+
+static int copied(int original, int copy)
+{
+    if (copy < 0 || copy >= FOLLOWED || !probe.control)
+        return copy;
+    bool value = original < FOLLOWED && is_stderr[original];
+    pid_t pid = getpid();
+    /* After vfork the table is still the parent's. */
+    if (pid == probe.pid)
+        is_stderr[copy] = value;
+    if (copy == STDOUT_FILENO || copy == STDERR_FILENO) {
+        uint64_t handover = *handover_of(pid);
+        handover = handover >> 3 == (uint64_t)pid ? handover : own_handover(pid);
+        *handover_of(pid) = (handover & ~(1ULL << copy)) | (uint64_t)value << copy;
+    }
+    return copy;
+}
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+
+PROBE_EXPORT int dup(int original)
+{
+    return copied(original, NEXT(dup)(original));
+}
+
+PROBE_EXPORT int dup2(int original, int copy)
+{
+    return copied(original, NEXT(dup2)(original, copy));
+}
+
+PROBE_EXPORT int dup3(int original, int copy, int flags)
+{
+    return copied(original, NEXT(dup3)(original, copy, flags));
+}
+
+#define FCNTL(function)                                                                      \
+    PROBE_EXPORT int function(int descriptor, int command, ...);                             \
+    int function(int descriptor, int command, ...)                                           \
+    {                                                                                        \
+        va_list rest;                                                                        \
+        va_start(rest, command);                                                             \
+        int result = NEXT(function)(descriptor, command, va_arg(rest, void *));              \
+        va_end(rest);                                                                        \
+        return command == F_DUPFD || command == F_DUPFD_CLOEXEC ? copied(descriptor, result) \
+                                                                : result;                    \
+    }
+
+FCNTL(fcntl)   /* NOLINT(readability-redundant-declaration) */
+FCNTL(fcntl64) /* NOLINT(readability-redundant-declaration) */
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

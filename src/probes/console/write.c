@@ -1,0 +1,112 @@
+/* The system calls that put bytes on a descriptor. */
+#include "probes/console/console.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* A bad address must give the program EFAULT, not a crash in the probe. */
+static bool is_mapped(const void *start, size_t size)
+{
+    int saved = errno;
+    uintptr_t page = (uintptr_t)start & -(uintptr_t)getpagesize();
+    bool mapped =
+        size <= SSIZE_MAX && !syscall(SYS_msync, page, (uintptr_t)start - page + size, MS_ASYNC);
+    errno = saved;
+    return mapped;
+}
+
+static bool are_mapped(const struct iovec *parts, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (parts[i].iov_len && !is_mapped(parts[i].iov_base, parts[i].iov_len))
+            return false;
+    return true;
+}
+
+static ssize_t write_parts(int descriptor, enum stream stream, const struct iovec *parts, int count,
+                           bool as_vector)
+{
+    struct sending sending;
+    bool is_cout = count && *cout_watch.start && parts->iov_base == *cout_watch.start;
+    bool is_safe = are_mapped(parts, count);
+    sending_begin(&sending, stream, is_cout ? &cout_watch.claims : console_flushing, parts,
+                  is_safe ? count : 0);
+    ssize_t written = as_vector ? NEXT(writev)(descriptor, parts, count)
+                                : NEXT(write)(descriptor, parts->iov_base, parts->iov_len);
+    sending.part_count = count;
+    sending_end(&sending, written);
+    if (is_cout)
+        watch_reset(&cout_watch);
+    return written;
+}
+
+/* The kernel copies these itself, so the bytes are read again from their file. */
+static ssize_t copied(int to, int from, const off64_t *offset_after, ssize_t count)
+{
+    enum stream stream = count > 0 ? console_stream(to) : 0;
+    if (!stream)
+        return count;
+    int saved = errno;
+    off64_t end = offset_after ? *offset_after : lseek64(from, 0, SEEK_CUR);
+    char block[4000];
+    for (size_t left = (size_t)count; left;) {
+        long size = end < count
+                        ? -1
+                        : syscall(SYS_pread64, from, block,
+                                  left < sizeof block ? left : sizeof block, end - (off64_t)left);
+        console_sent(stream, size > 0 ? block : NULL, size > 0 ? (size_t)size : left);
+        left -= size > 0 ? (size_t)size : left;
+    }
+    errno = saved;
+    return count;
+}
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+
+PROBE_EXPORT ssize_t write(int descriptor, const void *bytes, size_t size)
+{
+    enum stream stream = console_stream(descriptor);
+    if (!stream)
+        return NEXT(write)(descriptor, bytes, size);
+    return write_parts(descriptor, stream, &(struct iovec){(void *)bytes, size}, 1, false);
+}
+
+PROBE_EXPORT ssize_t writev(int descriptor, const struct iovec *parts, int count)
+{
+    enum stream stream = console_stream(descriptor);
+    if (!stream || count <= 0 || count > IOV_MAX ||
+        !is_mapped(parts, (size_t)count * sizeof *parts))
+        return NEXT(writev)(descriptor, parts, count);
+    return write_parts(descriptor, stream, parts, count, true);
+}
+
+PROBE_EXPORT ssize_t sendfile64(int to, int from, off64_t *offset, size_t size)
+{
+    return copied(to, from, offset, NEXT(sendfile64)(to, from, offset, size));
+}
+
+PROBE_EXPORT ssize_t sendfile(int to, int from, off_t *offset, size_t size)
+{
+    ssize_t count = NEXT(sendfile)(to, from, offset, size);
+    return copied(to, from, offset && count > 0 ? &(off64_t){*offset} : NULL, count);
+}
+
+#define COPY(function)                                                                        \
+    PROBE_EXPORT ssize_t function(int from, off64_t *from_offset, int to, off64_t *to_offset, \
+                                  size_t size, unsigned flags);                               \
+    ssize_t function(int from, off64_t *from_offset, int to, off64_t *to_offset, size_t size, \
+                     unsigned flags)                                                          \
+    {                                                                                         \
+        return copied(to, from, from_offset,                                                  \
+                      NEXT(function)(from, from_offset, to, to_offset, size, flags));         \
+    }
+
+COPY(copy_file_range) /* NOLINT(readability-redundant-declaration) */
+COPY(splice)          /* NOLINT(readability-redundant-declaration) */
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -1,0 +1,163 @@
+#include "probes/core/filter.h"
+
+#include <string.h>
+
+bool glob_matches(const char *pattern, const char *text)
+{
+    const char *star = NULL, *resume = NULL;
+    while (*text) {
+        if (*pattern == '*') {
+            star = ++pattern;
+            resume = text;
+        } else if (*pattern == '?' || *pattern == *text) {
+            pattern++;
+            text++;
+        } else if (star) {
+            pattern = star;
+            text = ++resume;
+        } else {
+            return false;
+        }
+    }
+    while (*pattern == '*')
+        pattern++;
+    return !*pattern;
+}
+
+static const char *text_at(const struct raw_control *control, uint32_t offset)
+{
+    return (const char *)control + offset;
+}
+
+static bool either_matches(const char *pattern, const char *name, const char *alias)
+{
+    return (name && glob_matches(pattern, name)) || (alias && glob_matches(pattern, alias));
+}
+
+/* A path matches whole, or from any slash on. */
+static bool path_matches(const char *pattern, const char *path)
+{
+    for (; path; path = strchr(path, '/'), path += path != NULL)
+        if (glob_matches(pattern, path))
+            return true;
+    return false;
+}
+
+/* A package stands for the modules in it. */
+static bool module_matches(const char *pattern, const char *module)
+{
+    size_t size = strlen(pattern);
+    return module && (glob_matches(pattern, module) ||
+                      (!strncmp(pattern, module, size) && module[size] == '.'));
+}
+
+/* Without the second test, `test*` would take in every file below a directory named tests. */
+static bool any_matches(const char *pattern, const struct function_facts *facts)
+{
+    if (either_matches(pattern, facts->name, facts->alias) ||
+        module_matches(pattern, facts->module))
+        return true;
+    if (strchr(pattern, '/'))
+        return path_matches(pattern, facts->file);
+    const char *slash = facts->file ? strrchr(facts->file, '/') : NULL;
+    return strchr(pattern, '.') && either_matches(pattern, slash ? slash + 1 : facts->file, NULL);
+}
+
+static bool rule_matches(const struct raw_control *control, const struct raw_rule *rule,
+                         const struct function_facts *facts)
+{
+    return (!rule->any || any_matches(text_at(control, rule->any), facts)) &&
+           (!rule->name ||
+            either_matches(text_at(control, rule->name), facts->name, facts->alias)) &&
+           (!rule->module || module_matches(text_at(control, rule->module), facts->module)) &&
+           (!rule->file || path_matches(text_at(control, rule->file), facts->file));
+}
+
+static void mark(struct raw_rule *rule)
+{
+    if (!rule->matched)
+        rule->matched = 1;
+}
+
+/* `named` gets the kinds of the rules that pick the function out, as --args does not. */
+static unsigned matching_kinds(struct raw_control *control, const struct function_facts *facts,
+                               unsigned *named)
+{
+    unsigned kinds = 0;
+    for (uint32_t i = 0; i < control->rule_count; i++) {
+        struct raw_rule *rule = &raw_rules(control)[i];
+        if (rule->kinds >= RULE_FIELDS || !rule_matches(control, rule, facts))
+            continue;
+        mark(rule);
+        kinds |= rule->kinds;
+        if (rule->any || rule->name || rule->module || rule->file)
+            *named |= rule->kinds & ~(unsigned)(RULE_NO_ARGUMENTS | RULE_NO_RESULT);
+    }
+    return kinds;
+}
+
+probe_function filter_function(struct raw_control *control, const struct function_facts *facts)
+{
+    unsigned named = 0, kinds = matching_kinds(control, facts, &named);
+    probe_function function = FUNCTION_KNOWN | (kinds & RULE_START ? FUNCTION_STARTS : 0);
+    bool by_default = !(control->options & RAW_OPTION_NARROWED);
+    if (kinds & RULE_EXCLUDE || (!named && !by_default))
+        return function;
+    function |= named || facts->own ? FUNCTION_TRACED : FUNCTION_LIBRARY;
+    if (by_default && facts->own)
+        function |= FUNCTION_LEADS;
+    if (kinds & RULE_ARGUMENTS && !(kinds & RULE_NO_ARGUMENTS))
+        function |= FUNCTION_ARGUMENTS;
+    if (kinds & RULE_RESULT && !(kinds & RULE_NO_RESULT))
+        function |= FUNCTION_RESULT;
+    if (kinds & RULE_RESULT && filter_is_secret(control, facts->name, strlen(facts->name)))
+        function |= FUNCTION_SECRET;
+    uint32_t number = ++control->functions;
+    return number < FUNCTION_LIMIT ? function | number << FUNCTION_SHIFT : FUNCTION_KNOWN;
+}
+
+bool filter_field(struct raw_control *control, const char *type, const char *alias,
+                  const char *field)
+{
+    bool found = false;
+    for (uint32_t i = 0; i < control->rule_count; i++) {
+        struct raw_rule *rule = &raw_rules(control)[i];
+        if (rule->kinds != RULE_FIELDS ||
+            !either_matches(text_at(control, rule->name), type, alias))
+            continue;
+        mark(rule);
+        found |= !field;
+        for (const char *at = text_at(control, rule->fields); field && *at; at += strlen(at) + 1)
+            found |= glob_matches(at, field);
+    }
+    return found;
+}
+
+bool filter_has_fields(struct raw_control *control, const char *type, const char *alias)
+{
+    return filter_field(control, type, alias, NULL);
+}
+
+void filter_plain_name(const char *name, size_t size, char plain[FILTER_NAME_SIZE])
+{
+    /* Of a long name, the end says what it is. */
+    for (size_t i = size < FILTER_NAME_SIZE ? 0 : size - FILTER_NAME_SIZE + 1; i < size; i++)
+        if (name[i] && name[i] != '_' && name[i] != '-' && name[i] != ' ')
+            *plain++ = (char)(name[i] >= 'A' && name[i] <= 'Z' ? name[i] | 0x20 : name[i]);
+    *plain = '\0';
+}
+
+bool filter_is_secret(struct raw_control *control, const char *name, size_t size)
+{
+    char plain[FILTER_NAME_SIZE];
+    filter_plain_name(name, size, plain);
+    unsigned kinds = 0;
+    for (uint32_t i = 0; i < control->rule_count; i++) {
+        struct raw_rule *rule = &raw_rules(control)[i];
+        if (rule->kinds >= RULE_MASK && glob_matches(text_at(control, rule->name), plain)) {
+            mark(rule);
+            kinds |= rule->kinds;
+        }
+    }
+    return kinds == RULE_MASK;
+}

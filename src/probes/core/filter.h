@@ -1,0 +1,55 @@
+/* What the rules say of a function, a type or a name. Probes and the recorder share this. */
+#pragma once
+
+#include "probes/raw.h"
+
+#include <stddef.h>
+
+/* A function's number, above eight bits that say how to treat it. Never 0. */
+typedef uint32_t probe_function;
+
+enum {
+    FUNCTION_TRACED = 1,
+    FUNCTION_LIBRARY = 2, /* traced only when its caller has FUNCTION_LEADS */
+    FUNCTION_LEADS = 4,
+    FUNCTION_ARGUMENTS = 8,
+    FUNCTION_RESULT = 16,
+    FUNCTION_STARTS = 32,
+    FUNCTION_SECRET = 64, /* named like a secret, so its result is one */
+    FUNCTION_KNOWN = 128,
+    FUNCTION_SHIFT = 8,
+    FUNCTION_LIMIT = 1 << 24,
+};
+
+struct function_facts {
+    const char *name;   /* as it is shown */
+    const char *alias;  /* another name that rules may use, or NULL */
+    const char *module; /* or NULL */
+    const char *file;   /* or NULL */
+    uint32_t line;
+    bool own; /* the program's code, not a library's */
+};
+
+/* `*` stands for any text and `?` for any one byte. */
+bool glob_matches(const char *pattern, const char *text);
+
+/* The flags for a function, with a new number unless it can never be shown. */
+probe_function filter_function(struct raw_control *control, const struct function_facts *facts);
+
+/* Whether any rule names fields of this type, and whether one names this field. */
+bool filter_has_fields(struct raw_control *control, const char *type, const char *alias);
+bool filter_field(struct raw_control *control, const char *type, const char *alias,
+                  const char *field);
+
+enum {
+    FILTER_NAME_SIZE = 128
+};
+
+/* Makes one name of apiKey, API_KEY and api-key. */
+void filter_plain_name(const char *name, size_t size, char plain[FILTER_NAME_SIZE]);
+/* Whether a parameter, field or key of this name holds a secret. */
+bool filter_is_secret(struct raw_control *control, const char *name, size_t size);
+
+#define MASKED "<masked>"
+/* As a pattern, this stands for all that is traced by default. */
+#define PATTERN_DEFAULT "@default"

@@ -1,0 +1,59 @@
+/* What the files of the core, and console capture, share. Runtimes need none of it. */
+#pragma once
+
+#include "probes/core/probe.h"
+
+/* log.c */
+
+/* A new, zeroed and pinned chunk, or NULL. */
+struct raw_chunk *chunk_take(const struct probe_thread *thread, enum raw_chunk_kind kind,
+                             uint32_t index);
+/* Drops a pin, and with the last one the mapping. */
+void chunk_release(struct raw_chunk *chunk);
+void log_close(struct probe_thread *thread);
+/* Moves the thread's time on. */
+void log_time(struct probe_thread *thread, uint64_t now);
+
+/* thread.c */
+
+struct probe_thread *thread_new(void);
+void thread_free(struct probe_thread *thread);
+void threads_start(void);
+void threads_forked(void);
+/* Passes on the name that the system has for the calling thread, unless a runtime named it. */
+void thread_find_name(struct probe_thread *thread);
+
+/* calls.c */
+
+/* Whether events go to the timeline now. */
+bool timeline_is_on(const struct probe_thread *thread);
+void calls_catch_up(struct probe_thread *thread);
+/* Ends the pause that --start-at began. */
+void calls_start_recording(void);
+
+/* totals.c */
+
+void totals_enter(struct probe_thread *thread, struct probe_frame *frame, uint64_t now);
+void totals_leave(struct probe_thread *thread, struct probe_frame *frame, uint64_t now);
+void totals_close(struct probe_thread *thread);
+
+/* calibrate.c */
+
+void calibration_forked(void);
+
+/* environment.c */
+
+/* Before the directory in RAW_VARIABLE: the probe is to take its variables out again. */
+#define HIDING_MARK '-'
+
+const char *environment_value(char *const *environment, const char *name);
+void environment_hide(void);
+/* Takes the probe out of LD_PRELOAD in the process's own environment. */
+void environment_unload(void);
+
+/* What environment_for_child needs room for. */
+size_t environment_count(char *const *environment);
+size_t environment_text_size(char *const *environment);
+/* The environment with the probe, or without. It is built in `entries` and `text` if it differs. */
+char *const *environment_for_child(char *const *environment, bool with_probe, char **entries,
+                                   char *text);

@@ -1,0 +1,287 @@
+/* What a runtime uses to record calls. Each of its hooks has this shape:
+ *
+ *     struct probe_thread *thread = probe_begin();
+ *     if (!thread)
+ *         return;
+ *     if (probe_wants_arguments(thread, function))
+ *         probe_argument(thread, "count", &spelling);
+ *     probe_enter(thread, function, key);
+ *     probe_end(thread);
+ *
+ * Every call is entered and left, hidden or not. The core decides what is written. */
+#pragma once
+
+#include "probes/core/process.h"
+
+enum frame_state {
+    FRAME_SHOWN = 1,
+    FRAME_RECORDED = 2,  /* its enter was written */
+    FRAME_INHERITED = 4, /* from the parent process */
+    FRAME_SECRET = 8,    /* its result is to be masked */
+};
+
+struct probe_frame {
+    uintptr_t key;   /* the runtime's: finds the frame again at its leave */
+    uintptr_t place; /* the runtime's too */
+    probe_function function;
+    uint32_t state;
+    struct raw_node *node;
+    int64_t readings[RAW_MEASURES]; /* of the thread's counters, at its enter */
+};
+
+/* frames[0] is not a call. All zero is a stack that has not run yet. */
+struct probe_stack {
+    struct probe_frame *frames, *top, *last;
+    uint32_t fiber;
+};
+
+/* Reasons why an event needs more than one word. */
+enum detour {
+    DETOUR_TOTALS = 1,
+    DETOUR_COUNTERS = 2,
+    DETOUR_COST = 4,
+    DETOUR_BEHIND = 8, /* some shown frame is not recorded */
+};
+
+struct probe_thread {
+    uint32_t *at, *end; /* room in `chunk` */
+    uint64_t time;
+    uintptr_t busy; /* the stack address of the hook that is using this */
+    const _Atomic uint32_t *state;
+    unsigned detours;
+    struct probe_stack stack;
+
+    struct raw_chunk *chunk, *scratch; /* the second takes events that cannot be kept */
+    uint32_t number, chunk_count;
+    int32_t tid;
+    uint64_t cost, charged_since, cpu_time_at;
+    int64_t counters[RAW_MEASURES];
+    unsigned counted, changed; /* 1 << measure */
+    bool is_rehearsal, is_interruption, is_named, secret_argument;
+    struct probe_thread *interruption; /* for a signal handler that finds this one busy */
+    struct probe_tree *tree;
+    unsigned farewells;
+};
+
+extern PROBE_LOCAL struct probe_thread *probe_current;
+
+/* Functions */
+
+/* Judges a function by the rules and tells the recorder its name. Once for each is enough. */
+probe_function probe_define(const struct function_facts *facts);
+
+/* A table from addresses, or any words but 0, to functions. It is read without a lock. */
+struct probe_table {
+    struct probe_slots *_Atomic slots;
+};
+
+struct probe_slots {
+    size_t mask, count;
+    struct {
+        _Atomic uintptr_t key;
+        _Atomic probe_function function;
+    } slot[];
+};
+
+static inline size_t probe_table_home(uintptr_t key)
+{
+    return (size_t)((uint64_t)key * 0x9e3779b97f4a7c15U >> 36);
+}
+
+/* 0 if it is absent. */
+static inline probe_function probe_table_get(struct probe_table *table, uintptr_t key)
+{
+    struct probe_slots *slots = table->slots;
+    if (UNLIKELY(!slots))
+        return 0;
+    for (size_t i = probe_table_home(key);; i++) {
+        uintptr_t found = slots->slot[i & slots->mask].key;
+        if (LIKELY(found == key))
+            return slots->slot[i & slots->mask].function;
+        if (!found)
+            return 0;
+    }
+}
+
+void probe_table_put(struct probe_table *table, uintptr_t key, probe_function function);
+/* Forgets the keys from `low` up to `high`. */
+void probe_table_forget(struct probe_table *table, uintptr_t low, uintptr_t high);
+
+/* Threads */
+
+struct probe_thread *probe_begin_slowly(uintptr_t place);
+
+/* The calling thread, or NULL if nothing should be recorded. */
+static inline __attribute__((always_inline)) struct probe_thread *probe_begin(void)
+{
+    struct probe_thread *thread = probe_current;
+    uintptr_t place = (uintptr_t)__builtin_frame_address(0);
+    if (UNLIKELY(!thread || thread->busy))
+        return probe_begin_slowly(place);
+    thread->busy = place;
+    atomic_signal_fence(memory_order_seq_cst);
+    return thread;
+}
+
+static inline void probe_end(struct probe_thread *thread)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    thread->busy = 0;
+}
+
+void probe_name_thread(struct probe_thread *thread, const char *name);
+
+/* Puts the running stack away in `from`, and goes on with `to`, which is then stale. Each fiber is
+ * shown as a thread of its own. */
+void probe_switch(struct probe_thread *thread, struct probe_stack *from,
+                  const struct probe_stack *to);
+/* Ends the running fiber, and goes on with `to`. */
+void probe_finish_fiber(struct probe_thread *thread, const struct probe_stack *to);
+
+/* Time */
+
+static inline uint64_t probe_fine_time(void)
+{
+    return raw_fine_time(probe.options);
+}
+
+static inline uint64_t probe_time(void)
+{
+    if (probe.options & RAW_OPTION_COARSE)
+        return atomic_load_explicit(&probe.control->coarse_time, memory_order_relaxed);
+    return probe_fine_time();
+}
+
+/* Compensation takes off the time from now to the thread's next enter or leave. */
+void probe_charge(struct probe_thread *thread);
+
+/* Compensation takes off these ticks. */
+static inline void probe_spent(struct probe_thread *thread, uint64_t ticks)
+{
+    thread->cost += ticks;
+    thread->detours |= DETOUR_COST;
+}
+
+/* Measures what a call costs. Both make `calls` calls of an empty function, the first through the
+ * runtime's hooks, which record nothing meanwhile. Gives the ticks in 256 calls. */
+uint64_t probe_calibrate(void (*traced)(int calls), void (*untraced)(int calls));
+/* The same measure, for a caller that has another use for it. */
+uint64_t probe_measure(void (*traced)(int calls), void (*untraced)(int calls));
+/* What to call the empty function. */
+#define FUNCTION_REHEARSED (FUNCTION_KNOWN | FUNCTION_TRACED | 1 << FUNCTION_SHIFT)
+
+/* Sets the reading of a counter, such as MEASURE_ALLOCATIONS. Each call gets the difference
+ * between its leave and its enter. */
+static inline void probe_count(struct probe_thread *thread, enum measure measure, int64_t value)
+{
+    if (thread->counters[measure] == value && thread->counted & 1U << measure)
+        return;
+    thread->counters[measure] = value;
+    thread->counted |= 1U << measure;
+    thread->changed |= 1U << measure;
+    thread->detours |= DETOUR_COUNTERS;
+}
+
+/* Calls */
+
+static inline bool probe_shows(const struct probe_thread *thread, probe_function function)
+{
+    return function & FUNCTION_TRACED ||
+           (function & FUNCTION_LIBRARY && thread->stack.top->function & FUNCTION_LEADS);
+}
+
+static inline unsigned probe_state(const struct probe_thread *thread)
+{
+    return atomic_load_explicit(thread->state, memory_order_relaxed);
+}
+
+void probe_grow_stack(struct probe_thread *thread);
+void probe_enter_slowly(struct probe_thread *thread, struct probe_frame *frame);
+void probe_enter_at(struct probe_thread *thread, struct probe_frame *frame, uint64_t now);
+void probe_leave_slowly(struct probe_thread *thread, struct probe_frame *frame);
+void probe_leave_at(struct probe_thread *thread, uint64_t now);
+
+static inline __attribute__((always_inline)) struct probe_frame *
+probe_enter(struct probe_thread *thread, probe_function function, uintptr_t key)
+{
+    if (UNLIKELY(thread->stack.top == thread->stack.last))
+        probe_grow_stack(thread);
+    bool shown = probe_shows(thread, function);
+    struct probe_frame *frame = thread->stack.top + 1;
+    frame->key = key;
+    frame->place = 0;
+    frame->function = function;
+    frame->state = shown ? FRAME_SHOWN : 0;
+    if (UNLIKELY(function & FUNCTION_STARTS) ||
+        (shown && (thread->detours | probe_state(thread)))) {
+        probe_enter_slowly(thread, frame);
+    } else if (shown) {
+        uint64_t now = probe_time(), delta = now - thread->time;
+        uint32_t number = function >> FUNCTION_SHIFT;
+        if (LIKELY(delta < 1 << 14 && number < 1 << 16 && thread->at < thread->end)) {
+            *thread->at++ = (uint32_t)delta << 18 | number << 2 | WORD_ENTER;
+            frame->readings[MEASURE_WALL] = (int64_t)(thread->time = now);
+            frame->state = FRAME_SHOWN | FRAME_RECORDED;
+        } else {
+            probe_enter_at(thread, frame, now);
+        }
+    }
+    return thread->stack.top = frame;
+}
+
+/* Leaves the innermost call, which must exist. */
+static inline __attribute__((always_inline)) void probe_leave(struct probe_thread *thread)
+{
+    struct probe_frame *frame = thread->stack.top;
+    if (frame->state && (thread->detours | probe_state(thread))) {
+        probe_leave_slowly(thread, frame);
+    } else if (frame->state) {
+        uint64_t now = probe_time(), delta = now - thread->time;
+        if (LIKELY(delta < 1 << 30 && thread->at < thread->end)) {
+            *thread->at++ = (uint32_t)delta << 2 | WORD_LEAVE;
+            thread->time = now;
+        } else {
+            probe_leave_at(thread, now);
+        }
+    }
+    thread->stack.top = frame - 1;
+}
+
+static inline size_t probe_depth(const struct probe_thread *thread)
+{
+    return (size_t)(thread->stack.top - thread->stack.frames);
+}
+
+bool probe_unwind_slowly(struct probe_thread *thread, uintptr_t key);
+
+/* Makes the call with this key, which is not 0, the innermost; any above it are left unfinished.
+ * False if there is none, as for a call that began before tracing did. */
+static inline bool probe_unwind(struct probe_thread *thread, uintptr_t key)
+{
+    return LIKELY(thread->stack.top->key == key) || probe_unwind_slowly(thread, key);
+}
+
+/* Leaves the innermost call as unfinished. */
+void probe_abandon(struct probe_thread *thread);
+/* Whether the innermost call is on the timeline, so that it is worth saying how it ended. */
+bool probe_is_kept(const struct probe_thread *thread);
+/* Before probe_leave: the call ends by an exception. The text is "Type: message", or empty. */
+void probe_threw(struct probe_thread *thread, const char *text, size_t size);
+
+/* Other events */
+
+/* Takes the arguments given before it. */
+void probe_instant(struct probe_thread *thread, const char *name);
+/* A span outside any stack; see trace_async_enter. They take arguments and results as calls do. */
+void probe_async_enter(struct probe_thread *thread, uint64_t key, probe_function function);
+void probe_async_leave(struct probe_thread *thread, uint64_t key, probe_function function);
+
+/* For a new kind of record: list it in raw.h, and read it in record/replay.c. */
+
+/* Brings the thread's time and stack up to now, for a record that is a moment. */
+void probe_moment(struct probe_thread *thread);
+/* Room for a payload of at most RAW_MOST_PAYLOAD bytes; probe_commit then makes it a record. */
+void *probe_reserve(struct probe_thread *thread, size_t size);
+void probe_commit(struct probe_thread *thread, enum raw_record type, size_t size);
+void probe_record(struct probe_thread *thread, enum raw_record type, const void *payload,
+                  size_t size);

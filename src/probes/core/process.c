@@ -1,0 +1,198 @@
+#include "probes/core/internal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+struct probe_process probe;
+PROBE_LOCAL unsigned probe_sheltered;
+
+static atomic_flag process_lock = ATOMIC_FLAG_INIT;
+static PROBE_LOCAL unsigned lock_depth;
+
+void probe_shelter(struct probe_shelter *shelter)
+{
+    shelter->saved_errno = errno;
+    if (probe_sheltered) {
+        probe_sheltered++;
+        return;
+    }
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &shelter->signals);
+    probe_sheltered = 1;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &shelter->cancel_state);
+}
+
+void probe_unshelter(const struct probe_shelter *shelter)
+{
+    if (!--probe_sheltered) {
+        pthread_setcancelstate(shelter->cancel_state, NULL);
+        pthread_sigmask(SIG_SETMASK, &shelter->signals, NULL);
+    }
+    errno = shelter->saved_errno;
+}
+
+void probe_lock(struct probe_shelter *shelter)
+{
+    probe_shelter(shelter);
+    if (!lock_depth++)
+        while (atomic_flag_test_and_set(&process_lock))
+            nanosleep(&(struct timespec){.tv_nsec = 1000}, NULL);
+}
+
+void probe_unlock(const struct probe_shelter *shelter)
+{
+    if (!--lock_depth)
+        atomic_flag_clear(&process_lock);
+    probe_unshelter(shelter);
+}
+
+void *probe_map(size_t size)
+{
+    int saved = errno;
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    errno = saved;
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+void probe_unmap(void *memory, size_t size)
+{
+    int saved = errno;
+    if (memory)
+        munmap(memory, size);
+    errno = saved;
+}
+
+void *probe_keep(size_t size)
+{
+    static char *block;
+    static size_t left;
+    struct probe_shelter shelter;
+    probe_lock(&shelter);
+    size = (size + 15) & ~(size_t)15;
+    if (size > left) {
+        left = size > 65536 ? size : 65536;
+        block = probe_map(left);
+    }
+    void *memory = block;
+    left = block ? left - size : 0;
+    block += block ? size : 0;
+    probe_unlock(&shelter);
+    return memory;
+}
+
+int probe_open(const char *name, int flags, uint64_t end)
+{
+    /* Growing a file past the limit would send the program SIGXFSZ. */
+    struct rlimit limit;
+    if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < end) {
+        errno = EFBIG;
+        return -1;
+    }
+    char path[sizeof probe.directory + 16];
+    stpcpy(stpcpy(stpcpy(path, probe.directory), "/"), name);
+    return (int)syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC);
+}
+
+void probe_failed(int cause)
+{
+    if (cause == ENOSPC || cause == EDQUOT) {
+        probe.control->stop_errno = cause;
+        probe.control->state |= RAW_STOPPED;
+    } else {
+        probe.control->loss_errno = cause;
+    }
+}
+
+static void announce(void)
+{
+    probe.pid = getpid();
+    probe.number = ++probe.control->processes;
+    probe_note((struct raw_note){.kind = NOTE_PROCESS,
+                                 .id = probe.number,
+                                 .a = (uint64_t)probe.pid,
+                                 .b = raw_fine_time(probe.options)},
+               program_invocation_short_name, NULL);
+}
+
+static PROBE_LOCAL struct probe_shelter fork_shelter;
+
+static void before_fork(void)
+{
+    probe_lock(&fork_shelter);
+}
+
+static void in_parent(void)
+{
+    probe_unlock(&fork_shelter);
+}
+
+static void in_child(void)
+{
+    announce();
+    calibration_forked();
+    threads_forked();
+    probe_unlock(&fork_shelter);
+}
+
+static struct raw_control *map_control(void)
+{
+    struct stat status;
+    int file = probe_open("control", O_RDWR, 0);
+    if (file < 0)
+        return NULL;
+    struct raw_control *control = MAP_FAILED;
+    if (!fstat(file, &status) && (size_t)status.st_size >= sizeof *control)
+        control = mmap(NULL, (size_t)status.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    close(file);
+    return control == MAP_FAILED || strcmp(control->magic, RAW_MAGIC) ? NULL : control;
+}
+
+static void attach(void)
+{
+    const char *directory = environment_value(environ, RAW_VARIABLE);
+    if (!directory || strlen(directory) >= sizeof probe.directory)
+        return;
+    probe.hides_variables = *directory == HIDING_MARK;
+    stpcpy(probe.directory, directory + probe.hides_variables);
+    if (!(probe.control = map_control()))
+        return;
+    probe.options = probe.control->options;
+    announce();
+    threads_start();
+    pthread_atfork(before_fork, in_parent, in_child);
+}
+
+bool probe_attach(void)
+{
+    static atomic_bool tried;
+    if (!tried && environ) {
+        struct probe_shelter shelter;
+        probe_lock(&shelter);
+        if (!tried)
+            attach();
+        tried = true;
+        probe_unlock(&shelter);
+    }
+    return probe.control;
+}
+
+__attribute__((constructor(101))) static void start(void)
+{
+    if (probe_attach() && probe.hides_variables)
+        environment_hide();
+}
+
+/* AddressSanitizer otherwise refuses to start behind a preloaded library. */
+PROBE_EXPORT const char *__asan_default_options(void);
+const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
+}

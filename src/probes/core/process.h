@@ -1,0 +1,80 @@
+/* The probe's place in one process. Nothing in the core calls malloc, keeps a descriptor open,
+ * changes errno or can be cancelled. */
+#pragma once
+
+#include "probes/core/filter.h"
+
+#include <signal.h>
+
+#define PROBE_EXPORT __attribute__((visibility("default")))
+#define PROBE_LOCAL __thread __attribute__((tls_model("initial-exec")))
+/* Marks a function that runs when the probe is loaded, after the core's own. */
+#define PROBE_CONSTRUCTOR __attribute__((constructor(200)))
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+struct probe_process {
+    struct raw_control *control; /* NULL when nothing is being recorded */
+    uint32_t options, number;
+    int32_t pid;
+    bool hides_variables; /* the program was meant to start without them */
+    char directory[4096];
+};
+
+extern __attribute__((visibility("hidden"))) struct probe_process probe;
+
+/* Whether this process is being recorded. Safe before any constructor has run. */
+bool probe_attach(void);
+
+/* Between these no signal is handled, the thread is not cancelled, and whatever of the program
+ * the probe calls is not traced. They nest, and errno is put back. */
+struct probe_shelter {
+    sigset_t signals;
+    int cancel_state, saved_errno;
+};
+
+void probe_shelter(struct probe_shelter *shelter);
+void probe_unshelter(const struct probe_shelter *shelter);
+extern PROBE_LOCAL unsigned probe_sheltered;
+
+/* A shelter that also holds the one lock of the process. These nest too. */
+void probe_lock(struct probe_shelter *shelter);
+void probe_unlock(const struct probe_shelter *shelter);
+
+/* Zeroed memory, or NULL. What probe_keep gives is never freed. */
+void *probe_map(size_t size);
+void probe_unmap(void *memory, size_t size);
+void *probe_keep(size_t size);
+
+/* Opens a file of the recording, to grow it to `end`; -1 with errno if that cannot be. */
+int probe_open(const char *name, int flags, uint64_t end);
+/* Tells the recorder why something was not written. A full disk stops the recording. */
+void probe_failed(int cause);
+
+/* `first` and `second` may be NULL. */
+void probe_note(struct raw_note note, const char *first, const char *second);
+/* Tells the user of something that is not recorded; see trace_notice. */
+void probe_notice(const char *kind, const char *place);
+/* Says that a runtime, such as "Python 3.12", is traced in this process. */
+void probe_runtime(const char *name);
+
+/* Whether the recorder is still there, and its probe can be loaded from this process. */
+bool probe_reaches_recorder(void);
+/* Gives the size of the answer, or 0 if none came. */
+size_t probe_ask(enum raw_question question, const void *data, size_t size, void *answer,
+                 size_t room);
+
+/* Replaces a pointer in a loaded module's data, even where that was made read-only. */
+bool probe_patch(void **slot, void *value);
+
+/* The definition that an interposed function hides. */
+void *probe_next(const char *name, void *_Atomic *cache);
+/* The same for a function of the C++ library, which `caller` may have loaded privately. */
+void *probe_next_for(const void *caller, const char *name);
+#define NEXT_NAMED(type, name)                                                    \
+    (__extension__({                                                              \
+        static void *_Atomic next_cache;                                          \
+        void *next_now = atomic_load_explicit(&next_cache, memory_order_relaxed); \
+        (type)(next_now ? next_now : probe_next(name, &next_cache));              \
+    }))
+#define NEXT(function) NEXT_NAMED(__typeof__(&(function)), #function)

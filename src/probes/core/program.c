@@ -1,0 +1,91 @@
+#include "probes/core/program.h"
+
+#include <fcntl.h>
+#include <link.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The linker's name for the header of the file that this is part of. */
+extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
+
+bool program_find(const char *name, const char *search, char path[PROGRAM_PATH_SIZE])
+{
+    size_t name_size = strlen(name) + 1;
+    search = strchr(name, '/') ? "" : search ? search : "/bin:/usr/bin";
+    for (;; search++) {
+        size_t size = strcspn(search, ":");
+        struct stat status;
+        if (size + 1 + name_size <= PROGRAM_PATH_SIZE) {
+            memcpy(path, search, size);
+            path[size] = '/';
+            memcpy(path + size + (size > 0), name, name_size);
+            if (!access(path, X_OK) && !stat(path, &status) && S_ISREG(status.st_mode))
+                return true;
+        }
+        if (!*(search += size))
+            return false;
+    }
+}
+
+static enum program_kind kind_of_elf(int file, const ElfW(Ehdr) * header)
+{
+    if (header->e_ident[EI_CLASS] != __ehdr_start.e_ident[EI_CLASS] ||
+        header->e_machine != __ehdr_start.e_machine)
+        return PROGRAM_FOREIGN;
+    for (unsigned i = 0; i < header->e_phnum; i++) {
+        ElfW(Phdr) segment;
+        char loader[256] = "";
+        off_t place = (off_t)(header->e_phoff + i * sizeof segment);
+        if (pread(file, &segment, sizeof segment, place) != sizeof segment)
+            return PROGRAM_TRACEABLE;
+        if (segment.p_type == PT_INTERP &&
+            pread(file, loader, sizeof loader - 1, (off_t)segment.p_offset) > 0)
+            return strstr(loader, "ld-musl") ? PROGRAM_FOREIGN : PROGRAM_TRACEABLE;
+    }
+    return PROGRAM_STATIC;
+}
+
+static bool is_privileged(const struct stat *status)
+{
+    return (status->st_mode & S_ISUID && status->st_uid != getuid()) ||
+           (status->st_mode & S_ISGID && status->st_gid != getgid());
+}
+
+static enum program_kind kind_within(const char *path, int scripts)
+{
+    union {
+        ElfW(Ehdr) header;
+        char line[256];
+    } start = {.line = ""};
+    struct stat status;
+    const char *slash = strrchr(path, '/');
+    /* The dynamic loader has no interpreter, but heeds LD_PRELOAD. */
+    if (stat(path, &status) || !S_ISREG(status.st_mode) || (slash && !strncmp(slash, "/ld-", 4)))
+        return PROGRAM_TRACEABLE;
+    enum program_kind kind = is_privileged(&status) ? PROGRAM_PRIVILEGED : PROGRAM_TRACEABLE;
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return kind;
+    if (read(file, start.line, sizeof start.line - 1) > 0 && !kind &&
+        !memcmp(start.line, ELFMAG, SELFMAG))
+        kind = kind_of_elf(file, &start.header);
+    close(file);
+    if (memcmp(start.line, "#!", 2) || !scripts)
+        return kind;
+    char *interpreter = start.line + 2 + strspn(start.line + 2, " \t");
+    interpreter[strcspn(interpreter, " \t\n")] = '\0';
+    return kind_within(interpreter, scripts - 1);
+}
+
+enum program_kind program_kind(const char *path)
+{
+    return kind_within(path, 4);
+}
+
+const char *program_notice(enum program_kind kind)
+{
+    return kind == PROGRAM_STATIC    ? "static programs whose calls and output were not recorded"
+           : kind == PROGRAM_FOREIGN ? "programs for another processor or C library not recorded"
+                                     : "set-user-ID or set-group-ID programs not recorded";
+}

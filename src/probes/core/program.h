@@ -1,0 +1,22 @@
+/* Whether a program can take the probe. Probes and the recorder share this. */
+#pragma once
+
+#include <stdbool.h>
+
+enum {
+    PROGRAM_PATH_SIZE = 4096
+};
+
+enum program_kind {
+    PROGRAM_TRACEABLE, /* or not a program at all, which exec will say */
+    PROGRAM_STATIC,
+    PROGRAM_FOREIGN, /* for another processor or C library */
+    PROGRAM_PRIVILEGED,
+};
+
+/* Looks for a program as execvp does. `search` may be NULL. */
+bool program_find(const char *name, const char *search, char path[PROGRAM_PATH_SIZE]);
+/* A script is judged by its interpreter. */
+enum program_kind program_kind(const char *path);
+/* A notice's kind, for all but PROGRAM_TRACEABLE. */
+const char *program_notice(enum program_kind kind);

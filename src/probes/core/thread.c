@@ -1,0 +1,247 @@
+/* The life of a thread's state, and of its stacks. */
+#include "probes/core/internal.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    THREAD_SIZE = RAW_PAGE + RAW_LEAST_CHUNK, /* the struct, then its scratch chunk */
+    FIRST_FRAMES = RAW_PAGE / sizeof(struct probe_frame),
+};
+_Static_assert(sizeof(struct probe_thread) <= RAW_PAGE, "the scratch chunk follows one page");
+
+PROBE_LOCAL struct probe_thread *probe_current;
+static PROBE_LOCAL bool has_ended;
+static PROBE_LOCAL char known_name[16];
+static char process_name[16];
+static pthread_key_t farewell_key;
+
+static size_t stack_size(const struct probe_stack *stack)
+{
+    return (size_t)(stack->last + 1 - stack->frames) * sizeof *stack->frames;
+}
+
+static bool stack_start(struct probe_stack *stack)
+{
+    struct probe_frame *frames = probe_map(FIRST_FRAMES * sizeof *frames);
+    if (frames)
+        *stack = (struct probe_stack){frames, frames, frames + FIRST_FRAMES - 1, 0};
+    return frames;
+}
+
+static void stop_for_memory(void)
+{
+    probe.control->stop_errno = ENOMEM;
+    probe.control->state |= RAW_STOPPED;
+}
+
+void probe_grow_stack(struct probe_thread *thread)
+{
+    struct probe_stack *stack = &thread->stack, old = *stack;
+    size_t size = stack_size(stack), count = size / sizeof *old.frames;
+    struct probe_shelter shelter;
+    probe_shelter(&shelter);
+    struct probe_frame *frames = probe_map(2 * size);
+    if (frames) {
+        memcpy(frames, old.frames, size);
+        *stack =
+            (struct probe_stack){frames, frames + count - 1, frames + 2 * count - 1, old.fiber};
+        probe_unmap(old.frames, size);
+    } else {
+        stop_for_memory();
+        stack->top = stack->frames;
+    }
+    probe_unshelter(&shelter);
+}
+
+static void identify(struct probe_thread *thread)
+{
+    thread->number = ++probe.control->threads;
+    thread->tid = (int32_t)syscall(SYS_gettid);
+    thread->time = probe_time();
+}
+
+struct probe_thread *thread_new(void)
+{
+    struct probe_thread *thread = probe_map(THREAD_SIZE);
+    if (!thread || !stack_start(&thread->stack)) {
+        probe_unmap(thread, THREAD_SIZE);
+        stop_for_memory();
+        return NULL;
+    }
+    thread->scratch = (struct raw_chunk *)((char *)thread + RAW_PAGE);
+    thread->state = &probe.control->state;
+    thread->detours = (probe.options & RAW_OPTION_NO_TIMELINE ? DETOUR_TOTALS : 0) |
+                      (probe.options & RAW_OPTION_CPU_TIME ? DETOUR_COUNTERS : 0);
+    identify(thread);
+    return thread;
+}
+
+void thread_free(struct probe_thread *thread)
+{
+    log_close(thread);
+    totals_close(thread);
+    probe_unmap(thread->stack.frames, stack_size(&thread->stack));
+    probe_unmap(thread, THREAD_SIZE);
+}
+
+void probe_name_thread(struct probe_thread *thread, const char *name)
+{
+    thread->is_named = true;
+    probe_note((struct raw_note){.kind = NOTE_THREAD_NAME, .id = thread->number}, name, NULL);
+}
+
+void thread_find_name(struct probe_thread *thread)
+{
+    char name[sizeof known_name] = "";
+    if (thread->is_named || prctl(PR_GET_NAME, name) || !strcmp(name, process_name) ||
+        !strcmp(name, known_name))
+        return;
+    memcpy(known_name, name, sizeof name);
+    probe_name_thread(thread, name);
+    thread->is_named = false;
+}
+
+static void end_stack(struct probe_thread *thread)
+{
+    while (probe_depth(thread))
+        probe_abandon(thread);
+    if (thread->chunk) {
+        log_time(thread, probe_time());
+        probe_record(thread, RAW_END, NULL, 0);
+    }
+}
+
+static void farewell(void *state)
+{
+    struct probe_thread *thread = state;
+    /* The program's own destructors, which may be traced, get to run first. */
+    if (++thread->farewells < PTHREAD_DESTRUCTOR_ITERATIONS - 1) {
+        pthread_setspecific(farewell_key, thread);
+        return;
+    }
+    struct probe_shelter shelter;
+    probe_shelter(&shelter);
+    probe_current = NULL;
+    has_ended = true;
+    if (thread->chunk || thread->tree)
+        thread_find_name(thread);
+    end_stack(thread);
+    if (thread->interruption)
+        thread_free(thread->interruption);
+    thread_free(thread);
+    probe_unshelter(&shelter);
+}
+
+/* The thread stays open: stdio is flushed after this. */
+__attribute__((destructor)) static void at_exit(void)
+{
+    struct probe_thread *thread = probe_current ? probe_begin() : NULL;
+    if (!thread)
+        return;
+    if (probe_depth(thread))
+        probe_moment(thread);
+    thread_find_name(thread);
+    probe_end(thread);
+}
+
+void threads_start(void)
+{
+    prctl(PR_GET_NAME, process_name);
+    pthread_key_create(&farewell_key, farewell);
+}
+
+/* The parent's chunks are still mapped here, but they are the parent's to fill and release. */
+void threads_forked(void)
+{
+    struct probe_thread *thread = probe_current;
+    if (!thread)
+        return;
+    thread->chunk = NULL;
+    thread->at = thread->end = NULL;
+    thread->tree = NULL;
+    thread->interruption = NULL;
+    thread->chunk_count = thread->counted = thread->changed = 0;
+    thread->is_named = false;
+    identify(thread);
+    for (struct probe_frame *frame = thread->stack.top; frame > thread->stack.frames; frame--)
+        if (frame->state)
+            frame->state = (frame->state & ~(uint32_t)FRAME_RECORDED) | FRAME_INHERITED;
+    thread->detours |= DETOUR_BEHIND;
+}
+
+/* A hook that a signal handler left by longjmp is no longer below us on the stack. */
+static bool is_interrupted(const struct probe_thread *thread, uintptr_t place)
+{
+    stack_t alternate;
+    return thread->busy && (place < thread->busy ||
+                            (!sigaltstack(NULL, &alternate) && alternate.ss_flags & SS_ONSTACK));
+}
+
+static struct probe_thread *find_thread(uintptr_t place)
+{
+    struct probe_thread *thread = probe_current;
+    if (!thread) {
+        if ((probe_current = thread_new()) && !has_ended)
+            pthread_setspecific(farewell_key, probe_current);
+        return probe_current;
+    }
+    if (!is_interrupted(thread, place))
+        return thread;
+    if (!thread->interruption && (thread->interruption = thread_new())) {
+        thread->interruption->is_interruption = true;
+        probe_name_thread(thread->interruption, "signal handler");
+    }
+    thread = thread->interruption;
+    return thread && !(thread->busy && place < thread->busy) ? thread : NULL;
+}
+
+struct probe_thread *probe_begin_slowly(uintptr_t place)
+{
+    if (probe_sheltered || !probe_attach())
+        return NULL;
+    struct probe_shelter shelter;
+    probe_shelter(&shelter);
+    struct probe_thread *thread = find_thread(place);
+    if (thread)
+        thread->busy = place;
+    probe_unshelter(&shelter);
+    return thread;
+}
+
+void probe_switch(struct probe_thread *thread, struct probe_stack *from,
+                  const struct probe_stack *to)
+{
+    struct probe_stack next = *to;
+    *from = thread->stack;
+    if (!next.frames) {
+        if (!stack_start(&next)) {
+            stop_for_memory();
+            return;
+        }
+        next.fiber = ++probe.control->threads;
+    }
+    if (!(thread->detours & DETOUR_TOTALS)) {
+        log_time(thread, probe_time());
+        probe_record(thread, RAW_FIBER, &next.fiber, sizeof next.fiber);
+    }
+    thread->stack = next;
+    thread->detours |= DETOUR_BEHIND;
+}
+
+void probe_finish_fiber(struct probe_thread *thread, const struct probe_stack *to)
+{
+    struct probe_stack ended;
+    if (to->frames == thread->stack.frames)
+        return;
+    if (thread->stack.fiber)
+        end_stack(thread);
+    probe_switch(thread, &ended, to);
+    if (ended.fiber && ended.frames != thread->stack.frames)
+        probe_unmap(ended.frames, stack_size(&ended));
+}

@@ -1,0 +1,196 @@
+#include "probes/core/values.h"
+
+#include "probes/core/internal.h"
+
+#include <unistd.h>
+
+enum {
+    NAME_MOST = 200,
+    VERDICT_COUNT = 1024,
+    SECRET_COUNT = 64,
+    SECRET_LEAST = 4, /* anything shorter would mask innocent text */
+    SECRET_MOST = 48, /* a longer one is known by its start */
+};
+
+/* A cut never falls inside a character. */
+static size_t whole_characters(const char *text, size_t size)
+{
+    while (size && (text[size] & 0xc0) == 0x80)
+        size--;
+    return size;
+}
+
+void spell_bytes(struct spelling *spelling, const char *text, size_t size)
+{
+    if (spelling->is_full)
+        return;
+    if (size > SPELLING_MOST - spelling->size) {
+        size = whole_characters(text, SPELLING_MOST - spelling->size);
+        spelling->is_full = true;
+    }
+    memcpy(spelling->text + spelling->size, text, size);
+    spelling->size += size;
+    if (spelling->is_full) {
+        memcpy(spelling->text + spelling->size, ELLIPSIS, sizeof ELLIPSIS - 1);
+        spelling->size += sizeof ELLIPSIS - 1;
+    }
+}
+
+void spell_unsigned(struct spelling *spelling, uint64_t value)
+{
+    char digits[20], *at = digits + sizeof digits;
+    do
+        *--at = (char)('0' + value % 10);
+    while (value /= 10);
+    spell_bytes(spelling, at, (size_t)(digits + sizeof digits - at));
+}
+
+void spell_integer(struct spelling *spelling, int64_t value)
+{
+    if (value < 0)
+        spell(spelling, "-");
+    spell_unsigned(spelling, value < 0 ? 0 - (uint64_t)value : (uint64_t)value);
+}
+
+/* The latest secrets. They stay in this process's memory, where they were already. */
+static struct secret {
+    size_t size;
+    char start[SECRET_MOST];
+} secrets[SECRET_COUNT];
+static _Atomic size_t secret_count;
+
+bool probe_holds_secret(const char *text, size_t size)
+{
+    size_t count = secret_count;
+    size = size < STRING_MOST + SECRET_MOST ? size : STRING_MOST + SECRET_MOST;
+    for (size_t i = 0; i < count && i < SECRET_COUNT; i++) {
+        size_t known = secrets[i].size;
+        if (known && known <= size && memmem(text, size, secrets[i].start, known))
+            return true;
+    }
+    return false;
+}
+
+void probe_remember_secret(const char *text, size_t size)
+{
+    if (size < SECRET_LEAST || probe_holds_secret(text, size))
+        return;
+    struct secret *secret = &secrets[secret_count++ % SECRET_COUNT];
+    size = size < SECRET_MOST ? size : SECRET_MOST;
+    memcpy(secret->start, text, size);
+    secret->size = size;
+}
+
+PROBE_CONSTRUCTOR static void remember_environment(void)
+{
+    for (char **entry = environ; probe.control && entry && *entry; entry++) {
+        const char *value = strchr(*entry, '=');
+        /* A path says where a secret is, and a short word is a setting. */
+        if (value && value[1] != '/' && strlen(value) > 8 &&
+            filter_is_secret(probe.control, *entry, (size_t)(value - *entry)))
+            probe_remember_secret(value + 1, strlen(value + 1));
+    }
+}
+
+void spell_escape(struct spelling *spelling, unsigned char byte)
+{
+    static const char hex[] = "0123456789abcdef";
+    char letter = (char)(byte == '\n' ? 'n' : byte == '\t' ? 't' : byte == '\r' ? 'r' : byte);
+    if (letter >= ' ' && letter != 0x7f)
+        spell_bytes(spelling, (char[]){'\\', letter}, 2);
+    else
+        spell_bytes(spelling, (char[]){'\\', 'x', hex[byte >> 4], hex[byte & 15]}, 4);
+}
+
+void spell_string(struct spelling *spelling, const char *text, size_t size, char quote)
+{
+    if (probe_holds_secret(text, size)) {
+        spell(spelling, MASKED);
+        return;
+    }
+    size_t kept = size > STRING_MOST ? whole_characters(text, STRING_MOST) : size, plain = 0;
+    spell_bytes(spelling, &quote, 1);
+    for (size_t i = 0; i < kept; i++) {
+        unsigned char byte = (unsigned char)text[i];
+        if (byte < ' ' || byte == 0x7f || byte == '\\' || text[i] == quote) {
+            spell_bytes(spelling, text + plain, i - plain);
+            spell_escape(spelling, byte);
+            plain = i + 1;
+        }
+    }
+    spell_bytes(spelling, text + plain, kept - plain);
+    if (kept < size)
+        spell(spelling, ELLIPSIS);
+    spell_bytes(spelling, &quote, 1);
+}
+
+void spell_message(struct spelling *spelling, const char *text, size_t size)
+{
+    for (size_t at = 0; at < size && at < SPELLING_MOST; at += STRING_MOST) {
+        if (probe_holds_secret(text + at, size - at)) {
+            spell(spelling, MASKED);
+            return;
+        }
+    }
+    spell_bytes(spelling, text, size);
+}
+
+bool probe_is_secret(const char *name, size_t size)
+{
+    /* The same few names come again and again. Each entry is a hash, with the verdict in bit 0. */
+    static _Atomic uint64_t verdicts[VERDICT_COUNT];
+    uint64_t hash = 0xcbf29ce484222325U;
+    for (size_t i = size > NAME_MOST ? size - NAME_MOST : 0; i < size; i++)
+        hash = (hash ^ (unsigned char)name[i]) * 0x100000001b3U;
+    _Atomic uint64_t *entry = &verdicts[(hash ^ hash >> 32) % VERDICT_COUNT];
+    uint64_t verdict = atomic_load_explicit(entry, memory_order_relaxed);
+    if (verdict >> 1 != hash << 1 >> 1) {
+        verdict = hash << 1 | filter_is_secret(probe.control, name, size);
+        atomic_store_explicit(entry, verdict, memory_order_relaxed);
+    }
+    return verdict & 1;
+}
+
+bool probe_wants_arguments_slowly(struct probe_thread *thread, probe_function function)
+{
+    if (function & FUNCTION_STARTS)
+        calls_start_recording();
+    if (!probe_shows(thread, function) || !timeline_is_on(thread))
+        return false;
+    /* Otherwise the arguments would go to a call that is entered late. */
+    calls_catch_up(thread);
+    probe_charge(thread);
+    return true;
+}
+
+/* Whether the value is a quoted word that names a secret. */
+static bool names_secret(const struct spelling *value)
+{
+    return value->size > 2 && value->size < 64 && (*value->text == '\'' || *value->text == '"') &&
+           !memchr(value->text, ' ', value->size) &&
+           probe_is_secret(value->text + 1, value->size - 2);
+}
+
+void probe_argument(struct probe_thread *thread, const char *name, const struct spelling *value)
+{
+    if (!timeline_is_on(thread))
+        return;
+    size_t name_size = strnlen(name, NAME_MOST);
+    /* In set("password", text), the secret is the argument after its name. */
+    bool masked = thread->secret_argument || probe_is_secret(name, name_size);
+    size_t size = masked ? sizeof MASKED - 1 : value->size;
+    char *room = probe_reserve(thread, name_size + 1 + size);
+    memcpy(room, name, name_size);
+    room[name_size] = '\0';
+    memcpy(room + name_size + 1, masked ? MASKED : value->text, size);
+    probe_commit(thread, RAW_ARGUMENT, name_size + 1 + size);
+    thread->secret_argument |= !masked && names_secret(value);
+}
+
+void probe_result(struct probe_thread *thread, const struct spelling *value)
+{
+    if (probe_result_is_secret(thread))
+        probe_record(thread, RAW_RESULT, MASKED, sizeof MASKED - 1);
+    else
+        probe_record(thread, RAW_RESULT, value->text, value->size);
+}

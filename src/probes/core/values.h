@@ -1,0 +1,79 @@
+/* Arguments and results. A runtime spells each value as its language would, into a bounded buffer;
+ * secrets are masked here, before they reach any file. */
+#pragma once
+
+#include "probes/core/probe.h"
+
+#include <string.h>
+
+#define ELLIPSIS "\xe2\x80\xa6"
+
+enum {
+    SPELLING_MOST = 480, /* bytes of one value */
+    STRING_MOST = 200,   /* bytes of one string in it */
+    ITEMS_MOST = 12,     /* of one collection or object */
+    NESTING_MOST = 3,
+};
+
+/* Begin with spelling_start. What does not fit is left out, and an ellipsis marks the cut. */
+struct spelling {
+    size_t size;
+    bool is_full;
+    char text[SPELLING_MOST + 4];
+};
+
+static inline void spelling_start(struct spelling *spelling)
+{
+    spelling->size = 0;
+    spelling->is_full = false;
+}
+
+void spell_bytes(struct spelling *spelling, const char *text, size_t size);
+void spell_integer(struct spelling *spelling, int64_t value);
+void spell_unsigned(struct spelling *spelling, uint64_t value);
+/* One byte, as \n or \x1b. */
+void spell_escape(struct spelling *spelling, unsigned char byte);
+/* UTF-8 in quotes, with escapes; or MASKED, if it is a string that probe_remember_secret saw. */
+void spell_string(struct spelling *spelling, const char *text, size_t size, char quote);
+/* Text with no quotes, such as an exception's message, with known secrets masked. */
+void spell_message(struct spelling *spelling, const char *text, size_t size);
+
+static inline void spell(struct spelling *spelling, const char *text)
+{
+    spell_bytes(spelling, text, strlen(text));
+}
+
+/* Whether a parameter, field or key of this name is to be spelled MASKED. */
+bool probe_is_secret(const char *name, size_t size);
+/* Call with each string that is masked, so that it stays masked under any other name. */
+void probe_remember_secret(const char *text, size_t size);
+/* Whether the start of this text holds such a string. */
+bool probe_holds_secret(const char *text, size_t size);
+
+/* Ask before spelling anything: the first before probe_enter, the second before probe_leave. */
+bool probe_wants_arguments_slowly(struct probe_thread *thread, probe_function function);
+
+static inline bool probe_wants_arguments(struct probe_thread *thread, probe_function function)
+{
+    return UNLIKELY(function & FUNCTION_ARGUMENTS) &&
+           probe_wants_arguments_slowly(thread, function);
+}
+
+static inline bool probe_wants_result(struct probe_thread *thread)
+{
+    if (LIKELY(!(thread->stack.top->function & FUNCTION_RESULT)) || !probe_is_kept(thread))
+        return false;
+    probe_charge(thread);
+    return true;
+}
+
+/* Whether probe_result will mask the result: the function is named like a secret, or one of its
+ * arguments was the name of one, as in getenv("API_TOKEN"). */
+static inline bool probe_result_is_secret(const struct probe_thread *thread)
+{
+    return thread->stack.top->function & FUNCTION_SECRET || thread->stack.top->state & FRAME_SECRET;
+}
+
+/* These mask by name too, so a runtime cannot forget to. */
+void probe_argument(struct probe_thread *thread, const char *name, const struct spelling *value);
+void probe_result(struct probe_thread *thread, const struct spelling *value);

@@ -1,0 +1,76 @@
+/* The hooks that -finstrument-functions calls. */
+#include "probes/native/native.h"
+
+PROBE_EXPORT void __cyg_profile_func_enter(void *address, void *call_site);
+PROBE_EXPORT void __cyg_profile_func_exit(void *address, void *call_site);
+
+atomic_bool native_is_traced;
+
+/* A program reaches the hooks through its table of imports, so the rehearsal does likewise. */
+static void (*volatile enter_hook)(void *, void *) = __cyg_profile_func_enter;
+static void (*volatile exit_hook)(void *, void *) = __cyg_profile_func_exit;
+
+static __attribute__((noinline)) void traced_function(void)
+{
+    enter_hook((void *)traced_function, NULL);
+    exit_hook((void *)traced_function, NULL);
+    __asm__ volatile("");
+}
+
+static __attribute__((noinline)) void plain_function(void)
+{
+    __asm__ volatile("");
+}
+
+static void call_traced(int calls)
+{
+    while (calls--)
+        traced_function();
+}
+
+static void call_plain(int calls)
+{
+    while (calls--)
+        plain_function();
+}
+
+static __attribute__((noinline, cold)) probe_function meet(struct probe_thread *thread,
+                                                           uintptr_t address)
+{
+    probe_charge(thread);
+    if (!atomic_exchange(&native_is_traced, true)) {
+        probe_runtime("C/C++");
+        probe_table_put(&native_functions, (uintptr_t)traced_function, FUNCTION_REHEARSED);
+        probe_calibrate(call_traced, call_plain);
+    }
+    return native_define(address);
+}
+
+void __cyg_profile_func_enter(void *address, void *call_site)
+{
+    (void)call_site;
+    struct probe_thread *thread = probe_begin();
+    if (!thread)
+        return;
+    console_look(thread);
+    probe_function function = probe_table_get(&native_functions, (uintptr_t)address);
+    if (UNLIKELY(!function))
+        function = meet(thread, (uintptr_t)address);
+    probe_enter(thread, function, (uintptr_t)address)->place = CALLER_PLACE();
+    probe_end(thread);
+}
+
+void __cyg_profile_func_exit(void *address, void *call_site)
+{
+    (void)call_site;
+    struct probe_thread *thread = probe_begin();
+    if (!thread)
+        return;
+    console_look(thread);
+    if (probe_unwind(thread, (uintptr_t)address)) {
+        if (UNLIKELY(native_throw_depth))
+            native_mark_thrown(thread);
+        probe_leave(thread);
+    }
+    probe_end(thread);
+}

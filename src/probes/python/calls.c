@@ -1,0 +1,155 @@
+/* What happens at a call, whichever way the interpreter reported it. */
+#include "probes/python/python.h"
+
+#include <errno.h>
+#include <pthread.h>
+
+PROBE_LOCAL bool python_is_raising;
+uint64_t python_hidden_cost;
+
+void python_unwind(struct probe_thread *thread, py_object *exception)
+{
+    python_is_raising = false;
+    if (!probe_depth(thread))
+        return;
+    /* That is how a generator is closed, and no fault. */
+    bool is_closing = exception && !strcmp(type_body(type_of(exception))->name, "GeneratorExit");
+    if (!is_closing && probe_is_kept(thread)) {
+        struct spelling text;
+        spelling_start(&text);
+        probe_charge(thread);
+        if (exception)
+            spell_exception(&text, exception, 0);
+        probe_threw(thread, text.text, text.size);
+    }
+    probe_leave(thread);
+}
+
+void python_name_thread(struct probe_thread *thread)
+{
+    probe_charge(thread);
+    thread->is_named = true;
+    py_object *active = item(loaded_module_dict("threading"), "_active");
+    py_object *id = py.PyLong_FromUnsignedLong((unsigned long)pthread_self());
+    py_object *object = id && has_flag(active, TYPE_IS_DICT) ? py.PyDict_GetItem(active, id) : NULL;
+    py_object *fields = object ? py.PyObject_GenericGetDict(object, NULL) : NULL;
+    const char *name = text_of_str(item(fields, "_name"));
+    if (name && strcmp(name, "MainThread"))
+        probe_name_thread(thread, name);
+    py.Py_DecRef(fields);
+    py.Py_DecRef(id);
+    py.PyErr_Clear();
+}
+
+static void add_argument(struct probe_thread *thread, py_object *name_object, py_object *value)
+{
+    const char *name = text_of_str(name_object);
+    struct spelling text;
+    if (!name || !value)
+        return;
+    spelling_start(&text);
+    if (thread->secret_argument)
+        spell_secret(&text, value);
+    else
+        spell_named(&text, name, value, 0);
+    probe_argument(thread, name, &text);
+}
+
+void python_arguments(struct probe_thread *thread, const struct code *code)
+{
+    if (!code->parameter_count)
+        return;
+    int saved = errno;
+    py_object *frame = py.PyEval_GetFrame();
+    py_object *locals = py.minor_version < 12 ? py.PyEval_GetLocals() : NULL;
+    for (int i = 0; frame && i < code->parameter_count; i++) {
+        py_object *name = code->parameters[i];
+        if (locals) {
+            add_argument(thread, name, py.PyDict_GetItem(locals, name));
+        } else if (py.PyFrame_GetVar) {
+            py_object *value = py.PyFrame_GetVar(frame, name);
+            add_argument(thread, name, value);
+            py.Py_DecRef(value);
+        }
+        py.PyErr_Clear();
+    }
+    /* The copies would keep the arguments alive after the function has dropped them. */
+    if (locals)
+        py.PyDict_Clear(locals);
+    errno = saved;
+}
+
+void python_result(struct probe_thread *thread, py_object *value)
+{
+    int saved = errno;
+    struct spelling text;
+    spelling_start(&text);
+    if (probe_result_is_secret(thread))
+        spell_secret(&text, value);
+    else
+        spell_object(&text, value, 0);
+    probe_result(thread, &text);
+    py.PyErr_Clear();
+    errno = saved;
+}
+
+/* The rehearsal has two copies of one loop, of which one is traced. */
+
+static py_object *traced_loop, *plain_loop;
+static void (*toggle_tracing)(bool on);
+
+static void run_plain(int calls)
+{
+    py.Py_DecRef(py.PyObject_CallFunction(plain_loop, "i", calls));
+}
+
+static void run_traced(int calls)
+{
+    if (toggle_tracing)
+        toggle_tracing(true);
+    py.Py_DecRef(py.PyObject_CallFunction(traced_loop, "i", calls));
+    if (toggle_tracing)
+        toggle_tracing(false);
+}
+
+static py_object *compile_loop(void)
+{
+    enum {
+        FILE_INPUT = 257
+    };
+    py_object *globals = py.PyDict_New();
+    py.PyDict_SetItemString(globals, "__builtins__", py.PyEval_GetBuiltins());
+    py.Py_DecRef(py.PyRun_StringFlags("def empty(): pass\n"
+                                      "def loop(calls):\n"
+                                      "    for _ in range(calls): empty()\n",
+                                      FILE_INPUT, globals, globals, NULL));
+    return globals;
+}
+
+static void disguise(py_object *function, struct code *as, void (*prepare)(py_object *code))
+{
+    py_object *code = attribute(function, "__code__");
+    py.set_code_extra(code, code_slot, as);
+    if (prepare)
+        prepare(code);
+    py.Py_DecRef(code);
+}
+
+void python_calibrate(void (*prepare)(py_object *code), void (*toggle)(bool on))
+{
+    static struct code loop = {.function = FUNCTION_REHEARSED}, empty;
+    py_object *traced = compile_loop(), *plain = compile_loop();
+    toggle_tracing = toggle;
+    if ((traced_loop = item(traced, "loop")) && (plain_loop = item(plain, "loop"))) {
+        disguise(traced_loop, &loop, prepare);
+        disguise(item(traced, "empty"), &empty, prepare);
+        empty.function = FUNCTION_REHEARSED;
+        probe_calibrate(run_traced, run_plain);
+        empty.function = FUNCTION_KNOWN | FUNCTION_LIBRARY;
+        python_hidden_cost = probe_measure(run_traced, run_plain) / 256;
+    }
+    py.PyDict_Clear(traced);
+    py.PyDict_Clear(plain);
+    py.Py_DecRef(traced);
+    py.Py_DecRef(plain);
+}

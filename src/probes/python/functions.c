@@ -1,0 +1,223 @@
+/* Names for code objects and built-ins, and whose code they are. */
+#include "probes/python/python.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+
+enum {
+    CO_OPTIMIZED = 1,
+    CO_VARARGS = 4,
+    CO_VARKEYWORDS = 8,
+    CO_RESUMABLE = 0x20 | 0x80 | 0x200,
+    NAME_SIZE = 512,
+    BUCKETS = 4096,
+};
+
+ssize_t code_slot;
+struct probe_table builtins;
+
+static char library[4096], main_package[NAME_SIZE];
+static struct code *_Atomic buckets[BUCKETS];
+
+bool functions_start(void)
+{
+    const char *file = text_of_str(item(loaded_module_dict("encodings"), "__file__"));
+    const char *end = file ? strstr(file, "/encodings/") : NULL;
+    if (!end && (file = text_of_str(py.PySys_GetObject("_stdlib_dir"))))
+        end = file + strlen(file);
+    if (end)
+        snprintf(library, sizeof library, "%.*s/", (int)(end - file), file);
+    return (code_slot = py.request_code_extra(NULL)) >= 0;
+}
+
+void functions_run_module(const char *name)
+{
+    if (name)
+        snprintf(main_package, sizeof main_package, "%s", name);
+}
+
+static bool is_within(const char *module, const char *package)
+{
+    size_t size = strlen(package);
+    return size && !strncmp(module, package, size) && (!module[size] || module[size] == '.');
+}
+
+static bool is_own(const char *module, const char *file)
+{
+    if (module && (!strcmp(module, "__main__") || is_within(module, main_package)))
+        return true;
+    return file && *file != '<' && !(*library && !strncmp(file, library, strlen(library))) &&
+           !strstr(file, "/site-packages/") && !strstr(file, "/dist-packages/");
+}
+
+bool module_is_own(const char *name)
+{
+    return name && is_own(name, text_of_str(item(loaded_module_dict(name), "__file__")));
+}
+
+/* The function in a class's attribute, if it runs this code. */
+static py_object *function_running(py_object *value, py_object *code)
+{
+    const char *type = type_body(type_of(value))->name;
+    bool is_wrapper =
+        !strcmp(type, "staticmethod") || !strcmp(type, "classmethod") || !strcmp(type, "property");
+    /* All three keep their function first. */
+    py_object *function = is_wrapper ? *(py_object **)body_of(value) : value;
+    if (!function || type_of(function) != py.PyFunction_Type)
+        return NULL;
+    py_object *its_code = attribute(function, "__code__");
+    py.Py_DecRef(its_code);
+    return its_code == code ? function : NULL;
+}
+
+/* Before 3.11 a code object does not know its class, so the module's classes are searched. */
+static py_object *find_qualified_name(py_object *code, py_object *name, py_object *globals)
+{
+    py_object *key, *value;
+    for (ssize_t at = 0; globals && py.PyDict_Next(globals, &at, &key, &value);) {
+        py_object *dict = has_flag(value, TYPE_IS_TYPE) ? type_body(value)->dict : NULL;
+        py_object *member = dict ? py.PyDict_GetItem(dict, name) : NULL;
+        py_object *function = member ? function_running(member, code) : NULL;
+        if (function)
+            return attribute(function, "__qualname__");
+    }
+    return NULL;
+}
+
+static py_object *name_of(py_object *code, py_object *globals)
+{
+    if (py.minor_version >= 11)
+        return attribute(code, "co_qualname");
+    py_object *name = attribute(code, "co_name");
+    py_object *qualified = name ? find_qualified_name(code, name, globals) : NULL;
+    py.Py_DecRef(qualified ? name : NULL);
+    return qualified ? qualified : name;
+}
+
+static uint64_t hash_text(uint64_t hash, const char *text)
+{
+    for (; text && *text; text++)
+        hash = (hash ^ (unsigned char)*text) * 0x100000001b3U;
+    return hash * 31;
+}
+
+/* The program's own functions go by their bare names, and a library's have their module too. */
+static probe_function define(struct function_facts facts)
+{
+    char dotted[NAME_SIZE];
+    if (facts.module) {
+        snprintf(dotted, sizeof dotted, "%s.%s", facts.module, facts.name);
+        bool is_bare = facts.own || !strcmp(facts.module, "builtins");
+        facts.alias = is_bare ? dotted : facts.name;
+        facts.name = is_bare ? facts.name : dotted;
+    }
+    probe_function function = probe_define(&facts);
+    bool reads_environment =
+        facts.module && !strcmp(facts.module, "os") &&
+        (strstr(facts.name, "env") || strstr(facts.name, "Environ") || strstr(facts.name, "code"));
+    return reads_environment ? function & ~(probe_function)(FUNCTION_ARGUMENTS | FUNCTION_RESULT)
+                             : function;
+}
+
+static struct code *find_or_add(const struct function_facts *facts, py_object *names, int count)
+{
+    uint64_t hash = hash_text(hash_text(facts->line, facts->name), facts->file);
+    hash = hash_text(hash, facts->module);
+    for (int i = 0; i < count; i++)
+        hash = hash_text(hash, text_of_str(py.PyTuple_GetItem(names, i)));
+    struct code *_Atomic *bucket = &buckets[(hash ^ hash >> 32) % BUCKETS], *code = *bucket;
+    while (code && code->hash != hash)
+        code = code->next;
+    if (code || !(code = probe_keep(sizeof *code + (size_t)count * sizeof *code->parameters)))
+        return code;
+    code->function = define(*facts);
+    code->hash = hash;
+    code->first_instruction = INT_MAX;
+    code->parameter_count = code->function & FUNCTION_ARGUMENTS ? count : 0;
+    for (int i = 0; i < code->parameter_count; i++)
+        py.Py_IncRef(code->parameters[i] = py.PyTuple_GetItem(names, i));
+    code->next = *bucket;
+    return *bucket = code;
+}
+
+struct code *code_define(struct probe_thread *thread, py_object *object)
+{
+    static struct code unknown = {.function = FUNCTION_KNOWN};
+    int saved = errno;
+    probe_charge(thread);
+    py_object *globals = py.PyEval_GetGlobals(), *name = name_of(object, globals);
+    py_object *file = attribute(object, "co_filename"), *names = attribute(object, "co_varnames");
+    int64_t flags = integer_attribute(object, "co_flags");
+    int count = (int)(integer_attribute(object, "co_argcount") +
+                      integer_attribute(object, "co_kwonlyargcount") + !!(flags & CO_VARARGS) +
+                      !!(flags & CO_VARKEYWORDS));
+    struct function_facts facts = {.name = text_of_str(name),
+                                   .module = text_of_str(item(globals, "__name__")),
+                                   .file = text_of_str(file),
+                                   .line = (uint32_t)integer_attribute(object, "co_firstlineno")};
+    facts.own = is_own(facts.module, facts.file);
+    struct code *code = NULL;
+    if (facts.name && names && count <= py.PyTuple_Size(names))
+        code = find_or_add(&facts, names, flags & CO_OPTIMIZED ? count : 0);
+    code = code ? code : &unknown;
+    code->is_generator = flags & CO_RESUMABLE;
+
+    struct probe_shelter shelter;
+    probe_lock(&shelter);
+    py.set_code_extra(object, code_slot, code);
+    probe_unlock(&shelter);
+    py.Py_DecRef(name);
+    py.Py_DecRef(file);
+    py.Py_DecRef(names);
+    py.PyErr_Clear();
+    errno = saved;
+    return code;
+}
+
+/* The class, of `type` and its bases, that defines a method. */
+static py_object *class_defining(py_object *type, const struct py_method *method)
+{
+    for (; type; type = type_body(type)->base)
+        for (const struct py_method *own = type_body(type)->methods; own && own->name; own++)
+            if (own == method)
+                return type;
+    return NULL;
+}
+
+/* These are left out, so that output belongs to the function that asked for it. */
+static bool only_prints(const char *module, const char *name)
+{
+    return !strcmp(module, "builtins") ? !strcmp(name, "print")
+                                       : (!strcmp(module, "_io") || !strcmp(module, "posix")) &&
+                                             (!strncmp(name, "write", 5) || !strcmp(name, "flush"));
+}
+
+probe_function builtin_define(struct probe_thread *thread, py_object *callable)
+{
+    int saved = errno;
+    probe_charge(thread);
+    const struct py_method *method = method_of(callable);
+    py_object **fields = body_of(callable), *class = fields[0];
+    char name[NAME_SIZE], module[NAME_SIZE] = "builtins";
+    if (type_of(callable) != py.PyMethodDescr_Type) {
+        py_object *self = fields[1];
+        class = self ? class_defining(type_of(self), method) : NULL;
+        if (!class && has_flag(self, TYPE_IS_TYPE))
+            class = class_defining(self, method);
+        if (!class && text_of_str(fields[2]))
+            snprintf(module, sizeof module, "%s", text_of_str(fields[2]));
+    }
+    const char *full = class ? type_body(class)->name : "";
+    const char *own = class ? short_type_name(class) : full;
+    if (own != full)
+        snprintf(module, sizeof module, "%.*s", (int)(own - 1 - full), full);
+    snprintf(name, sizeof name, "%s%s%s", own, class ? "." : "", method->name);
+
+    probe_function function = FUNCTION_KNOWN;
+    if (!only_prints(module, method->name))
+        function = define((struct function_facts){.name = name, .module = module});
+    probe_table_put(&builtins, (uintptr_t)method, function);
+    errno = saved;
+    return function;
+}

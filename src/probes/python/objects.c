@@ -1,0 +1,240 @@
+/* Instances and exceptions, read from their storage and not through their attributes. */
+#include "probes/python/python.h"
+
+#include <stdio.h>
+
+enum {
+    MEMBER_OBJECT = 6,
+    MEMBER_OBJECT_EX = 16,
+    FIELDS_MOST = 64,
+};
+
+const char *short_type_name(const py_object *type)
+{
+    const char *name = type_body(type)->name, *dot = strrchr(name, '.');
+    return dot ? dot + 1 : name;
+}
+
+static py_object *base_named(py_object *type, const char *name)
+{
+    while (type && strcmp(type_body(type)->name, name))
+        type = type_body(type)->base;
+    return type;
+}
+
+struct fields {
+    struct spelling *spelling;
+    int depth, count;
+    const char *type, *dotted_type;
+    bool by_rule;
+};
+
+static void add_field(struct fields *fields, const char *name, py_object *value)
+{
+    if (!name || !value ||
+        (fields->by_rule ? !filter_field(probe.control, fields->type, fields->dotted_type, name)
+                         : !strncmp(name, "__", 2) || fields->count > ITEMS_MOST))
+        return;
+    spell(fields->spelling, fields->count++ ? ", " : "");
+    if (fields->count > ITEMS_MOST && !fields->by_rule) {
+        spell(fields->spelling, ELLIPSIS);
+        return;
+    }
+    spell(fields->spelling, name);
+    spell(fields->spelling, ": ");
+    py.Py_IncRef(value);
+    spell_named(fields->spelling, name, value, fields->depth + 1);
+    py.Py_DecRef(value);
+}
+
+/* A new reference, or NULL. */
+static py_object *read_member(py_object *value, struct py_member *member)
+{
+    bool is_object = member->type == MEMBER_OBJECT || member->type == MEMBER_OBJECT_EX;
+    py_object *field = is_object ? py.PyMember_GetOne(value, member) : NULL;
+    py.PyErr_Clear();
+    return field;
+}
+
+static void add_slots(struct fields *fields, py_object *value, py_object *type)
+{
+    if (!type)
+        return;
+    add_slots(fields, value, type_body(type)->base);
+    for (struct py_member *member = type_body(type)->members; member && member->name; member++) {
+        py_object *field = read_member(value, member);
+        add_field(fields, member->name, field);
+        py.Py_DecRef(field);
+    }
+}
+
+static py_object *dict_of(py_object *value)
+{
+    py_object *dict = py.PyObject_GenericGetDict(value, NULL);
+    py_object *stable = has_flag(dict, TYPE_IS_DICT) ? stable_dict(dict) : NULL;
+    py.Py_DecRef(dict);
+    py.PyErr_Clear();
+    return stable;
+}
+
+static void add_stored(struct fields *fields, py_object *value)
+{
+    py_object *dict = dict_of(value), *name, *field;
+    add_slots(fields, value, type_of(value));
+    int left = fields->by_rule ? 16 * FIELDS_MOST : FIELDS_MOST;
+    for (ssize_t at = 0; dict && left-- && py.PyDict_Next(dict, &at, &name, &field);)
+        add_field(fields, text_of_str(name), field);
+    py.Py_DecRef(dict);
+}
+
+static void add_named_items(struct fields *fields, py_object *tuple, py_object *names)
+{
+    for (ssize_t i = 0; i < py.PyTuple_Size(names) && i < py.PyTuple_Size(tuple); i++)
+        add_field(fields, text_of_str(py.PyTuple_GetItem(names, i)), py.PyTuple_GetItem(tuple, i));
+}
+
+/* A library's objects keep their insides to themselves, unless a rule asks. */
+static void spell_fields(struct spelling *spelling, py_object *value, py_object *names, int depth)
+{
+    py_object *type = type_of(value);
+    const char *module = text_of_str(item(type_body(type)->dict, "__module__"));
+    char dotted[256];
+    snprintf(dotted, sizeof dotted, "%s%s%s", module ? module : "", module ? "." : "",
+             module ? short_type_name(type) : type_body(type)->name);
+    struct fields fields = {spelling, depth, 0, short_type_name(type), dotted, false};
+    fields.by_rule = filter_has_fields(probe.control, fields.type, dotted);
+    bool is_record =
+        names || !strcmp(dotted, "types.SimpleNamespace") || !strcmp(dotted, "argparse.Namespace");
+    spell(spelling, fields.type);
+    spell(spelling, "{");
+    if (depth >= NESTING_MOST || !(fields.by_rule || is_record || module_is_own(module)))
+        spell(spelling, ELLIPSIS);
+    else if (names)
+        add_named_items(&fields, value, names);
+    else
+        add_stored(&fields, value);
+    spell(spelling, "}");
+}
+
+bool spell_special(struct spelling *spelling, py_object *value, int depth)
+{
+    py_object *type = type_of(value);
+    py_object *names = has_flag(value, TYPE_IS_TUPLE) ? class_item(type, "_fields") : NULL;
+    if (has_flag(names, TYPE_IS_TUPLE)) {
+        spell_fields(spelling, value, names, depth);
+        return true;
+    }
+    /* The members of an enumeration have a class that is of one. */
+    if (!base_named(type_of(type), py.minor_version < 11 ? "EnumMeta" : "EnumType"))
+        return false;
+    py_object *dict = dict_of(value);
+    const char *name = text_of_str(item(dict, "_name_"));
+    if (name) {
+        spell(spelling, short_type_name(type));
+        spell(spelling, ".");
+        spell(spelling, name);
+    }
+    py.Py_DecRef(dict);
+    return name;
+}
+
+/* Whether the type's repr is C code that calls no other. */
+static bool has_plain_repr(py_object *value)
+{
+    const char *name = type_body(type_of(value))->name;
+    if (!strcmp(name, "decimal.Decimal") || !strcmp(name, "datetime.date") ||
+        !strcmp(name, "datetime.timedelta") || !strcmp(name, "ellipsis"))
+        return true;
+    if (strcmp(name, "datetime.datetime") && strcmp(name, "datetime.time"))
+        return false;
+    py_object *zone = attribute(value, "tzinfo");
+    bool plain = zone && (zone == py._Py_NoneStruct ||
+                          !strcmp(type_body(type_of(zone))->name, "datetime.timezone"));
+    py.Py_DecRef(zone);
+    return plain;
+}
+
+static void spell_labelled(struct spelling *spelling, const char *label, const char *name)
+{
+    spell(spelling, label);
+    spell(spelling, name ? name : "?");
+    spell(spelling, ">");
+}
+
+void spell_instance(struct spelling *spelling, py_object *value, int depth)
+{
+    py_object *type = type_of(value);
+    if (has_flag(value, TYPE_IS_TYPE)) {
+        spell_labelled(spelling, "<class ", short_type_name(value));
+    } else if (type == py.PyFunction_Type) {
+        py_object *name = attribute(value, "__qualname__");
+        spell_labelled(spelling, "<function ", text_of_str(name));
+        py.Py_DecRef(name);
+    } else if (method_of(value)) {
+        spell_labelled(spelling, "<built-in ", method_of(value)->name);
+    } else if (type == py.PyModule_Type) {
+        spell_labelled(spelling, "<module ",
+                       text_of_str(item(py.PyModule_GetDict(value), "__name__")));
+    } else if (has_flag(value, TYPE_IS_EXCEPTION) && depth < NESTING_MOST) {
+        spell(spelling, "<");
+        spell_exception(spelling, value, depth + 1);
+        spell(spelling, ">");
+    } else if (has_plain_repr(value)) {
+        spell_by_repr(spelling, value, type);
+    } else {
+        spell_fields(spelling, value, NULL, depth);
+    }
+}
+
+static void spell_plainly(struct spelling *spelling, py_object *value, int depth)
+{
+    char *bytes;
+    ssize_t size;
+    py_object *encoded =
+        has_flag(value, TYPE_IS_STR) ? encode_start(value, 2 * SPELLING_MOST, &bytes, &size) : NULL;
+    if (encoded)
+        spell_message(spelling, bytes, (size_t)size);
+    else
+        spell_object(spelling, value, depth);
+    py.Py_DecRef(encoded);
+}
+
+static void spell_os_error(struct spelling *spelling, py_object *exception, py_object *arguments,
+                           int depth)
+{
+    spell(spelling, "[Errno ");
+    spell_plainly(spelling, py.PyTuple_GetItem(arguments, 0), depth);
+    spell(spelling, "] ");
+    spell_plainly(spelling, py.PyTuple_GetItem(arguments, 1), depth);
+    struct py_member *member = type_body(base_named(type_of(exception), "OSError"))->members;
+    while (member && member->name && strcmp(member->name, "filename"))
+        member++;
+    py_object *file = member && member->name ? read_member(exception, member) : NULL;
+    if (file && file != py._Py_NoneStruct) {
+        spell(spelling, ": ");
+        spell_object(spelling, file, depth);
+    }
+    py.Py_DecRef(file);
+}
+
+void spell_exception(struct spelling *spelling, py_object *exception, int depth)
+{
+    py_object *type = type_of(exception);
+    spell(spelling, short_type_name(type));
+    /* They follow the exception's dictionary. */
+    py_object *arguments =
+        has_flag(exception, TYPE_IS_EXCEPTION) ? ((py_object **)body_of(exception))[1] : NULL;
+    ssize_t count = has_flag(arguments, TYPE_IS_TUPLE) ? py.PyTuple_Size(arguments) : 0;
+    if (!count)
+        return;
+    spell(spelling, ": ");
+    if (count == 1 && base_named(type, "KeyError"))
+        spell_object(spelling, py.PyTuple_GetItem(arguments, 0), depth);
+    else if (count == 1 || base_named(type, "SyntaxError"))
+        spell_plainly(spelling, py.PyTuple_GetItem(arguments, 0), depth);
+    else if (count == 2 && base_named(type, "OSError"))
+        spell_os_error(spelling, exception, arguments, depth);
+    else
+        spell_object(spelling, arguments, depth);
+    py.PyErr_Clear();
+}

@@ -1,0 +1,175 @@
+/* Before 3.12: the profile function of each thread. */
+#include "probes/python/python.h"
+
+enum {
+    TRACE_CALL,
+    TRACE_EXCEPTION,
+    TRACE_LINE,
+    TRACE_RETURN,
+    TRACE_C_CALL,
+    TRACE_C_EXCEPTION,
+    TRACE_C_RETURN
+};
+
+static PROBE_LOCAL bool is_setting_hook;
+static PROBE_LOCAL bool has_tracer; /* ours, for one event */
+static bool program_traces;
+static py_object *(*start_new_thread)(py_object *self, py_object *arguments);
+
+static void set_hook(void (*set)(py_trace_function *, py_object *), py_trace_function *function)
+{
+    is_setting_hook = true;
+    set(function, NULL);
+    is_setting_hook = false;
+}
+
+/* A profile function is not shown exceptions, and a trace function would slow every line. So one is
+ * set only when a call has raised: the next thing that it sees is that exception, in the caller. */
+static int on_trace(py_object *self, py_object *frame, int what, py_object *argument)
+{
+    (void)self, (void)frame;
+    struct probe_thread *thread = python_is_raising ? probe_begin() : NULL;
+    if (thread) {
+        python_unwind(thread, what == TRACE_EXCEPTION ? py.PyTuple_GetItem(argument, 1) : NULL);
+        probe_end(thread);
+    }
+    has_tracer = false;
+    set_hook(py.PyEval_SetTrace, NULL);
+    return 0;
+}
+
+static bool thread_is_traced(void)
+{
+    py_object *ask = program_traces ? py.PySys_GetObject("gettrace") : NULL;
+    if (!ask || !method_of(ask))
+        return program_traces;
+    py_object *tracer = py.PyObject_CallFunction(ask, NULL);
+    py.Py_DecRef(tracer);
+    py.PyErr_Clear();
+    return tracer != py._Py_NoneStruct;
+}
+
+static void raised(struct probe_thread *thread, const void *key)
+{
+    if (!probe_unwind(thread, (uintptr_t)key))
+        return;
+    if (!probe_is_kept(thread) || thread_is_traced()) {
+        python_unwind(thread, NULL);
+        return;
+    }
+    python_is_raising = true;
+    /* The outermost call has no caller; sys.excepthook is given its exception. */
+    if (!has_tracer && probe_depth(thread) > 1) {
+        has_tracer = true;
+        set_hook(py.PyEval_SetTrace, on_trace);
+    }
+}
+
+/* A generator's every resumption is reported as a call. */
+static bool is_starting(struct code *code, py_object *frame)
+{
+    if (!code->is_generator)
+        return true;
+    int instruction = (int)integer_attribute(frame, "f_lasti");
+    if (instruction < code->first_instruction)
+        code->first_instruction = instruction;
+    return instruction == code->first_instruction;
+}
+
+static void on_frame_event(struct probe_thread *thread, py_object *frame, int what,
+                           py_object *value)
+{
+    py_object *object = py.PyFrame_GetCode(frame);
+    --*(ssize_t *)((char *)body_of(object) - 2 * sizeof(void *)); /* the frame keeps it alive */
+    if (what == TRACE_CALL) {
+        struct code *code = code_of(object);
+        if (UNLIKELY(!code))
+            code = code_define(thread, object);
+        if (UNLIKELY(code->function & FUNCTION_ARGUMENTS) && is_starting(code, frame) &&
+            probe_wants_arguments(thread, code->function))
+            python_arguments(thread, code);
+        python_enter(thread, code->function, object);
+    } else if (LIKELY(value)) {
+        python_leave(thread, object, value);
+    } else {
+        raised(thread, object);
+    }
+}
+
+static int on_profile(py_object *self, py_object *frame, int what, py_object *argument)
+{
+    (void)self;
+    struct probe_thread *thread = python_begin();
+    if (!thread)
+        return 0;
+    const struct py_method *method;
+    if (what == TRACE_CALL || what == TRACE_RETURN)
+        on_frame_event(thread, frame, what, argument);
+    else if ((method = method_of(argument)) && what == TRACE_C_CALL)
+        python_enter_builtin(thread, argument, method);
+    else if (method && what == TRACE_C_RETURN)
+        python_leave(thread, method, NULL);
+    else if (method)
+        raised(thread, method);
+    probe_end(thread);
+    return 0;
+}
+
+/* The new thread's state is first in the list, and it cannot run until this one lets it. */
+static py_object *start_traced_thread(py_object *self, py_object *arguments)
+{
+    void *interpreter = py.PyInterpreterState_Get();
+    py_object *id = start_new_thread(self, arguments);
+    if (id && interpreter == py.PyInterpreterState_Main()) {
+        is_setting_hook = true;
+        py._PyEval_SetProfile(py.PyInterpreterState_ThreadHead(interpreter), on_profile, NULL);
+        is_setting_hook = false;
+        py.PyErr_Clear();
+    }
+    return id;
+}
+
+static void toggle(bool on)
+{
+    set_hook(py.PyEval_SetProfile, on ? on_profile : NULL);
+}
+
+void profile_start(void)
+{
+    py_object *threads = loaded_module_dict("_thread");
+    *(void **)&start_new_thread = replace_builtin(item(threads, "start_new_thread"), METH_VARARGS,
+                                                  (void *)start_traced_thread);
+    replace_builtin(item(threads, "start_new"), METH_VARARGS, (void *)start_traced_thread);
+    python_calibrate(NULL, toggle);
+    toggle(true);
+}
+
+static void evicted(struct probe_thread *thread)
+{
+    if (probe_depth(thread))
+        probe_notice("Python threads no longer traced once the program set a profiler of its own; "
+                     "use Python 3.12 or newer",
+                     NULL);
+    while (probe_depth(thread))
+        probe_abandon(thread);
+}
+
+void profile_audit(const char *event, py_object *arguments)
+{
+    if (is_setting_hook || strncmp(event, "sys.", 4))
+        return;
+    if (!strcmp(event, "sys.settrace")) {
+        program_traces = true;
+        has_tracer = false;
+    }
+    bool evicts = !strcmp(event, "sys.setprofile");
+    bool reports = python_is_raising && !strcmp(event, "sys.excepthook");
+    struct probe_thread *thread = evicts ? python_begin() : reports ? probe_begin() : NULL;
+    if (!thread)
+        return;
+    if (evicts)
+        evicted(thread);
+    else
+        python_unwind(thread, py.PyTuple_GetItem(arguments, 2));
+    probe_end(thread);
+}

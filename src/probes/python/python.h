@@ -1,0 +1,118 @@
+/* CPython. A frame's key is its code object, or for a built-in its struct py_method. */
+#pragma once
+
+#include "probes/core/values.h"
+#include "probes/python/api.h"
+
+/* functions.c */
+
+/* What is known of a code object. It outlives the object, and is shared by equal ones. */
+struct code {
+    probe_function function;
+    bool is_generator;
+    int first_instruction; /* where a generator starts, once that has been seen; before, INT_MAX */
+    uint64_t hash;
+    struct code *next;
+    int parameter_count;
+    py_object *parameters[]; /* their names */
+};
+
+extern __attribute__((visibility("hidden"))) ssize_t code_slot;
+extern __attribute__((visibility("hidden"))) struct probe_table builtins;
+
+bool functions_start(void);
+/* `name` is what follows -m. */
+void functions_run_module(const char *name);
+bool module_is_own(const char *name);
+/* For the code that is running. */
+struct code *code_define(struct probe_thread *thread, py_object *object);
+probe_function builtin_define(struct probe_thread *thread, py_object *callable);
+
+/* NULL if it has not been seen. */
+static inline struct code *code_of(py_object *object)
+{
+    void *code;
+    py.get_code_extra(object, code_slot, &code);
+    return code;
+}
+
+/* calls.c: what both ways of tracing do with an event. */
+
+/* Set when the innermost call has raised, but the exception is not to be had until later. */
+extern PROBE_LOCAL bool python_is_raising;
+/* Ticks that a call costs even when it is not shown. */
+extern __attribute__((visibility("hidden"))) uint64_t python_hidden_cost;
+
+/* Leaves the innermost call, by `exception` if that is known. */
+void python_unwind(struct probe_thread *thread, py_object *exception);
+void python_name_thread(struct probe_thread *thread);
+void python_arguments(struct probe_thread *thread, const struct code *code);
+void python_result(struct probe_thread *thread, py_object *value);
+/* Measures the cost of calls. `prepare` is given the code objects that are to be traced, and
+ * `toggle` is called around each run of them. Either may be NULL. */
+void python_calibrate(void (*prepare)(py_object *code), void (*toggle)(bool on));
+
+static inline __attribute__((always_inline)) struct probe_thread *python_begin(void)
+{
+    struct probe_thread *thread = probe_begin();
+    if (UNLIKELY(python_is_raising) && thread)
+        python_unwind(thread, NULL);
+    return thread;
+}
+
+static inline __attribute__((always_inline)) void
+python_enter(struct probe_thread *thread, probe_function function, const void *key)
+{
+    if (UNLIKELY(!thread->is_named) && function & FUNCTION_TRACED)
+        python_name_thread(thread);
+    if (!probe_enter(thread, function, (uintptr_t)key)->state)
+        probe_spent(thread, python_hidden_cost);
+}
+
+static inline void python_enter_builtin(struct probe_thread *thread, py_object *callable,
+                                        const struct py_method *method)
+{
+    probe_function function = probe_table_get(&builtins, (uintptr_t)method);
+    python_enter(thread, LIKELY(function) ? function : builtin_define(thread, callable), method);
+}
+
+/* `value` may be NULL. */
+static inline __attribute__((always_inline)) void python_leave(struct probe_thread *thread,
+                                                               const void *key, py_object *value)
+{
+    if (!probe_unwind(thread, (uintptr_t)key))
+        return;
+    if (value && probe_wants_result(thread))
+        python_result(thread, value);
+    probe_leave(thread);
+}
+
+/* monitoring.c from 3.12, and profile.c before. */
+
+bool monitoring_start(void);
+void profile_start(void);
+void profile_audit(const char *event, py_object *arguments);
+
+/* values.c */
+
+void spell_object(struct spelling *spelling, py_object *value, int depth);
+/* Spells MASKED, and keeps the value masked wherever it turns up again. */
+void spell_secret(struct spelling *spelling, py_object *value);
+/* As spell_object does, unless the name is that of a secret. */
+void spell_named(struct spelling *spelling, const char *name, py_object *value, int depth);
+/* Only for a type whose repr is C code that calls no other. */
+void spell_by_repr(struct spelling *spelling, py_object *value, py_object *type);
+/* A string's start as UTF-8, in a new bytes object; NULL with no error set on failure. */
+py_object *encode_start(py_object *str, ssize_t most, char **bytes, ssize_t *size);
+
+/* objects.c */
+
+void spell_instance(struct spelling *spelling, py_object *value, int depth);
+/* Named tuples and the members of enumerations; false for anything else. */
+bool spell_special(struct spelling *spelling, py_object *value, int depth);
+void spell_exception(struct spelling *spelling, py_object *exception, int depth);
+const char *short_type_name(const py_object *type);
+
+/* streams.c */
+
+void streams_start(void);

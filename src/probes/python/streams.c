@@ -1,0 +1,140 @@
+/* sys.stdout and sys.stderr hold text back, so each write claims its own. The methods are replaced
+ * in C, which serves any wrapper that the program makes around descriptors 1 and 2. */
+#include "probes/console/console.h"
+#include "probes/python/python.h"
+
+#include <unistd.h>
+
+typedef py_object *method(py_object *self, py_object *argument);
+
+static struct layer {
+    py_object *type;
+    py_object *below; /* the name of the attribute that holds the next layer */
+    method *write, *flush;
+} text, binary;
+static py_object *file_type;
+
+static struct channel {
+    struct claims claims;
+    _Atomic size_t claimed; /* ever */
+    _Atomic int users;
+} channels[2];
+
+/* Gives 1 or 2 for a stream on that descriptor, and otherwise 0. */
+static int descriptor_of(py_object *stream)
+{
+    py_object *type = type_of(stream);
+    if (type == file_type) {
+        int descriptor = *(int *)body_of(stream);
+        return descriptor == STDOUT_FILENO || descriptor == STDERR_FILENO ? descriptor : 0;
+    }
+    if (type != text.type && type != binary.type)
+        return 0;
+    py_object *below = py.PyObject_GetAttr(stream, type == text.type ? text.below : binary.below);
+    int descriptor = below ? descriptor_of(below) : 0;
+    if (!below)
+        py.PyErr_Clear();
+    py.Py_DecRef(below);
+    return descriptor;
+}
+
+static void claim(struct channel *channel, int descriptor, py_object *data)
+{
+    char *bytes;
+    ssize_t size = 0;
+    py_object *encoded = NULL;
+    if (has_flag(data, TYPE_IS_STR) && py.PyUnicode_GetLength(data) < 1 << 20)
+        encoded = encode_start(data, 1 << 20, &bytes, &size);
+    else if (has_flag(data, TYPE_IS_BYTES))
+        py.PyBytes_AsStringAndSize(data, &bytes, &size);
+    else if (type_of(data) == py.PyByteArray_Type && (bytes = py.PyByteArray_AsString(data)))
+        size = py.PyByteArray_Size(data);
+    struct probe_thread *thread = size > 0 ? probe_begin() : NULL;
+    if (thread) {
+        console_claim(thread, &channel->claims, descriptor, bytes, (size_t)size);
+        channel->claimed += (size_t)size;
+        probe_end(thread);
+    }
+    py.Py_DecRef(encoded);
+}
+
+/* What was claimed before a full flush and is still unwritten came out as other bytes, or not. */
+static void drop_stale(struct channel *channel, size_t claimed_before)
+{
+    struct probe_thread *thread = channel->claims.first && !channel->users ? probe_begin() : NULL;
+    if (thread) {
+        console_withdraw(thread, &channel->claims, channel->claimed - claimed_before);
+        probe_end(thread);
+    }
+}
+
+/* `data` is NULL for a flush. */
+static py_object *pass(const struct layer *layer, py_object *self, py_object *data)
+{
+    method *original = data ? layer->write : layer->flush;
+    /* The text layer is handing on what it has claimed already. */
+    int descriptor = console_flushing && layer == &binary ? 0 : descriptor_of(self);
+    if (!descriptor)
+        return original(self, data);
+    struct channel *channel = &channels[descriptor - 1];
+    struct claims *outer = console_flushing;
+    size_t claimed_before = channel->claimed;
+    if (data)
+        claim(channel, descriptor, data);
+    console_flushing = &channel->claims;
+    channel->users++;
+    py_object *result = original(self, data);
+    channel->users--;
+    console_flushing = outer;
+    if (result && !data && layer == &text)
+        drop_stale(channel, claimed_before);
+    return result;
+}
+
+static py_object *write_text(py_object *self, py_object *data)
+{
+    return pass(&text, self, data);
+}
+
+static py_object *flush_text(py_object *self, __attribute__((unused)) py_object *nothing)
+{
+    return pass(&text, self, NULL);
+}
+
+static py_object *write_binary(py_object *self, py_object *data)
+{
+    return pass(&binary, self, data);
+}
+
+static py_object *flush_binary(py_object *self, __attribute__((unused)) py_object *nothing)
+{
+    return pass(&binary, self, NULL);
+}
+
+static method *replace(py_object *type, const char *name, int flags, method *function)
+{
+    py_object *descriptor = attribute(type, name);
+    void *original = replace_builtin(descriptor, flags, (void *)function);
+    py.Py_DecRef(descriptor);
+    return (method *)original;
+}
+
+static bool take_layer(struct layer *layer, py_object *type, const char *below, method *write_to,
+                       method *flush)
+{
+    py.Py_IncRef(layer->type = type);
+    layer->below = py.PyUnicode_InternFromString(below);
+    layer->write = replace(type, "write", METH_O, write_to);
+    layer->flush = replace(type, "flush", METH_NOARGS, flush);
+    return layer->write && layer->flush;
+}
+
+void streams_start(void)
+{
+    py_object *io = loaded_module_dict("_io");
+    py.Py_IncRef(file_type = item(io, "FileIO"));
+    if (!take_layer(&text, item(io, "TextIOWrapper"), "buffer", write_text, flush_text) ||
+        !take_layer(&binary, item(io, "BufferedWriter"), "raw", write_binary, flush_binary))
+        probe_notice("Python programs whose buffered output falls to the call that flushed it",
+                     NULL);
+}

@@ -1,0 +1,284 @@
+/* The raw recording: what probes write and the recorder reads. It is a directory of three files,
+ * each usable whenever its writers are killed.
+ *
+ *   control  one struct raw_control, then the rules and their text; mapped by every process
+ *   notes    rare facts, such as the names of functions; each is appended with one write
+ *   events   chunks, each mapped and filled by one thread
+ *
+ * Numbers are in the machine's byte order. Times are ticks of the clock that `control` names. */
+#pragma once
+
+#include "trace/model.h"
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <time.h>
+
+#define RAW_MAGIC "tracetui-raw-1\n"
+/* Holds the directory's absolute path. */
+#define RAW_VARIABLE "TRACETUI_RECORDING"
+#define RAW_PACKED __attribute__((packed, aligned(4)))
+
+/* The control file */
+
+enum raw_state {
+    RAW_PAUSED = 1,
+    RAW_STOPPED = 2
+};
+
+enum raw_option {
+    RAW_OPTION_TSC = 1,    /* ticks are the processor's; otherwise monotonic nanoseconds */
+    RAW_OPTION_COARSE = 2, /* calls are timed by `coarse_time` */
+    RAW_OPTION_CPU_TIME = 4,
+    RAW_OPTION_NO_TIMELINE = 8,
+    RAW_OPTION_NARROWED = 16, /* some rule includes, so nothing is traced by default */
+};
+
+struct raw_stream {
+    uint64_t device, inode;
+    uint32_t open;
+    uint32_t marks;        /* status flags that tell our /dev/null from any other */
+    _Atomic uint32_t lock; /* held across a write, so that `order` is the true order */
+    _Atomic uint64_t order;
+};
+
+enum raw_question {
+    RAW_ASK_MODULE = 1, /* struct raw_address: keep this file open, in case it is deleted */
+    RAW_ASK_FUNCTION,   /* struct raw_address; the answer is a probe_function */
+};
+
+/* For what only the recorder can work out, such as anything in DWARF. */
+struct raw_mailbox {
+    _Atomic uint32_t holder, asked, answered;
+    uint32_t question, size;
+    unsigned char data[8192];
+};
+
+enum {
+    RAW_HANDOVERS = 1024
+};
+
+struct raw_control {
+    char magic[16];
+    uint32_t options, rule_count;
+    uint32_t ring_chunk_size; /* 0 unless old chunks are used again */
+    int32_t recorder_pid;
+    _Atomic int32_t program_pid;
+    _Atomic uint32_t state;
+    _Atomic uint32_t started; /* a function of --start-at has been called */
+    char probe_path[64];
+    int64_t start_epoch_ns;
+    uint64_t start_time, ticks_per_ms;
+    _Atomic uint64_t scale; /* nanoseconds in 2^32 ticks */
+    _Atomic uint64_t end_time, paused_at, resumed_at, paused_ticks;
+
+    _Alignas(64) _Atomic uint64_t coarse_time;
+
+    _Alignas(64) _Atomic uint32_t functions, processes, threads, ring_chunks;
+    _Atomic uint64_t events_end; /* in a ring, the number of chunks tried */
+    _Atomic int32_t stop_errno, loss_errno;
+    struct raw_stream streams[2];
+    /* By pid: which streams descriptors 1 and 2 are copies of, for the next image to read. */
+    _Atomic uint64_t handovers[RAW_HANDOVERS];
+    struct raw_mailbox mailbox;
+};
+
+enum raw_rule_kind {
+    RULE_INCLUDE = 1,
+    RULE_EXCLUDE = 2,
+    RULE_ARGUMENTS = 4,
+    RULE_RESULT = 8,
+    RULE_START = 16,
+    RULE_NO_ARGUMENTS = 32,
+    RULE_NO_RESULT = 64,
+    /* Those above are for functions. */
+    RULE_FIELDS = 1 << 16, /* `name` is a type */
+    RULE_MASK = 1 << 17,   /* `name` is a parameter, field or key */
+    RULE_REVEAL = 1 << 18,
+};
+
+/* Patterns are offsets into the control file, or 0. All that are given must match. */
+struct raw_rule {
+    uint32_t kinds;
+    uint32_t any, name, module, file;
+    uint32_t fields; /* strings, up to an empty one */
+    _Atomic uint32_t matched;
+};
+
+static inline struct raw_rule *raw_rules(struct raw_control *control)
+{
+    return (struct raw_rule *)(control + 1);
+}
+
+static inline void raw_resume(struct raw_control *control, uint64_t now)
+{
+    control->paused_ticks += now > control->paused_at ? now - control->paused_at : 0;
+    control->resumed_at = now;
+    control->state &= ~(uint32_t)RAW_PAUSED;
+}
+
+static inline uint64_t raw_fine_time(uint32_t options)
+{
+#ifdef __x86_64__
+    if (options & RAW_OPTION_TSC)
+        return __builtin_ia32_rdtsc();
+#endif
+    (void)options;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+/* Notes: a struct raw_note, then `size` bytes of strings, each with its NUL. */
+
+enum raw_note_kind {
+    NOTE_FUNCTION = 1, /* id, a: line; name, file */
+    NOTE_ADDRESS,      /* id, a: address in the module, b: its mtime; the module's path */
+    NOTE_PROCESS,      /* id, a: pid, b: time; name */
+    NOTE_THREAD_NAME,  /* id; name */
+    NOTE_CALL_COST,    /* id: process, a and b: ticks in 256 calls, inside them and in all */
+    NOTE_PAUSE,        /* a: time */
+    NOTE_RESUME,       /* a: time */
+    NOTE_PROPERTY,     /* key, value */
+    NOTE_NOTICE,       /* kind, place */
+    NOTE_RUNTIME,      /* id: process; a runtime that the probe now traces */
+};
+
+struct raw_note {
+    uint32_t kind, size, id, unused;
+    uint64_t a, b;
+};
+
+/* `first` and `second` may be NULL. */
+static inline void raw_note_parts(struct iovec parts[3], struct raw_note *note, const char *first,
+                                  const char *second)
+{
+    parts[0] = (struct iovec){note, sizeof *note};
+    parts[1] = (struct iovec){(void *)first, first ? strlen(first) + 1 : 0};
+    parts[2] = (struct iovec){(void *)second, second ? strlen(second) + 1 : 0};
+    note->size = (uint32_t)(parts[1].iov_len + parts[2].iov_len);
+}
+
+struct raw_address {
+    uint64_t address, mtime;
+    char path[4096];
+};
+
+static inline uint64_t raw_mtime(const struct stat *status)
+{
+    return (uint64_t)status->st_mtim.tv_sec * 1000000000 + (uint64_t)status->st_mtim.tv_nsec;
+}
+
+/* Events */
+
+enum {
+    RAW_CHUNK_MAGIC = 0x6b6e6863,
+    RAW_PAGE = 4096,
+    RAW_LEAST_CHUNK = 16 << 10,
+    RAW_MOST_CHUNK = 1 << 20,
+    RAW_MOST_PAYLOAD = 4096,
+};
+
+enum raw_chunk_kind {
+    CHUNK_EVENTS = 1,
+    CHUNK_NODES
+};
+
+struct raw_chunk {
+    _Atomic uint32_t magic; /* set last */
+    _Atomic uint32_t pins;  /* its thread, and each record that may yet be amended */
+    uint32_t size, kind;
+    uint32_t process, thread;
+    int32_t pid, tid;
+    uint32_t index; /* among the thread's chunks of this kind; one that is skipped was lost */
+    uint32_t fiber;
+    uint64_t time; /* that the first delta counts from */
+};
+
+/* After its header a chunk of events is 32-bit words, up to a zero. The low bits are a tag:
+ *
+ *   WORD_ENTER   delta:14 function:16
+ *   WORD_LEAVE   delta:30
+ *   WORD_RECORD  size:24 type:6, then `size` bytes, padded to a word
+ *
+ * A delta is the ticks since the thread's last time. A record's first word is stored last. */
+enum raw_tag {
+    WORD_ENTER = 1,
+    WORD_LEAVE,
+    WORD_RECORD
+};
+
+enum raw_record {
+    RAW_TIME = 1, /* uint64_t */
+    RAW_ENTER,    /* struct raw_enter */
+    RAW_OPEN,     /* struct raw_open: a call already open when the chunk began, outermost first */
+    RAW_COST,     /* uint64_t: ticks of the probe's own work before the next enter or leave */
+    RAW_COUNTER,  /* struct raw_counter */
+    RAW_FIBER,    /* uint32_t: whose stack the events belong to from here; 0 is the thread's */
+    RAW_END,      /* the thread or fiber is over */
+    RAW_ARGUMENT, /* name, NUL, spelling; for the next enter or instant */
+    RAW_RESULT,   /* spelling; for the next leave */
+    RAW_THREW,    /* "Type: message", or nothing; for the next leave */
+    RAW_THREW_MANGLED, /* the same with a mangled type */
+    RAW_ABANDONED,     /* the next leave is not a return: the call is unfinished */
+    RAW_SEEN,          /* uint32_t functions: frames above the open calls, for the next moment */
+    RAW_OUTPUT,        /* struct raw_output; a moment */
+    RAW_INSTANT,       /* name; a moment */
+    RAW_ASYNC_ENTER,   /* struct raw_async */
+    RAW_ASYNC_LEAVE,   /* struct raw_async */
+    RAW_RECORD_COUNT
+};
+
+struct raw_enter {
+    uint32_t function, delta, flags; /* of enum call_flag */
+};
+
+struct RAW_PACKED raw_open {
+    uint64_t start;
+    uint32_t function;
+};
+
+struct RAW_PACKED raw_counter {
+    int64_t value;
+    uint32_t measure;
+};
+
+struct RAW_PACKED raw_async {
+    uint64_t key;
+    uint32_t function;
+};
+
+enum raw_output_state {
+    OUTPUT_BUFFERED, /* the program produced the bytes, but they never left its buffer */
+    OUTPUT_WRITTEN,
+    OUTPUT_WITHDRAWN,
+    OUTPUT_MISSING, /* `written` bytes went by unseen */
+};
+
+/* Made when bytes are produced, and amended when they are written. */
+struct RAW_PACKED raw_output {
+    uint64_t order; /* the time of the write, made unique */
+    uint32_t written;
+    uint16_t stream;
+    volatile uint16_t state;
+    char bytes[];
+};
+
+/* The measures that a thread counts. In a probe, MEASURE_COMPENSATED counts its own cost. */
+enum {
+    RAW_MEASURES = MEASURE_GC_TIME + 1
+};
+
+/* A chunk of nodes holds these, up to one with no function. They are numbered from 1 across a
+ * thread's chunks, and parent 0 is the root. */
+struct raw_node {
+    uint32_t function, parent, number;
+    uint32_t measured; /* 1 << measure, for the counters among `amounts` */
+    uint64_t calls;
+    uint64_t opened;         /* when the open call began, or 0 */
+    struct raw_node *recent; /* the probe's own: the child last entered */
+    int64_t amounts[RAW_MEASURES];
+};

@@ -1,0 +1,84 @@
+#include "record/answers.h"
+
+#include "base/map.h"
+#include "base/memory.h"
+#include "probes/core/futex.h"
+
+#include <pthread.h>
+
+struct answers {
+    const struct recording *recording;
+    struct symbols *symbols;
+    struct map known; /* so that every process has one number for a function */
+    pthread_t thread;
+    atomic_bool stopping;
+};
+
+static probe_function judge(struct answers *answers, const struct raw_address *place)
+{
+    uint64_t key = (text_hash(text_of(place->path)) + place->mtime) * 0x9e3779b97f4a7c15U;
+    int64_t *known = map_at(&answers->known, key + place->address);
+    if (*known)
+        return (probe_function)*known;
+    struct function_facts facts;
+    symbols_describe(answers->symbols, place->path, place->mtime, place->address, &facts);
+    probe_function function = filter_function(answers->recording->control, &facts);
+    struct raw_note note = {
+        .kind = NOTE_FUNCTION, .id = function >> FUNCTION_SHIFT, .a = facts.line};
+    if (note.id)
+        recording_note(answers->recording, note, facts.name, facts.file);
+    *known = function;
+    return function;
+}
+
+static void answer(struct answers *answers, struct raw_mailbox *mailbox)
+{
+    struct raw_address place;
+    memcpy(&place, mailbox->data, sizeof place);
+    place.path[sizeof place.path - 1] = '\0';
+    mailbox->size = 0;
+    if (mailbox->question == RAW_ASK_MODULE) {
+        symbols_keep(answers->symbols, place.path, place.mtime);
+    } else if (mailbox->question == RAW_ASK_FUNCTION) {
+        probe_function function = judge(answers, &place);
+        memcpy(mailbox->data, &function, mailbox->size = sizeof function);
+    }
+}
+
+static void *serve(void *context)
+{
+    struct answers *answers = context;
+    struct raw_mailbox *mailbox = &answers->recording->control->mailbox;
+    for (uint32_t asked; asked = mailbox->asked, !answers->stopping;) {
+        if (asked == mailbox->answered) {
+            futex_wait(&mailbox->asked, asked, 900);
+            continue;
+        }
+        answer(answers, mailbox);
+        mailbox->answered = asked;
+        futex_wake(&mailbox->answered);
+    }
+    return NULL;
+}
+
+struct answers *answers_start(const struct recording *recording, struct symbols *symbols)
+{
+    struct answers *answers = xcalloc(1, sizeof *answers);
+    answers->recording = recording;
+    answers->symbols = symbols;
+    if (!pthread_create(&answers->thread, NULL, serve, answers))
+        return answers;
+    free(answers);
+    return NULL;
+}
+
+void answers_stop(struct answers *answers)
+{
+    struct raw_mailbox *mailbox = &answers->recording->control->mailbox;
+    answers->stopping = true;
+    mailbox->asked++;
+    futex_wake(&mailbox->asked);
+    pthread_join(answers->thread, NULL);
+    map_free(&answers->known);
+    free(answers);
+}

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "cli/command.h"
+#include "record/recording.h"
+#include "record/rules.h"
+
+extern const struct command command_record, command_pause, command_resume;
+
+/* What the options of `record` ask for. */
+struct request {
+    struct recording_options recording;
+    struct rules rules;
+    int64_t min_duration;
+    bool quiet, opens;
+};
+
+/* Runs the program, writes the database, and gives the exit status. */
+int record(const struct invocation *invocation, const struct request *request, const char *path);

@@ -1,0 +1,400 @@
+/* Reads one thread's chunks of events. */
+#include "record/lane.h"
+
+#include "base/json.h"
+#include "record/demangle.h"
+#include "trace/values.h"
+
+struct thread {
+    struct replay replay;
+    const struct raw_chunk *origin;
+    struct map lanes; /* by fiber */
+    struct buffer arguments, result, exception, text;
+    ARRAY(uint32_t) seen;
+    /* After lost chunks: how many open calls the next one has restated. */
+    bool is_restating;
+    size_t restated;
+};
+
+static void switch_lane(struct thread *thread, uint32_t fiber)
+{
+    struct replay *replay = &thread->replay;
+    int64_t *entry = map_at(&thread->lanes, fiber);
+    if (!*entry) {
+        struct lane *lane = xcalloc(1, sizeof *lane);
+        lane->origin = *thread->origin;
+        lane->fiber = fiber;
+        lane->process = process_numbered(replay->reader, lane->origin.process);
+        lane->time = lane->edge_time = replay->time;
+        *entry = (int64_t)(intptr_t)lane;
+    }
+    replay->lane = (struct lane *)(intptr_t)*entry;
+}
+
+static void move_to(struct replay *replay, uint64_t time)
+{
+    replay->time = MAX(replay->time, since_start(replay->reader, time));
+}
+
+/* Gives the details what the records before this event said. */
+static void gather(struct thread *thread)
+{
+    struct details *details = &thread->replay.details;
+    details->arguments = buffer_text(&thread->arguments);
+    details->result = buffer_text(&thread->result);
+    details->exception = buffer_text(&thread->exception);
+    thread->arguments.size = thread->result.size = thread->exception.size = 0;
+}
+
+static inline void enter(struct thread *thread, uint32_t number)
+{
+    struct reader *reader = thread->replay.reader;
+    uint32_t function = number < 1 << 16 ? reader->common[number] : 0;
+    if (!function) {
+        function = function_numbered(reader, number);
+        if (number < 1 << 16)
+            reader->common[number] = function;
+    }
+    if (thread->replay.has_details)
+        gather(thread);
+    lane_enter(&thread->replay, function);
+}
+
+static inline void leave(struct thread *thread)
+{
+    if (thread->replay.has_details)
+        gather(thread);
+    lane_leave(&thread->replay);
+}
+
+/* Makes the frames that were only seen the stack of the next moment. Gives the moment's time. */
+static int64_t begin_moment(struct thread *thread)
+{
+    struct replay *replay = &thread->replay;
+    struct reader *reader = replay->reader;
+    int64_t time = nanoseconds(reader, replay->time);
+    lane_catch_up(replay);
+    lane_thread(reader, replay->lane);
+    thread->seen.count = MIN(thread->seen.count, MAX_DEPTH - replay->lane->starts.count);
+    for (size_t i = 0; i < thread->seen.count; i++)
+        trace_enter(reader->trace, replay->lane->thread, time,
+                    function_numbered(reader, thread->seen.items[i]),
+                    &(struct details){.flags = CALL_UNCOUNTED});
+    return time;
+}
+
+static void end_moment(struct thread *thread, int64_t time)
+{
+    for (; thread->seen.count; thread->seen.count--)
+        trace_leave(thread->replay.reader->trace, thread->replay.lane->thread, time, 0, NULL);
+}
+
+static void take_unflushed(struct thread *thread, int64_t time, struct text bytes)
+{
+    struct trace *trace = thread->replay.reader->trace;
+    struct buffer arguments = {0};
+    thread->text.size = 0;
+    json_add_string(&thread->text, bytes);
+    argument_add_json(&arguments, TEXT("text"), buffer_text(&thread->text));
+    trace_instant(trace, thread->replay.lane->thread, time, TEXT("unflushed output"),
+                  buffer_text(&arguments));
+    trace_notice(trace, "pieces of output that the program never flushed", NULL, 1);
+    buffer_free(&arguments);
+}
+
+static void take_output(struct thread *thread, struct text payload)
+{
+    struct reader *reader = thread->replay.reader;
+    struct raw_output output;
+    memcpy(&output, payload.data, sizeof output);
+    struct text bytes = text_after(payload, sizeof output);
+    if (output.state == OUTPUT_WITHDRAWN) {
+        thread->seen.count = 0;
+        return;
+    }
+    int64_t time = begin_moment(thread);
+    struct written written = {
+        .stream = output.stream == STREAM_STDERR ? STREAM_STDERR : STREAM_STDOUT,
+        .bytes = {bytes.data, MIN(bytes.size, output.written)},
+        .missing = output.state == OUTPUT_MISSING ? output.written : 0,
+        .delay = nanoseconds(reader, since_start(reader, output.order)) - time,
+    };
+    if (output.state == OUTPUT_BUFFERED)
+        take_unflushed(thread, time, bytes);
+    else
+        trace_write(reader->trace, thread->replay.lane->thread, time, &written);
+    end_moment(thread, time);
+}
+
+static void take_instant(struct thread *thread, struct text name)
+{
+    int64_t time = begin_moment(thread);
+    trace_instant(thread->replay.reader->trace, thread->replay.lane->thread, time, name,
+                  buffer_text(&thread->arguments));
+    thread->arguments.size = 0;
+    end_moment(thread, time);
+}
+
+static void take_async(struct thread *thread, struct text payload, bool enters)
+{
+    struct replay *replay = &thread->replay;
+    struct raw_async async;
+    memcpy(&async, payload.data, sizeof async);
+    thread->seen.count = 0;
+    int64_t time = begin_moment(thread);
+    gather(thread);
+    struct details details = replay->details;
+    details.measured = replay->details.flags = 0;
+    (enters ? trace_async_enter
+            : trace_async_leave)(replay->reader->trace, replay->lane->thread, async.key, time,
+                                 function_numbered(replay->reader, async.function), &details);
+}
+
+static void take_async_enter(struct thread *thread, struct text payload)
+{
+    take_async(thread, payload, true);
+}
+
+static void take_async_leave(struct thread *thread, struct text payload)
+{
+    take_async(thread, payload, false);
+}
+
+static uint64_t number_in(struct text payload)
+{
+    uint64_t number;
+    memcpy(&number, payload.data, sizeof number);
+    return number;
+}
+
+static void take_time(struct thread *thread, struct text payload)
+{
+    move_to(&thread->replay, number_in(payload));
+}
+
+static void take_cost(struct thread *thread, struct text payload)
+{
+    uint64_t ticks = MIN(number_in(payload), UINT64_C(1) << 48);
+    struct lane *lane = thread->replay.lane;
+    lane->owed = MIN(lane->owed + (int64_t)(ticks << 8), INT64_C(1) << 60);
+    thread->replay.reader->overhead += ticks;
+}
+
+static void take_enter(struct thread *thread, struct text payload)
+{
+    struct raw_enter record;
+    memcpy(&record, payload.data, sizeof record);
+    thread->replay.time += record.delta;
+    thread->replay.details.flags |= record.flags & CALL_UNCOUNTED;
+    thread->replay.has_details = true;
+    enter(thread, record.function);
+}
+
+/* A call that is still the one at this depth goes on. Otherwise it began in the lost part. */
+static void take_open(struct thread *thread, struct text payload)
+{
+    struct replay *replay = &thread->replay;
+    struct raw_open open;
+    if (!thread->is_restating)
+        return;
+    memcpy(&open, payload.data, sizeof open);
+    size_t depth = thread->restated++;
+    uint64_t start = since_start(replay->reader, open.start);
+    if (depth < replay->lane->starts.count && replay->lane->starts.items[depth] == start)
+        return;
+    lane_abandon(replay, depth);
+    move_to(replay, open.start);
+    if (!replay->lane->thread)
+        replay->lane->time = replay->lane->edge_time = replay->time;
+    lane_skip(replay);
+    enter(thread, open.function);
+}
+
+static void take_counter(struct thread *thread, struct text payload)
+{
+    struct raw_counter counter;
+    memcpy(&counter, payload.data, sizeof counter);
+    int64_t value = MIN(MAX(counter.value, 0), MAX_TIME);
+    if (counter.measure == MEASURE_CPU)
+        thread->replay.cpu_reading = value;
+    else if (counter.measure > MEASURE_CPU && counter.measure < RAW_MEASURES)
+        details_measure(&thread->replay.details, counter.measure, value);
+}
+
+static void take_fiber(struct thread *thread, struct text payload)
+{
+    uint32_t fiber;
+    memcpy(&fiber, payload.data, sizeof fiber);
+    switch_lane(thread, fiber);
+}
+
+static void take_end(struct thread *thread, struct text payload)
+{
+    struct lane *lane = thread->replay.lane;
+    (void)payload;
+    lane_abandon(&thread->replay, 0);
+    if (lane->fiber) {
+        map_remove(&thread->lanes, lane->fiber);
+        lane_free(lane);
+        switch_lane(thread, 0);
+    }
+}
+
+static void take_argument(struct thread *thread, struct text payload)
+{
+    struct text name = {payload.data, strnlen(payload.data, payload.size)};
+    argument_add(&thread->arguments, name, text_after(payload, name.size + 1));
+    thread->replay.has_details = true;
+}
+
+static void take_result(struct thread *thread, struct text payload)
+{
+    thread->result.size = 0;
+    value_add(&thread->result, payload);
+    thread->replay.has_details = true;
+}
+
+static void take_threw(struct thread *thread, struct text payload)
+{
+    buffer_set(&thread->exception, payload);
+    thread->replay.details.flags |= CALL_THREW;
+    thread->replay.has_details = true;
+}
+
+static void take_threw_mangled(struct thread *thread, struct text payload)
+{
+    const char *colon = text_find(payload, TEXT(": "));
+    struct text type = colon ? text_between(payload.data, colon) : payload;
+    char *mangled = text_copy(type), *plain = demangle_type(mangled);
+    take_threw(thread, text_of(plain ? plain : mangled));
+    buffer_add(&thread->exception, text_after(payload, type.size));
+    free(plain);
+    free(mangled);
+}
+
+static void take_abandoned(struct thread *thread, struct text payload)
+{
+    (void)payload;
+    thread->replay.details.flags |= CALL_UNFINISHED;
+    thread->replay.has_details = true;
+}
+
+static void take_seen(struct thread *thread, struct text payload)
+{
+    for (size_t at = 0; at + 4 <= payload.size && thread->seen.count < MAX_DEPTH; at += 4)
+        memcpy(ARRAY_ADD(thread->seen), payload.data + at, 4);
+}
+
+static const struct {
+    size_t least_size;
+    void (*take)(struct thread *thread, struct text payload);
+} records[RAW_RECORD_COUNT] = {
+    [RAW_TIME] = {sizeof(uint64_t), take_time},
+    [RAW_ENTER] = {sizeof(struct raw_enter), take_enter},
+    [RAW_OPEN] = {sizeof(struct raw_open), take_open},
+    [RAW_COST] = {sizeof(uint64_t), take_cost},
+    [RAW_COUNTER] = {sizeof(struct raw_counter), take_counter},
+    [RAW_FIBER] = {sizeof(uint32_t), take_fiber},
+    [RAW_END] = {0, take_end},
+    [RAW_ARGUMENT] = {1, take_argument},
+    [RAW_RESULT] = {0, take_result},
+    [RAW_THREW] = {0, take_threw},
+    [RAW_THREW_MANGLED] = {0, take_threw_mangled},
+    [RAW_ABANDONED] = {0, take_abandoned},
+    [RAW_SEEN] = {0, take_seen},
+    [RAW_OUTPUT] = {sizeof(struct raw_output), take_output},
+    [RAW_INSTANT] = {0, take_instant},
+    [RAW_ASYNC_ENTER] = {sizeof(struct raw_async), take_async_enter},
+    [RAW_ASYNC_LEAVE] = {sizeof(struct raw_async), take_async_leave},
+};
+
+/* Gives the word after the record, or NULL if it is damaged. */
+static const uint32_t *take_record(struct thread *thread, const uint32_t *at, const uint32_t *end)
+{
+    size_t type = *at >> 2 & 63, size = *at >> 8, words = (size + 3) / 4;
+    if ((*at & 3) != WORD_RECORD || !type || type >= RAW_RECORD_COUNT ||
+        size < records[type].least_size || words >= (size_t)(end - at))
+        return NULL;
+    records[type].take(thread, (struct text){(const char *)(at + 1), size});
+    return at + 1 + words;
+}
+
+static const uint32_t *restate(struct thread *thread, const struct raw_chunk *header,
+                               const uint32_t *at, const uint32_t *end)
+{
+    struct replay *replay = &thread->replay;
+    gather(thread);
+    replay->details = (struct details){0};
+    thread->seen.count = thread->restated = 0;
+    thread->is_restating = true;
+    while (at && at < end && (*at & 0xff) == (RAW_OPEN << 2 | WORD_RECORD))
+        at = take_record(thread, at, end);
+    thread->is_restating = false;
+    lane_abandon(replay, thread->restated);
+    move_to(replay, header->time);
+    if (replay->lane->thread)
+        lane_skip(replay);
+    else
+        replay->lane->time = replay->lane->edge_time = replay->time;
+    return at;
+}
+
+static void take_words(struct thread *thread, const uint32_t *at, const uint32_t *end)
+{
+    struct replay *replay = &thread->replay;
+    for (uint32_t word; at && at < end && (word = *at);) {
+        if ((word & 3) == WORD_ENTER) {
+            replay->time += word >> 18;
+            enter(thread, word >> 2 & 0xffff);
+            at++;
+        } else if ((word & 3) == WORD_LEAVE) {
+            replay->time += word >> 2;
+            leave(thread);
+            at++;
+        } else {
+            at = take_record(thread, at, end);
+        }
+    }
+    if (!at)
+        trace_notice(replay->reader->trace, "damaged chunks of events cut short", NULL, 1);
+}
+
+static void finish(struct thread *thread)
+{
+    struct reader *reader = thread->replay.reader;
+    for (size_t i = 0; i < thread->lanes.slot_count; i++) {
+        struct lane *lane = (struct lane *)(intptr_t)thread->lanes.slots[i].value;
+        if (lane && lane->starts.count) {
+            lane->last_details = thread->replay.details;
+            *ARRAY_ADD(reader->unfinished) = lane;
+        } else if (lane) {
+            lane_free(lane);
+        }
+    }
+    map_free(&thread->lanes);
+    buffer_free(&thread->arguments);
+    buffer_free(&thread->result);
+    buffer_free(&thread->exception);
+    buffer_free(&thread->text);
+    free(thread->seen.items);
+}
+
+void replay_events(struct reader *reader, const struct chunk_entry *chunks, size_t count)
+{
+    struct thread thread = {.replay = {reader, .cpu_reading = UNKNOWN}, .origin = &chunks->header};
+    struct process *process = process_numbered(reader, chunks->header.process);
+    uint64_t calls_before = reader->calls;
+    for (size_t i = 0; i < count && !trace_failed(reader->trace); i++) {
+        const struct raw_chunk *header = &chunks[i].header;
+        struct text words = chunk_load(reader, &chunks[i]);
+        const uint32_t *at = (const uint32_t *)words.data, *end = at + words.size / 4;
+        bool follows = header->index == (i ? chunks[i - 1].header.index + 1 : 0);
+        if (follows)
+            move_to(&thread.replay, header->time);
+        switch_lane(&thread, header->fiber);
+        take_words(&thread, follows ? at : restate(&thread, header, at, end), end);
+    }
+    process->last_time = MAX(process->last_time, thread.replay.time);
+    reader->overhead += (reader->calls - calls_before) * process->call_cost >> 8;
+    finish(&thread);
+}

@@ -1,0 +1,63 @@
+#include "record/rules.h"
+
+#include "probes/core/filter.h"
+
+uint32_t rules_text(struct rules *rules, struct text text)
+{
+    if (!rules->text.size)
+        buffer_add_char(&rules->text, '\0');
+    uint32_t offset = (uint32_t)rules->text.size;
+    buffer_add(&rules->text, text);
+    buffer_add_char(&rules->text, '\0');
+    return offset;
+}
+
+void rules_add(struct rules *rules, const struct raw_rule *rule, char *origin)
+{
+    if (rule->kinds == RULE_INCLUDE && rule->any &&
+        !strcmp(rules->text.data + rule->any, PATTERN_DEFAULT)) {
+        rules->keeps_default = true;
+        free(origin);
+        return;
+    }
+    rules->narrows |= rule->kinds & RULE_INCLUDE;
+    *ARRAY_ADD(rules->list) = (struct rule){*rule, origin};
+}
+
+void rules_add_option(struct rules *rules, unsigned kinds, const char *option, const char *pattern)
+{
+    struct raw_rule rule = {.kinds = kinds,
+                            .any = pattern ? rules_text(rules, text_of(pattern)) : 0};
+    rules_add(rules, &rule, pattern ? xformat("--%s '%s'", option, pattern) : NULL);
+}
+
+size_t rules_size(const struct rules *rules)
+{
+    return rules->list.count * sizeof(struct raw_rule) + rules->text.size;
+}
+
+void rules_install(const struct rules *rules, struct raw_control *control)
+{
+    char *text = (char *)(raw_rules(control) + rules->list.count);
+    uint32_t shift = (uint32_t)(text - (char *)control);
+    memcpy(text, buffer_text(&rules->text).data, rules->text.size);
+    for (size_t i = 0; i < rules->list.count; i++) {
+        struct raw_rule *rule = &raw_rules(control)[i];
+        *rule = rules->list.items[i].raw;
+        uint32_t *offsets[] = {&rule->any, &rule->name, &rule->module, &rule->file, &rule->fields};
+        for (size_t j = 0; j < COUNT_OF(offsets); j++)
+            *offsets[j] += *offsets[j] ? shift : 0;
+    }
+    control->rule_count = (uint32_t)rules->list.count;
+    if (rules->narrows && !rules->keeps_default)
+        control->options |= RAW_OPTION_NARROWED;
+}
+
+void rules_free(struct rules *rules)
+{
+    for (size_t i = 0; i < rules->list.count; i++)
+        free(rules->list.items[i].origin);
+    free(rules->list.items);
+    buffer_free(&rules->text);
+    *rules = (struct rules){0};
+}

@@ -1,0 +1,36 @@
+/* Rules, from options and from rulesets (tracetui-rules(5)), on their way to the probes. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "base/memory.h"
+#include "probes/raw.h"
+
+struct rule {
+    struct raw_rule raw; /* its offsets are into `text`, which never uses 0 */
+    char *origin;        /* what to call it if it matches nothing; NULL if that is no matter */
+};
+
+/* All zero is none. */
+struct rules {
+    ARRAY(struct rule) list;
+    struct buffer text;
+    bool narrows, keeps_default;
+};
+
+/* Keeps a pattern, and gives its offset. */
+uint32_t rules_text(struct rules *rules, struct text text);
+/* Takes `origin`. */
+void rules_add(struct rules *rules, const struct raw_rule *rule, char *origin);
+/* A rule that `option` gave. With no pattern it is for whatever is traced. */
+void rules_add_option(struct rules *rules, unsigned kinds, const char *option, const char *pattern);
+
+/* ruleset.c. `name` is for messages; with none, rules that match nothing are not reported. */
+bool rules_parse(struct rules *rules, struct text json, const char *name, struct error *error);
+bool rules_read(struct rules *rules, const char *path, struct error *error);
+void rules_add_built_in(struct rules *rules);
+
+/* The room that they take after a struct raw_control. */
+size_t rules_size(const struct rules *rules);
+void rules_install(const struct rules *rules, struct raw_control *control);
+void rules_free(struct rules *rules);

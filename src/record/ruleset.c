@@ -1,0 +1,263 @@
+/* Reads a ruleset. It is scanned rather than built, since each mistake needs its line. */
+#include "record/rules.h"
+
+#include "base/json.h"
+#include "base/unicode.h"
+#include "formats/input.h"
+#include "probes/core/filter.h"
+
+extern const unsigned char secret_rules[];
+extern const size_t secret_rules_size;
+
+enum {
+    MOST_RULESET_SIZE = 16 << 20
+};
+
+struct parser {
+    struct rules *rules;
+    const char *name;
+    struct json json;
+    const char *counted; /* lines are counted up to here */
+    int line;
+    struct buffer key, value;
+    struct error *error;
+};
+
+static int line_at(struct parser *parser, const char *place)
+{
+    for (; parser->counted < place; parser->counted++)
+        parser->line += *parser->counted == '\n';
+    for (; parser->counted > place; parser->counted--)
+        parser->line -= parser->counted[-1] == '\n';
+    return parser->line;
+}
+
+static __attribute__((format(printf, 3, 4))) bool mistake(struct parser *parser, const char *place,
+                                                          const char *format, ...)
+{
+    struct buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    error_set(parser->error, "%s: line %d: %s", parser->name ? parser->name : "built-in rules",
+              line_at(parser, place), buffer_string(&text));
+    buffer_free(&text);
+    return false;
+}
+
+static bool going(const struct parser *parser)
+{
+    return !failed(parser->error) && !parser->json.status;
+}
+
+static const char *here(struct parser *parser)
+{
+    json_peek(&parser->json);
+    return parser->json.at;
+}
+
+static bool open_as(struct parser *parser, char bracket, const char *what)
+{
+    if (json_peek(&parser->json) != bracket && !parser->json.status)
+        return mistake(parser, parser->json.at, "%s must be %s", what,
+                       bracket == '[' ? "a list, in [ ]" : "an object, in { }");
+    return json_open(&parser->json, bracket);
+}
+
+/* Leaves the key in `parser->key`, and gives its place; NULL after the last. */
+static const char *next_key(struct parser *parser)
+{
+    struct text key;
+    if (!going(parser) || !json_next_key(&parser->json, &key))
+        return NULL;
+    buffer_set(&parser->key, json_unescape(key, &parser->value));
+    return key.data;
+}
+
+static bool key_is(struct parser *parser, const char *name)
+{
+    return text_equal(buffer_text(&parser->key), text_of(name));
+}
+
+static bool next_element(struct parser *parser)
+{
+    return going(parser) && json_next_element(&parser->json);
+}
+
+/* Empty after a mistake. */
+static struct text take_pattern(struct parser *parser)
+{
+    struct text value = json_take(&parser->json);
+    struct text pattern = json_is(value, '"') ? json_unquote(value, &parser->value) : TEXT("");
+    if (value.size && (!pattern.size || memchr(pattern.data, '\0', pattern.size)))
+        mistake(parser, value.data, "\"%s\" needs a name or pattern in quotes, not %.*s",
+                buffer_string(&parser->key), TEXT_ARGS(text_fit(value, 40)));
+    return going(parser) ? pattern : TEXT("");
+}
+
+static void take_once(struct parser *parser, const char *place, uint32_t *offset)
+{
+    if (*offset)
+        mistake(parser, place, "\"%s\" is given twice", buffer_string(&parser->key));
+    *offset = rules_text(parser->rules, take_pattern(parser));
+}
+
+static unsigned take_switch(struct parser *parser, unsigned if_true, unsigned if_false)
+{
+    struct text value = json_take(&parser->json);
+    if (value.size && !text_equal(value, TEXT("true")) && !text_equal(value, TEXT("false")))
+        mistake(parser, value.data, "\"%s\" must be true or false", buffer_string(&parser->key));
+    return text_equal(value, TEXT("true")) ? if_true : if_false;
+}
+
+static void add(struct parser *parser, const char *place, const struct raw_rule *rule)
+{
+    uint32_t pattern = rule->any    ? rule->any
+                       : rule->name ? rule->name
+                                    : MAX(rule->module, rule->file);
+    if (going(parser))
+        rules_add(parser->rules, rule,
+                  parser->name ? xformat("%s: line %d: '%s'", parser->name, line_at(parser, place),
+                                         parser->rules->text.data + pattern)
+                               : NULL);
+}
+
+static void read_function(struct parser *parser)
+{
+    const char *start = here(parser);
+    struct raw_rule rule = {0};
+    bool says_what = false;
+    if (json_peek(&parser->json) == '"')
+        rule.any = rules_text(parser->rules, take_pattern(parser));
+    else if (!open_as(parser, '{', "a rule that is not a pattern in quotes"))
+        return;
+    for (const char *place; *start != '"' && (place = next_key(parser));) {
+        uint32_t *pattern = key_is(parser, "match")      ? &rule.any
+                            : key_is(parser, "function") ? &rule.name
+                            : key_is(parser, "module")   ? &rule.module
+                            : key_is(parser, "file")     ? &rule.file
+                                                         : NULL;
+        says_what |= !pattern && !key_is(parser, "comment");
+        if (pattern)
+            take_once(parser, place, pattern);
+        else if (key_is(parser, "trace"))
+            rule.kinds |= take_switch(parser, RULE_INCLUDE, RULE_EXCLUDE);
+        else if (key_is(parser, "args"))
+            rule.kinds |= take_switch(parser, RULE_ARGUMENTS, RULE_NO_ARGUMENTS);
+        else if (key_is(parser, "result"))
+            rule.kinds |= take_switch(parser, RULE_RESULT, RULE_NO_RESULT);
+        else if (key_is(parser, "comment"))
+            json_take(&parser->json);
+        else
+            mistake(parser, place,
+                    "a function's rule has no key \"%s\"; it has match, function, module, file, "
+                    "trace, args and result",
+                    buffer_string(&parser->key));
+    }
+    if (going(parser) && !rule.any && !rule.name && !rule.module && !rule.file)
+        mistake(parser, start, "the rule needs \"match\", \"function\", \"module\" or \"file\"");
+    rule.kinds |= says_what ? 0 : RULE_INCLUDE;
+    add(parser, start, &rule);
+}
+
+static uint32_t read_fields(struct parser *parser)
+{
+    uint32_t first = 0;
+    for (open_as(parser, '[', "\"fields\""); next_element(parser);) {
+        uint32_t offset = rules_text(parser->rules, take_pattern(parser));
+        first = first ? first : offset;
+    }
+    uint32_t end = rules_text(parser->rules, TEXT(""));
+    return first ? first : end;
+}
+
+static void read_type(struct parser *parser)
+{
+    const char *start = here(parser);
+    struct raw_rule rule = {.kinds = RULE_FIELDS};
+    open_as(parser, '{', "a type's rule");
+    for (const char *place; (place = next_key(parser));) {
+        if (key_is(parser, "type"))
+            take_once(parser, place, &rule.name);
+        else if (key_is(parser, "fields") && rule.fields)
+            mistake(parser, place, "\"fields\" is given twice");
+        else if (key_is(parser, "fields"))
+            rule.fields = read_fields(parser);
+        else if (key_is(parser, "comment"))
+            json_take(&parser->json);
+        else
+            mistake(parser, place, "a type's rule has no key \"%s\"; it has type and fields",
+                    buffer_string(&parser->key));
+    }
+    if (going(parser) && (!rule.name || !rule.fields))
+        mistake(parser, start, "the rule needs \"type\" and \"fields\"");
+    add(parser, start, &rule);
+}
+
+static void read_name(struct parser *parser)
+{
+    const char *start = here(parser);
+    struct text pattern = take_pattern(parser);
+    char plain[FILTER_NAME_SIZE];
+    filter_plain_name(pattern.data, pattern.size, plain);
+    struct raw_rule rule = {.kinds = key_is(parser, "mask") ? RULE_MASK : RULE_REVEAL,
+                            .name = rules_text(parser->rules, text_of(plain))};
+    add(parser, start, &rule);
+}
+
+static void read_section(struct parser *parser, const char *place)
+{
+    void (*read_one)(struct parser *) = key_is(parser, "functions") ? read_function
+                                        : key_is(parser, "types")   ? read_type
+                                        : key_is(parser, "mask") || key_is(parser, "reveal")
+                                            ? read_name
+                                            : NULL;
+    char *section = xformat("\"%s\"", buffer_string(&parser->key));
+    if (key_is(parser, "comment"))
+        json_take(&parser->json);
+    else if (!read_one)
+        mistake(parser, place, "a ruleset has no key %s; it has functions, types, mask and reveal",
+                section);
+    else
+        for (open_as(parser, '[', section); next_element(parser);)
+            read_one(parser);
+    free(section);
+}
+
+bool rules_parse(struct rules *rules, struct text json, const char *name, struct error *error)
+{
+    struct parser parser = {rules, name, json_over(json), json.data, 1, .error = error};
+    open_as(&parser, '{', "a ruleset");
+    for (const char *place; (place = next_key(&parser));)
+        read_section(&parser, place);
+    if (parser.json.status == JSON_CUT)
+        mistake(&parser, parser.json.at, "the file ends before the ruleset does");
+    else if (parser.json.status)
+        mistake(&parser, parser.json.at, "this is not valid JSON");
+    else if (json_peek(&parser.json))
+        mistake(&parser, parser.json.at, "there is more after the ruleset's last }");
+    buffer_free(&parser.key);
+    buffer_free(&parser.value);
+    return !failed(error);
+}
+
+bool rules_read(struct rules *rules, const char *path, struct error *error)
+{
+    struct error cause = {0};
+    struct input input = {.name = path};
+    if (input_open(&input, path, NULL, NULL, &cause) && input_need(&input, MOST_RULESET_SIZE))
+        error_set(&cause, "is larger than 16 MB, the most that a ruleset may be");
+    if (failed(&cause))
+        error_set(error, "%s: %s", path, cause.message);
+    else
+        rules_parse(rules, input_window(&input), path, error);
+    input_close(&input);
+    return !failed(error);
+}
+
+void rules_add_built_in(struct rules *rules)
+{
+    rules_parse(rules, (struct text){(const char *)secret_rules, secret_rules_size}, NULL,
+                &(struct error){0});
+}

@@ -1,0 +1,40 @@
+#include "record/launch.h"
+
+static bool is_python(const struct launch *launch)
+{
+    const char *slash = strrchr(launch->program, '/');
+    const char *name = slash ? slash + 1 : launch->program;
+    return glob_matches("python*", name) || glob_matches("pypy*", name) ||
+           glob_matches("*.py", name);
+}
+
+static const struct runtime runtime_python = {
+    .recognises = is_python,
+    .advice = "Python programs need CPython 3.9 or newer",
+};
+
+static const struct runtime runtime_native = {
+    .advice = "to trace the calls of C or C++, build it with -finstrument-functions -g",
+};
+
+/* The last takes any program. */
+static const struct runtime *const runtimes[] = {
+    &runtime_python,
+    &runtime_native,
+};
+
+bool runtimes_prepare(struct launch *launch, struct error *error)
+{
+    for (size_t i = 0; i < COUNT_OF(runtimes); i++)
+        if (runtimes[i]->prepare && !runtimes[i]->prepare(launch, error))
+            return false;
+    return true;
+}
+
+const char *runtimes_advice(const struct launch *launch)
+{
+    size_t i = 0;
+    while (i + 1 < COUNT_OF(runtimes) && !runtimes[i]->recognises(launch))
+        i++;
+    return runtimes[i]->advice;
+}

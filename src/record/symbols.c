@@ -1,0 +1,231 @@
+#include "record/symbols.h"
+
+#include "base/intern.h"
+#include "base/map.h"
+#include "record/demangle.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+/* libdw's own lookups are linear, and need a table of ranges that clang does not write. */
+struct span {
+    uint64_t start, end;
+    const char *name; /* of a symbol */
+    Dwarf_Die unit;
+    int rank; /* of two at one address, the higher wins */
+};
+
+struct spans {
+    ARRAY(struct span) list;
+};
+
+struct module {
+    Dwfl *session;
+    Dwfl_Module *file; /* NULL if it could not be opened */
+    bool is_indexed;
+    Dwarf_Addr bias;
+    struct spans symbols, units;
+    struct map read_units, functions; /* by offset; and from an address to an index in `dies` */
+    ARRAY(Dwarf_Die) dies;
+};
+
+struct symbols {
+    struct intern keys;
+    ARRAY(struct module) modules;
+    struct buffer key, name, alias, file;
+};
+
+struct symbols *symbols_new(void)
+{
+    /* With this set, libdw would look for debug information on the network. */
+    unsetenv("DEBUGINFOD_URLS");
+    return xcalloc(1, sizeof(struct symbols));
+}
+
+void symbols_free(struct symbols *symbols)
+{
+    for (size_t i = 0; i < symbols->modules.count; i++) {
+        struct module *module = &symbols->modules.items[i];
+        dwfl_end(module->session);
+        free(module->symbols.list.items);
+        free(module->units.list.items);
+        free(module->dies.items);
+        map_free(&module->read_units);
+        map_free(&module->functions);
+    }
+    free(symbols->modules.items);
+    intern_free(&symbols->keys);
+    buffer_free(&symbols->key);
+    buffer_free(&symbols->name);
+    buffer_free(&symbols->alias);
+    buffer_free(&symbols->file);
+    free(symbols);
+}
+
+static void open_module(struct module *module, const char *path, uint64_t mtime)
+{
+    static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_build_id_find_elf,
+                                             .find_debuginfo = dwfl_standard_find_debuginfo,
+                                             .section_address = dwfl_offline_section_address};
+    struct stat status;
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return;
+    if (!fstat(file, &status) && S_ISREG(status.st_mode) && raw_mtime(&status) == mtime &&
+        (module->session = dwfl_begin(&callbacks))) {
+        module->file = dwfl_report_elf(module->session, path, path, file, 0, true);
+        dwfl_report_end(module->session, NULL, NULL);
+    }
+    if (!module->file)
+        close(file);
+}
+
+static struct module *find_module(struct symbols *symbols, const char *path, uint64_t mtime)
+{
+    symbols->key.size = 0;
+    buffer_printf(&symbols->key, "%llx %s", (unsigned long long)mtime, path);
+    uint32_t id = intern_add(&symbols->keys, buffer_text(&symbols->key));
+    if (id > symbols->modules.count)
+        open_module(ARRAY_ADD(symbols->modules), path, mtime);
+    return &symbols->modules.items[id - 1];
+}
+
+void symbols_keep(struct symbols *symbols, const char *path, uint64_t mtime)
+{
+    find_module(symbols, path, mtime);
+}
+
+static int compare_spans(const void *left, const void *right)
+{
+    const struct span *a = left, *b = right;
+    return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->rank, b->rank);
+}
+
+static struct span *span_at(const struct spans *spans, uint64_t address)
+{
+    size_t low = 0, high = spans->list.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (spans->list.items[middle].start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low && address < spans->list.items[low - 1].end ? &spans->list.items[low - 1] : NULL;
+}
+
+static void index_symbols(struct module *module)
+{
+    for (int i = 1, count = dwfl_module_getsymtab(module->file); i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr address;
+        const char *name =
+            dwfl_module_getsym_info(module->file, i, &symbol, &address, NULL, NULL, NULL);
+        /* A function of a library has its address in the program, if that is not relocatable. */
+        if (name && *name && address && GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
+            *ARRAY_ADD(module->symbols.list) = (struct span){
+                address, address + MAX(symbol.st_size, 1), name,
+                .rank = (GELF_ST_BIND(symbol.st_info) != STB_LOCAL) * 2 + (*name != '_')};
+    }
+}
+
+static void index_units(struct module *module)
+{
+    Dwarf *dwarf = dwfl_module_getdwarf(module->file, &module->bias);
+    Dwarf_Die unit;
+    for (Dwarf_CU *at = NULL; dwarf && !dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL);) {
+        Dwarf_Addr base, start, end;
+        for (ptrdiff_t next = 0; (next = dwarf_ranges(&unit, next, &base, &start, &end)) > 0;)
+            if (start && start < end)
+                *ARRAY_ADD(module->units.list) = (struct span){start, end, .unit = unit};
+    }
+}
+
+static void index_module(struct module *module)
+{
+    module->is_indexed = true;
+    index_symbols(module);
+    index_units(module);
+    sort_items(module->symbols.list.items, module->symbols.list.count, sizeof(struct span),
+               compare_spans);
+    sort_items(module->units.list.items, module->units.list.count, sizeof(struct span),
+               compare_spans);
+}
+
+static int add_function(Dwarf_Die *die, void *context)
+{
+    struct module *module = context;
+    Dwarf_Addr base, start, end;
+    for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;) {
+        *ARRAY_ADD(module->dies) = *die;
+        *map_at(&module->functions, start) = (int64_t)module->dies.count;
+    }
+    return DWARF_CB_OK;
+}
+
+/* Where the function is declared, or else where its first instruction comes from. */
+static void locate(struct module *module, uint64_t address, struct buffer *path, uint32_t *line)
+{
+    struct span *span = span_at(&module->units, address -= module->bias);
+    if (!span)
+        return;
+    if (!(*map_at(&module->read_units, dwarf_dieoffset(&span->unit)))++)
+        dwarf_getfuncs(&span->unit, add_function, module, 0);
+    int64_t index = map_get(&module->functions, address);
+    Dwarf_Line *first = dwarf_getsrc_die(&span->unit, address);
+    const char *file = index ? dwarf_decl_file(&module->dies.items[index - 1]) : NULL;
+    int number = 0;
+    if (!index || dwarf_decl_line(&module->dies.items[index - 1], &number))
+        dwarf_lineno(first, &number);
+    if (!file && !(file = dwarf_linesrc(first, NULL, NULL)))
+        return;
+    Dwarf_Attribute attribute;
+    const char *directory = dwarf_formstring(dwarf_attr(&span->unit, DW_AT_comp_dir, &attribute));
+    if (*file != '/' && directory && *directory == '/')
+        buffer_printf(path, "%s/", directory);
+    buffer_add(path, text_of(file + (strncmp(file, "./", 2) ? 0 : 2)));
+    *line = (uint32_t)MAX(number, 0);
+}
+
+static void demangle(struct buffer *out, const char *symbol, bool with_parameters)
+{
+    char *bare = text_copy((struct text){symbol, strcspn(symbol, "@")});
+    char *plain = demangle_function(bare, with_parameters);
+    buffer_set(out, text_of(plain ? plain : bare));
+    free(plain);
+    free(bare);
+}
+
+/* What the system's headers define is compiled, and instrumented, with the program. */
+static bool is_from_system(const char *name, const char *file)
+{
+    return !strncmp(name, "std::", 5) || !strncmp(name, "__gnu_cxx::", 11) ||
+           !strncmp(file, "/usr/include/", 13) || strstr(file, "/include/c++/") ||
+           strstr(file, "/lib/gcc/") || strstr(file, "/lib/clang/");
+}
+
+bool symbols_describe(struct symbols *symbols, const char *path, uint64_t mtime, uint64_t address,
+                      struct function_facts *facts)
+{
+    struct module *module = find_module(symbols, path, mtime);
+    const char *slash = strrchr(path, '/');
+    *facts = (struct function_facts){.module = slash ? slash + 1 : path};
+    symbols->name.size = symbols->alias.size = symbols->file.size = 0;
+    if (module->file && !module->is_indexed)
+        index_module(module);
+    const struct span *symbol = span_at(&module->symbols, address);
+    if (symbol) {
+        demangle(&symbols->name, symbol->name, false);
+        demangle(&symbols->alias, symbol->name, true);
+    } else {
+        buffer_printf(&symbols->name, "%s+0x%llx", facts->module, (unsigned long long)address);
+    }
+    locate(module, address, &symbols->file, &facts->line);
+    facts->name = buffer_string(&symbols->name);
+    facts->alias = symbol ? buffer_string(&symbols->alias) : NULL;
+    facts->file = symbols->file.size ? buffer_string(&symbols->file) : NULL;
+    facts->own = !is_from_system(facts->name, buffer_string(&symbols->file));
+    return module->file;
+}

@@ -1,0 +1,14 @@
+/* Names, files and lines for addresses in native programs. */
+#pragma once
+
+#include "probes/core/filter.h"
+
+struct symbols *symbols_new(void);
+void symbols_free(struct symbols *symbols);
+
+/* Opens a module's file now, so that it may be deleted or rebuilt later. */
+void symbols_keep(struct symbols *symbols, const char *path, uint64_t mtime);
+/* The function at an address of a module. Its strings last until the next call. False if the file
+ * is gone or has changed; like a function with no symbol, it is then named module+0xADDRESS. */
+bool symbols_describe(struct symbols *symbols, const char *path, uint64_t mtime, uint64_t address,
+                      struct function_facts *facts);

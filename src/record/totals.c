@@ -1,0 +1,118 @@
+/* Reads one thread's merged tree, from a recording with no timeline. */
+#include "record/reader.h"
+
+#include "base/units.h"
+
+struct node {
+    uint32_t function, parent, first_child, next, depth, measured;
+    int64_t calls, calls_below;
+    int64_t amounts[RAW_MEASURES], below[RAW_MEASURES];
+};
+
+struct tree {
+    ARRAY(struct node) nodes; /* the first is the root */
+    struct process *process;
+    unsigned measured;
+};
+
+static int64_t bounded(int64_t value)
+{
+    return MIN(MAX(value, 0), MAX_TIME);
+}
+
+static bool add_node(struct reader *reader, struct tree *tree, const struct raw_node *raw)
+{
+    if (raw->number != tree->nodes.count || raw->parent >= raw->number)
+        return false;
+    struct node *node = ARRAY_ADD(tree->nodes);
+    node->function = raw->function;
+    node->parent = raw->parent;
+    node->depth = tree->nodes.items[raw->parent].depth + 1;
+    node->calls = bounded((int64_t)raw->calls);
+    for (int measure = 0; measure < RAW_MEASURES; measure++)
+        node->amounts[measure] = bounded(raw->amounts[measure]);
+    tree->measured |= raw->measured;
+    if (raw->opened) {
+        const struct raw_control *control = reader->control;
+        uint64_t end = control->state & RAW_PAUSED ? since_start(reader, control->paused_at)
+                                                   : process_end(reader, tree->process);
+        uint64_t opened = since_start(reader, raw->opened + control->paused_ticks);
+        node->amounts[MEASURE_WALL] += bounded((int64_t)end - (int64_t)opened);
+        trace_notice(reader->trace, "calls that never ended", NULL, node->calls > 0);
+    }
+    return true;
+}
+
+static int64_t cost_of(int64_t calls, uint64_t ticks_in_256)
+{
+    return (int64_t)MIN((double)calls * (double)ticks_in_256 / 256, (double)MAX_TIME / 4);
+}
+
+/* From the leaves up, so that no call takes less than those below it. */
+static void compensate(struct reader *reader, struct tree *tree)
+{
+    const struct process *process = tree->process;
+    for (size_t i = tree->nodes.count; --i;) {
+        struct node *node = &tree->nodes.items[i], *parent = &tree->nodes.items[node->parent];
+        int64_t *amounts = node->amounts, measured_cost = amounts[MEASURE_COMPENSATED];
+        amounts[MEASURE_COMPENSATED] = bounded(amounts[MEASURE_WALL]) - measured_cost -
+                                       cost_of(node->calls, process->inside_cost) -
+                                       cost_of(node->calls_below, process->call_cost);
+        for (int measure = 0; measure < RAW_MEASURES; measure++) {
+            amounts[measure] = MAX(amounts[measure], node->below[measure]);
+            parent->below[measure] = add_clamped(parent->below[measure], amounts[measure]);
+        }
+        parent->calls_below =
+            add_clamped(parent->calls_below, add_clamped(node->calls, node->calls_below));
+        node->next = parent->first_child;
+        parent->first_child = (uint32_t)i;
+        reader->overhead += node->parent ? 0 : (uint64_t)measured_cost;
+    }
+    reader->calls += (uint64_t)tree->nodes.items->calls_below;
+    reader->overhead += (uint64_t)cost_of(tree->nodes.items->calls_below, process->call_cost);
+}
+
+static void store_node(struct reader *reader, const struct tree *tree, const struct node *node,
+                       struct lane *lane)
+{
+    struct details details = {0};
+    details_measure(&details, MEASURE_WALL,
+                    nanoseconds(reader, (uint64_t)node->amounts[MEASURE_WALL]));
+    if (!(reader->options & RAW_OPTION_COARSE))
+        details_measure(&details, MEASURE_COMPENSATED,
+                        nanoseconds(reader, (uint64_t)node->amounts[MEASURE_COMPENSATED]));
+    for (int measure = MEASURE_CPU; measure < RAW_MEASURES; measure++)
+        if (tree->measured & 1U << measure)
+            details_measure(&details, measure, node->amounts[measure]);
+    if (node->depth > MAX_DEPTH)
+        trace_notice(reader->trace, "calls left out for being too deep", NULL, node->calls);
+    else
+        trace_total(reader->trace, lane_thread(reader, lane), node->depth - 1,
+                    function_numbered(reader, node->function), node->calls, &details);
+}
+
+void replay_totals(struct reader *reader, const struct chunk_entry *chunks, size_t count)
+{
+    struct tree tree = {.process = process_numbered(reader, chunks->header.process)};
+    struct lane lane = {.origin = chunks->header, .process = tree.process};
+    bool is_whole = true;
+    *ARRAY_ADD(tree.nodes) = (struct node){0};
+    for (size_t i = 0; i < count && is_whole; i++) {
+        struct text bytes = chunk_load(reader, &chunks[i]);
+        const struct raw_node *raw = (const struct raw_node *)bytes.data;
+        for (size_t left = bytes.size / sizeof *raw; is_whole && left && raw->function; left--)
+            is_whole = add_node(reader, &tree, raw++);
+    }
+    if (!is_whole)
+        trace_notice(reader->trace, "damaged chunks of totals cut short", NULL, 1);
+    compensate(reader, &tree);
+    const struct node *nodes = tree.nodes.items;
+    for (uint32_t at = nodes->first_child; at;) {
+        store_node(reader, &tree, &nodes[at], &lane);
+        uint32_t next = nodes[at].first_child;
+        for (; !next && at; at = nodes[at].parent)
+            next = nodes[at].next;
+        at = next;
+    }
+    free(tree.nodes.items);
+}
