@@ -32,6 +32,11 @@ struct labelled {
     bool is_main;
 };
 
+static uint32_t own_thread(struct log *log)
+{
+    return trace_thread(log->trace, NO_TEXT, TEXT("log"));
+}
+
 static void add_label(struct log *log, struct text label, const struct surveyed_thread *thread)
 {
     uint32_t id = intern_add(&log->labels, label);
@@ -60,7 +65,7 @@ static void list_threads(struct log *log)
         if (thread->name.size)
             add_label(log, thread->name, thread);
     }
-    log->main_thread = best ? best->thread : trace_thread(log->trace, NO_TEXT, TEXT("log"));
+    log->main_thread = best ? best->thread : own_thread(log);
 }
 
 /* A process's id gives way to any other thread that the line names. Gives whether it is settled. */
@@ -233,8 +238,9 @@ static void read_line(struct log *log, struct text line)
     if (log->clock == CLOCK_KIND_ORDER)
         return;
     log->lines++;
-    log->lines_outside += log->time < log->survey->first_time || log->time > log->survey->last_time;
-    trace_write(log->trace, log->thread, log->time,
+    bool is_outside = log->time < log->survey->first_time || log->time > log->survey->last_time;
+    log->lines_outside += is_outside;
+    trace_write(log->trace, is_outside ? own_thread(log) : log->thread, log->time,
                 &(struct written){.stream = log->stream, .bytes = buffer_text(&log->text)});
     log->text.size = 0;
 }
@@ -263,7 +269,7 @@ static void read_lines(struct log *log)
         error_set(error, "cannot be placed, because the trace has no times");
         return;
     }
-    trace_clock(log->trace, log->survey->clock, log->survey->offset);
+    trace_join(log->trace, log->survey);
     list_threads(log);
     for (struct text line; log->text.size < MAX_EVENT_SIZE && input_line(log->input, &line);)
         read_line(log, line);

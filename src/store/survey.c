@@ -37,6 +37,20 @@ void trace_survey(const struct trace *trace, struct survey *survey)
         if (track->kind != LANE_ASYNC)
             *ARRAY_ADD(survey->threads) = (struct surveyed_thread){
                 id, text_of(trace->processes.items[track->process - 1].pid), text_of(track->tid),
-                text_of(track->name), track->added + track->unordered.count + track->spans.count};
+                text_of(track->name),
+                MAX(track->added, track->ordered.count) + track->unordered.count +
+                    track->spans.count};
     }
+}
+
+void trace_join(struct trace *trace, const struct survey *survey)
+{
+    struct file *file = ARRAY_LAST(trace->files);
+    trace_clock(trace, survey->clock, survey->offset);
+    file->first_time = survey->first_time;
+    file->last_time = survey->last_time;
+    /* What comes now counts as out of order, so each track is sorted again when this file ends. */
+    file->first_track = 0;
+    for (size_t i = 0; i < trace->tracks.count; i++)
+        trace->tracks.items[i]->last_time = INT64_MAX;
 }

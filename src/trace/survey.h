@@ -11,8 +11,7 @@ struct surveyed_thread {
     int64_t events;
 };
 
-/* The clock that says the most, and the threads of the files that share it. A file that declares
- * the same clock and offset may write to those threads. */
+/* The clock that says the most, and the threads of the files that share it. */
 struct survey {
     enum clock_kind clock; /* CLOCK_KIND_ORDER if nothing has a time */
     int64_t offset, first_time, last_time;
@@ -20,3 +19,5 @@ struct survey {
 };
 
 void trace_survey(const struct trace *trace, struct survey *survey);
+/* Puts the file being read on that clock, and lets it add moments to those threads. */
+void trace_join(struct trace *trace, const struct survey *survey);

@@ -1,5 +1,6 @@
 /* Tracks: threads, processes, counters, and lanes for what belongs to no thread. */
 #include "formats/perfetto/reader.h"
+#include "formats/scan.h"
 
 enum {
     TRACK_UUID = 1,
@@ -7,6 +8,7 @@ enum {
     TRACK_PROCESS = 3,
     TRACK_THREAD = 4,
     TRACK_PARENT = 5,
+    TRACK_CHROME_PROCESS = 6,
     TRACK_COUNTER = 8,
     TRACK_STATIC_NAME = 10,
     TRACK_ATRACE_NAME = 13,
@@ -54,6 +56,8 @@ int64_t perfetto_read_process(struct perfetto *perfetto, struct text descriptor)
     struct text name = fields[PROCESS_NAME].bytes;
     for (struct field field; !name.size && field_take(&descriptor, &field);)
         name = field.number == PROCESS_COMMAND_LINE ? field.bytes : name;
+    const char *options = text_find(name, TEXT(" --"));
+    name = options ? base_name(text_between(name.data, options)) : name;
     int64_t pid = (int64_t)fields[PID].value;
     if (name.size)
         trace_name_process(perfetto->trace, text_of(id_label(pid).text), name);
@@ -81,6 +85,9 @@ void perfetto_read_track(struct perfetto *perfetto, struct text descriptor)
     for (size_t i = 0; i < COUNT_OF(name_fields); i++)
         if (fields[name_fields[i]].bytes.size)
             track->name = intern_add(&perfetto->interned, fields[name_fields[i]].bytes);
+    /* Chrome makes a named track for every request and animation. */
+    if (fields[TRACK_CHROME_PROCESS].number)
+        perfetto->own_lanes = MAX_OWN_LANES;
     if (fields[TRACK_COUNTER].number)
         read_counter(track, fields[TRACK_COUNTER].bytes);
     if (fields[TRACK_PROCESS].number) {

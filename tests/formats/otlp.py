@@ -1,0 +1,70 @@
+"""OpenTelemetry spans."""
+import json
+
+from harness import Case
+
+START = 1767182400 * 10**9
+
+
+def span(name, parent, start, end, **rest):
+    return {"traceId": "ab", "spanId": name.encode().hex(), "name": name,
+            "parentSpanId": parent.encode().hex().upper(), "startTimeUnixNano": str(START + start),
+            "endTimeUnixNano": START + end, **rest}
+
+
+def attributes(**values):
+    return [{"key": key.replace("_", "."), "value": value} for key, value in values.items()]
+
+
+def batch(*spans, service="shop"):
+    resource = {"attributes": attributes(service_name={"stringValue": service})}
+    return json.dumps({"resourceSpans": [{"resource": resource,
+                                          "scopeSpans": [{"spans": spans}]}]}) + "\n"
+
+
+class Spans(Case):
+    def call(self, db, name):
+        return self.rows("calls", db, "--function", name)[0]
+
+    def test_concurrent_children_keep_their_parent(self):
+        db = self.load(batch(span("query", "right", 30, 40), service="store")
+                       + batch(span("left", "root", 10, 50), span("right", "root", 20, 70),
+                               span("late", "root", 90, 130))
+                       + batch(span("root", "", 0, 100)))
+        self.assertEqual({name: (row["calls"], row["total_ns"], row["self_ns"])
+                          for name, row in self.top(db).items()},
+                         {"root": (1, 100, 30), "left": (1, 40, 40), "right": (1, 50, 40),
+                          "query": (1, 10, 10), "late": (1, 40, 40)})
+        query = self.call(db, "query")
+        self.assertEqual([row["function"] for row in self.rows("stack", db, "--call",
+                                                               query["call_id"])],
+                         ["root", "right", "query"])
+        self.assertEqual(query["args"], {"service.name": "store"})
+
+    def test_unrelated_spans_do_not_nest(self):
+        db = self.load(batch(span("one", "", 0, 100), span("two", "", 10, 20)))
+        self.assertEqual((self.call(db, "one")["self_ns"], self.call(db, "two")["depth"]), (100, 0))
+
+    def test_attributes_events_and_errors(self):
+        given = attributes(n={"intValue": "9007199254740993"}, on={"boolValue": True},
+                           more={"arrayValue": {"values": [{"kvlistValue": {
+                               "values": attributes(k={"doubleValue": 0.5})}}]}})
+        thrown = attributes(exception_type={"stringValue": "Late"})
+        db = self.load(batch(span("root", "", 0, 9), span(
+            "pay", "root", 1, 8, attributes=given, status={"code": 2, "message": "timed out"},
+            events=[{"name": "exception", "timeUnixNano": START + 5, "attributes": thrown}])))
+        pay = self.call(db, "pay")
+        self.assertEqual(pay["args"], {"n": 9007199254740993, "on": True, "more": [{"k": 0.5}]})
+        self.assertEqual(pay["exception"], "Late: timed out")
+        self.assertEqual([(row["text"], row["stream"], row["function"], row["time_ns"])
+                          for row in self.rows("output", db)],
+                         [("exception exception.type=Late", "stderr", "pay", 5)])
+
+    def test_faults_are_counted(self):
+        cut = batch(span("whole", "gone", 0, 1), span("cut", "", 0, 1))[:-30] + "\n"
+        db = self.load(cut + batch(span("a", "b", 0, 5), *[span("b", "a", 1, 2)] * 2))
+        self.assertEqual({name: row["calls"] for name, row in self.top(db).items()},
+                         {"whole": 1, "a": 1, "b": 1})
+        self.assertEqual(self.notices(db), {
+            "files cut short": 1, "repeated spans skipped": 1,
+            "spans that are their own ancestor": 1, "spans whose parent is not in the file": 1})

@@ -1,0 +1,123 @@
+"""The binary formats: pprof and Perfetto."""
+import gzip
+import struct
+import zlib
+
+from harness import Case
+
+
+def varint(number):
+    number &= 2**64 - 1
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
+
+
+def message(*fields):
+    """Each field is a number, then a value: an int, a float, a string or bytes."""
+    encoded = b""
+    for number, value in zip(fields[::2], fields[1::2]):
+        if isinstance(value, int):
+            encoded += varint(number << 3) + varint(value)
+        elif isinstance(value, float):
+            encoded += varint(number << 3 | 1) + struct.pack("<d", value)
+        else:
+            value = value.encode() if isinstance(value, str) else value
+            encoded += varint(number << 3 | 2) + varint(len(value)) + value
+    return encoded
+
+
+def packed(*numbers):
+    return b"".join(map(varint, numbers))
+
+
+STRINGS = ["", "objects", "count", "space", "bytes", "wait", "milliseconds", "main", "inlined",
+           "a.go", "/lib/libc.so"]
+PROFILE = message(
+    1, message(1, 1, 2, 2), 1, message(1, 3, 2, 4), 1, message(1, 5, 2, 6),
+    2, message(1, packed(2, 1), 2, packed(2, 64, 5)), 2, message(1, 1, 2, 1, 2, 16, 2, 7),
+    3, message(1, 1, 5, 10), 4, message(1, 1, 4, message(1, 2), 4, message(1, 1)),
+    4, message(1, 2, 2, 1), 5, message(1, 1, 2, 7, 4, 9, 5, 3), 5, message(1, 2, 2, 8),
+    *(part for string in STRINGS for part in (6, string)))
+
+
+class Pprof(Case):
+    def figures(self, content, *options):
+        return {name: (row["samples"], row["weight"], row["total_ns"])
+                for name, row in self.top(self.load(content, *options)).items()}
+
+    def test_last_type_is_the_default(self):
+        figures = self.figures(gzip.compress(PROFILE))
+        self.assertEqual({name: (samples, ns) for name, (samples, _, ns) in figures.items()},
+                         {"main": (3, 12_000_000), "inlined": (3, 12_000_000),
+                          "[libc.so]": (2, 5_000_000)})
+
+    def test_choice_of_type(self):
+        self.assertEqual(self.figures(PROFILE, "--sample-type", "space")["main"], (3, 80, None))
+        self.assertEqual(self.figures(PROFILE + message(14, 1))["main"], (3, None, None))
+        self.assertIn("only of objects, space, wait",
+                      self.refusal("load", self.write("p", PROFILE), "--sample-type", "cpu"))
+
+    def test_bad_samples_are_counted(self):
+        db = self.load(PROFILE + message(2, message(1, 9, 2, packed(1, 1, 1)),
+                                         2, message(1, 1, 2, packed(1, 1, -1))))
+        self.assertEqual(self.notices(db), {"damaged samples skipped": 1,
+                                            "samples with negative values skipped": 1})
+
+    def test_cut(self):
+        self.assertRegex(self.refusal("load", self.write("p", PROFILE[:-3])),
+                         r"byte \d+: the pprof profile is cut")
+
+
+def packet(*fields):
+    return message(1, message(10, 1, *fields))
+
+
+BEGIN, END, INSTANT, COUNTER = 1, 2, 3, 4
+TRACKS = (packet(60, message(1, 1, 3, message(1, 7, 6, "app")))
+          + packet(60, message(1, 2, 4, message(1, 7, 2, 8, 5, "worker")))
+          + packet(60, message(1, 3, 5, 1, 2, "queue", 8, b""))
+          + packet(60, message(1, 4, 5, 1, 2, "GPU")))
+
+
+def event(time, kind, *fields, track=2):
+    return packet(8, time, 11, message(9, kind, 11, track, *fields))
+
+
+class Perfetto(Case):
+    def calls(self, db):
+        return [(call["function"], call["thread"], call["start_ns"], call["duration_ns"])
+                for call in self.rows("calls", db, "--sort", "start")]
+
+    def test_slices_values_and_counters(self):
+        listed = message(10, "list", 12, message(5, 0.1), 12, message(11, message(10, "k", 2, 1)))
+        db = self.load(
+            TRACKS + event(100, BEGIN, 23, "outer", 4, message(10, "n", 4, -3), 4, listed)
+            + event(110, BEGIN, 23, "draw", track=4) + event(120, INSTANT, 23, "mark")
+            + event(130, COUNTER, 44, 2.5, track=3) + event(200, END) + event(300, END, track=4))
+        self.assertEqual(self.calls(db), [("outer", "worker", 0, 100), ("draw", "GPU", 10, 190)])
+        self.assertEqual(self.rows("calls", db, "--function", "outer")[0]["args"],
+                         {"n": -3, "list": [0.1, {"k": True}]})
+        self.assertEqual(self.rows("sql", db, "SELECT name, value FROM counters"),
+                         [{"name": "queue", "value": 2.5}])
+        self.assertEqual(self.rows("sql", db, "SELECT name FROM instants"), [{"name": "mark"}])
+
+    def test_state_of_a_sequence(self):
+        def start(microseconds, name):
+            clocks = message(1, message(1, 6, 2, microseconds * 1000),
+                             1, message(1, 64, 2, microseconds + 5, 3, 1, 4, 1000))
+            return packet(13, 1, 6, clocks, 59, message(58, 64, 11, message(11, 2)),
+                          12, message(2, message(1, 1, 2, name)))
+        pair = (packet(8, 2, 13, 2, 11, message(9, BEGIN, 10, 1))
+                + packet(8, 3, 13, 2, 11, message(9, END)))
+        db = self.load(TRACKS + start(10, "first") + pair + packet(42, 1) + pair
+                       + message(1, message(50, zlib.compress(start(50, "second") + pair))))
+        self.assertEqual(self.calls(db),
+                         [("first", "worker", 0, 3000), ("second", "worker", 40_000, 3000)])
+        self.assertEqual(self.notices(db), {"events after lost packets skipped": 2})
+
+    def test_cut(self):
+        db = self.load((TRACKS + event(1, BEGIN, 23, "f") + event(5, END) + event(9, BEGIN))[:-2])
+        self.assertEqual(self.calls(db), [("f", "worker", 0, 4)])
+        self.assertEqual(self.notices(db), {"files cut short": 1})
+
+    def test_kernel_events_alone(self):
+        self.assertIn("traceconv", self.refusal("load", self.write("t", packet(1, b"") * 3)))
