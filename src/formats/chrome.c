@@ -11,8 +11,7 @@
 void chrome_notice(struct chrome *chrome, const char *kind)
 {
     char place[48];
-    snprintf(place, sizeof place, "byte %lld",
-             (long long)input_offset(chrome->input, chrome->input->at));
+    snprintf(place, sizeof place, "byte %lld", (long long)chrome->offset);
     trace_notice(chrome->trace, kind, place, 1);
 }
 
@@ -21,13 +20,13 @@ static bool is_stopped(const struct chrome *chrome)
     return failed(chrome->input->error) || trace_failed(chrome->trace);
 }
 
-/* Scans the event at `input->at`, and gives its end. */
-static enum json_status scan(struct input *input, struct chrome_event *event, const char **end)
+/* Scans the event at `input->at`, without taking it. */
+static enum json_status scan(struct input *input, struct chrome_event *event)
 {
     for (bool more = true;; more = input_more(input)) {
         struct json json = json_over(input_window(input));
         chrome_scan_event(&json, event);
-        *end = json.at;
+
         if (json.status != JSON_CUT || !more)
             return json.status;
     }
@@ -37,11 +36,10 @@ static enum json_status scan(struct input *input, struct chrome_event *event, co
 static bool find_event(struct input *input)
 {
     struct chrome_event event;
-    const char *end;
     while (input_need(input, 2)) {
         const char *brace = memchr(input->at + 1, '{', input_window(input).size - 1);
         input->at = brace ? brace : input->end - 1;
-        if (brace && !scan(input, &event, &end) && json_is(chrome_get(&event, CHROME_PH), '"'))
+        if (brace && !scan(input, &event) && json_is(chrome_get(&event, CHROME_PH), '"'))
             return true;
     }
     input->at = input->end;
@@ -71,20 +69,14 @@ static bool recover(struct chrome *chrome, enum json_status status)
 static bool read_events(struct chrome *chrome, bool is_bare)
 {
     struct input *input = chrome->input;
-    struct chrome_event event;
-    for (const char *end; !is_stopped(chrome);) {
+    for (;;) {
+        chrome_read_whole_events(chrome);
         int next = stream_next_item(input);
-        if (next == ']' || (next < 0 && is_bare))
-            return stream_accept(input, ']');
-        enum json_status status = scan(input, &event, &end);
-        if (!status) {
-            chrome_add_event(chrome, &event);
-            input->at = end;
-        } else if (!recover(chrome, status)) {
-            break;
-        }
+        if (is_stopped(chrome) || next == ']' || (next < 0 && is_bare))
+            return !is_stopped(chrome) && stream_accept(input, ']');
+        if (!recover(chrome, scan(input, &(struct chrome_event){0})))
+            return false;
     }
-    return false;
 }
 
 static void set_clock(struct chrome *chrome, struct text value, int scale)
@@ -153,6 +145,7 @@ static enum json_status read_member(struct chrome *chrome)
 {
     struct input *input = chrome->input;
     struct text key = buffer_text(&chrome->key), value;
+    chrome->offset = input_offset(input, input->at);
     bool is_nanoseconds = text_equal(key, TEXT("baseTimeNanoseconds"));
     bool is_clock = is_nanoseconds || text_equal(key, TEXT("beginningOfTime"));
     if (text_equal(key, TEXT("file_info")) && stream_accept(input, '{'))
@@ -219,6 +212,7 @@ static void read_chrome(struct input *input, struct trace *trace)
 {
     struct chrome chrome = {.input = input, .trace = trace};
     read_documents(&chrome);
+    chrome_free_batches(&chrome);
     chrome_finish_samples(&chrome);
     chrome_name_threads(&chrome);
     if (chrome.latest > EARLIEST_EPOCH_TIME)
@@ -227,8 +221,8 @@ static void read_chrome(struct input *input, struct trace *trace)
         error_set(input->error,
                   "byte %lld: ends without one event that has a phase and a usable time",
                   (long long)input_offset(input, input->at));
-    struct buffer *buffers[] = {&chrome.pid,       &chrome.tid,    &chrome.name,   &chrome.key,
-                                &chrome.arguments, &chrome.result, &chrome.scratch};
+    struct buffer *buffers[] = {&chrome.name, &chrome.key, &chrome.arguments, &chrome.result,
+                                &chrome.scratch};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         buffer_free(buffers[i]);
 }

@@ -30,26 +30,43 @@ enum chrome_key {
 
 /* An event's members as they are written. */
 struct chrome_event {
-    unsigned present; /* a bit for each key */
-    struct text value[CHROME_OTHER + 1];
+    const char *start;
+    int64_t time, duration; /* if they were simple enough to read in passing; else UNKNOWN */
+    unsigned present;       /* a bit for each key */
+    struct {
+        uint32_t offset, size;
+    } member[CHROME_OTHER + 1];
 };
 
 static inline struct text chrome_get(const struct chrome_event *event, enum chrome_key key)
 {
-    return event->present >> key & 1 ? event->value[key] : NO_TEXT;
+    if (!(event->present >> key & 1))
+        return NO_TEXT;
+    return (struct text){event->start + event->member[key].offset, event->member[key].size};
 }
 
 struct chrome_thread {
     uint32_t id, tid;
 };
 
+enum {
+    CHROME_RECENT = 256
+};
+
+/* A thread by its ids as they are written, if they are short. */
+struct chrome_recent {
+    uint64_t pid, tid;
+    uint32_t thread;
+};
+
 struct chrome {
     struct input *input;
     struct trace *trace;
+    struct chrome_batches *batches;
+    int64_t offset; /* in the file, of what is being added */
     int64_t events; /* that had a meaning */
     int64_t latest;
-    uint32_t thread; /* of the last event, whose ids these are: */
-    struct buffer pid, tid;
+    struct chrome_recent recent[CHROME_RECENT];
     /* For naming threads by their tid alone, at the end. */
     struct intern tids;
     ARRAY(char *) names;
@@ -60,10 +77,13 @@ struct chrome {
     struct buffer name, key, arguments, result, scratch;
 };
 
-/* Counts a fault at the event that `input->at` points to. */
+/* Counts a fault at `offset`. */
 void chrome_notice(struct chrome *chrome, const char *kind);
 
 void chrome_scan_event(struct json *json, struct chrome_event *event);
+/* Adds events until something else comes, or the file ends. */
+void chrome_read_whole_events(struct chrome *chrome);
+void chrome_free_batches(struct chrome *chrome);
 void chrome_add_event(struct chrome *chrome, const struct chrome_event *event);
 void chrome_name_threads(struct chrome *chrome);
 

@@ -13,7 +13,16 @@ static bool get_time(struct chrome *chrome, const struct chrome_event *event, en
                      int scale, int64_t *time)
 {
     return parse_decimal(get_string(event, key, &chrome->scratch), scale, time) &&
-           *time<MAX_TIME && * time> - MAX_TIME;
+           llabs(*time) < MAX_TIME;
+}
+
+/* The bytes of an id as one number; 0 if there are too many. */
+static uint64_t pack(struct text id)
+{
+    uint64_t packed = 1;
+    for (size_t i = 0; i < id.size && id.size < sizeof packed; i++)
+        packed = packed << 8 | (unsigned char)id.data[i];
+    return id.size < sizeof packed ? packed : 0;
 }
 
 /* uftrace leaves the tid off a process's main thread. */
@@ -21,18 +30,19 @@ static uint32_t thread_of(struct chrome *chrome, const struct chrome_event *even
 {
     struct text pid = chrome_get(event, CHROME_PID), tid = chrome_get(event, CHROME_TID);
     tid = tid.size ? tid : pid;
-    if (chrome->thread && text_equal(tid, buffer_text(&chrome->tid)) &&
-        text_equal(pid, buffer_text(&chrome->pid)))
-        return chrome->thread;
-    buffer_set(&chrome->pid, pid);
-    buffer_set(&chrome->tid, tid);
+    struct chrome_recent ids = {pack(pid), pack(tid), 0};
+    struct chrome_recent *recent =
+        &chrome->recent[((ids.pid * 31 + ids.tid) * 0x9e3779b97f4a7c15U >> 32) % CHROME_RECENT];
+    if (ids.pid && ids.tid && recent->pid == ids.pid && recent->tid == ids.tid)
+        return recent->thread;
     tid = json_unquote(tid, &chrome->key);
-    chrome->thread = trace_thread(chrome->trace, json_unquote(pid, &chrome->scratch), tid);
-    if (chrome->thread > chrome->newest_thread && chrome_get(event, CHROME_TID).size)
+    ids.thread = trace_thread(chrome->trace, json_unquote(pid, &chrome->scratch), tid);
+    *recent = ids;
+    if (ids.thread > chrome->newest_thread && chrome_get(event, CHROME_TID).size)
         *ARRAY_ADD(chrome->threads) =
-            (struct chrome_thread){chrome->thread, intern_add(&chrome->tids, tid)};
-    chrome->newest_thread = MAX(chrome->newest_thread, chrome->thread);
-    return chrome->thread;
+            (struct chrome_thread){ids.thread, intern_add(&chrome->tids, tid)};
+    chrome->newest_thread = MAX(chrome->newest_thread, ids.thread);
+    return ids.thread;
 }
 
 /* uftrace files each thread's name as "[tid] name", under a process with the thread's id. */
@@ -129,7 +139,9 @@ static bool is_finer_than_nanoseconds(struct text microseconds)
 
 static int64_t duration_of(struct chrome *chrome, const struct timed *at)
 {
-    int64_t duration, fine_start, fine_duration;
+    int64_t duration = at->event->duration, fine_start, fine_duration;
+    if (duration != UNKNOWN)
+        return duration;
     if (!get_time(chrome, at->event, CHROME_DUR, 3, &duration) || duration < 0)
         return UNKNOWN;
     /* Rounding the end, not the duration, keeps a child from outlasting its parent by 1 ns. */
@@ -162,25 +174,28 @@ static uint32_t function_of(struct chrome *chrome, const struct timed *at, bool 
 
 static void add_call(struct chrome *chrome, const struct timed *at)
 {
-    struct details details = {0};
-    struct text spelled = chrome_values(chrome, at->event, &details);
+    struct details details, *given = NULL;
+    struct text spelled = NO_TEXT;
+    if (at->event->present & (1U << CHROME_ARGS | 1U << CHROME_TTS | 1U << CHROME_TDUR)) {
+        details = (struct details){0};
+        given = &details;
+        spelled = chrome_values(chrome, at->event, given);
+    }
     uint32_t function = function_of(chrome, at, at->phase == 'E');
     enum chrome_key cpu_key = at->phase == 'X' ? CHROME_TDUR : CHROME_TTS;
     int64_t cpu;
-    if (at->event->present >> cpu_key & 1 && get_time(chrome, at->event, cpu_key, 3, &cpu) &&
-        cpu >= 0)
+    if (given && get_time(chrome, at->event, cpu_key, 3, &cpu) && cpu >= 0)
         details_measure(&details, MEASURE_CPU, cpu);
     if (at->phase == 'B')
-        trace_enter(chrome->trace, at->thread, at->time, function, &details);
+        trace_enter(chrome->trace, at->thread, at->time, function, given);
     else if (at->phase == 'X')
-        trace_span(chrome->trace, at->thread, at->time, duration_of(chrome, at), function,
-                   &details);
+        trace_span(chrome->trace, at->thread, at->time, duration_of(chrome, at), function, given);
     if (spelled.size)
         add_libc_print(chrome->trace, at->thread, at->time, at->name, spelled);
     if (at->event->present >> CHROME_BIND_ID & 1)
         add_bound_flow(chrome, at);
     if (at->phase == 'E')
-        trace_leave(chrome->trace, at->thread, at->time, function, &details);
+        trace_leave(chrome->trace, at->thread, at->time, function, given);
 }
 
 static void add_async(struct chrome *chrome, const struct timed *at)
@@ -251,7 +266,8 @@ static phase_handler *const handlers[128] = {
 void chrome_add_event(struct chrome *chrome, const struct chrome_event *event)
 {
     struct text phase = chrome_get(event, CHROME_PH);
-    struct timed at = {.event = event, .name = get_string(event, CHROME_NAME, &chrome->name)};
+    struct timed at = {
+        .event = event, .time = event->time, .name = get_string(event, CHROME_NAME, &chrome->name)};
     if (phase.size == 3 && phase.data[0] == '"' &&
         (unsigned char)phase.data[1] < COUNT_OF(handlers))
         at.phase = phase.data[1];
@@ -263,7 +279,7 @@ void chrome_add_event(struct chrome *chrome, const struct chrome_event *event)
     } else if (!handler) {
         chrome_notice(chrome, at.phase == 'P' ? "sample events skipped"
                                               : "events of no known phase skipped");
-    } else if (!get_time(chrome, event, CHROME_TS, 3, &at.time)) {
+    } else if (at.time == UNKNOWN && !get_time(chrome, event, CHROME_TS, 3, &at.time)) {
         chrome_notice(chrome, "events without a usable time skipped");
     } else {
         at.thread = thread_of(chrome, event);

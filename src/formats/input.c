@@ -1,6 +1,5 @@
 #include "formats/input.h"
 
-#include "base/buffer.h"
 #include "base/memory.h"
 #include "trace/model.h"
 
@@ -83,6 +82,17 @@ bool input_more(struct input *input)
     if (file->progress)
         file->progress(file->context, input->name, gzoffset(file->gz), file->size);
     return file->window.size > kept && !failed(input->error);
+}
+
+void input_swap_window(struct input *input, struct buffer *spare)
+{
+    struct input_file *file = input->file;
+    struct buffer used = file->window;
+    file->window_offset = input_offset(input, input->at);
+    buffer_set(spare, input_window(input));
+    file->window = *spare;
+    *spare = used;
+    show_window(input);
 }
 
 bool input_need(struct input *input, size_t size)

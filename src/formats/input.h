@@ -1,6 +1,7 @@
 /* A trace file as a window that slides over its bytes, unzipped and without a byte order mark. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -27,6 +28,8 @@ void input_close(struct input *input);
 /* Reads on, keeping the bytes from `at`, which move. False at the end of the file, after a read
  * error, or if MAX_EVENT_SIZE bytes are kept already; the last two set the error. */
 bool input_more(struct input *input);
+/* Gives the caller the window's memory, with all that points into it, in exchange for `spare`. */
+void input_swap_window(struct input *input, struct buffer *spare);
 /* Reads on until the window holds `size` bytes. */
 bool input_need(struct input *input, size_t size);
 /* The next line without its LF or CRLF, valid until the next read. */

@@ -1,0 +1,30 @@
+/* A second thread that does jobs in the order given. Where none can be started, each job is done on
+ * the spot. */
+#pragma once
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+struct worker {
+    /* Jobs are numbered from 0; the caller keeps their data in a ring of `slots`. */
+    void (*job)(void *context, size_t slot);
+    void *context;
+    size_t slots;
+
+    size_t given, done;
+    bool is_running, is_closing;
+    pthread_t thread;
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+};
+
+void worker_open(struct worker *worker, void (*job)(void *context, size_t slot), void *context,
+                 size_t slots);
+/* The slot to fill for the next job. */
+size_t worker_slot(const struct worker *worker);
+/* Hands that slot over, and waits until the next one is free. */
+void worker_give(struct worker *worker);
+/* Waits until every job is done. */
+void worker_wait(struct worker *worker);
+void worker_close(struct worker *worker);
