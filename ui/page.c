@@ -4,10 +4,6 @@
 #include "ui/list.h"
 #include "ui/session.h"
 
-enum {
-    FLOW_GAP = 3
-};
-
 static struct page *page_of(struct view *view)
 {
     return &((struct page_view *)view)->page;
@@ -36,6 +32,7 @@ struct page *page_begin(struct view *view)
     while (page->rows.count)
         line_free(&page->rows.items[--page->rows.count].line);
     page->width = page_width(view);
+    page->height = view->box.height;
     return page;
 }
 

@@ -3,6 +3,10 @@
 
 #include "ui/view.h"
 
+enum {
+    FLOW_GAP = 3 /* cells between the texts that share a row */
+};
+
 struct page_row {
     struct line line;
     int64_t call; /* where Enter leads; 0 for nowhere */
@@ -11,8 +15,9 @@ struct page_row {
 struct page {
     ARRAY(struct page_row) rows;
     const char *title;
-    int width;
+    int width, height;
     bool is_of_moment; /* it is about the selected moment, not about totals */
+    bool is_cut;       /* the gist leaves out part of a value */
     bool is_full;      /* there is room for everything, not just the gist */
 };
 

@@ -82,7 +82,7 @@ static void add_outcome(const struct call *call, const struct values *values, st
     if (values->result.size) {
         add_value(&result, buffer_text(&values->result));
         line_add(line, theme->faint, " → ");
-        line_add_text(line, theme->good, text_fit(buffer_text(&result), LONGEST_VALUE));
+        line_add_text(line, theme->accent, text_fit(buffer_text(&result), LONGEST_VALUE));
     }
     if (call->flags & CALL_THREW) {
         line_add(line, theme->failure, " raised ");
@@ -211,7 +211,7 @@ void add_bar(const struct ui *ui, struct line *line, struct bar bar, int cells)
             quiet.foreground = COLOUR_INDEXED | 240;
         line_printf(line, quiet, "  %s", bar.figure);
     }
-    if (line->cells + 1 < end && !is_gap)
+    if (line->cells + 1 < end)
         line_add(line, style, " ");
     line_fill(line, style, filler, end);
     if (is_open)

@@ -48,8 +48,12 @@ static void describe_path(struct ui *ui, const uint32_t *functions, size_t count
 /* Adds a value: on rows of its own in a full page, else after the one before. */
 static void add_item(struct page *page, struct line *text)
 {
+    int room = page->width - ARRAY_LAST(page->rows)->line.cells - FLOW_GAP;
+    bool is_last_row = (int)page->rows.count == page->height;
+    int most = is_last_row && room >= 16 ? MIN(room, page->width * 2 / 3) : page->width;
+    page->is_cut |= text->cells > most;
     if (!page->is_full)
-        line_cut(text, page->width);
+        line_cut(text, most);
     else if (ARRAY_LAST(page->rows)->line.cells)
         page_add(page, 0);
     page_flow(page, text);
@@ -93,7 +97,7 @@ static void describe_values(struct ui *ui, const struct call *call, struct page 
     if (values.result.size) {
         add_value(&result, buffer_text(&values.result));
         line_add(&text, theme->faint, "→ ");
-        line_add_text(&text, theme->good, buffer_text(&result));
+        line_add_text(&text, theme->accent, buffer_text(&result));
         add_item(page, &text);
     }
     line_free(&text);
@@ -107,11 +111,8 @@ static void add_times(struct ui *ui, const struct call *call, struct line *text)
     line_add(text, theme->strong, call_amount_label(ui, call).text);
     if (text->cells && call->self[measure] != UNKNOWN && call->descendants)
         line_printf(text, theme->faint, ", self %s", amount_label(ui, call->self[measure]).text);
-    const char *state = call->flags & CALL_GAP          ? "not recorded"
-                        : call->flags & CALL_UNFINISHED ? "unfinished"
-                                                        : NULL;
-    if (state)
-        line_printf(text, theme->warning, "%s%s", text->cells ? "  " : "", state);
+    if (call->flags & CALL_UNFINISHED)
+        line_add(text, theme->warning, text->cells ? "  unfinished" : "unfinished");
 }
 
 static void describe_measures(struct ui *ui, const struct call *call, struct page *page)
@@ -268,7 +269,7 @@ void describe_node(struct ui *ui, const struct tree *tree, uint32_t index, bool 
 static void add_note(struct view *view, const struct page *page)
 {
     const struct ui *ui = view->ui;
-    if (!page->is_full && (int)page->rows.count > view->box.height) {
+    if (!page->is_full && (page->is_cut || (int)page->rows.count > page->height)) {
         line_add(&view->note, theme->key, "Tab");
         line_add(&view->note, theme->faint, " more");
     }
@@ -290,7 +291,7 @@ static void draw(struct view *view)
     struct page *page = page_begin(view);
     page->is_full = ui->focus == view->type;
     page->title = "Details";
-    page->is_of_moment = false;
+    page->is_of_moment = page->is_cut = false;
     if (!subject->type->describe)
         describe_selection(ui, page);
     else if (view_is_live(subject))

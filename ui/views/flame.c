@@ -39,22 +39,27 @@ static double weight(const struct flame *flame, uint32_t node)
 static void add_children(struct flame *flame, struct tile parent)
 {
     const struct tree_node *nodes = nodes_of(flame);
-    double sum = 0, left = parent.left, narrow = 0;
-    for (uint32_t child = nodes[parent.node].first_child; child; child = nodes[child].next_sibling)
-        sum += weight(flame, child);
-    double scale = (parent.right - left) / fmax(fmax(sum, weight(flame, parent.node)), 1);
-    for (uint32_t child = nodes[parent.node].first_child; child;
+    double width = parent.right - parent.left, whole = weight(flame, parent.node), sum = 0;
+    /* Children come in order of amount, so the narrow ones, however many, need no visit. */
+    uint32_t narrow = nodes[parent.node].first_child;
+    bool is_sorted = has_amounts(flame->view.ui);
+    for (; narrow && (!is_sorted || weight(flame, narrow) * width >= whole);
+         narrow = nodes[narrow].next_sibling)
+        sum += weight(flame, narrow);
+    double rest = narrow ? fmax(whole - fmax((double)nodes[parent.node].self, 0) - sum, 0) : 0;
+    double scale = width / fmax(fmax(sum, whole), 1), left = parent.left;
+    for (uint32_t child = nodes[parent.node].first_child; child != narrow;
          child = nodes[child].next_sibling) {
-        double width = weight(flame, child) * scale;
-        if (width < 1) {
-            narrow += width;
+        double cells = weight(flame, child) * scale;
+        if (cells < 1) {
+            rest += weight(flame, child);
             continue;
         }
-        *ARRAY_ADD(flame->tiles) = (struct tile){child, parent.depth + 1, left, left + width};
-        left += width;
+        *ARRAY_ADD(flame->tiles) = (struct tile){child, parent.depth + 1, left, left + cells};
+        left += cells;
     }
-    if (narrow > 0)
-        *ARRAY_ADD(flame->tiles) = (struct tile){0, parent.depth + 1, left, left + narrow};
+    if (rest > 0)
+        *ARRAY_ADD(flame->tiles) = (struct tile){0, parent.depth + 1, left, left + rest * scale};
 }
 
 /* Gives whether the selected node has a tile. */

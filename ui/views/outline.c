@@ -189,26 +189,22 @@ static bool walk_forwards(struct outline *outline, struct slot slot, struct row 
     return true;
 }
 
-/* The child of `parent` that is, or holds, the call `id`. */
-static bool child_holding(struct db *db, int64_t parent, int64_t id, struct call *child)
+/* The child of `parent` that is, or holds, the call `id`. The way up from that call is kept, since
+ * a walk backwards comes down it level by level. */
+static bool child_holding(struct outline *outline, int64_t parent, int64_t id, struct call *child)
 {
-    while (id > parent && query_call(db, id, child)) {
+    struct db *db = outline->ui->db;
+    if (outline->way_up.count > 1 && outline->way_up.items[0] == id &&
+        *ARRAY_LAST(outline->way_up) == parent) {
+        outline->way_up.count--;
+        return query_call(db, *ARRAY_LAST(outline->way_up), child);
+    }
+    for (outline->way_up.count = 0; id > parent && query_call(db, id, child); id = child->parent) {
+        *ARRAY_ADD(outline->way_up) = id;
         if (child->parent == parent)
             return true;
-        id = child->parent;
     }
     return false;
-}
-
-static bool find_previous_child(struct db *db, const struct slot *slot, struct call *child)
-{
-    struct call known;
-    if (slot->after < 0 || slot->after == slot->call)
-        return false;
-    if (slot->call && query_call(db, slot->call, &known) &&
-        slot->after == known.id + known.descendants)
-        return query_last_child(db, &known, child);
-    return child_holding(db, slot->call, slot->after, child);
 }
 
 /* Back past the children that start after the range, of which `child` is one. */
@@ -219,7 +215,7 @@ static struct slot return_to_range(struct outline *outline, struct slot slot,
     int64_t last = query_first_call_from(db, child->lane, outline->ui->at.scope.until) - 1;
     struct call target;
     if (last >= slot.lane->first_call && last < child->id &&
-        child_holding(db, slot.call, last, &target))
+        child_holding(outline, slot.call, last, &target))
         return slot_after(slot.lane, &target);
     return slot_before(slot.lane, slot.call, slot.call ? slot.call + 1 : 0);
 }
@@ -230,7 +226,7 @@ static bool walk_backwards(struct outline *outline, struct slot slot, struct row
     while (!find_line(outline, slot, -1, row)) {
         if (ui_should_stop(outline->ui))
             return false;
-        if (!find_previous_child(outline->ui->db, &slot, &child) || is_before(outline, &child)) {
+        if (!child_holding(outline, slot.call, slot.after, &child) || is_before(outline, &child)) {
             *row = slot.call ? (struct row){slot.call, OUTLINE_CALL, slot.lane->id, 0, 0}
                              : row_of_lane(slot.lane->id);
             break;
@@ -305,5 +301,6 @@ bool outline_step(struct outline *outline, struct row *row, int step, bool from_
 void outline_free(struct outline *outline)
 {
     map_free(&outline->turned);
+    free(outline->way_up.items);
     output_line_free(&outline->line);
 }

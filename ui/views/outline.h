@@ -21,6 +21,7 @@ struct outline {
     struct map turned;   /* rows that the user folded or unfolded */
     bool calls_are_shut; /* unless turned */
     struct output_line line;
+    ARRAY(int64_t) way_up;
 };
 
 bool outline_step(struct outline *outline, struct row *row, int step, bool from_edge);

@@ -112,6 +112,18 @@ static void move_by_level(struct view *view, int step)
     }
 }
 
+/* Goes down by first or by last children, as far as the depth that the user chose. */
+static void descend(struct timeline *timeline, struct call *call, bool by_last)
+{
+    struct db *db = timeline->view.db;
+    if (by_last && call->depth < timeline->depth &&
+        query_call(db, call->id + call->descendants, call))
+        while (call->depth > timeline->depth && query_call(db, call->parent, call))
+            continue;
+    while (call->depth < timeline->depth && query_first_child(db, call, call))
+        continue;
+}
+
 /* The sibling, or past the last one the nearest cousin. */
 static bool find_neighbour(struct timeline *timeline, struct call *call, int step)
 {
@@ -119,9 +131,7 @@ static bool find_neighbour(struct timeline *timeline, struct call *call, int ste
     while (!(step > 0 ? query_next_sibling : query_previous_sibling)(db, call, call))
         if (!call->parent || !query_call(db, call->parent, call))
             return false;
-    while (call->depth < timeline->depth &&
-           (step > 0 ? query_first_child : query_last_child)(db, call, call))
-        continue;
+    descend(timeline, call, step < 0);
     return true;
 }
 
@@ -181,8 +191,7 @@ static void move_to_edge(struct view *view, int step)
     if (!lane || !lane->call_count ||
         !query_call(view->db, lane->first_call + (step > 0 ? lane->call_count - 1 : 0), &call))
         return;
-    while (call.depth < timeline->depth && query_first_child(view->db, &call, &call))
-        continue;
+    descend(timeline, &call, false);
     while (call.depth > timeline->depth && query_call(view->db, call.parent, &call))
         continue;
     choose_call(timeline, &call, call.start);
