@@ -1,0 +1,165 @@
+/* The streaming scanners against cJSON. */
+
+#include "tests/support/unit.h"
+
+#include "formats/chrome.h"
+
+#include "base/units.h"
+
+#include <cJSON.h>
+
+static uint64_t seed = 1;
+
+#define PICK(choices) text_of((choices)[random_below(&seed, COUNT_OF(choices))])
+
+static void add_space(struct buffer *out)
+{
+    static const char *const spaces[] = {"", "", "", "", "", " ", "\r\n\t"};
+    buffer_add(out, PICK(spaces));
+}
+
+static void add_scalar(struct buffer *out)
+{
+    static const char *const pieces[] = {"a",       "plain text of some length",
+                                         "\\\"",    "\\\\",
+                                         "\\n",     "é",
+                                         "\\u00e9", "\\ud83d\\ude80",
+                                         "}",       ",",
+                                         "\\/"};
+    static const char *const words[] = {"0",
+                                        "-1",
+                                        "12",
+                                        "12345678",
+                                        "123456789",
+                                        "1.5",
+                                        "868304494.817",
+                                        "0.001",
+                                        "1767182400123456.789",
+                                        "2.00049",
+                                        "1e3",
+                                        "-2.5E-2",
+                                        "9999999999999999",
+                                        "true",
+                                        "false",
+                                        "null"};
+    if (random_below(&seed, 2)) {
+        buffer_add(out, PICK(words));
+        return;
+    }
+    buffer_add_char(out, '"');
+    for (uint64_t left = random_below(&seed, 5); left--;)
+        buffer_add(out, PICK(pieces));
+    buffer_add_char(out, '"');
+}
+
+static const char *const keys[] = {"ph",  "ts",   "dur", "pid", "tid",   "name",
+                                   "cat", "args", "tts", "t",   "names", "pi"};
+
+static void add_container(struct buffer *out, bool is_object, int depth)
+{
+    buffer_add_char(out, is_object ? '{' : '[');
+    uint64_t first = random_below(&seed, COUNT_OF(keys));
+    for (uint64_t i = 0, count = random_below(&seed, depth ? 3 : 10); i < count; i++) {
+        buffer_add(out, i ? TEXT(",") : TEXT(""));
+        add_space(out);
+        if (is_object)
+            buffer_printf(out, "\"%s\":", keys[(first + i) % COUNT_OF(keys)]);
+        add_space(out);
+        if (depth < 3 && !random_below(&seed, 5))
+            add_container(out, random_below(&seed, 2), depth + 1);
+        else
+            add_scalar(out);
+        add_space(out);
+    }
+    buffer_add_char(out, is_object ? '}' : ']');
+}
+
+static void assert_same(struct text ours, const cJSON *theirs)
+{
+    struct buffer strict = {0};
+    json_add_strict(&strict, ours);
+    cJSON *again = cJSON_Parse(buffer_string(&strict));
+    ck_assert_msg(cJSON_Compare(again, theirs, true), "%.*s", TEXT_ARGS(ours));
+    if (cJSON_IsString(theirs))
+        ck_assert_text(json_unquote(ours, &strict), theirs->valuestring);
+    cJSON_Delete(again);
+    buffer_free(&strict);
+}
+
+static void assert_time(int64_t quick, struct text written)
+{
+    int64_t exact;
+    ck_assert(quick == UNKNOWN || (parse_decimal(written, 3, &exact) && exact == quick));
+}
+
+START_TEST(events_have_the_members_that_cjson_finds)
+{
+    struct buffer text = {0};
+    int quick_times = 0;
+    for (int round = 0; round < 5000; round++) {
+        text.size = 0;
+        add_container(&text, true, 0);
+        size_t size = text.size;
+        buffer_repeat(&text, ' ', random_below(&seed, 150));
+        cJSON *theirs = cJSON_Parse(buffer_string(&text));
+        struct json json = json_over(buffer_text(&text));
+        struct chrome_event event;
+        chrome_scan_event(&json, &event);
+        ck_assert(theirs && !json.status && json.at == text.data + size);
+        for (enum chrome_key key = 0; key <= CHROME_TTS; key++) {
+            const cJSON *member = cJSON_GetObjectItemCaseSensitive(theirs, keys[key]);
+            ck_assert_int_eq(chrome_get(&event, key).size > 0, member && !cJSON_IsNull(member));
+            if (chrome_get(&event, key).size)
+                assert_same(chrome_get(&event, key), member);
+        }
+        assert_time(event.time, chrome_get(&event, CHROME_TS));
+        assert_time(event.duration, chrome_get(&event, CHROME_DUR));
+        quick_times += event.time != UNKNOWN;
+        cJSON_Delete(theirs);
+    }
+    ck_assert_int_gt(quick_times, 50);
+    buffer_free(&text);
+}
+END_TEST
+
+/* Each is scanned in memory of its exact size, so that a sanitizer sees any read past the end. */
+static enum json_status status_of(struct text text, bool as_event)
+{
+    char *copy = memcpy(xmalloc(text.size), text.data, text.size);
+    struct json json = json_over((struct text){copy, text.size});
+    if (as_event)
+        chrome_scan_event(&json, &(struct chrome_event){0});
+    else
+        json_take(&json);
+    free(copy);
+    return json.status;
+}
+
+START_TEST(a_cut_is_never_taken_for_damage_and_both_scanners_agree)
+{
+    static const char noise[] = "{}[]\",:\\ 0.x";
+    struct buffer text = {0};
+    for (int round = 0; round < 400; round++) {
+        text.size = 0;
+        add_container(&text, true, 0);
+        for (size_t size = 0; size < text.size; size++)
+            ck_assert_int_eq(status_of((struct text){text.data, size}, true), JSON_CUT);
+        buffer_repeat(&text, ' ', 100);
+        for (int i = 0; i < 20; i++) {
+            char *victim = &text.data[1 + random_below(&seed, text.size - 101)], old = *victim;
+            *victim = noise[random_below(&seed, sizeof noise - 1)];
+            ck_assert_msg(status_of(buffer_text(&text), true) ==
+                              status_of(buffer_text(&text), false),
+                          "%s", buffer_string(&text));
+            *victim = old;
+        }
+    }
+    buffer_free(&text);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_test(tests, events_have_the_members_that_cjson_finds);
+    tcase_add_test(tests, a_cut_is_never_taken_for_damage_and_both_scanners_agree);
+}
