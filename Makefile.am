@@ -20,7 +20,8 @@ noinst_PROGRAMS =
 check_PROGRAMS =
 dist_man_MANS =
 TESTS =
-EXTRA_DIST = README.md build-aux/embed
+EXTRA_DIST = README.md build-aux/check build-aux/demo build-aux/embed build-aux/packages.d \
+	build-aux/prepare
 CLEANFILES = $(nodist_libtracetui_a_SOURCES)
 
 include tests/tests.am

@@ -126,6 +126,7 @@ CREATE TABLE write (
     time INTEGER,
     lane INTEGER,
     call INTEGER,
+    missing INTEGER,    -- bytes after these that the trace lacks; NULL if it is not known how many
     bytes BLOB
 );
 

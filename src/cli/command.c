@@ -88,12 +88,27 @@ static const struct option_spec *spec_for(const struct grammar *grammar, int cod
     return NULL;
 }
 
+static bool is_negative_number(const char *word)
+{
+    return word[0] == '-' && (is_digit(word[1]) || (word[1] == '.' && is_digit(word[2])));
+}
+
+/* Operands are gathered at the front of argv, after the command's name. */
 static int read_options(struct grammar *grammar, int argc, char **argv,
                         struct invocation *invocation)
 {
-    optind = 0;
-    for (int code; (code = getopt_long(argc, argv, buffer_string(&grammar->letters),
-                                       grammar->names.items, NULL)) != -1;) {
+    while (optind < argc) {
+        char *word = argv[optind];
+        int code = is_negative_number(word)
+                       ? -1
+                       : getopt_long(argc, argv, buffer_string(&grammar->letters),
+                                     grammar->names.items, NULL);
+        if (code == -1) {
+            bool takes_all = invocation->command->runs_program || !strcmp(word, "--");
+            for (int end = takes_all ? argc : optind + 1; optind < end;)
+                invocation->operands[invocation->operand_count++] = argv[optind++];
+            continue;
+        }
         bool is_wrong = code == '?' || code == ':';
         const struct option_spec *spec = spec_for(grammar, is_wrong ? optopt : code);
         if (!spec && optopt)
@@ -116,8 +131,8 @@ int command_parse(const struct command *command, int argc, char **argv,
                   struct invocation *invocation)
 {
     struct grammar grammar = {0};
-    *invocation = (struct invocation){.command = command};
-    buffer_add(&grammar.letters, command->runs_program ? TEXT("+:") : TEXT(":"));
+    *invocation = (struct invocation){.command = command, .operands = argv + 1};
+    buffer_add(&grammar.letters, TEXT("+:"));
     for (const struct option_spec *const *spec = command->options; spec && *spec; spec++)
         add_to_grammar(&grammar, *spec);
     add_to_grammar(&grammar, &option_help);
@@ -128,8 +143,7 @@ int command_parse(const struct command *command, int argc, char **argv,
     buffer_free(&grammar.letters);
     if (status >= 0)
         return status;
-    invocation->operands = argv + optind;
-    invocation->operand_count = argc - optind;
+    invocation->operands[invocation->operand_count] = NULL;
     if (invocation->operand_count < command->least_operands)
         return usage_error(invocation, "expected %s", command->operands);
     if (invocation->operand_count > command->most_operands)

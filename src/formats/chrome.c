@@ -32,17 +32,15 @@ static enum json_status scan(struct input *input, struct chrome_event *event)
     }
 }
 
-/* Moves on to the next whole event; false if there is none. */
+/* Moves on to the next whole event, which may be right here; false if there is none. */
 static bool find_event(struct input *input)
 {
-    struct chrome_event event;
-    while (input_need(input, 2)) {
-        const char *brace = memchr(input->at + 1, '{', input_window(input).size - 1);
+    for (struct chrome_event event; input_need(input, 1); input->at++) {
+        const char *brace = memchr(input->at, '{', input_window(input).size);
         input->at = brace ? brace : input->end - 1;
         if (brace && !scan(input, &event) && json_is(chrome_get(&event, CHROME_PH), '"'))
             return true;
     }
-    input->at = input->end;
     return false;
 }
 

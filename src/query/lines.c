@@ -82,7 +82,7 @@ bool query_hit(struct db *db, int64_t id, struct hit *hit)
     *hit = (struct hit){id,
                         column_integer(row, 0),
                         column_integer(row, 1),
-                        column_integer(row, 2),
+                        column_integer(row, 2) ? column_integer(row, 2) : -(int64_t)lane->id,
                         lane->id,
                         (uint32_t)column_integer(row, 3),
                         file_name(db, row, 4),
@@ -107,6 +107,20 @@ static int64_t first_hit_after(struct db *db, const struct lane *lane, int64_t c
 int64_t query_first_hit_after(struct db *db, const struct call *call)
 {
     return first_hit_after(db, db_lane(db, call->lane), call->id);
+}
+
+bool query_hit_in_place(struct db *db, uint32_t lane_id, int64_t call, int64_t after_call,
+                        int64_t id, bool backwards, struct hit *hit)
+{
+    /* Among the hits after one call, those of inner calls come first, so their calls' ids fall. */
+    static const char sql[] = "SELECT -call FROM hit WHERE id = ?";
+    const struct lane *lane = db_lane(db, lane_id);
+    int64_t first = first_hit_after(db, lane, MAX(after_call, 0)),
+            end = first_hit_after(db, lane, MAX(after_call, 0) + 1);
+    first = first_row_from(db, sql, first, end, -call);
+    end = first_row_from(db, sql, first, end, 1 - call);
+    id = backwards ? MIN(id, end) - 1 : MAX(id + 1, first);
+    return id >= first && id < end && query_hit(db, id, hit);
 }
 
 bool query_next_hit_of(struct db *db, uint32_t source_line, int64_t id, bool backwards,

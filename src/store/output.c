@@ -80,11 +80,11 @@ void write_output(struct build *build, struct bulk_table *writes, struct bulk_ta
         struct origin origin = {write[WRITE_TIME], write[WRITE_CALL], write[WRITE_AFTER_CALL],
                                 write[WRITE_LANE]};
         enum stream stream = (enum stream)write[WRITE_STREAM];
-        if (payload.text[0].size) {
-            bulk_add(writes, ++id, (int64_t[]){stream, origin.time, origin.lane, origin.call}, 4,
-                     payload.text, 1, 1);
+        bulk_add(writes, ++id,
+                 (int64_t[]){stream, origin.time, origin.lane, origin.call, payload.number}, 5,
+                 payload.text, 1, 1);
+        if (payload.text[0].size)
             console_write(console, stream, payload.text[0], &origin);
-        }
         if (payload.number)
             console_missing(console, stream, payload.number, &origin);
     }

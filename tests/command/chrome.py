@@ -97,8 +97,8 @@ class Meanings(Case):
                              {"outer": (10000, 5000), "middle": (5000, 2000), "inner": (3000, 3000), "blind": (None, None)})
 
     def test_threads_are_named_and_ranked(self):
-        def meta(name, tid, **args):
-            return {"ph": "M", "name": name, "pid": 1, "tid": tid, "args": args}
+        def meta(kind, tid, **args):
+            return {"ph": "M", "name": kind, "pid": 1, "tid": tid, "args": args}
         db = self.load([event("X", "f", tid, dur=1, tid=tid) for tid in (1, 2, 3, 4)] +
                        [meta("process_name", 1, name="app"), meta("thread_name", 2, name="pool"),
                         meta("thread_name", 3, name="pool"), meta("thread_sort_index", 4, sort_index="-1")])

@@ -140,9 +140,10 @@ static int check_picture(const struct call_list *calls, struct viewport viewport
         const struct cell *row = cells[call->depth - FIRST_DEPTH];
         for (int column = first + 1; last - first > 3 && column < last; column++, filled++)
             wrong += row[column].call != call->id;
-        if (first >= 0 && last < COLUMNS)
-            wrong +=
-                !(row[first].call || row[first].density || row[last].call || row[last].density);
+        bool is_seen = first < 0 || last >= COLUMNS;
+        for (int column = first; !is_seen && column <= last; column++)
+            is_seen = row[column].call || row[column].density;
+        wrong += !is_seen;
     }
     for (int depth = 0; depth < DEPTHS; depth++) {
         for (int column = 0; column < COLUMNS; column++) {
@@ -332,6 +333,10 @@ START_TEST(a_line_lasts_until_the_next_in_its_call)
     leave(100);
     finish();
     assert_lines(WHOLE_TRACE, "1: 2 50 35; 2: 2 55 55; 9: 0 0 0; ");
+    struct hit found;
+    ck_assert(query_hit_in_place(db, 1, 1, 2, 0, false, &found) && found.time == 60);
+    ck_assert(query_hit_in_place(db, 1, 2, 2, INT64_MAX, true, &found) && found.time == 35);
+    ck_assert(!query_hit_in_place(db, 1, 1, 1, 1, false, &found));
     assert_lines((struct scope){.from = 25, .until = 80}, "1: 1 5 5; 2: 2 35 35; 9: 0 0 0; ");
     close_trace();
 }
