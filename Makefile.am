@@ -18,10 +18,10 @@ nodist_libtracetui_a_SOURCES =
 
 noinst_PROGRAMS =
 check_PROGRAMS =
-dist_man_MANS =
+dist_man_MANS = man/tracetui.1 man/tracetui-db.5
 TESTS =
 EXTRA_DIST = README.md build-aux/check build-aux/demo build-aux/embed build-aux/packages.d \
-	build-aux/prepare
+	build-aux/prepare samples/words.sh samples/words.strace
 CLEANFILES = $(nodist_libtracetui_a_SOURCES)
 
 include tests/tests.am

@@ -6,7 +6,6 @@
 
 static const struct option_spec option_callers = {"callers", 0, NULL,
                                                   "bottom-up: under each function, who called it"};
-static const struct option_spec option_bottom_up = {"bottom-up", 0, NULL, "the same as --callers"};
 
 static void print_node(struct question *question, const struct tree *tree, uint32_t id)
 {
@@ -51,8 +50,7 @@ static void print_tree(struct question *question, struct tree *tree)
 
 static int answer(struct question *question)
 {
-    bool is_bottom_up = option_given(question->invocation, &option_callers) ||
-                        option_given(question->invocation, &option_bottom_up);
+    bool is_bottom_up = option_given(question->invocation, &option_callers);
     struct scope scope = question->scope;
     struct tree top_down, bottom_up = {0};
     if (is_bottom_up)
@@ -77,7 +75,7 @@ const struct command command_tree = {
     .summary = "Show the calls merged by path, top-down or bottom-up",
     .least_operands = 1,
     .most_operands = 1,
-    .options = OPTIONS(&option_callers, &option_bottom_up, &option_depth, SCOPE_OPTIONS,
-                       MEASURE_OPTIONS, &option_limit, &option_format),
+    .options = OPTIONS(&option_callers, &option_depth, SCOPE_OPTIONS, MEASURE_OPTIONS,
+                       &option_limit, &option_format),
     .run = run,
 };
