@@ -139,6 +139,15 @@ static enum json_status read_sources(struct chrome *chrome)
     return status;
 }
 
+static enum json_status keep_member(struct input *input, struct buffer *kept)
+{
+    struct text value;
+    enum json_status status = stream_take(input, &value);
+    if (!status)
+        buffer_set(kept, value);
+    return status;
+}
+
 static enum json_status read_member(struct chrome *chrome)
 {
     struct input *input = chrome->input;
@@ -148,6 +157,10 @@ static enum json_status read_member(struct chrome *chrome)
     bool is_clock = is_nanoseconds || text_equal(key, TEXT("beginningOfTime"));
     if (text_equal(key, TEXT("file_info")) && stream_accept(input, '{'))
         return read_sources(chrome);
+    if (text_equal(key, TEXT("stackFrames")))
+        return keep_member(input, &chrome->stack_frames);
+    if (text_equal(key, TEXT("samples")))
+        return keep_member(input, &chrome->samples);
     if (text_equal(key, TEXT("systemTraceEvents")) && input_need(input, 8) &&
         text_starts(text_trim(input_window(input)), TEXT("\"#")))
         chrome_notice(chrome, "sections of ftrace text skipped");
@@ -212,6 +225,7 @@ static void read_chrome(struct input *input, struct trace *trace)
     read_documents(&chrome);
     chrome_free_batches(&chrome);
     chrome_finish_samples(&chrome);
+    chrome_finish_stacks(&chrome);
     chrome_name_threads(&chrome);
     if (chrome.latest > EARLIEST_EPOCH_TIME)
         trace_clock(trace, CLOCK_KIND_EPOCH, 0);

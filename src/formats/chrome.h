@@ -72,6 +72,7 @@ struct chrome {
     ARRAY(char *) names;
     ARRAY(struct chrome_thread) threads;
     uint32_t newest_thread;
+    struct buffer stack_frames, samples; /* those members, kept until both have come */
     struct intern profile_keys;
     ARRAY(struct chrome_profile) profiles;
     struct buffer name, key, arguments, result, scratch;
@@ -97,3 +98,4 @@ struct text chrome_plain_arguments(struct chrome *chrome, const struct chrome_ev
 /* Takes the event if it is part of a sampled profile. */
 bool chrome_add_samples(struct chrome *chrome, const struct chrome_event *event, struct text name);
 void chrome_finish_samples(struct chrome *chrome);
+void chrome_finish_stacks(struct chrome *chrome);

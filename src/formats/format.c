@@ -8,9 +8,9 @@
 
 /* The first that recognises a file reads it, so the strictest come first. */
 static const struct format *const formats[] = {
-    &format_uftrace,    &format_pprof, &format_perfetto, &format_speedscope,
-    &format_cpuprofile, &format_otlp,  &format_chrome,   &format_strace,
-    &format_perf,       &format_bash,  &format_folded,
+    &format_recording,  &format_uftrace,    &format_pprof, &format_perfetto,
+    &format_speedscope, &format_cpuprofile, &format_otlp,  &format_chrome,
+    &format_strace,     &format_perf,       &format_bash,  &format_folded,
 };
 
 static const struct format *read_directory(const char *path, struct trace *trace,

@@ -157,6 +157,11 @@ static bool recognise(struct text head)
         if (is_blank(first_character(next)) && parse_frame(next, &symbol, &module) &&
             (module.size || (symbol.size && next.data[0] == '\t')))
             return true;
+        struct text address = heading.rest;
+        if (heading.has_time && take_word(&address).size > 2 && !heading.event.size &&
+            parse_frame(heading.rest, &symbol, &module) && symbol.size &&
+            (module.size || is_blank(line.data[0])))
+            return true;
         if (heading.has_time && heading.event.size &&
             (heading.period != UNKNOWN || heading.cpu.size))
             return true;

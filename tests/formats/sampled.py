@@ -63,6 +63,10 @@ class Perf(Case):
         self.assertIn("only of cpu-clock, page-faults",
                       self.refusal("load", self.write("perf", PERF), "--sample-type", "cycles"))
 
+    def test_no_event_and_no_stack(self):
+        db = self.load("             app     7  71.23:  ffffffff823edb22 down_write\n")
+        self.assertEqual(figures(self.top(db)["down_write"], "samples", "total_ns"), (1, None))
+
     def test_no_times(self):
         db = self.load("app 7 cycles:\n\t11 leaf (/app)\n\t12 main (/app)\n\n" * 2)
         self.assertEqual(figures(self.top(db)["main"], "samples", "self_samples"), (2, 0))
@@ -151,3 +155,17 @@ class V8(Case):
                          (3, 1, None))
         self.assertEqual(figures(top["Task"], "calls", "self_ns"), (1, 50_000))
         self.assertEqual(self.rows("calls", db, "--function", "g")[0]["start_ns"], 20_000)
+
+
+class ChromeStacks(Case):
+    def test_samples_before_their_frames(self):
+        db = self.load(json.dumps({
+            "traceEvents": [],
+            "samples": [{"tid": 1, "ts": 2000, "sf": 2, "weight": 3},
+                        {"tid": 1, "ts": 0, "sf": "1"},
+                        {"tid": 1, "ts": 3000, "sf": 3}],
+            "stackFrames": {"2": {"name": "f", "parent": "1"}, "1": {"name": "main"},
+                            "3": {"name": "loop", "parent": 3}}}))
+        self.assertEqual({name: row["samples"] for name, row in self.top(db).items()},
+                         {"main": 4, "f": 3})
+        self.assertEqual(self.notices(db), {"damaged samples skipped": 1})
