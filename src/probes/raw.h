@@ -65,6 +65,7 @@ struct raw_control {
     char magic[16];
     uint32_t options, rule_count;
     uint32_t ring_chunk_size; /* 0 unless old chunks are used again */
+    uint32_t sample_hz;       /* 0 unless stacks are sampled */
     int32_t recorder_pid;
     _Atomic int32_t program_pid;
     _Atomic uint32_t state;
@@ -229,6 +230,7 @@ enum raw_record {
     RAW_INSTANT,       /* name; a moment */
     RAW_ASYNC_ENTER,   /* struct raw_async */
     RAW_ASYNC_LEAVE,   /* struct raw_async */
+    RAW_SAMPLE,        /* struct raw_sample*/
     RAW_RECORD_COUNT
 };
 
@@ -249,6 +251,18 @@ struct RAW_PACKED raw_counter {
 struct RAW_PACKED raw_async {
     uint64_t key;
     uint32_t function;
+};
+
+/* A stack of some thread of the process, which need not be the one that records it. */
+struct raw_sample {
+    uint32_t thread; /* that thread's number, or 0 if it is not known */
+    int32_t tid;
+    uint32_t periods;     /* of sample_hz, that the stack stands for */
+    uint32_t functions[]; /* innermost first */
+};
+
+enum {
+    RAW_SAMPLE_DEPTH = (RAW_MOST_PAYLOAD - sizeof(struct raw_sample)) / sizeof(uint32_t)
 };
 
 enum raw_output_state {

@@ -17,10 +17,12 @@ static const struct option_spec
     option_paused = {"paused", 0, NULL, "trace no calls until 'tracetui resume'"},
     option_start_at = {"start-at", 0, "GLOB", "trace no calls until this function is called"},
     option_last = {"last", 0, "SIZE", "keep only the last SIZE bytes of events"},
+    option_sample = {"sample", 0, "HZ", "sample the stacks of running threads"},
     option_open = {"open", 0, NULL, "browse the trace when the program ends"},
     option_quiet = {"quiet", 'q', NULL, "say nothing unless the trace cannot be written"};
 
 enum {
+    MOST_SAMPLE_HZ = 10000,
     LEAST_LAST = 64 << 10
 };
 
@@ -49,7 +51,7 @@ static bool read_rules(const struct invocation *invocation, struct rules *rules)
 static int read_settings(const struct invocation *invocation, struct request *request)
 {
     static const struct option_spec *const of_timeline[] = {&option_args, &option_last,
-                                                            &option_min_duration};
+                                                            &option_min_duration, &option_sample};
     struct recording_options *recording = &request->recording;
     const char *clock = option_value(invocation, &option_clock);
     const char *duration = option_value(invocation, &option_min_duration);
@@ -62,6 +64,14 @@ static int read_settings(const struct invocation *invocation, struct request *re
                            duration);
     if (last && (!parse_size(text_of(last), &recording->last) || recording->last < LEAST_LAST))
         return usage_error(invocation, "--last takes a size of 64K or more, not '%s'", last);
+
+    const char *rate = option_value(invocation, &option_sample);
+    char *end;
+    long hz = rate ? strtol(rate, &end, 10) : 0;
+    if (rate && (*end || hz < 1 || hz > MOST_SAMPLE_HZ))
+        return usage_error(invocation, "--sample takes a rate from 1 to %d, not '%s'",
+                           MOST_SAMPLE_HZ, rate);
+    recording->sample_hz = (uint32_t)hz;
 
     recording->options =
         (clock && !strcmp(clock, "coarse") ? RAW_OPTION_COARSE : 0) |
@@ -105,7 +115,7 @@ const struct command command_record = {
     .options = OPTIONS(&option_output, &option_force, &option_include, &option_exclude,
                        &option_rules, &option_args, &option_clock, &option_cpu_time,
                        &option_no_timeline, &option_min_duration, &option_paused, &option_start_at,
-                       &option_last, &option_open, &option_quiet),
+                       &option_last, &option_sample, &option_open, &option_quiet),
     .run = run,
 };
 

@@ -1,6 +1,7 @@
 /* Finds the chunks of a recording, and reads them thread by thread. */
 #include "base/units.h"
 #include "record/lane.h"
+#include "record/native/stacks.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -143,6 +144,7 @@ void recording_read(const struct recording *recording, struct trace *trace, stru
         trace_clock(trace, CLOCK_KIND_EPOCH, MIN(MAX(control->start_epoch_ns, 0), MAX_TIME / 2));
         read_chunks(&reader);
         end_open_calls(&reader);
+        stacks_finish(&reader);
         describe(&reader);
     }
     reader_free(&reader);

@@ -72,6 +72,7 @@ struct reader {
     struct buffer chunk;
     int64_t chunks_read, chunk_count;
     ARRAY(struct lane *) unfinished;
+    struct stacks *stacks;    /* see native/stacks.h */
     uint64_t calls, overhead; /* the second in ticks */
 };
 

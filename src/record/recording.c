@@ -138,6 +138,7 @@ bool recording_create(struct recording *recording, const char *path,
     }
     struct raw_control *control = recording->control;
     control->options = options->options | (kernel_trusts_tsc() ? RAW_OPTION_TSC : 0);
+    control->sample_hz = options->sample_hz;
     control->recorder_pid = getpid();
     rules_install(rules, control);
     if (options->last)

@@ -18,6 +18,7 @@ struct recording {
 
 struct recording_options {
     uint32_t options; /* of enum raw_option */
+    uint32_t sample_hz;
     bool paused;
     int64_t last; /* how many bytes of events to keep; 0 for all */
 };

@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "record/demangle.h"
+#include "record/native/stacks.h"
 #include "trace/values.h"
 
 struct thread {
@@ -285,6 +286,11 @@ static void take_seen(struct thread *thread, struct text payload)
         memcpy(ARRAY_ADD(thread->seen), payload.data + at, 4);
 }
 
+static void take_sample(struct thread *thread, struct text payload)
+{
+    stacks_sample(thread->replay.reader, thread->origin, thread->replay.time, payload);
+}
+
 static const struct {
     size_t least_size;
     void (*take)(struct thread *thread, struct text payload);
@@ -301,6 +307,7 @@ static const struct {
     [RAW_THREW] = {0, take_threw},
     [RAW_THREW_MANGLED] = {0, take_threw_mangled},
     [RAW_ABANDONED] = {0, take_abandoned},
+    [RAW_SAMPLE] = {sizeof(struct raw_sample), take_sample},
     [RAW_SEEN] = {0, take_seen},
     [RAW_OUTPUT] = {sizeof(struct raw_output), take_output},
     [RAW_INSTANT] = {0, take_instant},

@@ -231,6 +231,19 @@ void probe_instant(struct probe_thread *thread, const char *name)
     }
 }
 
+void probe_sample(struct probe_thread *thread, const struct raw_sample *sample,
+                  const uint32_t *numbers, size_t depth)
+{
+    if (probe_state(thread))
+        return;
+    size_t size = (depth < RAW_SAMPLE_DEPTH ? depth : RAW_SAMPLE_DEPTH) * sizeof *numbers;
+    log_time(thread, probe_time());
+    struct raw_sample *room = probe_reserve(thread, sizeof *sample + size);
+    *room = *sample;
+    memcpy(room->functions, numbers, size);
+    probe_commit(thread, RAW_SAMPLE, sizeof *sample + size);
+}
+
 static void record_async(struct probe_thread *thread, enum raw_record type, uint64_t key,
                          probe_function function)
 {

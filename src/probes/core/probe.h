@@ -272,6 +272,9 @@ void probe_threw(struct probe_thread *thread, const char *text, size_t size);
 
 /* Takes the arguments given before it. */
 void probe_instant(struct probe_thread *thread, const char *name);
+/* A sampled stack, innermost first, of the thread that `sample` names. */
+void probe_sample(struct probe_thread *thread, const struct raw_sample *sample,
+                  const uint32_t *numbers, size_t depth);
 /* A span outside any stack; see trace_async_enter. They take arguments and results as calls do. */
 void probe_async_enter(struct probe_thread *thread, uint64_t key, probe_function function);
 void probe_async_leave(struct probe_thread *thread, uint64_t key, probe_function function);
