@@ -48,8 +48,8 @@ static inline unsigned char *put_varint(unsigned char *at, uint64_t value)
 
 static void write_bytes(struct pages *pages, const void *bytes, size_t size, int64_t offset)
 {
-    if (!failed(pages->error) && !write_at(pages->fd, bytes, size, offset))
-        error_set(pages->error, "%s: %s", pages->name, strerror(errno));
+    if (!pages->failure && !write_at(pages->fd, bytes, size, offset))
+        pages->failure = errno;
 }
 
 static void flush(struct pages *pages)
@@ -78,7 +78,8 @@ static uint32_t append_page(struct pages *pages, const unsigned char *bytes)
 
 void pages_open(struct pages *pages, int fd, uint32_t count, const char *name, struct error *error)
 {
-    *pages = (struct pages){.fd = fd, .name = name, .error = error, .count = count};
+    *pages = (struct pages){
+        .fd = fd, .name = name, .error = error, .lock = PTHREAD_MUTEX_INITIALIZER, .count = count};
 }
 
 void pages_close(struct pages *pages)
@@ -88,7 +89,8 @@ void pages_close(struct pages *pages)
     put_32(count, pages->count);
     write_bytes(pages, count, sizeof count, PAGE_COUNT_OFFSET);
     buffer_free(&pages->unwritten);
-    buffer_free(&pages->record);
+    if (pages->failure)
+        error_set(pages->error, "%s: %s", pages->name, strerror(pages->failure));
 }
 
 static void start_page(struct page *page, unsigned char type)
@@ -121,14 +123,17 @@ void bulk_open(struct bulk_table *table, struct pages *pages, uint32_t root)
 
 static void write_leaf(struct bulk_table *table)
 {
+    pthread_mutex_lock(&table->pages->lock);
     *ARRAY_ADD(table->children) =
         (struct child_page){table->last_key, append_page(table->pages, finish_page(&table->leaf))};
+    pthread_mutex_unlock(&table->pages->lock);
     start_page(&table->leaf, LEAF_PAGE);
 }
 
 /* Gives the first page of the chain. */
 static uint32_t write_overflow(struct pages *pages, const unsigned char *bytes, size_t size)
 {
+    pthread_mutex_lock(&pages->lock);
     uint32_t first = page_after(pages->count);
     for (size_t done = 0; done < size; done += OVERFLOW_ROOM) {
         unsigned char page[PAGE_SIZE] = {0};
@@ -137,6 +142,7 @@ static uint32_t write_overflow(struct pages *pages, const unsigned char *bytes, 
         memcpy(page + 4, bytes + done, MIN(size - done, OVERFLOW_ROOM));
         append_page(pages, page);
     }
+    pthread_mutex_unlock(&pages->lock);
     return first;
 }
 
@@ -191,7 +197,7 @@ void bulk_add(struct bulk_table *table, int64_t key, const int64_t *integers, in
         add_record(table, key, head, (size_t)(at - head));
         return;
     }
-    struct buffer *record = &table->pages->record;
+    struct buffer *record = &table->record;
     buffer_set(record, (struct text){(const char *)head, (size_t)(at - head)});
     for (int i = 0; i < text_count; i++)
         buffer_add(record, texts[i]);
@@ -237,4 +243,5 @@ void bulk_close(struct bulk_table *table)
     write_bytes(table->pages, finish_page(&table->leaf), PAGE_SIZE,
                 (int64_t)(table->root - 1) * PAGE_SIZE);
     free(table->children.items);
+    buffer_free(&table->record);
 }

@@ -7,6 +7,8 @@
 #include "base/error.h"
 #include "base/memory.h"
 
+#include <pthread.h>
+
 enum {
     PAGE_SIZE = 4096,
     MOST_COLUMNS = 32
@@ -16,9 +18,10 @@ struct pages {
     int fd;
     const char *name;
     struct error *error;
-    uint32_t count; /* in the file, those in `unwritten` included */
+    pthread_mutex_t lock; /* different tables may be filled by different threads */
+    int failure;          /* errno, until pages_close reports it */
+    uint32_t count;       /* in the file, those in `unwritten` included */
     struct buffer unwritten;
-    struct buffer record; /* a row with text, being put together */
 };
 
 /* `fd` holds a database of `count` pages of PAGE_SIZE, with no auto-vacuum. */
@@ -37,6 +40,7 @@ struct bulk_table {
     int64_t last_key;
     struct page leaf;
     ARRAY(struct child_page) children;
+    struct buffer record; /* a row with text, being put together */
 };
 
 void bulk_open(struct bulk_table *table, struct pages *pages, uint32_t root);

@@ -58,35 +58,71 @@ static void write_values(struct rows *rows, int64_t id, const struct row *row)
         bulk_add(&rows->values, id, NULL, 0, last.text, count, 0);
 }
 
-static void write_oldest(struct rows *rows)
+static struct row *row_in(char *ring, size_t row_size, int64_t id)
 {
-    int64_t id = ++rows->written;
-    struct row *row = row_of(rows, id);
-    int64_t *column = row->column;
-    int count = CALL_MEASURES + 2 * (rows->measures - 1);
-    if (row->is_open) {
-        /* The widest value, so that the update fits where the row is. */
-        column[CALL_DESCENDANTS] = INT64_MAX;
-        for (int measure = 0; measure < rows->measures; measure++)
-            column[call_column(measure) + 1] = INT64_MAX;
+    return (struct row *)(ring + (size_t)id % RING_ROWS * row_size);
+}
+
+static struct row *row_of(const struct rows *rows, int64_t id)
+{
+    return row_in(rows->ring, rows->row_size, id);
+}
+
+static void encode_batch(void *context, size_t slot)
+{
+    struct rows *rows = context;
+    /* Copies, since the other thread keeps writing beside these. */
+    struct row_batch batch = rows->batches[slot];
+    char *ring = rows->ring;
+    size_t row_size = rows->row_size;
+    int columns = CALL_MEASURES + 2 * (rows->measures - 1);
+    for (int64_t id = batch.first; id <= batch.last; id++) {
+        const int64_t *column = row_in(ring, row_size, id)->column;
+        int count = columns;
+        while (count > CALL_MEASURES && column[count - 1] == UNKNOWN)
+            count--;
+        count -= count == CALL_MEASURES && !column[CALL_FLAGS];
+        bulk_add(&rows->calls, id, column + 1, count - 1, NULL, 0, 0);
+        tiles_add(&rows->tiles, id, (size_t)column[CALL_DEPTH], column[CALL_START],
+                  column[CALL_START] + column[CALL_DURATION]);
     }
-    while (count > CALL_MEASURES && column[count - 1] == UNKNOWN)
-        count--;
-    count -= count == CALL_MEASURES && !column[CALL_FLAGS];
-    bulk_add(&rows->calls, id, column + 1, count - 1, NULL, 0, 0);
-    tiles_add(&rows->tiles, id, (size_t)column[CALL_DEPTH], column[CALL_START],
-              column[CALL_START] + column[CALL_DURATION]);
-    if (row->opening >= 0 || row->closing >= 0)
-        write_values(rows, id, row);
+    if (batch.ends_lane)
+        tiles_end_lane(&rows->tiles);
+}
+
+void rows_open(struct rows *rows, struct scratch *scratch, int measures)
+{
+    rows->scratch = scratch;
+    rows->measures = measures;
+    rows->row_size = sizeof(struct row) - (size_t)(MEASURE_COUNT - measures) * 2 * sizeof(int64_t);
+    rows->ring = xmalloc(RING_ROWS * rows->row_size + sizeof(struct row));
+    worker_open(&rows->worker, encode_batch, rows, BATCHES);
+}
+
+static void write_oldest(struct rows *rows, bool ends_lane)
+{
+    struct row_batch batch = {rows->written + 1, MIN(rows->written + BATCH_ROWS, rows->last_id),
+                              false};
+    batch.ends_lane = ends_lane && batch.last == rows->last_id;
+    for (int64_t id = batch.first; id <= batch.last; id++) {
+        const struct row *row = row_of(rows, id);
+        if (row->opening >= 0 || row->closing >= 0)
+            write_values(rows, id, row);
+    }
+    rows->written = batch.last;
+    rows->batches[worker_slot(&rows->worker)] = batch;
+    worker_give(&rows->worker);
 }
 
 struct row *rows_add(struct rows *rows)
 {
     if (rows->last_id - rows->written == WINDOW_ROWS)
-        while (rows->last_id - rows->written > WINDOW_ROWS - WINDOW_ROWS / 16)
-            write_oldest(rows);
+        write_oldest(rows, false);
     struct row *row = row_of(rows, ++rows->last_id);
-    row->is_open = true;
+    /* Should it be written while open: the widest value, so that the update fits where it is. */
+    row->column[CALL_DESCENDANTS] = INT64_MAX;
+    for (int measure = 0; measure < rows->measures; measure++)
+        row->column[call_column(measure) + 1] = INT64_MAX;
     return row;
 }
 
@@ -99,7 +135,7 @@ void rows_complete(struct rows *rows, int64_t id, const int64_t *below)
         return;
     }
     struct row *row = row_of(rows, id);
-    row->is_open = false;
+
     row->column[CALL_DESCENDANTS] = rows->last_id - id;
     for (int measure = 0; measure < rows->measures; measure++) {
         int64_t *total = &row->column[call_column(measure)];
@@ -116,14 +152,19 @@ bool rows_retract(struct rows *rows, int64_t id)
 
 void rows_end_lane(struct rows *rows)
 {
-    while (rows->written < rows->last_id)
-        write_oldest(rows);
-    tiles_end_lane(&rows->tiles);
+    do
+        write_oldest(rows, true);
+    while (rows->written < rows->last_id);
+}
+
+void rows_finish(struct rows *rows)
+{
+    worker_close(&rows->worker);
 }
 
 void rows_free(struct rows *rows)
 {
-    free(rows->window);
+    free(rows->ring);
     tiles_free(&rows->tiles);
     spool_free(&rows->updates, rows->scratch);
     buffer_free(&rows->opening);

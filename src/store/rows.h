@@ -2,39 +2,51 @@
  * wait in a window. One that leaves it while still open is completed afterwards, by an update. */
 #pragma once
 
+#include "base/worker.h"
 #include "spill/spool.h"
 #include "store/tiles.h"
 
+/* From the window, rows go in batches to a second thread, which encodes them. */
 enum {
-    WINDOW_ROWS = 4096
+    WINDOW_ROWS = 4096,
+    BATCH_ROWS = 1024,
+    BATCHES = 12,
+    RING_ROWS = WINDOW_ROWS + BATCHES * BATCH_ROWS
 };
 
 struct row {
     int64_t opening, closing; /* payloads */
-    bool is_open;
     int64_t column[CALL_COLUMNS];
 };
 
-struct rows {
-    struct bulk_table calls, values;
-    struct tiles tiles;
-    struct scratch *scratch;
-    struct row *window;
-    int64_t last_id, written;
-    int measures;
-    struct spool updates; /* id, descendants, then what lies below for each measure */
-    struct buffer opening, closing, merged, exception;
+struct row_batch {
+    int64_t first, last;
+    bool ends_lane;
 };
 
-static inline struct row *row_of(const struct rows *rows, int64_t id)
-{
-    return &rows->window[id % WINDOW_ROWS];
-}
+struct rows {
+    struct scratch *scratch;
+    int measures;
+    size_t row_size; /* without the columns of measures that the trace lacks */
+    char *ring;
+    int64_t last_id, written;
+    struct spool updates; /* id, descendants, then what lies below for each measure */
+    struct buffer opening, closing, merged, exception;
+    struct bulk_table values;
 
+    struct worker worker;
+    struct row_batch batches[BATCHES];
+    struct bulk_table calls;
+    struct tiles tiles;
+};
+
+void rows_open(struct rows *rows, struct scratch *scratch, int measures);
 /* The row for the next id, to be filled. */
 struct row *rows_add(struct rows *rows);
 void rows_complete(struct rows *rows, int64_t id, const int64_t *below);
 /* Takes a call's row back, if it is the last one and not yet written. */
 bool rows_retract(struct rows *rows, int64_t id);
 void rows_end_lane(struct rows *rows);
+/* Waits until all are in their table. */
+void rows_finish(struct rows *rows);
 void rows_free(struct rows *rows);

@@ -123,6 +123,7 @@ static void write_bulk_tables(struct build *build, const struct draft *draft)
     for (size_t i = 0; i < build->tracks.count && !trace_failed(build->trace); i++)
         lay_out_track(build, build->tracks.items[i]);
     write_output(build, &writes, &lines);
+    rows_finish(&build->rows);
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         bulk_close(tables[i].table);
     pages_close(&build->pages);
@@ -133,9 +134,7 @@ static struct build *build_new(struct trace *trace)
     struct build *build = xcalloc(1, sizeof *build);
     struct scratch *scratch = &trace->scratch;
     build->trace = trace;
-    build->rows.scratch = scratch;
-    build->rows.measures = 1 + (trace->width - EVENT_MEASURES) / 2;
-    build->rows.window = xcalloc(WINDOW_ROWS, sizeof *build->rows.window);
+    rows_open(&build->rows, scratch, 1 + (trace->width - EVENT_MEASURES) / 2);
     tally_open(&build->tally, trace->functions.ends.count, build->rows.measures);
     spreads_open(&build->spreads, scratch);
     sorter_open(&build->writes, scratch, WRITE_FIELDS, WRITE_ARRIVAL + 1, SMALL_SORT_MEMORY);

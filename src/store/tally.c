@@ -6,9 +6,7 @@
 
 /* A range query reads up to two slices' calls a lane, so they stay short. */
 enum {
-    SHORTEST_SLICE = 8192,
-    LONGEST_SLICE = 1 << 17,
-    CALLS_PER_NODE = 16
+    SLICE_CALLS = 12288
 };
 
 struct tally_frame {
@@ -126,8 +124,8 @@ void tally_add(struct tally *tally, const struct tallied *call)
 
 bool tally_is_ripe(const struct tally *tally)
 {
-    return tally->added >= SHORTEST_SLICE &&
-           tally->added >= MIN((int64_t)tally->nodes.count * CALLS_PER_NODE, LONGEST_SLICE);
+    /* The next slice starts with a copy of the stack, which it should outweigh. */
+    return tally->added >= SLICE_CALLS + (int64_t)tally->stack.count;
 }
 
 static void encode_node(struct tally *tally, uint32_t id, size_t depth)

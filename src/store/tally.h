@@ -36,7 +36,7 @@ struct tallied {
 
 void tally_open(struct tally *tally, size_t function_count, int measures);
 void tally_add(struct tally *tally, const struct tallied *call);
-/* Whether the slice is long enough to be worth its space. */
+/* Whether the slice is long enough. */
 bool tally_is_ripe(const struct tally *tally);
 /* Ends the slice before the call with that id, which will be at that depth. */
 void tally_cut(struct tally *tally, int64_t next_call, size_t depth);

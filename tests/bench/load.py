@@ -20,7 +20,7 @@ def viztracer_json(bench):
 
 
 def info(bench, db):
-    return json.loads(subprocess.check_output([bench.tracetui, "info", db, "--format", "json"]))
+    return json.loads(subprocess.check_output([bench.tracetui, "info", bench.dir / db, "--format", "json"]))
 
 
 def compare_with_gzip(bench, producer, path):
