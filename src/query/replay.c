@@ -1,0 +1,316 @@
+#include "query/replay.h"
+
+#include "query/internal.h"
+
+/* Moments that have a time, by lane and then time. */
+enum {
+    TIMED_LANE,
+    TIMED_TIME,
+    TIMED_CALL,
+    TIMED_AFTER_CALL,
+    TIMED_ID,
+    TIMED_TEXT,
+    TIMED_DETAIL
+};
+
+static const char *const timed_sql[] = {
+    [MOMENT_INSTANT] = "SELECT lane, time, call, 0, id, name, arguments FROM instant "
+                       "WHERE time >= ? AND time < ? ORDER BY id",
+    [MOMENT_LINE] = "SELECT lane, time, call, 0, id, text, stream FROM line "
+                    "WHERE time >= ? AND time < ? ORDER BY lane, time, id",
+    [MOMENT_WRITE] = "SELECT lane, time, call, 0, id, bytes, stream FROM write "
+                     "WHERE time >= ? AND time < ? ORDER BY lane, time, id",
+    [MOMENT_HIT] = "SELECT l.id, h.time, h.call, h.after_call, h.statement, NULL, NULL FROM lane l "
+                   "CROSS JOIN hit h ON h.id >= l.first_hit AND h.id < l.first_hit + l.hit_count "
+                   "WHERE h.time >= ? AND h.time < ? ORDER BY l.id, h.id",
+};
+
+/* What is tied to a call and has no time, by call. Output comes first, so that it is known when
+ * the call is entered. */
+enum {
+    TIE_CALL,
+    TIE_KIND,
+    TIE_ID,
+    TIE_OTHER
+};
+
+static const char ties_sql[] = "SELECT DISTINCT call, ?1, 0, 0 FROM write "
+                               "UNION ALL SELECT call, ?2, run, 0 FROM run_root "
+                               "UNION ALL SELECT cause, ?3, id, effect FROM flow "
+                               "UNION ALL SELECT effect, ?4, id, cause FROM flow ORDER BY 1, 2, 3";
+
+/* A cursor's next row, with its first columns at hand. `row` is NULL after the last. */
+struct ahead {
+    sqlite3_stmt *row;
+    int64_t column[TIMED_ID + 1];
+};
+
+struct late_effect {
+    int64_t call;
+    struct moment moment;
+};
+
+struct replay {
+    struct db *db;
+    const struct scope *scope;
+    const struct player *player;
+    bool *roots; /* by function; NULL for any */
+    int64_t lane;
+    ARRAY(struct replayed) stack;
+    struct ahead timed[COUNT_OF(timed_sql)], ties;
+    ARRAY(struct late_effect) late;
+    int64_t next_with_values;
+    struct values values;
+    struct buffer arguments;
+};
+
+static void advance(struct db *db, struct ahead *ahead)
+{
+    if (!db_step(db, ahead->row))
+        ahead->row = NULL;
+    for (int i = 0; ahead->row && i < MIN(sqlite3_column_count(ahead->row), TIMED_ID + 1); i++)
+        ahead->column[i] = column_integer(ahead->row, i);
+}
+
+static bool is_going(const struct replay *replay)
+{
+    return db_ok(replay->db) && !failed(replay->player->error);
+}
+
+static bool holds(const struct call *call, int64_t id)
+{
+    return id >= call->id && id <= call->id + call->descendants;
+}
+
+static const struct replayed *open_call_holding(const struct replay *replay, int64_t id)
+{
+    for (size_t i = replay->stack.count; id && i--;)
+        if (holds(&replay->stack.items[i].call, id))
+            return &replay->stack.items[i];
+    return NULL;
+}
+
+static void play_timed(struct replay *replay, enum moment_kind kind)
+{
+    const struct ahead *ahead = &replay->timed[kind];
+    struct moment moment = {.kind = kind,
+                            .id = ahead->column[TIMED_ID],
+                            .time = ahead->column[TIMED_TIME],
+                            .in = open_call_holding(replay, ahead->column[TIMED_CALL]),
+                            .text = column_bytes(ahead->row, TIMED_TEXT)};
+    if (!moment.in && (replay->roots || replay->scope->run))
+        return;
+    if (kind == MOMENT_INSTANT) {
+        column_json(replay->db, ahead->row, TIMED_DETAIL, &replay->arguments);
+        moment.arguments = buffer_text(&replay->arguments);
+    } else if (kind != MOMENT_HIT) {
+        moment.stream = column_integer(ahead->row, TIMED_DETAIL) == STREAM_STDERR ? STREAM_STDERR
+                                                                                  : STREAM_STDOUT;
+    }
+    if (is_time(replay->db, moment.time))
+        replay->player->moment(replay->player->context, &moment);
+    else
+        db_damaged(replay->db, "a moment is out of range");
+}
+
+/* Whether a moment comes before the call starts or ends. At that very time, its call decides. */
+static bool is_due(const int64_t *moment, const struct call *call, bool at_end)
+{
+    int64_t edge = at_end ? call->end : call->start;
+    if (moment[TIMED_TIME] != edge)
+        return moment[TIMED_TIME] < edge;
+    return at_end ? holds(call, moment[TIMED_CALL])
+                  : MAX(moment[TIMED_CALL], moment[TIMED_AFTER_CALL]) < call->id;
+}
+
+/* With no call, plays all that are left on the lane. */
+static void play_due(struct replay *replay, const struct call *call, bool at_end)
+{
+    while (is_going(replay)) {
+        struct ahead *first = NULL;
+        for (struct ahead *at = replay->timed; at < replay->timed + COUNT_OF(replay->timed); at++) {
+            while (at->row && at->column[TIMED_LANE] < replay->lane)
+                advance(replay->db, at);
+            if (at->row && at->column[TIMED_LANE] == replay->lane &&
+                (!call || is_due(at->column, call, at_end)) &&
+                (!first || at->column[TIMED_TIME] < first->column[TIMED_TIME]))
+                first = at;
+        }
+        if (!first)
+            return;
+        play_timed(replay, (enum moment_kind)(first - replay->timed));
+        advance(replay->db, first);
+    }
+}
+
+static void play_named(struct replay *replay, struct moment *moment, int64_t time)
+{
+    sqlite3_stmt *row = DB_QUERY(replay->db,
+                                 moment->kind == MOMENT_RUN ? "SELECT name FROM run WHERE id = ?"
+                                                            : "SELECT name FROM flow WHERE id = ?",
+                                 moment->id);
+    moment->text = db_step(replay->db, row) ? column_bytes(row, 0) : NO_TEXT;
+    moment->time = time;
+    moment->in = ARRAY_LAST(replay->stack);
+    replay->player->moment(replay->player->context, moment);
+}
+
+static void play_tie(struct replay *replay, const struct call *call, const int64_t *tie)
+{
+    struct moment moment = {
+        .kind = (enum moment_kind)tie[TIE_KIND], .id = tie[TIE_ID], .other = tie[TIE_OTHER]};
+    struct call other = {0};
+    if (!(replay->player->moments >> moment.kind & 1))
+        return;
+    if (moment.kind != MOMENT_RUN &&
+        !(query_call(replay->db, moment.other, &other) &&
+          (moment.other_root = query_root_in_scope(replay->db, replay->scope, moment.other))))
+        return;
+    /* A flow cannot end before it starts. */
+    if (moment.kind == MOMENT_EFFECT && other.start > call->start)
+        *ARRAY_ADD(replay->late) = (struct late_effect){call->id, moment};
+    else
+        play_named(replay, &moment, call->start);
+}
+
+static void read_values(struct replay *replay, int64_t call)
+{
+    struct values *values = &replay->values;
+    values->arguments.size = values->result.size = values->exception.size = 0;
+    if (replay->next_with_values < call) {
+        int64_t next = db_integer(
+            replay->db,
+            DB_QUERY(replay->db, "SELECT min(call) FROM call_value WHERE call >= ?", call));
+        replay->next_with_values = next ? next : INT64_MAX;
+    }
+    if (replay->next_with_values == call)
+        query_values(replay->db, call, values);
+}
+
+/* A call that ends just as the range begins is there only to give its last children a place. */
+static struct replayed cut_to_range(const struct scope *scope, const struct call *whole)
+{
+    struct replayed cut = {.call = *whole};
+    if (whole->start >= scope->from && whole->end <= scope->until)
+        return cut;
+    cut.is_cut = true;
+    cut.call.start = MAX(whole->start, scope->from);
+    cut.call.end = MAX(MIN(whole->end, scope->until), cut.call.start);
+    cut.call.flags |= whole->end <= scope->from ? CALL_UNCOUNTED : 0;
+    int64_t length = whole->end - whole->start, inside = cut.call.end - cut.call.start;
+    for (int measure = 0; measure < MEASURE_COUNT; measure++) {
+        int64_t *total = &cut.call.total[measure];
+        if (*total > 0 && inside < length)
+            *total = *total == length ? inside : (int64_t)(*total * ((long double)inside / length));
+        cut.call.self[measure] = UNKNOWN;
+    }
+    return cut;
+}
+
+static void leave_all_but_ancestors(struct replay *replay, int64_t id)
+{
+    while (replay->stack.count && !holds(&ARRAY_LAST(replay->stack)->call, id)) {
+        const struct replayed *top = ARRAY_LAST(replay->stack);
+        play_due(replay, &top->call, true);
+        while (replay->late.count && ARRAY_LAST(replay->late)->call == top->call.id)
+            play_named(replay, &replay->late.items[--replay->late.count].moment, top->call.end);
+        replay->player->leave(replay->player->context, top);
+        replay->stack.count--;
+    }
+}
+
+static bool next_is_tied_to(struct replay *replay, int64_t call)
+{
+    while (replay->ties.row && replay->ties.column[TIE_CALL] < call)
+        advance(replay->db, &replay->ties);
+    return replay->ties.row && replay->ties.column[TIE_CALL] == call;
+}
+
+static void play_call(struct replay *replay, const struct call *call)
+{
+    leave_all_but_ancestors(replay, call->id);
+    if (!replay->stack.count && replay->roots && !replay->roots[call->function])
+        return;
+    struct replayed cut = cut_to_range(replay->scope, call);
+    play_due(replay, &cut.call, false);
+    cut.depth = replay->stack.count;
+    cut.root = cut.depth ? replay->stack.items[0].call.id : call->id;
+    cut.wrote = next_is_tied_to(replay, call->id) && replay->ties.column[TIE_KIND] == MOMENT_WRITE;
+    if (cut.wrote)
+        advance(replay->db, &replay->ties);
+    *ARRAY_ADD(replay->stack) = cut;
+    if (replay->player->wants_values)
+        read_values(replay, call->id);
+    replay->player->enter(replay->player->context, ARRAY_LAST(replay->stack), &replay->values);
+    for (; next_is_tied_to(replay, call->id); advance(replay->db, &replay->ties))
+        play_tie(replay, &cut.call, replay->ties.column);
+}
+
+static void play_selection(struct replay *replay, const struct selection *part)
+{
+    struct db *db = replay->db;
+    struct call_list around = {0};
+    struct call call = {0};
+    if (part->first < part->end)
+        query_call(db, part->first, &call);
+    query_stack(db, MAX(part->around, call.parent), &around);
+    for (size_t i = part->depth; i < around.count; i++)
+        play_call(replay, &around.items[i]);
+    free(around.items);
+    for (struct call_reader reader = calls_between(db, part->first, part->end);
+         is_going(replay) && calls_next(db, &reader, &call);)
+        play_call(replay, &call);
+    leave_all_but_ancestors(replay, 0);
+}
+
+static void open_cursors(struct replay *replay)
+{
+    struct db *db = replay->db;
+    for (size_t kind = 0; kind < COUNT_OF(timed_sql); kind++) {
+        if (replay->player->moments >> kind & 1)
+            replay->timed[kind].row =
+                DB_QUERY(db, timed_sql[kind], replay->scope->from, replay->scope->until);
+        advance(db, &replay->timed[kind]);
+    }
+    if (replay->player->moments)
+        replay->ties.row =
+            DB_QUERY(db, ties_sql, MOMENT_WRITE, MOMENT_RUN, MOMENT_CAUSE, MOMENT_EFFECT);
+    advance(db, &replay->ties);
+}
+
+void query_replay(struct db *db, const struct scope *scope, const struct player *player)
+{
+    struct replay replay = {
+        .db = db, .scope = scope, .player = player, .roots = functions_named(db, scope->function)};
+    struct selections parts = select_calls(db, scope);
+    open_cursors(&replay);
+    for (size_t i = 0; i < parts.count && is_going(&replay); i++) {
+        const struct lane *lane = parts.items[i].lane;
+        if (lane->id != replay.lane)
+            player->begin_lane(player->context, lane);
+        replay.lane = lane->id;
+        play_selection(&replay, &parts.items[i]);
+        if (!scope->run)
+            play_due(&replay, NULL, true);
+    }
+    free(parts.items);
+    free(replay.roots);
+    free(replay.stack.items);
+    free(replay.late.items);
+    values_free(&replay.values);
+    buffer_free(&replay.arguments);
+}
+
+int64_t query_root_in_scope(struct db *db, const struct scope *scope, int64_t id)
+{
+    struct call call;
+    if (!query_call(db, id, &call) || !scope_has_thread(scope, db_lane(db, call.lane)->thread) ||
+        call.start >= scope->until || (call.start < scope->from && call.end <= scope->from))
+        return 0;
+    int64_t root = 0;
+    for (bool more = true; more && scope_has_call(db, scope, call.id);
+         more = query_call(db, call.parent, &call))
+        if (!scope->function || name_matches(scope->function, db_function(db, call.function)->name))
+            root = call.id;
+    return root;
+}
