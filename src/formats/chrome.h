@@ -94,6 +94,8 @@ struct text chrome_values(struct chrome *chrome, const struct chrome_event *even
                           struct details *details);
 /* `args` as it stands, if it holds anything. */
 struct text chrome_plain_arguments(struct chrome *chrome, const struct chrome_event *event);
+/* If `args` is what `tracetui export` writes for a call, replaces `details` with it. */
+bool chrome_exported_values(struct chrome *chrome, struct text args, struct details *details);
 
 /* Takes the event if it is part of a sampled profile. */
 bool chrome_add_samples(struct chrome *chrome, const struct chrome_event *event, struct text name);

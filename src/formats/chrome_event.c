@@ -181,6 +181,10 @@ static void add_call(struct chrome *chrome, const struct timed *at)
         given = &details;
         spelled = chrome_values(chrome, at->event, given);
     }
+    if (given && given->flags & CALL_GAP) {
+        trace_gap(chrome->trace, at->thread, at->time, at->time + duration_of(chrome, at));
+        return;
+    }
     uint32_t function = function_of(chrome, at, at->phase == 'E');
     enum chrome_key cpu_key = at->phase == 'X' ? CHROME_TDUR : CHROME_TTS;
     int64_t cpu;
@@ -200,12 +204,31 @@ static void add_call(struct chrome *chrome, const struct timed *at)
 
 static void add_async(struct chrome *chrome, const struct timed *at)
 {
-    struct details details = {.arguments = chrome_plain_arguments(chrome, at->event)};
+    struct details details = {0};
+    if (!chrome_exported_values(chrome, chrome_get(at->event, CHROME_ARGS), &details))
+        details.arguments = chrome_plain_arguments(chrome, at->event);
+    details.flags &= ~(unsigned)CALL_GAP;
     bool is_end = at->phase == 'e' || at->phase == 'F',
          is_old = at->phase == 'S' || at->phase == 'F';
     uint64_t key = key_of(chrome, at->event, is_old ? WITH_NAME : WITH_PROCESS);
     (is_end ? trace_async_leave : trace_async_enter)(chrome->trace, at->thread, key, at->time,
                                                      function_of(chrome, at, is_end), &details);
+}
+
+/* `tracetui export` names an instant after each line of output. */
+static bool add_exported_line(struct chrome *chrome, const struct timed *at)
+{
+    struct text category = chrome_get(at->event, CHROME_CAT);
+    bool is_error = text_equal(category, TEXT("\"stderr\""));
+    if ((!is_error && !text_equal(category, TEXT("\"stdout\""))) ||
+        !text_starts(chrome_get(at->event, CHROME_ARGS), TEXT("{\"line\":")))
+        return false;
+    buffer_set(&chrome->result, at->name);
+    buffer_add_char(&chrome->result, '\n');
+    trace_write(chrome->trace, at->thread, at->time,
+                &(struct written){.stream = is_error ? STREAM_STDERR : STREAM_STDOUT,
+                                  .bytes = buffer_text(&chrome->result)});
+    return true;
 }
 
 static void add_instant(struct chrome *chrome, const struct timed *at)
@@ -217,7 +240,7 @@ static void add_instant(struct chrome *chrome, const struct timed *at)
         trace_write(
             chrome->trace, at->thread, at->time,
             &(struct written){.stream = STREAM_STDOUT, .bytes = text_after(at->name, print.size)});
-    else
+    else if (!add_exported_line(chrome, at))
         trace_instant(chrome->trace, at->thread, at->time, at->name,
                       chrome_plain_arguments(chrome, at->event));
 }

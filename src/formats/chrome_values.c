@@ -57,11 +57,47 @@ static void take_viztracer(struct chrome *chrome, struct text args, struct detai
         add_spelled(chrome, &chrome->result, result);
 }
 
+static unsigned exported_flag(struct text key)
+{
+    return text_equal(key, TEXT("unfinished")) ? CALL_UNFINISHED
+           : text_equal(key, TEXT("untimed"))  ? CALL_UNTIMED
+           : text_equal(key, TEXT("threw"))    ? CALL_THREW
+           : text_equal(key, TEXT("gap"))      ? CALL_GAP
+                                               : 0;
+}
+
+bool chrome_exported_values(struct chrome *chrome, struct text args, struct details *details)
+{
+    struct json json = json_over(args);
+    struct details found = {0};
+    struct text key;
+    if (!text_starts(args, TEXT("{\"arguments\":{")))
+        return false;
+    chrome->arguments.size = chrome->result.size = 0;
+    for (json_open(&json, '{'); json_next_key(&json, &key);) {
+        struct text value = json_take(&json);
+        if (text_equal(key, TEXT("arguments")) && !chrome->arguments.size)
+            json_add_strict(&chrome->arguments, value);
+        else if (text_equal(key, TEXT("return")) && !chrome->result.size)
+            json_add_strict(&chrome->result, value);
+        else if (text_equal(key, TEXT("exception")))
+            found.exception = json_unquote(value, &chrome->key);
+        else if (json_is(value, 't') && exported_flag(key))
+            found.flags |= exported_flag(key);
+        else
+            return false;
+    }
+    found.arguments = chrome->arguments.size > 2 ? buffer_text(&chrome->arguments) : NO_TEXT;
+    found.result = buffer_text(&chrome->result);
+    *details = found;
+    return true;
+}
+
 struct text chrome_values(struct chrome *chrome, const struct chrome_event *event,
                           struct details *details)
 {
     struct text args = chrome_get(event, CHROME_ARGS), key = NO_TEXT, spelled = NO_TEXT;
-    if (args.size <= 2)
+    if (args.size <= 2 || chrome_exported_values(chrome, args, details))
         return NO_TEXT;
     struct json json = json_over(args);
     json_open(&json, '{');
