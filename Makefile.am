@@ -27,6 +27,7 @@ CLEANFILES = $(nodist_libtracetui_a_SOURCES)
 include tests/tests.am
 include src/core.am
 include src/console/console.am
+include src/export/export.am
 include src/formats/formats.am
 include src/record/record.am
 include ui/ui.am

@@ -38,9 +38,9 @@ struct command {
 
 #define OPTIONS(...) ((const struct option_spec *const[]){__VA_ARGS__, NULL})
 
-extern const struct command command_browse, command_calls, command_coverage, command_lines,
-    command_runs, command_info, command_load, command_output, command_sql, command_stack,
-    command_timeline, command_top, command_tree;
+extern const struct command command_browse, command_calls, command_coverage, command_export,
+    command_lines, command_runs, command_info, command_load, command_output, command_sql,
+    command_stack, command_timeline, command_top, command_tree;
 /* Ends with NULL. */
 extern const struct command *const record_commands[];
 

@@ -6,9 +6,9 @@
 #include <stdio.h>
 
 static const struct command *const commands[] = {
-    &command_load,     &command_info,     &command_top,   &command_tree, &command_calls,
-    &command_timeline, &command_output,   &command_stack, &command_sql,  &command_runs,
-    &command_lines,    &command_coverage, NULL,
+    &command_load,     &command_info,     &command_top,    &command_tree, &command_calls,
+    &command_timeline, &command_output,   &command_stack,  &command_sql,  &command_runs,
+    &command_lines,    &command_coverage, &command_export, NULL,
 };
 
 static const struct command *const *const command_lists[] = {record_commands, commands};
