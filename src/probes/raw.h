@@ -35,6 +35,8 @@ enum raw_option {
     RAW_OPTION_CPU_TIME = 4,
     RAW_OPTION_NO_TIMELINE = 8,
     RAW_OPTION_NARROWED = 16, /* some rule includes, so nothing is traced by default */
+    RAW_OPTION_LINES = 1 << 8,
+    RAW_OPTION_ALLOCATIONS = 1 << 9,
 };
 
 struct raw_stream {
@@ -48,6 +50,7 @@ struct raw_stream {
 enum raw_question {
     RAW_ASK_MODULE = 1, /* struct raw_address: keep this file open, in case it is deleted */
     RAW_ASK_FUNCTION,   /* struct raw_address; the answer is a probe_function */
+    RAW_ASK_RUN_RULE,   /* the number of such a function; the answer is filter_run_rule's */
 };
 
 /* For what only the recorder can work out, such as anything in DWARF. */
@@ -78,7 +81,7 @@ struct raw_control {
 
     _Alignas(64) _Atomic uint64_t coarse_time;
 
-    _Alignas(64) _Atomic uint32_t functions, processes, threads, ring_chunks;
+    _Alignas(64) _Atomic uint32_t functions, statements, processes, threads, ring_chunks;
     _Atomic uint64_t events_end; /* in a ring, the number of chunks tried */
     _Atomic int32_t stop_errno, loss_errno;
     struct raw_stream streams[2];
@@ -95,6 +98,7 @@ enum raw_rule_kind {
     RULE_START = 16,
     RULE_NO_ARGUMENTS = 32,
     RULE_NO_RESULT = 64,
+    RULE_RUN = 1 << 12,
     /* Those above are for functions. */
     RULE_FIELDS = 1 << 16, /* `name` is a type */
     RULE_MASK = 1 << 17,   /* `name` is a parameter, field or key */
@@ -104,8 +108,9 @@ enum raw_rule_kind {
 /* Patterns are offsets into the control file, or 0. All that are given must match. */
 struct raw_rule {
     uint32_t kinds;
-    uint32_t any, name, module, file;
-    uint32_t fields; /* strings, up to an empty one */
+    uint32_t any, name, module, file, parameters;
+    uint32_t run, key, when; /* templates; see tracetui-rules(5) */
+    uint32_t fields;         /* strings, up to an empty one */
     _Atomic uint32_t matched;
 };
 
@@ -146,6 +151,8 @@ enum raw_note_kind {
     NOTE_PROPERTY,     /* key, value */
     NOTE_NOTICE,       /* kind, place */
     NOTE_RUNTIME,      /* id: process; a runtime that the probe now traces */
+    NOTE_SOURCE,       /* path, text */
+    NOTE_STATEMENTS,   /* id: the first; path, "LINE:COLUMN " for each */
 };
 
 struct raw_note {
@@ -162,6 +169,10 @@ static inline void raw_note_parts(struct iovec parts[3], struct raw_note *note, 
     parts[2] = (struct iovec){(void *)second, second ? strlen(second) + 1 : 0};
     note->size = (uint32_t)(parts[1].iov_len + parts[2].iov_len);
 }
+
+struct raw_place {
+    uint32_t line, column; /* from 1; the column may be 0 */
+};
 
 struct raw_address {
     uint64_t address, mtime;
@@ -185,7 +196,8 @@ enum {
 
 enum raw_chunk_kind {
     CHUNK_EVENTS = 1,
-    CHUNK_NODES
+    CHUNK_NODES,
+    CHUNK_TALLIES
 };
 
 struct raw_chunk {
@@ -231,11 +243,17 @@ enum raw_record {
     RAW_ASYNC_ENTER,   /* struct raw_async */
     RAW_ASYNC_LEAVE,   /* struct raw_async */
     RAW_SAMPLE,        /* struct raw_sample*/
+    RAW_HIT,           /* struct raw_hit */
+    RAW_RUN,           /* uint64_t key, then a name: the innermost call is a root */
     RAW_RECORD_COUNT
 };
 
 struct raw_enter {
     uint32_t function, delta, flags; /* of enum call_flag */
+};
+
+struct raw_hit {
+    uint32_t statement, delta;
 };
 
 struct RAW_PACKED raw_open {
@@ -295,4 +313,11 @@ struct raw_node {
     uint64_t opened;         /* when the open call began, or 0 */
     struct raw_node *recent; /* the probe's own: the child last entered */
     int64_t amounts[RAW_MEASURES];
+};
+
+/* A chunk of tallies holds these, up to one with no statement. */
+struct raw_tally {
+    uint32_t statement, open; /* the second counts the calls that are at it now */
+    int64_t hits, total, self;
+    uint64_t open_since, running_since;
 };

@@ -9,7 +9,8 @@
 struct answers {
     const struct recording *recording;
     struct symbols *symbols;
-    struct map known; /* so that every process has one number for a function */
+    struct map known;     /* so that every process has one number for a function */
+    struct map run_rules; /* by a function's number */
     pthread_t thread;
     atomic_bool stopping;
 };
@@ -27,6 +28,9 @@ static probe_function judge(struct answers *answers, const struct raw_address *p
         .kind = NOTE_FUNCTION, .id = function >> FUNCTION_SHIFT, .a = facts.line};
     if (note.id)
         recording_note(answers->recording, note, facts.name, facts.file);
+    if (function & FUNCTION_RUNS)
+        *map_at(&answers->run_rules, note.id) =
+            filter_run_rule(answers->recording->control, &facts);
     *known = function;
     return function;
 }
@@ -39,6 +43,11 @@ static void answer(struct answers *answers, struct raw_mailbox *mailbox)
     mailbox->size = 0;
     if (mailbox->question == RAW_ASK_MODULE) {
         symbols_keep(answers->symbols, place.path, place.mtime);
+    } else if (mailbox->question == RAW_ASK_RUN_RULE) {
+        uint32_t number;
+        memcpy(&number, mailbox->data, sizeof number);
+        number = (uint32_t)map_get(&answers->run_rules, number);
+        memcpy(mailbox->data, &number, mailbox->size = sizeof number);
     } else if (mailbox->question == RAW_ASK_FUNCTION) {
         probe_function function = judge(answers, &place);
         memcpy(mailbox->data, &function, mailbox->size = sizeof function);
@@ -80,5 +89,6 @@ void answers_stop(struct answers *answers)
     futex_wake(&mailbox->asked);
     pthread_join(answers->thread, NULL);
     map_free(&answers->known);
+    map_free(&answers->run_rules);
     free(answers);
 }

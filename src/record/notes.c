@@ -84,6 +84,12 @@ static void take_note(struct reader *reader, const struct note *note, size_t off
     case NOTE_NOTICE:
         trace_notice(reader->trace, note->first, *note->second ? note->second : NULL, 1);
         break;
+    case NOTE_SOURCE:
+        trace_source_file(reader->trace, text_of(note->first), text_of(note->second));
+        break;
+    case NOTE_STATEMENTS:
+        statements_add(reader, note->raw.id, note->first, note->second);
+        break;
     case NOTE_RUNTIME:
         intern_add(runtimes, text_of(note->first));
         break;

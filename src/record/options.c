@@ -12,6 +12,8 @@ static const struct option_spec
     option_args = {"args", 0, NULL, "capture arguments and results"},
     option_clock = {"clock", 0, "fine|coarse", "coarse is cheaper, and steps by a millisecond"},
     option_cpu_time = {"cpu-time", 0, NULL, "measure each thread's CPU time too"},
+    option_lines = {"lines", 0, NULL, "record each line that runs, and keep the source"},
+    option_allocations = {"allocations", 0, NULL, "count allocations and garbage collections"},
     option_no_timeline = {"no-timeline", 0, NULL, "keep only totals and output"},
     option_min_duration = {"min-duration", 0, "TIME", "leave shorter calls off the timeline"},
     option_paused = {"paused", 0, NULL, "trace no calls until 'tracetui resume'"},
@@ -75,6 +77,8 @@ static int read_settings(const struct invocation *invocation, struct request *re
 
     recording->options =
         (clock && !strcmp(clock, "coarse") ? RAW_OPTION_COARSE : 0) |
+        (option_given(invocation, &option_lines) ? RAW_OPTION_LINES : 0) |
+        (option_given(invocation, &option_allocations) ? RAW_OPTION_ALLOCATIONS : 0) |
         (option_given(invocation, &option_cpu_time) ? RAW_OPTION_CPU_TIME : 0) |
         (option_given(invocation, &option_no_timeline) ? RAW_OPTION_NO_TIMELINE : 0);
     if (recording->options & RAW_OPTION_COARSE && recording->options & RAW_OPTION_CPU_TIME)
@@ -112,10 +116,11 @@ const struct command command_record = {
     .least_operands = 1,
     .most_operands = INT_MAX,
     .runs_program = true,
-    .options = OPTIONS(&option_output, &option_force, &option_include, &option_exclude,
-                       &option_rules, &option_args, &option_clock, &option_cpu_time,
-                       &option_no_timeline, &option_min_duration, &option_paused, &option_start_at,
-                       &option_last, &option_sample, &option_open, &option_quiet),
+    .options =
+        OPTIONS(&option_output, &option_force, &option_include, &option_exclude, &option_rules,
+                &option_args, &option_lines, &option_allocations, &option_clock, &option_cpu_time,
+                &option_no_timeline, &option_min_duration, &option_paused, &option_start_at,
+                &option_last, &option_sample, &option_open, &option_quiet),
     .run = run,
 };
 

@@ -56,6 +56,15 @@ uint64_t process_end(const struct reader *reader, const struct process *process)
                was_watched ? since_start(reader, reader->control->end_time) : 0);
 }
 
+uint64_t open_ticks(const struct reader *reader, const struct process *process, uint64_t since)
+{
+    const struct raw_control *control = reader->control;
+    uint64_t end = control->state & RAW_PAUSED ? since_start(reader, control->paused_at)
+                                               : process_end(reader, process);
+    uint64_t start = since_start(reader, since + control->paused_ticks);
+    return end > start ? MIN(end - start, MAX_TIME) : 0;
+}
+
 static void read_chunks(struct reader *reader)
 {
     struct chunks chunks = {0};
@@ -66,7 +75,9 @@ static void read_chunks(struct reader *reader)
         while (end < chunks.list.count && run[end - first].header.thread == run->header.thread &&
                run[end - first].header.kind == run->header.kind)
             end++;
-        (run->header.kind == CHUNK_NODES ? replay_totals : replay_events)(reader, run, end - first);
+        (run->header.kind == CHUNK_NODES     ? replay_totals
+         : run->header.kind == CHUNK_TALLIES ? replay_tallies
+                                             : replay_events)(reader, run, end - first);
     }
     free(chunks.list.items);
 }
@@ -118,6 +129,7 @@ static void reader_free(struct reader *reader)
     map_free(&reader->process_index);
     map_free(&reader->thread_names);
     map_free(&reader->threads);
+    map_free(&reader->statements);
     free(reader->functions.items);
     free(reader->processes.items);
     free(reader->pauses.items);

@@ -59,6 +59,7 @@ struct reader {
 
     struct buffer notes;
     struct intern names;
+    struct map statements; /* the store's, by number */
     struct map function_index, process_index, thread_names;
     struct map threads; /* the store's, by number, for a thread with both events and totals */
     ARRAY(struct function) functions;
@@ -95,6 +96,12 @@ uint32_t function_numbered(struct reader *reader, uint32_t number);
 /* The store's thread for a lane, which is made on first use. */
 uint32_t lane_thread(struct reader *reader, struct lane *lane);
 
+/* lines.c */
+
+void statements_add(struct reader *reader, uint32_t first, const char *file, const char *places);
+/* The store's, or 0. */
+uint32_t statement_numbered(struct reader *reader, uint32_t number);
+
 /* read.c */
 
 struct chunk_entry {
@@ -107,6 +114,10 @@ struct text chunk_load(struct reader *reader, const struct chunk_entry *entry);
 /* When the calls that a process left open were last known to be running. */
 uint64_t process_end(const struct reader *reader, const struct process *process);
 
+/* With no timeline: the length of something that began at `since`, and never ended. */
+uint64_t open_ticks(const struct reader *reader, const struct process *process, uint64_t since);
+
 /* Each takes the chunks of one kind and thread, in order. */
 void replay_events(struct reader *reader, const struct chunk_entry *chunks, size_t count);
+void replay_tallies(struct reader *reader, const struct chunk_entry *chunks, size_t count);
 void replay_totals(struct reader *reader, const struct chunk_entry *chunks, size_t count);

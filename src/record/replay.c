@@ -291,6 +291,27 @@ static void take_sample(struct thread *thread, struct text payload)
     stacks_sample(thread->replay.reader, thread->origin, thread->replay.time, payload);
 }
 
+static void take_hit(struct thread *thread, struct text payload)
+{
+    struct reader *reader = thread->replay.reader;
+    struct raw_hit hit;
+    memcpy(&hit, payload.data, sizeof hit);
+    thread->replay.time += hit.delta;
+    uint32_t statement = statement_numbered(reader, hit.statement);
+    int64_t time = begin_moment(thread);
+    if (statement)
+        trace_hit(reader->trace, thread->replay.lane->thread, time, statement);
+    end_moment(thread, time);
+}
+
+static void take_run(struct thread *thread, struct text payload)
+{
+    int64_t time = begin_moment(thread);
+    trace_run(thread->replay.reader->trace, thread->replay.lane->thread, time, number_in(payload),
+              text_after(payload, sizeof(uint64_t)));
+    end_moment(thread, time);
+}
+
 static const struct {
     size_t least_size;
     void (*take)(struct thread *thread, struct text payload);
@@ -313,6 +334,8 @@ static const struct {
     [RAW_INSTANT] = {0, take_instant},
     [RAW_ASYNC_ENTER] = {sizeof(struct raw_async), take_async_enter},
     [RAW_ASYNC_LEAVE] = {sizeof(struct raw_async), take_async_leave},
+    [RAW_HIT] = {sizeof(struct raw_hit), take_hit},
+    [RAW_RUN] = {sizeof(uint64_t), take_run},
 };
 
 /* Gives the word after the record, or NULL if it is damaged. */

@@ -44,7 +44,9 @@ void rules_install(const struct rules *rules, struct raw_control *control)
     for (size_t i = 0; i < rules->list.count; i++) {
         struct raw_rule *rule = &raw_rules(control)[i];
         *rule = rules->list.items[i].raw;
-        uint32_t *offsets[] = {&rule->any, &rule->name, &rule->module, &rule->file, &rule->fields};
+        uint32_t *offsets[] = {&rule->any,  &rule->name,       &rule->module,
+                               &rule->file, &rule->parameters, &rule->run,
+                               &rule->key,  &rule->when,       &rule->fields};
         for (size_t j = 0; j < COUNT_OF(offsets); j++)
             *offsets[j] += *offsets[j] ? shift : 0;
     }

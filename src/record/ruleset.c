@@ -6,8 +6,8 @@
 #include "formats/input.h"
 #include "probes/core/filter.h"
 
-extern const unsigned char secret_rules[];
-extern const size_t secret_rules_size;
+extern const unsigned char secret_rules[], request_rules[];
+extern const size_t secret_rules_size, request_rules_size;
 
 enum {
     MOST_RULESET_SIZE = 16 << 20
@@ -111,6 +111,37 @@ static unsigned take_switch(struct parser *parser, unsigned if_true, unsigned if
     return text_equal(value, TEXT("true")) ? if_true : if_false;
 }
 
+/* Text with {paths} in it. */
+static void take_template(struct parser *parser, const char *place, uint32_t *offset)
+{
+    take_once(parser, place, offset);
+    for (const char *at = parser->rules->text.data + *offset; (at = strpbrk(at, "{}")); at++) {
+        const char *open = at;
+        at += 1 + strcspn(at + 1, "{} ");
+        if (*open != '{' || *at != '}' || at == open + 1) {
+            mistake(parser, place, "\"%s\" has a { or } that is not around a parameter's name",
+                    buffer_string(&parser->key));
+            break;
+        }
+    }
+}
+
+/* False if the key is not one of a run's. */
+static bool take_run_key(struct parser *parser, const char *place, struct raw_rule *rule)
+{
+    uint32_t *template = key_is(parser, "run")    ? &rule->run
+                         : key_is(parser, "key")  ? &rule->key
+                         : key_is(parser, "when") ? &rule->when
+                                                  : NULL;
+    if (template == &rule->run && json_peek(&parser->json) != '"') {
+        rule->kinds |= take_switch(parser, RULE_RUN, 0);
+    } else if (template) {
+        take_template(parser, place, template);
+        rule->kinds |= RULE_RUN;
+    }
+    return template;
+}
+
 static void add(struct parser *parser, const char *place, const struct raw_rule *rule)
 {
     uint32_t pattern = rule->any    ? rule->any
@@ -133,11 +164,12 @@ static void read_function(struct parser *parser)
     else if (!open_as(parser, '{', "a rule that is not a pattern in quotes"))
         return;
     for (const char *place; *start != '"' && (place = next_key(parser));) {
-        uint32_t *pattern = key_is(parser, "match")      ? &rule.any
-                            : key_is(parser, "function") ? &rule.name
-                            : key_is(parser, "module")   ? &rule.module
-                            : key_is(parser, "file")     ? &rule.file
-                                                         : NULL;
+        uint32_t *pattern = key_is(parser, "match")        ? &rule.any
+                            : key_is(parser, "function")   ? &rule.name
+                            : key_is(parser, "module")     ? &rule.module
+                            : key_is(parser, "file")       ? &rule.file
+                            : key_is(parser, "parameters") ? &rule.parameters
+                                                           : NULL;
         says_what |= !pattern && !key_is(parser, "comment");
         if (pattern)
             take_once(parser, place, pattern);
@@ -149,10 +181,10 @@ static void read_function(struct parser *parser)
             rule.kinds |= take_switch(parser, RULE_RESULT, RULE_NO_RESULT);
         else if (key_is(parser, "comment"))
             json_take(&parser->json);
-        else
+        else if (!take_run_key(parser, place, &rule))
             mistake(parser, place,
                     "a function's rule has no key \"%s\"; it has match, function, module, file, "
-                    "trace, args and result",
+                    "parameters, trace, args, result, run, key and when",
                     buffer_string(&parser->key));
     }
     if (going(parser) && !rule.any && !rule.name && !rule.module && !rule.file)
@@ -250,8 +282,11 @@ bool rules_read(struct rules *rules, const char *path, struct error *error)
         error_set(&cause, "is larger than 16 MB, the most that a ruleset may be");
     if (failed(&cause))
         error_set(error, "%s: %s", path, cause.message);
-    else
+    else if (text_starts(text_trim(input_window(&input)), TEXT("{")) ||
+             text_starts(text_trim(input_window(&input)), TEXT("[")))
         rules_parse(rules, input_window(&input), path, error);
+    else
+        rules_parse_list(rules, input_window(&input), path, error);
     input_close(&input);
     return !failed(error);
 }
@@ -259,5 +294,7 @@ bool rules_read(struct rules *rules, const char *path, struct error *error)
 void rules_add_built_in(struct rules *rules)
 {
     rules_parse(rules, (struct text){(const char *)secret_rules, secret_rules_size}, NULL,
+                &(struct error){0});
+    rules_parse(rules, (struct text){(const char *)request_rules, request_rules_size}, NULL,
                 &(struct error){0});
 }

@@ -33,11 +33,7 @@ static bool add_node(struct reader *reader, struct tree *tree, const struct raw_
         node->amounts[measure] = bounded(raw->amounts[measure]);
     tree->measured |= raw->measured;
     if (raw->opened) {
-        const struct raw_control *control = reader->control;
-        uint64_t end = control->state & RAW_PAUSED ? since_start(reader, control->paused_at)
-                                                   : process_end(reader, tree->process);
-        uint64_t opened = since_start(reader, raw->opened + control->paused_ticks);
-        node->amounts[MEASURE_WALL] += bounded((int64_t)end - (int64_t)opened);
+        node->amounts[MEASURE_WALL] += (int64_t)open_ticks(reader, tree->process, raw->opened);
         trace_notice(reader->trace, "calls that never ended", NULL, node->calls > 0);
     }
     return true;

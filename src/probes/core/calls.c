@@ -159,6 +159,8 @@ void probe_enter_slowly(struct probe_thread *thread, struct probe_frame *frame)
         calls_catch_up(thread);
         record_enter(thread, frame, settle(thread));
     }
+    if (UNLIKELY(frame->function & FUNCTION_RUNS))
+        runs_enter(thread, frame);
 }
 
 void probe_leave_slowly(struct probe_thread *thread, struct probe_frame *frame)

@@ -70,6 +70,8 @@ static bool rule_matches(const struct raw_control *control, const struct raw_rul
            (!rule->name ||
             either_matches(text_at(control, rule->name), facts->name, facts->alias)) &&
            (!rule->module || module_matches(text_at(control, rule->module), facts->module)) &&
+           (!rule->parameters ||
+            either_matches(text_at(control, rule->parameters), facts->parameters, NULL)) &&
            (!rule->file || path_matches(text_at(control, rule->file), facts->file));
 }
 
@@ -90,7 +92,7 @@ static unsigned matching_kinds(struct raw_control *control, const struct functio
             continue;
         mark(rule);
         kinds |= rule->kinds;
-        if (rule->any || rule->name || rule->module || rule->file)
+        if (!rule->when && (rule->any || rule->name || rule->module || rule->file))
             *named |= rule->kinds & ~(unsigned)(RULE_NO_ARGUMENTS | RULE_NO_RESULT);
     }
     return kinds;
@@ -101,9 +103,12 @@ probe_function filter_function(struct raw_control *control, const struct functio
     unsigned named = 0, kinds = matching_kinds(control, facts, &named);
     probe_function function = FUNCTION_KNOWN | (kinds & RULE_START ? FUNCTION_STARTS : 0);
     bool by_default = !(control->options & RAW_OPTION_NARROWED);
-    if (kinds & RULE_EXCLUDE || (!named && !by_default))
+    if (kinds & RULE_EXCLUDE || (!named && !by_default && !(kinds & RULE_RUN)))
         return function;
-    function |= named || facts->own ? FUNCTION_TRACED : FUNCTION_LIBRARY;
+    if (named || by_default)
+        function |= named || facts->own ? FUNCTION_TRACED : FUNCTION_LIBRARY;
+    if (kinds & RULE_RUN)
+        function |= FUNCTION_RUNS;
     if (by_default && facts->own)
         function |= FUNCTION_LEADS;
     if (kinds & RULE_ARGUMENTS && !(kinds & RULE_NO_ARGUMENTS))
@@ -114,6 +119,44 @@ probe_function filter_function(struct raw_control *control, const struct functio
         function |= FUNCTION_SECRET;
     uint32_t number = ++control->functions;
     return number < FUNCTION_LIMIT ? function | number << FUNCTION_SHIFT : FUNCTION_KNOWN;
+}
+
+uint32_t filter_run_rule(struct raw_control *control, const struct function_facts *facts)
+{
+    const struct raw_rule *rules = raw_rules(control);
+    uint32_t end = control->rule_count;
+    while (end &&
+           !(rules[end - 1].kinds & RULE_RUN && rule_matches(control, &rules[end - 1], facts)))
+        end--;
+    return end;
+}
+
+static bool names_files(const struct raw_control *control, const struct raw_rule *rule)
+{
+    const char *any = rule->any ? text_at(control, rule->any) : "";
+    return !rule->name &&
+           (rule->file || rule->module || glob_matches("*/?*", any) || glob_matches("*.py", any) ||
+            glob_matches("*.rb", any) || glob_matches("*.ps*1", any));
+}
+
+/* Files are taken whole, whichever of their functions are traced, so that coverage is true. */
+bool filter_lines(struct raw_control *control, const struct function_facts *facts)
+{
+    unsigned kinds = 0;
+    bool by_default = facts->own;
+    for (uint32_t i = 0; i < control->rule_count; i++) {
+        struct raw_rule *rule = &raw_rules(control)[i];
+        if (rule->kinds >= RULE_FIELDS || !(rule->kinds & (RULE_INCLUDE | RULE_EXCLUDE)))
+            continue;
+        if (rule->kinds & RULE_INCLUDE && control->options & RAW_OPTION_NARROWED &&
+            names_files(control, rule))
+            by_default = false;
+        if (rule_matches(control, rule, facts)) {
+            mark(rule);
+            kinds |= rule->kinds;
+        }
+    }
+    return !(kinds & RULE_EXCLUDE) && (by_default || kinds & RULE_INCLUDE);
 }
 
 bool filter_field(struct raw_control *control, const char *type, const char *alias,

@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-/* A function's number, above eight bits that say how to treat it. Never 0. */
+/* A function's number, above the bits that say how to treat it. Never 0. */
 typedef uint32_t probe_function;
 
 enum {
@@ -17,8 +17,9 @@ enum {
     FUNCTION_STARTS = 32,
     FUNCTION_SECRET = 64, /* named like a secret, so its result is one */
     FUNCTION_KNOWN = 128,
-    FUNCTION_SHIFT = 8,
-    FUNCTION_LIMIT = 1 << 24,
+    FUNCTION_RUNS = 256, /* may be the root of a run; see runs.h */
+    FUNCTION_SHIFT = 9,
+    FUNCTION_LIMIT = 1 << (32 - FUNCTION_SHIFT),
 };
 
 struct function_facts {
@@ -27,7 +28,8 @@ struct function_facts {
     const char *module; /* or NULL */
     const char *file;   /* or NULL */
     uint32_t line;
-    bool own; /* the program's code, not a library's */
+    bool own;               /* the program's code, not a library's */
+    const char *parameters; /* their names, as "a, b", without the receiver; or NULL */
 };
 
 /* `*` stands for any text and `?` for any one byte. */
@@ -35,6 +37,11 @@ bool glob_matches(const char *pattern, const char *text);
 
 /* The flags for a function, with a new number unless it can never be shown. */
 probe_function filter_function(struct raw_control *control, const struct function_facts *facts);
+
+/* One more than the index of the last rule that makes the function a root; 0 if none does. */
+uint32_t filter_run_rule(struct raw_control *control, const struct function_facts *facts);
+/* Whether --lines takes in a file. The facts have no name. */
+bool filter_lines(struct raw_control *control, const struct function_facts *facts);
 
 /* Whether any rule names fields of this type, and whether one names this field. */
 bool filter_has_fields(struct raw_control *control, const char *type, const char *alias);

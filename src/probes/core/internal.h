@@ -36,6 +36,19 @@ void calls_start_recording(void);
 void totals_enter(struct probe_thread *thread, struct probe_frame *frame, uint64_t now);
 void totals_leave(struct probe_thread *thread, struct probe_frame *frame, uint64_t now);
 void totals_close(struct probe_thread *thread);
+/* A clock that stands still in a pause. */
+uint64_t totals_clock(const struct probe_thread *thread, uint64_t now);
+
+/* tallies.c */
+
+void tallies_hit(struct probe_thread *thread, uint32_t statement, uint64_t now);
+void tallies_leave(struct probe_thread *thread, struct probe_frame *frame, uint64_t now);
+void tallies_close(struct probe_thread *thread);
+
+/* runs.c */
+
+void runs_define(probe_function function, const struct function_facts *facts);
+void runs_enter(struct probe_thread *thread, struct probe_frame *frame);
 
 /* calibrate.c */
 

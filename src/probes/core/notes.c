@@ -52,6 +52,8 @@ probe_function probe_define(const struct function_facts *facts)
     if (number)
         probe_note((struct raw_note){.kind = NOTE_FUNCTION, .id = number, .a = facts->line},
                    facts->name, facts->file);
+    if (function & FUNCTION_RUNS)
+        runs_define(function, facts);
     return function;
 }
 

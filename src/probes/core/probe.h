@@ -18,6 +18,7 @@ enum frame_state {
     FRAME_RECORDED = 2,  /* its enter was written */
     FRAME_INHERITED = 4, /* from the parent process */
     FRAME_SECRET = 8,    /* its result is to be masked */
+    FRAME_REQUEST = 64,  /* the root of a run, by a rule with "when" */
 };
 
 struct probe_frame {
@@ -26,7 +27,8 @@ struct probe_frame {
     probe_function function;
     uint32_t state;
     struct raw_node *node;
-    int64_t readings[RAW_MEASURES]; /* of the thread's counters, at its enter */
+    struct raw_tally *line, *outer_line; /* with no timeline: its own, and its callers' */
+    int64_t readings[RAW_MEASURES];      /* of the thread's counters, at its enter */
 };
 
 /* frames[0] is not a call. All zero is a stack that has not run yet. */
@@ -41,6 +43,13 @@ enum detour {
     DETOUR_COUNTERS = 2,
     DETOUR_COST = 4,
     DETOUR_BEHIND = 8, /* some shown frame is not recorded */
+};
+
+/* What probe_name_run made of the call that is about to be entered. */
+struct next_run {
+    uint64_t key;
+    bool is_request;
+    char name[512];
 };
 
 struct probe_thread {
@@ -60,7 +69,9 @@ struct probe_thread {
     bool is_rehearsal, is_interruption, is_named, secret_argument;
     struct probe_thread *interruption; /* for a signal handler that finds this one busy */
     struct probe_tree *tree;
+    struct probe_tallies *tallies;
     unsigned farewells;
+    struct next_run next_run;
 };
 
 extern PROBE_LOCAL struct probe_thread *probe_current;
@@ -212,7 +223,7 @@ probe_enter(struct probe_thread *thread, probe_function function, uintptr_t key)
     frame->place = 0;
     frame->function = function;
     frame->state = shown ? FRAME_SHOWN : 0;
-    if (UNLIKELY(function & FUNCTION_STARTS) ||
+    if (UNLIKELY(function & (FUNCTION_STARTS | FUNCTION_RUNS)) ||
         (shown && (thread->detours | probe_state(thread)))) {
         probe_enter_slowly(thread, frame);
     } else if (shown) {

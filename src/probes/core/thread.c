@@ -86,6 +86,7 @@ void thread_free(struct probe_thread *thread)
 {
     log_close(thread);
     totals_close(thread);
+    tallies_close(thread);
     probe_unmap(thread->stack.frames, stack_size(&thread->stack));
     probe_unmap(thread, THREAD_SIZE);
 }
@@ -165,6 +166,8 @@ void threads_forked(void)
     thread->chunk = NULL;
     thread->at = thread->end = NULL;
     thread->tree = NULL;
+    thread->tallies = NULL;
+    thread->stack.frames->line = NULL;
     thread->interruption = NULL;
     thread->chunk_count = thread->counted = thread->changed = 0;
     thread->is_named = false;

@@ -77,8 +77,7 @@ static struct raw_node *find_child(struct probe_thread *thread, struct raw_node 
     return *slot = node;
 }
 
-/* A clock that stands still in a pause. */
-static uint64_t unpaused(const struct probe_thread *thread, uint64_t now)
+uint64_t totals_clock(const struct probe_thread *thread, uint64_t now)
 {
     const struct raw_control *control = probe.control;
     return (UNLIKELY(probe_state(thread) & RAW_PAUSED) ? control->paused_at : now) -
@@ -98,8 +97,9 @@ void totals_enter(struct probe_thread *thread, struct probe_frame *frame, uint64
     if (!node || node->function != function)
         parent->recent = node = find_child(thread, parent, function);
     node->calls += !(frame->state & FRAME_INHERITED);
-    node->opened = unpaused(thread, now);
+    node->opened = totals_clock(thread, now);
     frame->node = node;
+    frame->line = NULL;
     frame->state |= FRAME_RECORDED;
     for (int measure = MEASURE_COMPENSATED; measure < RAW_MEASURES; measure++)
         frame->readings[measure] = thread->counters[measure];
@@ -110,10 +110,13 @@ void totals_leave(struct probe_thread *thread, struct probe_frame *frame, uint64
 {
     if (UNLIKELY(!(frame->state & FRAME_RECORDED)))
         return;
+    if (UNLIKELY(frame->line))
+        tallies_leave(thread, frame, now);
     struct raw_node *node = frame->node;
     node->opened = 0;
     atomic_signal_fence(memory_order_seq_cst);
-    node->amounts[MEASURE_WALL] += (int64_t)unpaused(thread, now) - frame->readings[MEASURE_WALL];
+    node->amounts[MEASURE_WALL] +=
+        (int64_t)totals_clock(thread, now) - frame->readings[MEASURE_WALL];
     node->amounts[MEASURE_COMPENSATED] +=
         thread->counters[MEASURE_COMPENSATED] - frame->readings[MEASURE_COMPENSATED];
     if (LIKELY(!thread->counted))

@@ -81,6 +81,21 @@ void probe_remember_secret(const char *text, size_t size)
     secret->size = size;
 }
 
+/* The value in "?token=VALUE&", as a URL's query or a form has it. */
+static void remember_query(const char *text, size_t size)
+{
+    const char *end = text + (size < SPELLING_MOST ? size : SPELLING_MOST);
+    for (const char *at = text; (at = memchr(at, '=', (size_t)(end - at)));) {
+        const char *name = at, *stop = ++at;
+        while (name > text && !strchr("?&;/= ", name[-1]))
+            name--;
+        while (stop < end && !strchr("&;# ", *stop))
+            stop++;
+        if (probe_is_secret(name, (size_t)(at - 1 - name)))
+            probe_remember_secret(at, (size_t)(stop - at));
+    }
+}
+
 PROBE_CONSTRUCTOR static void remember_environment(void)
 {
     for (char **entry = environ; probe.control && entry && *entry; entry++) {
@@ -104,6 +119,7 @@ void spell_escape(struct spelling *spelling, unsigned char byte)
 
 void spell_string(struct spelling *spelling, const char *text, size_t size, char quote)
 {
+    remember_query(text, size);
     if (probe_holds_secret(text, size)) {
         spell(spelling, MASKED);
         return;
@@ -126,6 +142,7 @@ void spell_string(struct spelling *spelling, const char *text, size_t size, char
 
 void spell_message(struct spelling *spelling, const char *text, size_t size)
 {
+    remember_query(text, size);
     for (size_t at = 0; at < size && at < SPELLING_MOST; at += STRING_MOST) {
         if (probe_holds_secret(text + at, size - at)) {
             spell(spelling, MASKED);

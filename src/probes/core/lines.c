@@ -1,0 +1,80 @@
+#include "probes/core/lines.h"
+
+#include "probes/core/internal.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum {
+    SOURCE_MOST = 16 << 20,
+    PLACE_TEXT_SIZE = sizeof "4294967295:4294967295 ",
+};
+
+bool probe_wants_lines(const char *file, const char *module, bool own)
+{
+    return probe.options & RAW_OPTION_LINES &&
+           filter_lines(probe.control,
+                        &(struct function_facts){.module = module, .file = file, .own = own});
+}
+
+/* Only a plain file can be read without taking anything from the program. */
+static void read_source(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) || !S_ISREG(status.st_mode))
+        return;
+    size_t size = (size_t)status.st_size;
+    char *text = size <= SOURCE_MOST ? probe_map(size + 1) : NULL;
+    int file = text ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (file >= 0 && pread(file, text, size, 0) >= 0)
+        probe_source(path, text);
+    else
+        probe_notice("source files that were not stored", path);
+    if (file >= 0)
+        close(file);
+    probe_unmap(text, size + 1);
+}
+
+void probe_source(const char *file, const char *text)
+{
+    struct probe_shelter shelter;
+    probe_shelter(&shelter);
+    if (text)
+        probe_note((struct raw_note){.kind = NOTE_SOURCE}, file, text);
+    else
+        read_source(file);
+    probe_unshelter(&shelter);
+}
+
+uint32_t probe_statements(const char *file, const struct raw_place *places, size_t count)
+{
+    uint32_t first = atomic_fetch_add(&probe.control->statements, (uint32_t)count) + 1;
+    size_t room = count * PLACE_TEXT_SIZE + 1, size = 0;
+    char *list = probe_map(room);
+    for (size_t i = 0; list && i < count; i++)
+        size +=
+            (size_t)snprintf(list + size, room - size, "%u:%u ", places[i].line, places[i].column);
+    probe_note((struct raw_note){.kind = NOTE_STATEMENTS, .id = first}, file, list);
+    probe_unmap(list, room);
+    return first;
+}
+
+void probe_hit(struct probe_thread *thread, uint32_t statement)
+{
+    if (probe_state(thread))
+        return;
+    if (UNLIKELY(thread->detours & DETOUR_BEHIND))
+        calls_catch_up(thread);
+    uint64_t now = probe_time();
+    if (thread->detours & DETOUR_TOTALS) {
+        tallies_hit(thread, statement, now);
+        return;
+    }
+    if (UNLIKELY(now - thread->time > UINT32_MAX))
+        log_time(thread, now);
+    struct raw_hit *hit = probe_reserve(thread, sizeof *hit);
+    *hit = (struct raw_hit){statement, now > thread->time ? (uint32_t)(now - thread->time) : 0};
+    thread->time += hit->delta;
+    probe_commit(thread, RAW_HIT, sizeof *hit);
+}

@@ -1,0 +1,188 @@
+#include "probes/core/runs.h"
+
+#include "probes/core/internal.h"
+
+#include <stdlib.h>
+
+enum {
+    PATH_SIZE = 256,
+    PATH_PARTS = 8,
+    LONG_SEGMENT = 16, /* after /token/, this is a token, where a shorter one is a route */
+};
+
+/* From a function's number to one more than its rule's. */
+static struct probe_table rules;
+
+void runs_define(probe_function function, const struct function_facts *facts)
+{
+    probe_table_put(&rules, function >> FUNCTION_SHIFT, filter_run_rule(probe.control, facts));
+}
+
+static const struct raw_rule *rule_of(probe_function function)
+{
+    uint32_t number = function >> FUNCTION_SHIFT, rule = probe_table_get(&rules, number);
+    if (!rule && probe_ask(RAW_ASK_RUN_RULE, &number, sizeof number, &rule, sizeof rule))
+        probe_table_put(&rules, number, rule);
+    return rule && rule <= probe.control->rule_count ? &raw_rules(probe.control)[rule - 1] : NULL;
+}
+
+static bool is_secret(const char *name)
+{
+    return probe_is_secret(name, strlen(name));
+}
+
+/* -1 for the receiver, and `count` if there is none. */
+static int find_argument(const struct run_arguments *arguments, const char *name)
+{
+    char *end;
+    long position = strtol(name, &end, 10);
+    if (!*end)
+        return position > 0 && position <= arguments->count ? (int)position - 1 : arguments->count;
+    int i = 0;
+    while (i < arguments->count && strcmp(arguments->names[i], name))
+        i++;
+    return i == arguments->count && (!strcmp(name, "self") || !strcmp(name, "this")) ? -1 : i;
+}
+
+/* `path` is as in "job.user.id", and is cut into its parts. */
+static bool look_up(const struct run_arguments *arguments, char *path, struct spelling *value,
+                    bool *secret)
+{
+    char *parts[PATH_PARTS];
+    int count = 0;
+    while (path && count < PATH_PARTS)
+        parts[count++] = strsep(&path, ".");
+    int argument = find_argument(arguments, parts[0]);
+    if (path || argument == arguments->count)
+        return false;
+    const char *name = argument < 0 ? "" : arguments->names[argument];
+    /* An environment is masked as a whole for the sake of some of its variables. */
+    *secret = is_secret(name) && (count == 1 || strcmp(name, "environ"));
+    for (int i = 1; i < count; i++)
+        *secret |= is_secret(parts[i]);
+    spelling_start(value);
+    return arguments->look(arguments->context, argument, parts + 1, count - 1, value);
+}
+
+/* Without its query, fragment or user, and with the segment after /token/ masked. */
+static void spell_address(struct spelling *name, const char *at)
+{
+    const char *end = at + strcspn(at, "?#;");
+    for (bool follows_secret = false; at < end;) {
+        const char *stop = memchr(at, '/', (size_t)(end - at));
+        size_t size = (size_t)((stop ? stop : end) - at);
+        const char *host = name->size && name->text[name->size - 1] == '/' && name->size > 1 &&
+                                   name->text[name->size - 2] == '/'
+                               ? memrchr(at, '@', size)
+                               : NULL;
+        if (host)
+            spell_message(name, host + 1, (size_t)(at + size - host - 1));
+        else if (follows_secret && size >= LONG_SEGMENT)
+            spell(name, MASKED);
+        else
+            spell_message(name, at, size);
+        follows_secret = probe_is_secret(at, size);
+        spell(name, stop ? "/" : "");
+        at += size + 1;
+    }
+}
+
+static void spell_safely(struct spelling *name, struct spelling *value, bool secret)
+{
+    value->text[value->size] = '\0';
+    if (secret) {
+        probe_remember_secret(value->text, value->size);
+        spell(name, MASKED);
+    } else if (*value->text == '/' || strstr(value->text, "://") || strstr(value->text, " /")) {
+        spell_address(name, value->text);
+    } else {
+        spell_message(name, value->text, value->size);
+    }
+}
+
+/* Fills in a template's {paths}, and gives how many were not there. A key is never shown, so it is
+ * not masked. */
+static int fill(const char *at, const struct run_arguments *arguments, bool is_key,
+                struct spelling *text)
+{
+    int missing = 0;
+    spelling_start(text);
+    for (const char *open, *close; (open = strchr(at, '{')) && (close = strchr(open, '}'));
+         at = close + 1) {
+        char path[PATH_SIZE] = "";
+        struct spelling value;
+        bool secret;
+        spell_bytes(text, at, (size_t)(open - at));
+        if (close - open < PATH_SIZE)
+            memcpy(path, open + 1, (size_t)(close - open - 1));
+        if (!look_up(arguments, path, &value, &secret))
+            missing++;
+        else if (is_key)
+            spell_bytes(text, value.text, value.size);
+        else
+            spell_safely(text, &value, secret);
+    }
+    spell(text, at);
+    return missing;
+}
+
+static uint64_t key_of(const struct spelling *text)
+{
+    uint64_t hash = 0xcbf29ce484222325U;
+    for (size_t i = 0; i < text->size; i++)
+        hash = (hash ^ (unsigned char)text->text[i]) * 0x100000001b3U;
+    return hash | 1;
+}
+
+static bool is_in_request(const struct probe_stack *stack)
+{
+    const struct probe_frame *frame = stack->top;
+    while (frame > stack->frames && !(frame->state & FRAME_REQUEST))
+        frame--;
+    return frame > stack->frames;
+}
+
+probe_function probe_name_run(struct probe_thread *thread, probe_function function,
+                              const struct run_arguments *arguments)
+{
+    const char *texts = (const char *)probe.control;
+    const struct raw_rule *rule = rule_of(function);
+    probe_function plain = function & ~(probe_function)FUNCTION_RUNS;
+    struct spelling text;
+    if (function & FUNCTION_STARTS)
+        calls_start_recording();
+    if (!rule || !timeline_is_on(thread) || (rule->when && is_in_request(&thread->stack)))
+        return plain;
+    probe_charge(thread);
+    if (rule->when && fill(texts + rule->when, arguments, true, &text))
+        return plain;
+    struct next_run *run = &thread->next_run;
+    run->is_request = rule->when;
+    run->key = rule->key && !fill(texts + rule->key, arguments, true, &text) ? key_of(&text) : 0;
+    fill(rule->run ? texts + rule->run : "", arguments, false, &text);
+    *(char *)mempcpy(run->name, text.text, text.size) = '\0';
+    return function | FUNCTION_TRACED;
+}
+
+void probe_run(struct probe_thread *thread, uint64_t key, const char *name)
+{
+    if (!timeline_is_on(thread))
+        return;
+    calls_catch_up(thread);
+    size_t size = strnlen(name, sizeof thread->next_run.name);
+    char *room = probe_reserve(thread, sizeof key + size);
+    memcpy(mempcpy(room, &key, sizeof key), name, size);
+    probe_commit(thread, RAW_RUN, sizeof key + size);
+}
+
+void runs_enter(struct probe_thread *thread, struct probe_frame *frame)
+{
+    struct next_run *run = &thread->next_run;
+    if (frame->state & FRAME_RECORDED) {
+        frame->state |= run->is_request ? FRAME_REQUEST : 0;
+        probe_run(thread, run->key, run->name);
+    }
+    run->key = 0;
+    run->is_request = false;
+    *run->name = '\0';
+}

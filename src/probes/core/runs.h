@@ -1,0 +1,26 @@
+/* Runs. A call of a function with FUNCTION_RUNS is the root of one, named after the function. To
+ * let rules name it from its arguments, a runtime does this before it asks probe_wants_arguments:
+ *
+ *     if (function & FUNCTION_RUNS)
+ *         function = probe_name_run(thread, function, &arguments);
+ */
+#pragma once
+
+#include "probes/core/values.h"
+
+struct run_arguments {
+    void *context;
+    int count; /* the receiver, such as self, is not among them */
+    const char *const *names;
+    /* Follows `fields`, each a key or field, from an argument (-1 is the receiver), and spells what
+     * is there: a string as its plain text, with spell_bytes. False if nothing is there. */
+    bool (*look)(void *context, int argument, char *const *fields, int field_count,
+                 struct spelling *text);
+};
+
+/* Gives the function to enter, which lacks FUNCTION_RUNS if this call is no root after all. */
+probe_function probe_name_run(struct probe_thread *thread, probe_function function,
+                              const struct run_arguments *arguments);
+
+/* Makes the innermost call a root with no rule, as for a later stretch of a run; see trace_run. */
+void probe_run(struct probe_thread *thread, uint64_t key, const char *name);
