@@ -2,18 +2,11 @@
 
 #include "base/varint.h"
 
-#include <endian.h>
-
 /* With thousands of spools open, they hold less each. */
 enum {
     CHUNK_SIZE = 32 << 10,
     SMALL_CHUNK_SIZE = 512,
     MEMORY_LIMIT = 16 << 20
-};
-
-/* With room to read or write a whole word at its last field. */
-enum {
-    LONGEST_RECORD = 16 + SPOOL_FIELDS * 9
 };
 
 struct spool_chunk {
@@ -43,20 +36,17 @@ void spool_add(struct spool *spool, struct scratch *scratch, const int64_t *reco
         spool->last = xmalloc(SPOOL_FIELDS * sizeof *spool->last);
         memset(spool->last, 0xff, SPOOL_FIELDS * sizeof *spool->last);
     }
-    /* The width, each field's size in half a byte, then the fields: no branch to mispredict. */
     int64_t *restrict last = spool->last;
-    unsigned char *restrict start = (unsigned char *)buffer_room(&spool->unwritten, LONGEST_RECORD);
-    unsigned char *at = start + 1 + (width + 1) / 2;
-    unsigned sizes = 0;
-    *start = (unsigned char)width;
-    for (int i = 0; i < width; i++) {
-        uint64_t change = zigzag((uint64_t)record[i] - (uint64_t)last[i]);
-        unsigned size = (unsigned)(70 + !!change - __builtin_clzll(change | 1)) / 8;
-        memcpy(at, &(uint64_t){htole64(change)}, sizeof change);
-        at += size;
+    unsigned changed = 0;
+    for (int i = 0; i < width; i++)
+        changed |= (unsigned)(record[i] != last[i]) << i;
+    unsigned char *start =
+        (unsigned char *)buffer_room(&spool->unwritten, (size_t)(width + 1) * VARINT_MAX);
+    unsigned char *at = varint_put(start, changed);
+    for (; changed; changed &= changed - 1) {
+        int i = __builtin_ctz(changed);
+        at = varint_put(at, zigzag((uint64_t)record[i] - (uint64_t)last[i]));
         last[i] = record[i];
-        sizes = i % 2 ? sizes | size << 4 : size;
-        start[1 + i / 2] = (unsigned char)sizes;
     }
     spool->unwritten.size += (size_t)(at - start);
     scratch->spooled += (size_t)(at - start);
@@ -88,8 +78,8 @@ static bool read_chunk(struct spool_reader *reader)
     struct text bytes = NO_TEXT;
     if (reader->next_chunk < spool->chunks.count) {
         struct spool_chunk chunk = spool->chunks.items[reader->next_chunk];
-        scratch_read(reader->scratch, chunk.offset,
-                     buffer_room(&reader->chunk, chunk.size + LONGEST_RECORD), chunk.size);
+        scratch_read(reader->scratch, chunk.offset, buffer_room(&reader->chunk, chunk.size),
+                     chunk.size);
         bytes = (struct text){reader->chunk.data, chunk.size};
     } else if (reader->next_chunk == spool->chunks.count) {
         bytes = buffer_text(&spool->unwritten);
@@ -102,25 +92,28 @@ static bool read_chunk(struct spool_reader *reader)
     return true;
 }
 
+/* These bytes are our own, so they need none of varint_get's checks. */
+static inline uint64_t take(const unsigned char **at)
+{
+    uint64_t byte = *(*at)++, value = byte & 0x7f;
+    for (int shift = 7; byte & 0x80; shift += 7) {
+        byte = *(*at)++;
+        value |= (byte & 0x7f) << shift;
+    }
+    return value;
+}
+
 const int64_t *spool_next(struct spool_reader *reader)
 {
-    static const uint64_t masks[] = {0,          0xff,         0xffff,         0xffffff,
-                                     0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff,
-                                     UINT64_MAX};
     if (reader->at == reader->end && !read_chunk(reader))
         return NULL;
-    int width = *reader->at;
-    const unsigned char *restrict sizes = reader->at + 1, *at = sizes + (width + 1) / 2;
-    int64_t *restrict record = reader->record;
-    for (int i = 0; i < width; i++) {
-        unsigned size = sizes[i / 2] >> (i % 2 * 4) & 0xf;
-        uint64_t change;
-        memcpy(&change, at, sizeof change);
-        record[i] = (int64_t)((uint64_t)record[i] + unzigzag(le64toh(change) & masks[size]));
-        at += size;
+    const unsigned char *at = reader->at;
+    for (uint64_t changed = take(&at); changed; changed &= changed - 1) {
+        int64_t *field = &reader->record[__builtin_ctzll(changed)];
+        *field = (int64_t)((uint64_t)*field + unzigzag(take(&at)));
     }
     reader->at = at;
-    return record;
+    return reader->record;
 }
 
 void spool_reader_close(struct spool_reader *reader)

@@ -1,5 +1,5 @@
 /* A sequence of records of integers, written once and read in order. Each field is stored as its
- * change from the record before, so a typical event takes a dozen bytes. */
+ * change from the record before, so a typical event takes ten bytes. */
 #pragma once
 
 #include "base/memory.h"
