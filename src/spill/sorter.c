@@ -84,11 +84,10 @@ static size_t held(const struct sorter *sorter)
 static void sort_held(struct sorter *sorter)
 {
     size_t count = held(sorter);
-    if (!sorter->order) /* no later run is longer than the first */
-        sorter->order = xrealloc(NULL, count * 2, sizeof *sorter->order);
+    ARRAY_RESERVE(sorter->order, count * 2 + 1);
     for (size_t i = 0; i < count; i++)
-        sorter->order[i].record = sorter->fields.items + i * (size_t)sorter->width;
-    sort_by(sorter->order, sorter->order + count, count, 0, sorter->keys);
+        sorter->order.items[i].record = sorter->fields.items + i * (size_t)sorter->width;
+    sort_by(sorter->order.items, sorter->order.items + count, count, 0, sorter->keys);
 }
 
 static void write_run(struct sorter *sorter)
@@ -96,7 +95,7 @@ static void write_run(struct sorter *sorter)
     sort_held(sorter);
     struct spool *run = ARRAY_ADD(sorter->runs);
     for (size_t i = 0, count = held(sorter); i < count; i++)
-        spool_add(run, sorter->scratch, sorter->order[i].record, sorter->width);
+        spool_add(run, sorter->scratch, sorter->order.items[i].record, sorter->width);
     spool_flush(run, sorter->scratch);
     sorter->fields.count = 0;
 }
@@ -104,11 +103,11 @@ static void write_run(struct sorter *sorter)
 void sorter_add(struct sorter *sorter, const int64_t *record)
 {
     size_t width = (size_t)sorter->width;
+    if (sorter_is_full(sorter))
+        write_run(sorter);
     ARRAY_RESERVE(sorter->fields, sorter->fields.count + width);
     memcpy(sorter->fields.items + sorter->fields.count, record, width * sizeof *record);
     sorter->fields.count += width;
-    if (sorter->fields.count == sorter->run_length * width)
-        write_run(sorter);
 }
 
 static bool before(const struct spool_reader *a, const struct spool_reader *b, int keys)
@@ -136,9 +135,9 @@ static void start_merging(struct sorter *sorter)
 {
     write_run(sorter);
     free(sorter->fields.items);
-    free(sorter->order);
+    free(sorter->order.items);
     sorter->fields.items = NULL;
-    sorter->order = NULL;
+    sorter->order.items = NULL;
     ARRAY_RESERVE(sorter->readers, sorter->runs.count);
     for (size_t i = 0; i < sorter->runs.count; i++) {
         struct spool_reader *reader = ARRAY_ADD(sorter->readers);
@@ -158,7 +157,7 @@ const int64_t *sorter_next(struct sorter *sorter)
         if (first)
             sort_held(sorter);
         return sorter->taken * (size_t)sorter->width < sorter->fields.count
-                   ? sorter->order[sorter->taken++].record
+                   ? sorter->order.items[sorter->taken++].record
                    : NULL;
     }
     if (first) {
@@ -171,6 +170,12 @@ const int64_t *sorter_next(struct sorter *sorter)
     return sorter->merging.count ? sorter->merging.items[0]->record : NULL;
 }
 
+void sorter_empty(struct sorter *sorter)
+{
+    sorter->fields.count = sorter->taken = 0;
+    sorter->reading = false;
+}
+
 void sorter_close(struct sorter *sorter)
 {
     for (size_t i = 0; i < sorter->readers.count; i++)
@@ -178,7 +183,7 @@ void sorter_close(struct sorter *sorter)
     for (size_t i = 0; i < sorter->runs.count; i++)
         spool_free(&sorter->runs.items[i], sorter->scratch);
     free(sorter->fields.items);
-    free(sorter->order);
+    free(sorter->order.items);
     free(sorter->runs.items);
     free(sorter->readers.items);
     free(sorter->merging.items);

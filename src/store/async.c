@@ -1,6 +1,7 @@
 /* Pairs async edges by key. Sorting them first needs no memory for the keys that are open. */
 
 #include "store/pairing.h"
+#include "store/spans.h"
 
 enum {
     KEY,
@@ -39,7 +40,7 @@ static void add_pair(struct trace *trace, const int64_t *enter, const int64_t *l
     span.field[EVENT_OPENING] = enter[PAYLOAD];
     span.field[EVENT_CLOSING] = leave ? leave[PAYLOAD] : UNKNOWN;
     span.field[EVENT_KEY] = enter[KEY];
-    add_span(trace, track_of(trace, (uint32_t)enter[TRACK]), span.field);
+    spans_add(trace, track_of(trace, (uint32_t)enter[TRACK]), span.field);
 }
 
 struct open_edges {

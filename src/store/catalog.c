@@ -288,7 +288,7 @@ void catalog_free(struct trace *trace)
     for (size_t i = 0; i < trace->tracks.count; i++) {
         struct track *track = trace->tracks.items[i];
         struct spool *spools[] = {&track->ordered, &track->unordered, &track->spans,
-                                  &track->totals};
+                                  &track->stragglers, &track->totals};
         for (size_t j = 0; j < COUNT_OF(spools); j++)
             spool_free(spools[j], &trace->scratch);
         free(track->tid);

@@ -2,6 +2,7 @@
 
 #include "store/pairing.h"
 #include "store/payload.h"
+#include "store/spans.h"
 
 #include <math.h>
 
@@ -87,6 +88,8 @@ static int64_t tie_break(struct track *track, int64_t start, int64_t end)
         track->children_first +=
             (start <= last_start && end >= last_end) - (start >= last_start && end <= last_end);
     track->twins = twin && start < end && track->children_first > 1 ? track->twins + 1 : 0;
+    track->last_span_start = start;
+    track->last_span_end = end;
     return MOST_TWINS - MIN(track->twins, MOST_TWINS);
 }
 
@@ -102,7 +105,7 @@ void trace_span(struct trace *trace, uint32_t thread, int64_t start, int64_t dur
     event.field[EVENT_TAG] =
         make_tag(KIND_SPAN, tie_break(track, start, end), duration < 0 ? CALL_UNFINISHED : 0);
     add_details(trace, &event, details);
-    add_span(trace, track, event.field);
+    spans_add(trace, track, event.field);
 }
 
 void trace_gap(struct trace *trace, uint32_t thread, int64_t start, int64_t end)

@@ -1,16 +1,10 @@
 #include "base/heap.h"
 #include "store/build.h"
 #include "store/pairing.h"
+#include "store/spans.h"
 
 enum {
     PROGRESS_STEP = 1 << 16
-};
-
-/* A track's spans in order of start, the longest first. */
-struct spans {
-    struct spool_reader reader;
-    struct sorter sorter;
-    bool sorted_already;
 };
 
 struct side_lane {
@@ -26,20 +20,6 @@ struct side {
     struct map by_key;             /* the lane that a key's spans last went to */
     int64_t moved_depth, moved_to; /* a paired call, whose descendants follow it */
 };
-
-static void spans_open(struct spans *spans, struct trace *trace, const struct track *track)
-{
-    spool_reader_open(&spans->reader, &track->spans, &trace->scratch);
-    sorter_open(&spans->sorter, &trace->scratch, trace->width, EVENT_TAG + 1, SORT_MEMORY);
-    spans->sorted_already = !track->spans_unsorted;
-    for (const int64_t *span; !spans->sorted_already && (span = spool_next(&spans->reader));)
-        sorter_add(&spans->sorter, span);
-}
-
-static const int64_t *spans_next(struct spans *spans)
-{
-    return spans->sorted_already ? spool_next(&spans->reader) : sorter_next(&spans->sorter);
-}
 
 static void side_add(struct side *side, int64_t lane, const int64_t *event)
 {
@@ -150,7 +130,7 @@ static void count_progress(struct build *build)
 }
 
 static void lay_out_thread(struct build *build, struct side *side, const struct track *track,
-                           struct spans *spans)
+                           struct span_reader *spans)
 {
     struct trace *trace = build->trace;
     struct spool_reader reader;
@@ -158,14 +138,14 @@ static void lay_out_thread(struct build *build, struct side *side, const struct 
     spool_reader_open(&reader, &track->ordered, &trace->scratch);
     lane_begin(build, track, track->kind);
     lane_add_totals(build, &track->totals);
-    const int64_t *ordered = pairing_next(trace, &reader, &late), *span = spans_next(spans);
+    const int64_t *ordered = pairing_next(trace, &reader, &late), *span = span_reader_next(spans);
     for (; (ordered || span) && !failed(trace->error); count_progress(build)) {
         if (comes_first(build, ordered, span)) {
             place_on_thread(build, side, ordered);
             ordered = pairing_next(trace, &reader, &late);
         } else {
             place_on_thread(build, side, span);
-            span = spans_next(spans);
+            span = span_reader_next(spans);
         }
     }
     lane_end(build);
@@ -176,17 +156,16 @@ void lay_out_track(struct build *build, struct track *track)
 {
     struct trace *trace = build->trace;
     struct side side = {0};
-    struct spans spans;
+    struct span_reader spans;
     sorter_open(&side.events, &trace->scratch, 1 + trace->width, 1, SORT_MEMORY);
-    spans_open(&spans, trace, track);
+    span_reader_open(&spans, trace, track);
     if (track->kind == LANE_ASYNC) {
-        for (const int64_t *span; (span = spans_next(&spans)); count_progress(build))
+        for (const int64_t *span; (span = span_reader_next(&spans)); count_progress(build))
             if (!side_nest(&side, span))
                 side_place(&side, span);
     } else {
         lay_out_thread(build, &side, track, &spans);
     }
-    spool_reader_close(&spans.reader);
-    sorter_close(&spans.sorter);
+    span_reader_close(&spans);
     side_finish(build, &side, track);
 }

@@ -5,19 +5,8 @@
 /* A call that outlasts its track's ring costs a write and a read of the scratch file. */
 enum {
     SMALLEST_RING = 4,
-    LARGEST_RING = 2048,
-    RING_MEMORY = 24 << 20
+    LARGEST_RING = 2048
 };
-
-void add_span(struct trace *trace, struct track *track, const int64_t *event)
-{
-    int64_t start = event[EVENT_TIME], end = event_end(event);
-    if (track->spans.count && start <= track->last_span_start)
-        track->spans_unsorted |= start < track->last_span_start || end >= track->last_span_end;
-    track->last_span_start = start;
-    track->last_span_end = end;
-    spool_add(&track->spans, &trace->scratch, event, trace->width);
-}
 
 static int64_t *ring_slot(const struct track *track, int64_t number)
 {
@@ -41,10 +30,10 @@ static int64_t *ring_add(struct trace *trace, struct track *track, const int64_t
 {
     if (track->added - track->ordered.count == track->ring_size) {
         if (!track->ring || (!track->ordered.count && track->ring_size < LARGEST_RING &&
-                             trace->ring_memory < RING_MEMORY)) {
+                             trace->track_memory < TRACK_MEMORY)) {
             int64_t more = MAX(track->ring_size, SMALLEST_RING);
             track->ring_size += more;
-            trace->ring_memory += (size_t)more * sizeof *track->ring;
+            trace->track_memory += (size_t)more * sizeof *track->ring;
             track->ring = xrealloc(track->ring, (size_t)track->ring_size, sizeof *track->ring);
         } else {
             spool_oldest(trace, track);
@@ -159,7 +148,7 @@ static void drain(struct trace *trace, struct track *track)
     close_down_to(trace, track, 0, ARRAY_LAST(trace->files)->last_time);
     while (track->ordered.count < track->added)
         spool_oldest(trace, track);
-    trace->ring_memory -= (size_t)track->ring_size * sizeof *track->ring;
+    trace->track_memory -= (size_t)track->ring_size * sizeof *track->ring;
     free(track->ring);
     track->ring = NULL;
     track->ring_size = track->added = 0;

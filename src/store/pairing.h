@@ -3,9 +3,6 @@
 
 #include "store/state.h"
 
-enum {
-    SORT_MEMORY = 16 << 20
-};
 /* How far down a stack a leave looks for its call; beyond that it would take quadratic time. */
 enum {
     DEEPEST_MATCH = 4096
@@ -17,9 +14,6 @@ void pairing_add(struct trace *trace, struct track *track, const int64_t *event)
 void pairing_finish(struct trace *trace, struct track *track);
 /* The next of the track's ordered events, or NULL. `whole` is room for a late one. */
 const int64_t *pairing_next(struct trace *trace, struct spool_reader *reader, struct event *whole);
-
-/* Takes an event that is placed by its times alone. */
-void add_span(struct trace *trace, struct track *track, const int64_t *event);
 
 void async_add(struct trace *trace, const struct track *track, const int64_t *event);
 /* At the end of a file: pairs its async edges into spans on their processes' async tracks. */

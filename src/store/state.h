@@ -83,6 +83,12 @@ struct event {
     int64_t field[EVENT_FIELDS];
 };
 
+/* What a large sort may use; and all tracks' rings and batches, before they are made small. */
+enum {
+    SORT_MEMORY = 16 << 20,
+    TRACK_MEMORY = 32 << 20
+};
+
 struct open_call {
     int64_t number; /* among the track's ordered events */
     int64_t late;   /* where its event lies once that has left the ring */
@@ -106,8 +112,9 @@ struct track {
     /* From the first enter or leave that came out of order, all go here to be sorted. */
     struct spool unordered;
 
-    struct spool spans;
-    bool spans_unsorted;
+    struct sorter *span_batch;
+    size_t span_memory;
+    struct spool spans, stragglers; /* in order; and those that came too late for that */
     int64_t last_span_start, last_span_end, twins;
     int64_t children_first; /* how much oftener a child came before its parent than after */
 
@@ -177,7 +184,7 @@ struct trace {
     ARRAY(struct line_time) untimed_lines; /* from trace_hit_totals; `open` counts unknown times */
 
     int width; /* the fields in use so far */
-    size_t ring_memory;
+    size_t track_memory;
     int64_t writes;
     struct sorter async_edges, readings;
 };

@@ -1,6 +1,7 @@
 #include "base/files.h"
 #include "store/inserter.h"
 #include "store/pairing.h"
+#include "store/spans.h"
 
 #include <errno.h>
 #include <libgen.h>
@@ -34,11 +35,14 @@ struct trace *store_create(const char *path, const struct store_options *options
 
 static void end_file(struct trace *trace)
 {
-    if (!trace->files.count || trace_failed(trace))
+    if (!trace->files.count)
         return;
-    for (size_t i = ARRAY_LAST(trace->files)->first_track; i < trace->tracks.count; i++)
-        pairing_finish(trace, trace->tracks.items[i]);
     async_finish(trace);
+    for (size_t i = ARRAY_LAST(trace->files)->first_track; i < trace->tracks.count; i++) {
+        spans_finish(trace, trace->tracks.items[i]);
+        if (!trace_failed(trace))
+            pairing_finish(trace, trace->tracks.items[i]);
+    }
 }
 
 void store_begin_file(struct trace *trace, const char *name)
@@ -118,8 +122,9 @@ static void write_bulk_tables(struct build *build, const struct draft *draft)
     };
     create_schema(build, draft, tables, COUNT_OF(tables));
     for (size_t i = 0; i < build->tracks.count; i++)
-        build->events_in_all +=
-            build->tracks.items[i]->ordered.count + build->tracks.items[i]->spans.count;
+        build->events_in_all += build->tracks.items[i]->ordered.count +
+                                build->tracks.items[i]->spans.count +
+                                build->tracks.items[i]->stragglers.count;
     for (size_t i = 0; i < build->tracks.count && !trace_failed(build->trace); i++)
         lay_out_track(build, build->tracks.items[i]);
     write_output(build, &writes, &lines);
@@ -197,7 +202,7 @@ bool store_finish(struct trace *trace)
         write_database(trace);
     bool written = !trace_failed(trace);
     sorter_close(&trace->readings);
-    sorter_close(&trace->async_edges);
+
     catalog_free(trace);
     scratch_close(&trace->scratch);
     free(trace->path);
