@@ -14,5 +14,13 @@ struct request {
     bool quiet, opens;
 };
 
+/* facts.c */
+
+void note_request(const struct recording *recording, const struct request *request,
+                  char *const *command);
+void note_exit(const struct recording *recording, int status);
+/* Tells the user too. */
+void note_unmatched(const struct recording *recording, const struct request *request);
+
 /* Runs the program, writes the database, and gives the exit status. */
 int record(const struct invocation *invocation, const struct request *request, const char *path);

@@ -108,13 +108,20 @@ static void describe(struct reader *reader)
     }
     trace_property(reader->trace, "clock",
                    text_of(reader->options & RAW_OPTION_COARSE ? "coarse" : "fine"));
+    if (reader->console_bytes < reader->reading->console_bytes_expected)
+        trace_notice(reader->trace, "bytes of output that were written unseen", NULL,
+                     reader->reading->console_bytes_expected - reader->console_bytes);
     if (control->stop_errno)
         trace_notice(reader->trace, "recordings stopped early", strerror(control->stop_errno), 1);
     if (control->loss_errno)
         trace_notice(reader->trace, "recordings with events that could not be written",
                      strerror(control->loss_errno), 1);
-    if (control->ring_chunk_size && control->events_end > control->ring_chunks)
-        trace_notice(reader->trace, "recordings cut to their last events by --last", NULL, 1);
+    if (control->ring_chunk_size && control->events_end > control->ring_chunks) {
+        text.size = 0;
+        buffer_printf(&text, "%llu KB of events",
+                      (unsigned long long)control->ring_chunks * control->ring_chunk_size >> 10);
+        trace_property(reader->trace, "last", buffer_text(&text));
+    }
     buffer_free(&text);
 }
 

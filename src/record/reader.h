@@ -9,8 +9,9 @@
 
 struct reading {
     struct symbols *symbols;
-    progress_function *progress; /* may be NULL */
-    bool had_runtime;            /* set if any process had calls that could be traced */
+    progress_function *progress;    /* may be NULL */
+    bool had_runtime;               /* set if any process had calls that could be traced */
+    int64_t console_bytes_expected; /* at least; 0 if that is not known */
 };
 
 void recording_read(const struct recording *recording, struct trace *trace, struct reading *reading,
@@ -73,7 +74,8 @@ struct reader {
     struct buffer chunk;
     int64_t chunks_read, chunk_count;
     ARRAY(struct lane *) unfinished;
-    struct stacks *stacks;    /* see native/stacks.h */
+    struct stacks *stacks; /* see native/stacks.h */
+    int64_t console_bytes;
     uint64_t calls, overhead; /* the second in ticks */
 };
 

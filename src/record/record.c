@@ -11,60 +11,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static void add_word(struct buffer *line, struct text word)
+/* How much has gone to stdout and stderr, as far as files show it; or UNKNOWN. */
+static int64_t console_size(const struct raw_control *control)
 {
-    static const char plain[] = "%+,-./:=@_";
-    bool is_plain = word.size;
-    for (size_t i = 0; i < word.size; i++)
-        is_plain &= word.data[i] & 0x80 || is_digit(word.data[i]) || strchr(plain, word.data[i]) ||
-                    ((word.data[i] | 0x20) >= 'a' && (word.data[i] | 0x20) <= 'z');
-    buffer_add(line, is_plain ? TEXT("") : TEXT("'"));
-    for (size_t i = 0; i < word.size; i++)
-        buffer_add(line, word.data[i] == '\'' ? TEXT("'\\''") : (struct text){word.data + i, 1});
-    buffer_add(line, is_plain ? TEXT("") : TEXT("'"));
-}
-
-/* As it could be typed again, but for the values of --password X and TOKEN=X. */
-static void note_command(const struct recording *recording, char *const *words)
-{
-    struct buffer line = {0};
-    for (bool follows_secret = false; *words; words++) {
-        const char *word = *words;
-        size_t name = strcspn(word, "= \n");
-        bool is_secret = filter_is_secret(recording->control, word, name);
-        bool has_value = is_secret && word[name] == '=';
-        buffer_add(&line, line.size ? TEXT(" ") : TEXT(""));
-        if (!follows_secret || *word == '-')
-            add_word(&line, has_value ? (struct text){word, name + 1} : text_of(word));
-        if (has_value || (follows_secret && *word != '-'))
-            buffer_add(&line, TEXT(MASKED));
-        follows_secret = is_secret && *word == '-' && !word[name];
-    }
-    recording_property(recording, "command", buffer_string(&line));
-    buffer_free(&line);
-}
-
-static void note_exit(const struct recording *recording, int status)
-{
-    const char *name = WIFSIGNALED(status) ? sigabbrev_np(WTERMSIG(status)) : NULL;
-    char *text = name                  ? xformat("SIG%s", name)
-                 : WIFSIGNALED(status) ? xformat("signal %d", WTERMSIG(status))
-                                       : xformat("%d", WEXITSTATUS(status));
-    recording_property(recording, "exit", text);
-    free(text);
-}
-
-static void note_unmatched(const struct recording *recording, const struct request *request)
-{
-    for (size_t i = 0; i < request->rules.list.count; i++) {
-        const char *origin = request->rules.list.items[i].origin;
-        if (!origin || raw_rules(recording->control)[i].matched)
-            continue;
-        recording_note(recording, (struct raw_note){.kind = NOTE_NOTICE},
-                       "rules that matched nothing", origin);
-        if (!request->quiet)
-            tell("%s matched nothing", origin);
-    }
+    struct stat out, err;
+    if (fstat(STDOUT_FILENO, &out) || fstat(STDERR_FILENO, &err) || !S_ISREG(out.st_mode) ||
+        control->ring_chunk_size || control->stop_errno || control->loss_errno)
+        return UNKNOWN;
+    bool is_same = out.st_dev == err.st_dev && out.st_ino == err.st_ino;
+    return out.st_size + (S_ISREG(err.st_mode) && !is_same ? err.st_size : 0);
 }
 
 static bool save(const struct invocation *invocation, const struct request *request,
@@ -128,14 +83,18 @@ static int end_as(int status)
 }
 
 static int finish(const struct invocation *invocation, const struct request *request,
-                  struct launch *launch, const char *path)
+                  struct launch *launch, const char *path, int64_t console_before)
 {
     struct recording *recording = launch->recording;
-    struct reading reading = {symbols_new(), request->quiet ? NULL : progress_show, false};
+    struct reading reading = {.symbols = symbols_new(),
+                              .progress = request->quiet ? NULL : progress_show};
     /* A reader that has gone, or a limit on file size, must not cost the trace or the message. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     int status = launch_wait(launch, reading.symbols);
+    int64_t console_after = console_size(recording->control);
+    if (console_before != UNKNOWN && console_after != UNKNOWN)
+        reading.console_bytes_expected = console_after - console_before;
     if (recording->control->stop_errno)
         tell("recording stopped early, and the program went on: %s",
              strerror(recording->control->stop_errno));
@@ -163,11 +122,12 @@ int record(const struct invocation *invocation, const struct request *request, c
     char *name = free_name(invocation, path), *directory = xformat("%s" RECORDING_SUFFIX, name);
     int status = EXIT_FAILURE;
     if (recording_create(&recording, directory, &request->recording, &request->rules, &error)) {
-        note_command(&recording, invocation->operands);
+        note_request(&recording, request, invocation->operands);
+        int64_t console_before = console_size(recording.control);
         if ((status = launch_start(&launch, &error)))
             recording_remove(&recording);
         else
-            status = finish(invocation, request, &launch, name);
+            status = finish(invocation, request, &launch, name, console_before);
     }
     if (failed(&error))
         tell("%s", error.message);

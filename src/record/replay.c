@@ -1,8 +1,8 @@
 /* Reads one thread's chunks of events. */
 #include "record/lane.h"
 
+#include "base/demangle.h"
 #include "base/json.h"
-#include "record/demangle.h"
 #include "record/native/stacks.h"
 #include "trace/values.h"
 
@@ -124,6 +124,8 @@ static void take_output(struct thread *thread, struct text payload)
         take_unflushed(thread, time, bytes);
     else
         trace_write(reader->trace, thread->replay.lane->thread, time, &written);
+    if (output.state != OUTPUT_BUFFERED)
+        reader->console_bytes += (int64_t)written.bytes.size + written.missing;
     end_moment(thread, time);
 }
 
@@ -266,11 +268,8 @@ static void take_threw_mangled(struct thread *thread, struct text payload)
 {
     const char *colon = text_find(payload, TEXT(": "));
     struct text type = colon ? text_between(payload.data, colon) : payload;
-    char *mangled = text_copy(type), *plain = demangle_type(mangled);
-    take_threw(thread, text_of(plain ? plain : mangled));
+    take_threw(thread, demangle_type(type, &thread->text));
     buffer_add(&thread->exception, text_after(payload, type.size));
-    free(plain);
-    free(mangled);
 }
 
 static void take_abandoned(struct thread *thread, struct text payload)

@@ -12,6 +12,13 @@ uint32_t rules_text(struct rules *rules, struct text text)
     return offset;
 }
 
+const char *rules_pattern(const struct rules *rules, const struct raw_rule *rule)
+{
+    return rules->text.data + (rule->any    ? rule->any
+                               : rule->name ? rule->name
+                                            : MAX(rule->module, rule->file));
+}
+
 void rules_add(struct rules *rules, const struct raw_rule *rule, char *origin)
 {
     if (rule->kinds == RULE_INCLUDE && rule->any &&

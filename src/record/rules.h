@@ -20,6 +20,8 @@ struct rules {
 
 /* Keeps a pattern, and gives its offset. */
 uint32_t rules_text(struct rules *rules, struct text text);
+/* The one that best says which rule this is. */
+const char *rules_pattern(const struct rules *rules, const struct raw_rule *rule);
 /* Takes `origin`. */
 void rules_add(struct rules *rules, const struct raw_rule *rule, char *origin);
 /* A rule that `option` gave. With no pattern it is for whatever is traced. */

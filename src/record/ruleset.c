@@ -144,13 +144,10 @@ static bool take_run_key(struct parser *parser, const char *place, struct raw_ru
 
 static void add(struct parser *parser, const char *place, const struct raw_rule *rule)
 {
-    uint32_t pattern = rule->any    ? rule->any
-                       : rule->name ? rule->name
-                                    : MAX(rule->module, rule->file);
     if (going(parser))
         rules_add(parser->rules, rule,
                   parser->name ? xformat("%s: line %d: '%s'", parser->name, line_at(parser, place),
-                                         parser->rules->text.data + pattern)
+                                         rules_pattern(parser->rules, rule))
                                : NULL);
 }
 

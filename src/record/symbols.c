@@ -1,8 +1,8 @@
 #include "record/symbols.h"
 
+#include "base/demangle.h"
 #include "base/intern.h"
 #include "base/map.h"
-#include "record/demangle.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
@@ -34,7 +34,7 @@ struct module {
 struct symbols {
     struct intern keys;
     ARRAY(struct module) modules;
-    struct buffer key, name, alias, file;
+    struct buffer scratch, name, alias, file;
 };
 
 struct symbols *symbols_new(void)
@@ -57,7 +57,7 @@ void symbols_free(struct symbols *symbols)
     }
     free(symbols->modules.items);
     intern_free(&symbols->keys);
-    buffer_free(&symbols->key);
+    buffer_free(&symbols->scratch);
     buffer_free(&symbols->name);
     buffer_free(&symbols->alias);
     buffer_free(&symbols->file);
@@ -84,9 +84,9 @@ static void open_module(struct module *module, const char *path, uint64_t mtime)
 
 static struct module *find_module(struct symbols *symbols, const char *path, uint64_t mtime)
 {
-    symbols->key.size = 0;
-    buffer_printf(&symbols->key, "%llx %s", (unsigned long long)mtime, path);
-    uint32_t id = intern_add(&symbols->keys, buffer_text(&symbols->key));
+    symbols->scratch.size = 0;
+    buffer_printf(&symbols->scratch, "%llx %s", (unsigned long long)mtime, path);
+    uint32_t id = intern_add(&symbols->keys, buffer_text(&symbols->scratch));
     if (id > symbols->modules.count)
         open_module(ARRAY_ADD(symbols->modules), path, mtime);
     return &symbols->modules.items[id - 1];
@@ -189,15 +189,6 @@ static void locate(struct module *module, uint64_t address, struct buffer *path,
     *line = (uint32_t)MAX(number, 0);
 }
 
-static void demangle(struct buffer *out, const char *symbol, bool with_parameters)
-{
-    char *bare = text_copy((struct text){symbol, strcspn(symbol, "@")});
-    char *plain = demangle_function(bare, with_parameters);
-    buffer_set(out, text_of(plain ? plain : bare));
-    free(plain);
-    free(bare);
-}
-
 /* What the system's headers define is compiled, and instrumented, with the program. */
 static bool is_from_system(const char *name, const char *file)
 {
@@ -217,8 +208,9 @@ bool symbols_describe(struct symbols *symbols, const char *path, uint64_t mtime,
         index_module(module);
     const struct span *symbol = span_at(&module->symbols, address);
     if (symbol) {
-        demangle(&symbols->name, symbol->name, false);
-        demangle(&symbols->alias, symbol->name, true);
+        struct text bare = {symbol->name, strcspn(symbol->name, "@")};
+        buffer_add(&symbols->name, demangle(bare, &symbols->scratch));
+        buffer_add(&symbols->alias, demangle_signature(bare, &symbols->scratch));
     } else {
         buffer_printf(&symbols->name, "%s+0x%llx", facts->module, (unsigned long long)address);
     }

@@ -147,9 +147,11 @@ void probe_enter_slowly(struct probe_thread *thread, struct probe_frame *frame)
 {
     if (UNLIKELY(frame->function & FUNCTION_STARTS))
         calls_start_recording();
-    if (UNLIKELY(thread->secret_argument && frame->state))
-        frame->state |= FRAME_SECRET;
-    thread->secret_argument = false;
+    if (UNLIKELY(thread->secret_argument | thread->withholds_result)) {
+        if (frame->state)
+            frame->state |= thread->secret_argument ? FRAME_SECRET : FRAME_WITHHELD;
+        thread->secret_argument = thread->withholds_result = false;
+    }
     if (LIKELY(thread->detours == DETOUR_TOTALS && frame->state && !probe_state(thread))) {
         totals_enter(thread, frame, probe_time());
     } else if (probe_state(thread)) {

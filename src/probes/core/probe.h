@@ -17,13 +17,14 @@ enum frame_state {
     FRAME_SHOWN = 1,
     FRAME_RECORDED = 2,  /* its enter was written */
     FRAME_INHERITED = 4, /* from the parent process */
-    FRAME_SECRET = 8,    /* its result is to be masked */
+    FRAME_SECRET = 8,    /* its result is a secret */
+    FRAME_WITHHELD = 16, /* its result is masked, though it may be harmless */
     FRAME_REQUEST = 64,  /* the root of a run, by a rule with "when" */
 };
 
 struct probe_frame {
-    uintptr_t key;   /* the runtime's: finds the frame again at its leave */
-    uintptr_t place; /* the runtime's too */
+    uintptr_t key;         /* the runtime's: finds the frame again at its leave */
+    uintptr_t place, site; /* the runtime's too */
     probe_function function;
     uint32_t state;
     struct raw_node *node;
@@ -67,6 +68,7 @@ struct probe_thread {
     int64_t counters[RAW_MEASURES];
     unsigned counted, changed; /* 1 << measure */
     bool is_rehearsal, is_interruption, is_named, secret_argument;
+    bool withholds_result; /* of the next call that is entered; set it with the arguments */
     struct probe_thread *interruption; /* for a signal handler that finds this one busy */
     struct probe_tree *tree;
     struct probe_tallies *tallies;
@@ -81,7 +83,8 @@ extern PROBE_LOCAL struct probe_thread *probe_current;
 /* Judges a function by the rules and tells the recorder its name. Once for each is enough. */
 probe_function probe_define(const struct function_facts *facts);
 
-/* A table from addresses, or any words but 0, to functions. It is read without a lock. */
+/* A table from addresses, or any words but 0, to functions or pointers. It is read without a lock.
+ */
 struct probe_table {
     struct probe_slots *_Atomic slots;
 };
@@ -90,7 +93,7 @@ struct probe_slots {
     size_t mask, count;
     struct {
         _Atomic uintptr_t key;
-        _Atomic probe_function function;
+        _Atomic uintptr_t value;
     } slot[];
 };
 
@@ -100,7 +103,7 @@ static inline size_t probe_table_home(uintptr_t key)
 }
 
 /* 0 if it is absent. */
-static inline probe_function probe_table_get(struct probe_table *table, uintptr_t key)
+static inline uintptr_t probe_table_get(struct probe_table *table, uintptr_t key)
 {
     struct probe_slots *slots = table->slots;
     if (UNLIKELY(!slots))
@@ -108,13 +111,13 @@ static inline probe_function probe_table_get(struct probe_table *table, uintptr_
     for (size_t i = probe_table_home(key);; i++) {
         uintptr_t found = slots->slot[i & slots->mask].key;
         if (LIKELY(found == key))
-            return slots->slot[i & slots->mask].function;
+            return slots->slot[i & slots->mask].value;
         if (!found)
             return 0;
     }
 }
 
-void probe_table_put(struct probe_table *table, uintptr_t key, probe_function function);
+void probe_table_put(struct probe_table *table, uintptr_t key, uintptr_t value);
 /* Forgets the keys from `low` up to `high`. */
 void probe_table_forget(struct probe_table *table, uintptr_t low, uintptr_t high);
 

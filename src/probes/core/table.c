@@ -8,11 +8,11 @@ static size_t find(const struct probe_slots *slots, uintptr_t key)
     return i;
 }
 
-static void put(struct probe_slots *slots, uintptr_t key, probe_function function)
+static void put(struct probe_slots *slots, uintptr_t key, uintptr_t value)
 {
     size_t i = find(slots, key);
     slots->count += !slots->slot[i].key;
-    slots->slot[i].function = function;
+    slots->slot[i].value = value;
     slots->slot[i].key = key;
 }
 
@@ -25,12 +25,12 @@ static struct probe_slots *grown(const struct probe_slots *old)
         return NULL;
     slots->mask = count - 1;
     for (size_t i = 0; old && i <= old->mask; i++)
-        if (old->slot[i].function)
-            put(slots, old->slot[i].key, old->slot[i].function);
+        if (old->slot[i].value)
+            put(slots, old->slot[i].key, old->slot[i].value);
     return slots;
 }
 
-void probe_table_put(struct probe_table *table, uintptr_t key, probe_function function)
+void probe_table_put(struct probe_table *table, uintptr_t key, uintptr_t value)
 {
     struct probe_shelter shelter;
     probe_lock(&shelter);
@@ -38,7 +38,7 @@ void probe_table_put(struct probe_table *table, uintptr_t key, probe_function fu
     if (!slots || slots->count > slots->mask / 2)
         slots = grown(slots);
     if (slots) {
-        put(slots, key, function);
+        put(slots, key, value);
         table->slots = slots;
     }
     probe_unlock(&shelter);
@@ -51,6 +51,6 @@ void probe_table_forget(struct probe_table *table, uintptr_t low, uintptr_t high
     struct probe_slots *slots = table->slots;
     for (size_t i = 0; slots && i <= slots->mask; i++)
         if (slots->slot[i].key >= low && slots->slot[i].key < high)
-            slots->slot[i].function = 0;
+            slots->slot[i].value = 0;
     probe_unlock(&shelter);
 }

@@ -71,7 +71,8 @@ static inline bool probe_wants_result(struct probe_thread *thread)
  * arguments was the name of one, as in getenv("API_TOKEN"). */
 static inline bool probe_result_is_secret(const struct probe_thread *thread)
 {
-    return thread->stack.top->function & FUNCTION_SECRET || thread->stack.top->state & FRAME_SECRET;
+    return thread->stack.top->function & FUNCTION_SECRET ||
+           thread->stack.top->state & (FRAME_SECRET | FRAME_WITHHELD);
 }
 
 /* These mask by name too, so a runtime cannot forget to. */

@@ -83,6 +83,32 @@ void native_mark_thrown(struct probe_thread *thread)
         probe_record(thread, RAW_THREW_MANGLED, thrown.text, thrown.size);
 }
 
+static void leave_thrown(struct probe_thread *thread)
+{
+    native_throw_depth = probe_depth(thread);
+    native_mark_thrown(thread);
+    probe_leave(thread);
+}
+
+/* The function's return address marks where its caller's frame ends. If the function is inlined,
+ * the address is that of the one that holds it, which has the same place too. */
+void native_enter_in_throw(struct probe_thread *thread, uintptr_t place, uintptr_t site)
+{
+#ifdef __x86_64__
+    if (!site || probe_depth(thread) > native_throw_depth)
+        return;
+    const uintptr_t *slot = (const uintptr_t *)place;
+    while (*slot != site)
+        slot++;
+    for (const struct probe_frame *top; (top = thread->stack.top)->place &&
+                                        top->place <= (uintptr_t)slot &&
+                                        (top->site != site || top->place != place);)
+        leave_thrown(thread);
+#else
+    (void)thread, (void)place, (void)site;
+#endif
+}
+
 /* A library that is loaded privately may bring a C++ runtime of its own, so what is not found
  * globally is looked up for each caller. */
 struct lookup {
@@ -132,12 +158,8 @@ void *__cxa_begin_catch(void *exception)
     if (thread) {
         uintptr_t place = CALLER_PLACE();
         console_look(thread);
-        while (probe_depth(thread) && thread->stack.top->place &&
-               thread->stack.top->place < place) {
-            native_throw_depth = probe_depth(thread);
-            native_mark_thrown(thread);
-            probe_leave(thread);
-        }
+        while (probe_depth(thread) && thread->stack.top->place && thread->stack.top->place < place)
+            leave_thrown(thread);
         native_throw_depth = 0;
         probe_end(thread);
     }

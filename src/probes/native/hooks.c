@@ -48,15 +48,18 @@ static __attribute__((noinline, cold)) probe_function meet(struct probe_thread *
 
 void __cyg_profile_func_enter(void *address, void *call_site)
 {
-    (void)call_site;
     struct probe_thread *thread = probe_begin();
     if (!thread)
         return;
     console_look(thread);
+    if (UNLIKELY(native_throw_depth))
+        native_enter_in_throw(thread, CALLER_PLACE(), (uintptr_t)call_site);
     probe_function function = probe_table_get(&native_functions, (uintptr_t)address);
     if (UNLIKELY(!function))
         function = meet(thread, (uintptr_t)address);
-    probe_enter(thread, function, (uintptr_t)address)->place = CALLER_PLACE();
+    struct probe_frame *frame = probe_enter(thread, function, (uintptr_t)address);
+    frame->place = CALLER_PLACE();
+    frame->site = (uintptr_t)call_site;
     probe_end(thread);
 }
 

@@ -1,4 +1,5 @@
-/* C and C++. A frame's key is its function's address, and its place is the stack pointer. */
+/* C and C++. A frame's key is its function's address, its place is the stack pointer, and its site
+ * is its return address. */
 #pragma once
 
 #include "probes/console/console.h"
@@ -15,5 +16,7 @@ probe_function native_define(uintptr_t address);
 extern PROBE_LOCAL size_t native_throw_depth;
 /* Before leaving one of those frames. */
 void native_mark_thrown(struct probe_thread *thread);
+/* Before entering a function then: leaves the frames that have been unwound already. */
+void native_enter_in_throw(struct probe_thread *thread, uintptr_t place, uintptr_t site);
 /* Whether any instrumented code has run in this process. */
 extern atomic_bool native_is_traced;

@@ -9,12 +9,6 @@
 
 struct python py;
 
-static void *either(const char *name, const char *older)
-{
-    void *found = dlsym(RTLD_DEFAULT, name);
-    return found ? found : dlsym(RTLD_DEFAULT, older);
-}
-
 static bool find_all(void)
 {
     bool complete = true;
@@ -27,11 +21,7 @@ static bool find_all(void)
 #define X(name) complete &= !!(py.name = dlsym(RTLD_DEFAULT, #name));
     PYTHON_OBJECTS(X)
 #undef X
-    *(void **)&py.request_code_extra =
-        either("PyUnstable_Eval_RequestCodeExtraIndex", "_PyEval_RequestCodeExtraIndex");
-    *(void **)&py.get_code_extra = either("PyUnstable_Code_GetExtra", "_PyCode_GetExtra");
-    *(void **)&py.set_code_extra = either("PyUnstable_Code_SetExtra", "_PyCode_SetExtra");
-    return complete && py.request_code_extra && py.get_code_extra && py.set_code_extra;
+    return complete;
 }
 
 /* The header ends with the object's type, and `type` is its own type. */

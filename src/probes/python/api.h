@@ -37,7 +37,9 @@ struct py_allocator {
 struct py_type {
     ssize_t item_count;
     const char *name;
-    void *unused_a[7];
+    ssize_t size, item_size;
+    void (*destroy)(py_object *);
+    void *unused_a[4];
     py_object *(*repr)(py_object *);
     void *unused_b[9];
     unsigned long flags;
@@ -131,6 +133,7 @@ enum {
     X(_Py_NoneStruct)     \
     X(_Py_TrueStruct)     \
     X(_Py_FalseStruct)    \
+    X(PyCode_Type)        \
     X(PyLong_Type)        \
     X(PyFloat_Type)       \
     X(PyComplex_Type)     \
@@ -154,9 +157,6 @@ struct python {
 #define X(name) py_object *name;
     PYTHON_OBJECTS(X)
 #undef X
-    ssize_t (*request_code_extra)(void (*release)(void *));
-    int (*get_code_extra)(py_object *code, ssize_t index, void **extra);
-    int (*set_code_extra)(py_object *code, ssize_t index, void *extra);
     int minor_version;
     size_t header_size; /* of every object; a free-threaded build's is larger */
 };

@@ -41,18 +41,20 @@ void python_name_thread(struct probe_thread *thread)
     py.PyErr_Clear();
 }
 
-static void add_argument(struct probe_thread *thread, py_object *name_object, py_object *value)
+/* Gives whether it is the environment, so that what the call gets from it is masked. */
+static bool add_argument(struct probe_thread *thread, py_object *name_object, py_object *value)
 {
     const char *name = text_of_str(name_object);
     struct spelling text;
     if (!name || !value)
-        return;
+        return false;
     spelling_start(&text);
     if (thread->secret_argument)
         spell_secret(&text, value);
     else
         spell_named(&text, name, value, 0);
     probe_argument(thread, name, &text);
+    return text.size == sizeof ENVIRONMENT - 1 && !memcmp(text.text, ENVIRONMENT, text.size);
 }
 
 void python_arguments(struct probe_thread *thread, const struct code *code)
@@ -60,19 +62,21 @@ void python_arguments(struct probe_thread *thread, const struct code *code)
     if (!code->parameter_count)
         return;
     int saved = errno;
+    bool has_environment = false;
     py_object *frame = py.PyEval_GetFrame();
     py_object *locals = py.minor_version < 12 ? py.PyEval_GetLocals() : NULL;
     for (int i = 0; frame && i < code->parameter_count; i++) {
         py_object *name = code->parameters[i];
         if (locals) {
-            add_argument(thread, name, py.PyDict_GetItem(locals, name));
+            has_environment |= add_argument(thread, name, py.PyDict_GetItem(locals, name));
         } else if (py.PyFrame_GetVar) {
             py_object *value = py.PyFrame_GetVar(frame, name);
-            add_argument(thread, name, value);
+            has_environment |= add_argument(thread, name, value);
             py.Py_DecRef(value);
         }
         py.PyErr_Clear();
     }
+    thread->withholds_result = has_environment;
     /* The copies would keep the arguments alive after the function has dropped them. */
     if (locals)
         py.PyDict_Clear(locals);
@@ -84,9 +88,10 @@ void python_result(struct probe_thread *thread, py_object *value)
     int saved = errno;
     struct spelling text;
     spelling_start(&text);
-    if (probe_result_is_secret(thread))
+    /* Not all that the environment holds is a secret to be masked everywhere. */
+    if (probe_result_is_secret(thread) && !(thread->stack.top->state & FRAME_WITHHELD))
         spell_secret(&text, value);
-    else
+    else if (!probe_result_is_secret(thread))
         spell_object(&text, value, 0);
     probe_result(thread, &text);
     py.PyErr_Clear();
@@ -129,7 +134,7 @@ static py_object *compile_loop(void)
 static void disguise(py_object *function, struct code *as, void (*prepare)(py_object *code))
 {
     py_object *code = attribute(function, "__code__");
-    py.set_code_extra(code, code_slot, as);
+    probe_table_put(&codes, (uintptr_t)code, (uintptr_t)as);
     if (prepare)
         prepare(code);
     py.Py_DecRef(code);

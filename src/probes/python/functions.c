@@ -14,11 +14,19 @@ enum {
     BUCKETS = 4096,
 };
 
-ssize_t code_slot;
-struct probe_table builtins;
+struct probe_table codes, builtins;
 
 static char library[4096], main_package[NAME_SIZE];
 static struct code *_Atomic buckets[BUCKETS];
+static void (*destroy_original)(py_object *);
+
+/* Another code object may come to have this address. */
+static void destroy_code(py_object *object)
+{
+    if (code_of(object))
+        probe_table_put(&codes, (uintptr_t)object, 0);
+    destroy_original(object);
+}
 
 bool functions_start(void)
 {
@@ -28,7 +36,8 @@ bool functions_start(void)
         end = file + strlen(file);
     if (end)
         snprintf(library, sizeof library, "%.*s/", (int)(end - file), file);
-    return (code_slot = py.request_code_extra(NULL)) >= 0;
+    destroy_original = type_body(py.PyCode_Type)->destroy;
+    return probe_patch((void **)&type_body(py.PyCode_Type)->destroy, (void *)destroy_code);
 }
 
 void functions_run_module(const char *name)
@@ -162,11 +171,7 @@ struct code *code_define(struct probe_thread *thread, py_object *object)
         code = find_or_add(&facts, names, flags & CO_OPTIMIZED ? count : 0);
     code = code ? code : &unknown;
     code->is_generator = flags & CO_RESUMABLE;
-
-    struct probe_shelter shelter;
-    probe_lock(&shelter);
-    py.set_code_extra(object, code_slot, code);
-    probe_unlock(&shelter);
+    probe_table_put(&codes, (uintptr_t)object, (uintptr_t)code);
     py.Py_DecRef(name);
     py.Py_DecRef(file);
     py.Py_DecRef(names);

@@ -179,6 +179,8 @@ void spell_instance(struct spelling *spelling, py_object *value, int depth)
         spell(spelling, "<");
         spell_exception(spelling, value, depth + 1);
         spell(spelling, ">");
+    } else if (!strcmp(type_body(type)->name, "_Environ")) {
+        spell(spelling, ENVIRONMENT);
     } else if (has_plain_repr(value)) {
         spell_by_repr(spelling, value, type);
     } else {

@@ -17,8 +17,7 @@ struct code {
     py_object *parameters[]; /* their names */
 };
 
-extern __attribute__((visibility("hidden"))) ssize_t code_slot;
-extern __attribute__((visibility("hidden"))) struct probe_table builtins;
+extern __attribute__((visibility("hidden"))) struct probe_table codes, builtins;
 
 bool functions_start(void);
 /* `name` is what follows -m. */
@@ -31,9 +30,7 @@ probe_function builtin_define(struct probe_thread *thread, py_object *callable);
 /* NULL if it has not been seen. */
 static inline struct code *code_of(py_object *object)
 {
-    void *code;
-    py.get_code_extra(object, code_slot, &code);
-    return code;
+    return (struct code *)probe_table_get(&codes, (uintptr_t)object);
 }
 
 /* calls.c: what both ways of tracing do with an event. */
@@ -94,6 +91,8 @@ void profile_start(void);
 void profile_audit(const char *event, py_object *arguments);
 
 /* values.c */
+
+#define ENVIRONMENT "<environment>"
 
 void spell_object(struct spelling *spelling, py_object *value, int depth);
 /* Spells MASKED, and keeps the value masked wherever it turns up again. */

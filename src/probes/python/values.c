@@ -159,7 +159,7 @@ static void spell_dict(struct spelling *spelling, py_object *original, int depth
     py_object *dict = stable_dict(original), *key, *value;
     ssize_t count = py.PyDict_Size(original), at = 0;
     if (dict && is_environment(dict)) {
-        spell(spelling, "<environment>");
+        spell(spelling, ENVIRONMENT);
     } else {
         spell(spelling, "{");
         for (ssize_t i = 0; spell_separator(spelling, i, count, dict ? depth : NESTING_MOST) &&

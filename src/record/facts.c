@@ -1,0 +1,91 @@
+/* What the recorder knows of a run, for `info`. */
+#include "base/units.h"
+#include "probes/core/filter.h"
+#include "record/commands.h"
+
+#include <sys/wait.h>
+
+static void add_word(struct buffer *line, struct text word)
+{
+    static const char plain[] = "%+,-./:=@_";
+    bool is_plain = word.size;
+    for (size_t i = 0; i < word.size; i++)
+        is_plain &= word.data[i] & 0x80 || is_digit(word.data[i]) || strchr(plain, word.data[i]) ||
+                    ((word.data[i] | 0x20) >= 'a' && (word.data[i] | 0x20) <= 'z');
+    buffer_add(line, is_plain ? TEXT("") : TEXT("'"));
+    for (size_t i = 0; i < word.size; i++)
+        buffer_add(line, word.data[i] == '\'' ? TEXT("'\\''") : (struct text){word.data + i, 1});
+    buffer_add(line, is_plain ? TEXT("") : TEXT("'"));
+}
+
+/* As it could be typed again, but for the values of --password X and TOKEN=X. */
+static void note_command(const struct recording *recording, char *const *words)
+{
+    struct buffer line = {0};
+    for (bool follows_secret = false; *words; words++) {
+        const char *word = *words;
+        size_t name = strcspn(word, "= \n");
+        bool is_secret = filter_is_secret(recording->control, word, name);
+        bool has_value = is_secret && word[name] == '=';
+        buffer_add(&line, line.size ? TEXT(" ") : TEXT(""));
+        if (!follows_secret || *word == '-')
+            add_word(&line, has_value ? (struct text){word, name + 1} : text_of(word));
+        if (has_value || (follows_secret && *word != '-'))
+            buffer_add(&line, TEXT(MASKED));
+        follows_secret = is_secret && *word == '-' && !word[name];
+    }
+    recording_property(recording, "command", buffer_string(&line));
+    buffer_free(&line);
+}
+
+void note_exit(const struct recording *recording, int status)
+{
+    const char *name = WIFSIGNALED(status) ? sigabbrev_np(WTERMSIG(status)) : NULL;
+    char *text = name                  ? xformat("SIG%s", name)
+                 : WIFSIGNALED(status) ? xformat("signal %d", WTERMSIG(status))
+                                       : xformat("%d", WEXITSTATUS(status));
+    recording_property(recording, "exit", text);
+    free(text);
+}
+
+void note_unmatched(const struct recording *recording, const struct request *request)
+{
+    for (size_t i = 0; i < request->rules.list.count; i++) {
+        const char *origin = request->rules.list.items[i].origin;
+        if (!origin || raw_rules(recording->control)[i].matched)
+            continue;
+        recording_note(recording, (struct raw_note){.kind = NOTE_NOTICE},
+                       "rules that matched nothing", origin);
+        if (!request->quiet)
+            tell("%s matched nothing", origin);
+    }
+}
+
+/* So that `why-not` can tell a function that was left out from one that was not called. */
+static void note_patterns(const struct recording *recording, const struct rules *rules,
+                          const char *key, unsigned kind)
+{
+    struct buffer list = {0};
+    for (size_t i = 0; i < rules->list.count; i++) {
+        const struct raw_rule *rule = &rules->list.items[i].raw;
+        if (rule->kinds & kind)
+            buffer_printf(&list, "%s%s", list.size ? "\n" : "", rules_pattern(rules, rule));
+    }
+    if (list.size)
+        recording_property(recording, key, buffer_string(&list));
+    buffer_free(&list);
+}
+
+void note_request(const struct recording *recording, const struct request *request,
+                  char *const *command)
+{
+    note_command(recording, command);
+    if (recording->control->options & RAW_OPTION_NARROWED)
+        note_patterns(recording, &request->rules, "include", RULE_INCLUDE);
+    note_patterns(recording, &request->rules, "exclude", RULE_EXCLUDE);
+    note_patterns(recording, &request->rules, "start_at", RULE_START);
+    if (request->recording.paused)
+        recording_property(recording, "paused", "yes");
+    if (request->min_duration)
+        recording_property(recording, "min_duration", format_duration(request->min_duration).text);
+}

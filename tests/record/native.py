@@ -1,0 +1,214 @@
+"""Recording C and C++."""
+import os
+
+from harness import SAMPLES
+from recorder import Recording
+
+THROWER = r"""
+    #include <algorithm>
+    #include <cstdio>
+    #include <stdexcept>
+    #include <vector>
+    namespace shop {
+    struct Guard { ~Guard() { std::puts("guard"); } };
+    struct Empty : std::runtime_error { using std::runtime_error::runtime_error; };
+    struct Cart {
+        __attribute__((noinline)) void pay(int) { throw Empty("nothing in it"); }
+        __attribute__((noinline)) void close() { Guard guard; pay(1); }
+    };
+    __attribute__((noinline)) bool before(int a, int b) { return a < b; }
+    __attribute__((noinline)) void after() { std::puts("after"); }
+    }
+    int main() {
+        try { shop::Cart().close(); } catch (const std::exception &) { shop::after(); }
+        std::vector<int> numbers{3, 1, 2};
+        std::sort(numbers.begin(), numbers.end(), shop::before);
+    }
+    """
+
+
+class Native(Recording):
+    def test_the_sample_has_exact_counts_files_and_lines(self):
+        source = (SAMPLES / "primes.c").read_text()
+        line = 1 + source[:source.index("static bool is_prime")].count("\n")
+        for compiler, flags in ("gcc", ["-O0", "-no-pie"]), ("gcc", ["-O2"]), ("clang", ["-O2"]):
+            self.assert_captured(self.record(self.compile(source, *flags, compiler=compiler), "-q"))
+            row = self.top(self.db)["is_prime"]
+            self.assertEqual((row["calls"], row["file"], row["line"]),
+                             (40000, str(self.dir / "program.c"), line))
+            self.assertEqual(self.callers("is_prime"), {"count_block"})
+
+    def test_cpp_names_and_exceptions(self):
+        for compiler in "g++", "clang++":
+            for level in "-O0", "-O2":
+                self.compare(self.compile(THROWER, level, name="cart.cc", compiler=compiler))
+                self.assertEqual({c["function"]: c["exception"] for c in self.calls()
+                                  if c["exception"]},
+                                 {"shop::Cart::pay": "shop::Empty: nothing in it",
+                                  "shop::Cart::close": "shop::Empty: nothing in it"})
+                self.assertEqual(self.stack_of("after"), ["main", "shop::after"])
+                self.assertEqual(self.stack_of("guard")[-2:],
+                                 ["shop::Cart::close", "shop::Guard::~Guard"])
+                (sort,) = self.callers("shop::before")
+                self.assertTrue(sort.startswith("std::sort<"), sort)
+
+    def test_a_privately_loaded_cpp_library_can_throw(self):
+        library = self.compile('extern "C" int risk() { try { throw 7; } catch (int n) '
+                               '{ return n; } }', "-shared", "-fPIC", name="risk.cc", compiler="g++")
+        self.compare(self.compile("""
+            #include <dlfcn.h>
+            int main(int count, char **words) {
+                return ((int (*)(void))dlsym(dlopen(words[1], RTLD_NOW), "risk"))();
+            }""", "-ldl") + library)
+        self.assertEqual((self.info()["exit"], self.callers("risk")), ("7", {"main"}))
+
+    def test_libraries_that_take_each_others_place_keep_their_names(self):
+        libraries = [self.compile(f"static void {name}(void) {{}} void run(void) {{ {name}(); }}",
+                                  "-shared", "-fPIC", name=f"{name}.c")[0]
+                     for name in ("one", "two")]
+        self.compare(self.compile("""
+            #include <dlfcn.h>
+            #include <unistd.h>
+            int main(int count, char **words) {
+                for (int i = 1; i < count; i++) {
+                    void *library = dlopen(words[i], RTLD_NOW);
+                    ((void (*)(void))dlsym(library, "run"))();
+                    dlclose(library);
+                }
+            }""", "-ldl") + libraries)
+        self.assertEqual((self.counts()["one"], self.counts()["two"]), (1, 1))
+
+    def test_a_program_that_is_deleted_keeps_its_names(self):
+        program = self.compile("#include <unistd.h>\nint main(int n, char **w) { unlink(*w); }")
+        self.record(program)
+        self.assertEqual(self.counts(), {"main": 1})
+
+    def test_a_stripped_program_has_module_and_offset(self):
+        self.record(self.compile("int main(void) {}", "-s"))
+        self.assertRegex(*self.counts(), r"^program\+0x[0-9a-f]+$")
+
+    def test_longjmp_leaves_the_stack_right(self):
+        for flags in ["-O0"], ["-O2", "-D_FORTIFY_SOURCE=2", "-fno-inline"]:
+            self.compare(self.compile("""
+                #include <setjmp.h>
+                #include <stdio.h>
+                jmp_buf back;
+                void deep(int n) { if (n) deep(n - 1); else longjmp(back, 1); }
+                void large(void) { volatile char room[999] = ""; puts("large"); }
+                int main(void) {
+                    if (!setjmp(back)) deep(3);
+                    puts("back");
+                    large();
+                }""", *flags))
+            self.assertEqual(self.stack_of("back"), ["main"])
+            self.assertEqual(self.stack_of("large"), ["main", "large"])
+
+    def test_each_context_has_a_stack(self):
+        self.compare(self.compile("""
+            #include <stdio.h>
+            #include <ucontext.h>
+            ucontext_t home, away;
+            char room[1 << 18];
+            void yield(void) { swapcontext(&away, &home); }
+            void task(void) { puts("first"); yield(); puts("second"); }
+            void run(void) { swapcontext(&home, &away); }
+            int main(void) {
+                getcontext(&away);
+                away.uc_stack = (stack_t){.ss_sp = room, .ss_size = sizeof room};
+                away.uc_link = &home;
+                makecontext(&away, task, 0);
+                run();
+                puts("between");
+                run();
+                puts("end");
+            }"""))
+        self.assertEqual([self.stack_of(text) for text in ("first", "between", "second", "end")],
+                         [["task"], ["main"], ["task"], ["main"]])
+        self.assertEqual(self.counts(), {"main": 1, "run": 2, "task": 1, "yield": 1})
+
+    def test_calls_in_signal_handlers_are_all_kept(self):
+        done = self.record(self.compile("""
+            #include <setjmp.h>
+            #include <signal.h>
+            #include <stdio.h>
+            #include <sys/time.h>
+            #include <unistd.h>
+            volatile int ticks, spins;
+            sigjmp_buf out;
+            void tick(int signal) { write(2, ".", 1); if (++ticks == 200) siglongjmp(out, 1); }
+            void spin(void) { spins++; }
+            void end(void) { printf("%d\\n", ticks); }
+            int main(void) {
+                signal(SIGALRM, tick);
+                setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL);
+                if (!sigsetjmp(out, 0))
+                    for (;;) spin();
+                end();
+            }"""), "-q")
+        self.assert_captured(done)
+        self.assertEqual(self.counts()["tick"], 200)
+        self.assertEqual(self.stack_of("200"), ["main", "end"])
+
+    def test_errno_descriptors_and_bad_addresses_are_as_untraced(self):
+        self.compare(self.compile("""
+            #include <errno.h>
+            #include <fcntl.h>
+            #include <stdio.h>
+            #include <unistd.h>
+            void nothing(void) {}
+            int main(void) {
+                int first = errno, kept = 1;
+                for (int i = 0; i < 100000; i++) {
+                    errno = 77;
+                    nothing();
+                    kept &= errno == 77;
+                }
+                long written = write(1, (void *)8, 5);
+                printf("%d %d %ld %d", first, kept, written, errno);
+                printf(" %d\\n", open("/dev/null", O_RDONLY));
+            }"""))
+
+    def test_fork_exec_and_thread_names(self):
+        self.compare(self.compile("""
+            #include <pthread.h>
+            #include <stdio.h>
+            #include <sys/wait.h>
+            #include <unistd.h>
+            void *named(void *unused) { pthread_setname_np(pthread_self(), "mill"); pthread_exit(0); }
+            void in_fork(void) { puts("fork"); }
+            void again(void) { puts("again"); }
+            int main(int count, char **words) {
+                if (count > 1) return again(), 3;
+                pthread_t thread;
+                pthread_create(&thread, NULL, named, NULL);
+                pthread_join(thread, NULL);
+                puts("twice");
+                if (!fork()) return in_fork(), 0;
+                wait(NULL);
+                fflush(stdout);
+                execle(*words, *words, "again", NULL, (char *[]){NULL});
+            }"""))
+        self.assertEqual(self.call("named")["thread"], "mill")
+        self.assertEqual(self.stack_of("fork"), ["main", "in_fork"])
+        self.assertEqual(self.stack_of("again"), ["main", "again"])
+
+    def test_a_program_with_its_own_allocator_or_a_sanitizer_runs(self):
+        self.compare(self.compile("""
+            #include <stdio.h>
+            #include <string.h>
+            char heap[1 << 22], *next = heap;
+            void *malloc(size_t size) { char *given = next; next += size + 15 & ~15; return given; }
+            void *calloc(size_t count, size_t size) { return malloc(count * size); }
+            void *realloc(void *old, size_t size) { return memmove(malloc(size), old ?: heap, size); }
+            void free(void *memory) {}
+            int main(void) { puts("fine"); }""", "-fno-builtin"))
+        self.assertEqual(self.printers(), {"fine": "main"})
+        self.compare(self.compile('int main(void) { puts("fine"); }', "-fsanitize=address"),
+                     env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"})
+        self.assertEqual(self.printers(), {"fine": "main"})
+
+    def test_recursion_past_the_limit_is_counted(self):
+        self.compare(self.compile("void down(int n) { if (n) down(n - 1); }\n"
+                                  "int main(void) { down(100100); }"))
+        left_out = self.notices(self.db)["calls left out for being too deep"]
+        self.assertEqual(self.counts()["down"] + left_out, 100101)

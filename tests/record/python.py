@@ -1,0 +1,254 @@
+"""Recording Python: which calls are traced, and what is known of them."""
+import os
+
+from harness import SAMPLES
+from recorder import Recording, on_each_python
+
+
+class Calls(Recording):
+    @on_each_python
+    def test_the_sample_leads_from_its_odd_line_to_the_call(self):
+        self.record([self.python, SAMPLES / "orders.py"], "--args")
+        self.assertEqual(self.stack_of("order 1042: total is -3.50"),
+                         ["<module>", "main", "process", "check_total"])
+        (wrong,) = [call for call in self.calls("check_total") if call["return"] == "False"]
+        self.assertIn("total: -3.5", wrong["args"]["order"])
+        self.assertEqual({call["thread"] for call in self.calls("Warehouse.send")}, {"worker"})
+        self.assertNotIn(b"not-for-the-trace", self.db.read_bytes())
+        self.assertFalse(self.raw_directory.exists())
+
+    @on_each_python
+    def test_own_code_and_its_calls_into_libraries_are_traced(self):
+        self.compare(self.script("""
+            import json, time
+            def convert(value):
+                return 1
+            class Shop:
+                def save(self):
+                    time.sleep(0)
+                    return json.dumps([Shop], default=convert)
+            Shop().save()
+            """))
+        top = self.top(self.db)
+        self.assertEqual((top["Shop.save"]["line"], os.path.basename(top["Shop.save"]["file"])),
+                         (6, "program.py"))
+        self.assertEqual(self.callers("time.sleep"), {"Shop.save"})
+        self.assertEqual(self.callers("convert"), {"json.dumps"})
+        self.assertFalse([name for name in top if "encode" in name])
+
+    @on_each_python
+    def test_isolated_modes_and_modules_are_traced(self):
+        self.script("def work(): pass\nwork()\n", "job.py")
+        for words in (["-I", "-S", "job.py"], ["-X", "dev", "-m", "job"],
+                      ["-c", "def work(): pass\nwork()"]):
+            self.compare([self.python, *words])
+            self.assertEqual(self.counts()["work"], 1)
+
+    @on_each_python
+    def test_exceptions_keep_their_type_and_message(self):
+        self.compare(self.script("""
+            class Loud(Exception):
+                def __str__(self):
+                    print("str was called")
+                    return "loud"
+            def inner(): raise Loud("too much")
+            def outer(): inner()
+            def missing(): open("/no/such/file")
+            def after(): pass
+            def last(): {}["key"]
+            for function in outer, missing:
+                try:
+                    function()
+                except Exception:
+                    after()
+            last()
+            """))
+        no_file = "FileNotFoundError: [Errno 2] No such file or directory: '/no/such/file'"
+        self.assertEqual(
+            {call["function"]: call["exception"] for call in self.calls()
+             if call["exception"] and "open" not in call["function"]},
+            {"inner": "Loud: too much", "outer": "Loud: too much", "missing": no_file,
+             "last": "KeyError: 'key'", "<module>": "KeyError: 'key'"})
+        self.assertEqual(self.call("*open")["exception"], no_file)
+        self.assertEqual(self.callers("after"), {"<module>"})
+        self.assertEqual(self.info()["exit"], "1")
+
+    @on_each_python
+    def test_generators_and_coroutines_leave_the_stack_right(self):
+        self.compare(self.script("""
+            import asyncio
+            def leaf(): pass
+            def numbers():
+                try:
+                    while True:
+                        leaf()
+                        yield 1
+                finally:
+                    print("closed")
+            def consume():
+                source = numbers()
+                for _, _ in zip(range(3), source):
+                    pass
+                source.close()
+            async def task(name):
+                await asyncio.sleep(0)
+                print(name)
+            async def both():
+                await asyncio.gather(task("a"), task("b"))
+            def end(): print("end")
+            consume()
+            asyncio.run(both())
+            end()
+            """))
+        self.assertEqual(self.callers("leaf"), {"numbers"})
+        self.assertEqual(self.printers(),
+                         {"closed": "numbers", "a": "task", "b": "task", "end": "end"})
+        self.assertEqual(self.stack_of("end"), ["<module>", "end"])
+        self.assertFalse([call for call in self.calls() if call["unfinished"]])
+
+    @on_each_python
+    def test_threads_forks_and_children_are_followed(self):
+        self.compare(self.script("""
+            import os, subprocess, sys, threading
+            def in_thread(): print("thread", flush=True)
+            def in_fork(): print("fork", flush=True)
+            def main():
+                thread = threading.Thread(target=in_thread, name="helper")
+                thread.start()
+                thread.join()
+                if not os.fork():
+                    in_fork()
+                    os._exit(0)
+                os.wait()
+                code = "import os\\ndef in_child(): print('child', [*os.environb])\\nin_child()"
+                subprocess.run([sys.executable, "-c", code], env={"LANG": "C.UTF-8"})
+            main()
+            """), env={**os.environ, "PYTHONWARNINGS": "ignore"})
+        self.assertEqual(self.call("in_thread")["thread"], "helper")
+        self.assertEqual(self.stack_of("fork"), ["<module>", "main", "in_fork"])
+        self.assertEqual(self.printers()["child [b'LANG']"], "in_child")
+        self.assertEqual(self.counts()["main"], 1)
+
+    @on_each_python
+    def test_the_programs_own_profiler_and_tracer_work(self):
+        self.compare(self.script("""
+            import cProfile, pstats, sys
+            def work(): pass
+            def fail(): raise ValueError
+            events = []
+            sys.settrace(lambda frame, event, _: events.append(event) or sys.gettrace())
+            try:
+                fail()
+            except ValueError:
+                sys.settrace(None)
+            profile = cProfile.Profile()
+            profile.runcall(work)
+            print(events, sys.getprofile(), [key[2] for key in pstats.Stats(profile).stats
+                                             if key[2] == "work"])
+            """))
+        told = any("profiler of its own" in kind for kind in self.notices(self.db))
+        self.assertEqual(told, self.python_version() < 12)
+
+
+class Values(Recording):
+    def spelled(self, setup, *expressions, options=()):
+        self.compare(self.script(f"{setup}\ndef take(value): return value\n" + "".join(
+            f"take({expression})\n" for expression in expressions)), "--args", *options)
+        calls = self.calls("take")
+        self.assertEqual([call["return"] for call in calls], [c["args"]["value"] for c in calls])
+        return [call["args"]["value"] for call in calls]
+
+    @on_each_python
+    def test_values_are_spelled_as_python_does(self):
+        same = ["None", "True", "'é\\n'", '"it\'s"', "b'\\x00a'", "[1, (2,), {3: 'x'}]", "{1}",
+                "set()", "range(0, 3)", "Decimal('1.50')", "datetime.date(2020, 1, 2)",
+                "Colour.RED"]
+        others = {"-7": -7, "2**64": 2**64, "-3.5": -3.5, "Point(1, 2)": "Point{x: 1, y: 2}",
+                  "Slotted()": "Slotted{a: 5}", "take": "<function take>",
+                  "Slotted": "<class Slotted>", "2**5000": "<int of 5001 bits>"}
+        setup = ("import collections, datetime, enum\nfrom decimal import Decimal\n"
+                 "Colour = enum.Enum('Colour', 'RED')\n"
+                 "Point = collections.namedtuple('Point', 'x y')\n"
+                 "class Slotted:\n __slots__ = 'a', 'b'\n def __init__(self): self.a = 5")
+        self.assertEqual(self.spelled(setup, *same, *others), [*same, *others.values()])
+
+    @on_each_python
+    def test_values_are_bounded(self):
+        long, many, loop = self.spelled("loop = []\nloop.append(loop)", "'x' * 10**7",
+                                        "[0] * 10**6", "loop")
+        self.assertEqual(long, "'" + "x" * 200 + "…'")
+        self.assertEqual(many, "[" + "0, " * 12 + "… 999988 more]")
+        self.assertEqual(loop, "[[[[… 1 item]]]]")
+
+    @on_each_python
+    def test_none_of_the_programs_code_is_run(self):
+        hooks = "".join(f"\n def __{name}__(self, *_): print('{name}'); raise SystemExit(9)"
+                        for name in "repr str getattribute iter len index float".split())
+        bases = ["object", "dict", "list", "tuple", "int", "float", "str", "set", "Exception"]
+        setup = "\n".join(f"class My{base}({base}):{hooks}" for base in bases)
+        values = self.spelled(setup, *[f"My{base}()" for base in bases])
+        self.assertEqual(values, ["Myobject{}", "{}", "[]", "()", 0, 0.0, "''", "Myset{}",
+                                  "<MyException>"])
+
+    @on_each_python
+    def test_all_kinds_of_parameter_are_captured_and_let_go(self):
+        self.compare(self.script("""
+            class Noisy:
+                def __del__(self): print("freed")
+            def kinds(a, /, b, *rest, c=3, **more):
+                return lambda: b
+            def count(limit):
+                yield limit
+                yield 0
+            def drop(box):
+                box.clear()
+                print("after")
+            kinds(1, 2, 9, d=4)
+            list(count(7))
+            drop([Noisy()])
+            """), "--args")
+        self.assertEqual(self.call("kinds")["args"],
+                         {"a": 1, "b": 2, "c": 3, "rest": "(9,)", "more": "{'d': 4}"})
+        self.assertEqual([call["args"] for call in self.calls("count") if call["args"]],
+                         [{"limit": 7}])
+
+    @on_each_python
+    def test_secrets_and_the_environment_reach_no_file(self):
+        program = self.script("""
+            import os, sys
+            class Account:
+                def __init__(self):
+                    self.name, self.apiKey = "ada", "field" + "-XYZZY"
+            def digest(text): return len(text)
+            def login(user, password): return digest(password)
+            def get_token(): return "result" + "-XYZZY"
+            def configure(key, value): pass
+            def use(thing): pass
+            def reject(password): raise ValueError("bad: " + password)
+            login("ada", "parameter" + "-XYZZY")
+            get_token()
+            configure("db_password", "paired" + "-XYZZY")
+            use(Account())
+            use({"Client-Secret": "key" + "-XYZZY", "user": "ada"})
+            use([("Authorization", "header" + "-XYZZY")])
+            use(os.environ), use(dict(os.environ)), use(os.environ.copy().get("MY_TOKEN"))
+            os.getenv("PLAIN"), os.environ["PLAIN"], os.environ.get("PLAIN"), {**os.environ}
+            try:
+                reject("message" + "-XYZZY")
+            except ValueError:
+                print("done", flush=True)
+            sys.stdin.read()
+            """)
+        os.environ.update(MY_TOKEN="variable-XYZZY", PLAIN="plain-XYZZY")
+        self.addCleanup(os.environ.pop, "MY_TOKEN", None)
+        self.addCleanup(os.environ.pop, "PLAIN", None)
+        process = self.start([*program, "--token", "word-XYZZY", "--password=a-XYZZY"], "--args")
+        process.stdout.readline()
+        for path in self.raw_directory.iterdir():
+            if not path.is_symlink() and path.is_file():
+                self.assertEqual(path.read_bytes().count(b"XYZZY"), 0, path)
+        process.communicate()
+        self.assertEqual(self.call("login")["args"], {"user": "'ada'", "password": "<masked>"})
+        self.assertEqual(self.calls("use")[0]["args"]["thing"],
+                         "Account{name: 'ada', apiKey: <masked>}")
+        self.assertTrue(self.info()["command"].endswith(" --token <masked> --password=<masked>"))

@@ -1,0 +1,116 @@
+"""What the tests of recording share."""
+import os
+import pathlib
+import shutil
+import subprocess
+import textwrap
+import time
+
+from harness import TRACETUI, Case
+
+# The interpreters to try, such as the oldest and the newest, with colons between.
+PYTHONS = [path for path in os.environ.get("TRACETUI_PYTHONS", "").split(":") if path]
+PYTHONS = PYTHONS or [shutil.which("python3")]
+
+os.environ.pop("PYTHONUNBUFFERED", None)
+os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
+
+
+def on_each_python(test):
+    """Runs a test once for each interpreter, as self.python."""
+    def run(self):
+        for self.python in PYTHONS:
+            with self.subTest(python=self.python):
+                test(self)
+    return run
+
+
+class Recording(Case):
+    python = PYTHONS[0]
+
+    def setUp(self):
+        super().setUp()
+        self.db = self.dir / "recorded.db"
+
+    def script(self, source, name="program.py"):
+        return [self.python, self.write(name, textwrap.dedent(source))]
+
+    def python_version(self):
+        return int(self.run_program(self.python, "-V").stdout.split(b".")[1])
+
+    def compile(self, source, *flags, name="program.c", compiler="cc", instrument=True):
+        path = self.write(name, textwrap.dedent(source))
+        traced = ["-finstrument-functions"] if instrument else []
+        self.run_program(self.need_program(compiler), "-g", "-w", "-pthread", "-D_GNU_SOURCE",
+                         *traced, path, *flags, "-o", path.with_suffix(""))
+        return [path.with_suffix("")]
+
+    def recorder(self, command, *options):
+        return [TRACETUI, "record", "--force", "-o", self.db, *options, "--", *command]
+
+    def record(self, command, *options, **how):
+        return self.run_program(*self.recorder(command, *options), **how)
+
+    def compare(self, command, *options, **how):
+        """Records a program, which must do just what it does untraced, with all its output kept."""
+        plain = self.run_program(*command, status=None, **how)
+        traced = self.record(command, "--quiet", *options, status=plain.returncode, **how)
+        self.assertEqual((traced.stdout, traced.stderr), (plain.stdout, plain.stderr))
+        self.assert_captured(traced)
+        return traced
+
+    def assert_captured(self, done):
+        self.assertEqual((self.raw("stdout"), self.raw("stderr")), (done.stdout, done.stderr))
+
+    def start(self, command, *options):
+        """A recording that runs beside the test, which talks to the program through pipes."""
+        words = [str(word) for word in self.recorder(command, *options)]
+        process = subprocess.Popen(words, cwd=self.dir, stdin=subprocess.PIPE, bufsize=0,
+                                   stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        self.addCleanup(process.__exit__, None, None, None)
+        self.addCleanup(process.kill)
+        return process
+
+    def wait_until(self, condition):
+        deadline = time.monotonic() + 120
+        while not condition():
+            self.assertLess(time.monotonic(), deadline)
+            time.sleep(0.01)
+
+    def raw(self, stream):
+        return self.tracetui("output", self.db, "--raw", "--stream", stream).stdout
+
+    def info(self):
+        return self.rows("info", self.db)
+
+    def calls(self, function="*"):
+        return self.rows("calls", self.db, "--function", function)
+
+    def call(self, function):
+        (only,) = self.calls(function)
+        return only
+
+    def counts(self):
+        return {name: row["calls"] for name, row in self.top(self.db).items()}
+
+    def printers(self):
+        """The function that printed each line."""
+        return {row["text"]: row["function"] for row in self.rows("output", self.db)}
+
+    def stack_of(self, text):
+        (line,) = [row["line"] for row in self.rows("output", self.db) if row["text"] == text]
+        return [row["function"] for row in self.rows("stack", self.db, "--line", line)]
+
+    def callers(self, function):
+        """The distinct parents of a function's calls."""
+        rows = self.rows("sql", self.db, "SELECT DISTINCT p.function FROM calls c JOIN calls p "
+                         f"ON p.call_id = c.parent_id WHERE c.function = '{function}'")
+        return {row["function"] for row in rows}
+
+    def gaps(self):
+        return [row for row in self.rows("timeline", self.db)
+                if row["function"] == "(not recorded)"]
+
+    @property
+    def raw_directory(self):
+        return pathlib.Path(f"{self.db}.recording")
