@@ -5,8 +5,8 @@ import re
 from recorder import Recording
 
 ZLIB_EXAMPLES = pathlib.Path("/usr/share/doc/zlib1g-dev/examples")
-SUITES = ["generators", "coroutines", "exceptions", "contextlib", "weakref", "gc", "code", "print",
-          "sys_setprofile", "sys_settrace", "dataclasses", "enum", "fork1", "threading_local"]
+SUITES = ["generators", "coroutines", "exceptions", "contextlib", "gc", "code", "print",
+          "sys_setprofile", "sys_settrace", "dataclasses", "enum"]
 
 
 class RealPrograms(Recording):

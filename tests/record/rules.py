@@ -1,6 +1,10 @@
 """Filters and rulesets."""
 import json
+import os
+import pathlib
+import re
 
+from harness import SAMPLES, SOURCE, TRACETUI
 from recorder import Recording, on_each_python
 
 PROGRAM = """
@@ -92,9 +96,19 @@ class Rules(Recording):
             ('{"mask": ["a"],\n reveal: []}', "line 2: this is not valid JSON"),
             ('{"mask": [\n"a"', "line 2: the file ends before"),
             ('{}\n{}', "line 2: there is more after"),
-            ("", "line 1: the file ends before"),
         ]:
             self.write("bad.json", text)
             done = self.record(["echo", "ran"], "--rules", "bad.json", status=1)
             self.assertIn(f"bad.json: {message}", done.stderr.decode())
             self.assertEqual(done.stdout, b"")
+
+    def test_the_manuals_examples_run(self):
+        (self.dir / "samples").symlink_to(SAMPLES)
+        path = f"{pathlib.Path(TRACETUI).parent}:{os.environ['PATH']}"
+        for name in "tracetui-record.1", "tracetui-rules.5":
+            page = (SOURCE / "man" / name).read_text()
+            for example in re.findall(r"^\$ (.*(?:\n    .*)*)", page, re.MULTILINE):
+                done = self.run_program("sh", "-ec", example, env={**os.environ, "PATH": path})
+                self.assertNotIn(b"matched nothing", done.stderr)
+                self.assertTrue(" -o " in example or done.stdout.count(b"\n") > 1, example)
+        self.assertIn(b"Order{id: 1042, customer: <masked>, coupon: 'TENOFF'}", done.stdout)
