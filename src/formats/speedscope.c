@@ -53,6 +53,7 @@ static void read_frames(struct speedscope *reader, struct text frames, bool has_
     frame_list firsts = {0};
     struct buffer key = {0};
     struct text frame, values[COUNT_OF(names)];
+    ARRAY_RESERVE(firsts, 1);
     for (struct json list = document_list(frames); document_next(&list, &frame);) {
         document_fields(frame, names, values, COUNT_OF(names));
         buffer_set(&key, values[0]);

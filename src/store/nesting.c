@@ -228,11 +228,17 @@ static void add_moment(struct build *build, const int64_t *event)
     } else if (event_kind(event) == KIND_FLOW) {
         add_step(build, event, frame);
     } else {
+        size_t depth = event[EVENT_SUBJECT] >> WRITE_DEPTH_SHIFT;
         end_run(build, frame);
+        if (depth && depth + 1 < build->stack.count) {
+            /* There is no place among the calls of a child that is running, so it goes first. */
+            frame = &build->stack.items[depth];
+            after_call = frame->id;
+        }
         sorter_add(&build->writes,
                    (int64_t[]){add_clamped(time, event[EVENT_CLOSING]), event[EVENT_KEY], time,
-                               event[EVENT_SUBJECT], event[EVENT_OPENING], lane_id(build),
-                               frame->id, after_call});
+                               event[EVENT_SUBJECT] % (1 << WRITE_DEPTH_SHIFT),
+                               event[EVENT_OPENING], lane_id(build), frame->id, after_call});
     }
 }
 

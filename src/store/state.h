@@ -26,7 +26,7 @@ enum event_kind {
     KIND_SPAN,    /* nested by its times; its depth only breaks ties */
     KIND_LATE,    /* stands for a call that ended after it was spooled; KEY says where that is */
     KIND_INSTANT, /* payload: name, arguments */
-    KIND_WRITE,   /* subject: stream; payload: bytes; key: order of arrival; closing: delay */
+    KIND_WRITE,   /* subject: stream, depth; payload: bytes; key: arrival; closing: delay */
     KIND_FLOW,    /* subject: step; payload: name */
     KIND_RUN,     /* payload: name */
     KIND_HIT,     /* subject: statement */
@@ -46,7 +46,8 @@ enum {
 };
 enum {
     TAG_KIND_SHIFT = 12,
-    TAG_DEPTH_SHIFT = 16
+    TAG_DEPTH_SHIFT = 16,
+    WRITE_DEPTH_SHIFT = 8
 };
 
 static inline int64_t make_tag(enum event_kind kind, int64_t depth, unsigned flags)

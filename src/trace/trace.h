@@ -130,6 +130,7 @@ struct written {
     /* Output is put in the order of time + delay, then of arrival. A reader that knows when
      * buffered bytes really left gives the difference here. */
     int64_t delay;
+    uint32_t depth; /* ties it to the open call at this depth, from 1, and not to the innermost */
 };
 
 void trace_write(struct trace *trace, uint32_t thread, int64_t time, const struct written *written);

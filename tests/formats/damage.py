@@ -62,5 +62,5 @@ class Files(Case):
         for content, command in ((b"PERFILE2h\0\0\0", "perf script"),
                                  (b"Nettrace\x14\0\0\0", "dotnet-trace convert"),
                                  (gzip.compress(b"\0" * 257 + b"ustar\0"), "tar xf"),
-                                 (b"\xfd7zXZ\0\0", "xz -dc")):
+                                 (b"a;b 1\ra;c 2\r", "CR alone"), (b"\xfd7zXZ\0\0", "xz -dc")):
             self.assertIn(command, self.refusal("load", self.write("input", content)))

@@ -60,6 +60,17 @@ class Spans(Case):
                           for row in self.rows("output", db)],
                          [("exception exception.type=Late", "stderr", "pay", 5)])
 
+    def test_an_event_during_a_child_is_its_own_span_s(self):
+        def events(*times):
+            return [{"name": "note", "timeUnixNano": START + time} for time in times]
+        db = self.load("[" + batch(span("root", "", 0, 100, events=events(0, 25, 100))) + ","
+                       + batch(span("a", "root", 0, 50),
+                               span("b", "root", 20, 100, events=events(35)),
+                               span("c", "b", 30, 40, events=events(30, 40))) + "]")
+        self.assertEqual([(row["time_ns"], row["function"]) for row in self.rows("output", db)],
+                         [(0, "root"), (25, "root"), (30, "c"), (35, "b"), (40, "c"),
+                          (100, "root")])
+
     def test_faults_are_counted(self):
         cut = batch(span("whole", "gone", 0, 1), span("cut", "", 0, 1))[:-30] + "\n"
         db = self.load(cut + batch(span("a", "b", 0, 5), *[span("b", "a", 1, 2)] * 2))

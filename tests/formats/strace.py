@@ -157,6 +157,10 @@ class Written(Case):
         self.assertEqual([row["name"] for row in self.rows("sql", db, "SELECT name FROM instants")
                           if "SEGV" in row["name"]], ["SIGSEGV", "killed by SIGSEGV (core dumped)"])
 
+    def test_trailing_spaces(self):
+        db = self.load("read(0,  <unfinished ...>  \n<... read resumed>) = 0  \n")
+        self.assertEqual((self.rows("info", db)["calls"], self.notices(db)), (1, {}))
+
     def test_midnight(self):
         calls = self.rows("calls", self.load("23:59:59.5 getpid() = 1\n00:00:00.5 getpid() = 1\n"))
         self.assertEqual([(call["start_ns"], call["duration_ns"]) for call in calls],

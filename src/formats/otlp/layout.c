@@ -129,15 +129,16 @@ static uint32_t take_lane(struct otlp *otlp, struct service *service, struct tex
     return service->lanes.items[index];
 }
 
-static void send_tree(struct otlp *otlp, uint32_t lane, const struct span *top)
+static void send_tree(struct otlp *otlp, uint32_t lane, uint32_t depth, const struct span *top)
 {
     for (const struct span *span = top;;) {
-        otlp_enter(otlp, lane, span);
+        otlp_enter(otlp, lane, depth, span);
         if (span->first_child) {
             span = span_at(otlp, span->first_child);
+            depth++;
             continue;
         }
-        for (;; span = span_at(otlp, span->parent)) {
+        for (;; span = span_at(otlp, span->parent), depth--) {
             trace_leave(otlp->trace, lane, span->end, span->function, NULL);
             if (span == top)
                 return;
@@ -158,7 +159,7 @@ static void send_under_ancestors(struct otlp *otlp, uint32_t lane, const struct 
     for (size_t i = count; i--;)
         trace_enter(otlp->trace, lane, top->start, functions[i],
                     &(struct details){.flags = CALL_UNCOUNTED});
-    send_tree(otlp, lane, top);
+    send_tree(otlp, lane, (uint32_t)count + 1, top);
     for (size_t i = 0; i < count; i++)
         trace_leave(otlp->trace, lane, top->end, functions[i], NULL);
 }

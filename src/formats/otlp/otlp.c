@@ -9,9 +9,16 @@
 static const char *const request_names[] = {"resourceSpans", "batches", "resourceLogs",
                                             "resourceMetrics"};
 
+/* Requests may also be the elements of an array. */
+static bool is_separator(char c)
+{
+    return c && strchr("[], \t\r\n", c);
+}
+
 static bool recognise(struct text head)
 {
     struct text values[COUNT_OF(request_names)];
+    take_while(&head, is_separator);
     document_fields(head, request_names, values, COUNT_OF(values));
     return values[0].size || values[2].size || values[3].size ||
            text_find(values[1], TEXT("\"spans\""));
@@ -119,11 +126,11 @@ static void read_otlp(struct input *input, struct trace *trace)
     otlp.document = buffer_text(&document);
     bool is_in_lines = text_find(otlp.document, TEXT("\n{\"resourceS")) ||
                        text_find(otlp.document, TEXT("\n{\"resource_s"));
-    for (struct text rest = otlp.document; is_read && text_trim(rest).size;) {
+    for (struct text rest = otlp.document; is_read && rest.size;) {
         /* In JSON lines, a request that was cut must not run on into the next. */
         const char *next = is_in_lines ? text_find(rest, TEXT("\n{\"resource")) : NULL;
         struct text part = take_bytes(&rest, next ? (size_t)(next + 1 - rest.data) : rest.size);
-        while (text_trim(part).size)
+        for (take_while(&part, is_separator); part.size; take_while(&part, is_separator))
             part = read_request(&otlp, part);
     }
     if (!otlp.spans.count)

@@ -28,7 +28,7 @@ struct otlp {
 /* layout.c: hands the spans to the trace. */
 void otlp_send(struct otlp *otlp);
 
-/* values.c: enters a span, with its attributes, events and error. */
-void otlp_enter(struct otlp *otlp, uint32_t lane, const struct span *span);
+/* values.c: enters a span at a depth from 1, with its attributes, events and error. */
+void otlp_enter(struct otlp *otlp, uint32_t lane, uint32_t depth, const struct span *span);
 /* The value that a list of attributes has for a key, or empty. It lasts until the next call. */
 struct text otlp_attribute(struct otlp *otlp, struct text attributes, const char *key);

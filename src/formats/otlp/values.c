@@ -130,7 +130,7 @@ static struct text error_of(struct otlp *otlp, const struct span *span)
     return buffer_text(&otlp->text);
 }
 
-static void write_event(struct otlp *otlp, uint32_t lane, const struct span *span,
+static void write_event(struct otlp *otlp, uint32_t lane, uint32_t depth, const struct span *span,
                         const struct text *event)
 {
     struct buffer *line = &otlp->text;
@@ -146,10 +146,11 @@ static void write_event(struct otlp *otlp, uint32_t lane, const struct span *spa
     int64_t time = document_integer(event[EVENT_TIME], span->start);
     trace_write(otlp->trace, lane, MAX(MIN(time, span->end), span->start),
                 &(struct written){.stream = is_exception(event) ? STREAM_STDERR : STREAM_STDOUT,
-                                  .bytes = buffer_text(line)});
+                                  .bytes = buffer_text(line),
+                                  .depth = depth});
 }
 
-void otlp_enter(struct otlp *otlp, uint32_t lane, const struct span *span)
+void otlp_enter(struct otlp *otlp, uint32_t lane, uint32_t depth, const struct span *span)
 {
     struct details details = {.arguments = arguments_of(otlp, span),
                               .exception = error_of(otlp, span),
@@ -158,5 +159,5 @@ void otlp_enter(struct otlp *otlp, uint32_t lane, const struct span *span)
     struct text event[EVENT_FIELDS];
     trace_enter(otlp->trace, lane, span->start, span->function, &details);
     for (struct json list = document_list(span->events); next_event(&list, event);)
-        write_event(otlp, lane, span, event);
+        write_event(otlp, lane, depth, span, event);
 }

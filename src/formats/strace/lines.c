@@ -132,6 +132,8 @@ bool strace_read_line(struct strace *strace, struct whole_line *whole)
     if (!input_line(strace->input, &whole->text))
         return false;
     whole->echo.size = 0;
+    while (take_suffix(&whole->text, TEXT(" "))) /* as a copy from a terminal has */
+        continue;
     bool has_message = take_message(strace, &whole->text);
     whole->is_event = find_event(strace, whole);
     if (!whole->is_event || whole->line.is_from_file)

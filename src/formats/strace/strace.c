@@ -33,7 +33,8 @@ static bool recognise(struct text head)
 {
     for (int i = 0; i < LINES_JUDGED && head.size; i++) {
         struct text line = take_until(&head, '\n');
-        take_suffix(&line, TEXT("\r"));
+        while (take_suffix(&line, TEXT("\r")) || take_suffix(&line, TEXT(" ")))
+            continue;
         if (is_surely_strace(line))
             return true;
     }
