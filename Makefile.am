@@ -1,6 +1,6 @@
 # One make for the whole tree. Each fragment adds its files to the lists begun here.
 
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -I$(srcdir) $(CORE_CFLAGS)
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -I$(srcdir) $(CORE_CFLAGS) $(CHECK_CFLAGS)
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $(WERROR)
 AM_CFLAGS = -std=c11 -pthread $(WARNINGS) $(SANITIZE)
 ARFLAGS = cr
@@ -31,3 +31,26 @@ include src/export/export.am
 include src/formats/formats.am
 include src/record/record.am
 include ui/ui.am
+include build-aux/portable.am
+
+tracetui_SOURCES += src/cli/browse.c src/cli/help.c src/cli/main.c
+
+nodist_libtracetui_a_SOURCES += generated/manual_text.c
+EXTRA_DIST += build-aux/manual
+generated/manual_text.c: $(dist_man_MANS)
+	$(AM_V_at)$(MKDIR_P) generated && (cd $(srcdir) && $(SHELL) build-aux/manual '$(MANDOC)' $(dist_man_MANS)) >$@.txt
+	$(EMBED) manual_text $@.txt >$@ && rm $@.txt
+
+nodist_libtracetui_a_SOURCES += generated/ansi_terminal.c
+EXTRA_DIST += ui/screen/ansi.terminfo
+generated/ansi_terminal.c: ui/screen/ansi.terminfo
+	$(AM_V_at)$(MKDIR_P) generated && $(TIC) -0 -q -Q2 $(srcdir)/ui/screen/ansi.terminfo | grep -o 'b64:[^ ]*' | tr -d '\n' >$@.txt
+	$(EMBED) ansi_terminal $@.txt >$@ && rm $@.txt
+
+bashcompletiondir = $(datadir)/bash-completion/completions
+zshcompletiondir = $(datadir)/zsh/site-functions
+dist_bashcompletion_DATA = build-aux/completion/tracetui.bash
+dist_zshcompletion_DATA = build-aux/completion/_tracetui
+
+# A rule that fails leaves no half-made file to be taken for whole.
+.DELETE_ON_ERROR:

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 
 #include <stdbool.h>
+#include <stdio.h>
 
 enum {
     EXIT_USAGE = 2
@@ -38,11 +39,17 @@ struct command {
 
 #define OPTIONS(...) ((const struct option_spec *const[]){__VA_ARGS__, NULL})
 
-extern const struct command command_browse, command_calls, command_coverage, command_export,
-    command_lines, command_runs, command_info, command_load, command_output, command_sql,
-    command_stack, command_timeline, command_top, command_tree;
+extern const struct command command_browse, command_calls, command_help_topics, command_coverage,
+    command_export, command_lines, command_runs, command_info, command_load, command_output,
+    command_sql, command_stack, command_timeline, command_top, command_tree;
 /* Ends with NULL. */
 extern const struct command *const record_commands[];
+
+/* main.c: every command that has a name; NULL past the last, or for an unknown name. */
+const struct command *command_at(size_t index);
+const struct command *command_named(const char *name);
+/* help.c */
+void print_overview(FILE *to);
 
 bool option_given(const struct invocation *invocation, const struct option_spec *spec);
 /* The last value given, or NULL. */

@@ -6,32 +6,28 @@
 #include <stdio.h>
 
 static const struct command *const commands[] = {
-    &command_load,     &command_info,     &command_top,    &command_tree, &command_calls,
-    &command_timeline, &command_output,   &command_stack,  &command_sql,  &command_runs,
-    &command_lines,    &command_coverage, &command_export, NULL,
+    &command_load,     &command_info,     &command_top,    &command_tree,        &command_calls,
+    &command_timeline, &command_output,   &command_stack,  &command_sql,         &command_runs,
+    &command_lines,    &command_coverage, &command_export, &command_help_topics, NULL,
 };
 
 static const struct command *const *const command_lists[] = {record_commands, commands};
 
-static const struct command *command_named(const char *name)
+const struct command *command_at(size_t index)
 {
     for (size_t i = 0; i < COUNT_OF(command_lists); i++)
         for (const struct command *const *command = command_lists[i]; *command; command++)
-            if (!strcmp((*command)->name, name))
+            if (!index--)
                 return *command;
     return NULL;
 }
 
-static void print_overview(FILE *to)
+const struct command *command_named(const char *name)
 {
-    fprintf(to, "usage: tracetui FILE...               browse a database, or any trace file\n"
-                "       tracetui COMMAND [OPTION...]\n\n");
-    for (size_t i = 0; i < COUNT_OF(command_lists); i++)
-        for (const struct command *const *command = command_lists[i]; *command; command++)
-            fprintf(to, "  %-10s %s\n", (*command)->name, (*command)->summary);
-    fprintf(
-        to,
-        "\n'tracetui COMMAND --help' lists a command's options; 'man tracetui' has examples.\n");
+    size_t i = 0;
+    while (command_at(i) && strcmp(command_at(i)->name, name))
+        i++;
+    return command_at(i);
 }
 
 static int run(int argc, char **argv)
@@ -44,16 +40,8 @@ static int run(int argc, char **argv)
         puts(PACKAGE_STRING);
         return EXIT_SUCCESS;
     }
-    const struct command *command = command_named(argv[1]);
-    if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
-        command = argc > 2 ? command_named(argv[2]) : NULL;
-        if (!command) {
-            print_overview(stdout);
-            putchar('\n');
-        }
-        command_help(command ? command : &command_browse);
-        return EXIT_SUCCESS;
-    }
+    bool wants_help = !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h");
+    const struct command *command = command_named(wants_help ? "help" : argv[1]);
     struct invocation invocation;
     int status = command ? command_parse(command, argc - 1, argv + 1, &invocation)
                          : command_parse(&command_browse, argc, argv, &invocation);

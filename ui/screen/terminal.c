@@ -91,6 +91,16 @@ static void set_modes(void)
     def_prog_mode();
 }
 
+/* ncurses takes a compiled description from $TERMINFO in place of a directory. */
+static SCREEN *open_screen(FILE *file)
+{
+    extern const char ansi_terminal[];
+    SCREEN *screen = newterm(NULL, file, file);
+    if (screen || setenv("TERMINFO", ansi_terminal, 1))
+        return screen;
+    return newterm("tracetui", file, file);
+}
+
 bool terminal_start(bool mouse, struct error *error)
 {
     terminal.file = fopen("/dev/tty", "r+e");
@@ -101,7 +111,7 @@ bool terminal_start(bool mouse, struct error *error)
     for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
         sigaction(fatal_signals[i], NULL, &terminal.previous[i]);
 
-    terminal.screen = newterm(NULL, terminal.file, terminal.file);
+    terminal.screen = open_screen(terminal.file);
     if (!terminal.screen || !tigetstr("cup")) {
         terminal_stop();
         const char *name = getenv("TERM");
