@@ -212,6 +212,11 @@ static void toggle_page(struct ui *ui, const struct view_type *type)
     view_reload(ui_view(ui, type));
 }
 
+static void show_runs(struct view *view, int step UNUSED)
+{
+    toggle_page(view->ui, &runs_view);
+}
+
 static void show_info(struct view *view, int step UNUSED)
 {
     toggle_page(view->ui, &info_view);
@@ -250,6 +255,7 @@ const struct binding global_keys[] = {
     {"[", "]", mark_edge, "Narrow to a range that starts or ends here", NULL},
     {"t", NULL, mark_thread, "Narrow to the selected thread, or to all", NULL},
     {"T", NULL, ask_for_threads, "Narrow to threads by name", NULL},
+    {"r", NULL, show_runs, "List runs, to narrow to one", "runs"},
     {"w", NULL, change_measure, "Change the measure: wall, CPU, samples etc", NULL},
     {"i", NULL, show_info, "Show the trace's facts and notices", NULL},
     {"Ctrl-L", NULL, redraw, "Draw the screen again", NULL},

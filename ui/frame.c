@@ -1,5 +1,6 @@
 #include "ui/frame.h"
 
+#include "query/runs.h"
 #include "ui/keys.h"
 #include "ui/parts.h"
 
@@ -25,6 +26,16 @@ static void add_thread_scope(const struct ui *ui, struct line *line)
     line_add(line, theme->range, " ");
 }
 
+static void add_run(const struct ui *ui, struct line *line)
+{
+    struct run run = {0};
+    query_run(ui->db, ui->at.scope.run, &run);
+    line_printf(line, theme->range, " %s", buffer_string(&run.name));
+    line_cut(line, 32);
+    line_add(line, theme->range, " ");
+    buffer_free(&run.name);
+}
+
 static void add_scope(const struct ui *ui, struct line *line)
 {
     const struct scope *scope = &ui->at.scope;
@@ -32,7 +43,9 @@ static void add_scope(const struct ui *ui, struct line *line)
         add_thread_scope(ui, line);
     if (scope->function)
         line_printf(line, theme->range, " %s ", scope->function);
-    if (ui_has_range(ui) && has_clock(ui)) {
+    if (scope->run) {
+        add_run(ui, line);
+    } else if (ui_has_range(ui) && has_clock(ui)) {
         int64_t span = MIN(scope->until, ui->summary->duration) - scope->from;
         line_printf(line, theme->range, " %s + %s ", format_moment(scope->from, span / 100).text,
                     format_duration(MAX(span, 0)).text);
@@ -68,6 +81,8 @@ static void add_facts(const struct ui *ui, struct line *line, int width)
         add_fact(line, theme->header, format_duration(summary->duration).text, width);
     if (summary->calls != UNKNOWN)
         add_fact(line, theme->header, count_of(summary->calls, "call").text, width);
+    if (summary->runs)
+        add_fact(line, theme->header, count_of(summary->runs, "run").text, width);
     if (summary->threads.count > 1)
         add_fact(line, theme->header, count_of((int64_t)summary->threads.count, "thread").text,
                  width);

@@ -94,6 +94,7 @@ static void add_hint(struct line *line, const struct binding *binding, int width
 static bool is_worth_a_hint(const struct ui *ui, const struct binding *binding)
 {
     return binding->hint && (strcmp(binding->keys, "Backspace") || ui->history.count) &&
+           (strcmp(binding->keys, "r") || ui->summary->runs) &&
            (strcmp(binding->keys, "x") || ui_is_narrowed(ui));
 }
 

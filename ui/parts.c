@@ -190,13 +190,13 @@ void add_bar(const struct ui *ui, struct line *line, struct bar bar, int cells)
     const regex_t *search = pattern_regex(&ui->search);
     bool is_gap = function->is_gap || bar.flags & CALL_GAP;
     struct style style = bar.is_selected                            ? theme->chosen_bar
-                         : is_gap                                   ? theme->faint
+                         : is_gap || bar.is_aside                   ? theme->faint
                          : search && passes(search, function->name) ? theme->hit
                          : bar.flags & CALL_THREW                   ? theme->failed_bar
                                                                     : bar_style(function->name);
     bool is_open = bar.ends && bar.flags & CALL_UNFINISHED;
     int end = line->cells + cells - is_open;
-    uint32_t filler = is_gap ? U'╱' : theme->bar_colour_count ? ' ' : U'─';
+    uint32_t filler = is_gap ? U'╱' : theme->bar_colour_count && !bar.is_aside ? ' ' : U'─';
     line_fill(line, style, is_gap ? filler : bar.starts ? U'▏' : ' ', MIN(line->cells + 1, end));
     if (end - line->cells >= 2) {
         int room = end - line->cells;

@@ -43,6 +43,7 @@ struct bar {
     unsigned flags;    /* of enum call_flag */
     bool starts, ends; /* on screen */
     bool is_selected;
+    bool is_aside;      /* not part of the scope's run */
     const char *figure; /* shown after the name if there is room; may be NULL */
 };
 

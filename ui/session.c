@@ -28,7 +28,7 @@ void ui_select(struct ui *ui, struct view *by, int64_t call, int64_t moment)
     else
         at->call = (struct call){0};
     at->moment = moment;
-    at->line = at->instant = 0;
+    at->line = at->instant = at->hit = 0;
     at->selection = ++ui->selections;
     ui->has_moved = at->selection != FIRST_SELECTION;
     if (by)
@@ -122,13 +122,13 @@ bool ui_has_range(const struct ui *ui)
 
 bool ui_is_narrowed(const struct ui *ui)
 {
-    return ui_has_range(ui) || ui->at.scope.threads || ui->at.scope.function;
+    return ui_has_range(ui) || ui->at.scope.threads || ui->at.scope.function || ui->at.scope.run;
 }
 
 static bool same_scope(const struct scope *a, const struct scope *b)
 {
     return a->from == b->from && a->until == b->until && a->threads == b->threads &&
-           a->function == b->function && a->measure == b->measure;
+           a->function == b->function && a->measure == b->measure && a->run == b->run;
 }
 
 void ui_heed_scope(struct ui *ui)

@@ -10,11 +10,11 @@ struct place {
     const struct view_type *view;
     struct scope scope;
 
-    int64_t selection; /* a new number whenever one of the next five changes */
+    int64_t selection; /* a new number whenever one of the next six changes */
     struct call call;  /* its id is 0 if there is none */
     int64_t moment;
     uint32_t lane;
-    int64_t line, instant; /* 0 unless the selection was made from one */
+    int64_t line, instant, hit; /* 0 unless the selection was made from one */
 
     uint32_t function;                 /* whose calls are listed */
     int64_t window_from, window_until; /* what the timeline shows; both 0 for all */

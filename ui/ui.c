@@ -74,7 +74,7 @@ static void announce_notices(struct ui *ui)
                     format_count(notice->count).text);
     }
     static const char hints[] = "   i details   ? help   q quit";
-    line_cut(&ui->message, paint_screen().width - (int)sizeof hints);
+    line_cut(&ui->message, paint_screen().width - (int)sizeof hints - 1);
     if (ui->message.cells)
         line_add(&ui->message, theme->faint, hints);
 }

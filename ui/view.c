@@ -5,10 +5,10 @@
 #include "ui/session.h"
 
 const struct view_type *const view_types[] = {
-    &output_view, &timeline_view, &calls_view,   &tree_view, &functions_view,
-    &flame_view,  &slowest_view,  &details_view, &info_view, &help_view,
+    &output_view, &timeline_view, &calls_view,   &tree_view,    &functions_view, &flame_view,
+    &source_view, &runs_view,     &slowest_view, &details_view, &info_view,      &help_view,
 };
-const size_t view_type_count = COUNT_OF(view_types), tab_count = 6;
+const size_t view_type_count = COUNT_OF(view_types), tab_count = 7;
 
 static const char *lacks(const struct view *view)
 {

@@ -100,7 +100,7 @@ extern const struct view_type *const view_types[];
 extern const size_t view_type_count, tab_count;
 
 extern const struct view_type output_view, timeline_view, calls_view, tree_view, functions_view,
-    flame_view, slowest_view, details_view, help_view, info_view;
+    flame_view, source_view, runs_view, slowest_view, details_view, help_view, info_view;
 
 /* Loads and follows, if either is due. */
 void view_update(struct view *view);

@@ -104,7 +104,7 @@ class Shapes(terminal.Case):
         lines = "abcdefghijklmnopqrstuvwxy\n" * 200_000
         self.open(self.load(shop.document([shop.call("f", 1, 0, 10), shop.printed(1, lines)])))
         for prompt in "/&":
-            self.answer(prompt, r"(.+)(.+)\2\1")
+            self.answer(prompt, r"(.+)\1")
             self.see("Working")
             self.press("C-c")
             self.see("Cancelled")
@@ -112,7 +112,7 @@ class Shapes(terminal.Case):
         self.see("▶ .*abcdef", without="Cancelled")
 
     def test_seeded_random_keys_break_nothing(self):
-        keys = [*"123456hjklHJKLgG+-<>[],.*abefmMnNotwxzi?", "Enter", "Tab", "BSpace", "NPage"]
+        keys = [*"1234567hjklHJKLgG+-<>[],.*abcefmMnNortvwxzi?", "Enter", "Tab", "BSpace", "NPage"]
         counter = {"ph": "C", "name": "heap", "pid": 1, "ts": 5, "args": {"size": 1}}
         for seed, trace in enumerate([shop.TRACE, [span("instant", 0, 0)], [counter]]):
             with self.subTest(seed=seed):

@@ -243,7 +243,7 @@ static void fold(struct view *view, int step)
     } else if (step > 0 && can_fold(view, row)) {
         list_move(view, 1);
     } else if (step < 0 && view->list.has_cursor && !calls_of(view)->is_flat &&
-               outline_parent(outline, &row)) {
+               outline_parent(outline, &row) && outline_is_in_run(outline, row)) {
         list_go(view, row);
         moved(view);
     }

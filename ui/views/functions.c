@@ -4,11 +4,13 @@
 #include "ui/parts.h"
 #include "ui/views/details.h"
 #include "ui/views/merged.h"
+#include "ui/views/source.h"
 
 enum {
     SPREAD_LIMIT = 300000, /* calls in a range, past which min to max would keep the user waiting */
     LEAST_NAME_CELLS = 24,
     SHARE_CELLS = 7,
+    EXTRA_CELLS = 10,
     METER_CELLS = 8
 };
 
@@ -19,6 +21,17 @@ static const struct column {
 } columns[] = {
     {ORDER_SELF, 9, 7},    {ORDER_TOTAL, 10, 6}, {ORDER_CALLS, 8, 5}, {ORDER_MIN, 10, 1},
     {ORDER_MEDIAN, 10, 3}, {ORDER_P95, 10, 2},   {ORDER_MAX, 10, 4},  {ORDER_FIRST, 12, 0},
+};
+
+/* Totals that get a column beside those of the chosen measure, on a screen that wide. */
+static const struct extra {
+    enum measure measure;
+    const char *name;
+    int least_width;
+} extras[] = {
+    {MEASURE_ALLOCATIONS, "allocs", 70},
+    {MEASURE_GC_TIME, "gc time", 100},
+    {MEASURE_GC_COUNT, "gc runs", 100},
 };
 
 struct functions {
@@ -132,11 +145,19 @@ static int column_cells(const struct view *view, const struct column *column)
     return column->cells + (column->order == ORDER_SELF ? share_cells(view) : 0);
 }
 
+static bool shows_extra(const struct view *view, const struct extra *extra)
+{
+    return view->ui->summary->measured & 1U << extra->measure &&
+           extra->measure != view->ui->at.scope.measure && view->box.width >= extra->least_width;
+}
+
 static void choose_columns(struct functions *functions)
 {
     const struct view *view = &functions->view;
     int width = view->box.width, room = width - LIST_MARGIN - MAX(LEAST_NAME_CELLS, width / 3);
     functions->shown = 0;
+    for (size_t i = 0; i < COUNT_OF(extras); i++)
+        room -= shows_extra(view, &extras[i]) ? EXTRA_CELLS : 0;
     for (int rank = COUNT_OF(columns); rank > 0; rank--) {
         for (const struct column *column = columns; column < columns + COUNT_OF(columns);
              column++) {
@@ -163,6 +184,9 @@ static void heading(struct view *view, int width UNUSED, struct line *line)
         line_fill(line, theme->plain, ' ', end);
         free(name);
     }
+    for (size_t i = 0; i < COUNT_OF(extras); i++)
+        if (shows_extra(view, &extras[i]))
+            line_add_right(line, theme->faint, extras[i].name, EXTRA_CELLS);
     bool by_name = functions->order == ORDER_NAME;
     line_add(line, by_name ? theme->key : theme->faint, by_name ? " ▾function" : "  function");
 }
@@ -185,6 +209,12 @@ static void format(struct view *view, struct row row, int width, struct line *li
             add_meter(line, value, functions->whole, METER_CELLS);
         }
     }
+    for (const struct extra *extra = extras; extra < extras + COUNT_OF(extras); extra++)
+        if (shows_extra(view, extra))
+            line_add_right(
+                line, theme->plain,
+                format_amount(view->db, extra->measure, totals->total[extra->measure]).text,
+                EXTRA_CELLS);
     line_add(line, theme->plain, "  ");
     add_name(view->ui, line, theme->plain, totals->function);
     struct line place = {0};
@@ -265,6 +295,12 @@ static void list_callers(struct view *view, int step UNUSED)
         show_callers(view->ui, cursor_totals(view)->function);
 }
 
+static void read_source(struct view *view, int step UNUSED)
+{
+    if (cursor_totals(view))
+        show_source(view->ui, db_function(view->db, cursor_totals(view)->function));
+}
+
 static void list_calls(struct view *view, int step UNUSED)
 {
     const struct function_totals *totals = cursor_totals(view);
@@ -286,6 +322,7 @@ static const struct binding keys[] = {
     {"Enter", NULL, list_calls, "List its calls, the slowest first", "its calls"},
     {"< Left h", "> Right l", change_order, "Sort by another column", "sort"},
     {"c", NULL, list_callers, "Show its callers in the tree", "callers"},
+    {"v", NULL, read_source, "View its source", NULL},
     {0},
 };
 

@@ -59,7 +59,8 @@ static bool is_after(const struct outline *outline, const struct call *call)
 bool outline_holds(const struct outline *outline, const struct call *call)
 {
     const struct ui *ui = outline->ui;
-    return !is_before(outline, call) && !is_after(outline, call) &&
+    return scope_has_call(ui->db, &ui->at.scope, call->id) && !is_before(outline, call) &&
+           !is_after(outline, call) &&
            scope_has_thread(&ui->at.scope, db_lane(ui->db, call->lane)->thread);
 }
 
@@ -68,7 +69,8 @@ struct repeat outline_repeat(const struct outline *outline, const struct call *c
     struct db *db = outline->ui->db;
     struct repeat repeat = {0};
     struct call first, last;
-    if (!(call->flags & CALL_UNCOUNTED)) /* so many sampled frames are not so many calls */
+    /* So many sampled frames are not so many calls; and the roots of runs are told apart. */
+    if (!(call->flags & CALL_UNCOUNTED) && scope_has_call(db, &outline->ui->at.scope, call->parent))
         repeat = query_repeat(db, call);
     /* One that the range cuts is left unfolded, since its figures would not be the range's. */
     if (repeat.count < LEAST_REPEAT ||
@@ -280,7 +282,7 @@ static bool step_from_call(struct outline *outline, const struct lane *lane, str
     return true;
 }
 
-bool outline_step(struct outline *outline, struct row *row, int step, bool from_edge)
+static bool step_once(struct outline *outline, struct row *row, int step, bool from_edge)
 {
     if (from_edge)
         return step > 0 ? enter_next_lane(outline, 0, row)
@@ -296,6 +298,23 @@ bool outline_step(struct outline *outline, struct row *row, int step, bool from_
         return enter_previous_lane(outline, row->id, row);
     return outline_is_open(outline, *row) ? walk_forwards(outline, slot_before(lane, 0, 0), row)
                                           : enter_next_lane(outline, row->id, row);
+}
+
+bool outline_is_in_run(const struct outline *outline, struct row row)
+{
+    const struct ui *ui = outline->ui;
+    return !ui->at.scope.run ||
+           (row.kind != OUTLINE_LANE &&
+            scope_has_call(ui->db, &ui->at.scope, row.kind == OUTLINE_LINE ? row.call : row.id));
+}
+
+bool outline_step(struct outline *outline, struct row *row, int step, bool from_edge)
+{
+    for (; step_once(outline, row, step, from_edge) && !ui_should_stop(outline->ui);
+         from_edge = false)
+        if (outline_is_in_run(outline, *row))
+            return true;
+    return false;
 }
 
 void outline_free(struct outline *outline)

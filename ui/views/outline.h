@@ -33,5 +33,7 @@ struct repeat outline_repeat(const struct outline *outline, const struct call *c
 bool outline_parent(const struct outline *outline, struct row *row);
 /* Whether the scope lets the call have a row. */
 bool outline_holds(const struct outline *outline, const struct call *call);
+/* Within a run, only its own calls and their output have rows. */
+bool outline_is_in_run(const struct outline *outline, struct row row);
 struct row row_of_call(const struct call *call);
 void outline_free(struct outline *outline);

@@ -36,6 +36,7 @@ static void add_call_bar(const struct timeline *timeline, const struct cell *cel
     struct bar bar = {.function = cell->function,
                       .flags = cell->flags,
                       .starts = cell->starts,
+                      .is_aside = !scope_has_call(ui->db, &ui->at.scope, cell->call),
                       .is_selected = cell->call == ui->at.call.id};
     struct call call;
     struct label figure;

@@ -1,0 +1,121 @@
+/* Requests, jobs and tests, the slowest first. Picking one narrows every view to it. */
+#include "query/runs.h"
+#include "ui/list.h"
+#include "ui/parts.h"
+
+struct runs {
+    struct view view;
+    struct run_list ids;
+    struct run run; /* the one last read */
+    int64_t greatest;
+};
+
+static struct runs *runs_of(struct view *view)
+{
+    return (struct runs *)view;
+}
+
+static const char *lacks(const struct summary *summary)
+{
+    return summary->runs ? NULL : "This trace marks no runs. A rule can; see tracetui-rules(5).";
+}
+
+static const struct run *read_run(struct view *view, int64_t index)
+{
+    struct runs *runs = runs_of(view);
+    return index < (int64_t)runs->ids.count &&
+                   query_run(view->db, runs->ids.items[index], &runs->run)
+               ? &runs->run
+               : NULL;
+}
+
+static void moved(struct view *view)
+{
+    const struct run *run = read_run(view, view->list.cursor.id);
+    if (run)
+        ui_select(view->ui, view, run->call, run->start);
+}
+
+static void load(struct view *view)
+{
+    struct runs *runs = runs_of(view);
+    struct scope scope = view->ui->at.scope;
+    int64_t picked = scope.run;
+    if (picked) /* the others must stay within reach */
+        scope =
+            (struct scope){.until = INT64_MAX, .threads = scope.threads, .measure = scope.measure};
+    query_runs(view->db, &scope, &runs->ids);
+    size_t kept = 0;
+    for (size_t i = 0; i < runs->ids.count && !ui_should_stop(view->ui); i++) {
+        if (view->filter.typed && !(read_run(view, (int64_t)i) &&
+                                    passes(&view->filter.regex, buffer_string(&runs->run.name))))
+            continue;
+        if (runs->ids.items[i] == picked)
+            list_go(view, (struct row){.id = (int64_t)kept});
+        runs->ids.items[kept++] = runs->ids.items[i];
+    }
+    runs->ids.count = kept;
+    view->list.count = (int64_t)kept;
+    runs->greatest = read_run(view, 0) ? runs->run.total[scope.measure] : 0;
+    list_settle(view);
+    moved(view);
+}
+
+static void format(struct view *view, struct row row, int width, struct line *line)
+{
+    const struct ui *ui = view->ui;
+    const struct run *run = read_run(view, row.id);
+    if (!run)
+        return;
+    int64_t total = run->total[ui->at.scope.measure];
+    line_add_right(line, theme->strong, amount_label(ui, total).text, 9);
+    if (width >= 60) {
+        line_add(line, theme->plain, " ");
+        add_meter(line, total, runs_of(view)->greatest, 8);
+        line_add_right(line, theme->faint, count_of(run->calls, "call").text, 13);
+        line_add_right(line, theme->faint, moment_label(ui, run->start).text,
+                       (int)strlen(moment_label(ui, ui->summary->duration).text) + 2);
+    }
+    line_add(line, theme->plain, "  ");
+    line_add_text(line, run->id == ui->at.scope.run ? theme->range : theme->plain,
+                  buffer_text(&run->name));
+}
+
+static void pick(struct view *view, int step UNUSED)
+{
+    struct ui *ui = view->ui;
+    const struct run *run = read_run(view, view->list.cursor.id);
+    if (!run)
+        return;
+    moved(view);
+    ui_go_to_selection(ui);
+    ui->at.scope.run = run->id;
+    ui->at.scope.from = run->start;
+    ui->at.scope.until = add_clamped(run->end, 1);
+    ui_set_window(ui, run->start, run->end - run->start);
+    ui_say(ui, "Every view is narrowed to this run. x widens them again.");
+}
+
+static void free_runs(struct view *view)
+{
+    free(runs_of(view)->ids.items);
+    buffer_free(&runs_of(view)->run.name);
+}
+
+static const struct binding keys[] = {
+    {"Enter", NULL, pick, "Narrow every view to this run", "narrow to it"},
+    {0},
+};
+
+const struct view_type runs_view = {
+    .name = "Runs",
+    .size = sizeof(struct runs),
+    .keys = keys,
+    .list = &(const struct list_type){.format = format, .moved = moved},
+    .has_details = true,
+    .has_filter = true,
+    .lacks = lacks,
+    .load = load,
+    .draw = list_note_position,
+    .free = free_runs,
+};

@@ -1,0 +1,297 @@
+/* The selected call's code, with how often each line ran and what it cost. */
+#include "ui/views/source.h"
+
+#include "base/unicode.h"
+#include "query/lines.h"
+#include "query/search.h"
+#include "ui/list.h"
+#include "ui/parts.h"
+#include "ui/views/merged.h"
+
+enum {
+    TAB_STOP = 4,
+    HEAT_CELLS = 4
+};
+
+struct code_line {
+    struct text text;
+    const struct source_line *figures; /* NULL unless the trace says that it can run */
+};
+
+struct source {
+    struct view view;
+    const char *file; /* NULL until one is chosen */
+    enum source_origin origin;
+    struct buffer text;
+    struct source_line_list figures;
+    ARRAY(struct code_line) lines;
+    int64_t marked; /* the line that the selection stands on */
+    int64_t hottest;
+    int shift;
+};
+
+static struct source *source_of(struct view *view)
+{
+    return (struct source *)view;
+}
+
+static const char *lacks(const struct summary *summary)
+{
+    return summary->has_lines ? NULL : lacks_functions(summary);
+}
+
+static void split_lines(struct source *source)
+{
+    source->lines.count = 0;
+    for (struct text rest = buffer_text(&source->text); source->origin && rest.size;) {
+        const char *end = text_find(rest, TEXT("\n"));
+        struct text line = end ? text_between(rest.data, end) : rest;
+        *ARRAY_ADD(source->lines) = (struct code_line){line, NULL};
+        rest = text_after(rest, line.size + 1);
+    }
+}
+
+static void load(struct view *view)
+{
+    struct source *source = source_of(view);
+    source->origin =
+        source->file ? query_source(view->db, source->file, true, &source->text) : SOURCE_NONE;
+    split_lines(source);
+    source->figures.count = source->hottest = 0;
+    if (source->lines.count && view->ui->summary->has_lines)
+        query_lines(view->db, &view->ui->at.scope, source->file, &source->figures);
+    for (size_t i = 0; i < source->figures.count; i++) {
+        const struct source_line *figures = &source->figures.items[i];
+        if (figures->line >= 1 && figures->line <= (int64_t)source->lines.count &&
+            !strcmp(figures->file, source->file)) {
+            source->lines.items[figures->line - 1].figures = figures;
+            source->hottest = MAX(source->hottest, figures->total);
+        }
+    }
+    view->list.count = MAX((int64_t)source->lines.count, 1);
+}
+
+static void show_line(struct view *view, const char *file, int64_t line)
+{
+    struct source *source = source_of(view);
+    if (!file || !source->file || strcmp(file, source->file)) {
+        source->file = file;
+        view->list.shown.count = 0;
+        load(view);
+    }
+    source->marked = line;
+    list_go(view, (struct row){.id = MAX(line, 1) - 1});
+    list_settle(view);
+}
+
+/* The statement that was running in that call, if the moment has one. */
+static bool find_hit(const struct ui *ui, const struct call *call, struct hit *hit)
+{
+    if (ui->at.hit)
+        return query_hit(ui->db, ui->at.hit, hit);
+    if (!ui->summary->hits || !ui->at.lane)
+        return false;
+    int64_t id = query_first_hit_from(ui->db, ui->at.lane, ui->at.moment + 1) - 1;
+    return id >= db_lane(ui->db, ui->at.lane)->first_hit && query_hit(ui->db, id, hit) &&
+           hit->call == call->id;
+}
+
+static void follow(struct view *view)
+{
+    const struct ui *ui = view->ui;
+    struct call call = ui->at.call;
+    struct hit hit;
+    /* A library's function has no code here, so its caller's stands in. */
+    while (call.parent && !db_function(view->db, call.function)->file &&
+           query_call(view->db, call.parent, &call))
+        continue;
+    const struct function *function = call.id ? db_function(view->db, call.function) : NULL;
+    if (find_hit(ui, &call, &hit)) {
+        show_line(view, hit.file, hit.line);
+        return;
+    }
+    for (int64_t id = 1; !ui->summary->call_rows && id <= ui->summary->functions; id++)
+        if (!function || !function->file)
+            function = db_function(view->db, id);
+    show_line(view, function ? function->file : NULL, function ? function->line : 0);
+}
+
+void show_source(struct ui *ui, const struct function *function)
+{
+    struct view *view = ui_view(ui, &source_view);
+    ui_show(ui, &source_view);
+    view_update(view);
+    if (view_is_live(view))
+        show_line(view, function->file, function->line);
+}
+
+static void add_figures(const struct source *source, const struct source_line *figures, int width,
+                        struct line *line)
+{
+    bool ran = figures && figures->hits > 0;
+    line_add_right(line, ran ? theme->plain : theme->failure,
+                   ran       ? format_short_count(figures->hits).text
+                   : figures ? "never"
+                             : "",
+                   6);
+    if (source->hottest && width >= 60) {
+        line_add_right(
+            line, ran && figures->total > source->hottest / 5 ? theme->warning : theme->faint,
+            ran && figures->total != UNKNOWN ? format_duration(figures->total).text : "", 9);
+        line_add(line, theme->plain, " ");
+        add_meter(line, ran ? figures->total : 0, source->hottest, HEAT_CELLS);
+    }
+}
+
+static void add_code(const struct source *source, struct text text, struct style style, int width,
+                     struct line *line)
+{
+    struct line code = {0};
+    while (text.size && code.cells <= source->shift + width) {
+        const char *start = text.data;
+        if (utf8_take(&text) == '\t')
+            line_fill(&code, style, ' ', code.cells + TAB_STOP - code.cells % TAB_STOP);
+        else
+            line_add_text(&code, style, text_between(start, text.data));
+    }
+    line_highlight(&code, 0, pattern_regex(&source->view.ui->search));
+    line_add_part(line, &code, source->shift, width);
+    line_free(&code);
+}
+
+static void format(struct view *view, struct row row, int width, struct line *line)
+{
+    const struct source *source = source_of(view);
+    if (!source->lines.count) {
+        if (source->file)
+            line_printf(line, theme->faint, "Neither in the trace nor on this machine: %s",
+                        source->file);
+        else
+            line_add(line, theme->faint, "The trace does not say where this code is.");
+        return;
+    }
+    const struct code_line *code = &source->lines.items[row.id];
+    bool is_marked = row.id + 1 == source->marked;
+    if (source->figures.count)
+        add_figures(source, code->figures, width, line);
+    line_printf(line, is_marked ? theme->key : theme->faint, "%5lld %s ", (long long)row.id + 1,
+                is_marked ? "»" : "│");
+    add_code(source, code->text, is_marked ? theme->strong : theme->plain, width, line);
+}
+
+static void draw(struct view *view)
+{
+    const struct source *source = source_of(view);
+    if (!source->lines.count)
+        return;
+    if (source->origin == SOURCE_AT_HAND)
+        line_add(&view->note, theme->warning, "as it is here now   ");
+    line_printf(&view->note, theme->accent, "%s   ", base_name(source->file));
+    list_note_position(view);
+}
+
+/* The next time that the line ran, or else the first. */
+static void go_to_hit(struct ui *ui, const struct source_line *figures)
+{
+    struct hit hit;
+    const struct scope *scope = &ui->at.scope;
+    int64_t now = ui->at.hit    ? ui->at.hit
+                  : ui->at.lane ? query_first_hit_from(ui->db, ui->at.lane, ui->at.moment) - 1
+                                : 0;
+    if (!(query_next_hit_of(ui->db, figures->id, MAX(now, figures->first_hit - 1), false, &hit) &&
+          hit.time >= scope->from && hit.time < scope->until &&
+          scope_has_thread(scope, db_lane(ui->db, hit.lane)->thread) &&
+          scope_has_call(ui->db, scope, hit.call)) &&
+        !query_hit(ui->db, figures->first_hit, &hit))
+        return;
+    ui_select(ui, NULL, hit.call, hit.time);
+    ui->at.hit = hit.id;
+    ui->at.lane = hit.lane;
+    ui_go_to_selection(ui);
+}
+
+/* Without hits, the nearest that we can do is the function that begins above the line. */
+static void go_to_function(struct source *source, int64_t line)
+{
+    struct ui *ui = source->view.ui;
+    const struct function *best = NULL;
+    for (int64_t id = 1; id <= ui->summary->functions && !ui_should_stop(ui); id++) {
+        const struct function *function = db_function(ui->db, id);
+        if (function->file && function->line <= line && (!best || function->line > best->line) &&
+            !strcmp(function->file, source->file))
+            best = function;
+    }
+    struct call_list calls = {0};
+    if (best)
+        query_slowest(ui->db, &ui->at.scope, best->id, 1, &calls);
+    if (calls.count)
+        ui_go_to_call(ui, calls.items[0].id);
+    ui_say(ui, calls.count
+                   ? "Lines were not recorded. This is the slowest call of the function above."
+                   : "The trace holds no moment for this line.");
+    free(calls.items);
+}
+
+static void go_to_moment(struct view *view, int step UNUSED)
+{
+    struct source *source = source_of(view);
+    if (!source->lines.count)
+        return;
+    const struct source_line *figures = source->lines.items[view->list.cursor.id].figures;
+    if (!source->figures.count)
+        go_to_function(source, view->list.cursor.id + 1);
+    else if (figures && figures->first_hit)
+        go_to_hit(view->ui, figures);
+    else
+        ui_say(view->ui, figures && figures->hits > 0 ? "The trace holds no moment for this line."
+                                                      : "This line did not run.");
+}
+
+static void scroll_sideways(struct view *view, int step)
+{
+    source_of(view)->shift = MAX(source_of(view)->shift + step * 4 * TAB_STOP, 0);
+}
+
+static bool find(struct view *view, const regex_t *pattern, int step)
+{
+    const struct source *source = source_of(view);
+    struct buffer text = {0};
+    int64_t count = (int64_t)source->lines.count, index = view->list.cursor.id;
+    bool found = false;
+    for (int64_t i = 0; i < count && !found && !ui_should_stop(view->ui); i++) {
+        index = (index + count + step) % count;
+        buffer_set(&text, source->lines.items[index].text);
+        found = passes(pattern, buffer_string(&text));
+    }
+    if (found)
+        list_go(view, (struct row){.id = index});
+    buffer_free(&text);
+    return found;
+}
+
+static void free_source(struct view *view)
+{
+    buffer_free(&source_of(view)->text);
+    free(source_of(view)->figures.items);
+    free(source_of(view)->lines.items);
+}
+
+static const struct binding keys[] = {
+    {"Enter", NULL, go_to_moment, "Go to the next moment when this line ran", "when it ran"},
+    {"Left h", "Right l", scroll_sideways, "Scroll sideways", NULL},
+    {0},
+};
+
+const struct view_type source_view = {
+    .name = "Source",
+    .size = sizeof(struct source),
+    .keys = keys,
+    .list = &(const struct list_type){.format = format},
+    .has_details = true,
+    .lacks = lacks,
+    .load = load,
+    .follow = follow,
+    .draw = draw,
+    .find = find,
+    .free = free_source,
+};
