@@ -1,59 +1,57 @@
-"""The views that need what only our own recordings hold: source, lines and runs."""
-import json
-import sys
+"""What only our own recordings hold; feed.c makes the trace."""
+import pathlib
 
+import harness
 import terminal
-
-PROGRAM = """\
-def double(n):
-    return 2 * n
-
-
-def serve(path, count):
-    total = 0
-    for n in range(count):
-        total += double(n)
-    if total < 0:
-        print("impossible")
-    print("served", path)
-
-
-serve("/small", 2)
-serve("/large", 3)
-"""
 
 
 class Recorded(terminal.Case):
-    def record(self, *options):
-        self.write("app.py", PROGRAM)
-        self.tracetui("record", "-o", "app.db", *options, "--", sys.executable, "app.py")
-        (self.dir / "app.py").unlink()
-        self.open(self.dir / "app.db", size=(100, 40))
+    def setUp(self):
+        super().setUp()
+        feed = pathlib.Path(harness.TRACETUI).parent / "tests" / "screen" / "feed"
+        self.need(feed.exists(), "tests/screen/feed, which make check builds")
+        self.run_program(feed, "app.db")
+        self.open(self.dir / "app.db", size=(100, 30))
 
-    def test_source_has_hits_and_leads_to_a_moment(self):
-        self.record("--lines", "--args")
+    def test_source_has_hits_and_leads_to_each_moment(self):
         self.press("7")
-        self.see(r'▶ +2 .* 11 » +print\("served", path\)', r" 5 .* 8 │ +total \+= double",
-                 r'never +10 │ +print\("impossible"\)')
+        self.see(r"▶ .* 6 » +print", r" 2 +28\.0 ms .* 2 │     return 2 \* n",
+                 r"never +5 │ +print\('impossible'\)")
         self.press("k", "Enter")
         self.see("This line did not run")
         self.answer("/", r"2 \* n")
         self.press("Enter")
-        self.see("─ Timeline", "serve › double", "n = 0 +→ 0")
-        self.press("7", "Enter")
-        self.see("─ Timeline", "n = 1 +→ 2")
+        self.see("─ Timeline", "serve › double", r"at 0\.064000 s")
+        self.press("7")
+        self.see(r"▶ .* 2 » +return")
+        self.press("Enter")
+        self.see("─ Timeline", r"at 0\.005000 s")
 
     def test_picking_a_run_narrows_every_view(self):
-        self.write("rules.json", json.dumps({"rules": [{"function": "serve", "run": "GET {path}"}]}))
-        self.record("--rules", "rules.json")
         self.press("r")
-        self.see("2 runs", "GET /small", "GET /large")
-        self.answer("/", "GET /large")
+        self.see("2 runs", r"▶ +30\.0 ms .*GET /large\n +10\.0 ms .*GET /small")
         self.press("Enter", "1")
-        self.see("GET /large +wall", "served /large", without="served /small")
+        self.see("GET /large +wall", "GET /large served", without="small")
         self.press("5")
-        self.see(r" 3 .* double")
+        self.see(r"25\.0 ms +1 .*double", without="main  ")
         self.press("3")
-        self.see(r"▾ serve\n(.*double\n){3}", without="<module>\n|small")
+        self.see(r"─ Calls.*\n.*▾ serve raised.*\n.*double\n.*large served\n\n")
+        self.press("r")
+        self.see("GET /small")
         self.press("x", "5")
-        self.see(r" 5 .* double")
+        self.see(r"30\.0 ms +2 .*double")
+
+    def test_allocations_are_a_column_and_a_measure(self):
+        self.press("5")
+        self.see("allocs +function", " 40 +double")
+        self.answer("/", "serve")
+        self.press("v")
+        self.see(r"▶ .* 3 » def serve")
+        self.press("w", "6")
+        self.see("allocations$", "40 across")
+
+    def test_gaps_and_exceptions_are_drawn_as_such(self):
+        self.press("2")
+        self.see(r"╱\(not recorded\) +40\.0 ms ╱+", "▏✗ serve")
+        self.press("G")
+        self.see("raised ValueError: too large")

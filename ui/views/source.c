@@ -85,20 +85,32 @@ static void show_line(struct view *view, const char *file, int64_t line)
 }
 
 /* The statement that was running in that call, if the moment has one. */
-static bool find_hit(const struct ui *ui, const struct call *call, struct hit *hit)
+static bool find_hit(struct ui *ui, const struct call *call, struct hit *hit)
 {
     if (ui->at.hit)
         return query_hit(ui->db, ui->at.hit, hit);
     if (!ui->summary->hits || !ui->at.lane)
         return false;
     int64_t id = query_first_hit_from(ui->db, ui->at.lane, ui->at.moment + 1) - 1;
-    return id >= db_lane(ui->db, ui->at.lane)->first_hit && query_hit(ui->db, id, hit) &&
-           hit->call == call->id;
+    struct call inner;
+    while (id >= db_lane(ui->db, ui->at.lane)->first_hit && query_hit(ui->db, id, hit) &&
+           !ui_should_stop(ui)) {
+        if (hit->call == call->id)
+            return true;
+        if (hit->call < call->id || hit->call > call->id + call->descendants ||
+            !query_call(ui->db, hit->call, &inner))
+            break;
+        /* It was a callee's, so look before that callee began. */
+        while (inner.parent > call->id && query_call(ui->db, inner.parent, &inner))
+            continue;
+        id = MIN(query_first_hit_after(ui->db, &inner), id) - 1;
+    }
+    return false;
 }
 
 static void follow(struct view *view)
 {
-    const struct ui *ui = view->ui;
+    struct ui *ui = view->ui;
     struct call call = ui->at.call;
     struct hit hit;
     /* A library's function has no code here, so its caller's stands in. */
