@@ -235,6 +235,13 @@ static void redraw(struct view *view, int step UNUSED)
     paint_afresh();
 }
 
+static void follow(struct view *view, int step UNUSED)
+{
+    view->ui->is_following = view->ui->can_follow;
+    if (!view->ui->can_follow)
+        ui_say(view->ui, "Nothing to follow: --follow opens a recording that is still running");
+}
+
 static void quit(struct view *view, int step UNUSED)
 {
     view->ui->is_done = true;
@@ -258,6 +265,7 @@ const struct binding global_keys[] = {
     {"r", NULL, show_runs, "List runs, to narrow to one", "runs"},
     {"w", NULL, change_measure, "Change the measure: wall, CPU, samples etc", NULL},
     {"i", NULL, show_info, "Show the trace's facts and notices", NULL},
+    {"F", NULL, follow, "Follow a running recording again", NULL},
     {"Ctrl-L", NULL, redraw, "Draw the screen again", NULL},
     {"? F1", NULL, show_help, "Show this help", "help"},
     {"q Q Ctrl-C", NULL, quit, "Quit", "quit"},

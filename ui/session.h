@@ -39,6 +39,7 @@ struct ui {
     size_t pane_count;
     const struct view_type *focus;
     bool is_maximised, is_done;
+    bool can_follow, is_following;
     bool has_moved; /* the selection is the user's own choice */
 
     struct pattern search;

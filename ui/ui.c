@@ -3,6 +3,10 @@
 #include "ui/frame.h"
 #include "ui/keys.h"
 
+enum {
+    FOLLOW_INTERVAL_MS = 500
+};
+
 static bool should_stop(void *ui)
 {
     return ui_should_stop(ui);
@@ -103,30 +107,69 @@ static void report_failure(struct ui *ui)
         ui_complain(ui, "%s", error.message);
 }
 
+static void open_ui(struct ui *ui, struct db *db, struct scope scope, const struct view_type *view,
+                    bool at_end)
+{
+    *ui = (struct ui){.db = db, .summary = db_summary(db), .busy_since = monotonic_now()};
+    ui->at.scope = scope;
+    if (!(ui->summary->measured & 1U << scope.measure))
+        ui->at.scope.measure = default_measure(db);
+    ui->at.view = ui->focus =
+        view && view->lacks && !view->lacks(ui->summary) ? view : first_view(ui);
+    make_views(ui);
+    db_on_wait(db, should_stop, ui);
+    select_first(ui, at_end);
+    announce_notices(ui);
+}
+
+static void close_ui(struct ui *ui, const struct db *callers)
+{
+    db_on_wait(ui->db, NULL, NULL);
+    free_ui(ui);
+    if (ui->db != callers)
+        db_close(ui->db);
+}
+
+/* Gives how many milliseconds to rest before the next, so as to leave the program most of the
+ * machine. Threads may be numbered afresh, so the scope is not kept. */
+static int catch_up(struct ui *ui, const struct ui_options *options, const struct db *callers)
+{
+    int64_t start = monotonic_now();
+    struct db *newer = options->newer(options->context);
+    if (newer) {
+        struct scope scope = {.until = INT64_MAX, .measure = ui->at.scope.measure};
+        const struct view_type *view = ui->at.view;
+        close_ui(ui, callers);
+        open_ui(ui, newer, scope, view, true);
+    }
+    ui->can_follow = ui->is_following = newer;
+    line_clear(&ui->message);
+    ui_say(ui, newer ? "Following; a key other than a digit holds the view, and F goes on"
+                     : "The recording has ended");
+    return (int)MAX(FOLLOW_INTERVAL_MS, 4 * (monotonic_now() - start) / MILLISECOND);
+}
+
 bool ui_run(struct db *db, const struct ui_options *options, struct error *error)
 {
     if (!terminal_start(!options->no_mouse, error))
         return false;
     paint_start(options->ascii);
-    struct ui ui = {.db = db, .summary = db_summary(db), .busy_since = monotonic_now()};
-    ui.at.scope = options->scope;
-    if (!(ui.summary->measured & 1U << ui.at.scope.measure))
-        ui.at.scope.measure = default_measure(db);
-    ui.at.view = ui.focus = first_view(&ui);
-    make_views(&ui);
-    db_on_wait(db, should_stop, &ui);
-    select_first(&ui, options->at_end);
-    announce_notices(&ui);
-
-    while (!ui.is_done) {
+    struct ui ui;
+    open_ui(&ui, db, options->scope, NULL, options->at_end);
+    ui.can_follow = ui.is_following = options->newer;
+    for (int rest_ms = FOLLOW_INTERVAL_MS; !ui.is_done;) {
         report_failure(&ui);
         frame_draw(&ui, NULL, 0);
+        if (ui.is_following && !terminal_is_ready(rest_ms)) {
+            rest_ms = catch_up(&ui, options, db);
+            continue;
+        }
         struct event event = terminal_wait();
+        ui.is_following &= event.kind == EVENT_RESIZE || is_digit(event.key[0]);
         ui.busy_since = monotonic_now();
         keys_handle(&ui, &event);
     }
-    db_on_wait(db, NULL, NULL);
+    close_ui(&ui, db);
     terminal_stop();
-    free_ui(&ui);
     return true;
 }

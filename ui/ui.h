@@ -7,6 +7,10 @@ struct ui_options {
     struct scope scope; /* what the views are narrowed to at first */
     bool at_end;        /* start on the last moment, with the calls still open there selected */
     bool ascii, no_mouse;
+    /* For a recording that is still running: gives it as it is now, or NULL once it has ended and
+     * has been given. The browser closes what it gets. */
+    struct db *(*newer)(void *context);
+    void *context;
 };
 
 /* Runs until the user quits. Keys are read from the terminal, so standard input may be a pipe. */

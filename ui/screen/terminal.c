@@ -240,6 +240,14 @@ struct event terminal_wait(void)
     return event;
 }
 
+bool terminal_is_ready(int timeout_ms)
+{
+    struct event event;
+    if (!terminal.kept.count && read_event(timeout_ms, &event))
+        *ARRAY_ADD(terminal.kept) = event;
+    return terminal.kept.count;
+}
+
 bool terminal_interrupted(void)
 {
     for (struct event event; read_event(0, &event);) {

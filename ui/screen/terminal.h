@@ -26,6 +26,8 @@ bool terminal_start(bool mouse, struct error *error);
 void terminal_stop(void);
 
 struct event terminal_wait(void);
+/* Whether terminal_wait has an event to give within that time. */
+bool terminal_is_ready(int timeout_ms);
 /* Whether the user has asked to stop since the last event. Other keys are kept for later. */
 bool terminal_interrupted(void);
 
