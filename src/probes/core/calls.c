@@ -255,6 +255,8 @@ static void record_async(struct probe_thread *thread, enum raw_record type, uint
     thread->secret_argument = false;
     if (async.function && timeline_is_on(thread)) {
         probe_moment(thread);
+        /* Only their times order the edges that different threads record. */
+        log_time(thread, probe_fine_time());
         probe_record(thread, type, &async, sizeof async);
     }
 }

@@ -102,7 +102,7 @@ probe_function filter_function(struct raw_control *control, const struct functio
 {
     unsigned named = 0, kinds = matching_kinds(control, facts, &named);
     probe_function function = FUNCTION_KNOWN | (kinds & RULE_START ? FUNCTION_STARTS : 0);
-    bool by_default = !(control->options & RAW_OPTION_NARROWED);
+    bool by_default = !(control->options & RAW_OPTION_NARROWED) && !facts->needs_rule;
     if (kinds & RULE_EXCLUDE || (!named && !by_default && !(kinds & RULE_RUN)))
         return function;
     if (named || by_default)

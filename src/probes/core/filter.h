@@ -19,6 +19,7 @@ enum {
     FUNCTION_KNOWN = 128,
     FUNCTION_RUNS = 256, /* may be the root of a run; see runs.h */
     FUNCTION_SHIFT = 9,
+    FUNCTION_FLAGS = (1 << FUNCTION_SHIFT) - 1,
     FUNCTION_LIMIT = 1 << (32 - FUNCTION_SHIFT),
 };
 
@@ -30,6 +31,7 @@ struct function_facts {
     uint32_t line;
     bool own;               /* the program's code, not a library's */
     const char *parameters; /* their names, as "a, b", without the receiver; or NULL */
+    bool needs_rule;        /* a library's that is not traced even when the program calls it */
 };
 
 /* `*` stands for any text and `?` for any one byte. */

@@ -57,6 +57,16 @@ probe_function probe_define(const struct function_facts *facts)
     return function;
 }
 
+probe_function probe_define_like(probe_function model, const struct function_facts *facts)
+{
+    uint32_t number = ++probe.control->functions;
+    if (number >= FUNCTION_LIMIT)
+        return model;
+    probe_note((struct raw_note){.kind = NOTE_FUNCTION, .id = number, .a = facts->line},
+               facts->name, facts->file);
+    return number << FUNCTION_SHIFT | (model & FUNCTION_FLAGS);
+}
+
 bool probe_reaches_recorder(void)
 {
     int saved = errno;

@@ -82,6 +82,8 @@ extern PROBE_LOCAL struct probe_thread *probe_current;
 
 /* Judges a function by the rules and tells the recorder its name. Once for each is enough. */
 probe_function probe_define(const struct function_facts *facts);
+/* Another name for calls that the rules treat as they do `model`, such as a generic's instance. */
+probe_function probe_define_like(probe_function model, const struct function_facts *facts);
 
 /* A table from addresses, or any words but 0, to functions or pointers. It is read without a lock.
  */
