@@ -52,17 +52,22 @@ static void add_token(struct buffer *data, const struct scanner *scanner, struct
         buffer_add_char(data, (char)token.code);
 }
 
-static void add_write(void *context, int64_t time, enum stream stream, struct text bytes)
+static void add_write(void *context, const struct moment *write)
 {
     struct cast *cast = context;
     struct export *export = cast->export;
-    struct scanner *scanner = &cast->scanners[stream];
+    struct scanner *scanner = &cast->scanners[write->stream];
+    struct text bytes = write->text;
     cast->data.size = 0;
     for (struct token token; (token = scanner_next(scanner, &bytes)).kind;)
         add_token(&cast->data, scanner, token);
+    if (write->missing) {
+        buffer_add(&cast->data, TEXT("\033[m[output missing]\r\n"));
+        *scanner = (struct scanner){0};
+    }
     if (!cast->data.size)
         return;
-    cast->time = MAX(cast->time, time - MAX(export->scope->from, 0));
+    cast->time = MAX(cast->time, write->time - MAX(export->scope->from, 0));
     export_add(export, "[");
     add_decimal(&export->out, cast->time / MICROSECOND, 6);
     export_add(export, ",\"o\",");

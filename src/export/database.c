@@ -146,6 +146,7 @@ static void add_moment(void *context, const struct moment *moment)
         trace_write(copy->trace, copy->track, moment->time,
                     &(struct written){.stream = moment->stream,
                                       .bytes = moment->text,
+                                      .missing = moment->missing,
                                       .delay = add_clamped(moment->id, -moment->time)});
     else if (moment->kind == MOMENT_HIT)
         add_hit(copy, moment);

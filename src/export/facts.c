@@ -58,7 +58,8 @@ void copy_facts(struct copy *copy)
     for (size_t i = 0; i < summary->notices.count; i++) {
         const struct notice *notice = &summary->notices.items[i];
         /* The store counts these again. */
-        if (strcmp(notice->kind, "calls that never ended"))
+        if (strcmp(notice->kind, "calls that never ended") &&
+            strcmp(notice->kind, "writes whose text is cut or missing"))
             trace_notice(copy->trace, notice->kind, NULL, notice->count);
     }
     trace_notice(copy->trace, "calls cut at the edges of the range", NULL, copy->calls_cut);

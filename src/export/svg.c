@@ -66,9 +66,11 @@ static void add_heading(const struct flame *flame)
     add_xml(&export->out, program.size ? program : TEXT("Flame graph"));
     buffer_printf(&export->out, "</text>\n<text x=\"%d\" y=\"40\" fill=\"#555\">", MARGIN);
     add_amount(flame, flame->widths[0] < 0x1p63 ? (int64_t)flame->widths[0] : INT64_MAX);
-    buffer_printf(&export->out, " in all%s. Width is %s, not order; callers are below.</text>\n",
+    buffer_printf(&export->out,
+                  " in all%s. Width shows %s%s; each caller lies below what it called.</text>\n",
                   export->is_narrowed ? ", in part of the trace" : "",
-                  measure_name(flame->tree.measure));
+                  measure_name(flame->tree.measure),
+                  flame->tree.measure <= MEASURE_CPU ? " time" : "");
 }
 
 static void add_tooltip(const struct flame *flame, uint32_t id, const struct function *function)

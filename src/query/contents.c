@@ -1,7 +1,6 @@
 #include "query/contents.h"
 
 #include "query/internal.h"
-#include "query/replay.h"
 
 #include <math.h>
 
@@ -42,20 +41,24 @@ void query_readings(struct db *db, const struct scope *scope,
 }
 
 void query_writes(struct db *db, const struct scope *scope,
-                  void (*visit)(void *context, int64_t time, enum stream stream, struct text bytes),
-                  void *context)
+                  void (*visit)(void *context, const struct moment *write), void *context)
 {
     sqlite3_stmt *row = DB_QUERY(db,
-                                 "SELECT time, lane, call, stream, bytes FROM write WHERE time >= "
-                                 "? AND time < ? ORDER BY id",
+                                 "SELECT time, lane, call, stream, bytes, missing FROM write "
+                                 "WHERE time >= ? AND time < ? ORDER BY id",
                                  MAX(scope->from, 0), MIN(scope->until, db->summary.duration + 1));
-    while (db_step(db, row))
+    while (db_step(db, row)) {
+        struct moment write = {.kind = MOMENT_WRITE,
+                               .time = column_integer(row, 0),
+                               .stream = column_integer(row, 3) == STREAM_STDERR ? STREAM_STDERR
+                                                                                 : STREAM_STDOUT,
+                               .text = column_bytes(row, 4),
+                               .missing = column_amount(row, 5)};
         if (scope_has_thread(scope, db_lane(db, column_integer(row, 1))->thread) &&
             ((!scope->function && !scope->run) ||
              query_root_in_scope(db, scope, column_integer(row, 2))))
-            visit(context, column_integer(row, 0),
-                  column_integer(row, 3) == STREAM_STDERR ? STREAM_STDERR : STREAM_STDOUT,
-                  column_bytes(row, 4));
+            visit(context, &write);
+    }
 }
 
 void query_stored_sources(struct db *db,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "query/moments.h"
+#include "query/replay.h"
 
 struct reading {
     const struct counter *counter;
@@ -17,8 +18,7 @@ void query_readings(struct db *db, const struct scope *scope,
 
 /* The scope's output in the console's order, in which times may go back. */
 void query_writes(struct db *db, const struct scope *scope,
-                  void (*visit)(void *context, int64_t time, enum stream stream, struct text bytes),
-                  void *context);
+                  void (*visit)(void *context, const struct moment *write), void *context);
 
 void query_stored_sources(struct db *db,
                           void (*visit)(void *context, struct text path, struct text content),

@@ -10,7 +10,8 @@ enum {
     TIMED_AFTER_CALL,
     TIMED_ID,
     TIMED_TEXT,
-    TIMED_DETAIL
+    TIMED_DETAIL,
+    TIMED_MISSING
 };
 
 static const char *const timed_sql[] = {
@@ -18,7 +19,7 @@ static const char *const timed_sql[] = {
                        "WHERE time >= ? AND time < ? ORDER BY id",
     [MOMENT_LINE] = "SELECT lane, time, call, 0, id, text, stream FROM line "
                     "WHERE time >= ? AND time < ? ORDER BY lane, time, id",
-    [MOMENT_WRITE] = "SELECT lane, time, call, 0, id, bytes, stream FROM write "
+    [MOMENT_WRITE] = "SELECT lane, time, call, 0, id, bytes, stream, missing FROM write "
                      "WHERE time >= ? AND time < ? ORDER BY lane, time, id",
     [MOMENT_HIT] = "SELECT l.id, h.time, h.call, h.after_call, h.statement, NULL, NULL FROM lane l "
                    "CROSS JOIN hit h ON h.id >= l.first_hit AND h.id < l.first_hit + l.hit_count "
@@ -107,20 +108,26 @@ static void play_timed(struct replay *replay, enum moment_kind kind)
         moment.stream = column_integer(ahead->row, TIMED_DETAIL) == STREAM_STDERR ? STREAM_STDERR
                                                                                   : STREAM_STDOUT;
     }
+    if (kind == MOMENT_WRITE)
+        moment.missing = column_amount(ahead->row, TIMED_MISSING);
     if (is_time(replay->db, moment.time))
         replay->player->moment(replay->player->context, &moment);
     else
         db_damaged(replay->db, "a moment is out of range");
 }
 
-/* Whether a moment comes before the call starts or ends. At that very time, its call decides. */
-static bool is_due(const int64_t *moment, const struct call *call, bool at_end)
+/* Whether a moment comes before the call starts or ends. At that very time, its call decides: one
+ * of a caller further up waits until the calls between have ended. */
+static bool is_due(const struct replay *replay, const int64_t *moment, const struct call *call,
+                   bool at_end)
 {
     int64_t edge = at_end ? call->end : call->start;
     if (moment[TIMED_TIME] != edge)
         return moment[TIMED_TIME] < edge;
-    return at_end ? holds(call, moment[TIMED_CALL])
-                  : MAX(moment[TIMED_CALL], moment[TIMED_AFTER_CALL]) < call->id;
+    if (at_end)
+        return holds(call, moment[TIMED_CALL]);
+    return MAX(moment[TIMED_CALL], moment[TIMED_AFTER_CALL]) < call->id &&
+           (!replay->stack.count || moment[TIMED_CALL] >= call->parent);
 }
 
 /* With no call, plays all that are left on the lane. */
@@ -132,7 +139,7 @@ static void play_due(struct replay *replay, const struct call *call, bool at_end
             while (at->row && at->column[TIMED_LANE] < replay->lane)
                 advance(replay->db, at);
             if (at->row && at->column[TIMED_LANE] == replay->lane &&
-                (!call || is_due(at->column, call, at_end)) &&
+                (!call || is_due(replay, at->column, call, at_end)) &&
                 (!first || at->column[TIMED_TIME] < first->column[TIMED_TIME]))
                 first = at;
         }
