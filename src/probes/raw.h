@@ -208,7 +208,8 @@ struct raw_chunk {
     int32_t pid, tid;
     uint32_t index; /* among the thread's chunks of this kind; one that is skipped was lost */
     uint32_t fiber;
-    uint64_t time; /* that the first delta counts from */
+    _Atomic int32_t owner; /* in a ring, the process that has it pinned */
+    uint64_t time;         /* that the first delta counts from */
 };
 
 /* After its header a chunk of events is 32-bit words, up to a zero. The low bits are a tag:

@@ -110,6 +110,24 @@ static int spawn(struct launch *launch)
     return cause;
 }
 
+/* Whoever is at the other end of a pipe must see the program close it. And a descriptor that is
+ * closed must not become one of our files. */
+static void let_go_of_streams(const struct launch *launch)
+{
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++) {
+        struct stat status;
+        bool is_needed =
+            descriptor == STDERR_FILENO || (descriptor == STDOUT_FILENO && launch->needs_stdout);
+        if (!fstat(descriptor, &status) && (is_needed || !S_ISFIFO(status.st_mode)))
+            continue;
+        int null = open("/dev/null", O_RDWR);
+        if (null >= 0 && null != descriptor) {
+            dup2(null, descriptor);
+            close(null);
+        }
+    }
+}
+
 int launch_start(struct launch *launch, struct error *error)
 {
     struct raw_control *control = launch->recording->control;
@@ -127,6 +145,7 @@ int launch_start(struct launch *launch, struct error *error)
     ARRAY_RESERVE(launch->environment, launch->environment.count + 1);
     int cause = spawn(launch);
     control->program_pid = launch->pid;
+    let_go_of_streams(launch);
     if (cause)
         error_set(error, "%s: %s", launch->arguments[0], strerror(cause));
     return !cause ? 0 : cause == ENOENT ? 127 : 126;

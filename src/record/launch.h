@@ -13,6 +13,7 @@ struct launch {
     char **arguments; /* a runtime may put others in their place */
     char program[PROGRAM_PATH_SIZE];
     ARRAY(char *) environment;
+    bool needs_stdout; /* after the program has ended */
     int probe_file;
     pid_t pid;
     sigset_t signals; /* as they were */

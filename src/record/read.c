@@ -96,6 +96,20 @@ static void end_open_calls(struct reader *reader)
     }
 }
 
+static void count_survivors(struct reader *reader)
+{
+    struct map seen = {0};
+    for (size_t i = reader->processes.count; --i;) {
+        const struct process *process = &reader->processes.items[i];
+        char path[32], byte;
+        snprintf(path, sizeof path, "/proc/%d/exe", process->pid);
+        if (!(*map_at(&seen, (uint64_t)process->pid))++ && readlink(path, &byte, 1) > 0)
+            trace_notice(reader->trace, "processes that outlived the program and its recording",
+                         intern_text(&reader->names, process->name).data, 1);
+    }
+    map_free(&seen);
+}
+
 static void describe(struct reader *reader)
 {
     const struct raw_control *control = reader->control;
@@ -165,6 +179,8 @@ void recording_read(const struct recording *recording, struct trace *trace, stru
         end_open_calls(&reader);
         stacks_finish(&reader);
         describe(&reader);
+        if (reading->is_fresh)
+            count_survivors(&reader);
     }
     reader_free(&reader);
     free(events);

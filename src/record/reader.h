@@ -10,6 +10,7 @@
 struct reading {
     struct symbols *symbols;
     progress_function *progress;    /* may be NULL */
+    bool is_fresh;                  /* the program has only just ended */
     bool had_runtime;               /* set if any process had calls that could be traced */
     int64_t console_bytes_expected; /* at least; 0 if that is not known */
 };

@@ -60,11 +60,15 @@ static char *free_name(const struct invocation *invocation, const char *path)
     return name;
 }
 
-static void browse(const char *path)
+/* After a crash, what matters is at the end. */
+static void browse(char *path, bool at_end)
 {
-    char *operands[] = {(char *)path, NULL};
-    command_browse.run(
-        &(struct invocation){.command = &command_browse, .operands = operands, .operand_count = 1});
+    char *words[] = {"tracetui", "--end", "--", path, NULL};
+    struct invocation invocation;
+    /* The first word is not parsed, whichever it is. */
+    if (command_parse(&command_browse, at_end ? 4 : 3, words + !at_end, &invocation) < 0)
+        command_browse.run(&invocation);
+    free(invocation.options.items);
 }
 
 /* Whoever waits for us then sees what they would have seen of the program. */
@@ -87,6 +91,7 @@ static int finish(const struct invocation *invocation, const struct request *req
 {
     struct recording *recording = launch->recording;
     struct reading reading = {.symbols = symbols_new(),
+                              .is_fresh = true,
                               .progress = request->quiet ? NULL : progress_show};
     /* A reader that has gone, or a limit on file size, must not cost the trace or the message. */
     signal(SIGPIPE, SIG_IGN);
@@ -110,7 +115,7 @@ static int finish(const struct invocation *invocation, const struct request *req
         destination_report(path);
     }
     if (saved && request->opens)
-        browse(path);
+        browse((char *)path, WIFSIGNALED(status));
     return !saved && !status ? EXIT_FAILURE : end_as(status);
 }
 
@@ -118,7 +123,8 @@ int record(const struct invocation *invocation, const struct request *request, c
 {
     struct error error = {0};
     struct recording recording = {0};
-    struct launch launch = {.recording = &recording, .arguments = invocation->operands};
+    struct launch launch = {
+        .recording = &recording, .arguments = invocation->operands, .needs_stdout = request->opens};
     char *name = free_name(invocation, path), *directory = xformat("%s" RECORDING_SUFFIX, name);
     int status = EXIT_FAILURE;
     if (recording_create(&recording, directory, &request->recording, &request->rules, &error)) {

@@ -208,7 +208,9 @@ bool symbols_describe(struct symbols *symbols, const char *path, uint64_t mtime,
         index_module(module);
     const struct span *symbol = span_at(&module->symbols, address);
     if (symbol) {
-        struct text bare = {symbol->name, strcspn(symbol->name, "@")};
+        /* Without a version, or the .part.1 that a compiler gives a copy of a C function. */
+        const char *ends = strncmp(symbol->name, "_Z", 2) ? "@." : "@";
+        struct text bare = {symbol->name, 1 + strcspn(symbol->name + 1, ends)};
         buffer_add(&symbols->name, demangle(bare, &symbols->scratch));
         buffer_add(&symbols->alias, demangle_signature(bare, &symbols->scratch));
     } else {

@@ -212,3 +212,38 @@ class Native(Recording):
                                   "int main(void) { down(100100); }"))
         left_out = self.notices(self.db)["calls left out for being too deep"]
         self.assertEqual(self.counts()["down"] + left_out, 100101)
+
+    def test_a_pending_dlerror_and_a_small_signal_stack_survive(self):
+        self.compare(self.compile("""
+            #include <dlfcn.h>
+            #include <signal.h>
+            #include <stdio.h>
+            #include <sys/auxv.h>
+            #include <sys/mman.h>
+            #include <unistd.h>
+            void handle(int signal) { write(1, "handled\\n", 8); }
+            int main(void) {
+                dlopen("absent.so", RTLD_NOW);
+                fputs("failed: ", stderr);
+                fprintf(stderr, "%s\\n", dlerror());
+                size_t size = (getauxval(51 /* AT_MINSIGSTKSZ */) ?: 2048) + 4096;
+                char *room = mmap(NULL, 4096 + size, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+                mprotect(room, 4096, PROT_NONE);
+                sigaltstack(&(stack_t){.ss_sp = room + 4096, .ss_size = size}, NULL);
+                sigaction(SIGUSR1, &(struct sigaction){handle, .sa_flags = SA_ONSTACK}, NULL);
+                raise(SIGUSR1);
+            }""", "-ldl", "-Wl,-z,now"))
+        self.assertEqual(self.stack_of("handled"), ["main", "handle"])
+
+    def test_the_c_librarys_inline_functions_leave_no_frames(self):
+        self.compare(self.compile("#include <stdio.h>\nint main(void) { putchar('a'); "
+                                  "putc_unlocked('b', stdout); }", "-O2", compiler="clang"))
+        self.assertEqual((self.counts(), self.printers()), ({"main": 1}, {"ab": "main"}))
+
+    def test_a_stored_exception_is_known_when_it_is_thrown_again(self):
+        self.compare(self.compile("""
+            #include <stdexcept>
+            void again() { std::rethrow_exception(std::make_exception_ptr(std::range_error("far"))); }
+            int main() { try { again(); } catch (...) {} }
+            """, name="again.cc", compiler="g++"))
+        self.assertEqual(self.call("again")["exception"], "std::range_error: far")

@@ -15,7 +15,12 @@ class Calls(Recording):
         self.assertIn("total: -3.5", wrong["args"]["order"])
         self.assertEqual({call["thread"] for call in self.calls("Warehouse.send")}, {"worker"})
         self.assertNotIn(b"not-for-the-trace", self.db.read_bytes())
+        self.assertEqual(self.callers("Order.__init__"), {"load"})
         self.assertFalse(self.raw_directory.exists())
+
+    def test_open_shows_the_trace(self):
+        shown = self.record([self.python, SAMPLES / "orders.py"], "--open").stdout.decode()
+        self.assertRegex(shown, r"check_total +order 1042: total is -3.50")
 
     @on_each_python
     def test_own_code_and_its_calls_into_libraries_are_traced(self):

@@ -1,5 +1,6 @@
 """Long runs, and runs that end badly."""
 import os
+import pathlib
 import random
 import resource
 import shutil
@@ -215,3 +216,11 @@ class Endings(Rounds):
         self.assertIn(b"-finstrument-functions", self.record(["echo", "hello"]).stderr)
         self.assertEqual(self.raw("stdout"), b"hello\n")
         self.record(["true"])
+
+    def test_a_closed_pipe_is_seen_at_once_and_survivors_are_told_of(self):
+        process = self.start(["sh", "-c", "exec 3<&0; cat <&3 >/dev/null 2>&1 & "
+                              "echo $$; exec >&-; kill -STOP $$"])
+        pid = int(process.stdout.readall())
+        self.wait_until(lambda: ") T " in pathlib.Path(f"/proc/{pid}/stat").read_text())
+        os.kill(pid, signal.SIGCONT)
+        self.assertIn(b"processes that outlived the program", process.stderr.readall())

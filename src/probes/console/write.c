@@ -96,14 +96,16 @@ PROBE_EXPORT ssize_t sendfile(int to, int from, off_t *offset, size_t size)
     return copied(to, from, offset && count > 0 ? &(off64_t){*offset} : NULL, count);
 }
 
-#define COPY(function)                                                                        \
-    PROBE_EXPORT ssize_t function(int from, off64_t *from_offset, int to, off64_t *to_offset, \
-                                  size_t size, unsigned flags);                               \
-    ssize_t function(int from, off64_t *from_offset, int to, off64_t *to_offset, size_t size, \
-                     unsigned flags)                                                          \
-    {                                                                                         \
-        return copied(to, from, from_offset,                                                  \
-                      NEXT(function)(from, from_offset, to, to_offset, size, flags));         \
+#define COPY(function)                                                                             \
+    PROBE_EXPORT ssize_t function(int from, off64_t *from_offset, int to, off64_t *to_offset,      \
+                                  size_t size, unsigned flags);                                    \
+    ssize_t function(int from, off64_t *from_offset, int to, off64_t *to_offset, size_t size,      \
+                     unsigned flags)                                                               \
+    {                                                                                              \
+        __typeof__(&(function)) next = NEXT(function);                                             \
+        if (!next) /* an older C library, in which the program looked the name up */               \
+            return errno = ENOSYS, -1;                                                             \
+        return copied(to, from, from_offset, next(from, from_offset, to, to_offset, size, flags)); \
     }
 
 COPY(copy_file_range) /* NOLINT(readability-redundant-declaration) */

@@ -14,11 +14,12 @@ bool timeline_is_on(const struct probe_thread *thread)
     return !(thread->detours & DETOUR_TOTALS) && !probe_state(thread);
 }
 
-bool probe_is_kept(const struct probe_thread *thread)
+bool probe_is_kept(struct probe_thread *thread)
 {
-    uint32_t state = thread->stack.top->state;
-    return !(thread->detours & DETOUR_TOTALS) &&
-           (state & FRAME_RECORDED || (state && !probe_state(thread)));
+    if (thread->detours & DETOUR_TOTALS)
+        return false;
+    calls_catch_up(thread);
+    return thread->stack.top->state & FRAME_RECORDED;
 }
 
 void probe_charge(struct probe_thread *thread)
@@ -152,9 +153,11 @@ void probe_enter_slowly(struct probe_thread *thread, struct probe_frame *frame)
             frame->state |= thread->secret_argument ? FRAME_SECRET : FRAME_WITHHELD;
         thread->secret_argument = thread->withholds_result = false;
     }
+    bool has_arguments = thread->awaits_enter;
+    thread->awaits_enter = false;
     if (LIKELY(thread->detours == DETOUR_TOTALS && frame->state && !probe_state(thread))) {
         totals_enter(thread, frame, probe_time());
-    } else if (probe_state(thread)) {
+    } else if (probe_state(thread) && !has_arguments) {
         thread->detours |= DETOUR_BEHIND;
         thread->cost = thread->charged_since = 0;
     } else if (frame->state) {
@@ -228,7 +231,7 @@ void probe_moment(struct probe_thread *thread)
 
 void probe_instant(struct probe_thread *thread, const char *name)
 {
-    thread->secret_argument = false;
+    thread->secret_argument = thread->awaits_enter = false;
     if (timeline_is_on(thread)) {
         probe_moment(thread);
         probe_record(thread, RAW_INSTANT, name, strlen(name));
@@ -252,7 +255,7 @@ static void record_async(struct probe_thread *thread, enum raw_record type, uint
                          probe_function function)
 {
     struct raw_async async = {key, function >> FUNCTION_SHIFT};
-    thread->secret_argument = false;
+    thread->secret_argument = thread->awaits_enter = false;
     if (async.function && timeline_is_on(thread)) {
         probe_moment(thread);
         /* Only their times order the edges that different threads record. */

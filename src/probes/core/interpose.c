@@ -7,13 +7,30 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-void *probe_next(const char *name, void *_Atomic *cache)
+/* The linker's names for the ends of a section. */
+extern struct probe_next __start_probe_nexts[] __attribute__((visibility("hidden")));
+extern struct probe_next __stop_probe_nexts[] __attribute__((visibility("hidden")));
+
+static bool all_looked_up;
+
+void *probe_next(struct probe_next *next)
 {
     int saved = errno;
-    void *next = dlsym(RTLD_NEXT, name);
+    if (!all_looked_up)
+        next->found = dlsym(RTLD_NEXT, next->name);
     errno = saved;
-    *cache = next;
-    return next;
+    return next->found;
+}
+
+__attribute__((constructor(101))) static void look_up_all(void)
+{
+    int saved = errno;
+    for (struct probe_next *next = __start_probe_nexts; next != __stop_probe_nexts; next++)
+        if (!next->found)
+            probe_next(next);
+    all_looked_up = true;
+    dlerror();
+    errno = saved;
 }
 
 static void *find_in(const char *library, const char *name)

@@ -10,7 +10,7 @@
 /* Space is reserved first: a page that the disk cannot hold would be SIGBUS in the program. */
 static struct raw_chunk *map_chunk(uint64_t offset, uint32_t size)
 {
-    int file = probe_open("events", O_RDWR, offset + size);
+    int file = probe_open(FILE_EVENTS, O_RDWR, offset + size);
     if (file < 0)
         return NULL;
     void *chunk = MAP_FAILED;
@@ -30,24 +30,15 @@ static struct raw_chunk *take_fresh(uint32_t index, uint32_t *size)
     uint32_t page = (uint32_t)getpagesize();
     *size = index < 6 ? (uint32_t)RAW_LEAST_CHUNK << index : RAW_MOST_CHUNK;
     *size = *size < page ? page : *size;
-    struct raw_chunk *chunk = map_chunk(atomic_fetch_add(&probe.control->events_end, *size), *size);
-    if (chunk)
-        chunk->pins = 1;
-    return chunk;
+    return map_chunk(atomic_fetch_add(&probe.control->events_end, *size), *size);
 }
 
+/* A process that ended has not released its chunks. */
 static bool claim(struct raw_chunk *chunk)
 {
-    uint32_t pins = 0;
-    if (atomic_compare_exchange_strong(&chunk->pins, &pins, 1))
-        return true;
-    /* A process that ended may have left it pinned. Whoever clears the magic has it. */
-    uint32_t magic = RAW_CHUNK_MAGIC;
-    if (chunk->magic != magic || !kill(chunk->pid, 0) || errno != ESRCH ||
-        !atomic_compare_exchange_strong(&chunk->magic, &magic, 0))
-        return false;
-    chunk->pins = 1;
-    return true;
+    int32_t owner = chunk->owner;
+    return (!owner || (kill(owner, 0) && errno == ESRCH)) &&
+           atomic_compare_exchange_strong(&chunk->owner, &owner, probe.pid);
 }
 
 /* The oldest chunk that is not in use. If all are, the ring grows by one. */
@@ -84,6 +75,7 @@ struct raw_chunk *chunk_take(const struct probe_thread *thread, enum raw_chunk_k
         /* Faults taken here are measured; taken later they would fall on the program's calls. */
         for (uint32_t offset = RAW_PAGE; index && offset < size; offset += RAW_PAGE)
             ((volatile char *)chunk)[offset] = 0;
+        chunk->pins = 1;
         chunk->size = size;
         chunk->kind = kind;
         chunk->process = probe.number;
@@ -104,8 +96,10 @@ struct raw_chunk *chunk_take(const struct probe_thread *thread, enum raw_chunk_k
 void chunk_release(struct raw_chunk *chunk)
 {
     uint32_t size = chunk->size;
-    if (!--chunk->pins)
-        probe_unmap(chunk, size);
+    if (--chunk->pins)
+        return;
+    chunk->owner = 0;
+    probe_unmap(chunk, size);
 }
 
 void log_close(struct probe_thread *thread)

@@ -27,7 +27,7 @@ void probe_note(struct raw_note note, const char *first, const char *second)
     probe_shelter(&shelter);
     struct iovec parts[3];
     raw_note_parts(parts, &note, first, second);
-    int file = probe_open("notes", O_WRONLY | O_APPEND, 0);
+    int file = probe_open(FILE_NOTES, O_WRONLY | O_APPEND, 0);
     if (file < 0 || !append(file, parts, sizeof note + note.size))
         probe_failed(errno);
     if (file >= 0)

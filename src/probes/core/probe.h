@@ -68,6 +68,7 @@ struct probe_thread {
     int64_t counters[RAW_MEASURES];
     unsigned counted, changed; /* 1 << measure */
     bool is_rehearsal, is_interruption, is_named, secret_argument;
+    bool awaits_enter;     /* arguments have been written */
     bool withholds_result; /* of the next call that is entered; set it with the arguments */
     struct probe_thread *interruption; /* for a signal handler that finds this one busy */
     struct probe_tree *tree;
@@ -280,7 +281,7 @@ static inline bool probe_unwind(struct probe_thread *thread, uintptr_t key)
 /* Leaves the innermost call as unfinished. */
 void probe_abandon(struct probe_thread *thread);
 /* Whether the innermost call is on the timeline, so that it is worth saying how it ended. */
-bool probe_is_kept(const struct probe_thread *thread);
+bool probe_is_kept(struct probe_thread *thread);
 /* Before probe_leave: the call ends by an exception. The text is "Type: message", or empty. */
 void probe_threw(struct probe_thread *thread, const char *text, size_t size);
 

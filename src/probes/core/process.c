@@ -13,6 +13,8 @@
 struct probe_process probe;
 PROBE_LOCAL unsigned probe_sheltered;
 
+/* These are not built when needed, since a signal handler's stack may be small. */
+static char paths[FILE_EVENTS + 1][sizeof probe.directory + 16];
 static atomic_flag process_lock = ATOMIC_FLAG_INIT;
 static PROBE_LOCAL unsigned lock_depth;
 
@@ -88,7 +90,7 @@ void *probe_keep(size_t size)
     return memory;
 }
 
-int probe_open(const char *name, int flags, uint64_t end)
+int probe_open(enum probe_file file, int flags, uint64_t end)
 {
     /* Growing a file past the limit would send the program SIGXFSZ. */
     struct rlimit limit;
@@ -96,9 +98,7 @@ int probe_open(const char *name, int flags, uint64_t end)
         errno = EFBIG;
         return -1;
     }
-    char path[sizeof probe.directory + 16];
-    stpcpy(stpcpy(stpcpy(path, probe.directory), "/"), name);
-    return (int)syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC);
+    return (int)syscall(SYS_openat, AT_FDCWD, paths[file], flags | O_CLOEXEC);
 }
 
 void probe_failed(int cause)
@@ -145,7 +145,7 @@ static void in_child(void)
 static struct raw_control *map_control(void)
 {
     struct stat status;
-    int file = probe_open("control", O_RDWR, 0);
+    int file = probe_open(FILE_CONTROL, O_RDWR, 0);
     if (file < 0)
         return NULL;
     struct raw_control *control = MAP_FAILED;
@@ -162,6 +162,9 @@ static void attach(void)
         return;
     probe.hides_variables = *directory == HIDING_MARK;
     stpcpy(probe.directory, directory + probe.hides_variables);
+    stpcpy(stpcpy(paths[FILE_CONTROL], probe.directory), "/control");
+    stpcpy(stpcpy(paths[FILE_NOTES], probe.directory), "/notes");
+    stpcpy(stpcpy(paths[FILE_EVENTS], probe.directory), "/events");
     if (!(probe.control = map_control()))
         return;
     probe.options = probe.control->options;

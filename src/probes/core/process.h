@@ -46,8 +46,14 @@ void *probe_map(size_t size);
 void probe_unmap(void *memory, size_t size);
 void *probe_keep(size_t size);
 
+enum probe_file {
+    FILE_CONTROL,
+    FILE_NOTES,
+    FILE_EVENTS
+};
+
 /* Opens a file of the recording, to grow it to `end`; -1 with errno if that cannot be. */
-int probe_open(const char *name, int flags, uint64_t end);
+int probe_open(enum probe_file file, int flags, uint64_t end);
 /* Tells the recorder why something was not written. A full disk stops the recording. */
 void probe_failed(int cause);
 
@@ -67,14 +73,21 @@ size_t probe_ask(enum raw_question question, const void *data, size_t size, void
 /* Replaces a pointer in a loaded module's data, even where that was made read-only. */
 bool probe_patch(void **slot, void *value);
 
-/* The definition that an interposed function hides. */
-void *probe_next(const char *name, void *_Atomic *cache);
+/* The definition that an interposed function hides, or NULL. All are looked up when the probe is
+ * loaded: later, dlsym would clear the program's dlerror, or run in a signal handler. */
+struct probe_next {
+    const char *name;
+    void *_Atomic found;
+};
+
+void *probe_next(struct probe_next *next);
 /* The same for a function of the C++ library, which `caller` may have loaded privately. */
 void *probe_next_for(const void *caller, const char *name);
-#define NEXT_NAMED(type, name)                                                    \
-    (__extension__({                                                              \
-        static void *_Atomic next_cache;                                          \
-        void *next_now = atomic_load_explicit(&next_cache, memory_order_relaxed); \
-        (type)(next_now ? next_now : probe_next(name, &next_cache));              \
+#define NEXT_NAMED(type, symbol)                                                        \
+    (__extension__({                                                                    \
+        static struct probe_next next_entry                                             \
+            __attribute__((section("probe_nexts"), aligned(16))) = {symbol, NULL};      \
+        void *next_now = atomic_load_explicit(&next_entry.found, memory_order_relaxed); \
+        (type)(next_now ? next_now : probe_next(&next_entry));                          \
     }))
 #define NEXT(function) NEXT_NAMED(__typeof__(&(function)), #function)

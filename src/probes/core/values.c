@@ -201,6 +201,7 @@ void probe_argument(struct probe_thread *thread, const char *name, const struct 
     room[name_size] = '\0';
     memcpy(room + name_size + 1, masked ? MASKED : value->text, size);
     probe_commit(thread, RAW_ARGUMENT, name_size + 1 + size);
+    thread->awaits_enter = true;
     thread->secret_argument |= !masked && names_secret(value);
 }
 

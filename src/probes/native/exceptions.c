@@ -134,6 +134,9 @@ static void *next_for(void *global, struct lookup *last, const void *caller, con
                                           __builtin_return_address(0), #function); \
     }))
 
+#define NEXT_EXPANDED(function) NEXT(function)
+#define NEXT_EXPANDED_FOR_CALLER(function) NEXT_FOR_CALLER(function)
+
 PROBE_EXPORT void __cxa_throw(void *object, void *type, void (*destroy)(void *));
 PROBE_EXPORT void __cxa_rethrow(void);
 PROBE_EXPORT void *__cxa_begin_catch(void *exception);
@@ -149,6 +152,21 @@ void __cxa_rethrow(void)
 {
     note_throw(NULL, NULL);
     NEXT_FOR_CALLER(__cxa_rethrow)();
+    abort();
+}
+
+/* std::rethrow_exception, and the method that gives the type in a std::exception_ptr. */
+#define RETHROW_EXCEPTION _ZSt17rethrow_exceptionNSt15__exception_ptr13exception_ptrE
+#define EXCEPTION_TYPE _ZNKSt15__exception_ptr13exception_ptr20__cxa_exception_typeEv
+
+PROBE_EXPORT void RETHROW_EXCEPTION(void **pointer);
+const struct type_info *EXCEPTION_TYPE(void **pointer);
+
+void RETHROW_EXCEPTION(void **pointer)
+{
+    if (*pointer && native_is_traced && NEXT_EXPANDED(EXCEPTION_TYPE))
+        note_throw(NEXT_EXPANDED(EXCEPTION_TYPE)(pointer), *pointer);
+    NEXT_EXPANDED_FOR_CALLER(RETHROW_EXCEPTION)(pointer);
     abort();
 }
 

@@ -128,6 +128,10 @@ static probe_function define(struct module *module, uintptr_t address)
 {
     struct raw_address *file = &module->file;
     probe_function function;
+    /* clang instruments the C library's inline functions, under their outline addresses. */
+    if (((uintptr_t)&probe >= module->low && (uintptr_t)&probe < module->high) ||
+        glob_matches("*/libc.so*", file->path) || glob_matches("*/libc-2.*", file->path))
+        return FUNCTION_KNOWN;
     file->address = address - module->bias;
     /* In C++, the standard library's templates are instrumented with the program. */
     if ((module->is_cpp || rules_name_functions()) &&

@@ -115,6 +115,7 @@ enum {
     X(py_object *, PyUnicode_Substring, (py_object *, ssize_t, ssize_t))                     \
     X(py_object *, PyUnicode_AsEncodedString, (py_object *, const char *, const char *))     \
     X(const char *, PyUnicode_AsUTF8, (py_object *))                                         \
+    X(py_object *, PyUnicode_FromFormat, (const char *, ...))                                \
     X(py_object *, PyUnicode_InternFromString, (const char *))                               \
     X(void *, PyInterpreterState_Get, (void))                                                \
     X(void *, PyInterpreterState_Main, (void))

@@ -27,13 +27,15 @@ void python_unwind(struct probe_thread *thread, py_object *exception)
 
 void python_name_thread(struct probe_thread *thread)
 {
+    static PROBE_LOCAL int tries;
     probe_charge(thread);
-    thread->is_named = true;
     py_object *active = item(loaded_module_dict("threading"), "_active");
     py_object *id = py.PyLong_FromUnsignedLong((unsigned long)pthread_self());
     py_object *object = id && has_flag(active, TYPE_IS_DICT) ? py.PyDict_GetItem(active, id) : NULL;
     py_object *fields = object ? py.PyObject_GenericGetDict(object, NULL) : NULL;
     const char *name = text_of_str(item(fields, "_name"));
+    /* A thread makes a few calls before the threading module lists it. */
+    thread->is_named = name || thread->tid == probe.pid || ++tries > 50;
     if (name && strcmp(name, "MainThread"))
         probe_name_thread(thread, name);
     py.Py_DecRef(fields);

@@ -43,7 +43,7 @@ bool functions_start(void)
 void functions_run_module(const char *name)
 {
     if (name)
-        snprintf(main_package, sizeof main_package, "%s", name);
+        snprintf(main_package, sizeof main_package, "%.*s", (int)strcspn(name, "."), name);
 }
 
 static bool is_within(const char *module, const char *package)
@@ -65,8 +65,8 @@ bool module_is_own(const char *name)
     return name && is_own(name, text_of_str(item(loaded_module_dict(name), "__file__")));
 }
 
-/* The function in a class's attribute, if it runs this code. */
-static py_object *function_running(py_object *value, py_object *code)
+/* Whether a class's attribute is a method with this code. */
+static bool runs_code(py_object *value, py_object *code)
 {
     const char *type = type_body(type_of(value))->name;
     bool is_wrapper =
@@ -74,32 +74,34 @@ static py_object *function_running(py_object *value, py_object *code)
     /* All three keep their function first. */
     py_object *function = is_wrapper ? *(py_object **)body_of(value) : value;
     if (!function || type_of(function) != py.PyFunction_Type)
-        return NULL;
+        return false;
     py_object *its_code = attribute(function, "__code__");
     py.Py_DecRef(its_code);
-    return its_code == code ? function : NULL;
+    return its_code == code;
 }
 
-/* Before 3.11 a code object does not know its class, so the module's classes are searched. */
+/* A code object does not know its class before 3.11, nor ever if a dataclass wrote it. */
 static py_object *find_qualified_name(py_object *code, py_object *name, py_object *globals)
 {
     py_object *key, *value;
     for (ssize_t at = 0; globals && py.PyDict_Next(globals, &at, &key, &value);) {
         py_object *dict = has_flag(value, TYPE_IS_TYPE) ? type_body(value)->dict : NULL;
         py_object *member = dict ? py.PyDict_GetItem(dict, name) : NULL;
-        py_object *function = member ? function_running(member, code) : NULL;
-        if (function)
-            return attribute(function, "__qualname__");
+        if (member && runs_code(member, code))
+            return py.PyUnicode_FromFormat("%s.%U", short_type_name(value), name);
     }
     return NULL;
 }
 
 static py_object *name_of(py_object *code, py_object *globals)
 {
-    if (py.minor_version >= 11)
-        return attribute(code, "co_qualname");
-    py_object *name = attribute(code, "co_name");
-    py_object *qualified = name ? find_qualified_name(code, name, globals) : NULL;
+    py_object *name = attribute(code, py.minor_version >= 11 ? "co_qualname" : "co_name");
+    const char *text = text_of_str(name);
+    if (!text || (py.minor_version >= 11 && strncmp(text, "__create_fn__.", 14)))
+        return name;
+    py_object *bare = attribute(code, "co_name");
+    py_object *qualified = bare ? find_qualified_name(code, bare, globals) : NULL;
+    py.Py_DecRef(bare);
     py.Py_DecRef(qualified ? name : NULL);
     return qualified ? qualified : name;
 }
@@ -165,7 +167,11 @@ struct code *code_define(struct probe_thread *thread, py_object *object)
                                    .module = text_of_str(item(globals, "__name__")),
                                    .file = text_of_str(file),
                                    .line = (uint32_t)integer_attribute(object, "co_firstlineno")};
-    facts.own = is_own(facts.module, facts.file);
+    /* Of the code that a library compiles into a module, the methods belong to the module. */
+    if (facts.name && facts.file && !strcmp(facts.file, "<string>") && item(globals, "__file__"))
+        facts.own = strchr(facts.name, '.') && module_is_own(facts.module);
+    else
+        facts.own = is_own(facts.module, facts.file);
     struct code *code = NULL;
     if (facts.name && names && count <= py.PyTuple_Size(names))
         code = find_or_add(&facts, names, flags & CO_OPTIMIZED ? count : 0);
