@@ -63,11 +63,12 @@ static char *free_name(const struct invocation *invocation, const char *path)
 /* After a crash, what matters is at the end. */
 static void browse(char *path, bool at_end)
 {
-    char *words[] = {"tracetui", "--end", "--", path, NULL};
-    struct invocation invocation;
-    /* The first word is not parsed, whichever it is. */
-    if (command_parse(&command_browse, at_end ? 4 : 3, words + !at_end, &invocation) < 0)
-        command_browse.run(&invocation);
+    struct invocation invocation = {
+        .command = &command_browse, .operands = (char *[]){path, NULL}, .operand_count = 1};
+    for (const struct option_spec *const *spec = command_browse.options; at_end && *spec; spec++)
+        if (!strcmp((*spec)->name, "end"))
+            *ARRAY_ADD(invocation.options) = (struct given_option){*spec, NULL};
+    command_browse.run(&invocation);
     free(invocation.options.items);
 }
 

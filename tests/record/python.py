@@ -167,11 +167,12 @@ class Values(Recording):
     def test_values_are_spelled_as_python_does(self):
         same = ["None", "True", "'é\\n'", '"it\'s"', "b'\\x00a'", "[1, (2,), {3: 'x'}]", "{1}",
                 "set()", "range(0, 3)", "Decimal('1.50')", "datetime.date(2020, 1, 2)",
-                "Colour.RED"]
+                "Colour.RED", "PosixPath('/a/b')"]
         others = {"-7": -7, "2**64": 2**64, "-3.5": -3.5, "Point(1, 2)": "Point{x: 1, y: 2}",
                   "Slotted()": "Slotted{a: 5}", "take": "<function take>",
                   "Slotted": "<class Slotted>", "2**5000": "<int of 5001 bits>"}
         setup = ("import collections, datetime, enum\nfrom decimal import Decimal\n"
+                 "from pathlib import PosixPath\n"
                  "Colour = enum.Enum('Colour', 'RED')\n"
                  "Point = collections.namedtuple('Point', 'x y')\n"
                  "class Slotted:\n __slots__ = 'a', 'b'\n def __init__(self): self.a = 5")

@@ -104,3 +104,16 @@ class Timing(Recording):
             print(*[round_of() for _ in range(41)])
             """), 0.6
         self.eventually(lambda: self.compensation_holds(program))
+
+    @on_each_python
+    def test_work_that_is_hidden_is_not_taken_for_overhead(self):
+        self.record(self.script("""
+            import sched
+            timer = sched.scheduler()
+            timer.enter(0.3, 0, int)
+            timer.run()
+            """))
+        wall, compensated = (self.total("sched.scheduler.run", timing)
+                             for timing in ("wall", "compensated"))
+        self.assertGreater(compensated, 150 * MILLISECOND)
+        self.assertLess(compensated, wall)

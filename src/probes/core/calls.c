@@ -29,6 +29,13 @@ void probe_charge(struct probe_thread *thread)
     thread->detours |= DETOUR_COST;
 }
 
+void probe_discharge(struct probe_thread *thread)
+{
+    uint64_t now = probe_fine_time();
+    probe_spent(thread, now > thread->charged_since ? now - thread->charged_since : 0);
+    thread->charged_since = 0;
+}
+
 static void read_cpu_time(struct probe_thread *thread, uint64_t now)
 {
     uint64_t step = now > thread->cpu_time_at ? now - thread->cpu_time_at : 0;

@@ -59,12 +59,13 @@ struct probe_thread {
     uintptr_t busy; /* the stack address of the hook that is using this */
     const _Atomic uint32_t *state;
     unsigned detours;
+    uint64_t charged_since;
     struct probe_stack stack;
 
     struct raw_chunk *chunk, *scratch; /* the second takes events that cannot be kept */
     uint32_t number, chunk_count;
     int32_t tid;
-    uint64_t cost, charged_since, cpu_time_at;
+    uint64_t cost, cpu_time_at;
     int64_t counters[RAW_MEASURES];
     unsigned counted, changed; /* 1 << measure */
     bool is_rehearsal, is_interruption, is_named, secret_argument;
@@ -140,8 +141,12 @@ static inline __attribute__((always_inline)) struct probe_thread *probe_begin(vo
     return thread;
 }
 
+void probe_discharge(struct probe_thread *thread);
+
 static inline void probe_end(struct probe_thread *thread)
 {
+    if (UNLIKELY(thread->charged_since))
+        probe_discharge(thread);
     atomic_signal_fence(memory_order_seq_cst);
     thread->busy = 0;
 }
@@ -169,7 +174,7 @@ static inline uint64_t probe_time(void)
     return probe_fine_time();
 }
 
-/* Compensation takes off the time from now to the thread's next enter or leave. */
+/* Compensation takes off the time from now to the thread's next enter, leave or probe_end. */
 void probe_charge(struct probe_thread *thread);
 
 /* Compensation takes off these ticks. */

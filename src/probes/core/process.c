@@ -21,6 +21,7 @@ static PROBE_LOCAL unsigned lock_depth;
 void probe_shelter(struct probe_shelter *shelter)
 {
     shelter->saved_errno = errno;
+    shelter->cancel_state = PTHREAD_CANCEL_DISABLE;
     if (probe_sheltered) {
         probe_sheltered++;
         return;

@@ -116,6 +116,36 @@ static void spell_fields(struct spelling *spelling, py_object *value, py_object 
     spell(spelling, "}");
 }
 
+/* A path keeps the parts that it was given in a list, under one name or another. */
+static bool spell_path(struct spelling *spelling, py_object *value)
+{
+    py_object *base = base_named(type_of(value), "PurePath"), *parts = NULL;
+    for (struct py_member *member = base ? type_body(base)->members : NULL; member && member->name;
+         member++)
+        if (!parts && (!strcmp(member->name, "_parts") || !strcmp(member->name, "_raw_paths")))
+            parts = read_member(value, member);
+    struct spelling path;
+    spelling_start(&path);
+    bool is_path = has_flag(parts, TYPE_IS_LIST);
+    for (ssize_t i = 0; is_path && i < py.PyList_Size(parts) && !path.is_full; i++) {
+        py_object *part = list_item(parts, i);
+        const char *text = text_of_str(part);
+        if (text && *text == '/')
+            spelling_start(&path);
+        spell(&path, path.size && path.text[path.size - 1] != '/' ? "/" : "");
+        spell(&path, text ? text : "?");
+        py.Py_DecRef(part);
+    }
+    py.Py_DecRef(parts);
+    if (is_path) {
+        spell(spelling, short_type_name(type_of(value)));
+        spell(spelling, "(");
+        spell_string(spelling, path.text, path.size, '\'');
+        spell(spelling, ")");
+    }
+    return is_path;
+}
+
 bool spell_special(struct spelling *spelling, py_object *value, int depth)
 {
     py_object *type = type_of(value);
@@ -126,7 +156,7 @@ bool spell_special(struct spelling *spelling, py_object *value, int depth)
     }
     /* The members of an enumeration have a class that is of one. */
     if (!base_named(type_of(type), py.minor_version < 11 ? "EnumMeta" : "EnumType"))
-        return false;
+        return spell_path(spelling, value);
     py_object *dict = dict_of(value);
     const char *name = text_of_str(item(dict, "_name_"));
     if (name) {

@@ -107,7 +107,7 @@ py_object *encode_start(py_object *str, ssize_t most, char **bytes, ssize_t *siz
 /* objects.c */
 
 void spell_instance(struct spelling *spelling, py_object *value, int depth);
-/* Named tuples and the members of enumerations; false for anything else. */
+/* Named tuples, paths and the members of enumerations; false for anything else. */
 bool spell_special(struct spelling *spelling, py_object *value, int depth);
 void spell_exception(struct spelling *spelling, py_object *exception, int depth);
 const char *short_type_name(const py_object *type);
