@@ -28,8 +28,8 @@ struct copy {
 };
 
 /* database.c */
-uint32_t copy_function(struct copy *copy, uint32_t function);
-uint32_t copy_thread(struct copy *copy, uint32_t thread);
+uint32_t copy_function(struct copy *copy, uint32_t id);
+uint32_t copy_thread(struct copy *copy, uint32_t id);
 
 /* remainder.c */
 void remainder_begin(struct copy *copy, uint32_t thread);

@@ -1,6 +1,7 @@
 #include "export/export.h"
 
 #include "base/files.h"
+#include "query/contents.h"
 #include "query/tree.h"
 
 #include <errno.h>
@@ -135,10 +136,11 @@ const char *export_unit(const struct export *export, enum measure measure)
 bool export_needs_timeline(struct export *export)
 {
     const struct summary *summary = export->summary;
-    const char *lack = summary->calls == UNKNOWN               ? "holds samples, not calls"
-                       : summary->calls && !summary->call_rows ? "holds totals, not a timeline"
-                       : summary->clock == CLOCK_KIND_ORDER    ? "has no times"
-                                                               : NULL;
+    const char *lack = summary->calls == UNKNOWN ? "holds samples, not calls"
+                       : summary->calls && !query_has_traced_rows(export->db)
+                           ? "holds totals, not a timeline"
+                       : summary->clock == CLOCK_KIND_ORDER ? "has no times"
+                                                            : NULL;
     return !lack || FAIL(&export->error,
                          "%s: %s, and this format needs the start and end of each call; "
                          "try speedscope, pprof, folded, svg or db",

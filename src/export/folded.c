@@ -32,7 +32,7 @@ static void write_folded(struct export *export)
     query_tree(export->db, export->scope, &tree);
     for (uint32_t id = 0; export_is_going(export) && (id = tree_following(&tree, id, true));) {
         const struct tree_node *node = &tree.nodes.items[id];
-        ends.count = (size_t)node->depth;
+        ends.count = MIN((size_t)node->depth, ends.count);
         stack.size = ends.count ? *ARRAY_LAST(ends) : 0;
         buffer_add(&stack, ends.count ? TEXT(";") : NO_TEXT);
         add_frame(export, &stack, node->function);

@@ -2,6 +2,7 @@
  * gives a sampled one for each thread, with one weighted stack for each path. */
 #include "base/map.h"
 #include "export/profile.h"
+#include "query/contents.h"
 
 struct speedscope {
     struct export *export;
@@ -148,7 +149,7 @@ static void write_speedscope(struct export *export)
 {
     struct speedscope writer = {.export = export};
     const struct summary *summary = export->summary;
-    bool is_evented = export->scope->measure == MEASURE_WALL && summary->call_rows &&
+    bool is_evented = export->scope->measure == MEASURE_WALL && query_has_traced_rows(export->db) &&
                       summary->measured & 1U << MEASURE_WALL;
     export_add(export, "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
                        "\"exporter\":\"" PACKAGE_STRING "\",\"name\":");

@@ -4,6 +4,14 @@
 
 #include <math.h>
 
+bool query_has_traced_rows(struct db *db)
+{
+    return db->summary.calls > 0 &&
+           db_integer(db,
+                      DB_QUERY(db, "SELECT 1 FROM call WHERE coalesce(flags, 0) & ? = 0 LIMIT 1",
+                               CALL_UNCOUNTED | CALL_GAP));
+}
+
 static const struct thread *thread_in_scope(struct db *db, const struct scope *scope,
                                             const struct counter *counter)
 {

@@ -1,9 +1,11 @@
-/* The parts of a trace that lie on no lane, each read from first to last. What a visitor is given
- * lasts until it returns. */
+/* What a trace holds, read from first to last. What a visitor is given lasts until it returns. */
 #pragma once
 
 #include "query/moments.h"
 #include "query/replay.h"
+
+/* Whether any row is a call that was traced, and not a gap or a frame that was only seen. */
+bool query_has_traced_rows(struct db *db);
 
 struct reading {
     const struct counter *counter;

@@ -52,4 +52,4 @@ struct player {
 void query_replay(struct db *db, const struct scope *scope, const struct player *player);
 
 /* The root that the call would be replayed under; 0 if it is not in the scope. */
-int64_t query_root_in_scope(struct db *db, const struct scope *scope, int64_t call);
+int64_t query_root_in_scope(struct db *db, const struct scope *scope, int64_t id);

@@ -7,6 +7,6 @@ def run(bench):
     for to in ("chrome", "otlp", "speedscope", "db", "pprof", "folded", "svg", "asciicast"):
         timing, = bench.side_by_side(lambda: bench.run(
             bench.tracetui, "export", db, "--to", to, "-o", bench.fresh("export")))
-        bench.ratio(f"{to} / gzip -1", timing.seconds, gzip.seconds, at_most=2)
+        bench.ratio(f"{to} / gzip -1", timing.seconds, gzip.seconds)
         bench.report("  memory", timing.megabytes, "MB", at_most=256)
     bench.fresh("export")

@@ -1,5 +1,5 @@
 /* generate DB SEED [MIN_DURATION]: a random trace with everything that a database can hold. Many
- * events share a time, as they do under a coarse clock. */
+ * events share a time, as they do under a coarse clock. The seed "totals" gives no timeline. */
 #include "base/buffer.h"
 #include "base/memory.h"
 #include "store/store.h"
@@ -111,7 +111,7 @@ static void add_thread(struct generator *g, int number)
     g->time = number ? below(g, 500) : 0;
     for (int i = 0; i < ROOTS; i++) {
         uint32_t function = any_function(g);
-        uint64_t key = (uint64_t)(number * ROOTS + i);
+        uint64_t key = (uint64_t)number * ROOTS + i;
         trace_async_enter(g->trace, g->thread, key, g->time, function,
                           &(struct details){.arguments = numbered(g, "{\"a\":\"VALUE-", "\"}")});
         add_call(g, 0);
@@ -122,6 +122,20 @@ static void add_thread(struct generator *g, int number)
                 &(struct written){.stream = STREAM_STDOUT, .bytes = TEXT("OUTPUT-done\n")});
     trace_enter(g->trace, g->thread, g->time + 1, any_function(g), NULL);
     trace_end_thread(g->trace, g->thread, g->time + 10);
+}
+
+/* As a recorder with no timeline gives them: totals, and a frame to hold the output. */
+static void add_totals(struct generator *g)
+{
+    uint32_t thread = trace_thread(g->trace, TEXT("1"), TEXT("1"));
+    uint32_t outer = trace_function(g->trace, TEXT("main"), NO_TEXT, 0);
+    uint32_t inner = trace_function(g->trace, TEXT("job"), NO_TEXT, 0);
+    trace_total(g->trace, thread, 0, outer, 1, &(struct details){.measured = 1, .measure = {100}});
+    trace_total(g->trace, thread, 1, inner, 4, &(struct details){.measured = 1, .measure = {70}});
+    trace_enter(g->trace, thread, 5, outer, &(struct details){.flags = CALL_UNCOUNTED});
+    trace_write(g->trace, thread, 5,
+                &(struct written){.stream = STREAM_STDOUT, .bytes = TEXT("OUTPUT-1\n")});
+    trace_leave(g->trace, thread, 5, outer, NULL);
 }
 
 int main(int argc, char **argv)
@@ -140,7 +154,10 @@ int main(int argc, char **argv)
     trace_source_file(g.trace, TEXT("src/a.py"), TEXT("SOURCE-1\n2\n3\n4\n5\n6\n7\n"));
     trace_statement(g.trace, TEXT("src/a.py"), 6, 0);
     trace_hit_totals(g.trace, trace_statement(g.trace, TEXT("src/a.py"), 7, 0), 3, 30, 20);
-    for (int number = 0; number < THREADS; number++)
+    bool has_timeline = strcmp(argv[2], "totals");
+    if (!has_timeline)
+        add_totals(&g);
+    for (int number = 0; has_timeline && number < THREADS; number++)
         add_thread(&g, number);
     buffer_free(&g.text);
     if (!store_finish(g.trace))

@@ -77,6 +77,15 @@ class Honesty(ExportCase):
             self.assertEqual([(top[name]["samples"], top[name]["calls"]) for name in sorted(top)],
                              [(5, None), (3, None)])
 
+    def test_totals_do_not_become_a_timeline(self):
+        db = self.generate("totals")
+        for to in ("chrome", "otlp"):
+            self.assertIn("holds totals, not a timeline", self.refusal("export", db, "--to", to))
+        profile, = json.loads(self.text("export", db, "--to", "speedscope"))["profiles"]
+        self.assertEqual((profile["type"], profile["unit"], profile["weights"]),
+                         ("sampled", "nanoseconds", [30, 70]))
+        self.assertEqual(self.top(self.export(db, "db")), self.top(db))
+
     def test_calls_with_no_row_are_counted(self):
         db = self.generate(0, min_duration=30)
         hidden = self.rows("info", db)["calls"] - len(self.rows("calls", db))
