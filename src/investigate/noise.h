@@ -1,0 +1,38 @@
+/* What differs between any two runs of a program, and so says nothing of its behaviour. The rules
+ * are listed in tracetui-investigate(1). */
+#pragma once
+
+#include "base/intern.h"
+#include "query/db.h"
+
+#include <regex.h>
+
+/* All zero, with the first two set as wanted, is ready to learn. */
+struct noise {
+    bool is_off;          /* only `extra` is noise */
+    const regex_t *extra; /* the user's own; may be NULL */
+
+    /* Both runs' ids and clock readings. Each is masked in both, so that a counter which passes
+     * through one run's pid is still equal in the two. */
+    struct intern numbers;
+    int64_t first_second, last_second; /* of the runs, since 1970; 0 if not known */
+    bool lacks_date;
+    struct buffer masked[2], scratch;
+};
+
+/* Call for both runs before anything is masked. */
+void noise_learn(struct noise *noise, struct db *db);
+void noise_free(struct noise *noise);
+
+/* Texts with equal hashes are the same but for noise. It is 0 for an empty text. */
+uint64_t noise_hash(struct noise *noise, struct text text);
+/* Also true of some whose hashes differ: a temporary name may show only beside another. */
+bool noise_same(struct noise *noise, struct text left, struct text right);
+
+/* Whether the function hands out times, ids or unique names: only its failures count. */
+bool noise_is_source(const struct noise *noise, const char *function);
+/* Whether its calls come and go with the scheduler. */
+bool noise_is_scheduling(const struct noise *noise, const char *function);
+
+/* masks.c: adds the text with a mark in place of each piece of noise. */
+void add_masked(const struct noise *noise, struct buffer *out, struct text text);

@@ -1,0 +1,42 @@
+/* Reading calls and their values in bulk, for analyses that pass over a whole trace. Ranges are of
+ * call ids, from `first` up to `end`. */
+#pragma once
+
+#include "query/call.h"
+
+/* As much of a call as gives the shape of the run. */
+struct call_shape {
+    uint32_t function;
+    unsigned flags;
+    int64_t descendants;
+};
+
+/* Fills shapes[id - first]. */
+bool query_shapes(struct db *db, int64_t first, int64_t end, struct call_shape *shapes);
+/* Sets marks[id - first] if output was written while that call was the last to have started. */
+void query_output_marks(struct db *db, int64_t first, int64_t end, bool *marks);
+
+/* Values as they are stored: unchecked, empty if absent, and valid only during the visit. */
+struct stored_values {
+    int64_t call;
+    struct text arguments, result, exception;
+};
+
+/* Visitors give false to stop. They may run other queries, but no other scan. */
+
+/* Only the calls that have values. */
+void query_each_value(struct db *db, int64_t first, int64_t end,
+                      bool (*visit)(void *context, const struct stored_values *values),
+                      void *context);
+void query_each_call(struct db *db, int64_t first, int64_t end,
+                     bool (*visit)(void *context, const struct call *call,
+                                   const struct stored_values *values),
+                     void *context);
+/* Every line of output, by number. */
+void query_each_text(struct db *db, bool (*visit)(void *context, int64_t number, struct text text),
+                     void *context);
+
+bool query_has_values(struct db *db);
+/* The path of the stored source file that follows `path` ("" for the first), or NULL. It lives
+ * until db_close. */
+const char *query_source_after(struct db *db, const char *path);
