@@ -44,6 +44,7 @@ extern const struct command command_browse, command_calls, command_help_topics, 
     command_sql, command_stack, command_timeline, command_top, command_tree;
 /* Ends with NULL. */
 extern const struct command *const record_commands[];
+extern const struct command *const investigate_commands[];
 
 /* main.c: every command that has a name; NULL past the last, or for an unknown name. */
 const struct command *command_at(size_t index);

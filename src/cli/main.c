@@ -11,7 +11,8 @@ static const struct command *const commands[] = {
     &command_lines,    &command_coverage, &command_export, &command_help_topics, NULL,
 };
 
-static const struct command *const *const command_lists[] = {record_commands, commands};
+static const struct command *const *const command_lists[] = {record_commands, commands,
+                                                             investigate_commands};
 
 const struct command *command_at(size_t index)
 {
