@@ -29,8 +29,11 @@ AC_SUBST([WERROR])
 
 AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])],
               [], [enable_sanitizers=no])
+AC_ARG_ENABLE([fuzzing], [AS_HELP_STRING([--enable-fuzzing], [the same, and for libFuzzer too])],
+              [enable_sanitizers=$enableval])
 AS_IF([test "$enable_sanitizers" = yes],
       [SANITIZE="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
+AS_IF([test "$enable_fuzzing" = yes], [SANITIZE="$SANITIZE -fsanitize=fuzzer-no-link"])
 AC_SUBST([SANITIZE])
 
 AC_CONFIG_FILES([Makefile])

@@ -40,7 +40,9 @@ bool is_same_file(const char *input, const char *output)
 const char *temporary_directory(void)
 {
     const char *directory = getenv("TMPDIR");
-    return directory && *directory ? directory : "/tmp";
+    if (directory && *directory)
+        return directory;
+    return access("/tmp", W_OK) ? "." : "/tmp";
 }
 
 static const int fatal_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};

@@ -13,7 +13,7 @@ bool read_at(int fd, void *bytes, size_t size, int64_t offset);
 /* `input` may be "-", for standard input. */
 bool is_same_file(const char *input, const char *output);
 
-/* $TMPDIR, or /tmp. */
+/* $TMPDIR, or /tmp; or where even that cannot be written, the current directory. */
 const char *temporary_directory(void);
 
 /* Removes a file or an empty directory if the program exits or is interrupted first. The latest
