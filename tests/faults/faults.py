@@ -46,11 +46,11 @@ class Faults(Case):
                 return
             yield count, done
 
-    def check_loads(self, variable, trace, step=1):
+    def check_loads(self, variable, trace):
         command = ("load", trace, "-o", self.db, "--force")
         self.tracetui(*command)
         right = self.content()
-        for count, done in self.in_turn(variable, *command, step=step):
+        for count, done in self.in_turn(variable, *command):
             self.assertIn(done.returncode, (0, 1), count)
             if self.db.read_bytes() == b"precious":
                 self.assertEqual(done.returncode, 1, count)
@@ -60,13 +60,12 @@ class Faults(Case):
             self.assertEqual(list(self.dir.glob("*partial*")), [], count)
 
     def test_each_allocation_of_a_load(self):
-        # Most are SQLite's, for parsing the schema. FAULT_STEP=1 leaves none out.
-        self.check_loads("FAIL_ALLOCATION", self.write("t.json", json.dumps(EVENTS)), int(os.environ.get("FAULT_STEP", 7)))
+        self.check_loads("FAIL_ALLOCATION", self.write("t.json", json.dumps(EVENTS)))
 
     def test_each_allocation_of_a_query(self):
         db = self.load(EVENTS)
         right = self.text("calls", db)
-        for count, done in self.in_turn("FAIL_ALLOCATION", "calls", db, step=int(os.environ.get("FAULT_STEP", 7))):
+        for count, done in self.in_turn("FAIL_ALLOCATION", "calls", db):
             if done.returncode:
                 self.assertEqual(done.returncode, 1, count)
                 self.assertRegex(done.stderr, b"^tracetui: .*memory", count)

@@ -104,6 +104,8 @@ static SCREEN *open_screen(FILE *file)
 bool terminal_start(bool mouse, struct error *error)
 {
     terminal.file = fopen("/dev/tty", "r+e");
+    if (!terminal.file) /* a chroot has none */
+        terminal.file = fdopen(dup(STDOUT_FILENO), "r+");
     if (!terminal.file)
         return FAIL(error, "cannot open the terminal: %s", strerror(errno));
     terminal.descriptor = fileno(terminal.file);
