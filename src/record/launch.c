@@ -19,8 +19,8 @@ void launch_set(struct launch *launch, const char *name, const char *value, cons
     for (size_t i = 0; !entry && i < launch->environment.count; i++)
         if (text_starts(text_of(launch->environment.items[i]), text_of(start)))
             entry = &launch->environment.items[i];
-    const char *old = entry && separator ? *entry + strlen(start) : "";
-    char *text = xformat("%s%s%s%s", start, value, *old ? separator : "", old);
+    struct text old = entry && separator ? text_after(text_of(*entry), strlen(start)) : NO_TEXT;
+    char *text = xformat("%s%s%s%.*s", start, value, old.size ? separator : "", TEXT_ARGS(old));
     entry = entry ? entry : ARRAY_ADD(launch->environment);
     free(*entry);
     *entry = text;

@@ -39,13 +39,13 @@ static void add_process(struct reader *reader, const struct note *note)
 
 static void add_pause(struct reader *reader, const struct raw_note *note)
 {
-    struct pause *last = reader->pauses.count ? ARRAY_LAST(reader->pauses) : NULL;
+    struct pause none = {0}, *last = reader->pauses.count ? ARRAY_LAST(reader->pauses) : &none;
     uint64_t time = since_start(reader, note->a);
-    bool is_paused = last && last->end == UINT64_MAX;
+    bool is_paused = last->end == UINT64_MAX;
     if (note->kind == NOTE_RESUME && is_paused)
         last->end = MAX(time, last->start);
     if (note->kind == NOTE_PAUSE && !is_paused) {
-        struct pause pause = {last ? MAX(time, last->end) : time, UINT64_MAX};
+        struct pause pause = {MAX(time, last->end), UINT64_MAX};
         *ARRAY_ADD(reader->pauses) = pause;
     }
 }

@@ -174,11 +174,10 @@ bool recording_open(struct recording *recording, const char *path, bool to_write
     struct stat status;
     recording->path = xstrdup(path);
     int file = open_in(path, "control", to_write ? O_RDWR : O_RDONLY);
-    if (file < 0 || fstat(file, &status))
-        error_set(error, "control: %s", strerror(errno));
-    else if ((size_t)status.st_size < sizeof *recording->control)
+    bool is_open = file >= 0 && !fstat(file, &status);
+    if (is_open && (size_t)status.st_size < sizeof *recording->control)
         error_set(error, "control: the file is cut short");
-    else if (!map_control(recording, file, (size_t)status.st_size, to_write))
+    else if (!is_open || !map_control(recording, file, (size_t)status.st_size, to_write))
         error_set(error, "control: %s", strerror(errno));
     if (file >= 0)
         close(file);

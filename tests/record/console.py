@@ -27,7 +27,8 @@ class Console(Recording):
                     funlockfile(stdout);
                 }
                 void *work(void *unused) {
-                    for (int i = 0; i < 1000; i++) formatted(i), put(), block(), error(i), inlined();
+                    for (int i = 0; i < 1000; i++)
+                        formatted(i), put(), block(), error(i), inlined();
                 }
                 int main(void) {
                     pthread_t threads[4];
@@ -134,8 +135,8 @@ class Console(Recording):
         self.compare(["sh", "-c", "echo out; echo err >&2; cat text; ls / | sort -r; "
                       "echo hidden >/dev/null; env -i env; echo again >/dev/stderr; exit 4"])
         self.assert_captured(self.record(
-            ["sh", "-c", "for n in 1 2 3; do (for i in $(seq 300); do echo $n $i; done) & done; wait"],
-            "-q"))
+            ["sh", "-c", "for n in 1 2 3; do (for i in $(seq 300); do echo $n $i; done) & done\n"
+             "wait"], "-q"))
 
     def test_a_file_or_dev_null_as_the_console(self):
         self.write("text", "copied\n")
@@ -174,6 +175,19 @@ class Console(Recording):
         self.assertEqual(len(done.stdout), 95 * 9000)
         self.assert_captured(done)
 
+    def test_a_write_that_is_cancelled_is_not_kept(self):
+        self.compare(self.compile(r"""
+            #include <pthread.h>
+            #include <stdio.h>
+            void *doomed(void *unused) { pthread_cancel(pthread_self()); fputs("lost\n", stderr); }
+            int main(void) {
+                pthread_t thread;
+                pthread_create(&thread, NULL, doomed, NULL);
+                pthread_join(thread, NULL);
+                fputs("kept\n", stderr);
+            }"""))
+        self.assertEqual(self.printers(), {"kept": "main"})
+
     def test_output_that_cannot_be_captured_is_told_of(self):
         static = self.compile('int main(void) { puts("unseen"); }', "-static", instrument=False)
         self.assertIn("statically linked", self.record(static, status=1).stderr.decode())
@@ -182,7 +196,8 @@ class Console(Recording):
         self.assertEqual((done.stdout, self.raw("stdout")), (b"unseen\nseen\n", b"seen\n"))
         self.assertRegex(done.stderr.decode(), f"static programs.*{static[0]}")
 
-        raw = self.compile('#include <sys/syscall.h>\nint main() { syscall(SYS_write, 1, "ab", 2); }')
+        raw = self.compile('#include <sys/syscall.h>\n'
+                           'int main() { syscall(SYS_write, 1, "ab", 2); }')
         with open(self.dir / "log", "wb") as file:
             subprocess.run(self.recorder(raw, "-q"), stdout=file, check=True)
         self.assertEqual(self.notices(self.db), {"bytes of output that were written unseen": 2})

@@ -54,7 +54,8 @@ class Native(Recording):
 
     def test_a_privately_loaded_cpp_library_can_throw(self):
         library = self.compile('extern "C" int risk() { try { throw 7; } catch (int n) '
-                               '{ return n; } }', "-shared", "-fPIC", name="risk.cc", compiler="g++")
+                               '{ return n; } }', "-shared", "-fPIC", name="risk.cc",
+                               compiler="g++")
         self.compare(self.compile("""
             #include <dlfcn.h>
             int main(int count, char **words) {
@@ -174,7 +175,7 @@ class Native(Recording):
             #include <stdio.h>
             #include <sys/wait.h>
             #include <unistd.h>
-            void *named(void *unused) { pthread_setname_np(pthread_self(), "mill"); pthread_exit(0); }
+            void *named(void *_) { pthread_setname_np(pthread_self(), "mill"); pthread_exit(0); }
             void in_fork(void) { puts("fork"); }
             void again(void) { puts("again"); }
             int main(int count, char **words) {
@@ -199,7 +200,7 @@ class Native(Recording):
             char heap[1 << 22], *next = heap;
             void *malloc(size_t size) { char *given = next; next += size + 15 & ~15; return given; }
             void *calloc(size_t count, size_t size) { return malloc(count * size); }
-            void *realloc(void *old, size_t size) { return memmove(malloc(size), old ?: heap, size); }
+            void *realloc(void *old, size_t n) { return memmove(malloc(n), old ?: heap, n); }
             void free(void *memory) {}
             int main(void) { puts("fine"); }""", "-fno-builtin"))
         self.assertEqual(self.printers(), {"fine": "main"})
@@ -243,7 +244,7 @@ class Native(Recording):
     def test_a_stored_exception_is_known_when_it_is_thrown_again(self):
         self.compare(self.compile("""
             #include <stdexcept>
-            void again() { std::rethrow_exception(std::make_exception_ptr(std::range_error("far"))); }
+            void again() { rethrow_exception(make_exception_ptr(std::range_error("far"))); }
             int main() { try { again(); } catch (...) {} }
             """, name="again.cc", compiler="g++"))
         self.assertEqual(self.call("again")["exception"], "std::range_error: far")

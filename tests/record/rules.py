@@ -86,7 +86,7 @@ class Rules(Recording):
     def test_a_mistake_is_reported_with_its_line_before_anything_runs(self):
         for text, message in [
             ('{\n"function": []}', 'line 2: a ruleset has no key "function"'),
-            ('{"functions": [\n{"match": "a",\n"arg": true}]}', 'line 3: a function\'s rule has no'),
+            ('{"functions": [\n{"match": "a",\n"arg": true}]}', "line 3: a function's rule has"),
             ('{"functions": [\n{"match": "a", "args": 1}]}', 'line 2: "args" must be true or'),
             ('{"functions": [\n\n{"args": true}]}', "line 3: the rule needs"),
             ('{"functions":\n{}}', 'line 2: "functions" must be a list'),

@@ -142,7 +142,8 @@ class Endings(Rounds):
         self.ask(100000)
         self.assertIn("another run's recording", self.record(["true"], status=1).stderr.decode())
         self.tracetui("load", self.raw_directory, "-o", self.db)
-        self.assertEqual((self.counts()["leaf"], self.open_calls()[:2]), (100005, ["main", "serve"]))
+        self.assertEqual((self.counts()["leaf"], self.open_calls()[:2]),
+                         (100005, ["main", "serve"]))
         self.assertEqual(self.stack_of("did 100000"), ["main", "serve", "say"])
 
     def test_a_program_that_outlives_its_recorder_starts_others_cleanly(self):
@@ -211,7 +212,7 @@ class Endings(Rounds):
 
     def test_a_program_that_cannot_run_or_be_traced_gets_advice(self):
         self.assertIn(b"No such file", self.record(["./absent"], status=127).stderr)
-        self.assertIn(b"Permission denied", self.record([self.write("text", "")], status=126).stderr)
+        self.assertIn(b"denied", self.record([self.write("text", "")], status=126).stderr)
         self.assertEqual(os.listdir(self.dir), ["text"])
         self.assertIn(b"-finstrument-functions", self.record(["echo", "hello"]).stderr)
         self.assertEqual(self.raw("stdout"), b"hello\n")

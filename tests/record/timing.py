@@ -56,7 +56,8 @@ class Timing(Recording):
             done = self.record(program, "-q", "--cpu-time", *options)
             wall = self.total("spin", "wall") + self.total("nap", "wall")
             self.assertTrue(60 * MILLISECOND <= wall * 1.001 and wall <= int(done.stderr) * 1.001)
-            self.assertAlmostEqual(self.total("spin", "cpu"), 20 * MILLISECOND, delta=2 * MILLISECOND)
+            self.assertAlmostEqual(self.total("spin", "cpu"), 20 * MILLISECOND,
+                                   delta=2 * MILLISECOND)
             self.assertLess(self.total("nap", "cpu"), 2 * MILLISECOND)
 
     def test_the_coarse_clock_keeps_counts_order_and_long_times(self):
@@ -74,7 +75,8 @@ class Timing(Recording):
         known = median([int(line) for line in self.record(program, "-q").stdout.split()])
         wall, compensated = (median(self.durations("round_of", timing))
                              for timing in ("wall", "compensated"))
-        self.assertRegex(self.info()["estimated_overhead"], r"^[\d.]+ [mµ]?s, or [\d.]+ [nµ]s a call$")
+        self.assertRegex(self.info()["estimated_overhead"],
+                         r"^[\d.]+ [mµ]?s, or [\d.]+ [nµ]s a call$")
         return (known <= median(self.durations("known", "compensated")) * 1.02 < known * 1.1
                 and known * 0.98 <= compensated <= known + (wall - known) * self.share_left)
 

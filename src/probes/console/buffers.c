@@ -62,17 +62,25 @@ enum {
 
 static ssize_t (*file_write)(FILE *file, const void *bytes, ssize_t size);
 
+struct request {
+    FILE *file;
+    struct iovec part;
+};
+
+static ssize_t send_to_file(void *context)
+{
+    const struct request *request = context;
+    return file_write(request->file, request->part.iov_base, (ssize_t)request->part.iov_len);
+}
+
 static ssize_t write_file(FILE *file, const void *bytes, ssize_t size)
 {
     enum stream stream = size > 0 ? console_stream(file->_fileno) : 0;
     struct watch *watch = bytes == file->_IO_write_base ? watch_of(file) : NULL;
-    struct iovec part = {(void *)bytes, (size_t)size};
-    struct sending sending;
-    if (stream)
-        sending_begin(&sending, stream, watch ? &watch->claims : NULL, &part, 1);
-    ssize_t written = file_write(file, bytes, size);
-    if (stream)
-        sending_end(&sending, written);
+    struct request request = {file, {(void *)bytes, (size_t)size}};
+    ssize_t written = stream ? console_send(stream, watch ? &watch->claims : NULL, &request.part, 1,
+                                            true, send_to_file, &request)
+                             : send_to_file(&request);
     if (watch)
         watch_reset(watch);
     return written;

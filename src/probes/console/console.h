@@ -31,37 +31,10 @@ void console_withdraw(struct probe_thread *thread, struct claims *claims, size_t
 
 /* For console capture's own files. */
 
-enum {
-    DIRECT_PIECES = 16
-};
-
-/* Bytes in the recording that a write may yet take. */
-struct claim {
-    struct claim *next;
-    struct raw_chunk *chunk;
-    struct raw_output *record;
-    uint32_t size;
-    uint32_t taken; /* by an earlier write */
-};
-
-/* One write. It is recorded before it is made, since whoever reads the bytes may kill the program
- * at once, and corrected afterwards. */
-struct sending {
-    enum stream stream;
-    struct claims *claims;
-    const struct iovec *parts;
-    int part_count;
-    size_t recorded;
-    bool holds_stream;
-    struct claim *pieces, **end;
-    size_t direct_count;
-    struct claim direct[DIRECT_PIECES];
-};
-
-/* `claims` may be NULL. Neither changes errno. */
-void sending_begin(struct sending *sending, enum stream stream, struct claims *claims,
-                   const struct iovec *parts, int part_count);
-void sending_end(struct sending *sending, ssize_t written);
+/* Records a write that `send` makes, and gives its result. `claims` may be NULL. If the bytes may
+ * not be readable, they are looked at only once the system has taken them. */
+ssize_t console_send(enum stream stream, struct claims *claims, const struct iovec *parts,
+                     int part_count, bool are_readable, ssize_t (*send)(void *), void *context);
 /* Records bytes that have been written. With no `bytes`, only their number is known. */
 void console_sent(enum stream stream, const char *bytes, size_t size);
 

@@ -4,15 +4,40 @@
 #include "probes/core/internal.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <sched.h>
 #include <string.h>
 
 enum {
     PIECE_MOST = RAW_MOST_PAYLOAD - sizeof(struct raw_output),
     CLAIMED_MOST = 1 << 20, /* more than any buffer holds */
+    DIRECT_PIECES = 16,
     MISSES_MOST = 8,
     ORDER_STEP = 8, /* in ticks, enough to differ in nanoseconds */
     STREAM_PATIENCE_MS = 250,
+};
+
+/* Bytes in the recording that a write may yet take. */
+struct claim {
+    struct claim *next;
+    struct raw_chunk *chunk;
+    struct raw_output *record;
+    uint32_t size;
+    uint32_t taken; /* by an earlier write */
+};
+
+/* One write. It is recorded before it is made, since whoever reads the bytes may kill the program
+ * at once, and corrected afterwards. */
+struct sending {
+    enum stream stream;
+    struct claims *claims;
+    const struct iovec *parts;
+    int part_count;
+    size_t recorded;
+    bool holds_stream;
+    struct claim *pieces, **end;
+    size_t direct_count;
+    struct claim direct[DIRECT_PIECES];
 };
 
 PROBE_LOCAL struct claims *console_flushing;
@@ -260,8 +285,8 @@ static void unlock_stream(enum stream stream)
         futex_wake(lock);
 }
 
-void sending_begin(struct sending *sending, enum stream stream, struct claims *claims,
-                   const struct iovec *parts, int part_count)
+static void sending_begin(struct sending *sending, enum stream stream, struct claims *claims,
+                          const struct iovec *parts, int part_count)
 {
     int saved = errno;
     sending->stream = stream;
@@ -325,7 +350,7 @@ static void record_sent(struct probe_thread *thread, enum stream stream, const c
     }
 }
 
-void sending_end(struct sending *sending, ssize_t written)
+static void sending_end(struct sending *sending, ssize_t written)
 {
     int saved = errno;
     size_t left = written > 0 ? (size_t)written : 0, skipped = sending->recorded;
@@ -348,6 +373,25 @@ void sending_end(struct sending *sending, ssize_t written)
     if (sending->holds_stream)
         unlock_stream(sending->stream);
     errno = saved;
+}
+
+static void cancelled(void *sending)
+{
+    sending_end(sending, -1);
+}
+
+ssize_t console_send(enum stream stream, struct claims *claims, const struct iovec *parts,
+                     int part_count, bool are_readable, ssize_t (*send)(void *), void *context)
+{
+    struct sending sending;
+    ssize_t written;
+    sending_begin(&sending, stream, claims, parts, are_readable ? part_count : 0);
+    sending.part_count = part_count;
+    pthread_cleanup_push(cancelled, &sending);
+    written = send(context);
+    pthread_cleanup_pop(0);
+    sending_end(&sending, written);
+    return written;
 }
 
 void console_sent(enum stream stream, const char *bytes, size_t size)

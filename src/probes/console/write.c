@@ -28,18 +28,30 @@ static bool are_mapped(const struct iovec *parts, int count)
     return true;
 }
 
-static ssize_t write_parts(int descriptor, enum stream stream, const struct iovec *parts, int count,
-                           bool as_vector)
+struct request {
+    int descriptor, count;
+    const struct iovec *parts;
+};
+
+static ssize_t send_one(void *context)
 {
-    struct sending sending;
-    bool is_cout = count && *cout_watch.start && parts->iov_base == *cout_watch.start;
-    bool is_safe = are_mapped(parts, count);
-    sending_begin(&sending, stream, is_cout ? &cout_watch.claims : console_flushing, parts,
-                  is_safe ? count : 0);
-    ssize_t written = as_vector ? NEXT(writev)(descriptor, parts, count)
-                                : NEXT(write)(descriptor, parts->iov_base, parts->iov_len);
-    sending.part_count = count;
-    sending_end(&sending, written);
+    const struct request *request = context;
+    return NEXT(write)(request->descriptor, request->parts->iov_base, request->parts->iov_len);
+}
+
+static ssize_t send_vector(void *context)
+{
+    const struct request *request = context;
+    return NEXT(writev)(request->descriptor, request->parts, request->count);
+}
+
+static ssize_t write_parts(int descriptor, enum stream stream, const struct iovec *parts, int count,
+                           ssize_t (*send)(void *))
+{
+    bool is_cout = *cout_watch.start && parts->iov_base == *cout_watch.start;
+    ssize_t written =
+        console_send(stream, is_cout ? &cout_watch.claims : console_flushing, parts, count,
+                     are_mapped(parts, count), send, &(struct request){descriptor, count, parts});
     if (is_cout)
         watch_reset(&cout_watch);
     return written;
@@ -73,7 +85,7 @@ PROBE_EXPORT ssize_t write(int descriptor, const void *bytes, size_t size)
     enum stream stream = console_stream(descriptor);
     if (!stream)
         return NEXT(write)(descriptor, bytes, size);
-    return write_parts(descriptor, stream, &(struct iovec){(void *)bytes, size}, 1, false);
+    return write_parts(descriptor, stream, &(struct iovec){(void *)bytes, size}, 1, send_one);
 }
 
 PROBE_EXPORT ssize_t writev(int descriptor, const struct iovec *parts, int count)
@@ -82,7 +94,7 @@ PROBE_EXPORT ssize_t writev(int descriptor, const struct iovec *parts, int count
     if (!stream || count <= 0 || count > IOV_MAX ||
         !is_mapped(parts, (size_t)count * sizeof *parts))
         return NEXT(writev)(descriptor, parts, count);
-    return write_parts(descriptor, stream, parts, count, true);
+    return write_parts(descriptor, stream, parts, count, send_vector);
 }
 
 PROBE_EXPORT ssize_t sendfile64(int to, int from, off64_t *offset, size_t size)

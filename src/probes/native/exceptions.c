@@ -59,7 +59,7 @@ static void note_throw(const struct type_info *type, void *object)
         return;
     console_look(thread);
     native_throw_depth = probe_depth(thread);
-    if (type) {
+    if (type && object) {
         const char *message = message_of(type, object);
         spelling_start(&thrown);
         spell(&thrown, type->name + (*type->name == '*'));

@@ -149,7 +149,8 @@ static struct code *find_or_add(const struct function_facts *facts, py_object *n
     for (int i = 0; i < code->parameter_count; i++)
         py.Py_IncRef(code->parameters[i] = py.PyTuple_GetItem(names, i));
     code->next = *bucket;
-    return *bucket = code;
+    *bucket = code;
+    return code;
 }
 
 struct code *code_define(struct probe_thread *thread, py_object *object)
