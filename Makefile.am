@@ -46,7 +46,7 @@ generated/manual_text.c: $(dist_man_MANS)
 nodist_libtracetui_a_SOURCES += generated/ansi_terminal.c
 EXTRA_DIST += ui/screen/ansi.terminfo
 generated/ansi_terminal.c: ui/screen/ansi.terminfo
-	$(AM_V_at)$(MKDIR_P) generated && $(TIC) -0 -q -Q2 $(srcdir)/ui/screen/ansi.terminfo | grep -o 'b64:[^ ]*' | tr -d '\n' >$@.txt
+	$(AM_V_at)$(MKDIR_P) generated && $(TIC) -I -0 -q -Q2 $(srcdir)/ui/screen/ansi.terminfo | grep -o 'b64:[^ ]*' | tr -d '\n' >$@.txt && test -s $@.txt
 	$(EMBED) ansi_terminal $@.txt >$@ && rm $@.txt
 
 bashcompletiondir = $(datadir)/bash-completion/completions

@@ -68,8 +68,9 @@ static inline int64_t tile_id(int64_t last_call, int level)
 
 /* A slice's nodes come parent first. Each is varints: depth, function, and a mask of what follows.
  * That is `calls` with SLICE_HAS_CALLS, then for each 1 << measure: total, self (zigzag) and the
- * most of any one call. A call counts in the slice where it starts, and takes its total off its
- * parent's self in that slice, so self may be negative until the slices are added up. */
+ * most of any one call. Wall time adds which call that was, counted from 1 in the slice (0 if it
+ * has no row), and the next most. A call counts in the slice where it starts, and takes its total
+ * off its parent's self in that slice, so self may be negative until the slices are added up. */
 enum {
     SLICE_HAS_CALLS = 1 << MEASURE_COUNT
 };

@@ -83,6 +83,8 @@ sqlite3_stmt *db_statement(struct db *db, const char *sql, const int64_t *values
 bool db_step(struct db *db, sqlite3_stmt *statement)
 {
     int status = statement && db_keep_going(db) ? sqlite3_step(statement) : SQLITE_DONE;
+    if (status == SQLITE_NOMEM)
+        out_of_memory();
     if (status != SQLITE_ROW && status != SQLITE_DONE)
         note_failure(db);
     return status == SQLITE_ROW;
@@ -120,6 +122,8 @@ int64_t column_amount(sqlite3_stmt *statement, int column)
 struct text column_bytes(sqlite3_stmt *statement, int column)
 {
     const char *data = sqlite3_column_blob(statement, column);
+    if (!data && sqlite3_errcode(sqlite3_db_handle(statement)) == SQLITE_NOMEM)
+        out_of_memory();
     return data ? (struct text){data, (size_t)sqlite3_column_bytes(statement, column)} : TEXT("");
 }
 
@@ -178,7 +182,8 @@ static void check_schema(struct db *db)
         note_failure(db);
     while (db_step(db, expected)) {
         sqlite3_reset(actual);
-        sqlite3_bind_value(actual, 1, sqlite3_column_value(expected, 2));
+        if (sqlite3_bind_value(actual, 1, sqlite3_column_value(expected, 2)))
+            out_of_memory();
         if (!db_step(db, actual) ||
             !same_definition(column_bytes(actual, 1), column_bytes(expected, 1)))
             error_set(&db->error, "%s: the database is damaged (%s %s is missing or altered)",

@@ -66,6 +66,10 @@ bool slice_next(struct db *db, struct slice_reader *reader, struct share *share)
         share->total[measure] = (int64_t)(take(db, reader) & INT64_MAX);
         share->self[measure] = (int64_t)unzigzag(take(db, reader));
         share->most[measure] = (int64_t)(take(db, reader) & INT64_MAX);
+        if (measure == MEASURE_WALL) {
+            share->longest_call = (int64_t)(take(db, reader) & INT32_MAX);
+            share->next_longest = (int64_t)(take(db, reader) & INT64_MAX);
+        }
     }
     return db_ok(db);
 }

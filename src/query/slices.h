@@ -20,6 +20,7 @@ struct share {
     unsigned measured; /* which of the amounts are set */
     unsigned taken;    /* which totals are yet to come off the parent's self */
     int64_t total[MEASURE_COUNT], self[MEASURE_COUNT], most[MEASURE_COUNT];
+    int64_t longest_call, next_longest; /* see schema/layout.h */
 };
 
 /* Only one may be in use at a time. */

@@ -1,5 +1,5 @@
-/* Each slice knows the most that a call on each of its paths took, so they are read best first, and
- * only until none can beat what has been found. */
+/* Each slice knows its longest call on each path, and how long the next was. Its rows are read only
+ * if they could beat what has been found. */
 
 #include "base/heap.h"
 #include "query/search.h"
@@ -17,6 +17,7 @@ struct hunt {
     ARRAY(uint32_t) path;
     ARRAY(size_t) matched; /* by depth: how much of the path; SIZE_MAX once it has strayed */
     struct heap best;      /* amount and minus the id, the worst first */
+    struct map kept;       /* their ids */
     struct call_list stack;
     size_t root_depth; /* of the selection being looked at */
 };
@@ -48,10 +49,11 @@ static int64_t bar(const struct hunt *hunt)
 
 static void offer(struct hunt *hunt, int64_t id, int64_t amount)
 {
-    if (amount <= bar(hunt))
+    if (amount <= bar(hunt) || map_get(&hunt->kept, (uint64_t)id))
         return;
     if (hunt->best.count == hunt->limit)
-        heap_pop(&hunt->best);
+        map_remove(&hunt->kept, (uint64_t)-heap_pop(&hunt->best).value);
+    *map_at(&hunt->kept, (uint64_t)id) = 1;
     heap_push(&hunt->best, amount, -id);
 }
 
@@ -101,16 +103,26 @@ static int compare_prospects(const void *left, const void *right)
     return a->most != b->most ? COMPARE(b->most, a->most) : COMPARE(a->first, b->first);
 }
 
-static int64_t most_in(struct hunt *hunt, const struct slice *slice)
+/* Takes the calls that the slice can name, and gives the most that another in it may have. */
+static int64_t take_longest(struct hunt *hunt, const struct slice *slice,
+                            const struct selection *range)
 {
-    int64_t most = UNKNOWN - 1;
+    int64_t rest = UNKNOWN - 1;
     struct share share;
     for (struct slice_reader reader = slice_read(hunt->db, slice);
-         slice_next(hunt->db, &reader, &share);)
-        if (is_wanted(hunt, share.depth, share.function))
-            most = MAX(most,
-                       share.measured >> hunt->measure & 1 ? share.most[hunt->measure] : UNKNOWN);
-    return most;
+         slice_next(hunt->db, &reader, &share);) {
+        if (!is_wanted(hunt, share.depth, share.function))
+            continue;
+        int64_t most = share.measured >> hunt->measure & 1 ? share.most[hunt->measure] : UNKNOWN;
+        if (most > 0 && hunt->measure == MEASURE_WALL && share.longest_call) {
+            int64_t id = slice->first + share.longest_call - 1;
+            if (id >= range->first && id < range->end)
+                offer(hunt, id, most);
+            most = share.next_longest;
+        }
+        rest = MAX(rest, most);
+    }
+    return rest;
 }
 
 /* Frees what the hunt holds. */
@@ -130,7 +142,7 @@ static void run_hunt(struct hunt *hunt, const struct scope *scope, struct call_l
              slice.first < range.end;
              index++)
             *ARRAY_ADD(prospects) =
-                (struct prospect){most_in(hunt, &slice), MAX(slice.first, range.first),
+                (struct prospect){take_longest(hunt, &slice, &range), MAX(slice.first, range.first),
                                   MIN(slice.end, range.end), range.depth};
     }
     sort_items(prospects.items, prospects.count, sizeof *prospects.items, compare_prospects);
@@ -149,6 +161,7 @@ static void run_hunt(struct hunt *hunt, const struct scope *scope, struct call_l
     free(hunt->path.items);
     free(hunt->matched.items);
     free(hunt->best.items);
+    map_free(&hunt->kept);
     free(hunt->stack.items);
 }
 

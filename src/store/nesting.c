@@ -126,6 +126,7 @@ static void count_call(struct build *build, const int64_t *event, const struct f
                                  .start = frame->start + build->shift,
                                  .calls = counted ? 1 : UNKNOWN,
                                  .total = total,
+                                 .id = frame->is_wanted ? frame->id : 0,
                                  .covered_elsewhere = frame->below[MEASURE_WALL],
                              });
     if (counted && frame->wall != UNKNOWN)
@@ -265,8 +266,9 @@ void lane_add_totals(struct build *build, const struct spool *totals)
         size_t depth = (size_t)total[TOTAL_DEPTH];
         if (tally_is_ripe(&build->tally))
             tally_cut(&build->tally, build->rows.last_id + 1, depth);
-        tally_add(&build->tally, &(struct tallied){depth, (uint32_t)total[TOTAL_FUNCTION], UNKNOWN,
-                                                   total[TOTAL_CALLS], total + TOTAL_AMOUNTS, 0});
+        tally_add(&build->tally,
+                  &(struct tallied){depth, (uint32_t)total[TOTAL_FUNCTION], UNKNOWN,
+                                    total[TOTAL_CALLS], total + TOTAL_AMOUNTS, 0, 0});
         int64_t *calls = &build->threads.items[lane(build)->thread - 1].calls;
         if (total[TOTAL_FUNCTION] != build->trace->gap_function)
             *calls = add_clamped(*calls, MAX(total[TOTAL_CALLS], 0));

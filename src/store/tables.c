@@ -35,7 +35,9 @@ static int64_t write_functions(struct inserter *in, struct build *build)
     for (uint32_t id = 1; id <= trace->functions.ends.count; id++) {
         const struct function_tally *tally = &build->tally.functions[id];
         struct function_key key = function_key(trace, id);
-        bool is_gap = id == trace->gap_function, has_spread = id == spread_of;
+        bool is_gap = id == trace->gap_function, is_next = id == spread_of;
+        /* Calls that came as totals have no durations of their own. */
+        bool has_spread = is_next && !tally->has_totals;
         put_integer(in, id);
         put_text(in, key.name, true);
         put_text(in, key.file, false);
@@ -50,7 +52,7 @@ static int64_t write_functions(struct inserter *in, struct build *build)
         put_amount(in, has_spread ? spread.max : UNKNOWN);
         put_amount(in, tally->first_start);
         end_row(in);
-        if (has_spread)
+        if (is_next)
             spread_of = spreads_next(&build->spreads, &spread);
         if (tally->calls != UNKNOWN && !is_gap)
             calls = add_clamped(MAX(calls, 0), tally->calls);

@@ -17,7 +17,7 @@ struct tally_frame {
 struct tally_node {
     uint32_t function, parent, first_child, next_sibling, recent_child;
     unsigned mask;
-    int64_t calls;
+    int64_t calls, longest_call, next_longest;
 };
 
 struct tally_amount {
@@ -57,7 +57,8 @@ void tally_open(struct tally *tally, size_t function_count, int measures)
 {
     tally->functions = xcalloc(function_count + 1, sizeof *tally->functions);
     for (size_t i = 0; i <= function_count; i++)
-        tally->functions[i] = (struct function_tally){UNKNOWN, UNKNOWN, 0, UNKNOWN, 0, false};
+        tally->functions[i] =
+            (struct function_tally){UNKNOWN, UNKNOWN, 0, UNKNOWN, 0, false, false};
     tally->measures = measures;
     tally->first_call = 1;
     add_node(tally, 0, 0);
@@ -75,6 +76,7 @@ static void add_to_function(struct tally *tally, const struct tallied *call,
     struct function_tally *function = &tally->functions[call->function];
     int64_t wall = call->total[MEASURE_WALL];
     function->used = true;
+    function->has_totals |= call->start == UNKNOWN && call->calls > 0;
     if (call->calls != UNKNOWN)
         function->calls = add_clamped(MAX(function->calls, 0), call->calls);
     if ((uint64_t)call->start < (uint64_t)function->first_start)
@@ -99,6 +101,10 @@ void tally_add(struct tally *tally, const struct tallied *call)
     struct tally_node *node = &tally->nodes.items[frame.node];
     struct tally_amount *own = amounts_of(tally, frame.node),
                         *above = amounts_of(tally, parent.node);
+    int64_t wall = call->total[MEASURE_WALL];
+    node->next_longest = MAX(node->next_longest, MIN(wall, own->most));
+    if (wall > own->most)
+        node->longest_call = call->id ? call->id - tally->first_call + 1 : 0;
     for (int measure = 0; measure < tally->measures; measure++) {
         int64_t total = call->total[measure];
         if (total == UNKNOWN)
@@ -133,7 +139,7 @@ static void encode_node(struct tally *tally, uint32_t id, size_t depth)
     const struct tally_node *node = &tally->nodes.items[id];
     const struct tally_amount *amounts = amounts_of(tally, id);
     unsigned char *start =
-        (unsigned char *)buffer_room(&tally->encoded, (4 + 3 * MEASURE_COUNT) * VARINT_MAX);
+        (unsigned char *)buffer_room(&tally->encoded, (6 + 3 * MEASURE_COUNT) * VARINT_MAX);
     unsigned char *at =
         varint_put(varint_put(varint_put(start, depth), node->function), node->mask);
     if (node->mask & SLICE_HAS_CALLS)
@@ -143,6 +149,9 @@ static void encode_node(struct tally *tally, uint32_t id, size_t depth)
             at = varint_put(at, (uint64_t)amounts[measure].total);
             at = varint_put(at, zigzag((uint64_t)amounts[measure].self));
             at = varint_put(at, (uint64_t)amounts[measure].most);
+            if (measure == MEASURE_WALL)
+                at = varint_put(varint_put(at, (uint64_t)node->longest_call),
+                                (uint64_t)node->next_longest);
         }
     }
     tally->encoded.size += (size_t)(at - start);

@@ -8,7 +8,7 @@
 struct function_tally {
     int64_t calls, total, self, first_start; /* UNKNOWN until one is seen */
     int64_t open;
-    bool used;
+    bool used, has_totals;
 };
 
 struct tally {
@@ -32,6 +32,7 @@ struct tallied {
     int64_t start, calls; /* either may be UNKNOWN */
     const int64_t *total; /* by measure */
     int64_t covered_elsewhere;
+    int64_t id; /* 0 if it may get no row */
 };
 
 void tally_open(struct tally *tally, size_t function_count, int measures);

@@ -3,6 +3,7 @@ import subprocess
 
 from load import info
 from measure import HERE
+from screen import time_browser
 
 
 def load_shape(bench, name, calls, lines, order):
@@ -23,6 +24,7 @@ def run(bench):
         bench.ratio("  CPU time / ten times that of a tenth", large.cpu_seconds, 10 * small.cpu_seconds, at_most=1.3)
         if not lines:
             bench.report("  on disk, a call", (bench.dir / "scale.db").stat().st_size / calls, "B", at_most=32)
+    time_browser(bench, bench.dir / "scale.db")
     duration = info(bench, "scale.db")["duration_ns"]
     for share in (100, 2):
         start = duration // 3

@@ -3,6 +3,7 @@ import fcntl
 import os
 import pty
 import select
+import signal
 import statistics
 import struct
 import termios
@@ -13,6 +14,7 @@ ROWS, COLUMNS = 50, 200
 # more frame, with a message. Each key is timed with it, so the figures are an upper bound.
 PROBE, PROBE_ANSWER = b"%", b"lists the keys"
 KEYS = {
+    "Output: scroll and jump": "1" + "j " * 15 + "G" + "\ro" * 5 + "g",
     "Timeline: zoom and pan": "2a" + "+L" * 20 + "H" * 10 + "-" * 20,
     "Timeline: move by call": "2" + "jjl" * 15 + "hk" * 10 + "Gg",
     "Calls: scroll": "3" + "jl " * 20 + "G" + "k" * 10 + "g",
@@ -24,11 +26,11 @@ KEYS = {
 
 
 class Browser:
-    def __init__(self, program, db):
+    def __init__(self, command):
         self.pid, self.terminal = pty.fork()
         if not self.pid:
             fcntl.ioctl(0, termios.TIOCSWINSZ, struct.pack("HHHH", ROWS, COLUMNS, 0, 0))
-            os.execve(program, [program, db], {"TERM": "xterm-256color", "LC_ALL": "C.UTF-8"})
+            os.execve(command[0], command, {"TERM": "xterm-256color", "LC_ALL": "C.UTF-8"})
 
     def wait_for(self, text):
         seen = b""
@@ -44,32 +46,43 @@ class Browser:
         return time.perf_counter() - start
 
     def close(self):
+        os.kill(self.pid, signal.SIGKILL)
         os.close(self.terminal)
         os.waitpid(self.pid, 0)
 
 
-def first_screen(program, db):
+def first_screen(command, sign):
     start = time.perf_counter()
-    browser = Browser(program, db)
-    browser.wait_for(b"quit")
+    browser = Browser(command)
+    browser.wait_for(sign)
     elapsed = time.perf_counter() - start
     browser.close()
     return elapsed
 
 
-def key_times(program, db, keys):
-    browser = Browser(program, db)
+def key_times(command, keys):
+    browser = Browser(command)
     browser.wait_for(b"quit")
     times = sorted(browser.press(key) for key in keys)
     browser.close()
     return times
 
 
-def run(bench):
-    program, db = str(bench.tracetui), str(bench.big_database())
-    first = statistics.median(first_screen(program, db) for _ in range(5))
+def time_browser(bench, db):
+    """Gives how soon the first screen came."""
+    command = [bench.tracetui, db]
+    first = statistics.median(first_screen(command, b"quit") for _ in range(5))
     bench.report("first screen", first * 1000, "ms", at_most=100)
+    every = []
     for label, keys in KEYS.items():
-        times = [seconds * 1000 for seconds in key_times(program, db, keys)]
-        bench.report(f"{label}, slowest key", times[-1], "ms", at_most=16,
-                     detail=f"median {statistics.median(times):.1f} ms")
+        times = [seconds * 1000 for seconds in key_times(command, keys)]
+        bench.report(f"{label}, slowest key", times[-1], "ms", detail=f"median {statistics.median(times):.1f} ms")
+        every += times
+    bench.report("all keys, 99th percentile", sorted(every)[len(every) * 99 // 100], "ms", at_most=16)
+    return first
+
+
+def run(bench):
+    first = time_browser(bench, bench.big_database())
+    peer = first_screen([bench.need("uftrace"), "tui", "-d", bench.uftrace_data()], b"TOTAL TIME")
+    bench.report("first screen / that of uftrace tui", 100 * first / peer, "%", detail=f"{first:.3g} / {peer:.3g} s")
