@@ -110,8 +110,9 @@ enum role {
 static enum role role_of(struct text key)
 {
     static const char *const keys[] = {
-        [ROLE_TIME] = " time timestamp ts @timestamp @t t asctime created date datetime eventTime "
-                      "timeUnixNano time_unix_nano timeMillis __REALTIME_TIMESTAMP Timestamp Time ",
+        [ROLE_TIME] =
+            (" time timestamp ts @timestamp @t t asctime created date datetime eventTime "
+             "timeUnixNano time_unix_nano timeMillis __REALTIME_TIMESTAMP Timestamp Time "),
         [ROLE_LEVEL] = " level severity levelname lvl @l log.level severityText Level LogLevel ",
         [ROLE_MESSAGE] = " message msg event text body @m @mt log MESSAGE Message ",
         [ROLE_THREAD] =
