@@ -26,17 +26,16 @@ static void write_folded(struct export *export)
 {
     struct tree tree;
     struct buffer stack = {0};
-    ARRAY(size_t) ends = {0}; /* of each frame in `stack` */
     bool has_lines = false;
     enum measure measure = export->scope->measure;
     query_tree(export->db, export->scope, &tree);
+    size_t *ends = xcalloc(tree.nodes.count, sizeof *ends); /* by node, of its frame in `stack` */
     for (uint32_t id = 0; export_is_going(export) && (id = tree_following(&tree, id, true));) {
         const struct tree_node *node = &tree.nodes.items[id];
-        ends.count = MIN((size_t)node->depth, ends.count);
-        stack.size = ends.count ? *ARRAY_LAST(ends) : 0;
-        buffer_add(&stack, ends.count ? TEXT(";") : NO_TEXT);
+        stack.size = ends[node->parent];
+        buffer_add(&stack, node->parent ? TEXT(";") : NO_TEXT);
         add_frame(export, &stack, node->function);
-        *ARRAY_ADD(ends) = stack.size;
+        ends[id] = stack.size;
         if (node->self <= 0)
             continue;
         buffer_add(&export->out, buffer_text(&stack));
@@ -51,7 +50,7 @@ static void write_folded(struct export *export)
              export_unit(export, measure));
     tree_free(&tree);
     buffer_free(&stack);
-    free(ends.items);
+    free(ends);
 }
 
 const struct writer writer_folded = {
