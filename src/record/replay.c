@@ -228,7 +228,12 @@ static void take_fiber(struct thread *thread, struct text payload)
 {
     uint32_t fiber;
     memcpy(&fiber, payload.data, sizeof fiber);
+    struct details *details = &thread->replay.details;
+    thread->replay.lane->last_details = *details;
     switch_lane(thread, fiber);
+    if (thread->replay.lane->last_details.measured)
+        memcpy(details->measure, thread->replay.lane->last_details.measure,
+               sizeof details->measure);
 }
 
 static void take_end(struct thread *thread, struct text payload)
@@ -394,7 +399,8 @@ static void finish(struct thread *thread)
     for (size_t i = 0; i < thread->lanes.slot_count; i++) {
         struct lane *lane = (struct lane *)(intptr_t)thread->lanes.slots[i].value;
         if (lane && lane->starts.count) {
-            lane->last_details = thread->replay.details;
+            if (lane == thread->replay.lane)
+                lane->last_details = thread->replay.details;
             *ARRAY_ADD(reader->unfinished) = lane;
         } else if (lane) {
             lane_free(lane);

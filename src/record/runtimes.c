@@ -13,6 +13,16 @@ static const struct runtime runtime_python = {
     .advice = "Python programs need CPython 3.9 or newer",
 };
 
+static bool is_ruby(const struct launch *launch)
+{
+    return glob_matches("*ruby", launch->program) || glob_matches("*.rb", launch->program);
+}
+
+static const struct runtime runtime_ruby = {
+    .recognises = is_ruby,
+    .advice = "Ruby programs need CRuby 3.1 or newer",
+};
+
 static const struct runtime runtime_native = {
     .advice = "to trace the calls of C or C++, build it with -finstrument-functions -g",
 };
@@ -20,6 +30,7 @@ static const struct runtime runtime_native = {
 /* The last takes any program. */
 static const struct runtime *const runtimes[] = {
     &runtime_python,
+    &runtime_ruby,
     &runtime_native,
 };
 

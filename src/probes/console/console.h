@@ -19,6 +19,8 @@ struct claims {
 };
 
 extern PROBE_LOCAL struct claims *console_flushing;
+/* By descriptor, for a runtime that cannot say when it flushes: the claims for any other write. */
+extern __attribute__((visibility("hidden"))) struct claims *console_held[3];
 
 /* Which stream a descriptor leads to; 0 for neither. */
 enum stream console_stream(int descriptor);

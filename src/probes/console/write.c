@@ -9,6 +9,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+struct claims *console_held[3];
+
 /* A bad address must give the program EFAULT, not a crash in the probe. */
 static bool is_mapped(const void *start, size_t size)
 {
@@ -49,8 +51,11 @@ static ssize_t write_parts(int descriptor, enum stream stream, const struct iove
                            ssize_t (*send)(void *))
 {
     bool is_cout = *cout_watch.start && parts->iov_base == *cout_watch.start;
+    struct claims *claims = console_flushing || descriptor > STDERR_FILENO
+                                ? console_flushing
+                                : console_held[descriptor];
     ssize_t written =
-        console_send(stream, is_cout ? &cout_watch.claims : console_flushing, parts, count,
+        console_send(stream, is_cout ? &cout_watch.claims : claims, parts, count,
                      are_mapped(parts, count), send, &(struct request){descriptor, count, parts});
     if (is_cout)
         watch_reset(&cout_watch);

@@ -152,6 +152,8 @@ static inline void probe_end(struct probe_thread *thread)
 }
 
 void probe_name_thread(struct probe_thread *thread, const char *name);
+/* Outside probe_begin: what the calling thread does from here is shown as another thread. */
+void probe_finish_thread(void);
 
 /* Puts the running stack away in `from`, and goes on with `to`, which is then stale. Each fiber is
  * shown as a thread of its own. */

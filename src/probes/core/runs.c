@@ -153,9 +153,12 @@ probe_function probe_name_run(struct probe_thread *thread, probe_function functi
         calls_start_recording();
     if (!rule || !timeline_is_on(thread) || (rule->when && is_in_request(&thread->stack)))
         return plain;
-    probe_charge(thread);
-    if (rule->when && fill(texts + rule->when, arguments, true, &text))
+    uint64_t began = probe_fine_time();
+    bool applies = !rule->when || !fill(texts + rule->when, arguments, true, &text);
+    probe_spent(thread, probe_fine_time() - began);
+    if (!applies)
         return plain;
+    probe_charge(thread);
     struct next_run *run = &thread->next_run;
     run->is_request = rule->when;
     run->key = rule->key && !fill(texts + rule->key, arguments, true, &text) ? key_of(&text) : 0;

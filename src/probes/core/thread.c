@@ -126,10 +126,19 @@ static void farewell(void *state)
         pthread_setspecific(farewell_key, thread);
         return;
     }
+    has_ended = true;
+    probe_finish_thread();
+}
+
+void probe_finish_thread(void)
+{
+    struct probe_thread *thread = probe_current;
     struct probe_shelter shelter;
+    if (!thread)
+        return;
     probe_shelter(&shelter);
     probe_current = NULL;
-    has_ended = true;
+    pthread_setspecific(farewell_key, NULL);
     if (thread->chunk || thread->tree)
         thread_find_name(thread);
     end_stack(thread);

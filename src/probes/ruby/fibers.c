@@ -1,0 +1,100 @@
+/* A stack, and counters, for each fiber. */
+#include "probes/ruby/ruby.h"
+
+PROBE_LOCAL struct fiber *ruby_fiber;
+/* By context: the fibers that are waiting in some call. */
+static struct probe_table waiting;
+static struct fiber *spare;
+
+static struct fiber *fiber_new(const struct rb_context *context)
+{
+    struct fiber *fiber = spare ? spare : probe_keep(sizeof *fiber);
+    if (fiber) {
+        spare = fiber->next_spare;
+        memset(fiber, 0, offsetof(struct fiber, raised));
+        fiber->context = context;
+    }
+    return fiber;
+}
+
+static void fiber_free(struct fiber *fiber)
+{
+    if (probe_table_get(&waiting, (uintptr_t)fiber->context))
+        probe_table_put(&waiting, (uintptr_t)fiber->context, 0);
+    fiber->next_spare = spare;
+    spare = fiber;
+}
+
+/* A fiber that was dropped half-way is collected, and another then has its address. */
+static bool is_resumed(const struct fiber *fiber, const struct rb_event *event)
+{
+    uintptr_t key = fiber->stack.top->key;
+    return fiber->is_root ||
+           (key >= (uintptr_t)event->frame &&
+            key < (uintptr_t)(event->context->stack + event->context->stack_size));
+}
+
+static void leave_for(struct probe_thread *thread, struct fiber *next, bool is_over)
+{
+    struct fiber *last = ruby_fiber;
+    if (is_over) {
+        probe_finish_fiber(thread, &next->stack);
+        fiber_free(last);
+    } else {
+        probe_switch(thread, &last->stack, &next->stack);
+        if (!probe_table_get(&waiting, (uintptr_t)last->context))
+            probe_table_put(&waiting, (uintptr_t)last->context, (uintptr_t)last);
+    }
+    ruby_fiber = next;
+    /* The reader keeps counters by fiber, so it needs them afresh. */
+    thread->counted &= (1U << MEASURE_ALLOCATIONS) - 1;
+}
+
+bool fiber_switch(struct probe_thread *thread, const struct rb_event *event)
+{
+    if (!ruby_fiber) {
+        if ((ruby_fiber = fiber_new(event->context)))
+            ruby_fiber->is_root = true;
+        return ruby_fiber;
+    }
+    struct fiber *next = (struct fiber *)probe_table_get(&waiting, (uintptr_t)event->context);
+    if (next) {
+        bool resumes = is_resumed(next, event);
+        leave_for(thread, next, !ruby_fiber->is_root && !probe_depth(thread));
+        if (resumes)
+            return true;
+    }
+    bool is_over = next || (!ruby_fiber->is_root && !probe_depth(thread));
+    if ((next = fiber_new(event->context)))
+        leave_for(thread, next, is_over);
+    return next;
+}
+
+static void forget_thread(void)
+{
+    if (ruby_fiber)
+        fiber_free(ruby_fiber);
+    ruby_fiber = NULL;
+    probe_finish_thread();
+}
+
+/* Ruby may give a system thread that it has finished with to another of its own. */
+void fibers_thread_begin(void)
+{
+    if (probe_current)
+        probe_current->is_named = true;
+    forget_thread();
+}
+
+void fibers_thread_end(void)
+{
+    char name[NAME_SIZE];
+    copy_text(ruby.rb_funcallv(ruby.rb_thread_current(), ruby.rb_intern("name"), 0, NULL), name,
+              sizeof name);
+    struct probe_thread *thread = *name ? calls_resume() : NULL;
+    if (thread) {
+        probe_name_thread(thread, name);
+        probe_end(thread);
+    }
+    forget_thread();
+}
