@@ -83,11 +83,11 @@ struct probe_next {
 void *probe_next(struct probe_next *next);
 /* The same for a function of the C++ library, which `caller` may have loaded privately. */
 void *probe_next_for(const void *caller, const char *name);
-#define NEXT_NAMED(type, symbol)                                                        \
-    (__extension__({                                                                    \
-        static struct probe_next next_entry                                             \
-            __attribute__((section("probe_nexts"), aligned(16))) = {symbol, NULL};      \
-        void *next_now = atomic_load_explicit(&next_entry.found, memory_order_relaxed); \
-        (type)(next_now ? next_now : probe_next(&next_entry));                          \
+#define NEXT_NAMED(type, symbol)                                                         \
+    (__extension__({                                                                     \
+        static struct probe_next next_entry                                              \
+            __attribute__((used, section("probe_nexts"), aligned(16))) = {symbol, NULL}; \
+        void *next_now = atomic_load_explicit(&next_entry.found, memory_order_relaxed);  \
+        (type)(next_now ? next_now : probe_next(&next_entry));                           \
     }))
 #define NEXT(function) NEXT_NAMED(__typeof__(&(function)), #function)
