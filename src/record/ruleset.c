@@ -1,10 +1,10 @@
-/* Reads a ruleset. It is scanned rather than built, since each mistake needs its line. */
+/* Reads a ruleset. */
 #include "record/rules.h"
 
-#include "base/json.h"
 #include "base/unicode.h"
 #include "formats/input.h"
 #include "probes/core/filter.h"
+#include "record/parser.h"
 
 extern const unsigned char secret_rules[], request_rules[];
 extern const size_t secret_rules_size, request_rules_size;
@@ -13,93 +13,21 @@ enum {
     MOST_RULESET_SIZE = 16 << 20
 };
 
-struct parser {
-    struct rules *rules;
-    const char *name;
-    struct json json;
-    const char *counted; /* lines are counted up to here */
-    int line;
-    struct buffer key, value;
-    struct error *error;
-};
-
-static int line_at(struct parser *parser, const char *place)
-{
-    for (; parser->counted < place; parser->counted++)
-        parser->line += *parser->counted == '\n';
-    for (; parser->counted > place; parser->counted--)
-        parser->line -= parser->counted[-1] == '\n';
-    return parser->line;
-}
-
-static __attribute__((format(printf, 3, 4))) bool mistake(struct parser *parser, const char *place,
-                                                          const char *format, ...)
-{
-    struct buffer text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(&text, format, arguments);
-    va_end(arguments);
-    error_set(parser->error, "%s: line %d: %s", parser->name ? parser->name : "built-in rules",
-              line_at(parser, place), buffer_string(&text));
-    buffer_free(&text);
-    return false;
-}
-
-static bool going(const struct parser *parser)
-{
-    return !failed(parser->error) && !parser->json.status;
-}
-
-static const char *here(struct parser *parser)
-{
-    json_peek(&parser->json);
-    return parser->json.at;
-}
-
-static bool open_as(struct parser *parser, char bracket, const char *what)
-{
-    if (json_peek(&parser->json) != bracket && !parser->json.status)
-        return mistake(parser, parser->json.at, "%s must be %s", what,
-                       bracket == '[' ? "a list, in [ ]" : "an object, in { }");
-    return json_open(&parser->json, bracket);
-}
-
-/* Leaves the key in `parser->key`, and gives its place; NULL after the last. */
-static const char *next_key(struct parser *parser)
-{
-    struct text key;
-    if (!going(parser) || !json_next_key(&parser->json, &key))
-        return NULL;
-    buffer_set(&parser->key, json_unescape(key, &parser->value));
-    return key.data;
-}
-
-static bool key_is(struct parser *parser, const char *name)
-{
-    return text_equal(buffer_text(&parser->key), text_of(name));
-}
-
-static bool next_element(struct parser *parser)
-{
-    return going(parser) && json_next_element(&parser->json);
-}
-
 /* Empty after a mistake. */
 static struct text take_pattern(struct parser *parser)
 {
     struct text value = json_take(&parser->json);
     struct text pattern = json_is(value, '"') ? json_unquote(value, &parser->value) : TEXT("");
     if (value.size && (!pattern.size || memchr(pattern.data, '\0', pattern.size)))
-        mistake(parser, value.data, "\"%s\" needs a name or pattern in quotes, not %.*s",
-                buffer_string(&parser->key), TEXT_ARGS(text_fit(value, 40)));
-    return going(parser) ? pattern : TEXT("");
+        parser_mistake(parser, value.data, "\"%s\" needs a name or pattern in quotes, not %.*s",
+                       buffer_string(&parser->key), TEXT_ARGS(text_fit(value, 40)));
+    return parser_going(parser) ? pattern : TEXT("");
 }
 
 static void take_once(struct parser *parser, const char *place, uint32_t *offset)
 {
     if (*offset)
-        mistake(parser, place, "\"%s\" is given twice", buffer_string(&parser->key));
+        parser_mistake(parser, place, "\"%s\" is given twice", buffer_string(&parser->key));
     *offset = rules_text(parser->rules, take_pattern(parser));
 }
 
@@ -107,7 +35,8 @@ static unsigned take_switch(struct parser *parser, unsigned if_true, unsigned if
 {
     struct text value = json_take(&parser->json);
     if (value.size && !text_equal(value, TEXT("true")) && !text_equal(value, TEXT("false")))
-        mistake(parser, value.data, "\"%s\" must be true or false", buffer_string(&parser->key));
+        parser_mistake(parser, value.data, "\"%s\" must be true or false",
+                       buffer_string(&parser->key));
     return text_equal(value, TEXT("true")) ? if_true : if_false;
 }
 
@@ -119,8 +48,9 @@ static void take_template(struct parser *parser, const char *place, uint32_t *of
         const char *open = at;
         at += 1 + strcspn(at + 1, "{} ");
         if (*open != '{' || *at != '}' || at == open + 1) {
-            mistake(parser, place, "\"%s\" has a { or } that is not around a parameter's name",
-                    buffer_string(&parser->key));
+            parser_mistake(parser, place,
+                           "\"%s\" has a { or } that is not around a parameter's name",
+                           buffer_string(&parser->key));
             break;
         }
     }
@@ -129,10 +59,10 @@ static void take_template(struct parser *parser, const char *place, uint32_t *of
 /* False if the key is not one of a run's. */
 static bool take_run_key(struct parser *parser, const char *place, struct raw_rule *rule)
 {
-    uint32_t *template = key_is(parser, "run")    ? &rule->run
-                         : key_is(parser, "key")  ? &rule->key
-                         : key_is(parser, "when") ? &rule->when
-                                                  : NULL;
+    uint32_t *template = parser_key_is(parser, "run")    ? &rule->run
+                         : parser_key_is(parser, "key")  ? &rule->key
+                         : parser_key_is(parser, "when") ? &rule->when
+                                                         : NULL;
     if (template == &rule->run && json_peek(&parser->json) != '"') {
         rule->kinds |= take_switch(parser, RULE_RUN, 0);
     } else if (template) {
@@ -144,48 +74,51 @@ static bool take_run_key(struct parser *parser, const char *place, struct raw_ru
 
 static void add(struct parser *parser, const char *place, const struct raw_rule *rule)
 {
-    if (going(parser))
+    if (parser_going(parser))
         rules_add(parser->rules, rule,
-                  parser->name ? xformat("%s: line %d: '%s'", parser->name, line_at(parser, place),
-                                         rules_pattern(parser->rules, rule))
-                               : NULL);
+                  parser->name
+                      ? xformat("%s: line %d: '%s'", parser->name, parser_line_at(parser, place),
+                                rules_pattern(parser->rules, rule))
+                      : NULL);
 }
 
 static void read_function(struct parser *parser)
 {
-    const char *start = here(parser);
+    const char *start = parser_here(parser);
     struct raw_rule rule = {0};
     bool says_what = false;
     if (json_peek(&parser->json) == '"')
         rule.any = rules_text(parser->rules, take_pattern(parser));
-    else if (!open_as(parser, '{', "a rule that is not a pattern in quotes"))
+    else if (!parser_open_as(parser, '{', "a rule that is not a pattern in quotes"))
         return;
-    for (const char *place; *start != '"' && (place = next_key(parser));) {
-        uint32_t *pattern = key_is(parser, "match")        ? &rule.any
-                            : key_is(parser, "function")   ? &rule.name
-                            : key_is(parser, "module")     ? &rule.module
-                            : key_is(parser, "file")       ? &rule.file
-                            : key_is(parser, "parameters") ? &rule.parameters
-                                                           : NULL;
-        says_what |= !pattern && !key_is(parser, "comment");
+    for (const char *place; *start != '"' && (place = parser_next_key(parser));) {
+        uint32_t *pattern = parser_key_is(parser, "match")        ? &rule.any
+                            : parser_key_is(parser, "function")   ? &rule.name
+                            : parser_key_is(parser, "module")     ? &rule.module
+                            : parser_key_is(parser, "file")       ? &rule.file
+                            : parser_key_is(parser, "parameters") ? &rule.parameters
+                                                                  : NULL;
+        says_what |= !pattern && !parser_key_is(parser, "comment");
         if (pattern)
             take_once(parser, place, pattern);
-        else if (key_is(parser, "trace"))
+        else if (parser_key_is(parser, "trace"))
             rule.kinds |= take_switch(parser, RULE_INCLUDE, RULE_EXCLUDE);
-        else if (key_is(parser, "args"))
+        else if (parser_key_is(parser, "args"))
             rule.kinds |= take_switch(parser, RULE_ARGUMENTS, RULE_NO_ARGUMENTS);
-        else if (key_is(parser, "result"))
+        else if (parser_key_is(parser, "result"))
             rule.kinds |= take_switch(parser, RULE_RESULT, RULE_NO_RESULT);
-        else if (key_is(parser, "comment"))
+        else if (parser_key_is(parser, "comment"))
             json_take(&parser->json);
         else if (!take_run_key(parser, place, &rule))
-            mistake(parser, place,
-                    "a function's rule has no key \"%s\"; it has match, function, module, file, "
-                    "parameters, trace, args, result, run, key and when",
-                    buffer_string(&parser->key));
+            parser_mistake(
+                parser, place,
+                "a function's rule has no key \"%s\"; it has match, function, module, file, "
+                "parameters, trace, args, result, run, key and when",
+                buffer_string(&parser->key));
     }
-    if (going(parser) && !rule.any && !rule.name && !rule.module && !rule.file)
-        mistake(parser, start, "the rule needs \"match\", \"function\", \"module\" or \"file\"");
+    if (parser_going(parser) && !rule.any && !rule.name && !rule.module && !rule.file)
+        parser_mistake(parser, start,
+                       "the rule needs \"match\", \"function\", \"module\" or \"file\"");
     rule.kinds |= says_what ? 0 : RULE_INCLUDE;
     add(parser, start, &rule);
 }
@@ -193,7 +126,7 @@ static void read_function(struct parser *parser)
 static uint32_t read_fields(struct parser *parser)
 {
     uint32_t first = 0;
-    for (open_as(parser, '[', "\"fields\""); next_element(parser);) {
+    for (parser_open_as(parser, '[', "\"fields\""); parser_next_element(parser);) {
         uint32_t offset = rules_text(parser->rules, take_pattern(parser));
         first = first ? first : offset;
     }
@@ -203,72 +136,71 @@ static uint32_t read_fields(struct parser *parser)
 
 static void read_type(struct parser *parser)
 {
-    const char *start = here(parser);
+    const char *start = parser_here(parser);
     struct raw_rule rule = {.kinds = RULE_FIELDS};
-    open_as(parser, '{', "a type's rule");
-    for (const char *place; (place = next_key(parser));) {
-        if (key_is(parser, "type"))
+    parser_open_as(parser, '{', "a type's rule");
+    for (const char *place; (place = parser_next_key(parser));) {
+        if (parser_key_is(parser, "type"))
             take_once(parser, place, &rule.name);
-        else if (key_is(parser, "fields") && rule.fields)
-            mistake(parser, place, "\"fields\" is given twice");
-        else if (key_is(parser, "fields"))
+        else if (parser_key_is(parser, "fields") && rule.fields)
+            parser_mistake(parser, place, "\"fields\" is given twice");
+        else if (parser_key_is(parser, "fields"))
             rule.fields = read_fields(parser);
-        else if (key_is(parser, "comment"))
+        else if (parser_key_is(parser, "comment"))
             json_take(&parser->json);
         else
-            mistake(parser, place, "a type's rule has no key \"%s\"; it has type and fields",
-                    buffer_string(&parser->key));
+            parser_mistake(parser, place, "a type's rule has no key \"%s\"; it has type and fields",
+                           buffer_string(&parser->key));
     }
-    if (going(parser) && (!rule.name || !rule.fields))
-        mistake(parser, start, "the rule needs \"type\" and \"fields\"");
+    if (parser_going(parser) && (!rule.name || !rule.fields))
+        parser_mistake(parser, start, "the rule needs \"type\" and \"fields\"");
     add(parser, start, &rule);
 }
 
 static void read_name(struct parser *parser)
 {
-    const char *start = here(parser);
+    const char *start = parser_here(parser);
     struct text pattern = take_pattern(parser);
     char plain[FILTER_NAME_SIZE];
     filter_plain_name(pattern.data, pattern.size, plain);
-    struct raw_rule rule = {.kinds = key_is(parser, "mask") ? RULE_MASK : RULE_REVEAL,
+    struct raw_rule rule = {.kinds = parser_key_is(parser, "mask") ? RULE_MASK : RULE_REVEAL,
                             .name = rules_text(parser->rules, text_of(plain))};
     add(parser, start, &rule);
 }
 
 static void read_section(struct parser *parser, const char *place)
 {
-    void (*read_one)(struct parser *) = key_is(parser, "functions") ? read_function
-                                        : key_is(parser, "types")   ? read_type
-                                        : key_is(parser, "mask") || key_is(parser, "reveal")
-                                            ? read_name
-                                            : NULL;
+    void (*read_one)(struct parser *) =
+        parser_key_is(parser, "functions")                                 ? read_function
+        : parser_key_is(parser, "types")                                   ? read_type
+        : parser_key_is(parser, "mask") || parser_key_is(parser, "reveal") ? read_name
+                                                                           : NULL;
     char *section = xformat("\"%s\"", buffer_string(&parser->key));
-    if (key_is(parser, "comment"))
+    if (parser_key_is(parser, "comment"))
         json_take(&parser->json);
     else if (!read_one)
-        mistake(parser, place, "a ruleset has no key %s; it has functions, types, mask and reveal",
-                section);
+        parser_mistake(parser, place,
+                       "a ruleset has no key %s; it has functions, types, mask and reveal",
+                       section);
     else
-        for (open_as(parser, '[', section); next_element(parser);)
+        for (parser_open_as(parser, '[', section); parser_next_element(parser);)
             read_one(parser);
     free(section);
 }
 
+void rules_take(struct parser *parser)
+{
+    parser_open_as(parser, '{', "a ruleset");
+    for (const char *place; (place = parser_next_key(parser));)
+        read_section(parser, place);
+}
+
 bool rules_parse(struct rules *rules, struct text json, const char *name, struct error *error)
 {
-    struct parser parser = {rules, name, json_over(json), json.data, 1, .error = error};
-    open_as(&parser, '{', "a ruleset");
-    for (const char *place; (place = next_key(&parser));)
-        read_section(&parser, place);
-    if (parser.json.status == JSON_CUT)
-        mistake(&parser, parser.json.at, "the file ends before the ruleset does");
-    else if (parser.json.status)
-        mistake(&parser, parser.json.at, "this is not valid JSON");
-    else if (json_peek(&parser.json))
-        mistake(&parser, parser.json.at, "there is more after the ruleset's last }");
-    buffer_free(&parser.key);
-    buffer_free(&parser.value);
-    return !failed(error);
+    struct parser parser = parser_over(json, name, error);
+    parser.rules = rules;
+    rules_take(&parser);
+    return parser_end(&parser, "ruleset");
 }
 
 bool rules_read(struct rules *rules, const char *path, struct error *error)
