@@ -51,6 +51,8 @@ enum raw_question {
     RAW_ASK_MODULE = 1, /* struct raw_address: keep this file open, in case it is deleted */
     RAW_ASK_FUNCTION,   /* struct raw_address; the answer is a probe_function */
     RAW_ASK_RUN_RULE,   /* the number of such a function; the answer is filter_run_rule's */
+    RAW_ASK_PLAN,       /* struct raw_address; see entries/plan.h for these two */
+    RAW_ASK_SELECTION,
 };
 
 /* For what only the recorder can work out, such as anything in DWARF. */
@@ -153,10 +155,12 @@ enum raw_note_kind {
     NOTE_RUNTIME,      /* id: process; a runtime that the probe now traces */
     NOTE_SOURCE,       /* path, text */
     NOTE_STATEMENTS,   /* id: the first; path, "LINE:COLUMN " for each */
+    NOTE_FRAME,        /* as NOTE_ADDRESS, for an instruction `extra` bytes into its function */
+    NOTE_TEMPLATES,    /* id: a function; the templates of its arguments and of its result */
 };
 
 struct raw_note {
-    uint32_t kind, size, id, unused;
+    uint32_t kind, size, id, extra;
     uint64_t a, b;
 };
 
@@ -243,9 +247,10 @@ enum raw_record {
     RAW_INSTANT,       /* name; a moment */
     RAW_ASYNC_ENTER,   /* struct raw_async */
     RAW_ASYNC_LEAVE,   /* struct raw_async */
-    RAW_SAMPLE,        /* struct raw_sample*/
+    RAW_SAMPLE,        /* struct raw_sample */
     RAW_HIT,           /* struct raw_hit */
     RAW_RUN,           /* uint64_t key, then a name: the innermost call is a root */
+    RAW_VALUES,        /* see entries/plan.h; for the next enter or leave */
     RAW_RECORD_COUNT
 };
 

@@ -3,6 +3,8 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "probes/core/futex.h"
+#include "probes/entries/plan.h"
+#include "record/native/planner.h"
 
 #include <pthread.h>
 
@@ -11,6 +13,7 @@ struct answers {
     struct symbols *symbols;
     struct map known;     /* so that every process has one number for a function */
     struct map run_rules; /* by a function's number */
+    struct planner *planner;
     pthread_t thread;
     atomic_bool stopping;
 };
@@ -35,6 +38,19 @@ static probe_function judge(struct answers *answers, const struct raw_address *p
     return function;
 }
 
+static void answer_selection(struct answers *answers, struct raw_mailbox *mailbox)
+{
+    struct selection selection;
+    _Static_assert(sizeof selection <= sizeof mailbox->data, "it is one question");
+    memcpy(&selection, mailbox->data, sizeof selection);
+    selection.file.path[sizeof selection.file.path - 1] = '\0';
+    mailbox->size = (uint32_t)MIN(selection.count, SELECTION_MOST);
+    for (size_t i = 0; i < MIN(selection.count, SELECTION_MOST); i++) {
+        selection.file.address = selection.addresses[i];
+        mailbox->data[i] = (judge(answers, &selection.file) & FUNCTION_WATCHED) != 0;
+    }
+}
+
 static void answer(struct answers *answers, struct raw_mailbox *mailbox)
 {
     struct raw_address place;
@@ -48,6 +64,12 @@ static void answer(struct answers *answers, struct raw_mailbox *mailbox)
         memcpy(&number, mailbox->data, sizeof number);
         number = (uint32_t)map_get(&answers->run_rules, number);
         memcpy(mailbox->data, &number, mailbox->size = sizeof number);
+    } else if (mailbox->question == RAW_ASK_PLAN) {
+        struct text plan = planner_plan(answers->planner, &place, judge(answers, &place));
+        memcpy(mailbox->data, plan.data, plan.size);
+        mailbox->size = (uint32_t)plan.size;
+    } else if (mailbox->question == RAW_ASK_SELECTION) {
+        answer_selection(answers, mailbox);
     } else if (mailbox->question == RAW_ASK_FUNCTION) {
         probe_function function = judge(answers, &place);
         memcpy(mailbox->data, &function, mailbox->size = sizeof function);
@@ -75,8 +97,10 @@ struct answers *answers_start(const struct recording *recording, struct symbols 
     struct answers *answers = xcalloc(1, sizeof *answers);
     answers->recording = recording;
     answers->symbols = symbols;
+    answers->planner = planner_new(recording, symbols);
     if (!pthread_create(&answers->thread, NULL, serve, answers))
         return answers;
+    planner_free(answers->planner);
     free(answers);
     return NULL;
 }
@@ -88,6 +112,7 @@ void answers_stop(struct answers *answers)
     mailbox->asked++;
     futex_wake(&mailbox->asked);
     pthread_join(answers->thread, NULL);
+    planner_free(answers->planner);
     map_free(&answers->known);
     map_free(&answers->run_rules);
     free(answers);

@@ -4,11 +4,6 @@
 #include <errno.h>
 #include <stdio.h>
 
-struct note {
-    struct raw_note raw;
-    const char *first, *second;
-};
-
 /* False if it is cut or damaged. */
 static bool note_at(const struct reader *reader, size_t offset, struct note *note)
 {
@@ -57,8 +52,12 @@ static void take_note(struct reader *reader, const struct note *note, size_t off
     switch (note->raw.kind) {
     case NOTE_FUNCTION:
     case NOTE_ADDRESS:
+    case NOTE_FRAME:
         *ARRAY_ADD(reader->functions) = (struct function){.note = offset + 1};
         *map_at(&reader->function_index, note->raw.id) = (int64_t)reader->functions.count;
+        break;
+    case NOTE_TEMPLATES:
+        *map_at(&reader->templates, note->raw.id) = (int64_t)offset + 1;
         break;
     case NOTE_PROCESS:
         add_process(reader, note);
@@ -152,6 +151,15 @@ static uint32_t define(struct reader *reader, const struct note *note)
         trace_notice(reader->trace, "functions not named, since their file is gone or has changed",
                      note->first, 1);
     return trace_function(reader->trace, text_of(facts.name), text_of(facts.file), facts.line);
+}
+
+bool note_of_function(const struct reader *reader, uint32_t number, bool templates,
+                      struct note *note)
+{
+    size_t found =
+        (size_t)map_get(templates ? &reader->templates : &reader->function_index, number);
+    found = found && !templates ? reader->functions.items[found - 1].note : found;
+    return found && note_at(reader, found - 1, note);
 }
 
 uint32_t function_numbered(struct reader *reader, uint32_t number)

@@ -147,6 +147,7 @@ static void reader_free(struct reader *reader)
     buffer_free(&reader->chunk);
     intern_free(&reader->names);
     map_free(&reader->function_index);
+    map_free(&reader->templates);
     map_free(&reader->process_index);
     map_free(&reader->thread_names);
     map_free(&reader->threads);

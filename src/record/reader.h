@@ -62,7 +62,7 @@ struct reader {
     struct buffer notes;
     struct intern names;
     struct map statements; /* the store's, by number */
-    struct map function_index, process_index, thread_names;
+    struct map function_index, templates, process_index, thread_names;
     struct map threads; /* the store's, by number, for a thread with both events and totals */
     ARRAY(struct function) functions;
     ARRAY(struct process) processes; /* the first stands for any that is not known */
@@ -93,8 +93,16 @@ static inline uint64_t since_start(const struct reader *reader, uint64_t time)
 
 /* notes.c */
 
+struct note {
+    struct raw_note raw;
+    const char *first, *second;
+};
+
 bool notes_read(struct reader *reader, const char *directory, struct error *error);
 struct process *process_numbered(struct reader *reader, uint32_t number);
+/* The note that names a function, or that has its templates. */
+bool note_of_function(const struct reader *reader, uint32_t number, bool templates,
+                      struct note *note);
 uint32_t function_numbered(struct reader *reader, uint32_t number);
 /* The store's thread for a lane, which is made on first use. */
 uint32_t lane_thread(struct reader *reader, struct lane *lane);

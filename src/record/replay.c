@@ -4,6 +4,7 @@
 #include "base/demangle.h"
 #include "base/json.h"
 #include "record/native/stacks.h"
+#include "record/native/template.h"
 #include "trace/values.h"
 
 struct thread {
@@ -76,11 +77,8 @@ static int64_t begin_moment(struct thread *thread)
     int64_t time = nanoseconds(reader, replay->time);
     lane_catch_up(replay);
     lane_thread(reader, replay->lane);
-    thread->seen.count = MIN(thread->seen.count, MAX_DEPTH - replay->lane->starts.count);
-    for (size_t i = 0; i < thread->seen.count; i++)
-        trace_enter(reader->trace, replay->lane->thread, time,
-                    function_numbered(reader, thread->seen.items[i]),
-                    &(struct details){.flags = CALL_UNCOUNTED});
+    thread->seen.count = stacks_enter(reader, replay->lane->thread, time, thread->seen.items,
+                                      thread->seen.count, MAX_DEPTH - replay->lane->starts.count);
     return time;
 }
 
@@ -262,6 +260,19 @@ static void take_result(struct thread *thread, struct text payload)
     thread->replay.has_details = true;
 }
 
+static void take_values(struct thread *thread, struct text payload)
+{
+    struct note note;
+    uint32_t head;
+    memcpy(&head, payload.data, sizeof head);
+    bool is_result = head & VALUES_ARE_RESULT;
+    if (note_of_function(thread->replay.reader, head >> VALUES_SHIFT, true, &note))
+        template_fill(is_result ? note.second : note.first, text_after(payload, sizeof head),
+                      head & VALUES_ARE_CUT ? UNREADABLE : MASKED, is_result,
+                      is_result ? &thread->result : &thread->arguments, &thread->text);
+    thread->replay.has_details = true;
+}
+
 static void take_threw(struct thread *thread, struct text payload)
 {
     buffer_set(&thread->exception, payload);
@@ -333,6 +344,7 @@ static const struct {
     [RAW_THREW_MANGLED] = {0, take_threw_mangled},
     [RAW_ABANDONED] = {0, take_abandoned},
     [RAW_SAMPLE] = {sizeof(struct raw_sample), take_sample},
+    [RAW_VALUES] = {sizeof(uint32_t), take_values},
     [RAW_SEEN] = {0, take_seen},
     [RAW_OUTPUT] = {sizeof(struct raw_output), take_output},
     [RAW_INSTANT] = {0, take_instant},

@@ -3,6 +3,7 @@
 #include "base/demangle.h"
 #include "base/intern.h"
 #include "base/map.h"
+#include "record/native/debug.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
@@ -165,32 +166,44 @@ static int add_function(Dwarf_Die *die, void *context)
     return DWARF_CB_OK;
 }
 
+/* The entry of the function that starts at an address, which is the DWARF's; or NULL. */
+static Dwarf_Die *function_at(struct module *module, struct span *span, uint64_t address)
+{
+    if (!(*map_at(&module->read_units, dwarf_dieoffset(&span->unit)))++)
+        dwarf_getfuncs(&span->unit, add_function, module, 0);
+    int64_t index = map_get(&module->functions, address);
+    return index ? &module->dies.items[index - 1] : NULL;
+}
+
+void symbols_add_path(struct buffer *path, Dwarf_Die *unit, const char *file)
+{
+    Dwarf_Attribute attribute;
+    const char *directory = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+    if (*file != '/' && directory && *directory == '/')
+        buffer_printf(path, "%s/", directory);
+    buffer_add(path, text_of(file + (strncmp(file, "./", 2) ? 0 : 2)));
+}
+
 /* Where the function is declared, or else where its first instruction comes from. */
 static void locate(struct module *module, uint64_t address, struct buffer *path, uint32_t *line)
 {
     struct span *span = span_at(&module->units, address -= module->bias);
     if (!span)
         return;
-    if (!(*map_at(&module->read_units, dwarf_dieoffset(&span->unit)))++)
-        dwarf_getfuncs(&span->unit, add_function, module, 0);
-    int64_t index = map_get(&module->functions, address);
+    Dwarf_Die *die = function_at(module, span, address);
     Dwarf_Line *first = dwarf_getsrc_die(&span->unit, address);
-    const char *file = index ? dwarf_decl_file(&module->dies.items[index - 1]) : NULL;
+    const char *file = die ? dwarf_decl_file(die) : NULL;
     int number = 0;
-    if (!index || dwarf_decl_line(&module->dies.items[index - 1], &number))
+    if (!die || dwarf_decl_line(die, &number))
         dwarf_lineno(first, &number);
     if (!file && !(file = dwarf_linesrc(first, NULL, NULL)))
         return;
-    Dwarf_Attribute attribute;
-    const char *directory = dwarf_formstring(dwarf_attr(&span->unit, DW_AT_comp_dir, &attribute));
-    if (*file != '/' && directory && *directory == '/')
-        buffer_printf(path, "%s/", directory);
-    buffer_add(path, text_of(file + (strncmp(file, "./", 2) ? 0 : 2)));
+    symbols_add_path(path, &span->unit, file);
     *line = (uint32_t)MAX(number, 0);
 }
 
 /* What the system's headers define is compiled, and instrumented, with the program. */
-static bool is_from_system(const char *name, const char *file)
+bool symbols_is_system(const char *name, const char *file)
 {
     return !strncmp(name, "std::", 5) || !strncmp(name, "__gnu_cxx::", 11) ||
            !strncmp(file, "/usr/include/", 13) || strstr(file, "/include/c++/") ||
@@ -220,6 +233,21 @@ bool symbols_describe(struct symbols *symbols, const char *path, uint64_t mtime,
     facts->name = buffer_string(&symbols->name);
     facts->alias = symbol ? buffer_string(&symbols->alias) : NULL;
     facts->file = symbols->file.size ? buffer_string(&symbols->file) : NULL;
-    facts->own = !is_from_system(facts->name, buffer_string(&symbols->file));
+    facts->own = !symbols_is_system(facts->name, buffer_string(&symbols->file));
     return module->file;
+}
+
+bool symbols_debug(struct symbols *symbols, const char *path, uint64_t mtime, uint64_t address,
+                   struct debug_function *debug)
+{
+    struct module *module = find_module(symbols, path, mtime);
+    if (module->file && !module->is_indexed)
+        index_module(module);
+    const struct span *symbol = span_at(&module->symbols, address);
+    struct span *span = span_at(&module->units, address -= module->bias);
+    Dwarf_Die *die = span ? function_at(module, span, address) : NULL;
+    if (die)
+        *debug = (struct debug_function){*die, span->unit, address, symbol ? symbol->name : "",
+                                         !symbol || symbol->rank < 2};
+    return die;
 }

@@ -2,6 +2,7 @@
 #include "probes/console/console.h"
 #include "probes/core/futex.h"
 #include "probes/core/internal.h"
+#include "probes/unwind/unwind.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -105,6 +106,7 @@ static void unpin(const struct claim *claim)
 static struct claim produce(struct probe_thread *thread, const char *bytes, size_t size)
 {
     probe_moment(thread);
+    unwind_moment(thread);
     struct raw_output *record = probe_reserve(thread, sizeof *record + size);
     record->state = OUTPUT_BUFFERED;
     memcpy(record->bytes, bytes, size);

@@ -42,6 +42,8 @@ void probe_notice(const char *kind, const char *place)
 
 void probe_runtime(const char *name)
 {
+    if (!*probe.runtime)
+        memcpy(probe.runtime, name, strnlen(name, sizeof probe.runtime - 1));
     probe_note((struct raw_note){.kind = NOTE_RUNTIME, .id = probe.number}, name, NULL);
 }
 

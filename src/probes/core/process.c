@@ -50,6 +50,21 @@ void probe_lock(struct probe_shelter *shelter)
             nanosleep(&(struct timespec){.tv_nsec = 1000}, NULL);
 }
 
+bool probe_try_lock(struct probe_shelter *shelter, int milliseconds)
+{
+    probe_shelter(shelter);
+    for (int tries = 10 * milliseconds; !lock_depth && atomic_flag_test_and_set(&process_lock);
+         tries--) {
+        if (!tries) {
+            probe_unshelter(shelter);
+            return false;
+        }
+        nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
+    }
+    lock_depth++;
+    return true;
+}
+
 void probe_unlock(const struct probe_shelter *shelter)
 {
     if (!--lock_depth)

@@ -18,6 +18,7 @@ struct probe_process {
     uint32_t options, number;
     int32_t pid;
     bool hides_variables; /* the program was meant to start without them */
+    char runtime[16];     /* the start of the first name that probe_runtime was given */
     char directory[4096];
 };
 
@@ -40,6 +41,8 @@ extern PROBE_LOCAL unsigned probe_sheltered;
 /* A shelter that also holds the one lock of the process. These nest too. */
 void probe_lock(struct probe_shelter *shelter);
 void probe_unlock(const struct probe_shelter *shelter);
+/* False if another thread has it for longer than this. */
+bool probe_try_lock(struct probe_shelter *shelter, int milliseconds);
 
 /* Zeroed memory, or NULL. What probe_keep gives is never freed. */
 void *probe_map(size_t size);

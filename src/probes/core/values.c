@@ -180,8 +180,7 @@ bool probe_wants_arguments_slowly(struct probe_thread *thread, probe_function fu
     return true;
 }
 
-/* Whether the value is a quoted word that names a secret. */
-static bool names_secret(const struct spelling *value)
+bool probe_names_secret(const struct spelling *value)
 {
     return value->size > 2 && value->size < 64 && (*value->text == '\'' || *value->text == '"') &&
            !memchr(value->text, ' ', value->size) &&
@@ -202,7 +201,7 @@ void probe_argument(struct probe_thread *thread, const char *name, const struct 
     memcpy(room + name_size + 1, masked ? MASKED : value->text, size);
     probe_commit(thread, RAW_ARGUMENT, name_size + 1 + size);
     thread->awaits_enter = true;
-    thread->secret_argument |= !masked && names_secret(value);
+    thread->secret_argument |= !masked && probe_names_secret(value);
 }
 
 void probe_result(struct probe_thread *thread, const struct spelling *value)

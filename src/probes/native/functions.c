@@ -1,6 +1,7 @@
 /* Which module an address is in. Names come from the recorder, which can read DWARF: at once if
  * they decide what is traced, and otherwise when the recording is read. */
 #include "probes/native/native.h"
+#include "probes/unwind/unwind.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -168,6 +169,7 @@ PROBE_EXPORT int
 dlclose(void *handle) /* NOLINT(readability-inconsistent-declaration-parameter-name) */
 {
     int result = NEXT(dlclose)(handle);
+    modules_check();
     for (struct module *module = modules; module; module = module->next) {
         struct search search = {.address = module->low};
         if (module->high && (dl_iterate_phdr(find_module, &search), !search.high)) {

@@ -1,13 +1,162 @@
 #include "record/native/stacks.h"
 
+#include "base/demangle.h"
 #include "base/units.h"
 #include "formats/samples.h"
+#include "record/native/debug.h"
+#include "record/native/types.h"
+#include "trace/values.h"
+
+struct frame {
+    uint32_t function;
+    uint32_t arguments; /* in `texts`: where in the function it is; or 0 */
+    bool is_system;     /* inlined from one of the system's headers */
+    bool is_last;       /* of those that one number stands for */
+};
 
 struct stacks {
+    struct map first_frames; /* by number: one more than an index */
+    ARRAY(struct frame) frames;
+    struct intern texts;
+    struct buffer name, path, arguments;
+
     struct sampler sampler;
     struct map lanes; /* the store's, by process and thread */
-    frame_list frames;
+    frame_list sampled;
+    int64_t stack_count, period_count;
 };
+
+static struct stacks *stacks_of(struct reader *reader)
+{
+    if (!reader->stacks) {
+        reader->stacks = xcalloc(1, sizeof *reader->stacks);
+        reader->stacks->sampler.trace = reader->trace;
+    }
+    return reader->stacks;
+}
+
+static const char *base_name(const char *path)
+{
+    return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+}
+
+/* Says of the latest frame that it is at the place that `stacks->name` holds. */
+static void place_frame(struct stacks *stacks)
+{
+    stacks->arguments.size = 0;
+    argument_add(&stacks->arguments, TEXT("at"), buffer_text(&stacks->name));
+    ARRAY_LAST(stacks->frames)->arguments =
+        intern_add(&stacks->texts, buffer_text(&stacks->arguments));
+}
+
+static void place_at_line(struct stacks *stacks, const char *file, uint64_t line)
+{
+    if (!file || !line)
+        return;
+    stacks->name.size = 0;
+    buffer_printf(&stacks->name, "%s:%llu", base_name(file), (unsigned long long)line);
+    place_frame(stacks);
+}
+
+static void add_inlined(struct reader *reader, Dwarf_Die *unit, Dwarf_Die *call)
+{
+    struct stacks *stacks = reader->stacks;
+
+    Dwarf_Attribute attribute;
+    place_at_line(stacks, die_file(call, DW_AT_call_file), die_number(call, DW_AT_call_line));
+    const char *symbol =
+        dwarf_formstring(dwarf_attr_integrate(call, DW_AT_linkage_name, &attribute));
+    const char *file = die_file(call, DW_AT_decl_file);
+    struct text name = symbol && !strncmp(symbol, "_Z", 2)
+                           ? demangle(text_of(symbol), &stacks->name)
+                           : text_of(die_name(call));
+    stacks->path.size = 0;
+    if (file)
+        symbols_add_path(&stacks->path, unit, file);
+    *ARRAY_ADD(stacks->frames) =
+        (struct frame){trace_function(reader->trace, name, buffer_text(&stacks->path),
+                                      (int64_t)die_number(call, DW_AT_decl_line)),
+                       .is_system = symbols_is_system("", buffer_string(&stacks->path))};
+}
+
+static void add_scopes(struct reader *reader, struct debug_function *debug, uint64_t address)
+{
+    Dwarf_Die child;
+    for (int lacks = dwarf_child(&debug->die, &child); !lacks;) {
+        int tag = dwarf_tag(&child);
+        bool holds = (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
+                     dwarf_haspc(&child, address) > 0;
+        if (holds && tag == DW_TAG_inlined_subroutine)
+            add_inlined(reader, &debug->unit, &child);
+        lacks = holds ? dwarf_child(&child, &child) : dwarf_siblingof(&child, &child);
+    }
+    int number = 0;
+    Dwarf_Line *line = dwarf_getsrc_die(&debug->unit, address);
+    dwarf_lineno(line, &number);
+    place_at_line(reader->stacks, dwarf_linesrc(line, NULL, NULL), (uint64_t)MAX(number, 0));
+}
+
+static void add_instruction(struct reader *reader, const struct note *note)
+{
+    struct stacks *stacks = reader->stacks;
+    struct symbols *symbols = reader->reading->symbols;
+    struct function_facts facts = {.name = note->first};
+    struct debug_function debug;
+    uint64_t start = note->raw.a - note->raw.extra;
+    bool has_file = *note->first != '[';
+    if (has_file && !symbols_describe(symbols, note->first, note->raw.b, start, &facts))
+        trace_notice(reader->trace, "functions not named, since their file is gone or has changed",
+                     note->first, 1);
+    *ARRAY_ADD(stacks->frames) =
+        (struct frame){.function = trace_function(reader->trace, text_of(facts.name),
+                                                  text_of(facts.file), facts.line)};
+    if (!has_file)
+        return;
+    stacks->name.size = 0;
+    buffer_printf(&stacks->name, "%s+0x%llx", facts.module, (unsigned long long)note->raw.a);
+    place_frame(stacks);
+    if (symbols_debug(symbols, note->first, note->raw.b, start, &debug))
+        add_scopes(reader, &debug, debug.address + note->raw.extra);
+}
+
+/* The frames that a number stands for, valid until the next call. */
+static const struct frame *frames_of(struct reader *reader, uint32_t number)
+{
+    struct stacks *stacks = stacks_of(reader);
+    int64_t *first = map_at(&stacks->first_frames, number);
+    struct note note;
+    if (!*first) {
+        *first = (int64_t)stacks->frames.count + 1;
+        if (note_of_function(reader, number, false, &note) && note.raw.kind == NOTE_FRAME)
+            add_instruction(reader, &note);
+        else
+            *ARRAY_ADD(stacks->frames) =
+                (struct frame){.function = function_numbered(reader, number)};
+        ARRAY_LAST(stacks->frames)->is_last = true;
+    }
+    return &stacks->frames.items[*first - 1];
+}
+
+size_t stacks_enter(struct reader *reader, uint32_t thread, int64_t time, const uint32_t *numbers,
+                    size_t count, size_t room)
+{
+    size_t entered = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct frame *frame = frames_of(reader, numbers[i]), *last = frame;
+        while (!last->is_last)
+            last++;
+        /* Output belongs to the caller of an inlined printf or operator<<. */
+        while (i + 1 == count && last->is_system)
+            last--;
+        for (; frame <= last && entered < room; frame++, entered++) {
+            struct details details = {.flags = CALL_UNCOUNTED};
+            if (frame->arguments)
+                details.arguments = intern_text(&reader->stacks->texts, frame->arguments);
+            trace_enter(reader->trace, thread, time, frame->function, &details);
+        }
+    }
+    return entered;
+}
 
 static uint32_t sample_lane(struct reader *reader, const struct raw_chunk *origin,
                             const struct raw_sample *sample)
@@ -25,27 +174,40 @@ static uint32_t sample_lane(struct reader *reader, const struct raw_chunk *origi
 void stacks_sample(struct reader *reader, const struct raw_chunk *origin, uint64_t time,
                    struct text payload)
 {
-    if (!reader->stacks) {
-        reader->stacks = xcalloc(1, sizeof *reader->stacks);
-        reader->stacks->sampler.trace = reader->trace;
-    }
-    struct stacks *stacks = reader->stacks;
+    struct stacks *stacks = stacks_of(reader);
     const struct raw_sample *sample = (const void *)payload.data;
-    stacks->frames.count = 0;
-    for (size_t i = (payload.size - sizeof *sample) / sizeof *sample->functions; i--;)
-        *ARRAY_ADD(stacks->frames) = function_numbered(reader, sample->functions[i]);
+    stacks->sampled.count = 0;
+    for (size_t i = (payload.size - sizeof *sample) / sizeof *sample->functions; i--;) {
+        const struct frame *frame = frames_of(reader, sample->functions[i]);
+        do
+            *ARRAY_ADD(stacks->sampled) = frame->function;
+        while (!frame++->is_last);
+    }
+    stacks->sampled.count = MIN(stacks->sampled.count, MAX_DEPTH);
+    stacks->stack_count++;
+    stacks->period_count += sample->periods;
     int64_t interval = sample->periods * (SECOND / MAX(reader->control->sample_hz, 1));
     sample_at(&stacks->sampler, sample_lane(reader, origin, sample), nanoseconds(reader, time),
-              interval, (struct sample){&stacks->frames, sample->periods, UNKNOWN});
+              interval, (struct sample){&stacks->sampled, sample->periods, UNKNOWN});
 }
 
 void stacks_finish(struct reader *reader)
 {
-    struct stacks *stacks = reader->stacks;
-    if (!stacks)
-        return;
+    struct stacks *stacks = stacks_of(reader);
+    stacks->name.size = 0;
+    buffer_printf(&stacks->name, "%u Hz; %lld stacks stand for %lld samples",
+                  reader->control->sample_hz, (long long)stacks->stack_count,
+                  (long long)stacks->period_count);
+    if (reader->control->sample_hz)
+        trace_property(reader->trace, "sampling", buffer_text(&stacks->name));
     sampler_finish(&stacks->sampler);
+    map_free(&stacks->first_frames);
     map_free(&stacks->lanes);
+    intern_free(&stacks->texts);
+    buffer_free(&stacks->name);
+    buffer_free(&stacks->path);
+    buffer_free(&stacks->arguments);
     free(stacks->frames.items);
+    free(stacks->sampled.items);
     free(stacks);
 }

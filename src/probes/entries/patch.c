@@ -1,0 +1,219 @@
+/* Puts calls of the probe into the room that -fpatchable-function-entry leaves. A module is patched
+ * before any of its code runs, and only in the functions that the rules select. */
+#include "probes/entries/entries.h"
+#include "probes/unwind/frames.h"
+
+#include <fcntl.h>
+#include <link.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define SECTION_NAME "__patchable_function_entries"
+
+enum {
+    LEAD_MOST = 64, /* bytes of room before a function */
+    THUNK_TRIES = 64,
+    THUNK_STRIDE = 1 << 20,
+};
+
+struct patching {
+    const struct dl_phdr_info *info;
+    struct module *module;
+    const ElfW(Phdr) * opened; /* the segment that is writable */
+    unsigned char *thunk;
+    const char *failure;
+    struct selection selection;
+};
+
+static bool has_patched_program, hears_of_libraries;
+
+static const ElfW(Phdr) *
+    segment_at(const struct dl_phdr_info *info, uintptr_t address, size_t size)
+{
+    for (int i = 0; i < info->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
+        uintptr_t into = address - info->dlpi_addr - segment->p_vaddr;
+        if (segment->p_type == PT_LOAD && into < segment->p_memsz &&
+            size <= segment->p_memsz - into)
+            return segment;
+    }
+    return NULL;
+}
+
+static bool protect(const struct dl_phdr_info *info, const ElfW(Phdr) * segment, int more)
+{
+    uintptr_t start = info->dlpi_addr + segment->p_vaddr, into = start % RAW_PAGE;
+    return !mprotect((void *)(start - into), into + segment->p_memsz,
+                     PROT_READ | PROT_EXEC | (segment->p_flags & PF_W ? PROT_WRITE : 0) | more);
+}
+
+static unsigned char *make_thunk(const struct module *module)
+{
+    for (uintptr_t i = 0; i < THUNK_TRIES; i++) {
+        unsigned char *page = mmap((void *)(module->low - RAW_PAGE - i * THUNK_STRIDE), RAW_PAGE,
+                                   PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (page == MAP_FAILED)
+            return NULL;
+        machine_write_thunk(page);
+        if (machine_reaches(module->low, (uintptr_t)page) &&
+            machine_reaches(module->high, (uintptr_t)page) &&
+            !mprotect(page, RAW_PAGE, PROT_READ | PROT_EXEC))
+            return page;
+        munmap(page, RAW_PAGE);
+    }
+    return NULL;
+}
+
+static void patch_function(struct patching *patching, uintptr_t function)
+{
+    const ElfW(Phdr) *segment = segment_at(patching->info, function, 1);
+    if (!patching->thunk)
+        patching->thunk = make_thunk(patching->module);
+    if (segment != patching->opened && patching->opened)
+        protect(patching->info, patching->opened, 0);
+    if (segment != patching->opened)
+        patching->opened = protect(patching->info, segment, PROT_WRITE) ? segment : NULL;
+    if (patching->thunk && patching->opened)
+        machine_patch(machine_patch_room((unsigned char *)function), patching->thunk);
+    else
+        patching->failure = "modules not traced, since the system forbids patching them";
+}
+
+static bool rules_leave_out(void)
+{
+    bool leaves_out = probe.options & RAW_OPTION_NARROWED;
+    for (uint32_t i = 0; i < probe.control->rule_count; i++)
+        leaves_out |= (raw_rules(probe.control)[i].kinds & RULE_EXCLUDE) != 0;
+    return leaves_out;
+}
+
+static void patch_selected(struct patching *patching)
+{
+    struct selection *selection = &patching->selection;
+    bool is_selected[SELECTION_MOST], asks = rules_leave_out();
+    selection->file = patching->module->file;
+    if (asks && probe_ask(RAW_ASK_SELECTION, selection, sizeof *selection, is_selected,
+                          sizeof is_selected) != selection->count)
+        selection->count = 0;
+    for (size_t i = 0; i < selection->count; i++)
+        if (!asks || is_selected[i])
+            patch_function(patching, selection->addresses[i] + patching->module->bias);
+    selection->count = 0;
+}
+
+/* The room may begin before its function, so only the unwinding table can say where that is. */
+static uintptr_t function_of_room(const struct module *module, uintptr_t room)
+{
+    struct frame_entry entry;
+    if (frames_find(module, room, &entry) && room < entry.end)
+        return entry.start;
+    for (uintptr_t start = room + 1; start <= room + LEAD_MOST; start++)
+        if (frames_find(module, start, &entry) && entry.start == start)
+            return start;
+    return 0;
+}
+
+static void take_room(struct patching *patching, uintptr_t room)
+{
+    /* The linker leaves entries for the functions that it discarded. */
+    const ElfW(Phdr) *segment = segment_at(patching->info, room, 1);
+    if (!segment || !(segment->p_flags & PF_X) ||
+        (!patching->module && !(patching->module = module_of_code(room))))
+        return;
+    struct selection *selection = &patching->selection;
+    uintptr_t function = function_of_room(patching->module, room);
+    if (!function)
+        patching->failure = "modules with functions not traced, for want of unwind tables";
+    else if (!machine_patch_room((unsigned char *)function))
+        patching->failure = "modules with functions not traced, since their entries are too short";
+    else
+        selection->addresses[selection->count++] = function - patching->module->bias;
+    if (selection->count == SELECTION_MOST)
+        patch_selected(patching);
+}
+
+static void patch_section(const struct dl_phdr_info *info, const uintptr_t *rooms, size_t count)
+{
+    static struct patching patching;
+    struct probe_shelter shelter;
+    probe_lock(&shelter);
+    patching = (struct patching){.info = info};
+    for (size_t i = 0; i < count; i++)
+        take_room(&patching, rooms[i]);
+    if (patching.selection.count)
+        patch_selected(&patching);
+    if (patching.opened)
+        protect(info, patching.opened, 0);
+    if (patching.failure)
+        probe_notice(patching.failure, patching.module->file.path);
+    probe_unlock(&shelter);
+}
+
+static bool read_at(int file, void *to, size_t size, uint64_t offset)
+{
+    return pread(file, to, size, (off_t)offset) == (ssize_t)size;
+}
+
+/* Section headers are not loaded, so they are read from the file. */
+static void patch_sections(const struct dl_phdr_info *info, int file)
+{
+    ElfW(Ehdr) header;
+    ElfW(Shdr) sections[64];
+    ElfW(Shdr) names;
+    char name[sizeof SECTION_NAME];
+    if (!read_at(file, &header, sizeof header, 0) || !header.e_shnum ||
+        !read_at(file, &names, sizeof names, header.e_shoff + header.e_shstrndx * sizeof names))
+        return;
+    ssize_t size = pread(file, sections, sizeof sections, (off_t)header.e_shoff);
+    for (ssize_t i = 0; i < header.e_shnum && i < size / (ssize_t)sizeof *sections; i++) {
+        const ElfW(Shdr) *section = &sections[i];
+        uintptr_t start = info->dlpi_addr + section->sh_addr;
+        if (section->sh_type == SHT_PROGBITS && section->sh_flags & SHF_WRITE &&
+            read_at(file, name, sizeof name, names.sh_offset + section->sh_name) &&
+            !memcmp(name, SECTION_NAME, sizeof name) && segment_at(info, start, section->sh_size))
+            patch_section(info, (const uintptr_t *)start, section->sh_size / sizeof(uintptr_t));
+    }
+}
+
+static void patch_image(const struct dl_phdr_info *info)
+{
+    bool is_program = !*info->dlpi_name;
+    if ((is_program && has_patched_program) || segment_at(info, (uintptr_t)&probe, 1))
+        return;
+    has_patched_program |= is_program;
+    hears_of_libraries |= !is_program;
+    struct probe_shelter shelter;
+    probe_shelter(&shelter);
+    const char *path = is_program ? "/proc/self/exe" : info->dlpi_name;
+    int file = strchr(path, '/') ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (file >= 0) {
+        patch_sections(info, file);
+        close(file);
+    }
+    probe_unshelter(&shelter);
+}
+
+static int patch_if_holding(struct dl_phdr_info *info, size_t size, void *address)
+{
+    (void)size;
+    if (address && !segment_at(info, (uintptr_t)address, 1))
+        return 0;
+    patch_image(info);
+    return address || (*info->dlpi_name == '\0' && hears_of_libraries);
+}
+
+/* Every module calls this, if it is defined, before its constructors. Interposing dlopen instead
+ * would come too late for those, and would change whose search path it uses. */
+PROBE_EXPORT void __gmon_start__(void);
+void __gmon_start__(void)
+{
+    if (probe_attach())
+        dl_iterate_phdr(patch_if_holding, __builtin_return_address(0));
+}
+
+/* A program that was linked with -pg has its own definition of that. */
+PROBE_CONSTRUCTOR static void patch_loaded(void)
+{
+    if (probe.control)
+        dl_iterate_phdr(patch_if_holding, NULL);
+}

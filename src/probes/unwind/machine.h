@@ -1,0 +1,38 @@
+/* What unwinding and sampling need of a processor. */
+#pragma once
+
+#include "probes/unwind/frames.h"
+
+struct position {
+    uintptr_t code, stack, frame;
+    bool is_exact; /* `code` is the next instruction to run, not a return address */
+};
+
+/* How to find the caller from one instruction. All zero guesses from the frame pointer. */
+struct caller_rule {
+    uint8_t base, frame;
+    int32_t base_offset, frame_offset;
+};
+
+enum step_result {
+    STEP_FOUND,
+    STEP_OUTERMOST,
+    STEP_LOST
+};
+
+struct caller_rule machine_rule(const struct module *module, const struct frame_entry *entry,
+                                uintptr_t address);
+bool machine_is_signal_frame(const struct caller_rule *rule);
+enum step_result machine_step(const struct caller_rule *rule, struct position *position);
+
+/* Where the caller is. */
+struct position machine_here(void);
+/* Where a signal came, given its handler's third argument. */
+struct position machine_interrupted(const void *context);
+
+typedef void signal_handler(int number, siginfo_t *information, void *context);
+
+/* sigaction, for the signals that glibc keeps to itself. The first gives NULL for no handler. */
+signal_handler *machine_handler(int number);
+bool machine_handle(int number, signal_handler *handler);
+void machine_call_on_stack(void *argument, void (*function)(void *), void *top);

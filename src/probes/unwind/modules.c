@@ -1,0 +1,210 @@
+#include "probes/unwind/modules.h"
+
+#include "probes/unwind/memory.h"
+#include "probes/unwind/unwind.h"
+
+#include <fcntl.h>
+#include <link.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* A line of /proc/self/maps. */
+struct mapping {
+    uintptr_t start, end, offset;
+    unsigned long inode;
+    bool is_code;
+    const char *path;
+};
+
+struct search {
+    uintptr_t address;
+    struct mapping header, found; /* the first is the latest start of a file */
+};
+
+static struct module *_Atomic modules;
+static struct probe_table *watched[4];
+
+struct module *module_known(uintptr_t address)
+{
+    struct module *module = modules;
+    while (module && (address < module->low || address >= module->high))
+        module = module->next;
+    return module;
+}
+
+static struct mapping parse_mapping(char *line)
+{
+    struct mapping mapping = {.start = strtoul(line, &line, 16)};
+    mapping.end = strtoul(line + 1, &line, 16);
+    mapping.is_code = line[3] == 'x';
+    mapping.offset = strtoul(line + 5, &line, 16);
+    mapping.inode = strtoul(strchrnul(line + 1, ' '), &line, 10);
+    mapping.path = line + strspn(line, " ");
+    return mapping;
+}
+
+/* False once the search is over. */
+static bool take_line(struct search *search, char *line)
+{
+    struct mapping mapping = parse_mapping(line);
+    /* lld maps the first page of a small file more than once. */
+    if (!mapping.offset && *mapping.path && mapping.start <= search->address &&
+        (mapping.inode != search->header.inode || !mapping.inode ||
+         mapping.start != search->header.end))
+        search->header = mapping;
+    else if (!mapping.offset && mapping.start == search->header.end)
+        search->header.end = mapping.end;
+    if (search->address >= mapping.start && search->address < mapping.end)
+        search->found = mapping;
+    return search->address >= mapping.end;
+}
+
+/* The path that is found lasts until the next search. */
+static void search_mappings(struct search *search)
+{
+    static char text[2 * sizeof(struct raw_address)];
+    int maps = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
+    if (maps < 0)
+        return;
+    size_t kept = 0;
+    bool goes_on = true;
+    for (ssize_t size; goes_on && (size = read(maps, text + kept, sizeof text - kept)) > 0;) {
+        char *line = text, *end = text + kept + size;
+        for (char *stop; goes_on && (stop = memchr(line, '\n', (size_t)(end - line)));
+             line = stop + 1) {
+            *stop = '\0';
+            goes_on = take_line(search, line);
+        }
+        if (goes_on)
+            memmove(text, line, kept = (size_t)(end - line));
+    }
+    close(maps);
+}
+
+static void take_segment(struct module *module, const ElfW(Phdr) * segment, uintptr_t *high)
+{
+    if (segment->p_type == PT_LOAD && !*high)
+        module->bias = module->low - (segment->p_vaddr & -(uintptr_t)RAW_PAGE);
+    uintptr_t start = module->bias + segment->p_vaddr, end = start + segment->p_memsz;
+    if (segment->p_type == PT_GNU_EH_FRAME)
+        module->frame_index = (const uint8_t *)start;
+    if (segment->p_type != PT_LOAD)
+        return;
+    *high = end;
+    if ((segment->p_flags & (PF_R | PF_W)) == PF_R &&
+        (start & -(uintptr_t)RAW_PAGE) <= module->constants_end)
+        module->constants_end = (end + RAW_PAGE - 1) & -(uintptr_t)RAW_PAGE;
+}
+
+static bool read_headers(struct module *module, uintptr_t address)
+{
+    ElfW(Ehdr) header;
+    ElfW(Phdr) segment;
+    uintptr_t high = 0;
+    if (memory_fetch(&header, module->low, sizeof header) != sizeof header ||
+        memcmp(header.e_ident, ELFMAG, SELFMAG))
+        return false;
+    module->constants_end = module->low;
+    for (size_t i = 0; i < header.e_phnum; i++)
+        if (memory_fetch(&segment, module->low + header.e_phoff + i * sizeof segment,
+                         sizeof segment) == sizeof segment)
+            take_segment(module, &segment, &high);
+    module->high = high;
+    module->frames_end = (const uint8_t *)high;
+    memory_fetch(&module->frame_index_start, (uintptr_t)module->frame_index,
+                 sizeof module->frame_index_start);
+    return address < high;
+}
+
+static bool is_runtime(const char *path)
+{
+    static const char *const patterns[] = {"*/libc.so*",      "*/libc-2.*",    "*/libpthread*",
+                                           "*/libstdc++.so*", "*/libc++*.so*", "*/ld-linux*",
+                                           "*/ld-2.*"};
+    for (size_t i = 0; i < sizeof patterns / sizeof *patterns; i++)
+        if (glob_matches(patterns[i], path))
+            return true;
+    return false;
+}
+
+size_t module_file_size(const struct module *module)
+{
+    return offsetof(struct raw_address, path) + strlen(module->file.path) + 1;
+}
+
+static void name_module(struct module *module, const char *path)
+{
+    struct stat status;
+    stpcpy(module->file.path, path);
+    module->is_runtime = is_runtime(path);
+    module->is_probe = (uintptr_t)&probe >= module->low && (uintptr_t)&probe < module->high;
+    if (*path != '/' || module->is_probe || stat(path, &status))
+        return;
+    module->file.mtime = raw_mtime(&status);
+    if (!module->is_runtime)
+        probe_ask(RAW_ASK_MODULE, &module->file, module_file_size(module), NULL, 0);
+}
+
+static void forget(struct module *module)
+{
+    uintptr_t high = atomic_exchange(&module->high, 0);
+    for (size_t i = 0; i < sizeof watched / sizeof *watched && watched[i]; i++)
+        probe_table_forget(watched[i], module->low, high);
+}
+
+static bool is_still_there(const struct module *module)
+{
+    uint64_t start = 0;
+    uintptr_t at = module->frame_index ? (uintptr_t)module->frame_index : module->low;
+    return memory_fetch(&start, at, sizeof start) &&
+           (!module->frame_index || start == module->frame_index_start);
+}
+
+struct module *module_of_code(uintptr_t address)
+{
+    /* glibc unloads some libraries of its own with no call of dlclose. */
+    struct module *module = module_known(address);
+    if (module && is_still_there(module))
+        return module;
+    if (module)
+        forget(module);
+    struct search search = {.address = address};
+    search_mappings(&search);
+    const struct mapping *found = &search.found;
+    if (!found->is_code || strlen(found->path) >= sizeof module->file.path ||
+        !(module = probe_keep(sizeof *module)))
+        return NULL;
+    module->low = search.header.start;
+    if (*found->path && search.header.inode == found->inode && read_headers(module, address)) {
+        name_module(module, found->path);
+    } else {
+        memset(module, 0, sizeof *module);
+        module->low = found->start;
+        module->high = found->end;
+        name_module(module, "[generated code]");
+    }
+    module->next = modules;
+    return modules = module;
+}
+
+void modules_check(void)
+{
+    for (struct module *module = modules; module; module = module->next)
+        if (module->high && !is_still_there(module))
+            forget(module);
+}
+
+void modules_watch(struct probe_table *table)
+{
+    size_t i = 0;
+    while (watched[i] && watched[i] != table)
+        i++;
+    watched[i] = table;
+}
+
+void modules_distrust(uintptr_t low, uintptr_t high)
+{
+    for (struct module *module = modules; module; module = module->next)
+        if (low < module->constants_end && high > module->low)
+            module->constants_end = 0;
+}

@@ -1,0 +1,31 @@
+/* What is mapped where. The loader's list has a lock, which a signal handler may have interrupted,
+ * so this comes from the kernel's. */
+#pragma once
+
+#include "probes/core/probe.h"
+
+/* An ELF file, or a stretch of generated code. */
+struct module {
+    struct module *next;
+    uintptr_t bias, low;
+    _Atomic uintptr_t high;                  /* 0 once it is unloaded */
+    uintptr_t constants_end;                 /* all from `low` to here is readable */
+    const uint8_t *frame_index, *frames_end; /* .eh_frame_hdr or NULL, and the end of its segment */
+    uint64_t frame_index_start;              /* its first bytes */
+    bool is_runtime;                         /* the C or C++ library, or the loader */
+    bool is_probe;
+    const struct site *only_site; /* for code with no file */
+    struct raw_address file;      /* a path in brackets is only a name */
+};
+
+/* One that was found before, or NULL. */
+struct module *module_known(uintptr_t address);
+/* NULL if there is no code at the address. Call it with the process's lock. */
+struct module *module_of_code(uintptr_t address);
+/* The size of a question about `module->file`. */
+size_t module_file_size(const struct module *module);
+
+/* Forgets the keys of this table that lie in a module, when that is unloaded. */
+void modules_watch(struct probe_table *table);
+/* These addresses may no longer be readable. */
+void modules_distrust(uintptr_t low, uintptr_t high);

@@ -1,0 +1,219 @@
+/* --sample. Each thread has a timer on its own CPU clock, so a thread that waits gets no signal,
+ * and no system call is interrupted.
+ *
+ * The signal is the one with which glibc has every thread change its user ID. A program can neither
+ * block it, wait for it nor handle it, and glibc's own handler ignores it when it is from a timer.
+ */
+#include "probes/core/internal.h"
+#include "probes/unwind/walk.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+enum {
+    SAMPLE_SIGNAL = 33,
+    SAMPLER_SIZE = 64 << 10, /* the struct, then the handler's stack */
+    SAMPLES_PER_NAMING = 64,
+};
+
+struct sampler {
+    void *(*routine)(void *); /* of a thread that is starting */
+    void *argument;
+    int timer;
+    int32_t tid;
+    uint32_t periods; /* since the last sample */
+    unsigned count;
+    struct position position;
+    struct probe_thread *log; /* the thread's own may be in the middle of a record */
+};
+
+static PROBE_LOCAL struct sampler *own_sampler;
+static signal_handler *_Atomic glibc_handler;
+static pthread_key_t ending_key;
+static clockid_t cpu_clock;
+
+static void take_sample(void *context)
+{
+    struct sampler *sampler = context;
+    uint32_t numbers[RAW_SAMPLE_DEPTH];
+    if (!sampler->log && (sampler->log = thread_new()))
+        sampler->log->is_named = true;
+    size_t depth = sampler->log ? walk(sampler->position, WALK_FOR_SAMPLE, numbers) : 0;
+    if (!depth)
+        return;
+    if (probe_current && sampler->count++ % SAMPLES_PER_NAMING == 0)
+        thread_find_name(probe_current);
+    struct raw_sample sample = {probe_current ? probe_current->number : 0, sampler->tid,
+                                sampler->periods};
+    probe_sample(sampler->log, &sample, numbers, depth);
+    sampler->periods = 0;
+}
+
+static void on_signal(int number, siginfo_t *information, void *context)
+{
+    struct sampler *sampler = own_sampler;
+    if (information->si_code != SI_TIMER) {
+        if (glibc_handler)
+            glibc_handler(number, information, context);
+        return;
+    }
+    /* .NET has a sampler of its own. */
+    if (!sampler || probe_sheltered || probe.control->state || !strncmp(probe.runtime, ".NET", 4))
+        return;
+    /* The kernel looks at CPU timers only on its tick, by when several periods may have passed. */
+    sampler->periods += 1 + (uint32_t)information->si_overrun;
+    sampler->position = machine_interrupted(context);
+    struct probe_shelter shelter;
+    probe_shelter(&shelter);
+    machine_call_on_stack(sampler, take_sample, (char *)sampler + SAMPLER_SIZE);
+    probe_unshelter(&shelter);
+}
+
+/* glibc installs its handler when the first thread is made. */
+static bool take_signal(void)
+{
+    signal_handler *handler = machine_handler(SAMPLE_SIGNAL);
+    if (handler == on_signal)
+        return true;
+    glibc_handler = handler;
+    return machine_handle(SAMPLE_SIGNAL, on_signal);
+}
+
+static void start_timer(struct sampler *sampler)
+{
+    long period = 1000000000 / (long)probe.control->sample_hz;
+    struct timespec step = {period / 1000000000, period % 1000000000};
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SAMPLE_SIGNAL};
+    event._sigev_un._tid = sampler->tid = (int32_t)syscall(SYS_gettid);
+    if (!take_signal() || syscall(SYS_timer_create, cpu_clock, &event, &sampler->timer)) {
+        sampler->tid = 0;
+        probe_notice("threads not sampled, since they could have no timer", NULL);
+        return;
+    }
+    syscall(SYS_timer_settime, sampler->timer, 0, &(struct itimerspec){step, step}, NULL);
+}
+
+static void begin_sampling(struct sampler *sampler)
+{
+    /* This gives the thread its number. */
+    struct probe_thread *thread = probe_begin();
+    if (thread)
+        probe_end(thread);
+    struct probe_shelter shelter;
+    probe_shelter(&shelter);
+    pthread_setspecific(ending_key, own_sampler = sampler);
+    start_timer(sampler);
+    probe_unshelter(&shelter);
+}
+
+static void end_sampling(void *context)
+{
+    struct sampler *sampler = context;
+    struct probe_shelter shelter;
+    probe_shelter(&shelter);
+    own_sampler = NULL;
+    if (sampler->tid == syscall(SYS_gettid)) {
+        syscall(SYS_timer_delete, sampler->timer);
+        if (sampler->log && probe_current)
+            thread_find_name(probe_current);
+        if (sampler->log)
+            thread_free(sampler->log);
+    }
+    probe_unmap(sampler, SAMPLER_SIZE);
+    probe_unshelter(&shelter);
+}
+
+/* A child has no timers, and the log is its parent's. */
+static void in_child(void)
+{
+    int saved = errno;
+    if (own_sampler) {
+        own_sampler->log = NULL;
+        own_sampler->periods = 0;
+        start_timer(own_sampler);
+    }
+    errno = saved;
+}
+
+/* From Linux 5.10 a CPU timer fires only on the way back from the kernel. Before, it could cut a
+ * system call short, so there the clock is the one that counts no time in the kernel. */
+static clockid_t safe_clock(void)
+{
+    const clockid_t own_user_time = -3;
+    struct utsname system;
+    char *end;
+    if (uname(&system))
+        return own_user_time;
+    long major = strtol(system.release, &end, 10), minor = *end ? strtol(end + 1, NULL, 10) : 0;
+    return major * 100 + minor >= 510 ? CLOCK_THREAD_CPUTIME_ID : own_user_time;
+}
+
+static void prepare(void)
+{
+    int saved = errno;
+    cpu_clock = safe_clock();
+    pthread_key_create(&ending_key, end_sampling);
+    pthread_atfork(NULL, NULL, in_child);
+    errno = saved;
+}
+
+/* NULL if this process is not sampled. */
+static struct sampler *new_sampler(void *(*routine)(void *), void *argument)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (!probe_attach() || !probe.control->sample_hz)
+        return NULL;
+    pthread_once(&once, prepare);
+    struct sampler *sampler = probe_map(SAMPLER_SIZE);
+    if (sampler)
+        *sampler = (struct sampler){.routine = routine, .argument = argument};
+    return sampler;
+}
+
+PROBE_CONSTRUCTOR static void sample_first_thread(void)
+{
+    struct sampler *sampler = new_sampler(NULL, NULL);
+    if (sampler)
+        begin_sampling(sampler);
+}
+
+static void *run_thread(void *context)
+{
+    struct sampler *sampler = context;
+    begin_sampling(sampler);
+    return sampler->routine(sampler->argument);
+}
+
+static int created(struct sampler *sampler, int failure)
+{
+    int saved = errno;
+    take_signal();
+    errno = saved;
+    if (failure)
+        probe_unmap(sampler, SAMPLER_SIZE);
+    return failure;
+}
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+PROBE_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+                                void *(*routine)(void *), void *argument)
+{
+    struct sampler *sampler = new_sampler(routine, argument);
+    if (!sampler)
+        return NEXT(pthread_create)(thread, attributes, routine, argument);
+    return created(sampler, NEXT(pthread_create)(thread, attributes, run_thread, sampler));
+}
+
+/* Its routine really gives an int, which run_thread passes on unharmed. */
+PROBE_EXPORT int thrd_create(pthread_t *thread, void *(*routine)(void *), void *argument);
+int thrd_create(pthread_t *thread, void *(*routine)(void *), void *argument)
+{
+    struct sampler *sampler = new_sampler(routine, argument);
+    if (!sampler)
+        return NEXT(thrd_create)(thread, routine, argument);
+    return created(sampler, NEXT(thrd_create)(thread, run_thread, sampler));
+}

@@ -1,0 +1,133 @@
+/* Walks a stack. What is learned of each instruction is kept, so a frame costs one lookup. */
+#include "probes/unwind/walk.h"
+
+#include "probes/entries/returns.h"
+#include "probes/unwind/memory.h"
+#include "probes/unwind/unwind.h"
+
+enum {
+    OUTPUT_PATIENCE_MS = 1000,
+    STEPS_MOST = 2 * RAW_SAMPLE_DEPTH,
+};
+
+struct site {
+    struct caller_rule rule;
+    uint32_t number; /* 0 for a frame that is not shown */
+    bool is_runtime, is_code;
+};
+
+static struct probe_table sites;
+static _Atomic uint32_t unknown_callers;
+
+static uint32_t number_frame(const char *path, struct raw_note note)
+{
+    note.kind = NOTE_FRAME;
+    if ((note.id = ++probe.control->functions) >= FUNCTION_LIMIT)
+        return 0;
+    probe_note(note, path, NULL);
+    return note.id;
+}
+
+static void describe(struct site *site, struct module *module, uintptr_t address)
+{
+    struct frame_entry entry;
+    bool is_covered = frames_find(module, address, &entry) && address < entry.end;
+    *site = (struct site){.is_runtime = module->is_runtime, .is_code = true};
+    if (is_covered)
+        site->rule = machine_rule(module, &entry, address);
+    if (module->is_probe || machine_is_signal_frame(&site->rule))
+        return;
+    uintptr_t into = is_covered ? address - entry.start : 0;
+    site->number = number_frame(module->file.path, (struct raw_note){.extra = (uint32_t)into,
+                                                                     .a = address - module->bias,
+                                                                     .b = module->file.mtime});
+}
+
+static const struct site *learn(uintptr_t address)
+{
+    static const struct site nowhere;
+    struct module *module = module_of_code(address);
+    if (module && module->only_site)
+        return module->only_site;
+    struct site *site = module ? probe_keep(sizeof *site) : NULL;
+    if (!site)
+        return &nowhere;
+    describe(site, module, address);
+    modules_watch(&sites);
+    if (*module->file.path == '[' && !module->frame_index)
+        module->only_site = site;
+    else
+        probe_table_put(&sites, address, (uintptr_t)site);
+    return site;
+}
+
+static const struct site *site_at(uintptr_t address, enum walk_purpose purpose)
+{
+    const struct site *site = (const struct site *)probe_table_get(&sites, address);
+    if (LIKELY(site))
+        return site;
+    const struct module *module = module_known(address);
+    if (module && module->only_site)
+        return module->only_site;
+    /* Whoever has the lock may be waiting for one that the interrupted code holds. */
+    struct probe_shelter shelter;
+    if (!probe_try_lock(&shelter, purpose == WALK_FOR_OUTPUT ? OUTPUT_PATIENCE_MS : 0))
+        return NULL;
+    site = learn(address);
+    probe_unlock(&shelter);
+    return site;
+}
+
+static size_t add_unknown_callers(uint32_t *numbers, size_t count)
+{
+    if (!unknown_callers)
+        unknown_callers = number_frame("[unknown callers]", (struct raw_note){0});
+    numbers[count] = unknown_callers;
+    return count + 1;
+}
+
+size_t walk(struct position position, enum walk_purpose purpose, uint32_t numbers[RAW_SAMPLE_DEPTH])
+{
+    size_t count = 0, own_end = 0; /* the second is past the last frame outside the runtime */
+    enum step_result result = STEP_FOUND;
+    if (position.stack < known_stack.low || !known_stack.high)
+        memory_extend_stack(position.stack);
+    for (size_t steps = 0;
+         result == STEP_FOUND && count < RAW_SAMPLE_DEPTH - 1 && steps < STEPS_MOST; steps++) {
+        if (returns_hold(position.code))
+            position = (struct position){returns_target(position.code), position.stack,
+                                         position.frame, false};
+        const struct site *site = site_at(position.code - !position.is_exact, purpose);
+        if (!site)
+            return 0;
+        result = site->is_code ? machine_step(&site->rule, &position) : STEP_LOST;
+        if (!site->number || (result == STEP_OUTERMOST && count))
+            continue;
+        if (!site->is_runtime && !own_end && purpose == WALK_FOR_OUTPUT)
+            count = 0;
+        numbers[count++] = site->number;
+        own_end = site->is_runtime ? own_end : count;
+    }
+    /* What only starts the process or the thread is left out. */
+    return result != STEP_OUTERMOST ? add_unknown_callers(numbers, count)
+           : own_end                ? own_end
+                                    : count;
+}
+
+static __attribute__((noinline)) void record_stack(struct probe_thread *thread)
+{
+    uint32_t numbers[RAW_SAMPLE_DEPTH];
+    size_t count = walk(machine_here(), WALK_FOR_OUTPUT, numbers);
+    uint32_t *outermost_first = probe_reserve(thread, count * sizeof *numbers);
+    for (size_t i = 0; i < count; i++)
+        outermost_first[i] = numbers[count - 1 - i];
+    probe_commit(thread, RAW_SEEN, count * sizeof *numbers);
+}
+
+void unwind_moment(struct probe_thread *thread)
+{
+    /* An interpreter's own stack would say nothing of its program. */
+    if (!probe_depth(thread) && (!*probe.runtime || !strcmp(probe.runtime, "C/C++")) &&
+        !thread->is_interruption && !(probe_state(thread) & RAW_STOPPED))
+        record_stack(thread);
+}

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "probes/unwind/machine.h"
+
+enum walk_purpose {
+    WALK_FOR_OUTPUT, /* leaves out the C library's part in the printing */
+    WALK_FOR_SAMPLE, /* does not wait for the process's lock */
+};
+
+/* Numbers the frames, innermost first. Gives how many, or 0 if the lock could not be had. */
+size_t walk(struct position position, enum walk_purpose purpose,
+            uint32_t numbers[RAW_SAMPLE_DEPTH]);

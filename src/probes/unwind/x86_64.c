@@ -1,0 +1,177 @@
+#include "probes/unwind/machine.h"
+#include "probes/unwind/memory.h"
+
+#include <dwarf.h>
+#include <sys/syscall.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+/* The psABI's numbers. */
+enum {
+    RBP = 6,
+    RSP = 7
+};
+
+enum base {
+    BASE_GUESSED,
+    BASE_STACK,
+    BASE_FRAME,
+    BASE_BEHIND_FRAME, /* read from memory, in a function that realigns its stack */
+    BASE_SIGNAL,
+    BASE_OUTERMOST,
+    BASE_LOST,
+};
+
+enum frame {
+    FRAME_SAME,
+    FRAME_AT_BASE,
+    FRAME_AT_FRAME,
+    FRAME_LOST
+};
+
+/* Compilers and linkers write two expressions for a frame's address. */
+static void take_base_expression(struct caller_rule *rule, const uint8_t *expression,
+                                 uintptr_t address)
+{
+    size_t size = expression[0];
+    if (size > 2 && size < 8 && expression[1] == DW_OP_breg0 + RBP &&
+        expression[size] == DW_OP_deref) {
+        rule->base = BASE_BEHIND_FRAME;
+        rule->base_offset = (int32_t)frames_signed_number(expression + 2);
+    } else if (size == 11 && expression[1] == DW_OP_breg0 + RSP && expression[8] == DW_OP_ge) {
+        /* An entry of the procedure linkage table, which pushes a word part of the way in. */
+        rule->base = BASE_STACK;
+        rule->base_offset = (int)(address % 16) >= expression[7] - DW_OP_lit0 ? 16 : 8;
+    }
+}
+
+struct caller_rule machine_rule(const struct module *module, const struct frame_entry *entry,
+                                uintptr_t address)
+{
+    struct frame_row row;
+    struct caller_rule rule = {.base = BASE_LOST};
+    if (!frames_row(module, entry, address, RBP, &row))
+        return rule;
+    if (row.is_signal || row.return_address.rule == COLUMN_UNDEFINED)
+        return (struct caller_rule){.base = row.is_signal ? BASE_SIGNAL : BASE_OUTERMOST};
+    if (row.return_address.rule != COLUMN_OFFSET || row.return_address.offset != -8)
+        return rule;
+    rule.base_offset = (int32_t)row.base_offset;
+    if (row.base_expression)
+        take_base_expression(&rule, row.base_expression, address);
+    else if (row.base_register == RSP || row.base_register == RBP)
+        rule.base = row.base_register == RSP ? BASE_STACK : BASE_FRAME;
+
+    const struct column *saved = &row.frame_pointer;
+    bool is_at_frame = saved->rule == COLUMN_EXPRESSION && saved->expression[0] == 2 &&
+                       saved->expression[1] == DW_OP_breg0 + RBP;
+    rule.frame = saved->rule == COLUMN_SAME     ? FRAME_SAME
+                 : saved->rule == COLUMN_OFFSET ? FRAME_AT_BASE
+                 : is_at_frame                  ? FRAME_AT_FRAME
+                                                : FRAME_LOST;
+    rule.frame_offset =
+        (int32_t)(is_at_frame ? frames_signed_number(saved->expression + 2) : saved->offset);
+    return rule;
+}
+
+bool machine_is_signal_frame(const struct caller_rule *rule)
+{
+    return rule->base == BASE_SIGNAL;
+}
+
+static enum step_result leave_signal(struct position *position)
+{
+    uintptr_t saved = position->stack + offsetof(ucontext_t, uc_mcontext.gregs);
+    position->is_exact = true;
+    return memory_word(saved + REG_RIP * sizeof(greg_t), &position->code) &&
+                   memory_word(saved + REG_RSP * sizeof(greg_t), &position->stack) &&
+                   memory_word(saved + REG_RBP * sizeof(greg_t), &position->frame)
+               ? STEP_FOUND
+               : STEP_LOST;
+}
+
+enum step_result machine_step(const struct caller_rule *rule, struct position *position)
+{
+    static const struct caller_rule guess = {BASE_FRAME, FRAME_AT_BASE, 16, -16};
+    if (UNLIKELY(rule->base >= BASE_SIGNAL))
+        return rule->base == BASE_SIGNAL      ? leave_signal(position)
+               : rule->base == BASE_OUTERMOST ? STEP_OUTERMOST
+                                              : STEP_LOST;
+    rule = rule->base == BASE_GUESSED ? &guess : rule;
+    uintptr_t base = (rule->base == BASE_STACK ? position->stack : position->frame) +
+                     (uintptr_t)(intptr_t)rule->base_offset;
+    if ((rule->base == BASE_BEHIND_FRAME && !memory_word(base, &base)) || base <= position->stack ||
+        !memory_word(base - 8, &position->code))
+        return STEP_LOST;
+    uintptr_t saved = (rule->frame == FRAME_AT_BASE ? base : position->frame) +
+                      (uintptr_t)(intptr_t)rule->frame_offset;
+    if (rule->frame == FRAME_LOST ||
+        (rule->frame != FRAME_SAME && !memory_word(saved, &position->frame)))
+        position->frame = 0;
+    position->stack = base;
+    position->is_exact = false;
+    return position->code ? STEP_FOUND : STEP_OUTERMOST;
+}
+
+__attribute__((noinline)) struct position machine_here(void)
+{
+    const uintptr_t *frame = __builtin_frame_address(0);
+    return (struct position){frame[1], (uintptr_t)(frame + 2), frame[0], false};
+}
+
+struct position machine_interrupted(const void *context)
+{
+    const greg_t *saved = ((const ucontext_t *)context)->uc_mcontext.gregs;
+    return (struct position){(uintptr_t)saved[REG_RIP], (uintptr_t)saved[REG_RSP],
+                             (uintptr_t)saved[REG_RBP], true};
+}
+
+struct kernel_action {
+    signal_handler *handler;
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
+enum {
+    HAS_RESTORER = 0x04000000
+};
+
+void machine_end_signal(void);
+
+/* Unwinders know the end of a signal by these very instructions. */
+__asm__(".pushsection .text\n"
+        "    nop\n"
+        "machine_end_signal:\n"
+        "    movq $15, %rax\n"
+        "    syscall\n"
+        ".globl machine_call_on_stack, machine_end_signal\n"
+        ".hidden machine_call_on_stack, machine_end_signal\n"
+        "machine_call_on_stack:\n"
+        "    .cfi_startproc\n"
+        "    push %rbp\n"
+        "    .cfi_def_cfa_offset 16\n"
+        "    .cfi_offset %rbp, -16\n"
+        "    mov %rsp, %rbp\n"
+        "    .cfi_def_cfa_register %rbp\n"
+        "    mov %rdx, %rsp\n"
+        "    call *%rsi\n"
+        "    leave\n"
+        "    .cfi_def_cfa %rsp, 8\n"
+        "    ret\n"
+        "    .cfi_endproc\n"
+        ".popsection");
+
+signal_handler *machine_handler(int number)
+{
+    struct kernel_action action = {0};
+    syscall(SYS_rt_sigaction, number, NULL, &action, sizeof action.mask);
+    return (uintptr_t)action.handler > (uintptr_t)SIG_IGN ? action.handler : NULL;
+}
+
+bool machine_handle(int number, signal_handler *handler)
+{
+    struct kernel_action action = {handler, SA_SIGINFO | SA_RESTART | SA_ONSTACK | HAS_RESTORER,
+                                   machine_end_signal, ~UINT64_C(0)};
+    return !syscall(SYS_rt_sigaction, number, &action, NULL, sizeof action.mask);
+}

@@ -1,0 +1,35 @@
+/* Where a function's arguments are as it starts, and its result as it returns. */
+#pragma once
+
+#include "probes/entries/plan.h"
+#include "record/native/types.h"
+
+enum {
+    PLACE_PIECES = 8
+};
+
+/* With no pieces, the value is nowhere. */
+struct place {
+    size_t count;
+    struct piece {
+        size_t offset, size; /* in the value */
+        enum step_source source;
+        int64_t at;
+    } pieces[PLACE_PIECES];
+    bool is_indirect; /* the pieces are those of a pointer to it */
+};
+
+/* What earlier arguments have used up. All zero is nothing. */
+struct passing {
+    size_t integers, vectors, stack;
+    bool is_lost; /* there was a type of unknown size */
+};
+
+/* By the calling convention. The result comes first, and then each argument in turn. */
+struct place passing_result(struct passing *passing, const struct type *type, bool is_nontrivial);
+struct place passing_argument(struct passing *passing, const struct type *type, bool is_nontrivial);
+
+/* By a DWARF location that holds at the first instruction. With `base_is_frame`, the function's
+ * frame base is its canonical frame address. */
+struct place passing_located(const Dwarf_Op *operations, size_t count, size_t size,
+                             bool base_is_frame);

@@ -1,0 +1,193 @@
+#include "record/native/template.h"
+
+#include "base/memory.h"
+#include "trace/values.h"
+
+#include <math.h>
+#include <stdio.h>
+
+typedef unsigned __int128 wide;
+
+struct filling {
+    struct text bytes;
+    struct buffer *value;
+    bool has_run_out;
+};
+
+static bool take(struct filling *filling, void *to, size_t size)
+{
+    filling->has_run_out |= size > filling->bytes.size;
+    if (filling->has_run_out)
+        return false;
+    memcpy(to, filling->bytes.data, size);
+    filling->bytes = text_after(filling->bytes, size);
+    return true;
+}
+
+static void add_integer(struct buffer *value, wide number, bool is_signed)
+{
+    char digits[48], *end = digits + sizeof digits, *at = end;
+    bool is_negative = is_signed && number >> 127;
+    for (number = is_negative ? -number : number; number > UINT64_MAX; number /= 10)
+        *--at = (char)('0' + number % 10);
+    for (uint64_t rest = (uint64_t)number; rest || at == end; rest /= 10)
+        *--at = (char)('0' + rest % 10);
+    if (is_negative)
+        *--at = '-';
+    buffer_add(value, text_between(at, end));
+}
+
+static long double read_back(const char *digits, size_t size)
+{
+    return size == sizeof(float)    ? strtof(digits, NULL)
+           : size == sizeof(double) ? strtod(digits, NULL)
+                                    : strtold(digits, NULL);
+}
+
+/* In few digits, but enough to give the same number again. */
+static void add_real(struct buffer *value, long double number, size_t size)
+{
+    char digits[48];
+    if (fabsl(number) < 1e15L && number == (int64_t)number && (number || !signbit(number))) {
+        add_integer(value, (wide)(int64_t)number, true);
+        buffer_add(value, TEXT(".0"));
+        return;
+    }
+    for (int count = size == sizeof(float) ? 6 : size == sizeof(double) ? 15 : 18;; count++) {
+        snprintf(digits, sizeof digits, "%.*Lg", count, number);
+        if (count == 21 || read_back(digits, size) == number)
+            break;
+    }
+    buffer_add(value, text_of(digits));
+}
+
+static void add_character(struct buffer *value, unsigned char byte)
+{
+    const char *escape = byte == '\n' ? "\\n" : byte == '\t' ? "\\t" : !byte ? "\\0" : NULL;
+    if (escape)
+        buffer_printf(value, "'%s'", escape);
+    else if (byte < ' ' || byte > '~')
+        buffer_printf(value, "'\\x%02x'", byte);
+    else
+        buffer_printf(value, "'%s%c'", byte == '\'' || byte == '\\' ? "\\" : "", byte);
+}
+
+static size_t next_number(const char **at)
+{
+    size_t number = 0;
+    for (*at += **at == ' '; is_digit(**at); ++*at)
+        number = number * 10 + (size_t)(**at - '0');
+    return number;
+}
+
+/* `names` is a list of " VALUE=NAME". */
+static bool add_enumerator(struct buffer *value, const char *names, uint64_t number)
+{
+    while (*names == ' ') {
+        bool matches = next_number(&names) == number;
+        names += *names == '=';
+        size_t size = strcspn(names, " " TEMPLATE_CLOSE);
+        if (matches) {
+            buffer_add(value, (struct text){names, size});
+            return true;
+        }
+        names += size;
+    }
+    return false;
+}
+
+static void add_scalar(struct filling *filling, char kind, const char *at)
+{
+    union {
+        wide number;
+        float single;
+        double twice;
+        long double extended;
+    } raw = {0};
+    size_t size = next_number(&at), shift = next_number(&at) % 8, bits = next_number(&at);
+    if (!take(filling, &raw, size = MIN(size, sizeof raw)))
+        return;
+    wide sign = (wide)1 << ((bits - 1) % 128), number = raw.number >> shift & (sign - 1 + sign);
+    if (kind == 'f' || kind == 'x')
+        add_real(filling->value,
+                 kind == 'x' ? raw.extended
+                 : size == 4 ? raw.single
+                             : raw.twice,
+                 size);
+    else if (kind == 'b')
+        buffer_add(filling->value, number ? TEXT("true") : TEXT("false"));
+    else if (kind == 'c')
+        add_character(filling->value, (unsigned char)number);
+    else if (kind == 'p' && number)
+        buffer_printf(filling->value, "0x%llx", (unsigned long long)number);
+    else if (kind == 'p')
+        buffer_add(filling->value, TEXT("NULL"));
+    else if (!add_enumerator(filling->value, at, (uint64_t)number))
+        add_integer(filling->value, kind == 'i' ? (number ^ sign) - sign : number, kind == 'i');
+}
+
+/* Gives the field that closes this one, if what lies between has no bytes. */
+static const char *follow(struct filling *filling, const char *field)
+{
+    unsigned char outcome = FOLLOWED_UNREADABLE;
+    if (take(filling, &outcome, 1) && outcome == FOLLOWED)
+        return field;
+    buffer_add(filling->value, outcome == FOLLOWED_NULL ? TEXT("NULL") : TEXT(UNREADABLE));
+    const char *at = field;
+    for (int depth = 1; depth && (at = strchr(at, *TEMPLATE_OPEN));) {
+        at++;
+        depth += (*at == '(') - (*at == ')');
+    }
+    return at ? at : field;
+}
+
+static const char *fill_field(struct filling *filling, const char *field)
+{
+    uint16_t size;
+    if (*field == '(')
+        return follow(filling, field);
+    if (*field == 's' && take(filling, &size, sizeof size) &&
+        take(filling, buffer_room(filling->value, size), size))
+        filling->value->size += size;
+    else if (*field && *field != ')' && *field != 's')
+        add_scalar(filling, *field, field + 1);
+    return field;
+}
+
+static const char *after_field(const char *field)
+{
+    while (*field && *field != *TEMPLATE_CLOSE)
+        field++;
+    return field + (*field != '\0');
+}
+
+/* Gives the start of the next value. */
+static const char *fill_value(struct filling *filling, const char *at)
+{
+    filling->value->size = 0;
+    while (*at && (*at != *TEMPLATE_OPEN || at[1] != 'A')) {
+        if (*at == *TEMPLATE_OPEN)
+            at = after_field(fill_field(filling, at + 1));
+        else
+            buffer_add_char(filling->value, *at++);
+    }
+    return at;
+}
+
+void template_fill(const char *template, struct text bytes, const char *lacking, bool is_result,
+                   struct buffer *json, struct buffer *scratch)
+{
+    struct filling filling = {bytes, scratch, false};
+    for (const char *at = template; at[0] && at[1];) {
+        const char *start = after_field(at + 2);
+        struct text name = text_between(at + 2, MAX(start - 1, at + 2));
+        at = fill_value(&filling, start);
+        struct text value = filling.has_run_out ? text_of(lacking) : buffer_text(scratch);
+        if (!is_result) {
+            argument_add(json, name, value);
+        } else {
+            json->size = 0;
+            value_add(json, value);
+        }
+    }
+}
