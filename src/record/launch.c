@@ -44,10 +44,18 @@ static bool offer_probe(struct launch *launch, struct error *error)
            FAIL(error, "%s: %s; recording needs /proc", control->probe_path, strerror(errno));
 }
 
-static bool can_be_traced(const char *program, struct error *error)
+static bool can_be_traced(struct launch *launch, struct error *error)
 {
+    const char *program = launch->program;
     switch (program_kind(program)) {
     case PROGRAM_STATIC:
+        if (watcher_is_supported && launch->recording->control->ring_chunk_size)
+            return FAIL(error,
+                        "%s is statically linked, so only its output is recorded; leave out --last",
+                        program);
+        if (watcher_is_supported)
+            return watcher_start(&launch->watcher, launch->recording) ||
+                   FAIL(error, "cannot watch %s: %s", program, strerror(errno));
         return FAIL(error,
                     "%s is statically linked, so it cannot load the probe; "
                     "link it without -static",
@@ -96,6 +104,7 @@ static int spawn(struct launch *launch)
     sigprocmask(SIG_BLOCK, &passed, &launch->signals);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &launch->child_action);
     if (!(launch->pid = fork())) {
+        watcher_join(&launch->watcher);
         restore_signals(launch);
         execvpe(launch->arguments[0], launch->arguments, launch->environment.items);
         _exit(write(report[1], &errno, sizeof errno) < 0 ? 126 : 127);
@@ -132,7 +141,7 @@ int launch_start(struct launch *launch, struct error *error)
 {
     struct raw_control *control = launch->recording->control;
     if (program_find(launch->arguments[0], getenv("PATH"), launch->program) &&
-        !can_be_traced(launch->program, error))
+        !can_be_traced(launch, error))
         return EXIT_FAILURE;
     if (!offer_probe(launch, error))
         return EXIT_FAILURE;
@@ -182,6 +191,7 @@ int launch_wait(struct launch *launch, struct symbols *symbols)
     }
     recording_tick(launch->recording);
     control->state |= RAW_STOPPED;
+    watcher_stop(&launch->watcher);
     if (answers)
         answers_stop(answers);
     /* What ended the program must not end us before its trace is saved. */
@@ -193,6 +203,7 @@ int launch_wait(struct launch *launch, struct symbols *symbols)
 
 void launch_free(struct launch *launch)
 {
+    watcher_stop(&launch->watcher);
     for (size_t i = 0; i < launch->environment.count; i++)
         free(launch->environment.items[i]);
     free(launch->environment.items);

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "probes/core/program.h"
+#include "record/native/watch.h"
 #include "record/recording.h"
 #include "record/symbols.h"
 
@@ -16,7 +17,8 @@ struct launch {
     bool needs_stdout; /* after the program has ended */
     int probe_file;
     pid_t pid;
-    sigset_t signals; /* as they were */
+    struct watcher watcher; /* of a static program */
+    sigset_t signals;       /* as they were */
     struct sigaction child_action;
 };
 

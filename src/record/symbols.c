@@ -210,6 +210,21 @@ bool symbols_is_system(const char *name, const char *file)
            strstr(file, "/lib/gcc/") || strstr(file, "/lib/clang/");
 }
 
+/* Without a version, or the .part.1 that a compiler gives a copy of a C function. Go has dots of
+ * its own. */
+static struct text bare_symbol(const char *symbol)
+{
+    static const char *const marks[] = {"*.part.*",     "*.isra*",       "*.constprop*",
+                                        "*.cold",       "*.cold.*",      "*.llvm.*",
+                                        "*.lto_priv.*", "*.localalias*", "*.specialized.*"};
+    const char *dot = strrchr(symbol, '.');
+    bool is_copy = dot && dot == strchr(symbol, '.') && is_digit(dot[1]);
+    for (size_t i = 0; dot && i < COUNT_OF(marks); i++)
+        is_copy |= glob_matches(marks[i], symbol);
+    return (struct text){symbol,
+                         1 + strcspn(symbol + 1, is_copy && strncmp(symbol, "_Z", 2) ? "@." : "@")};
+}
+
 bool symbols_describe(struct symbols *symbols, const char *path, uint64_t mtime, uint64_t address,
                       struct function_facts *facts)
 {
@@ -221,9 +236,7 @@ bool symbols_describe(struct symbols *symbols, const char *path, uint64_t mtime,
         index_module(module);
     const struct span *symbol = span_at(&module->symbols, address);
     if (symbol) {
-        /* Without a version, or the .part.1 that a compiler gives a copy of a C function. */
-        const char *ends = strncmp(symbol->name, "_Z", 2) ? "@." : "@";
-        struct text bare = {symbol->name, 1 + strcspn(symbol->name + 1, ends)};
+        struct text bare = bare_symbol(symbol->name);
         buffer_add(&symbols->name, demangle(bare, &symbols->scratch));
         buffer_add(&symbols->alias, demangle_signature(bare, &symbols->scratch));
     } else {

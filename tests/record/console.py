@@ -190,8 +190,6 @@ class Console(Recording):
 
     def test_output_that_cannot_be_captured_is_told_of(self):
         static = self.compile('int main(void) { puts("unseen"); }', "-static", instrument=False)
-        self.assertIn("statically linked", self.record(static, status=1).stderr.decode())
-        self.assertEqual(list(self.dir.glob("recorded*")), [])
         done = self.record(["sh", "-c", f"{static[0]}; echo seen"])
         self.assertEqual((done.stdout, self.raw("stdout")), (b"unseen\nseen\n", b"seen\n"))
         self.assertRegex(done.stderr.decode(), f"static programs.*{static[0]}")
