@@ -1,4 +1,4 @@
-/* libFuzzer's entry. $FUZZ_TARGET picks the parser; whatever it accepts is then stored and queried.
+/* libFuzzer's entry. $FUZZ_TARGET picks the parser; what it accepts is then stored and queried.
  */
 
 #include "base/files.h"
@@ -32,6 +32,8 @@ enum {
 };
 
 static char *directory, *input_path, *db_path;
+/* Writing a database takes far longer than parsing, so only some inputs go that far. */
+static bool is_stored;
 
 static void write_file(const char *path, struct text content)
 {
@@ -141,6 +143,8 @@ static void load(const char *path, bool is_log)
     } else {
         format_read(path, trace, &(struct read_options){0}, &error);
     }
+    if (!is_stored)
+        error_set(&error, "stopped");
     if (store_finish(trace))
         query(true);
 }
@@ -245,6 +249,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         remove_on_exit(input_path = xformat("%s/input", directory));
         remove_on_exit(db_path = xformat("%s/trace.db", directory));
     }
+    is_stored = text_hash((struct text){(const char *)data, size}) % 8 == 0;
     for (size_t i = 0; i < COUNT_OF(targets); i++) {
         if (text_equal(text_of(getenv("FUZZ_TARGET")), text_of(targets[i].name))) {
             targets[i].run((struct text){(const char *)data, size});
