@@ -225,7 +225,7 @@ SELECT c.id AS call_id,
 FROM lane l
 JOIN thread t ON t.id = l.thread
 JOIN call c ON c.id BETWEEN l.first_call AND l.first_call + l.call_count - 1
-JOIN function f ON f.id = c.function
+CROSS JOIN function f ON f.id = c.function  -- last, so that rows come in order of id
 WHERE f.kind = 0;
 
 CREATE VIEW arguments AS

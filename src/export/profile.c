@@ -3,16 +3,14 @@
 void profile_of_thread(struct export *export, uint32_t thread, unsigned measures,
                        struct profile *profile)
 {
-    bool *threads = xcalloc(export->summary->threads.count + 1, sizeof *threads);
+
     struct scope scope = *export->scope;
-    threads[thread] = scope_has_thread(&scope, thread);
-    scope.threads = threads;
+    scope.only_thread = thread;
     *profile = (struct profile){.shape = &profile->trees[scope.measure]};
     measures = (measures & export->summary->measured) | 1U << scope.measure;
     for (scope.measure = 0; scope.measure < MEASURE_COUNT; scope.measure++)
         if (measures >> scope.measure & 1)
             query_tree(export->db, &scope, &profile->trees[scope.measure]);
-    free(threads);
 }
 
 void profile_free(struct profile *profile)

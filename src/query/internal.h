@@ -120,4 +120,7 @@ struct selections {
 struct selections select_calls(struct db *db, const struct scope *scope);
 /* runs.c: the rows of a run's roots. */
 sqlite3_stmt *run_roots(struct db *db, int64_t run);
+/* The part of a call's total that lies in the range. Only wall time is known moment by moment;
+ * other measures are cut in proportion. */
+int64_t part_inside(const struct scope *scope, const struct call *call, int64_t total);
 bool is_whole_time(const struct db *db, const struct scope *scope);

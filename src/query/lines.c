@@ -237,6 +237,6 @@ void query_lines(struct db *db, const struct scope *scope, const char *files,
                                                       column_amount(row, 5),
                                                       column_integer(row, 6)};
     }
-    if (!is_whole_time(db, scope) || scope->threads || scope->function)
+    if (!is_whole_time(db, scope) || scope->threads || scope->only_thread || scope->function)
         narrow(db, scope, lines);
 }

@@ -204,11 +204,11 @@ static struct replayed cut_to_range(const struct scope *scope, const struct call
     cut.call.start = MAX(whole->start, scope->from);
     cut.call.end = MAX(MIN(whole->end, scope->until), cut.call.start);
     cut.call.flags |= whole->end <= scope->from ? CALL_UNCOUNTED : 0;
-    int64_t length = whole->end - whole->start, inside = cut.call.end - cut.call.start;
+
     for (int measure = 0; measure < MEASURE_COUNT; measure++) {
         int64_t *total = &cut.call.total[measure];
-        if (*total > 0 && inside < length)
-            *total = *total == length ? inside : (int64_t)(*total * ((long double)inside / length));
+        if (*total > 0)
+            *total = part_inside(scope, whole, *total);
         cut.call.self[measure] = UNKNOWN;
     }
     return cut;

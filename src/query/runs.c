@@ -39,7 +39,7 @@ void query_runs(struct db *db, const struct scope *scope, struct run_list *runs)
                  scope->from, scope->until);
     struct call root;
     for (runs->count = 0; db_step(db, row);) {
-        if ((scope->threads || scope->function) &&
+        if ((scope->threads || scope->only_thread || scope->function) &&
             !(query_call(db, column_integer(row, 1), &root) &&
               scope_has_thread(scope, db_lane(db, root.lane)->thread) &&
               (!scope->function ||

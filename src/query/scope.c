@@ -98,10 +98,35 @@ static void add_selection(struct db *db, const struct scope *scope, struct selec
     *ARRAY_ADD(*parts) = part;
 }
 
+/* The index of the first lane of that thread or a later one. */
+static size_t first_lane_from(const struct db *db, uint32_t thread)
+{
+    size_t low = 0, high = db->summary.lanes.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (db->summary.lanes.items[middle].thread < thread)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+int64_t part_inside(const struct scope *scope, const struct call *call, int64_t total)
+{
+    int64_t length = call->end - call->start;
+    int64_t inside = MAX(MIN(call->end, scope->until) - MAX(call->start, scope->from), 0);
+    if (inside == length || total == length)
+        return inside == length ? total : inside;
+    return (int64_t)((long double)total * ((long double)inside / (long double)length));
+}
+
 struct selections select_calls(struct db *db, const struct scope *scope)
 {
     struct selections parts = {0};
-    for (size_t i = 0; !scope->run && i < db->summary.lanes.count; i++) {
+    size_t end =
+        scope->only_thread ? first_lane_from(db, scope->only_thread + 1) : db->summary.lanes.count;
+    for (size_t i = first_lane_from(db, scope->only_thread); !scope->run && i < end; i++) {
         const struct lane *lane = &db->summary.lanes.items[i];
         add_selection(db, scope,
                       (struct selection){lane, lane->first_call, lane_end_id(lane), 0, 0, 0},

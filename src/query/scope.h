@@ -10,6 +10,7 @@ struct scope {
     const char *function; /* a glob on function names; NULL for all */
     enum measure measure; /* what `total` and `self` are */
     int64_t run;          /* only the calls of this run; 0 for all */
+    uint32_t only_thread; /* among `threads`; 0 for any. Quicker than a set of one */
 };
 
 #define WHOLE_TRACE ((struct scope){.until = INT64_MAX})
@@ -35,5 +36,6 @@ bool scope_has_call(struct db *db, const struct scope *scope, int64_t call);
 
 static inline bool scope_has_thread(const struct scope *scope, uint32_t thread)
 {
-    return !scope->threads || scope->threads[thread];
+    return (!scope->threads || scope->threads[thread]) &&
+           (!scope->only_thread || scope->only_thread == thread);
 }

@@ -31,16 +31,6 @@ static void hand_over(const struct walk *walk, struct share *share)
     walk->visit(walk->context, share);
 }
 
-/* Only wall time is known moment by moment; other measures are cut in proportion. */
-static int64_t part_inside(const struct scope *scope, const struct call *call, int64_t total)
-{
-    int64_t length = call->end - call->start;
-    int64_t inside = MAX(MIN(call->end, scope->until) - MAX(call->start, scope->from), 0);
-    if (inside == length || total == length)
-        return inside == length ? total : inside;
-    return (int64_t)((long double)total * ((long double)inside / (long double)length));
-}
-
 static void visit_call(struct walk *walk, const struct call *call, enum portion portion)
 {
     size_t depth = (size_t)call->depth;

@@ -190,12 +190,11 @@ static bool paint_found(void *context, const struct call *call)
 static void paint_named(struct painting *painting, const char *glob)
 {
     const struct descent *descent = &painting->descent;
-    bool *threads = xcalloc(descent->db->summary.threads.count + 2, sizeof *threads);
-    threads[descent->lane->thread] = true;
-    struct scope scope = {
-        descent->viewport->from, descent->viewport->until, threads, glob, MEASURE_WALL, 0};
+    struct scope scope = {.from = descent->viewport->from,
+                          .until = descent->viewport->until,
+                          .function = glob,
+                          .only_thread = descent->lane->thread};
     query_calls(descent->db, &scope, paint_found, painting);
-    free(threads);
 }
 
 void query_timeline(struct db *db, uint32_t lane, const struct viewport *viewport, int first_depth,

@@ -150,7 +150,7 @@ void query_totals(struct db *db, const struct scope *scope, int64_t spread_limit
     int64_t calls = 0;
     for (size_t i = 0; i < totals->count; i++)
         calls = add_clamped(calls, MAX(totals->items[i].calls, 0));
-    bool is_whole = is_whole_time(db, scope) && !scope->threads;
+    bool is_whole = is_whole_time(db, scope) && !scope->threads && !scope->only_thread;
     bool is_stored = is_whole && scope->measure == MEASURE_WALL;
     if (is_whole)
         read_stored(db, &sums, is_stored);

@@ -85,6 +85,9 @@ class Queries(Case):
         self.assertEqual(self.column("function", "sql", "SELECT function FROM calls", "--thread", "worker"), ["upload"])
         self.assertIn("no such column: nme", self.refusal("sql", self.db, "SELECT nme FROM calls"))
 
+    def test_the_view_of_calls_is_in_order_of_id(self):
+        self.assertEqual(self.column("call_id", "sql", "SELECT call_id, function FROM calls"), [1, 2, 3, 4, 5])
+
     def test_csv_agrees_with_json(self):
         for command in ("top", "tree", "calls", "timeline", "output"):
             rows = list(csv.DictReader(io.StringIO(self.text(command, self.db, "--format", "csv"))))
