@@ -32,6 +32,8 @@ struct runtime {
     const char *advice;
 };
 
+extern const struct runtime runtime_dotnet;
+
 bool runtimes_prepare(struct launch *launch, struct error *error);
 const char *runtimes_advice(const struct launch *launch);
 

@@ -31,6 +31,7 @@ static const struct runtime runtime_native = {
 static const struct runtime *const runtimes[] = {
     &runtime_python,
     &runtime_ruby,
+    &runtime_dotnet,
     &runtime_native,
 };
 

@@ -1,0 +1,59 @@
+/* Which .NET processes are traced. Hooks make the runtime compile all code afresh, so a process
+ * whose calls nobody wants is better left alone. */
+#include "probes/dotnet/dotnet.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <unistd.h>
+
+bool rules_have(unsigned kinds)
+{
+    for (uint32_t i = 0; i < probe.control->rule_count; i++) {
+        const struct raw_rule *rule = &raw_rules(probe.control)[i];
+        if (rule->kinds & kinds & (rule->when ? ~(unsigned)RULE_RUN : ~0U))
+            return true;
+    }
+    return false;
+}
+
+/* The assembly that the `dotnet` command runs; NULL for one of the SDK's verbs, such as "run". */
+static const char *find_assembly(const char *line, const char *end)
+{
+    const char *word = line + strlen(line) + 1;
+    if (word < end && !strcmp(word, "exec"))
+        word += sizeof "exec";
+    /* Each of the host's options has a value. */
+    for (bool is_value = false; word < end && (is_value || starts_with(word, "--"));
+         is_value = !is_value)
+        word += strlen(word) + 1;
+    return word < end && (glob_matches("*.dll", word) || glob_matches("*.exe", word)) ? word : NULL;
+}
+
+static bool wants_powershell_itself(void)
+{
+    struct function_facts engine = {.name = "System.Management.Automation.PowerShell.Invoke",
+                                    .module = "System.Management.Automation",
+                                    .needs_rule = true};
+    return probe.control->sample_hz || filter_function(probe.control, &engine) & FUNCTION_TRACED;
+}
+
+bool host_is_traced(void)
+{
+    char executable[PATH_MAX] = "", line[2 * PATH_MAX] = "";
+    int file = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+    ssize_t size = file < 0 ? -1 : read(file, line, sizeof line - 1);
+    if (file >= 0)
+        close(file);
+    if (size < 0 || readlink("/proc/self/exe", executable, sizeof executable - 1) < 0)
+        return true;
+    const char *program =
+        glob_matches("*/dotnet", executable) ? find_assembly(line, line + size) : executable;
+    if (!program)
+        return false;
+    if (glob_matches("*/pwsh", program) || glob_matches("*pwsh.dll", program))
+        return wants_powershell_itself();
+    /* A tool of the SDK is traced only if it is what the user asked to record. */
+    const char *version = strstr(program, "/sdk/");
+    bool is_tool = version && version[5] >= '0' && version[5] <= '9';
+    return !is_tool || probe.pid == probe.control->program_pid;
+}
