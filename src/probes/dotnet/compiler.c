@@ -3,6 +3,14 @@
 
 static PROBE_LOCAL uint64_t compiling_since;
 
+hresult on_precompiled_search(struct com *self, function_id id, int32_t *may_use)
+{
+    (void)self;
+    const struct method *method = method_with(id);
+    *may_use = !method || !method->is_hooked;
+    return 0;
+}
+
 hresult on_inlining(struct com *self, function_id caller_id, function_id callee_id, int32_t *may)
 {
     (void)self;
@@ -43,7 +51,7 @@ hresult on_compilation_started(struct com *self, function_id id, int32_t may_blo
     return 0;
 }
 
-/* Without the probe, the framework would have run the code that it is shipped with. */
+/* Without the probe, a library would have run the code that it is shipped with. */
 hresult on_compilation_finished(struct com *self, function_id id, hresult status, int32_t may_block)
 {
     (void)self, (void)status, (void)may_block;

@@ -10,6 +10,8 @@
 bool host_is_traced(void);
 /* Whether any rule has one of these kinds, leaving out those that only recognise requests. */
 bool rules_have(unsigned kinds);
+/* Whether some rule may ask for the methods of a library. */
+bool rules_name_methods(void);
 
 /* methods.c */
 
@@ -32,7 +34,8 @@ enum context {
 
 struct method {
     probe_function function;
-    bool is_simple; /* a call needs nothing but its enter and leave */
+    bool takes_only_words; /* so no argument is in a floating-point register */
+    bool is_simple;        /* a call needs nothing but its enter and leave */
     bool is_hooked, has_this;
     bool may_return_in_memory; /* so that its arguments may be one register further on */
     function_id id;
@@ -75,10 +78,10 @@ void instances_forget(void);
 /* Gives the events that the hooks need, which must be set before they are installed. */
 uint32_t hooks_choose(void);
 bool hooks_install(void);
-extern __attribute__((visibility("hidden"))) bool hooks_give_values;
 
 /* compiler.c */
 
+hresult on_precompiled_search(struct com *self, function_id id, int32_t *may_use);
 hresult on_inlining(struct com *self, function_id caller_id, function_id callee_id, int32_t *may);
 hresult on_compilation_started(struct com *self, function_id id, int32_t may_block);
 hresult on_compilation_finished(struct com *self, function_id id, hresult status,

@@ -4,7 +4,9 @@
  * x86-64, unless values are wanted, the code calls stubs of ours. */
 #include "probes/dotnet/dotnet.h"
 
-bool hooks_give_values;
+#include "probes/core/totals.h"
+
+static bool gives_values;
 
 static inline __attribute__((always_inline)) void enter(struct method *method, struct site site)
 {
@@ -47,7 +49,8 @@ static void tail_call_with_details(const struct method *method, uintptr_t detail
     leave(method, NULL);
 }
 
-static struct method rehearsed = {.function = FUNCTION_REHEARSED, .is_simple = true, .id = 1};
+static struct method rehearsed = {
+    .function = FUNCTION_REHEARSED, .takes_only_words = true, .is_simple = true, .id = 1};
 
 static __attribute__((noinline)) void rehearse_nothing(void)
 {
@@ -56,16 +59,50 @@ static __attribute__((noinline)) void rehearse_nothing(void)
 
 #ifdef __x86_64__
 
-static __attribute__((used)) void dotnet_enter(struct method *method, const uintptr_t *registers)
+static __attribute__((noinline)) void enter_fully(struct method *method, const uintptr_t *registers)
 {
     enter(method, (struct site){.registers = registers});
 }
 
-static __attribute__((used)) void dotnet_leave(const struct method *method)
+static __attribute__((noinline)) void leave_fully(const struct method *method)
 {
     static const struct site nothing;
     leave(method, &nothing);
 }
+
+/* As probe_begin, but with no call, so that the compiler need save no register. */
+static inline __attribute__((always_inline)) struct probe_thread *
+begin_for_totals(const struct method *method)
+{
+    struct probe_thread *thread = probe_current;
+    if (!thread || thread->busy || !method->is_simple || thread->detours != DETOUR_TOTALS)
+        return NULL;
+    thread->busy = (uintptr_t)__builtin_dwarf_cfa();
+    atomic_signal_fence(memory_order_seq_cst);
+    return thread;
+}
+
+static __attribute__((used)) void dotnet_enter(struct method *method, const uintptr_t *registers)
+{
+    struct probe_thread *thread = begin_for_totals(method);
+    bool is_done = thread && totals_enter_again(thread, method->function, method->id);
+    if (thread)
+        probe_end(thread);
+    if (!is_done)
+        enter_fully(method, registers);
+}
+
+static __attribute__((used)) void dotnet_leave(const struct method *method)
+{
+    struct probe_thread *thread = begin_for_totals(method);
+    bool is_done = thread && thread->stack.top->key == method->id && totals_leave_plainly(thread);
+    if (thread)
+        probe_end(thread);
+    if (!is_done)
+        leave_fully(method);
+}
+
+_Static_assert(offsetof(struct method, takes_only_words) == 4, "the stub tests it");
 
 /* An enter has the method in r14 and must keep the argument registers. A leave has it in rdi and
  * must keep those of the result. */
@@ -84,21 +121,26 @@ __asm__(".pushsection .text\n"
         "    push %\\register\n"
         "    .endr\n"
         "    mov %rsp, %rsi\n"
+        "    mov %r14, %rdi\n"
         "    push %rax\n"
-        "    sub $64, %rsp\n"
+        "    cmpb $0, 4(%r14)\n"
+        "    je 2f\n"
+        "    call dotnet_enter\n"
+        "1:\n"
+        "    .irp register, rax, rdi, rsi, rdx, rcx, r8, r9\n"
+        "    pop %\\register\n"
+        "    .endr\n"
+        "    ret\n"
+        "2:  sub $64, %rsp\n"
         "    .irp n, 0, 1, 2, 3, 4, 5, 6, 7\n"
         "    movq %xmm\\n, 8 * \\n(%rsp)\n"
         "    .endr\n"
-        "    mov %r14, %rdi\n"
         "    call dotnet_enter\n"
         "    .irp n, 0, 1, 2, 3, 4, 5, 6, 7\n"
         "    movq 8 * \\n(%rsp), %xmm\\n\n"
         "    .endr\n"
         "    add $64, %rsp\n"
-        "    .irp register, rax, rdi, rsi, rdx, rcx, r8, r9\n"
-        "    pop %\\register\n"
-        "    .endr\n"
-        "    ret\n"
+        "    jmp 1b\n"
 
         "dotnet_stub dotnet_leave_stub\n"
         "    push %rax\n"
@@ -161,9 +203,9 @@ static uintptr_t map_function(function_id id, void *context, int32_t *is_hooked)
 
 uint32_t hooks_choose(void)
 {
-    hooks_give_values = !HAS_STUBS || (rules_have(RULE_ARGUMENTS | RULE_RESULT | RULE_RUN) &&
-                                       !(probe.options & RAW_OPTION_NO_TIMELINE));
-    return MONITOR_ENTER_LEAVE | (hooks_give_values ? ENABLE_VALUES : 0);
+    gives_values = !HAS_STUBS || (rules_have(RULE_ARGUMENTS | RULE_RESULT | RULE_RUN) &&
+                                  !(probe.options & RAW_OPTION_NO_TIMELINE));
+    return gives_values ? ENABLE_VALUES : 0;
 }
 
 bool hooks_install(void)
@@ -171,7 +213,7 @@ bool hooks_install(void)
     probe_calibrate(run_traced, run_plain);
     if (!COM(clr, INFO_SET_FUNCTION_ID_MAPPER2, map_function, NULL))
         return false;
-    if (hooks_give_values)
+    if (gives_values)
         return COM(clr, INFO_SET_HOOKS3_WITH_INFO, enter_with_details, leave_with_details,
                    tail_call_with_details);
     return COM(clr, INFO_SET_HOOKS3, dotnet_enter_stub, dotnet_leave_stub, dotnet_leave_stub);

@@ -16,6 +16,17 @@ bool rules_have(unsigned kinds)
     return false;
 }
 
+bool rules_name_methods(void)
+{
+    for (uint32_t i = 0; i < probe.control->rule_count; i++) {
+        const struct raw_rule *rule = &raw_rules(probe.control)[i];
+        if (rule->kinds < RULE_FIELDS && rule->kinds != RULE_EXCLUDE && !rule->when &&
+            (rule->any || rule->name || rule->module))
+            return true;
+    }
+    return false;
+}
+
 /* The assembly that the `dotnet` command runs; NULL for one of the SDK's verbs, such as "run". */
 static const char *find_assembly(const char *line, const char *end)
 {

@@ -167,6 +167,20 @@ static bool may_return_in_memory(const struct method *method, struct blob result
     return !type || type->kind == KIND_STRUCT;
 }
 
+static bool takes_only_words(const struct signature *signature)
+{
+    struct blob blob = signature->types;
+    for (uint32_t i = 0; blob_skip_type(&blob), i < signature->parameter_count; i++) {
+        struct blob copy = blob;
+        enum element element = blob_element(&copy);
+        element = element == ELEMENT_GENERIC ? blob_element(&copy) : element;
+        if (element == ELEMENT_R4 || element == ELEMENT_R8 || element == ELEMENT_VALUE_TYPE ||
+            element == ELEMENT_CLASS_VARIABLE || element == ELEMENT_METHOD_VARIABLE)
+            return false;
+    }
+    return true;
+}
+
 /* ASP.NET Core's async methods are followed unseen, since they carry a request between threads. */
 static bool carries_runs(const struct method *method)
 {
@@ -184,6 +198,7 @@ static void choose_hooks(struct method *method, const struct signature *signatur
     if (!method->is_hooked || probe.control->sample_hz)
         return;
     method->context = context_of(method);
+    method->takes_only_words = takes_only_words(signature);
     method->may_return_in_memory = may_return_in_memory(method, signature->types);
     method->is_simple =
         method->role <= ROLE_ITERATE && !method->context &&

@@ -4,7 +4,10 @@
 #include <errno.h>
 #include <stdio.h>
 
+#define NOT_RECORDED ".NET programs whose calls were not recorded"
+
 struct com *clr;
+static _Atomic uint32_t deferred_events;
 
 static hresult ignore(void)
 {
@@ -65,6 +68,17 @@ static hresult on_shutdown(struct com *self)
     return 0;
 }
 
+/* A module that loads while hooks are on loses its precompiled code. The first is the core library,
+ * which keeps its code unless rules may name methods that it has inlined. */
+static hresult on_module_loaded(struct com *self, module_id id, hresult status)
+{
+    (void)self, (void)id, (void)status;
+    uint32_t events = atomic_exchange(&deferred_events, 0);
+    if (events && !COM(clr, INFO_SET_EVENT_MASK2, events, HIGH_BASIC_GC))
+        probe_notice(NOT_RECORDED, program_invocation_name);
+    return 0;
+}
+
 static bool subscribe(void)
 {
     uint32_t events =
@@ -72,10 +86,12 @@ static bool subscribe(void)
     types_start();
     if (probe.control->sample_hz)
         return COM(clr, INFO_SET_EVENT_MASK2, events | ENABLE_STACK_SNAPSHOT, 0) && sampler_start();
-    events |= hooks_choose() | MONITOR_CLASS_LOADS | MONITOR_JIT_COMPILATION;
+    events |= hooks_choose() | MONITOR_CLASS_LOADS | MONITOR_JIT_COMPILATION | MONITOR_PRECOMPILED_SEARCHES;
     if (probe.options & RAW_OPTION_ALLOCATIONS)
         events |= MONITOR_OBJECT_ALLOCATED | ENABLE_OBJECT_ALLOCATED;
     memory_start();
+    deferred_events = events | MONITOR_ENTER_LEAVE;
+    events = rules_name_methods() ? deferred_events : events;
     return COM(clr, INFO_SET_EVENT_MASK2, events, HIGH_BASIC_GC) && hooks_install();
 }
 
@@ -92,7 +108,7 @@ static hresult on_initialize(struct com *self, struct com *runtime)
         !COM(clr, INFO_GET_RUNTIME_INFORMATION, NULL, NULL, &major, &minor, NULL, NULL, 0, NULL,
              NULL) ||
         !subscribe()) {
-        probe_notice(".NET programs whose calls were not recorded", program_invocation_name);
+        probe_notice(NOT_RECORDED, program_invocation_name);
         return E_CANCEL_ACTIVATION;
     }
     snprintf(name, sizeof name, ".NET %u.%u", major, minor);
@@ -116,11 +132,13 @@ static any_function *callbacks[CALLBACK_COUNT] = {
     [ON_INITIALIZE] = SLOT(on_initialize),
     [ON_SHUTDOWN] = SLOT(on_shutdown),
     [ON_ASSEMBLY_LOAD_FINISHED] = SLOT(on_assembly_loaded),
-    [ON_MODULE_UNLOAD_STARTED] = SLOT(on_module_unloading),
+    [ON_MODULE_LOAD_FINISHED] = SLOT(on_module_loaded),
+[ON_MODULE_UNLOAD_STARTED] = SLOT(on_module_unloading),
     [ON_CLASS_LOAD_FINISHED] = SLOT(on_class_loaded),
     [ON_JIT_COMPILATION_STARTED] = SLOT(on_compilation_started),
     [ON_JIT_COMPILATION_FINISHED] = SLOT(on_compilation_finished),
-    [ON_JIT_INLINING] = SLOT(on_inlining),
+    [ON_PRECOMPILED_SEARCH] = SLOT(on_precompiled_search),
+[ON_JIT_INLINING] = SLOT(on_inlining),
     [ON_THREAD_DESTROYED] = SLOT(on_thread_destroyed),
     [ON_THREAD_ASSIGNED] = SLOT(on_thread_assigned),
     [ON_THREAD_NAME_CHANGED] = SLOT(on_thread_named),
