@@ -49,11 +49,12 @@ static bool can_be_traced(struct launch *launch, struct error *error)
     const char *program = launch->program;
     switch (program_kind(program)) {
     case PROGRAM_STATIC:
-        if (watcher_is_supported && launch->recording->control->ring_chunk_size)
+        if (processor_is_supported && launch->recording->control->ring_chunk_size)
             return FAIL(error,
                         "%s is statically linked, so only its output is recorded; leave out --last",
                         program);
-        if (watcher_is_supported)
+        launch->is_watched = processor_is_supported;
+        if (processor_is_supported)
             return watcher_start(&launch->watcher, launch->recording) ||
                    FAIL(error, "cannot watch %s: %s", program, strerror(errno));
         return FAIL(error,

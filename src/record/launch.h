@@ -17,8 +17,9 @@ struct launch {
     bool needs_stdout; /* after the program has ended */
     int probe_file;
     pid_t pid;
-    struct watcher watcher; /* of a static program */
-    sigset_t signals;       /* as they were */
+    bool is_watched; /* a static program */
+    struct watcher watcher;
+    sigset_t signals; /* as they were */
     struct sigaction child_action;
 };
 

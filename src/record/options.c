@@ -2,6 +2,7 @@
 #include "base/units.h"
 #include "cli/destination.h"
 #include "record/commands.h"
+#include "record/native/watch.h"
 
 #include <limits.h>
 
@@ -73,6 +74,8 @@ static int read_settings(const struct invocation *invocation, struct request *re
     if (rate && (*end || hz < 1 || hz > MOST_SAMPLE_HZ))
         return usage_error(invocation, "--sample takes a rate from 1 to %d, not '%s'",
                            MOST_SAMPLE_HZ, rate);
+    if (rate && !processor_is_supported)
+        return usage_error(invocation, "--sample is not supported on this processor");
     recording->sample_hz = (uint32_t)hz;
 
     recording->options =

@@ -111,7 +111,7 @@ static int finish(const struct invocation *invocation, const struct request *req
     if (saved)
         recording_remove(recording);
     if (saved && !request->quiet) {
-        if (!reading.had_runtime)
+        if (!reading.had_runtime && !request->recording.sample_hz && !launch->is_watched)
             tell("no calls were traced; %s", runtimes_advice(launch));
         destination_report(path);
     }

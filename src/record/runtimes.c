@@ -24,7 +24,8 @@ static const struct runtime runtime_ruby = {
 };
 
 static const struct runtime runtime_native = {
-    .advice = "to trace the calls of C or C++, build it with -finstrument-functions -g",
+    .advice = "try --sample 1000, or build C or C++ with -g and -finstrument-functions, "
+              "or -pg -mfentry for values too",
 };
 
 /* The last takes any program. */

@@ -117,10 +117,15 @@ void spell_escape(struct spelling *spelling, unsigned char byte)
         spell_bytes(spelling, (char[]){'\\', 'x', hex[byte >> 4], hex[byte & 15]}, 4);
 }
 
-void spell_string(struct spelling *spelling, const char *text, size_t size, char quote)
+bool probe_masks_string(const char *text, size_t size)
 {
     remember_query(text, size);
-    if (probe_holds_secret(text, size)) {
+    return probe_holds_secret(text, size);
+}
+
+void spell_string(struct spelling *spelling, const char *text, size_t size, char quote)
+{
+    if (probe_masks_string(text, size)) {
         spell(spelling, MASKED);
         return;
     }
@@ -180,11 +185,16 @@ bool probe_wants_arguments_slowly(struct probe_thread *thread, probe_function fu
     return true;
 }
 
-bool probe_names_secret(const struct spelling *value)
+bool probe_names_secret(const char *text, size_t size)
 {
-    return value->size > 2 && value->size < 64 && (*value->text == '\'' || *value->text == '"') &&
-           !memchr(value->text, ' ', value->size) &&
-           probe_is_secret(value->text + 1, value->size - 2);
+    return size && size < 62 && !memchr(text, ' ', size) && probe_is_secret(text, size);
+}
+
+/* Whether the value is a quoted word that names a secret. */
+static bool names_secret(const struct spelling *value)
+{
+    return value->size > 2 && (*value->text == '\'' || *value->text == '"') &&
+           probe_names_secret(value->text + 1, value->size - 2);
 }
 
 void probe_argument(struct probe_thread *thread, const char *name, const struct spelling *value)
@@ -201,7 +211,7 @@ void probe_argument(struct probe_thread *thread, const char *name, const struct 
     memcpy(room + name_size + 1, masked ? MASKED : value->text, size);
     probe_commit(thread, RAW_ARGUMENT, name_size + 1 + size);
     thread->awaits_enter = true;
-    thread->secret_argument |= !masked && probe_names_secret(value);
+    thread->secret_argument |= !masked && names_secret(value);
 }
 
 void probe_result(struct probe_thread *thread, const struct spelling *value)

@@ -45,8 +45,10 @@ static inline void spell(struct spelling *spelling, const char *text)
 
 /* Whether a parameter, field or key of this name is to be spelled MASKED. */
 bool probe_is_secret(const char *name, size_t size);
-/* Whether the value is a quoted word that names a secret. */
-bool probe_names_secret(const struct spelling *value);
+/* For a string that is recorded unspelled: whether it is a word that names a secret, and whether
+ * spell_string would mask it. */
+bool probe_names_secret(const char *text, size_t size);
+bool probe_masks_string(const char *text, size_t size);
 /* Call with each string that is masked, so that it stays masked under any other name. */
 void probe_remember_secret(const char *text, size_t size);
 /* Whether the start of this text holds such a string. */

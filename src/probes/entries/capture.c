@@ -2,14 +2,13 @@
 #include "probes/core/values.h"
 #include "probes/entries/entries.h"
 #include "probes/unwind/memory.h"
-#include "probes/unwind/modules.h"
 
 enum {
     /* More than is shown, so that a secret which begins in that part is still known. */
     STRING_READ = 256,
     WINDOW_SIZE = STRING_READ,
 };
-_Static_assert(sizeof((struct spelling *)0)->text + 2 <= PLAN_STRING_ROOM, "a string fits");
+_Static_assert((int)STRING_MOST < PLAN_STRING_MOST, "a string that is cut is known by its length");
 
 struct capture {
     struct probe_thread *thread;
@@ -23,23 +22,14 @@ struct capture {
     char window[WINDOW_SIZE];
 };
 
-/* How many bytes from an address on are sure to be readable. */
-static inline size_t trusted_size(const struct capture *capture, uintptr_t address)
-{
-    if (UNLIKELY(capture->state.stack < known_stack.low || !known_stack.high))
-        memory_extend_stack(capture->state.stack);
-    if (memory_is_stack(address, 1))
-        return known_stack.high - address;
-    const struct module *module = module_known(address);
-    uintptr_t end = module ? module->constants_end : 0;
-    return address < end ? end - address : 0;
-}
-
 /* Up to `*size` bytes at an address, which become fewer if no more can be read. */
 static const char *view(struct capture *capture, uintptr_t address, size_t *size)
 {
     uintptr_t into = address - capture->window_start;
-    if (trusted_size(capture, address) >= *size)
+    if (UNLIKELY(capture->state.stack < known_stack.low || !known_stack.high))
+        memory_extend_stack(capture->state.stack);
+    size_t readable = memory_readable(address);
+    if (LIKELY(readable >= *size))
         return (const char *)address;
     if (into < capture->window_size && *size <= capture->window_size - into)
         return capture->window + into;
@@ -84,11 +74,30 @@ static inline bool load(struct capture *capture, const struct plan_step *step, u
     return got == size;
 }
 
-static void give_spelling(struct capture *capture, const char *text, size_t size)
+/* In whole words, which is quickest, with zeros after its end. */
+static inline void give_bytes(struct capture *capture, char *text, size_t size)
 {
-    memcpy(capture->out, &(uint16_t){(uint16_t)size}, 2);
-    memcpy(capture->out + 2, text, size);
-    capture->out += 2 + size;
+    __builtin_memset(text + size, 0, 8);
+    *capture->out++ = (unsigned char)size;
+    for (size_t at = 0; at < size; at += 8)
+        __builtin_memcpy(capture->out + at, text + at, 8);
+    capture->out += size;
+}
+
+static inline size_t copy_text(char *to, const char *from, size_t size, bool ends_at_nul)
+{
+    const uint64_t ones = UINT64_MAX / 0xff;
+    size_t length = 0;
+    for (uint64_t word; length + sizeof word <= size; length += sizeof word) {
+        __builtin_memcpy(&word, from + length, sizeof word);
+        __builtin_memcpy(to + length, &word, sizeof word);
+        uint64_t zeros = (word - ones) & ~word & ones << 7;
+        if (zeros && ends_at_nul)
+            return length + (size_t)__builtin_ctzll(zeros) / 8;
+    }
+    while (length < size && ((to[length] = ((const volatile char *)from)[length]) || !ends_at_nul))
+        length++;
+    return length;
 }
 
 /* The text has at most `size` bytes, and with `ends_at_nul` perhaps fewer. */
@@ -96,19 +105,17 @@ static void give_text(struct capture *capture, const struct plan_step *step, con
                       size_t size, bool ends_at_nul)
 {
     char own[STRING_READ];
-    size_t length = 0;
-    for (;
-         length < size && ((own[length] = ((const volatile char *)text)[length]) || !ends_at_nul);)
-        length++;
+    size_t length = copy_text(own, text, size, ends_at_nul);
     if (capture->is_masking || step->flags & STEP_IS_SECRET) {
         probe_remember_secret(own, length);
         return;
     }
-    struct spelling spelling;
-    spelling_start(&spelling);
-    spell_string(&spelling, own, length, '"');
-    give_spelling(capture, spelling.text, spelling.size);
-    if (step->flags & STEP_MAY_NAME_SECRET && probe_names_secret(&spelling))
+    if (probe_masks_string(own, length)) {
+        *capture->out++ = STRING_MASKED;
+        return;
+    }
+    give_bytes(capture, own, length < PLAN_STRING_MOST ? length : PLAN_STRING_MOST);
+    if (step->flags & STEP_MAY_NAME_SECRET && probe_names_secret(own, length))
         capture->is_masking = capture->names_secret = true;
 }
 
@@ -123,7 +130,7 @@ static void give_string(struct capture *capture, const struct plan_step *step, u
     if (address ? is_readable : !length)
         give_text(capture, step, text, size, ends_at_nul);
     else if (!capture->is_masking && !(step->flags & STEP_IS_SECRET))
-        give_spelling(capture, address ? UNREADABLE : "NULL", address ? sizeof UNREADABLE - 1 : 4);
+        *capture->out++ = address ? STRING_UNREADABLE : STRING_NULL;
 }
 
 static bool take_string(struct capture *capture, const struct plan_step *step, uintptr_t object)

@@ -9,7 +9,7 @@ enum step_kind {
     STEP_COPY,   /* gives `size` bytes */
     STEP_FOLLOW, /* gives an enum following, then runs the next `size` steps on the pointer */
     STEP_LENGTH, /* gives nothing; it is the length of the next string */
-    /* Each of these gives a uint16_t size, and a spelling. */
+    /* Each of these gives a byte of enum string_outcome, or else a length and that many bytes. */
     STEP_C_STRING,
     STEP_COUNTED_STRING,
     STEP_CHARACTERS, /* an array of `size` */
@@ -35,6 +35,12 @@ enum following {
     FOLLOWED_UNREADABLE
 };
 
+enum string_outcome {
+    STRING_NULL = 253,
+    STRING_UNREADABLE,
+    STRING_MASKED
+};
+
 struct plan_step {
     uint8_t kind, source, flags;
     uint16_t size;
@@ -43,7 +49,8 @@ struct plan_step {
 
 enum {
     PLAN_MOST_STEPS = 400,
-    PLAN_STRING_ROOM = 490,
+    PLAN_STRING_MOST = 208, /* a few bytes more than are shown */
+    PLAN_STRING_ROOM = 1 + PLAN_STRING_MOST,
     PLAN_MOST_BYTES = RAW_MOST_PAYLOAD - sizeof(uint32_t),
 };
 

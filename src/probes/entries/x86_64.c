@@ -15,6 +15,7 @@
 enum {
     CALL_SIZE = 5,
     /* Parts of the state that xsave knows. */
+    YMM_HALVES = 4,
     UPPER_HALVES = 0x44,      /* of ymm0-15 and zmm0-15 */
     AVX_512_REGISTERS = 0xa0, /* k0-7 and zmm16-31 */
 };
@@ -50,11 +51,29 @@ static __attribute__((noinline, cold, target("general-regs-only"))) bool get_rea
     return is_ready = true;
 }
 
+/* Some processors take longer to say whether these are in use than it takes to look. */
+static inline __attribute__((always_inline, target("general-regs-only"))) bool
+has_upper_halves(void)
+{
+    static const uint64_t upper[4] __attribute__((aligned(32))) = {0, 0, UINT64_MAX, UINT64_MAX};
+    bool found;
+    __asm__ volatile(".irp number, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+                     "    vptest %1, %%ymm\\number\n"
+                     "    jnz 1f\n"
+                     ".endr\n"
+                     "1:"
+                     : "=@ccnz"(found)
+                     : "m"(upper));
+    return found;
+}
+
 /* What must be saved beyond xmm0-15, or -1 if the probe may not be entered yet. */
 FOR_ASSEMBLY __attribute__((target("general-regs-only"))) int wide_state(void)
 {
     if (UNLIKELY(!is_ready) && !get_ready())
         return -1;
+    if ((enabled_state & UPPER_HALVES) == YMM_HALVES)
+        return has_upper_halves() ? YMM_HALVES : 0;
     return (int)((knows_use ? read_control(1) : enabled_state) & guarded_state);
 }
 

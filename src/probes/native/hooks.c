@@ -34,12 +34,26 @@ static void call_plain(int calls)
         plain_function();
 }
 
+static bool rules_want_values(void)
+{
+    for (uint32_t i = 0; i < probe.control->rule_count; i++) {
+        const struct raw_rule *rule = &raw_rules(probe.control)[i];
+        if (rule->kinds & (RULE_ARGUMENTS | RULE_RESULT) && !rule->module && !rule->when)
+            return true;
+    }
+    return false;
+}
+
 static __attribute__((noinline, cold)) probe_function meet(struct probe_thread *thread,
                                                            uintptr_t address)
 {
     probe_charge(thread);
     if (!atomic_exchange(&native_is_traced, true)) {
         probe_runtime("C/C++");
+        if (rules_want_values())
+            probe_notice("programs with no values, which need -pg -mfentry in place of "
+                         "-finstrument-functions",
+                         NULL);
         probe_table_put(&native_functions, (uintptr_t)traced_function, FUNCTION_REHEARSED);
         probe_calibrate(call_traced, call_plain);
     }

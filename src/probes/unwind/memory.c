@@ -3,6 +3,7 @@
 #include "probes/unwind/modules.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -12,10 +13,27 @@ enum {
     LONGEST_STEP = 16 << 20 /* anything further down is taken to be another stack */
 };
 
-extern void *__libc_stack_end;
+extern void *__libc_stack_end, *__curbrk;
+extern char __libc_single_threaded __attribute__((weak)); /* from glibc 2.32 */
 
 PROBE_LOCAL struct known_stack known_stack;
 static PROBE_LOCAL bool has_guarded_stack;
+static uintptr_t heap_start; /* 0 until it is needed; UINTPTR_MAX if the heap is not trusted */
+
+/* For a sandbox that forbids process_vm_readv. */
+static size_t fetch_through_pipe(char *to, const struct iovec parts[2])
+{
+    int ends[2];
+    size_t count = 0;
+    if (syscall(SYS_pipe2, ends, O_CLOEXEC))
+        return 0;
+    for (int i = 0; i < 2 && syscall(SYS_write, ends[1], parts[i].iov_base, parts[i].iov_len) > 0;
+         i++)
+        count += (size_t)syscall(SYS_read, ends[0], to + count, parts[i].iov_len);
+    syscall(SYS_close, ends[0]);
+    syscall(SYS_close, ends[1]);
+    return count;
+}
 
 size_t memory_fetch(void *to, uintptr_t address, size_t size)
 {
@@ -26,9 +44,38 @@ size_t memory_fetch(void *to, uintptr_t address, size_t size)
     struct iovec remote[] = {{(void *)address, first}, {(void *)(address + first), size - first}};
     int saved = errno;
     /* The process's own id stops working once its first thread has ended. */
-    long count = syscall(SYS_process_vm_readv, syscall(SYS_gettid), &local, 1, remote, 2, 0);
+    long self = probe_current ? probe_current->tid : syscall(SYS_gettid);
+    long count = syscall(SYS_process_vm_readv, self, &local, 1, remote, 2, 0);
+    if (count < 0)
+        count = errno == EFAULT ? 0 : (long)fetch_through_pipe(to, remote);
     errno = saved;
-    return count > 0 ? (size_t)count : 0;
+    return (size_t)count;
+}
+
+/* Another thread could shrink the heap in the middle of a read. */
+static size_t heap_size_from(uintptr_t address)
+{
+    uintptr_t end = (uintptr_t)__curbrk;
+    struct probe_shelter shelter;
+    if (address >= end || !&__libc_single_threaded || !__libc_single_threaded)
+        return 0;
+    if (UNLIKELY(!heap_start)) {
+        probe_lock(&shelter);
+        uintptr_t start = mapping_start(end - 1);
+        heap_start = start ? start : UINTPTR_MAX;
+        probe_unlock(&shelter);
+    }
+    return address >= heap_start ? end - address : 0;
+}
+
+size_t memory_readable(uintptr_t address)
+{
+    if (memory_is_stack(address, 1))
+        return known_stack.high - address;
+    const struct module *module = module_known(address);
+    if (!module)
+        return heap_size_from(address);
+    return address < module->readable_end ? module->readable_end - address : 0;
 }
 
 void memory_extend_stack(uintptr_t place)
@@ -50,7 +97,7 @@ void memory_extend_stack(uintptr_t place)
         known->low -= RAW_PAGE;
 }
 
-/* A program may put a guard page in its own stack or constants. */
+/* A program may put a guard page in its own stack, heap or data. */
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 PROBE_EXPORT int mprotect(void *start, size_t size, int protection)
 {
@@ -60,6 +107,8 @@ PROBE_EXPORT int mprotect(void *start, size_t size, int protection)
             has_guarded_stack = true;
             known_stack.high = 0;
         }
+        if (low < (uintptr_t)__curbrk)
+            heap_start = UINTPTR_MAX;
         modules_distrust(low, low + size);
     }
     return (int)syscall(SYS_mprotect, start, size, protection);

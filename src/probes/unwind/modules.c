@@ -1,8 +1,8 @@
 #include "probes/unwind/modules.h"
 
 #include "probes/unwind/memory.h"
-#include "probes/unwind/unwind.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
 #include <stdlib.h>
@@ -81,6 +81,13 @@ static void search_mappings(struct search *search)
     close(maps);
 }
 
+uintptr_t mapping_start(uintptr_t address)
+{
+    struct search search = {.address = address};
+    search_mappings(&search);
+    return search.found.start;
+}
+
 static void take_segment(struct module *module, const ElfW(Phdr) * segment, uintptr_t *high)
 {
     if (segment->p_type == PT_LOAD && !*high)
@@ -91,9 +98,8 @@ static void take_segment(struct module *module, const ElfW(Phdr) * segment, uint
     if (segment->p_type != PT_LOAD)
         return;
     *high = end;
-    if ((segment->p_flags & (PF_R | PF_W)) == PF_R &&
-        (start & -(uintptr_t)RAW_PAGE) <= module->constants_end)
-        module->constants_end = (end + RAW_PAGE - 1) & -(uintptr_t)RAW_PAGE;
+    if (segment->p_flags & PF_R && (start & -(uintptr_t)RAW_PAGE) <= module->readable_end)
+        module->readable_end = (end + RAW_PAGE - 1) & -(uintptr_t)RAW_PAGE;
 }
 
 static bool read_headers(struct module *module, uintptr_t address)
@@ -104,7 +110,7 @@ static bool read_headers(struct module *module, uintptr_t address)
     if (memory_fetch(&header, module->low, sizeof header) != sizeof header ||
         memcmp(header.e_ident, ELFMAG, SELFMAG))
         return false;
-    module->constants_end = module->low;
+    module->readable_end = module->low;
     for (size_t i = 0; i < header.e_phnum; i++)
         if (memory_fetch(&segment, module->low + header.e_phoff + i * sizeof segment,
                          sizeof segment) == sizeof segment)
@@ -187,11 +193,15 @@ struct module *module_of_code(uintptr_t address)
     return modules = module;
 }
 
-void modules_check(void)
+/* Another library may come to lie where this one was. */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+PROBE_EXPORT int dlclose(void *handle)
 {
+    int result = NEXT(dlclose)(handle);
     for (struct module *module = modules; module; module = module->next)
         if (module->high && !is_still_there(module))
             forget(module);
+    return result;
 }
 
 void modules_watch(struct probe_table *table)
@@ -205,6 +215,6 @@ void modules_watch(struct probe_table *table)
 void modules_distrust(uintptr_t low, uintptr_t high)
 {
     for (struct module *module = modules; module; module = module->next)
-        if (low < module->constants_end && high > module->low)
-            module->constants_end = 0;
+        if (low < module->readable_end && high > module->low)
+            module->readable_end = 0;
 }

@@ -9,7 +9,7 @@ struct module {
     struct module *next;
     uintptr_t bias, low;
     _Atomic uintptr_t high;                  /* 0 once it is unloaded */
-    uintptr_t constants_end;                 /* all from `low` to here is readable */
+    uintptr_t readable_end;                  /* all from `low` to here is readable */
     const uint8_t *frame_index, *frames_end; /* .eh_frame_hdr or NULL, and the end of its segment */
     uint64_t frame_index_start;              /* its first bytes */
     bool is_runtime;                         /* the C or C++ library, or the loader */
@@ -22,6 +22,8 @@ struct module {
 struct module *module_known(uintptr_t address);
 /* NULL if there is no code at the address. Call it with the process's lock. */
 struct module *module_of_code(uintptr_t address);
+/* 0 if nothing is mapped at the address. Call it with the lock too. */
+uintptr_t mapping_start(uintptr_t address);
 /* The size of a question about `module->file`. */
 size_t module_file_size(const struct module *module);
 

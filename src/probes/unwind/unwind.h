@@ -5,5 +5,3 @@
 
 /* After probe_moment. If no traced call is open, gives the moment the thread's real stack. */
 void unwind_moment(struct probe_thread *thread);
-/* After dlclose, since another library may come to lie where one was. */
-void modules_check(void);

@@ -11,7 +11,7 @@ enum {
     RESTART_UNLESS_HANDLED = 514 /* the kernel's ERESTARTNOHAND */
 };
 
-const bool watcher_is_supported = true;
+const bool processor_is_supported = true;
 
 bool system_call_get(pid_t tid, struct system_call *call)
 {
@@ -33,7 +33,7 @@ void system_call_restart(pid_t tid)
 
 #else
 
-const bool watcher_is_supported = false;
+const bool processor_is_supported = false;
 
 bool system_call_get(pid_t tid, struct system_call *call)
 {

@@ -1,6 +1,7 @@
 #include "record/native/template.h"
 
 #include "base/memory.h"
+#include "probes/core/values.h"
 #include "trace/values.h"
 
 #include <math.h>
@@ -61,15 +62,42 @@ static void add_real(struct buffer *value, long double number, size_t size)
     buffer_add(value, text_of(digits));
 }
 
-static void add_character(struct buffer *value, unsigned char byte)
+static void add_escaped(struct buffer *value, unsigned char byte, char quote)
 {
-    const char *escape = byte == '\n' ? "\\n" : byte == '\t' ? "\\t" : !byte ? "\\0" : NULL;
+    const char *escape = byte == '\n' ? "\\n" : byte == '\t' ? "\\t" : byte == '\r' ? "\\r" : NULL;
     if (escape)
-        buffer_printf(value, "'%s'", escape);
-    else if (byte < ' ' || byte > '~')
-        buffer_printf(value, "'\\x%02x'", byte);
+        buffer_add(value, text_of(escape));
+    else if (byte < ' ' || byte == 0x7f || (byte > 0x7f && quote == '\''))
+        buffer_printf(value, "\\x%02x", byte);
+    else if (byte == '\\' || byte == quote)
+        buffer_printf(value, "\\%c", byte);
     else
-        buffer_printf(value, "'%s%c'", byte == '\'' || byte == '\\' ? "\\" : "", byte);
+        buffer_add_char(value, (char)byte);
+}
+
+static void add_quoted(struct buffer *value, const unsigned char *text, size_t size, char quote)
+{
+    size_t shown = MIN(size, STRING_MOST);
+    while (shown && shown < size && (text[shown] & 0xc0) == 0x80)
+        shown--;
+    buffer_add_char(value, quote);
+    for (size_t i = 0; i < shown; i++)
+        add_escaped(value, text[i], quote);
+    buffer_add(value, shown < size ? TEXT(ELLIPSIS) : TEXT(""));
+    buffer_add_char(value, quote);
+}
+
+static void add_string(struct filling *filling)
+{
+    unsigned char size, text[UINT8_MAX];
+    if (!take(filling, &size, 1))
+        return;
+    if (size >= STRING_NULL)
+        buffer_add(filling->value, text_of(size == STRING_NULL     ? "NULL"
+                                           : size == STRING_MASKED ? MASKED
+                                                                   : UNREADABLE));
+    else if (take(filling, text, size))
+        add_quoted(filling->value, text, size, '"');
 }
 
 static size_t next_number(const char **at)
@@ -117,7 +145,7 @@ static void add_scalar(struct filling *filling, char kind, const char *at)
     else if (kind == 'b')
         buffer_add(filling->value, number ? TEXT("true") : TEXT("false"));
     else if (kind == 'c')
-        add_character(filling->value, (unsigned char)number);
+        add_quoted(filling->value, &(unsigned char){(unsigned char)number}, 1, '\'');
     else if (kind == 'p' && number)
         buffer_printf(filling->value, "0x%llx", (unsigned long long)number);
     else if (kind == 'p')
@@ -143,13 +171,12 @@ static const char *follow(struct filling *filling, const char *field)
 
 static const char *fill_field(struct filling *filling, const char *field)
 {
-    uint16_t size;
+
     if (*field == '(')
         return follow(filling, field);
-    if (*field == 's' && take(filling, &size, sizeof size) &&
-        take(filling, buffer_room(filling->value, size), size))
-        filling->value->size += size;
-    else if (*field && *field != ')' && *field != 's')
+    if (*field == 's')
+        add_string(filling);
+    else if (*field && *field != ')')
         add_scalar(filling, *field, field + 1);
     return field;
 }

@@ -4,7 +4,7 @@
  *   A NAME                   the next value, an argument of this name
  *   i u b c f x p SIZE SHIFT BITS   a signed or unsigned integer, bool, character, floating-point
  *                            or x87 number, or pointer; after i or u come any " VALUE=NAME"
- *   s                        a string that the probe has spelled
+ *   s                        a string
  *   ( and )                  around what is behind a pointer */
 #pragma once
 

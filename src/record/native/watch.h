@@ -12,8 +12,8 @@ struct watcher {
     int socket;
 };
 
-/* Whether this can be done on this processor. */
-extern const bool watcher_is_supported;
+/* Whether this, and sampling, can be done on this processor. */
+extern const bool processor_is_supported;
 
 /* Before the program's process is forked. False with errno. */
 bool watcher_start(struct watcher *watcher, const struct recording *recording);
