@@ -12,7 +12,7 @@ struct thread {
     const struct raw_chunk *origin;
     struct map lanes; /* by fiber */
     struct buffer arguments, result, exception, text;
-    ARRAY(uint32_t) seen;
+    struct seen_stack seen;
     /* After lost chunks: how many open calls the next one has restated. */
     bool is_restating;
     size_t restated;
@@ -77,15 +77,10 @@ static int64_t begin_moment(struct thread *thread)
     int64_t time = nanoseconds(reader, replay->time);
     lane_catch_up(replay);
     lane_thread(reader, replay->lane);
-    thread->seen.count = stacks_enter(reader, replay->lane->thread, time, thread->seen.items,
-                                      thread->seen.count, MAX_DEPTH - replay->lane->starts.count);
+    if (thread->seen.numbers.count || thread->seen.open.count)
+        stacks_enter(reader, &thread->seen, replay->lane->thread, time,
+                     MAX_DEPTH - replay->lane->starts.count);
     return time;
-}
-
-static void end_moment(struct thread *thread, int64_t time)
-{
-    for (; thread->seen.count; thread->seen.count--)
-        trace_leave(thread->replay.reader->trace, thread->replay.lane->thread, time, 0, NULL);
 }
 
 static void take_unflushed(struct thread *thread, int64_t time, struct text bytes)
@@ -108,7 +103,7 @@ static void take_output(struct thread *thread, struct text payload)
     memcpy(&output, payload.data, sizeof output);
     struct text bytes = text_after(payload, sizeof output);
     if (output.state == OUTPUT_WITHDRAWN) {
-        thread->seen.count = 0;
+        thread->seen.numbers.count = 0;
         return;
     }
     int64_t time = begin_moment(thread);
@@ -124,7 +119,7 @@ static void take_output(struct thread *thread, struct text payload)
         trace_write(reader->trace, thread->replay.lane->thread, time, &written);
     if (output.state != OUTPUT_BUFFERED)
         reader->console_bytes += (int64_t)written.bytes.size + written.missing;
-    end_moment(thread, time);
+    stacks_end_moment(thread->replay.reader, &thread->seen);
 }
 
 static void take_instant(struct thread *thread, struct text name)
@@ -133,7 +128,7 @@ static void take_instant(struct thread *thread, struct text name)
     trace_instant(thread->replay.reader->trace, thread->replay.lane->thread, time, name,
                   buffer_text(&thread->arguments));
     thread->arguments.size = 0;
-    end_moment(thread, time);
+    stacks_end_moment(thread->replay.reader, &thread->seen);
 }
 
 static void take_async(struct thread *thread, struct text payload, bool enters)
@@ -141,7 +136,7 @@ static void take_async(struct thread *thread, struct text payload, bool enters)
     struct replay *replay = &thread->replay;
     struct raw_async async;
     memcpy(&async, payload.data, sizeof async);
-    thread->seen.count = 0;
+    thread->seen.numbers.count = 0;
     int64_t time = begin_moment(thread);
     gather(thread);
     struct details details = replay->details;
@@ -297,8 +292,8 @@ static void take_abandoned(struct thread *thread, struct text payload)
 
 static void take_seen(struct thread *thread, struct text payload)
 {
-    for (size_t at = 0; at + 4 <= payload.size && thread->seen.count < MAX_DEPTH; at += 4)
-        memcpy(ARRAY_ADD(thread->seen), payload.data + at, 4);
+    for (size_t at = 0; at + 4 <= payload.size && thread->seen.numbers.count < MAX_DEPTH; at += 4)
+        memcpy(ARRAY_ADD(thread->seen.numbers), payload.data + at, 4);
 }
 
 static void take_sample(struct thread *thread, struct text payload)
@@ -316,7 +311,7 @@ static void take_hit(struct thread *thread, struct text payload)
     int64_t time = begin_moment(thread);
     if (statement)
         trace_hit(reader->trace, thread->replay.lane->thread, time, statement);
-    end_moment(thread, time);
+    stacks_end_moment(thread->replay.reader, &thread->seen);
 }
 
 static void take_run(struct thread *thread, struct text payload)
@@ -324,7 +319,7 @@ static void take_run(struct thread *thread, struct text payload)
     int64_t time = begin_moment(thread);
     trace_run(thread->replay.reader->trace, thread->replay.lane->thread, time, number_in(payload),
               text_after(payload, sizeof(uint64_t)));
-    end_moment(thread, time);
+    stacks_end_moment(thread->replay.reader, &thread->seen);
 }
 
 static const struct {
@@ -371,7 +366,7 @@ static const uint32_t *restate(struct thread *thread, const struct raw_chunk *he
     struct replay *replay = &thread->replay;
     gather(thread);
     replay->details = (struct details){0};
-    thread->seen.count = thread->restated = 0;
+    thread->seen.numbers.count = thread->restated = 0;
     thread->is_restating = true;
     while (at && at < end && (*at & 0xff) == (RAW_OPEN << 2 | WORD_RECORD))
         at = take_record(thread, at, end);
@@ -385,10 +380,19 @@ static const uint32_t *restate(struct thread *thread, const struct raw_chunk *he
     return at;
 }
 
+static bool is_part_of_output(uint32_t word)
+{
+    uint32_t type = word >> 2 & 63;
+    return (word & 3) == WORD_RECORD &&
+           (type == RAW_TIME || type == RAW_SEEN || type == RAW_OUTPUT);
+}
+
 static void take_words(struct thread *thread, const uint32_t *at, const uint32_t *end)
 {
     struct replay *replay = &thread->replay;
     for (uint32_t word; at && at < end && (word = *at);) {
+        if (thread->seen.open.count && !is_part_of_output(word))
+            stacks_leave(replay->reader, &thread->seen);
         if ((word & 3) == WORD_ENTER) {
             replay->time += word >> 18;
             enter(thread, word >> 2 & 0xffff);
@@ -401,6 +405,7 @@ static void take_words(struct thread *thread, const uint32_t *at, const uint32_t
             at = take_record(thread, at, end);
         }
     }
+    stacks_leave(replay->reader, &thread->seen);
     if (!at)
         trace_notice(replay->reader->trace, "damaged chunks of events cut short", NULL, 1);
 }
@@ -423,7 +428,8 @@ static void finish(struct thread *thread)
     buffer_free(&thread->result);
     buffer_free(&thread->exception);
     buffer_free(&thread->text);
-    free(thread->seen.items);
+    free(thread->seen.numbers.items);
+    free(thread->seen.open.items);
 }
 
 void replay_events(struct reader *reader, const struct chunk_entry *chunks, size_t count)

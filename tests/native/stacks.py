@@ -72,6 +72,13 @@ class Stacks(Native):
             int main(int count, char **) { shop::greet(count); }""", "-O2", name="program.cc"))
         self.assertEqual(self.stack_of("hello 1"), ["main", "shop::greet"])
 
+    def test_pieces_of_a_line_share_their_stack(self):
+        self.compare(self.build("""
+            void dots(void) { for (int i = 0; i < 5000; i++) printf("%d", i % 10); }
+            int main(void) { dots(); }"""))
+        self.assertEqual(set(self.printers().values()), {"dots"})
+        self.assertLess(len(self.calls()), 1000)
+
     def test_a_stock_program_has_offsets(self):
         self.compare(["ls", "/no/such/file"])
         stack = self.stack_rows(1)

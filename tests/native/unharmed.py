@@ -36,6 +36,70 @@ class Unharmed(Native):
                          [{"flat": 1}])
         self.assertEqual((self.counts()["pong"], self.values()["ping"][0]), (5000, ({"n": 5000}, 42)))
 
+    def test_the_standard_library_throws_through_its_own_traced_templates(self):
+        self.compare(self.build(r"""
+            #include <future>
+            #include <iostream>
+            #include <map>
+            int look_up(const std::map<std::string, int> &stock, const std::string &name) {
+                return stock.at(name);
+            }
+            int main() {
+                std::map<std::string, int> stock{{"nails", 3}};
+                for (std::string name : {"nails", "screws"}) {
+                    try {
+                        std::cout << std::async(std::launch::async, look_up, stock, name).get() << "\n";
+                    } catch (const std::exception &error) {
+                        std::cout << error.what() << "\n";
+                    }
+                }
+            }""", *FENTRY, name="program.cc"), "--args", "--include", "*")
+        self.assertEqual([(c["args"]["name"], c["return"], c["exception"]) for c in self.calls("look_up")],
+                         [('"nails"', 3, None), ('"screws"', None, "std::out_of_range: map::at")])
+
+    def test_a_sanitizer_has_nothing_to_report(self):
+        self.compare(self.build("""
+            #include <stdlib.h>
+            #include <string.h>
+            int take(const char *text) { return 1; }
+            int main(void) {
+                char *freed = strdup("gone"), unended[2] = "ab";
+                free(freed);
+                printf("%d\\n", take(freed) + take(unended) + take("whole"));
+            }""", "-fsanitize=address", *PATCHABLE), "--args", "--sample", "1000")
+        self.assertEqual(self.values()["take"][2], ({"text": '"whole"'}, 1))
+
+    def test_guard_pages_and_a_sandbox(self):
+        self.compare(self.build("""
+            #include <errno.h>
+            #include <linux/filter.h>
+            #include <linux/seccomp.h>
+            #include <stdlib.h>
+            #include <string.h>
+            #include <sys/mman.h>
+            #include <sys/prctl.h>
+            #include <sys/syscall.h>
+            static _Alignas(4096) char data[4096];
+            void take(const char *text) {}
+            void guard(char *page) {
+                take(strcpy(page, "open"));
+                mprotect(page, 4096, PROT_NONE);
+                take(page);
+                mprotect(page, 4096, PROT_READ | PROT_WRITE);
+            }
+            int main(void) {
+                _Alignas(4096) char stack[4096];
+                struct sock_filter filter[] = {
+                    BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+                    BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_process_vm_readv, 0, 1),
+                    BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EPERM), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
+                guard(valloc(4096)); guard(data); guard(stack);
+                prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+                prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, filter});
+                guard(data);
+            }""", *PATCHABLE), "--args")
+        self.assertEqual([given["text"] for given, _ in self.values()["take"]], ['"open"', "<unreadable>"] * 4)
+
     def test_signals_forks_resolvers_and_nested_functions(self):
         for entry in FENTRY, PATCHABLE:
             self.compare(self.build("""

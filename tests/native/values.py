@@ -107,6 +107,15 @@ class Values(Native):
                 self.assertEqual(found[name][-1], ({"n": 5}, 5 * factor))
                 self.assertEqual(len(found[name]), 2)
 
+    def test_files_that_share_an_inline_function_are_patched_whole(self):
+        shared = "inline int twice(int n) { return 2 * n; }\n"
+        other = self.write("other.cc", "#include <string>\n" + shared
+                           + "int other(int n) { return twice(n) + std::string().size(); }")
+        self.record(self.build("#include <string>\n" + shared + "int other(int);"
+                               "int main() { return twice(std::string().size()) + other(0); }",
+                               *PATCHABLE, other, name="program.cc"))
+        self.assertEqual(self.callers("twice"), {"main", "other"})
+
     def test_only_selected_functions_are_patched(self):
         program = self.build("""
             int wanted(int n) { return n; }
@@ -125,3 +134,4 @@ class Values(Native):
                          {"functions with no values, for want of debug information": 2})
         done = self.record(self.build(source, "-fpatchable-function-entry=3"))
         self.assertIn("entries are too short", done.stderr.decode())
+        self.assertIn("need -pg -mfentry", self.record(self.compile(source), "--args").stderr.decode())

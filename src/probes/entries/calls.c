@@ -46,7 +46,7 @@ static const struct plan *ask_for_plan(uintptr_t entry)
     if (!module)
         return &ignored;
     struct frame_entry frame;
-    bool is_covered = frames_find(module, entry - 1, &frame) && entry <= frame.end;
+    bool is_covered = frames_find(module, entry - 1, &frame);
     module->file.address =
         (is_covered ? frame.start : machine_function_start(entry)) - module->bias;
     size_t size =

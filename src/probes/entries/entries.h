@@ -30,6 +30,10 @@ void capture_result(struct probe_thread *thread, const struct plan *plan, struct
 
 /* The processor's own file */
 
+enum {
+    MACHINE_CALL_SIZE = 5
+};
+
 void machine_write_stub(unsigned char *stub);
 bool machine_allows_stubs(void);
 /* Whether the call of the probe that returns here has the function's return address above it. */

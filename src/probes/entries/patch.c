@@ -1,7 +1,7 @@
 /* Puts calls of the probe into the room that -fpatchable-function-entry leaves. A module is patched
  * before any of its code runs, and only in the functions that the rules select. */
 #include "probes/entries/entries.h"
-#include "probes/unwind/frames.h"
+#include "probes/unwind/machine.h"
 
 #include <fcntl.h>
 #include <link.h>
@@ -11,7 +11,7 @@
 #define SECTION_NAME "__patchable_function_entries"
 
 enum {
-    LEAD_MOST = 64, /* bytes of room before a function */
+
     THUNK_TRIES = 64,
     THUNK_STRIDE = 1 << 20,
 };
@@ -101,47 +101,54 @@ static void patch_selected(struct patching *patching)
     selection->count = 0;
 }
 
-/* The room may begin before its function, so only the unwinding table can say where that is. */
-static uintptr_t function_of_room(const struct module *module, uintptr_t room)
+static bool has_room(const struct patching *patching, const struct frame_entry *entry)
 {
-    struct frame_entry entry;
-    if (frames_find(module, room, &entry) && room < entry.end)
-        return entry.start;
-    for (uintptr_t start = room + 1; start <= room + LEAD_MOST; start++)
-        if (frames_find(module, start, &entry) && entry.start == start)
-            return start;
+    const ElfW(Phdr) *segment = segment_at(patching->info, entry->start, entry->end - entry->start);
+    if (!segment || !(segment->p_flags & PF_X) || entry->end - entry->start <= MACHINE_CALL_SIZE ||
+        !machine_patch_room((unsigned char *)entry->start))
+        return false;
+    struct caller_rule rule = machine_rule(patching->module, entry, entry->start);
+    return machine_is_start(&rule);
+}
+
+static uintptr_t first_code(const struct dl_phdr_info *info)
+{
+    for (int i = 0; i < info->dlpi_phnum; i++)
+        if (info->dlpi_phdr[i].p_type == PT_LOAD && info->dlpi_phdr[i].p_flags & PF_X)
+            return info->dlpi_addr + info->dlpi_phdr[i].p_vaddr;
     return 0;
 }
 
-static void take_room(struct patching *patching, uintptr_t room)
+/* The functions come from the unwinding table. The section that lists their entries does not say
+ * where each starts, and with gcc 12 the linker drops those of whole C++ files from it. */
+static void patch_functions(struct patching *patching)
 {
-    /* The linker leaves entries for the functions that it discarded. */
-    const ElfW(Phdr) *segment = segment_at(patching->info, room, 1);
-    if (!segment || !(segment->p_flags & PF_X) ||
-        (!patching->module && !(patching->module = module_of_code(room))))
-        return;
     struct selection *selection = &patching->selection;
-    uintptr_t function = function_of_room(patching->module, room);
-    if (!function)
-        patching->failure = "modules with functions not traced, for want of unwind tables";
-    else if (!machine_patch_room((unsigned char *)function))
-        patching->failure = "modules with functions not traced, since their entries are too short";
-    else
-        selection->addresses[selection->count++] = function - patching->module->bias;
-    if (selection->count == SELECTION_MOST)
+    bool has_any = false;
+    for (size_t i = 0, count = frames_count(patching->module); i < count; i++) {
+        struct frame_entry entry;
+        if (!frames_entry(patching->module, i, &entry) || !has_room(patching, &entry))
+            continue;
+        has_any = true;
+        selection->addresses[selection->count++] = entry.start - patching->module->bias;
+        if (selection->count == SELECTION_MOST)
+            patch_selected(patching);
+    }
+    if (selection->count)
         patch_selected(patching);
+    if (!has_any)
+        patching->failure =
+            "modules not traced, since their entries are too short or have no unwind table";
 }
 
-static void patch_section(const struct dl_phdr_info *info, const uintptr_t *rooms, size_t count)
+static void patch_module(const struct dl_phdr_info *info)
 {
     static struct patching patching;
     struct probe_shelter shelter;
     probe_lock(&shelter);
-    patching = (struct patching){.info = info};
-    for (size_t i = 0; i < count; i++)
-        take_room(&patching, rooms[i]);
-    if (patching.selection.count)
-        patch_selected(&patching);
+    patching = (struct patching){.info = info, .module = module_of_code(first_code(info))};
+    if (patching.module)
+        patch_functions(&patching);
     if (patching.opened)
         protect(info, patching.opened, 0);
     if (patching.failure)
@@ -155,24 +162,18 @@ static bool read_at(int file, void *to, size_t size, uint64_t offset)
 }
 
 /* Section headers are not loaded, so they are read from the file. */
-static void patch_sections(const struct dl_phdr_info *info, int file)
+static bool is_patchable(int file)
 {
     ElfW(Ehdr) header;
-    ElfW(Shdr) sections[64];
-    ElfW(Shdr) names;
-    char name[sizeof SECTION_NAME];
+    ElfW(Shdr) section;
+    char names[2048];
     if (!read_at(file, &header, sizeof header, 0) || !header.e_shnum ||
-        !read_at(file, &names, sizeof names, header.e_shoff + header.e_shstrndx * sizeof names))
-        return;
-    ssize_t size = pread(file, sections, sizeof sections, (off_t)header.e_shoff);
-    for (ssize_t i = 0; i < header.e_shnum && i < size / (ssize_t)sizeof *sections; i++) {
-        const ElfW(Shdr) *section = &sections[i];
-        uintptr_t start = info->dlpi_addr + section->sh_addr;
-        if (section->sh_type == SHT_PROGBITS && section->sh_flags & SHF_WRITE &&
-            read_at(file, name, sizeof name, names.sh_offset + section->sh_name) &&
-            !memcmp(name, SECTION_NAME, sizeof name) && segment_at(info, start, section->sh_size))
-            patch_section(info, (const uintptr_t *)start, section->sh_size / sizeof(uintptr_t));
-    }
+        !read_at(file, &section, sizeof section,
+                 header.e_shoff + header.e_shstrndx * sizeof section))
+        return false;
+    size_t size = section.sh_size < sizeof names ? section.sh_size : sizeof names;
+    return read_at(file, names, size, section.sh_offset) &&
+           memmem(names, size, SECTION_NAME, sizeof SECTION_NAME);
 }
 
 static void patch_image(const struct dl_phdr_info *info)
@@ -186,10 +187,10 @@ static void patch_image(const struct dl_phdr_info *info)
     probe_shelter(&shelter);
     const char *path = is_program ? "/proc/self/exe" : info->dlpi_name;
     int file = strchr(path, '/') ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    if (file >= 0) {
-        patch_sections(info, file);
+    if (file >= 0 && is_patchable(file))
+        patch_module(info);
+    if (file >= 0)
         close(file);
-    }
     probe_unshelter(&shelter);
 }
 

@@ -6,7 +6,7 @@
 #include "probes/core/process.h"
 
 #define RETURNS_STUB_SIZE 16
-#define RETURNS_SIZE 0x400000 /* of all the stubs; their targets lie this far after them */
+#define RETURNS_SIZE 0x200000 /* of all the stubs; their targets lie this far after them */
 
 extern __attribute__((visibility("hidden"))) unsigned char returns_stubs[];
 

@@ -13,7 +13,7 @@
 #define FOR_ASSEMBLY __attribute__((used)) static
 
 enum {
-    CALL_SIZE = 5,
+
     /* Parts of the state that xsave knows. */
     YMM_HALVES = 4,
     UPPER_HALVES = 0x44,      /* of ymm0-15 and zmm0-15 */
@@ -253,7 +253,7 @@ bool machine_is_plain_entry(uintptr_t after_call)
 
 uintptr_t machine_function_start(uintptr_t after_call)
 {
-    const unsigned char *call = (const unsigned char *)after_call - CALL_SIZE;
+    const unsigned char *call = (const unsigned char *)after_call - MACHINE_CALL_SIZE;
     call -= *call != 0xe8 || call[-1] == 0x67;
     bool is_marked = !memcmp(call - sizeof branch_mark, branch_mark, sizeof branch_mark);
     return (uintptr_t)call - (is_marked ? sizeof branch_mark : 0);
@@ -302,7 +302,7 @@ static size_t nop_size(const unsigned char *code)
 static size_t room_size(const unsigned char *room)
 {
     size_t size = 0;
-    for (size_t next; size < CALL_SIZE; size += next)
+    for (size_t next; size < MACHINE_CALL_SIZE; size += next)
         if (!(next = nop_size(room + size)))
             return 0;
     return size;

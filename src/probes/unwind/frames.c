@@ -132,29 +132,55 @@ static bool read_entry(const struct module *module, struct frame_entry *entry,
     return true;
 }
 
-bool frames_find(const struct module *module, uintptr_t address, struct frame_entry *entry)
+/* The sorted table in .eh_frame_hdr. Its numbers count from the start of that. */
+struct index_row {
+    int32_t start, record;
+};
+
+static const struct index_row *read_index(const struct module *module, size_t *count)
 {
     const uint8_t *index = module->frame_index;
+    *count = 0;
     if (!index || index[0] != 1 || index[3] != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
-        return false;
+        return NULL;
     struct cursor cursor = {index + 4, module->frames_end};
     take_pointer(&cursor, index[1]);
-    size_t low = 0, high = take_pointer(&cursor, index[2]);
-    const struct {
-        int32_t start, record;
-    } *table = (const void *)cursor.at;
-    if (high > (size_t)(cursor.end - cursor.at) / sizeof *table)
+    size_t stated = take_pointer(&cursor, index[2]);
+    *count = stated <= (size_t)(cursor.end - cursor.at) / sizeof(struct index_row) ? stated : 0;
+    return (const void *)cursor.at;
+}
+
+size_t frames_count(const struct module *module)
+{
+    size_t count;
+    read_index(module, &count);
+    return count;
+}
+
+bool frames_entry(const struct module *module, size_t number, struct frame_entry *entry)
+{
+    struct common common;
+    struct cursor cursor;
+    size_t count;
+    const struct index_row *rows = read_index(module, &count);
+    if (number >= count)
         return false;
+    entry->record = module->frame_index + rows[number].record;
+    return read_entry(module, entry, &common, &cursor);
+}
+
+bool frames_find(const struct module *module, uintptr_t address, struct frame_entry *entry)
+{
+    size_t low = 0, high;
+    const struct index_row *rows = read_index(module, &high);
     while (low < high) {
         size_t middle = (low + high) / 2;
-        if ((uintptr_t)(index + table[middle].start) <= address)
+        if ((uintptr_t)(module->frame_index + rows[middle].start) <= address)
             low = middle + 1;
         else
             high = middle;
     }
-    struct common common;
-    entry->record = low ? index + table[low - 1].record : NULL;
-    return read_entry(module, entry, &common, &cursor);
+    return low && frames_entry(module, low - 1, entry) && address < entry->end;
 }
 
 static void set_column(struct machine *machine, uint64_t number, struct column column)

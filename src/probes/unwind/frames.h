@@ -31,7 +31,9 @@ struct frame_entry {
     const uint8_t *record;
 };
 
-/* The last entry that starts at or before an address; it may end before it too. */
+size_t frames_count(const struct module *module);
+bool frames_entry(const struct module *module, size_t number, struct frame_entry *entry);
+/* The entry that covers an address. */
 bool frames_find(const struct module *module, uintptr_t address, struct frame_entry *entry);
 /* `frame_pointer` is that register's number in DWARF. */
 bool frames_row(const struct module *module, const struct frame_entry *entry, uintptr_t address,

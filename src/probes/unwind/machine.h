@@ -22,6 +22,8 @@ enum step_result {
 
 struct caller_rule machine_rule(const struct module *module, const struct frame_entry *entry,
                                 uintptr_t address);
+/* Whether the return address is on top of the stack, as it is when a function starts. */
+bool machine_is_start(const struct caller_rule *rule);
 bool machine_is_signal_frame(const struct caller_rule *rule);
 enum step_result machine_step(const struct caller_rule *rule, struct position *position);
 

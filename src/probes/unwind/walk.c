@@ -31,7 +31,7 @@ static uint32_t number_frame(const char *path, struct raw_note note)
 static void describe(struct site *site, struct module *module, uintptr_t address)
 {
     struct frame_entry entry;
-    bool is_covered = frames_find(module, address, &entry) && address < entry.end;
+    bool is_covered = frames_find(module, address, &entry);
     *site = (struct site){.is_runtime = module->is_runtime, .is_code = true};
     if (is_covered)
         site->rule = machine_rule(module, &entry, address);

@@ -74,6 +74,11 @@ struct caller_rule machine_rule(const struct module *module, const struct frame_
     return rule;
 }
 
+bool machine_is_start(const struct caller_rule *rule)
+{
+    return rule->base == BASE_STACK && rule->base_offset == 8;
+}
+
 bool machine_is_signal_frame(const struct caller_rule *rule)
 {
     return rule->base == BASE_SIGNAL;

@@ -7,16 +7,20 @@
 #include "record/native/types.h"
 #include "trace/values.h"
 
+#define SHARING_TIME MILLISECOND
+
 struct frame {
     uint32_t function;
     uint32_t arguments; /* in `texts`: where in the function it is; or 0 */
     bool is_system;     /* inlined from one of the system's headers */
-    bool is_last;       /* of those that one number stands for */
+    bool is_unwound;
+    bool is_last; /* of those that one number stands for */
 };
 
 struct stacks {
     struct map first_frames; /* by number: one more than an index */
     ARRAY(struct frame) frames;
+    frame_list listed; /* indexes */
     struct intern texts;
     struct buffer name, path, arguments;
 
@@ -73,10 +77,10 @@ static void add_inlined(struct reader *reader, Dwarf_Die *unit, Dwarf_Die *call)
     stacks->path.size = 0;
     if (file)
         symbols_add_path(&stacks->path, unit, file);
-    *ARRAY_ADD(stacks->frames) =
-        (struct frame){trace_function(reader->trace, name, buffer_text(&stacks->path),
-                                      (int64_t)die_number(call, DW_AT_decl_line)),
-                       .is_system = symbols_is_system("", buffer_string(&stacks->path))};
+    *ARRAY_ADD(stacks->frames) = (struct frame){
+        trace_function(reader->trace, name, buffer_text(&stacks->path),
+                       (int64_t)die_number(call, DW_AT_decl_line)),
+        .is_unwound = true, .is_system = symbols_is_system("", buffer_string(&stacks->path))};
 }
 
 static void add_scopes(struct reader *reader, struct debug_function *debug, uint64_t address)
@@ -109,7 +113,8 @@ static void add_instruction(struct reader *reader, const struct note *note)
                      note->first, 1);
     *ARRAY_ADD(stacks->frames) =
         (struct frame){.function = trace_function(reader->trace, text_of(facts.name),
-                                                  text_of(facts.file), facts.line)};
+                                                  text_of(facts.file), facts.line),
+                       .is_unwound = true};
     if (!has_file)
         return;
     stacks->name.size = 0;
@@ -137,10 +142,10 @@ static const struct frame *frames_of(struct reader *reader, uint32_t number)
     return &stacks->frames.items[*first - 1];
 }
 
-size_t stacks_enter(struct reader *reader, uint32_t thread, int64_t time, const uint32_t *numbers,
-                    size_t count, size_t room)
+static void list_frames(struct reader *reader, const uint32_t *numbers, size_t count, size_t room)
 {
-    size_t entered = 0;
+    struct stacks *stacks = stacks_of(reader);
+    stacks->listed.count = 0;
     for (size_t i = 0; i < count; i++) {
         const struct frame *frame = frames_of(reader, numbers[i]), *last = frame;
         while (!last->is_last)
@@ -148,14 +153,58 @@ size_t stacks_enter(struct reader *reader, uint32_t thread, int64_t time, const 
         /* Output belongs to the caller of an inlined printf or operator<<. */
         while (i + 1 == count && last->is_system)
             last--;
-        for (; frame <= last && entered < room; frame++, entered++) {
-            struct details details = {.flags = CALL_UNCOUNTED};
-            if (frame->arguments)
-                details.arguments = intern_text(&reader->stacks->texts, frame->arguments);
-            trace_enter(reader->trace, thread, time, frame->function, &details);
-        }
+        for (; frame <= last && stacks->listed.count < room; frame++)
+            *ARRAY_ADD(stacks->listed) = (uint32_t)(frame - stacks->frames.items);
     }
-    return entered;
+}
+
+static void leave_down_to(struct reader *reader, struct seen_stack *stack, size_t depth)
+{
+    for (; stack->open.count > depth; stack->open.count--)
+        trace_leave(reader->trace, stack->thread, stack->time, 0, NULL);
+}
+
+void stacks_leave(struct reader *reader, struct seen_stack *stack)
+{
+    leave_down_to(reader, stack, 0);
+}
+
+static bool is_alike(const struct stacks *stacks, uint32_t one, uint32_t other)
+{
+    const struct frame *a = &stacks->frames.items[one], *b = &stacks->frames.items[other];
+    return a->is_unwound && a->function == b->function && a->arguments == b->arguments;
+}
+
+void stacks_enter(struct reader *reader, struct seen_stack *stack, uint32_t thread, int64_t time,
+                  size_t room)
+{
+    list_frames(reader, stack->numbers.items, stack->numbers.count, room);
+    const struct stacks *stacks = reader->stacks;
+    size_t shared = 0, most = time - stack->time < SHARING_TIME
+                                  ? MIN(stack->open.count, stacks->listed.count)
+                                  : 0;
+    while (shared < most &&
+           is_alike(stacks, stack->open.items[shared], stacks->listed.items[shared]))
+        shared++;
+    leave_down_to(reader, stack, shared);
+    for (; shared < stacks->listed.count; shared++) {
+        const struct frame *frame = &stacks->frames.items[stacks->listed.items[shared]];
+        struct details details = {.flags = CALL_UNCOUNTED | (frame->is_unwound ? CALL_UNTIMED : 0)};
+        if (frame->arguments)
+            details.arguments = intern_text(&stacks->texts, frame->arguments);
+        trace_enter(reader->trace, thread, time, frame->function, &details);
+        *ARRAY_ADD(stack->open) = stacks->listed.items[shared];
+    }
+    stack->numbers.count = 0;
+    stack->thread = thread;
+    stack->time = time;
+}
+
+void stacks_end_moment(struct reader *reader, struct seen_stack *stack)
+{
+    if (stack->open.count &&
+        (reader->pauses.count || !reader->stacks->frames.items[*stack->open.items].is_unwound))
+        stacks_leave(reader, stack);
 }
 
 static uint32_t sample_lane(struct reader *reader, const struct raw_chunk *origin,
@@ -208,6 +257,7 @@ void stacks_finish(struct reader *reader)
     buffer_free(&stacks->path);
     buffer_free(&stacks->arguments);
     free(stacks->frames.items);
+    free(stacks->listed.items);
     free(stacks->sampled.items);
     free(stacks);
 }

@@ -4,9 +4,23 @@
 
 #include "record/reader.h"
 
-/* Enters the frames of a moment, outermost first, but no more than `room`. Gives how many. */
-size_t stacks_enter(struct reader *reader, uint32_t thread, int64_t time, const uint32_t *numbers,
-                    size_t count, size_t room);
+/* A thread's. All zero is none; free both lists when done. */
+struct seen_stack {
+    ARRAY(uint32_t) numbers; /* for the next moment, outermost first */
+    ARRAY(uint32_t) open;
+    uint32_t thread;
+    int64_t time; /* of the last moment */
+};
+
+/* Enters the frames of a moment, but no more than `room`. */
+void stacks_enter(struct reader *reader, struct seen_stack *stack, uint32_t thread, int64_t time,
+                  size_t room);
+/* Unwound frames stay open for a moment that follows closely to share, as samples do. Otherwise a
+ * program that prints a character at a time would have a whole stack stored for each. */
+void stacks_end_moment(struct reader *reader, struct seen_stack *stack);
+/* Before any event but a moment. */
+void stacks_leave(struct reader *reader, struct seen_stack *stack);
+
 /* Takes a struct raw_sample. A thread's samples go on a lane beside its calls. */
 void stacks_sample(struct reader *reader, const struct raw_chunk *origin, uint64_t time,
                    struct text payload);
