@@ -60,7 +60,8 @@ def sampling(bench):
         return run_once
     plain, sampled = bench.side_by_side(
         job(lambda: program), job(recorder(bench, "--sample", 1000, *program)), rounds=5)
-    bench.ratio("a program sampled at 1 kHz / on its own", sampled.seconds, plain.seconds, 1.05, "ns")
+    bench.ratio("a program sampled at 1 kHz / on its own", sampled.seconds, plain.seconds, 1.05,
+                "ns")
 
 
 def run(bench):

@@ -34,10 +34,13 @@ SPINNER = """
         struct timespec now;
         clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
         for (long end = now.tv_sec * 1000 + now.tv_nsec / 1000000 + ms;
-             now.tv_sec * 1000 + now.tv_nsec / 1000000 < end; clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now))
+             now.tv_sec * 1000 + now.tv_nsec / 1000000 < end;
+             clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now))
             for (volatile int i = 0; i < 20000; i++);
     }
-    __attribute__((noipa)) void *heavy(void *n) { pthread_setname_np(pthread_self(), "cook"); spin(300); }
+    __attribute__((noipa)) void *heavy(void *n) {
+        pthread_setname_np(pthread_self(), "cook"); spin(300);
+    }
     __attribute__((noipa)) int light(void *n) { spin(100); return -5; }
     __attribute__((noipa)) void forked(void) { spin(100); }
     """
@@ -54,7 +57,8 @@ class Stacks(Native):
                 self.compare(self.build(PRINTER, *flags, compiler=compiler))
                 line = next(row["line"] for row in self.rows("output", self.db)
                             if row["text"] == "total 1")
-                self.assertEqual([(row["function"], row["args"]["at"]) for row in self.stack_rows(line)],
+                rows = self.stack_rows(line)
+                self.assertEqual([(row["function"], row["args"]["at"]) for row in rows],
                                  [("main", "program.c:14"), ("report", "program.c:8"),
                                   ("say", "program.c:5")])
                 self.assertEqual(self.stack_of("total 2"), ["work", "report", "say"])
@@ -149,4 +153,5 @@ class Samples(Native):
 
     def test_wrong_rates_are_refused(self):
         for rate in "0", "fast", "10001":
-            self.assertIn("from 1 to 10000", self.refusal("record", "--sample", rate, "true", status=2))
+            self.assertIn("from 1 to 10000",
+                          self.refusal("record", "--sample", rate, "true", status=2))

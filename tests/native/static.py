@@ -35,7 +35,8 @@ class Static(Native):
                 flush();
                 execl(words[0], words[0], "again", NULL);
             }""", "-static"))
-        self.assertEqual([self.stack_of(text) for text in ("trouble", "buffered", "in a thread", "forked")],
+        texts = "trouble", "buffered", "in a thread", "forked"
+        self.assertEqual([self.stack_of(text) for text in texts],
                          [["main", "complain"], ["main", "flush"], ["work"], ["main", "child"]])
         self.assertIn("not the call that printed it", self.info()["attribution"])
         self.assertEqual(self.notices(self.db),
@@ -55,7 +56,8 @@ class Static(Native):
                 signal(SIGUSR2, SIG_IGN);
                 pipe(ends); epoll_ctl(poller, EPOLL_CTL_ADD, *ends, &event);
                 if (!(child = fork())) {
-                    for (int i = 0; i < 100; i++) { kill(parent, i % 2 ? SIGWINCH : SIGUSR2); usleep(200); }
+                    for (int i = 0; i < 100; i++, usleep(200))
+                        kill(parent, i % 2 ? SIGWINCH : SIGUSR2);
                     write(ends[1], "", 1);
                     raise(SIGSTOP);
                     return 5;
@@ -67,12 +69,15 @@ class Static(Native):
                 fflush(stdout);
                 raise(SIGTERM);
             }""", "-static"))
-        self.assertEqual((self.raw("stdout"), self.info()["exit"]), (b"handled\n1 137f 500\n", "SIGTERM"))
+        self.assertEqual((self.raw("stdout"), self.info()["exit"]),
+                         (b"handled\n1 137f 500\n", "SIGTERM"))
 
     def test_the_program_outlives_its_recorder(self):
         recorder = self.start(self.build(r"""
-            int main(void) { char c; dprintf(1, "%d\n", getpid()); while (read(0, &c, 1) > 0) write(1, &c, 1); }
-            """, "-static"), "-q")
+            int main(void) {
+                dprintf(1, "%d\n", getpid());
+                for (char c; read(0, &c, 1) > 0;) write(1, &c, 1);
+            }""", "-static"), "-q")
         status = pathlib.Path(f"/proc/{int(recorder.stdout.readline())}/status")
         os.kill(recorder.pid, signal.SIGKILL)
         self.wait_until(lambda: "TracerPid:\t0" in status.read_text())

@@ -24,7 +24,8 @@ class Unharmed(Native):
                 self.assertEqual(self.counts()["is_odd"], 501)
                 self.assertEqual(self.stack_of("released in a throw"),
                                  ["main", "catches", "rethrows", "guarded", "Guard::~Guard"])
-                self.assertEqual(self.stack_of("signal 11"), ["main", "signals", "raises", "handler"])
+                self.assertEqual(self.stack_of("signal 11"),
+                                 ["main", "signals", "raises", "handler"])
 
     def test_a_loop_of_tail_calls_takes_no_room(self):
         self.compare(self.build("""
@@ -34,7 +35,8 @@ class Unharmed(Native):
             int main(void) { printf("%d\\n", ping(5000)); }""", "-O2", *FENTRY), "--args")
         self.assertEqual(self.rows("sql", self.db, "SELECT max(depth) < 20 AS flat FROM calls"),
                          [{"flat": 1}])
-        self.assertEqual((self.counts()["pong"], self.values()["ping"][0]), (5000, ({"n": 5000}, 42)))
+        self.assertEqual((self.counts()["pong"], self.values()["ping"][0]),
+                         (5000, ({"n": 5000}, 42)))
 
     def test_the_standard_library_throws_through_its_own_traced_templates(self):
         self.compare(self.build(r"""
@@ -48,13 +50,15 @@ class Unharmed(Native):
                 std::map<std::string, int> stock{{"nails", 3}};
                 for (std::string name : {"nails", "screws"}) {
                     try {
-                        std::cout << std::async(std::launch::async, look_up, stock, name).get() << "\n";
+                        auto count = std::async(std::launch::async, look_up, stock, name);
+                        std::cout << count.get() << "\n";
                     } catch (const std::exception &error) {
                         std::cout << error.what() << "\n";
                     }
                 }
             }""", *FENTRY, name="program.cc"), "--args", "--include", "*")
-        self.assertEqual([(c["args"]["name"], c["return"], c["exception"]) for c in self.calls("look_up")],
+        calls = self.calls("look_up")
+        self.assertEqual([(c["args"]["name"], c["return"], c["exception"]) for c in calls],
                          [('"nails"', 3, None), ('"screws"', None, "std::out_of_range: map::at")])
 
     def test_a_sanitizer_has_nothing_to_report(self):
@@ -92,13 +96,15 @@ class Unharmed(Native):
                 struct sock_filter filter[] = {
                     BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
                     BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_process_vm_readv, 0, 1),
-                    BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EPERM), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
+                    BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EPERM),
+                    BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
                 guard(valloc(4096)); guard(data); guard(stack);
                 prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
                 prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, filter});
                 guard(data);
             }""", *PATCHABLE), "--args")
-        self.assertEqual([given["text"] for given, _ in self.values()["take"]], ['"open"', "<unreadable>"] * 4)
+        self.assertEqual([given["text"] for given, _ in self.values()["take"]],
+                         ['"open"', "<unreadable>"] * 4)
 
     def test_signals_forks_resolvers_and_nested_functions(self):
         for entry in FENTRY, PATCHABLE:

@@ -90,7 +90,7 @@ class Values(Native):
                            f"-DFACTOR={factor}", "-DRUN=" + ("run" if factor > 2 else "first"),
                            name=f"lib{name}.so.c")
             # The search path is the program's, though dlopen is reached by a tail call.
-            self.compare(self.build("""
+            program = self.build("""
                 #include <dlfcn.h>
                 __attribute__((noipa)) void *load(char *name) { return dlopen(name, RTLD_NOW); }
                 int main(int count, char **words) {
@@ -101,7 +101,7 @@ class Values(Native):
                         dlclose(library);
                     }
                 }""", "-O2", *entry, "-L.", "-llinked", "-Wl,-rpath,$ORIGIN", "-ldl")
-                + ["libone.so", "libtwo.so"], "--args")
+            self.compare(program + ["libone.so", "libtwo.so"], "--args")
             found = self.values()
             for factor, name in enumerate(("linked", "one", "two"), 2):
                 self.assertEqual(found[name][-1], ({"n": 5}, 5 * factor))
@@ -120,8 +120,9 @@ class Values(Native):
         program = self.build("""
             int wanted(int n) { return n; }
             int other(int n) { return wanted(n); }
-            int main(void) { other(3); printf("%x %x", *(char *)wanted & 255, *(char *)other & 255); }
-            """, *PATCHABLE)
+            int main(void) {
+                other(3); printf("%x %x", *(char *)wanted & 255, *(char *)other & 255);
+            }""", *PATCHABLE)
         for option in ("--include", "wanted"), ("--exclude", "other"):
             self.assertEqual(self.record(program, "--args", *option).stdout, b"e8 90")
             self.assertEqual(self.values()["wanted"], [({"n": 3}, 3)])
@@ -134,4 +135,5 @@ class Values(Native):
                          {"functions with no values, for want of debug information": 2})
         done = self.record(self.build(source, "-fpatchable-function-entry=3"))
         self.assertIn("entries are too short", done.stderr.decode())
-        self.assertIn("need -pg -mfentry", self.record(self.compile(source), "--args").stderr.decode())
+        done = self.record(self.compile(source), "--args")
+        self.assertIn("need -pg -mfentry", done.stderr.decode())

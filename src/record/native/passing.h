@@ -29,7 +29,7 @@ struct passing {
 struct place passing_result(struct passing *passing, const struct type *type, bool is_nontrivial);
 struct place passing_argument(struct passing *passing, const struct type *type, bool is_nontrivial);
 
-/* By a DWARF location that holds at the first instruction. With `base_is_frame`, the function's
- * frame base is its canonical frame address. */
+/* By a DWARF location that holds at the first instruction. `frame_base` is the one operation of the
+ * function's, or 0. */
 struct place passing_located(const Dwarf_Op *operations, size_t count, size_t size,
-                             bool base_is_frame);
+                             uint8_t frame_base);

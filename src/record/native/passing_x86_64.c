@@ -27,7 +27,6 @@ enum class {
 
 struct layout {
     enum class words[WORDS_MOST];
-    size_t alignment;
     bool is_memory;
 };
 
@@ -41,18 +40,25 @@ static void mark(struct layout *layout, size_t offset, size_t size, enum class c
     }
 }
 
+/* A complex number, or a pointer to a method, is two scalars. */
+static size_t part_size(struct type type)
+{
+    bool is_pair = type.tag == DW_TAG_ptr_to_member_type
+                       ? type.size > 8
+                       : die_number(&type.die, DW_AT_encoding) == DW_ATE_complex_float;
+    return MAX(is_pair ? type.size / 2 : type.size, 1);
+}
+
 static void classify_scalar(struct layout *layout, struct type type, size_t offset)
 {
-    uint64_t encoding = type.tag == DW_TAG_base_type ? die_number(&type.die, DW_AT_encoding) : 0;
-    bool is_complex = encoding == DW_ATE_complex_float;
-    bool is_pair = is_complex || type.tag == DW_TAG_ptr_to_member_type;
-    size_t part = MAX(is_pair && type.size > 4 ? type.size / 2 : type.size, 1);
-    bool is_vector = is_complex || encoding == DW_ATE_float || encoding == DW_ATE_decimal_float ||
-                     type.tag == DW_TAG_array_type;
+    uint64_t encoding = die_number(&type.die, DW_AT_encoding);
+    size_t part = part_size(type);
+    bool is_vector = encoding == DW_ATE_complex_float || encoding == DW_ATE_float ||
+                     encoding == DW_ATE_decimal_float || type.tag == DW_TAG_array_type;
     enum class class = type_is_x87(&type) ? CLASS_X87 : is_vector ? CLASS_VECTOR : CLASS_INTEGER;
     for (size_t at = 0; at < type.size; at += part)
         mark(layout, offset + at, part, class);
-    layout->alignment = MAX(layout->alignment, part);
+
     layout->is_memory |= offset % part != 0;
 }
 
@@ -60,9 +66,9 @@ static void classify(struct layout *layout, struct type type, size_t offset, int
 {
     Dwarf_Die child;
     struct member member;
-    if (depth > TYPE_DEPTH_MOST)
+    if (depth > TYPE_DEPTH_MOST || !type.tag)
         return;
-    layout->alignment = MAX(layout->alignment, die_number(&type.die, DW_AT_alignment));
+
     if (type.tag == DW_TAG_array_type && !die_flag(&type.die, DW_AT_GNU_vector)) {
         struct type element = type_of(&type.die);
         for (size_t at = 0; element.size && at < MIN(type.size, WORDS_MOST * 8); at += element.size)
@@ -84,7 +90,7 @@ static void classify(struct layout *layout, struct type type, size_t offset, int
 
 static struct layout layout_of(const struct type *type)
 {
-    struct layout layout = {.alignment = 8};
+    struct layout layout = {0};
     classify(&layout, *type, 0, 0);
     layout.is_memory |= type->size > WORDS_MOST * 8;
     for (size_t i = 0; i < WORDS_MOST && i * 8 < type->size; i++) {
@@ -95,6 +101,31 @@ static struct layout layout_of(const struct type *type)
             *word = CLASS_VECTOR;
     }
     return layout;
+}
+
+/* DWARF does not say that a struct is packed, but a member's place or the size mostly shows it. */
+static size_t alignment_of(struct type type, int depth)
+{
+    Dwarf_Die child;
+    struct member member;
+    if (!type.tag)
+        return 1;
+    size_t stated = die_number(&type.die, DW_AT_alignment), alignment = 1;
+    if (stated || depth > TYPE_DEPTH_MOST)
+        return MIN(MAX(stated, 1), RAW_PAGE);
+    if (type.tag == DW_TAG_array_type && !die_flag(&type.die, DW_AT_GNU_vector))
+        return alignment_of(type_of(&type.die), depth + 1);
+    if (!type_is_record(&type))
+        return part_size(type);
+    for (EACH_CHILD(child, &type.die)) {
+        if (!type_member(&child, &member))
+            continue;
+        size_t own = MAX(alignment_of(member.type, depth + 1), die_number(&child, DW_AT_alignment));
+        if (!member.bits && member.offset % own)
+            return 1;
+        alignment = MAX(alignment, own);
+    }
+    return type.size % alignment ? 1 : alignment;
 }
 
 static size_t count_of(const struct layout *layout, enum class class)
@@ -156,7 +187,7 @@ struct place passing_argument(struct passing *passing, const struct type *type, 
     if (passing->is_lost)
         return (struct place){0};
     struct layout layout =
-        is_nontrivial ? (struct layout){{CLASS_INTEGER}, 8, false} : layout_of(type);
+        is_nontrivial ? (struct layout){{CLASS_INTEGER}, false} : layout_of(type);
     size_t size = is_nontrivial ? 8 : type->size;
     struct place place;
     if (!layout.is_memory && !count_of(&layout, CLASS_X87) &&
@@ -164,8 +195,8 @@ struct place passing_argument(struct passing *passing, const struct type *type, 
         passing->vectors + count_of(&layout, CLASS_VECTOR) <= VECTOR_REGISTERS) {
         place = in_registers(&layout, SAVED(arguments, 0), passing);
     } else {
-        size_t start =
-            (passing->stack + layout.alignment - 1) / layout.alignment * layout.alignment;
+        size_t alignment = is_nontrivial ? 8 : MAX(alignment_of(*type, 0), 8);
+        size_t start = (passing->stack + alignment - 1) / alignment * alignment;
         place = (struct place){1, {{0, size, FROM_STACK, (int64_t)start}}, false};
         passing->stack = start + size;
     }
@@ -188,15 +219,17 @@ static bool in_register(uint64_t number, struct piece *piece)
     return number - first_vector < VECTOR_REGISTERS && piece->size <= VECTOR_SAVED;
 }
 
-static bool locate_piece(const Dwarf_Op *first, size_t count, bool base_is_frame,
+static bool locate_piece(const Dwarf_Op *first, size_t count, uint8_t frame_base,
                          struct piece *piece)
 {
     uint8_t atom = first->atom;
     if (count == 1 && (atom == DW_OP_regx || (atom >= DW_OP_reg0 && atom <= DW_OP_reg31)))
         return in_register(atom == DW_OP_regx ? first->number : atom - (uint64_t)DW_OP_reg0, piece);
-    if (count == 1 && atom == DW_OP_fbreg && base_is_frame) {
+    if (count == 1 && atom == DW_OP_fbreg) {
+        /* A frame pointer has the caller's, and the return address, above it. */
         piece->source = FROM_STACK;
-        return (piece->at = (int64_t)first->number) >= 0;
+        piece->at = (int64_t)(first->number - (frame_base == DW_OP_reg6 ? 16 : 0));
+        return piece->at >= 0 && (frame_base == DW_OP_call_frame_cfa || frame_base == DW_OP_reg6);
     }
     bool is_literal = atom >= DW_OP_lit0 && atom <= DW_OP_lit31;
     piece->source = FROM_CONSTANT;
@@ -206,7 +239,7 @@ static bool locate_piece(const Dwarf_Op *first, size_t count, bool base_is_frame
 }
 
 struct place passing_located(const Dwarf_Op *operations, size_t count, size_t size,
-                             bool base_is_frame)
+                             uint8_t frame_base)
 {
     struct place place = {0};
     struct piece piece = {.size = 8};
@@ -218,7 +251,7 @@ struct place passing_located(const Dwarf_Op *operations, size_t count, size_t si
             end++;
         piece =
             (struct piece){.offset = offset, .size = end < count ? operations[end].number : size};
-        if (end > first && locate_piece(operations + first, end - first, base_is_frame, &piece))
+        if (end > first && locate_piece(operations + first, end - first, frame_base, &piece))
             add_piece(&place, piece);
     }
     return place;

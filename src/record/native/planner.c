@@ -69,15 +69,17 @@ static struct place locate(struct debug_function *debug, struct parameter *param
     Dwarf_Attribute attribute;
     Dwarf_Op *operations;
     size_t count;
-    bool base_is_frame = !dwarf_getlocation(dwarf_attr(&debug->die, DW_AT_frame_base, &attribute),
+    uint8_t frame_base = !dwarf_getlocation(dwarf_attr(&debug->die, DW_AT_frame_base, &attribute),
                                             &operations, &count) &&
-                         count == 1 && operations->atom == DW_OP_call_frame_cfa;
+                                 count == 1
+                             ? operations->atom
+                             : 0;
     if (dwarf_attr(&parameter->die, DW_AT_const_value, &attribute))
         return constant(&attribute, parameter->type.size);
     if (dwarf_getlocation_addr(dwarf_attr(&parameter->die, DW_AT_location, &attribute),
                                debug->address, &operations, &count, 1) > 0 &&
         count)
-        return passing_located(operations, count, parameter->type.size, base_is_frame);
+        return passing_located(operations, count, parameter->type.size, frame_base);
     return (struct place){0};
 }
 
@@ -96,6 +98,14 @@ static void list_parameters(struct shaper *shaper, struct signature *signature, 
         parameter->by_convention =
             passing_argument(&signature->passing, &parameter->type, is_nontrivial);
         parameter->by_location = locate(signature->debug, parameter);
+        /* Where the compiler gives a place on the stack, it knows the alignment better. */
+        struct piece *expected = parameter->by_convention.pieces,
+                     *found = parameter->by_location.pieces;
+        if (expected->source == FROM_STACK && found->source == FROM_STACK && !found->offset &&
+            !is_nontrivial) {
+            signature->passing.stack += (size_t)(found->at - expected->at);
+            expected->at = found->at;
+        }
     }
 }
 
