@@ -237,7 +237,7 @@ enum raw_record {
     RAW_COUNTER,  /* struct raw_counter */
     RAW_FIBER,    /* uint32_t: whose stack the events belong to from here; 0 is the thread's */
     RAW_END,      /* the thread or fiber is over */
-    RAW_ARGUMENT, /* name, NUL, spelling; for the next enter or instant */
+    RAW_ARGUMENT, /* name, NUL, spelling (NULs once erased); for the next enter or instant */
     RAW_RESULT,   /* spelling; for the next leave */
     RAW_THREW,    /* "Type: message", or nothing; for the next leave */
     RAW_THREW_MANGLED, /* the same with a mangled type */

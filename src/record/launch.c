@@ -35,6 +35,8 @@ static bool offer_probe(struct launch *launch, struct error *error)
     launch->probe_file = file < 0 ? -1 : fcntl(file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     if (file >= 0)
         close(file);
+    if (launch->probe_file >= 0)
+        errno = EFBIG; /* for a short write */
     if (launch->probe_file < 0 ||
         write(launch->probe_file, probe_library, probe_library_size) != (ssize_t)probe_library_size)
         return FAIL(error, "cannot put the probe in memory: %s", strerror(errno));
@@ -107,6 +109,7 @@ static int spawn(struct launch *launch)
     if (!(launch->pid = fork())) {
         watcher_join(&launch->watcher);
         restore_signals(launch);
+        sigaction(SIGXFSZ, &launch->file_size_action, NULL);
         execvpe(launch->arguments[0], launch->arguments, launch->environment.items);
         _exit(write(report[1], &errno, sizeof errno) < 0 ? 126 : 127);
     }

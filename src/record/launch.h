@@ -20,7 +20,7 @@ struct launch {
     bool is_watched; /* a static program */
     struct watcher watcher;
     sigset_t signals; /* as they were */
-    struct sigaction child_action;
+    struct sigaction child_action, file_size_action;
 };
 
 /* A kind of program. To add one, define its record in its own file and list it in runtimes.c. */

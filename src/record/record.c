@@ -94,9 +94,8 @@ static int finish(const struct invocation *invocation, const struct request *req
     struct reading reading = {.symbols = symbols_new(),
                               .is_fresh = true,
                               .progress = request->quiet ? NULL : progress_show};
-    /* A reader that has gone, or a limit on file size, must not cost the trace or the message. */
+    /* A reader of our messages that has gone must not cost the trace. */
     signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
     int status = launch_wait(launch, reading.symbols);
     int64_t console_after = console_size(recording->control);
     if (console_before != UNKNOWN && console_after != UNKNOWN)
@@ -128,6 +127,8 @@ int record(const struct invocation *invocation, const struct request *request, c
         .recording = &recording, .arguments = invocation->operands, .needs_stdout = request->opens};
     char *name = free_name(invocation, path), *directory = xformat("%s" RECORDING_SUFFIX, name);
     int status = EXIT_FAILURE;
+    /* Past a limit on file size, our own writes should fail with a message. */
+    sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, &launch.file_size_action);
     if (recording_create(&recording, directory, &request->recording, &request->rules, &error)) {
         note_request(&recording, request, invocation->operands);
         int64_t console_before = console_size(recording.control);

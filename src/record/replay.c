@@ -241,17 +241,23 @@ static void take_end(struct thread *thread, struct text payload)
     }
 }
 
+/* A value that was later found to hold a secret has been erased. */
+static struct text spelling_in(struct text bytes)
+{
+    return bytes.size && !*bytes.data ? TEXT(MASKED) : bytes;
+}
+
 static void take_argument(struct thread *thread, struct text payload)
 {
     struct text name = {payload.data, strnlen(payload.data, payload.size)};
-    argument_add(&thread->arguments, name, text_after(payload, name.size + 1));
+    argument_add(&thread->arguments, name, spelling_in(text_after(payload, name.size + 1)));
     thread->replay.has_details = true;
 }
 
 static void take_result(struct thread *thread, struct text payload)
 {
     thread->result.size = 0;
-    value_add(&thread->result, payload);
+    value_add(&thread->result, spelling_in(payload));
     thread->replay.has_details = true;
 }
 

@@ -233,6 +233,9 @@ class Values(Recording):
             def reject(password): raise ValueError("bad: " + password)
             login("ada", "parameter" + "-XYZZY")
             get_token()
+            def wrapper(*args): return login(*args)
+            def ask(): return "it's early" + "-XYZZY"
+            wrapper("ada", ask())
             configure("db_password", "paired" + "-XYZZY")
             use(Account())
             use({"Client-Secret": "key" + "-XYZZY", "user": "ada"})
@@ -254,7 +257,9 @@ class Values(Recording):
             if not path.is_symlink() and path.is_file():
                 self.assertEqual(path.read_bytes().count(b"XYZZY"), 0, path)
         process.communicate()
-        self.assertEqual(self.call("login")["args"], {"user": "'ada'", "password": "<masked>"})
+        self.assertEqual(self.calls("login")[0]["args"],
+                         {"user": "'ada'", "password": "<masked>"})
+        self.assertEqual(self.call("wrapper")["args"], {"args": "<masked>"})
         self.assertEqual(self.calls("use")[0]["args"]["thing"],
                          "Account{name: 'ada', apiKey: <masked>}")
         self.assertTrue(self.info()["command"].endswith(" --token <masked> --password=<masked>"))

@@ -176,12 +176,13 @@ class Endings(Rounds):
             self.skipTest("needs a mount namespace")
         (self.dir / "small").mkdir()
         recovered, self.db = self.db, "small/trace.db"
-        recorder = self.recorder(self.compile(ROUNDS))
+        recorder = self.recorder(["sh", "-c", '"$0" && head -c 200000 /dev/zero >small/own && '
+                                  "echo saved", *self.compile(ROUNDS)])
         done = self.run_program(
             *private, "sh", "-c", 'mount -t tmpfs -o size=600k none small || exit; "$@"; '
             f'"$1" load small/trace.db.recording -o {recovered}', "sh", *recorder,
             input=b"7 1000000 9")
-        self.assertTrue(done.stdout.endswith(b"\ndid 7\ndid 1000000\ndid 9\n"))
+        self.assertTrue(done.stdout.endswith(b"\ndid 7\ndid 1000000\ndid 9\nsaved\n"))
         self.assertIn(b"the program went on: No space left on device", done.stderr)
         self.db = recovered
         self.assertEqual(self.stack_of("did 7"), ["main", "serve", "say"])

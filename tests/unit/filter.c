@@ -41,8 +41,10 @@ START_TEST(globs_agree_with_fnmatch)
 
 static bool is_included(const char *pattern)
 {
-    static const struct function_facts save = {
-        "Order.save", "shop.db.Order.save", "shop.db", "/srv/tests/shop/db.py", 3, true};
+    static const struct function_facts save = {.name = "Order.save",
+                                               .alias = "shop.db.Order.save",
+                                               .module = "shop.db",
+                                               .file = "/srv/tests/shop/db.py"};
     char *json = xformat("{\"functions\": [\"%s\"]}", pattern);
     struct raw_control *control = control_for(json);
     bool included = filter_function(control, &save) & FUNCTION_TRACED;

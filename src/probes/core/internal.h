@@ -50,6 +50,17 @@ void tallies_close(struct probe_thread *thread);
 void runs_define(probe_function function, const struct function_facts *facts);
 void runs_enter(struct probe_thread *thread, struct probe_frame *frame);
 
+/* recent.c */
+
+enum {
+    SECRET_LEAST = 4 /* anything shorter would mask innocent text */
+};
+
+/* A spelling that has just been written to the thread's chunk. */
+void recent_add(struct probe_thread *thread, char *text, size_t size);
+void recent_erase(struct probe_thread *thread, const char *secret, size_t size);
+void recent_close(struct probe_thread *thread);
+
 /* calibrate.c */
 
 void calibration_forked(void);

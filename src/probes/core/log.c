@@ -5,7 +5,24 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/vfs.h>
 #include <unistd.h>
+
+enum {
+    MOST_LEFT_FREE = 64 << 20
+};
+
+/* The last of the disk is left to the program: as much as the recording takes, up to a limit. */
+static bool would_fill_disk(int file, uint64_t end, uint32_t size)
+{
+    struct statfs disk;
+    struct stat status;
+    if (fstatfs(file, &disk) || !disk.f_blocks ||
+        (!fstat(file, &status) && (uint64_t)status.st_size >= end))
+        return false;
+    return disk.f_bavail * (uint64_t)disk.f_bsize <
+           size + (end < MOST_LEFT_FREE ? end : MOST_LEFT_FREE);
+}
 
 /* Space is reserved first: a page that the disk cannot hold would be SIGBUS in the program. */
 static struct raw_chunk *map_chunk(uint64_t offset, uint32_t size)
@@ -14,7 +31,9 @@ static struct raw_chunk *map_chunk(uint64_t offset, uint32_t size)
     if (file < 0)
         return NULL;
     void *chunk = MAP_FAILED;
-    int cause = posix_fallocate(file, (off_t)offset, size);
+    int cause = would_fill_disk(file, offset + size, size)
+                    ? ENOSPC
+                    : posix_fallocate(file, (off_t)offset, size);
     if (!cause) {
         chunk = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, (off_t)offset);
         cause = errno;

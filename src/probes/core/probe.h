@@ -53,6 +53,19 @@ struct next_run {
     char name[512];
 };
 
+enum {
+    RECENT_VALUES = 64
+};
+
+struct recent_values {
+    struct raw_chunk *chunks[2]; /* pinned, the newer first */
+    size_t count;
+    struct {
+        char *text;
+        size_t size;
+    } values[RECENT_VALUES];
+};
+
 struct probe_thread {
     uint32_t *at, *end; /* room in `chunk` */
     uint64_t time;
@@ -75,6 +88,7 @@ struct probe_thread {
     struct probe_tree *tree;
     struct probe_tallies *tallies;
     unsigned farewells;
+    struct recent_values recent;
     struct next_run next_run;
 };
 

@@ -85,6 +85,7 @@ struct probe_thread *thread_new(void)
 void thread_free(struct probe_thread *thread)
 {
     log_close(thread);
+    recent_close(thread);
     totals_close(thread);
     tallies_close(thread);
     probe_unmap(thread->stack.frames, stack_size(&thread->stack));
@@ -178,6 +179,7 @@ void threads_forked(void)
     thread->tallies = NULL;
     thread->stack.frames->line = NULL;
     thread->interruption = NULL;
+    thread->recent = (struct recent_values){0};
     thread->chunk_count = thread->counted = thread->changed = 0;
     thread->is_named = false;
     identify(thread);

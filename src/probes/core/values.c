@@ -8,7 +8,6 @@ enum {
     NAME_MOST = 200,
     VERDICT_COUNT = 1024,
     SECRET_COUNT = 64,
-    SECRET_LEAST = 4, /* anything shorter would mask innocent text */
     SECRET_MOST = 48, /* a longer one is known by its start */
 };
 
@@ -79,6 +78,8 @@ void probe_remember_secret(const char *text, size_t size)
     size = size < SECRET_MOST ? size : SECRET_MOST;
     memcpy(secret->start, text, size);
     secret->size = size;
+    if (probe_current)
+        recent_erase(probe_current, text, size);
 }
 
 /* The value in "?token=VALUE&", as a URL's query or a form has it. */
@@ -210,14 +211,16 @@ void probe_argument(struct probe_thread *thread, const char *name, const struct 
     room[name_size] = '\0';
     memcpy(room + name_size + 1, masked ? MASKED : value->text, size);
     probe_commit(thread, RAW_ARGUMENT, name_size + 1 + size);
+    recent_add(thread, room + name_size + 1, size);
     thread->awaits_enter = true;
     thread->secret_argument |= !masked && names_secret(value);
 }
 
 void probe_result(struct probe_thread *thread, const struct spelling *value)
 {
-    if (probe_result_is_secret(thread))
-        probe_record(thread, RAW_RESULT, MASKED, sizeof MASKED - 1);
-    else
-        probe_record(thread, RAW_RESULT, value->text, value->size);
+    bool masked = probe_result_is_secret(thread);
+    size_t size = masked ? sizeof MASKED - 1 : value->size;
+    char *room = memcpy(probe_reserve(thread, size), masked ? MASKED : value->text, size);
+    probe_commit(thread, RAW_RESULT, size);
+    recent_add(thread, room, size);
 }
