@@ -1,6 +1,7 @@
 /* What the keys that work everywhere do. */
 #include "query/output.h"
 #include "ui/frame.h"
+#include "ui/investigate.h"
 #include "ui/keys.h"
 #include "ui/list.h"
 #include "ui/parts.h"
@@ -31,6 +32,8 @@ static void go_back(struct view *view, int step UNUSED)
 {
     if (view->ui->history.count)
         ui_go_back(view->ui);
+    else if (view->ui->is_guest)
+        view->ui->is_done = true;
     else
         ui_say(view->ui, "This is where you began.");
 }
@@ -244,7 +247,7 @@ static void follow(struct view *view, int step UNUSED)
 
 static void quit(struct view *view, int step UNUSED)
 {
-    view->ui->is_done = true;
+    view->ui->is_done = view->ui->has_quit = true;
 }
 
 const struct binding global_keys[] = {
@@ -257,6 +260,15 @@ const struct binding global_keys[] = {
     {"&", NULL, filter, "Hide what does not match a pattern", NULL},
     {"Esc", NULL, drop_patterns, "Drop the search and filter; cancel a query", NULL},
     {"o", NULL, go_to_output, "Go from the selected call to its output", NULL},
+    {"s", NULL, open_step, "Step from here, as in a debugger", NULL},
+    {"f", NULL, ask_for_value, "Find where a value appears, earliest first", NULL},
+    {"W", NULL, ask_for_condition, "Find the calls where a condition holds", NULL},
+    {"d", NULL, ask_for_trace, "Compare with another trace", NULL},
+    {"D", NULL, compare_calls, "Mark a call, or compare with the marked one", NULL},
+    {"!", NULL, ask_why_not, "Ask why a function was not called", NULL},
+    {";", NULL, ask_for_sql, "Run an SQL query", NULL},
+    {"B", NULL, set_bookmark, "Set a bookmark here, with a note", NULL},
+    {"'", NULL, open_bookmarks, "List the bookmarks", NULL},
     {"@", NULL, go_to_time, "Go to a time", NULL},
     {"m", NULL, mark_call, "Narrow every view to the selected call", NULL},
     {"[", "]", mark_edge, "Narrow to a range that starts or ends here", NULL},

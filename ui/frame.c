@@ -169,7 +169,7 @@ static void draw_status(struct ui *ui, struct box screen)
     line_free(&notices);
 }
 
-void frame_draw(struct ui *ui, const struct line *prompt, int cursor_x)
+void frame_draw(struct ui *ui, const struct prompt_rows *prompt)
 {
     struct box screen = paint_screen();
     frame_lay_out(ui);
@@ -183,9 +183,11 @@ void frame_draw(struct ui *ui, const struct line *prompt, int cursor_x)
     }
     for (size_t i = 0; i < ui->pane_count; i++)
         view_draw(ui->panes[i]);
+    if (prompt && prompt->above.cells && screen.height > 1)
+        paint_line(screen.height - 2, 0, &prompt->above);
     if (prompt)
-        paint_line(screen.height - 1, 0, prompt);
+        paint_line(screen.height - 1, 0, &prompt->last);
     else
         draw_status(ui, screen);
-    paint_end(prompt ? cursor_x : -1);
+    paint_end(prompt ? prompt->cursor_x : -1);
 }

@@ -9,7 +9,13 @@ enum {
 
 /* Decides which panes show and where. */
 void frame_lay_out(struct ui *ui);
+struct prompt_rows {
+    struct line above; /* covers the row above the status line, unless it is empty */
+    struct line last;
+    int cursor_x;
+};
+
 /* With a `prompt`, that takes the place of the status line. */
-void frame_draw(struct ui *ui, const struct line *prompt, int cursor_x);
+void frame_draw(struct ui *ui, const struct prompt_rows *prompt);
 /* The view whose tab is at that column, or NULL. */
 const struct view_type *frame_tab_at(const struct ui *ui, int x);

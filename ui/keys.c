@@ -55,7 +55,7 @@ static void handle_mouse(struct ui *ui, struct event event)
 void keys_handle(struct ui *ui, const struct event *event)
 {
     if (event->kind == EVENT_HANGUP)
-        ui->is_done = true;
+        ui->is_done = ui->has_quit = true;
     if (event->kind == EVENT_HANGUP || event->kind == EVENT_RESIZE)
         return;
     if (event->kind != EVENT_RELEASE)
@@ -93,7 +93,8 @@ static void add_hint(struct line *line, const struct binding *binding, int width
 
 static bool is_worth_a_hint(const struct ui *ui, const struct binding *binding)
 {
-    return binding->hint && (strcmp(binding->keys, "Backspace") || ui->history.count) &&
+    return binding->hint &&
+           (strcmp(binding->keys, "Backspace") || ui->history.count || ui->is_guest) &&
            (strcmp(binding->keys, "r") || ui->summary->runs) &&
            (strcmp(binding->keys, "x") || ui_is_narrowed(ui));
 }
@@ -109,7 +110,7 @@ void keys_add_hints(const struct ui *ui, struct line *line, int width)
     const struct binding *own = view_is_live(view) ? view->type->keys : NULL;
     int room = width - last.cells;
     /* The view's first hint, the general ones, and then the view's others. */
-    for (; own && own->keys && line->cells <= 1; own++)
+    for (; own && own->keys && (line->cells <= 1 || view->type->hints_first); own++)
         if (own->hint)
             add_hint(line, own, room);
     for (const struct binding *binding = global_keys; binding->keys; binding++)

@@ -138,7 +138,8 @@ void ui_heed_scope(struct ui *ui)
     ui->loaded_scope = ui->at.scope;
     ui->has_tree = false;
     for (size_t i = 0; i < view_type_count; i++)
-        view_reload(ui->views[i]);
+        if (!view_types[i]->ignores_scope)
+            view_reload(ui->views[i]);
 }
 
 const struct tree *ui_tree(struct ui *ui)
@@ -185,9 +186,27 @@ void ui_say_wrapped(struct ui *ui, int step)
     ui_say(ui, "No more matches, so the search went on from the %s.", step > 0 ? "start" : "end");
 }
 
+static bool should_stop(void *ui)
+{
+    return ui_should_stop(ui);
+}
+
+void ui_set_other(struct ui *ui, struct db *other)
+{
+    ui->other = other;
+    db_on_wait(ui->db, should_stop, ui);
+    if (other)
+        db_on_wait(other, should_stop, ui);
+}
+
+static const char *other_error(const struct ui *ui)
+{
+    return ui->other ? db_error(ui->other) : NULL;
+}
+
 bool ui_should_stop(struct ui *ui)
 {
-    if (ui->is_cancelled || db_error(ui->db))
+    if (ui->is_cancelled || db_error(ui->db) || other_error(ui))
         return true;
     int64_t now = monotonic_now(), waited = now - ui->busy_since;
     if (waited < QUIET_WAIT || now - ui->busy_checked < BUSY_CHECK_STEP)
@@ -195,6 +214,10 @@ bool ui_should_stop(struct ui *ui)
     ui->busy_checked = now;
     struct line line = {0};
     line_printf(&line, theme->warning, " Working… %.1f s   ", (double)waited / SECOND);
+    struct view *view = ui_view(ui, ui->at.view);
+    int percent = view->type->progress ? view->type->progress(view) : 0;
+    if (percent > 0 && percent < 100)
+        line_printf(&line, theme->warning, "%d%%   ", percent);
     line_add(&line, theme->key, "Esc");
     line_add(&line, theme->faint, " cancel");
     paint_last_row_now(&line);
@@ -205,10 +228,13 @@ bool ui_should_stop(struct ui *ui)
 
 bool ui_take_failure(struct ui *ui, struct error *error)
 {
-    if (!ui->is_cancelled && !db_error(ui->db))
+    const char *cause = other_error(ui) ? other_error(ui) : db_error(ui->db);
+    if (!ui->is_cancelled && !cause)
         return false;
-    error_set(error, "%s", ui->is_cancelled ? "Cancelled" : db_error(ui->db));
+    error_set(error, "%s", ui->is_cancelled ? "Cancelled" : cause);
     ui->is_cancelled = false;
     db_clear_error(ui->db);
+    if (ui->other)
+        db_clear_error(ui->other);
     return true;
 }

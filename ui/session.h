@@ -47,6 +47,11 @@ struct ui {
     ARRAY(char *) answers;     /* typed at prompts */
     ARRAY(bool *) thread_sets; /* that scopes point to */
 
+    struct db *other;          /* the trace that this one is compared with; may be NULL */
+    ARRAY(struct db *) opened; /* by the user, to be closed at the end */
+    bool is_guest;             /* it browses another session's `other`, and is done when left */
+    bool has_quit;
+
     struct scope loaded_scope;
     struct tree tree; /* see ui_tree */
     bool has_tree;
@@ -83,6 +88,12 @@ const struct tree *ui_tree(struct ui *ui);
 __attribute__((format(printf, 2, 3))) void ui_say(struct ui *ui, const char *format, ...);
 __attribute__((format(printf, 2, 3))) void ui_complain(struct ui *ui, const char *format, ...);
 void ui_say_wrapped(struct ui *ui, int step);
+
+/* `other` may be NULL. From now on Esc cancels the queries of both traces. */
+void ui_set_other(struct ui *ui, struct db *other);
+/* ui.c: a session on the other trace. It runs from wherever it has been put, and is then freed. */
+void ui_open_guest(struct ui *ui, struct ui *guest);
+void ui_run_guest(struct ui *ui, struct ui *guest);
 
 /* For long loops: shows that we are busy, and gives true once the user cancels or a query fails. */
 bool ui_should_stop(struct ui *ui);

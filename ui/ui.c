@@ -1,16 +1,12 @@
 #include "ui/ui.h"
 
 #include "ui/frame.h"
+#include "ui/investigate.h"
 #include "ui/keys.h"
 
 enum {
     FOLLOW_INTERVAL_MS = 500
 };
-
-static bool should_stop(void *ui)
-{
-    return ui_should_stop(ui);
-}
 
 static void make_views(struct ui *ui)
 {
@@ -91,6 +87,9 @@ static void free_ui(struct ui *ui)
         free(ui->answers.items[i]);
     for (size_t i = 0; i < ui->thread_sets.count; i++)
         free(ui->thread_sets.items[i]);
+    for (size_t i = 0; i < ui->opened.count; i++)
+        db_close(ui->opened.items[i]);
+    free(ui->opened.items);
     free(ui->views);
     free(ui->answers.items);
     free(ui->thread_sets.items);
@@ -117,7 +116,7 @@ static void open_ui(struct ui *ui, struct db *db, struct scope scope, const stru
     ui->at.view = ui->focus =
         view && view->lacks && !view->lacks(ui->summary) ? view : first_view(ui);
     make_views(ui);
-    db_on_wait(db, should_stop, ui);
+    ui_set_other(ui, NULL);
     select_first(ui, at_end);
     announce_notices(ui);
 }
@@ -125,9 +124,43 @@ static void open_ui(struct ui *ui, struct db *db, struct scope scope, const stru
 static void close_ui(struct ui *ui, const struct db *callers)
 {
     db_on_wait(ui->db, NULL, NULL);
+    if (ui->other)
+        db_on_wait(ui->other, NULL, NULL);
     free_ui(ui);
     if (ui->db != callers)
         db_close(ui->db);
+}
+
+static void take_event(struct ui *ui)
+{
+    struct event event = terminal_wait();
+    ui->busy_since = monotonic_now();
+    ui->is_following &= event.kind == EVENT_RESIZE || is_digit(event.key[0]);
+    keys_handle(ui, &event);
+}
+
+void ui_open_guest(struct ui *ui, struct ui *guest)
+{
+    open_ui(guest, ui->other, (struct scope){.until = INT64_MAX, .measure = ui->at.scope.measure},
+            NULL, false);
+    ui_set_other(guest, ui->db);
+    guest->is_guest = true;
+}
+
+void ui_run_guest(struct ui *ui, struct ui *guest)
+{
+    guest->history.count = 0;
+    line_clear(&guest->message);
+    ui_say(guest, "This is the other trace. Backspace leads back to the diff.");
+    while (!guest->is_done) {
+        report_failure(guest);
+        frame_draw(guest, NULL);
+        take_event(guest);
+    }
+    ui->is_done = guest->has_quit;
+    ui->busy_since = monotonic_now();
+    close_ui(guest, ui->other);
+    ui_set_other(ui, ui->other);
 }
 
 /* Gives how many milliseconds to rest before the next, so as to leave the program most of the
@@ -156,18 +189,19 @@ bool ui_run(struct db *db, const struct ui_options *options, struct error *error
     paint_start(options->ascii);
     struct ui ui;
     open_ui(&ui, db, options->scope, NULL, options->at_end);
+    if (options->other) {
+        ui_set_other(&ui, options->other == db ? NULL : options->other);
+        show_diff(&ui, options->other, options->diff);
+    }
     ui.can_follow = ui.is_following = options->newer;
     for (int rest_ms = FOLLOW_INTERVAL_MS; !ui.is_done;) {
         report_failure(&ui);
-        frame_draw(&ui, NULL, 0);
+        frame_draw(&ui, NULL);
         if (ui.is_following && !terminal_is_ready(rest_ms)) {
             rest_ms = catch_up(&ui, options, db);
             continue;
         }
-        struct event event = terminal_wait();
-        ui.is_following &= event.kind == EVENT_RESIZE || is_digit(event.key[0]);
-        ui.busy_since = monotonic_now();
-        keys_handle(&ui, &event);
+        take_event(&ui);
     }
     close_ui(&ui, db);
     terminal_stop();

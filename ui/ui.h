@@ -1,7 +1,7 @@
 /* The full-screen browser. */
 #pragma once
 
-#include "query/scope.h"
+#include "investigate/diff.h"
 
 struct ui_options {
     struct scope scope; /* what the views are narrowed to at first */
@@ -11,6 +11,9 @@ struct ui_options {
      * has been given. The browser closes what it gets. */
     struct db *(*newer)(void *context);
     void *context;
+    /* Start on the differences from this trace, which may be the same one. May be NULL. */
+    struct db *other;
+    const struct diff_options *diff;
 };
 
 /* Runs until the user quits. Keys are read from the terminal, so standard input may be a pipe. */

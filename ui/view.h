@@ -62,6 +62,8 @@ struct view_type {
     bool has_details;                      /* the Call pane goes with it */
     bool has_filter;                       /* `load` or `step` heeds `filter` */
     bool draws_title;
+    bool hints_first;   /* all its own hints come before the general ones */
+    bool ignores_scope; /* so it need not load again when that changes */
 
     /* Why this trace has nothing for the view, or NULL. */
     const char *(*lacks)(const struct summary *summary);
@@ -77,6 +79,8 @@ struct view_type {
     void (*describe)(struct view *view, struct page *page);
     /* The place is relative to `box`. Gives false to leave the event to the list. */
     bool (*mouse)(struct view *view, const struct event *event);
+    /* During a long `load` or `draw`, how many per cent of the trace it has been through. */
+    int (*progress)(struct view *view);
     void (*free)(struct view *view);
 };
 

@@ -1,6 +1,9 @@
 #include "cli/investigate.h"
 
 #include "investigate/diff.h"
+#include "ui/ui.h"
+
+#include <unistd.h>
 
 /* diff(1) has 1 for a difference and 2 for trouble, so until the end a difference is this. */
 enum {
@@ -126,12 +129,30 @@ static int read_calls(const struct question *question, struct db *right, int64_t
     return EXIT_SUCCESS;
 }
 
+/* The right run is the one being investigated, so it is the one that the other views show. */
+static int browse_differences(struct question *question, struct db *right,
+                              const struct diff_options *options)
+{
+    struct error error = {0};
+    bool ran = ui_run(
+        right, &(struct ui_options){.scope = WHOLE_TRACE, .other = question->db, .diff = options},
+        &error);
+    db_clear_error(question->db);
+    db_clear_error(right);
+    if (!ran)
+        tell("%s", error.message);
+    return ran ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
 static int show_differences(struct question *question, struct db *right,
                             const struct diff_options *options)
 {
     const struct invocation *invocation = question->invocation;
     if (option_given(invocation, &option_first))
         question->limit = MIN(question->limit, 1);
+    else if (isatty(STDOUT_FILENO) && !option_given(invocation, &option_format) &&
+             !option_given(invocation, &option_limit))
+        return browse_differences(question, right, options);
     return print_differences(question, right, options) ? FOUND_DIFFERENCE : EXIT_SUCCESS;
 }
 

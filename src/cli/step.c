@@ -20,7 +20,7 @@ static int stride_named(const char *word)
 
 static void print_stop(struct question *question, struct sources *sources, const struct stop *stop)
 {
-    static const char *const kinds[] = {"entry", "line", "return"};
+    static const char *const kinds[] = {"entry", "line", "return", "within"};
     struct table *table = &question->table;
     const char *file;
     int64_t line = stop_source_line(question->db, stop, &file);
@@ -31,7 +31,7 @@ static void print_stop(struct question *question, struct sources *sources, const
     cell_id(question, stop->call.id);
     cell_moment(question, stop_time(stop));
     cell_integer(table, stop->call.depth);
-    cells_of_call(question, stop->call.id, stop_lane(stop), stop->kind != STOP_LINE);
+    cells_of_call(question, stop->call.id, stop_lane(stop), stop->kind == STOP_RETURN);
     cell_string(table, file);
     cell_id(question, line);
     cell_integer(table, query_line_at(question->db, stop_time(stop)));

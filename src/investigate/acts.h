@@ -21,6 +21,7 @@ struct run {
     const char *ignored; /* a glob of functions that are passed over whole; may be NULL */
     bool with_values, with_hits, with_blank_lines;
 
+    int64_t calls_read;
     struct block *blocks;
     struct function_traits *functions;
     struct remembered *hashes;

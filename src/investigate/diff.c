@@ -187,6 +187,12 @@ bool diff_next(struct diff *diff, struct difference *difference)
     return true;
 }
 
+int diff_progress(const struct diff *diff)
+{
+    const struct run *run = &diff->comparison.runs[LEFT];
+    return (int)MIN(run->calls_read * 100 / MAX(db_summary(run->db)->call_rows, 1), 99);
+}
+
 void diff_close(struct diff *diff)
 {
     if (!diff)

@@ -53,6 +53,8 @@ struct diff *diff_open(struct db *left, struct db *right, const struct diff_opti
 bool diff_next(struct diff *diff, struct difference *difference);
 /* What is left out because only one run recorded it, such as "values"; or NULL. */
 const char *diff_uncompared(const struct diff *diff);
+/* About how many per cent of the left run it has been through. */
+int diff_progress(const struct diff *diff);
 void diff_close(struct diff *diff);
 
 /* The call that a side leads to: the one that differs or, failing that, the one around it. */

@@ -79,6 +79,7 @@ static void fill(struct run *run, struct block *block, int64_t first)
     struct call_shape shapes[BLOCK_CALLS];
     bool marks[BLOCK_CALLS] = {0};
     block->first = 0;
+    run->calls_read += end - first;
     if (!query_shapes(run->db, first, end, shapes))
         return;
     if (summary->output_lines)

@@ -28,6 +28,7 @@ struct finder {
     struct heap_item floor, ceiling; /* the batch lies after the one, and up to the other */
 
     int64_t match;
+    int64_t reached, passed; /* the latest call to be tried, and how many have been */
     struct buffer scratch;
     struct values values;
     struct output_line line;
@@ -98,9 +99,16 @@ static bool call_passes(struct finder *finder, const struct call *call,
            scope_has_call(finder->db, &search->scope, call->id);
 }
 
+static void note_progress(struct finder *finder, int64_t call)
+{
+    finder->passed += call - finder->reached;
+    finder->reached = call;
+}
+
 static bool try_call(void *context, const struct call *call, const struct stored_values *values)
 {
     struct finder *finder = context;
+    note_progress(finder, call->id);
     if (is_wanted(finder, call->function) && call_passes(finder, call, values))
         finder->match = call->id;
     return !finder->match;
@@ -109,6 +117,7 @@ static bool try_call(void *context, const struct call *call, const struct stored
 static bool try_values(void *context, const struct stored_values *values)
 {
     struct call call;
+    note_progress(context, values->call);
     return !values_match(context, values) ||
            !query_call(((struct finder *)context)->db, values->call, &call) ||
            try_call(context, &call, values);
@@ -119,6 +128,7 @@ static void search_lane(struct finder *finder, const struct lane *lane, int64_t 
     int64_t end = query_first_call_from(finder->db, lane->id, finder->search.scope.until);
     struct call call;
     finder->match = 0;
+    finder->reached = first - 1;
     if (finder->search.needle)
         query_each_value(finder->db, first, end, try_values, finder);
     else
@@ -298,6 +308,11 @@ bool finder_next(struct finder *finder, struct finding *finding)
     }
     *finding = finder->ready.items[finder->handed++];
     return true;
+}
+
+int finder_progress(const struct finder *finder)
+{
+    return (int)(finder->passed * 100 / MAX(db_summary(finder->db)->call_rows, 1));
 }
 
 void finder_close(struct finder *finder)

@@ -37,6 +37,8 @@ struct finder;
 /* What the search points to must outlive the result. */
 struct finder *finder_open(struct db *db, const struct search *search);
 bool finder_next(struct finder *finder, struct finding *finding);
+/* How many per cent of the calls it has been through. */
+int finder_progress(const struct finder *finder);
 void finder_close(struct finder *finder);
 
 /* Replaces `name` with the argument's or the stream's, and `json` with what held the value. */

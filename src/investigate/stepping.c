@@ -18,9 +18,9 @@ struct gap {
 
 int64_t stop_time(const struct stop *stop)
 {
-    return stop->kind == STOP_LINE    ? stop->hit.time
-           : stop->kind == STOP_ENTRY ? stop->call.start
-                                      : stop->call.end;
+    return stop->kind == STOP_ENTRY    ? stop->call.start
+           : stop->kind == STOP_RETURN ? stop->call.end
+                                       : stop->hit.time;
 }
 
 uint32_t stop_lane(const struct stop *stop)
@@ -45,7 +45,7 @@ static struct gap gap_beside(struct db *db, const struct call *call, bool backwa
 static struct gap gap_from(struct db *db, const struct stop *stop, bool backwards)
 {
     const struct call *call = &stop->call;
-    if (stop->kind == STOP_LINE)
+    if (stop->kind == STOP_LINE || stop->kind == STOP_WITHIN)
         return (struct gap){stop->hit.lane, *call, stop->hit.after_call, stop->hit.id};
     if ((stop->kind == STOP_ENTRY) == backwards)
         return gap_beside(db, call, backwards);
@@ -102,7 +102,8 @@ static bool step_over(struct db *db, struct stop *stop, bool backwards)
     bool goes_inside = (stop->kind == STOP_ENTRY) != backwards;
     if (stop->kind == STOP_LINE || (goes_inside && has_lines(db, &stop->call)))
         return next_stop(db, gap_from(db, stop, backwards), backwards, true, stop);
-    struct gap gap = gap_beside(db, &stop->call, backwards);
+    struct gap gap = stop->kind == STOP_WITHIN ? gap_from(db, stop, backwards)
+                                               : gap_beside(db, &stop->call, backwards);
     if (stop->kind == STOP_RETURN && backwards) {
         stop->kind = STOP_ENTRY;
         return true;
@@ -178,24 +179,42 @@ bool stop_move(struct db *db, const struct scope *scope, struct stop *stop, enum
     return true;
 }
 
+/* The latest line may be one of a child that has returned since. */
+static bool running_line(struct db *db, const struct call *call, int64_t moment, struct hit *hit)
+{
+    struct call inner;
+    if (!query_hit(db, query_first_hit_from(db, call->lane, moment + 1) - 1, hit))
+        return false;
+    for (int64_t at = hit->call; at > call->id && query_call(db, at, &inner); at = inner.parent)
+        if (inner.parent == call->id)
+            return calling_line(db, &inner, hit);
+    return hit->call == call->id;
+}
+
+/* Just after the last child to have started by then. */
+static int64_t place_at(struct db *db, const struct call *call, int64_t moment)
+{
+    struct gap gap = {call->lane, *call, query_first_call_from(db, call->lane, moment + 1) - 1, 0};
+    struct call child;
+    return neighbouring_child(db, &gap, true, &child) ? child.id + child.descendants : call->id;
+}
+
 bool stop_at(struct db *db, int64_t id, int64_t moment, struct stop *stop)
 {
     struct call call;
     struct hit hit;
     if (!query_call(db, id, &call))
         return false;
-    *stop = (struct stop){
-        .kind = moment > call.start && moment >= call.end ? STOP_RETURN : STOP_ENTRY, .call = call};
-    if (stop->kind == STOP_RETURN || moment <= call.start || !db_summary(db)->hits ||
-        !query_hit(db, query_first_hit_from(db, call.lane, moment + 1) - 1, &hit))
-        return true;
-    /* The latest line may be one of a child that has returned since. */
-    struct call inner;
-    for (int64_t at = hit.call; at > id && query_call(db, at, &inner); at = inner.parent)
-        if (inner.parent == id)
-            calling_line(db, &inner, &hit);
-    if (hit.call == id)
+    if (moment <= call.start || moment >= call.end)
+        *stop =
+            (struct stop){.kind = moment <= call.start ? STOP_ENTRY : STOP_RETURN, .call = call};
+    else if (has_lines(db, &call) && running_line(db, &call, moment, &hit))
         *stop = (struct stop){STOP_LINE, call, hit};
+    else
+        *stop = (struct stop){
+            STOP_WITHIN,
+            call,
+            {.time = moment, .after_call = place_at(db, &call, moment), .lane = call.lane}};
     return true;
 }
 

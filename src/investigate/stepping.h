@@ -7,13 +7,14 @@
 enum stop_kind {
     STOP_ENTRY,
     STOP_LINE,
-    STOP_RETURN
+    STOP_RETURN,
+    STOP_WITHIN /* a moment between two stops, from which stepping can start */
 };
 
 struct stop {
     enum stop_kind kind;
     struct call call; /* its id is 0 for a line outside any call */
-    struct hit hit;   /* only at a line */
+    struct hit hit;   /* at a line; within a call, only its time, lane and place */
 };
 
 enum stride {
@@ -26,7 +27,7 @@ enum stride {
 /* Ends with NULL. */
 extern const char *const stride_names[];
 
-/* The stop of a call that is nearest to a moment. False if there is no such call. */
+/* Where a call was at a moment. False if there is no such call. */
 bool stop_at(struct db *db, int64_t call, int64_t moment, struct stop *stop);
 /* False, with the stop as it was, if there is nowhere to go. */
 bool stop_move(struct db *db, const struct scope *scope, struct stop *stop, enum stride stride,

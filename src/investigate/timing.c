@@ -24,6 +24,7 @@ static void add_run(struct db *db, const struct scope *scope, int side, struct i
             *ARRAY_ADD(*list) = (struct timing_change){0};
         struct timing_change *change = &list->items[id - 1];
         change->function = function;
+        change->is_gone = side == LEFT;
         add_amount(&change->calls[side], row->calls);
         add_amount(&change->total[side], row->total[scope->measure]);
         add_amount(&change->self[side], row->self[scope->measure]);
@@ -84,7 +85,7 @@ struct label change_percent_label(const struct timing_change *change)
 {
     if (change->before <= 0)
         return change->change ? (struct label){"new"} : (struct label){""};
-    if (!change->total[RIGHT])
+    if (change->is_gone)
         return (struct label){"gone"};
     struct label label;
     snprintf(label.text, sizeof label.text, "%+.0f%%",

@@ -5,6 +5,7 @@
 
 struct timing_change {
     const struct function *function; /* the right run's, if it has it */
+    bool is_gone;
     /* 0 for a run that lacks the function; UNKNOWN for one that lacks the figure. */
     int64_t calls[SIDES], total[SIDES], self[SIDES];
     int64_t before, change; /* of the figure that is ranked */

@@ -61,6 +61,18 @@ struct label times_label(int64_t calls)
                             : label;
 }
 
+/* Whether a branch that was just told of calls the function. */
+static bool decides(const struct inquiry *inquiry, uint32_t function)
+{
+    struct text name = short_name(db_function(inquiry->db, function)->name);
+    for (size_t i = inquiry->reasons->count;
+         i-- && inquiry->reasons->items[i].kind != REASON_CALLER;)
+        if (inquiry->reasons->items[i].kind != REASON_INSTEAD &&
+            find_word(text_of(inquiry->reasons->items[i].detail), name))
+            return true;
+    return false;
+}
+
 void tell_deeds(struct inquiry *inquiry, const struct call *call)
 {
     struct db *db = inquiry->db;
@@ -68,8 +80,9 @@ void tell_deeds(struct inquiry *inquiry, const struct call *call)
     struct map told = {0};
     struct call child;
     bool has_child = call->id && query_first_child(db, call, &child);
-    for (int seen = 0; has_child && seen < MOST_CHILDREN && told.count < MOST_DEEDS; seen++) {
-        if (!(*map_at(&told, child.function))++ && !(child.flags & CALL_GAP)) {
+    for (int seen = 0; has_child && seen < MOST_CHILDREN; seen++) {
+        if (!(*map_at(&told, child.function))++ && !(child.flags & CALL_GAP) &&
+            (told.count <= MOST_DEEDS || decides(inquiry, child.function))) {
             text.size = 0;
             add_signature(&text, db, &child, VALUE_CELLS);
             add_reason(inquiry, REASON_INSTEAD, &child, "it called %s", buffer_string(&text));

@@ -309,7 +309,7 @@ const struct binding timeline_keys[] = {
     {"Home g", "End G", move_to_edge, "Go to the lane's first or last call", NULL},
     {"H Shift-Left", "L Shift-Right", pan, "Pan", NULL},
     {",", ".", move_by_instant, "Go to the previous or next instant", NULL},
-    {"Enter f", NULL, fit_call, "Zoom to the selected call", NULL},
+    {"Enter", NULL, fit_call, "Zoom to the selected call", NULL},
     {"a", NULL, fit_all, "Zoom to the range, or to the whole run", "all"},
     {"M", NULL, mark_window, "Narrow every view to the time on screen", "mark"},
     {0},

@@ -1,0 +1,267 @@
+#include "ui/views/diff.h"
+
+#include "base/unicode.h"
+#include "investigate/words.h"
+#include "ui/parts.h"
+
+enum {
+    VALUE_CELLS = 24,
+    DIVIDER_CELLS = 3
+};
+
+static void add_row(struct diff_view *self, enum diff_row_kind kind, int depth,
+                    const struct difference *difference)
+{
+    *ARRAY_ADD(self->rows) = (struct diff_row){kind, depth, *difference};
+}
+
+static void add_thread_row(struct diff_view *self, const struct difference *difference)
+{
+    bool is_new = false, is_threaded = false;
+    for (int side = 0; side < SIDES; side++) {
+        is_new |= self->lanes[side] != difference->sides[side].lane;
+        is_threaded |= db_summary(self->dbs[side])->lanes.count > 1;
+        self->lanes[side] = difference->sides[side].lane;
+    }
+    if (is_new)
+        map_free(&self->shown);
+    if (is_new && is_threaded)
+        add_row(self, ROW_THREAD, 0, difference);
+}
+
+/* Whether it had no row so far. */
+static bool mark_shown(struct diff_view *self, int64_t right_call)
+{
+    return !(*map_at(&self->shown, (uint64_t)right_call))++;
+}
+
+/* Gives the depth below them. */
+static int add_callers(struct diff_view *self, const struct difference *difference)
+{
+    struct difference callers[MOST_CONTEXT], pair = *difference;
+    struct call calls[SIDES], root = {0};
+    int count = 0, depth = 0;
+    query_call(self->dbs[RIGHT], self->options.calls[RIGHT], &root);
+    while (query_call(self->dbs[LEFT], pair.sides[LEFT].within, &calls[LEFT]) &&
+           query_call(self->dbs[RIGHT], pair.sides[RIGHT].within, &calls[RIGHT]) &&
+           calls[RIGHT].depth >= root.depth) {
+        depth = MAX(depth, calls[RIGHT].depth - root.depth + 1);
+        if (count == MOST_CONTEXT || !mark_shown(self, calls[RIGHT].id))
+            break;
+        for (int side = 0; side < SIDES; side++)
+            pair.sides[side] =
+                (struct difference_side){.lane = calls[side].lane,
+                                         .within = calls[side].parent,
+                                         .act = {.kind = ACT_CALL, .id = calls[side].id},
+                                         .time = calls[side].start};
+        callers[count++] = pair;
+    }
+    while (count--)
+        add_row(self, ROW_CONTEXT, depth - 1 - count, &callers[count]);
+    return depth;
+}
+
+void add_diff_rows(struct diff_view *self, const struct difference *difference)
+{
+    const struct act *act = &difference->sides[RIGHT].act, *same = &difference->sides[RIGHT].same;
+    bool is_of_pair =
+        difference->kind >= DIFFERENCE_ARGUMENT && difference->kind <= DIFFERENCE_EXCEPTION;
+    add_thread_row(self, difference);
+    int depth = add_callers(self, difference);
+    bool is_first_of_call = !is_of_pair || mark_shown(self, act->id);
+    struct difference context = *difference;
+    if (is_first_of_call && difference->same_count && same->kind &&
+        (same->kind != ACT_CALL || mark_shown(self, same->id))) {
+        if (--context.same_count)
+            add_row(self, ROW_SAME, depth, &context);
+        for (int side = 0; side < SIDES; side++)
+            context.sides[side].act = difference->sides[side].same;
+        add_row(self, ROW_CONTEXT, depth, &context);
+    }
+    add_row(self, ROW_DIFFERENCE, depth, difference);
+    self->differences++;
+}
+
+static struct style side_style(int side)
+{
+    return side == LEFT ? theme->good : theme->failure;
+}
+
+static void add_act(struct diff_view *self, const struct difference_side *place, int side,
+                    struct style style, struct line *line)
+{
+    struct buffer text = {0};
+    struct call call;
+    if (place->act.kind == ACT_CALL && query_call(self->dbs[side], place->act.id, &call))
+        add_signature(&text, self->dbs[side], &call, VALUE_CELLS);
+    else
+        diff_add_act(self->diff, side, place, &place->act, &text);
+    if (place->act.kind == ACT_OUTPUT)
+        line_add(line, theme->faint, "printed ");
+    line_add_text(line, style, text_fit(buffer_text(&text), LONGEST_VALUE));
+    buffer_free(&text);
+}
+
+/* A value, with the stretch that the other side does not share in colour. Gives where that starts.
+ */
+static int add_changed_value(const struct difference_text *text, int side, struct line *line)
+{
+    struct buffer values[SIDES] = {0};
+    for (int i = 0; i < SIDES; i++)
+        add_value(&values[i], buffer_text(&text->values[i]));
+    struct text own = buffer_text(&values[side]), other = buffer_text(&values[!side]);
+    size_t head = 0, tail = 0, shorter = MIN(own.size, other.size);
+    while (head < shorter && own.data[head] == other.data[head])
+        head++;
+    while (head && is_word_byte(own.data[head - 1]))
+        head--;
+    while (head + tail < shorter &&
+           own.data[own.size - 1 - tail] == other.data[other.size - 1 - tail])
+        tail++;
+    while (tail && is_word_byte(own.data[own.size - tail]))
+        tail--;
+    size_t skipped = head - MIN(head, LONGEST_VALUE);
+    struct style changed = side_style(side);
+    changed.attributes |= ATTRIBUTE_BOLD;
+    line_add(line, theme->faint, skipped ? "…" : own.size ? "" : "nothing");
+    line_add_text(line, theme->value, (struct text){own.data + skipped, head - skipped});
+    int start = line->cells;
+    line_add_text(line, changed,
+                  text_fit((struct text){own.data + head, own.size - head - tail}, LONGEST_VALUE));
+    line_add_text(line, theme->value, text_fit(text_after(own, own.size - tail), LONGEST_VALUE));
+    buffer_free(&values[LEFT]);
+    buffer_free(&values[RIGHT]);
+    return start;
+}
+
+static void add_difference(struct diff_view *self, const struct difference *difference, int side,
+                           int end, struct line *line)
+{
+    const struct difference_side *place = &difference->sides[side];
+    struct difference_text *text = &self->text;
+    if (difference->kind == DIFFERENCE_CALL || difference->kind == DIFFERENCE_LINE) {
+        if (place->count > 1 && difference->kind == DIFFERENCE_CALL)
+            line_printf(line, theme->strong, "%s × ", format_count(place->count).text);
+        if (place->act.kind)
+            add_act(self, place, side, side_style(side), line);
+        else
+            line_add(line, theme->faint,
+                     difference->kind == DIFFERENCE_CALL ? "not called" : "not run");
+        return;
+    }
+    if (difference->kind == DIFFERENCE_OUTPUT)
+        line_add(line, theme->faint, "printed ");
+    else if (text->function)
+        line_add_text(line, theme->strong, text_fit(text_of(text->function), LONGEST_VALUE));
+    line_cut(line, end * 2 / 3);
+    if (text->name.size && difference->kind != DIFFERENCE_OUTPUT)
+        line_printf(line, theme->plain, "%s%s = ", text->function ? " " : "",
+                    buffer_string(&text->name));
+    else if (difference->kind != DIFFERENCE_OUTPUT)
+        line_add(line, theme->faint, difference->kind == DIFFERENCE_RETURN ? " → " : " raised ");
+    struct line value = {0};
+    int start = add_changed_value(text, side, &value);
+    add_around(line, &value, start, end - line->cells);
+    line_free(&value);
+}
+
+static void add_side(struct diff_view *self, const struct diff_row *row, int side, int cells,
+                     struct line *line)
+{
+    const struct difference_side *place = &row->difference.sides[side];
+    struct db *db = self->dbs[side];
+    line_fill(line, theme->plain, ' ', MIN(row->depth, cells / 4));
+    if (row->kind == ROW_THREAD && place->lane)
+        line_add(line, theme->accent, db_thread(db, db_lane(db, place->lane)->thread)->name);
+    else if (row->kind == ROW_THREAD)
+        line_add(line, theme->faint, "no such thread");
+    else if (row->kind == ROW_SAME)
+        line_printf(line, theme->faint, "… %s more", format_count(row->difference.same_count).text);
+    else if (row->kind == ROW_CONTEXT)
+        add_act(self, place, side, theme->faint, line);
+    else
+        add_difference(self, &row->difference, side, cells, line);
+}
+
+static int side_cells(int width)
+{
+    return MAX((width - DIVIDER_CELLS) / 2, 1);
+}
+
+void format_diff_row(struct view *view, struct row row, int width, struct line *line)
+{
+    struct diff_view *self = (struct diff_view *)view;
+    if (!self->rows.count) {
+        line_add(line, theme->good,
+                 self->hides_values ? "They differ in nothing but values. v shows those."
+                                    : "They behaved alike. c compares their timing.");
+        return;
+    }
+    const struct diff_row *entry = &self->rows.items[row.id];
+    const struct difference_side *sides = entry->difference.sides;
+    if (entry->kind == ROW_DIFFERENCE)
+        diff_describe(self->diff, &entry->difference, &self->text);
+    for (int side = 0; side < SIDES; side++) {
+        struct line part = {0};
+        add_side(self, entry, side, side_cells(width), &part);
+        line_resize(&part, side_cells(width));
+        line_add_part(line, &part, 0, width);
+        line_free(&part);
+        if (side == LEFT && entry->kind != ROW_DIFFERENCE)
+            line_add(line, theme->rule, " │ ");
+        else if (side == LEFT)
+            line_add(line, theme->warning,
+                     !sides[LEFT].count == !sides[RIGHT].count ? " ! "
+                     : sides[LEFT].count                       ? " < "
+                                                               : " > ");
+    }
+}
+
+static void add_side_name(const struct diff_view *self, int side, struct style style,
+                          struct line *line)
+{
+    if (self->dbs[LEFT] != self->dbs[RIGHT])
+        line_printf(line, style, "%s", base_name(db_name(self->dbs[side])));
+    if (self->options.calls[side])
+        line_printf(line, style, "%scall %lld", self->dbs[LEFT] != self->dbs[RIGHT] ? ", " : "",
+                    (long long)self->options.calls[side]);
+}
+
+void format_diff_heading(struct view *view, int width, struct line *line)
+{
+    const struct diff_view *self = (struct diff_view *)view;
+    for (int side = 0; side < SIDES; side++) {
+        struct style style = side == self->side ? theme->key : theme->faint;
+        line_add(line, style, side == self->side ? "» " : "");
+        add_side_name(self, side, style, line);
+        if (side == LEFT) {
+            line_resize(line, side_cells(width));
+            line_add(line, theme->rule, " │ ");
+        }
+    }
+}
+
+void describe_difference(struct view *view, struct page *page)
+{
+    struct diff_view *self = (struct diff_view *)view;
+    page->title = "In full";
+    if (!self->rows.count || self->rows.items[view->list.cursor.id].kind == ROW_SAME)
+        return;
+    struct diff_row row = self->rows.items[view->list.cursor.id];
+    row.depth = 0;
+    if (row.kind == ROW_DIFFERENCE)
+        diff_describe(self->diff, &row.difference, &self->text);
+    for (int side = 0; side < SIDES; side++) {
+        struct line *line = page_add(
+            page, self->dbs[side] == view->db ? difference_call(&row.difference.sides[side]) : 0);
+        struct line text = {0};
+        add_side(self, &row, side, 4 * LONGEST_VALUE, &text);
+        add_side_name(self, side, theme->accent, line);
+        line_add(line, theme->plain, "  ");
+        line_add_part(line, &text, 0, text.cells);
+        line_free(&text);
+        page->is_cut |= line->cells > page->width;
+        if (page->is_full)
+            page_wrap(page, 2);
+    }
+}
