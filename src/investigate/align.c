@@ -138,8 +138,8 @@ static bool should_widen(const struct window windows[SIDES], int best, size_t wi
            (size_t)best * 4 < shorter * (is_lopsided ? EXACT_SCORE * 4 : LOOSE_SCORE * 3);
 }
 
-void align(struct run runs[SIDES], const struct matching *matching,
-           const struct cursor cursors[SIDES], struct plan *plan)
+void align(struct run *runs, const struct matching *matching, const struct cursor *cursors,
+           struct plan *plan)
 {
     struct window windows[SIDES];
     for (int side = 0; side < SIDES; side++)

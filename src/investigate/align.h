@@ -16,5 +16,5 @@ struct plan {
 };
 
 /* Fills an empty plan with one move or more. */
-void align(struct run runs[SIDES], const struct matching *matching,
-           const struct cursor cursors[SIDES], struct plan *plan);
+void align(struct run *runs, const struct matching *matching, const struct cursor *cursors,
+           struct plan *plan);

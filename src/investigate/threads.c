@@ -165,8 +165,7 @@ static void list_jobs(struct run *run, const struct portrait *portraits, const s
 }
 
 /* A pool is two or more lanes of one run that begin with the same function. */
-static void match_jobs(struct run runs[SIDES], const struct gallery *gallery,
-                       struct matching *matching)
+static void match_jobs(struct run *runs, const struct gallery *gallery, struct matching *matching)
 {
     struct map pools = {0}, jobs[SIDES] = {0};
     for (int side = 0; side < SIDES; side++) {
@@ -193,7 +192,7 @@ static void match_jobs(struct run runs[SIDES], const struct gallery *gallery,
     map_free(&jobs[RIGHT]);
 }
 
-void match_threads(struct run runs[SIDES], struct matching *matching)
+void match_threads(struct run *runs, struct matching *matching)
 {
     struct gallery gallery;
     for (int side = 0; side < SIDES; side++) {
@@ -224,8 +223,8 @@ void matching_free(struct matching *matching)
     map_free(&matching->twins[RIGHT]);
 }
 
-bool moved_job(struct run runs[SIDES], const struct matching *matching, int side,
-               const struct act *act, uint32_t other_lane, struct call *twin)
+bool moved_job(struct run *runs, const struct matching *matching, int side, const struct act *act,
+               uint32_t other_lane, struct call *twin)
 {
     int64_t id = act->kind == ACT_CALL ? map_get(&matching->twins[side], (uint64_t)act->id) : 0;
     return id && query_call(runs[!side].db, id, twin) && twin->lane != other_lane;

@@ -14,9 +14,9 @@ struct matching {
     struct map twins[SIDES];
 };
 
-void match_threads(struct run runs[SIDES], struct matching *matching);
+void match_threads(struct run *runs, struct matching *matching);
 void matching_free(struct matching *matching);
 
 /* The same job in the other run, if it ran on another lane than `other_lane` there. */
-bool moved_job(struct run runs[SIDES], const struct matching *matching, int side,
-               const struct act *act, uint32_t other_lane, struct call *twin);
+bool moved_job(struct run *runs, const struct matching *matching, int side, const struct act *act,
+               uint32_t other_lane, struct call *twin);
