@@ -31,7 +31,7 @@ static const struct function_traits *traits_of(struct run *run, uint32_t id)
     if (traits->hash)
         return traits;
     const struct function *function = db_function(run->db, id);
-    traits->is_source = noise_is_source(run->noise, function->name);
+    traits->is_source = noise_is_source(run->noise, function);
     traits->is_skipped = function->is_gap || noise_is_scheduling(run->noise, function->name) ||
                          (run->ignored && name_matches(run->ignored, function->name));
     traits->hash = db_error(run->db) ? 0 : noise_hash(run->noise, text_of(function->name)) | 1;

@@ -168,7 +168,7 @@ static size_t numeric_noise(const struct noise *noise, const struct spot *spot, 
 {
     struct text number = leading_number(spot->rest), digits = leading_digits(number);
     *kept = number.size;
-    if (digits.size >= 3 && intern_find(&noise->numbers, number))
+    if (number.size >= 3 && intern_find(&noise->numbers, number))
         return number.size;
     /* As in run-4242.1.log. */
     if (digits.size >= 3 && text_ends(spot->before, TEXT("-")) &&

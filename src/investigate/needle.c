@@ -61,7 +61,7 @@ static bool is_that_number(const struct needle *needle, struct text number)
 /* Digits in a name, an address or a version are not numbers. */
 static struct text find_number(const struct needle *needle, struct text text)
 {
-    for (size_t at = 0; at < text.size;) {
+    for (size_t at = 0, word_end = SIZE_MAX; at < text.size;) {
         if (!is_word_byte(text.data[at])) {
             at += text.data[at] == '\\' ? 2 : 1;
             continue;
@@ -70,8 +70,7 @@ static struct text find_number(const struct needle *needle, struct text text)
         size_t size = number.size;
         while (size && has_shape(text_after(rest, size), ".9"))
             size += 1 + leading_digits(text_after(rest, size + 1)).size;
-        bool is_negative =
-            at && text.data[at - 1] == '-' && (at == 1 || !is_word_byte(text.data[at - 2]));
+        bool is_negative = at && text.data[at - 1] == '-' && at - 1 != word_end;
         struct text after = leading_word(text_after(rest, size));
         struct text whole = {number.data - is_negative, size + is_negative};
         /* A unit may follow, but not the rest of a hash. */
@@ -79,7 +78,7 @@ static struct text find_number(const struct needle *needle, struct text text)
                                      after.size > 3);
         if (size && size == number.size && !is_cut && is_that_number(needle, whole))
             return whole;
-        at += size + after.size;
+        word_end = at += size + after.size;
     }
     return NO_TEXT;
 }

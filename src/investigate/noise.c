@@ -21,17 +21,25 @@ enum {
     "time.perf_counter*\ntime.process_time*\nTime.now\nProcess.clock_gettime"
 #define OTHER_SOURCES                                                                           \
     "getrusage\nsysinfo\ngetrandom\nposix.urandom\n*datetime.now\n*datetime.utcnow\nuuid[14]\n" \
-    "mk[sd]temp\nmkostemp\nmktemp\ntmpnam\n_RandomNameSequence.*\nSecureRandom.*"
+    "mk[sd]temp\nmkostemp\nmktemp\ntmpnam\n_RandomNameSequence.*\nSecureRandom.*\n"             \
+    "tempfile.mk*temp\nuuid.uuid[14]"
 
-bool noise_is_source(const struct noise *noise, const char *function)
+bool noise_is_source(const struct noise *noise, const struct function *function)
 {
-    return !noise->is_off && name_matches(ID_SOURCES "\n" CLOCKS "\n" OTHER_SOURCES, function);
+    /* The program may have a `time` or a `clock` of its own. */
+    struct text file = text_of(function->file);
+    bool is_library = !file.size || strchr(function->name, '.') ||
+                      text_ends(file, TEXT("/tempfile.py")) || text_ends(file, TEXT("/uuid.py"));
+    return !noise->is_off && is_library &&
+           name_matches(ID_SOURCES "\n" CLOCKS "\n" OTHER_SOURCES, function->name);
 }
 
 bool noise_is_scheduling(const struct noise *noise, const char *function)
 {
     return !noise->is_off &&
-           name_matches("linux:sched*\nfutex\nsched_yield\nrestart_syscall", function);
+           name_matches(
+               "linux:sched*\nfutex\nsched_yield\nrestart_syscall\nrt_sigreturn\nrt_sigprocmask",
+               function);
 }
 
 static void learn_number(struct noise *noise, struct text number, size_t shortest)
@@ -51,6 +59,9 @@ struct lesson {
 static bool learn_result(void *context, const struct call *call)
 {
     struct lesson *lesson = context;
+    const struct function *function = db_function(lesson->db, call->function);
+    if (function->file && !noise_is_source(lesson->noise, function))
+        return true;
     query_values(lesson->db, call->id, &lesson->values);
     learn_number(lesson->noise, buffer_text(&lesson->values.result), lesson->shortest);
     return ++lesson->count < MOST_READINGS;

@@ -30,7 +30,7 @@ uint64_t noise_hash(struct noise *noise, struct text text);
 bool noise_same(struct noise *noise, struct text left, struct text right);
 
 /* Whether the function hands out times, ids or unique names: only its failures count. */
-bool noise_is_source(const struct noise *noise, const char *function);
+bool noise_is_source(const struct noise *noise, const struct function *function);
 /* Whether its calls come and go with the scheduler. */
 bool noise_is_scheduling(const struct noise *noise, const char *function);
 
