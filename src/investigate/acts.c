@@ -48,7 +48,7 @@ static struct act next_output(struct run *run, struct cursor *cursor, int64_t *t
         struct text text = run_printed(run, cursor->lane, cursor->call, line, time);
         if (text.size || run->with_blank_lines)
             return (struct act){ACT_OUTPUT, line, run->line.stream,
-                                combine(run->line.stream, noise_hash(run->noise, text))};
+                                combine(run->line.stream, noise_hash(&run->masker, text))};
     }
     return (struct act){0};
 }

@@ -17,11 +17,12 @@ enum {
 /* All zero but for the first group to begin with. */
 struct run {
     struct db *db;
-    struct noise *noise;
+    struct masker masker;
     const char *ignored; /* a glob of functions that are passed over whole; may be NULL */
     bool with_values, with_hits, with_blank_lines;
 
     int64_t calls_read;
+    int64_t next_unread, streak; /* the call after the latest block read; blocks read in a row */
     struct block *blocks;
     struct function_traits *functions;
     struct remembered *hashes;
@@ -42,6 +43,12 @@ struct digest {
 
 /* Valid until the next call. After a failure it is that of a skipped call. */
 const struct digest *run_digest(struct run *run, int64_t call);
+
+/* While both runs are being read straight through, reads on from those calls in both at once. */
+void read_ahead(struct run *runs, int64_t left, int64_t right);
+/* How many calls in a row, from those two on and up to `most`, are alike and have no output after
+ * them. */
+int64_t count_alike(struct run *runs, int64_t left, int64_t right, int64_t most);
 
 enum act_kind {
     ACT_NONE,

@@ -47,7 +47,7 @@ static void prepare_runs(struct diff *diff, struct db *const dbs[SIDES])
     /* Threads that print at once leave each other's line ends behind as blank lines. */
     for (int side = 0; side < SIDES; side++)
         diff->comparison.runs[side] = (struct run){.db = dbs[side],
-                                                   .noise = &diff->noise,
+                                                   .masker = {.noise = &diff->noise},
                                                    .ignored = diff->options.passed_over,
                                                    .with_values = with_values == SIDES,
                                                    .with_hits = with_hits == SIDES,

@@ -7,6 +7,8 @@
 enum {
     BLOCK_CALLS = 256,
     BLOCKS = 509,
+    FEWEST_AHEAD = 8, /* blocks */
+    MOST_AHEAD = 128,
     REMEMBERED = 1 << 14
 };
 
@@ -31,10 +33,11 @@ static const struct function_traits *traits_of(struct run *run, uint32_t id)
     if (traits->hash)
         return traits;
     const struct function *function = db_function(run->db, id);
-    traits->is_source = noise_is_source(run->noise, function);
-    traits->is_skipped = function->is_gap || noise_is_scheduling(run->noise, function->name) ||
+    traits->is_source = noise_is_source(run->masker.noise, function);
+    traits->is_skipped = function->is_gap ||
+                         noise_is_scheduling(run->masker.noise, function->name) ||
                          (run->ignored && name_matches(run->ignored, function->name));
-    traits->hash = db_error(run->db) ? 0 : noise_hash(run->noise, text_of(function->name)) | 1;
+    traits->hash = db_error(run->db) ? 0 : noise_hash(&run->masker, text_of(function->name)) | 1;
     return traits;
 }
 
@@ -45,7 +48,7 @@ static uint64_t hash_of(struct run *run, struct text value)
     uint64_t raw = text_hash(value);
     struct remembered *slot = &run->hashes[raw % REMEMBERED];
     if (slot->raw != raw)
-        *slot = (struct remembered){raw, noise_hash(run->noise, value)};
+        *slot = (struct remembered){raw, noise_hash(&run->masker, value)};
     return slot->masked;
 }
 
@@ -80,6 +83,8 @@ static void fill(struct run *run, struct block *block, int64_t first)
     bool marks[BLOCK_CALLS] = {0};
     block->first = 0;
     run->calls_read += end - first;
+    run->streak = first == run->next_unread ? run->streak + 1 : 0;
+    run->next_unread = end;
     if (!query_shapes(run->db, first, end, shapes))
         return;
     if (summary->output_lines)
@@ -118,8 +123,60 @@ const struct digest *run_digest(struct run *run, int64_t call)
     return block->first ? &block->calls[call - first] : &missing;
 }
 
+static int64_t rest_of_block(int64_t call)
+{
+    return BLOCK_CALLS - (call - 1) % BLOCK_CALLS;
+}
+
+struct reading {
+    struct run *run;
+    int64_t first, blocks;
+};
+
+static void read_blocks(void *context)
+{
+    const struct reading *reading = context;
+    int64_t end = MIN(reading->first + reading->blocks * BLOCK_CALLS,
+                      db_summary(reading->run->db)->call_rows + 1);
+    for (int64_t call = reading->first; call < end; call += BLOCK_CALLS)
+        run_digest(reading->run, call);
+}
+
+void read_ahead(struct run *runs, int64_t left, int64_t right)
+{
+    int64_t blocks = MIN(MIN(runs[LEFT].streak, runs[RIGHT].streak), MOST_AHEAD);
+    struct reading readings[] = {{&runs[LEFT], left + rest_of_block(left), blocks},
+                                 {&runs[RIGHT], right + rest_of_block(right), blocks}};
+    if (blocks >= FEWEST_AHEAD && readings[LEFT].first <= db_summary(runs[LEFT].db)->call_rows &&
+        readings[RIGHT].first <= db_summary(runs[RIGHT].db)->call_rows &&
+        (readings[LEFT].first == runs[LEFT].next_unread ||
+         readings[RIGHT].first == runs[RIGHT].next_unread))
+        query_both((struct db *[]){runs[LEFT].db, runs[RIGHT].db}, read_blocks,
+                   (void *[]){&readings[LEFT], &readings[RIGHT]});
+}
+
+int64_t count_alike(struct run *runs, int64_t left, int64_t right, int64_t most)
+{
+    int64_t count = 0;
+    while (count < most) {
+        read_ahead(runs, left + count, right + count);
+        const struct digest *a = run_digest(&runs[LEFT], left + count);
+        const struct digest *b = run_digest(&runs[RIGHT], right + count);
+        int64_t stretch = MIN(rest_of_block(left + count), rest_of_block(right + count));
+        if (db_error(runs[LEFT].db) || db_error(runs[RIGHT].db))
+            break;
+        for (int64_t end = MIN(count + stretch, most); count < end; count++, a++, b++)
+            if (a->function != b->function || a->arguments != b->arguments ||
+                a->ending != b->ending || a->descendants != b->descendants || a->has_output_after ||
+                b->has_output_after)
+                return count;
+    }
+    return count;
+}
+
 void run_free(struct run *run)
 {
+    masker_free(&run->masker);
     free(run->blocks);
     free(run->functions);
     free(run->hashes);

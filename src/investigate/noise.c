@@ -94,18 +94,22 @@ void noise_learn(struct noise *noise, struct db *db)
 void noise_free(struct noise *noise)
 {
     intern_free(&noise->numbers);
-    buffer_free(&noise->masked[0]);
-    buffer_free(&noise->masked[1]);
-    buffer_free(&noise->scratch);
 }
 
-static struct text without_extra(struct noise *noise, struct text text, struct buffer *out)
+void masker_free(struct masker *masker)
 {
-    buffer_set(&noise->scratch, text);
-    const char *start = buffer_string(&noise->scratch), *at = start;
+    buffer_free(&masker->masked[0]);
+    buffer_free(&masker->masked[1]);
+    buffer_free(&masker->scratch);
+}
+
+static struct text without_extra(struct masker *masker, struct text text, struct buffer *out)
+{
+    buffer_set(&masker->scratch, text);
+    const char *start = buffer_string(&masker->scratch), *at = start;
     out->size = 0;
     for (regmatch_t match;
-         *at && !regexec(noise->extra, at, 1, &match, at > start ? REG_NOTBOL : 0);) {
+         *at && !regexec(masker->noise->extra, at, 1, &match, at > start ? REG_NOTBOL : 0);) {
         bool is_empty = match.rm_eo == match.rm_so;
         size_t kept = (size_t)match.rm_so + (is_empty && at[match.rm_so]);
         buffer_add(out, (struct text){at, kept});
@@ -113,27 +117,27 @@ static struct text without_extra(struct noise *noise, struct text text, struct b
         at += is_empty ? kept : (size_t)match.rm_eo;
     }
     buffer_add(out, text_between(at, start + text.size));
-    buffer_set(&noise->scratch, buffer_text(out));
-    return buffer_text(&noise->scratch);
+    buffer_set(&masker->scratch, buffer_text(out));
+    return buffer_text(&masker->scratch);
 }
 
-static struct text mask(struct noise *noise, struct text text, struct buffer *out)
+static struct text mask(struct masker *masker, struct text text, struct buffer *out)
 {
     if (!text.size)
         return TEXT("");
-    if (noise->extra)
-        text = without_extra(noise, text, out);
+    if (masker->noise->extra)
+        text = without_extra(masker, text, out);
     out->size = 0;
-    if (noise->is_off)
+    if (masker->noise->is_off)
         buffer_add(out, text);
     else
-        add_masked(noise, out, text);
+        add_masked(masker->noise, out, text);
     return buffer_text(out);
 }
 
-uint64_t noise_hash(struct noise *noise, struct text text)
+uint64_t noise_hash(struct masker *masker, struct text text)
 {
-    return text.size ? text_hash(mask(noise, text, &noise->masked[0])) | 1 : 0;
+    return text.size ? text_hash(mask(masker, text, &masker->masked[0])) | 1 : 0;
 }
 
 static bool is_path_byte(char c)
@@ -196,12 +200,13 @@ static bool same_but_for_names(struct text left, struct text right)
     return true;
 }
 
-bool noise_same(struct noise *noise, struct text left, struct text right)
+bool noise_same(struct masker *masker, struct text left, struct text right)
 {
     if (text_equal(left, right))
         return true;
-    struct text a = mask(noise, left, &noise->masked[0]), b = mask(noise, right, &noise->masked[1]);
+    struct text a = mask(masker, left, &masker->masked[0]),
+                b = mask(masker, right, &masker->masked[1]);
     /* A rule may have matched by chance in one of two made-up names. */
-    return text_equal(a, b) ||
-           (!noise->is_off && (same_but_for_names(a, b) || same_but_for_names(left, right)));
+    return text_equal(a, b) || (!masker->noise->is_off &&
+                                (same_but_for_names(a, b) || same_but_for_names(left, right)));
 }

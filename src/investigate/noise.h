@@ -17,17 +17,23 @@ struct noise {
     struct intern numbers;
     int64_t first_second, last_second; /* of the runs, since 1970; 0 if not known */
     bool lacks_date;
+};
+
+/* Room to work in, one for each thread. Needs only `noise` set to begin with. */
+struct masker {
+    const struct noise *noise;
     struct buffer masked[2], scratch;
 };
 
 /* Call for both runs before anything is masked. */
 void noise_learn(struct noise *noise, struct db *db);
 void noise_free(struct noise *noise);
+void masker_free(struct masker *masker);
 
 /* Texts with equal hashes are the same but for noise. It is 0 for an empty text. */
-uint64_t noise_hash(struct noise *noise, struct text text);
+uint64_t noise_hash(struct masker *masker, struct text text);
 /* Also true of some whose hashes differ: a temporary name may show only beside another. */
-bool noise_same(struct noise *noise, struct text left, struct text right);
+bool noise_same(struct masker *masker, struct text left, struct text right);
 
 /* Whether the function hands out times, ids or unique names: only its failures count. */
 bool noise_is_source(const struct noise *noise, const struct function *function);

@@ -6,6 +6,7 @@
 enum {
     PREFIXES = 11,      /* lanes are told apart by their first 1, 2, 4 ... 1024 calls */
     MOST_JOBS = 200000, /* calls of each run that are looked at as jobs */
+    ENOUGH_JOBS = 1000, /* with this many at one depth, what lies below are their parts */
     AMBIGUOUS = -1
 };
 
@@ -28,13 +29,13 @@ static uint64_t name_hash(struct run *run, const struct thread *thread)
 {
     struct text name = text_of(thread->name);
     const char *id = find_word(name, text_of(thread->tid));
-    return noise_hash(run->noise, id ? text_between(name.data, id) : name);
+    return noise_hash(&run->masker, id ? text_between(name.data, id) : name);
 }
 
 static uint64_t printed_hash(struct run *run, uint32_t lane, int64_t call, int64_t line)
 {
     int64_t time;
-    return line ? noise_hash(run->noise, run_printed(run, lane, call, line, &time)) : 0;
+    return line ? noise_hash(&run->masker, run_printed(run, lane, call, line, &time)) : 0;
 }
 
 static struct portrait portray(struct run *run, const struct lane *lane)
@@ -112,7 +113,7 @@ static uint64_t job_mark(struct run *run, const struct call *call, struct values
     if (run->with_values) {
         query_values(run->db, call->id, values);
         if (values->arguments.size > 2)
-            return noise_hash(run->noise, buffer_text(&values->arguments));
+            return noise_hash(&run->masker, buffer_text(&values->arguments));
     }
     if (!query_line(run->db, query_line_of_call(run->db, call), &run->line))
         return 0;
@@ -128,6 +129,7 @@ static uint64_t job_mark(struct run *run, const struct call *call, struct values
 struct brood {
     int64_t first, last;
     uint64_t path;
+    int depth;
 };
 
 /* Maps each job's identity to its call, from the outermost calls inwards. */
@@ -141,11 +143,13 @@ static void list_jobs(struct run *run, const struct portrait *portraits, const s
         const struct lane *lane = &summary->lanes.items[i];
         if (map_get(pools, portraits[i].traits[SAME_FUNCTION]) && lane->call_count)
             *ARRAY_ADD(queue) =
-                (struct brood){lane->first_call, lane->first_call + lane->call_count - 1, 0};
+                (struct brood){lane->first_call, lane->first_call + lane->call_count - 1, 0, 0};
     }
     struct call call;
     for (size_t taken = 0, seen = 0; taken < queue.count; taken++) {
         struct brood brood = queue.items[taken];
+        if (taken && brood.depth > queue.items[taken - 1].depth && jobs->count >= ENOUGH_JOBS)
+            break;
         for (int64_t id = brood.first;
              id <= brood.last && seen++ < MOST_JOBS && query_call(run->db, id, &call);
              id += call.descendants + 1) {
@@ -157,7 +161,8 @@ static void list_jobs(struct run *run, const struct portrait *portraits, const s
                 *job = *job ? AMBIGUOUS : id;
             }
             if (call.descendants)
-                *ARRAY_ADD(queue) = (struct brood){id + 1, id + call.descendants, path};
+                *ARRAY_ADD(queue) =
+                    (struct brood){id + 1, id + call.descendants, path, brood.depth + 1};
         }
     }
     free(queue.items);

@@ -1,5 +1,9 @@
 #include "investigate/walk.h"
 
+enum {
+    FARTHEST_LOOK = 1 << 15 /* calls; well within what a run keeps in memory */
+};
+
 enum stage {
     AT_ARGUMENTS,
     AT_ACTS,
@@ -117,7 +121,7 @@ static bool same_argument(struct comparison *comparison, const struct argument_p
         buffer_add_char(&comparison->texts[side], '=');
         buffer_add(&comparison->texts[side], pair->values[side]);
     }
-    return noise_same(comparison->runs[LEFT].noise, buffer_text(&comparison->texts[LEFT]),
+    return noise_same(&comparison->runs[LEFT].masker, buffer_text(&comparison->texts[LEFT]),
                       buffer_text(&comparison->texts[RIGHT]));
 }
 
@@ -158,12 +162,12 @@ static bool compare_endings(struct walk *walk, struct comparison *comparison,
     const struct values *a = &comparison->values[LEFT], *b = &comparison->values[RIGHT];
     unsigned changed =
         ending_flags(comparison, frame, LEFT) ^ ending_flags(comparison, frame, RIGHT);
-    struct noise *noise = runs[LEFT].noise;
+    struct masker *masker = &runs[LEFT].masker;
     if (changed & CALL_THREW ||
         (runs[LEFT].with_values &&
-         !noise_same(noise, buffer_text(&a->exception), buffer_text(&b->exception))))
+         !noise_same(masker, buffer_text(&a->exception), buffer_text(&b->exception))))
         begin_at_calls(walk, DIFFERENCE_EXCEPTION, difference);
-    else if (changed || !noise_same(noise, buffer_text(&a->result), buffer_text(&b->result)))
+    else if (changed || !noise_same(masker, buffer_text(&a->result), buffer_text(&b->result)))
         begin_at_calls(walk, DIFFERENCE_RETURN, difference);
     else
         return false;
@@ -214,7 +218,24 @@ static bool same_output(struct comparison *comparison, const struct frame *frame
     for (int side = 0; side < SIDES; side++)
         texts[side] = run_printed(&comparison->runs[side], frame->cursors[side].lane,
                                   frame->cursors[side].call, acts[side].id, &time);
-    return noise_same(comparison->runs[LEFT].noise, texts[LEFT], texts[RIGHT]);
+    return noise_same(&comparison->runs[LEFT].masker, texts[LEFT], texts[RIGHT]);
+}
+
+/* Most pairs of calls are alike throughout, which shows without walking them. */
+static bool are_plainly_alike(struct comparison *comparison, int64_t left, int64_t right)
+{
+    struct run *runs = comparison->runs;
+    int64_t size = run_digest(&runs[LEFT], left)->descendants + 1, *unlike = comparison->unlike;
+    int64_t ahead = unlike[LEFT] - left;
+    if (runs[LEFT].with_hits || size > FARTHEST_LOOK ||
+        (ahead >= 0 && ahead < size && unlike[RIGHT] - right == ahead))
+        return false;
+    int64_t count = count_alike(runs, left, right, size);
+    if (count < size) {
+        unlike[LEFT] = left + count;
+        unlike[RIGHT] = right + count;
+    }
+    return count == size;
 }
 
 static bool take_pair(struct walk *walk, struct comparison *comparison,
@@ -226,14 +247,17 @@ static bool take_pair(struct walk *walk, struct comparison *comparison,
     frame->is_moving = false;
     for (int side = 0; side < SIDES; side++)
         cursor_pass(&runs[side], &cursors[side], &acts[side]);
-    if (acts[LEFT].kind == ACT_CALL) {
+    bool is_call = acts[LEFT].kind == ACT_CALL;
+    if (is_call)
+        read_ahead(runs, acts[LEFT].id, acts[RIGHT].id);
+    if (is_call && !are_plainly_alike(comparison, acts[LEFT].id, acts[RIGHT].id)) {
         enter(
             walk, comparison,
             cursor_in_call(&runs[LEFT], cursors[LEFT].lane, acts[LEFT].id, cursors[LEFT].hit),
             cursor_in_call(&runs[RIGHT], cursors[RIGHT].lane, acts[RIGHT].id, cursors[RIGHT].hit));
         return false;
     }
-    if (acts[LEFT].exact == acts[RIGHT].exact || same_output(comparison, frame, acts)) {
+    if (is_call || acts[LEFT].exact == acts[RIGHT].exact || same_output(comparison, frame, acts)) {
         memcpy(frame->same, acts, sizeof frame->same);
         frame->same_count++;
         return false;

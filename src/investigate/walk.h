@@ -11,6 +11,7 @@ struct comparison {
     struct matching matching;
     struct values values[SIDES];
     struct buffer texts[SIDES];
+    int64_t unlike[SIDES]; /* the calls at which the latest look ahead stopped */
 };
 
 /* The pairs of calls that it is inside, outermost first. All zero is a walk that is over. */

@@ -32,6 +32,7 @@ static void find_counterpart(struct inquiry *inquiry, struct db *reference,
 {
     struct values wanted = {0}, values = {0};
     struct noise noise = {0};
+    struct masker masker = {.noise = &noise};
     bool *named = xcalloc((size_t)db_summary(reference)->functions + 1, sizeof *named);
     struct call call = {0};
     int earlier = 0;
@@ -46,7 +47,7 @@ static void find_counterpart(struct inquiry *inquiry, struct db *reference,
     call = *ours;
     for (int tried = 0, best = 0; tried < MOST_CANDIDATES; tried++) {
         query_values(inquiry->db, call.id, &values);
-        int score = (tried == earlier) + 2 * noise_same(&noise, buffer_text(&wanted.arguments),
+        int score = (tried == earlier) + 2 * noise_same(&masker, buffer_text(&wanted.arguments),
                                                         buffer_text(&values.arguments));
         if (score > best) {
             best = score;
@@ -57,6 +58,7 @@ static void find_counterpart(struct inquiry *inquiry, struct db *reference,
             break;
     }
     free(named);
+    masker_free(&masker);
     noise_free(&noise);
     values_free(&wanted);
     values_free(&values);

@@ -36,6 +36,10 @@ void query_each_call(struct db *db, int64_t first, int64_t end,
 void query_each_text(struct db *db, bool (*visit)(void *context, int64_t number, struct text text),
                      void *context);
 
+/* Does a piece of work for each of two databases, side by side unless they are one. Each may use
+ * only its own, and should be short: cancelling waits for both. */
+void query_both(struct db *const *dbs, void (*work)(void *context), void *const *contexts);
+
 bool query_has_values(struct db *db);
 /* The path of the stored source file that follows `path` ("" for the first), or NULL. It lives
  * until db_close. */
