@@ -17,6 +17,7 @@ struct inquiry {
     struct sources sources;
     struct reason_list *reasons;
     int callers;
+    bool is_in_doubt; /* the recording may have missed it */
 };
 
 bool is_sought(const char *sought, const char *name);
@@ -27,6 +28,8 @@ __attribute__((format(printf, 4, 5))) struct reason *add_reason(struct inquiry *
                                                                 const char *format, ...);
 /* The scope's call of that function which follows call `id`. */
 bool next_call_of(struct inquiry *inquiry, uint32_t function, int64_t id, struct call *call);
+/* The words between a caller and the function, which claim no more than is known. */
+const char *never_called(const struct inquiry *inquiry);
 /* "ran once", "ran 1,200 times" */
 struct label times_label(int64_t calls);
 /* Says what the function's calls called, and how that one ended. */

@@ -52,6 +52,11 @@ bool next_call_of(struct inquiry *inquiry, uint32_t function, int64_t id, struct
     return found;
 }
 
+const char *never_called(const struct inquiry *inquiry)
+{
+    return inquiry->is_in_doubt ? "with no recorded call of" : "but never called";
+}
+
 struct label times_label(int64_t calls)
 {
     struct label label;
@@ -112,9 +117,13 @@ static bool tell_runs(struct inquiry *inquiry)
         struct call call;
         if (function->is_gap || !is_sought(inquiry->sought, function->name))
             continue;
-        next_call_of(inquiry, function->id, 0, &call);
-        add_reason(inquiry, REASON_RAN, &call, "%s %s", function->name,
-                   times_label(totals->calls).text);
+        bool has_call = next_call_of(inquiry, function->id, 0, &call);
+        add_reason(inquiry, REASON_RAN, &call, "%s %s%s", function->name,
+                   times_label(totals->calls).text,
+                   has_call ? ""
+                   : db_property(inquiry->db, "min_duration")
+                       ? "; its calls were filtered out by --min-duration"
+                       : "; the trace holds only its totals");
     }
     return inquiry->reasons->count;
 }
@@ -197,11 +206,12 @@ void why_not(struct db *db, const struct scope *scope, const char *function, str
     if (!tell_runs(&inquiry)) {
         tell_filters(&inquiry);
         tell_pauses(&inquiry);
+        inquiry.is_in_doubt = reasons->count;
         bool ran_there = reference && ask_reference(&inquiry, reference);
         if (reference && !ran_there)
             add_reason(&inquiry, REASON_UNKNOWN, NULL, "%s did not run in %s either", function,
                        db_name(reference));
-        if (!inquiry.callers && !ask_source(&inquiry) && !ran_there)
+        if (!inquiry.callers && !ask_source(&inquiry) && !ran_there && !inquiry.is_in_doubt)
             add_reason(&inquiry, REASON_UNKNOWN, NULL,
                        "%s has no call in the trace, and no source that can be had names it; check "
                        "its spelling, or give a reference trace in which it ran",

@@ -173,9 +173,9 @@ static void follow_lead(struct inquiry *inquiry, struct db *reference, const str
     if (has_calls)
         find_counterpart(inquiry, reference, &stack.items[depth], &ours);
     add_chain(&chain, reference, tree, lead);
-    add_reason(inquiry, REASON_CALLER, &ours, "%s %s but never called %s",
+    add_reason(inquiry, REASON_CALLER, &ours, "%s %s %s %s",
                db_function(inquiry->db, ours.function)->name, times_label(lead.ours->calls).text,
-               buffer_string(&chain));
+               never_called(inquiry), buffer_string(&chain));
     inquiry->callers++;
     uint32_t callee = lead.sought;
     while (tree->nodes.items[callee].parent != lead.node)

@@ -182,9 +182,8 @@ static void tell_caller(struct hunt *hunt, const struct function_totals *totals,
     struct buffer text = {0};
     struct call call;
     next_call_of(inquiry, totals->function, 0, &call);
-    buffer_printf(&text, "%s %s but never called ",
-                  db_function(inquiry->db, totals->function)->name,
-                  times_label(totals->calls).text);
+    buffer_printf(&text, "%s %s %s ", db_function(inquiry->db, totals->function)->name,
+                  times_label(totals->calls).text, never_called(inquiry));
     for (;; link = hunt->links.items[link].towards) {
         buffer_printf(&text, "%.*s%s", TEXT_ARGS(hunt->links.items[link].name),
                       link ? ", which calls " : ", at ");
@@ -276,7 +275,7 @@ bool ask_source(struct inquiry *inquiry)
         for (size_t i = 0; i < hunt.paths.count && !db_error(inquiry->db); i++)
             search_file(&hunt, hunt.paths.items[i], link);
     bool is_named = hunt.is_used || hunt.definition.path;
-    if (is_named && !inquiry->callers)
+    if (is_named && !inquiry->callers && !inquiry->is_in_doubt)
         tell_dead_end(&hunt);
     free(hunt.paths.items);
     free(hunt.links.items);

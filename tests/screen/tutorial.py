@@ -1,0 +1,54 @@
+"""Follows tracetui-tutorial(7): its commands are run, and its keys pressed, as it has them."""
+import os
+import re
+import shlex
+
+import harness
+import terminal
+
+KEY = re.compile(r"^\.It Ic (.*)$", re.M)
+
+
+class Tutorial(terminal.Case):
+    def begin(self, section):
+        """Run the section's commands, the last of which opens the browser."""
+        manual = (harness.SOURCE / "man" / "tracetui-tutorial.7").read_text().replace("\\&", "")
+        text = manual.split(f"\n.Sh {section}\n")[1].split("\n.Sh ")[0]
+        *recordings, browser = re.findall(r"^\$ (.*)$", text.split(".Bl ")[0], re.M)
+        os.symlink(harness.SAMPLES, self.dir / "samples")
+        path = f"{os.path.dirname(harness.TRACETUI)}:{os.environ['PATH']}"
+        for command in recordings:
+            self.run_program("sh", "-c", command, env={**os.environ, "PATH": path})
+        *options, last = shlex.split(browser)[1:]
+        self.open(last, *options)
+        self.steps = iter(KEY.findall(text))
+
+    def then(self, *patterns):
+        """Press the keys of the next step. Text to type follows the word Ar."""
+        keys, _, typed = next(self.steps).partition(" Ar ")
+        if typed:
+            self.answer(keys, typed)
+        else:
+            self.press(*keys.split())
+        self.see(*patterns)
+
+    def end(self):
+        self.assertEqual(list(self.steps), [])
+
+    def test_a_wrong_value(self):
+        self.begin("A WRONG VALUE")
+        self.see("invoice 1043: -3.50 due")
+        self.then(r"▶ .* apply_voucher +returned +-3.5", "amount = 0.0")
+        self.then("▶ leaving apply_voucher", "return amount - VOUCHERS")
+        self.then(r"▶ entering cost_of\(item='honey', count=3\) → 0.0")
+        self.then(r"▶ entering parse_price\(text='6,50'\) → 0.0", "except ValueError")
+        self.end()
+
+    def test_a_skipped_call(self):
+        self.begin("A SKIPPED CALL")
+        self.see(r"▶ +setting → 'yes' +! +setting → 'Yes'", "difference 1 of 9")
+        self.then(r"▶ +send_welcome.* < +not called")
+        self.then("register ran 3 times but never called send_welcome", r'if is_on\("welcome"\)',
+                  "is_on returned False; in the reference, True")
+        self.then("▶ leaving is_on", r'setting\(name\) == "yes"')
+        self.end()
