@@ -48,7 +48,8 @@ static __attribute__((noinline, cold, target("general-regs-only"))) bool get_rea
         __cpuid_count(0xd, 1, a, b, c, d);
         knows_use = a & 4;
     }
-    return is_ready = true;
+    is_ready = true;
+    return true;
 }
 
 /* Some processors take longer to say whether these are in use than it takes to look. */
@@ -207,7 +208,9 @@ FOR_ASSEMBLY void *before_dlsym(uintptr_t *slot)
 {
     static void *_Atomic next;
     entries_release(slot);
-    return next ? next : (next = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5"));
+    if (!next)
+        next = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5");
+    return next;
 }
 
 FOR_ASSEMBLY void *before_dlopen(uintptr_t *slot)

@@ -190,7 +190,8 @@ struct module *module_of_code(uintptr_t address)
         name_module(module, "[generated code]");
     }
     module->next = modules;
-    return modules = module;
+    modules = module;
+    return module;
 }
 
 /* Another library may come to lie where this one was. */

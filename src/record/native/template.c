@@ -69,7 +69,7 @@ static void add_escaped(struct buffer *value, unsigned char byte, char quote)
         buffer_add(value, text_of(escape));
     else if (byte < ' ' || byte == 0x7f || (byte > 0x7f && quote == '\''))
         buffer_printf(value, "\\x%02x", byte);
-    else if (byte == '\\' || byte == quote)
+    else if (byte == '\\' || byte == (unsigned char)quote)
         buffer_printf(value, "\\%c", byte);
     else
         buffer_add_char(value, (char)byte);
