@@ -187,6 +187,9 @@ static size_t numeric_noise(const struct noise *noise, const struct spot *spot, 
         return size;
     if (time_of_day(spot->rest) && !is_in_hardware_address(spot->before))
         return time_of_day(spot->rest);
+    /* An address that was read as a double. */
+    if (text_ends(number, TEXT("e-310")))
+        return number.size;
     /* 0, 1 and -1 mean something even as a pid. */
     if (value_of(digits) > 1 &&
         (is_labelled_noise(spot->label) || is_epoch_time(noise, digits) ||

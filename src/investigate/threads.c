@@ -6,7 +6,7 @@
 enum {
     PREFIXES = 11,      /* lanes are told apart by their first 1, 2, 4 ... 1024 calls */
     MOST_JOBS = 200000, /* calls of each run that are looked at as jobs */
-    ENOUGH_JOBS = 1000, /* with this many at one depth, what lies below are their parts */
+    ENOUGH_JOBS = 1000, /* with this many marks at one depth, what lies below are their parts */
     AMBIGUOUS = -1
 };
 
@@ -38,6 +38,17 @@ static uint64_t printed_hash(struct run *run, uint32_t lane, int64_t call, int64
     return line ? noise_hash(&run->masker, run_printed(run, lane, call, line, &time)) : 0;
 }
 
+/* The first line written while that call was the last to have started, by it or by a caller. */
+static uint64_t printed_after(struct run *run, int64_t id)
+{
+    for (struct call call = {.parent = id}; query_call(run->db, call.parent, &call);) {
+        int64_t line = query_line_in_place(run->db, call.id, id, 0, false);
+        if (line)
+            return printed_hash(run, call.lane, call.id, line);
+    }
+    return 0;
+}
+
 static struct portrait portray(struct run *run, const struct lane *lane)
 {
     struct portrait portrait = {.name = name_hash(run, db_thread(run->db, lane->thread))};
@@ -52,8 +63,7 @@ static struct portrait portray(struct run *run, const struct lane *lane)
                 portrait.traits[SAME_FUNCTION] = combine(lane->kind, call.function);
             hash = combine(combine(hash, call.function), call.arguments);
             if (call.has_output_after)
-                hash = combine(hash, printed_hash(run, lane->id, id,
-                                                  query_line_in_place(run->db, id, id, 0, false)));
+                hash = combine(hash, printed_after(run, id));
             /* The outermost call's result may come from anywhere in the run, so it counts last. */
             if (count > 1)
                 hash = combine(hash, call.ending);
@@ -107,14 +117,8 @@ static void pair_alike(struct gallery *gallery, enum likeness likeness, bool wit
     free(next);
 }
 
-/* A job is known by its arguments or, if it has none, by the first thing that it printed. */
-static uint64_t job_mark(struct run *run, const struct call *call, struct values *values)
+static uint64_t first_printed(struct run *run, const struct call *call)
 {
-    if (run->with_values) {
-        query_values(run->db, call->id, values);
-        if (values->arguments.size > 2)
-            return noise_hash(&run->masker, buffer_text(&values->arguments));
-    }
     if (!query_line(run->db, query_line_of_call(run->db, call), &run->line))
         return 0;
     for (size_t i = 0; i < run->line.fragments.count; i++) {
@@ -123,6 +127,24 @@ static uint64_t job_mark(struct run *run, const struct call *call, struct values
             return printed_hash(run, call->lane, part->call, run->line.number);
     }
     return 0;
+}
+
+/* A job is known by its arguments or, where those do not set it apart, by what it printed first. */
+static void add_job(struct run *run, const struct call *call, uint64_t path, struct values *values,
+                    struct map *jobs)
+{
+    if (run->with_values)
+        query_values(run->db, call->id, values);
+    uint64_t marks[] = {
+        values->arguments.size > 2 ? noise_hash(&run->masker, buffer_text(&values->arguments)) : 0,
+        first_printed(run, call)};
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        path = combine(path, marks[i]);
+        if (marks[i]) {
+            int64_t *job = map_at(jobs, path);
+            *job = *job ? AMBIGUOUS : call->id;
+        }
+    }
 }
 
 /* Siblings that are yet to be looked at. */
@@ -155,11 +177,7 @@ static void list_jobs(struct run *run, const struct portrait *portraits, const s
              id += call.descendants + 1) {
             uint64_t path =
                 combine(brood.path, text_hash(text_of(db_function(run->db, call.function)->name)));
-            uint64_t mark = job_mark(run, &call, &values);
-            if (mark) {
-                int64_t *job = map_at(jobs, combine(path, mark));
-                *job = *job ? AMBIGUOUS : id;
-            }
+            add_job(run, &call, path, &values, jobs);
             if (call.descendants)
                 *ARRAY_ADD(queue) =
                     (struct brood){id + 1, id + call.descendants, path, brood.depth + 1};

@@ -119,6 +119,13 @@ class Threads(made_up.Case):
         right = self.trace(main(), self.worker("c"), self.worker("b", 9), self.worker("a"))
         self.assertEqual(self.gist(left, right), [("return", "step", 0, 9)])
 
+    def test_threads_that_differ_only_in_what_they_print(self):
+        def run(*texts):
+            return self.trace(*[Call("work", Call("price"), text, arg=0) for text in texts])
+        self.assertEqual(self.gist(run("a", "b", "c"), run("c", "a", "b")), [])
+        self.assertEqual(self.gist(run("a", "b", "c"), run("c", "x", "a")),
+                         [("output", "work", "b", "x")])
+
     def test_jobs_that_other_workers_took(self):
         def pool(*shares, wrong=None):
             return self.trace(*[[Call("job", n=n, returns=n != wrong) for n in share]
