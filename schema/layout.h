@@ -18,7 +18,8 @@ enum function_kind {
     FUNCTION_ONLY_NAMED
 };
 
-/* The columns of `call`. From CALL_MEASURES on, each measure after wall time has two. */
+/* The columns of `call`, in the order they are worked with. From CALL_MEASURES on, each measure
+ * after wall time has two. */
 enum {
     CALL_ID,
     CALL_FUNCTION,

@@ -57,19 +57,19 @@ CREATE TABLE function (
 );
 
 -- Lane by lane, in order of start, each parent before its children: so the key is the only index
--- needed. Rows stop at their last known column.
+-- needed. A row stops where the rest are defaults, which for most is before `descendants`.
 CREATE TABLE call (
     id INTEGER PRIMARY KEY,
     function INTEGER,
     depth INTEGER,
     up INTEGER,         -- id less the parent's id; 0 for no parent
-    descendants INTEGER,
     start INTEGER,
     duration INTEGER,
-    below INTEGER,      -- what its children cover; so also for each measure
-    flags INTEGER,
     compensated INTEGER,
-    compensated_below INTEGER,
+    descendants INTEGER DEFAULT 0,
+    below INTEGER DEFAULT 0,    -- what its children cover; so also for each measure
+    compensated_below INTEGER DEFAULT 0,
+    flags INTEGER DEFAULT 0,
     cpu INTEGER,
     cpu_below INTEGER,
     allocations INTEGER,
@@ -214,10 +214,10 @@ SELECT c.id AS call_id,
        c.depth AS depth,
        f.name AS function,
        CASE WHEN (SELECT clock FROM trace) <> 3 THEN c.start END AS start_ns,
-       CASE WHEN coalesce(c.flags, 0) & 6 = 0 THEN c.duration END AS duration_ns,
-       CASE WHEN coalesce(c.flags, 0) & 6 <> 0 THEN NULL
+       CASE WHEN c.flags & 6 = 0 THEN c.duration END AS duration_ns,
+       CASE WHEN c.flags & 6 <> 0 THEN NULL
             WHEN c.below < c.duration THEN c.duration - c.below ELSE 0 END AS self_ns,
-       coalesce(c.flags, 0) & 1 AS unfinished,
+       c.flags & 1 AS unfinished,
        c.id + c.descendants AS last_descendant_id,
        c.function AS function_id,
        c.compensated AS compensated_ns,

@@ -68,6 +68,35 @@ static struct row *row_of(const struct rows *rows, int64_t id)
     return row_in(rows->ring, rows->row_size, id);
 }
 
+/* Puts the columns after the key in the table's order, and gives how many must be stored. */
+static int arrange(const int64_t *column, int measures, int64_t *stored)
+{
+    enum {
+        ALWAYS = 5,
+        COMPENSATED = ALWAYS,
+        FIRST_OF_REST = COMPENSATED + 5
+    };
+    bool is_compensated = measures > MEASURE_COMPENSATED && column[CALL_MEASURES] != UNKNOWN;
+    stored[0] = column[CALL_FUNCTION];
+    stored[1] = column[CALL_DEPTH];
+    stored[2] = column[CALL_UP];
+    stored[3] = column[CALL_START];
+    stored[4] = column[CALL_DURATION];
+    stored[5] = is_compensated ? column[CALL_MEASURES] : UNKNOWN;
+    stored[6] = column[CALL_DESCENDANTS];
+    stored[7] = column[CALL_BELOW];
+    stored[8] = is_compensated ? column[CALL_MEASURES + 1] : 0;
+    stored[9] = column[CALL_FLAGS];
+    int count = FIRST_OF_REST;
+    for (int i = call_column(MEASURE_CPU); i < call_column(measures); i++)
+        stored[count++] = column[i];
+    while (count > FIRST_OF_REST && stored[count - 1] == UNKNOWN)
+        count--;
+    while (count <= FIRST_OF_REST && count > COMPENSATED + 1 && !stored[count - 1])
+        count--;
+    return count == COMPENSATED + 1 && !is_compensated ? ALWAYS : count;
+}
+
 static void encode_batch(void *context, size_t slot)
 {
     struct rows *rows = context;
@@ -75,14 +104,11 @@ static void encode_batch(void *context, size_t slot)
     struct row_batch batch = rows->batches[slot];
     char *ring = rows->ring;
     size_t row_size = rows->row_size;
-    int columns = CALL_MEASURES + 2 * (rows->measures - 1);
+    int measures = rows->measures;
     for (int64_t id = batch.first; id <= batch.last; id++) {
         const int64_t *column = row_in(ring, row_size, id)->column;
-        int count = columns;
-        while (count > CALL_MEASURES && column[count - 1] == UNKNOWN)
-            count--;
-        count -= count == CALL_MEASURES && !column[CALL_FLAGS];
-        bulk_add(&rows->calls, id, column + 1, count - 1, NULL, 0, 0);
+        int64_t stored[CALL_COLUMNS];
+        bulk_add(&rows->calls, id, stored, arrange(column, measures, stored), NULL, 0, 0);
         tiles_add(&rows->tiles, id, (size_t)column[CALL_DEPTH], column[CALL_START],
                   column[CALL_START] + column[CALL_DURATION]);
     }
