@@ -31,6 +31,7 @@ include src/console/console.am
 include src/export/export.am
 include src/formats/formats.am
 include src/investigate/investigate.am
+include src/lens/lens.am
 include src/record/record.am
 include ui/ui.am
 include build-aux/portable.am

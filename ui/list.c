@@ -198,8 +198,11 @@ void list_draw(struct view *view)
     }
     if (!view->list.has_cursor && y < end) {
         line_clear(&line);
+        if (view->type->explain_empty)
+            view->type->explain_empty(view, &line);
         line_add(&line, theme->faint,
-                 view->filter.typed         ? "Nothing matches. & changes the filter; Esc drops it."
+                 line.cells                 ? ""
+                 : view->filter.typed       ? "Nothing matches. & changes the filter; Esc drops it."
                  : ui_is_narrowed(view->ui) ? "Nothing in this part of the trace. x widens it."
                                             : "Nothing to show.");
         paint_line(y, view->box.x + LIST_MARGIN, &line);

@@ -81,6 +81,8 @@ struct view_type {
     bool (*mouse)(struct view *view, const struct event *event);
     /* During a long `load` or `draw`, how many per cent of the trace it has been through. */
     int (*progress)(struct view *view);
+    /* Says why a list has no rows. If it adds nothing, the usual words are shown. */
+    void (*explain_empty)(struct view *view, struct line *line);
     void (*free)(struct view *view);
 };
 
@@ -104,7 +106,8 @@ extern const struct view_type *const view_types[];
 extern const size_t view_type_count, tab_count;
 
 extern const struct view_type output_view, timeline_view, calls_view, tree_view, functions_view,
-    flame_view, source_view, runs_view, slowest_view, details_view, help_view, info_view;
+    flame_view, source_view, lenses_view, lens_view, runs_view, slowest_view, details_view,
+    help_view, info_view;
 
 /* Loads and follows, if either is due. */
 void view_update(struct view *view);

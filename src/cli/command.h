@@ -40,8 +40,8 @@ struct command {
 #define OPTIONS(...) ((const struct option_spec *const[]){__VA_ARGS__, NULL})
 
 extern const struct command command_browse, command_calls, command_help_topics, command_coverage,
-    command_export, command_lines, command_runs, command_info, command_load, command_output,
-    command_sql, command_stack, command_timeline, command_top, command_tree;
+    command_export, command_lens, command_lines, command_runs, command_info, command_load,
+    command_output, command_sql, command_stack, command_timeline, command_top, command_tree;
 /* Ends with NULL. */
 extern const struct command *const record_commands[];
 extern const struct command *const investigate_commands[];
@@ -49,6 +49,9 @@ extern const struct command *const investigate_commands[];
 /* main.c: every command that has a name; NULL past the last, or for an unknown name. */
 const struct command *command_at(size_t index);
 const struct command *command_named(const char *name);
+/* plugin.c: becomes tracetui-NAME from PATH, where argv[1] is NAME. Gives -1 if there is none or a
+ * file has that name; otherwise it could not be run, and this is the exit status. */
+int run_plugin(char **argv);
 /* help.c */
 void print_overview(FILE *to);
 

@@ -6,9 +6,10 @@
 #include <stdio.h>
 
 static const struct command *const commands[] = {
-    &command_load,     &command_info,     &command_top,    &command_tree,        &command_calls,
-    &command_timeline, &command_output,   &command_stack,  &command_sql,         &command_runs,
-    &command_lines,    &command_coverage, &command_export, &command_help_topics, NULL,
+    &command_load,  &command_info,     &command_top,         &command_tree,
+    &command_calls, &command_timeline, &command_output,      &command_stack,
+    &command_sql,   &command_runs,     &command_lines,       &command_coverage,
+    &command_lens,  &command_export,   &command_help_topics, NULL,
 };
 
 static const struct command *const *const command_lists[] = {record_commands, commands,
@@ -43,9 +44,12 @@ static int run(int argc, char **argv)
     }
     bool wants_help = !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h");
     const struct command *command = command_named(wants_help ? "help" : argv[1]);
+    int status = command ? -1 : run_plugin(argv);
+    if (status >= 0)
+        return status;
     struct invocation invocation;
-    int status = command ? command_parse(command, argc - 1, argv + 1, &invocation)
-                         : command_parse(&command_browse, argc, argv, &invocation);
+    status = command ? command_parse(command, argc - 1, argv + 1, &invocation)
+                     : command_parse(&command_browse, argc, argv, &invocation);
     if (status < 0)
         status = invocation.command->run(&invocation);
     free(invocation.options.items);

@@ -1,12 +1,11 @@
-#include "cli/question.h"
+#include "cli/sql.h"
 
-#include "base/intern.h"
 #include "base/unicode.h"
-#include "query/sql.h"
+#include "cli/question.h"
 
 #include <stdio.h>
 
-static void print_value(struct table *table, struct sql_value value)
+void cell_sql(struct table *table, struct sql_value value)
 {
     struct buffer hex = {0};
     switch (value.type) {
@@ -31,8 +30,7 @@ static void print_value(struct table *table, struct sql_value value)
     }
 }
 
-/* A JSON object cannot hold one name twice, so a repeat becomes name_2. */
-static void name_columns(const struct sql_query *query, struct intern *names)
+void name_sql_columns(const struct sql_query *query, struct intern *names)
 {
     struct buffer name = {0};
     for (int i = 0; i < sql_column_count(query); i++) {
@@ -54,7 +52,7 @@ static void print_rows(struct question *question, struct sql_query *query)
         return;
     struct intern names = {0};
     struct column *columns = xcalloc((size_t)count, sizeof *columns);
-    name_columns(query, &names);
+    name_sql_columns(query, &names);
     for (int i = 0; i < count; i++) {
         const char *name = intern_text(&names, (uint32_t)i + 1).data;
         enum sql_type type = has_row ? sql_value(query, i).type : SQL_NULL;
@@ -63,7 +61,7 @@ static void print_rows(struct question *question, struct sql_query *query)
     table_open(&question->table, question->format, columns, (size_t)count);
     for (; has_row && wants_rows(question); has_row = sql_next_row(query))
         for (int i = 0; i < count; i++)
-            print_value(&question->table, sql_value(query, i));
+            cell_sql(&question->table, sql_value(query, i));
     table_close(&question->table);
     free(columns);
     intern_free(&names);

@@ -137,12 +137,18 @@ static void add_cell(struct table *table, enum cell_kind kind, struct text text)
         end_row(table);
 }
 
+void table_change_columns(struct table *table, const struct column *columns, size_t count)
+{
+    table->columns.count = 0;
+    for (size_t i = 0; i < count; i++)
+        *ARRAY_ADD(table->columns) = columns[i];
+}
+
 void table_open(struct table *table, enum table_format format, const struct column *columns,
                 size_t count)
 {
     *table = (struct table){.format = format, .widths = xcalloc(count, sizeof *table->widths)};
-    for (size_t i = 0; i < count; i++)
-        *ARRAY_ADD(table->columns) = columns[i];
+    table_change_columns(table, columns, count);
     if (format == FORMAT_JSON)
         putchar('[');
     for (size_t i = 0; format != FORMAT_JSON && i < count; i++)

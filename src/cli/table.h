@@ -30,6 +30,8 @@ struct table {
 
 void table_open(struct table *table, enum table_format format, const struct column *columns,
                 size_t count);
+/* Only for JSON, between rows. */
+void table_change_columns(struct table *table, const struct column *columns, size_t count);
 void table_close(struct table *table);
 /* False once nothing more can be written. */
 bool table_is_open(void);

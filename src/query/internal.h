@@ -25,8 +25,9 @@ struct db {
     int measures;                     /* one more than the last that the trace holds */
     struct map functions, statements, file_names;
     ARRAY(struct counter) counters;
-    bool has_counters;
-    int64_t gap_function; /* UNKNOWN until asked for */
+    bool has_counters, has_sql_functions;
+    const struct scope *sql_scope; /* what the views are narrowed to, or NULL */
+    int64_t gap_function;          /* UNKNOWN until asked for */
     ARRAY(void *) owned;
     char *call_sql, *calls_sql, *amounts_sql[MEASURE_COUNT];
 };

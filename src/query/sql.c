@@ -1,6 +1,6 @@
 #include "query/sql.h"
 
-#include "query/internal.h"
+#include "query/sql_functions.h"
 
 #include <strings.h>
 
@@ -12,9 +12,9 @@ struct sql_query {
 
 static void name_is_in_scope(sqlite3_context *context, int count, sqlite3_value **values)
 {
-    const struct scope *scope = sqlite3_user_data(context);
+    const struct scope *scope = ((struct db *)sqlite3_user_data(context))->sql_scope;
     const char *name = (const char *)sqlite3_value_text(values[count - 1]);
-    sqlite3_result_int(context, name && name_matches(scope->function, name));
+    sqlite3_result_int(context, scope && name && name_matches(scope->function, name));
 }
 
 static void add_run_and_threads(struct db *db, const struct scope *scope, struct buffer *sql)
@@ -34,12 +34,27 @@ static void add_run_and_threads(struct db *db, const struct scope *scope, struct
     buffer_printf(sql, "))");
 }
 
+void sql_widen(struct db *db)
+{
+    static const char drop[] =
+        "DROP VIEW temp.calls; DROP VIEW temp.arguments; DROP VIEW temp.results; DROP VIEW "
+        "temp.output; DROP VIEW temp.fragments; DROP VIEW temp.instants; DROP VIEW temp.counters";
+    if (!db->sql_scope || !db_ok(db))
+        return;
+    db->sql_scope = NULL;
+    if (sqlite3_exec(db->connection, drop, NULL, NULL, NULL))
+        error_set(&db->error, "%s", sqlite3_errmsg(db->connection));
+}
+
 void sql_narrow(struct db *db, const struct scope *scope)
 {
     static const char *const of_calls[] = {"arguments", "results"};
     static const char *const of_moments[] = {"output", "fragments", "instants"};
     long long from = scope->from, until = scope->until;
     struct buffer sql = {0};
+    sql_widen(db);
+    if (!db_ok(db))
+        return;
     /* Temporary views hide those of the same name in the file. */
     buffer_printf(
         &sql,
@@ -70,9 +85,11 @@ void sql_narrow(struct db *db, const struct scope *scope)
                   "CREATE TEMP VIEW counters AS SELECT * FROM main.counters WHERE time_ns >= %lld "
                   "AND time_ns < %lld",
                   from, until);
-    if (sqlite3_create_function(db->connection, "named", 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC,
-                                (void *)scope, name_is_in_scope, NULL, NULL) ||
-        sqlite3_exec(db->connection, buffer_string(&sql), NULL, NULL, NULL))
+    /* This fails only if it is there already, and in use. */
+    sqlite3_create_function(db->connection, "named", 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, db,
+                            name_is_in_scope, NULL, NULL);
+    db->sql_scope = scope;
+    if (sqlite3_exec(db->connection, buffer_string(&sql), NULL, NULL, NULL))
         error_set(&db->error, "%s", sqlite3_errmsg(db->connection));
     buffer_free(&sql);
 }
@@ -149,11 +166,19 @@ struct sql_query *sql_open(struct db *db, const char *text, int *fault)
     struct sql_query *query = xcalloc(1, sizeof *query);
     query->db = db;
     *fault = -1;
+    sql_add_functions(db);
     sqlite3_set_authorizer(db->connection, authorize, query);
     if (prepare(query, text, fault))
         return query;
     sql_close(query);
     return NULL;
+}
+
+void sql_place_error(struct db *db, const char *place)
+{
+    struct error cause = db->error;
+    db_clear_error(db);
+    error_set(&db->error, "%s: %s", place, cause.message);
 }
 
 int sql_column_count(const struct sql_query *query)

@@ -23,10 +23,13 @@ struct sql_query;
 
 /* From now on the views of calls and moments hold only the scope's. It must outlive the queries. */
 void sql_narrow(struct db *db, const struct scope *scope);
+void sql_widen(struct db *db);
 
 /* NULL, with db_error set, if it is not one statement that only reads. `fault` is then the offset
  * in `text` of the word at fault, or -1. */
 struct sql_query *sql_open(struct db *db, const char *text, int *fault);
+/* Puts the place where the SQL was written before db_error. */
+void sql_place_error(struct db *db, const char *place);
 int sql_column_count(const struct sql_query *query);
 const char *sql_column_name(const struct sql_query *query, int column);
 bool sql_next_row(struct sql_query *query);

@@ -84,6 +84,8 @@ void note_request(const struct recording *recording, const struct request *reque
         note_patterns(recording, &request->rules, "include", RULE_INCLUDE);
     note_patterns(recording, &request->rules, "exclude", RULE_EXCLUDE);
     note_patterns(recording, &request->rules, "start_at", RULE_START);
+    if (request->rules.lenses.size)
+        recording_property(recording, "lenses", request->rules.lenses.data);
     if (request->recording.paused)
         recording_property(recording, "paused", "yes");
     if (request->min_duration)

@@ -1,6 +1,7 @@
 /* The record command, as far as its options. */
 #include "base/units.h"
 #include "cli/destination.h"
+#include "lens/lens.h"
 #include "record/commands.h"
 #include "record/native/watch.h"
 
@@ -10,6 +11,7 @@ static const struct option_spec
     option_include = {"include", 0, "GLOB", "trace only these functions, modules or files"},
     option_exclude = {"exclude", 0, "GLOB", "do not trace these"},
     option_rules = {"rules", 0, "FILE", "follow a ruleset; see tracetui-rules(5)"},
+    option_lens = {"lens", 0, "NAME", "capture what a lens needs; 'tracetui lens' lists them"},
     option_args = {"args", 0, NULL, "capture arguments and results"},
     option_clock = {"clock", 0, "fine|coarse", "coarse is cheaper, and steps by a millisecond"},
     option_cpu_time = {"cpu-time", 0, NULL, "measure each thread's CPU time too"},
@@ -29,6 +31,14 @@ enum {
     LEAST_LAST = 64 << 10
 };
 
+static void read_lens(struct rules *rules, const char *name, struct error *error)
+{
+    struct lens lens;
+    if (lens_open(&lens, name, rules, error))
+        buffer_printf(&rules->lenses, "%s%s", rules->lenses.size ? "\n" : "", lens.name);
+    lens_free(&lens);
+}
+
 static bool read_rules(const struct invocation *invocation, struct rules *rules)
 {
     struct error error = {0};
@@ -44,6 +54,8 @@ static bool read_rules(const struct invocation *invocation, struct rules *rules)
             rules_add_option(rules, kinds, option->spec->name, option->value);
         else if (option->spec == &option_rules)
             rules_read(rules, option->value, &error);
+        else if (option->spec == &option_lens)
+            read_lens(rules, option->value, &error);
     }
     if (failed(&error))
         tell("%s", error.message);
@@ -53,8 +65,8 @@ static bool read_rules(const struct invocation *invocation, struct rules *rules)
 /* Gives 0, or the exit status for a mistake. */
 static int read_settings(const struct invocation *invocation, struct request *request)
 {
-    static const struct option_spec *const of_timeline[] = {&option_args, &option_last,
-                                                            &option_min_duration, &option_sample};
+    static const struct option_spec *const of_timeline[] = {
+        &option_args, &option_lens, &option_last, &option_min_duration, &option_sample};
     struct recording_options *recording = &request->recording;
     const char *clock = option_value(invocation, &option_clock);
     const char *duration = option_value(invocation, &option_min_duration);
@@ -121,9 +133,9 @@ const struct command command_record = {
     .runs_program = true,
     .options =
         OPTIONS(&option_output, &option_force, &option_include, &option_exclude, &option_rules,
-                &option_args, &option_lines, &option_allocations, &option_clock, &option_cpu_time,
-                &option_no_timeline, &option_min_duration, &option_paused, &option_start_at,
-                &option_last, &option_sample, &option_open, &option_quiet),
+                &option_lens, &option_args, &option_lines, &option_allocations, &option_clock,
+                &option_cpu_time, &option_no_timeline, &option_min_duration, &option_paused,
+                &option_start_at, &option_last, &option_sample, &option_open, &option_quiet),
     .run = run,
 };
 

@@ -68,5 +68,6 @@ void rules_free(struct rules *rules)
         free(rules->list.items[i].origin);
     free(rules->list.items);
     buffer_free(&rules->text);
+    buffer_free(&rules->lenses);
     *rules = (struct rules){0};
 }

@@ -15,6 +15,7 @@ struct rule {
 struct rules {
     ARRAY(struct rule) list;
     struct buffer text;
+    struct buffer lenses; /* the names of those that gave rules, one to a line */
     bool narrows, keeps_default;
 };
 

@@ -1,0 +1,83 @@
+/* Functions of a call_id. They see the whole trace, however the views are narrowed. */
+#include "query/sql_functions.h"
+
+static bool call_given(sqlite3_context *context, sqlite3_value *value, struct call *call)
+{
+    struct db *db = sqlite3_user_data(context);
+    int64_t id = sqlite3_value_int64(value);
+    return id > 0 && id <= db->summary.call_rows && query_call(db, id, call);
+}
+
+static bool go_up(struct db *db, struct call *call)
+{
+    return call->parent && query_call(db, call->parent, call);
+}
+
+static void function_of(sqlite3_context *context, int count, sqlite3_value **given)
+{
+    struct call call;
+    if (call_given(context, given[count - 1], &call))
+        sqlite3_result_text(context, db_function(sqlite3_user_data(context), call.function)->name,
+                            -1, SQLITE_STATIC);
+}
+
+static void parent_of(sqlite3_context *context, int count, sqlite3_value **given)
+{
+    struct call call;
+    if (call_given(context, given[count - 1], &call) && call.parent)
+        sqlite3_result_int64(context, call.parent);
+}
+
+/* A trace does not say whose code a function is, but where its file lies does. */
+static bool is_own(const struct function *function)
+{
+    static const char *const installed[] = {"/site-packages/", "/dist-packages/", "/lib/python3",
+                                            "/lib64/python3",  "/gems/",          "/lib/ruby/",
+                                            "/share/ruby",     "/usr/include/",   "/node_modules/"};
+    if (!function->file || *function->file == '<')
+        return false;
+    for (size_t i = 0; i < COUNT_OF(installed); i++)
+        if (strstr(function->file, installed[i]))
+            return false;
+    return true;
+}
+
+static void own_call(sqlite3_context *context, int count, sqlite3_value **given)
+{
+    struct db *db = sqlite3_user_data(context);
+    struct call call;
+    bool exists = call_given(context, given[count - 1], &call);
+    while (exists && !is_own(db_function(db, call.function)))
+        exists = go_up(db, &call);
+    if (exists)
+        sqlite3_result_int64(context, call.id);
+}
+
+static void common_call(sqlite3_context *context, int count, sqlite3_value **given)
+{
+    int64_t other = sqlite3_value_int64(given[count - 1]);
+    struct call call;
+    bool exists = other > 0 && call_given(context, given[0], &call);
+    while (exists && (other < call.id || other - call.id > call.descendants))
+        exists = go_up(sqlite3_user_data(context), &call);
+    if (exists)
+        sqlite3_result_int64(context, call.id);
+}
+
+static void run_of(sqlite3_context *context, int count, sqlite3_value **given)
+{
+    struct db *db = sqlite3_user_data(context);
+    struct call call;
+    int64_t run = 0;
+    for (bool exists = db->summary.runs && call_given(context, given[count - 1], &call);
+         exists && !run; exists = go_up(db, &call))
+        run = db_integer(db, DB_QUERY(db, "SELECT run FROM run_root WHERE call = ?", call.id));
+    if (run)
+        sqlite3_result_int64(context, run);
+}
+
+const struct sql_function sql_call_functions[] = {
+    {"function_of", 1, function_of, NULL}, {"parent_of", 1, parent_of, NULL},
+    {"own_call", 1, own_call, NULL},       {"common_call", 2, common_call, NULL},
+    {"run_of", 1, run_of, NULL},           {0},
+};

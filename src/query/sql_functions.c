@@ -1,0 +1,211 @@
+/* Functions of values: reading what was captured, and summing it up. */
+#include "query/sql_functions.h"
+
+#include "query/shapes.h"
+#include "query/spelled.h"
+#include "query/values.h"
+
+#include <math.h>
+
+static struct text text_given(sqlite3_value *value)
+{
+    const char *data = (const char *)sqlite3_value_text(value);
+    return data ? (struct text){data, (size_t)sqlite3_value_bytes(value)} : NO_TEXT;
+}
+
+static void give_text(sqlite3_context *context, struct text text)
+{
+    sqlite3_result_text64(context, text.size ? text.data : "", text.size, SQLITE_TRANSIENT,
+                          SQLITE_UTF8);
+}
+
+static struct text part_of(struct text value, sqlite3_value *key)
+{
+    return sqlite3_value_type(key) == SQLITE_INTEGER ? spelled_item(value, sqlite3_value_int64(key))
+                                                     : spelled_field(value, text_given(key));
+}
+
+/* Follows the keys into a spelled value, and gives what it finds as plain text or a number. */
+static void give_part(sqlite3_context *context, struct text value, int count, sqlite3_value **keys)
+{
+    struct buffer plain = {0};
+    int64_t integer;
+    for (int i = 0; i < count; i++)
+        value = part_of(value, keys[i]);
+    if (!value.size || spelled_is_nothing(value))
+        return;
+    if (spelled_string(value, &plain)) {
+        give_text(context, buffer_text(&plain));
+    } else if (!json_is_number(value)) {
+        give_text(context, value);
+    } else if (parse_integer(value, &integer)) {
+        sqlite3_result_int64(context, integer);
+    } else {
+        buffer_set(&plain, value);
+        sqlite3_result_double(context, strtod(buffer_string(&plain), NULL));
+    }
+    buffer_free(&plain);
+}
+
+static void give_stored(sqlite3_context *context, struct text json, int count, sqlite3_value **keys)
+{
+    struct buffer scratch = {0};
+    if (json.size)
+        give_part(context, json_unquote(json, &scratch), count, keys);
+    buffer_free(&scratch);
+}
+
+static bool is_receiver(struct text name)
+{
+    return text_equal(name, TEXT("self")) || text_equal(name, TEXT("this")) ||
+           text_equal(name, TEXT("cls"));
+}
+
+static struct text find_argument(struct text arguments, sqlite3_value *key)
+{
+    if (sqlite3_value_type(key) != SQLITE_INTEGER)
+        return json_member(arguments, text_given(key));
+    int64_t position = sqlite3_value_int64(key);
+    struct json json = json_over(arguments);
+    struct text name;
+    for (json_open(&json, '{'); position > 0 && json_next_key(&json, &name);) {
+        struct text value = json_take(&json);
+        if (!is_receiver(name) && !--position)
+            return value;
+    }
+    return NO_TEXT;
+}
+
+/* False, with the error given, if there are too few. */
+static bool has_enough(sqlite3_context *context, int count, int least, const char *usage)
+{
+    if (count < least)
+        sqlite3_result_error(context, usage, -1);
+    return count >= least;
+}
+
+static void arg(sqlite3_context *context, int count, sqlite3_value **given)
+{
+    struct values values = {0};
+    if (!has_enough(context, count, 2, "arg() takes a call_id, and a name or position"))
+        return;
+    query_values(sqlite3_user_data(context), sqlite3_value_int64(given[0]), &values);
+    give_stored(context, find_argument(buffer_text(&values.arguments), given[1]), count - 2,
+                given + 2);
+    values_free(&values);
+}
+
+static void result(sqlite3_context *context, int count, sqlite3_value **given)
+{
+    struct values values = {0};
+    if (!has_enough(context, count, 1, "result() takes a call_id"))
+        return;
+    query_values(sqlite3_user_data(context), sqlite3_value_int64(given[0]), &values);
+    give_stored(context, buffer_text(&values.result), count - 1, given + 1);
+    values_free(&values);
+}
+
+static void exception(sqlite3_context *context, int count, sqlite3_value **given)
+{
+    struct values values = {0};
+    query_values(sqlite3_user_data(context), sqlite3_value_int64(given[count - 1]), &values);
+    if (values.exception.size)
+        give_text(context, buffer_text(&values.exception));
+    values_free(&values);
+}
+
+static void field(sqlite3_context *context, int count, sqlite3_value **given)
+{
+    if (has_enough(context, count, 1, "field() takes a value, and names or positions"))
+        give_part(context, text_given(given[0]), count - 1, given + 1);
+}
+
+static void give_made(sqlite3_context *context, sqlite3_value *from,
+                      void (*make)(struct buffer *out, struct text text))
+{
+    struct buffer out = {0};
+    if (sqlite3_value_type(from) == SQLITE_NULL)
+        return;
+    make(&out, text_given(from));
+    give_text(context, buffer_text(&out));
+    buffer_free(&out);
+}
+
+static void shape(sqlite3_context *context, int count, sqlite3_value **given)
+{
+    give_made(context, given[count - 1], add_statement_shape);
+}
+
+static void route(sqlite3_context *context, int count, sqlite3_value **given)
+{
+    give_made(context, given[count - 1], add_route);
+}
+
+struct sample {
+    ARRAY(double) numbers;
+    double percent;
+};
+
+static void percentile_step(sqlite3_context *context, int count, sqlite3_value **given)
+{
+    struct sample *sample = sqlite3_aggregate_context(context, sizeof *sample);
+    if (!sample)
+        out_of_memory();
+    sample->percent = sqlite3_value_double(given[count - 1]);
+    if (!(sample->percent >= 0 && sample->percent <= 100))
+        sqlite3_result_error(context, "percentile() takes a percentage from 0 to 100", -1);
+    else if (sqlite3_value_type(given[0]) != SQLITE_NULL)
+        *ARRAY_ADD(sample->numbers) = sqlite3_value_double(given[0]);
+}
+
+static int by_value(const void *a, const void *b)
+{
+    return COMPARE(*(const double *)a, *(const double *)b);
+}
+
+/* By nearest rank, so that it is one of the values. */
+static void percentile(sqlite3_context *context)
+{
+    struct sample *sample = sqlite3_aggregate_context(context, 0);
+    if (!sample || !sample->numbers.count)
+        return;
+    double count = (double)sample->numbers.count;
+    sort_items(sample->numbers.items, sample->numbers.count, sizeof(double), by_value);
+    double rank = fmin(fmax(ceil(sample->percent * count / 100), 1), count);
+    double number = sample->numbers.items[(size_t)rank - 1];
+    if (number == trunc(number) && fabs(number) < 9e18)
+        sqlite3_result_int64(context, (int64_t)number);
+    else
+        sqlite3_result_double(context, number);
+    free(sample->numbers.items);
+}
+
+static const struct sql_function value_functions[] = {
+    {"arg", -1, arg, NULL},
+    {"result", -1, result, NULL},
+    {"exception", 1, exception, NULL},
+    {"field", -1, field, NULL},
+    {"shape", 1, shape, NULL},
+    {"route", 1, route, NULL},
+    {"percentile", 2, percentile_step, percentile},
+    {0},
+};
+
+static void add_all(struct db *db, const struct sql_function *function)
+{
+    for (; function->name; function++)
+        if (sqlite3_create_function(db->connection, function->name, function->arguments,
+                                    SQLITE_UTF8 | SQLITE_DETERMINISTIC, db,
+                                    function->finish ? NULL : function->call,
+                                    function->finish ? function->call : NULL, function->finish))
+            error_set(&db->error, "%s", sqlite3_errmsg(db->connection));
+}
+
+void sql_add_functions(struct db *db)
+{
+    if (db->has_sql_functions)
+        return;
+    db->has_sql_functions = true;
+    add_all(db, value_functions);
+    add_all(db, sql_call_functions);
+}
