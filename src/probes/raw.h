@@ -100,6 +100,7 @@ enum raw_rule_kind {
     RULE_START = 16,
     RULE_NO_ARGUMENTS = 32,
     RULE_NO_RESULT = 64,
+    RULE_TEXT = 1 << 11,
     RULE_RUN = 1 << 12,
     /* Those above are for functions. */
     RULE_FIELDS = 1 << 16, /* `name` is a type */

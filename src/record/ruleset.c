@@ -105,6 +105,8 @@ static void read_function(struct parser *parser)
             rule.kinds |= take_switch(parser, RULE_INCLUDE, RULE_EXCLUDE);
         else if (parser_key_is(parser, "args"))
             rule.kinds |= take_switch(parser, RULE_ARGUMENTS, RULE_NO_ARGUMENTS);
+        else if (parser_key_is(parser, "text"))
+            rule.kinds |= take_switch(parser, RULE_TEXT, 0);
         else if (parser_key_is(parser, "result"))
             rule.kinds |= take_switch(parser, RULE_RESULT, RULE_NO_RESULT);
         else if (parser_key_is(parser, "comment"))
@@ -113,7 +115,7 @@ static void read_function(struct parser *parser)
             parser_mistake(
                 parser, place,
                 "a function's rule has no key \"%s\"; it has match, function, module, file, "
-                "parameters, trace, args, result, run, key and when",
+                "parameters, trace, args, result, text, run, key and when",
                 buffer_string(&parser->key));
     }
     if (parser_going(parser) && !rule.any && !rule.name && !rule.module && !rule.file)

@@ -111,7 +111,9 @@ probe_function filter_function(struct raw_control *control, const struct functio
         function |= FUNCTION_RUNS;
     if (by_default && facts->own)
         function |= FUNCTION_LEADS;
-    if (kinds & RULE_ARGUMENTS && !(kinds & RULE_NO_ARGUMENTS))
+    if (kinds & RULE_TEXT)
+        function |= FUNCTION_TEXT | (kinds & RULE_ARGUMENTS ? 0 : FUNCTION_BRIEF);
+    if (kinds & (RULE_ARGUMENTS | RULE_TEXT) && !(kinds & RULE_NO_ARGUMENTS))
         function |= FUNCTION_ARGUMENTS;
     if (kinds & RULE_RESULT && !(kinds & RULE_NO_RESULT))
         function |= FUNCTION_RESULT;
@@ -119,6 +121,17 @@ probe_function filter_function(struct raw_control *control, const struct functio
         function |= FUNCTION_SECRET;
     uint32_t number = ++control->functions;
     return number < FUNCTION_LIMIT ? function | number << FUNCTION_SHIFT : FUNCTION_KNOWN;
+}
+
+bool filter_names_values(struct raw_control *control, const struct function_facts *facts)
+{
+    for (uint32_t i = 0; i < control->rule_count; i++) {
+        const struct raw_rule *rule = &raw_rules(control)[i];
+        if (rule->kinds & (RULE_ARGUMENTS | RULE_RESULT | RULE_TEXT) && (rule->name || rule->any) &&
+            (!facts || rule_matches(control, rule, facts)))
+            return true;
+    }
+    return false;
 }
 
 uint32_t filter_run_rule(struct raw_control *control, const struct function_facts *facts)

@@ -17,8 +17,10 @@ enum {
     FUNCTION_STARTS = 32,
     FUNCTION_SECRET = 64, /* named like a secret, so its result is one */
     FUNCTION_KNOWN = 128,
-    FUNCTION_RUNS = 256, /* may be the root of a run; see runs.h */
-    FUNCTION_SHIFT = 9,
+    FUNCTION_RUNS = 256,   /* may be the root of a run; see runs.h */
+    FUNCTION_TEXT = 512,   /* see texts.h */
+    FUNCTION_BRIEF = 1024, /* of its arguments, only the first is captured */
+    FUNCTION_SHIFT = 11,
     FUNCTION_FLAGS = (1 << FUNCTION_SHIFT) - 1,
     FUNCTION_LIMIT = 1 << (32 - FUNCTION_SHIFT),
 };
@@ -39,6 +41,9 @@ bool glob_matches(const char *pattern, const char *text);
 
 /* The flags for a function, with a new number unless it can never be shown. */
 probe_function filter_function(struct raw_control *control, const struct function_facts *facts);
+
+/* Whether a rule names the function and asks for its values; with no facts, any function. */
+bool filter_names_values(struct raw_control *control, const struct function_facts *facts);
 
 /* One more than the index of the last rule that makes the function a root; 0 if none does. */
 uint32_t filter_run_rule(struct raw_control *control, const struct function_facts *facts);

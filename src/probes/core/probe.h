@@ -85,6 +85,8 @@ struct probe_thread {
     bool awaits_enter;     /* arguments have been written */
     bool withholds_result; /* of the next call that is entered; set it with the arguments */
     struct probe_thread *interruption; /* for a signal handler that finds this one busy */
+    bool wants_text;
+    struct probe_texts *texts;
     struct probe_tree *tree;
     struct probe_tallies *tallies;
     unsigned farewells;

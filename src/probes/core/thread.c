@@ -1,5 +1,6 @@
 /* The life of a thread's state, and of its stacks. */
 #include "probes/core/internal.h"
+#include "probes/core/texts.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -88,6 +89,7 @@ void thread_free(struct probe_thread *thread)
     recent_close(thread);
     totals_close(thread);
     tallies_close(thread);
+    texts_close(thread);
     probe_unmap(thread->stack.frames, stack_size(&thread->stack));
     probe_unmap(thread, THREAD_SIZE);
 }

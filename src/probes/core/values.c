@@ -1,6 +1,7 @@
 #include "probes/core/values.h"
 
 #include "probes/core/internal.h"
+#include "probes/core/texts.h"
 
 #include <unistd.h>
 
@@ -82,8 +83,7 @@ void probe_remember_secret(const char *text, size_t size)
         recent_erase(probe_current, text, size);
 }
 
-/* The value in "?token=VALUE&", as a URL's query or a form has it. */
-static void remember_query(const char *text, size_t size)
+void probe_remember_query(const char *text, size_t size)
 {
     const char *end = text + (size < SPELLING_MOST ? size : SPELLING_MOST);
     for (const char *at = text; (at = memchr(at, '=', (size_t)(end - at)));) {
@@ -120,16 +120,22 @@ void spell_escape(struct spelling *spelling, unsigned char byte)
 
 bool probe_masks_string(const char *text, size_t size)
 {
-    remember_query(text, size);
+    probe_remember_query(text, size);
     return probe_holds_secret(text, size);
 }
 
 void spell_string(struct spelling *spelling, const char *text, size_t size, char quote)
 {
-    if (probe_masks_string(text, size)) {
+    if (probe_current && probe_current->wants_text)
+        texts_spell(probe_current, spelling, text, size, quote);
+    else if (probe_masks_string(text, size))
         spell(spelling, MASKED);
-        return;
-    }
+    else
+        spell_quoted(spelling, text, size, quote);
+}
+
+void spell_quoted(struct spelling *spelling, const char *text, size_t size, char quote)
+{
     size_t kept = size > STRING_MOST ? whole_characters(text, STRING_MOST) : size, plain = 0;
     spell_bytes(spelling, &quote, 1);
     for (size_t i = 0; i < kept; i++) {
@@ -148,7 +154,7 @@ void spell_string(struct spelling *spelling, const char *text, size_t size, char
 
 void spell_message(struct spelling *spelling, const char *text, size_t size)
 {
-    remember_query(text, size);
+    probe_remember_query(text, size);
     for (size_t at = 0; at < size && at < SPELLING_MOST; at += STRING_MOST) {
         if (probe_holds_secret(text + at, size - at)) {
             spell(spelling, MASKED);
@@ -183,6 +189,7 @@ bool probe_wants_arguments_slowly(struct probe_thread *thread, probe_function fu
     /* Otherwise the arguments would go to a call that is entered late. */
     calls_catch_up(thread);
     probe_charge(thread);
+    texts_begin(thread, function);
     return true;
 }
 
@@ -200,16 +207,20 @@ static bool names_secret(const struct spelling *value)
 
 void probe_argument(struct probe_thread *thread, const char *name, const struct spelling *value)
 {
-    if (!timeline_is_on(thread))
+    if (!timeline_is_on(thread) || (thread->wants_text && !texts_keep_argument(thread, name)))
         return;
     size_t name_size = strnlen(name, NAME_MOST);
     /* In set("password", text), the secret is the argument after its name. */
     bool masked = thread->secret_argument || probe_is_secret(name, name_size);
     size_t size = masked ? sizeof MASKED - 1 : value->size;
-    char *room = probe_reserve(thread, name_size + 1 + size);
+    char *room =
+        probe_reserve(thread, thread->wants_text ? RAW_MOST_PAYLOAD : name_size + 1 + size);
     memcpy(room, name, name_size);
     room[name_size] = '\0';
-    memcpy(room + name_size + 1, masked ? MASKED : value->text, size);
+    if (thread->wants_text && !masked)
+        size = texts_copy(thread, value, false, room + name_size + 1);
+    else
+        memcpy(room + name_size + 1, masked ? MASKED : value->text, size);
     probe_commit(thread, RAW_ARGUMENT, name_size + 1 + size);
     recent_add(thread, room + name_size + 1, size);
     thread->awaits_enter = true;
@@ -220,7 +231,11 @@ void probe_result(struct probe_thread *thread, const struct spelling *value)
 {
     bool masked = probe_result_is_secret(thread);
     size_t size = masked ? sizeof MASKED - 1 : value->size;
-    char *room = memcpy(probe_reserve(thread, size), masked ? MASKED : value->text, size);
+    char *room = probe_reserve(thread, thread->wants_text ? RAW_MOST_PAYLOAD : size);
+    if (thread->wants_text && !masked)
+        size = texts_copy(thread, value, true, room);
+    else
+        memcpy(room, masked ? MASKED : value->text, size);
     probe_commit(thread, RAW_RESULT, size);
     recent_add(thread, room, size);
 }

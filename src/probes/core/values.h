@@ -35,6 +35,8 @@ void spell_unsigned(struct spelling *spelling, uint64_t value);
 void spell_escape(struct spelling *spelling, unsigned char byte);
 /* UTF-8 in quotes, with escapes; or MASKED, if it is a string that probe_remember_secret saw. */
 void spell_string(struct spelling *spelling, const char *text, size_t size, char quote);
+/* The same, for text that has been masked already. */
+void spell_quoted(struct spelling *spelling, const char *text, size_t size, char quote);
 /* Text with no quotes, such as an exception's message, with known secrets masked. */
 void spell_message(struct spelling *spelling, const char *text, size_t size);
 
@@ -51,8 +53,13 @@ bool probe_names_secret(const char *text, size_t size);
 bool probe_masks_string(const char *text, size_t size);
 /* Call with each string that is masked, so that it stays masked under any other name. */
 void probe_remember_secret(const char *text, size_t size);
+/* The same for the value in "?token=VALUE&", as a URL's query or a form has it. */
+void probe_remember_query(const char *text, size_t size);
 /* Whether the start of this text holds such a string. */
 bool probe_holds_secret(const char *text, size_t size);
+
+/* texts.c: the values that are spelled next are this function's. */
+void texts_begin(struct probe_thread *thread, probe_function function);
 
 /* Ask before spelling anything: the first before probe_enter, the second before probe_leave. */
 bool probe_wants_arguments_slowly(struct probe_thread *thread, probe_function function);
@@ -68,6 +75,7 @@ static inline bool probe_wants_result(struct probe_thread *thread)
     if (LIKELY(!(thread->stack.top->function & FUNCTION_RESULT)) || !probe_is_kept(thread))
         return false;
     probe_charge(thread);
+    texts_begin(thread, thread->stack.top->function);
     return true;
 }
 

@@ -1,6 +1,8 @@
 /* Spells values much as C# writes them, by looking at their memory. */
 #include "probes/dotnet/types.h"
 
+#include "probes/core/texts.h"
+
 #include <pthread.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -96,8 +98,8 @@ size_t value_text(struct value value, char *text, size_t room)
 
 void spell_characters(struct spelling *text, const void *units, size_t count, char quote)
 {
-    char bytes[TEXT_ROOM];
-    spell_string(text, bytes, utf8_of(bytes, sizeof bytes, units, count), quote);
+    char bytes[TEXT_MOST + 8];
+    spell_string(text, bytes, utf8_of(bytes, probe_string_room(), units, count), quote);
 }
 
 struct value array_start(struct value array, size_t *count)

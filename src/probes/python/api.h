@@ -75,6 +75,10 @@ enum {
     X(py_object *, PySys_GetObject, (const char *))                                          \
     X(void, PyMem_GetAllocator, (int, struct py_allocator *))                                \
     X(void, PyMem_SetAllocator, (int, struct py_allocator *))                                \
+    X(py_object *, PyErr_Occurred, (void))                                                   \
+    X(void, PyErr_Fetch, (py_object **, py_object **, py_object **))                         \
+    X(void, PyErr_NormalizeException, (py_object **, py_object **, py_object **))            \
+    X(void, PyErr_Restore, (py_object *, py_object *, py_object *))                          \
     X(void, PyErr_Clear, (void))                                                             \
     X(py_object *, PyEval_GetFrame, (void))                                                  \
     X(py_object *, PyEval_GetGlobals, (void))                                                \

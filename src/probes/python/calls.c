@@ -43,10 +43,8 @@ void python_name_thread(struct probe_thread *thread)
     py.PyErr_Clear();
 }
 
-/* Gives whether it is the environment, so that what the call gets from it is masked. */
-static bool add_argument(struct probe_thread *thread, py_object *name_object, py_object *value)
+bool python_argument(struct probe_thread *thread, const char *name, py_object *value)
 {
-    const char *name = text_of_str(name_object);
     struct spelling text;
     if (!name || !value)
         return false;
@@ -70,10 +68,11 @@ void python_arguments(struct probe_thread *thread, const struct code *code)
     for (int i = 0; frame && i < code->parameter_count; i++) {
         py_object *name = code->parameters[i];
         if (locals) {
-            has_environment |= add_argument(thread, name, py.PyDict_GetItem(locals, name));
+            has_environment |=
+                python_argument(thread, text_of_str(name), py.PyDict_GetItem(locals, name));
         } else if (py.PyFrame_GetVar) {
             py_object *value = py.PyFrame_GetVar(frame, name);
-            has_environment |= add_argument(thread, name, value);
+            has_environment |= python_argument(thread, text_of_str(name), value);
             py.Py_DecRef(value);
         }
         py.PyErr_Clear();

@@ -205,6 +205,30 @@ static bool only_prints(const char *module, const char *name)
                                              (!strncmp(name, "write", 5) || !strcmp(name, "flush"));
 }
 
+/* A class that names its module replaces `module`. */
+static void name_builtin(const struct py_method *method, py_object *class, char name[NAME_SIZE],
+                         char module[NAME_SIZE])
+{
+    const char *full = class ? type_body(class)->name : "";
+    const char *own = class ? short_type_name(class) : full;
+    if (own != full)
+        snprintf(module, NAME_SIZE, "%.*s", (int)(own - 1 - full), full);
+    snprintf(name, NAME_SIZE, "%s%s%s", own, class ? "." : "", method->name);
+}
+
+probe_function builtin_define_wrapped(const struct py_method *method, py_object *class,
+                                      const char *its_module)
+{
+    char name[NAME_SIZE], module[NAME_SIZE], dotted[2 * NAME_SIZE];
+    snprintf(module, sizeof module, "%s", its_module ? its_module : "builtins");
+    name_builtin(method, class, name, module);
+    snprintf(dotted, sizeof dotted, "%s.%s", module, name);
+    struct function_facts facts = {.name = name, .alias = dotted, .module = module};
+    if (only_prints(module, method->name) || !filter_names_values(probe.control, &facts))
+        return 0;
+    return define(facts);
+}
+
 probe_function builtin_define(struct probe_thread *thread, py_object *callable)
 {
     int saved = errno;
@@ -220,11 +244,7 @@ probe_function builtin_define(struct probe_thread *thread, py_object *callable)
         if (!class && text_of_str(fields[2]))
             snprintf(module, sizeof module, "%s", text_of_str(fields[2]));
     }
-    const char *full = class ? type_body(class)->name : "";
-    const char *own = class ? short_type_name(class) : full;
-    if (own != full)
-        snprintf(module, sizeof module, "%.*s", (int)(own - 1 - full), full);
-    snprintf(name, sizeof name, "%s%s%s", own, class ? "." : "", method->name);
+    name_builtin(method, class, name, module);
 
     probe_function function = FUNCTION_KNOWN;
     if (!only_prints(module, method->name))

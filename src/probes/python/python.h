@@ -1,7 +1,7 @@
 /* CPython. A frame's key is its code object, or for a built-in its struct py_method. */
 #pragma once
 
-#include "probes/core/values.h"
+#include "probes/core/texts.h"
 #include "probes/python/api.h"
 
 /* functions.c */
@@ -26,6 +26,9 @@ bool module_is_own(const char *name);
 /* For the code that is running. */
 struct code *code_define(struct probe_thread *thread, py_object *object);
 probe_function builtin_define(struct probe_thread *thread, py_object *callable);
+/* 0 unless a rule names it and asks for its values. It has a class, or else a module. */
+probe_function builtin_define_wrapped(const struct py_method *method, py_object *class,
+                                      const char *its_module);
 
 /* NULL if it has not been seen. */
 static inline struct code *code_of(py_object *object)
@@ -43,6 +46,8 @@ extern __attribute__((visibility("hidden"))) uint64_t python_hidden_cost;
 /* Leaves the innermost call, by `exception` if that is known. */
 void python_unwind(struct probe_thread *thread, py_object *exception);
 void python_name_thread(struct probe_thread *thread);
+/* Gives whether it is the environment, so that what the call gets from it is masked. */
+bool python_argument(struct probe_thread *thread, const char *name, py_object *value);
 void python_arguments(struct probe_thread *thread, const struct code *code);
 void python_result(struct probe_thread *thread, py_object *value);
 /* Measures the cost of calls. `prepare` is given the code objects that are to be traced, and
@@ -111,6 +116,10 @@ void spell_instance(struct spelling *spelling, py_object *value, int depth);
 bool spell_special(struct spelling *spelling, py_object *value, int depth);
 void spell_exception(struct spelling *spelling, py_object *exception, int depth);
 const char *short_type_name(const py_object *type);
+
+/* wrapped.c */
+
+void wrapped_start(void);
 
 /* streams.c */
 

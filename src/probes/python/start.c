@@ -41,6 +41,8 @@ static void start_tracing(void)
     else if (ready)
         ready = monitoring_start();
     if (ready)
+        wrapped_start();
+    if (ready)
         probe_runtime(name);
     else
         probe_notice("Python programs whose calls were not recorded", program_invocation_name);

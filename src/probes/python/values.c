@@ -23,7 +23,7 @@ static void spell_str(struct spelling *spelling, py_object *str)
 {
     char *bytes;
     ssize_t size;
-    py_object *encoded = encode_start(str, 2 * STRING_MOST, &bytes, &size);
+    py_object *encoded = encode_start(str, (ssize_t)probe_string_room(), &bytes, &size);
     if (!encoded)
         return;
     bool has_quote = memchr(bytes, '\'', (size_t)size) && !memchr(bytes, '"', (size_t)size);

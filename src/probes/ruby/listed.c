@@ -51,7 +51,7 @@ bool listed_needs_parameters(const char *name)
     for (uint32_t i = 0; i < probe.control->rule_count; i++) {
         const struct raw_rule *rule = &raw_rules(probe.control)[i];
         if (rule->kinds >= RULE_FIELDS ||
-            !(rule->parameters || rule->kinds & (RULE_ARGUMENTS | RULE_RUN)))
+            !(rule->parameters || rule->kinds & (RULE_ARGUMENTS | RULE_TEXT | RULE_RUN)))
             continue;
         const char *texts = (const char *)probe.control;
         bool is_for_python = rule->file && !strcmp(texts + rule->file, "*.py");

@@ -1,0 +1,172 @@
+/* Finds the secrets inside a statement, a message or a URL. */
+#include "probes/core/texts.h"
+
+struct scan {
+    const char *at, *end;
+    struct masked_text *out;
+};
+
+static bool is_among(char c, const char *set)
+{
+    return c && strchr(set, c);
+}
+
+static bool is_word(char c)
+{
+    return (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || is_among(c, "_-");
+}
+
+static const char *past(const char *at, const char *end, const char *set)
+{
+    while (at < end && is_among(*at, set))
+        at++;
+    return at;
+}
+
+static const char *up_to(const char *at, const char *end, const char *set)
+{
+    while (at < end && !is_among(*at, set))
+        at++;
+    return at;
+}
+
+static const char *past_word(const char *at, const char *end)
+{
+    while (at < end && is_word(*at))
+        at++;
+    return at;
+}
+
+/* `words` are in small letters, with a space around each. */
+static bool is_one_of(const char *word, const char *end, const char *words)
+{
+    char spaced[16] = " ";
+    size_t size = (size_t)(end - word);
+    if (!size || size > sizeof spaced - 3)
+        return false;
+    for (size_t i = 0; i < size; i++)
+        spaced[i + 1] = (char)(word[i] | 0x20);
+    spaced[size + 1] = ' ';
+    return strstr(words, spaced);
+}
+
+/* Past the spaces and comments that a statement may begin with. */
+static const char *first_word(const char *at, const char *end)
+{
+    for (; end - (at = past(at, end, " \t\r\n(")) > 2;) {
+        const char *close = !memcmp(at, "--", 2) ? "\n" : !memcmp(at, "/*", 2) ? "*/" : NULL;
+        const char *found = close ? memmem(at, (size_t)(end - at), close, strlen(close)) : NULL;
+        if (!found)
+            break;
+        at = found + strlen(close);
+    }
+    return at;
+}
+
+static void judge(const char *at, const char *end, struct masked_text *out)
+{
+    const char *verb = first_word(at, end);
+    out->is_sql =
+        is_one_of(verb, past_word(verb, end),
+                  " select insert update delete replace merge create alter with grant set "
+                  "call exec execute pragma attach begin declare do ");
+    bool is_pragma = is_one_of(verb, past_word(verb, end), " pragma attach ");
+    out->names_secret = false;
+    for (const char *stop; out->is_sql && at < end; at = stop + 1) {
+        stop = past_word(at, end);
+        out->names_secret |=
+            stop > at && (probe_is_secret(at, (size_t)(stop - at)) ||
+                          is_one_of(at, stop, is_pragma ? " key rekey " : " identified "));
+    }
+}
+
+static void add(struct scan *scan, const char *text, size_t size)
+{
+    size_t room = sizeof scan->out->text - scan->out->size;
+    size = size < room ? size : room;
+    memcpy(scan->out->text + scan->out->size, text, size);
+    scan->out->size += size;
+}
+
+static void keep_until(struct scan *scan, const char *stop)
+{
+    add(scan, scan->at, (size_t)(stop - scan->at));
+    scan->at = stop;
+}
+
+static void mask_until(struct scan *scan, const char *stop)
+{
+    if (stop > scan->at)
+        add(scan, MASKED, sizeof MASKED - 1);
+    scan->at = stop;
+}
+
+/* Dialects differ on whether a backslash escapes. Where it is in doubt, all the rest goes. */
+static void mask_quoted(struct scan *scan)
+{
+    char quote = *scan->at;
+    keep_until(scan, scan->at + 1);
+    const char *stop = scan->at;
+    for (; stop < scan->end; stop++) {
+        bool is_before_quote = stop + 1 < scan->end && stop[1] == quote;
+        if (*stop == quote && !is_before_quote)
+            break;
+        stop = *stop == '\\' && is_before_quote ? scan->end - 1 : stop + (*stop == quote);
+    }
+    mask_until(scan, stop);
+    keep_until(scan, stop + (stop < scan->end));
+}
+
+/* In SQL, a bare word is a column or a placeholder, and so is "table"."column". */
+static bool is_sql_literal(const char *value, const char *end)
+{
+    const char *close = *value == '"' ? up_to(value + 1, end, "\"") : NULL;
+    return close ? end - close < 2 || close[1] != '.' : is_among(*value, "'0123456789");
+}
+
+/* What follows a secret's name in `token=x`, `"token": "x"` or `Authorization: Bearer x`. */
+static void mask_value(struct scan *scan, bool needs_sign)
+{
+    const char *end = scan->end, *sign = past(past(scan->at, end, "'\"`]"), end, " ");
+    const char *value = past(past(sign, end, ":=>"), end, " ");
+    if (value == end || (needs_sign ? value == sign : value == scan->at) ||
+        (scan->out->is_sql && !is_sql_literal(value, end)))
+        return;
+    if (is_one_of(value, past_word(value, end), " bearer basic "))
+        value = past(past_word(value, end), end, " ");
+    keep_until(scan, value);
+    if (value < end && is_among(*value, "'\""))
+        mask_quoted(scan);
+    else
+        mask_until(scan, up_to(value, end, scan->out->is_sql ? " \t\r\n,);" : " \t\r\n&"));
+}
+
+/* The password in scheme://user:password@host. */
+static void mask_user(struct scan *scan)
+{
+    keep_until(scan, scan->at + 3);
+    const char *host_end = up_to(scan->at, scan->end, "/ \t\r\n");
+    const char *sign = memrchr(scan->at, '@', (size_t)(host_end - scan->at));
+    const char *colon = sign ? memchr(scan->at, ':', (size_t)(sign - scan->at)) : NULL;
+    keep_until(scan, colon ? colon + 1 : scan->at);
+    mask_until(scan, sign ? sign : scan->at);
+}
+
+void text_mask(const char *text, size_t size, struct masked_text *out)
+{
+    struct scan scan = {text, text + (size < sizeof out->text ? size : sizeof out->text), out};
+    out->size = 0;
+    judge(scan.at, scan.end, out);
+    while (scan.at < scan.end) {
+        const char *word = scan.at, *stop = past_word(word, scan.end);
+        if (*word == '\'' && out->names_secret) {
+            mask_quoted(&scan);
+        } else if (scan.end - word > 3 && !memcmp(word, "://", 3)) {
+            mask_user(&scan);
+        } else {
+            keep_until(&scan, stop + (stop == word));
+            if (stop > word && probe_is_secret(word, (size_t)(stop - word)))
+                mask_value(&scan, !is_one_of(word, stop, " bearer "));
+        }
+    }
+}

@@ -1,0 +1,37 @@
+/* The values of a function whose rule says "text": statements, messages and URLs. They are kept
+ * longer than other strings, and a secret in one is masked where it stands. */
+#pragma once
+
+#include "probes/core/values.h"
+
+enum {
+    TEXT_MOST = 3000 /* bytes; with a name and the rest of a spelling, it fits one record */
+};
+
+/* How many bytes of a string spell_string may look at, for a runtime that must convert them. */
+static inline size_t probe_string_room(void)
+{
+    return probe_current && probe_current->wants_text ? TEXT_MOST + 8 : 2 * STRING_MOST;
+}
+
+/* The rest is for values.c. */
+
+void texts_spell(struct probe_thread *thread, struct spelling *spelling, const char *text,
+                 size_t size, char quote);
+/* Whether the next argument is one to record. */
+bool texts_keep_argument(struct probe_thread *thread, const char *name);
+/* Copies the value, with its long string whole, to room for SPELLING_MOST + TEXT_MOST + 16 bytes.
+ * Gives the size. */
+size_t texts_copy(struct probe_thread *thread, const struct spelling *value, bool is_result,
+                  char *room);
+void texts_close(struct probe_thread *thread);
+
+/* text_masks.c */
+
+struct masked_text {
+    size_t size;
+    bool is_sql, names_secret;
+    char text[TEXT_MOST + 8];
+};
+
+void text_mask(const char *text, size_t size, struct masked_text *out);
