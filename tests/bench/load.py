@@ -20,7 +20,8 @@ def viztracer_json(bench):
 
 
 def info(bench, db):
-    return json.loads(subprocess.check_output([bench.tracetui, "info", bench.dir / db, "--format", "json"]))
+    command = [bench.tracetui, "info", bench.dir / db, "--format", "json"]
+    return json.loads(subprocess.check_output(command))
 
 
 def compare_with_gzip(bench, producer, path):

@@ -76,13 +76,25 @@ def time_browser(bench, db):
     every = []
     for label, keys in KEYS.items():
         times = [seconds * 1000 for seconds in key_times(command, keys)]
-        bench.report(f"{label}, slowest key", times[-1], "ms", detail=f"median {statistics.median(times):.1f} ms")
+        bench.report(
+            f"{label}, slowest key",
+            times[-1],
+            "ms",
+            detail=f"median {statistics.median(times):.1f} ms",
+        )
         every += times
-    bench.report("all keys, 99th percentile", sorted(every)[len(every) * 99 // 100], "ms", at_most=16)
+    bench.report(
+        "all keys, 99th percentile", sorted(every)[len(every) * 99 // 100], "ms", at_most=16
+    )
     return first
 
 
 def run(bench):
     first = time_browser(bench, bench.big_database())
     peer = first_screen([bench.need("uftrace"), "tui", "-d", bench.uftrace_data()], b"TOTAL TIME")
-    bench.report("first screen / that of uftrace tui", 100 * first / peer, "%", detail=f"{first:.3g} / {peer:.3g} s")
+    bench.report(
+        "first screen / that of uftrace tui",
+        100 * first / peer,
+        "%",
+        detail=f"{first:.3g} / {peer:.3g} s",
+    )

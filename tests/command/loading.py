@@ -11,8 +11,14 @@ from harness import SHARED, TRACETUI, Case
 
 
 def spans(count, start=0, **more):
-    return json.dumps({"traceEvents": [{"ph": "X", "name": "f", "ts": start + 2 * i, "dur": 1}
-                                       for i in range(count)], **more})
+    return json.dumps(
+        {
+            "traceEvents": [
+                {"ph": "X", "name": "f", "ts": start + 2 * i, "dur": 1} for i in range(count)
+            ],
+            **more,
+        }
+    )
 
 
 class Loading(Case):
@@ -22,7 +28,9 @@ class Loading(Case):
     def test_known_answers(self):
         for folder in ("traces", "awkward"):
             with self.subTest(folder):
-                done = self.run_program(self.shared("check-traces"), TRACETUI, SHARED / folder, status=None)
+                done = self.run_program(
+                    self.shared("check-traces"), TRACETUI, SHARED / folder, status=None
+                )
                 self.assertEqual(done.returncode, 0, done.stdout.decode())
 
     def test_names_and_mode(self):
@@ -42,7 +50,9 @@ class Loading(Case):
         self.assertIn("--force", self.refusal("load", trace, "-o", old))
         self.refusal("load", self.write("bad", "hello"), "-o", old, "--force")
         self.assertEqual(old.read_text(), "precious")
-        self.assertIn("the trace itself", self.refusal("load", trace, "-o", trace, "--force", status=2))
+        self.assertIn(
+            "the trace itself", self.refusal("load", trace, "-o", trace, "--force", status=2)
+        )
         os.mkfifo(self.dir / "pipe")
         self.assertIn("not a plain file", self.refusal("load", trace, "-o", "pipe", "--force"))
         self.tracetui("load", trace, "-o", old, "--force")
@@ -50,13 +60,22 @@ class Loading(Case):
 
     def test_bad_input_gets_one_line_and_leaves_nothing(self):
         self.write("good.json", spans(1))
-        inputs = {"empty": "", "prose": "Dear diary,\n", "other.json": '{"a": 1}', "none.json": "[]",
-                  "binary": bytes(range(256)), "broken.gz": b"\x1f\x8b\x08\0garbage"}
+        inputs = {
+            "empty": "",
+            "prose": "Dear diary,\n",
+            "other.json": '{"a": 1}',
+            "none.json": "[]",
+            "binary": bytes(range(256)),
+            "broken.gz": b"\x1f\x8b\x08\0garbage",
+        }
         for name, content in inputs.items():
             self.write(name, content)
         before = self.names()
         for name in [*inputs, "absent", "."]:
-            self.assertRegex(self.refusal("load", "good.json", name, "-o", "x.db"), rf"\Atracetui: {name}: .+\n\Z")
+            self.assertRegex(
+                self.refusal("load", "good.json", name, "-o", "x.db"),
+                rf"\Atracetui: {name}: .+\n\Z",
+            )
         self.assertEqual(self.names(), before)
 
     def test_a_full_disk_at_any_point(self):
@@ -64,13 +83,21 @@ class Loading(Case):
         size = self.load(trace).stat().st_size
         before = self.names()
         for limit in (0, 20_000, 300_000, size // 2, size - 5000):
-            message = self.refusal("load", trace, "-o", old, "--force", preexec_fn=lambda: (
-                resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))))
+            message = self.refusal(
+                "load",
+                trace,
+                "-o",
+                old,
+                "--force",
+                preexec_fn=lambda: (resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))),
+            )
             self.assertRegex(message, r"\Atracetui: .*(too large|full|I/O error)\n\Z")
             self.assertEqual((self.names(), old.read_text()), (before, "precious"))
 
     def test_an_interrupted_browse_leaves_nothing(self):
-        process = subprocess.Popen([TRACETUI, "-"], stdin=subprocess.PIPE, env={**os.environ, "TMPDIR": self.dir})
+        process = subprocess.Popen(
+            [TRACETUI, "-"], stdin=subprocess.PIPE, env={**os.environ, "TMPDIR": self.dir}
+        )
         while not self.names() and process.poll() is None:
             time.sleep(0.01)
         process.stdin.write(b"[" + b" " * 200_000)
@@ -87,11 +114,16 @@ class Loading(Case):
         self.assertEqual(self.starts(spans(1, 500), spans(1, 200)), ([0, 300_000], {}))
         epoch = 1_700_000_000
         strace = f"5 {epoch}.000070 getpid() = 5 <0.000001>\n"
-        self.assertEqual(self.starts(spans(1, 20, baseTimeNanoseconds=epoch * 10**9), strace), ([0, 50_000], {}))
+        self.assertEqual(
+            self.starts(spans(1, 20, baseTimeNanoseconds=epoch * 10**9), strace),
+            ([0, 50_000], {}),
+        )
         by_day = "5 22:13:21.000000 getpid() = 5 <0.000001>\n"
         self.assertEqual(self.starts(spans(1, epoch * 10**6), by_day), ([0, 10**9], {}))
-        self.assertEqual(self.starts(spans(1, 20), strace),
-                         ([0, 0], {"files on another clock, moved to start with the rest": 1}))
+        self.assertEqual(
+            self.starts(spans(1, 20), strace),
+            ([0, 0], {"files on another clock, moved to start with the rest": 1}),
+        )
 
 
 class Databases(Case):
@@ -102,17 +134,34 @@ class Databases(Case):
         return db
 
     def test_foreign_newer_and_altered(self):
-        self.assertIn("not one of tracetui's", self.refusal("info", self.altered("PRAGMA application_id = 1")))
-        self.assertIn("needs a newer tracetui", self.refusal("info", self.altered("PRAGMA user_version = 99")))
-        endless = self.altered("DROP TABLE notice; CREATE VIEW notice AS WITH RECURSIVE n(id) AS (SELECT 1 UNION ALL "
-                               "SELECT id + 1 FROM n) SELECT id, id AS kind, id AS count, id AS place FROM n")
+        self.assertIn(
+            "not one of tracetui's", self.refusal("info", self.altered("PRAGMA application_id = 1"))
+        )
+        self.assertIn(
+            "needs a newer tracetui", self.refusal("info", self.altered("PRAGMA user_version = 99"))
+        )
+        endless = self.altered(
+            "DROP TABLE notice; CREATE VIEW notice AS WITH RECURSIVE n(id) AS (SELECT 1 UNION ALL "
+            "SELECT id + 1 FROM n) SELECT id, id AS kind, id AS count, id AS place FROM n"
+        )
         self.assertIn("notice is missing or altered", self.refusal("info", endless))
 
     def test_values_out_of_range(self):
-        for change in ("call SET up = -5", "call SET depth = 1e9", "call SET descendants = 1e6", "call SET function = 77",
-                       "lane SET call_count = 1e12", "lane SET thread = 9", "trace SET duration = -1"):
-            self.assertIn("damaged", self.refusal("calls", self.altered(f"UPDATE {change}")), change)
-        self.assertIn("damaged", self.refusal("top", self.altered("UPDATE slice SET nodes = x'05ffff'")))
+        for change in (
+            "call SET up = -5",
+            "call SET depth = 1e9",
+            "call SET descendants = 1e6",
+            "call SET function = 77",
+            "lane SET call_count = 1e12",
+            "lane SET thread = 9",
+            "trace SET duration = -1",
+        ):
+            self.assertIn(
+                "damaged", self.refusal("calls", self.altered(f"UPDATE {change}")), change
+            )
+        self.assertIn(
+            "damaged", self.refusal("top", self.altered("UPDATE slice SET nodes = x'05ffff'"))
+        )
 
     def test_a_cut_database(self):
         whole = self.load(spans(3000)).read_bytes()
@@ -120,14 +169,26 @@ class Databases(Case):
             self.assertIn("damaged", self.refusal("calls", self.write("cut.db", whole[:size])))
 
     def test_users_own_tables_do_no_harm(self):
-        db = self.altered("CREATE TABLE mine (x); CREATE INDEX by_function ON call (function); VACUUM")
+        db = self.altered(
+            "CREATE TABLE mine (x); CREATE INDEX by_function ON call (function); VACUUM"
+        )
         self.assertEqual(self.top(db)["f"]["calls"], 300)
 
     def test_queries_leave_the_file_as_it_is(self):
         db = self.load(spans(3))
         before = db.read_bytes(), sorted(self.dir.iterdir())
-        for sql in ("DELETE FROM call", "CREATE TABLE t (x)", "CREATE TEMP TABLE t (x)", "ATTACH 'other.db' AS other",
-                    "VACUUM INTO 'copy.db'", "PRAGMA user_version = 5", "PRAGMA writable_schema = 1",
-                    "SELECT load_extension('x')", "SELECT 1; DROP TABLE call", "UPDATE sqlite_master SET sql = ''", ""):
+        for sql in (
+            "DELETE FROM call",
+            "CREATE TABLE t (x)",
+            "CREATE TEMP TABLE t (x)",
+            "ATTACH 'other.db' AS other",
+            "VACUUM INTO 'copy.db'",
+            "PRAGMA user_version = 5",
+            "PRAGMA writable_schema = 1",
+            "SELECT load_extension('x')",
+            "SELECT 1; DROP TABLE call",
+            "UPDATE sqlite_master SET sql = ''",
+            "",
+        ):
             self.assertRegex(self.refusal("sql", db, sql), "^tracetui: ", sql)
         self.assertEqual((db.read_bytes(), sorted(self.dir.iterdir())), before)

@@ -35,14 +35,24 @@ class Manual(Case):
     def test_every_view_is_described_as_it_is(self):
         db = self.load(SAMPLES / "words.strace")
         described = re.findall(r"^\.It Sy (\w+)\n([^.]+)", page("tracetui-db.5"), re.MULTILINE)
-        actual = self.rows("sql", db, "SELECT v.name, group_concat(c.name) AS columns FROM sqlite_schema v, "
-                                      "pragma_table_info(v.name) c WHERE v.type = 'view' GROUP BY 1")
-        self.assertEqual({view: re.findall(r"\w+", columns) for view, columns in described},
-                         {row["name"]: row["columns"].split(",") for row in actual})
+        actual = self.rows(
+            "sql",
+            db,
+            "SELECT v.name, group_concat(c.name) AS columns FROM sqlite_schema v, "
+            "pragma_table_info(v.name) c WHERE v.type = 'view' GROUP BY 1",
+        )
+        self.assertEqual(
+            {view: re.findall(r"\w+", columns) for view, columns in described},
+            {row["name"]: row["columns"].split(",") for row in actual},
+        )
 
     def test_every_command_and_option_is_in_the_manual(self):
-        manual = "".join(path.read_text() for path in (SOURCE / "man").glob("*.[157]")).replace("\\-", "-")
+        manual = "".join(path.read_text() for path in (SOURCE / "man").glob("*.[157]")).replace(
+            "\\-", "-"
+        )
         for command in re.findall(r"^  ([a-z-]+)  ", self.text("--help"), re.MULTILINE):
             self.assertTrue(re.search(rf"(Ss|Ic|Cm|tracetui) {command}\b", manual), command)
-            for option in re.findall(r"^  (?:-., |    )--([a-z-]+)", self.text(command, "--help"), re.MULTILINE):
+            for option in re.findall(
+                r"^  (?:-., |    )--([a-z-]+)", self.text(command, "--help"), re.MULTILINE
+            ):
                 self.assertTrue(re.search(rf"(Fl -|--){option}\b", manual), f"{command} --{option}")

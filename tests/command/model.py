@@ -25,8 +25,9 @@ def random_calls(rng, tid, count, least_step):
     while len(calls) < count or stack:
         now += least_step + rng.choice((0, 0, 1, 3, 40, 5000))
         floor = 2 if len(calls) % 9000 < 8500 else 0
-        if stack and (len(calls) >= count or len(stack) > floor and
-                      rng.random() < 0.3 + len(stack) / 20):
+        if stack and (
+            len(calls) >= count or len(stack) > floor and rng.random() < 0.3 + len(stack) / 20
+        ):
             stack.pop().end = now
         else:
             name = f"f{min(rng.randrange(6), rng.randrange(6))}"
@@ -47,6 +48,7 @@ def event_text(call, phase):
 
 def events(calls, is_complete):
     """In the order they happened. `is_complete(call)` chooses X, written when it ends."""
+
     def walk(call):
         whole = is_complete(call)
         if not whole:
@@ -54,6 +56,7 @@ def events(calls, is_complete):
         for child in call.children:
             yield from walk(child)
         yield event_text(call, "X" if whole else "E")
+
     return [text for call in calls if not call.parent for text in walk(call)]
 
 

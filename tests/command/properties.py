@@ -10,8 +10,11 @@ from harness import Case
 class Properties(Case):
     def make(self, seed, sizes, least_step=1):
         rng = random.Random(seed)
-        calls = [call for tid, size in enumerate(sizes, 1)
-                 for call in model.random_calls(rng, tid, size, least_step)]
+        calls = [
+            call
+            for tid, size in enumerate(sizes, 1)
+            for call in model.random_calls(rng, tid, size, least_step)
+        ]
         origin = min(call.start for call in calls)
         for call in calls:
             call.start -= origin
@@ -33,39 +36,71 @@ class Properties(Case):
             self.assertEqual(connection.execute("PRAGMA integrity_check").fetchall(), [("ok",)])
             rows = connection.execute(
                 "SELECT CAST(c.thread AS INT), c.function, c.depth, c.start_ns, c.duration_ns, "
-                "c.self_ns, c.call_id - c.parent_id FROM calls c ORDER BY 1, c.call_id").fetchall()
+                "c.self_ns, c.call_id - c.parent_id FROM calls c ORDER BY 1, c.call_id"
+            ).fetchall()
             totals = connection.execute("SELECT function, total_ns, self_ns FROM functions")
-            self.assertEqual({name: list(rest) for name, *rest in totals},
-                             {name: [row["total_ns"], row["self_ns"]]
-                              for name, row in model.top(calls, 0, math.inf).items()})
+            self.assertEqual(
+                {name: list(rest) for name, *rest in totals},
+                {
+                    name: [row["total_ns"], row["self_ns"]]
+                    for name, row in model.top(calls, 0, math.inf).items()
+                },
+            )
         index = {call: i for i, call in enumerate(calls)}
-        self.assertTrue(rows == [
-            (c.tid, c.name, len(c.path) - 1, c.start, c.end - c.start, c.self_inside(0, math.inf),
-             index[c] - index[c.parent] if c.parent else None) for c in calls])
+        self.assertTrue(
+            rows
+            == [
+                (
+                    c.tid,
+                    c.name,
+                    len(c.path) - 1,
+                    c.start,
+                    c.end - c.start,
+                    c.self_inside(0, math.inf),
+                    index[c] - index[c.parent] if c.parent else None,
+                )
+                for c in calls
+            ]
+        )
 
     def check_range(self, db, calls, start, until, *more):
         scope = ["--from", f"{start}ns", "--until", f"{until}ns", *more]
         expected = model.top(calls, start, until)
-        self.assertEqual({name: {key: row[key] for key in expected.get(name, ())}
-                          for name, row in self.top(db, *scope).items()}, expected)
+        self.assertEqual(
+            {
+                name: {key: row[key] for key in expected.get(name, ())}
+                for name, row in self.top(db, *scope).items()
+            },
+            expected,
+        )
         self.assertEqual(self.paths(db, *scope), model.tree(calls, start, until))
         named = [call for call in model.overlapping(calls, start, until) if call.name == "f4"]
         scope += ["--function", "f4"]
-        self.assertEqual([row["start_ns"] for row in self.rows("calls", db, *scope)],
-                         sorted(call.start for call in named))
+        self.assertEqual(
+            [row["start_ns"] for row in self.rows("calls", db, *scope)],
+            sorted(call.start for call in named),
+        )
         slowest = self.rows("calls", db, *scope, "--sort", "duration", "--limit", 7)
-        self.assertEqual([row["duration_ns"] for row in slowest],
-                         sorted((call.end - call.start for call in named), reverse=True)[:7])
+        self.assertEqual(
+            [row["duration_ns"] for row in slowest],
+            sorted((call.end - call.start for call in named), reverse=True)[:7],
+        )
 
     def test_every_spelling_and_order_gives_the_same_calls(self):
         rng, calls = self.make(1, (12000, 300, 1))
-        spellings = {"B/E": lambda call: False, "X": lambda call: True,
-                     "mixed": lambda call: rng.random() < 0.5}
+        spellings = {
+            "B/E": lambda call: False,
+            "X": lambda call: True,
+            "mixed": lambda call: rng.random() < 0.5,
+        }
         for spelling, is_complete in spellings.items():
             events = model.events(calls, is_complete)
             late = events[:9000] + rng.sample(events[9000:], len(events) - 9000)
-            for order, ordered in (("as they happened", events), ("reversed", events[::-1]),
-                                   ("shuffled from the middle", late)):
+            for order, ordered in (
+                ("as they happened", events),
+                ("reversed", events[::-1]),
+                ("shuffled from the middle", late),
+            ):
                 with self.subTest(spelling=spelling, order=order):
                     self.check_rows(self.load_events(ordered), calls)
 
@@ -96,19 +131,28 @@ class Properties(Case):
         rng, calls = self.make(5, (5000,))
         db = self.load_events(model.events(calls, lambda call: False))
         for time in [rng.choice(calls).end + rng.randrange(-1, 2) for _ in range(20)]:
-            self.assertEqual([row["start_ns"] for row in self.rows("stack", db, "--time", f"{time}ns")],
-                             [call.start for call in calls if call.start <= time < call.end])
+            self.assertEqual(
+                [row["start_ns"] for row in self.rows("stack", db, "--time", f"{time}ns")],
+                [call.start for call in calls if call.start <= time < call.end],
+            )
 
     def test_spans_that_overlap_freely_all_keep_their_length(self):
         rng = random.Random(6)
         spans = [(rng.randrange(3000), rng.choice((0, 1, 5, 60, 400))) for _ in range(1500)]
-        db = self.load([{"ph": "X", "name": "s", "ts": start, "dur": length, "pid": 1, "tid": 1}
-                        for start, length in spans])
+        db = self.load(
+            [
+                {"ph": "X", "name": "s", "ts": start, "dur": length, "pid": 1, "tid": 1}
+                for start, length in spans
+            ]
+        )
         rows = {row["call_id"]: row for row in self.rows("calls", db)}
-        self.assertEqual(sorted(row["duration_ns"] for row in rows.values()),
-                         sorted(length * 1000 for _, length in spans))
+        self.assertEqual(
+            sorted(row["duration_ns"] for row in rows.values()),
+            sorted(length * 1000 for _, length in spans),
+        )
         for row in rows.values():
             parent = rows.get(row["parent_id"], row)
             self.assertLessEqual(parent["start_ns"], row["start_ns"])
-            self.assertLessEqual(row["start_ns"] + row["duration_ns"],
-                                 parent["start_ns"] + parent["duration_ns"])
+            self.assertLessEqual(
+                row["start_ns"] + row["duration_ns"], parent["start_ns"] + parent["duration_ns"]
+            )

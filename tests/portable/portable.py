@@ -24,18 +24,28 @@ class Portable(terminal.Case):
         shutil.copy(SAMPLES / "words.strace", self.root)
 
     def jailed(self, *arguments):
-        return self.run_program(shutil.which("chroot"), self.root, "/tracetui", *arguments, env={}).stdout.decode()
+        return self.run_program(
+            shutil.which("chroot"), self.root, "/tracetui", *arguments, env={}
+        ).stdout.decode()
 
     def locked_down(self, script):
-        """Runs as nobody in /tmp, which is empty and noexec. The files of self.root are read-only, in /mnt."""
+        """Runs as nobody in an empty, noexec /tmp, with self.root read-only at /mnt."""
         self.write("inner", f"set -e; cd /tmp; export HOME=/mnt PATH=/usr/bin:/bin\n{script}")
         shutil.copy(self.dir / "inner", self.root)
-        return self.run_program("unshare", "--mount", "sh", "-ec", f"mount --bind -o ro {self.root} /mnt; "
-                                f"mount -t tmpfs -o noexec,mode=1777 none /tmp; {NOBODY} sh /mnt/inner").stdout.decode()
+        return self.run_program(
+            "unshare",
+            "--mount",
+            "sh",
+            "-ec",
+            f"mount --bind -o ro {self.root} /mnt; "
+            f"mount -t tmpfs -o noexec,mode=1777 none /tmp; {NOBODY} sh /mnt/inner",
+        ).stdout.decode()
 
     def test_it_is_small_and_its_probe_is_for_old_systems(self):
         self.assertLessEqual(os.stat(TRACETUI).st_size, 8_000_000)
-        symbols = self.run_program("objdump", "-T", pathlib.Path(TRACETUI).with_name("probe-portable.so")).stdout
+        symbols = self.run_program(
+            "objdump", "-T", pathlib.Path(TRACETUI).with_name("probe-portable.so")
+        ).stdout
         self.assertLessEqual(max(map(int, re.findall(rb"GLIBC_2\.(\d+)", symbols))), 17)
 
     def test_an_empty_chroot(self):
@@ -47,7 +57,9 @@ class Portable(terminal.Case):
         self.assertEqual(sorted(os.listdir(self.root)), ["trace.db", "tracetui", "words.strace"])
 
     def test_the_browser_with_no_terminfo_or_locale(self):
-        self.shell(f"env -i TERM=unheard-of {shutil.which('chroot')} {self.root} /tracetui words.strace")
+        self.shell(
+            f"env -i TERM=unheard-of {shutil.which('chroot')} {self.root} /tracetui words.strace"
+        )
         self.see("counting words")
         self.press("Down", "Down", "Enter")
         self.assertTrue(self.see("3 of 7", "write", "zoom").isascii())
@@ -55,8 +67,10 @@ class Portable(terminal.Case):
     def test_recording_without_privileges_leaves_only_the_trace(self):
         self.need(os.path.exists("/usr/bin/python3"), "/usr/bin/python3")
         shutil.copy(SAMPLES / "orders.py", self.root)
-        printed = self.locked_down("/mnt/tracetui record --args python3 /mnt/orders.py >/dev/null\n"
-                                   "/mnt/tracetui output trace.db --grep 3.50; ls -A")
+        printed = self.locked_down(
+            "/mnt/tracetui record --args python3 /mnt/orders.py >/dev/null\n"
+            "/mnt/tracetui output trace.db --grep 3.50; ls -A"
+        )
         self.assertRegex(printed, r"check_total +order 1042: total is -3.50\ntrace.db\n\Z")
 
     def test_a_database_on_read_only_media(self):
@@ -65,10 +79,22 @@ class Portable(terminal.Case):
         self.assertIn("execve", self.locked_down("/mnt/tracetui top /mnt/trace.db"))
 
     def test_it_opens_no_socket(self):
-        self.run_program("cc", "-finstrument-functions", "-pthread", SAMPLES / "primes.c", "-o", "primes")
+        self.run_program(
+            "cc", "-finstrument-functions", "-pthread", SAMPLES / "primes.c", "-o", "primes"
+        )
         environment = {**os.environ, "DEBUGINFOD_URLS": "http://127.0.0.1:9"}
         for command in (["record", "-o", "p.db", "./primes"], ["top", "p.db"]):
-            self.run_program("strace", "-f", "-o", "calls", "-e", "trace=socket,execve", TRACETUI, *command, env=environment)
+            self.run_program(
+                "strace",
+                "-f",
+                "-o",
+                "calls",
+                "-e",
+                "trace=socket,execve",
+                TRACETUI,
+                *command,
+                env=environment,
+            )
             calls = (self.dir / "calls").read_text()
             self.assertIn("execve", calls)
             self.assertNotRegex(calls, r"socket\(AF_INET")

@@ -5,7 +5,6 @@ import terminal
 from harness import SOURCE, TRACETUI
 
 
-
 SCRIPTS = SOURCE / "build-aux/completion"
 
 
@@ -15,7 +14,11 @@ class Completion(terminal.Case):
         self.shell(f"PATH={pathlib.Path(TRACETUI).parent}:$PATH {shell}", size=(200, 24))
         self.answer("", f"{setup}; echo ready$((1 + 1))")
         self.see("ready2")
-        for typed, completed in (("tracetui timel", "timeline"), ("some-t", "some-trace.json"), ("--wid", "--width")):
+        for typed, completed in (
+            ("tracetui timel", "timeline"),
+            ("some-t", "some-trace.json"),
+            ("--wid", "--width"),
+        ):
             self.press(typed, "Tab")
             self.see(f" {completed} ?$")
 

@@ -17,8 +17,23 @@ print("breakfast")
 
 class Follow(terminal.Case):
     def test_it_keeps_up_until_the_end(self):
-        command = [TRACETUI, "record", "--args", "-o", "live.db", "python3", self.write("slow.py", PROGRAM)]
-        with subprocess.Popen(command, cwd=self.dir, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, bufsize=0) as program:
+        command = [
+            TRACETUI,
+            "record",
+            "--args",
+            "-o",
+            "live.db",
+            "python3",
+            self.write("slow.py", PROGRAM),
+        ]
+        with subprocess.Popen(
+            command,
+            cwd=self.dir,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            bufsize=0,
+        ) as program:
             program.stdout.readline()
             self.assertIn("waiting for the kettle", self.text("--follow", "live.db"))
             self.open("live.db", "--follow", size=(100, 30), until="Following")
