@@ -29,17 +29,41 @@ static void parent_of(sqlite3_context *context, int count, sqlite3_value **given
 }
 
 /* A trace does not say whose code a function is, but where its file lies does. */
-static bool is_own(const struct function *function)
+static bool is_own_file(const char *file)
 {
     static const char *const installed[] = {"/site-packages/", "/dist-packages/", "/lib/python3",
                                             "/lib64/python3",  "/gems/",          "/lib/ruby/",
                                             "/share/ruby",     "/usr/include/",   "/node_modules/"};
-    if (!function->file || *function->file == '<')
+    if (!file || *file == '<')
         return false;
     for (size_t i = 0; i < COUNT_OF(installed); i++)
-        if (strstr(function->file, installed[i]))
+        if (strstr(file, installed[i]))
             return false;
     return true;
+}
+
+static void is_own(sqlite3_context *context, int count, sqlite3_value **given)
+{
+    sqlite3_result_int(context, is_own_file((const char *)sqlite3_value_text(given[count - 1])));
+}
+
+static void call_around(sqlite3_context *context, int count, sqlite3_value **given)
+{
+    struct db *db = sqlite3_user_data(context);
+    const char *glob = (const char *)sqlite3_value_text(given[count - 1]);
+    struct call call;
+    for (bool exists = glob && call_given(context, given[0], &call); exists && go_up(db, &call);) {
+        if (name_matches(glob, db_function(db, call.function)->name)) {
+            sqlite3_result_int64(context, call.id);
+            return;
+        }
+    }
+}
+
+static void is_narrowed(sqlite3_context *context, int count, sqlite3_value **given)
+{
+    (void)count, (void)given;
+    sqlite3_result_int(context, ((struct db *)sqlite3_user_data(context))->sql_scope != NULL);
 }
 
 static void own_call(sqlite3_context *context, int count, sqlite3_value **given)
@@ -47,7 +71,7 @@ static void own_call(sqlite3_context *context, int count, sqlite3_value **given)
     struct db *db = sqlite3_user_data(context);
     struct call call;
     bool exists = call_given(context, given[count - 1], &call);
-    while (exists && !is_own(db_function(db, call.function)))
+    while (exists && !is_own_file(db_function(db, call.function)->file))
         exists = go_up(db, &call);
     if (exists)
         sqlite3_result_int64(context, call.id);
@@ -77,7 +101,13 @@ static void run_of(sqlite3_context *context, int count, sqlite3_value **given)
 }
 
 const struct sql_function sql_call_functions[] = {
-    {"function_of", 1, function_of, NULL}, {"parent_of", 1, parent_of, NULL},
-    {"own_call", 1, own_call, NULL},       {"common_call", 2, common_call, NULL},
-    {"run_of", 1, run_of, NULL},           {0},
+    {"is_own", 1, is_own, NULL},
+    {"call_around", 2, call_around, NULL},
+    {"is_narrowed", 0, is_narrowed, NULL},
+    {"function_of", 1, function_of, NULL},
+    {"parent_of", 1, parent_of, NULL},
+    {"own_call", 1, own_call, NULL},
+    {"common_call", 2, common_call, NULL},
+    {"run_of", 1, run_of, NULL},
+    {0},
 };

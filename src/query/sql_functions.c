@@ -1,6 +1,7 @@
 /* Functions of values: reading what was captured, and summing it up. */
 #include "query/sql_functions.h"
 
+#include "query/http_status.h"
 #include "query/shapes.h"
 #include "query/spelled.h"
 #include "query/values.h"
@@ -141,6 +142,13 @@ static void route(sqlite3_context *context, int count, sqlite3_value **given)
     give_made(context, given[count - 1], add_route);
 }
 
+static void status_code(sqlite3_context *context, int count, sqlite3_value **given)
+{
+    int code = http_status(text_given(given[count - 1]));
+    if (code)
+        sqlite3_result_int(context, code);
+}
+
 struct sample {
     ARRAY(double) numbers;
     double percent;
@@ -187,6 +195,7 @@ static const struct sql_function value_functions[] = {
     {"field", -1, field, NULL},
     {"shape", 1, shape, NULL},
     {"route", 1, route, NULL},
+    {"status_code", 1, status_code, NULL},
     {"percentile", 2, percentile_step, percentile},
     {0},
 };

@@ -64,6 +64,12 @@ void parameters_find(struct method *method, const struct rb_iseq *iseq, char lis
 void ruby_arguments(struct probe_thread *thread, const struct method *method,
                     const struct rb_event *event)
 {
+    if (method->function & FUNCTION_TEXT) {
+        struct spelling text;
+        spelling_start(&text);
+        spell_value(&text, event->self, 0);
+        probe_argument(thread, "self", &text);
+    }
     thread->secret_argument = method->sets_secret;
     for (int i = 0; i < method->parameter_count; i++) {
         const char *name = method->names[i];
