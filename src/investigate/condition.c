@@ -163,6 +163,31 @@ bool condition_holds(struct condition *condition, struct db *db, enum measure ti
                  condition->clauses.count - 1);
 }
 
+static int64_t shortest(struct condition *condition, size_t index, bool has_values, bool is_wall)
+{
+    struct clause *clause = &condition->clauses.items[index];
+    if (clause->operation == OPERATION_AND || clause->operation == OPERATION_OR) {
+        int64_t a = shortest(condition, clause->operands[0], has_values, is_wall);
+        int64_t b = shortest(condition, clause->operands[1], has_values, is_wall);
+        return clause->operation == OPERATION_AND ? MAX(a, b) : MIN(a, b);
+    }
+    if (clause->operation != OPERATION_NOT && clause->subject <= SUBJECT_RETURN && !has_values) {
+        clause->was_tried = true;
+        return INT64_MAX;
+    }
+    bool is_of_time = clause->subject == SUBJECT_DURATION || clause->subject == SUBJECT_SELF;
+    return clause->operation == OPERATION_ORDER && is_of_time && is_wall &&
+                   !(clause->outcomes & LESS)
+               ? (int64_t)clause->number
+               : 0;
+}
+
+int64_t condition_shortest(struct condition *condition, struct db *db, enum measure timing)
+{
+    return shortest(condition, condition->clauses.count - 1, query_has_values(db),
+                    timing == MEASURE_WALL);
+}
+
 const char *condition_unseen_name(const struct condition *condition)
 {
     for (size_t i = 0; i < condition->clauses.count; i++) {

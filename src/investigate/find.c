@@ -15,6 +15,7 @@ enum {
 struct finder {
     struct db *db;
     struct search search;
+    enum measure timing;
     int8_t *wanted;     /* by function: 0 until asked, then 1 or -1 */
     struct heap starts; /* each lane's next call with a match */
     struct heap ends; /* calls under way whose ending matches; minus the id puts inner ones first */
@@ -91,11 +92,9 @@ static bool call_passes(struct finder *finder, const struct call *call,
                         const struct stored_values *values)
 {
     const struct search *search = &finder->search;
-    enum measure timing =
-        measure_is_time(finder->db, search->scope.measure) ? search->scope.measure : MEASURE_WALL;
     return !(call->flags & CALL_GAP) && call->end >= search->scope.from &&
            (!search->condition ||
-            condition_holds(search->condition, finder->db, timing, call, values)) &&
+            condition_holds(search->condition, finder->db, finder->timing, call, values)) &&
            scope_has_call(finder->db, &search->scope, call->id);
 }
 
@@ -132,7 +131,9 @@ static void search_lane(struct finder *finder, const struct lane *lane, int64_t 
     if (finder->search.needle)
         query_each_value(finder->db, first, end, try_values, finder);
     else
-        query_each_call(finder->db, first, end, try_call, finder);
+        query_each_call(finder->db, first, end,
+                        condition_shortest(finder->search.condition, finder->db, finder->timing),
+                        try_call, finder);
     if (query_call(finder->db, finder->match, &call))
         heap_push(&finder->starts, call.start, call.id);
 }
@@ -266,6 +267,8 @@ struct finder *finder_open(struct db *db, const struct search *search)
 {
     struct finder *finder = xcalloc(1, sizeof *finder);
     *finder = (struct finder){.db = db, .search = *search};
+    finder->timing =
+        measure_is_time(db, search->scope.measure) ? search->scope.measure : MEASURE_WALL;
     finder->wanted = xcalloc((size_t)db_summary(db)->functions + 1, sizeof *finder->wanted);
     finder->ceiling.key = search->needle && wants(finder, FOUND_OUTPUT) ? -1 : INT64_MAX;
     return finder;

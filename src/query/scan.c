@@ -76,6 +76,14 @@ void query_output_marks(struct db *db, int64_t first, int64_t end, bool *marks)
     }
 }
 
+static sqlite3_stmt *values_between(struct db *db, int64_t first, int64_t end)
+{
+    return DB_QUERY(db,
+                    "SELECT call, arguments, result, exception FROM call_value "
+                    "WHERE call >= ? AND call < ? ORDER BY call",
+                    first, end);
+}
+
 /* The call is 0 after the last. */
 static struct stored_values next_values(struct db *db, sqlite3_stmt *row, int64_t first,
                                         int64_t end)
@@ -121,15 +129,29 @@ void query_each_value(struct db *db, int64_t first, int64_t end,
                                 "hand(?3, call, arguments, result, exception)");
 }
 
-void query_each_call(struct db *db, int64_t first, int64_t end,
-                     bool (*visit)(void *context, const struct call *call,
-                                   const struct stored_values *values),
-                     void *context)
+static void each_long_call(struct db *db, int64_t first, int64_t end, int64_t shortest,
+                           call_and_values_visitor *visit, void *context)
 {
-    sqlite3_stmt *row = DB_QUERY(db,
-                                 "SELECT call, arguments, result, exception FROM call_value "
-                                 "WHERE call >= ? AND call < ? ORDER BY call",
-                                 first, end);
+    sqlite3_stmt *row =
+        DB_QUERY(db, "SELECT id FROM call WHERE id >= ? AND id < ? AND duration >= ? ORDER BY id",
+                 first, end, shortest);
+    for (struct call call; db_step(db, row) && query_call(db, column_integer(row, 0), &call);) {
+        struct stored_values values =
+            next_values(db, values_between(db, call.id, call.id + 1), call.id, call.id + 1);
+        values.call = call.id;
+        if (!visit(context, &call, &values))
+            return;
+    }
+}
+
+void query_each_call(struct db *db, int64_t first, int64_t end, int64_t shortest,
+                     call_and_values_visitor *visit, void *context)
+{
+    if (shortest > 0) {
+        each_long_call(db, first, end, shortest, visit, context);
+        return;
+    }
+    sqlite3_stmt *row = values_between(db, first, end);
     struct stored_values values = next_values(db, row, first, end);
     struct call call;
     for (struct call_reader calls = calls_between(db, first, end); calls_next(db, &calls, &call);) {

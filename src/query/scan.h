@@ -28,10 +28,11 @@ struct stored_values {
 void query_each_value(struct db *db, int64_t first, int64_t end,
                       bool (*visit)(void *context, const struct stored_values *values),
                       void *context);
-void query_each_call(struct db *db, int64_t first, int64_t end,
-                     bool (*visit)(void *context, const struct call *call,
-                                   const struct stored_values *values),
-                     void *context);
+typedef bool call_and_values_visitor(void *context, const struct call *call,
+                                     const struct stored_values *values);
+/* Only the calls that last at least `shortest`. */
+void query_each_call(struct db *db, int64_t first, int64_t end, int64_t shortest,
+                     call_and_values_visitor *visit, void *context);
 /* Every line of output, by number. */
 void query_each_text(struct db *db, bool (*visit)(void *context, int64_t number, struct text text),
                      void *context);

@@ -65,6 +65,7 @@ class Values(made_up.Case):
     def test_a_trace_without_values_says_so(self):
         db = self.load([{"ph": "X", "name": "f", "pid": 1, "tid": 1, "ts": 0, "dur": 1}])
         self.assertIn(b"--args", self.tracetui("find", db, "3").stderr)
+        self.assertIn(b"--args", self.tracetui("find", db, "--where", "x = 3").stderr)
 
 
 class Conditions(made_up.Case):
@@ -82,6 +83,8 @@ class Conditions(made_up.Case):
         for condition, names in {
             "order.total < 0": ["owed"], "order.id >= 1": ["cheap", "owed"],
             "name = ann": ["cheap"], "name != 'ann'": ["owed"], "name ~ ^b": ["owed"],
+            "duration < 1ms": ["cheap", "broken"], "not self > 1ms": ["cheap", "broken"],
+            "duration > 1ms or exception": ["owed", "broken"],
             "duration > 1ms": ["owed"], "args.duration == 7": ["broken"],
             "exception": ["broken"], "return = True": ["cheap"], "self.items = 0": ["broken"],
             "not exception and depth = 0": ["cheap", "owed"], "function !~ o": ["cheap"],
