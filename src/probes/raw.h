@@ -37,6 +37,7 @@ enum raw_option {
     RAW_OPTION_NARROWED = 16, /* some rule includes, so nothing is traced by default */
     RAW_OPTION_LINES = 1 << 8,
     RAW_OPTION_ALLOCATIONS = 1 << 9,
+    RAW_OPTION_AS_DOTNET = 1 << 14, /* pwsh is not traced as PowerShell */
 };
 
 struct raw_stream {
@@ -295,6 +296,7 @@ enum raw_output_state {
     OUTPUT_WRITTEN,
     OUTPUT_WITHDRAWN,
     OUTPUT_MISSING, /* `written` bytes went by unseen */
+    OUTPUT_STYLE,   /* see console_style */
 };
 
 /* Made when bytes are produced, and amended when they are written. */

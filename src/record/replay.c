@@ -111,13 +111,14 @@ static void take_output(struct thread *thread, struct text payload)
         .stream = output.stream == STREAM_STDERR ? STREAM_STDERR : STREAM_STDOUT,
         .bytes = {bytes.data, MIN(bytes.size, output.written)},
         .missing = output.state == OUTPUT_MISSING ? output.written : 0,
+        .unwritten = output.state == OUTPUT_STYLE,
         .delay = nanoseconds(reader, since_start(reader, output.order)) - time,
     };
     if (output.state == OUTPUT_BUFFERED)
         take_unflushed(thread, time, bytes);
     else
         trace_write(reader->trace, thread->replay.lane->thread, time, &written);
-    if (output.state != OUTPUT_BUFFERED)
+    if (output.state != OUTPUT_BUFFERED && !written.unwritten)
         reader->console_bytes += (int64_t)written.bytes.size + written.missing;
     stacks_end_moment(thread->replay.reader, &thread->seen);
 }

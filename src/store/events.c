@@ -214,7 +214,8 @@ void trace_write(struct trace *trace, uint32_t thread, int64_t time, const struc
     struct event event;
     start_moment(trace, track, &event, time, KIND_WRITE,
                  &(struct payload){{written->bytes}, written->missing});
-    event.field[EVENT_SUBJECT] = written->stream | (int64_t)written->depth << WRITE_DEPTH_SHIFT;
+    event.field[EVENT_SUBJECT] = written->stream | (written->unwritten ? WRITE_UNWRITTEN : 0) |
+                                 (int64_t)written->depth << WRITE_DEPTH_SHIFT;
     event.field[EVENT_KEY] = trace->writes++;
     event.field[EVENT_CLOSING] = written->delay;
     pairing_add(trace, track, event.field);

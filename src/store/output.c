@@ -79,10 +79,11 @@ void write_output(struct build *build, struct bulk_table *writes, struct bulk_ta
             payload_load(&build->trace->scratch, write[WRITE_PAYLOAD], &build->payload);
         struct origin origin = {write[WRITE_TIME], write[WRITE_CALL], write[WRITE_AFTER_CALL],
                                 write[WRITE_LANE]};
-        enum stream stream = (enum stream)write[WRITE_STREAM];
-        bulk_add(writes, ++id,
-                 (int64_t[]){stream, origin.time, origin.lane, origin.call, payload.number}, 5,
-                 payload.text, 1, 1);
+        enum stream stream = (enum stream)(write[WRITE_STREAM] & ~WRITE_UNWRITTEN);
+        if (!(write[WRITE_STREAM] & WRITE_UNWRITTEN))
+            bulk_add(writes, ++id,
+                     (int64_t[]){stream, origin.time, origin.lane, origin.call, payload.number}, 5,
+                     payload.text, 1, 1);
         if (payload.text[0].size)
             console_write(console, stream, payload.text[0], &origin);
         if (payload.number)

@@ -47,6 +47,7 @@ enum {
 enum {
     TAG_KIND_SHIFT = 12,
     TAG_DEPTH_SHIFT = 16,
+    WRITE_UNWRITTEN = 1 << 7, /* beside the stream */
     WRITE_DEPTH_SHIFT = 8
 };
 

@@ -127,6 +127,7 @@ struct written {
     struct text bytes;
     int64_t missing; /* bytes written after these that the trace does not hold, or UNKNOWN */
     bool inexact;    /* not the very bytes written: a printf format, say */
+    bool unwritten;  /* escape sequences that style what follows, and are not among its bytes */
     /* Output is put in the order of time + delay, then of arrival. A reader that knows when
      * buffered bytes really left gives the difference here. */
     int64_t delay;

@@ -31,6 +31,10 @@ void console_claim(struct probe_thread *thread, struct claims *claims, int descr
 /* Drops all but the last `kept` claimed bytes, which will never be written. */
 void console_withdraw(struct probe_thread *thread, struct claims *claims, size_t kept);
 
+/* Styles what follows on stdout with escape sequences that the program means but does not write,
+ * as when that is no terminal. */
+void console_style(const char *escapes);
+
 /* For console capture's own files. */
 
 /* Records a write that `send` makes, and gives its result. `claims` may be NULL. If the bytes may

@@ -404,3 +404,20 @@ void console_sent(enum stream stream, const char *bytes, size_t size)
         probe_end(thread);
     }
 }
+
+void console_style(const char *escapes)
+{
+    size_t size = strnlen(escapes, PIECE_MOST);
+    if (!size || console_stream(STDOUT_FILENO) != STREAM_STDOUT)
+        return;
+    bool holds = lock_stream(STREAM_STDOUT);
+    struct probe_thread *thread = probe_begin();
+    if (thread) {
+        struct claim piece = produce(thread, escapes, size);
+        mark_written(&piece, STREAM_STDOUT, size, OUTPUT_STYLE);
+        unpin(&piece);
+        probe_end(thread);
+    }
+    if (holds)
+        unlock_stream(STREAM_STDOUT);
+}
