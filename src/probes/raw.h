@@ -37,7 +37,6 @@ enum raw_option {
     RAW_OPTION_NARROWED = 16, /* some rule includes, so nothing is traced by default */
     RAW_OPTION_LINES = 1 << 8,
     RAW_OPTION_ALLOCATIONS = 1 << 9,
-    RAW_OPTION_AS_DOTNET = 1 << 14, /* pwsh is not traced as PowerShell */
 };
 
 struct raw_stream {

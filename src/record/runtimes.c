@@ -23,6 +23,16 @@ static const struct runtime runtime_ruby = {
     .advice = "Ruby programs need CRuby 3.1 or newer",
 };
 
+static bool is_powershell(const struct launch *launch)
+{
+    return glob_matches("*/pwsh*", launch->program) || glob_matches("*.ps1", launch->program);
+}
+
+static const struct runtime runtime_powershell = {
+    .recognises = is_powershell,
+    .advice = "scripts need PowerShell 7, and a policy that allows start-up hooks",
+};
+
 static const struct runtime runtime_native = {
     .advice = "try --sample 1000, or build C or C++ with -g and -finstrument-functions, "
               "or -pg -mfentry for values too",
@@ -30,6 +40,7 @@ static const struct runtime runtime_native = {
 
 /* The last takes any program. */
 static const struct runtime *const runtimes[] = {
+    &runtime_powershell,
     &runtime_python,
     &runtime_ruby,
     &runtime_dotnet,

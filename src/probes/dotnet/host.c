@@ -1,6 +1,7 @@
 /* Which .NET processes are traced. Hooks make the runtime compile all code afresh, so a process
  * whose calls nobody wants is better left alone. */
 #include "probes/dotnet/dotnet.h"
+#include "probes/powershell/powershell.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -40,14 +41,6 @@ static const char *find_assembly(const char *line, const char *end)
     return word < end && (glob_matches("*.dll", word) || glob_matches("*.exe", word)) ? word : NULL;
 }
 
-static bool wants_powershell_itself(void)
-{
-    struct function_facts engine = {.name = "System.Management.Automation.PowerShell.Invoke",
-                                    .module = "System.Management.Automation",
-                                    .needs_rule = true};
-    return probe.control->sample_hz || filter_function(probe.control, &engine) & FUNCTION_TRACED;
-}
-
 bool host_is_traced(void)
 {
     char executable[PATH_MAX] = "", line[2 * PATH_MAX] = "";
@@ -59,10 +52,8 @@ bool host_is_traced(void)
         return true;
     const char *program =
         glob_matches("*/dotnet", executable) ? find_assembly(line, line + size) : executable;
-    if (!program)
+    if (!program || powershell_is_traced())
         return false;
-    if (glob_matches("*/pwsh", program) || glob_matches("*pwsh.dll", program))
-        return wants_powershell_itself();
     /* A tool of the SDK is traced only if it is what the user asked to record. */
     const char *version = strstr(program, "/sdk/");
     bool is_tool = version && version[5] >= '0' && version[5] <= '9';

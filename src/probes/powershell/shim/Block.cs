@@ -1,0 +1,136 @@
+// A traced script, function, method or script block; or one of its named blocks or traps.
+sealed class Block
+{
+    static readonly Dictionary<string, uint> Functions = new();
+    static readonly object SharedPipe = ((ConstantExpression)ExpressionCache.NullPipe).Value;
+    [ThreadStatic] static bool threadIsNamed;
+
+    public Body Body;
+    public readonly NamedBlockAst Part;
+
+    readonly uint function;
+    readonly Arguments arguments;
+    readonly bool hasResult;
+
+    // `engineName` is PowerShell's own, such as "Get-Order<Process>".
+    public Block(Source source, FunctionContext call, string engineName,
+        TrapStatementAst trap = null)
+    {
+        IParameterMetadataProvider owner = call._scriptBlock._scriptBlockData.Ast;
+        NamedBlockAst[] parts = owner.Body.FindAll(node => node is NamedBlockAst, false)
+            .Cast<NamedBlockAst>().Where(part => part.Parent == owner.Body).ToArray();
+        Part = parts.FirstOrDefault(part => engineName.EndsWith($"<{part.BlockKind}>")) ?? parts[0];
+        string plain = NameOf((Ast)owner, source, out string alias);
+        string name = trap != null ? plain + "<trap>"
+            : parts.Length > 1 ? $"{plain}<{Part.BlockKind}>" : plain;
+        Ast start = trap ?? (parts.Length > 1 ? Part : (Ast)owner);
+        arguments = trap == null ? new Arguments(owner) : null;
+        hasResult = trap == null && !source.IsWholeFile((Ast)owner) && owner switch
+        {
+            FunctionMemberAst method => !method.IsConstructor && !method.IsReturnTypeVoid(),
+            _ => owner is not CompilerGeneratedMemberFunctionAst,
+        };
+
+        int line = source.LineOf(start.Extent);
+        string key = $"{name}\n{source.File}\n{line}\n{arguments?.List}";
+        if (!Functions.TryGetValue(key, out function))
+            Functions[key] = function = Probe.Define(name, name == plain ? alias : plain,
+                source.Module, source.File, line, source.IsOwn, arguments?.List);
+    }
+
+    static string NameOf(Ast owner, Source source, out string alias)
+    {
+        (string type, string member) = owner switch
+        {
+            FunctionMemberAst method =>
+                (((TypeDefinitionAst)method.Parent).Name,
+                    method.IsConstructor ? "new" : method.Name),
+            CompilerGeneratedMemberFunctionAst generated => (generated.Name,
+                generated.Type == SpecialMemberFunctionType.StaticConstructor ? "<static>" : "new"),
+            _ => (null, null),
+        };
+        string name = type != null ? $"{type}.{member}"
+            : (owner as FunctionDefinitionAst ?? owner.Parent as FunctionDefinitionAst)?.Name
+            ?? (source.IsWholeFile(owner) ? Path.GetFileName(source.File) : "<ScriptBlock>");
+        alias = type != null ? $"[{type}]::{member}"
+            : source.Module != null ? $"{source.Module}\\{name}" : null;
+        return name;
+    }
+
+    public void Run(FunctionContext call)
+    {
+        Output output = Enter(call);
+        Exception thrown = null;
+        try
+        {
+            Body(call);
+        }
+        catch (Exception passing) when ((thrown = passing) == null)
+        {
+            // Never reached: the filter only looks.
+        }
+        finally
+        {
+            Leave(call, output, thrown);
+        }
+    }
+
+    Output Enter(FunctionContext call)
+    {
+        if (!threadIsNamed)
+        {
+            threadIsNamed = true;
+            Host.NameThread(call._executionContext);
+        }
+        uint entered = function;
+        if ((entered & Probe.Runs) != 0)
+            entered = arguments?.NameRun(entered, call) ?? entered & ~Probe.Runs;
+        if ((entered & Probe.Arguments) != 0 && Probe.WantsArguments(entered))
+            arguments?.Record(call);
+        bool wantsResult = Probe.Enter(entered) && hasResult;
+        return wantsResult && call._outputPipe != SharedPipe ? new Output(call._outputPipe) : null;
+    }
+
+    static void Leave(FunctionContext call, Output output, Exception thrown)
+    {
+        output?.Detach();
+        if (thrown != null && FaultBehind(thrown, call) is Exception fault)
+        {
+            Probe.Charge();
+            Values.SpellException(fault);
+            Probe.Threw();
+        }
+        else if (output != null)
+        {
+            Values.SpellSafely(output.Result, Probe.ResultIsSecret());
+            Probe.Result();
+        }
+        Probe.Leave();
+    }
+
+    // Null for break, exit and the like. A pipeline is stopped by the error of one command in it.
+    static Exception FaultBehind(Exception thrown, FunctionContext call)
+    {
+        if (thrown is PipelineStoppedException)
+            thrown = call._executionContext.CurrentCommandProcessor?.CommandRuntime
+                ?.PipelineProcessor?._firstTerminatingError?.SourceException ?? thrown;
+        if (thrown is FlowControlException)
+            return null;
+        Exception reported = (thrown as ActionPreferenceStopException)?._errorRecord?.Exception
+            ?? (thrown as CmdletInvocationException)?._errorRecord?.Exception
+            ?? (thrown as RuntimeException)?._errorRecord?.Exception;
+        return reported is null or ParentContainsErrorRecordException ? thrown : reported;
+    }
+
+    // The first objects that a call puts out, gathered as -OutVariable would.
+    sealed class Output : ArrayList
+    {
+        readonly Pipe pipe;
+
+        public Output(Pipe pipe) =>
+            (this.pipe = pipe).AddVariableList(VariableStreamKind.Output, this);
+        public void Detach() => pipe.RemoveVariableList(VariableStreamKind.Output, this);
+        public override int Add(object value) => Count <= Values.MostItems ? base.Add(value) : -1;
+        public object Result => Count == 0 ? null : Count == 1 ? this[0] : ToArray();
+    }
+}

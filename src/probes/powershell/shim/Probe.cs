@@ -1,0 +1,78 @@
+// The probe's functions; see exports.h. On Unix, strings are passed as UTF-8.
+static unsafe class Probe
+{
+    // The bits of a function, as in core/filter.h.
+    public const uint Arguments = 8, Runs = 256;
+
+    const string Library = "tracetui";
+
+    // The probe is preloaded, so its functions are among the program's own.
+    public static void Connect() => NativeLibrary.SetDllImportResolver(typeof(Probe).Assembly,
+        (name, _, _) => name == Library ? dlopen(null, 1) : IntPtr.Zero);
+
+    [DllImport("libdl.so.2")]
+    static extern IntPtr dlopen(string file, int mode);
+
+    [DllImport(Library, EntryPoint = "tracetui_ps_attach")]
+    public static extern IntPtr Attach();
+    [DllImport(Library, EntryPoint = "tracetui_ps_started")]
+    public static extern void Started(string runtime);
+    [DllImport(Library, EntryPoint = "tracetui_ps_notice")]
+    public static extern void Notice(string kind, string place);
+    [DllImport(Library, EntryPoint = "tracetui_ps_charge")]
+    public static extern void Charge();
+    [DllImport(Library, EntryPoint = "tracetui_ps_name_thread")]
+    public static extern void NameThread(string name);
+
+    [DllImport(Library, EntryPoint = "tracetui_ps_define")]
+    public static extern uint Define(string name, string alias, string module, string file,
+        int line, bool own, string parameters);
+    [DllImport(Library, EntryPoint = "tracetui_ps_wants_arguments")]
+    public static extern bool WantsArguments(uint function);
+    [DllImport(Library, EntryPoint = "tracetui_ps_argument")]
+    public static extern void Argument(string name);
+    [DllImport(Library, EntryPoint = "tracetui_ps_name_run")]
+    public static extern uint NameRun(uint function, int count, string[] names,
+        delegate* unmanaged<int, IntPtr*, int, int> look);
+    [DllImport(Library, EntryPoint = "tracetui_ps_enter")]
+    public static extern bool Enter(uint function);
+    [DllImport(Library, EntryPoint = "tracetui_ps_result_is_secret")]
+    public static extern bool ResultIsSecret();
+    [DllImport(Library, EntryPoint = "tracetui_ps_result")]
+    public static extern void Result();
+    [DllImport(Library, EntryPoint = "tracetui_ps_threw")]
+    public static extern void Threw();
+    [DllImport(Library, EntryPoint = "tracetui_ps_leave")]
+    public static extern void Leave();
+
+    [DllImport(Library, EntryPoint = "tracetui_ps_wants_lines")]
+    public static extern bool WantsLines(string file, string module, bool own);
+    [DllImport(Library, EntryPoint = "tracetui_ps_source")]
+    public static extern uint Source(string file, string text, int[] places, int count);
+    [DllImport(Library, EntryPoint = "tracetui_ps_hit")]
+    public static extern void Hit(uint statement);
+
+    [DllImport(Library, EntryPoint = "tracetui_ps_message")]
+    public static extern void Message(string stream, string text);
+    [DllImport(Library, EntryPoint = "tracetui_ps_claim")]
+    public static extern void Claim(string text);
+    [DllImport(Library, EntryPoint = "tracetui_ps_begin_write")]
+    public static extern void BeginWrite(string style);
+    [DllImport(Library, EntryPoint = "tracetui_ps_end_write")]
+    public static extern void EndWrite(string style);
+
+    [DllImport(Library, EntryPoint = "tracetui_ps_spell")]
+    public static extern bool Spell(string text);
+    [DllImport(Library, EntryPoint = "tracetui_ps_spell_string")]
+    public static extern bool SpellString(string text);
+    [DllImport(Library, EntryPoint = "tracetui_ps_spell_message")]
+    public static extern bool SpellMessage(string text);
+    [DllImport(Library, EntryPoint = "tracetui_ps_is_secret")]
+    public static extern bool IsSecret(string name);
+    [DllImport(Library, EntryPoint = "tracetui_ps_follows_secret")]
+    public static extern bool FollowsSecret();
+    [DllImport(Library, EntryPoint = "tracetui_ps_remember_secret")]
+    public static extern void RememberSecret(string text);
+    [DllImport(Library, EntryPoint = "tracetui_ps_shows_field")]
+    public static extern bool ShowsField(string type, string alias, string field);
+}

@@ -1,0 +1,174 @@
+"""Calls, values, lines and output of PowerShell scripts. Starting pwsh is slow, so each test
+asks much of one recording."""
+import json
+
+from harness import SAMPLES
+from pwsh import PWSH, PowerShell
+
+
+class Scripts(PowerShell):
+    def test_a_script_of_several_files(self):
+        rules = {"functions": [{"function": "[Order]::Total", "run": "order {this.id}"},
+                               {"function": "Send-Invoice", "run": "send {Name}"}]}
+        self.compare([PWSH, "-File", SAMPLES / "powershell" / "invoice.ps1", "-First", "7"],
+                     "--args", "--lines", "--rules", self.write("rules.json", json.dumps(rules)))
+        self.assertEqual(self.counts(), {
+            "invoice.ps1": 1, "report.ps1": 1, "Orders.psm1": 1, "New-Order": 3, "Order.new": 3,
+            "Connect-Ledger": 1, "Order.Total": 3, "Get-Discount": 3, "Show-Total": 2,
+            "<ScriptBlock>": 3, "Send-Invoice": 3})
+        self.assertEqual(self.info()["notices"], [])
+        self.assertEqual(self.call("invoice.ps1")["args"], {"First": 7})
+        self.assertEqual(self.stack_of("order 8: total is -3.5"), ["invoice.ps1", "Show-Total"])
+        totals = self.calls("Order.Total")
+        self.assertEqual([(call["return"], call["exception"]) for call in totals],
+                         [(42.5, None), (-3.5, None),
+                          (None, "ArgumentException: no such coupon as BOGUS")])
+        self.assertNotIn(b"correct horse", self.db.read_bytes().replace(
+            (SAMPLES / "powershell" / "invoice.ps1").read_bytes(), b""))
+        self.assertEqual(sorted(run["name"] for run in self.rows("runs", self.db)),
+                         [f"order {n}" for n in "789"] + [f"send invoice-{n}.pdf" for n in "789"])
+
+        parallel = self.top(self.db)["<ScriptBlock>"]
+        self.assertEqual((parallel["file"], parallel["line"]),
+                         (str(SAMPLES / "powershell" / "invoice.ps1"), 24))
+        self.assertEqual(self.call("invoice.ps1")["thread"], "Runspace1")
+        self.assertNotIn("Runspace1", [call["thread"] for call in self.calls("<ScriptBlock>")])
+        self.assertEqual(self.hits("invoice.ps1"), {6: 1, 8: 1, 9: 1, 10: 1, 11: 1, 14: 1, 15: 5,
+                                                    17: 3, 20: 1, 24: 1, 25: 3, 26: 3})
+        self.assertEqual([self.missed(name) for name in ("invoice.ps1", "Orders.psm1")], [[], [19]])
+        self.assertEqual(self.sql("SELECT line, \"column\" FROM hits WHERE file LIKE '%.psm1' "
+                                  "AND line > 16 AND line < 21"), [(17, 14), (18, 23), (20, 19)])
+
+    def test_control_flow_and_errors(self):
+        self.compare(self.script("""
+            $first = 1
+            function Hot {
+                for ($i = 0; $i -lt 5000; $i++) {
+                    Leaf
+                }
+                do {
+                    $i -= 1000
+                } while ($i)
+            }
+            function Leaf { }
+            function Never {
+                'never'
+            }
+            function Staged {
+                begin { 'begun' }
+                process { $_ }
+                end { 'ended' }
+            }
+            function Trapping {
+                trap {
+                    "trapped $_"
+                    continue
+                }
+                throw 'inner'
+            }
+            function Stopping { Get-Item /nonesuch -ErrorAction Stop }
+            function Terminating { [CmdletBinding()] param()
+                $PSCmdlet.ThrowTerminatingError([Management.Automation.ErrorRecord]::new(
+                    [IO.IOException]::new('disk'), 'id', 'NotSpecified', $null)) }
+            function Breaking { break }
+            function Leaving { exit 3 }
+            Hot
+            1..100 | Staged | Select-Object -First 41
+            Trapping
+            try { Stopping } catch { $_.ScriptStackTrace }
+            Terminating
+            foreach ($once in 1) { Breaking }
+            (Get-PSCallStack).Command
+            Invoke-Expression 'function Made { Write-Error soft }; Made'
+            Leaving
+            'unreached'
+            """), "--lines")
+        self.assertEqual(self.counts(), {
+            "main.ps1": 1, "Hot": 1, "Leaf": 5000, "Staged<Begin>": 1, "Staged<Process>": 40,
+            "Trapping": 1, "Trapping<trap>": 1, "Stopping": 1, "Terminating": 1, "Breaking": 1,
+            "<ScriptBlock>": 1, "Made": 1, "Leaving": 1})
+        ends = self.rows("calls", self.db)
+        self.assertEqual({call["function"]: call["exception"].split(":")[0]
+                          for call in ends if call["exception"]},
+                         {"Stopping": "ItemNotFoundException", "Terminating": "IOException"})
+        self.assertFalse([call for call in ends if call["unfinished"]])
+        hits = self.hits("main.ps1")
+        self.assertEqual([hits[line] for line in (1, 3, 4, 7, 8, 16, 21, 22, 24)],
+                         [1, 10002, 5000, 5, 5, 40, 1, 1, 1])
+        self.assertEqual(self.missed("main.ps1"), [12, 17, 41])
+        self.assertEqual(self.stack_of("trapped inner"), ["main.ps1", "Trapping", "Trapping<trap>"])
+
+    def test_values_are_read_without_running_the_program_and_secrets_are_masked(self):
+        rules = {"types": [{"type": "Wide", "fields": ["Kept"]}]}
+        done = self.record(self.script("""
+            class Loud { [int] $N = 1; [string] ToString() { Write-Host ran; return '' } }
+            class Wide { $Kept = 1; $Dropped = 2 }
+            function Take($Value) { }
+            function Login($User, $Password, $Retries = 3, $Unbound) { throw "bad $Password" }
+            function Get-Token { 'swordfish' }
+            function Many { 1..20 }
+            $note = [pscustomobject]@{ A = 1 }
+            $note | Add-Member ScriptProperty B { Write-Host ran }
+            $loop = @{}; $loop.self = $loop
+            Take $null; Take $true; Take 1.5; Take "é`n"; Take ([DayOfWeek]::Friday)
+            Take ([ordered]@{ a = 1, 2; 'api-key' = 'opensesame' }); Take $note; Take $loop
+            Take ([Loud]::new()); Take ([Wide]::new()); Take ([Text.StringBuilder]::new())
+            Take (ConvertTo-SecureString x -AsPlainText); Take '-Secret', 'tiger123'
+            try { Login ann hunter22 } catch { }
+            Take "Bearer $(Get-Token)"
+            $null = Many
+            """), "--args", "--rules", self.write("rules.json", json.dumps(rules)))
+        self.assertEqual(done.stdout, b"")
+        self.assertEqual([call["args"]["Value"] for call in self.calls("Take")], [
+            "$null", "$true", 1.5, "'é\\n'", "Friday", "@{a=@(1, 2); 'api-key'=<masked>}",
+            "[pscustomobject]@{A=1}", "@{self=@{self=@{self=@{…}}}}", "[Loud]@{N=1}",
+            "[Wide]@{Kept=1}", "[StringBuilder]", "<masked>", "@('-Secret', <masked>)", "<masked>"])
+        self.assertEqual(self.call("Login")["args"],
+                         {"User": "'ann'", "Password": "<masked>", "Retries": 3})
+        self.assertEqual(self.call("Many")["return"], "@(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, …)")
+        for secret in b"opensesame", b"hunter22", b"swordfish", b"tiger123":
+            self.assertNotIn(secret, self.db.read_bytes())
+
+    def test_streams_and_colours(self):
+        self.compare(self.script("""
+            function Red { Write-Host red -ForegroundColor DarkRed -BackgroundColor Cyan }
+            function Plain { 'plain'; [Console]::Error.WriteLine('direct') }
+            function Streams {
+                Write-Warning careful; Write-Verbose chatty -Verbose; Write-Verbose unseen
+                Write-Error one; Write-Error two
+            }
+            Red; Plain; Streams
+            1 | ForEach-Object -Parallel { function Far { Write-Host far }; Far }
+            1 | ForEach-Object -Parallel { Write-Host dropped } 6>$null
+            throw 'the end'
+            """))
+        printers = {"red": "Red", "plain": "Plain", "direct": "Plain",
+                    "WARNING: careful": "Streams", "far": "Far"}
+        self.assertLessEqual(printers.items(), self.printers().items())
+        self.assertEqual(self.sql("SELECT hex(styles) FROM line WHERE text IN ('red', 'plain')"),
+                         [self.styles_of("\x1b[31;106mred\x1b[0m"), ("",)])
+        self.assertEqual(self.sql("SELECT name FROM instants ORDER BY time_ns"),
+                         [("warning",), ("verbose",), ("error",), ("error",), ("error",)])
+
+    def styles_of(self, text):
+        other = self.dir / "printed.db"
+        self.tracetui("record", "-q", "-o", other, "--", "printf", text)
+        return tuple(self.rows("sql", other, "SELECT hex(styles) FROM line")[0].values())
+
+    def test_libraries_and_filters(self):
+        library = "function {0} {{ Inner{0} @args }}\nfunction Inner{0}($Block) {{ & $Block }}\n"
+        self.write("powershell/Modules/Lib/Lib.psm1", library.format("Use"))
+        self.write("vendor/Frame.psm1", library.format("It"))
+        self.write("saved.ps1", "# é\r\nfunction Saved {\r\n    'é'\r\n}\r\n".encode("utf-16"))
+        self.record(self.script("""
+            Import-Module ./powershell/Modules/Lib, ./vendor/Frame.psm1
+            . ./saved.ps1
+            Use { Saved }
+            It { Saved }
+            """), "--lines", "--no-timeline", "--exclude", "vendor/*")
+        self.assertEqual(set(self.counts()),
+                         {"main.ps1", "Lib.psm1", "saved.ps1", "Use", "<ScriptBlock>", "Saved"})
+        self.assertEqual({row["file"].split("/")[-1] for row in self.rows("lines", self.db)},
+                         {"main.ps1", "saved.ps1"})
+        self.assertEqual(self.hits("saved.ps1"), {3: 2})
+        self.assertRegex(self.text("lines", self.db), r"saved.ps1:3 +'é'")
