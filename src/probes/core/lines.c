@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 enum {
+    MOST_LINES = 1 << 22,
     SOURCE_MOST = 16 << 20,
     PLACE_TEXT_SIZE = sizeof "4294967295:4294967295 ",
 };
@@ -58,6 +59,44 @@ uint32_t probe_statements(const char *file, const struct raw_place *places, size
     probe_note((struct raw_note){.kind = NOTE_STATEMENTS, .id = first}, file, list);
     probe_unmap(list, room);
     return first;
+}
+
+static struct probe_table files; /* by the hashes of their paths */
+
+bool file_lines_start(struct file_lines *lines)
+{
+    *lines = (struct file_lines){.can_run = probe_map(MOST_LINES)};
+    return lines->can_run;
+}
+
+void file_lines_add(struct file_lines *lines, long line)
+{
+    if (line < 1 || line > MOST_LINES)
+        return;
+    lines->can_run[line - 1] = true;
+    lines->count = line > lines->count ? (uint32_t)line : lines->count;
+}
+
+void file_lines_announce(struct file_lines *lines, const char *file)
+{
+    size_t room = lines->count * sizeof(struct raw_place) + 1;
+    struct raw_place *places = probe_map(room);
+    struct file_lines *kept = probe_keep(sizeof *kept + lines->count);
+    if (places && kept) {
+        for (uint32_t i = 0; i < lines->count; i++)
+            places[i].line = lines->can_run[i] ? i + 1 : 0;
+        probe_source(file, NULL);
+        *kept = (struct file_lines){probe_statements(file, places, lines->count), lines->count,
+                                    memcpy(kept + 1, lines->can_run, lines->count)};
+        probe_table_put(&files, probe_hash(0, file), (uintptr_t)kept);
+    }
+    probe_unmap(places, room);
+    probe_unmap(lines->can_run, MOST_LINES);
+}
+
+const struct file_lines *file_lines_of(const char *file)
+{
+    return (const struct file_lines *)probe_table_get(&files, probe_hash(0, file));
 }
 
 void probe_hit(struct probe_thread *thread, uint32_t statement)

@@ -16,3 +16,24 @@ uint32_t probe_statements(const char *file, const struct raw_place *places, size
 
 /* Between probe_begin and probe_end: a statement starts to run, in the innermost shown call. */
 void probe_hit(struct probe_thread *thread, uint32_t statement);
+
+/* All of the above for a runtime whose statements are whole lines: start, add each line that can
+ * run, and announce. */
+struct file_lines {
+    uint32_t first, count;
+    bool *can_run; /* from line 1 */
+};
+
+bool file_lines_start(struct file_lines *lines);
+void file_lines_add(struct file_lines *lines, long line);
+void file_lines_announce(struct file_lines *lines, const char *file);
+/* What was last announced for the file, or NULL. */
+const struct file_lines *file_lines_of(const char *file);
+
+/* 0 for a line that is not recorded. `lines` may be NULL. */
+static inline uint32_t file_statement(const struct file_lines *lines, long line)
+{
+    return lines && line > 0 && line <= lines->count && lines->can_run[line - 1]
+               ? lines->first + (uint32_t)line - 1
+               : 0;
+}

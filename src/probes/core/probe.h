@@ -137,6 +137,14 @@ static inline uintptr_t probe_table_get(struct probe_table *table, uintptr_t key
     }
 }
 
+/* Adds text, which may be NULL, to a hash. It is never 0, so it can be a key. */
+static inline uint64_t probe_hash(uint64_t hash, const char *text)
+{
+    for (; text && *text; text++)
+        hash = (hash ^ (unsigned char)*text) * 0x100000001b3U;
+    return hash * 62 | 1;
+}
+
 void probe_table_put(struct probe_table *table, uintptr_t key, uintptr_t value);
 /* Forgets the keys from `low` up to `high`. */
 void probe_table_forget(struct probe_table *table, uintptr_t low, uintptr_t high);

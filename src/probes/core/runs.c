@@ -123,15 +123,8 @@ static int fill(const char *at, const struct run_arguments *arguments, bool is_k
             spell_safely(text, &value, secret);
     }
     spell(text, at);
+    text->text[text->size] = '\0';
     return missing;
-}
-
-static uint64_t key_of(const struct spelling *text)
-{
-    uint64_t hash = 0xcbf29ce484222325U;
-    for (size_t i = 0; i < text->size; i++)
-        hash = (hash ^ (unsigned char)text->text[i]) * 0x100000001b3U;
-    return hash | 1;
 }
 
 static bool is_in_request(const struct probe_stack *stack)
@@ -161,9 +154,11 @@ probe_function probe_name_run(struct probe_thread *thread, probe_function functi
     probe_charge(thread);
     struct next_run *run = &thread->next_run;
     run->is_request = rule->when;
-    run->key = rule->key && !fill(texts + rule->key, arguments, true, &text) ? key_of(&text) : 0;
+    run->key = rule->key && !fill(texts + rule->key, arguments, true, &text)
+                   ? probe_hash(0, text.text)
+                   : 0;
     fill(rule->run ? texts + rule->run : "", arguments, false, &text);
-    *(char *)mempcpy(run->name, text.text, text.size) = '\0';
+    memcpy(run->name, text.text, text.size + 1);
     return function | FUNCTION_TRACED;
 }
 

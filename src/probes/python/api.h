@@ -83,6 +83,8 @@ enum {
     X(py_object *, PyEval_GetFrame, (void))                                                  \
     X(py_object *, PyEval_GetGlobals, (void))                                                \
     X(py_object *, PyEval_GetBuiltins, (void))                                               \
+    X(int, PyFrame_GetLineNumber, (py_object *))                                             \
+    X(py_object *, PyImport_ImportModule, (const char *))                                    \
     X(py_object *, PyFrame_GetCode, (py_object *))                                           \
     X(py_object *, PyRun_StringFlags, (const char *, int, py_object *, py_object *, void *)) \
     X(py_object *, PyObject_GetAttr, (py_object *, py_object *))                             \
@@ -125,13 +127,15 @@ enum {
     X(void *, PyInterpreterState_Main, (void))
 
 /* Each of these is missing from some version. */
-#define PYTHON_VERSIONED_FUNCTIONS(X)                                      \
-    X(py_object *, PyFrame_GetVar, (py_object *, py_object *))             \
-    X(py_object *, PyList_GetItemRef, (py_object *, ssize_t))              \
-    X(py_object *, PyEval_GetLocals, (void))                               \
-    X(void, PyEval_SetProfile, (py_trace_function *, py_object *))         \
-    X(void, PyEval_SetTrace, (py_trace_function *, py_object *))           \
-    X(int, _PyEval_SetProfile, (void *, py_trace_function *, py_object *)) \
+#define PYTHON_VERSIONED_FUNCTIONS(X)                                          \
+    X(py_object *, PyFrame_GetVar, (py_object *, py_object *))                 \
+    X(py_object *, PyList_GetItemRef, (py_object *, ssize_t))                  \
+    X(int, PyRefTracer_SetTracer, (int (*)(py_object *, int, void *), void *)) \
+    X(void *, PyRefTracer_GetTracer, (void **))                                \
+    X(py_object *, PyEval_GetLocals, (void))                                   \
+    X(void, PyEval_SetProfile, (py_trace_function *, py_object *))             \
+    X(void, PyEval_SetTrace, (py_trace_function *, py_object *))               \
+    X(int, _PyEval_SetProfile, (void *, py_trace_function *, py_object *))     \
     X(void *, PyInterpreterState_ThreadHead, (void *))
 
 #define PYTHON_OBJECTS(X) \

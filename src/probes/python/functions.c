@@ -106,13 +106,6 @@ static py_object *name_of(py_object *code, py_object *globals)
     return qualified ? qualified : name;
 }
 
-static uint64_t hash_text(uint64_t hash, const char *text)
-{
-    for (; text && *text; text++)
-        hash = (hash ^ (unsigned char)*text) * 0x100000001b3U;
-    return hash * 31;
-}
-
 /* The program's own functions go by their bare names, and a library's have their module too. */
 static probe_function define(struct function_facts facts)
 {
@@ -133,19 +126,22 @@ static probe_function define(struct function_facts facts)
 
 static struct code *find_or_add(const struct function_facts *facts, py_object *names, int count)
 {
-    uint64_t hash = hash_text(hash_text(facts->line, facts->name), facts->file);
-    hash = hash_text(hash, facts->module);
+    uint64_t hash = probe_hash(probe_hash(facts->line, facts->name), facts->file);
+    hash = probe_hash(hash, facts->module);
     for (int i = 0; i < count; i++)
-        hash = hash_text(hash, text_of_str(py.PyTuple_GetItem(names, i)));
+        hash = probe_hash(hash, text_of_str(py.PyTuple_GetItem(names, i)));
     struct code *_Atomic *bucket = &buckets[(hash ^ hash >> 32) % BUCKETS], *code = *bucket;
     while (code && code->hash != hash)
         code = code->next;
     if (code || !(code = probe_keep(sizeof *code + (size_t)count * sizeof *code->parameters)))
         return code;
-    code->function = define(*facts);
+    char list[NAME_SIZE];
+    struct function_facts all = *facts;
+    all.parameters = python_parameter_list(names, count, list, sizeof list);
+    code->function = define(all);
     code->hash = hash;
     code->first_instruction = INT_MAX;
-    code->parameter_count = code->function & FUNCTION_ARGUMENTS ? count : 0;
+    code->parameter_count = code->function & (FUNCTION_ARGUMENTS | FUNCTION_RUNS) ? count : 0;
     for (int i = 0; i < code->parameter_count; i++)
         py.Py_IncRef(code->parameters[i] = py.PyTuple_GetItem(names, i));
     code->next = *bucket;
@@ -178,6 +174,7 @@ struct code *code_define(struct probe_thread *thread, py_object *object)
         code = find_or_add(&facts, names, flags & CO_OPTIMIZED ? count : 0);
     code = code ? code : &unknown;
     code->is_generator = flags & CO_RESUMABLE;
+    code->lines = python_lines(object, &facts);
     probe_table_put(&codes, (uintptr_t)object, (uintptr_t)code);
     py.Py_DecRef(name);
     py.Py_DecRef(file);

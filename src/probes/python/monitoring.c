@@ -2,7 +2,7 @@
 #include "probes/python/python.h"
 
 static py_object *monitoring, *disable;
-static int tool, call_event, frame_events;
+static int tool, call_event, line_event, frame_events;
 
 static py_object *answer(py_object *object)
 {
@@ -21,7 +21,8 @@ static void watch(py_object *code, int events)
 /* Where only what is included is traced, other code needs no frame, and so no events at all. */
 static bool is_ignored(const struct code *code)
 {
-    return !(code->function & (FUNCTION_TRACED | FUNCTION_LIBRARY | FUNCTION_STARTS)) &&
+    return !(code->function &
+             (FUNCTION_TRACED | FUNCTION_LIBRARY | FUNCTION_STARTS | FUNCTION_RUNS)) &&
            probe.options & RAW_OPTION_NARROWED;
 }
 
@@ -34,14 +35,19 @@ static inline __attribute__((always_inline)) py_object *enter(py_object *object,
     const struct code *code = code_of(object);
     if (UNLIKELY(!code)) {
         code = code_define(thread, object);
-        if (code->function & FUNCTION_LEADS)
-            watch(object, call_event);
+        int events =
+            (code->function & FUNCTION_LEADS ? call_event : 0) | (code->lines ? line_event : 0);
+        if (events)
+            watch(object, events);
     }
     bool ignored = is_ignored(code);
     if (!ignored) {
-        if (starts && probe_wants_arguments(thread, code->function))
+        probe_function function = code->function;
+        if (UNLIKELY(function & FUNCTION_RUNS))
+            function = python_root(thread, code, starts);
+        if (starts && probe_wants_arguments(thread, function))
             python_arguments(thread, code);
-        python_enter(thread, code->function, object);
+        python_enter(thread, function, object);
     }
     probe_end(thread);
     return answer(ignored ? if_ignored : py._Py_NoneStruct);
@@ -55,9 +61,17 @@ static bool has_no_frame(const struct probe_thread *thread, py_object *object)
     return code && is_ignored(code);
 }
 
+/* The second argument is an offset or a line's number. */
 #define CALLBACK(name)                                                                           \
+    static inline py_object *name##_body(py_object *const *arguments);                           \
     static py_object *name(__attribute__((unused)) py_object *self, py_object *const *arguments, \
-                           __attribute__((unused)) ssize_t count)
+                           __attribute__((unused)) ssize_t count)                                \
+    {                                                                                            \
+        if (UNLIKELY(probe.options & RAW_OPTION_ALLOCATIONS))                                    \
+            python_discount(arguments[1]);                                                       \
+        return name##_body(arguments);                                                           \
+    }                                                                                            \
+    static inline py_object *name##_body(py_object *const *arguments)
 
 CALLBACK(on_start)
 {
@@ -144,6 +158,13 @@ CALLBACK(on_raise)
     return py._Py_NoneStruct;
 }
 
+CALLBACK(on_line)
+{
+    int overflow;
+    python_hit(arguments[0], py.PyLong_AsLongLongAndOverflow(arguments[1], &overflow));
+    return py._Py_NoneStruct;
+}
+
 /* Gives the event's bit. */
 static int listen_to(struct py_method *method)
 {
@@ -189,6 +210,7 @@ bool monitoring_start(void)
     frame_events = LISTEN("PY_START", on_start) | LISTEN("PY_RESUME", on_resume) |
                    LISTEN("PY_RETURN", on_return) | LISTEN("PY_YIELD", on_return);
     call_event = LISTEN("CALL", on_call);
+    line_event = LISTEN("LINE", on_line);
     LISTEN("C_RETURN", on_builtin_return);
     LISTEN("C_RAISE", on_builtin_raise);
     int events = frame_events | LISTEN("PY_THROW", on_throw) | LISTEN("PY_UNWIND", on_unwind) |

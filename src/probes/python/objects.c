@@ -77,6 +77,19 @@ static py_object *dict_of(py_object *value)
     return stable;
 }
 
+py_object *stored_field(py_object *value, const char *name)
+{
+    for (py_object *type = type_of(value); type; type = type_body(type)->base)
+        for (struct py_member *member = type_body(type)->members; member && member->name; member++)
+            if (!strcmp(member->name, name))
+                return read_member(value, member);
+    py_object *dict = has_flag(value, TYPE_IS_DICT) ? stable_dict(value) : dict_of(value);
+    py_object *field = item(dict, name);
+    py.Py_IncRef(field);
+    py.Py_DecRef(dict);
+    return field;
+}
+
 static void add_stored(struct fields *fields, py_object *value)
 {
     py_object *dict = dict_of(value), *name, *field;

@@ -12,7 +12,8 @@ enum {
 };
 
 static PROBE_LOCAL bool is_setting_hook;
-static PROBE_LOCAL bool has_tracer; /* ours, for one event */
+static PROBE_LOCAL bool has_tracer; /* ours, for one event or for lines */
+static PROBE_LOCAL bool traces_lines;
 static bool program_traces;
 static py_object *(*start_new_thread)(py_object *self, py_object *arguments);
 
@@ -27,14 +28,22 @@ static void set_hook(void (*set)(py_trace_function *, py_object *), py_trace_fun
  * set only when a call has raised: the next thing that it sees is that exception, in the caller. */
 static int on_trace(py_object *self, py_object *frame, int what, py_object *argument)
 {
-    (void)self, (void)frame;
+    (void)self;
     struct probe_thread *thread = python_is_raising ? probe_begin() : NULL;
     if (thread) {
         python_unwind(thread, what == TRACE_EXCEPTION ? py.PyTuple_GetItem(argument, 1) : NULL);
         probe_end(thread);
     }
-    has_tracer = false;
-    set_hook(py.PyEval_SetTrace, NULL);
+    if (traces_lines && what == TRACE_LINE) {
+        py_object *object = py.PyFrame_GetCode(frame);
+        const struct code *code = code_of(object);
+        if (code && code->lines)
+            python_hit(object, py.PyFrame_GetLineNumber(frame));
+        py.Py_DecRef(object);
+    } else if (!traces_lines) {
+        has_tracer = false;
+        set_hook(py.PyEval_SetTrace, NULL);
+    }
     return 0;
 }
 
@@ -85,10 +94,17 @@ static void on_frame_event(struct probe_thread *thread, py_object *frame, int wh
         struct code *code = code_of(object);
         if (UNLIKELY(!code))
             code = code_define(thread, object);
-        if (UNLIKELY(code->function & FUNCTION_ARGUMENTS) && is_starting(code, frame) &&
-            probe_wants_arguments(thread, code->function))
+        if (UNLIKELY(code->lines) && !traces_lines && !thread_is_traced()) {
+            has_tracer = traces_lines = true;
+            set_hook(py.PyEval_SetTrace, on_trace);
+        }
+        probe_function function = code->function;
+        if (UNLIKELY(function & FUNCTION_RUNS))
+            function = python_root(thread, code, is_starting(code, frame));
+        if (UNLIKELY(function & FUNCTION_ARGUMENTS) && is_starting(code, frame) &&
+            probe_wants_arguments(thread, function))
             python_arguments(thread, code);
-        python_enter(thread, code->function, object);
+        python_enter(thread, function, object);
     } else if (LIKELY(value)) {
         python_leave(thread, object, value);
     } else {
@@ -159,8 +175,12 @@ void profile_audit(const char *event, py_object *arguments)
     if (is_setting_hook || strncmp(event, "sys.", 4))
         return;
     if (!strcmp(event, "sys.settrace")) {
+        if (traces_lines)
+            probe_notice("Python threads whose lines were not recorded while the program had a "
+                         "tracer of its own; use Python 3.12 or newer",
+                         NULL);
         program_traces = true;
-        has_tracer = false;
+        has_tracer = traces_lines = false;
     }
     bool evicts = !strcmp(event, "sys.setprofile");
     bool reports = python_is_raising && !strcmp(event, "sys.excepthook");

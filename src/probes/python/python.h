@@ -1,6 +1,7 @@
 /* CPython. A frame's key is its code object, or for a built-in its struct py_method. */
 #pragma once
 
+#include "probes/core/lines.h"
 #include "probes/core/texts.h"
 #include "probes/python/api.h"
 
@@ -13,6 +14,7 @@ struct code {
     int first_instruction; /* where a generator starts, once that has been seen; before, INT_MAX */
     uint64_t hash;
     struct code *next;
+    const struct file_lines *lines; /* NULL unless they are recorded */
     int parameter_count;
     py_object *parameters[]; /* their names */
 };
@@ -36,6 +38,26 @@ static inline struct code *code_of(py_object *object)
     return (struct code *)probe_table_get(&codes, (uintptr_t)object);
 }
 
+/* lines.c */
+
+/* Announces the file, if the code is all of it. NULL if its lines are not recorded. */
+const struct file_lines *python_lines(py_object *code, const struct function_facts *facts);
+void python_hit(py_object *object, long line);
+
+/* allocations.c */
+
+void python_allocations_start(void);
+void python_count(struct probe_thread *thread);
+/* For an argument of an event, which the interpreter may have had to make. */
+void python_discount(const py_object *made_for_event);
+
+/* runs.c */
+
+/* Gives `list`, as function_facts.parameters has it. */
+char *python_parameter_list(py_object *names, int count, char *list, size_t room);
+/* The function to enter, for code with FUNCTION_RUNS. */
+probe_function python_root(struct probe_thread *thread, const struct code *code, bool starts);
+
 /* calls.c: what both ways of tracing do with an event. */
 
 /* Set when the innermost call has raised, but the exception is not to be had until later. */
@@ -57,6 +79,8 @@ void python_calibrate(void (*prepare)(py_object *code), void (*toggle)(bool on))
 static inline __attribute__((always_inline)) struct probe_thread *python_begin(void)
 {
     struct probe_thread *thread = probe_begin();
+    if (UNLIKELY(probe.options & RAW_OPTION_ALLOCATIONS) && thread)
+        python_count(thread);
     if (UNLIKELY(python_is_raising) && thread)
         python_unwind(thread, NULL);
     return thread;
@@ -115,6 +139,8 @@ void spell_instance(struct spelling *spelling, py_object *value, int depth);
 /* Named tuples, paths and the members of enumerations; false for anything else. */
 bool spell_special(struct spelling *spelling, py_object *value, int depth);
 void spell_exception(struct spelling *spelling, py_object *exception, int depth);
+/* A dictionary's item or an object's field, as a new reference; or NULL. */
+py_object *stored_field(py_object *value, const char *name);
 const char *short_type_name(const py_object *type);
 
 /* wrapped.c */

@@ -35,6 +35,8 @@ static void start_tracing(void)
     char name[32];
     snprintf(name, sizeof name, "Python 3.%d", py.minor_version);
     streams_start();
+    if (probe.options & RAW_OPTION_ALLOCATIONS)
+        python_allocations_start();
     bool ready = functions_start();
     if (ready && py.minor_version < 12)
         profile_start();

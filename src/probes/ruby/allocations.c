@@ -23,6 +23,17 @@ void allocations_start(void)
         add_hook(on_heap_event, EVENT_NEW_OBJECT | EVENT_GC_START | EVENT_GC_ENTER | EVENT_GC_EXIT);
 }
 
+/* Before 3.3, Ruby crashes if a Ractor starts while new objects are reported. */
+void allocations_before_ractor(void)
+{
+    if (probe.options & RAW_OPTION_ALLOCATIONS && ruby.version < 303) {
+        ruby.rb_remove_event_hook(on_heap_event);
+        probe_notice("Ruby programs whose allocations were not counted once a Ractor started; use "
+                     "Ruby 3.3 or newer",
+                     NULL);
+    }
+}
+
 void allocations_report(struct probe_thread *thread)
 {
     probe_count(thread, MEASURE_ALLOCATIONS, ruby_fiber->counters[COUNT_OBJECTS]);

@@ -92,7 +92,7 @@ const char *listed_name(rb_value receiver, rb_value owner, const char *method)
     static struct probe_table definers;
     char name[NAME_SIZE];
     rb_value attached = attached_to(owner);
-    uint64_t definer = ruby_hash(0, module_name(attached ? attached : owner, name));
+    uint64_t definer = probe_hash(0, module_name(attached ? attached : owner, name));
     for (uint32_t i = 0; i < probe.control->rule_count; i++) {
         const char *pattern = pattern_of(&raw_rules(probe.control)[i]);
         const char *separator = separator_of(pattern);
@@ -100,7 +100,7 @@ const char *listed_name(rb_value receiver, rb_value owner, const char *method)
             separator && !strcmp(separator + 1, method) ? class_named(pattern, separator) : 0;
         if (!class || !is_a(receiver, class))
             continue;
-        uint64_t key = ruby_hash(0, pattern);
+        uint64_t key = probe_hash(0, pattern);
         if (!probe_table_get(&definers, key) && (class == owner || inherits_from(class, owner)))
             probe_table_put(&definers, key, definer);
         if (probe_table_get(&definers, key) == definer)

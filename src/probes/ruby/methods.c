@@ -9,13 +9,6 @@ const struct method *ruby_rehearsed;
 static struct cached cache[CACHE_SIZE];
 static struct probe_table known; /* by a hash of all that is said of each */
 
-uint64_t ruby_hash(uint64_t hash, const char *text)
-{
-    for (; *text; text++)
-        hash = (hash ^ (unsigned char)*text) * 0x100000001b3U;
-    return hash * 31 | 1;
-}
-
 /* A class with no name goes by the one that it extends. */
 char *module_name(rb_value module, char name[NAME_SIZE])
 {
@@ -78,6 +71,10 @@ static void define(struct method *method, struct description *it, enum frame_kin
     bool is_built_in = !it->iseq || (*it->path == '<' && !strchr(it->path, '/')) ||
                        glob_matches("Kernel?warn", it->name);
     method->is_own = it->facts.own = !is_built_in && file_is_own(it->path);
+    if (is_built_in && !strcmp(it->name, "Ractor.new")) {
+        probe_notice("Ruby programs with Ractors, whose calls were not recorded", NULL);
+        allocations_before_ractor();
+    }
     if (!method->is_own && (kind == KIND_FILE || kind == KIND_BLOCK)) {
         method->function = FUNCTION_KNOWN;
         method->has_frame = kind == KIND_FILE;
@@ -99,8 +96,8 @@ static const struct method *find_or_add(struct description *it, enum frame_kind 
 {
     static const struct method unknown = {.function = FUNCTION_KNOWN};
     uint64_t hash = it->iseq ? (uint64_t)it->facts.line << 32 | it->iseq->body->size : 0;
-    hash = ruby_hash(ruby_hash(hash + (it->iseq ? locals_of(it->iseq) << 20 : 0), it->name),
-                     it->iseq ? it->path : "");
+    hash = probe_hash(probe_hash(hash + (it->iseq ? locals_of(it->iseq) << 20 : 0), it->name),
+                      it->iseq ? it->path : "");
     struct method *method = (struct method *)probe_table_get(&known, hash);
     if (!method && (method = probe_keep(sizeof *method))) {
         define(method, it, kind);

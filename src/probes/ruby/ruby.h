@@ -59,6 +59,7 @@ void fibers_thread_end(void);
 /* allocations.c */
 
 void allocations_start(void);
+void allocations_before_ractor(void);
 void allocations_report(struct probe_thread *thread);
 
 /* methods.c */
@@ -96,7 +97,6 @@ const struct method *method_of_event(struct probe_thread *thread, struct rb_even
 const struct method *method_of_file(const struct rb_iseq *iseq);
 /* Gives `name`. */
 char *module_name(rb_value module, char name[NAME_SIZE]);
-uint64_t ruby_hash(uint64_t hash, const char *text);
 
 /* files.c */
 
