@@ -29,7 +29,8 @@ class Allocations(RubyRecording):
 
     def of_last_call(self, function):
         """Of the one that `measure` made."""
-        return [call for call in self.calls(function) if call["depth"] == 2][-1]["allocations"]
+        calls = self.rows("calls", self.db, "--function", function, "--measure", "allocations")
+        return [call for call in calls if call["depth"] == 2][-1]["allocations"]
 
     @on_each_ruby
     def test_counts_equal_those_of_an_untraced_run(self):

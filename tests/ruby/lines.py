@@ -58,7 +58,7 @@ class Lines(RubyRecording):
         self.compare([self.ruby, path], "--lines", *options)
         found = {(row["file"], row["line"]): row["hits"] for row in self.rows(
             "sql", self.db, "SELECT file, line, hits FROM source_line")}
-        self.assertEqual(found, expected)
+        self.assertEqual(set(found.items()), set(expected.items()))
         self.assertTrue(0 in found.values() and len(found) > 15)
 
     @on_each_ruby
