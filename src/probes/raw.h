@@ -250,13 +250,18 @@ enum raw_record {
     RAW_ASYNC_LEAVE,   /* struct raw_async */
     RAW_SAMPLE,        /* struct raw_sample */
     RAW_HIT,           /* struct raw_hit */
-    RAW_RUN,           /* uint64_t key, then a name: the innermost call is a root */
+    RAW_RUN,           /* struct raw_run, then a name: the innermost call is a root */
     RAW_VALUES,        /* see entries/plan.h; for the next enter or leave */
     RAW_RECORD_COUNT
 };
 
 struct raw_enter {
     uint32_t function, delta, flags; /* of enum call_flag */
+};
+
+struct RAW_PACKED raw_run {
+    uint64_t key;
+    uint32_t function; /* to name it after if its name is empty, or 0 */
 };
 
 struct raw_hit {

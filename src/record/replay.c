@@ -323,10 +323,17 @@ static void take_hit(struct thread *thread, struct text payload)
 
 static void take_run(struct thread *thread, struct text payload)
 {
+    struct reader *reader = thread->replay.reader;
+    struct raw_run run;
+    memcpy(&run, payload.data, sizeof run);
+    struct text name = spelling_in(text_after(payload, sizeof run));
+    struct note note;
     int64_t time = begin_moment(thread);
-    trace_run(thread->replay.reader->trace, thread->replay.lane->thread, time, number_in(payload),
-              text_after(payload, sizeof(uint64_t)));
-    stacks_end_moment(thread->replay.reader, &thread->seen);
+    if (!name.size && note_of_function(reader, run.function, false, &note) &&
+        note.raw.kind == NOTE_FUNCTION)
+        name = text_of(note.first);
+    trace_run(reader->trace, thread->replay.lane->thread, time, run.key, name);
+    stacks_end_moment(reader, &thread->seen);
 }
 
 static const struct {
@@ -353,7 +360,7 @@ static const struct {
     [RAW_ASYNC_ENTER] = {sizeof(struct raw_async), take_async_enter},
     [RAW_ASYNC_LEAVE] = {sizeof(struct raw_async), take_async_leave},
     [RAW_HIT] = {sizeof(struct raw_hit), take_hit},
-    [RAW_RUN] = {sizeof(uint64_t), take_run},
+    [RAW_RUN] = {sizeof(struct raw_run), take_run},
 };
 
 /* Gives the word after the record, or NULL if it is damaged. */

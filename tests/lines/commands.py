@@ -127,6 +127,14 @@ class Runs(Recording):
             "https://example.test/a", "/b", "/token/<masked>/c", "/password/new", "<masked>"]])
         self.assertNotIn(b"hush-", self.db.read_bytes())
 
+    def test_a_name_is_masked_if_it_turns_out_to_hold_a_secret(self):
+        self.record(self.script("""
+            def check(token): pass
+            def visit(path, password): check(path[7:])
+            visit("/reset/hush-1", ""), visit("/a/hush-2", "hush-2"), visit("/plain", "")
+            """), "--args", *self.rules({"function": "visit", "run": "{path}"}))
+        self.assertEqual(self.names(), ["<masked>", "<masked>", "/plain"])
+
     def test_a_native_function_is_a_root(self):
         self.record(self.compile("void leaf(void) {} void job(void) { leaf(); }\n"
                                  "int main(void) { job(); leaf(); job(); }"),

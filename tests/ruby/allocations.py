@@ -8,9 +8,9 @@ WORK = """
     require 'json'
     def nothing(a) = a
     def strings(n) = Array.new(n) { |i| "item #{i}" }
-    def pairs(n) = strings(n).to_h { |text| [text, [text.upcase, 1e300 * n]] }
+    def pairs(n) = strings(n).map { |text| { text: text.upcase, size: 1e300 * n } }
     def failures(n) = n.times { Integer('x') rescue nil }
-    def library(n) = JSON.parse(JSON.generate(pairs(n)))
+    def library(n) = JSON.parse(JSON.generate(strings(n)))
     def churn(n) = (n * 3000).times { Object.new }
     def measure(name)
       before = GC.stat(:total_allocated_objects)

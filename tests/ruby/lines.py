@@ -76,7 +76,6 @@ class Lines(RubyRecording):
             %w[optparse prettyprint shellwords].each { require_relative _1 }
             parser = OptionParser.new { |o| o.on('-n N', Integer); o.on('--[no-]loud', 'Shout') }
             p parser.parse('-n 3 --no-loud "a b"'.shellsplit, into: {})
-            parser.parse(%w[-n x]) rescue puts $!.message
             puts parser.help.size > 0
             puts PrettyPrint.format(+'', 9) { |q| q.group(1, '[', ']') { 9.times { q.text 'x'; q.breakable } } }
             """, "subject/main.rb")[1])

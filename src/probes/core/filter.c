@@ -144,6 +144,18 @@ uint32_t filter_run_rule(struct raw_control *control, const struct function_fact
     return end;
 }
 
+bool filter_needs_parameters(struct raw_control *control, const struct function_facts *facts)
+{
+    for (uint32_t i = 0; i < control->rule_count; i++) {
+        struct raw_rule rule = raw_rules(control)[i];
+        bool looks = rule.parameters || rule.kinds & (RULE_ARGUMENTS | RULE_TEXT | RULE_RUN);
+        rule.parameters = 0;
+        if (looks && rule_matches(control, &rule, facts))
+            return true;
+    }
+    return false;
+}
+
 static bool names_files(const struct raw_control *control, const struct raw_rule *rule)
 {
     const char *any = rule->any ? text_at(control, rule->any) : "";

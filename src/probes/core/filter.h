@@ -47,6 +47,8 @@ bool filter_names_values(struct raw_control *control, const struct function_fact
 
 /* One more than the index of the last rule that makes the function a root; 0 if none does. */
 uint32_t filter_run_rule(struct raw_control *control, const struct function_facts *facts);
+/* Whether any rule may look at the function's parameters, where it costs something to name them. */
+bool filter_needs_parameters(struct raw_control *control, const struct function_facts *facts);
 /* Whether --lines takes in a file. The facts have no name. */
 bool filter_lines(struct raw_control *control, const struct function_facts *facts);
 

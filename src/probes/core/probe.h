@@ -49,7 +49,7 @@ enum detour {
 /* What probe_name_run made of the call that is about to be entered. */
 struct next_run {
     uint64_t key;
-    bool is_request;
+    bool is_request, is_unnamed;
     char name[512];
 };
 

@@ -154,6 +154,7 @@ probe_function probe_name_run(struct probe_thread *thread, probe_function functi
     probe_charge(thread);
     struct next_run *run = &thread->next_run;
     run->is_request = rule->when;
+    run->is_unnamed = rule->key && !rule->run;
     run->key = rule->key && !fill(texts + rule->key, arguments, true, &text)
                    ? probe_hash(0, text.text)
                    : 0;
@@ -162,15 +163,21 @@ probe_function probe_name_run(struct probe_thread *thread, probe_function functi
     return function | FUNCTION_TRACED;
 }
 
-void probe_run(struct probe_thread *thread, uint64_t key, const char *name)
+static void record_run(struct probe_thread *thread, struct raw_run run, const char *name)
 {
     if (!timeline_is_on(thread))
         return;
     calls_catch_up(thread);
     size_t size = strnlen(name, sizeof thread->next_run.name);
-    char *room = probe_reserve(thread, sizeof key + size);
-    memcpy(mempcpy(room, &key, sizeof key), name, size);
-    probe_commit(thread, RAW_RUN, sizeof key + size);
+    char *room = probe_reserve(thread, sizeof run + size);
+    memcpy(mempcpy(room, &run, sizeof run), name, size);
+    probe_commit(thread, RAW_RUN, sizeof run + size);
+    recent_add(thread, room + sizeof run, size);
+}
+
+void probe_run(struct probe_thread *thread, uint64_t key, const char *name)
+{
+    record_run(thread, (struct raw_run){key, 0}, name);
 }
 
 void runs_enter(struct probe_thread *thread, struct probe_frame *frame)
@@ -178,9 +185,12 @@ void runs_enter(struct probe_thread *thread, struct probe_frame *frame)
     struct next_run *run = &thread->next_run;
     if (frame->state & FRAME_RECORDED) {
         frame->state |= run->is_request ? FRAME_REQUEST : 0;
-        probe_run(thread, run->key, run->name);
+        uint32_t function = run->is_unnamed ? 0 : frame->function >> FUNCTION_SHIFT;
+        /* An argument that was captured since may have shown that it holds a secret. */
+        bool is_safe = !probe_holds_secret(run->name, strlen(run->name));
+        record_run(thread, (struct raw_run){run->key, function}, is_safe ? run->name : MASKED);
     }
     run->key = 0;
-    run->is_request = false;
+    run->is_request = run->is_unnamed = false;
     *run->name = '\0';
 }

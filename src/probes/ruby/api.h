@@ -126,7 +126,7 @@ typedef rb_value rb_block(rb_value yielded, void *context);
     X(rb_value, rb_mod_name, (rb_value))                                                        \
     X(rb_value, rb_mod_ancestors, (rb_value))                                                   \
     X(rb_value, rb_class_real, (rb_value))                                                      \
-    X(rb_value, rb_class_superclass, (rb_value))                                                \
+    X(rb_value, rb_class_get_superclass, (rb_value))                                            \
     X(rb_value, rb_obj_class, (rb_value))                                                       \
     X(rb_value, rb_obj_is_kind_of, (rb_value, rb_value))                                        \
     X(rb_value, rb_obj_method, (rb_value, rb_value))                                            \

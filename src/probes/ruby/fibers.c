@@ -6,6 +6,11 @@ PROBE_LOCAL struct fiber *ruby_fiber;
 static struct probe_table waiting;
 static struct fiber *spare;
 
+static struct fiber *waiting_at(const struct rb_context *context)
+{
+    return (struct fiber *)probe_table_get(&waiting, (uintptr_t)context);
+}
+
 static struct fiber *fiber_new(const struct rb_context *context)
 {
     struct fiber *fiber = spare ? spare : probe_keep(sizeof *fiber);
@@ -19,7 +24,7 @@ static struct fiber *fiber_new(const struct rb_context *context)
 
 static void fiber_free(struct fiber *fiber)
 {
-    if (probe_table_get(&waiting, (uintptr_t)fiber->context))
+    if (waiting_at(fiber->context) == fiber)
         probe_table_put(&waiting, (uintptr_t)fiber->context, 0);
     fiber->next_spare = spare;
     spare = fiber;
@@ -42,7 +47,8 @@ static void leave_for(struct probe_thread *thread, struct fiber *next, bool is_o
         fiber_free(last);
     } else {
         probe_switch(thread, &last->stack, &next->stack);
-        if (!probe_table_get(&waiting, (uintptr_t)last->context))
+        last->thread = thread->number;
+        if (waiting_at(last->context) != last)
             probe_table_put(&waiting, (uintptr_t)last->context, (uintptr_t)last);
     }
     ruby_fiber = next;
@@ -57,7 +63,9 @@ bool fiber_switch(struct probe_thread *thread, const struct rb_event *event)
             ruby_fiber->is_root = true;
         return ruby_fiber;
     }
-    struct fiber *next = (struct fiber *)probe_table_get(&waiting, (uintptr_t)event->context);
+    struct fiber *next = waiting_at(event->context);
+    if (next && next->thread != thread->number)
+        next = NULL;
     if (next) {
         bool resumes = is_resumed(next, event);
         leave_for(thread, next, !ruby_fiber->is_root && !probe_depth(thread));

@@ -13,6 +13,10 @@ static const char *separator_of(const char *pattern)
 {
     if (!pattern || *pattern < 'A' || *pattern > 'Z')
         return NULL;
+    /* Ruby would raise an exception if asked for such a name. */
+    for (const char *at = pattern; *at; at++)
+        if (*at & 0x80)
+            return NULL;
     const char *separator = pattern + strcspn(pattern, "#.*?/ ");
     return *separator == '#' || *separator == '.' ? separator : NULL;
 }
@@ -41,22 +45,6 @@ bool listed_any(void)
     for (uint32_t i = 0; i < probe.control->rule_count; i++) {
         const struct raw_rule *rule = &raw_rules(probe.control)[i];
         if (rule->kinds != RULE_EXCLUDE && separator_of(pattern_of(rule)))
-            return true;
-    }
-    return false;
-}
-
-bool listed_needs_parameters(const char *name)
-{
-    for (uint32_t i = 0; i < probe.control->rule_count; i++) {
-        const struct raw_rule *rule = &raw_rules(probe.control)[i];
-        if (rule->kinds >= RULE_FIELDS ||
-            !(rule->parameters || rule->kinds & (RULE_ARGUMENTS | RULE_TEXT | RULE_RUN)))
-            continue;
-        const char *texts = (const char *)probe.control;
-        bool is_for_python = rule->file && !strcmp(texts + rule->file, "*.py");
-        if (!is_for_python &&
-            (!rule->when || !rule->name || glob_matches(texts + rule->name, name)))
             return true;
     }
     return false;

@@ -13,7 +13,7 @@ static struct probe_table known; /* by a hash of all that is said of each */
 char *module_name(rb_value module, char name[NAME_SIZE])
 {
     bool is_anonymous = false;
-    for (; is_module(module); module = ruby.rb_class_superclass(module)) {
+    for (; is_module(module); module = ruby.rb_class_real(ruby.rb_class_get_superclass(module))) {
         char plain[NAME_SIZE - 16];
         if (*copy_text(ruby.rb_mod_name(module), plain, sizeof plain)) {
             /* Inside an anonymous module, the name begins with its address. */
@@ -80,7 +80,7 @@ static void define(struct method *method, struct description *it, enum frame_kin
         method->has_frame = kind == KIND_FILE;
         return;
     }
-    if (it->iseq && kind != KIND_FILE && listed_needs_parameters(it->name)) {
+    if (it->iseq && kind != KIND_FILE && filter_needs_parameters(probe.control, &it->facts)) {
         parameters_find(method, it->iseq, parameters);
         it->facts.parameters = parameters;
     }

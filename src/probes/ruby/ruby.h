@@ -39,6 +39,7 @@ struct raised {
 
 struct fiber {
     const struct rb_context *context;
+    uint32_t thread; /* the number of the one that it waits on */
     bool is_root;
     int raised_count;
     int64_t counters[COUNTERS];
@@ -111,8 +112,6 @@ bool class_is_own(rb_value class);
 
 /* Whether any rule picks out methods, which may then be written in C. */
 bool listed_any(void);
-/* Whether a rule, or the capture of values, needs this method's parameters. */
-bool listed_needs_parameters(const char *name);
 bool listed_has_method(const char *method);
 /* The name by which a rule knows a method that the receiver inherits, or NULL. */
 const char *listed_name(rb_value receiver, rb_value owner, const char *method);
