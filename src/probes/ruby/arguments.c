@@ -46,7 +46,10 @@ void parameters_find(struct method *method, const struct rb_iseq *iseq, char lis
     int locals = (int)locals_of(iseq), hidden = 0;
     method->names = probe_keep((size_t)count * sizeof *method->names + 1);
     method->offsets = probe_keep((size_t)count * sizeof *method->offsets + 1);
-    for (int i = 0; method->names && method->offsets && i < count; i++) {
+    *list = '\0';
+    if (!method->names || !method->offsets)
+        return;
+    for (int i = 0; i < count; i++) {
         rb_value parameter = ruby.rb_ary_entry(parameters, i);
         rb_value kind = ruby.rb_ary_entry(parameter, 0);
         struct bytes name = bytes_of(ruby.rb_ary_entry(parameter, 1));
@@ -55,7 +58,6 @@ void parameters_find(struct method *method, const struct rb_iseq *iseq, char lis
         if (name.size && *name.data != '*' && !is_named(kind, "block") && index < locals)
             add_parameter(method, name, index + 1 - locals - FRAME_HEADER);
     }
-    *list = '\0';
     for (size_t i = 0, size = 0; i < (size_t)method->parameter_count && size < NAME_SIZE; i++)
         size +=
             (size_t)snprintf(list + size, NAME_SIZE - size, i ? ", %s" : "%s", method->names[i]);

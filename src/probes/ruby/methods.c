@@ -31,7 +31,7 @@ char *module_name(rb_value module, char name[NAME_SIZE])
 }
 
 struct description {
-    char name[2 * NAME_SIZE], module[NAME_SIZE], path[PATH_SIZE];
+    char name[2 * NAME_SIZE], module[NAME_SIZE], parameters[NAME_SIZE], path[PATH_SIZE];
     struct function_facts facts;
     const struct rb_iseq *iseq; /* NULL for a method in C */
 };
@@ -67,7 +67,6 @@ static void locate(struct description *it, const struct rb_iseq *iseq)
  * trace does not depend on which it is in this version. */
 static void define(struct method *method, struct description *it, enum frame_kind kind)
 {
-    char parameters[NAME_SIZE];
     bool is_built_in = !it->iseq || (*it->path == '<' && !strchr(it->path, '/')) ||
                        glob_matches("Kernel?warn", it->name);
     method->is_own = it->facts.own = !is_built_in && file_is_own(it->path);
@@ -81,8 +80,8 @@ static void define(struct method *method, struct description *it, enum frame_kin
         return;
     }
     if (it->iseq && kind != KIND_FILE && filter_needs_parameters(probe.control, &it->facts)) {
-        parameters_find(method, it->iseq, parameters);
-        it->facts.parameters = parameters;
+        parameters_find(method, it->iseq, it->parameters);
+        it->facts.parameters = it->parameters;
     }
     method->function = probe_define(&it->facts);
     method->sets_secret = method->function & FUNCTION_SECRET && glob_matches("*=", it->name);
