@@ -6,41 +6,43 @@ import shutil
 import subprocess
 import urllib.parse
 
-from harness import SAMPLES
+from harness import SAMPLES, SOURCE
 from managed import Managed, on_each_dotnet
-from sdk import build, compiler, reference_directory
+from sdk import DOTNETS, build, compiler, reference_directory
 
 ORDERS = SAMPLES / "dotnet" / "orders" / "Orders.cs"
 SHOP = SAMPLES / "dotnet" / "shop" / "Shop.cs"
 
+os.environ.pop("NO_COLOR", None)
+
 
 class Console(Managed):
-    def assert_red_line_leads_to_its_call(self):
+    def styles(self):
+        """Checks that the odd line leads to its call, and gives each line's colours."""
         (line,) = [row["line"] for row in self.rows("output", self.db)
                    if row["text"] == "order 1042: total is -3.50"]
         *_, process, report = self.rows("stack", self.db, "--line", line)
         self.assertEqual((report["function"], report["args"]),
                          ("Shop.Orders.Report", {"id": 1042, "total": -3.5}))
         self.assertIn("Voucher: 10.00", process["args"]["order"])
-        coloured = self.text("output", self.db, "--color", "always")
-        self.assertRegex(coloured, r"\x1b\[[0-9;]*(91|38;5;9)morder 1042: total")
-        self.assertNotRegex(coloured, r"(91|38;5;9)morder 1042 failed")
+        return self.rows("sql", self.db, "SELECT text, hex(styles) AS styles FROM line "
+                         "WHERE text LIKE 'order%' ORDER BY id")
 
     @on_each_dotnet
-    def test_colours_on_a_terminal(self):
+    def test_a_coloured_line_leads_to_its_call_on_a_terminal_or_a_pipe(self):
         master, terminal = pty.openpty()
         self.addCleanup(os.close, master)
         self.addCleanup(os.close, terminal)
-        command = self.recorder([self.dotnet, build("Orders", ORDERS)], "--args", "--quiet")
-        subprocess.run(command, stdin=terminal, stdout=terminal, stderr=terminal, check=True,
-                       env={**os.environ, "TERM": "xterm-256color", "NO_COLOR": ""}, timeout=300)
-        self.assert_red_line_leads_to_its_call()
-
-    @on_each_dotnet
-    def test_colours_that_a_pipe_is_not_sent(self):
-        done = self.compare([self.dotnet, build("Orders", ORDERS)], "--args")
-        self.assertNotIn(b"\x1b", done.stdout)
-        self.assert_red_line_leads_to_its_call()
+        command = [self.dotnet, build("Orders", ORDERS)]
+        subprocess.run(self.recorder(command, "--args", "--quiet"), check=True, timeout=300,
+                       stdin=terminal, stdout=terminal, stderr=terminal,
+                       env={**os.environ, "TERM": "xterm-256color"})
+        self.assertRegex(self.raw("stdout"), rb"\x1b\[(91|38;5;9)morder 1042: total")
+        shown = self.styles()
+        green, red, plain, again = [row["styles"] for row in shown]
+        self.assertEqual((len({green, red, plain}), plain, again), (3, "", green))
+        self.assertNotIn(b"\x1b", self.compare(command, "--args").stdout)
+        self.assertEqual(self.styles(), shown)
 
 
 class Web(Managed):
@@ -79,13 +81,25 @@ class Web(Managed):
 
 
 class Sdk(Managed):
+    def record_sdk(self, *words):
+        private = {**os.environ, "HOME": str(self.dir), "DOTNET_ROOT": str(self.dotnet.parent)}
+        self.record([self.dotnet, *words], "--args", env=private)
+
+    def test_dotnet_test_records_the_tests_alone(self):
+        self.dotnet = DOTNETS[0]
+        model = max(self.dotnet.parent.glob("sdk/*/*.TestPlatform.ObjectModel.dll"))
+        tests = build("One.TestAdapter", "-target:library", "-nowarn:1701,1702", f"-r:{model}",
+                      SOURCE / "tests" / "dotnet" / "Adapter.cs")
+        self.record_sdk("test", tests)
+        self.assertEqual({name.split(".")[0] for name in self.counts() if name[:3] != "GC "},
+                         {"Adapter"})
+        self.assertEqual(self.call("Adapter.Adds")["args"], {"a": 2, "b": 3})
+
     def test_dotnet_run_records_the_program_alone(self):
         shutil.copytree(SAMPLES / "dotnet", self.dir / "samples", copy_function=shutil.copyfile,
                         ignore=shutil.ignore_patterns("bin", "obj"))
         (self.dir / "samples" / "orders").chmod(0o700)
-        private = {**os.environ, "HOME": str(self.dir), "DOTNET_ROOT": str(self.dotnet.parent)}
-        self.record([self.dotnet, "run", "--disable-build-servers", "--project", "samples/orders"],
-                    env=private)
+        self.record_sdk("run", "--disable-build-servers", "--project", "samples/orders")
         self.assertEqual({name.split(".")[0] for name in self.counts() if name[:3] != "GC "},
                          {"Shop"})
         self.assertEqual(self.printers()["order 1041: total is 33.00"], "Shop.Orders.Report")

@@ -43,6 +43,7 @@ VALUES = {
     "References": ([1, "out", "Point{X: 1, Y: 2}"], 'true, count = 2, word = "set"'),
     "Nowhere": (["?", "?"], "nothing = ?, beyond = ?"),
     "Collects": ([0], "onHeap = ?"),
+    "Play.Times3": ([2, "{factor: 3}"], 6),
     "Play": ([], None),
 }
 # Each call's depth below Play, and the message that it ended with.
@@ -131,6 +132,13 @@ class Calls(Scenes):
         self.assertEqual((collect["allocations"], collect["gc_count"]), (0, 1))
         self.assertTrue(0 < collect["gc_ns"] <= collect["total_ns"])
 
+    @on_each_dotnet
+    def test_an_unhandled_exception_is_reported_as_ever(self):
+        self.compare(self.scene("Unhandled"), "--args")
+        self.assertEqual(self.instants("throw ArgumentException")[0], {
+            "exception": "System.ArgumentException: too big (Parameter 'size')",
+            "in": "Scenes.Unhandled.Check"})
+
     def test_assemblies_are_unloaded_and_loaded_again(self):
         self.compare(self.scene("Plugins"), "--args")
         self.assertEqual([row["args"] for row in self.calls("*.Describe")],
@@ -148,11 +156,13 @@ class Values(Scenes):
 
     def test_a_ruleset_names_methods_and_fields(self):
         rules = self.rules(functions=[{"function": "*.Objects", "args": True}],
-                           fields={"Order": ["Total"], "System.Version": ["_M*or"]})
+                           types=[{"type": "Order", "fields": ["Total"]},
+                                  {"type": "System.Version", "fields": ["_M*or"]}])
         self.record(self.scene("Values"), "--rules", rules)
-        self.assertEqual(self.values(), {"Objects": (
+        self.assertEqual(self.values()["Integers"], ([], None))
+        self.assertEqual(self.values()["Objects"], (
             ["Order{Total: -3.50}", "Colour.Green", "Version{_Major: 1, _Minor: 2}",
-             "CancellationToken{…}"], None)})
+             "CancellationToken{…}"], None))
 
     @on_each_dotnet
     def test_secrets_reach_no_file(self):
@@ -167,7 +177,8 @@ class Values(Scenes):
     def test_the_values_of_the_whole_framework_can_be_read(self):
         self.compare(self.scene("Values"), "--args", "--include", "*")
         self.assertEqual(self.values(), VALUES)
-        self.assertEqual(self.call("System.Guid.Guid(string)*")["args"]["g"][:9], '"0f8fad5b')
+        self.assertIn({"g": '"0f8fad5b-d9cb-469f-a165-70867728950e"'},
+                      [row["args"] for row in self.calls("System.Guid.Guid(string)")])
 
 
 class Async(Scenes):

@@ -25,8 +25,6 @@ void thread_find_name(struct probe_thread *thread);
 
 /* calls.c */
 
-/* Whether events go to the timeline now. */
-bool timeline_is_on(const struct probe_thread *thread);
 void calls_catch_up(struct probe_thread *thread);
 /* Ends the pause that --start-at began. */
 void calls_start_recording(void);

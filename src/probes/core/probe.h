@@ -318,6 +318,9 @@ void probe_threw(struct probe_thread *thread, const char *text, size_t size);
 
 /* Other events */
 
+/* Whether events go to the timeline now. */
+bool timeline_is_on(const struct probe_thread *thread);
+
 /* Takes the arguments given before it. */
 void probe_instant(struct probe_thread *thread, const char *name);
 /* A sampled stack, innermost first, of the thread that `sample` names. */

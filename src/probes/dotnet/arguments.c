@@ -64,9 +64,14 @@ static struct parameters *parameters_of(struct method *method)
     for (uint32_t i = 0; i < count; i++) {
         take_parameter(&parameters->items[i], &own.types,
                        parameter_name(module, method->origin, i, name));
-        parameters->names[i] = keep_text(name);
+        /* A local function is passed the variables that it uses, with no name. */
+        bool is_closure =
+            parameters->items[i].is_by_ref && *origin.name == '<' && glob_matches("arg?", name);
+        parameters->items[i].is_read_only |= is_closure;
+        parameters->names[i] = is_closure && i + 1 == count ? "captured" : keep_text(name);
     }
-    return method->parameters = parameters;
+    method->parameters = parameters;
+    return parameters;
 }
 
 /* A struct that is passed by reference may be loaded only after the first call. */

@@ -41,8 +41,10 @@ static probe_function begin_run(struct probe_thread *thread, struct activation *
 }
 
 static void enter_step(struct probe_thread *thread, struct activation *activation,
-                       const struct value *values)
+                       const struct site *site)
 {
+    struct value values[1 + ARGUMENTS_MOST];
+    arguments_find(activation->method, site, values);
     probe_function function = task_step(thread, activation, *values);
     struct run run = activation->run;
     bool resumes_run = run.key && (!activation->outer || activation->outer->run.key != run.key);
@@ -62,13 +64,8 @@ static void enter_method(struct probe_thread *thread, struct activation *activat
     probe_function function = method->function;
     struct value values[1 + ARGUMENTS_MOST];
     bool wants_arguments = probe_wants_arguments(thread, function);
-    bool has_values = wants_arguments || function & FUNCTION_RUNS || method->role == ROLE_STEP;
-    if (has_values)
+    if (wants_arguments || function & FUNCTION_RUNS)
         arguments_find(method, site, values);
-    if (method->role == ROLE_STEP) {
-        enter_step(thread, activation, values);
-        return;
-    }
     if (function & FUNCTION_RUNS)
         function = begin_run(thread, activation, values);
     if (method->role == ROLE_START)
@@ -96,7 +93,8 @@ void call_enter(struct probe_thread *thread, struct method *method, const struct
         activation->depth = probe_depth(thread) + 1;
         activation->method = method_entered(method, site);
         activation->run = innermost ? innermost->run : (struct run){0};
-        enter_method(thread, innermost = activation, site);
+        innermost = activation;
+        (method->role == ROLE_STEP ? enter_step : enter_method)(thread, activation, site);
     } else {
         probe_enter(thread, FUNCTION_KNOWN, method->id);
     }

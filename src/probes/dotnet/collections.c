@@ -82,6 +82,11 @@ void spell_thrown(struct spelling *text, struct value exception)
     spell(text, exception.type ? exception.type->full_name : "?");
     spell(text, size ? ": " : "");
     spell_message(text, message, size);
+    if ((size = value_text(value_field(exception, "_paramName"), message, sizeof message))) {
+        spell(text, " (Parameter '");
+        spell_message(text, message, size);
+        spell(text, "')");
+    }
 }
 
 speller *speller_among(const struct known_type *known, const char *name)

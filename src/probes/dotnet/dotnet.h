@@ -32,6 +32,13 @@ enum context {
     CONTEXT_METHOD,
 };
 
+enum paint {
+    PAINT_NONE,
+    PAINT_FOREGROUND,
+    PAINT_BACKGROUND,
+    PAINT_RESET
+};
+
 struct method {
     probe_function function;
     bool takes_only_words; /* so no argument is in a floating-point register */
@@ -40,6 +47,7 @@ struct method {
     bool may_return_in_memory; /* so that its arguments may be one register further on */
     function_id id;
     enum role role;
+    enum paint paint;
     enum context context;
     struct method_facts facts;
     token type;
@@ -163,6 +171,12 @@ void task_complete(struct probe_thread *thread, struct activation *activation,
 void task_leave(struct probe_thread *thread, struct activation *activation);
 void tasks_before_collection(void);
 void tasks_after_collection(void);
+
+/* colours.c */
+
+enum paint paint_of(const char *type, const char *method);
+/* Called outside probe_begin and probe_end. */
+void paint(struct method *method, const struct site *site);
 
 /* exceptions.c */
 

@@ -13,11 +13,15 @@ static inline __attribute__((always_inline)) void enter(struct method *method, s
     struct probe_thread *thread = probe_begin();
     if (!thread)
         return;
-    if (LIKELY(method->is_simple))
+    if (LIKELY(method->is_simple)) {
         probe_enter(thread, method->function, method->id);
-    else
-        call_enter(thread, method, &site);
+        probe_end(thread);
+        return;
+    }
+    call_enter(thread, method, &site);
     probe_end(thread);
+    if (method->paint)
+        paint(method, &site);
 }
 
 static inline __attribute__((always_inline)) void leave(const struct method *method,

@@ -41,6 +41,14 @@ static const char *find_assembly(const char *line, const char *end)
     return word < end && (glob_matches("*.dll", word) || glob_matches("*.exe", word)) ? word : NULL;
 }
 
+/* One of its tools is traced if that is what the user asked to record, or if it runs tests. */
+static bool is_of_sdk(const char *program)
+{
+    const char *version = program ? strstr(program, "/sdk/") : NULL;
+    return !program || (version && version[5] >= '0' && version[5] <= '9' &&
+                        !strstr(version, "/testhost") && probe.pid != probe.control->program_pid);
+}
+
 bool host_is_traced(void)
 {
     char executable[PATH_MAX] = "", line[2 * PATH_MAX] = "";
@@ -52,10 +60,11 @@ bool host_is_traced(void)
         return true;
     const char *program =
         glob_matches("*/dotnet", executable) ? find_assembly(line, line + size) : executable;
-    if (!program || powershell_is_traced())
+    if (powershell_is_traced())
         return false;
-    /* A tool of the SDK is traced only if it is what the user asked to record. */
-    const char *version = strstr(program, "/sdk/");
-    bool is_tool = version && version[5] >= '0' && version[5] <= '9';
-    return !is_tool || probe.pid == probe.control->program_pid;
+    if (!is_of_sdk(program))
+        return true;
+    /* So that its native stacks are neither sampled nor given to its output. */
+    stpcpy(probe.runtime, ".NET SDK");
+    return false;
 }

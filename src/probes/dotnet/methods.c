@@ -194,14 +194,14 @@ static bool carries_runs(const struct method *method)
 static void choose_hooks(struct method *method, const struct signature *signature)
 {
     method->is_hooked = method->function & (FUNCTION_TRACED | FUNCTION_STARTS | FUNCTION_RUNS) ||
-                        method->role >= ROLE_SET_RESULT || carries_runs(method);
+                        method->role >= ROLE_SET_RESULT || method->paint || carries_runs(method);
     if (!method->is_hooked || probe.control->sample_hz)
         return;
     method->context = context_of(method);
     method->takes_only_words = takes_only_words(signature);
     method->may_return_in_memory = may_return_in_memory(method, signature->types);
     method->is_simple =
-        method->role <= ROLE_ITERATE && !method->context &&
+        method->role <= ROLE_ITERATE && !method->context && !method->paint &&
         !(method->function & (FUNCTION_ARGUMENTS | FUNCTION_RESULT | FUNCTION_RUNS)) &&
         !(probe.options & RAW_OPTION_ALLOCATIONS);
 }
@@ -250,6 +250,7 @@ static struct method *describe(function_id id)
     method->role = machine == MACHINE_ASYNC ? ROLE_STEP
                    : machine                ? ROLE_ITERATE
                                             : builder_role(&signature, type);
+    method->paint = paint_of(type, signature.name);
     if (is_plumbing(method, signature.name, type))
         method->name = keep_text(spell_name(&name, method, false));
     else

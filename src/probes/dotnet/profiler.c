@@ -86,7 +86,8 @@ static bool subscribe(void)
     types_start();
     if (probe.control->sample_hz)
         return COM(clr, INFO_SET_EVENT_MASK2, events | ENABLE_STACK_SNAPSHOT, 0) && sampler_start();
-    events |= hooks_choose() | MONITOR_CLASS_LOADS | MONITOR_JIT_COMPILATION | MONITOR_PRECOMPILED_SEARCHES;
+    events |= hooks_choose() | MONITOR_CLASS_LOADS | MONITOR_JIT_COMPILATION |
+              MONITOR_PRECOMPILED_SEARCHES;
     if (probe.options & RAW_OPTION_ALLOCATIONS)
         events |= MONITOR_OBJECT_ALLOCATED | ENABLE_OBJECT_ALLOCATED;
     memory_start();
@@ -133,12 +134,12 @@ static any_function *callbacks[CALLBACK_COUNT] = {
     [ON_SHUTDOWN] = SLOT(on_shutdown),
     [ON_ASSEMBLY_LOAD_FINISHED] = SLOT(on_assembly_loaded),
     [ON_MODULE_LOAD_FINISHED] = SLOT(on_module_loaded),
-[ON_MODULE_UNLOAD_STARTED] = SLOT(on_module_unloading),
+    [ON_MODULE_UNLOAD_STARTED] = SLOT(on_module_unloading),
     [ON_CLASS_LOAD_FINISHED] = SLOT(on_class_loaded),
     [ON_JIT_COMPILATION_STARTED] = SLOT(on_compilation_started),
     [ON_JIT_COMPILATION_FINISHED] = SLOT(on_compilation_finished),
     [ON_PRECOMPILED_SEARCH] = SLOT(on_precompiled_search),
-[ON_JIT_INLINING] = SLOT(on_inlining),
+    [ON_JIT_INLINING] = SLOT(on_inlining),
     [ON_THREAD_DESTROYED] = SLOT(on_thread_destroyed),
     [ON_THREAD_ASSIGNED] = SLOT(on_thread_assigned),
     [ON_THREAD_NAME_CHANGED] = SLOT(on_thread_named),

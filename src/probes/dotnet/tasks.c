@@ -128,7 +128,7 @@ static struct task *find(object home)
 /* Whether spans can be recorded now. */
 static bool is_on(struct probe_thread *thread, const struct task *task)
 {
-    return task->is_recorded && probe_wants_arguments_slowly(thread, FUNCTION_TRACED);
+    return task->is_recorded && timeline_is_on(thread);
 }
 
 probe_function task_start(struct probe_thread *thread, struct activation *activation,

@@ -241,7 +241,9 @@ static const struct type *describe(class_id id)
     struct type *type = lay_out(id, &class, parent);
     if (!type)
         return NULL;
-    type->name = keep_name(&class, false);
+    /* The compiler's own types are closures, whose fields are variables, and state machines. */
+    bool is_generated = *name == '<' && type_outside(class.module, class.token);
+    type->name = !is_generated ? keep_name(&class, false) : name[1] == '>' ? "" : "iterator";
     type->full_name = keep_name(&class, true);
     type->is_exception = !strcmp(name, "System.Exception") || (parent && parent->is_exception);
     if (glob_matches("System.*Span`1", name))

@@ -65,8 +65,9 @@ static struct value value_in(struct value whole, const struct field *field)
 struct value value_field(struct value value, const char *name)
 {
     value = value_followed(value);
-    const struct field *field = field_named(value.type, name);
-    return field && value.type->kind != KIND_ENUM ? value_in(value, field) : (struct value){0};
+    const struct field *field =
+        value.type && value.type->kind != KIND_ENUM ? field_named(value.type, name) : NULL;
+    return field ? value_in(value, field) : (struct value){0};
 }
 
 int64_t value_integer(struct value value)
@@ -146,7 +147,8 @@ void spell_items(struct spelling *text, struct value first, size_t count, int de
     }
     bool is_secret = false;
     spell(text, "[");
-    for (size_t i = 0; spell_next_item(text, i, count, first.type ? depth : NESTING_MOST); i++) {
+    for (size_t i = 0;
+         spell_next_item(text, i, count, first.type ? depth : NESTING_MOST) && first.type; i++) {
         struct value item = {first.type, first.at + i * first.type->size, first.is_doubtful};
         if (is_secret)
             spell_masked(text, item);

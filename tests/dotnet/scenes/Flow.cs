@@ -66,6 +66,13 @@ static class Exceptions
     }
 }
 
+static class Unhandled
+{
+    static void Check(int size) => throw new ArgumentException("too big", nameof(size));
+
+    public static void Play() => Check(9);
+}
+
 static class TailCalls
 {
     [MethodImpl(MethodImplOptions.AggressiveOptimization)]

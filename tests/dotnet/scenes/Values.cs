@@ -79,6 +79,9 @@ static unsafe class Values
         Same(new Point(5, 6));
         Same("text");
         Same(new KeyValuePair<string, Point>("key", new(1, 2)));
+        int factor = 3;
+        int Times3(int n) => n * factor;
+        Times3(2);
         int count = 1;
         References(ref count, out _, new(1, 2));
         Nowhere(ref Unsafe.NullRef<string>(), ref *(byte*)1);
