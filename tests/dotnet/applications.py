@@ -2,7 +2,6 @@
 import http.client
 import os
 import pty
-import shutil
 import subprocess
 import urllib.parse
 
@@ -96,10 +95,9 @@ class Sdk(Managed):
         self.assertEqual(self.call("Adapter.Adds")["args"], {"a": 2, "b": 3})
 
     def test_dotnet_run_records_the_program_alone(self):
-        shutil.copytree(SAMPLES / "dotnet", self.dir / "samples", copy_function=shutil.copyfile,
-                        ignore=shutil.ignore_patterns("bin", "obj"))
-        (self.dir / "samples" / "orders").chmod(0o700)
-        self.record_sdk("run", "--disable-build-servers", "--project", "samples/orders")
+        for path in ORDERS, ORDERS.with_name("orders.csproj"), SAMPLES / "dotnet" / "nuget.config":
+            self.write(f"orders/{path.name}", path.read_bytes())
+        self.record_sdk("run", "--disable-build-servers", "--project", "orders")
         self.assertEqual({name.split(".")[0] for name in self.counts() if name[:3] != "GC "},
                          {"Shop"})
         self.assertEqual(self.printers()["order 1041: total is 33.00"], "Shop.Orders.Report")
