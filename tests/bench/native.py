@@ -1,10 +1,10 @@
 """Native values against uftrace, and what sampling costs."""
-from measure import Timing
-from record import costs, recorder
+from record import costs, recorder, round_times
 
 PATCHABLE = "-fpatchable-function-entry=5"
 # Each times its own loop, and prints the nanoseconds for one round.
 LOOP = r"""
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +17,8 @@ CALLED double work(int depth, double x) {
     for (int i = 0; i < 100; i++) x = x * 0.999 + 1;
     return x;
 }
+static void *idle(void *nothing) { return nothing; }
+static void have_thread(void) { pthread_create(&(pthread_t){0}, NULL, idle, NULL); }
 int main(int count, char **words) {
     long rounds = atol(words[1]);
     char *heap = strdup("a name on the heap");
@@ -32,7 +34,7 @@ int main(int count, char **words) {
 
 def build(bench, name, body, *flags):
     (bench.dir / "rounds.c").write_text(LOOP)
-    bench.run("gcc", "-O2", "-g", f"-DBODY={body}", *flags, "rounds.c", "-o", name)
+    bench.run("gcc", "-O2", "-g", "-pthread", f"-DBODY={body}", *flags, "rounds.c", "-o", name)
     return f"./{name}"
 
 
@@ -50,24 +52,16 @@ def values(bench, label, body, at_most):
 
 def sampling(bench):
     program = [build(bench, "rounds-plain", "work(20, i)"), bench.calls]
-
-    def job(command):
-        def run_once():
-            with open(bench.dir / "stdout.txt", "w+b") as file:
-                bench.run(*command(), stdout=file)
-                file.seek(0)
-                return Timing(float(file.readline()), 0, 0)
-        return run_once
-    plain, sampled = bench.side_by_side(
-        job(lambda: program), job(recorder(bench, "--sample", 1000, *program)), rounds=5)
-    bench.ratio("a program sampled at 1 kHz / on its own", sampled.seconds, plain.seconds, 1.05,
-                "ns")
+    plain, sampled = round_times(bench, lambda: program,
+                                 recorder(bench, "--sample", 1000, *program))
+    bench.ratio("a program sampled at 1 kHz / on its own", sampled, plain, 1.05, "ns")
 
 
 def run(bench):
     values(bench, "numbers", "numbers(i, 2, 0.5)", 0.75)
     values(bench, "a literal", 'text("a literal name", i)', 0.75)
     values(bench, "a heap string", "text(heap, i)", 0.75)
+    values(bench, "that and threads", "i ? text(heap, i) : have_thread()", None)
     sampling(bench)
     calls = bench.calls // 5
     (unselected,) = costs(

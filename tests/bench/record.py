@@ -30,8 +30,8 @@ main(int(sys.argv[1]))
 """
 
 
-def costs(bench, plain, *traced):
-    """The nanoseconds that each traced command adds to a call."""
+def round_times(bench, *commands):
+    """The nanoseconds that each command says one round of its loop took."""
     def job(command):
         def run_once():
             with open(bench.dir / "stdout.txt", "w+b") as file:
@@ -39,8 +39,13 @@ def costs(bench, plain, *traced):
                 file.seek(0)
                 return Timing(float(file.readline()), 0, 0)
         return run_once
-    base, *others = bench.side_by_side(*map(job, [plain, *traced]))
-    return [other.seconds - base.seconds for other in others]
+    return [timing.seconds for timing in bench.side_by_side(*map(job, commands))]
+
+
+def costs(bench, plain, *traced):
+    """The nanoseconds that each traced command adds to a call."""
+    base, *others = round_times(bench, plain, *traced)
+    return [other - base for other in others]
 
 
 def recorder(bench, *words):

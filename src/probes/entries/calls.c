@@ -13,21 +13,10 @@ static struct probe_table plans_by_entry, plans_by_function;
 static const struct plan ignored = {.function = FUNCTION_KNOWN};
 static atomic_bool has_begun;
 
-static __attribute__((noinline)) void plain_function(void)
-{
-    __asm__ volatile("");
-}
-
 static void call_traced(int calls)
 {
     while (calls--)
         machine_rehearsed();
-}
-
-static void call_plain(int calls)
-{
-    while (calls--)
-        plain_function();
 }
 
 static void begin(void)
@@ -36,7 +25,7 @@ static void begin(void)
     native_is_traced = true;
     probe_runtime("C/C++");
     probe_table_put(&plans_by_entry, (uintptr_t)machine_rehearsed_entry, (uintptr_t)&rehearsed);
-    probe_calibrate(call_traced, call_plain);
+    probe_calibrate(call_traced, native_call_plain);
 }
 
 static const struct plan *ask_for_plan(uintptr_t entry)

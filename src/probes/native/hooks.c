@@ -28,7 +28,7 @@ static void call_traced(int calls)
         traced_function();
 }
 
-static void call_plain(int calls)
+void native_call_plain(int calls)
 {
     while (calls--)
         plain_function();
@@ -55,7 +55,7 @@ static __attribute__((noinline, cold)) probe_function meet(struct probe_thread *
                          "-finstrument-functions",
                          NULL);
         probe_table_put(&native_functions, (uintptr_t)traced_function, FUNCTION_REHEARSED);
-        probe_calibrate(call_traced, call_plain);
+        probe_calibrate(call_traced, native_call_plain);
     }
     return native_define(address);
 }

@@ -12,6 +12,9 @@ extern __attribute__((visibility("hidden"))) struct probe_table native_functions
 /* Names and judges the function at an address, and adds it to native_functions. */
 probe_function native_define(uintptr_t address);
 
+/* The untraced half of probe_calibrate. */
+void native_call_plain(int calls);
+
 /* How many of the thread's frames a C++ exception in flight may unwind; 0 if there is none. */
 extern PROBE_LOCAL size_t native_throw_depth;
 /* Before leaving one of those frames. */
