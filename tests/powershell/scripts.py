@@ -55,7 +55,7 @@ class Scripts(PowerShell):
                 'never'
             }
             function Staged {
-                begin { 'begun' }
+                begin { 'begun' } clean { 'cleaned' }
                 process { $_ }
                 end { 'ended' }
             }
@@ -86,7 +86,7 @@ class Scripts(PowerShell):
         self.assertEqual(self.counts(), {
             "main.ps1": 1, "Hot": 1, "Leaf": 5000, "Staged<Begin>": 1, "Staged<Process>": 40,
             "Trapping": 1, "Trapping<trap>": 1, "Stopping": 1, "Terminating": 1, "Breaking": 1,
-            "<ScriptBlock>": 1, "Made": 1, "Leaving": 1})
+            "Staged<Clean>": 1, "<ScriptBlock>": 1, "Made": 1, "Leaving": 1})
         ends = self.rows("calls", self.db)
         self.assertEqual({call["function"]: call["exception"].split(":")[0]
                           for call in ends if call["exception"]},
@@ -159,13 +159,16 @@ class Scripts(PowerShell):
         library = "function {0} {{ Inner{0} @args }}\nfunction Inner{0}($Block) {{ & $Block }}\n"
         self.write("powershell/Modules/Lib/Lib.psm1", library.format("Use"))
         self.write("vendor/Frame.psm1", library.format("It"))
+        self.write("Kit/1.0/Kit.psd1", "@{ ModuleVersion = '1.0' }")
+        self.write("Kit/1.0/parts/helper.ps1", "'helped'")
         self.write("saved.ps1", "# é\r\nfunction Saved {\r\n    'é'\r\n}\r\n".encode("utf-16"))
         self.record(self.script("""
             Import-Module ./powershell/Modules/Lib, ./vendor/Frame.psm1
             . ./saved.ps1
             Use { Saved }
             It { Saved }
-            """), "--lines", "--no-timeline", "--exclude", "vendor/*")
+            ./Kit/1.0/parts/helper.ps1
+            """), "--lines", "--no-timeline", "--exclude", "vendor/*", "--exclude", "Kit")
         self.assertEqual(set(self.counts()),
                          {"main.ps1", "Lib.psm1", "saved.ps1", "Use", "<ScriptBlock>", "Saved"})
         self.assertEqual({row["file"].split("/")[-1] for row in self.rows("lines", self.db)},

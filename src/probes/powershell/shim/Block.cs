@@ -19,7 +19,8 @@ sealed class Block
         IParameterMetadataProvider owner = call._scriptBlock._scriptBlockData.Ast;
         NamedBlockAst[] parts = owner.Body.FindAll(node => node is NamedBlockAst, false)
             .Cast<NamedBlockAst>().Where(part => part.Parent == owner.Body).ToArray();
-        Part = parts.FirstOrDefault(part => engineName.EndsWith($"<{part.BlockKind}>")) ?? parts[0];
+        Part = parts.FirstOrDefault(part => engineName.EndsWith($"<{part.BlockKind}>",
+            StringComparison.OrdinalIgnoreCase)) ?? parts[0];
         string plain = NameOf((Ast)owner, source, out string alias);
         string name = trap != null ? plain + "<trap>"
             : parts.Length > 1 ? $"{plain}<{Part.BlockKind}>" : plain;

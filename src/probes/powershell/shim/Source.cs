@@ -45,14 +45,29 @@ sealed class Source
         Files[(file, text)] = source = new Source
         {
             File = file,
-            Module = call._executionContext.EngineSessionState.Module is { } module &&
-                !string.IsNullOrEmpty(module.Path) ? module.Name : null,
+            Module = ModuleOf(file, call._executionContext.EngineSessionState.Module),
             IsOwn = !file.StartsWith(Home, StringComparison.Ordinal) &&
                 !file.Contains("/powershell/Modules/"),
         };
         if (root != null)
             source.Read(root, text, Policy.Allows(call));
         return source;
+    }
+
+    // By where the file is: a framework may run its own files in a test's scope, or the reverse.
+    static string ModuleOf(string file, PSModuleInfo running)
+    {
+        for (DirectoryInfo home = new FileInfo(file).Directory; home?.Parent != null;
+            home = home.Parent)
+        {
+            string name = Version.TryParse(home.Name, out _) ? home.Parent.Name : home.Name;
+            if (System.IO.File.Exists($"{home.FullName}/{name}.psd1"))
+                return name;
+        }
+        return file.EndsWith(".psm1", StringComparison.OrdinalIgnoreCase)
+            ? Path.GetFileNameWithoutExtension(file)
+            : running?.ModuleBase is { Length: > 0 } directory &&
+                file.StartsWith(directory + "/", StringComparison.Ordinal) ? running.Name : null;
     }
 
     void Read(Ast root, string text, bool isAllowed)
