@@ -103,6 +103,21 @@ class Recorded(made_up.Case):
             self.assertEqual([row["line"] for row in self.rows("why-not", db, function)
                               if row["kind"] == "branch"], lines, function)
 
+    def test_a_loop_that_goes_on_too_soon(self):
+        db = self.record(self.python("""\
+            def save(n):
+                pass
+            def main():
+                for n in range(3):
+                    if n < 5:
+                        continue
+                    save(n)
+                print("done")
+            main()
+            """), "--lines")
+        self.assertEqual([(row["kind"], row["line"]) for row in self.rows("why-not", db, "save")][:3],
+                         [("caller", 7), ("branch", 5), ("branch", 6)])
+
     def test_the_first_line_that_differs(self):
         program = self.ruby()
         left, right = self.record(program, "--lines"), self.record(program, "--lines", LIMIT="1")

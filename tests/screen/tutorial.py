@@ -52,3 +52,11 @@ class Tutorial(terminal.Case):
                   "is_on returned False; in the reference, True")
         self.then("▶ leaving is_on", r'setting\(name\) == "yes"')
         self.end()
+
+    def test_one_query_for_each_row(self):
+        self.begin("ONE QUERY FOR EACH ROW")
+        self.then("─ Lenses ")
+        self.then("▶ +repeated")
+        self.then(r"▶ +40 .* list_books +author_name +SELECT name")
+        self.then("» def author_name", r"^   list_books")
+        self.end()
