@@ -83,7 +83,8 @@ class Runs(Recording):
         return "--rules", self.write("rules.json", json.dumps({"functions": rules}))
 
     def names(self):
-        return [run["name"] for run in sorted(self.rows("runs", self.db), key=lambda run: run["run"])]
+        runs = sorted(self.rows("runs", self.db), key=lambda run: run["run"])
+        return [run["name"] for run in runs]
 
     def test_the_slowest_is_first_and_its_functions_are_in_order_of_first_call(self):
         self.record(self.script("""
@@ -144,5 +145,6 @@ class Runs(Recording):
 
     def test_a_malformed_name_is_refused(self):
         for template in "{name", "name}", "{}", "{a b}":
-            done = self.record(["true"], *self.rules({"function": "job", "run": template}), status=1)
+            rules = self.rules({"function": "job", "run": template})
+            done = self.record(["true"], *rules, status=1)
             self.assertIn(b'line 1: "run" has a { or }', done.stderr)

@@ -71,8 +71,8 @@ class Python(Recording):
                                [["--include", "part.py"], ["part.py"]],
                                [["--include", "shlex"], ["part.py", "program.py", "shlex.py"]]):
             self.compare(program, "--lines", *options)
-            self.assertEqual(sorted({row["file"].split("/")[-1] for row in self.rows("lines", self.db)}),
-                             files)
+            paths = {row["file"] for row in self.rows("lines", self.db)}
+            self.assertEqual(sorted(path.split("/")[-1] for path in paths), files)
 
     @on_each_python
     def test_allocations_and_collections(self):
@@ -119,7 +119,8 @@ class Python(Recording):
             """)
         for options, calls in (["--args"], 4), (["--include", "page"], 2):
             self.compare(program, *options)
-            self.assertEqual(sorted((run["name"], run["calls"]) for run in self.rows("runs", self.db)),
+            runs = self.rows("runs", self.db)
+            self.assertEqual(sorted((run["name"], run["calls"]) for run in runs),
                              [("GET /a", calls), ("POST /b/c", calls)])
             self.assertNotIn(b"hush-", self.db.read_bytes())
 

@@ -123,7 +123,8 @@ class Stacks(RubyRecording):
         bad = "ArgumentError: bad"
         self.assertEqual(self.exceptions(), {
             "Object#raises": bad, "Object#passes": bad, "Object#mismatches": bad,
-            "Object#missing": "NoMethodError: undefined method 'size'", "<main>": "IOError: the end",
+            "Object#missing": "NoMethodError: undefined method 'size'",
+            "<main>": "IOError: the end",
             "Object#deep": "SystemStackError: stack level too deep"})
         self.assertEqual(self.call("Object#returns")["return"], 7)
         self.assertEqual(self.stack_of("overflowed"), ["<main>", "Object#overflows"])
@@ -156,7 +157,10 @@ class Stacks(RubyRecording):
             def odd(i) = (TURNS[1].pop; $stdout << "odd #{i}" << "\\n"; TURNS[0] << 1)
             def shown = p(:shown)
             threads = %i[even odd].map do |name|
-              Thread.new { Thread.current.name = "the #{name} one of two"; 2000.times { send(name, _1) } }
+              Thread.new do
+                Thread.current.name = "the #{name} one of two"
+                2000.times { send(name, _1) }
+              end
             end
             TURNS[0] << 1
             threads.each(&:join)
@@ -261,7 +265,8 @@ class Values(RubyRecording):
             ENV['PLAIN'] = 'hush' + '-8'
             show(ENV.to_h)
             """), "--args")
-        self.assertEqual(self.call("Object#log_in")["args"], {"user": '"ann"', "password": "<masked>"})
+        self.assertEqual(self.call("Object#log_in")["args"],
+                         {"user": '"ann"', "password": "<masked>"})
         self.assertNotIn(b"hush-", self.db.read_bytes())
 
     @on_each_ruby

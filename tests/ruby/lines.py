@@ -77,5 +77,5 @@ class Lines(RubyRecording):
             parser = OptionParser.new { |o| o.on('-n N', Integer); o.on('--[no-]loud', 'Shout') }
             p parser.parse('-n 3 --no-loud "a b"'.shellsplit, into: {})
             puts parser.help.size > 0
-            puts PrettyPrint.format(+'', 9) { |q| q.group(1, '[', ']') { 9.times { q.text 'x'; q.breakable } } }
+            puts PrettyPrint.format(+'', 9) { |q| q.group { 9.times { q.text 'x'; q.breakable } } }
             """, "subject/main.rb")[1])

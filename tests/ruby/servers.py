@@ -39,7 +39,8 @@ class Rack(RubyRecording):
         self.assertGreater(methods[4]["allocations"], 60 * 200)
         self.assertEqual(self.stack_of("404, 12 bytes")[-2:], ["Shop::App#call", "Shop::App#reply"])
         self.assertEqual({row["file"] for row in self.rows("lines", self.db)},
-                         {str((SAMPLES / "ruby" / name).resolve()) for name in ("shop.rb", "config.ru")})
+                         {str((SAMPLES / "ruby" / name).resolve())
+                          for name in ("shop.rb", "config.ru")})
         self.assertNotIn(b"hush-", self.db.read_bytes())
 
     def test_forked_workers_with_a_list_of_names(self):

@@ -72,7 +72,7 @@ static bool look(void *context, int argument, char *const *fields, int field_cou
 
 static probe_function name_run(struct probe_thread *thread, const struct code *code)
 {
-    const char *names[MOST_PARAMETERS];
+    const char *names[MOST_PARAMETERS] = {0};
     int count = code->parameter_count < MOST_PARAMETERS ? code->parameter_count : MOST_PARAMETERS;
     for (int i = 0; i < count; i++)
         names[i] = text_of_str(code->parameters[i]) ? text_of_str(code->parameters[i]) : "";
