@@ -1,5 +1,7 @@
-"""A loop of empty .NET calls, traced against untraced. CodeTrack's author gives 20.7 times for
-totals only, and 365 times with a timeline."""
+"""A loop of empty .NET calls, traced against untraced.
+
+CodeTrack's author gives 20.7 times for totals only, and 365 times with a timeline.
+"""
 import sys
 
 from measure import HERE, Missing, Timing

@@ -63,7 +63,7 @@ static class Swarm
         {
             await Task.Yield();
             if (id % 50 == 0)
-                GC.Collect(0);
+                GC.Collect(i, GCCollectionMode.Forced, blocking: i < 2);
         }
         return await Pooled($"{id}");
     }
