@@ -107,7 +107,7 @@ static int read_calls(const struct question *question, struct db *right, int64_t
 {
     const struct invocation *invocation = question->invocation;
     struct db *dbs[] = {question->db, right};
-    for (size_t i = 0, side = 0; i < invocation->options.count; i++) {
+    for (size_t i = 0, side = 0; i < invocation->options.count && side < SIDES; i++) {
         struct given_option option = invocation->options.items[i];
         if (option.spec != &option_call)
             continue;

@@ -57,7 +57,7 @@ int read_place(struct question *question, struct spot *spot)
              option_given(invocation, &option_at_time) ? "moment"
              : spot->call                              ? "call"
                                                        : "line");
-    else if (spot->line)
+    else if (line.fragments.count)
         *spot = (struct spot){line.fragments.items->time, line.fragments.items->call, spot->line};
     else if (option_given(invocation, &option_at_call) &&
              query_call(question->db, spot->call, &call))

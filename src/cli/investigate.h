@@ -32,7 +32,7 @@ struct db *open_other(const struct invocation *invocation, const char *path);
 int close_other(struct db *db, int status);
 
 /* Two cells: the thread and the function of a call or, for call 0, the thread of `lane`. */
-void cells_of_call(struct question *question, int64_t call, uint32_t lane, bool with_values);
+void cells_of_call(struct question *question, int64_t id, uint32_t lane, bool with_values);
 /* JSON as it is, but cut to a readable length in a table. */
 void cell_value(struct question *question, struct text json);
 

@@ -72,7 +72,8 @@ struct cursor {
     int64_t line, hit;   /* the last line passed at this place; the next hit to look at */
 };
 
-struct cursor cursor_in_lane(struct run *run, uint32_t lane);
+/* Lane 0 gives a cursor over nothing. */
+struct cursor cursor_in_lane(struct run *run, uint32_t id);
 /* `hit` is one that is not past the call's first, or 0. */
 struct cursor cursor_in_call(struct run *run, uint32_t lane, int64_t call, int64_t hit);
 struct act cursor_peek(struct run *run, struct cursor *cursor);

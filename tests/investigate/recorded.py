@@ -115,7 +115,8 @@ class Recorded(made_up.Case):
                 print("done")
             main()
             """), "--lines")
-        self.assertEqual([(row["kind"], row["line"]) for row in self.rows("why-not", db, "save")][:3],
+        rows = self.rows("why-not", db, "save")
+        self.assertEqual([(row["kind"], row["line"]) for row in rows[:3]],
                          [("caller", 7), ("branch", 5), ("branch", 6)])
 
     def test_the_first_line_that_differs(self):

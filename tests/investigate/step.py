@@ -10,7 +10,8 @@ class Step(made_up.Case):
                                   Call("c", Call("leaf"))), Call("leaf"))
 
     def stops(self, *arguments):
-        return [f"{row['stop']} {row['function']}" for row in self.rows("step", self.db, *arguments)]
+        rows = self.rows("step", self.db, *arguments)
+        return [f"{row['stop']} {row['function']}" for row in rows]
 
     def test_into_visits_everything_and_back_again(self):
         forwards = self.stops("--limit", "99")
@@ -33,7 +34,8 @@ class Step(made_up.Case):
 
     def test_again_crosses_threads(self):
         def ids(*arguments):
-            return [row["call_id"] for row in self.rows("step", self.db, "again", "-n9", *arguments)]
+            rows = self.rows("step", self.db, "again", "-n9", *arguments)
+            return [row["call_id"] for row in rows]
         self.assertEqual(ids("--call", "3"), [3, 6, 7])
         self.assertEqual(ids("--call", "7", "--back"), [7, 6, 3])
         self.assertEqual(ids("--call", "3", "--thread", "4100"), [3, 6])

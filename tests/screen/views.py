@@ -180,7 +180,7 @@ class Mouse(Shop):
 
 class Help(terminal.Case):
     def test_manual_has_the_keys_of_the_help(self):
-        self.open(self.load(shop.TRACE), size=(120, 150))
+        self.open(self.load(shop.TRACE), size=(120, 250))
         self.press("?")
         screen = self.see("─ Help", "Go to that caller")
         shown, section = set(), None
