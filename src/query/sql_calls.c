@@ -1,6 +1,8 @@
 /* Functions of a call_id. They see the whole trace, however the views are narrowed. */
 #include "query/sql_functions.h"
 
+#include "query/values.h"
+
 static bool call_given(sqlite3_context *context, sqlite3_value *value, struct call *call)
 {
     struct db *db = sqlite3_user_data(context);
@@ -26,6 +28,32 @@ static void parent_of(sqlite3_context *context, int count, sqlite3_value **given
     struct call call;
     if (call_given(context, given[count - 1], &call) && call.parent)
         sqlite3_result_int64(context, call.parent);
+}
+
+static bool threw_known(struct db *db, const struct call *call, struct values *values)
+{
+    query_values(db, call->id, values);
+    return values->exception.size;
+}
+
+/* A probe may learn what was thrown only further out, or have seen it only further in. */
+static void exception(sqlite3_context *context, int count, sqlite3_value **given)
+{
+    struct db *db = sqlite3_user_data(context);
+    struct values values = {0};
+    struct call call, near;
+    if (!call_given(context, given[count - 1], &call))
+        return;
+    bool is_known = threw_known(db, &call, &values), threw = is_known || call.flags & CALL_THREW;
+    for (near = call; threw && !is_known && go_up(db, &near) && near.flags & CALL_THREW;)
+        is_known = threw_known(db, &near, &values);
+    for (near = call;
+         threw && !is_known && query_last_child(db, &near, &near) && near.flags & CALL_THREW;)
+        is_known = threw_known(db, &near, &values);
+    if (threw)
+        sqlite3_result_text(context, is_known ? buffer_string(&values.exception) : "(an exception)",
+                            -1, SQLITE_TRANSIENT);
+    values_free(&values);
 }
 
 /* A trace does not say whose code a function is, but where its file lies does. */
@@ -101,13 +129,9 @@ static void run_of(sqlite3_context *context, int count, sqlite3_value **given)
 }
 
 const struct sql_function sql_call_functions[] = {
-    {"is_own", 1, is_own, NULL},
-    {"call_around", 2, call_around, NULL},
-    {"is_narrowed", 0, is_narrowed, NULL},
-    {"function_of", 1, function_of, NULL},
-    {"parent_of", 1, parent_of, NULL},
-    {"own_call", 1, own_call, NULL},
-    {"common_call", 2, common_call, NULL},
-    {"run_of", 1, run_of, NULL},
-    {0},
+    {"exception", 1, exception, NULL},     {"is_own", 1, is_own, NULL},
+    {"call_around", 2, call_around, NULL}, {"is_narrowed", 0, is_narrowed, NULL},
+    {"function_of", 1, function_of, NULL}, {"parent_of", 1, parent_of, NULL},
+    {"own_call", 1, own_call, NULL},       {"common_call", 2, common_call, NULL},
+    {"run_of", 1, run_of, NULL},           {0},
 };

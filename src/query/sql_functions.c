@@ -106,15 +106,6 @@ static void result(sqlite3_context *context, int count, sqlite3_value **given)
     values_free(&values);
 }
 
-static void exception(sqlite3_context *context, int count, sqlite3_value **given)
-{
-    struct values values = {0};
-    query_values(sqlite3_user_data(context), sqlite3_value_int64(given[count - 1]), &values);
-    if (values.exception.size)
-        give_text(context, buffer_text(&values.exception));
-    values_free(&values);
-}
-
 static void field(sqlite3_context *context, int count, sqlite3_value **given)
 {
     if (has_enough(context, count, 1, "field() takes a value, and names or positions"))
@@ -191,7 +182,6 @@ static void percentile(sqlite3_context *context)
 static const struct sql_function value_functions[] = {
     {"arg", -1, arg, NULL},
     {"result", -1, result, NULL},
-    {"exception", 1, exception, NULL},
     {"field", -1, field, NULL},
     {"shape", 1, shape, NULL},
     {"route", 1, route, NULL},

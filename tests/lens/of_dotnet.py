@@ -1,0 +1,73 @@
+"""The built-in lenses, on .NET's libraries."""
+import pathlib
+import re
+
+from lensing import PROGRAMS, Lensing
+from managed import Managed, on_each_dotnet
+from sdk import build
+
+
+class Dotnet(Lensing, Managed):
+    def scene(self, name):
+        self.need(any(self.dotnet.parent.glob("shared/Microsoft.AspNetCore.App")), "ASP.NET Core")
+        program = build("Everything", PROGRAMS / "Everything.cs", framework="AspNetCore")
+        return [self.dotnet, program, name.capitalize()]
+
+    @on_each_dotnet
+    def test_db(self):
+        self.play("db")
+        self.assertEqual(self.table("repeated", "times", "loop_in", "caller", "statement"), [
+            (7, "Scenes.ListBooks", "Scenes.AuthorOf", "SELECT name FROM author WHERE id = ?")])
+        first, *_, last = statements = self.table("statements", "statement")
+        self.assertEqual((len(statements), *first, *last), (
+            9, "UPDATE login SET password = '<masked>'",
+            "SELECT " + "name, " * 100 + "id FROM author"))
+
+    def test_db_with_the_provider_that_powershell_ships(self):
+        home = pathlib.Path(self.need_program("pwsh")).resolve().parent
+        found = [*home.glob("System.Data.SqlClient.dll"),
+                 *home.parent.glob("powershell/System.Data.SqlClient.dll")]
+        self.record([*self.scene("provider"), self.need(found, "SqlClient")[0]], "--lens", "db")
+        (row,) = self.rows("lens", self.db, "db", "statements")
+        self.assertEqual(row["statement"], "SELECT * FROM book WHERE id = @id")
+        self.assertIn("InvalidOperationException", row["error"])
+
+    @on_each_dotnet
+    def test_logs(self):
+        self.play("logs")
+        declined = ("WARNING", "shop", "Scenes.Charge", "card declined for 7")
+        self.assertEqual(self.table("messages", "level", "logger", "caller", "message"), [
+            ("INFORMATION", "shop", "Scenes.Logs", "signing in Zoë"), declined, declined,
+            ("ERROR", "MemoryCommand", "Scenes.Logs", "gave up")])
+
+    @on_each_dotnet
+    def test_http(self):
+        self.play("http", scene="web")
+        self.assertEqual(set(self.table("routes", "route", "requests", "statuses", "handler")),
+                         {("GET /orders/{id}", 2, "200", "Scenes.ShowOrder"),
+                          ("GET /down", 1, "503", "Scenes.Down"), ("GET /missing", 1, "404", None)})
+        self.assertEqual([(re.sub(r"http://[^/]+", "", request), status)
+                          for request, status in self.table("made", "request", "status")],
+                         [("GET /orders/1", 200), ("GET /orders/22?token=<masked>", 200),
+                          ("GET /down", 503), ("GET /missing", 404)])
+
+    @on_each_dotnet
+    def test_imports(self):
+        self.play("imports")
+        self.assertIn(("System.Text.Json", "Scenes.Imports"),
+                      self.table("loaded", "module", "wanted_by"))
+        (failed,) = self.table("failed")
+        self.assertRegex(failed["error"], "Could not load file or assembly 'Nowhere")
+
+    @on_each_dotnet
+    def test_waits(self):
+        self.play("waits")
+        self.assertLessEqual({("lock", "Scenes.Contend"), ("sleep", "Scenes.Hold"),
+                              ("join", "Scenes.Waits"), ("await", "Scenes.Pause")}, self.waits())
+        self.assertEqual(self.table("stuck"), [])
+
+    @on_each_dotnet
+    def test_exceptions(self):
+        self.play("exceptions")
+        self.assertEqual(self.table("kinds", "times", "raised_in", "caught_in"), [
+            (2, "Scenes.Parse", "Scenes.Exceptions"), (1, "Scenes.LookUp", "Scenes.LookUp")])
