@@ -115,7 +115,7 @@ static void draw_header(const struct ui *ui, int width)
 /* On a narrow screen only the lit tab has its name. */
 static void add_tab(const struct ui *ui, size_t index, struct line *line)
 {
-    int needed = 0;
+    int needed = -1; /* the space after the last need not fit */
     for (size_t i = 0; i < tab_count; i++)
         needed += (int)strlen(view_types[i]->name) + 4;
     const struct view_type *type = view_types[index];
