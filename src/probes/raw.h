@@ -37,6 +37,7 @@ enum raw_option {
     RAW_OPTION_NARROWED = 16, /* some rule includes, so nothing is traced by default */
     RAW_OPTION_LINES = 1 << 8,
     RAW_OPTION_ALLOCATIONS = 1 << 9,
+    RAW_OPTION_THROWS = 1 << 11,
 };
 
 struct raw_stream {

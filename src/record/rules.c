@@ -58,6 +58,8 @@ void rules_install(const struct rules *rules, struct raw_control *control)
             *offsets[j] += *offsets[j] ? shift : 0;
     }
     control->rule_count = (uint32_t)rules->list.count;
+    if (rules->wants_throws)
+        control->options |= RAW_OPTION_THROWS;
     if (rules->narrows && !rules->keeps_default)
         control->options |= RAW_OPTION_NARROWED;
 }

@@ -16,7 +16,7 @@ struct rules {
     ARRAY(struct rule) list;
     struct buffer text;
     struct buffer lenses; /* the names of those that gave rules, one to a line */
-    bool narrows, keeps_default;
+    bool narrows, keeps_default, wants_throws;
 };
 
 /* Keeps a pattern, and gives its offset. */

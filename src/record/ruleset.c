@@ -181,9 +181,11 @@ static void read_section(struct parser *parser, const char *place)
     char *section = xformat("\"%s\"", buffer_string(&parser->key));
     if (parser_key_is(parser, "comment"))
         json_take(&parser->json);
+    else if (parser_key_is(parser, "throws"))
+        parser->rules->wants_throws |= take_switch(parser, true, false);
     else if (!read_one)
         parser_mistake(parser, place,
-                       "a ruleset has no key %s; it has functions, types, mask and reveal",
+                       "a ruleset has no key %s; it has functions, types, mask, reveal and throws",
                        section);
     else
         for (parser_open_as(parser, '[', section); parser_next_element(parser);)

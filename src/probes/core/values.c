@@ -3,6 +3,7 @@
 #include "probes/core/internal.h"
 #include "probes/core/texts.h"
 
+#include <stdio.h>
 #include <unistd.h>
 
 enum {
@@ -238,4 +239,16 @@ void probe_result(struct probe_thread *thread, const struct spelling *value)
         memcpy(room, masked ? MASKED : value->text, size);
     probe_commit(thread, RAW_RESULT, size);
     recent_add(thread, room, size);
+}
+
+void probe_throw(struct probe_thread *thread, const struct spelling *exception)
+{
+    char name[NAME_MOST];
+    const char *colon = memmem(exception->text, exception->size, ": ", 2);
+    if (!probe_wants_arguments_slowly(thread, FUNCTION_TRACED))
+        return;
+    snprintf(name, sizeof name, "throw %.*s",
+             (int)(colon ? (size_t)(colon - exception->text) : exception->size), exception->text);
+    probe_argument(thread, "exception", exception);
+    probe_instant(thread, name);
 }

@@ -87,6 +87,9 @@ static inline bool probe_result_is_secret(const struct probe_thread *thread)
            thread->stack.top->state & (FRAME_SECRET | FRAME_WITHHELD);
 }
 
+/* For RAW_OPTION_THROWS: an instant in the call that is raising. The text is "Type: message". */
+void probe_throw(struct probe_thread *thread, const struct spelling *exception);
+
 /* These mask by name too, so a runtime cannot forget to. */
 void probe_argument(struct probe_thread *thread, const char *name, const struct spelling *value);
 void probe_result(struct probe_thread *thread, const struct spelling *value);

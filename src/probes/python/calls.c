@@ -6,6 +6,7 @@
 
 PROBE_LOCAL bool python_is_raising;
 uint64_t python_hidden_cost;
+static PROBE_LOCAL py_object *passed_up; /* by a call that was recorded; never followed */
 
 void python_unwind(struct probe_thread *thread, py_object *exception)
 {
@@ -21,8 +22,30 @@ void python_unwind(struct probe_thread *thread, py_object *exception)
         if (exception)
             spell_exception(&text, exception, 0);
         probe_threw(thread, text.text, text.size);
+        passed_up = exception;
     }
     probe_leave(thread);
+}
+
+void python_throw(py_object *code, py_object *exception)
+{
+    struct probe_thread *thread = python_begin();
+    if (!thread)
+        return;
+    const struct probe_frame *top = thread->stack.top;
+    if (top->key == (uintptr_t)code && top->state & FRAME_SHOWN) {
+        /* These are how loops and generators end. */
+        const char *type = type_body(type_of(exception))->name;
+        if (exception != passed_up && top->function & FUNCTION_TRACED &&
+            !glob_matches("Stop*Iteration", type) && strcmp(type, "GeneratorExit")) {
+            struct spelling text;
+            spelling_start(&text);
+            spell_exception(&text, exception, 0);
+            probe_throw(thread, &text);
+        }
+        passed_up = NULL;
+    }
+    probe_end(thread);
 }
 
 void python_name_thread(struct probe_thread *thread)

@@ -155,6 +155,8 @@ CALLBACK(on_raise)
         python_unwind(thread, arguments[2]);
         probe_end(thread);
     }
+    if (probe.options & RAW_OPTION_THROWS)
+        python_throw(arguments[0], arguments[2]);
     return py._Py_NoneStruct;
 }
 

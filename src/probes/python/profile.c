@@ -34,6 +34,11 @@ static int on_trace(py_object *self, py_object *frame, int what, py_object *argu
         python_unwind(thread, what == TRACE_EXCEPTION ? py.PyTuple_GetItem(argument, 1) : NULL);
         probe_end(thread);
     }
+    if (probe.options & RAW_OPTION_THROWS && what == TRACE_EXCEPTION) {
+        py_object *object = py.PyFrame_GetCode(frame);
+        python_throw(object, py.PyTuple_GetItem(argument, 1));
+        py.Py_DecRef(object);
+    }
     if (traces_lines && what == TRACE_LINE) {
         py_object *object = py.PyFrame_GetCode(frame);
         const struct code *code = code_of(object);
@@ -94,7 +99,8 @@ static void on_frame_event(struct probe_thread *thread, py_object *frame, int wh
         struct code *code = code_of(object);
         if (UNLIKELY(!code))
             code = code_define(thread, object);
-        if (UNLIKELY(code->lines) && !traces_lines && !thread_is_traced()) {
+        if (UNLIKELY(code->lines || probe.options & RAW_OPTION_THROWS) && !traces_lines &&
+            !thread_is_traced()) {
             has_tracer = traces_lines = true;
             set_hook(py.PyEval_SetTrace, on_trace);
         }
@@ -175,7 +181,7 @@ void profile_audit(const char *event, py_object *arguments)
     if (is_setting_hook || strncmp(event, "sys.", 4))
         return;
     if (!strcmp(event, "sys.settrace")) {
-        if (traces_lines)
+        if (traces_lines && probe.options & RAW_OPTION_LINES)
             probe_notice("Python threads whose lines were not recorded while the program had a "
                          "tracer of its own; use Python 3.12 or newer",
                          NULL);

@@ -67,6 +67,8 @@ extern __attribute__((visibility("hidden"))) uint64_t python_hidden_cost;
 
 /* Leaves the innermost call, by `exception` if that is known. */
 void python_unwind(struct probe_thread *thread, py_object *exception);
+/* For RAW_OPTION_THROWS: an exception has turned up in this code. */
+void python_throw(py_object *code, py_object *exception);
 void python_name_thread(struct probe_thread *thread);
 /* Gives whether it is the environment, so that what the call gets from it is masked. */
 bool python_argument(struct probe_thread *thread, const char *name, py_object *value);

@@ -201,6 +201,8 @@ static void on_rare_event(struct rb_event *event)
         uint64_t began = probe_fine_time();
         exception_raised(event);
         probe_spent(thread, probe_fine_time() - began);
+        if (probe.options & RAW_OPTION_THROWS && thread->stack.top->place)
+            probe_throw(thread, &ruby_fiber->raised[ruby_fiber->raised_count - 1].text);
     } else if (event->kind == EVENT_RESCUE) {
         exception_rescued(thread, event->data);
     } else if (event->kind == EVENT_CLASS && file_is_own(path_of(event->frame->iseq, path))) {
