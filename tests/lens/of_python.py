@@ -92,6 +92,25 @@ class Python(Lensing, Recording):
             (1, "look_up", "look_up", "KeyError: 'colour'")])
 
 
+class Frameworks(Lensing, Recording):
+    def scene(self, _):
+        found = self.run_program("/usr/bin/python3", "-c", "import flask, requests, sqlalchemy",
+                                 status=None)
+        self.need(not found.returncode, "Flask, requests and SQLAlchemy")
+        return ["/usr/bin/python3", PROGRAMS / "frameworks.py"]
+
+    def test_a_lazy_relation_is_n_plus_1_and_a_query_in_each_request_is_not(self):
+        self.play("db", "--lens", "http")
+        self.assertEqual([row for row in self.table("repeated", "times", "loops", "caller")
+                          if row[2] != "stock"], [(12, 2, "books")])
+        self.lens = "http"
+        self.assertEqual(set(self.table("routes", "route", "requests", "statuses", "handler")),
+                         {("GET /books/{id}", 2, "200", "books"), ("GET /count", 6, "200", "count"),
+                          ("GET /fault", 1, "500", "fault")})
+        self.assertEqual(self.table("made", "status"), [(200,)] * 8 + [(500,)])
+        self.assertRegex(self.table("made")[0]["request"], r"^GET 127.0.0.1:\d+/books/1$")
+
+
 class Capture(Recording):
     def rules(self, *functions):
         return "--rules", self.write("rules.json", f'{{"functions": [{", ".join(functions)}]}}')

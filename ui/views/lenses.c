@@ -124,7 +124,7 @@ static void load_table(struct view *view)
 {
     struct shown *shown = shown_of(view);
     struct sql_query *query = NULL;
-    shown->rows.hides_call = true;
+    shown->rows.is_terse = true;
     shown->mistake.message[0] = '\0';
     lens_free(&shown->lens);
     if (shown->source && lens_open(&shown->lens, shown->source, NULL, &shown->mistake)) {

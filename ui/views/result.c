@@ -10,13 +10,14 @@ enum {
     GAP = 2,
     NARROWEST_TEXT = 10,
     WIDEST_TEXT = 4000,
+    LAST_TEXT_WEIGHT = 2,
     METER_CELLS = 12,
     SHARE_CELLS = 6
 };
 
 struct result_column {
     enum column_kind kind;
-    bool is_text, is_hidden;
+    bool is_text, is_hidden, has_value;
     int wanted, cells;
 };
 
@@ -45,6 +46,7 @@ static bool take_row(struct result_view *table, size_t row, struct buffer *text)
         set_text(text, table, row, i);
         column->wanted = MAX(column->wanted, (int)text_width(buffer_text(text)));
         column->is_text |= result_value(&table->result, row, i).type >= SQL_TEXT;
+        column->has_value |= result_value(&table->result, row, i).type != SQL_NULL;
         is_kept = is_kept || (!column->is_hidden &&
                               passes(pattern_regex(&table->view.filter), buffer_string(text)));
     }
@@ -127,17 +129,18 @@ void result_view_load(struct view *view, struct sql_query *query)
     for (size_t i = 0; i < count; i++) {
         const char *name = table->result.names.items[i];
         enum column_kind kind = column_kind(name);
-        *ARRAY_ADD(table->columns) = (struct result_column){
-            .kind = kind,
-            .is_hidden = kind == COLUMN_CALL && table->hides_call && count > 1,
-            .wanted = MAX((int)text_width(column_heading(name)) + 1,
-                          kind == COLUMN_SHARE ? SHARE_CELLS + 1 + METER_CELLS : 0)};
+        *ARRAY_ADD(table->columns) =
+            (struct result_column){.kind = kind,
+                                   .is_hidden = kind == COLUMN_CALL && table->is_terse && count > 1,
+                                   .wanted = (int)text_width(column_heading(name)) + 1};
     }
     struct buffer text = {0};
     for (size_t row = 0; row < table->result.rows && !ui_should_stop(view->ui); row++)
         if (take_row(table, row, &text))
             *ARRAY_ADD(table->order) = (uint32_t)row;
     buffer_free(&text);
+    for (size_t i = 0; i < count; i++)
+        table->columns.items[i].is_hidden |= table->is_terse && !table->columns.items[i].has_value;
     table->sorted_by = table->sorted_by <= count ? table->sorted_by : 0;
     arrange(table);
 }
@@ -151,22 +154,29 @@ void result_view_rewind(struct view *view)
     list_go(view, (struct row){0});
 }
 
+/* Meters give way first and then the widest texts, the last of which is what a row is about. */
 static int cells_needed(const struct result_view *table, int widest_text)
 {
-    int cells = -GAP;
-    for (size_t i = 0; i < table->columns.count; i++) {
+    int cells = -GAP, weight = LAST_TEXT_WEIGHT;
+    for (size_t i = table->columns.count; i--;) {
         struct result_column *column = &table->columns.items[i];
-        column->cells = column->is_text ? MIN(column->wanted, widest_text) : column->wanted;
-        cells += column->is_hidden ? 0 : column->cells + GAP;
+        column->cells = column->wanted;
+        if (column->is_hidden)
+            continue;
+        if (column->is_text)
+            column->cells = MIN(column->wanted, MAX(widest_text * weight, NARROWEST_TEXT));
+        else if (column->kind == COLUMN_SHARE)
+            column->cells = SHARE_CELLS + 1 + METER_CELLS / (widest_text < 2 * METER_CELLS ? 2 : 1);
+        weight = column->is_text ? 1 : weight;
+        cells += column->cells + GAP;
     }
     return cells;
 }
 
-/* The widest texts give way first. */
 static void fit_columns(const struct result_view *table, int width)
 {
-    int widest = table->is_wide ? WIDEST_TEXT : MAX(width, NARROWEST_TEXT);
-    while (cells_needed(table, widest) > width && !table->is_wide && widest > NARROWEST_TEXT)
+    int widest = table->is_wide ? WIDEST_TEXT : width;
+    while (cells_needed(table, widest) > width && !table->is_wide && widest > 1)
         widest--;
 }
 
@@ -239,7 +249,7 @@ static void format(struct view *view, struct row row, int width, struct line *li
         if (column->kind == COLUMN_SHARE && !column->is_text && sql_is_number(value)) {
             line_add(&whole, theme->plain, " ");
             add_meter(&whole, llround(1e6 * fmin(fmax(sql_number(value), 0), 1)), 1000000,
-                      METER_CELLS);
+                      column->cells - SHARE_CELLS - 1);
         }
         line_fill(&whole, theme->plain, ' ', end);
     }

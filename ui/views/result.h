@@ -12,9 +12,9 @@ struct result_view {
     ARRAY(uint32_t) order; /* the rows that pass the filter */
     size_t sorted_by;      /* a column, from 1; 0 for the query's own order */
     bool is_reversed;
-    bool hides_call; /* the Call pane says more than a call_id would */
-    bool is_wide;    /* columns have all the room that they want */
-    int scrolled;    /* cells */
+    bool is_terse; /* leaves out call_id, which the Call pane tells of, and empty columns */
+    bool is_wide;  /* columns have all the room that they want */
+    int scrolled;  /* cells */
 };
 
 extern const struct list_type result_rows;
@@ -38,6 +38,6 @@ void result_view_reverse(struct view *view, int step);
 #define RESULT_KEYS                                                                        \
     {"Enter", NULL, result_view_go, "Go to the row's call", "go to call"},                 \
     {"Left h", "Right l", result_view_scroll, "Scroll sideways, to read what is cut", NULL}, \
-    {"<", ">", result_view_sort, "Sort by another column", "sort"},                        \
+    {"<", ">", result_view_sort, "Sort by another column", NULL},                          \
     {"R", NULL, result_view_reverse, "Reverse the order", NULL}
 /* clang-format on */
