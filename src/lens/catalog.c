@@ -102,7 +102,7 @@ bool lens_was_recorded(const struct db *db, const char *name)
 static void add_lens(struct lens_list *list, struct text name)
 {
     for (size_t i = 0; i < list->count; i++)
-        if (text_equal(text_of(list->items[i].name), name))
+        if (text_equal(name, (struct text){list->items[i].name, strlen(list->items[i].name)}))
             return;
     struct error error = {0};
     struct lens *lens = ARRAY_ADD(*list);

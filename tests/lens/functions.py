@@ -1,4 +1,7 @@
 """The functions that a lens's SQL has."""
+import json
+import random
+
 import lensing  # noqa: F401
 from harness import Case
 from terminal import span
@@ -57,6 +60,17 @@ class Functions(Case):
             "status_code('404 Not Found')": 404, "status_code('HTTPStatus.NOT_FOUND')": 404,
             "status_code('HttpStatusCode.OK')": 200, "status_code(201)": 201,
             "status_code('Odd')": None, "status_code(NULL)": None})
+
+    def test_any_text_has_an_answer_and_no_shape_holds_a_string(self):
+        chance = random.Random(7)
+        parts = [*"'\"\\()[]{}<>,:=@%?-./ 1ex", "é", "=>", "--", "/*", "%(", "b'", "\\u", "…"]
+        texts = ["".join(chance.choices(parts, k=chance.randrange(9))) for _ in range(3000)]
+        rows = self.rows("sql", self.db, "SELECT shape(value) AS shape, route(value), field(value),"
+                         " field(value, 1), field(value, 'e'), status_code(value)"
+                         f" FROM json_each({quoted(json.dumps(texts))})")
+        self.assertEqual(len(rows), len(texts))
+        self.assertEqual([text for text, row in zip(texts, rows)
+                          if "'" in row["shape"] and '"' not in text], [])
 
     def test_percentile(self):
         self.check({f"(SELECT percentile(call_id, {percent}) FROM calls)": value

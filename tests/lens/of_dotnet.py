@@ -45,11 +45,13 @@ class Dotnet(Lensing, Managed):
         self.play("http", scene="web")
         self.assertEqual(set(self.table("routes", "route", "requests", "statuses", "handler")),
                          {("GET /orders/{id}", 2, "200", "Scenes.ShowOrder"),
-                          ("GET /down", 1, "503", "Scenes.Down"), ("GET /missing", 1, "404", None)})
+                          ("GET /down", 1, "503", "Scenes.Down"), ("GET /missing", 1, "404", None),
+                          ("GET /fault", 1, "500", "Scenes.Fault")})
+        self.assertIn((500, "System.FormatException: no"), self.table("served", "status", "error"))
         self.assertEqual([(re.sub(r"http://[^/]+", "", request), status)
                           for request, status in self.table("made", "request", "status")],
                          [("GET /orders/1", 200), ("GET /orders/22?token=<masked>", 200),
-                          ("GET /down", 503), ("GET /missing", 404)])
+                          ("GET /down", 503), ("GET /fault", 500), ("GET /missing", 404)])
 
     @on_each_dotnet
     def test_imports(self):

@@ -137,7 +137,9 @@ class Capture(Recording):
         texts = {
             "SELECT a FROM t WHERE b = 'plain'": None,
             "UPDATE t SET token=:token WHERE \"t\".\"token\" = \"u\".\"token\"": None,
-            "3 tokens were read": None,
+            "3 tokens were read, and the token is stale after 1500 tokens 20 s ago": None,
+            "password hunter2 failed; the token is 'a hunter'":
+                "password <masked> failed; the token is '<masked>'",
             'update t set passcode = 4471, secret = "hunter"':
                 'update t set passcode = <masked>, secret = "<masked>"',
             "/* why */ CREATE USER a IDENTIFIED BY 'hunter'":
@@ -149,7 +151,8 @@ class Capture(Recording):
             "x" * 2000 + " token=hunter9": "x" * 2000 + " token=<masked>",
             "é" * 3000: "é" * 1500 + "…",
         }
-        program = self.write("say.py", f"def say(text): pass\nfor text in {list(texts)!r}: say(text)")
+        program = self.write("say.py",
+                             f"def say(text): pass\nfor text in {list(texts)!r}: say(text)")
         self.record([self.python, program], *self.rules('{"function": "say", "text": true}'))
         said = self.rows("sql", self.db, "SELECT arg(call_id, 1) AS text FROM calls "
                          "WHERE function = 'say' ORDER BY call_id")

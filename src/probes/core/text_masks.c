@@ -1,6 +1,8 @@
 /* Finds the secrets inside a statement, a message or a URL. */
 #include "probes/core/texts.h"
 
+#define DIGITS "0123456789"
+
 struct scan {
     const char *at, *end;
     struct masked_text *out;
@@ -121,7 +123,20 @@ static void mask_quoted(struct scan *scan)
 static bool is_sql_literal(const char *value, const char *end)
 {
     const char *close = *value == '"' ? up_to(value + 1, end, "\"") : NULL;
-    return close ? end - close < 2 || close[1] != '.' : is_among(*value, "'0123456789");
+    return close ? end - close < 2 || close[1] != '.' : is_among(*value, "'" DIGITS);
+}
+
+/* In prose, a word that is quoted, or that mixes letters and digits. NULL for any other. */
+static const char *value_in_prose(const char *at, const char *end)
+{
+    if (at == end || *at != ' ')
+        return NULL;
+    const char *word = past(at, end, " ");
+    if (is_one_of(word, past_word(word, end), " is was "))
+        word = past(past_word(word, end), end, " ");
+    const char *stop = up_to(word, end, " \t\r\n");
+    bool is_mixed = up_to(word, stop, DIGITS) < stop && past(word, stop, DIGITS ".,%") < stop;
+    return is_mixed || (word < end && is_among(*word, "'\"")) ? word : NULL;
 }
 
 /* What follows a secret's name in `token=x`, `"token": "x"` or `Authorization: Bearer x`. */
@@ -129,8 +144,9 @@ static void mask_value(struct scan *scan, bool needs_sign)
 {
     const char *end = scan->end, *sign = past(past(scan->at, end, "'\"`]"), end, " ");
     const char *value = past(past(sign, end, ":=>"), end, " ");
-    if (value == end || (needs_sign ? value == sign : value == scan->at) ||
-        (scan->out->is_sql && !is_sql_literal(value, end)))
+    if (needs_sign ? value == sign : value == scan->at)
+        value = scan->out->is_sql ? NULL : value_in_prose(scan->at, end);
+    if (!value || value == end || (scan->out->is_sql && !is_sql_literal(value, end)))
         return;
     if (is_one_of(value, past_word(value, end), " bearer basic "))
         value = past(past_word(value, end), end, " ");

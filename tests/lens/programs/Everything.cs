@@ -87,6 +87,12 @@ static class Scenes
 
     static IResult Down() => Results.StatusCode(503);
 
+    static async Task Fault()
+    {
+        await Task.Yield();
+        throw new FormatException("no");
+    }
+
     public static void Web()
     {
         var builder = WebApplication.CreateSlimBuilder();
@@ -95,9 +101,10 @@ static class Scenes
         var app = builder.Build();
         app.MapGet("/orders/{id}", ShowOrder);
         app.MapGet("/down", Down);
+        app.MapGet("/fault", Fault);
         app.StartAsync().Wait();
         using var client = new HttpClient(new SocketsHttpHandler { UseProxy = false });
-        foreach (var path in new[] { "/orders/1", "/orders/22?token=hunter3", "/down", "/missing" })
+        foreach (var path in new[] { "/orders/1", "/orders/22?token=hunter3", "/down", "/fault", "/missing" })
             client.GetAsync(app.Urls.First() + path).Wait();
         app.StopAsync().Wait();
     }
