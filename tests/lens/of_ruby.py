@@ -19,10 +19,19 @@ class Ruby(Lensing, Recording):
         self.play("db")
         self.assertEqual(set(self.table("repeated", "times", "loop_in", "statement")), {
             (6, "Object#list_books", "SELECT name FROM author WHERE id = ?"),
-            (6, "Object#db", "(a prepared statement)")})
+            (6, "Object#db", "INSERT INTO book VALUES (?)")})
         statements = dict(self.table("statements", "statement", "error"))
         self.assertIn("INSERT INTO login (password) VALUES ('<masked>')", statements)
         self.assertIn("no such table: nowhere", statements["SELECT * FROM nowhere"])
+
+    def test_db_does_not_guess_which_prepared_statement_ran(self):
+        self.need_gems("sqlite3")
+        self.record(["ruby", "-rsqlite3", "-e", "db = SQLite3::Database.new(':memory:'); "
+                     "one = db.prepare('SELECT 1'); db.prepare('SELECT 2'); one.execute"],
+                    "--lens", "db")
+        self.lens = "db"
+        self.assertEqual([row["statement"] for row in self.table("statements")],
+                         ["SELECT 1", "SELECT 2", "(a prepared statement)"])
 
     def test_logs(self):
         self.play("logs")
