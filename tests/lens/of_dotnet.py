@@ -1,4 +1,5 @@
 """The built-in lenses, on .NET's libraries."""
+import os
 import pathlib
 import re
 
@@ -24,7 +25,8 @@ class Dotnet(Lensing, Managed):
             "SELECT " + "name, " * 100 + "id FROM author"))
 
     def test_db_with_the_provider_that_powershell_ships(self):
-        home = pathlib.Path(self.need_program("pwsh")).resolve().parent
+        pwsh = os.environ.get("TRACETUI_PWSH") or self.need_program("pwsh")
+        home = pathlib.Path(pwsh).resolve().parent
         found = [*home.glob("System.Data.SqlClient.dll"),
                  *home.parent.glob("powershell/System.Data.SqlClient.dll")]
         self.record([*self.scene("provider"), self.need(found, "SqlClient")[0]], "--lens", "db")
