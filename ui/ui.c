@@ -20,7 +20,7 @@ static void make_views(struct ui *ui)
 static const struct view_type *first_view(const struct ui *ui)
 {
     for (size_t i = 0; i < tab_count; i++)
-        if (!view_types[i]->lacks(ui->summary))
+        if (view_types[i]->lacks && !view_types[i]->lacks(ui->summary))
             return view_types[i];
     return &info_view;
 }

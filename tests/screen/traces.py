@@ -112,7 +112,8 @@ class Shapes(terminal.Case):
         self.see("▶ .*abcdef", without="Cancelled")
 
     def test_seeded_random_keys_break_nothing(self):
-        keys = [*"1234567hjklHJKLgG+-<>[],.*abcefmMnNortvwxzi?", "Enter", "Tab", "BSpace", "NPage"]
+        keys = [*"1234567hjklHJKLgG+-<>[],.*abceDmMnNorstuUvwxzi?'",
+                "Enter", "Tab", "BSpace", "NPage"]
         counter = {"ph": "C", "name": "heap", "pid": 1, "ts": 5, "args": {"size": 1}}
         for seed, trace in enumerate([shop.TRACE, [span("instant", 0, 0)], [counter]]):
             with self.subTest(seed=seed):
