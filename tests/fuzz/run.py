@@ -16,8 +16,8 @@ SOURCE = pathlib.Path(__file__).resolve().parents[2]
 SHARED = pathlib.Path(os.environ.get("TRACETUI_SHARED", SOURCE.parent / "shared"))
 HEAD = 6000
 
-BASH = b"""+ 1700000000.000100 12 a.sh:3 main: echo 'hi there'
-++ 1700000000.000200 13 a.sh:1 f: cat x
+BASH = b"""+ 1700000000.000100 12 a.sh:3 [main] echo 'hi there'
+++ 1700000000.000200 13 a.sh:1 [f main] cat x
 """
 LOG = b"""2026-01-02T03:04:05.678Z INFO up
   more

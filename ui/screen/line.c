@@ -111,8 +111,8 @@ void line_cut(struct line *line, int cells)
         line->cells -= character_width(last.character);
         style = last.style;
     }
-    if (cells > 0)
-        add_glyph(line, style, U'…');
+    if (cells > 0 && !(line->glyphs.count && ARRAY_LAST(line->glyphs)->character == U'…'))
+ add_glyph(line, style, U'…');
 }
 
 void line_resize(struct line *line, int cells)
