@@ -23,7 +23,7 @@ static inline char *buffer_room(struct buffer *buffer, size_t more)
 
 static inline void buffer_add(struct buffer *buffer, struct text text)
 {
-    if (text.size)
+    if (text.size) // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): so it has data
         memcpy(buffer_room(buffer, text.size), text.data, text.size);
     buffer->size += text.size;
 }

@@ -119,6 +119,10 @@ static int read_scope(struct question *question, int measure, bool *threads, str
     if (scope->run && !narrow_to_run(question))
         return usage_error(invocation, "there is no run %lld; the trace has %s",
                            (long long)scope->run, format_count(question->summary->runs).text);
+    const char *thinned = db_property(question->db, "min_duration");
+    if (thinned && (scope->from > 0 || scope->until != INT64_MAX))
+        tell("calls under %s are not on the timeline, so figures for a range may leave them out",
+             thinned);
     if (measure > MEASURE_WALL && !(question->summary->measured >> measure & 1)) {
         tell("%s: the trace has no %s figures", db_name(question->db), measure_name(measure));
         return EXIT_FAILURE;

@@ -233,10 +233,11 @@ static bool add_exported_line(struct chrome *chrome, const struct timed *at)
 
 static void add_instant(struct chrome *chrome, const struct timed *at)
 {
-    /* viztracer's log_print */
+    /* viztracer's log_print; its two ways of saving spell the category differently. */
     const struct text print = TEXT("print - ");
     if (text_starts(at->name, print) &&
-        text_equal(chrome_get(at->event, CHROME_CAT), TEXT("\"INSTANT\"")))
+        (text_equal(chrome_get(at->event, CHROME_CAT), TEXT("\"INSTANT\"")) ||
+         text_equal(chrome_get(at->event, CHROME_CAT), TEXT("\"instant\""))))
         trace_write(
             chrome->trace, at->thread, at->time,
             &(struct written){.stream = STREAM_STDOUT, .bytes = text_after(at->name, print.size)});

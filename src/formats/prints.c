@@ -56,7 +56,7 @@ static size_t escape_at(struct text text, char *byte)
         return 0;
     if (text.size >= 4 && text.data[1] == 'x' && hex_digit(text.data[2]) >= 0 &&
         hex_digit(text.data[3]) >= 0) {
-        *byte = (char)(hex_digit(text.data[2]) << 4 | hex_digit(text.data[3]));
+        *byte = (char)(hex_digit(text.data[2]) * 16 + hex_digit(text.data[3]));
         return 4;
     }
     const char *name = memchr(names, text.data[1], sizeof names - 1);

@@ -30,11 +30,6 @@ bool db_recognise(const char *path)
     return is_database;
 }
 
-bool db_damaged(struct db *db, const char *what)
-{
-    return FAIL(&db->error, "%s: the database is damaged (%s)", db->name, what);
-}
-
 static void note_failure(struct db *db)
 {
     int code = sqlite3_errcode(db->connection), cause = sqlite3_system_errno(db->connection);
@@ -76,6 +71,7 @@ sqlite3_stmt *db_statement(struct db *db, const char *sql, const int64_t *values
     }
     sqlite3_reset(statement);
     for (int i = 0, count = sqlite3_bind_parameter_count(statement); i < count; i++)
+        // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): there is a value for each parameter
         sqlite3_bind_int64(statement, i + 1, values[i]);
     return statement;
 }

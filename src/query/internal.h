@@ -45,8 +45,10 @@ int64_t db_integer(struct db *db, sqlite3_stmt *statement);
  * `value`; or `high`. */
 int64_t first_row_from(struct db *db, const char *sql, int64_t low, int64_t high, int64_t value);
 
-/* Gives false. */
-bool db_damaged(struct db *db, const char *what);
+static inline bool db_damaged(struct db *db, const char *what)
+{
+    return FAIL(&db->error, "%s: the database is damaged (%s)", db->name, what);
+}
 /* Call in long loops that run no SQL. False once the query should stop. */
 bool db_keep_going(struct db *db);
 /* Frees it at db_close. */

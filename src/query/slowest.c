@@ -186,7 +186,7 @@ bool tree_slowest_call(struct db *db, const struct scope *scope, const struct tr
                         .measure = scope->measure,
                         .limit = 1,
                         .named = functions_named(db, scope->function)};
-    ARRAY_RESERVE(hunt.path, nodes[node].depth + 1);
+    hunt.path.items = xcalloc((size_t)nodes[node].depth + 1, sizeof *hunt.path.items);
     for (; node; node = nodes[node].parent, hunt.path.count++)
         hunt.path.items[nodes[node].depth] = nodes[node].function;
     struct call_list found = {0};

@@ -185,7 +185,7 @@ static void unpair(struct trace *trace, struct track *track, struct sorter *sort
     for (bool more = true; more;) {
         const int64_t *event = pairing_next(trace, &reader, &whole);
         more = event;
-        while ((int64_t)leaves.count > (more ? event_depth(event) : 0))
+        while (leaves.count > (event ? (size_t)event_depth(event) : 0))
             if (!(event_flags(leaves.items[--leaves.count].field) & FLAG_NO_LEAVE))
                 sorter_add(sorter, leaves.items[leaves.count].field);
         if (!more)

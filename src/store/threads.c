@@ -102,7 +102,7 @@ static void name_threads(struct build *build)
 {
     struct buffer name = {0};
     struct intern names = {0};
-    ARRAY(uint32_t) claims = {0};
+    uint32_t *claims = xcalloc(build->threads.count * (BY_NUMBER + 1) + 1, sizeof *claims);
     uint32_t *ids = xcalloc(build->threads.count, sizeof *ids);
     for (enum qualifier qualifier = BY_NOTHING; qualifier <= BY_NUMBER; qualifier++) {
         for (size_t i = 0; i < build->threads.count; i++) {
@@ -110,16 +110,14 @@ static void name_threads(struct build *build)
                 continue;
             ids[i] = intern_add(&names, qualified_name(build->trace, build->threads.items[i].track,
                                                        qualifier, &name));
-            ARRAY_RESERVE(claims, (size_t)ids[i] + 1);
-            claims.items[ids[i]]++;
+            claims[ids[i]]++;
         }
         for (size_t i = 0; i < build->threads.count; i++)
-            if (!build->threads.items[i].name &&
-                (qualifier == BY_NUMBER || claims.items[ids[i]] == 1))
+            if (!build->threads.items[i].name && (qualifier == BY_NUMBER || claims[ids[i]] == 1))
                 build->threads.items[i].name = text_copy(intern_text(&names, ids[i]));
     }
     free(ids);
-    free(claims.items);
+    free(claims);
     intern_free(&names);
     buffer_free(&name);
 }

@@ -4,7 +4,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { THREADS = 4, CALLS_PER_JOB = 530 };
+enum {
+    THREADS = 4,
+    CALLS_PER_JOB = 530
+};
 
 static long jobs;
 static volatile unsigned sink;

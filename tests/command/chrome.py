@@ -239,6 +239,10 @@ class Meanings(Case):
         )
         self.assertIn("def taste", self.sql(db, "SELECT content FROM sources")[0][0])
 
+    def test_viztracer_prints_in_either_spelling(self):
+        db = self.load([event("i", f"print - {c}\n", 1, cat=c) for c in ("instant", "INSTANT")])
+        self.assertEqual([row["text"] for row in self.rows("output", db)], ["instant", "INSTANT"])
+
     def test_uftrace(self):
         def call(name, arguments, time):
             return [

@@ -55,4 +55,4 @@ class Manual(Case):
             for option in re.findall(
                 r"^  (?:-., |    )--([a-z-]+)", self.text(command, "--help"), re.MULTILINE
             ):
-                self.assertTrue(re.search(rf"(Fl -|--){option}\b", manual), f"{command} --{option}")
+                self.assertTrue(re.search(rf"(Fl -|, -|--){option}\b", manual), f"{command} --{option}")

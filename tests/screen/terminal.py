@@ -68,11 +68,12 @@ class Case(harness.Case):
         return result
 
     def see(self, *patterns, without=None):
-        """Wait for a screen on which all the regular expressions match, and give it."""
+        """Wait for a settled screen on which all the regular expressions match, and give it."""
         def matching():
             screen = self.screen()
             return (all(re.search(pattern, screen, re.M) for pattern in patterns)
-                    and not (without and re.search(without, screen, re.M)) and screen)
+                    and not (without and re.search(without, screen, re.M))
+                    and screen == self.screen() and screen)
         return self.wait(matching, f"{patterns} without {without}")
 
     def press(self, *keys):

@@ -164,6 +164,7 @@ class Mouse(Shop):
         self.click("order 1042")
         self.see(r"▏check_total +100 ms", "Backspace back")
         self.click("Functions")
+        self.see("by self")
         self.click("total   calls")
         self.see("by total")
 

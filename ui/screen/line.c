@@ -112,7 +112,7 @@ void line_cut(struct line *line, int cells)
         style = last.style;
     }
     if (cells > 0 && !(line->glyphs.count && ARRAY_LAST(line->glyphs)->character == U'…'))
- add_glyph(line, style, U'…');
+        add_glyph(line, style, U'…');
 }
 
 void line_resize(struct line *line, int cells)

@@ -10,6 +10,12 @@ enum {
     METER_CELLS = 8
 };
 
+static struct label short_amount(const struct ui *ui, int64_t amount)
+{
+    struct label label = amount_label(ui, amount);
+    return strlen(label.text) < AMOUNT_CELLS ? label : format_short_count(amount);
+}
+
 struct tree_state {
     struct view view;
     bool is_inverted;
@@ -209,7 +215,7 @@ static void add_figures(struct view *view, const struct tree_node *node, struct 
     const struct ui *ui = view->ui;
     int64_t whole = ui->tree.nodes.items[0].total;
     if (has_amounts(ui)) {
-        line_add_right(line, theme->plain, amount_label(ui, node->total).text, AMOUNT_CELLS - 1);
+        line_add_right(line, theme->plain, short_amount(ui, node->total).text, AMOUNT_CELLS - 1);
         line_add_right(line, node->total > whole / 5 ? theme->warning : theme->faint,
                        percent_label(node->total, whole).text, 7);
     }
@@ -218,7 +224,7 @@ static void add_figures(struct view *view, const struct tree_node *node, struct 
         add_meter(line, node->total, whole, METER_CELLS);
     }
     if (shows_self(view))
-        line_add_right(line, theme->plain, amount_label(ui, node->self).text, AMOUNT_CELLS);
+        line_add_right(line, theme->plain, short_amount(ui, node->self).text, AMOUNT_CELLS);
     if (shows_calls(view))
         line_add_right(line, theme->faint,
                        node->calls == UNKNOWN ? "-" : format_short_count(node->calls).text, 7);
