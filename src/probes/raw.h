@@ -46,6 +46,7 @@ struct raw_stream {
     uint32_t marks;        /* status flags that tell our /dev/null from any other */
     _Atomic uint32_t lock; /* held across a write, so that `order` is the true order */
     _Atomic uint64_t order;
+    _Atomic uint64_t size; /* of all that was written, kept or not */
 };
 
 enum raw_question {
@@ -214,8 +215,9 @@ struct raw_chunk {
     int32_t pid, tid;
     uint32_t index; /* among the thread's chunks of this kind; one that is skipped was lost */
     uint32_t fiber;
-    _Atomic int32_t owner; /* in a ring, the process that has it pinned */
-    uint64_t time;         /* that the first delta counts from */
+    _Atomic int32_t owner;      /* in a ring, the process that has it pinned */
+    _Atomic uint32_t is_closed; /* its thread has moved on */
+    uint64_t time;              /* that the first delta counts from */
 };
 
 /* After its header a chunk of events is 32-bit words, up to a zero. The low bits are a tag:
@@ -253,6 +255,7 @@ enum raw_record {
     RAW_HIT,           /* struct raw_hit */
     RAW_RUN,           /* struct raw_run, then a name: the innermost call is a root */
     RAW_VALUES,        /* see entries/plan.h; for the next enter or leave */
+    RAW_REPORT, /* uint32_t: 1 as the runtime starts to print an uncaught exception, then 0 */
     RAW_RECORD_COUNT
 };
 

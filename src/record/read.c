@@ -65,6 +65,18 @@ uint64_t open_ticks(const struct reader *reader, const struct process *process, 
     return end > start ? MIN(end - start, MAX_TIME) : 0;
 }
 
+/* A chunk that was in use when its turn came outlives those after it. Gives how many to skip. */
+static size_t count_stragglers(const struct reader *reader, const struct chunk_entry *run,
+                               size_t count)
+{
+    if (!reader->control->ring_chunk_size || reader->control->loss_errno ||
+        run->header.kind != CHUNK_EVENTS)
+        return 0;
+    while (--count && run[count].header.index == run[count - 1].header.index + 1)
+        continue;
+    return count;
+}
+
 static void read_chunks(struct reader *reader)
 {
     struct chunks chunks = {0};
@@ -75,9 +87,11 @@ static void read_chunks(struct reader *reader)
         while (end < chunks.list.count && run[end - first].header.thread == run->header.thread &&
                run[end - first].header.kind == run->header.kind)
             end++;
-        (run->header.kind == CHUNK_NODES     ? replay_totals
-         : run->header.kind == CHUNK_TALLIES ? replay_tallies
-                                             : replay_events)(reader, run, end - first);
+        size_t skipped = count_stragglers(reader, run, end - first);
+        (run->header.kind == CHUNK_NODES ? replay_totals
+         : run->header.kind == CHUNK_TALLIES
+             ? replay_tallies
+             : replay_events)(reader, run + skipped, end - first - skipped);
     }
     free(chunks.list.items);
 }
@@ -135,6 +149,10 @@ static void describe(struct reader *reader)
         buffer_printf(&text, "%llu KB of events",
                       (unsigned long long)control->ring_chunks * control->ring_chunk_size >> 10);
         trace_property(reader->trace, "last", buffer_text(&text));
+        uint64_t written = MIN(control->streams[0].size + control->streams[1].size, INT64_MAX);
+        if ((int64_t)written > reader->console_bytes)
+            trace_notice(reader->trace, "bytes of earlier output that --last dropped", NULL,
+                         (int64_t)written - reader->console_bytes);
     }
     buffer_free(&text);
 }
@@ -176,6 +194,8 @@ void recording_read(const struct recording *recording, struct trace *trace, stru
         error_set(error, "events: %s", strerror(errno));
     if (!failed(error) && notes_read(&reader, recording->path, error)) {
         trace_clock(trace, CLOCK_KIND_EPOCH, MIN(MAX(control->start_epoch_ns, 0), MAX_TIME / 2));
+        if (reader.options & RAW_OPTION_NO_TIMELINE)
+            trace_extent(trace, 0, nanoseconds(&reader, since_start(&reader, control->end_time)));
         read_chunks(&reader);
         end_open_calls(&reader);
         stacks_finish(&reader);

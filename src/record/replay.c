@@ -7,6 +7,12 @@
 #include "record/native/template.h"
 #include "trace/values.h"
 
+/* An exception, and the end of the innermost call that it left. */
+struct raise {
+    uint64_t hash; /* of its text */
+    uint64_t time;
+};
+
 struct thread {
     struct replay replay;
     const struct raw_chunk *origin;
@@ -16,6 +22,8 @@ struct thread {
     /* After lost chunks: how many open calls the next one has restated. */
     bool is_restating;
     size_t restated;
+    ARRAY(struct raise) raises; /* by depth: the last to reach the call there */
+    bool is_reporting;
 };
 
 static void switch_lane(struct thread *thread, uint32_t fiber)
@@ -62,10 +70,28 @@ static inline void enter(struct thread *thread, uint32_t number)
     lane_enter(&thread->replay, function);
 }
 
+/* The innermost call ends by an exception: its own, or one that a call of its own passed up. */
+static void pass_up(struct thread *thread)
+{
+    const struct replay *replay = &thread->replay;
+    size_t depth = replay->lane->starts.count;
+    if (!depth || replay->lane->fiber || replay->lane->too_deep)
+        return;
+    while (thread->raises.count <= depth)
+        *ARRAY_ADD(thread->raises) = (struct raise){0};
+    struct raise own = {text_hash(replay->details.exception), replay->time};
+    struct raise inner = thread->raises.items[depth];
+    bool is_same = inner.hash == own.hash && inner.time > *ARRAY_LAST(replay->lane->starts);
+    thread->raises.items[depth - 1] = is_same ? inner : own;
+}
+
 static inline void leave(struct thread *thread)
 {
-    if (thread->replay.has_details)
+    if (thread->replay.has_details) {
         gather(thread);
+        if (thread->replay.details.flags & CALL_THREW)
+            pass_up(thread);
+    }
     lane_leave(&thread->replay);
 }
 
@@ -96,6 +122,27 @@ static void take_unflushed(struct thread *thread, int64_t time, struct text byte
     buffer_free(&arguments);
 }
 
+static void take_report(struct thread *thread, struct text payload)
+{
+    uint32_t begins;
+    memcpy(&begins, payload.data, sizeof begins);
+    thread->is_reporting = begins;
+    if (!begins)
+        thread->raises.count = 0;
+}
+
+/* The report of an uncaught exception is dated to the last moment of the call that raised it. The
+ * coarse clock cannot tell that moment from those of other calls. */
+static int64_t time_of_output(const struct thread *thread, int64_t now)
+{
+    const struct reader *reader = thread->replay.reader;
+    if (!thread->is_reporting || !thread->raises.count || !thread->raises.items->time ||
+        thread->replay.lane->starts.count || thread->replay.lane->fiber ||
+        thread->seen.open.count || reader->options & RAW_OPTION_COARSE)
+        return now;
+    return nanoseconds(reader, thread->raises.items->time) - 1;
+}
+
 static void take_output(struct thread *thread, struct text payload)
 {
     struct reader *reader = thread->replay.reader;
@@ -106,7 +153,7 @@ static void take_output(struct thread *thread, struct text payload)
         thread->seen.numbers.count = 0;
         return;
     }
-    int64_t time = begin_moment(thread);
+    int64_t time = time_of_output(thread, begin_moment(thread));
     struct written written = {
         .stream = output.stream == STREAM_STDERR ? STREAM_STDERR : STREAM_STDOUT,
         .bytes = {bytes.data, MIN(bytes.size, output.written)},
@@ -361,6 +408,7 @@ static const struct {
     [RAW_ASYNC_LEAVE] = {sizeof(struct raw_async), take_async_leave},
     [RAW_HIT] = {sizeof(struct raw_hit), take_hit},
     [RAW_RUN] = {sizeof(struct raw_run), take_run},
+    [RAW_REPORT] = {sizeof(uint32_t), take_report},
 };
 
 /* Gives the word after the record, or NULL if it is damaged. */
@@ -381,6 +429,7 @@ static const uint32_t *restate(struct thread *thread, const struct raw_chunk *he
     gather(thread);
     replay->details = (struct details){0};
     thread->seen.numbers.count = thread->restated = 0;
+    thread->is_reporting = false;
     thread->is_restating = true;
     while (at && at < end && (*at & 0xff) == (RAW_OPEN << 2 | WORD_RECORD))
         at = take_record(thread, at, end);
@@ -444,6 +493,7 @@ static void finish(struct thread *thread)
     buffer_free(&thread->text);
     free(thread->seen.numbers.items);
     free(thread->seen.open.items);
+    free(thread->raises.items);
 }
 
 void replay_events(struct reader *reader, const struct chunk_entry *chunks, size_t count)

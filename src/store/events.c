@@ -10,12 +10,24 @@ enum {
     MOST_TWINS = 1000
 };
 
-static int64_t see_time(struct trace *trace, struct track *track, int64_t time)
+static int64_t extend_file(struct trace *trace, int64_t time)
 {
     struct file *file = ARRAY_LAST(trace->files);
     time = MAX(MIN(time, MAX_TIME), -MAX_TIME);
     file->first_time = MIN(file->first_time, time);
     file->last_time = MAX(file->last_time, time);
+    return time;
+}
+
+void trace_extent(struct trace *trace, int64_t start, int64_t end)
+{
+    extend_file(trace, start);
+    extend_file(trace, end);
+}
+
+static int64_t see_time(struct trace *trace, struct track *track, int64_t time)
+{
+    time = extend_file(trace, time);
     track->first_time = MIN(track->first_time, time);
     return time;
 }

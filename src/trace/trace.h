@@ -37,6 +37,8 @@ static inline void details_measure(struct details *details, enum measure measure
 
 /* Says what the file's times mean once `offset` is added. The default is CLOCK_KIND_OWN. */
 void trace_clock(struct trace *trace, enum clock_kind kind, int64_t offset);
+/* Says that the run covered at least this time, for a file whose events do not show it. */
+void trace_extent(struct trace *trace, int64_t start, int64_t end);
 /* A fact for `info`, with a snake_case key; a later value replaces an earlier one. The header of
  * the UI shows "command", and "exit" (such as "0" or "SIGSEGV"). */
 void trace_property(struct trace *trace, const char *key, struct text value);

@@ -90,6 +90,47 @@ class LongRuns(Rounds):
         self.assertEqual(self.callers("leaf"), {"round_of"})
         self.assertTrue(20000 < self.counts()["leaf"] < 33000 and self.gaps())
 
+    @on_each_python
+    def test_last_drops_output_that_waited_in_a_buffer(self):
+        done = self.record(self.script("""
+            def leaf(): pass
+            def step(number):
+                for _ in range(10): leaf()
+                if number % 500 == 0: print(f"step {number} of a run that goes on and on")
+            def finish(): print("the end")
+            for number in range(20001): step(number)
+            finish()
+            """), "--last", "64K")
+        kept = self.raw("stdout")
+        self.assertTrue(done.stdout.endswith(kept) and len(kept) < 200, kept)
+        self.assertEqual(self.stack_of("step 20000 of a run that goes on and on"),
+                         ["<module>", "step"])
+        self.assertEqual(self.stack_of("the end"), ["<module>", "finish"])
+        self.assertTrue(2000 < self.counts()["leaf"] < 8200)
+        dropped = len(done.stdout) - len(kept)
+        self.assertEqual(self.notices(self.db),
+                         {"bytes of earlier output that --last dropped": dropped})
+
+    def test_last_keeps_one_stretch_though_early_values_were_held(self):
+        self.record(self.script("""
+            def early(text): spin(20000)
+            def leaf(): pass
+            def spin(count):
+                for _ in range(count): leaf()
+            early("some text that is long enough")
+            spin(100000)
+            """), "--last", "256K", "--args")
+        self.assertEqual((self.calls("early"), self.notices(self.db)), ([], {}))
+
+    def test_no_timeline_spans_the_whole_run(self):
+        self.record(self.script("""
+            import time
+            time.sleep(0.05); print("once"); time.sleep(0.05)
+            """), "--no-timeline")
+        (line,) = self.rows("output", self.db)
+        self.assertGreaterEqual(line["time_ns"], 50e6)
+        self.assertGreaterEqual(self.info()["duration_ns"], line["time_ns"] + 49e6)
+
     def test_wrong_options_are_refused(self):
         for options in (["--clock", "sun"], ["--last", "9"], ["--min-duration", "5"],
                         ["--no-timeline", "--args"], ["--cpu-time", "--clock", "coarse"]):
@@ -99,6 +140,31 @@ class LongRuns(Rounds):
 class Endings(Rounds):
     def open_calls(self):
         return [call["function"] for call in self.calls() if call["unfinished"]]
+
+    @on_each_python
+    def test_a_traceback_leads_to_the_call_that_raised(self):
+        self.compare(self.script("""
+            import atexit, sys, threading
+            def caught(): raise KeyError(1)
+            def tidy():
+                try: caught()
+                except KeyError: pass
+            def divide(): 1 / 0
+            def work():
+                try: caught()
+                except KeyError: pass
+                raise ValueError("in a thread")
+            def main():
+                thread = threading.Thread(target=work); thread.start(); thread.join()
+                try: divide()
+                finally: tidy()
+            atexit.register(print, "later", file=sys.stderr)
+            main()
+            """))
+        self.assertEqual(self.stack_of("ZeroDivisionError: division by zero"),
+                         ["<module>", "main", "divide"])
+        self.assertEqual(self.stack_of("ValueError: in a thread"), ["work"])
+        self.assertIsNone(self.printers()["later"])
 
     def test_a_crash_loses_nothing(self):
         program = self.compile(r"""

@@ -31,6 +31,9 @@ void console_claim(struct probe_thread *thread, struct claims *claims, int descr
 /* Drops all but the last `kept` claimed bytes, which will never be written. */
 void console_withdraw(struct probe_thread *thread, struct claims *claims, size_t kept);
 
+/* A ring wants this chunk back. The bytes claimed in it will be written, but not recorded. */
+void console_expire(const struct probe_thread *thread, const struct raw_chunk *chunk);
+
 /* Styles what follows on stdout with escape sequences that the program means but does not write,
  * as when that is no terminal. */
 void console_style(const char *escapes);

@@ -14,6 +14,7 @@ enum {
     CLAIMED_MOST = 1 << 20, /* more than any buffer holds */
     DIRECT_PIECES = 16,
     MISSES_MOST = 8,
+    BLOCK_CLAIMS = 1000,
     ORDER_STEP = 8, /* in ticks, enough to differ in nanoseconds */
     STREAM_PATIENCE_MS = 250,
 };
@@ -25,6 +26,14 @@ struct claim {
     struct raw_output *record;
     uint32_t size;
     uint32_t taken; /* by an earlier write */
+    uint32_t meant; /* for the write that is being made */
+    bool is_listed;
+    char head[24]; /* to know its bytes by, once it has expired and has no record */
+};
+
+struct claim_block {
+    struct claim_block *next;
+    struct claim claims[BLOCK_CLAIMS];
 };
 
 /* One write. It is recorded before it is made, since whoever reads the bytes may kill the program
@@ -46,13 +55,13 @@ PROBE_LOCAL struct claims *console_flushing;
 /* Guards all claims. It holds the process's number, so that it is free again after a fork. */
 static _Atomic uint32_t claims_lock;
 static PROBE_LOCAL bool holds_claims, holds_stream;
+static struct claim_block *blocks;
 static struct claim *spare_claims;
 static uint32_t spares_process;
 
-/* False if it cannot be had, and output then falls to the call that writes it. */
-static bool lock_claims(const struct probe_thread *thread, struct claims *claims)
+static bool lock_all_claims(const struct probe_thread *thread)
 {
-    if (!claims || thread->is_interruption)
+    if (thread->is_interruption)
         return false;
     for (int tries = 0; !holds_claims; tries++) {
         if (atomic_exchange(&claims_lock, probe.number) != probe.number)
@@ -62,9 +71,19 @@ static bool lock_claims(const struct probe_thread *thread, struct claims *claims
         else
             sched_yield();
     }
-    if (spares_process != probe.number)
+    if (spares_process != probe.number) {
+        blocks = NULL;
         spare_claims = NULL;
+    }
     spares_process = probe.number;
+    return true;
+}
+
+/* False if it cannot be had, and output then falls to the call that writes it. */
+static bool lock_claims(const struct probe_thread *thread, struct claims *claims)
+{
+    if (!claims || !lock_all_claims(thread))
+        return false;
     if (claims->process != probe.number)
         *claims = (struct claims){.process = probe.number};
     return true;
@@ -78,10 +97,12 @@ static void unlock_claims(void)
 
 static struct claim *new_claim(void)
 {
-    if (!spare_claims) {
-        size_t count = 65536 / sizeof *spare_claims;
-        spare_claims = probe_map(count * sizeof *spare_claims);
-        for (size_t i = 1; spare_claims && i < count; i++)
+    struct claim_block *block = spare_claims ? NULL : probe_map(sizeof *block);
+    if (block) {
+        block->next = blocks;
+        blocks = block;
+        spare_claims = block->claims;
+        for (size_t i = 1; i < BLOCK_CLAIMS; i++)
             spare_claims[i - 1].next = &spare_claims[i];
     }
     struct claim *claim = spare_claims;
@@ -100,6 +121,33 @@ static void unpin(const struct claim *claim)
 {
     if (claim->chunk)
         chunk_release(claim->chunk);
+}
+
+static void expire(struct claim *claim)
+{
+    memcpy(claim->head, claim->record->bytes,
+           claim->size < sizeof claim->head ? claim->size : sizeof claim->head);
+    if (!claim->taken)
+        claim->record->state = OUTPUT_WITHDRAWN;
+    unpin(claim);
+    claim->chunk = NULL;
+    claim->record = NULL;
+}
+
+void console_expire(const struct probe_thread *thread, const struct raw_chunk *chunk)
+{
+    bool was_locked = holds_claims;
+    if (!lock_all_claims(thread))
+        return;
+    /* The claims see the chunk at another address. */
+    uint32_t number = chunk->thread, index = chunk->index;
+    for (struct claim_block *block = blocks; block; block = block->next)
+        for (struct claim *claim = block->claims; claim < block->claims + BLOCK_CLAIMS; claim++)
+            if (claim->is_listed && claim->chunk && claim->chunk->thread == number &&
+                claim->chunk->index == index)
+                expire(claim);
+    if (!was_locked)
+        unlock_claims();
 }
 
 /* Bytes of the running call, as yet unwritten. The record is NULL if it cannot be kept. */
@@ -137,13 +185,14 @@ static void remove_claim(struct claims *claims, struct claim *before, struct cla
     if (claims->last == claim)
         claims->last = before;
     claims->size -= claim->size - claim->taken;
+    claim->is_listed = false;
 }
 
 static void withdraw(struct claims *claims, size_t kept)
 {
     for (struct claim *claim; (claim = claims->first) && claims->size > kept; recycle(claim)) {
         remove_claim(claims, NULL, claim);
-        if (!claim->taken)
+        if (claim->record && !claim->taken)
             claim->record->state = OUTPUT_WITHDRAWN;
         unpin(claim);
     }
@@ -180,6 +229,7 @@ void console_claim(struct probe_thread *thread, struct claims *claims, int descr
             *(claims->last ? &claims->last->next : &claims->first) = claim;
             claims->last = claim;
             claims->size += claim->size;
+            claim->is_listed = true;
         }
         unlock_claims();
     }
@@ -189,8 +239,13 @@ void console_claim(struct probe_thread *thread, struct claims *claims, int descr
 
 static bool begins_with(const struct claim *claim, const char *bytes, size_t size)
 {
-    size_t left = claim->size - claim->taken;
-    return !memcmp(claim->record->bytes + claim->taken, bytes, left < size ? left : size);
+    size_t known =
+        claim->record || claim->size < sizeof claim->head ? claim->size : sizeof claim->head;
+    if (known <= claim->taken)
+        return true;
+    size_t left = known - claim->taken;
+    return !memcmp((claim->record ? claim->record->bytes : claim->head) + claim->taken, bytes,
+                   left < size ? left : size);
 }
 
 /* Takes out the claim that these bytes begin with. The likeliest is the one after `*before`, where
@@ -215,11 +270,13 @@ static void put_back(struct claims *claims, struct claim *before, struct claim *
     if (!claim->next)
         claims->last = claim;
     claims->size += claim->size - claim->taken;
+    claim->is_listed = true;
 }
 
 static void add_piece(struct sending *sending, struct claim *piece, size_t size)
 {
     mark_written(piece, sending->stream, size, OUTPUT_WRITTEN);
+    piece->meant = (uint32_t)size;
     piece->next = NULL;
     *sending->end = piece;
     sending->end = &piece->next;
@@ -320,8 +377,7 @@ static void settle(struct sending *sending, size_t written, struct claims *claim
     struct claim *before = NULL;
     for (struct claim *piece = sending->pieces, *next; piece; piece = next) {
         bool is_direct = piece >= sending->direct && piece < sending->direct + DIRECT_PIECES;
-        uint32_t meant = piece->record ? piece->record->written : piece->size;
-        piece->taken = meant < written ? meant : (uint32_t)written;
+        piece->taken = piece->meant < written ? piece->meant : (uint32_t)written;
         written -= piece->taken;
         next = piece->next;
         if (piece->record && !piece->taken)
@@ -358,6 +414,7 @@ static void sending_end(struct sending *sending, ssize_t written)
     size_t left = written > 0 ? (size_t)written : 0, skipped = sending->recorded;
     struct probe_thread *thread = probe_begin();
     if (thread) {
+        probe.control->streams[sending->stream - 1].size += left;
         bool locked = lock_claims(thread, sending->claims);
         settle(sending, left, locked ? sending->claims : NULL);
         if (locked)
@@ -400,6 +457,7 @@ void console_sent(enum stream stream, const char *bytes, size_t size)
 {
     struct probe_thread *thread = probe_begin();
     if (thread) {
+        probe.control->streams[stream - 1].size += size;
         record_sent(thread, stream, bytes, size);
         probe_end(thread);
     }

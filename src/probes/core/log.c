@@ -1,4 +1,5 @@
 /* A thread's events, in chunks of a mapped file, so that they outlive any crash. */
+#include "probes/console/console.h"
 #include "probes/core/internal.h"
 
 #include <errno.h>
@@ -61,7 +62,7 @@ static bool claim(struct raw_chunk *chunk)
 }
 
 /* The oldest chunk that is not in use. If all are, the ring grows by one. */
-static struct raw_chunk *take_from_ring(uint32_t *size)
+static struct raw_chunk *take_from_ring(const struct probe_thread *thread, uint32_t *size)
 {
     struct raw_control *control = probe.control;
     *size = control->ring_chunk_size;
@@ -71,7 +72,10 @@ static struct raw_chunk *take_from_ring(uint32_t *size)
         struct raw_chunk *chunk = map_chunk(slot * *size, *size);
         if (!chunk)
             return NULL;
+        if (chunk->owner == probe.pid && chunk->is_closed)
+            console_expire(thread, chunk);
         if (claim(chunk)) {
+            chunk->is_closed = false;
             chunk->magic = 0;
             memset(chunk + 1, 0, *size - sizeof *chunk);
             return chunk;
@@ -89,7 +93,7 @@ struct raw_chunk *chunk_take(const struct probe_thread *thread, enum raw_chunk_k
     probe_shelter(&shelter);
     uint32_t size;
     struct raw_chunk *chunk =
-        probe.control->ring_chunk_size ? take_from_ring(&size) : take_fresh(index, &size);
+        probe.control->ring_chunk_size ? take_from_ring(thread, &size) : take_fresh(index, &size);
     if (chunk) {
         /* Faults taken here are measured; taken later they would fall on the program's calls. */
         for (uint32_t offset = RAW_PAGE; index && offset < size; offset += RAW_PAGE)
@@ -128,6 +132,7 @@ void log_close(struct probe_thread *thread)
     thread->at = thread->end = NULL;
     if (!chunk || chunk == thread->scratch)
         return;
+    chunk->is_closed = true;
     if (chunk->pins > 1)
         madvise(chunk, chunk->size, MADV_DONTNEED);
     chunk_release(chunk);

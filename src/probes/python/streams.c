@@ -129,8 +129,45 @@ static bool take_layer(struct layer *layer, py_object *type, const char *below, 
     return layer->write && layer->flush;
 }
 
+/* An uncaught exception is printed after its calls have ended. The reader is told when. */
+
+static py_object *(*print_uncaught)(py_object *self, py_object *const *arguments, ssize_t count);
+static method *print_uncaught_in_thread;
+
+static void mark_report(uint32_t begins)
+{
+    struct probe_thread *thread = probe_begin();
+    if (!thread)
+        return;
+    if (python_is_raising)
+        python_unwind(thread, NULL);
+    if (!begins || timeline_is_on(thread))
+        probe_record(thread, RAW_REPORT, &begins, sizeof begins);
+    probe_end(thread);
+}
+
+static py_object *report(py_object *self, py_object *const *arguments, ssize_t count)
+{
+    mark_report(true);
+    py_object *result = print_uncaught(self, arguments, count);
+    mark_report(false);
+    return result;
+}
+
+static py_object *report_in_thread(py_object *self, py_object *arguments)
+{
+    mark_report(true);
+    py_object *result = print_uncaught_in_thread(self, arguments);
+    mark_report(false);
+    return result;
+}
+
 void streams_start(void)
 {
+    *(void **)&print_uncaught =
+        replace_builtin(py.PySys_GetObject("__excepthook__"), METH_FASTCALL, (void *)report);
+    *(void **)&print_uncaught_in_thread = replace_builtin(
+        item(loaded_module_dict("_thread"), "_excepthook"), METH_O, (void *)report_in_thread);
     py_object *io = loaded_module_dict("_io");
     py.Py_IncRef(file_type = item(io, "FileIO"));
     if (!take_layer(&text, item(io, "TextIOWrapper"), "buffer", write_text, flush_text) ||
