@@ -2,10 +2,12 @@
 #include "probes/core/texts.h"
 
 #define DIGITS "0123456789"
+#define CLOSERS "\\'\"`]"
 
 struct scan {
     const char *at, *end;
-    struct masked_text *out;
+    struct masked_text *out; /* or NULL, only to look */
+    bool is_value, is_sql, names_secret, has_masked;
 };
 
 static bool is_among(char c, const char *set)
@@ -15,7 +17,8 @@ static bool is_among(char c, const char *set)
 
 static bool is_word(char c)
 {
-    return (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || is_among(c, "_-");
+    return (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || c == '_' ||
+           c == '-';
 }
 
 static const char *past(const char *at, const char *end, const char *set)
@@ -65,18 +68,18 @@ static const char *first_word(const char *at, const char *end)
     return at;
 }
 
-static void judge(const char *at, const char *end, struct masked_text *out)
+static void judge(struct scan *scan)
 {
+    const char *at = scan->at, *end = scan->end;
     const char *verb = first_word(at, end);
-    out->is_sql =
+    scan->is_sql =
         is_one_of(verb, past_word(verb, end),
                   " select insert update delete replace merge create alter with grant set "
                   "call exec execute pragma attach begin declare do ");
     bool is_pragma = is_one_of(verb, past_word(verb, end), " pragma attach ");
-    out->names_secret = false;
-    for (const char *stop; out->is_sql && at < end; at = stop + 1) {
+    for (const char *stop; scan->is_sql && at < end; at = stop + 1) {
         stop = past_word(at, end);
-        out->names_secret |=
+        scan->names_secret |=
             stop > at && (probe_is_secret(at, (size_t)(stop - at)) ||
                           is_one_of(at, stop, is_pragma ? " key rekey " : " identified "));
     }
@@ -84,6 +87,8 @@ static void judge(const char *at, const char *end, struct masked_text *out)
 
 static void add(struct scan *scan, const char *text, size_t size)
 {
+    if (!scan->out)
+        return;
     size_t room = sizeof scan->out->text - scan->out->size;
     size = size < room ? size : room;
     memcpy(scan->out->text + scan->out->size, text, size);
@@ -100,7 +105,24 @@ static void mask_until(struct scan *scan, const char *stop)
 {
     if (stop > scan->at)
         add(scan, MASKED, sizeof MASKED - 1);
+    scan->has_masked |= stop > scan->at;
     scan->at = stop;
+}
+
+/* For what is surely a secret, and may be taken out of the text later. */
+static void mask_and_remember(struct scan *scan, const char *stop)
+{
+    if (scan->is_value && !scan->is_sql && stop > scan->at)
+        probe_remember_part(scan->at, (size_t)(stop - scan->at));
+    mask_until(scan, stop);
+}
+
+static const char *past_brackets(const char *at, const char *end)
+{
+    for (int depth = 0; at < end; at++)
+        if (!(depth += is_among(*at, "{[") - is_among(*at, "}]")))
+            return at + 1;
+    return end;
 }
 
 /* Dialects differ on whether a backslash escapes. Where it is in doubt, all the rest goes. */
@@ -115,7 +137,7 @@ static void mask_quoted(struct scan *scan)
             break;
         stop = *stop == '\\' && is_before_quote ? scan->end - 1 : stop + (*stop == quote);
     }
-    mask_until(scan, stop);
+    mask_and_remember(scan, stop);
     keep_until(scan, stop + (stop < scan->end));
 }
 
@@ -142,19 +164,35 @@ static const char *value_in_prose(const char *at, const char *end)
 /* What follows a secret's name in `token=x`, `"token": "x"` or `Authorization: Bearer x`. */
 static void mask_value(struct scan *scan, bool needs_sign)
 {
-    const char *end = scan->end, *sign = past(past(scan->at, end, "'\"`]"), end, " ");
+    const char *end = scan->end, *sign = past(past(scan->at, end, CLOSERS), end, " ");
     const char *value = past(past(sign, end, ":=>"), end, " ");
     if (needs_sign ? value == sign : value == scan->at)
-        value = scan->out->is_sql ? NULL : value_in_prose(scan->at, end);
-    if (!value || value == end || (scan->out->is_sql && !is_sql_literal(value, end)))
+        value = scan->is_sql ? NULL : value_in_prose(scan->at, end);
+    if (!value || value == end || (scan->is_sql && !is_sql_literal(value, end)))
         return;
-    if (is_one_of(value, past_word(value, end), " bearer basic "))
+    bool has_scheme = is_one_of(value, past_word(value, end), " bearer basic token ") &&
+                      past_word(value, end) < end && *past_word(value, end) == ' ';
+    if (has_scheme)
         value = past(past_word(value, end), end, " ");
     keep_until(scan, value);
     if (value < end && is_among(*value, "'\""))
         mask_quoted(scan);
+    else if (value < end && is_among(*value, "{["))
+        mask_until(scan, up_to(past_brackets(value, end), end, " \t\r\n&,"));
+    else if (has_scheme || !needs_sign)
+        mask_and_remember(scan, up_to(value, end, " \t\r\n"));
     else
-        mask_until(scan, up_to(value, end, scan->out->is_sql ? " \t\r\n,);" : " \t\r\n&"));
+        mask_until(scan, up_to(value, end, scan->is_sql ? " \t\r\n,);" : " \t\r\n&"));
+}
+
+/* The word after --password. */
+static void mask_option(struct scan *scan)
+{
+    keep_until(scan, past(scan->at, scan->end, " =:"));
+    if (scan->at < scan->end && is_among(*scan->at, "'\""))
+        mask_quoted(scan);
+    else if (scan->at < scan->end && *scan->at != '-')
+        mask_and_remember(scan, up_to(scan->at, scan->end, " \t\r\n"));
 }
 
 /* The password in scheme://user:password@host. */
@@ -165,24 +203,71 @@ static void mask_user(struct scan *scan)
     const char *sign = memrchr(scan->at, '@', (size_t)(host_end - scan->at));
     const char *colon = sign ? memchr(scan->at, ':', (size_t)(sign - scan->at)) : NULL;
     keep_until(scan, colon ? colon + 1 : scan->at);
-    mask_until(scan, sign ? sign : scan->at);
+    mask_and_remember(scan, sign ? sign : scan->at);
+}
+
+/* In a value, only what surely introduces a secret: not Token::next, nor "/etc/passwd: gone". */
+static bool may_introduce(const char *text, const char *word, const char *stop, const char *end)
+{
+    const char *sign = past(past(stop, end, CLOSERS), end, " ");
+    if (sign == end || !is_among(*sign, ":=>"))
+        return sign > stop && (*word == '-' || is_one_of(word, stop, " bearer "));
+    bool is_file = word > text && word[-1] == '/';
+    return *sign != ':' || !(is_file || (sign + 1 < end && sign[1] == ':'));
+}
+
+static void mask_all(struct scan *scan)
+{
+    const char *text = scan->at;
+    judge(scan);
+    while (scan->at < scan->end) {
+        const char *word = scan->at, *stop = past_word(word, scan->end);
+        if (*word == '\'' && scan->names_secret) {
+            mask_quoted(scan);
+        } else if (scan->end - word > 3 && !memcmp(word, "://", 3)) {
+            mask_user(scan);
+        } else {
+            keep_until(scan, stop + (stop == word));
+            if (stop == word || (scan->is_value && !may_introduce(text, word, stop, scan->end)) ||
+                !probe_is_secret(word, (size_t)(stop - word)))
+                continue;
+            if (*word == '-' && stop < scan->end && *stop == ' ')
+                mask_option(scan);
+            else
+                mask_value(scan, !is_one_of(word, stop, " bearer "));
+        }
+    }
+}
+
+static bool mask(const char *text, size_t size, struct masked_text *out, bool is_value)
+{
+    size_t most = is_value ? 2 * SPELLING_MOST : sizeof out->text;
+    struct scan scan = {
+        .at = text, .end = text + (size < most ? size : most), .out = out, .is_value = is_value};
+    if (out)
+        out->size = 0;
+    mask_all(&scan);
+    if (out) {
+        out->is_sql = scan.is_sql;
+        out->names_secret = scan.names_secret;
+    }
+    return scan.has_masked;
 }
 
 void text_mask(const char *text, size_t size, struct masked_text *out)
 {
-    struct scan scan = {text, text + (size < sizeof out->text ? size : sizeof out->text), out};
-    out->size = 0;
-    judge(scan.at, scan.end, out);
-    while (scan.at < scan.end) {
-        const char *word = scan.at, *stop = past_word(word, scan.end);
-        if (*word == '\'' && out->names_secret) {
-            mask_quoted(&scan);
-        } else if (scan.end - word > 3 && !memcmp(word, "://", 3)) {
-            mask_user(&scan);
-        } else {
-            keep_until(&scan, stop + (stop == word));
-            if (stop > word && probe_is_secret(word, (size_t)(stop - word)))
-                mask_value(&scan, !is_one_of(word, stop, " bearer "));
-        }
-    }
+    mask(text, size, out, false);
+}
+
+void text_mask_value(const char *text, size_t size, struct masked_text *out)
+{
+    mask(text, size, out, true);
+}
+
+bool text_names_its_secret(const char *text, size_t size)
+{
+    /* Most strings are one word. */
+    bool has_parts = size && (memchr(text, ' ', size) || memchr(text, ':', size) ||
+                              memchr(text, '=', size) || memchr(text, '>', size));
+    return has_parts && mask(text, size, NULL, true);
 }

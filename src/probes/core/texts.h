@@ -35,3 +35,7 @@ struct masked_text {
 };
 
 void text_mask(const char *text, size_t size, struct masked_text *out);
+/* For any other string, where prose is left alone. What it masks is remembered. */
+void text_mask_value(const char *text, size_t size, struct masked_text *out);
+/* Whether text_mask_value would mask anything. It remembers as that does. */
+bool text_names_its_secret(const char *text, size_t size);

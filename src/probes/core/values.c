@@ -4,13 +4,10 @@
 #include "probes/core/texts.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 enum {
     NAME_MOST = 200,
     VERDICT_COUNT = 1024,
-    SECRET_COUNT = 64,
-    SECRET_MOST = 48, /* a longer one is known by its start */
 };
 
 /* A cut never falls inside a character. */
@@ -53,62 +50,6 @@ void spell_integer(struct spelling *spelling, int64_t value)
     spell_unsigned(spelling, value < 0 ? 0 - (uint64_t)value : (uint64_t)value);
 }
 
-/* The latest secrets. They stay in this process's memory, where they were already. */
-static struct secret {
-    size_t size;
-    char start[SECRET_MOST];
-} secrets[SECRET_COUNT];
-static _Atomic size_t secret_count;
-
-bool probe_holds_secret(const char *text, size_t size)
-{
-    size_t count = secret_count;
-    size = size < STRING_MOST + SECRET_MOST ? size : STRING_MOST + SECRET_MOST;
-    for (size_t i = 0; i < count && i < SECRET_COUNT; i++) {
-        size_t known = secrets[i].size;
-        if (known && known <= size && memmem(text, size, secrets[i].start, known))
-            return true;
-    }
-    return false;
-}
-
-void probe_remember_secret(const char *text, size_t size)
-{
-    if (size < SECRET_LEAST || probe_holds_secret(text, size))
-        return;
-    struct secret *secret = &secrets[secret_count++ % SECRET_COUNT];
-    size = size < SECRET_MOST ? size : SECRET_MOST;
-    memcpy(secret->start, text, size);
-    secret->size = size;
-    if (probe_current)
-        recent_erase(probe_current, text, size);
-}
-
-void probe_remember_query(const char *text, size_t size)
-{
-    const char *end = text + (size < SPELLING_MOST ? size : SPELLING_MOST);
-    for (const char *at = text; (at = memchr(at, '=', (size_t)(end - at)));) {
-        const char *name = at, *stop = ++at;
-        while (name > text && !strchr("?&;/= ", name[-1]))
-            name--;
-        while (stop < end && !strchr("&;# ", *stop))
-            stop++;
-        if (probe_is_secret(name, (size_t)(at - 1 - name)))
-            probe_remember_secret(at, (size_t)(stop - at));
-    }
-}
-
-PROBE_CONSTRUCTOR static void remember_environment(void)
-{
-    for (char **entry = environ; probe.control && entry && *entry; entry++) {
-        const char *value = strchr(*entry, '=');
-        /* A path says where a secret is, and a short word is a setting. */
-        if (value && value[1] != '/' && strlen(value) > 8 &&
-            filter_is_secret(probe.control, *entry, (size_t)(value - *entry)))
-            probe_remember_secret(value + 1, strlen(value + 1));
-    }
-}
-
 void spell_escape(struct spelling *spelling, unsigned char byte)
 {
     static const char hex[] = "0123456789abcdef";
@@ -119,18 +60,39 @@ void spell_escape(struct spelling *spelling, unsigned char byte)
         spell_bytes(spelling, (char[]){'\\', 'x', hex[byte >> 4], hex[byte & 15]}, 4);
 }
 
-bool probe_masks_string(const char *text, size_t size)
+static bool is_known(const char *text, size_t size)
 {
     probe_remember_query(text, size);
     return probe_holds_secret(text, size);
+}
+
+bool probe_masks_string(const char *text, size_t size)
+{
+    return is_known(text, size) || text_names_its_secret(text, size);
+}
+
+/* Apart, so that only a string with a secret in it takes this much stack. */
+static __attribute__((noinline)) void spell_masked(struct spelling *spelling, const char *text,
+                                                   size_t size, char quote)
+{
+    struct masked_text masked;
+    text_mask_value(text, size, &masked);
+    if (probe_holds_secret(masked.text, masked.size))
+        spell(spelling, MASKED);
+    else if (quote)
+        spell_quoted(spelling, masked.text, masked.size, quote);
+    else
+        spell_bytes(spelling, masked.text, masked.size);
 }
 
 void spell_string(struct spelling *spelling, const char *text, size_t size, char quote)
 {
     if (probe_current && probe_current->wants_text)
         texts_spell(probe_current, spelling, text, size, quote);
-    else if (probe_masks_string(text, size))
+    else if (is_known(text, size))
         spell(spelling, MASKED);
+    else if (text_names_its_secret(text, size))
+        spell_masked(spelling, text, size, quote);
     else
         spell_quoted(spelling, text, size, quote);
 }
@@ -162,7 +124,10 @@ void spell_message(struct spelling *spelling, const char *text, size_t size)
             return;
         }
     }
-    spell_bytes(spelling, text, size);
+    if (text_names_its_secret(text, size))
+        spell_masked(spelling, text, size, 0);
+    else
+        spell_bytes(spelling, text, size);
 }
 
 bool probe_is_secret(const char *name, size_t size)
@@ -194,9 +159,31 @@ bool probe_wants_arguments_slowly(struct probe_thread *thread, probe_function fu
     return true;
 }
 
+static bool is_source_file(const char *dot, size_t size)
+{
+    static const char endings[] = ".c.h.cc.cpp.hpp.cs.py.pyc.rb.ps1.js.ts.go.rs.java.md.html.";
+    for (const char *at = endings; (at = memmem(at, strlen(at), dot, size)); at++)
+        if (size > 1 && at[size] == '.')
+            return true;
+    return false;
+}
+
 bool probe_names_secret(const char *text, size_t size)
 {
-    return size && size < 62 && !memchr(text, ' ', size) && probe_is_secret(text, size);
+    if (!size || size >= 62 || memchr(text, ' ', size) || !probe_is_secret(text, size))
+        return false;
+    const char *dot = memrchr(text, '.', size);
+    if (!dot)
+        return true;
+    /* The parts are judged apart, so that what reveals tokenizer reveals tokenizer.json. */
+    size_t stem = (size_t)(dot - text);
+    return !is_source_file(dot, size - stem) &&
+           (probe_is_secret(text, stem) || probe_is_secret(dot + 1, size - stem - 1));
+}
+
+bool probe_is_secret_option(const char *text, size_t size)
+{
+    return size && *text == '-' && !memchr(text, '=', size) && probe_names_secret(text, size);
 }
 
 /* Whether the value is a quoted word that names a secret. */

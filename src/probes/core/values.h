@@ -48,15 +48,24 @@ static inline void spell(struct spelling *spelling, const char *text)
 /* Whether a parameter, field or key of this name is to be spelled MASKED. */
 bool probe_is_secret(const char *name, size_t size);
 /* For a string that is recorded unspelled: whether it is a word that names a secret, and whether
- * spell_string would mask it. */
+ * spell_string would mask any of it. */
 bool probe_names_secret(const char *text, size_t size);
 bool probe_masks_string(const char *text, size_t size);
+/* Whether it is a word such as --password, which makes the next in a list a secret. */
+bool probe_is_secret_option(const char *text, size_t size);
+
+/* secrets.c */
+
 /* Call with each string that is masked, so that it stays masked under any other name. */
 void probe_remember_secret(const char *text, size_t size);
+/* The same for a string that was found inside a secret, or inside other text. */
+void probe_remember_part(const char *text, size_t size);
 /* The same for the value in "?token=VALUE&", as a URL's query or a form has it. */
 void probe_remember_query(const char *text, size_t size);
-/* Whether the start of this text holds such a string. */
+/* Whether the start of this text holds such a string, or a value from the environment. */
 bool probe_holds_secret(const char *text, size_t size);
+/* Whether the environment had this name with this value. */
+bool probe_is_variable(const char *name, size_t name_size, const char *text, size_t size);
 
 /* texts.c: the values that are spelled next are this function's. */
 void texts_begin(struct probe_thread *thread, probe_function function);

@@ -120,6 +120,7 @@ static probe_function define(struct function_facts facts)
     bool reads_environment =
         facts.module && !strcmp(facts.module, "os") &&
         (strstr(facts.name, "env") || strstr(facts.name, "Environ") || strstr(facts.name, "code"));
+    reads_environment |= !strcmp(facts.name, "posixpath.expandvars");
     return reads_environment ? function & ~(probe_function)(FUNCTION_ARGUMENTS | FUNCTION_RESULT)
                              : function;
 }

@@ -2,7 +2,9 @@
 #include "probes/python/python.h"
 
 enum {
-    INTEGER_BITS_MOST = 1024
+    INTEGER_BITS_MOST = 1024,
+    WORD_MOST = 100,
+    PARTS_MOST = 64, /* values looked at inside one secret */
 };
 
 py_object *encode_start(py_object *str, ssize_t most, char **bytes, ssize_t *size)
@@ -33,7 +35,8 @@ static void spell_str(struct spelling *spelling, py_object *str)
 
 static void spell_octets(struct spelling *spelling, const char *bytes, size_t size)
 {
-    if (probe_holds_secret(bytes, size)) {
+    if (probe_masks_string(bytes,
+                           size < 2 * (size_t)STRING_MOST ? size : 2 * (size_t)STRING_MOST)) {
         spell(spelling, MASKED);
         return;
     }
@@ -85,24 +88,44 @@ static bool spell_separator(struct spelling *spelling, ssize_t index, ssize_t co
     return false;
 }
 
-/* Whether this is a string that names a secret, as the key of a dictionary or the first of a pair.
- */
-static bool names_secret(py_object *key)
+/* The start of a str or of bytes. Any other value has no size. */
+struct word {
+    size_t size;
+    char text[WORD_MOST + 1];
+};
+
+static struct word word_of(py_object *value)
 {
+    struct word word = {0};
     char *bytes;
     ssize_t size;
-    if (has_flag(key, TYPE_IS_BYTES) && !py.PyBytes_AsStringAndSize(key, &bytes, &size))
-        return probe_is_secret(bytes, (size_t)size);
-    py_object *encoded = has_flag(key, TYPE_IS_STR) ? encode_start(key, 100, &bytes, &size) : NULL;
-    bool secret = encoded && probe_is_secret(bytes, (size_t)size);
+    py_object *encoded =
+        has_flag(value, TYPE_IS_STR) ? encode_start(value, WORD_MOST, &bytes, &size) : NULL;
+    if (encoded ||
+        (has_flag(value, TYPE_IS_BYTES) && !py.PyBytes_AsStringAndSize(value, &bytes, &size))) {
+        word.size = size < WORD_MOST ? (size_t)size : WORD_MOST;
+        memcpy(word.text, bytes, word.size);
+    }
     py.Py_DecRef(encoded);
-    return secret;
+    return word;
+}
+
+/* The value of a key, or the item after another: masked if the two are an environment variable. */
+static void spell_after(struct spelling *spelling, const struct word *name, py_object *value,
+                        int depth)
+{
+    struct word word = name->size ? word_of(value) : *name;
+    if (word.size && probe_is_variable(name->text, name->size, word.text, word.size))
+        spell(spelling, MASKED);
+    else
+        spell_object(spelling, value, depth);
 }
 
 static void spell_sequence(struct spelling *spelling, py_object *value, int depth, bool is_list)
 {
     ssize_t count = is_list ? py.PyList_Size(value) : py.PyTuple_Size(value);
     bool secret = false;
+    struct word last = {0};
     spell(spelling, is_list ? "[" : "(");
     for (ssize_t i = 0; spell_separator(spelling, i, count, depth); i++) {
         py_object *element = is_list ? list_item(value, i) : py.PyTuple_GetItem(value, i);
@@ -111,8 +134,11 @@ static void spell_sequence(struct spelling *spelling, py_object *value, int dept
         if (secret)
             spell_secret(spelling, element);
         else
-            spell_object(spelling, element, depth + 1);
-        secret = !secret && (!is_list || count == 2) && names_secret(element);
+            spell_after(spelling, &last, element, depth + 1);
+        last = word_of(element);
+        secret = probe_is_secret_option(last.text, last.size) ||
+                 (!secret && last.size && (!is_list || count == 2) &&
+                  probe_is_secret(last.text, last.size));
         py.Py_DecRef(is_list ? element : NULL);
     }
     spell(spelling, is_list ? "]" : count == 1 ? ",)" : ")");
@@ -154,6 +180,20 @@ static bool is_environment(py_object *dict)
     return false;
 }
 
+/* As {'name': 'DB_PASSWORD', 'value': ...} does. */
+static bool is_secret_setting(py_object *dict)
+{
+    py_object *key, *value;
+    int left = ITEMS_MOST;
+    for (ssize_t at = 0; left-- && py.PyDict_Next(dict, &at, &key, &value);) {
+        struct word label = word_of(key), name = word_of(value);
+        if ((strcasestr(label.text, "name") || strcasestr(label.text, "key")) &&
+            probe_names_secret(name.text, name.size))
+            return true;
+    }
+    return false;
+}
+
 static void spell_dict(struct spelling *spelling, py_object *original, int depth)
 {
     py_object *dict = stable_dict(original), *key, *value;
@@ -169,10 +209,12 @@ static void spell_dict(struct spelling *spelling, py_object *original, int depth
             py.Py_IncRef(value);
             spell_object(spelling, key, depth + 1);
             spell(spelling, ": ");
-            if (names_secret(key))
+            struct word name = word_of(key);
+            if (name.size && (probe_is_secret(name.text, name.size) ||
+                              (strcasestr(name.text, "value") && is_secret_setting(dict))))
                 spell_secret(spelling, value);
             else
-                spell_object(spelling, value, depth + 1);
+                spell_after(spelling, &name, value, depth + 1);
             py.Py_DecRef(key);
             py.Py_DecRef(value);
         }
@@ -215,16 +257,45 @@ void spell_object(struct spelling *spelling, py_object *value, int depth)
         spell_instance(spelling, value, depth);
 }
 
+static void remember_parts(py_object *value, int depth, int *left);
+
+static void remember_values(py_object *original, int depth, int *left)
+{
+    py_object *dict = stable_dict(original), *key, *value;
+    /* Most of an environment, a process's or a request's, is no secret. */
+    if (dict && !is_environment(dict) && !item(dict, "REQUEST_METHOD"))
+        for (ssize_t at = 0; *left > 0 && py.PyDict_Next(dict, &at, &key, &value);)
+            remember_parts(value, depth + 1, left);
+    py.Py_DecRef(dict);
+}
+
+/* The strings in a masked collection, which the program will take out of it. */
+static void remember_parts(py_object *value, int depth, int *left)
+{
+    struct word word = word_of(value);
+    --*left;
+    if (word.size) {
+        (depth ? probe_remember_part : probe_remember_secret)(word.text, word.size);
+    } else if (depth >= NESTING_MOST) {
+        return;
+    } else if (has_flag(value, TYPE_IS_DICT)) {
+        remember_values(value, depth, left);
+    } else if (has_flag(value, TYPE_IS_TUPLE)) {
+        for (ssize_t i = 0; *left > 0 && i < py.PyTuple_Size(value); i++)
+            remember_parts(py.PyTuple_GetItem(value, i), depth + 1, left);
+    } else if (has_flag(value, TYPE_IS_LIST)) {
+        for (ssize_t i = 0; *left > 0 && i < py.PyList_Size(value); i++) {
+            py_object *element = list_item(value, i);
+            remember_parts(element, depth + 1, left);
+            py.Py_DecRef(element);
+        }
+    }
+}
+
 void spell_secret(struct spelling *spelling, py_object *value)
 {
-    char *bytes;
-    ssize_t size;
-    py_object *encoded =
-        has_flag(value, TYPE_IS_STR) ? encode_start(value, 100, &bytes, &size) : NULL;
-    if (encoded ||
-        (has_flag(value, TYPE_IS_BYTES) && !py.PyBytes_AsStringAndSize(value, &bytes, &size)))
-        probe_remember_secret(bytes, (size_t)size);
-    py.Py_DecRef(encoded);
+    int left = PARTS_MOST;
+    remember_parts(value, 0, &left);
     spell(spelling, MASKED);
 }
 

@@ -91,14 +91,21 @@ static void spell_item(const struct items *items, rb_value value, bool is_secret
         spell_value(items->spelling, value, items->depth + 1);
 }
 
-/* In ["password", text], the second is the secret. */
+static bool is_secret_option(rb_value value)
+{
+    struct bytes word = bytes_of(value);
+    return probe_is_secret_option(word.data, word.size);
+}
+
+/* In ["password", text] and ["ssh", "--password", text], the last is the secret. */
 static void spell_array(struct spelling *spelling, rb_value array, int depth)
 {
     struct items items = {spelling, depth, .total = array_size(array)};
     spell(spelling, "[");
     for (long i = 0; next_item(&items); i++)
         spell_item(&items, ruby.rb_ary_entry(array, i),
-                   i == 1 && items.total == 2 && is_secret_name(ruby.rb_ary_entry(array, 0)));
+                   i && (items.total == 2 ? is_secret_name
+                                          : is_secret_option)(ruby.rb_ary_entry(array, i - 1)));
     spell(spelling, "]");
 }
 
