@@ -19,7 +19,8 @@ nodist_libtracetui_a_SOURCES =
 noinst_PROGRAMS =
 check_PROGRAMS =
 EXTRA_PROGRAMS =
-dist_man_MANS = man/tracetui.1 man/tracetui-db.5 man/tracetui-internals.7
+dist_man_MANS = man/tracetui.1 man/tracetui-db.5 man/tracetui-internals.7 \
+	man/tracetui-performance.7
 TESTS =
 EXTRA_DIST = README.md build-aux/check build-aux/demo build-aux/embed build-aux/packages.d \
 	build-aux/prepare samples/words.sh samples/words.strace

@@ -31,7 +31,7 @@ def compare_with_gzip(bench, producer, path):
     db = bench.dir / "load.db"
     calls = info(bench, db)["calls"]
     print(f"  {producer}: {calls:,} calls in {path.stat().st_size / 1e6:,.0f} MB")
-    bench.ratio("  load / gzip -1", load.seconds, gzip.seconds, at_most=0.75)
+    bench.ratio("  load / gzip -1", load.seconds, gzip.seconds, at_most=0.4)
     bench.report("  memory", load.megabytes, "MB", at_most=256)
     bench.report("  on disk, a call", db.stat().st_size / calls, "B")
 

@@ -61,7 +61,7 @@ def run(bench):
     values(bench, "numbers", "numbers(i, 2, 0.5)", 0.75)
     values(bench, "a literal", 'text("a literal name", i)', 0.75)
     values(bench, "a heap string", "text(heap, i)", 0.75)
-    values(bench, "that and threads", "i ? text(heap, i) : have_thread()", None)
+    values(bench, "that and threads", "i ? text(heap, i) : have_thread()", 0.75)
     sampling(bench)
     calls = bench.calls // 5
     (unselected,) = costs(
