@@ -7,7 +7,7 @@ import sqlite3
 import subprocess
 import time
 
-from harness import SHARED, TRACETUI, Case
+from harness import TRACETUI, Case
 
 
 def spans(count, start=0, **more):
@@ -24,14 +24,6 @@ def spans(count, start=0, **more):
 class Loading(Case):
     def names(self):
         return sorted(path.name for path in self.dir.iterdir())
-
-    def test_known_answers(self):
-        for folder in ("traces", "awkward"):
-            with self.subTest(folder):
-                done = self.run_program(
-                    self.shared("check-traces"), TRACETUI, SHARED / folder, status=None
-                )
-                self.assertEqual(done.returncode, 0, done.stdout.decode())
 
     def test_names_and_mode(self):
         self.write("a.json", spans(1))

@@ -152,7 +152,7 @@ class Capture(Recording):
             "é" * 3000: "é" * 1500 + "…",
         }
         program = self.write("say.py",
-                             f"def say(text): pass\nfor text in {list(texts)!r}: say(text)")
+                             f"def say(text): pass\nfor text in {list(texts)!a}: say(text)")
         self.record([self.python, program], *self.rules('{"function": "say", "text": true}'))
         said = self.rows("sql", self.db, "SELECT arg(call_id, 1) AS text FROM calls "
                          "WHERE function = 'say' ORDER BY call_id")

@@ -8,6 +8,7 @@ import tempfile
 import unittest
 
 SOURCE = pathlib.Path(os.environ.get("TRACETUI_SOURCE", pathlib.Path(__file__).parents[2]))
+SOURCE = SOURCE.resolve()
 TRACETUI = os.environ.get("TRACETUI", str(SOURCE / "build" / "tracetui"))
 SAMPLES = SOURCE / "samples"
 SHARED = pathlib.Path(os.environ.get("TRACETUI_SHARED", SOURCE.parent / "shared"))
