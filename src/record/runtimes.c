@@ -40,11 +40,7 @@ static const struct runtime runtime_native = {
 
 /* The last takes any program. */
 static const struct runtime *const runtimes[] = {
-    &runtime_powershell,
-    &runtime_python,
-    &runtime_ruby,
-    &runtime_dotnet,
-    &runtime_native,
+    &runtime_powershell, &runtime_python, &runtime_ruby, &runtime_dotnet, &runtime_native,
 };
 
 bool runtimes_prepare(struct launch *launch, struct error *error)

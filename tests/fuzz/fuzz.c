@@ -6,6 +6,8 @@
 #include "console/console.h"
 #include "formats/format.h"
 #include "formats/log.h"
+#include "investigate/condition.h"
+#include "lens/lens.h"
 #include "query/lines.h"
 #include "query/moments.h"
 #include "query/output.h"
@@ -206,6 +208,25 @@ static void fuzz_rules(struct text input)
     rules_free(&rules);
 }
 
+static void fuzz_lens(struct text input)
+{
+    struct rules rules = {0};
+    struct lens lens = {0};
+    write_file(input_path, input);
+    lens_open(&lens, input_path, &rules, &(struct error){0});
+    lens_free(&lens);
+    rules_free(&rules);
+}
+
+static void fuzz_condition(struct text input)
+{
+    char *typed = text_copy(input);
+    struct condition *condition = condition_parse(typed, &(struct error){0}, &(int){0});
+    if (condition)
+        condition_free(condition);
+    free(typed);
+}
+
 static void check_line(void *context, const struct console_line *line)
 {
     size_t size = 0;
@@ -239,7 +260,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         void (*run)(struct text input);
     } targets[] = {{"file", fuzz_file},   {"directory", fuzz_directory},
                    {"log", fuzz_log},     {"database", fuzz_database},
-                   {"rules", fuzz_rules}, {"console", fuzz_console}};
+                   {"rules", fuzz_rules}, {"console", fuzz_console},
+                   {"lens", fuzz_lens},   {"condition", fuzz_condition}};
     if (!directory) {
         unicode_start();
         directory = xformat("%s/tracetui-fuzz-XXXXXX", temporary_directory());

@@ -116,6 +116,8 @@ def main(fuzzer, tracetui, directory, *words):
         "log": [LOG],
         "database": databases(tracetui, scratch),
         "console": [CONSOLE],
+        "lens": [path.read_bytes() for path in SOURCE.glob("schema/lenses/*.json")],
+        "condition": [b"order.total < -3.5 and (duration > 5ms or not name = 'x')"],
         "rules": [b"User#save\n", *(path.read_bytes() for path in SOURCE.glob("schema/rules/*"))],
     }
     options = [word for word in words if word.startswith("-")]

@@ -24,7 +24,7 @@ static __attribute__((format(printf, 2, 3))) void spell_format(struct spelling *
 /* With the fewest digits that read back as the same number. */
 static void spell_real(struct spelling *text, double number, bool is_single)
 {
-    char bytes[32];
+    char bytes[40];
     if (!isfinite(number)) {
         spell(text, isnan(number) ? "NaN" : number < 0 ? "-Infinity" : "Infinity");
         return;
