@@ -55,4 +55,5 @@ class Manual(Case):
             for option in re.findall(
                 r"^  (?:-., |    )--([a-z-]+)", self.text(command, "--help"), re.MULTILINE
             ):
-                self.assertTrue(re.search(rf"(Fl -|, -|--){option}\b", manual), f"{command} --{option}")
+                found = re.search(rf"(Fl -|, -|--){option}\b", manual)
+                self.assertTrue(found, f"{command} --{option}")

@@ -76,8 +76,9 @@ class Looks(terminal.Case):
     def test_true_colour_is_exact_where_the_terminal_has_it(self):
         direct = r"\E[%?%p1%{8}%<%tN%p1%d%eN8;2;%p1%{65536}%/%d;%p1%{256}%/%{255}%&%d;" \
                  r"%p1%{255}%&%d%;m"
-        self.write("direct.ti", f"direct,\n RGB, colors#0x1000000, setaf={direct.replace('N', '3')},"
-                                f"\n setab={direct.replace('N', '4')}, use=tmux-256color,\n")
+        self.write("direct.ti",
+                   f"direct,\n RGB, colors#0x1000000, setaf={direct.replace('N', '3')},"
+                   f"\n setab={direct.replace('N', '4')}, use=tmux-256color,\n")
         self.run_program(self.need_program("tic"), "-x", "-o", "terminfo", "direct.ti")
         self.assertRegex(self.colours("TERMINFO=terminfo TERM=direct"),
                          r"\[31mnamed .*38;2;255;135;0mindexed .*38;2;1;254;3mexact")

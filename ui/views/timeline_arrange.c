@@ -229,7 +229,7 @@ static void add_neighbours(struct timeline *timeline, const struct neighbours *a
     size_t ups = invite(timeline, above, 0, timeline->top, spared, &guests);
     size_t downs = invite(timeline, below, 0, 0, 0, &guests);
     ups = invite(timeline, above, ups, 0, 0, &guests);
-    timeline->top = ups ? above->tracks.items[ups - 1] : timeline->current;
+    timeline->top = ups && above->tracks.items ? above->tracks.items[ups - 1] : timeline->current;
     timeline->tracks_above = above->tracks.count - ups + above->more;
     timeline->tracks_below = below->tracks.count - downs + below->more;
 
