@@ -34,6 +34,8 @@ static struct variable {
     size_t name_size, size;
 } * variables;
 static size_t variable_count;
+/* Those whose values are looked for come first, the shortest first. */
+static size_t sought_count;
 
 static size_t at_most(size_t size, size_t most)
 {
@@ -133,11 +135,8 @@ static bool holds_variable(const char *text, size_t size)
     size_t name_size = sign ? (size_t)(sign - text) : 0;
     if (sign && probe_is_variable(text, name_size, sign + 1, size - name_size - 1))
         return true;
-    for (size_t i = 0; size >= VARIABLE_LEAST && i < variable_count; i++) {
+    for (size_t i = 0; i < sought_count && at_most(variables[i].size, SECRET_MOST) <= size; i++) {
         const struct variable *variable = &variables[i];
-        /* A path such as HOME begins the name of every file. */
-        if (variable->size < VARIABLE_LEAST || *variable->value == '/')
-            continue;
         if (variable->size < VARIABLE_UNIQUE
                 ? is_value_of(variable, text, size)
                 : !!memmem(text, size, variable->value, at_most(variable->size, SECRET_MOST)))
@@ -150,6 +149,18 @@ bool probe_holds_secret(const char *text, size_t size)
 {
     return holds_one_of(&named, text, size) || holds_one_of(&parts, text, size) ||
            holds_variable(text, size);
+}
+
+static void add_variable(struct variable variable)
+{
+    size_t at = variable_count++;
+    /* A path such as HOME begins the name of every file. */
+    if (variable.size >= VARIABLE_LEAST && *variable.value != '/') {
+        variables[at] = variables[sought_count];
+        for (at = sought_count++; at && variables[at - 1].size > variable.size; at--)
+            variables[at] = variables[at - 1];
+    }
+    variables[at] = variable;
 }
 
 /* It is copied, since a program may write its title over it. */
@@ -168,7 +179,7 @@ static void remember_environment(void)
         if (!sign)
             continue;
         struct variable it = {entry, sign + 1, (size_t)(sign - entry), strlen(sign + 1)};
-        variables[variable_count++] = it;
+        add_variable(it);
         /* A path says where a secret is. */
         if (*it.value != '/' && it.size >= VARIABLE_LEAST &&
             filter_is_secret(probe.control, entry, it.name_size))

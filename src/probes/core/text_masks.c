@@ -266,8 +266,14 @@ void text_mask_value(const char *text, size_t size, struct masked_text *out)
 
 bool text_names_its_secret(const char *text, size_t size)
 {
-    /* Most strings are one word. */
-    bool has_parts = size && (memchr(text, ' ', size) || memchr(text, ':', size) ||
-                              memchr(text, '=', size) || memchr(text, '>', size));
-    return has_parts && mask(text, size, NULL, true);
+    /* Most strings have nothing that could introduce a secret, and need no closer look. */
+    bool has_space = false, has_opener = false;
+    for (const char *at = text, *end = text + size; at < end; at++) {
+        if (*at == ':' || *at == '=' || *at == '>')
+            return mask(text, size, NULL, true);
+        has_space |= *at == ' ';
+        has_opener |= *at == '-' || *at == '\'' ||
+                      ((*at | 0x20) == 'b' && end - at > 6 && is_one_of(at, at + 6, " bearer "));
+    }
+    return has_space && has_opener && mask(text, size, NULL, true);
 }
