@@ -1,5 +1,6 @@
 #include "query/output.h"
 
+#include "base/pattern.h"
 #include "base/unicode.h"
 #include "base/varint.h"
 #include "query/internal.h"
@@ -217,6 +218,8 @@ void query_raw_output(struct db *db, const struct output_filter *filter,
 
 bool compile_pattern(regex_t *pattern, const char *typed, struct error *error)
 {
+    if (repeats_too_often(typed))
+        return FAIL(error, "'%s' has too many repeats of repeats", typed);
     int flags = REG_EXTENDED | REG_ICASE;
     for (const char *at = typed; *at; at++)
         if (isupper((unsigned char)*at) && (at == typed || at[-1] != '\\'))

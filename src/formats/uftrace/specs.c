@@ -1,5 +1,6 @@
 /* A payload does not say what is in it. That follows from the options that uftrace was run with. */
 #include "base/demangle.h"
+#include "base/pattern.h"
 #include "formats/uftrace/reader.h"
 
 #include <fnmatch.h>
@@ -46,7 +47,7 @@ static regex_t *compile(const char *pattern)
     for (const char *at = pattern; (at = strchr(at, '\\')); at++)
         has_reference |= is_digit(at[1]);
     if (strlen(pattern) <= MAX_PATTERN_SIZE && !strchr(pattern, '{') && !has_reference &&
-        !regcomp(regex, pattern, REG_EXTENDED | REG_NOSUB))
+        !repeats_too_often(pattern) && !regcomp(regex, pattern, REG_EXTENDED | REG_NOSUB))
         return regex;
     free(regex);
     return NULL;
