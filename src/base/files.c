@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -10,8 +11,22 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+static _Atomic int64_t allowance = INT64_MAX;
+
+void limit_writes(int64_t bytes)
+{
+    allowance = bytes;
+}
+
+bool writes_are_over_limit(void)
+{
+    return allowance < 0;
+}
+
 bool write_at(int fd, const void *bytes, size_t size, int64_t offset)
 {
+    if ((allowance -= (int64_t)size) < 0)
+        return errno = ENOSPC, false;
     for (size_t done = 0; done < size;) {
         ssize_t moved = TEMP_FAILURE_RETRY(
             pwrite(fd, (const char *)bytes + done, size - done, offset + (int64_t)done));
@@ -28,6 +43,27 @@ bool read_at(int fd, void *bytes, size_t size, int64_t offset)
     if (moved >= 0 && (size_t)moved < size)
         errno = EIO;
     return moved >= 0 && (size_t)moved == size;
+}
+
+int set_apart(int fd)
+{
+    if (fd < 0 || fd > STDERR_FILENO)
+        return fd;
+    int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(fd);
+    return moved;
+}
+
+void close_others(bool (*is_wanted)(int fd, const void *context), const void *context)
+{
+    DIR *list = opendir("/proc/self/fd");
+    for (const struct dirent *entry; list && (entry = readdir(list));) {
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+        if (fd > STDERR_FILENO && fd != dirfd(list) && !is_wanted(fd, context))
+            close(fd);
+    }
+    if (list)
+        closedir(list);
 }
 
 bool is_same_file(const char *input, const char *output)

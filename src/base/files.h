@@ -10,6 +10,16 @@
 bool write_at(int fd, const void *bytes, size_t size, int64_t offset);
 bool read_at(int fd, void *bytes, size_t size, int64_t offset);
 
+/* Moves a descriptor, which may be -1, clear of the standard three. It is closed on exec. */
+int set_apart(int fd);
+/* Closes each descriptor above those three that is not wanted. */
+void close_others(bool (*is_wanted)(int fd, const void *context), const void *context);
+
+/* How many more bytes all calls of write_at may add up to. Past that they fail
+ * as on a full disk. There is no limit unless this is called. */
+void limit_writes(int64_t bytes);
+bool writes_are_over_limit(void);
+
 /* `input` may be "-", for standard input. */
 bool is_same_file(const char *input, const char *output);
 

@@ -51,6 +51,15 @@ static void add_count(struct buffer *list, int64_t count, const char *noun)
                   count == 1 ? "" : "s");
 }
 
+void tell_dropped(struct db *db)
+{
+    const char *dropped = db_property(db, "dropped"), *last = db_property(db, "last");
+    if (dropped)
+        tell("dropped from the timeline: %s", dropped);
+    else if (last)
+        tell("only the last %s were kept", last);
+}
+
 void destination_report(const char *path)
 {
     struct error error = {0};
@@ -72,6 +81,7 @@ void destination_report(const char *path)
         buffer_add(&line, TEXT(" of output"));
     }
     tell_notices(db);
+    tell_dropped(db);
     tell("wrote %s: %s", path, buffer_string(&line));
     buffer_free(&line);
     db_close(db);

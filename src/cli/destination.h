@@ -9,6 +9,10 @@ extern const struct option_spec option_output, option_force;
  * the user, if the file exists and --force was not given. */
 char *destination_path(const struct invocation *invocation);
 
+struct db;
+/* Says so if a recording gave up a part of its timeline. */
+void tell_dropped(struct db *db);
+
 /* Tells, on stderr, what the new database holds and what was skipped. */
 void destination_report(const char *path);
 

@@ -1,3 +1,4 @@
+#include "cli/destination.h"
 #include "cli/question.h"
 
 static const struct option_spec option_sort = {
@@ -90,6 +91,7 @@ static int answer(struct question *question)
     int order = ORDER_SELF;
     if (!read_choice(question->invocation, &option_sort, orders, &order))
         return EXIT_USAGE;
+    tell_dropped(question->db);
     print_totals(question, order);
     return EXIT_SUCCESS;
 }

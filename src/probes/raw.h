@@ -1,10 +1,16 @@
-/* The raw recording: what probes write and the recorder reads. It is a directory of three files,
- * each usable whenever its writers are killed.
+/* The raw recording: what probes write and the recorder reads.
  *
- *   control  one struct raw_control, then the rules and their text; mapped by every process
- *   notes    rare facts, such as the names of functions; each is appended with one write
- *   events   chunks, each mapped and filled by one thread
+ * Probes write only to the pool, a file in memory that every process maps: one struct raw_control,
+ * the rules and their text, and then chunks. Nothing that is done to a disk can fault them or make
+ * them wait. The keeper, a process of the recorder's, copies the pool into a directory of four
+ * files, which is usable whenever its writers are killed:
  *
+ *   control  the first part of the struct raw_control
+ *   notes    rare facts, such as the names of functions
+ *   events   chunks, each filled by one thread
+ *   totals   chunks that stand for the events that were given up for want of room
+ *
+ * Version 1 has no `totals`, its `control` is shorter, and its chunks are of several sizes.
  * Numbers are in the machine's byte order. Times are ticks of the clock that `control` names. */
 #pragma once
 
@@ -14,12 +20,18 @@
 #include <stdbool.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
 #include <time.h>
 
-#define RAW_MAGIC "tracetui-raw-1\n"
-/* Holds the directory's absolute path. */
+#define RAW_MAGIC "tracetui-raw-2\n"
+#define RAW_MAGIC_1 "tracetui-raw-1\n"
+/* Holds the pool's path, a colon, and where the process's seccomp filters are listed. */
 #define RAW_VARIABLE "TRACETUI_RECORDING"
+/* These are lists. The probe's part goes first, with a colon after it if the program has a value of
+ * its own, even an empty one; so the probe can put back just what the program was meant to see. */
+#define RAW_PRELOAD_VARIABLE "LD_PRELOAD"
+#define RAW_SANITIZER_VARIABLE "ASAN_OPTIONS"
+/* AddressSanitizer otherwise refuses to start behind a preloaded library. */
+#define RAW_SANITIZER_OPTION "verify_asan_link_order=0"
 #define RAW_PACKED __attribute__((packed, aligned(4)))
 
 /* The control file */
@@ -38,6 +50,7 @@ enum raw_option {
     RAW_OPTION_LINES = 1 << 8,
     RAW_OPTION_ALLOCATIONS = 1 << 9,
     RAW_OPTION_THROWS = 1 << 11,
+    RAW_OPTION_NO_CLOCK = 1 << 12, /* in a probe: its process may not read one */
 };
 
 struct raw_stream {
@@ -55,13 +68,6 @@ enum raw_question {
     RAW_ASK_RUN_RULE,   /* the number of such a function; the answer is filter_run_rule's */
     RAW_ASK_PLAN,       /* struct raw_address; see entries/plan.h for these two */
     RAW_ASK_SELECTION,
-    /* For a process that can no longer open the recording. Each answer is an errno, or 0. */
-    RAW_ASK_NOTE, /* a whole note, to append */
-    RAW_ASK_ROOM, /* struct raw_room, to reserve among the events */
-};
-
-struct raw_room {
-    uint64_t offset, size;
 };
 
 /* For what only the recorder can work out, such as anything in DWARF. */
@@ -72,13 +78,41 @@ struct raw_mailbox {
 };
 
 enum {
-    RAW_HANDOVERS = 1024
+    RAW_HANDOVERS = 1024,
+    RAW_FILTER_WORDS = 8192,
+};
+
+/* What the keeper gave up to stay within a bound. */
+struct raw_dropped {
+    uint64_t bound;        /* in bytes, when it last gave something up; or 0 */
+    uint64_t calls, until; /* that are not on the timeline, and the time of the last */
+    uint64_t output_until; /* output up to this time is gone */
+    uint64_t pathless;     /* calls that are counted, but whose time is their callers' */
+    uint32_t is_last;      /* the bound is that of --last, which keeps no totals */
+    uint32_t was_cut;      /* something else cut the files short */
+};
+
+/* See core/pool.h. */
+struct raw_pool {
+    uint64_t offset; /* of its first chunk */
+    _Atomic uint32_t segments, cursor, closings;
+    _Atomic uint32_t wakes, passes; /* futexes: to the keeper, and from it */
+};
+
+/* See record/keeper/keeper.h. */
+struct raw_keeper {
+    int32_t pid;
+    int32_t files[4]; /* its descriptors, once it keeps the files in memory */
+    _Atomic uint32_t is_in_memory, saves_asked, saves_done;
+    _Atomic uint32_t is_ending, has_ended, recorder_is_gone, recorder_is_stopped, lingers;
+    _Atomic int64_t max_size, last; /* 0 for no such bound */
+    _Atomic int64_t bound, used, expected; /* the last is the sum once the database is made */
 };
 
 struct raw_control {
     char magic[16];
     uint32_t options, rule_count;
-    uint32_t ring_chunk_size; /* 0 unless old chunks are used again */
+    uint32_t ring_chunk_size; /* in version 1, with --last; see `ring_chunks` */
     uint32_t sample_hz;       /* 0 unless stacks are sampled */
     int32_t recorder_pid;
     _Atomic int32_t program_pid;
@@ -93,13 +127,28 @@ struct raw_control {
 
     _Alignas(64) _Atomic uint64_t coarse_time;
 
-    _Alignas(64) _Atomic uint32_t functions, statements, processes, threads, ring_chunks;
-    _Atomic uint64_t events_end; /* in a ring, the number of chunks tried */
+    _Alignas(64) _Atomic uint32_t functions, statements, processes, threads;
+    uint32_t ring_chunks;
+    uint64_t ring_turns; /* if there were more of these, old chunks were used again */
     _Atomic int32_t stop_errno, loss_errno;
     struct raw_stream streams[2];
+
+    /* Version 1 ends here. */
+    char pool_path[64];
+    struct raw_dropped dropped;
+
+    /* The rest is only in the pool. */
     /* By pid: which streams descriptors 1 and 2 are copies of, for the next image to read. */
     _Atomic uint64_t handovers[RAW_HANDOVERS];
     struct raw_mailbox mailbox;
+    struct raw_pool pool;
+    struct raw_keeper keeper;
+    _Atomic uint32_t recorder_beat; /* goes up for as long as the recorder runs */
+    /* Some process can wake nobody, or tells the time by `coarse_time` alone. */
+    _Atomic uint32_t needs_polling;
+    _Atomic uint32_t filters_end;
+    uint64_t filters[RAW_FILTER_WORDS]; /* see core/sandbox.c */
+    char directory[4096];
 };
 
 enum raw_rule_kind {
@@ -140,6 +189,13 @@ static inline void raw_resume(struct raw_control *control, uint64_t now)
     control->state &= ~(uint32_t)RAW_PAUSED;
 }
 
+static inline void raw_advance_coarse_time(struct raw_control *control, uint64_t now)
+{
+    for (uint64_t was = control->coarse_time;
+         was < now && !atomic_compare_exchange_weak(&control->coarse_time, &was, now);)
+        continue;
+}
+
 static inline uint64_t raw_fine_time(uint32_t options)
 {
 #ifdef __x86_64__
@@ -154,10 +210,17 @@ static inline uint64_t raw_fine_time(uint32_t options)
 
 /* Notes: a struct raw_note, then `size` bytes of strings, each with its NUL. */
 
+/* How the keeper can tell that a process has gone. */
+enum raw_life {
+    LIFE_UNKNOWN,
+    LIFE_BY_PID,
+    LIFE_BY_LOCK, /* it has one on the byte of the pool that has its number */
+};
+
 enum raw_note_kind {
     NOTE_FUNCTION = 1, /* id, a: line; name, file */
     NOTE_ADDRESS,      /* id, a: address in the module, b: its mtime; the module's path */
-    NOTE_PROCESS,      /* id, a: pid, b: time; name */
+    NOTE_PROCESS,      /* id, a: pid, b: time, extra: enum raw_life; name */
     NOTE_THREAD_NAME,  /* id; name */
     NOTE_CALL_COST,    /* id: process, a and b: ticks in 256 calls, inside them and in all;
                         * extra: ticks in a hit */
@@ -178,16 +241,6 @@ struct raw_note {
     uint64_t a, b;
 };
 
-/* `first` and `second` may be NULL. */
-static inline void raw_note_parts(struct iovec parts[3], struct raw_note *note, const char *first,
-                                  const char *second)
-{
-    parts[0] = (struct iovec){note, sizeof *note};
-    parts[1] = (struct iovec){(void *)first, first ? strlen(first) + 1 : 0};
-    parts[2] = (struct iovec){(void *)second, second ? strlen(second) + 1 : 0};
-    note->size = (uint32_t)(parts[1].iov_len + parts[2].iov_len);
-}
-
 struct raw_place {
     uint32_t line, column; /* from 1; the column may be 0 */
 };
@@ -202,7 +255,7 @@ static inline uint64_t raw_mtime(const struct stat *status)
     return (uint64_t)status->st_mtim.tv_sec * 1000000000 + (uint64_t)status->st_mtim.tv_nsec;
 }
 
-/* Events. While a process runs, it has a lock on the byte of this file that has its number. */
+/* Chunks */
 
 /* The locks of an open file, which glibc 2.17 does not name. */
 enum {
@@ -213,15 +266,19 @@ enum {
 enum {
     RAW_CHUNK_MAGIC = 0x6b6e6863,
     RAW_PAGE = 4096,
-    RAW_LEAST_CHUNK = 16 << 10,
-    RAW_MOST_CHUNK = 1 << 20,
+    RAW_CHUNK_SIZE = 16 << 10, /* in the pool. In a file, none but a larger one crosses a multiple */
+    RAW_RESTATING_STEP = 16,   /* each chunk whose index is a multiple begins with RAW_OPEN */
     RAW_MOST_PAYLOAD = 4096,
 };
 
 enum raw_chunk_kind {
     CHUNK_EVENTS = 1,
     CHUNK_NODES,
-    CHUNK_TALLIES
+    CHUNK_TALLIES,
+    CHUNK_NOTE,   /* only in the pool: part `index` of note number `thread`, `time` bytes long */
+    CHUNK_OUTPUT, /* events: the output and samples of calls that were given up */
+    CHUNK_PATHS,  /* nodes, packed; see below */
+    CHUNK_RESUME, /* events: RAW_RESUME, then the calls that were open where those end */
 };
 
 struct raw_chunk {
@@ -232,8 +289,8 @@ struct raw_chunk {
     int32_t pid, tid;
     uint32_t index; /* among the thread's chunks of this kind; one that is skipped was lost */
     uint32_t fiber;
-    _Atomic int32_t owner;      /* in a ring, the process that has it pinned */
-    _Atomic uint32_t is_closed; /* its thread has moved on */
+    _Atomic uint32_t owner;   /* the process that took it; 0 while it is free */
+    _Atomic uint32_t closing; /* 0 until its thread moves on; then its place in that order */
     uint64_t time;              /* that the first delta counts from */
 };
 
@@ -275,7 +332,21 @@ enum raw_record {
     RAW_VALUES,        /* see entries/plan.h; for the next enter or leave */
     RAW_REPORT,  /* uint32_t: 1 as the runtime starts to print an uncaught exception, then 0 */
     RAW_OUTLINE, /* the next async span's own time is that of calls on threads, so it has no self */
+    RAW_CUT_BACK,   /* struct raw_cut_back */
+    RAW_RESUME,     /* struct raw_resume */
+    RAW_ASYNC_EDGE, /* struct raw_async_edge */
     RAW_RECORD_COUNT
+};
+
+/* A signal handler jumped out of a hook, so no leaves are written for the calls that it left. */
+struct raw_cut_back {
+    uint32_t depth; /* how many calls are still open */
+};
+
+struct RAW_PACKED raw_resume {
+    uint64_t time;
+    uint32_t next_index;   /* of the thread's chunks of events: those before it were given up */
+    uint32_t output_count; /* of its chunks of output */
 };
 
 struct raw_enter {
@@ -304,6 +375,13 @@ struct RAW_PACKED raw_counter {
 struct RAW_PACKED raw_async {
     uint64_t key;
     uint32_t function;
+};
+
+/* An edge from the time that was given up, whose other end is not from that time. */
+struct RAW_PACKED raw_async_edge {
+    struct raw_async async;
+    uint64_t time;
+    uint32_t enters, is_outline;
 };
 
 /* A stack of some thread of the process, which need not be the one that records it. */
@@ -340,7 +418,14 @@ enum {
     RAW_MEASURES = MEASURE_GC_TIME + 1
 };
 
-/* A chunk of nodes holds these, up to one with no function. They are numbered from 1 across a
+enum {
+    NODE_OUTLINE = 1 << 30 /* among `measured`: see RAW_OUTLINE */
+};
+
+/* A chunk of paths has, as varints for each: its function, how far back its parent is, its calls,
+ * `measured`, and its amounts.
+ *
+ * A chunk of nodes holds these, up to one with no function. They are numbered from 1 across a
  * thread's chunks, and parent 0 is the root. */
 struct raw_node {
     uint32_t function, parent, number;
@@ -357,3 +442,48 @@ struct raw_tally {
     int64_t hits, total, self;
     uint64_t open_since, running_since;
 };
+
+static inline void raw_tally_end(struct raw_tally *tally, uint64_t now)
+{
+    if (!--tally->open)
+        tally->total += (int64_t)(now - tally->open_since);
+}
+
+/* Self time now goes to `next`, which may be NULL. */
+static inline void raw_tally_run(struct raw_tally **running, struct raw_tally *next, uint64_t now)
+{
+    struct raw_tally *last = *running;
+    if (last) {
+        last->self += (int64_t)(now - last->running_since);
+        last->running_since = 0;
+    }
+    if ((*running = next))
+        next->running_since = now;
+}
+
+/* The statement that a call is at, and the one that its callers were at. */
+struct raw_call_line {
+    struct raw_tally *own, *outer;
+};
+
+static inline void raw_tally_hit(struct raw_tally **running, struct raw_call_line *line,
+                                 struct raw_tally *tally, uint64_t now)
+{
+    if (line->own)
+        raw_tally_end(line->own, now);
+    else
+        line->outer = *running;
+    line->own = tally;
+    tally->hits++;
+    if (!tally->open++)
+        tally->open_since = now;
+    raw_tally_run(running, tally, now);
+}
+
+static inline void raw_tally_leave(struct raw_tally **running, struct raw_call_line *line,
+                                   uint64_t now)
+{
+    raw_tally_end(line->own, now);
+    line->own = NULL;
+    raw_tally_run(running, line->outer, now);
+}

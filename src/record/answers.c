@@ -2,7 +2,7 @@
 
 #include "base/map.h"
 #include "base/memory.h"
-#include "probes/core/futex.h"
+#include "probes/core/kernel.h"
 #include "probes/entries/plan.h"
 #include "record/native/planner.h"
 
@@ -64,10 +64,8 @@ static void answer(struct answers *answers, struct raw_mailbox *mailbox)
 {
     union {
         struct raw_address place;
-        struct raw_room room;
         uint32_t number;
     } asked;
-    struct iovec whole = {mailbox->data, MIN(mailbox->size, sizeof mailbox->data)};
     memcpy(&asked, mailbox->data, sizeof asked);
     asked.place.path[sizeof asked.place.path - 1] = '\0';
     mailbox->size = 0;
@@ -91,12 +89,6 @@ static void answer(struct answers *answers, struct raw_mailbox *mailbox)
     case RAW_ASK_SELECTION:
         answer_selection(answers, mailbox);
         break;
-    case RAW_ASK_NOTE:
-        reply(mailbox, &(int){recording_append(answers->recording, &whole, 1)}, sizeof(int));
-        break;
-    case RAW_ASK_ROOM:
-        reply(mailbox, &(int){recording_reserve(answers->recording, asked.room)}, sizeof(int));
-        break;
     default:
         break;
     }
@@ -108,12 +100,12 @@ static void *serve(void *context)
     struct raw_mailbox *mailbox = &answers->recording->control->mailbox;
     for (uint32_t asked; asked = mailbox->asked, !answers->stopping;) {
         if (asked == mailbox->answered) {
-            futex_wait(&mailbox->asked, asked, 900);
+            kernel_wait(&mailbox->asked, asked, recording_tick_ms(answers->recording));
             continue;
         }
         answer(answers, mailbox);
         mailbox->answered = asked;
-        futex_wake(&mailbox->answered);
+        kernel_wake(&mailbox->answered);
     }
     return NULL;
 }
@@ -136,7 +128,7 @@ void answers_stop(struct answers *answers)
     struct raw_mailbox *mailbox = &answers->recording->control->mailbox;
     answers->stopping = true;
     mailbox->asked++;
-    futex_wake(&mailbox->asked);
+    kernel_wake(&mailbox->asked);
     pthread_join(answers->thread, NULL);
     planner_free(answers->planner);
     map_free(&answers->known);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "record/recording.h"
+#include "record/reader.h"
 #include "record/rules.h"
 
 extern const struct command command_record, command_pause, command_resume;
@@ -21,6 +21,12 @@ void note_request(const struct recording *recording, const struct request *reque
 void note_exit(const struct recording *recording, int status);
 /* Tells the user too. */
 void note_unmatched(const struct recording *recording, const struct request *request);
+
+/* save.c */
+
+/* Makes the database: as `path` if it can, and otherwise elsewhere. Gives where it is, or NULL. */
+char *save_recording(const struct invocation *invocation, const struct request *request,
+                     struct recording *recording, struct reading *reading, const char *path);
 
 /* Runs the program, writes the database, and gives the exit status. */
 int record(const struct invocation *invocation, const struct request *request, const char *path);

@@ -16,6 +16,7 @@ uint32_t lane_thread(struct reader *reader, struct lane *lane)
     snprintf(pid, sizeof pid, "%d", origin->pid);
     snprintf(tid, sizeof tid, "%d", origin->tid);
     lane->thread = trace_new_thread(reader->trace, text_of(pid), text_of(tid));
+    reader->some_thread = reader->some_thread ? reader->some_thread : lane->thread;
     if (!lane->fiber)
         *map_at(&reader->threads, origin->thread) = lane->thread;
 

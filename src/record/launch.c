@@ -1,13 +1,13 @@
 #include "record/launch.h"
 
+#include "base/files.h"
 #include "base/units.h"
 #include "record/answers.h"
-#include "record/roll.h"
+#include "record/keeper/keeper.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -15,40 +15,18 @@ enum {
     FORK_PATIENCE_MS = 250
 };
 
-extern const unsigned char probe_library[];
-extern const size_t probe_library_size;
-
 void launch_set(struct launch *launch, const char *name, const char *value, const char *separator)
 {
     char *start = xformat("%s=", name), **entry = NULL;
     for (size_t i = 0; !entry && i < launch->environment.count; i++)
         if (text_starts(text_of(launch->environment.items[i]), text_of(start)))
             entry = &launch->environment.items[i];
-    struct text old = entry && separator ? text_after(text_of(*entry), strlen(start)) : NO_TEXT;
-    char *text = xformat("%s%s%s%.*s", start, value, old.size ? separator : "", TEXT_ARGS(old));
+    const char *old = entry && separator ? *entry + strlen(start) : NULL;
+    char *text = xformat("%s%s%s%s", start, value, old ? separator : "", old ? old : "");
     entry = entry ? entry : ARRAY_ADD(launch->environment);
     free(*entry);
     *entry = text;
     free(start);
-}
-
-/* A file in memory needs no directory that allows execution, and is gone when we are. */
-static bool offer_probe(struct launch *launch, struct error *error)
-{
-    struct raw_control *control = launch->recording->control;
-    int file = memfd_create("tracetui-probe", MFD_CLOEXEC);
-    launch->probe_file = file < 0 ? -1 : fcntl(file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    if (file >= 0)
-        close(file);
-    if (launch->probe_file >= 0)
-        errno = EFBIG; /* for a short write */
-    if (launch->probe_file < 0 ||
-        write(launch->probe_file, probe_library, probe_library_size) != (ssize_t)probe_library_size)
-        return FAIL(error, "cannot put the probe in memory: %s", strerror(errno));
-    snprintf(control->probe_path, sizeof control->probe_path, "/proc/%d/fd/%d", (int)getpid(),
-             launch->probe_file);
-    return !access(control->probe_path, R_OK) ||
-           FAIL(error, "%s: %s; recording needs /proc", control->probe_path, strerror(errno));
 }
 
 static bool can_be_traced(struct launch *launch, struct error *error)
@@ -56,10 +34,6 @@ static bool can_be_traced(struct launch *launch, struct error *error)
     const char *program = launch->program;
     switch (program_kind(program)) {
     case PROGRAM_STATIC:
-        if (processor_is_supported && launch->recording->control->ring_chunk_size)
-            return FAIL(error,
-                        "%s is statically linked, so only its output is recorded; leave out --last",
-                        program);
         launch->is_watched = processor_is_supported;
         if (processor_is_supported)
             return watcher_start(&launch->watcher, launch->recording) ||
@@ -83,37 +57,17 @@ static bool can_be_traced(struct launch *launch, struct error *error)
     }
 }
 
-/* These are waited for, not handled. Those that stop a process are left alone, so that the shell
- * sees the job stop. */
-static sigset_t passed_signals(void)
-{
-    static const int numbers[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
-                                  SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH};
-    sigset_t set;
-    sigemptyset(&set);
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        sigaddset(&set, numbers[i]);
-    return set;
-}
-
-static void restore_signals(const struct launch *launch)
-{
-    sigaction(SIGCHLD, &launch->child_action, NULL);
-    sigprocmask(SIG_SETMASK, &launch->signals, NULL);
-}
-
 /* Gives 0, or why the program could not be executed. */
 static int spawn(struct launch *launch)
 {
     int report[2], cause = 0;
     if (pipe2(report, O_CLOEXEC))
         return errno;
-    sigset_t passed = passed_signals();
-    sigprocmask(SIG_BLOCK, &passed, &launch->signals);
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &launch->child_action);
+    signals_hold(&launch->signals);
     if (!(launch->pid = fork())) {
         watcher_join(&launch->watcher);
-        restore_signals(launch);
+        launch->recording->control->program_pid = getpid();
+        signals_restore(&launch->signals);
         sigaction(SIGXFSZ, &launch->file_size_action, NULL);
         execvpe(launch->arguments[0], launch->arguments, launch->environment.items);
         _exit(write(report[1], &errno, sizeof errno) < 0 ? 126 : 127);
@@ -124,19 +78,26 @@ static int spawn(struct launch *launch)
         waitpid(launch->pid, NULL, 0);
     close(report[0]);
     if (cause)
-        restore_signals(launch);
+        signals_release(&launch->signals);
     return cause;
+}
+
+static bool is_our_own(int descriptor, const void *context)
+{
+    (void)context;
+    return fcntl(descriptor, F_GETFD) & FD_CLOEXEC;
 }
 
 /* Whoever is at the other end of a pipe must see the program close it. And a descriptor that is
  * closed must not become one of our files. */
 static void let_go_of_streams(const struct launch *launch)
 {
+    close_others(is_our_own, NULL);
     for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++) {
         struct stat status;
         bool is_needed =
             descriptor == STDERR_FILENO || (descriptor == STDOUT_FILENO && launch->needs_stdout);
-        if (!fstat(descriptor, &status) && (is_needed || !S_ISFIFO(status.st_mode)))
+        if (!fstat(descriptor, &status) && (is_needed || !(S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))))
             continue;
         int null = open("/dev/null", O_RDWR);
         if (null >= 0 && null != descriptor) {
@@ -152,17 +113,15 @@ int launch_start(struct launch *launch, struct error *error)
     bool is_found = program_find(launch->arguments[0], getenv("PATH"), launch->program);
     if (is_found && !can_be_traced(launch, error))
         return EXIT_FAILURE;
-    if (!offer_probe(launch, error))
-        return EXIT_FAILURE;
     for (char **entry = environ; *entry; entry++)
         *ARRAY_ADD(launch->environment) = xstrdup(*entry);
-    launch_set(launch, "LD_PRELOAD", control->probe_path, ":");
-    launch_set(launch, RAW_VARIABLE, launch->recording->path, NULL);
+    launch_set(launch, RAW_PRELOAD_VARIABLE, control->probe_path, ":");
+    launch_set(launch, RAW_SANITIZER_VARIABLE, RAW_SANITIZER_OPTION, ":");
+    launch_set(launch, RAW_VARIABLE, control->pool_path, NULL);
     if (!runtimes_prepare(launch, error))
         return EXIT_FAILURE;
     ARRAY_RESERVE(launch->environment, launch->environment.count + 1);
     int cause = spawn(launch);
-    control->program_pid = launch->pid;
     let_go_of_streams(launch);
     const char *name = launch->arguments[0];
     if (cause == ENOENT && !is_found && !strchr(name, '/') && !access(name, X_OK))
@@ -170,17 +129,6 @@ int launch_start(struct launch *launch, struct error *error)
     else if (cause)
         error_set(error, "%s: %s", name, strerror(cause));
     return !cause ? 0 : cause == ENOENT ? 127 : 126;
-}
-
-/* The terminal sends its signals to the program too; but a hang-up goes to a session's leader. */
-static bool should_pass(const siginfo_t *signal, pid_t program)
-{
-    if (signal->si_signo == SIGCHLD)
-        return false;
-    if (signal->si_code == SI_KERNEL)
-        return signal->si_signo == SIGALRM || getpgid(program) != getpgrp() ||
-               (signal->si_signo == SIGHUP && getsid(0) == getpid());
-    return signal->si_pid != program;
 }
 
 /* A daemon may not have run yet when its parent ends, and the user should hear of it. A fork that
@@ -195,34 +143,28 @@ int launch_wait(struct launch *launch, struct symbols *symbols)
 {
     struct raw_control *control = launch->recording->control;
     struct answers *answers = answers_start(launch->recording, symbols);
-    sigset_t passed = passed_signals();
-    struct timespec tick = {.tv_nsec =
-                                (control->options & RAW_OPTION_COARSE ? 1 : 100) * MILLISECOND};
     if (!answers) {
         control->stop_errno = EAGAIN;
         control->state |= RAW_STOPPED;
     }
-    struct roll roll;
-    roll_open(&roll, launch->recording);
     int status = 0;
-    while (!waitpid(launch->pid, &status, WNOHANG)) {
-        siginfo_t signal;
-        if (sigtimedwait(&passed, &signal, &tick) > 0 && should_pass(&signal, launch->pid))
-            kill(launch->pid, signal.si_signo);
+    for (pid_t changed; (changed = waitpid(launch->pid, &status, WNOHANG | WUNTRACED)) >= 0;) {
+        if (changed && !WIFSTOPPED(status))
+            break;
+        if (changed)
+            signals_stop_as(control, WSTOPSIG(status));
+        signals_relay(&launch->signals, control, launch->pid, recording_tick_ms(launch->recording));
         recording_tick(launch->recording);
-        roll_call(&roll);
+        control->recorder_beat++;
+        keeper_check(launch->recording);
     }
-    roll_close(&roll);
     recording_tick(launch->recording);
     await_children(control);
     control->state |= RAW_STOPPED;
     watcher_stop(&launch->watcher);
     if (answers)
         answers_stop(answers);
-    /* What ended the program must not end us before its trace is saved. */
-    while (sigtimedwait(&passed, NULL, &(struct timespec){0}) > 0)
-        continue;
-    restore_signals(launch);
+    signals_release(&launch->signals);
     return status;
 }
 
@@ -232,6 +174,4 @@ void launch_free(struct launch *launch)
     for (size_t i = 0; i < launch->environment.count; i++)
         free(launch->environment.items[i]);
     free(launch->environment.items);
-    if (launch->probe_file > 0)
-        close(launch->probe_file);
 }

@@ -5,9 +5,8 @@
 #include "probes/core/program.h"
 #include "record/native/watch.h"
 #include "record/recording.h"
+#include "record/signals.h"
 #include "record/symbols.h"
-
-#include <signal.h>
 
 struct launch {
     struct recording *recording;
@@ -15,12 +14,11 @@ struct launch {
     char program[PROGRAM_PATH_SIZE];
     ARRAY(char *) environment;
     bool needs_stdout; /* after the program has ended */
-    int probe_file;
     pid_t pid;
     bool is_watched; /* a static program */
     struct watcher watcher;
-    sigset_t signals; /* as they were */
-    struct sigaction child_action, file_size_action;
+    struct signals signals;
+    struct sigaction file_size_action; /* as it was */
 };
 
 /* A kind of program. To add one, define its record in its own file and list it in runtimes.c. */

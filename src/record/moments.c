@@ -7,7 +7,15 @@ static int64_t begin_moment(struct thread *thread)
     struct replay *replay = &thread->replay;
     struct reader *reader = replay->reader;
     int64_t time = nanoseconds(reader, replay->time);
-    lane_catch_up(replay);
+    /* Extracted moments lie in a gap, which is broken only for them. */
+    if (!thread->seen.is_extracted) {
+        lane_catch_up(replay);
+    } else if (!stacks_are_shared(&thread->seen, time)) {
+        stacks_leave(reader, &thread->seen);
+        lane_skip(replay);
+    } else {
+        replay->lane->time = replay->time;
+    }
     lane_thread(reader, replay->lane);
     if (thread->seen.numbers.count || thread->seen.open.count)
         stacks_enter(reader, &thread->seen, replay->lane->thread, time,
@@ -42,7 +50,10 @@ void moment_output(struct thread *thread, struct text payload)
     struct raw_output output;
     memcpy(&output, payload.data, sizeof output);
     struct text bytes = text_after(payload, sizeof output);
-    if (output.state == OUTPUT_WITHDRAWN) {
+    /* Other output from before then is gone, so a stray piece would mislead. */
+    uint64_t dropped_until = reader->control->dropped.output_until;
+    if (output.state == OUTPUT_WITHDRAWN ||
+        (dropped_until && thread->seen.is_extracted && thread->replay.time <= since_start(reader, dropped_until))) {
         thread->seen.numbers.count = 0;
         return;
     }
@@ -90,6 +101,17 @@ void moment_async_enter(struct thread *thread, struct text payload)
 void moment_async_leave(struct thread *thread, struct text payload)
 {
     take_async(thread, payload, false);
+}
+
+void moment_async_edge(struct thread *thread, struct text payload)
+{
+    struct reader *reader = thread->replay.reader;
+    struct raw_async_edge edge = PAYLOAD_AS(struct raw_async_edge, payload);
+    struct details details = {.covered_elsewhere = edge.is_outline ? MAX_TIME : 0};
+    (edge.enters ? trace_async_enter : trace_async_leave)(
+        reader->trace, lane_thread(reader, thread->replay.lane), edge.async.key,
+        nanoseconds(reader, since_start(reader, edge.time)),
+        function_numbered(reader, edge.async.function), &details);
 }
 
 void moment_seen(struct thread *thread, struct text payload)

@@ -2,6 +2,7 @@
 #include "record/reader.h"
 
 #include <errno.h>
+#include <fcntl.h>
 
 enum {
     NOTE_STEP = 1 << 16 /* a damaged size takes no more memory than the file holds */
@@ -75,6 +76,7 @@ static void take_note(struct reader *reader, const struct note *note, int64_t of
         break;
     case NOTE_LAST_SEEN:
         process->last_time = since_start(reader, note->raw.a);
+        process->has_ended = true;
         break;
     case NOTE_THREAD_NAME:
         *map_at(&reader->thread_names, note->raw.id) =
@@ -124,15 +126,12 @@ static void name_runtimes(struct reader *reader, const struct intern *runtimes)
 }
 
 /* They are not kept in memory: each process of a script names its functions again. */
-bool notes_read(struct reader *reader, const char *directory, struct error *error)
+bool notes_read(struct reader *reader, int file, struct error *error)
 {
-    char *path = xformat("%s/notes", directory);
-    struct stat status = {0};
-    if (!(reader->notes = fopen(path, "re")) || fstat(fileno(reader->notes), &status))
-        error_set(error, "notes: %s", strerror(errno));
-    free(path);
-    if (failed(error))
-        return false;
+    struct stat status;
+    if (fstat(file, &status) || !(reader->notes = fdopen(fcntl(file, F_DUPFD_CLOEXEC, 0), "r")))
+        return FAIL(error, "notes: %s", strerror(errno));
+    rewind(reader->notes);
     *ARRAY_ADD(reader->processes) = (struct process){0};
     struct intern runtimes = {0};
     int64_t offset = 0;

@@ -22,6 +22,7 @@ static const struct option_spec
     option_paused = {"paused", 0, NULL, "trace no calls until 'tracetui resume'"},
     option_start_at = {"start-at", 0, "GLOB", "trace no calls until this function is called"},
     option_last = {"last", 0, "SIZE", "keep only the last SIZE bytes of events"},
+    option_max_size = {"max-size", 0, "SIZE", "take no more disk than this, not half of what is free"},
     option_sample = {"sample", 0, "HZ", "sample the stacks of running threads"},
     option_open = {"open", 0, NULL, "browse the trace when the program ends"},
     option_quiet = {"quiet", 'q', NULL, "say nothing unless the trace cannot be written"};
@@ -79,6 +80,10 @@ static int read_settings(const struct invocation *invocation, struct request *re
                            duration);
     if (last && (!parse_size(text_of(last), &recording->last) || recording->last < LEAST_LAST))
         return usage_error(invocation, "--last takes a size of 64K or more, not '%s'", last);
+    const char *most = option_value(invocation, &option_max_size);
+    if (most && (!parse_size(text_of(most), &recording->max_size) ||
+                 recording->max_size < RECORDING_LEAST_SIZE))
+        return usage_error(invocation, "--max-size takes a size of 1M or more, not '%s'", most);
 
     const char *rate = option_value(invocation, &option_sample);
     char *end;
@@ -135,7 +140,7 @@ const struct command command_record = {
         OPTIONS(&option_output, &option_force, &option_include, &option_exclude, &option_rules,
                 &option_lens, &option_args, &option_lines, &option_allocations, &option_clock,
                 &option_cpu_time, &option_no_timeline, &option_min_duration, &option_paused,
-                &option_start_at, &option_last, &option_sample, &option_open, &option_quiet),
+                &option_start_at, &option_last, &option_max_size, &option_sample, &option_open, &option_quiet),
     .run = run,
 };
 

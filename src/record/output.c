@@ -47,7 +47,29 @@ void output_add(struct reader *reader, struct lane *lane, int64_t time,
     }
     trace_write(reader->trace, lane->thread, time, &written);
     if (!written.unwritten)
-        reader->console_bytes += (int64_t)written.bytes.size + written.missing;
+        reader->console_bytes[written.stream - 1] += (int64_t)written.bytes.size + written.missing;
     if (written.bytes.size && output->state != OUTPUT_STYLE)
         reader->is_in_line[written.stream - 1] = written.bytes.data[written.bytes.size - 1] != '\n';
+}
+
+void output_finish(struct reader *reader)
+{
+    const struct raw_control *control = reader->control;
+    const struct raw_dropped *dropped = &control->dropped;
+    int64_t missing[2], kept = reader->console_bytes[0] + reader->console_bytes[1];
+    for (int i = 0; i < 2; i++)
+        missing[i] = MAX((int64_t)MIN(control->streams[i].size, MAX_TIME) - reader->console_bytes[i], 0);
+    for (int i = 0; dropped->output_until && reader->some_thread && i < 2; i++)
+        trace_write(reader->trace, reader->some_thread,
+                    nanoseconds(reader, since_start(reader, dropped->output_until)),
+                    &(struct written){.stream = (enum stream)(i + 1), .missing = missing[i]});
+    const char *kind = dropped->output_until ? "bytes of earlier output dropped for want of room"
+                       : reader->last        ? "bytes of earlier output that --last dropped"
+                       : dropped->was_cut || control->loss_errno ? "bytes of output that were lost"
+                                                                 : NULL;
+    if (kind && missing[0] + missing[1])
+        trace_notice(reader->trace, kind, NULL, missing[0] + missing[1]);
+    if (kept < reader->reading->console_bytes_expected)
+        trace_notice(reader->trace, "bytes of output that were written unseen", NULL,
+                     reader->reading->console_bytes_expected - kept);
 }

@@ -7,8 +7,7 @@
 /* Leaves the recording open only if it is running. */
 static bool open_live(struct recording *recording, const char *path)
 {
-    if (recording_exists(path) && recording_open(recording, path, true, &(struct error){0}) &&
-        recording_is_live(recording))
+    if (recording_join(recording, path) && recording_is_live(recording))
         return true;
     recording_close(recording);
     return false;

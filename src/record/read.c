@@ -1,38 +1,29 @@
 /* Reads a whole recording, and says what there is to know of it. */
 #include "base/units.h"
 #include "record/native/stacks.h"
+#include "record/process_state.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #define CLOCK_SLACK (20 * MILLISECOND)
 
 enum {
-    START_FIELD = 22 /* of /proc/PID/stat */
+    TOTALS_PATIENCE_MS = 1000
 };
 
 /* Its number may have gone to another process since, which is then the younger. */
 static bool is_running(const struct reader *reader, const struct process *process)
 {
-    char path[32], line[1024];
-    snprintf(path, sizeof path, "/proc/%d/stat", process->pid);
-    FILE *file = fopen(path, "re");
-    if (!file)
+    struct process_state found = process_state(process->pid);
+    if (!found.state || found.state == 'Z')
         return false;
-    const char *field = fgets(line, sizeof line, file) ? strrchr(line, ')') : NULL;
-    fclose(file);
-    if (!field || !strncmp(field, ") Z", 3))
-        return false;
-    for (int number = 2; field && number < START_FIELD; number++)
-        field = strchr(field + 1, ' ');
-    int64_t started = field ? strtoll(field, NULL, 10) : 0;
     struct timespec boot;
     int64_t known_for = nanoseconds(reader, since_start(reader, raw_fine_time(reader->options)) -
                                                 process->first_time);
     clock_gettime(CLOCK_BOOTTIME, &boot);
-    int64_t age = boot.tv_sec * SECOND + boot.tv_nsec - started * (SECOND / sysconf(_SC_CLK_TCK));
-    return age + CLOCK_SLACK >= known_for;
+    return boot.tv_sec * SECOND + boot.tv_nsec - found.started + CLOCK_SLACK >= known_for;
 }
 
 static void count_survivors(struct reader *reader)
@@ -44,7 +35,35 @@ static void count_survivors(struct reader *reader)
             trace_notice(reader->trace, "processes that outlived the program and its recording",
                          intern_text(&reader->names, process->name).data, 1);
     }
+    reader->reading->has_survivors = seen.count;
     map_free(&seen);
+}
+
+static void describe_dropped(struct reader *reader)
+{
+    const struct raw_control *control = reader->control;
+    const struct raw_dropped *dropped = &control->dropped;
+    struct buffer text = {0};
+    uint64_t last = reader->last;
+    if (last) {
+        buffer_printf(&text, "%llu KB of events", (unsigned long long)last >> 10);
+        trace_property(reader->trace, "last", buffer_text(&text));
+    }
+    if (dropped->bound) {
+        text.size = 0;
+        buffer_printf(&text, "%s calls from the first %s, to stay within %s KB; totals %s",
+                      format_count((int64_t)MIN(dropped->calls, INT64_MAX)).text,
+                      format_duration(nanoseconds(reader, since_start(reader, dropped->until))).text,
+                      format_count((int64_t)(dropped->bound >> 10)).text,
+                      last ? "leave them out" : "still count them");
+        trace_property(reader->trace, "dropped", buffer_text(&text));
+    }
+    if (dropped->pathless)
+        trace_notice(reader->trace, "calls whose time went to their callers, since there was no room for more paths",
+                     NULL, (int64_t)MIN(dropped->pathless, INT64_MAX));
+    if (dropped->was_cut)
+        trace_notice(reader->trace, "recordings with events lost, since their files were cut short", NULL, 1);
+    buffer_free(&text);
 }
 
 static void describe(struct reader *reader)
@@ -60,9 +79,6 @@ static void describe(struct reader *reader)
     }
     trace_property(reader->trace, "clock",
                    text_of(reader->options & RAW_OPTION_COARSE ? "coarse" : "fine"));
-    if (reader->console_bytes < reader->reading->console_bytes_expected)
-        trace_notice(reader->trace, "bytes of output that were written unseen", NULL,
-                     reader->reading->console_bytes_expected - reader->console_bytes);
     if (control->functions >= FUNCTION_LIMIT)
         trace_notice(reader->trace, "functions not traced, since there were too many", NULL,
                      control->functions - FUNCTION_LIMIT + 1);
@@ -75,16 +91,6 @@ static void describe(struct reader *reader)
     if (control->loss_errno)
         trace_notice(reader->trace, "recordings with events that could not be written",
                      strerror(control->loss_errno), 1);
-    if (control->ring_chunk_size && control->events_end > control->ring_chunks) {
-        text.size = 0;
-        buffer_printf(&text, "%llu KB of events",
-                      (unsigned long long)control->ring_chunks * control->ring_chunk_size >> 10);
-        trace_property(reader->trace, "last", buffer_text(&text));
-        uint64_t written = MIN(control->streams[0].size + control->streams[1].size, INT64_MAX);
-        if ((int64_t)written > reader->console_bytes)
-            trace_notice(reader->trace, "bytes of earlier output that --last dropped", NULL,
-                         (int64_t)written - reader->console_bytes);
-    }
     buffer_free(&text);
 }
 
@@ -108,12 +114,11 @@ static void describe_extent(struct reader *reader, bool is_live)
 
 static void reader_free(struct reader *reader)
 {
-    if (reader->events >= 0)
-        close(reader->events);
     if (reader->notes)
         fclose(reader->notes);
     buffer_free(&reader->note);
     buffer_free(&reader->chunk);
+    buffer_free(&reader->totals);
     intern_free(&reader->names);
     intern_free(&reader->templates);
     map_free(&reader->process_index);
@@ -123,6 +128,28 @@ static void reader_free(struct reader *reader)
     free(reader->processes.items);
     free(reader->pauses.items);
     free(reader->unfinished.items);
+}
+
+/* In version 1, --last was a ring of chunks. */
+static uint64_t last_size(const struct raw_control *control)
+{
+    if (control->ring_turns > control->ring_chunks && control->ring_chunk_size)
+        return (uint64_t)control->ring_chunks * control->ring_chunk_size;
+    return control->dropped.is_last ? control->dropped.bound : 0;
+}
+
+/* The keeper writes it anew each time, so it is copied at once. */
+static bool read_totals(struct reader *reader, int file, struct error *error)
+{
+    struct stat status;
+    if (file < 0)
+        return true;
+    for (int tries = 0; tries < TOTALS_PATIENCE_MS && flock(file, LOCK_SH | LOCK_NB); tries++)
+        nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
+    ssize_t size = fstat(file, &status) ? -1 : pread(file, buffer_room(&reader->totals, (size_t)status.st_size), (size_t)status.st_size, 0);
+    reader->totals.size = (size_t)MAX(size, 0);
+    flock(file, LOCK_UN);
+    return size >= 0 || FAIL(error, "totals: %s", strerror(errno));
 }
 
 void recording_read(const struct recording *recording, struct trace *trace, struct reading *reading,
@@ -135,15 +162,18 @@ void recording_read(const struct recording *recording, struct trace *trace, stru
                             .start = control->start_time,
                             .scale = control->scale,
                             .options = control->options,
-                            .events = recording_open_events(recording, O_RDONLY)};
-    if (reader.events < 0)
-        error_set(error, "events: %s", strerror(errno));
-    if (!failed(error) && notes_read(&reader, recording->path, error)) {
+                            .is_version_1 = !memcmp(control->magic, RAW_MAGIC_1, sizeof RAW_MAGIC_1),
+                            .last = last_size(control),
+                            .events = recording->files[RECORDING_EVENTS]};
+    if (read_totals(&reader, recording->files[RECORDING_TOTALS], error) &&
+        notes_read(&reader, recording->files[RECORDING_NOTES], error)) {
         trace_clock(trace, CLOCK_KIND_EPOCH, MIN(MAX(control->start_epoch_ns, 0), MAX_TIME / 2));
         describe_extent(&reader, recording_is_live(recording));
         chunks_read(&reader);
         stacks_finish(&reader);
+        output_finish(&reader);
         describe(&reader);
+        describe_dropped(&reader);
         if (reading->is_fresh)
             count_survivors(&reader);
     }
@@ -154,7 +184,7 @@ static void read_directory(const char *path, struct trace *trace, struct error *
 {
     struct recording recording = {0};
     struct reading reading = {.symbols = symbols_new()};
-    if (recording_open(&recording, path, false, error))
+    if (recording_open(&recording, path, error))
         recording_read(&recording, trace, &reading, error);
     recording_close(&recording);
     symbols_free(reading.symbols);

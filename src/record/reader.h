@@ -14,6 +14,7 @@ struct reading {
     progress_function *progress;    /* may be NULL */
     bool is_fresh;                  /* the program has only just ended */
     bool had_runtime;               /* set if any process had calls that could be traced */
+    bool has_survivors;             /* set if it is fresh, and some process lives on */
     int64_t console_bytes_expected; /* at least; 0 if that is not known */
 };
 
@@ -28,6 +29,7 @@ struct process {
     uint64_t inside_cost, call_cost; /* ticks in 256 calls */
     uint32_t hit_cost;               /* ticks */
     uint64_t first_time, last_time;
+    bool has_ended;
     bool has_unflushed[2]; /* by stream */
 };
 
@@ -90,14 +92,17 @@ struct reader {
     struct process *program;
     uint32_t fibers;
 
+    bool is_version_1;
+    uint64_t last;        /* the size that --last kept, if it dropped anything */
+    uint32_t some_thread; /* the store's, or 0 */
     int events;
-    struct buffer chunk;
+    struct buffer chunk, totals; /* the second is the whole of that file */
     int64_t chunks_read, chunk_count;
     /* These two are of the process that is being read. */
     struct map threads; /* the store's, by number, for a thread with both events and totals */
     ARRAY(struct lane *) unfinished;
     struct stacks *stacks; /* see native/stacks.h */
-    int64_t console_bytes;
+    int64_t console_bytes[2]; /* by stream */
     bool is_in_line[2]; /* by stream: the piece last read did not end its line */
     uint64_t calls;
     uint64_t call_overhead, other_overhead; /* in ticks: what calibration found, and the rest */
@@ -121,7 +126,7 @@ struct note {
     const char *first, *second;
 };
 
-bool notes_read(struct reader *reader, const char *directory, struct error *error);
+bool notes_read(struct reader *reader, int file, struct error *error);
 struct process *process_numbered(struct reader *reader, uint32_t number);
 /* Valid until the next is read. False if it is cut or damaged. */
 bool note_read(struct reader *reader, int64_t offset, struct note *note);
@@ -164,6 +169,8 @@ uint32_t statement_numbered(struct reader *reader, uint32_t number);
 
 void output_add(struct reader *reader, struct lane *lane, int64_t time,
                 const struct raw_output *output, struct text bytes);
+/* Marks and counts the output that is known to be missing. */
+void output_finish(struct reader *reader);
 
 /* chunks.c */
 
@@ -173,7 +180,8 @@ struct chunk_entry {
 };
 
 void chunks_read(struct reader *reader);
-/* What follows the header, valid until the next call; less than all if the file is cut. */
+/* What follows the header, valid until the next call; less than all if the file is cut, and with no
+ * data if the chunk has gone. */
 struct text chunk_load(struct reader *reader, const struct chunk_entry *entry);
 /* When the calls that a process left open were last known to be running. */
 uint64_t process_end(const struct reader *reader, const struct process *process);

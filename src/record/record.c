@@ -1,9 +1,8 @@
 /* One run of `record`: the program, then its database. */
 #include "cli/destination.h"
 #include "record/commands.h"
+#include "record/keeper/keeper.h"
 #include "record/launch.h"
-#include "record/reader.h"
-#include "store/store.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -16,32 +15,10 @@ static int64_t console_size(const struct raw_control *control)
 {
     struct stat out, err;
     if (fstat(STDOUT_FILENO, &out) || fstat(STDERR_FILENO, &err) || !S_ISREG(out.st_mode) ||
-        control->ring_chunk_size || control->stop_errno || control->loss_errno)
+        control->dropped.bound || control->dropped.was_cut || control->stop_errno || control->loss_errno)
         return UNKNOWN;
     bool is_same = out.st_dev == err.st_dev && out.st_ino == err.st_ino;
     return out.st_size + (S_ISREG(err.st_mode) && !is_same ? err.st_size : 0);
-}
-
-static bool save(const struct invocation *invocation, const struct request *request,
-                 const struct recording *recording, struct reading *reading, const char *path)
-{
-    struct error error = {0};
-    struct store_options options = {.replace = option_given(invocation, &option_force),
-                                    .min_duration = request->min_duration,
-                                    .progress = reading->progress};
-    struct trace *trace = store_create(path, &options, &error);
-    if (trace) {
-        store_begin_file(trace, "recording");
-        recording_read(recording, trace, reading, &error);
-        store_finish(trace);
-    }
-    progress_clear();
-    if (failed(&error)) {
-        tell("%s", error.message);
-        tell("the recording is kept; make a database of it with: tracetui load %s -o DB",
-             recording->path);
-    }
-    return !failed(&error);
 }
 
 /* The database that is not there yet must not be taken by another run. */
@@ -95,7 +72,7 @@ static int end_as(int status)
 }
 
 static int finish(const struct invocation *invocation, const struct request *request,
-                  struct launch *launch, const char *path, int64_t console_before)
+                  struct launch *launch, const char *name, int64_t console_before)
 {
     struct recording *recording = launch->recording;
     struct reading reading = {.symbols = symbols_new(),
@@ -104,15 +81,18 @@ static int finish(const struct invocation *invocation, const struct request *req
     /* A reader of our messages that has gone must not cost the trace. */
     signal(SIGPIPE, SIG_IGN);
     int status = launch_wait(launch, reading.symbols);
+    note_exit(recording, status);
+    note_unmatched(recording, request);
+    keeper_end(recording);
     int64_t console_after = console_size(recording->control);
     if (console_before != UNKNOWN && console_after != UNKNOWN)
         reading.console_bytes_expected = console_after - console_before;
     if (recording->control->stop_errno)
         tell("recording stopped early, and the program went on: %s",
              strerror(recording->control->stop_errno));
-    note_exit(recording, status);
-    note_unmatched(recording, request);
-    bool saved = save(invocation, request, recording, &reading, path);
+    char *path = save_recording(invocation, request, recording, &reading, name);
+    bool saved = path;
+    keeper_dismiss(recording, reading.has_survivors);
     symbols_free(reading.symbols);
     if (saved)
         recording_remove(recording);
@@ -125,7 +105,8 @@ static int finish(const struct invocation *invocation, const struct request *req
                  sigabbrev_np(WTERMSIG(status)), path);
     }
     if (saved && request->opens)
-        browse((char *)path, WIFSIGNALED(status));
+        browse(path, WIFSIGNALED(status));
+    free(path);
     return !saved && !status ? EXIT_FAILURE : end_as(status);
 }
 
@@ -140,12 +121,17 @@ int record(const struct invocation *invocation, const struct request *request, c
     /* Past a limit on file size, our own writes should fail with a message. */
     sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, &launch.file_size_action);
     if (recording_create(&recording, directory, &request->recording, &request->rules, &error)) {
-        note_request(&recording, request, invocation->operands);
         int64_t console_before = console_size(recording.control);
-        if ((status = launch_start(&launch, &error)))
+        if (keeper_start(&recording, &error)) {
+            note_request(&recording, request, invocation->operands);
+            status = launch_start(&launch, &error);
+        }
+        if (status) {
+            keeper_dismiss(&recording, false);
             recording_remove(&recording);
-        else
+        } else {
             status = finish(invocation, request, &launch, name, console_before);
+        }
     }
     if (failed(&error))
         tell("%s", error.message);

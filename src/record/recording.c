@@ -1,7 +1,8 @@
 #include "record/recording.h"
 
+#include "base/files.h"
 #include "base/units.h"
-#include "probes/core/room.h"
+#include "record/keeper/keeper.h"
 #include "record/rules.h"
 
 #include <dirent.h>
@@ -9,23 +10,21 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/uio.h>
 #include <unistd.h>
+
+enum {
+    POOL_ALIGNMENT = 64 << 10, /* the largest page */
+    READER_PATIENCE_MS = 10000,
+};
+
+static const char *const file_names[RECORDING_FILES] = {"control", "notes", "events", "totals"};
 
 static int open_in(const char *directory, const char *name, int flags)
 {
     char *path = xformat("%s/%s", directory, name);
-    int file = open(path, flags | O_CLOEXEC, 0600);
+    int file = open(path, flags | O_CLOEXEC | O_NONBLOCK);
     free(path);
     return file;
-}
-
-static bool map_control(struct recording *recording, int file, size_t size, bool to_write)
-{
-    void *control = mmap(NULL, size, PROT_READ | (to_write ? PROT_WRITE : 0), MAP_SHARED, file, 0);
-    recording->control = control == MAP_FAILED ? NULL : control;
-    recording->size = size;
-    return recording->control;
 }
 
 /* The kernel uses the processor's counter only if it is steady, and alike on all processors. */
@@ -61,10 +60,16 @@ void recording_tick(struct recording *recording)
     struct raw_control *control = recording->control;
     int64_t monotonic;
     uint64_t now = read_clocks(control->options, &monotonic);
-    control->coarse_time = control->end_time = now;
+    raw_advance_coarse_time(control, control->end_time = now);
     if (control->options & RAW_OPTION_TSC && now > control->start_time)
         control->scale = (uint64_t)((double)(monotonic - recording->began) * 0x1p32 /
                                     (double)(now - control->start_time));
+}
+
+int recording_tick_ms(const struct recording *recording)
+{
+    const struct raw_control *control = recording->control;
+    return control->options & RAW_OPTION_COARSE || control->needs_polling ? 1 : 100;
 }
 
 static void start_clock(struct recording *recording)
@@ -100,51 +105,64 @@ static void identify_stream(struct raw_stream *stream, int descriptor)
     stream->open = true;
 }
 
-static void size_ring(struct raw_control *control, int64_t bytes)
+/* git takes no notice of a directory that ignores all that is in it. */
+static bool create_files(struct recording *recording)
 {
-    uint32_t size = MAX(RAW_LEAST_CHUNK, (uint32_t)getpagesize());
-    while (size < RAW_MOST_CHUNK && size * 2 <= bytes / 32)
-        size *= 2;
-    control->ring_chunk_size = size;
-    control->ring_chunks = (uint32_t)MIN(MAX(bytes / size, 2), INT32_MAX);
+    int flags = O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC;
+    recording->directory = set_apart(open(recording->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    int ignore = openat(recording->directory, ".gitignore", flags, 0600);
+    bool is_made = ignore >= 0 && write_at(ignore, "*\n", 2, 0);
+    if (ignore >= 0)
+        close(ignore);
+    for (int i = 0; is_made && i < RECORDING_FILES; i++)
+        is_made = (recording->files[i] =
+                       set_apart(openat(recording->directory, file_names[i], flags, 0600))) > 0;
+    return is_made;
 }
 
-static bool create_files(struct recording *recording, size_t size)
+/* It is sealed, since a page that was cut from it would be SIGBUS in the program. */
+static bool create_pool(struct recording *recording, size_t control_size)
 {
-    static const char *const names[] = {"events", "notes", "control"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        int file = open_in(recording->path, names[i], O_RDWR | O_CREAT | O_EXCL);
-        if (file < 0)
-            return false;
-        if (i == COUNT_OF(names) - 1 && !(errno = posix_fallocate(file, 0, (off_t)size)))
-            map_control(recording, file, size, true);
-        close(file);
-    }
-    return recording->control;
+    uint64_t offset = (control_size + POOL_ALIGNMENT - 1) / POOL_ALIGNMENT * POOL_ALIGNMENT;
+    int file = set_apart(memfd_create("tracetui-pool", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+    recording->pool_file = file;
+    recording->pool = xcalloc(1, sizeof *recording->pool);
+    if (file < 0 || (errno = posix_fallocate(file, 0, (off_t)offset + POOL_SEGMENT_SIZE)) ||
+        fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL) ||
+        !write_at(file, RAW_MAGIC, sizeof RAW_MAGIC, 0) ||
+        !write_at(file, &offset, sizeof offset, offsetof(struct raw_control, pool.offset)) ||
+        !pool_map(recording->pool, file))
+        return false;
+    recording->control = recording->pool->control;
+    recording->control->pool.segments = 1;
+    return true;
 }
 
 bool recording_create(struct recording *recording, const char *path,
                       const struct recording_options *options, const struct rules *rules,
                       struct error *error)
 {
+    if (!create_pool(recording, sizeof *recording->control + rules_size(rules)))
+        return FAIL(error, "cannot set memory aside for the recording: %s", strerror(errno));
     if (mkdir(path, 0700))
         return errno == EEXIST
                    ? FAIL(error, "%s is another run's recording; load it, or remove it", path)
                    : FAIL(error, "cannot record in %s: %s; choose another place with -o", path,
                           strerror(errno));
-    size_t size = sizeof *recording->control + rules_size(rules);
-    if (!(recording->path = realpath(path, NULL)) || !create_files(recording, size)) {
+    if (!(recording->path = realpath(path, NULL)) || !create_files(recording)) {
         error_set(error, "%s: %s", path, strerror(errno));
-        recording_remove(&(struct recording){.path = (char *)path});
+        recording_remove(recording);
+        rmdir(path);
         return false;
     }
     struct raw_control *control = recording->control;
     control->options = options->options | (kernel_trusts_tsc() ? RAW_OPTION_TSC : 0);
     control->sample_hz = options->sample_hz;
     control->recorder_pid = getpid();
+    control->keeper.last = options->last;
+    control->keeper.max_size = options->max_size;
+    snprintf(control->directory, sizeof control->directory, "%s", recording->path);
     rules_install(rules, control);
-    if (options->last)
-        size_ring(control, options->last);
     identify_stream(&control->streams[0], STDOUT_FILENO);
     identify_stream(&control->streams[1], STDERR_FILENO);
     start_clock(recording);
@@ -154,103 +172,182 @@ bool recording_create(struct recording *recording, const char *path,
         recording_note(recording, (struct raw_note){.kind = NOTE_PAUSE, .a = control->start_time},
                        NULL, NULL);
     }
-    memcpy(control->magic, RAW_MAGIC, sizeof RAW_MAGIC);
     return true;
 }
 
 bool recording_exists(const char *path)
 {
     char magic[sizeof RAW_MAGIC];
-    int file = open_in(path, "control", O_RDONLY | O_NONBLOCK);
+    int file = open_in(path, "control", O_RDONLY);
     if (file < 0)
         return false;
-    bool exists =
-        read(file, magic, sizeof magic) == sizeof magic && !memcmp(magic, RAW_MAGIC, sizeof magic);
+    bool exists = read_at(file, magic, sizeof magic, 0) &&
+                  (!memcmp(magic, RAW_MAGIC, sizeof magic) || !memcmp(magic, RAW_MAGIC_1, sizeof magic));
     close(file);
     return exists;
 }
 
-bool recording_open(struct recording *recording, const char *path, bool to_write,
-                    struct error *error)
+/* Version 1 had the first part of the struct, and none of what the rest tells of. */
+static bool read_control(int file, struct raw_control *control)
 {
-    struct stat status;
+    return read_at(file, control, offsetof(struct raw_control, pool_path), 0) &&
+           (!memcmp(control->magic, RAW_MAGIC_1, sizeof RAW_MAGIC_1) ||
+            read_at(file, control, RECORDING_CONTROL_SIZE, 0));
+}
+
+/* `path` is in a struct raw_control. Its process may be another by now. */
+static bool is_held_by_tracetui(const char path[64])
+{
+    char link[64] = "";
+    return memchr(path, '\0', 64) && !strncmp(path, "/proc/", 6) &&
+           readlink(path, link, sizeof link - 1) > 0 && !strncmp(link, "/memfd:tracetui-", 16);
+}
+
+static void unmap_pool(struct pool *pool)
+{
+    char *first = (char *)pool->control;
+    for (size_t i = 0; i < POOL_MOST_SEGMENTS && pool->segments[i]; i++)
+        if ((uintptr_t)pool->segments[i] - (uintptr_t)first >= pool->first_size)
+            munmap(pool->segments[i], POOL_SEGMENT_SIZE);
+    if (first)
+        munmap(first, pool->first_size);
+    free(pool);
+}
+
+bool recording_join(struct recording *recording, const char *path)
+{
+    struct raw_control *stored = xcalloc(1, sizeof *stored);
+    int file = open_in(path, "control", O_RDONLY);
+    bool is_found = read_control(file, stored) && is_held_by_tracetui(stored->pool_path);
     recording->path = xstrdup(path);
-    int file = open_in(path, "control", to_write ? O_RDWR : O_RDONLY);
-    bool is_open = file >= 0 && !fstat(file, &status);
-    if (is_open && (size_t)status.st_size < sizeof *recording->control)
-        error_set(error, "control: the file is cut short");
-    else if (!is_open || !map_control(recording, file, (size_t)status.st_size, to_write))
-        error_set(error, "control: %s", strerror(errno));
+    recording->pool = xcalloc(1, sizeof *recording->pool);
+    recording->pool_file = is_found ? set_apart(open(stored->pool_path, O_RDWR | O_CLOEXEC)) : 0;
+    is_found = recording->pool_file > 0 && pool_map(recording->pool, recording->pool_file) &&
+               recording->pool->control->start_time == stored->start_time;
+    recording->control = recording->pool->control;
     if (file >= 0)
         close(file);
-    return !failed(error);
+    free(stored);
+    return is_found;
+}
+
+static void open_keepers_files(struct recording *recording, const struct raw_keeper *keeper)
+{
+    for (int i = 0; keeper->is_in_memory && i < RECORDING_FILES; i++) {
+        char path[64];
+        snprintf(path, sizeof path, "/proc/%d/fd/%d", keeper->pid, keeper->files[i]);
+        int file = set_apart(open(path, O_RDONLY | O_CLOEXEC));
+        if (file > 0 && recording->files[i] > 0)
+            close(recording->files[i]);
+        recording->files[i] = file > 0 ? file : recording->files[i];
+    }
+}
+
+void recording_follow_keeper(struct recording *recording)
+{
+    open_keepers_files(recording, &recording->control->keeper);
+}
+
+bool recording_open(struct recording *recording, const char *path, struct error *error)
+{
+    struct recording running = {0};
+    if (recording_join(&running, path)) {
+        keeper_save(&running, READER_PATIENCE_MS);
+        open_keepers_files(recording, &running.control->keeper);
+    }
+    recording_close(&running);
+    recording->path = xstrdup(path);
+    recording->control = xcalloc(1, sizeof *recording->control);
+    for (int i = 0; i < RECORDING_FILES; i++) {
+        int *file = &recording->files[i];
+        if (!*file && (*file = set_apart(open_in(path, file_names[i], O_RDONLY))) < 0 &&
+            i != RECORDING_TOTALS)
+            return FAIL(error, "%s: %s", file_names[i], strerror(errno));
+    }
+    return read_control(recording->files[RECORDING_CONTROL], recording->control) ||
+           FAIL(error, "control: the file is cut short");
 }
 
 bool recording_is_live(const struct recording *recording)
 {
     const struct raw_control *control = recording->control;
-    char link[64] = "";
-    return !(control->state & RAW_STOPPED) &&
-           memchr(control->probe_path, '\0', sizeof control->probe_path) &&
-           readlink(control->probe_path, link, sizeof link - 1) > 0 && strstr(link, "tracetui");
+    return !(control->state & RAW_STOPPED) && is_held_by_tracetui(control->probe_path);
 }
 
 void recording_close(struct recording *recording)
 {
-    if (recording->control)
-        munmap(recording->control, recording->size);
+    if (recording->pool)
+        unmap_pool(recording->pool);
+    else
+        free(recording->control);
+    for (int i = 0; i < RECORDING_FILES; i++)
+        if (recording->files[i] > 0)
+            close(recording->files[i]);
+    if (recording->directory > 0)
+        close(recording->directory);
+    if (recording->pool_file > 0)
+        close(recording->pool_file);
     free(recording->path);
     *recording = (struct recording){0};
 }
 
-void recording_remove(const struct recording *recording)
+/* NULL if it has been removed. */
+static char *present_path(const struct recording *recording)
 {
-    DIR *directory = opendir(recording->path);
-    for (const struct dirent *entry; directory && (entry = readdir(directory));)
-        unlinkat(dirfd(directory), entry->d_name, 0);
+    char link[32];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", recording->directory);
+    return recording->directory > 0 ? realpath(link, NULL) : NULL;
+}
+
+char *recording_whereabouts(const struct recording *recording)
+{
+    for (int i = 0; i < RECORDING_FILES; i++) {
+        struct stat held, named;
+        if (fstat(recording->files[i], &held) ||
+            fstatat(recording->directory, file_names[i], &named, 0) ||
+            held.st_dev != named.st_dev || held.st_ino != named.st_ino)
+            return NULL;
+    }
+    return present_path(recording);
+}
+
+/* Whatever the program put there is left to it. */
+static void remove_directory(const char *path)
+{
+    DIR *directory = opendir(path);
+    for (const struct dirent *entry; directory && (entry = readdir(directory));) {
+        bool is_ours = !strcmp(entry->d_name, ".gitignore") ||
+                       glob_matches("powershell-*.dll", entry->d_name);
+        for (int i = 0; i < RECORDING_FILES; i++)
+            is_ours |= !strcmp(entry->d_name, file_names[i]);
+        if (is_ours)
+            unlinkat(dirfd(directory), entry->d_name, 0);
+    }
     if (directory)
         closedir(directory);
-    rmdir(recording->path);
+    rmdir(path);
 }
 
-int recording_open_events(const struct recording *recording, int flags)
+void recording_remove(const struct recording *recording)
 {
-    return open_in(recording->path, "events", flags);
-}
-
-int recording_append(const struct recording *recording, const struct iovec *parts, int count)
-{
-    ssize_t size = 0;
-    for (int i = 0; i < count; i++)
-        size += (ssize_t)parts[i].iov_len;
-    errno = ENOSPC; /* for a short write */
-    int file = open_in(recording->path, "notes", O_WRONLY | O_APPEND);
-    int cause = file >= 0 && writev(file, parts, count) == size ? 0 : errno;
+    char *path = present_path(recording);
+    if (path)
+        remove_directory(path);
+    free(path);
+    struct raw_control *stored = xcalloc(1, sizeof *stored);
+    int file = recording->path ? open_in(recording->path, "control", O_RDONLY) : -1;
+    if (file >= 0 && read_control(file, stored) &&
+        stored->start_time == recording->control->start_time)
+        remove_directory(recording->path);
     if (file >= 0)
         close(file);
-    return cause;
-}
-
-int recording_reserve(const struct recording *recording, struct raw_room room)
-{
-    if (room.size > RAW_MOST_CHUNK)
-        return EINVAL;
-    int file = recording_open_events(recording, O_RDWR);
-    int cause = file < 0 ? errno : room_reserve(file, room);
-    if (file >= 0)
-        close(file);
-    return cause;
+    free(stored);
 }
 
 bool recording_note(const struct recording *recording, struct raw_note note, const char *first,
                     const char *second)
 {
-    struct iovec parts[3];
-    raw_note_parts(parts, &note, first, second);
-    int cause = recording_append(recording, parts, COUNT_OF(parts));
-    if (cause)
-        recording->control->loss_errno = cause;
-    return !cause;
+    return pool_note(recording->pool, POOL_RECORDER, note, first, second);
 }
 
 void recording_notice(const struct recording *recording, const char *kind, const char *place)

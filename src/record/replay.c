@@ -57,21 +57,14 @@ static inline void leave(struct thread *thread)
     lane_leave(&thread->replay);
 }
 
-static uint64_t number_in(struct text payload)
-{
-    uint64_t number;
-    memcpy(&number, payload.data, sizeof number);
-    return number;
-}
-
 static void take_time(struct thread *thread, struct text payload)
 {
-    move_to(&thread->replay, number_in(payload));
+    move_to(&thread->replay, PAYLOAD_AS(uint64_t, payload));
 }
 
 static void take_cost(struct thread *thread, struct text payload)
 {
-    lane_owe(&thread->replay, MIN(number_in(payload), UINT64_C(1) << 48));
+    lane_owe(&thread->replay, MIN(PAYLOAD_AS(uint64_t, payload), UINT64_C(1) << 48));
 }
 
 static void take_enter(struct thread *thread, struct text payload)
@@ -82,6 +75,15 @@ static void take_enter(struct thread *thread, struct text payload)
     thread->replay.details.flags |= record.flags & (CALL_UNCOUNTED | CALL_CONTINUED);
     thread->replay.has_details = true;
     enter(thread, record.function);
+}
+
+/* A lane has no gap before its first event. */
+static void skip_lost_time(struct replay *replay)
+{
+    if (replay->lane->thread)
+        lane_skip(replay);
+    else
+        replay->lane->time = replay->lane->edge_time = replay->time;
 }
 
 /* A call that is still the one at this depth goes on. Otherwise it began in the lost part. */
@@ -98,9 +100,7 @@ static void take_open(struct thread *thread, struct text payload)
         return;
     lane_abandon(replay, depth);
     move_to(replay, open.start);
-    if (!replay->lane->thread)
-        replay->lane->time = replay->lane->edge_time = replay->time;
-    lane_skip(replay);
+    skip_lost_time(replay);
     enter(thread, open.function);
 }
 
@@ -203,65 +203,95 @@ static void take_abandoned(struct thread *thread, struct text payload)
     thread->replay.has_details = true;
 }
 
-static const struct {
-    size_t least_size;
-    void (*take)(struct thread *thread, struct text payload);
-} records[RAW_RECORD_COUNT] = {
-    [RAW_TIME] = {sizeof(uint64_t), take_time},
-    [RAW_ENTER] = {sizeof(struct raw_enter), take_enter},
-    [RAW_OPEN] = {sizeof(struct raw_open), take_open},
-    [RAW_COST] = {sizeof(uint64_t), take_cost},
-    [RAW_COUNTER] = {sizeof(struct raw_counter), take_counter},
-    [RAW_FIBER] = {sizeof(uint32_t), take_fiber},
-    [RAW_END] = {0, take_end},
-    [RAW_ARGUMENT] = {1, take_argument},
-    [RAW_RESULT] = {0, take_result},
-    [RAW_THREW] = {0, take_threw},
-    [RAW_THREW_MANGLED] = {0, take_threw_mangled},
-    [RAW_UNCAUGHT] = {0, take_uncaught},
-    [RAW_ABANDONED] = {0, take_abandoned},
-    [RAW_SAMPLE] = {sizeof(struct raw_sample), moment_sample},
-    [RAW_VALUES] = {sizeof(uint32_t), take_values},
-    [RAW_SEEN] = {0, moment_seen},
-    [RAW_OUTPUT] = {sizeof(struct raw_output), moment_output},
-    [RAW_INSTANT] = {0, moment_instant},
-    [RAW_OUTLINE] = {0, moment_outline},
-    [RAW_ASYNC_ENTER] = {sizeof(struct raw_async), moment_async_enter},
-    [RAW_ASYNC_LEAVE] = {sizeof(struct raw_async), moment_async_leave},
-    [RAW_HIT] = {sizeof(struct raw_hit), moment_hit},
-    [RAW_RUN] = {sizeof(struct raw_run), moment_run},
-    [RAW_REPORT] = {sizeof(uint32_t), moment_report},
+/* Of an event that never came. */
+static void forget_details(struct thread *thread)
+{
+    thread->arguments.size = thread->result.size = thread->exception.size = 0;
+    thread->seen.numbers.count = thread->replay.details.flags = 0;
+}
+
+static void take_cut_back(struct thread *thread, struct text payload)
+{
+    struct replay *replay = &thread->replay;
+    size_t depth = PAYLOAD_AS(struct raw_cut_back, payload).depth;
+    forget_details(thread);
+    while (replay->lane->starts.count + replay->lane->too_deep > depth) {
+        take_threw(thread, TEXT("longjmp"));
+        leave(thread);
+    }
+}
+
+/* With --last, the open calls follow with their real starts, and the gap is inside them. */
+static void take_resume(struct thread *thread, struct text payload)
+{
+    thread->resume = PAYLOAD_AS(struct raw_resume, payload);
+    thread->is_restating = thread->replay.reader->control->dropped.is_last;
+    if (thread->is_restating)
+        return;
+    stacks_leave(thread->replay.reader, &thread->seen);
+    move_to(&thread->replay, thread->resume.time);
+    lane_skip(&thread->replay);
+}
+
+static void (*const takers[RAW_RECORD_COUNT])(struct thread *thread, struct text payload) = {
+    [RAW_TIME] = take_time,
+    [RAW_ENTER] = take_enter,
+    [RAW_OPEN] = take_open,
+    [RAW_COST] = take_cost,
+    [RAW_COUNTER] = take_counter,
+    [RAW_FIBER] = take_fiber,
+    [RAW_END] = take_end,
+    [RAW_ARGUMENT] = take_argument,
+    [RAW_RESULT] = take_result,
+    [RAW_THREW] = take_threw,
+    [RAW_THREW_MANGLED] = take_threw_mangled,
+    [RAW_UNCAUGHT] = take_uncaught,
+    [RAW_ABANDONED] = take_abandoned,
+    [RAW_SAMPLE] = moment_sample,
+    [RAW_VALUES] = take_values,
+    [RAW_SEEN] = moment_seen,
+    [RAW_OUTPUT] = moment_output,
+    [RAW_INSTANT] = moment_instant,
+    [RAW_OUTLINE] = moment_outline,
+    [RAW_ASYNC_ENTER] = moment_async_enter,
+    [RAW_ASYNC_LEAVE] = moment_async_leave,
+    [RAW_HIT] = moment_hit,
+    [RAW_RUN] = moment_run,
+    [RAW_REPORT] = moment_report,
+    [RAW_CUT_BACK] = take_cut_back,
+    [RAW_RESUME] = take_resume,
+    [RAW_ASYNC_EDGE] = moment_async_edge,
 };
 
 /* Gives the word after the record, or NULL if it is damaged. */
 static const uint32_t *take_record(struct thread *thread, const uint32_t *at, const uint32_t *end)
 {
-    size_t type = *at >> 2 & 63, size = *at >> 8, words = (size + 3) / 4;
-    if ((*at & 3) != WORD_RECORD || !type || type >= RAW_RECORD_COUNT ||
-        size < records[type].least_size || words >= (size_t)(end - at))
-        return NULL;
-    records[type].take(thread, (struct text){(const char *)(at + 1), size});
-    return at + 1 + words;
+    struct record record;
+    if ((at = record_at(at, end, &record)))
+        takers[record.type](thread, record.payload);
+    return at;
+}
+
+static bool begins_with_open(const uint32_t *at, const uint32_t *end)
+{
+    return at < end && (*at & 0xff) == (RAW_OPEN << 2 | WORD_RECORD);
 }
 
 static const uint32_t *restate(struct thread *thread, const struct raw_chunk *header,
                                const uint32_t *at, const uint32_t *end)
 {
     struct replay *replay = &thread->replay;
-    gather(thread);
+    forget_details(thread);
     replay->details = (struct details){0};
-    thread->seen.numbers.count = thread->restated = 0;
+    thread->restated = 0;
     thread->is_reporting = false;
     thread->is_restating = true;
-    while (at && at < end && (*at & 0xff) == (RAW_OPEN << 2 | WORD_RECORD))
+    while (at && begins_with_open(at, end))
         at = take_record(thread, at, end);
     thread->is_restating = false;
     lane_abandon(replay, thread->restated);
     move_to(replay, header->time);
-    if (replay->lane->thread)
-        lane_skip(replay);
-    else
-        replay->lane->time = replay->lane->edge_time = replay->time;
+    skip_lost_time(replay);
     return at;
 }
 
@@ -318,20 +348,57 @@ static void finish(struct thread *thread)
     free(thread->raises.items);
 }
 
+static void take_chunk(struct thread *thread, const struct raw_chunk *header, struct text words)
+{
+    struct replay *replay = &thread->replay;
+    const uint32_t *at = (const uint32_t *)words.data, *end = at + words.size / 4;
+    bool is_folded = header->kind != CHUNK_EVENTS;
+    /* Only some chunks say which calls are open, so after a loss it may be a while until one does. */
+    bool follows = is_folded || (header->index == thread->resume.next_index && !thread->is_cut &&
+                                 !(thread->is_adrift && begins_with_open(at, end)));
+    if (follows)
+        move_to(replay, header->time);
+    switch_lane(thread, header->fiber);
+    thread->seen.is_extracted = header->kind == CHUNK_OUTPUT;
+    if (!follows)
+        thread->is_adrift = !begins_with_open(at, end);
+    take_words(thread, follows ? at : restate(thread, header, at, end), end);
+    if (thread->is_restating) {
+        thread->is_restating = false;
+        move_to(replay, thread->resume.time);
+        skip_lost_time(replay);
+    }
+    if (!is_folded)
+        thread->resume.next_index = header->index + 1;
+    thread->is_cut = !header->closing && !replay->reader->is_version_1;
+}
+
+/* In a recording that is still being written, output may have been extracted since the totals were
+ * read. */
+static uint32_t count_extracts(struct reader *reader, const struct chunk_entry *chunks, size_t count)
+{
+    for (size_t i = 0; i < count && chunks[i].header.kind != CHUNK_EVENTS; i++) {
+        struct text words = chunks[i].header.kind == CHUNK_RESUME ? chunk_load(reader, &chunks[i]) : NO_TEXT;
+        if (words.size >= sizeof(uint32_t) + sizeof(struct raw_resume))
+            return PAYLOAD_AS(struct raw_resume, text_after(words, sizeof(uint32_t))).output_count;
+    }
+    return UINT32_MAX;
+}
+
 void replay_events(struct reader *reader, const struct chunk_entry *chunks, size_t count)
 {
     struct thread thread = {.replay = {reader, .cpu_reading = UNKNOWN}, .origin = &chunks->header};
     struct process *process = process_numbered(reader, chunks->header.process);
     uint64_t calls_before = reader->calls;
+    uint32_t extracts = count_extracts(reader, chunks, count);
     for (size_t i = 0; i < count && !trace_failed(reader->trace); i++) {
         const struct raw_chunk *header = &chunks[i].header;
+        if ((header->kind == CHUNK_EVENTS && header->index < thread.resume.next_index) ||
+            (header->kind == CHUNK_OUTPUT && header->index >= extracts))
+            continue;
         struct text words = chunk_load(reader, &chunks[i]);
-        const uint32_t *at = (const uint32_t *)words.data, *end = at + words.size / 4;
-        bool follows = header->index == (i ? chunks[i - 1].header.index + 1 : 0);
-        if (follows)
-            move_to(&thread.replay, header->time);
-        switch_lane(&thread, header->fiber);
-        take_words(&thread, follows ? at : restate(&thread, header, at, end), end);
+        if (words.data)
+            take_chunk(&thread, header, words);
     }
     process->last_time = MAX(process->last_time, thread.replay.time);
     reader->call_overhead += (reader->calls - calls_before) * process->call_cost >> 8;

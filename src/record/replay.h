@@ -3,6 +3,7 @@
 
 #include "record/lane.h"
 #include "record/native/stacks.h"
+#include "record/words.h"
 #include "trace/values.h"
 
 /* An exception, and the end of the innermost call that it left. */
@@ -20,6 +21,9 @@ struct thread {
     /* After lost chunks: how many open calls the next one has restated. */
     bool is_restating;
     size_t restated;
+    struct raw_resume resume; /* its index is that of the chunk that should come next */
+    bool is_cut;              /* the last chunk was not finished */
+    bool is_adrift;           /* since a loss, no chunk has restated the open calls */
     ARRAY(struct raise) raises; /* by depth: the last to reach the call there */
     bool is_reporting;
 };
@@ -48,6 +52,7 @@ void moment_instant(struct thread *thread, struct text name);
 void moment_outline(struct thread *thread, struct text payload);
 void moment_async_enter(struct thread *thread, struct text payload);
 void moment_async_leave(struct thread *thread, struct text payload);
+void moment_async_edge(struct thread *thread, struct text payload);
 void moment_seen(struct thread *thread, struct text payload);
 void moment_sample(struct thread *thread, struct text payload);
 void moment_hit(struct thread *thread, struct text payload);

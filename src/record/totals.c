@@ -2,11 +2,13 @@
 #include "record/reader.h"
 
 #include "base/units.h"
+#include "base/varint.h"
 
 struct node {
     uint32_t function, parent, first_child, next;
     int64_t calls, calls_below;
     int64_t amounts[RAW_MEASURES];
+    bool is_outline;
 };
 
 struct tree {
@@ -30,10 +32,38 @@ static bool add_node(struct reader *reader, struct tree *tree, const struct raw_
     node->calls = bounded((int64_t)raw->calls);
     for (int measure = 0; measure < RAW_MEASURES; measure++)
         node->amounts[measure] = bounded(raw->amounts[measure]);
+    node->is_outline = raw->measured & NODE_OUTLINE;
     tree->measured |= raw->measured;
     if (raw->opened) {
         node->amounts[MEASURE_WALL] += (int64_t)open_ticks(reader, tree->process, raw->opened);
         trace_notice(reader->trace, "calls that never ended", NULL, node->calls > 0);
+    }
+    return true;
+}
+
+static bool add_nodes(struct reader *reader, struct tree *tree, struct text bytes)
+{
+    const struct raw_node *raw = (const struct raw_node *)bytes.data;
+    for (size_t left = bytes.size / sizeof *raw; left && raw->function; left--)
+        if (!add_node(reader, tree, raw++))
+            return false;
+    return true;
+}
+
+static bool add_paths(struct reader *reader, struct tree *tree, struct text bytes)
+{
+    const unsigned char *at = (const unsigned char *)bytes.data, *end = at ? at + bytes.size : NULL;
+    while (at < end && *at) {
+        uint64_t fields[4 + RAW_MEASURES];
+        for (size_t i = 0; i < COUNT_OF(fields); i++)
+            if (!varint_get(&at, end, &fields[i]))
+                return false;
+        uint32_t number = (uint32_t)tree->nodes.count;
+        struct raw_node raw = {(uint32_t)fields[0], number - (uint32_t)fields[1], number,
+                               (uint32_t)fields[3], fields[2]};
+        memcpy(raw.amounts, fields + 4, sizeof raw.amounts);
+        if (!add_node(reader, tree, &raw))
+            return false;
     }
     return true;
 }
@@ -85,6 +115,7 @@ static void store_node(struct reader *reader, const struct tree *tree, const str
     for (int measure = MEASURE_CPU; measure < RAW_MEASURES; measure++)
         if (tree->measured & 1U << measure)
             details_measure(&details, measure, node->amounts[measure]);
+    details.covered_elsewhere = node->is_outline ? details.measure[MEASURE_WALL] : 0;
     if (depth >= MAX_DEPTH)
         trace_notice(reader->trace, "calls left out for being too deep", NULL, node->calls);
     else
@@ -100,9 +131,7 @@ void replay_totals(struct reader *reader, const struct chunk_entry *chunks, size
     *ARRAY_ADD(tree.nodes) = (struct node){0};
     for (size_t i = 0; i < count && is_whole; i++) {
         struct text bytes = chunk_load(reader, &chunks[i]);
-        const struct raw_node *raw = (const struct raw_node *)bytes.data;
-        for (size_t left = bytes.size / sizeof *raw; is_whole && left && raw->function; left--)
-            is_whole = add_node(reader, &tree, raw++);
+        is_whole = (chunks[i].header.kind == CHUNK_PATHS ? add_paths : add_nodes)(reader, &tree, bytes);
     }
     if (!is_whole)
         trace_notice(reader->trace, "damaged chunks of totals cut short", NULL, 1);

@@ -1,6 +1,7 @@
 /* Every enter and leave that is more than one word: pauses, counters, costs and moments. */
 #include "probes/core/internal.h"
 
+#include <errno.h>
 #include <string.h>
 
 /* A thread that was off the processor shows a longer step than this between two events. Over a
@@ -47,8 +48,10 @@ static void read_cpu_time(struct probe_thread *thread, uint64_t now)
         thread->counters[MEASURE_CPU] += (int64_t)(step * probe.control->scale >> 32);
         return;
     }
-    struct timespec used;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    struct timespec used = {0};
+    int saved = errno;
+    KERNEL(clock_gettime, CLOCK_THREAD_CPUTIME_ID, &used);
+    errno = saved;
     thread->counters[MEASURE_CPU] = -1;
     probe_count(thread, MEASURE_CPU, used.tv_sec * 1000000000 + used.tv_nsec);
     probe_spent(thread, probe_fine_time() - now);
@@ -98,7 +101,7 @@ void probe_enter_at(struct probe_thread *thread, struct probe_frame *frame, uint
                               frame->state & FRAME_INHERITED ? CALL_UNCOUNTED | CALL_CONTINUED : 0};
     if (enter.delta < 1 << 14 && enter.function < 1 << 16 && !enter.flags &&
         thread->at < thread->end)
-        *thread->at++ = enter.delta << 18 | enter.function << 2 | WORD_ENTER;
+        probe_put_word(thread, enter.delta << 18 | enter.function << 2 | WORD_ENTER);
     else
         probe_record(thread, RAW_ENTER, &enter, sizeof enter);
     frame->readings[MEASURE_WALL] = (int64_t)(thread->time += enter.delta);
@@ -109,7 +112,8 @@ void probe_leave_at(struct probe_thread *thread, uint64_t now)
 {
     uint32_t delta = delta_to(thread, now);
     probe_reserve(thread, 0);
-    *thread->at++ = delta << 2 | WORD_LEAVE;
+    probe_pop(thread, thread->stack.top);
+    probe_put_word(thread, delta << 2 | WORD_LEAVE);
     thread->time += delta;
 }
 
@@ -183,16 +187,19 @@ void probe_enter_slowly(struct probe_thread *thread, struct probe_frame *frame)
 void probe_leave_slowly(struct probe_thread *thread, struct probe_frame *frame)
 {
     if (LIKELY(thread->detours == DETOUR_TOTALS)) {
+        probe_pop(thread, frame);
         totals_leave(thread, frame, probe_time());
         return;
     }
     calls_catch_up(thread);
-    if (!(frame->state & FRAME_RECORDED))
-        return;
-    if (thread->detours & DETOUR_TOTALS)
+    if (!(frame->state & FRAME_RECORDED)) {
+        probe_pop(thread, frame);
+    } else if (thread->detours & DETOUR_TOTALS) {
+        probe_pop(thread, frame);
         totals_leave(thread, frame, settle(thread));
-    else
+    } else {
         probe_leave_at(thread, settle(thread));
+    }
 }
 
 void probe_abandon(struct probe_thread *thread)

@@ -1,99 +1,150 @@
-/* The two variables that bring the probe into a child. This may run after vfork. */
+/* The variables that bring the probe into a program. They are taken out as it starts, so that it
+ * cannot see or save them, and put in again for each child. This may run after vfork. */
 #include "probes/core/internal.h"
 
 #include <string.h>
 #include <unistd.h>
 
-#define PRELOAD "LD_PRELOAD"
+enum {
+    LISTS = 2,
+    ADDED_MOST = 512 /* bytes in all that is added */
+};
 
-static bool is_named(const char *entry, const char *name)
+static const char *const list_names[LISTS] = {RAW_PRELOAD_VARIABLE, RAW_SANITIZER_VARIABLE};
+
+char probe_first_variables[2][64];
+
+static const char *value_in(const char *entry, const char *name)
 {
     size_t size = strlen(name);
-    return !strncmp(entry, name, size) && entry[size] == '=';
+    return !strncmp(entry, name, size) && entry[size] == '=' ? entry + size + 1 : NULL;
 }
 
 /* Not getenv, which a shell defines for itself. */
 const char *environment_value(char *const *environment, const char *name)
 {
-    for (; environment && *environment; environment++)
-        if (is_named(*environment, name))
-            return *environment + strlen(name) + 1;
-    return NULL;
+    const char *value = NULL;
+    for (; !value && environment && *environment; environment++)
+        value = value_in(*environment, name);
+    return value;
 }
 
-/* Copies a list of libraries, which may be `to` itself, without the probe. */
-static void copy_without_probe(char *to, const char *list)
+/* The list without the probe's part, or NULL if that is all of it. */
+static const char *own_part(const char *list, const char *name)
 {
-    const char *path = probe.control->probe_path, *found = strstr(list, path);
-    size_t before = found ? (size_t)(found - list) : 0;
-    const char *after = found ? found + strlen(path) : list;
-    after += found && *after;
-    memmove(to, list, before);
-    memmove(to + before, after, strlen(after) + 1);
+    bool is_ours = strcmp(name, RAW_PRELOAD_VARIABLE)
+                       ? !strncmp(list, RAW_SANITIZER_OPTION, strlen(RAW_SANITIZER_OPTION))
+                       : !strncmp(list, "/proc/", strlen("/proc/"));
+    const char *colon = strchr(list, ':');
+    return !is_ours ? list : colon ? colon + 1 : NULL;
 }
 
-void environment_unload(void)
+/* The strings stay as they are, since a sanitizer may yet read them from /proc. */
+static char *restored(char *entry)
 {
-    char *list = (char *)environment_value(environ, PRELOAD);
-    if (list && strstr(list, probe.control->probe_path))
-        copy_without_probe(list, list);
+    if (value_in(entry, RAW_VARIABLE))
+        return NULL;
+    for (int i = 0; i < LISTS; i++) {
+        const char *list = value_in(entry, list_names[i]);
+        const char *own = list ? own_part(list, list_names[i]) : NULL;
+        if (own == list)
+            continue;
+        char *copy = own ? probe_keep(strlen(entry)) : NULL;
+        if (copy)
+            stpcpy(mempcpy(copy, entry, (size_t)(list - entry)), own);
+        return copy;
+    }
+    return entry;
 }
 
+/* What is taken out goes before the new start of the array. So its end stays where it was, for
+ * those that look for the auxiliary vector there; and Go, which finds the array by itself and
+ * starts its children by raw system calls, still passes the probe on. */
 void environment_hide(void)
 {
-    environment_unload();
-    char **kept = environ;
+    if (!environment_value(environ, RAW_VARIABLE))
+        return;
     for (char **entry = environ; *entry; entry++) {
-        char *text = *entry;
-        *entry = NULL;
-        if (!is_named(text, RAW_VARIABLE) && strcmp(text, PRELOAD "="))
-            *kept++ = text;
+        char *given = *entry, *own = restored(given);
+        if (own) {
+            *entry = own;
+            continue;
+        }
+        memmove(environ + 1, environ, (size_t)(entry - environ) * sizeof *entry);
+        *environ++ = given;
+    }
+    for (size_t i = 0; i < 2 && environ[i]; i++) {
+        size_t size = strcspn(environ[i], "=");
+        if (size < sizeof *probe_first_variables)
+            memcpy(probe_first_variables[i], environ[i], size);
     }
 }
 
-size_t environment_count(char *const *environment)
+static size_t count_of(char *const *environment)
 {
     size_t count = 0;
     while (environment && environment[count])
         count++;
-    return count + 3;
+    return count;
 }
 
-size_t environment_text_size(char *const *environment)
+size_t environment_size(char *const *environment)
 {
-    const char *list = environment_value(environment, PRELOAD);
-    return (list ? strlen(list) : 0) + strlen(probe.directory) + sizeof probe.control->probe_path +
-           sizeof PRELOAD + sizeof RAW_VARIABLE + 8;
-}
-
-char *const *environment_for_child(char *const *environment, bool with_probe, char **entries,
-                                   char *text)
-{
-    const char *list = environment_value(environment, PRELOAD);
-    const char *directory = environment_value(environment, RAW_VARIABLE);
-    bool has_probe = list && strstr(list, probe.control->probe_path);
-    /* A recorder that is itself being recorded has children of its own. */
-    if (directory && strcmp(directory + (*directory == HIDING_MARK), probe.directory))
-        with_probe = false;
-    if (with_probe ? has_probe && directory : !has_probe)
-        return environment;
-
-    char **entry = entries;
-    for (; environment && *environment; environment++)
-        if (!is_named(*environment, PRELOAD) &&
-            !(with_probe && is_named(*environment, RAW_VARIABLE)))
-            *entry++ = *environment;
-    *entry++ = text;
-    text = stpcpy(text, PRELOAD "=");
-    if (with_probe)
-        text = stpcpy(stpcpy(text, probe.control->probe_path), ":");
-    copy_without_probe(text, list ? list : "");
-    if (with_probe) {
-        *entry++ = text += strlen(text) + 1;
-        text = stpcpy(text, RAW_VARIABLE "=");
-        *text++ = HIDING_MARK;
-        stpcpy(text, probe.directory);
+    size_t size = (count_of(environment) + LISTS + 2) * sizeof *environment + ADDED_MOST;
+    for (int i = 0; i < LISTS; i++) {
+        const char *list = environment_value(environment, list_names[i]);
+        size += list ? strlen(list) : 0;
     }
-    *entry = NULL;
+    return size;
+}
+
+/* These two write "NAME=value", and give its end. */
+
+static char *add_list(char *text, int list, const char *own)
+{
+    text = stpcpy(stpcpy(text, list_names[list]), "=");
+    text = stpcpy(text, list ? RAW_SANITIZER_OPTION : probe.control->probe_path);
+    return own ? stpcpy(stpcpy(text, ":"), own) : text;
+}
+
+static char *add_pool(char *text)
+{
+    text = stpcpy(stpcpy(stpcpy(text, RAW_VARIABLE "="), probe.control->pool_path), ":");
+    for (uint32_t filters = sandbox_filters(), unit = 10000; unit; unit /= 10)
+        *text++ = (char)('0' + filters / unit % 10);
+    *text = '\0';
+    return text;
+}
+
+/* A recorder that is itself being recorded has children of its own. */
+char *const *environment_for_child(char *const *environment, void *room)
+{
+    if (environment_value(environment, RAW_VARIABLE))
+        return environment;
+    size_t count = count_of(environment);
+    char **entries = room, *text = (char *)(entries + count + LISTS + 2);
+    if (count)
+        memcpy(entries, environment, count * sizeof *entries);
+    for (int i = 0; i < LISTS; i++) {
+        const char *own = NULL;
+        size_t at = 0;
+        while (at < count && !(own = value_in(entries[at], list_names[i])))
+            at++;
+        count += at == count;
+        entries[at] = text;
+        text = add_list(text, i, own) + 1;
+    }
+    add_pool(entries[count++] = text);
+    entries[count] = NULL;
     return entries;
+}
+
+char *environment_for_shell(char *text)
+{
+    for (int i = 0; i < LISTS; i++) {
+        text = add_list(text, i, NULL);
+        text = stpcpy(stpcpy(stpcpy(text, "${"), list_names[i]), "+:$");
+        text = stpcpy(stpcpy(text, list_names[i]), "} ");
+    }
+    return stpcpy(add_pool(text), " ");
 }

@@ -1,27 +1,11 @@
-/* Waiting on a word that several processes map. */
+/* A lock in one word, which several processes may map. */
 #pragma once
 
-#include <errno.h>
-#include <limits.h>
+#include "probes/core/kernel.h"
+
 #include <linux/futex.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdint.h>
-#include <sys/syscall.h>
-#include <time.h>
-#include <unistd.h>
-
-/* Returns when the word may no longer hold `value`, or after `ms`. */
-static inline long futex_wait(_Atomic uint32_t *word, uint32_t value, long ms)
-{
-    struct timespec limit = {ms / 1000, ms % 1000 * 1000000};
-    return syscall(SYS_futex, word, FUTEX_WAIT, value, &limit, NULL, 0);
-}
-
-static inline void futex_wake(_Atomic uint32_t *word)
-{
-    syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
-}
 
 enum {
     FUTEX_FREE,
@@ -34,7 +18,7 @@ static inline bool futex_lock(_Atomic uint32_t *lock, long ms)
 {
     if (!atomic_compare_exchange_strong(lock, &(uint32_t){FUTEX_FREE}, FUTEX_HELD))
         while (atomic_exchange(lock, FUTEX_AWAITED))
-            if (futex_wait(lock, FUTEX_AWAITED, ms) && errno == ETIMEDOUT)
+            if (!kernel_wait(lock, FUTEX_AWAITED, ms))
                 return false;
     return true;
 }
@@ -42,5 +26,5 @@ static inline bool futex_lock(_Atomic uint32_t *lock, long ms)
 static inline void futex_unlock(_Atomic uint32_t *lock)
 {
     if (atomic_exchange(lock, FUTEX_FREE) == FUTEX_AWAITED)
-        syscall(SYS_futex, lock, FUTEX_WAKE, 1, NULL, NULL, 0);
+        KERNEL(futex, lock, FUTEX_WAKE, 1);
 }

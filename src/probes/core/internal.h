@@ -2,34 +2,65 @@
  * runtimes need none of it. */
 #pragma once
 
+#include "probes/core/pool.h"
 #include "probes/core/probe.h"
 
 /* process.c */
 
+extern __attribute__((visibility("hidden"))) struct pool probe_pool;
+
 /* Gives the process a number of its own. */
 void process_announce(void);
+/* Whether this is a child of vfork, in its parent's memory. */
+bool process_is_borrowed(void);
 
 /* fork.c */
 
 void forks_start(void);
+/* Takes a process that was forked behind the C library's back for a new one. False for a task that
+ * shares its thread-local storage with another, and so can have no state of its own. */
+bool forks_check(void);
+/* After a system call that the program made by syscall(3). */
+void forks_saw_call(const kernel_request request, long result);
+
+/* exec.c */
+
+/* True, with its result, if the program's system call executes another and has been made. */
+bool exec_take_call(const kernel_request request, long *result);
+
+/* imports.c */
+
+/* Binds the probe's own calls to the C library. Call it before it makes many. */
+void imports_bind(void);
+
+/* memory.c */
+
+void probe_set_memory_aside(void);
+
+/* sandbox.c */
+
+/* True, with its result, if the program's system call restricts it and has been made. */
+bool sandbox_take_call(const kernel_request request, long *result);
+/* The process's filters, as a number for a child to inherit; 0 for none. */
+uint32_t sandbox_filters(void);
+void sandbox_inherit(uint32_t filters);
 
 /* log.c */
 
-void log_start(void);
 /* A new, zeroed and pinned chunk, or NULL. */
 struct raw_chunk *chunk_take(const struct probe_thread *thread, enum raw_chunk_kind kind,
                              uint32_t index);
-/* Drops a pin, and with the last one the mapping. */
-void chunk_release(struct raw_chunk *chunk);
+/* Drops its thread's pin. */
+void chunk_finish(struct raw_chunk *chunk);
+
+static inline void chunk_release(struct raw_chunk *chunk)
+{
+    chunk->pins--;
+}
+
 void log_close(struct probe_thread *thread);
 /* Moves the thread's time on. */
 void log_time(struct probe_thread *thread, uint64_t now);
-
-/* notes.c */
-
-/* Has the recorder do what this process may not. Gives an errno, which with no answer is the
- * present one; or 0. */
-int probe_delegate(enum raw_question question, const struct iovec *parts, int count);
 
 /* thread.c */
 
@@ -41,6 +72,12 @@ void threads_forked(void);
 void thread_mark_time(void);
 /* Passes on the name that the system has for the calling thread, unless a runtime named it. */
 void thread_find_name(struct probe_thread *thread);
+
+/* jumps.c */
+
+/* The thread will never return to the hook that it is in. The calls whose place is below `place`
+ * end too, unless that is 0. */
+void thread_recover(struct probe_thread *thread, uintptr_t place);
 
 /* calls.c */
 
@@ -90,17 +127,13 @@ extern __attribute__((visibility("hidden"))) struct unseen_costs {
 
 /* environment.c */
 
-/* Before the directory in RAW_VARIABLE: the probe is to take its variables out again. */
-#define HIDING_MARK '-'
-
 const char *environment_value(char *const *environment, const char *name);
+/* Takes the probe's variables out of the process's own environment. */
 void environment_hide(void);
-/* Takes the probe out of LD_PRELOAD in the process's own environment. */
-void environment_unload(void);
 
-/* What environment_for_child needs room for. */
-size_t environment_count(char *const *environment);
-size_t environment_text_size(char *const *environment);
-/* The environment with the probe, or without. It is built in `entries` and `text` if it differs. */
-char *const *environment_for_child(char *const *environment, bool with_probe, char **entries,
-                                   char *text);
+/* The bytes that environment_for_child needs. */
+size_t environment_size(char *const *environment);
+/* The environment with the probe's variables, built in `room`. */
+char *const *environment_for_child(char *const *environment, void *room);
+/* Writes them as assignments for a shell, in no more than that room, and gives their end. */
+char *environment_for_shell(char *text);

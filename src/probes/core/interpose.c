@@ -85,10 +85,10 @@ bool probe_patch(void **slot, void *value)
 {
     void *page = (void *)((uintptr_t)slot & -(uintptr_t)getpagesize());
     int protection = dl_iterate_phdr(find_protection, slot);
-    if (!protection || (protection == 1 && mprotect(page, 1, PROT_READ | PROT_WRITE)))
+    if (!protection || (protection == 1 && KERNEL(mprotect, page, 1, PROT_READ | PROT_WRITE)))
         return false;
     *slot = value;
     if (protection == 1)
-        mprotect(page, 1, PROT_READ);
+        KERNEL(mprotect, page, 1, PROT_READ);
     return true;
 }

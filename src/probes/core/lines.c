@@ -4,7 +4,6 @@
 
 #include <fcntl.h>
 #include <stdio.h>
-#include <unistd.h>
 
 enum {
     MOST_LINES = 1 << 22,
@@ -23,17 +22,17 @@ bool probe_wants_lines(const char *file, const char *module, bool own)
 static void read_source(const char *path)
 {
     struct stat status;
-    if (stat(path, &status) || !S_ISREG(status.st_mode))
+    if (!kernel_stat(path, &status) || !S_ISREG(status.st_mode))
         return;
     size_t size = (size_t)status.st_size;
     char *text = size <= SOURCE_MOST ? probe_map(size + 1) : NULL;
-    int file = text ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    if (file >= 0 && pread(file, text, size, 0) >= 0)
+    int file = text ? kernel_open(path, O_RDONLY) : -1;
+    if (file >= 0 && KERNEL(pread64, file, text, size, 0) >= 0)
         probe_source(path, text);
     else
         probe_notice("source files that were not stored", path);
     if (file >= 0)
-        close(file);
+        KERNEL(close, file);
     probe_unmap(text, size + 1);
 }
 

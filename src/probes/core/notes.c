@@ -1,28 +1,18 @@
 /* Telling the recorder things, and asking it. */
-#include "probes/core/futex.h"
 #include "probes/core/internal.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/resource.h>
-#include <sys/uio.h>
 
 enum {
-    SILENCE_MOST_MS = 1000,
-    LOCK_PATIENCE_MS = 1000
+    NAP_MS = 50,
+    SILENT_NAPS = 40,  /* for a recorder that shows no sign of life */
+    MOST_NAPS = 1200, /* for one that does, and may be reading a large program's symbols */
 };
 
-static bool append(int file, const struct iovec *parts, size_t size)
-{
-    struct rlimit limit;
-    errno = EFBIG;
-    if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur != RLIM_INFINITY &&
-        limit.rlim_cur < (rlim_t)lseek(file, 0, SEEK_END) + size + RAW_MOST_PAYLOAD)
-        return false;
-    errno = ENOSPC; /* for a short write */
-    return syscall(SYS_writev, file, parts, 3) == (long)size;
-}
+/* One more than the recorder's beat when it was last given up on, for all that follow in the
+ * process. */
+static _Atomic uint32_t silent_beat;
+static atomic_bool is_stuck;
 
 void probe_note(struct raw_note note, const char *first, const char *second)
 {
@@ -30,16 +20,7 @@ void probe_note(struct raw_note note, const char *first, const char *second)
         return;
     struct probe_shelter shelter;
     probe_shelter(&shelter);
-    struct iovec parts[3];
-    raw_note_parts(parts, &note, first, second);
-    int file = probe_open(FILE_NOTES, O_WRONLY | O_APPEND, 0);
-    int cause = file >= 0 && append(file, parts, sizeof note + note.size) ? 0 : errno;
-    if (cause && (file < 0 || cause == EFBIG))
-        cause = probe_delegate(RAW_ASK_NOTE, parts, 3);
-    if (cause)
-        probe_failed(cause);
-    if (file >= 0)
-        close(file);
+    pool_note(&probe_pool, probe.number, note, first, second);
     probe_unshelter(&shelter);
 }
 
@@ -77,68 +58,73 @@ probe_function probe_define_like(probe_function model, const struct function_fac
     return number << FUNCTION_SHIFT | (model & FUNCTION_FLAGS);
 }
 
-bool probe_reaches_recorder(void)
-{
-    int saved = errno;
-    bool reaches =
-        !(probe.control->state & RAW_STOPPED) && !access(probe.control->probe_path, R_OK);
-    errno = saved;
-    return reaches;
-}
+/* Naps are counted, not timed, since the whole job may be stopped and go on. */
+struct patience {
+    unsigned naps, silent_naps;
+    uint32_t beat;
+};
 
-/* A process that has changed its user or root knows only that the recorder's clock goes on. */
-static bool recorder_answers(void)
+static bool recorder_is_there(void)
 {
     const struct raw_control *control = probe.control;
-    int64_t silence = (int64_t)(probe_fine_time() - control->end_time);
-    return probe_reaches_recorder() || (!(control->state & RAW_STOPPED) &&
-                                        silence < (int64_t)control->ticks_per_ms * SILENCE_MOST_MS);
+    return !(control->state & RAW_STOPPED) && !control->keeper.recorder_is_gone &&
+           silent_beat != control->recorder_beat + 1;
 }
 
-static bool await_answer(struct raw_mailbox *mailbox)
+/* False once it is time to give up. */
+static bool wait_for_change(struct patience *patience, _Atomic uint32_t *word, uint32_t value)
+{
+    if (kernel_wait(word, value, NAP_MS))
+        return recorder_is_there();
+    uint32_t beat = probe.control->recorder_beat;
+    patience->silent_naps = beat == patience->beat ? patience->silent_naps + 1 : 0;
+    patience->beat = beat;
+    if (patience->silent_naps >= SILENT_NAPS)
+        silent_beat = beat + 1;
+    if (++patience->naps >= MOST_NAPS)
+        is_stuck = true;
+    return !is_stuck && recorder_is_there();
+}
+
+static bool await_answer(struct patience *patience, struct raw_mailbox *mailbox)
 {
     for (uint32_t answered; (answered = mailbox->answered) != mailbox->asked;)
-        if (futex_wait(&mailbox->answered, answered, 50) && !recorder_answers())
+        if (!wait_for_change(patience, &mailbox->answered, answered))
             return false;
     return true;
 }
 
-static bool take_mailbox(struct raw_mailbox *mailbox)
+/* The keeper frees it if its holder dies. */
+static bool take_mailbox(struct patience *patience, struct raw_mailbox *mailbox)
 {
-    for (uint32_t holder = 0; recorder_answers();) {
-        if (atomic_compare_exchange_strong(&mailbox->holder, &holder, (uint32_t)probe.pid))
-            return true;
-        if (!holder || !kill((pid_t)holder, 0) || errno != ESRCH) {
-            if (holder)
-                futex_wait(&mailbox->holder, holder, 50);
-            holder = 0;
-        }
-    }
-    return false;
+    for (uint32_t holder = 0;
+         !atomic_compare_exchange_strong(&mailbox->holder, &holder, probe.number); holder = 0)
+        if (!wait_for_change(patience, &mailbox->holder, holder))
+            return false;
+    return true;
 }
 
-/* Call it with the process's lock. */
-static size_t ask(enum raw_question question, const struct iovec *parts, int count, void *answer,
+static size_t ask(enum raw_question question, const void *data, size_t size, void *answer,
                   size_t room)
 {
     struct raw_mailbox *mailbox = &probe.control->mailbox;
-    size_t size = 0, given = 0;
-    for (int i = 0; i < count; i++)
-        size += parts[i].iov_len;
-    if (size > sizeof mailbox->data || !take_mailbox(mailbox))
+    struct patience patience = {0};
+    size_t given = 0;
+    if (size > sizeof mailbox->data || is_stuck || !recorder_is_there() ||
+        !take_mailbox(&patience, mailbox))
         return 0;
-    /* A holder that died may have left a question. */
-    await_answer(mailbox);
-    mailbox->question = question;
-    mailbox->size = (uint32_t)size;
-    for (unsigned char *at = mailbox->data; count--; parts++)
-        at = parts->iov_len ? mempcpy(at, parts->iov_base, parts->iov_len) : at;
-    mailbox->asked++;
-    futex_wake(&mailbox->asked);
-    if (await_answer(mailbox) && mailbox->size && mailbox->size <= room)
-        memcpy(answer, mailbox->data, given = mailbox->size);
+    /* An earlier holder may have left a question. */
+    if (await_answer(&patience, mailbox)) {
+        mailbox->question = question;
+        mailbox->size = (uint32_t)size;
+        memcpy(mailbox->data, data, size);
+        mailbox->asked++;
+        kernel_wake(&mailbox->asked);
+        if (await_answer(&patience, mailbox) && mailbox->size && mailbox->size <= room)
+            memcpy(answer, mailbox->data, given = mailbox->size);
+    }
     mailbox->holder = 0;
-    futex_wake(&mailbox->holder);
+    kernel_wake(&mailbox->holder);
     return given;
 }
 
@@ -147,19 +133,7 @@ size_t probe_ask(enum raw_question question, const void *data, size_t size, void
 {
     struct probe_shelter shelter;
     probe_lock(&shelter);
-    size_t given = ask(question, &(struct iovec){(void *)data, size}, 1, answer, room);
+    size_t given = ask(question, data, size, answer, room);
     probe_unlock(&shelter);
     return given;
-}
-
-/* In a signal handler, whoever has the lock may be waiting for the code that was interrupted. */
-int probe_delegate(enum raw_question question, const struct iovec *parts, int count)
-{
-    struct probe_shelter shelter;
-    int cause = errno;
-    if (probe_try_lock(&shelter, LOCK_PATIENCE_MS)) {
-        ask(question, parts, count, &cause, sizeof cause);
-        probe_unlock(&shelter);
-    }
-    return cause;
 }

@@ -29,7 +29,7 @@ struct probe_frame {
     probe_function function;
     uint32_t state;
     struct raw_node *node;
-    struct raw_tally *line, *outer_line; /* with no timeline: its own, and its callers' */
+    struct raw_call_line line; /* with no timeline */
     int64_t readings[RAW_MEASURES];      /* of the thread's counters, at its enter */
 };
 
@@ -94,9 +94,19 @@ struct probe_thread {
     unsigned farewells;
     struct recent_values recent;
     struct next_run next_run;
+    uint32_t *seen; /* room for the numbers of a stack, which the program's own may not have */
 };
 
 extern PROBE_LOCAL struct probe_thread *probe_current;
+
+/* The kernel zeroes this page in a child, however that was forked. */
+extern __attribute__((visibility("hidden"))) struct probe_unforked {
+    _Alignas(RAW_PAGE) bool is_plain; /* announced, and each task has its own storage */
+    bool is_announced;
+    _Atomic uint32_t lock;
+    char *block; /* for probe_keep */
+    size_t block_left;
+} probe_unforked;
 
 /* Functions */
 
@@ -160,7 +170,7 @@ static inline __attribute__((always_inline)) struct probe_thread *probe_begin(vo
 {
     struct probe_thread *thread = probe_current;
     uintptr_t place = (uintptr_t)__builtin_frame_address(0);
-    if (UNLIKELY(!thread || thread->busy))
+    if (UNLIKELY(!thread || thread->busy || !probe_unforked.is_plain))
         return probe_begin_slowly(place);
     thread->busy = place;
     atomic_signal_fence(memory_order_seq_cst);
@@ -177,6 +187,10 @@ static inline void probe_end(struct probe_thread *thread)
     thread->busy = 0;
 }
 
+/* Whether the frame at the stack address `other` is a caller of the one at `place`, or was
+ * interrupted by it. A signal handler's own stack may lie anywhere. */
+bool probe_is_above(uintptr_t other, uintptr_t place);
+
 void probe_name_thread(struct probe_thread *thread, const char *name);
 /* Outside probe_begin: what the calling thread does from here is shown as another thread. */
 void probe_finish_thread(void);
@@ -190,8 +204,15 @@ void probe_finish_fiber(struct probe_thread *thread, const struct probe_stack *t
 
 /* Time */
 
+enum {
+    PROBE_LEAST_STEP = 8 /* in ticks, enough to differ in nanoseconds */
+};
+
 static inline uint64_t probe_fine_time(void)
 {
+    /* Each reading moves the coarse clock on a little, so that events keep their order. */
+    if (UNLIKELY(probe.options & RAW_OPTION_NO_CLOCK))
+        return probe.control->coarse_time += PROBE_LEAST_STEP;
     return raw_fine_time(probe.options);
 }
 
@@ -255,15 +276,36 @@ void probe_enter_at(struct probe_thread *thread, struct probe_frame *frame, uint
 void probe_leave_slowly(struct probe_thread *thread, struct probe_frame *frame);
 void probe_leave_at(struct probe_thread *thread, uint64_t now);
 
+/* A signal handler may jump out at any point. So a word is stored before `at` passes it, an enter is
+ * written before its frame is pushed, and a frame is popped before its leave is written: the log
+ * never has fewer open calls than the stack. See thread_recover. */
+static inline __attribute__((always_inline)) void probe_put_word(struct probe_thread *thread,
+                                                                 uint32_t word)
+{
+    uint32_t *at = thread->at;
+    *at = word;
+    atomic_signal_fence(memory_order_seq_cst);
+    thread->at = at + 1;
+}
+
+static inline __attribute__((always_inline)) void probe_pop(struct probe_thread *thread,
+                                                            struct probe_frame *frame)
+{
+    thread->stack.top = frame - 1;
+    atomic_signal_fence(memory_order_seq_cst);
+}
+
+/* `place` is the stack pointer of a native call, or 0. */
 static inline __attribute__((always_inline)) struct probe_frame *
-probe_enter(struct probe_thread *thread, probe_function function, uintptr_t key)
+probe_enter_placed(struct probe_thread *thread, probe_function function, uintptr_t key,
+                   uintptr_t place)
 {
     if (UNLIKELY(thread->stack.top == thread->stack.last))
         probe_grow_stack(thread);
     bool shown = probe_shows(thread, function);
     struct probe_frame *frame = thread->stack.top + 1;
     frame->key = key;
-    frame->place = 0;
+    frame->place = place;
     frame->function = function;
     frame->state = shown ? FRAME_SHOWN : 0;
     if (UNLIKELY(function & (FUNCTION_STARTS | FUNCTION_RUNS)) ||
@@ -273,32 +315,41 @@ probe_enter(struct probe_thread *thread, probe_function function, uintptr_t key)
         uint64_t now = probe_time(), delta = now - thread->time;
         uint32_t number = function >> FUNCTION_SHIFT;
         if (LIKELY(delta < 1 << 14 && number < 1 << 16 && thread->at < thread->end)) {
-            *thread->at++ = (uint32_t)delta << 18 | number << 2 | WORD_ENTER;
+            probe_put_word(thread, (uint32_t)delta << 18 | number << 2 | WORD_ENTER);
             frame->readings[MEASURE_WALL] = (int64_t)(thread->time = now);
             frame->state = FRAME_SHOWN | FRAME_RECORDED;
         } else {
             probe_enter_at(thread, frame, now);
         }
     }
+    atomic_signal_fence(memory_order_seq_cst);
     return thread->stack.top = frame;
+}
+
+static inline __attribute__((always_inline)) struct probe_frame *
+probe_enter(struct probe_thread *thread, probe_function function, uintptr_t key)
+{
+    return probe_enter_placed(thread, function, key, 0);
 }
 
 /* Leaves the innermost call, which must exist. */
 static inline __attribute__((always_inline)) void probe_leave(struct probe_thread *thread)
 {
     struct probe_frame *frame = thread->stack.top;
-    if (frame->state && (thread->detours | probe_state(thread))) {
+    if (!frame->state) {
+        probe_pop(thread, frame);
+    } else if (thread->detours | probe_state(thread)) {
         probe_leave_slowly(thread, frame);
-    } else if (frame->state) {
+    } else {
         uint64_t now = probe_time(), delta = now - thread->time;
         if (LIKELY(delta < 1 << 30 && thread->at < thread->end)) {
-            *thread->at++ = (uint32_t)delta << 2 | WORD_LEAVE;
+            probe_pop(thread, frame);
+            probe_put_word(thread, (uint32_t)delta << 2 | WORD_LEAVE);
             thread->time = now;
         } else {
             probe_leave_at(thread, now);
         }
     }
-    thread->stack.top = frame - 1;
 }
 
 static inline size_t probe_depth(const struct probe_thread *thread)

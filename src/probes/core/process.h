@@ -3,6 +3,7 @@
 #pragma once
 
 #include "probes/core/filter.h"
+#include "probes/core/kernel.h"
 
 #include <signal.h>
 
@@ -17,9 +18,7 @@ struct probe_process {
     struct raw_control *control; /* NULL when nothing is being recorded */
     uint32_t options, number;
     int32_t pid;
-    bool hides_variables; /* the program was meant to start without them */
     char runtime[16];     /* the start of the first name that probe_runtime was given */
-    char directory[4096];
 };
 
 extern __attribute__((visibility("hidden"))) struct probe_process probe;
@@ -30,13 +29,17 @@ bool probe_attach(void);
 /* Between these no signal is handled, the thread is not cancelled, and whatever of the program
  * the probe calls is not traced. They nest, and errno is put back. */
 struct probe_shelter {
-    sigset_t signals;
+    uint64_t signals;
     int cancel_state, saved_errno;
 };
 
 void probe_shelter(struct probe_shelter *shelter);
 void probe_unshelter(const struct probe_shelter *shelter);
 extern PROBE_LOCAL unsigned probe_sheltered;
+
+/* Runs deep work in a shelter and on a stack of the probe's own, since the program's may have little
+ * room left. No interpreter may be called from there. These nest too. */
+void probe_aside(void (*work)(void *context), void *context);
 
 /* A shelter that also holds the one lock of the process. These nest too. */
 void probe_lock(struct probe_shelter *shelter);
@@ -49,17 +52,6 @@ void *probe_map(size_t size);
 void probe_unmap(void *memory, size_t size);
 void *probe_keep(size_t size);
 
-enum probe_file {
-    FILE_CONTROL,
-    FILE_NOTES,
-    FILE_EVENTS
-};
-
-/* Opens a file of the recording, to grow it to `end`; -1 with errno if that cannot be. */
-int probe_open(enum probe_file file, int flags, uint64_t end);
-/* Tells the recorder why something was not written. A full disk stops the recording. */
-void probe_failed(int cause);
-
 /* `first` and `second` may be NULL. */
 void probe_note(struct raw_note note, const char *first, const char *second);
 /* Tells the user of something that is not recorded; see trace_notice. */
@@ -67,11 +59,13 @@ void probe_notice(const char *kind, const char *place);
 /* Says that a runtime, such as "Python 3.12", is traced in this process. */
 void probe_runtime(const char *name);
 
-/* Whether the recorder is still there, and its probe can be loaded from this process. */
-bool probe_reaches_recorder(void);
 /* Gives the size of the answer, or 0 if none came. */
 size_t probe_ask(enum raw_question question, const void *data, size_t size, void *answer,
                  size_t room);
+
+/* The names of the first variables that the process began with, by which a copy of its environment
+ * is known. The second may be empty, and with no environment the first is. */
+extern __attribute__((visibility("hidden"))) char probe_first_variables[2][64];
 
 /* Replaces a pointer in a loaded module's data, even where that was made read-only. */
 bool probe_patch(void **slot, void *value);

@@ -1,10 +1,10 @@
 #include "probes/core/program.h"
 
-#include <fcntl.h>
+#include "probes/core/kernel.h"
+
 #include <link.h>
 #include <stdint.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define ENTRIES_SECTION "__patchable_function_entries"
@@ -23,12 +23,17 @@ bool program_find(const char *name, const char *search, char path[PROGRAM_PATH_S
             memcpy(path, search, size);
             path[size] = '/';
             memcpy(path + size + (size > 0), name, name_size);
-            if (!access(path, X_OK) && !stat(path, &status) && S_ISREG(status.st_mode))
+            if (!KERNEL(faccessat, AT_FDCWD, path, X_OK) && kernel_stat(path, &status) && S_ISREG(status.st_mode))
                 return true;
         }
         if (!*(search += size))
             return false;
     }
+}
+
+static bool read_at(int file, void *to, size_t size, uint64_t offset)
+{
+    return KERNEL(pread64, file, to, size, offset) == (long)size;
 }
 
 static enum program_kind kind_of_elf(int file, const ElfW(Ehdr) * header)
@@ -39,11 +44,10 @@ static enum program_kind kind_of_elf(int file, const ElfW(Ehdr) * header)
     for (unsigned i = 0; i < header->e_phnum; i++) {
         ElfW(Phdr) segment;
         char loader[256] = "";
-        off_t place = (off_t)(header->e_phoff + i * sizeof segment);
-        if (pread(file, &segment, sizeof segment, place) != sizeof segment)
+        if (!read_at(file, &segment, sizeof segment, header->e_phoff + i * sizeof segment))
             return PROGRAM_TRACEABLE;
         if (segment.p_type == PT_INTERP &&
-            pread(file, loader, sizeof loader - 1, (off_t)segment.p_offset) > 0)
+            KERNEL(pread64, file, loader, sizeof loader - 1, segment.p_offset) > 0)
             return strstr(loader, "ld-musl") ? PROGRAM_FOREIGN : PROGRAM_TRACEABLE;
     }
     return PROGRAM_STATIC;
@@ -51,8 +55,8 @@ static enum program_kind kind_of_elf(int file, const ElfW(Ehdr) * header)
 
 static bool is_privileged(const struct stat *status)
 {
-    return (status->st_mode & S_ISUID && status->st_uid != getuid()) ||
-           (status->st_mode & S_ISGID && status->st_gid != getgid());
+    return (status->st_mode & S_ISUID && status->st_uid != KERNEL(getuid)) ||
+           (status->st_mode & S_ISGID && status->st_gid != KERNEL(getgid));
 }
 
 static enum program_kind kind_within(const char *path, int scripts)
@@ -64,16 +68,16 @@ static enum program_kind kind_within(const char *path, int scripts)
     struct stat status;
     const char *slash = strrchr(path, '/');
     /* The dynamic loader has no interpreter, but heeds LD_PRELOAD. */
-    if (stat(path, &status) || !S_ISREG(status.st_mode) || (slash && !strncmp(slash, "/ld-", 4)))
+    if (!kernel_stat(path, &status) || !S_ISREG(status.st_mode) || (slash && !strncmp(slash, "/ld-", 4)))
         return PROGRAM_TRACEABLE;
     enum program_kind kind = is_privileged(&status) ? PROGRAM_PRIVILEGED : PROGRAM_TRACEABLE;
-    int file = open(path, O_RDONLY | O_CLOEXEC);
+    int file = kernel_open(path, O_RDONLY);
     if (file < 0)
         return kind;
-    if (read(file, start.line, sizeof start.line - 1) > 0 && !kind &&
+    if (KERNEL(read, file, start.line, sizeof start.line - 1) > 0 && !kind &&
         !memcmp(start.line, ELFMAG, SELFMAG))
         kind = kind_of_elf(file, &start.header);
-    close(file);
+    KERNEL(close, file);
     if (memcmp(start.line, "#!", 2) || !scripts)
         return kind;
     char *interpreter = start.line + 2 + strspn(start.line + 2, " \t");
@@ -93,11 +97,6 @@ const char *program_notice(enum program_kind kind)
                                      : "set-user-ID or set-group-ID programs not recorded";
 }
 
-static bool read_at(int file, void *to, size_t size, uint64_t offset)
-{
-    return pread(file, to, size, (off_t)offset) == (ssize_t)size;
-}
-
 /* Section headers are not loaded, so they are read from the file. */
 static bool lists_entries(int file)
 {
@@ -115,10 +114,10 @@ static bool lists_entries(int file)
 
 bool program_is_patchable(const char *path)
 {
-    int file = open(path, O_RDONLY | O_CLOEXEC);
+    int file = kernel_open(path, O_RDONLY);
     if (file < 0)
         return false;
     bool is_patchable = lists_entries(file);
-    close(file);
+    KERNEL(close, file);
     return is_patchable;
 }

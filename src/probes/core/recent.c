@@ -16,7 +16,7 @@ static void release(struct probe_thread *thread, struct raw_chunk *chunk)
 {
     if (!chunk)
         return;
-    recent_drop(thread, chunk, chunk->size);
+    recent_drop(thread, chunk, RAW_CHUNK_SIZE);
     chunk_release(chunk);
 }
 

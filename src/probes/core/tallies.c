@@ -3,7 +3,7 @@
 #include "probes/core/internal.h"
 
 enum {
-    MOST_CHUNKS = 500
+    MOST_CHUNKS = 16384
 };
 
 struct probe_tallies {
@@ -44,28 +44,10 @@ static struct raw_tally *tally_of(struct probe_thread *thread, uint32_t statemen
             return NULL;
         tallies->chunks[tallies->chunk_count++] = chunk;
         tallies->at = (struct raw_tally *)(chunk + 1);
-        tallies->end = tallies->at + (chunk->size - sizeof *chunk) / sizeof *tallies->at;
+        tallies->end = tallies->at + (RAW_CHUNK_SIZE - sizeof *chunk) / sizeof *tallies->at;
     }
     tallies->at->statement = statement;
     return tallies->by_statement[statement] = tallies->at++;
-}
-
-/* Self time now goes to `next`, which may be NULL. */
-static void run(struct probe_tallies *tallies, struct raw_tally *next, uint64_t now)
-{
-    struct raw_tally *last = tallies->running;
-    if (last) {
-        last->self += (int64_t)(now - last->running_since);
-        last->running_since = 0;
-    }
-    if ((tallies->running = next))
-        next->running_since = now;
-}
-
-static void end(struct raw_tally *tally, uint64_t now)
-{
-    if (!--tally->open)
-        tally->total += (int64_t)(now - tally->open_since);
 }
 
 void tallies_hit(struct probe_thread *thread, uint32_t statement, uint64_t now)
@@ -77,25 +59,13 @@ void tallies_hit(struct probe_thread *thread, uint32_t statement, uint64_t now)
     struct probe_frame *frame = thread->stack.top;
     while (frame > thread->stack.frames && !(frame->state & FRAME_RECORDED))
         frame--;
-    if (frame->line)
-        end(frame->line, now);
-    else
-        frame->outer_line = thread->tallies->running;
-    frame->line = tally;
-    tally->hits++;
-    if (!tally->open++)
-        tally->open_since = now;
-    run(thread->tallies, tally, now);
+    raw_tally_hit(&thread->tallies->running, &frame->line, tally, now);
 }
 
 void tallies_leave(struct probe_thread *thread, struct probe_frame *frame, uint64_t now)
 {
-    if (!frame->line || !thread->tallies)
-        return;
-    now = totals_clock(thread, now);
-    end(frame->line, now);
-    frame->line = NULL;
-    run(thread->tallies, frame->outer_line, now);
+    if (frame->line.own && thread->tallies)
+        raw_tally_leave(&thread->tallies->running, &frame->line, totals_clock(thread, now));
 }
 
 void tallies_close(struct probe_thread *thread)
@@ -105,7 +75,7 @@ void tallies_close(struct probe_thread *thread)
         return;
     tallies_leave(thread, thread->stack.frames, probe_time());
     for (uint32_t i = 0; i < tallies->chunk_count; i++)
-        chunk_release(tallies->chunks[i]);
+        chunk_finish(tallies->chunks[i]);
     probe_unmap(tallies->by_statement, tallies->room * sizeof *tallies->by_statement);
     probe_unmap(tallies, sizeof *tallies);
     thread->tallies = NULL;

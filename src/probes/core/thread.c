@@ -9,11 +9,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
-    THREAD_SIZE = RAW_PAGE + RAW_LEAST_CHUNK, /* the struct, then its scratch chunk */
+    THREAD_SIZE = RAW_PAGE + RAW_CHUNK_SIZE + RAW_MOST_PAYLOAD, /* the struct, `scratch`, `seen` */
+    MOST_INTERRUPTIONS = 8,
     FIRST_FRAMES = RAW_PAGE / sizeof(struct probe_frame),
 };
 _Static_assert(sizeof(struct probe_thread) <= RAW_PAGE, "the scratch chunk follows one page");
@@ -65,7 +65,7 @@ void probe_grow_stack(struct probe_thread *thread)
 static void identify(struct probe_thread *thread)
 {
     thread->number = ++probe.control->threads;
-    thread->tid = (int32_t)syscall(SYS_gettid);
+    thread->tid = (int32_t)KERNEL(gettid);
     thread->time = probe_time();
 }
 
@@ -78,6 +78,7 @@ struct probe_thread *thread_new(void)
         return NULL;
     }
     thread->scratch = (struct raw_chunk *)((char *)thread + RAW_PAGE);
+    thread->seen = (uint32_t *)((char *)thread->scratch + RAW_CHUNK_SIZE);
     thread->state = &probe.control->state;
     thread->detours = (probe.options & RAW_OPTION_NO_TIMELINE ? DETOUR_TOTALS : 0) |
                       (probe.options & RAW_OPTION_CPU_TIME ? DETOUR_COUNTERS : 0);
@@ -87,6 +88,8 @@ struct probe_thread *thread_new(void)
 
 void thread_free(struct probe_thread *thread)
 {
+    if (thread->interruption)
+        thread_free(thread->interruption);
     log_close(thread);
     recent_close(thread);
     totals_close(thread);
@@ -105,8 +108,10 @@ void probe_name_thread(struct probe_thread *thread, const char *name)
 void thread_find_name(struct probe_thread *thread)
 {
     char name[sizeof known_name] = "";
-    if (thread->is_named || prctl(PR_GET_NAME, name) || !strcmp(name, process_name) ||
-        !strcmp(name, known_name))
+    int saved = errno;
+    bool is_known = thread->is_named || KERNEL(prctl, PR_GET_NAME, name);
+    errno = saved;
+    if (is_known || !strcmp(name, process_name) || !strcmp(name, known_name))
         return;
     memcpy(known_name, name, sizeof name);
     probe_name_thread(thread, name);
@@ -139,7 +144,7 @@ void probe_finish_thread(void)
 {
     struct probe_thread *thread = probe_current;
     struct probe_shelter shelter;
-    if (!thread)
+    if (!thread || !forks_check())
         return;
     probe_shelter(&shelter);
     probe_current = NULL;
@@ -147,8 +152,6 @@ void probe_finish_thread(void)
     if (thread->chunk || thread->tree)
         thread_find_name(thread);
     end_stack(thread);
-    if (thread->interruption)
-        thread_free(thread->interruption);
     thread_free(thread);
     probe_unshelter(&shelter);
 }
@@ -156,7 +159,7 @@ void probe_finish_thread(void)
 void thread_mark_time(void)
 {
     /* After vfork the thread is still the parent's. */
-    struct probe_thread *thread = probe_current && getpid() == probe.pid ? probe_begin() : NULL;
+    struct probe_thread *thread = probe_current && !process_is_borrowed() ? probe_begin() : NULL;
     if (!thread)
         return;
     console_look(thread);
@@ -192,7 +195,7 @@ PROBE_EXPORT void _Exit(int status)
 
 void threads_start(void)
 {
-    prctl(PR_GET_NAME, process_name);
+    KERNEL(prctl, PR_GET_NAME, process_name);
     pthread_key_create(&farewell_key, farewell);
 }
 
@@ -206,7 +209,7 @@ void threads_forked(void)
     thread->at = thread->end = NULL;
     thread->tree = NULL;
     thread->tallies = NULL;
-    thread->stack.frames->line = NULL;
+    thread->stack.frames->line.own = NULL;
     thread->interruption = NULL;
     thread->recent = (struct recent_values){0};
     thread->chunk_count = thread->counted = thread->changed = 0;
@@ -218,14 +221,19 @@ void threads_forked(void)
     thread->detours |= DETOUR_BEHIND;
 }
 
-/* A hook that a signal handler left by longjmp is no longer below us on the stack. */
-static bool is_interrupted(const struct probe_thread *thread, uintptr_t place)
+bool probe_is_above(uintptr_t other, uintptr_t place)
 {
     stack_t alternate;
-    return thread->busy && (place < thread->busy ||
-                            (!sigaltstack(NULL, &alternate) && alternate.ss_flags & SS_ONSTACK));
+    int saved = errno;
+    bool is_on_alternate = !KERNEL(sigaltstack, NULL, &alternate) && alternate.ss_flags & SS_ONSTACK;
+    errno = saved;
+    uintptr_t low = is_on_alternate ? (uintptr_t)alternate.ss_sp : 0;
+    if (is_on_alternate && (other - low < alternate.ss_size) != (place - low < alternate.ss_size))
+        return place - low < alternate.ss_size;
+    return other > place;
 }
 
+/* A signal handler that finds its thread in a hook is given another, and so on. */
 static struct probe_thread *find_thread(uintptr_t place)
 {
     struct probe_thread *thread = probe_current;
@@ -234,20 +242,29 @@ static struct probe_thread *find_thread(uintptr_t place)
             pthread_setspecific(farewell_key, probe_current);
         return probe_current;
     }
-    if (!is_interrupted(thread, place))
-        return thread;
-    if (!thread->interruption && (thread->interruption = thread_new())) {
-        thread->interruption->is_interruption = true;
-        probe_name_thread(thread->interruption, "signal handler");
+    for (int depth = 0; thread && thread->busy; thread = thread->interruption, depth++) {
+        /* A handler left that hook in a way that was not seen, such as by an exception. */
+        if (!probe_is_above(thread->busy, place)) {
+            thread_recover(thread, 0);
+            break;
+        }
+        if (!thread->interruption && depth < MOST_INTERRUPTIONS &&
+            (thread->interruption = thread_new())) {
+            thread->interruption->is_interruption = true;
+            probe_name_thread(thread->interruption, "signal handler");
+        }
     }
-    thread = thread->interruption;
-    return thread && !(thread->busy && place < thread->busy) ? thread : NULL;
+    return thread;
 }
 
 struct probe_thread *probe_begin_slowly(uintptr_t place)
 {
-    if (probe_sheltered || !probe_attach())
+    if (probe_sheltered || !probe_attach() || !forks_check())
         return NULL;
+    if (probe_current && !probe_current->busy) {
+        probe_current->busy = place;
+        return probe_current;
+    }
     struct probe_shelter shelter;
     probe_shelter(&shelter);
     struct probe_thread *thread = find_thread(place);

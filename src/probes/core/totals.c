@@ -2,7 +2,7 @@
 #include "probes/core/internal.h"
 
 enum {
-    MOST_CHUNKS = 4000
+    MOST_CHUNKS = 1 << 16
 };
 
 struct probe_tree {
@@ -49,7 +49,7 @@ static bool add_chunk(struct probe_thread *thread, struct probe_tree *tree)
         return false;
     tree->chunks[tree->chunk_count++] = chunk;
     tree->at = (struct raw_node *)(chunk + 1);
-    tree->end = tree->at + (chunk->size - sizeof *chunk) / sizeof *tree->at;
+    tree->end = tree->at + (RAW_CHUNK_SIZE - sizeof *chunk) / sizeof *tree->at;
     probe_spent(thread, probe_fine_time() - began);
     return true;
 }
@@ -99,7 +99,7 @@ void totals_enter(struct probe_thread *thread, struct probe_frame *frame, uint64
     node->calls += !(frame->state & FRAME_INHERITED);
     node->opened = totals_clock(thread, now);
     frame->node = node;
-    frame->line = NULL;
+    frame->line.own = NULL;
     frame->state |= FRAME_RECORDED;
     for (int measure = MEASURE_COMPENSATED; measure < RAW_MEASURES; measure++)
         frame->readings[measure] = thread->counters[measure];
@@ -110,7 +110,7 @@ void totals_leave(struct probe_thread *thread, struct probe_frame *frame, uint64
 {
     if (UNLIKELY(!(frame->state & FRAME_RECORDED)))
         return;
-    if (UNLIKELY(frame->line))
+    if (UNLIKELY(frame->line.own))
         tallies_leave(thread, frame, now);
     struct raw_node *node = frame->node;
     node->opened = 0;
@@ -132,7 +132,7 @@ void totals_close(struct probe_thread *thread)
     if (!tree)
         return;
     for (uint32_t i = 0; i < tree->chunk_count; i++)
-        chunk_release(tree->chunks[i]);
+        chunk_finish(tree->chunks[i]);
     probe_unmap(tree->slots, tree->slot_count * sizeof *tree->slots);
     probe_unmap(tree, sizeof *tree);
     thread->tree = NULL;

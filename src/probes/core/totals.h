@@ -34,9 +34,10 @@ totals_enter_again(struct probe_thread *thread, probe_function function, uintptr
     frame->function = function;
     frame->state = FRAME_SHOWN | FRAME_RECORDED;
     frame->node = node;
-    frame->line = NULL;
+    frame->line.own = NULL;
     frame->readings[MEASURE_WALL] = (int64_t)(node->opened = totals_coarse_time());
     frame->readings[MEASURE_COMPENSATED] = thread->counters[MEASURE_COMPENSATED];
+    atomic_signal_fence(memory_order_seq_cst);
     thread->stack.top = frame;
     return true;
 }
@@ -44,7 +45,7 @@ totals_enter_again(struct probe_thread *thread, probe_function function, uintptr
 static inline __attribute__((always_inline)) bool totals_leave_plainly(struct probe_thread *thread)
 {
     struct probe_frame *frame = thread->stack.top;
-    if (!totals_are_plain(thread) || frame->line)
+    if (!totals_are_plain(thread) || frame->line.own)
         return false;
     struct raw_node *node = frame->node;
     node->opened = 0;

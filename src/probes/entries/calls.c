@@ -5,6 +5,8 @@
 #include "probes/native/native.h"
 #include "probes/unwind/frames.h"
 
+#include <errno.h>
+
 enum {
     /* A loop may be made of tail calls, so beyond this many each takes the place of the last. */
     TAIL_CALLS_MOST = 16,
@@ -51,21 +53,34 @@ static const struct plan *ask_for_plan(uintptr_t entry)
     return plan;
 }
 
-static __attribute__((noinline, cold)) const struct plan *meet(struct probe_thread *thread,
-                                                               uintptr_t entry)
+struct meeting {
+    uintptr_t entry;
+    const struct plan *plan;
+};
+
+static void meet_aside(void *context)
 {
+    struct meeting *meeting = context;
     struct probe_shelter shelter;
-    probe_charge(thread);
     if (!atomic_exchange(&has_begun, true))
         begin();
     probe_lock(&shelter);
-    const struct plan *plan = (const struct plan *)probe_table_get(&plans_by_entry, entry);
-    if (!plan) {
+    meeting->plan = (const struct plan *)probe_table_get(&plans_by_entry, meeting->entry);
+    if (!meeting->plan) {
         modules_watch(&plans_by_entry);
-        probe_table_put(&plans_by_entry, entry, (uintptr_t)(plan = ask_for_plan(entry)));
+        meeting->plan = ask_for_plan(meeting->entry);
+        probe_table_put(&plans_by_entry, meeting->entry, (uintptr_t)meeting->plan);
     }
     probe_unlock(&shelter);
-    return plan;
+}
+
+static __attribute__((noinline, cold)) const struct plan *meet(struct probe_thread *thread,
+                                                               uintptr_t entry)
+{
+    struct meeting meeting = {entry};
+    probe_charge(thread);
+    probe_aside(meet_aside, &meeting);
+    return meeting.plan;
 }
 
 /* Leaves the calls at or below `place`, which an exception or a jump has passed through. */
@@ -73,9 +88,11 @@ static __attribute__((noinline)) void leave_passed(struct probe_thread *thread, 
 {
     /* A signal's own stack may lie above the calls that it interrupted. */
     stack_t alternate;
-    uintptr_t floor = !sigaltstack(NULL, &alternate) && alternate.ss_flags & SS_ONSTACK
+    int saved = errno;
+    uintptr_t floor = !KERNEL(sigaltstack, NULL, &alternate) && alternate.ss_flags & SS_ONSTACK
                           ? (uintptr_t)alternate.ss_sp
                           : 0;
+    errno = saved;
     while (thread->stack.top->place > floor && thread->stack.top->place <= place) {
         if (probe_depth(thread) <= native_throw_depth) {
             native_mark_thrown(thread);
@@ -120,8 +137,7 @@ static inline void enter(struct probe_thread *thread, const struct plan *plan,
         (is_plain(thread) ? probe_shows(thread, plan->function)
                           : probe_wants_arguments(thread, plan->function)))
         names_secret = capture_arguments(thread, plan, (struct call_state){registers, place + 8});
-    struct probe_frame *frame = probe_enter(thread, plan->function, place);
-    frame->place = place;
+    struct probe_frame *frame = probe_enter_placed(thread, plan->function, place, place);
     frame->site = plan->is_later_part ? 0 : plan->identity;
     if (UNLIKELY(names_secret))
         frame->state |= FRAME_SECRET;

@@ -3,7 +3,6 @@
 #include "probes/unwind/memory.h"
 #include "probes/unwind/modules.h"
 
-#include <fcntl.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -45,6 +44,7 @@ static _Atomic uintptr_t spans[ARENA_SLOTS];
 static void exclude_readers(void)
 {
     struct probe_shelter shelter;
+    struct timespec nap = {.tv_nsec = NAP_NS};
     heap_release();
     takers++;
     for (size_t i = 0, naps = 0; i < STRIPES && is_guarded;) {
@@ -53,7 +53,7 @@ static void exclude_readers(void)
             continue;
         }
         probe_shelter(&shelter);
-        nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+        KERNEL(nanosleep, &nap);
         probe_unshelter(&shelter);
         if (++naps == PATIENCE_NAPS)
             is_guarded = false;
@@ -150,11 +150,11 @@ void heap_distrust(uintptr_t low)
 static bool overcommits(void)
 {
     char mode = '2';
-    int file = open("/proc/sys/vm/overcommit_memory", O_RDONLY | O_CLOEXEC);
+    int file = kernel_open("/proc/sys/vm/overcommit_memory", O_RDONLY);
     if (file < 0)
         return false;
-    bool is_lax = read(file, &mode, 1) == 1 && mode != '2';
-    close(file);
+    bool is_lax = KERNEL(read, file, &mode, 1) == 1 && mode != '2';
+    KERNEL(close, file);
     return is_lax;
 }
 
@@ -174,7 +174,7 @@ void heap_guard(void)
     struct probe_shelter shelter;
     struct stat threads; /* a directory has two links, and one for each inside it */
     probe_shelter(&shelter);
-    if (!stat("/proc/self/task", &threads) && threads.st_nlink == 3 &&
+    if (kernel_stat("/proc/self/task", &threads) && threads.st_nlink == 3 &&
         !pthread_atfork(NULL, NULL, in_child)) {
         is_guarded = probe_redirect(NEXT_NAMED(void *, "sbrk"), (void *)NEXT(brk), (void *)brk);
         arenas_last = is_guarded && overcommits();

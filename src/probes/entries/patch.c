@@ -41,23 +41,23 @@ static const ElfW(Phdr) *
 static bool protect(const struct dl_phdr_info *info, const ElfW(Phdr) * segment, int more)
 {
     uintptr_t start = info->dlpi_addr + segment->p_vaddr, into = start % RAW_PAGE;
-    return !mprotect((void *)(start - into), into + segment->p_memsz,
+    return !KERNEL(mprotect, start - into, into + segment->p_memsz,
                      PROT_READ | PROT_EXEC | (segment->p_flags & PF_W ? PROT_WRITE : 0) | more);
 }
 
 static unsigned char *make_thunk(const struct module *module)
 {
     for (uintptr_t i = 0; i < THUNK_TRIES; i++) {
-        unsigned char *page = mmap((void *)(module->low - RAW_PAGE - i * THUNK_STRIDE), RAW_PAGE,
-                                   PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (page == MAP_FAILED)
+        unsigned char *page = kernel_map((void *)(module->low - RAW_PAGE - i * THUNK_STRIDE), RAW_PAGE,
+                                   PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+        if (!page)
             return NULL;
         machine_write_thunk(page);
         if (machine_reaches(module->low, (uintptr_t)page) &&
             machine_reaches(module->high, (uintptr_t)page) &&
-            !mprotect(page, RAW_PAGE, PROT_READ | PROT_EXEC))
+            !KERNEL(mprotect, page, RAW_PAGE, PROT_READ | PROT_EXEC))
             return page;
-        munmap(page, RAW_PAGE);
+        probe_unmap(page, RAW_PAGE);
     }
     return NULL;
 }
@@ -106,14 +106,6 @@ static bool has_room(const struct patching *patching, const struct frame_entry *
     return machine_is_start(&rule);
 }
 
-static uintptr_t first_code(const struct dl_phdr_info *info)
-{
-    for (int i = 0; i < info->dlpi_phnum; i++)
-        if (info->dlpi_phdr[i].p_type == PT_LOAD && info->dlpi_phdr[i].p_flags & PF_X)
-            return info->dlpi_addr + info->dlpi_phdr[i].p_vaddr;
-    return 0;
-}
-
 /* The functions come from the unwinding table. The section that lists their entries does not say
  * where each starts, and with gcc 12 the linker drops those of whole C++ files from it. */
 static void patch_functions(struct patching *patching)
@@ -142,7 +134,7 @@ static void patch_module(const struct dl_phdr_info *info)
     struct probe_shelter shelter;
     heap_guard();
     probe_lock(&shelter);
-    patching = (struct patching){.info = info, .module = module_of_code(first_code(info))};
+    patching = (struct patching){.info = info, .module = module_of_code(module_first_code(info))};
     if (patching.module)
         patch_functions(&patching);
     if (patching.opened)

@@ -33,7 +33,7 @@ static bool make_room(void)
     for (size_t at = used; at < used + RAW_PAGE; at += RETURNS_STUB_SIZE)
         machine_write_stub(returns_stubs + at);
     return (machine_allows_stubs() &&
-            !mprotect(returns_stubs + used, RAW_PAGE, PROT_READ | PROT_EXEC)) ||
+            !KERNEL(mprotect, returns_stubs + used, RAW_PAGE, PROT_READ | PROT_EXEC)) ||
            fail("processes not traced, since the system forbids redirecting their returns");
 }
 

@@ -24,18 +24,16 @@ static probe_function define(struct module *module, uintptr_t address)
     return number << FUNCTION_SHIFT | FUNCTION_KNOWN | FUNCTION_TRACED | FUNCTION_LEADS;
 }
 
-probe_function native_define(uintptr_t address)
+void native_define(uintptr_t address)
 {
     static struct module no_module;
     struct probe_shelter shelter;
     probe_lock(&shelter);
-    probe_function function = probe_table_get(&native_functions, address);
-    if (!function) {
+    if (!probe_table_get(&native_functions, address)) {
         struct module *module = module_of_code(address);
-        function = define(module ? module : &no_module, address);
+        probe_function function = define(module ? module : &no_module, address);
         modules_watch(&native_functions);
         probe_table_put(&native_functions, address, function);
     }
     probe_unlock(&shelter);
-    return function;
 }

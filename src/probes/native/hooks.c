@@ -44,10 +44,8 @@ static bool rules_want_values(void)
     return false;
 }
 
-static __attribute__((noinline, cold)) probe_function meet(struct probe_thread *thread,
-                                                           uintptr_t address)
+static void meet_aside(void *address)
 {
-    probe_charge(thread);
     if (!atomic_exchange(&native_is_traced, true)) {
         probe_runtime("C/C++");
         if (rules_want_values())
@@ -57,7 +55,16 @@ static __attribute__((noinline, cold)) probe_function meet(struct probe_thread *
         probe_table_put(&native_functions, (uintptr_t)traced_function, FUNCTION_REHEARSED);
         probe_calibrate(call_traced, native_call_plain);
     }
-    return native_define(address);
+    native_define((uintptr_t)address);
+}
+
+static __attribute__((noinline, cold)) probe_function meet(struct probe_thread *thread,
+                                                           void *address)
+{
+    probe_charge(thread);
+    probe_aside(meet_aside, address);
+    probe_function function = probe_table_get(&native_functions, (uintptr_t)address);
+    return function ? function : FUNCTION_KNOWN;
 }
 
 void __cyg_profile_func_enter(void *address, void *call_site)
@@ -70,10 +77,8 @@ void __cyg_profile_func_enter(void *address, void *call_site)
         native_enter_in_throw(thread, CALLER_PLACE(), (uintptr_t)call_site);
     probe_function function = probe_table_get(&native_functions, (uintptr_t)address);
     if (UNLIKELY(!function))
-        function = meet(thread, (uintptr_t)address);
-    struct probe_frame *frame = probe_enter(thread, function, (uintptr_t)address);
-    frame->place = CALLER_PLACE();
-    frame->site = (uintptr_t)call_site;
+        function = meet(thread, address);
+    probe_enter_placed(thread, function, (uintptr_t)address, CALLER_PLACE())->site = (uintptr_t)call_site;
     probe_end(thread);
 }
 

@@ -10,7 +10,7 @@
 extern __attribute__((visibility("hidden"))) struct probe_table native_functions;
 
 /* Names and judges the function at an address, and adds it to native_functions. */
-probe_function native_define(uintptr_t address);
+void native_define(uintptr_t address);
 
 /* The untraced half of probe_calibrate. */
 void native_call_plain(int calls);

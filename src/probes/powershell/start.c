@@ -176,7 +176,7 @@ static void provide_shim(const char *program, char **arguments, int count,
 {
     char cache[PATH_MAX], path[PATH_MAX + 64];
     char message[MESSAGE_SIZE] = "the tracer needs a directory with no colon in its path";
-    const char *directories[] = {find_cache(cache) ? cache : NULL, probe.directory};
+    const char *directories[] = {find_cache(cache) ? cache : NULL, probe.control->directory};
     for (size_t i = 0; i < sizeof directories / sizeof *directories; i++) {
         if (!directories[i] || strchr(directories[i], ':'))
             continue;

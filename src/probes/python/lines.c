@@ -59,7 +59,7 @@ static void add_code(struct file_lines *lines, py_object *code)
 static bool has_text(const char *path)
 {
     struct stat status;
-    return stat(path, &status) || status.st_size;
+    return !kernel_stat(path, &status) || status.st_size;
 }
 
 const struct file_lines *python_lines(py_object *code, const struct function_facts *facts)

@@ -40,6 +40,12 @@ static bool has_key(const struct language *language, script_value map, const cha
     return search.found;
 }
 
+static bool is_environment(const struct language *language, script_value map)
+{
+    const char *first = probe_first_variables[0], *second = probe_first_variables[1];
+    return *first && has_key(language, map, first) && (!*second || has_key(language, map, second));
+}
+
 static bool match_setting(const script_value *key, script_value value, void *context)
 {
     struct search *search = context;
@@ -75,7 +81,7 @@ static bool remember(const script_value *key, script_value value, void *context)
     parts->left--;
     if (word.size && !word.is_symbol) {
         (parts->depth ? probe_remember_part : probe_remember_secret)(word.text, word.size);
-    } else if (parts->depth < NESTING_MOST && !has_key(language, value, RAW_VARIABLE) &&
+    } else if (parts->depth < NESTING_MOST && !is_environment(language, value) &&
                !has_key(language, value, "REQUEST_METHOD")) {
         /* Most of an environment, a process's or a request's, is no secret. */
         parts->depth++;
@@ -164,8 +170,7 @@ void spell_list_items(const struct language *language, struct spelling *spelling
 void spell_map(const struct language *language, struct spelling *spelling, struct collection map,
                int depth)
 {
-    /* No other map has the probe's own variable. */
-    if (has_key(language, map.value, RAW_VARIABLE)) {
+    if (is_environment(language, map.value)) {
         spell(spelling, ENVIRONMENT);
         return;
     }

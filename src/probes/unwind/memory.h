@@ -25,6 +25,9 @@ size_t memory_readable(uintptr_t address);
  * most a page. */
 size_t memory_fetch(void *to, uintptr_t address, size_t size);
 
+/* False in a sandbox that leaves no way to. */
+bool memory_can_fetch(void);
+
 static inline bool memory_word(uintptr_t address, uintptr_t *word)
 {
     if (UNLIKELY(!memory_is_stack(address, sizeof *word)))

@@ -3,10 +3,8 @@
 #include "probes/unwind/memory.h"
 
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <link.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 /* A line of /proc/self/maps. */
 struct mapping {
@@ -63,12 +61,12 @@ static bool take_line(struct search *search, char *line)
 static void search_mappings(struct search *search)
 {
     static char text[2 * sizeof(struct raw_address)];
-    int maps = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
+    int maps = kernel_open("/proc/self/maps", O_RDONLY);
     if (maps < 0)
         return;
     size_t kept = 0;
     bool goes_on = true;
-    for (ssize_t size; goes_on && (size = read(maps, text + kept, sizeof text - kept)) > 0;) {
+    for (ssize_t size; goes_on && (size = KERNEL(read, maps, text + kept, sizeof text - kept)) > 0;) {
         char *line = text, *end = text + kept + size;
         for (char *stop; goes_on && (stop = memchr(line, '\n', (size_t)(end - line)));
              line = stop + 1) {
@@ -78,7 +76,7 @@ static void search_mappings(struct search *search)
         if (goes_on)
             memmove(text, line, kept = (size_t)(end - line));
     }
-    close(maps);
+    KERNEL(close, maps);
 }
 
 uintptr_t mapping_start(uintptr_t address)
@@ -144,7 +142,7 @@ static void name_module(struct module *module, const char *path)
     stpcpy(module->file.path, path);
     module->is_runtime = is_runtime(path);
     module->is_probe = (uintptr_t)&probe >= module->low && (uintptr_t)&probe < module->high;
-    if (*path != '/' || module->is_probe || stat(path, &status))
+    if (*path != '/' || module->is_probe || !kernel_stat(path, &status))
         return;
     module->file.mtime = raw_mtime(&status);
     if (!module->is_runtime)
@@ -162,8 +160,9 @@ static bool is_still_there(const struct module *module)
 {
     uint64_t start = 0;
     uintptr_t at = module->frame_index ? (uintptr_t)module->frame_index : module->low;
-    return memory_fetch(&start, at, sizeof start) &&
-           (!module->frame_index || start == module->frame_index_start);
+    return memory_fetch(&start, at, sizeof start)
+               ? !module->frame_index || start == module->frame_index_start
+               : !memory_can_fetch();
 }
 
 struct module *module_of_code(uintptr_t address)
@@ -192,6 +191,29 @@ struct module *module_of_code(uintptr_t address)
     module->next = modules;
     modules = module;
     return module;
+}
+
+uintptr_t module_first_code(const struct dl_phdr_info *info)
+{
+    for (int i = 0; i < info->dlpi_phnum; i++)
+        if (info->dlpi_phdr[i].p_type == PT_LOAD && info->dlpi_phdr[i].p_flags & PF_X)
+            return info->dlpi_addr + info->dlpi_phdr[i].p_vaddr;
+    return 0;
+}
+
+static int learn_module(struct dl_phdr_info *info, size_t size, void *context)
+{
+    (void)size, (void)context;
+    struct probe_shelter shelter;
+    probe_lock(&shelter);
+    module_of_code(module_first_code(info));
+    probe_unlock(&shelter);
+    return 0;
+}
+
+void modules_learn_all(void)
+{
+    dl_iterate_phdr(learn_module, NULL);
 }
 
 /* Another library may come to lie where this one was. */

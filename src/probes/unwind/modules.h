@@ -4,6 +4,8 @@
 
 #include "probes/core/probe.h"
 
+#include <link.h>
+
 /* An ELF file, or a stretch of generated code. */
 struct module {
     struct module *next;
@@ -22,6 +24,9 @@ struct module {
 struct module *module_known(uintptr_t address);
 /* NULL if there is no code at the address. Call it with the process's lock. */
 struct module *module_of_code(uintptr_t address);
+/* Finds those that are loaded now, before a sandbox takes away the means. */
+void modules_learn_all(void);
+uintptr_t module_first_code(const struct dl_phdr_info *info);
 /* 0 if nothing is mapped at the address. Call it with the lock too. */
 uintptr_t mapping_start(uintptr_t address);
 /* The size of a question about `module->file`. */

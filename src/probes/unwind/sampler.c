@@ -88,13 +88,14 @@ static void start_timer(struct sampler *sampler)
     long period = 1000000000 / (long)probe.control->sample_hz;
     struct timespec step = {period / 1000000000, period % 1000000000};
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SAMPLE_SIGNAL};
-    event._sigev_un._tid = sampler->tid = (int32_t)syscall(SYS_gettid);
-    if (!take_signal() || syscall(SYS_timer_create, cpu_clock, &event, &sampler->timer)) {
+    event._sigev_un._tid = sampler->tid = (int32_t)KERNEL(gettid);
+    if (!take_signal() || KERNEL(timer_create, cpu_clock, &event, &sampler->timer)) {
         sampler->tid = 0;
         probe_notice("threads not sampled, since they could have no timer", NULL);
         return;
     }
-    syscall(SYS_timer_settime, sampler->timer, 0, &(struct itimerspec){step, step}, NULL);
+    struct itimerspec every = {step, step};
+    KERNEL(timer_settime, sampler->timer, 0, &every, NULL);
 }
 
 static void begin_sampling(struct sampler *sampler)
@@ -116,8 +117,8 @@ static void end_sampling(void *context)
     struct probe_shelter shelter;
     probe_shelter(&shelter);
     own_sampler = NULL;
-    if (sampler->tid == syscall(SYS_gettid)) {
-        syscall(SYS_timer_delete, sampler->timer);
+    if (sampler->tid == KERNEL(gettid)) {
+        KERNEL(timer_delete, sampler->timer);
         if (sampler->log && probe_current)
             thread_find_name(probe_current);
         if (sampler->log)

@@ -61,6 +61,23 @@ static const struct site *learn(uintptr_t address)
     return site;
 }
 
+struct lesson {
+    uintptr_t address;
+    int patience_ms;
+    const struct site *site;
+};
+
+/* Whoever has the lock may be waiting for one that the interrupted code holds. */
+static void learn_aside(void *context)
+{
+    struct lesson *lesson = context;
+    struct probe_shelter shelter;
+    if (probe_try_lock(&shelter, lesson->patience_ms)) {
+        lesson->site = learn(lesson->address);
+        probe_unlock(&shelter);
+    }
+}
+
 static const struct site *site_at(uintptr_t address, enum walk_purpose purpose)
 {
     const struct site *site = (const struct site *)probe_table_get(&sites, address);
@@ -69,13 +86,9 @@ static const struct site *site_at(uintptr_t address, enum walk_purpose purpose)
     const struct module *module = module_known(address);
     if (module && module->only_site)
         return module->only_site;
-    /* Whoever has the lock may be waiting for one that the interrupted code holds. */
-    struct probe_shelter shelter;
-    if (!probe_try_lock(&shelter, purpose == WALK_FOR_OUTPUT ? OUTPUT_PATIENCE_MS : 0))
-        return NULL;
-    site = learn(address);
-    probe_unlock(&shelter);
-    return site;
+    struct lesson lesson = {address, purpose == WALK_FOR_OUTPUT ? OUTPUT_PATIENCE_MS : 0};
+    probe_aside(learn_aside, &lesson);
+    return lesson.site;
 }
 
 static size_t add_unknown_callers(uint32_t *numbers, size_t count)
@@ -116,7 +129,7 @@ size_t walk(struct position position, enum walk_purpose purpose, uint32_t number
 
 static __attribute__((noinline)) void record_stack(struct probe_thread *thread)
 {
-    uint32_t numbers[RAW_SAMPLE_DEPTH];
+    uint32_t *numbers = thread->seen;
     size_t count = walk(machine_here(), WALK_FOR_OUTPUT, numbers);
     uint32_t *outermost_first = probe_reserve(thread, count * sizeof *numbers);
     for (size_t i = 0; i < count; i++)

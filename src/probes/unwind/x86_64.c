@@ -2,9 +2,7 @@
 #include "probes/unwind/memory.h"
 
 #include <dwarf.h>
-#include <sys/syscall.h>
 #include <ucontext.h>
-#include <unistd.h>
 
 /* The psABI's numbers. */
 enum {
@@ -170,7 +168,7 @@ __asm__(".pushsection .text\n"
 signal_handler *machine_handler(int number)
 {
     struct kernel_action action = {0};
-    syscall(SYS_rt_sigaction, number, NULL, &action, sizeof action.mask);
+    KERNEL(rt_sigaction, number, NULL, &action, sizeof action.mask);
     return (uintptr_t)action.handler > (uintptr_t)SIG_IGN ? action.handler : NULL;
 }
 
@@ -178,5 +176,5 @@ bool machine_handle(int number, signal_handler *handler)
 {
     struct kernel_action action = {handler, SA_SIGINFO | SA_RESTART | SA_ONSTACK | HAS_RESTORER,
                                    machine_end_signal, ~UINT64_C(0)};
-    return !syscall(SYS_rt_sigaction, number, &action, NULL, sizeof action.mask);
+    return !KERNEL(rt_sigaction, number, &action, NULL, sizeof action.mask);
 }

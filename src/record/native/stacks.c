@@ -184,10 +184,15 @@ void stacks_leave(struct reader *reader, struct seen_stack *stack)
     leave_down_to(reader, stack, 0);
 }
 
-static bool is_alike(const struct stacks *stacks, uint32_t one, uint32_t other)
+bool stacks_are_shared(const struct seen_stack *stack, int64_t time)
+{
+    return stack->open.count && time - stack->time < SHARING_TIME;
+}
+
+static bool is_alike(const struct stacks *stacks, const struct seen_stack *stack, uint32_t one, uint32_t other)
 {
     const struct frame *a = &stacks->frames.items[one], *b = &stacks->frames.items[other];
-    return a->is_unwound && a->function == b->function && a->arguments == b->arguments;
+    return (a->is_unwound || stack->is_extracted) && a->function == b->function && a->arguments == b->arguments;
 }
 
 void stacks_enter(struct reader *reader, struct seen_stack *stack, uint32_t thread, int64_t time,
@@ -195,11 +200,10 @@ void stacks_enter(struct reader *reader, struct seen_stack *stack, uint32_t thre
 {
     list_frames(reader, stack->numbers.items, stack->numbers.count, room);
     const struct stacks *stacks = reader->stacks;
-    size_t shared = 0, most = time - stack->time < SHARING_TIME
-                                  ? MIN(stack->open.count, stacks->listed.count)
+    size_t shared = 0, most = stacks_are_shared(stack, time) ? MIN(stack->open.count, stacks->listed.count)
                                   : 0;
     while (shared < most &&
-           is_alike(stacks, stack->open.items[shared], stacks->listed.items[shared]))
+           is_alike(stacks, stack, stack->open.items[shared], stacks->listed.items[shared]))
         shared++;
     leave_down_to(reader, stack, shared);
     for (; shared < stacks->listed.count; shared++) {
@@ -217,7 +221,7 @@ void stacks_enter(struct reader *reader, struct seen_stack *stack, uint32_t thre
 
 void stacks_end_moment(struct reader *reader, struct seen_stack *stack)
 {
-    if (stack->open.count &&
+    if (stack->open.count && !stack->is_extracted &&
         (reader->pauses.count || !reader->stacks->frames.items[*stack->open.items].is_unwound))
         stacks_leave(reader, stack);
 }

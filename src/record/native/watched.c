@@ -3,8 +3,8 @@
 
 #include "base/map.h"
 #include "base/memory.h"
+#include "record/words.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/syscall.h>
@@ -16,8 +16,9 @@ enum {
 
 /* The entry for a process's first thread stands for the process too. */
 struct writer {
-    struct raw_chunk chunk;
-    uint64_t at, end; /* room in the file of events */
+    struct raw_chunk chunk; /* the header of its next */
+    struct raw_chunk *filling;
+    size_t used;
     struct watched_stack *stack;
 };
 
@@ -26,7 +27,6 @@ struct watched {
     struct symbols *symbols;
     struct map writers; /* by thread */
     struct buffer records;
-    int events;
 };
 
 /* One system call's output. */
@@ -39,8 +39,7 @@ struct output {
 struct watched *watched_new(const struct recording *recording)
 {
     struct watched *watched = xcalloc(1, sizeof *watched);
-    *watched = (struct watched){recording, symbols_new(),
-                                .events = recording_open_events(recording, O_WRONLY)};
+    *watched = (struct watched){recording, symbols_new()};
     return watched;
 }
 
@@ -85,8 +84,7 @@ static struct writer *writer_of(struct watched *watched, pid_t tid)
     read_file(tid, "comm", name, sizeof name);
     name[strcspn(name, "\n")] = '\0';
     writer = xcalloc(1, sizeof *writer);
-    writer->chunk = (struct raw_chunk){RAW_CHUNK_MAGIC,        .size = RAW_LEAST_CHUNK,
-                                       .kind = CHUNK_EVENTS,   .thread = ++control->threads,
+    writer->chunk = (struct raw_chunk){.kind = CHUNK_EVENTS,   .thread = ++control->threads,
                                        .pid = pid ? pid : tid, .tid = tid};
     if (writer->chunk.pid != tid) {
         writer->chunk.process = writer_of(watched, pid)->chunk.process;
@@ -95,7 +93,7 @@ static struct writer *writer_of(struct watched *watched, pid_t tid)
         writer->stack = watched_stack_new(watched->recording, watched->symbols, tid);
         recording_note(watched->recording,
                        (struct raw_note){
-                           .kind = NOTE_PROCESS, .id = writer->chunk.process, .a = (uint64_t)tid},
+                           .kind = NOTE_PROCESS, .id = writer->chunk.process, .extra = LIFE_BY_PID, .a = (uint64_t)tid},
                        name, NULL);
     }
     *map_at(&watched->writers, (uint64_t)tid) = (int64_t)(intptr_t)writer;
@@ -107,30 +105,24 @@ void watched_forget(struct watched *watched, pid_t tid)
     struct writer *writer = find_writer(watched, tid);
     if (!writer)
         return;
+    if (writer->filling)
+        pool_close(watched->recording->pool, writer->filling);
     if (writer->stack)
         watched_stack_free(writer->stack);
     free(writer);
     map_remove(&watched->writers, (uint64_t)tid);
 }
 
-static void add_record(struct buffer *records, enum raw_record type, struct text payload)
-{
-    uint32_t word = (uint32_t)payload.size << 8 | (uint32_t)type << 2 | WORD_RECORD;
-    buffer_add(records, (struct text){(char *)&word, sizeof word});
-    buffer_add(records, payload);
-    buffer_repeat(records, '\0', -payload.size % sizeof word);
-}
-
 static bool next_chunk(struct watched *watched, struct writer *writer, uint64_t now)
 {
-    uint64_t start = atomic_fetch_add(&watched->recording->control->events_end, writer->chunk.size);
+    struct pool *pool = watched->recording->pool;
+    if (writer->filling)
+        pool_close(pool, writer->filling);
     writer->chunk.time = now;
-    writer->chunk.index += writer->end != 0;
-    writer->at = start + sizeof writer->chunk;
-    writer->end = start + writer->chunk.size;
-    return !(errno = recording_reserve(watched->recording,
-                                       (struct raw_room){start, writer->chunk.size})) &&
-           pwrite(watched->events, &writer->chunk, sizeof writer->chunk, (off_t)start) > 0;
+    writer->filling = pool_take(pool, POOL_RECORDER, &writer->chunk);
+    writer->chunk.index++;
+    writer->used = 0;
+    return writer->filling;
 }
 
 /* With no `bytes`, only their number is known. */
@@ -148,15 +140,19 @@ static void record_piece(struct watched *watched, const struct output *output, c
     memcpy(payload, &head, sizeof head);
     memcpy(payload + sizeof head, bytes ? bytes : "", size);
     records->size = 0;
-    add_record(records, RAW_TIME, (struct text){(char *)&now, sizeof now});
-    add_record(records, RAW_SEEN, output->stack);
-    add_record(records, RAW_OUTPUT, (struct text){payload, sizeof head + size});
-    if ((writer->end - writer->at < records->size && !next_chunk(watched, writer, now)) ||
-        pwrite(watched->events, records->data, records->size, (off_t)writer->at) < 0) {
-        control->stop_errno = errno;
-        control->state |= RAW_STOPPED;
-    }
-    writer->at += records->size;
+    record_add(records, RAW_TIME, (struct text){(char *)&now, sizeof now});
+    record_add(records, RAW_SEEN, output->stack);
+    record_add(records, RAW_OUTPUT, (struct text){payload, sizeof head + size});
+    control->streams[output->stream - 1].size += head.written;
+    if ((!writer->filling || POOL_CHUNK_ROOM - writer->used < records->size) &&
+        !next_chunk(watched, writer, now))
+        return;
+    /* The first word goes last, as the keeper may be reading. */
+    char *at = (char *)(writer->filling + 1) + writer->used;
+    memcpy(at + sizeof(uint32_t), records->data + sizeof(uint32_t), records->size - sizeof(uint32_t));
+    atomic_thread_fence(memory_order_release);
+    memcpy(at, records->data, sizeof(uint32_t));
+    writer->used += records->size;
 }
 
 static void record_memory(struct watched *watched, const struct output *output, uint64_t address,

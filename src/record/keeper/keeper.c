@@ -1,0 +1,195 @@
+#include "record/keeper/keeper.h"
+
+#include "base/files.h"
+#include "base/units.h"
+#include "probes/core/kernel.h"
+#include "record/keeper/drain.h"
+#include "record/process_state.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    NAP_MS = 20,
+    REST_PER_SAVE = 20, /* saving by the clock takes no more than a twentieth of the time */
+    LINGER_MS = 2000,
+};
+
+extern const unsigned char probe_library[];
+extern const size_t probe_library_size;
+
+static void wake_up(int number)
+{
+    (void)number;
+}
+
+static bool is_keepers(int fd, const void *context)
+{
+    const int *wanted = context;
+    while (*wanted && *wanted != fd)
+        wanted++;
+    return *wanted;
+}
+
+/* It must keep no pipe open, and no directory in use. */
+static void detach(const struct recording *recording, int probe_file)
+{
+    const int *files = recording->files;
+    sigset_t all;
+    setsid();
+    prctl(PR_SET_NAME, "trace-keeper");
+    sigfillset(&all);
+    sigdelset(&all, SIGURG);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    sigaction(SIGURG, &(struct sigaction){.sa_handler = wake_up}, NULL);
+    prctl(PR_SET_PDEATHSIG, SIGURG);
+    int root = chdir("/") ? -1 : open("/", O_PATH);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (dup2(root, fd) < 0)
+            close(fd);
+    close_others(is_keepers, (int[]){probe_file, recording->pool_file, files[0], files[1], files[2],
+                                     files[3], 0});
+}
+
+/* The recorder stops when the program does, and so cannot see it go on or end. */
+static void mind_recorder(struct recording *recording, pid_t recorder)
+{
+    struct raw_control *control = recording->control;
+    struct raw_keeper *shared = &control->keeper;
+    if (getppid() != recorder)
+        shared->recorder_is_gone = true;
+    if (shared->recorder_is_gone || shared->recorder_is_stopped) {
+        char state = process_state(control->program_pid).state;
+        if (shared->recorder_is_gone && (!state || state == 'Z'))
+            shared->is_ending = true;
+        else if (!shared->recorder_is_gone && state != 'T' && state != 't')
+            kill(recorder, SIGCONT);
+    }
+    if (shared->recorder_is_gone && !(control->state & RAW_STOPPED))
+        recording_tick(recording);
+}
+
+static void keep(struct recording *recording, pid_t recorder)
+{
+    struct raw_control *control = recording->control;
+    struct raw_keeper *shared = &control->keeper;
+    struct drain *drain = drain_new(recording);
+    for (int64_t due = 0; !(shared->has_ended && (shared->recorder_is_gone || shared->lingers));) {
+        uint32_t wakes = control->pool.wakes, asked = shared->saves_asked;
+        mind_recorder(recording, recorder);
+        bool is_ending = shared->is_ending && !shared->has_ended;
+        if (is_ending)
+            control->state |= RAW_STOPPED;
+        if (!shared->has_ended)
+            drain_pass(drain, is_ending);
+        int64_t now = monotonic_now();
+        if (is_ending || asked != shared->saves_done || (now >= due && !shared->has_ended)) {
+            drain_save(drain);
+            int64_t took = monotonic_now() - now;
+            due = now + took + MAX(took * REST_PER_SAVE, NAP_MS * MILLISECOND / 2);
+            shared->has_ended |= is_ending;
+            if (atomic_exchange(&shared->saves_done, asked) != asked)
+                kernel_wake(&shared->saves_done);
+        }
+        kernel_wait(&control->pool.wakes, wakes, MIN(NAP_MS, recording_tick_ms(recording)));
+    }
+    for (int i = 0; i < RECORDING_FILES; i++)
+        close(recording->files[i]);
+    if (control->processes > 1)
+        kernel_nap(LINGER_MS);
+}
+
+/* A file in memory needs no directory that allows execution. */
+static int offer_probe(void)
+{
+    int file = set_apart(memfd_create("tracetui-probe", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+    if (file < 0 || (write_at(file, probe_library, probe_library_size, 0) &&
+                     !fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW)))
+        return file;
+    close(file);
+    return -1;
+}
+
+bool keeper_start(struct recording *recording, struct error *error)
+{
+    struct raw_control *control = recording->control;
+    int probe_file = offer_probe();
+    if (probe_file < 0)
+        return FAIL(error, "cannot put the probe in memory: %s", strerror(errno));
+    pid_t recorder = getpid(), pid = fork();
+    if (!pid) {
+        detach(recording, probe_file);
+        keep(recording, recorder);
+        _exit(0);
+    }
+    close(probe_file);
+    if (pid < 0)
+        return FAIL(error, "cannot start a process: %s", strerror(errno));
+    control->keeper.pid = recording->keeper = pid;
+    snprintf(control->probe_path, sizeof control->probe_path, "/proc/%d/fd/%d", pid, probe_file);
+    snprintf(control->pool_path, sizeof control->pool_path, "/proc/%d/fd/%d", pid,
+             recording->pool_file);
+    if (access(control->probe_path, R_OK))
+        return FAIL(error, "%s: %s; recording needs /proc", control->probe_path, strerror(errno));
+    /* From here it is out of the job's reach, and the directory can be read. */
+    return keeper_save(recording, INT_MAX) || FAIL(error, "cannot start a process: out of memory");
+}
+
+bool keeper_save(const struct recording *recording, int patience_ms)
+{
+    struct raw_control *control = recording->control;
+    struct raw_keeper *shared = &control->keeper;
+    uint32_t asked = ++shared->saves_asked;
+    pool_wake_keeper(control);
+    for (uint32_t done; (int32_t)((done = shared->saves_done) - asked) < 0;) {
+        if (kernel_wait(&shared->saves_done, done, NAP_MS))
+            continue;
+        if (access(control->pool_path, F_OK) || (patience_ms -= NAP_MS) < 0)
+            return false;
+        if (recording->keeper)
+            kill(recording->keeper, SIGCONT);
+    }
+    return true;
+}
+
+static void stop_without_keeper(struct raw_control *control)
+{
+    control->stop_errno = control->stop_errno ? control->stop_errno : ESRCH;
+    control->state |= RAW_STOPPED;
+    control->keeper.has_ended = true;
+}
+
+void keeper_check(struct recording *recording)
+{
+    if (recording->keeper && waitpid(recording->keeper, NULL, WNOHANG) > 0) {
+        recording->keeper = 0;
+        stop_without_keeper(recording->control);
+    }
+}
+
+void keeper_end(struct recording *recording)
+{
+    recording->control->keeper.is_ending = true;
+    if (!keeper_save(recording, INT_MAX))
+        stop_without_keeper(recording->control);
+    recording_follow_keeper(recording);
+}
+
+void keeper_dismiss(struct recording *recording, bool has_survivors)
+{
+    pid_t pid = recording->keeper;
+    recording->keeper = 0;
+    if (pid > 0 && has_survivors) {
+        recording->control->keeper.lingers = true;
+        pool_wake_keeper(recording->control);
+    } else if (pid > 0) {
+        kill(pid, SIGKILL);
+        waitpid(pid, NULL, 0);
+    }
+}

@@ -1,0 +1,12 @@
+/* What the kernel says of a process. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+struct process_state {
+    char state;      /* as ps shows it; 0 if there is no such process */
+    int64_t started; /* in nanoseconds since boot */
+};
+
+struct process_state process_state(pid_t pid);
