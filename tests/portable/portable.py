@@ -8,9 +8,23 @@ import sys
 from harness import SAMPLES, TRACETUI
 
 sys.path.append(str(pathlib.Path(__file__).parents[1] / "screen"))
+sys.path.append(str(pathlib.Path(__file__).parents[1] / "record"))
 import terminal  # noqa: E402
+from recorder import Recording  # noqa: E402
+from routes import Routes  # noqa: E402
 
 NOBODY = "setpriv --reuid 65534 --regid 65534 --clear-groups"
+
+
+class OldLibrary(Recording, Routes):
+    """Programs that run on the glibc that the probe was built against."""
+
+    def compile(self, source, *flags, **how):
+        root = os.environ.get("GLIBC_SYSROOT") or pathlib.Path(TRACETUI).with_name("old-glibc")
+        (loader,) = pathlib.Path(root).glob("lib64/ld-linux*")
+        return super().compile(
+            source, *flags, f"--sysroot={root}", f"-B{root}/usr/lib64", f"-L{root}/usr/lib64",
+            f"-Wl,--dynamic-linker={loader},--disable-new-dtags,-rpath={loader.parent}", **how)
 
 
 class Portable(terminal.Case):

@@ -6,9 +6,10 @@ import signal
 import subprocess
 
 from recorder import Recording, on_each_python
+from routes import Routes
 
 
-class Console(Recording):
+class Console(Recording, Routes):
     def assert_lines_name_their_printers(self, count):
         rows = self.rows("output", self.db)
         self.assertEqual(len(rows), count)
@@ -176,6 +177,16 @@ class Console(Recording):
         self.assertEqual((self.raw("stdout"), self.raw("stderr")),
                          (b"True True True typed\nout\n", b"err\none\ntwo\nthree\n"))
 
+    def test_dev_tty_is_the_console_only_if_that_is_its_terminal(self):
+        command = self.recorder(["sh", "-c", "echo prompt >/dev/tty; echo out"], "-q")
+        master, terminal = pty.openpty()
+        self.addCleanup(os.close, master)
+        self.addCleanup(os.close, terminal)
+        for console, errors in (terminal, b"prompt\n"), (subprocess.DEVNULL, b""):
+            subprocess.run(["setsid", "--ctty", "--wait", *command], stdin=terminal, stdout=console,
+                           stderr=console, check=True)
+            self.assertEqual((self.raw("stdout"), self.raw("stderr")), (b"out\n", errors))
+
     def test_partial_writes_are_kept_as_they_went(self):
         done = self.record(self.script("""
             import os, select, sys
@@ -207,8 +218,16 @@ class Console(Recording):
         self.assertEqual((done.stdout, self.raw("stdout")), (b"unseen\nseen\n", b"seen\n"))
         self.assertRegex(done.stderr.decode(), f"static programs.*{static[0]}")
 
-        raw = self.compile('#include <sys/syscall.h>\n'
-                           'int main() { syscall(SYS_write, 1, "ab", 2); }')
+        self.record(["env", "LD_DEBUG=files", "true"])
+        self.assertEqual(self.notices(self.db),
+                         {"programs whose LD_DEBUG output was not captured": 1})
+
+        raw = self.compile("""
+            #include <dlfcn.h>
+            int main(void) {
+                long (*own)(int, char *, long) = dlsym(dlopen("libc.so.6", RTLD_NOW), "write");
+                own(1, "ab", 2);
+            }""")
         with open(self.dir / "log", "wb") as file:
             subprocess.run(self.recorder(raw, "-q"), stdout=file, check=True)
         self.assertEqual(self.notices(self.db), {"bytes of output that were written unseen": 2})

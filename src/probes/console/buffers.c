@@ -4,14 +4,44 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <langinfo.h>
 #include <string.h>
 #include <unistd.h>
 
 static char *const nothing = NULL;
 struct watch stdout_watch = {.start = &nothing, .end = &nothing};
 struct watch cout_watch = {.start = &nothing, .end = &nothing};
-struct watch stderr_watch = {.start = &nothing, .end = &nothing};
-FILE *watched_stdout, *watched_stderr;
+static FILE *watched_stdout;
+
+/* Any other stream has one of these while there are claims on its buffer. */
+static struct other_watch {
+    FILE *_Atomic file;
+    struct watch watch;
+} other_watches[8];
+
+static size_t put_utf8(char *bytes, uint32_t code)
+{
+    size_t size = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
+    for (size_t i = size - 1; i; i--, code >>= 6)
+        bytes[i] = (char)(0x80 | (code & 0x3f));
+    bytes[0] = (char)(size == 1 ? code : 0xff00U >> size | code);
+    return size;
+}
+
+/* Claims the bytes that the characters will become, as far as those are known. The C library's
+ * converters may load a module. */
+static __attribute__((noinline)) void claim_wide(struct probe_thread *thread, struct watch *watch,
+                                                 int descriptor, const wchar_t *at,
+                                                 const wchar_t *end)
+{
+    uint32_t limit = strcmp(nl_langinfo(CODESET), "UTF-8") ? 0x80 : 0x110000;
+    char bytes[256];
+    for (size_t size = 1; size;) {
+        for (size = 0; at < end && (uint32_t)*at < limit && size + 4 <= sizeof bytes; at++)
+            size += put_utf8(bytes + size, (uint32_t)*at);
+        console_claim(thread, &watch->claims, descriptor, bytes, size);
+    }
+}
 
 void watch_claim(struct probe_thread *thread, struct watch *watch, int descriptor)
 {
@@ -22,7 +52,10 @@ void watch_claim(struct probe_thread *thread, struct watch *watch, int descripto
         console_withdraw(thread, &watch->claims, 0);
         watch->claimed = 0;
     }
-    if (size > watch->claimed)
+    if (size > watch->claimed && watch->is_wide)
+        claim_wide(thread, watch, descriptor, (const void *)(start + watch->claimed),
+                   (const void *)end);
+    else if (size > watch->claimed)
         console_claim(thread, &watch->claims, descriptor, start + watch->claimed,
                       size - watch->claimed);
     watch->claimed = size;
@@ -54,6 +87,55 @@ void console_look_slowly(struct probe_thread *thread)
     }
 }
 
+static struct other_watch *other_watch_of(const FILE *file)
+{
+    for (size_t i = 0; i < sizeof other_watches / sizeof *other_watches; i++)
+        if (other_watches[i].file == file)
+            return &other_watches[i];
+    return NULL;
+}
+
+/* NULL if there is none to spare. */
+static struct watch *watch_for(FILE *file)
+{
+    if (file == watched_stdout)
+        return &stdout_watch;
+    struct other_watch *other = other_watch_of(file);
+    while (!other && (other = other_watch_of(NULL)))
+        if (!atomic_compare_exchange_strong(&other->file, &(FILE *){NULL}, file))
+            other = NULL;
+    return other ? &other->watch : NULL;
+}
+
+/* The start of what waits to be written, and then its end. After a stream's offset come its
+ * converter and its wide buffer, which has three pointers for reading first. */
+static char *const *waiting_in(const FILE *file)
+{
+    return file->_mode > 0 ? ((char **const *)(&file->_offset + 1))[1] + 3 : &file->_IO_write_base;
+}
+
+static void watch_file(struct watch *watch, const FILE *file)
+{
+    watch->start = waiting_in(file);
+    watch->end = watch->start + 1;
+    watch->is_wide = file->_mode > 0;
+}
+
+void stdio_claim(FILE *file)
+{
+    char *const *waiting = waiting_in(file);
+    struct watch *watch =
+        waiting[0] != waiting[1] || file == watched_stdout ? watch_for(file) : NULL;
+    struct probe_thread *thread = watch && waiting[1] != watch->seen ? probe_begin() : NULL;
+    if (!thread)
+        return;
+    if (!thread->is_interruption) {
+        watch_file(watch, file);
+        watch_claim(thread, watch, file->_fileno);
+    }
+    probe_end(thread);
+}
+
 /* stdio writes through a table of functions inside glibc, where no symbol can be interposed. */
 
 enum {
@@ -61,6 +143,7 @@ enum {
 };
 
 static ssize_t (*file_write)(FILE *file, const void *bytes, ssize_t size);
+static void **file_methods, **wide_file_methods;
 
 struct request {
     FILE *file;
@@ -76,51 +159,75 @@ static ssize_t send_to_file(void *context)
 static ssize_t write_file(FILE *file, const void *bytes, ssize_t size)
 {
     enum stream stream = size > 0 ? console_stream(file->_fileno) : 0;
-    struct watch *watch = bytes == file->_IO_write_base ? watch_of(file) : NULL;
+    struct other_watch *other = other_watch_of(file);
+    bool is_buffer = bytes == file->_IO_write_base || file->_mode > 0;
+    struct watch *watch = !is_buffer               ? NULL
+                          : file == watched_stdout ? &stdout_watch
+                          : other                  ? &other->watch
+                                                   : NULL;
+    size_t claimed = watch ? watch->claims.size : 0;
     struct request request = {file, {(void *)bytes, (size_t)size}};
     ssize_t written = stream ? console_send(stream, watch ? &watch->claims : NULL, &request.part, 1,
                                             true, send_to_file, &request)
                              : send_to_file(&request);
-    if (watch)
+    /* Wide characters leave in many writes, of as few as 16 bytes. */
+    if (watch && watch->is_wide && watch->claims.first && watch->claims.size < claimed) {
+        watch->claimed = 0;
+        watch->seen = NULL;
+    } else if (watch) {
         watch_reset(watch);
+        if (other)
+            other->file = NULL;
+    }
     if (file == stderr && written > 0)
         last_words_saw(bytes, (size_t)written);
     return written;
 }
 
-static bool replace_slot(const char *table_name)
+static bool replace_slot(void **table)
 {
-    void **table = dlsym(RTLD_NEXT, table_name);
     return table && table[WRITE_SLOT] == (void *)file_write &&
            probe_patch(&table[WRITE_SLOT], (void *)write_file);
 }
 
-static void watch_file(struct watch *watch, FILE *file)
-{
-    watch->start = &file->_IO_write_base;
-    watch->end = &file->_IO_write_ptr;
-}
-
-void stdio_start(void)
+/* Another library's constructor may print before ours has run. */
+static void stdio_start(void)
 {
     static atomic_bool started;
     if (started || probe_sheltered || !probe_attach() || atomic_exchange(&started, true))
         return;
     int saved = errno;
     file_write = (__typeof__(file_write))dlsym(RTLD_NEXT, "_IO_file_write");
-    if (replace_slot("_IO_file_jumps") && replace_slot("_IO_wfile_jumps")) {
+    file_methods = dlsym(RTLD_NEXT, "_IO_file_jumps");
+    wide_file_methods = dlsym(RTLD_NEXT, "_IO_wfile_jumps");
+    if (replace_slot(file_methods) && replace_slot(wide_file_methods))
         watch_file(&stdout_watch, watched_stdout = stdout);
-        watch_file(&stderr_watch, watched_stderr = stderr);
-    } else {
+    else
         probe_notice("programs whose stdio output could not be captured",
                      program_invocation_short_name);
-    }
     errno = saved;
 }
 
 PROBE_CONSTRUCTOR static void start(void)
 {
     stdio_start();
+}
+
+bool stdio_is_watched(FILE *file)
+{
+    if (UNLIKELY(!watched_stdout))
+        stdio_start();
+    if (!file || !watched_stdout)
+        return false;
+    if (file == watched_stdout)
+        return true;
+    /* A stream in memory has no descriptor, and the one inside dprintf has no lock. */
+    void **methods = *(void ***)(file + 1);
+    if ((methods != file_methods && methods != wide_file_methods) || !file->_lock)
+        return false;
+    /* With no buffer yet, stdio is about to ask the system about the file too. */
+    return console_is_likely(file->_fileno) ||
+           (!file->_IO_buf_base && console_stream(file->_fileno));
 }
 
 /* std::ios_base::sync_with_stdio(false) gives std::cout a buffer of its own. A streambuf is a table

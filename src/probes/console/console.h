@@ -25,6 +25,8 @@ extern __attribute__((visibility("hidden"))) struct claims *console_held[3];
 
 /* Which stream a descriptor leads to; 0 for neither. */
 enum stream console_stream(int descriptor);
+/* Without a system call: whether it is 1 or 2, a copy of one, or last seen to lead to a stream. */
+bool console_is_likely(int descriptor);
 
 /* These two are called between probe_begin and probe_end. */
 void console_claim(struct probe_thread *thread, struct claims *claims, int descriptor,
@@ -53,6 +55,7 @@ struct watch {
     char *const *start, *const *end;
     const char *seen; /* where `*end` was when last looked at */
     size_t claimed;
+    bool is_wide; /* it holds wchar_t */
     struct claims claims;
 };
 

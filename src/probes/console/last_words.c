@@ -1,12 +1,10 @@
 /* What a dying program has the C library or a sanitizer say. They write it by raw system calls, so
  * each is taken from elsewhere. No signal is handled for this. */
 #include "probes/console/stdio.h"
+#include "probes/console/write.h"
 #include "probes/core/internal.h"
 
-#include <errno.h>
-#include <execinfo.h>
-#include <fcntl.h>
-#include <sys/syscall.h>
+#include <dlfcn.h>
 #include <unistd.h>
 
 enum {
@@ -43,7 +41,7 @@ struct abort_message {
 };
 static const struct abort_message *const *abort_message;
 
-static int raise_for_abort(int number)
+void last_words_look(void)
 {
     static const struct abort_message *_Atomic taken;
     const struct abort_message *message = abort_message ? *abort_message : NULL;
@@ -51,8 +49,16 @@ static int raise_for_abort(int number)
     if (message && atomic_exchange(&taken, message) != message &&
         !was_seen(message->text, strlen(message->text)))
         record_error(message->text);
+}
+
+/* Another name for the library's own raise. libpthread and the sanitizers each have one too. */
+#define OWN_RAISE NEXT(gsignal)
+
+static int raise_for_abort(int number)
+{
+    last_words_look();
     thread_mark_time();
-    return NEXT(raise)(number);
+    return OWN_RAISE(number);
 }
 
 void __asan_set_error_report_callback(void (*callback)(const char *report)) __attribute__((weak));
@@ -68,29 +74,8 @@ PROBE_CONSTRUCTOR static void start(void)
     if (!probe.control)
         return;
     abort_message = NEXT_NAMED(const struct abort_message **, "__abort_msg");
-    probe_redirect(NEXT_NAMED(void *, "abort"), (void *)NEXT(raise), (void *)raise_for_abort);
+    probe_redirect(dlvsym(RTLD_NEXT, "abort", GLIBC_FIRST), (void *)OWN_RAISE,
+                   (void *)raise_for_abort);
     if (sanitizer_reports_to_stderr())
         __asan_set_error_report_callback(record_error);
-}
-
-/* Crash handlers print with this. It is asked for the same text again, in a pipe of our own. */
-/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
-PROBE_EXPORT void backtrace_symbols_fd(void *const *frames, int count, int descriptor)
-{
-    NEXT(backtrace_symbols_fd)(frames, count, descriptor);
-    enum stream stream = console_stream(descriptor);
-    if (!stream)
-        return;
-    int saved = errno, ends[2];
-    if (!pipe2(ends, O_CLOEXEC | O_NONBLOCK)) {
-        char line[512];
-        for (int i = 0; i < count; i++) {
-            NEXT(backtrace_symbols_fd)(frames + i, 1, ends[1]);
-            for (long size; (size = syscall(SYS_read, ends[0], line, sizeof line)) > 0;)
-                console_sent(stream, line, (size_t)size);
-        }
-        syscall(SYS_close, ends[0]);
-        syscall(SYS_close, ends[1]);
-    }
-    errno = saved;
 }

@@ -47,12 +47,22 @@ static void mark_written(const struct claim *claim, enum stream stream, size_t s
 
 static void add_piece(struct sending *sending, struct claim *piece, size_t size)
 {
-    mark_written(piece, sending->stream, size, OUTPUT_WRITTEN);
+    if (piece->taken)
+        piece->record->written += (uint32_t)size;
+    else
+        mark_written(piece, sending->stream, size, OUTPUT_WRITTEN);
     piece->meant = (uint32_t)size;
     piece->next = NULL;
     *sending->end = piece;
     sending->end = &piece->next;
     sending->recorded += size;
+}
+
+/* Whether the last bytes on the stream are the start of this claim. */
+static bool goes_on(const struct claim *claim, enum stream stream)
+{
+    return claim->record && claim->record->written == claim->taken &&
+           claim->record->order == probe.control->streams[stream - 1].order;
 }
 
 static size_t line_size(const char *bytes, size_t size)
@@ -73,11 +83,11 @@ static bool record_part(struct probe_thread *thread, struct sending *sending, co
         size = claim ? claim->size - claim->taken : matching ? line_size(bytes, left) : left;
         size = size < left ? size : left;
         size = size < PIECE_MOST ? size : PIECE_MOST;
-        if (claim && !claim->taken) {
+        if (claim && (!claim->taken || goes_on(claim, sending->stream))) {
             add_piece(sending, claim, size);
             continue;
         }
-        /* A record has one time of writing, so the rest of a claim falls to this call. */
+        /* A record has one time of writing, so after other output the rest falls to this call. */
         if (claim && (claim->taken += (uint32_t)size) < claim->size) {
             claims_put_back(claims, before, claim);
         } else if (claim) {
@@ -142,8 +152,9 @@ static void settle(struct sending *sending, size_t written, struct claims *claim
     struct claim *before = NULL;
     for (struct claim *piece = sending->pieces, *next; piece; piece = next) {
         bool is_direct = piece >= sending->direct && piece < sending->direct + DIRECT_PIECES;
-        piece->taken = piece->meant < written ? piece->meant : (uint32_t)written;
-        written -= piece->taken;
+        uint32_t gone = piece->meant < written ? piece->meant : (uint32_t)written;
+        piece->taken += gone;
+        written -= gone;
         next = piece->next;
         if (piece->record && !piece->taken)
             piece->record->state = is_direct ? OUTPUT_WITHDRAWN : OUTPUT_BUFFERED;

@@ -5,35 +5,21 @@
 
 #include "probes/console/stdio.h"
 
-#include <errno.h>
 #include <pthread.h>
-#include <stdarg.h>
-#include <stdlib.h>
-#include <unistd.h>
+#include <wchar.h>
 
 #undef putc
 #undef fwrite_unlocked
 
-static void claim(FILE *file)
-{
-    struct watch *watch = watch_of(file);
-    struct probe_thread *thread = watch && *watch->end != watch->seen ? probe_begin() : NULL;
-    if (!thread)
-        return;
-    if (!thread->is_interruption)
-        watch_claim(thread, watch, file->_fileno);
-    probe_end(thread);
-}
-
 static void release(void *file)
 {
-    claim(file);
+    stdio_claim(file);
     NEXT(funlockfile)(file);
 }
 
 /* The lock is let go even if the thread is cancelled in the call. */
 #define LOCKED(type, file, call)         \
-    if (!watch_of(file))                 \
+    if (!stdio_is_watched(file))         \
         return call;                     \
     type result;                         \
     flockfile(file);                     \
@@ -42,16 +28,11 @@ static void release(void *file)
     pthread_cleanup_pop(1);              \
     return result
 
-#define UNLOCKED(type, file, call) \
-    type result = call;            \
-    claim(file);                   \
-    return result
-
-#define WITH_REST(last, call) \
-    va_list rest;             \
-    va_start(rest, last);     \
-    int result = call;        \
-    va_end(rest);             \
+#define UNLOCKED(type, file, call)            \
+    bool is_watched = stdio_is_watched(file); \
+    type result = call;                       \
+    if (is_watched)                           \
+        stdio_claim(file);                    \
     return result
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
@@ -65,8 +46,10 @@ int __printf_chk(int flag, const char *format, ...);
 int __fprintf_chk(FILE *file, int flag, const char *format, ...);
 int __vprintf_chk(int flag, const char *format, va_list rest);
 int __vfprintf_chk(FILE *file, int flag, const char *format, va_list rest);
-int __dprintf_chk(int descriptor, int flag, const char *format, ...);
-int __vdprintf_chk(int descriptor, int flag, const char *format, va_list rest);
+int __wprintf_chk(int flag, const wchar_t *format, ...);
+int __fwprintf_chk(FILE *file, int flag, const wchar_t *format, ...);
+int __vwprintf_chk(int flag, const wchar_t *format, va_list rest);
+int __vfwprintf_chk(FILE *file, int flag, const wchar_t *format, va_list rest);
 int _IO_putc(int c, FILE *file);
 
 int vfprintf(FILE *file, const char *format, va_list rest)
@@ -157,46 +140,75 @@ size_t fwrite_unlocked(const void *items, size_t size, size_t count, FILE *file)
 
 void funlockfile(FILE *file)
 {
-    release(file);
+    if (stdio_is_watched(file))
+        stdio_claim(file);
+    NEXT(funlockfile)(file);
 }
 
-/* From glibc 2.37 these write by a route of their own. */
-
-static int print_to_console(int descriptor, const char *format, va_list rest)
+int vfwprintf(FILE *file, const wchar_t *format, va_list rest)
 {
-    char *text;
-    int size = vasprintf(&text, format, rest);
-    if (size < 0)
-        return size;
-    ssize_t done = 0, written = 0;
-    while (done < size && (written = write(descriptor, text + done, (size_t)(size - done))) > 0)
-        done += written;
-    int saved = errno;
-    free(text);
-    errno = saved;
-    return written < 0 ? -1 : size;
+    LOCKED(int, file, NEXT(vfwprintf)(file, format, rest));
 }
 
-int vdprintf(int descriptor, const char *format, va_list rest)
+int __vfwprintf_chk(FILE *file, int flag, const wchar_t *format, va_list rest)
 {
-    return (console_stream(descriptor) ? print_to_console : NEXT(vdprintf))(descriptor, format,
-                                                                            rest);
+    LOCKED(int, file, NEXT(__vfwprintf_chk)(file, flag, format, rest));
 }
 
-int __vdprintf_chk(int descriptor, int flag, const char *format, va_list rest)
+int vwprintf(const wchar_t *format, va_list rest)
 {
-    return console_stream(descriptor) ? print_to_console(descriptor, format, rest)
-                                      : NEXT(__vdprintf_chk)(descriptor, flag, format, rest);
+    return vfwprintf(stdout, format, rest);
 }
 
-int dprintf(int descriptor, const char *format, ...)
+int __vwprintf_chk(int flag, const wchar_t *format, va_list rest)
 {
-    WITH_REST(format, vdprintf(descriptor, format, rest));
+    return __vfwprintf_chk(stdout, flag, format, rest);
 }
 
-int __dprintf_chk(int descriptor, int flag, const char *format, ...)
+int wprintf(const wchar_t *format, ...)
 {
-    WITH_REST(format, __vdprintf_chk(descriptor, flag, format, rest));
+    WITH_REST(format, vfwprintf(stdout, format, rest));
+}
+
+int __wprintf_chk(int flag, const wchar_t *format, ...)
+{
+    WITH_REST(format, __vfwprintf_chk(stdout, flag, format, rest));
+}
+
+int fwprintf(FILE *file, const wchar_t *format, ...)
+{
+    WITH_REST(format, vfwprintf(file, format, rest));
+}
+
+int __fwprintf_chk(FILE *file, int flag, const wchar_t *format, ...)
+{
+    WITH_REST(format, __vfwprintf_chk(file, flag, format, rest));
+}
+
+int fputws(const wchar_t *text, FILE *file)
+{
+    LOCKED(int, file, NEXT(fputws)(text, file));
+}
+
+int fputws_unlocked(const wchar_t *text, FILE *file)
+{
+    UNLOCKED(int, file, NEXT(fputws_unlocked)(text, file));
+}
+
+wint_t fputwc(wchar_t c, FILE *file)
+{
+    LOCKED(wint_t, file, NEXT(fputwc)(c, file));
+}
+
+/* Unlike fputwc, this leaves the stream's orientation alone. */
+wint_t putwc(wchar_t c, FILE *file)
+{
+    LOCKED(wint_t, file, NEXT(putwc)(c, file));
+}
+
+wint_t putwchar(wchar_t c)
+{
+    return putwc(c, stdout);
 }
 
 #pragma GCC visibility pop

@@ -3,22 +3,19 @@
 
 #include "probes/console/console.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 
-extern struct watch stderr_watch;
-extern FILE *watched_stdout, *watched_stderr;
+#define WITH_REST(last, call) \
+    va_list rest;             \
+    va_start(rest, last);     \
+    int result = call;        \
+    va_end(rest);             \
+    return result
 
-/* Another library's constructor may print before ours has run. */
-void stdio_start(void);
+/* Whether what is put in the stream's buffer is worth claiming. */
+bool stdio_is_watched(FILE *file);
+/* Claims what has been added to the buffer of such a stream, which the caller has locked. */
+void stdio_claim(FILE *file);
 /* These bytes went through stderr, and are not to be recorded again as a fatal message. */
 void last_words_saw(const char *bytes, size_t size);
-
-static inline struct watch *watch_of(const FILE *file)
-{
-    if (UNLIKELY(!watched_stdout))
-        stdio_start();
-    return !file                    ? NULL
-           : file == watched_stdout ? &stdout_watch
-           : file == watched_stderr ? &stderr_watch
-                                    : NULL;
-}

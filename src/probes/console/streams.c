@@ -7,7 +7,9 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdarg.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 enum {
@@ -15,12 +17,36 @@ enum {
 };
 
 static bool is_stderr[FOLLOWED] = {[STDERR_FILENO] = true};
+static _Atomic bool is_likely[FOLLOWED];
+
+bool console_is_likely(int descriptor)
+{
+    return descriptor == STDOUT_FILENO || descriptor == STDERR_FILENO ||
+           ((unsigned)descriptor < FOLLOWED && is_likely[descriptor]);
+}
+
+static void set_likely(int descriptor, bool value)
+{
+    if ((unsigned)descriptor < FOLLOWED && is_likely[descriptor] != value)
+        is_likely[descriptor] = value;
+}
 
 static bool leads_to(const struct raw_stream *stream, int descriptor, const struct stat *status)
 {
     return stream->open && stream->device == status->st_dev && stream->inode == status->st_ino &&
            (!stream->marks ||
             ((uint32_t)NEXT(fcntl)(descriptor, F_GETFL) & (O_DSYNC | O_APPEND)) == stream->marks);
+}
+
+/* /dev/tty is a file of its own, which stands for some terminal. */
+static bool is_terminal_of(enum stream stream, int descriptor)
+{
+    int standard = stream == STREAM_STDERR ? STDERR_FILENO : STDOUT_FILENO;
+    struct stat status;
+    unsigned device;
+    return !fstat(standard, &status) && S_ISCHR(status.st_mode) &&
+           leads_to(&probe.control->streams[stream - 1], standard, &status) &&
+           !ioctl(descriptor, TIOCGDEV, &device) && device == status.st_rdev;
 }
 
 enum stream console_stream(int descriptor)
@@ -32,7 +58,12 @@ enum stream console_stream(int descriptor)
     bool is_open = !fstat(descriptor, &status);
     bool out = is_open && leads_to(&probe.control->streams[0], descriptor, &status);
     bool err = is_open && leads_to(&probe.control->streams[1], descriptor, &status);
+    if (is_open && !out && !err && S_ISCHR(status.st_mode) && status.st_rdev == makedev(5, 0)) {
+        err = is_terminal_of(STREAM_STDERR, descriptor);
+        out = !err && is_terminal_of(STREAM_STDOUT, descriptor);
+    }
     errno = saved;
+    set_likely(descriptor, out || err);
     if (out && err)
         return descriptor < FOLLOWED && is_stderr[descriptor] ? STREAM_STDERR : STREAM_STDOUT;
     return out ? STREAM_STDOUT : err ? STREAM_STDERR : 0;
@@ -76,8 +107,10 @@ static int copied(int original, int copy)
     bool value = original < FOLLOWED && is_stderr[original];
     pid_t pid = getpid();
     /* After vfork the table is still the parent's. */
-    if (pid == probe.pid)
+    if (pid == probe.pid) {
         is_stderr[copy] = value;
+        set_likely(copy, console_is_likely(original));
+    }
     if (copy == STDOUT_FILENO || copy == STDERR_FILENO) {
         uint64_t handover = *handover_of(pid);
         handover = handover >> 3 == (uint64_t)pid ? handover : own_handover(pid);

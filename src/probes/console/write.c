@@ -1,11 +1,10 @@
-/* The system calls that put bytes on a descriptor. */
-#include "probes/console/console.h"
+/* The system calls that put bytes from memory on a descriptor. */
+#include "probes/console/write.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <sys/mman.h>
-#include <sys/sendfile.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -30,102 +29,67 @@ static bool are_mapped(const struct iovec *parts, int count)
     return true;
 }
 
-struct request {
-    int descriptor, count;
-    const struct iovec *parts;
-};
-
-static ssize_t send_one(void *context)
+static ssize_t make(void *call)
 {
-    const struct request *request = context;
-    return NEXT(write)(request->descriptor, request->parts->iov_base, request->parts->iov_len);
+    return system_call_make(call);
 }
 
-static ssize_t send_vector(void *context)
+static long write_parts(const struct system_call *call, enum stream stream,
+                        const struct iovec *parts, int count)
 {
-    const struct request *request = context;
-    return NEXT(writev)(request->descriptor, request->parts, request->count);
-}
-
-static ssize_t write_parts(int descriptor, enum stream stream, const struct iovec *parts, int count,
-                           ssize_t (*send)(void *))
-{
+    int descriptor = (int)call->arguments[0];
     bool is_cout = *cout_watch.start && parts->iov_base == *cout_watch.start;
     struct claims *claims = console_flushing || descriptor > STDERR_FILENO
                                 ? console_flushing
                                 : console_held[descriptor];
-    ssize_t written =
-        console_send(stream, is_cout ? &cout_watch.claims : claims, parts, count,
-                     are_mapped(parts, count), send, &(struct request){descriptor, count, parts});
+    ssize_t written = console_send(stream, is_cout ? &cout_watch.claims : claims, parts, count,
+                                   are_mapped(parts, count), make, (void *)call);
     if (is_cout)
         watch_reset(&cout_watch);
     return written;
 }
 
-/* The kernel copies these itself, so the bytes are read again from their file. */
-static ssize_t copied(int to, int from, const off64_t *offset_after, ssize_t count)
+static long write_vector(const struct system_call *call, enum stream stream,
+                         const struct iovec *parts, size_t count)
 {
-    enum stream stream = count > 0 ? console_stream(to) : 0;
-    if (!stream)
-        return count;
-    int saved = errno;
-    off64_t end = offset_after ? *offset_after : lseek64(from, 0, SEEK_CUR);
-    char block[4000];
-    for (size_t left = (size_t)count; left;) {
-        long size = end < count
-                        ? -1
-                        : syscall(SYS_pread64, from, block,
-                                  left < sizeof block ? left : sizeof block, end - (off64_t)left);
-        console_sent(stream, size > 0 ? block : NULL, size > 0 ? (size_t)size : left);
-        left -= size > 0 ? (size_t)size : left;
+    return count && count <= IOV_MAX && is_mapped(parts, count * sizeof *parts)
+               ? write_parts(call, stream, parts, (int)count)
+               : system_call_make(call);
+}
+
+static long write_messages(const struct system_call *call, enum stream stream,
+                           const struct mmsghdr *messages)
+{
+    int count = (int)system_call_make(call);
+    for (int i = 0; i < count; i++) {
+        const struct iovec *part = messages[i].msg_hdr.msg_iov;
+        for (size_t left = messages[i].msg_len, size; left; left -= size, part++) {
+            size = part->iov_len < left ? part->iov_len : left;
+            console_sent(stream, part->iov_base, size);
+        }
     }
-    errno = saved;
     return count;
 }
 
-/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
-
-PROBE_EXPORT ssize_t write(int descriptor, const void *bytes, size_t size)
+long console_write(const struct system_call *call)
 {
-    enum stream stream = console_stream(descriptor);
+    enum stream stream = console_stream((int)call->arguments[0]);
     if (!stream)
-        return NEXT(write)(descriptor, bytes, size);
-    return write_parts(descriptor, stream, &(struct iovec){(void *)bytes, size}, 1, send_one);
-}
-
-PROBE_EXPORT ssize_t writev(int descriptor, const struct iovec *parts, int count)
-{
-    enum stream stream = console_stream(descriptor);
-    if (!stream || count <= 0 || count > IOV_MAX ||
-        !is_mapped(parts, (size_t)count * sizeof *parts))
-        return NEXT(writev)(descriptor, parts, count);
-    return write_parts(descriptor, stream, parts, count, send_vector);
-}
-
-PROBE_EXPORT ssize_t sendfile64(int to, int from, off64_t *offset, size_t size)
-{
-    return copied(to, from, offset, NEXT(sendfile64)(to, from, offset, size));
-}
-
-PROBE_EXPORT ssize_t sendfile(int to, int from, off_t *offset, size_t size)
-{
-    ssize_t count = NEXT(sendfile)(to, from, offset, size);
-    return copied(to, from, offset && count > 0 ? &(off64_t){*offset} : NULL, count);
-}
-
-#define COPY(function)                                                                             \
-    PROBE_EXPORT ssize_t function(int from, off64_t *from_offset, int to, off64_t *to_offset,      \
-                                  size_t size, unsigned flags);                                    \
-    ssize_t function(int from, off64_t *from_offset, int to, off64_t *to_offset, size_t size,      \
-                     unsigned flags)                                                               \
-    {                                                                                              \
-        __typeof__(&(function)) next = NEXT(function);                                             \
-        if (!next) /* an older C library, in which the program looked the name up */               \
-            return errno = ENOSYS, -1;                                                             \
-        return copied(to, from, from_offset, next(from, from_offset, to, to_offset, size, flags)); \
+        return system_call_make(call);
+    void *data = (void *)call->arguments[1];
+    const struct msghdr *message = data;
+    switch (call->number) {
+    case SYS_write:
+    case SYS_pwrite64:
+    case SYS_sendto:
+        return write_parts(call, stream, &(struct iovec){data, (size_t)call->arguments[2]}, 1);
+    case SYS_sendmsg:
+        return is_mapped(message, sizeof *message)
+                   ? write_vector(call, stream, message->msg_iov, message->msg_iovlen)
+                   : system_call_make(call);
+    case SYS_sendmmsg:
+        return write_messages(call, stream, data);
+    default:
+        return write_vector(call, stream, data, (unsigned)call->arguments[2]);
     }
-
-COPY(copy_file_range) /* NOLINT(readability-redundant-declaration) */
-COPY(splice)          /* NOLINT(readability-redundant-declaration) */
-
-/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
+}

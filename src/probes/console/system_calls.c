@@ -1,0 +1,128 @@
+/* The C library's names for the system calls that write, and syscall(2). */
+#include "probes/console/write.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <sys/syscall.h>
+
+/* The headers of glibc 2.17 are older than these. */
+#if !defined SYS_pwritev2 && defined __x86_64__
+#define SYS_pwritev2 328
+#elif !defined SYS_pwritev2
+#define SYS_pwritev2 287
+#endif
+#ifndef SYS_copy_file_range
+#define SYS_copy_file_range (SYS_pwritev2 - 2)
+#endif
+
+#define ARGUMENTS long a, long b, long c, long d, long e, long f
+
+/* An allocator calls syscall() as it starts, when dlsym would call it in turn. */
+static long (*next_syscall)(long number, ...);
+
+PROBE_CONSTRUCTOR static void find_syscall(void)
+{
+    next_syscall = NEXT_NAMED(__typeof__(next_syscall), "syscall");
+}
+
+static long early_syscall(long number, ARGUMENTS)
+{
+#ifdef __x86_64__
+    register long fourth __asm__("r10") = d, fifth __asm__("r8") = e, sixth __asm__("r9") = f;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(fourth), "r"(fifth), "r"(sixth)
+                     : "rcx", "r11", "memory");
+    return number < 0 && number > -4096 ? (errno = (int)-number, -1) : number;
+#else
+    find_syscall();
+    return next_syscall(number, a, b, c, d, e, f);
+#endif
+}
+
+long system_call_make(const struct system_call *call)
+{
+    const long *with = call->arguments;
+    if (call->function)
+        return call->function(with[0], with[1], with[2], with[3], with[4], with[5]);
+    if (UNLIKELY(!next_syscall))
+        return early_syscall(call->number, with[0], with[1], with[2], with[3], with[4], with[5]);
+    return next_syscall(call->number, with[0], with[1], with[2], with[3], with[4], with[5]);
+}
+
+/* To ask where a descriptor leads takes a system call. Those that servers make on sockets and
+ * files are spared it. */
+static long write_if_likely(const struct system_call *call)
+{
+    return console_is_likely((int)call->arguments[0]) ? console_write(call)
+                                                      : system_call_make(call);
+}
+
+static long take(long (*how)(const struct system_call *), const struct system_call *call)
+{
+    /* An older C library, in which the program looked the name up. */
+    return call->function ? how(call) : (errno = ENOSYS, -1);
+}
+
+#define INTERPOSE(name, number, how)                                               \
+    PROBE_EXPORT long take_##name(ARGUMENTS) __asm__(#name);                       \
+    long take_##name(ARGUMENTS)                                                    \
+    {                                                                              \
+        system_function *next = NEXT_NAMED(system_function *, #name);              \
+        return take(how, &(struct system_call){number, next, {a, b, c, d, e, f}}); \
+    }
+
+INTERPOSE(write, SYS_write, console_write)
+INTERPOSE(__write, SYS_write, console_write)
+INTERPOSE(writev, SYS_writev, console_write)
+INTERPOSE(vmsplice, SYS_vmsplice, console_write)
+INTERPOSE(pwrite, SYS_pwrite64, write_if_likely)
+INTERPOSE(pwrite64, SYS_pwrite64, write_if_likely)
+INTERPOSE(__pwrite64, SYS_pwrite64, write_if_likely)
+INTERPOSE(__libc_pwrite, SYS_pwrite64, write_if_likely) /* for aio_write, when it was in librt */
+INTERPOSE(pwritev, SYS_pwritev, write_if_likely)
+INTERPOSE(pwritev64, SYS_pwritev, write_if_likely)
+INTERPOSE(pwritev2, SYS_pwritev2, write_if_likely)
+INTERPOSE(pwritev64v2, SYS_pwritev2, write_if_likely)
+INTERPOSE(send, SYS_sendto, write_if_likely)
+INTERPOSE(__send, SYS_sendto, write_if_likely)
+INTERPOSE(sendto, SYS_sendto, write_if_likely)
+INTERPOSE(sendmsg, SYS_sendmsg, write_if_likely)
+INTERPOSE(sendmmsg, SYS_sendmmsg, write_if_likely)
+INTERPOSE(sendfile, SYS_sendfile, console_copy)
+INTERPOSE(sendfile64, SYS_sendfile, console_copy)
+INTERPOSE(splice, SYS_splice, console_copy)
+INTERPOSE(tee, SYS_tee, console_copy)
+INTERPOSE(copy_file_range, SYS_copy_file_range, console_copy)
+
+/* The last argument is on the stack, where a caller that passes fewer may keep a futex. A tail call
+ * with seven parameters would write there. */
+PROBE_EXPORT long take_syscall(long number, ...) __asm__("syscall");
+long take_syscall(long number, ...)
+{
+    struct system_call call = {.number = number};
+    va_list rest;
+    va_start(rest, number);
+    for (int i = 0; i < 6; i++)
+        call.arguments[i] = va_arg(rest, long);
+    va_end(rest);
+    switch (number) {
+    case SYS_write:
+    case SYS_writev:
+    case SYS_vmsplice:
+    case SYS_pwrite64:
+    case SYS_pwritev:
+    case SYS_pwritev2:
+    case SYS_sendto:
+    case SYS_sendmsg:
+    case SYS_sendmmsg:
+        return write_if_likely(&call);
+    case SYS_sendfile:
+    case SYS_splice:
+    case SYS_tee:
+    case SYS_copy_file_range:
+        return console_copy(&call);
+    default:
+        return system_call_make(&call);
+    }
+}
