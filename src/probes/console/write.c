@@ -3,28 +3,29 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 struct claims *console_held[3];
 
-/* A bad address must give the program EFAULT, not a crash in the probe. */
-static bool is_mapped(const void *start, size_t size)
+/* A bad address must give the program EFAULT, not a crash in the probe. The kernel reads a signal
+ * mask before it refuses to do an unknown thing with it, and sandboxes allow that call. */
+static bool is_readable(const void *start, size_t size)
 {
     int saved = errno;
-    uintptr_t page = (uintptr_t)start & -(uintptr_t)getpagesize();
-    bool mapped =
-        size <= SSIZE_MAX && !syscall(SYS_msync, page, (uintptr_t)start - page + size, MS_ASYNC);
+    uintptr_t page = (uintptr_t)start & -(uintptr_t)RAW_PAGE, end = (uintptr_t)start + size;
+    bool readable = page && size <= SSIZE_MAX && end >= page;
+    for (; readable && page < end; page += RAW_PAGE)
+        readable = syscall(SYS_rt_sigprocmask, -1, page, NULL, _NSIG / 8L) && errno == EINVAL;
     errno = saved;
-    return mapped;
+    return readable;
 }
 
-static bool are_mapped(const struct iovec *parts, int count)
+static bool are_readable(const struct iovec *parts, int count)
 {
     for (int i = 0; i < count; i++)
-        if (parts[i].iov_len && !is_mapped(parts[i].iov_base, parts[i].iov_len))
+        if (parts[i].iov_len && !is_readable(parts[i].iov_base, parts[i].iov_len))
             return false;
     return true;
 }
@@ -43,7 +44,7 @@ static long write_parts(const struct system_call *call, enum stream stream,
                                 ? console_flushing
                                 : console_held[descriptor];
     ssize_t written = console_send(stream, is_cout ? &cout_watch.claims : claims, parts, count,
-                                   are_mapped(parts, count), make, (void *)call);
+                                   are_readable(parts, count), make, (void *)call);
     if (is_cout)
         watch_reset(&cout_watch);
     return written;
@@ -52,7 +53,7 @@ static long write_parts(const struct system_call *call, enum stream stream,
 static long write_vector(const struct system_call *call, enum stream stream,
                          const struct iovec *parts, size_t count)
 {
-    return count && count <= IOV_MAX && is_mapped(parts, count * sizeof *parts)
+    return count && count <= IOV_MAX && is_readable(parts, count * sizeof *parts)
                ? write_parts(call, stream, parts, (int)count)
                : system_call_make(call);
 }
@@ -84,7 +85,7 @@ long console_write(const struct system_call *call)
     case SYS_sendto:
         return write_parts(call, stream, &(struct iovec){data, (size_t)call->arguments[2]}, 1);
     case SYS_sendmsg:
-        return is_mapped(message, sizeof *message)
+        return is_readable(message, sizeof *message)
                    ? write_vector(call, stream, message->msg_iov, message->msg_iovlen)
                    : system_call_make(call);
     case SYS_sendmmsg:
