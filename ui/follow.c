@@ -12,8 +12,7 @@ enum {
 static bool is_live(const char *path)
 {
     struct recording recording = {0};
-    bool is = recording_open(&recording, path, &(struct error){0}) &&
-              recording_is_live(&recording);
+    bool is = recording_open(&recording, path, &(struct error){0}) && recording_is_live(&recording);
     recording_close(&recording);
     return is;
 }

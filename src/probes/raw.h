@@ -105,7 +105,7 @@ struct raw_keeper {
     int32_t files[4]; /* its descriptors, once it keeps the files in memory */
     _Atomic uint32_t is_in_memory, saves_asked, saves_done;
     _Atomic uint32_t is_ending, has_ended, recorder_is_gone, recorder_is_stopped, lingers;
-    _Atomic int64_t max_size, last; /* 0 for no such bound */
+    _Atomic int64_t max_size, last;        /* 0 for no such bound */
     _Atomic int64_t bound, used, expected; /* the last is the sum once the database is made */
 };
 
@@ -136,6 +136,7 @@ struct raw_control {
     /* Version 1 ends here. */
     char pool_path[64];
     struct raw_dropped dropped;
+    _Atomic uint64_t unseen_bytes; /* of output, by tasks that have no thread to record it on */
 
     /* The rest is only in the pool. */
     /* By pid: which streams descriptors 1 and 2 are copies of, for the next image to read. */
@@ -266,8 +267,9 @@ enum {
 enum {
     RAW_CHUNK_MAGIC = 0x6b6e6863,
     RAW_PAGE = 4096,
-    RAW_CHUNK_SIZE = 16 << 10, /* in the pool. In a file, none but a larger one crosses a multiple */
-    RAW_RESTATING_STEP = 16,   /* each chunk whose index is a multiple begins with RAW_OPEN */
+    RAW_CHUNK_SIZE =
+        16 << 10,            /* in the pool. In a file, none but a larger one crosses a multiple */
+    RAW_RESTATING_STEP = 16, /* each chunk whose index is a multiple begins with RAW_OPEN */
     RAW_MOST_PAYLOAD = 4096,
 };
 
@@ -291,7 +293,7 @@ struct raw_chunk {
     uint32_t fiber;
     _Atomic uint32_t owner;   /* the process that took it; 0 while it is free */
     _Atomic uint32_t closing; /* 0 until its thread moves on; then its place in that order */
-    uint64_t time;              /* that the first delta counts from */
+    uint64_t time;            /* that the first delta counts from */
 };
 
 /* After its header a chunk of events is 32-bit words, up to a zero. The low bits are a tag:

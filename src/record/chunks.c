@@ -26,7 +26,8 @@ enum {
 /* What is left of a thread's folded events is read before the rest, as part of them. */
 static int64_t kind_of(const struct raw_chunk *header)
 {
-    return header->kind == CHUNK_OUTPUT || header->kind == CHUNK_RESUME ? CHUNK_EVENTS : header->kind;
+    return header->kind == CHUNK_OUTPUT || header->kind == CHUNK_RESUME ? CHUNK_EVENTS
+                                                                        : header->kind;
 }
 
 static int64_t stage_of(const struct raw_chunk *header)
@@ -55,7 +56,8 @@ static bool is_chunk(const struct reader *reader, const struct chunk_entry *entr
 
 static bool read_header(const struct reader *reader, struct chunk_entry *entry)
 {
-    return read_bytes(reader, &entry->header, sizeof entry->header, entry->offset) == sizeof entry->header;
+    return read_bytes(reader, &entry->header, sizeof entry->header, entry->offset) ==
+           sizeof entry->header;
 }
 
 /* A slot may have room to spare, or have lost its header. */
@@ -76,7 +78,8 @@ static void find_chunks(struct reader *reader, struct sorter *sorter, int64_t of
 
 static bool is_same_chunk(const struct raw_chunk *a, const struct raw_chunk *b)
 {
-    return a->magic == b->magic && a->thread == b->thread && a->kind == b->kind && a->index == b->index;
+    return a->magic == b->magic && a->thread == b->thread && a->kind == b->kind &&
+           a->index == b->index;
 }
 
 /* In a recording that is still being written, another chunk may have taken its place. */
@@ -84,9 +87,9 @@ static bool read_again(const struct reader *reader, const int64_t *found, struct
 {
     const struct raw_chunk *header = &entry->header;
     entry->offset = found[CHUNK_OFFSET];
-    return read_header(reader, entry) && is_chunk(reader, entry) && header->thread == found[BY_THREAD] &&
-           kind_of(header) == found[BY_KIND] && stage_of(header) == found[BY_STAGE] &&
-           header->index == found[BY_INDEX];
+    return read_header(reader, entry) && is_chunk(reader, entry) &&
+           header->thread == found[BY_THREAD] && kind_of(header) == found[BY_KIND] &&
+           stage_of(header) == found[BY_STAGE] && header->index == found[BY_INDEX];
 }
 
 struct text chunk_load(struct reader *reader, const struct chunk_entry *entry)
@@ -98,7 +101,8 @@ struct text chunk_load(struct reader *reader, const struct chunk_entry *entry)
     if (reader->reading->progress)
         reader->reading->progress(NULL, "reading the recording", ++reader->chunks_read,
                                   reader->chunk_count);
-    if (got < sizeof entry->header || !is_same_chunk(&entry->header, (const struct raw_chunk *)reader->chunk.data))
+    if (got < sizeof entry->header ||
+        !is_same_chunk(&entry->header, (const struct raw_chunk *)reader->chunk.data))
         return NO_TEXT;
     return text_after((struct text){reader->chunk.data, got}, sizeof entry->header);
 }
@@ -121,7 +125,8 @@ uint64_t open_ticks(const struct reader *reader, const struct process *process, 
     return end > start ? MIN(end - start, MAX_TIME) : 0;
 }
 
-/* In the ring of version 1, a chunk that was in use when its turn came outlives those after it. Gives how many to skip. */
+/* In the ring of version 1, a chunk that was in use when its turn came outlives those after it.
+ * Gives how many to skip. */
 static size_t count_stragglers(const struct reader *reader, const struct chunk_entry *run,
                                size_t count)
 {
@@ -137,7 +142,7 @@ static void read_run(struct reader *reader, const struct chunk_entry *run, size_
 {
     size_t skipped = count_stragglers(reader, run, count);
     (run->header.kind == CHUNK_NODES || run->header.kind == CHUNK_PATHS ? replay_totals
-     : run->header.kind == CHUNK_TALLIES ? replay_tallies
+     : run->header.kind == CHUNK_TALLIES                                ? replay_tallies
                                          : replay_events)(reader, run + skipped, count - skipped);
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "record/reader.h"
+#include "record/recording.h"
 #include "record/rules.h"
 
 extern const struct command command_record, command_pause, command_resume;
@@ -23,6 +23,8 @@ void note_exit(const struct recording *recording, int status);
 void note_unmatched(const struct recording *recording, const struct request *request);
 
 /* save.c */
+
+struct reading;
 
 /* Makes the database: as `path` if it can, and otherwise elsewhere. Gives where it is, or NULL. */
 char *save_recording(const struct invocation *invocation, const struct request *request,

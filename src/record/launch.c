@@ -97,7 +97,8 @@ static void let_go_of_streams(const struct launch *launch)
         struct stat status;
         bool is_needed =
             descriptor == STDERR_FILENO || (descriptor == STDOUT_FILENO && launch->needs_stdout);
-        if (!fstat(descriptor, &status) && (is_needed || !(S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))))
+        if (!fstat(descriptor, &status) &&
+            (is_needed || !(S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))))
             continue;
         int null = open("/dev/null", O_RDWR);
         if (null >= 0 && null != descriptor) {

@@ -22,7 +22,8 @@ static const struct option_spec
     option_paused = {"paused", 0, NULL, "trace no calls until 'tracetui resume'"},
     option_start_at = {"start-at", 0, "GLOB", "trace no calls until this function is called"},
     option_last = {"last", 0, "SIZE", "keep only the last SIZE bytes of events"},
-    option_max_size = {"max-size", 0, "SIZE", "take no more disk than this, not half of what is free"},
+    option_max_size = {"max-size", 0, "SIZE",
+                       "take no more disk than this, not half of what is free"},
     option_sample = {"sample", 0, "HZ", "sample the stacks of running threads"},
     option_open = {"open", 0, NULL, "browse the trace when the program ends"},
     option_quiet = {"quiet", 'q', NULL, "say nothing unless the trace cannot be written"};
@@ -136,11 +137,11 @@ const struct command command_record = {
     .least_operands = 1,
     .most_operands = INT_MAX,
     .runs_program = true,
-    .options =
-        OPTIONS(&option_output, &option_force, &option_include, &option_exclude, &option_rules,
-                &option_lens, &option_args, &option_lines, &option_allocations, &option_clock,
-                &option_cpu_time, &option_no_timeline, &option_min_duration, &option_paused,
-                &option_start_at, &option_last, &option_max_size, &option_sample, &option_open, &option_quiet),
+    .options = OPTIONS(&option_output, &option_force, &option_include, &option_exclude,
+                       &option_rules, &option_lens, &option_args, &option_lines,
+                       &option_allocations, &option_clock, &option_cpu_time, &option_no_timeline,
+                       &option_min_duration, &option_paused, &option_start_at, &option_last,
+                       &option_max_size, &option_sample, &option_open, &option_quiet),
     .run = run,
 };
 

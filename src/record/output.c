@@ -58,7 +58,8 @@ void output_finish(struct reader *reader)
     const struct raw_dropped *dropped = &control->dropped;
     int64_t missing[2], kept = reader->console_bytes[0] + reader->console_bytes[1];
     for (int i = 0; i < 2; i++)
-        missing[i] = MAX((int64_t)MIN(control->streams[i].size, MAX_TIME) - reader->console_bytes[i], 0);
+        missing[i] =
+            MAX((int64_t)MIN(control->streams[i].size, MAX_TIME) - reader->console_bytes[i], 0);
     for (int i = 0; dropped->output_until && reader->some_thread && i < 2; i++)
         trace_write(reader->trace, reader->some_thread,
                     nanoseconds(reader, since_start(reader, dropped->output_until)),
@@ -69,7 +70,8 @@ void output_finish(struct reader *reader)
                                                                  : NULL;
     if (kind && missing[0] + missing[1])
         trace_notice(reader->trace, kind, NULL, missing[0] + missing[1]);
-    if (kept < reader->reading->console_bytes_expected)
-        trace_notice(reader->trace, "bytes of output that were written unseen", NULL,
-                     reader->reading->console_bytes_expected - kept);
+    int64_t unseen = MAX(reader->reading->console_bytes_expected - kept,
+                         (int64_t)MIN(control->unseen_bytes, MAX_TIME));
+    if (unseen)
+        trace_notice(reader->trace, "bytes of output that were written unseen", NULL, unseen);
 }

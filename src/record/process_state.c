@@ -23,7 +23,7 @@ struct process_state process_state(pid_t pid)
     const char *field = strrchr(line, ')');
     if (!field || !field[1])
         return (struct process_state){0};
-    struct process_state found = {field[2]};
+    struct process_state found = {.state = field[2]};
     for (int number = 2; field && number < START_FIELD; number++)
         field = strchr(field + 1, ' ');
     found.started = field ? strtoll(field, NULL, 10) * (SECOND / sysconf(_SC_CLK_TCK)) : 0;

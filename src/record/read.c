@@ -51,18 +51,22 @@ static void describe_dropped(struct reader *reader)
     }
     if (dropped->bound) {
         text.size = 0;
-        buffer_printf(&text, "%s calls from the first %s, to stay within %s KB; totals %s",
-                      format_count((int64_t)MIN(dropped->calls, INT64_MAX)).text,
-                      format_duration(nanoseconds(reader, since_start(reader, dropped->until))).text,
-                      format_count((int64_t)(dropped->bound >> 10)).text,
-                      last ? "leave them out" : "still count them");
+        buffer_printf(
+            &text, "%s calls from the first %s, to stay within %s KB; totals %s",
+            format_count((int64_t)MIN(dropped->calls, INT64_MAX)).text,
+            format_duration(nanoseconds(reader, since_start(reader, dropped->until))).text,
+            format_count((int64_t)(dropped->bound >> 10)).text,
+            last ? "leave them out" : "still count them");
         trace_property(reader->trace, "dropped", buffer_text(&text));
     }
     if (dropped->pathless)
-        trace_notice(reader->trace, "calls whose time went to their callers, since there was no room for more paths",
-                     NULL, (int64_t)MIN(dropped->pathless, INT64_MAX));
+        trace_notice(
+            reader->trace,
+            "calls whose time went to their callers, since there was no room for more paths", NULL,
+            (int64_t)MIN(dropped->pathless, INT64_MAX));
     if (dropped->was_cut)
-        trace_notice(reader->trace, "recordings with events lost, since their files were cut short", NULL, 1);
+        trace_notice(reader->trace, "recordings with events lost, since their files were cut short",
+                     NULL, 1);
     buffer_free(&text);
 }
 
@@ -146,7 +150,10 @@ static bool read_totals(struct reader *reader, int file, struct error *error)
         return true;
     for (int tries = 0; tries < TOTALS_PATIENCE_MS && flock(file, LOCK_SH | LOCK_NB); tries++)
         nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
-    ssize_t size = fstat(file, &status) ? -1 : pread(file, buffer_room(&reader->totals, (size_t)status.st_size), (size_t)status.st_size, 0);
+    ssize_t size = fstat(file, &status)
+                       ? -1
+                       : pread(file, buffer_room(&reader->totals, (size_t)status.st_size),
+                               (size_t)status.st_size, 0);
     reader->totals.size = (size_t)MAX(size, 0);
     flock(file, LOCK_UN);
     return size >= 0 || FAIL(error, "totals: %s", strerror(errno));
@@ -162,7 +169,8 @@ void recording_read(const struct recording *recording, struct trace *trace, stru
                             .start = control->start_time,
                             .scale = control->scale,
                             .options = control->options,
-                            .is_version_1 = !memcmp(control->magic, RAW_MAGIC_1, sizeof RAW_MAGIC_1),
+                            .is_version_1 =
+                                !memcmp(control->magic, RAW_MAGIC_1, sizeof RAW_MAGIC_1),
                             .last = last_size(control),
                             .events = recording->files[RECORDING_EVENTS]};
     if (read_totals(&reader, recording->files[RECORDING_TOTALS], error) &&

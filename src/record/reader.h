@@ -101,9 +101,9 @@ struct reader {
     /* These two are of the process that is being read. */
     struct map threads; /* the store's, by number, for a thread with both events and totals */
     ARRAY(struct lane *) unfinished;
-    struct stacks *stacks; /* see native/stacks.h */
+    struct stacks *stacks;    /* see native/stacks.h */
     int64_t console_bytes[2]; /* by stream */
-    bool is_in_line[2]; /* by stream: the piece last read did not end its line */
+    bool is_in_line[2];       /* by stream: the piece last read did not end its line */
     uint64_t calls;
     uint64_t call_overhead, other_overhead; /* in ticks: what calibration found, and the rest */
 };

@@ -3,6 +3,7 @@
 #include "record/commands.h"
 #include "record/keeper/keeper.h"
 #include "record/launch.h"
+#include "record/reader.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -15,7 +16,8 @@ static int64_t console_size(const struct raw_control *control)
 {
     struct stat out, err;
     if (fstat(STDOUT_FILENO, &out) || fstat(STDERR_FILENO, &err) || !S_ISREG(out.st_mode) ||
-        control->dropped.bound || control->dropped.was_cut || control->stop_errno || control->loss_errno)
+        control->dropped.bound || control->dropped.was_cut || control->stop_errno ||
+        control->loss_errno)
         return UNKNOWN;
     bool is_same = out.st_dev == err.st_dev && out.st_ino == err.st_ino;
     return out.st_size + (S_ISREG(err.st_mode) && !is_same ? err.st_size : 0);

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/units.h"
+#include "probes/core/filter.h"
 #include "record/keeper/keeper.h"
 #include "record/rules.h"
 
@@ -181,8 +182,9 @@ bool recording_exists(const char *path)
     int file = open_in(path, "control", O_RDONLY);
     if (file < 0)
         return false;
-    bool exists = read_at(file, magic, sizeof magic, 0) &&
-                  (!memcmp(magic, RAW_MAGIC, sizeof magic) || !memcmp(magic, RAW_MAGIC_1, sizeof magic));
+    bool exists =
+        read_at(file, magic, sizeof magic, 0) &&
+        (!memcmp(magic, RAW_MAGIC, sizeof magic) || !memcmp(magic, RAW_MAGIC_1, sizeof magic));
     close(file);
     return exists;
 }
@@ -316,8 +318,8 @@ static void remove_directory(const char *path)
 {
     DIR *directory = opendir(path);
     for (const struct dirent *entry; directory && (entry = readdir(directory));) {
-        bool is_ours = !strcmp(entry->d_name, ".gitignore") ||
-                       glob_matches("powershell-*.dll", entry->d_name);
+        bool is_ours =
+            !strcmp(entry->d_name, ".gitignore") || glob_matches("powershell-*.dll", entry->d_name);
         for (int i = 0; i < RECORDING_FILES; i++)
             is_ours |= !strcmp(entry->d_name, file_names[i]);
         if (is_ours)

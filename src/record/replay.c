@@ -353,7 +353,8 @@ static void take_chunk(struct thread *thread, const struct raw_chunk *header, st
     struct replay *replay = &thread->replay;
     const uint32_t *at = (const uint32_t *)words.data, *end = at + words.size / 4;
     bool is_folded = header->kind != CHUNK_EVENTS;
-    /* Only some chunks say which calls are open, so after a loss it may be a while until one does. */
+    /* Only some chunks say which calls are open, so after a loss it may be a while until one does.
+     */
     bool follows = is_folded || (header->index == thread->resume.next_index && !thread->is_cut &&
                                  !(thread->is_adrift && begins_with_open(at, end)));
     if (follows)
@@ -375,10 +376,12 @@ static void take_chunk(struct thread *thread, const struct raw_chunk *header, st
 
 /* In a recording that is still being written, output may have been extracted since the totals were
  * read. */
-static uint32_t count_extracts(struct reader *reader, const struct chunk_entry *chunks, size_t count)
+static uint32_t count_extracts(struct reader *reader, const struct chunk_entry *chunks,
+                               size_t count)
 {
     for (size_t i = 0; i < count && chunks[i].header.kind != CHUNK_EVENTS; i++) {
-        struct text words = chunks[i].header.kind == CHUNK_RESUME ? chunk_load(reader, &chunks[i]) : NO_TEXT;
+        struct text words =
+            chunks[i].header.kind == CHUNK_RESUME ? chunk_load(reader, &chunks[i]) : NO_TEXT;
         if (words.size >= sizeof(uint32_t) + sizeof(struct raw_resume))
             return PAYLOAD_AS(struct raw_resume, text_after(words, sizeof(uint32_t))).output_count;
     }

@@ -21,9 +21,9 @@ struct thread {
     /* After lost chunks: how many open calls the next one has restated. */
     bool is_restating;
     size_t restated;
-    struct raw_resume resume; /* its index is that of the chunk that should come next */
-    bool is_cut;              /* the last chunk was not finished */
-    bool is_adrift;           /* since a loss, no chunk has restated the open calls */
+    struct raw_resume resume;   /* its index is that of the chunk that should come next */
+    bool is_cut;                /* the last chunk was not finished */
+    bool is_adrift;             /* since a loss, no chunk has restated the open calls */
     ARRAY(struct raise) raises; /* by depth: the last to reach the call there */
     bool is_reporting;
 };

@@ -1,9 +1,10 @@
-/* From a recording to its database. The program cannot be run again, so when there is no room more of
- * the timeline is given up, and when the place is gone another is found. */
+/* From a recording to its database. The program cannot be run again, so when there is no room more
+ * of the timeline is given up, and when the place is gone another is found. */
 #include "base/files.h"
 #include "cli/destination.h"
 #include "record/commands.h"
 #include "record/keeper/keeper.h"
+#include "record/reader.h"
 #include "store/store.h"
 
 #include <errno.h>
@@ -63,7 +64,8 @@ static bool save_as(const struct saving *saving, const char *path, struct error 
                                           : free_space / 2;
     for (;;) {
         *error = (struct error){0};
-        bool is_written = write_database(saving, path, bound - (keeper->is_in_memory ? 0 : keeper->used), error);
+        bool is_written =
+            write_database(saving, path, bound - (keeper->is_in_memory ? 0 : keeper->used), error);
         bool was_over = writes_are_over_limit();
         limit_writes(INT64_MAX);
         if (is_written || !was_over || bound < RECORDING_LEAST_SIZE || !shrink(saving->recording))
@@ -115,7 +117,8 @@ char *save_recording(const struct invocation *invocation, const struct request *
                      struct recording *recording, struct reading *reading, const char *path)
 {
     struct error error = {0};
-    struct saving saving = {recording, reading,
+    struct saving saving = {recording,
+                            reading,
                             {.replace = option_given(invocation, &option_force),
                              .min_duration = request->min_duration,
                              .progress = reading->progress}};

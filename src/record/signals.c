@@ -68,7 +68,8 @@ static void witness(int socket)
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         close(fd);
     close_others(is_socket, &socket);
-    for (struct question question; recv(socket, &question, sizeof question, 0) == sizeof question;) {
+    for (struct question question;
+         recv(socket, &question, sizeof question, 0) == sizeof question;) {
         sigset_t set = only(question.signal);
         siginfo_t got;
         struct timespec grace = {.tv_nsec = question.grace_ms * MILLISECOND};
@@ -104,10 +105,12 @@ void signals_restore(const struct signals *signals)
 
 static bool ask_witness(struct signals *signals, const siginfo_t *signal, int grace_ms)
 {
-    struct question question = {++signals->questions, signal->si_signo, grace_ms, signal->si_pid};
-    if (signals->witness <= 0 || send(signals->socket, &question, sizeof question, MSG_NOSIGNAL | MSG_DONTWAIT) < 0)
+    struct question question = {++signals->questions, signal->si_signo, grace_ms,
+                                .sender = signal->si_pid};
+    if (signals->witness <= 0 ||
+        send(signals->socket, &question, sizeof question, MSG_NOSIGNAL | MSG_DONTWAIT) < 0)
         return false;
-    while (poll(&(struct pollfd){signals->socket, POLLIN}, 1, WITNESS_PATIENCE_MS) > 0 &&
+    while (poll(&(struct pollfd){signals->socket, .events = POLLIN}, 1, WITNESS_PATIENCE_MS) > 0 &&
            recv(signals->socket, &question, sizeof question, 0) == sizeof question)
         if (question.number == signals->questions)
             return question.was_seen;
@@ -115,7 +118,8 @@ static bool ask_witness(struct signals *signals, const siginfo_t *signal, int gr
 }
 
 /* A standard signal that comes again before the witness has taken the first is merged with that
- * there, but not here. So one that is pending by the time of its answer is covered by that answer. */
+ * there, but not here. So one that is pending by the time of its answer is covered by that answer.
+ */
 static bool was_sent_to_group(struct signals *signals, const siginfo_t *signal)
 {
     int number = signal->si_signo;
@@ -140,7 +144,8 @@ static void pass_on(pid_t target, const siginfo_t *signal)
         kill(target, signal->si_signo);
 }
 
-void signals_relay(struct signals *signals, const struct raw_control *control, pid_t program, int ms)
+void signals_relay(struct signals *signals, const struct raw_control *control, pid_t program,
+                   int ms)
 {
     sigset_t all = all_signals();
     siginfo_t signal;

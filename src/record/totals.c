@@ -60,7 +60,7 @@ static bool add_paths(struct reader *reader, struct tree *tree, struct text byte
                 return false;
         uint32_t number = (uint32_t)tree->nodes.count;
         struct raw_node raw = {(uint32_t)fields[0], number - (uint32_t)fields[1], number,
-                               (uint32_t)fields[3], fields[2]};
+                               (uint32_t)fields[3], .calls = fields[2]};
         memcpy(raw.amounts, fields + 4, sizeof raw.amounts);
         if (!add_node(reader, tree, &raw))
             return false;
@@ -131,7 +131,8 @@ void replay_totals(struct reader *reader, const struct chunk_entry *chunks, size
     *ARRAY_ADD(tree.nodes) = (struct node){0};
     for (size_t i = 0; i < count && is_whole; i++) {
         struct text bytes = chunk_load(reader, &chunks[i]);
-        is_whole = (chunks[i].header.kind == CHUNK_PATHS ? add_paths : add_nodes)(reader, &tree, bytes);
+        is_whole =
+            (chunks[i].header.kind == CHUNK_PATHS ? add_paths : add_nodes)(reader, &tree, bytes);
     }
     if (!is_whole)
         trace_notice(reader->trace, "damaged chunks of totals cut short", NULL, 1);

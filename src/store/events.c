@@ -175,7 +175,8 @@ void trace_total(struct trace *trace, uint32_t thread, uint32_t depth, uint32_t 
                  int64_t calls, const struct details *amounts)
 {
     struct track *track = track_of(trace, thread);
-    int64_t record[TOTAL_FIELDS] = {depth, function, MAX(calls, UNKNOWN), amounts ? amounts->covered_elsewhere : 0};
+    int64_t record[TOTAL_FIELDS] = {depth, function, MAX(calls, UNKNOWN),
+                                    amounts ? amounts->covered_elsewhere : 0};
     for (int measure = 0; measure < MEASURE_COUNT; measure++) {
         bool known = amounts && amounts->measured >> measure & 1;
         record[TOTAL_AMOUNTS + measure] = known ? MAX(amounts->measure[measure], 0) : UNKNOWN;

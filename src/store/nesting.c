@@ -295,7 +295,8 @@ void lane_add_totals(struct build *build, const struct spool *totals)
             tally_cut(&build->tally, build->rows.last_id + 1, depth);
         uint32_t function = (uint32_t)total[TOTAL_FUNCTION];
         tally_add(&build->tally, UNKNOWN,
-                  &(struct tallied){depth, function, total[TOTAL_CALLS], total + TOTAL_AMOUNTS, total[TOTAL_COVERED]});
+                  &(struct tallied){depth, function, total[TOTAL_CALLS], total + TOTAL_AMOUNTS,
+                                    total[TOTAL_COVERED]});
         build->functions.has_totals[function] |= total[TOTAL_CALLS] > 0;
         int64_t *calls = &build->threads.items[lane(build)->thread - 1].calls;
         if (function != build->trace->gap_function)

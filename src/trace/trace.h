@@ -26,9 +26,9 @@ struct details {
     /* On enter and leave, the reading of a counter of the thread: the call gets the difference.
      * On a span or a total, the amount itself. */
     int64_t measure[MEASURE_COUNT];
-    /* On enter, a span or a total: more time to take off its self time, covered by children that run on
-     * other lanes (see trace_side_lane) and by none on its own. An async span gets at most what
-     * the spans inside it leave. */
+    /* On enter, a span or a total: more time to take off its self time, covered by children that
+     * run on other lanes (see trace_side_lane) and by none on its own. An async span gets at most
+     * what the spans inside it leave. */
     int64_t covered_elsewhere;
 };
 

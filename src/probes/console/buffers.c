@@ -77,6 +77,8 @@ void console_look_slowly(struct probe_thread *thread)
     static atomic_flag looking_at_cout = ATOMIC_FLAG_INIT;
     if (thread->is_interruption || thread->is_rehearsal)
         return;
+    /* A handler that jumped out of here would leave the program's stream locked. */
+    uint64_t signals = probe_block_signals();
     if (*stdout_watch.end != stdout_watch.seen && !ftrylockfile(watched_stdout)) {
         watch_claim(thread, &stdout_watch, watched_stdout->_fileno);
         NEXT(funlockfile)(watched_stdout);
@@ -85,6 +87,7 @@ void console_look_slowly(struct probe_thread *thread)
         watch_claim(thread, &cout_watch, STDOUT_FILENO);
         atomic_flag_clear(&looking_at_cout);
     }
+    probe_restore_signals(signals);
 }
 
 static struct other_watch *other_watch_of(const FILE *file)

@@ -4,12 +4,12 @@
 #include "probes/unwind/unwind.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <string.h>
 
 enum {
     CLAIMED_MOST = 1 << 20, /* more than any buffer holds */
     BLOCK_CLAIMS = 1000,
+    LOCK_TRIES = 100000,
 };
 
 struct claim_block {
@@ -17,45 +17,49 @@ struct claim_block {
     struct claim claims[BLOCK_CLAIMS];
 };
 
-/* Guards all claims. It holds the process's number, so that it is free again after a fork. */
-static _Atomic uint32_t lock_holder;
-static PROBE_LOCAL bool holds_claims;
+/* Guards all claims. It holds the numbers of a process and a thread, so that it is free again after
+ * a fork, and a thread that was jumped out of can tell whether it has it. */
+static _Atomic uint64_t lock_holder;
 static struct claim_block *blocks;
 static struct claim *spare_claims;
-static uint32_t spares_process;
+/* Claims from before a fork, or before a jump out of this file, are of an earlier era. */
+static uint32_t era, era_process;
 
-static bool lock_all_claims(const struct probe_thread *thread)
+static void begin_era(void)
 {
-    if (thread->is_interruption)
-        return false;
-    for (int tries = 0; !holds_claims; tries++) {
-        if (atomic_exchange(&lock_holder, probe.number) != probe.number)
-            holds_claims = true;
-        else if (tries > 100000)
-            return false;
-        else
-            sched_yield();
-    }
-    if (spares_process != probe.number) {
-        blocks = NULL;
-        spare_claims = NULL;
-    }
-    spares_process = probe.number;
-    return true;
+    blocks = NULL;
+    spare_claims = NULL;
+    era_process = probe.number;
+    era++;
+}
+
+static uint64_t holder_for(const struct probe_thread *thread)
+{
+    return (uint64_t)probe.number << 32 | thread->number;
 }
 
 bool claims_lock(const struct probe_thread *thread, struct claims *claims)
 {
-    if (!claims || !lock_all_claims(thread))
+    if (!claims || thread->is_interruption)
         return false;
-    if (claims->process != probe.number)
-        *claims = (struct claims){.process = probe.number};
+    for (int tries = 0;; tries++) {
+        uint64_t holder = lock_holder;
+        if (holder >> 32 != probe.number &&
+            atomic_compare_exchange_strong(&lock_holder, &holder, holder_for(thread)))
+            break;
+        if (tries > LOCK_TRIES)
+            return false;
+        KERNEL(sched_yield);
+    }
+    if (era_process != probe.number)
+        begin_era();
+    if (claims->era != era)
+        *claims = (struct claims){.era = era};
     return true;
 }
 
 void claims_unlock(void)
 {
-    holds_claims = false;
     lock_holder = 0;
 }
 
@@ -87,31 +91,18 @@ void claim_unpin(const struct claim *claim)
         chunk_release(claim->chunk);
 }
 
-static void expire(struct claim *claim)
+/* The lists cannot be trusted, so all are dropped, and their bytes fall to whoever writes them.
+ * Their chunks stay pinned, since it is not known which were let go. */
+void console_recover(const struct probe_thread *thread)
 {
-    memcpy(claim->head, claim->record->bytes,
-           claim->size < sizeof claim->head ? claim->size : sizeof claim->head);
-    if (!claim->taken)
-        claim->record->state = OUTPUT_WITHDRAWN;
-    claim_unpin(claim);
-    claim->chunk = NULL;
-    claim->record = NULL;
-}
-
-void console_expire(const struct probe_thread *thread, const struct raw_chunk *chunk)
-{
-    bool was_locked = holds_claims;
-    if (!lock_all_claims(thread))
+    if (lock_holder != holder_for(thread))
         return;
-    /* The claims see the chunk at another address. */
-    uint32_t number = chunk->thread, index = chunk->index;
     for (struct claim_block *block = blocks; block; block = block->next)
         for (struct claim *claim = block->claims; claim < block->claims + BLOCK_CLAIMS; claim++)
-            if (claim->is_listed && claim->chunk && claim->chunk->thread == number &&
-                claim->chunk->index == index)
-                expire(claim);
-    if (!was_locked)
-        claims_unlock();
+            if (claim->is_listed && !claim->taken && claim->record->state == OUTPUT_BUFFERED)
+                claim->record->state = OUTPUT_WITHDRAWN;
+    begin_era();
+    claims_unlock();
 }
 
 struct claim claim_produce(struct probe_thread *thread, const char *bytes, size_t size)
@@ -190,13 +181,8 @@ void console_claim(struct probe_thread *thread, struct claims *claims, int descr
 
 static bool begins_with(const struct claim *claim, const char *bytes, size_t size)
 {
-    size_t known =
-        claim->record || claim->size < sizeof claim->head ? claim->size : sizeof claim->head;
-    if (known <= claim->taken)
-        return true;
-    size_t left = known - claim->taken;
-    return !memcmp((claim->record ? claim->record->bytes : claim->head) + claim->taken, bytes,
-                   left < size ? left : size);
+    size_t left = claim->size - claim->taken;
+    return !memcmp(claim->record->bytes + claim->taken, bytes, left < size ? left : size);
 }
 
 struct claim *claims_take(struct claims *claims, struct claim **before, const char *bytes,

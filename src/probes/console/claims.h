@@ -16,7 +16,6 @@ struct claim {
     uint32_t taken; /* by an earlier write */
     uint32_t meant; /* for the write that is being made */
     bool is_listed;
-    char head[24]; /* to know its bytes by, once it has expired and has no record */
 };
 
 /* False if it cannot be had, and output then falls to the call that writes it. */

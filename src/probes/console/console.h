@@ -15,7 +15,7 @@
 struct claims {
     struct claim *first, *last;
     size_t size;
-    uint32_t process;
+    uint32_t era;
     enum stream stream; /* where the buffer led when the first was made */
 };
 
@@ -34,8 +34,12 @@ void console_claim(struct probe_thread *thread, struct claims *claims, int descr
 /* Drops all but the last `kept` claimed bytes, which will never be written. */
 void console_withdraw(struct probe_thread *thread, struct claims *claims, size_t kept);
 
-/* A ring wants this chunk back. The bytes claimed in it will be written, but not recorded. */
-void console_expire(const struct probe_thread *thread, const struct raw_chunk *chunk);
+/* Before a sandbox closes, in which it may not be possible to ask where a descriptor leads. */
+void console_remember_streams(void);
+/* A signal handler is jumping to this place on the stack, perhaps out of a write. */
+void console_jump(uintptr_t place);
+/* The thread will never return to the hook that it is in, which may have been changing claims. */
+void console_recover(const struct probe_thread *thread);
 
 /* Styles what follows on stdout with escape sequences that the program means but does not write,
  * as when that is no terminal. */

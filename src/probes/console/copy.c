@@ -15,8 +15,8 @@ static void read_again(enum stream stream, int from, off64_t end, size_t left)
 {
     char *block = probe_map(BLOCK_SIZE);
     for (long size; block && left; left -= (size_t)size) {
-        size = syscall(SYS_pread64, from, block, left < BLOCK_SIZE ? left : BLOCK_SIZE,
-                       end - (off64_t)left);
+        size = KERNEL(pread64, from, block, left < BLOCK_SIZE ? left : BLOCK_SIZE,
+                      end - (off64_t)left);
         if (size <= 0)
             break;
         console_sent(stream, block, (size_t)size);
@@ -33,7 +33,8 @@ static long copy_file(const struct system_call *call, enum stream stream, int fr
     long count = system_call_make(call);
     int saved = errno;
     if (count > 0)
-        read_again(stream, from, offset ? *offset : lseek64(from, 0, SEEK_CUR), (size_t)count);
+        read_again(stream, from, offset ? *offset : KERNEL(lseek, from, 0, SEEK_CUR),
+                   (size_t)count);
     errno = saved;
     return count;
 }
@@ -45,13 +46,13 @@ static size_t peek(int from, char *bytes, size_t room)
     probe_shelter(&shelter);
     int ends[2];
     long size = 0;
-    if (!pipe2(ends, O_CLOEXEC | O_NONBLOCK)) {
+    if (!KERNEL(pipe2, ends, O_CLOEXEC | O_NONBLOCK)) {
         if (room > BLOCK_SIZE)
-            syscall(SYS_fcntl, ends[1], F_SETPIPE_SZ, room);
-        if (syscall(SYS_tee, from, ends[1], room, SPLICE_F_NONBLOCK) > 0)
-            size = syscall(SYS_read, ends[0], bytes, room);
-        syscall(SYS_close, ends[0]);
-        syscall(SYS_close, ends[1]);
+            KERNEL(fcntl, ends[1], F_SETPIPE_SZ, room);
+        if (KERNEL(tee, from, ends[1], room, SPLICE_F_NONBLOCK) > 0)
+            size = KERNEL(read, ends[0], bytes, room);
+        KERNEL(close, ends[0]);
+        KERNEL(close, ends[1]);
     }
     probe_unshelter(&shelter);
     return size > 0 ? (size_t)size : 0;
@@ -82,8 +83,7 @@ long console_copy(const struct system_call *call)
     if (!stream)
         return system_call_make(call);
     int saved = errno;
-    long capacity =
-        is_tee || call->number == SYS_splice ? syscall(SYS_fcntl, from, F_GETPIPE_SZ) : 0;
+    long capacity = is_tee || call->number == SYS_splice ? KERNEL(fcntl, from, F_GETPIPE_SZ) : 0;
     errno = saved;
     if (capacity > 0)
         return copy_pipe(call, stream, from, (size_t)capacity);

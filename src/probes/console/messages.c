@@ -85,15 +85,15 @@ void backtrace_symbols_fd(void *const *frames, int count, int descriptor)
     if (!stream)
         return;
     int saved = errno, ends[2];
-    if (!pipe2(ends, O_CLOEXEC | O_NONBLOCK)) {
+    if (!KERNEL(pipe2, ends, O_CLOEXEC | O_NONBLOCK)) {
         char line[256];
         for (int i = 0; i < count; i++) {
             NEXT(backtrace_symbols_fd)(frames + i, 1, ends[1]);
-            for (long size; (size = syscall(SYS_read, ends[0], line, sizeof line)) > 0;)
+            for (long size; (size = KERNEL(read, ends[0], line, sizeof line)) > 0;)
                 console_sent(stream, line, (size_t)size);
         }
-        syscall(SYS_close, ends[0]);
-        syscall(SYS_close, ends[1]);
+        KERNEL(close, ends[0]);
+        KERNEL(close, ends[1]);
     }
     errno = saved;
 }

@@ -1,6 +1,7 @@
 /* Records each write, and ties its bytes to the claims on them. */
 #include "probes/console/claims.h"
 #include "probes/core/futex.h"
+#include "probes/core/internal.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -9,13 +10,22 @@
 enum {
     DIRECT_PIECES = 16,
     MISSES_MOST = 8,
-    ORDER_STEP = 8, /* in ticks, enough to differ in nanoseconds */
+    NESTED_MOST = 4, /* writes, each in a signal handler that interrupted the last */
     STREAM_PATIENCE_MS = 250,
+};
+
+enum stage {
+    STAGE_RECORDING,
+    STAGE_WRITING,
+    STAGE_SETTLING
 };
 
 /* One write. It is recorded before it is made, since whoever reads the bytes may kill the program
  * at once, and corrected afterwards. */
 struct sending {
+    _Atomic uintptr_t place; /* on the stack, of the call that makes it; 0 if there is none */
+    volatile enum stage stage;
+    uint32_t process;
     enum stream stream;
     struct claims *claims;
     const struct iovec *parts;
@@ -27,6 +37,8 @@ struct sending {
     struct claim direct[DIRECT_PIECES];
 };
 
+_Static_assert(NESTED_MOST * sizeof(struct sending) <= PROBE_SENDINGS_SIZE, "they fit");
+
 PROBE_LOCAL struct claims *console_flushing;
 
 static PROBE_LOCAL bool holds_stream;
@@ -35,7 +47,7 @@ static void mark_written(const struct claim *claim, enum stream stream, size_t s
                          enum raw_output_state state)
 {
     struct raw_stream *shared = &probe.control->streams[stream - 1];
-    uint64_t now = probe_fine_time(), least = shared->order + ORDER_STEP;
+    uint64_t now = probe_fine_time(), least = shared->order + PROBE_LEAST_STEP;
     if (!claim->record)
         return;
     shared->order = claim->record->order = now > least ? now : least;
@@ -122,14 +134,10 @@ static void unlock_stream(enum stream stream)
 static void sending_begin(struct sending *sending, enum stream stream, struct claims *claims,
                           const struct iovec *parts, int part_count)
 {
-    int saved = errno;
     sending->stream = stream;
     sending->parts = parts;
     sending->part_count = part_count;
-    sending->recorded = sending->direct_count = 0;
-    sending->pieces = NULL;
-    sending->end = &sending->pieces;
-    sending->claims = NULL;
+    sending->stage = STAGE_RECORDING;
     sending->holds_stream = lock_stream(stream);
     struct probe_thread *thread = probe_begin();
     if (thread) {
@@ -143,7 +151,6 @@ static void sending_begin(struct sending *sending, enum stream stream, struct cl
         probe_spent(thread, probe_fine_time() - began);
         probe_end(thread);
     }
-    errno = saved;
 }
 
 /* Corrects the pieces to what was written. What was not is claimed again, for the next try. */
@@ -188,8 +195,10 @@ static void sending_end(struct sending *sending, ssize_t written)
 {
     int saved = errno;
     size_t left = written > 0 ? (size_t)written : 0, skipped = sending->recorded;
-    struct probe_thread *thread = probe_begin();
-    if (thread) {
+    struct probe_thread *thread = sending->stage == STAGE_SETTLING ? NULL : probe_begin();
+    sending->stage = STAGE_SETTLING;
+    /* A handler may have forked meanwhile. */
+    if (thread && sending->process == probe.number) {
         probe.control->streams[sending->stream - 1].size += left;
         bool locked = claims_lock(thread, sending->claims);
         settle(sending, left, locked ? sending->claims : NULL);
@@ -203,11 +212,50 @@ static void sending_end(struct sending *sending, ssize_t written)
             left -= size;
             skipped -= from;
         }
-        probe_end(thread);
     }
+    if (thread)
+        probe_end(thread);
     if (sending->holds_stream)
         unlock_stream(sending->stream);
+    sending->holds_stream = false;
+    sending->place = 0;
     errno = saved;
+}
+
+/* A signal is most often handled as a write returns, so one that was being made is taken as done.
+ */
+void console_jump(uintptr_t place)
+{
+    struct sending *sendings = probe_current->sendings;
+    for (struct sending *sending = sendings + NESTED_MOST; sending-- > sendings;)
+        if (sending->place && !probe_is_above(sending->place, place))
+            sending_end(sending, sending->stage == STAGE_WRITING ? (ssize_t)sending->recorded : 0);
+}
+
+/* They are too large for the program's stack. NULL if the thread is not recorded. */
+static struct sending *new_sending(uintptr_t place)
+{
+    struct probe_thread *thread = probe_begin();
+    if (!thread)
+        return NULL;
+    probe_end(thread);
+    struct sending *sending = probe_current->sendings;
+    if (sending->place)
+        console_jump(place + 1);
+    for (int i = 0; i < NESTED_MOST; i++, sending++) {
+        if (sending->place)
+            continue;
+        sending->stage = STAGE_SETTLING;
+        sending->holds_stream = false;
+        sending->place = place;
+        sending->process = probe.number;
+        sending->recorded = sending->direct_count = 0;
+        sending->pieces = NULL;
+        sending->end = &sending->pieces;
+        sending->claims = NULL;
+        return sending;
+    }
+    return NULL;
 }
 
 static void cancelled(void *sending)
@@ -218,14 +266,22 @@ static void cancelled(void *sending)
 ssize_t console_send(enum stream stream, struct claims *claims, const struct iovec *parts,
                      int part_count, bool are_readable, ssize_t (*send)(void *), void *context)
 {
-    struct sending sending;
+    int saved = errno;
     ssize_t written;
-    sending_begin(&sending, stream, claims, parts, are_readable ? part_count : 0);
-    sending.part_count = part_count;
-    pthread_cleanup_push(cancelled, &sending);
+    struct sending *volatile sending = new_sending((uintptr_t)&written);
+    if (!sending) {
+        if ((written = send(context)) > 0)
+            probe.control->unseen_bytes += (uint64_t)written;
+        return written;
+    }
+    sending_begin(sending, stream, claims, parts, are_readable ? part_count : 0);
+    sending->part_count = part_count;
+    errno = saved;
+    pthread_cleanup_push(cancelled, sending);
+    sending->stage = STAGE_WRITING;
     written = send(context);
     pthread_cleanup_pop(0);
-    sending_end(&sending, written);
+    sending_end(sending, written);
     return written;
 }
 

@@ -2,6 +2,7 @@
  * both streams are one file, as on a terminal, copies of descriptors are followed to tell them
  * apart. */
 #include "probes/console/console.h"
+#include "probes/core/internal.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,11 +14,14 @@
 #include <unistd.h>
 
 enum {
-    FOLLOWED = 1024
+    FOLLOWED = 1024,
+    ASKED_OF = 64,
 };
 
 static bool is_stderr[FOLLOWED] = {[STDERR_FILENO] = true};
 static _Atomic bool is_likely[FOLLOWED];
+/* Where each led as a sandbox closed, in case that forbids asking. */
+static _Atomic uint8_t remembered[FOLLOWED];
 
 bool console_is_likely(int descriptor)
 {
@@ -31,11 +35,18 @@ static void set_likely(int descriptor, bool value)
         is_likely[descriptor] = value;
 }
 
+static enum stream recall(int descriptor)
+{
+    return (unsigned)descriptor < FOLLOWED ? remembered[descriptor] : 0;
+}
+
 static bool leads_to(const struct raw_stream *stream, int descriptor, const struct stat *status)
 {
-    return stream->open && stream->device == status->st_dev && stream->inode == status->st_ino &&
-           (!stream->marks ||
-            ((uint32_t)NEXT(fcntl)(descriptor, F_GETFL) & (O_DSYNC | O_APPEND)) == stream->marks);
+    if (!stream->open || stream->device != status->st_dev || stream->inode != status->st_ino)
+        return false;
+    long flags = stream->marks ? KERNEL(fcntl, descriptor, F_GETFL) : 0;
+    return flags < 0 ? &probe.control->streams[recall(descriptor)] == stream + 1
+                     : (flags & (O_DSYNC | O_APPEND)) == stream->marks;
 }
 
 /* /dev/tty is a file of its own, which stands for some terminal. */
@@ -43,10 +54,10 @@ static bool is_terminal_of(enum stream stream, int descriptor)
 {
     int standard = stream == STREAM_STDERR ? STDERR_FILENO : STDOUT_FILENO;
     struct stat status;
-    unsigned device;
-    return !fstat(standard, &status) && S_ISCHR(status.st_mode) &&
+    unsigned device = 0;
+    return kernel_fstat(standard, &status) && S_ISCHR(status.st_mode) &&
            leads_to(&probe.control->streams[stream - 1], standard, &status) &&
-           !ioctl(descriptor, TIOCGDEV, &device) && device == status.st_rdev;
+           !KERNEL(ioctl, descriptor, TIOCGDEV, &device) && device == status.st_rdev;
 }
 
 enum stream console_stream(int descriptor)
@@ -55,7 +66,9 @@ enum stream console_stream(int descriptor)
         return 0;
     int saved = errno;
     struct stat status;
-    bool is_open = !fstat(descriptor, &status);
+    bool is_open = kernel_fstat(descriptor, &status);
+    if (!is_open && errno == EPERM)
+        return errno = saved, recall(descriptor);
     bool out = is_open && leads_to(&probe.control->streams[0], descriptor, &status);
     bool err = is_open && leads_to(&probe.control->streams[1], descriptor, &status);
     if (is_open && !out && !err && S_ISCHR(status.st_mode) && status.st_rdev == makedev(5, 0)) {
@@ -69,10 +82,17 @@ enum stream console_stream(int descriptor)
     return out ? STREAM_STDOUT : err ? STREAM_STDERR : 0;
 }
 
+void console_remember_streams(void)
+{
+    for (int descriptor = 0; descriptor < FOLLOWED; descriptor++)
+        if (descriptor < ASKED_OF || is_likely[descriptor])
+            remembered[descriptor] = console_stream(descriptor);
+}
+
 /* A handover is a pid, above a bit for each of descriptors 1 and 2 that is stderr. */
 static _Atomic uint64_t *handover_of(pid_t pid)
 {
-    return &probe.control->handovers[pid % RAW_HANDOVERS];
+    return &probe.control->handovers[(uint32_t)pid % RAW_HANDOVERS];
 }
 
 static uint64_t own_handover(pid_t pid)
@@ -82,7 +102,7 @@ static uint64_t own_handover(pid_t pid)
 
 static void hand_over(void)
 {
-    pid_t pid = getpid();
+    pid_t pid = probe.pid;
     *handover_of(pid) = own_handover(pid);
 }
 
@@ -90,7 +110,8 @@ PROBE_CONSTRUCTOR static void take_over(void)
 {
     if (!probe.control)
         return;
-    pid_t pid = *handover_of(probe.pid) >> 3 == (uint64_t)probe.pid ? probe.pid : getppid();
+    pid_t pid =
+        *handover_of(probe.pid) >> 3 == (uint64_t)probe.pid ? probe.pid : (pid_t)KERNEL(getppid);
     uint64_t handover = *handover_of(pid);
     if (handover >> 3 == (uint64_t)pid) {
         is_stderr[1] = handover & 2;
@@ -105,10 +126,11 @@ static int copied(int original, int copy)
     if (copy < 0 || copy >= FOLLOWED || !probe.control)
         return copy;
     bool value = original < FOLLOWED && is_stderr[original];
-    pid_t pid = getpid();
+    pid_t pid = process_is_borrowed() ? (pid_t)KERNEL(getpid) : probe.pid;
     /* After vfork the table is still the parent's. */
     if (pid == probe.pid) {
         is_stderr[copy] = value;
+        remembered[copy] = recall(original);
         set_likely(copy, console_is_likely(original));
     }
     if (copy == STDOUT_FILENO || copy == STDERR_FILENO) {
@@ -120,6 +142,13 @@ static int copied(int original, int copy)
 }
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+
+PROBE_EXPORT int close(int descriptor)
+{
+    if (recall(descriptor) && !process_is_borrowed())
+        remembered[descriptor] = 0;
+    return NEXT(close)(descriptor);
+}
 
 PROBE_EXPORT int dup(int original)
 {

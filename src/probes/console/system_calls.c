@@ -1,5 +1,6 @@
 /* The C library's names for the system calls that write, and syscall(2). */
 #include "probes/console/write.h"
+#include "probes/core/internal.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -17,37 +18,23 @@
 
 #define ARGUMENTS long a, long b, long c, long d, long e, long f
 
-/* An allocator calls syscall() as it starts, when dlsym would call it in turn. */
-static long (*next_syscall)(long number, ...);
-
-PROBE_CONSTRUCTOR static void find_syscall(void)
+static long make_by_number(const struct system_call *call)
 {
-    next_syscall = NEXT_NAMED(__typeof__(next_syscall), "syscall");
-}
-
-static long early_syscall(long number, ARGUMENTS)
-{
-#ifdef __x86_64__
-    register long fourth __asm__("r10") = d, fifth __asm__("r8") = e, sixth __asm__("r9") = f;
-    __asm__ volatile("syscall"
-                     : "+a"(number)
-                     : "D"(a), "S"(b), "d"(c), "r"(fourth), "r"(fifth), "r"(sixth)
-                     : "rcx", "r11", "memory");
-    return number < 0 && number > -4096 ? (errno = (int)-number, -1) : number;
-#else
-    find_syscall();
-    return next_syscall(number, a, b, c, d, e, f);
-#endif
+    kernel_request request = {call->number};
+    long result;
+    memcpy(request + 1, call->arguments, sizeof call->arguments);
+    if (sandbox_take_call(request, &result) || exec_take_call(request, &result))
+        return result;
+    result = kernel_call_unchecked(request);
+    forks_saw_call(request, result);
+    return result;
 }
 
 long system_call_make(const struct system_call *call)
 {
     const long *with = call->arguments;
-    if (call->function)
-        return call->function(with[0], with[1], with[2], with[3], with[4], with[5]);
-    if (UNLIKELY(!next_syscall))
-        return early_syscall(call->number, with[0], with[1], with[2], with[3], with[4], with[5]);
-    return next_syscall(call->number, with[0], with[1], with[2], with[3], with[4], with[5]);
+    return call->function ? call->function(with[0], with[1], with[2], with[3], with[4], with[5])
+                          : make_by_number(call);
 }
 
 /* To ask where a descriptor leads takes a system call. Those that servers make on sockets and

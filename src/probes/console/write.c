@@ -17,7 +17,7 @@ static bool is_readable(const void *start, size_t size)
     uintptr_t page = (uintptr_t)start & -(uintptr_t)RAW_PAGE, end = (uintptr_t)start + size;
     bool readable = page && size <= SSIZE_MAX && end >= page;
     for (; readable && page < end; page += RAW_PAGE)
-        readable = syscall(SYS_rt_sigprocmask, -1, page, NULL, _NSIG / 8L) && errno == EINVAL;
+        readable = KERNEL(rt_sigprocmask, -1, page, NULL, _NSIG / 8L) && errno == EINVAL;
     errno = saved;
     return readable;
 }

@@ -58,8 +58,9 @@ static bool child_reaches_keeper(void)
 static bool find_program(const struct start *start, char path[PROGRAM_PATH_SIZE])
 {
     char name[PROGRAM_PATH_SIZE];
-    bool is_by_descriptor = start->route == ROUTE_DESCRIPTOR ||
-                            (start->route == ROUTE_AT && start->directory != AT_FDCWD && *start->name != '/');
+    bool is_by_descriptor =
+        start->route == ROUTE_DESCRIPTOR ||
+        (start->route == ROUTE_AT && start->directory != AT_FDCWD && *start->name != '/');
     if (!is_by_descriptor)
         return program_find(start->name, start->searches ? environment_value(environ, "PATH") : "",
                             path);
@@ -97,8 +98,8 @@ static int go(const struct start *start, char *const *environment)
     if (start->route == ROUTE_DESCRIPTOR)
         return NEXT(fexecve)(start->directory, start->arguments, environment);
     if (start->route == ROUTE_AT)
-        return (int)kernel_call_unchecked(KERNEL_REQUEST(execveat, start->directory, start->name,
-                                                         start->arguments, environment, start->flags));
+        return (int)kernel_call_unchecked(KERNEL_REQUEST(
+            execveat, start->directory, start->name, start->arguments, environment, start->flags));
     spawner *next = start->route == ROUTE_SPAWN
                         ? start->searches ? NEXT(posix_spawnp) : NEXT(posix_spawn)
                     : start->searches ? NEXT_NAMED(spawner *, "pidfd_spawnp")
@@ -182,7 +183,8 @@ LISTED(execle, false, true)
 
 PROBE_EXPORT int fexecve(int file, char *const arguments[], char *const environment[])
 {
-    return run(&(struct start){"", false, arguments, ROUTE_DESCRIPTOR, file}, environment);
+    return run(&(struct start){"", false, arguments, ROUTE_DESCRIPTOR, .directory = file},
+               environment);
 }
 
 /* NOLINTBEGIN(readability-redundant-declaration) */
@@ -192,7 +194,8 @@ PROBE_EXPORT int execveat(int directory, const char *path, char *const arguments
 int execveat(int directory, const char *path, char *const arguments[], char *const environment[],
              int flags)
 {
-    return run(&(struct start){path, false, arguments, ROUTE_AT, directory, flags}, environment);
+    return run(&(struct start){path, false, arguments, ROUTE_AT, directory, .flags = flags},
+               environment);
 }
 
 bool exec_take_call(const kernel_request request, long *result)
@@ -205,15 +208,15 @@ bool exec_take_call(const kernel_request request, long *result)
     return request[0] == SYS_execve || request[0] == SYS_execveat;
 }
 
-#define SPAWN(function, searches, route)                                                     \
-    PROBE_EXPORT spawner function;                                                           \
-    int function(int *child, const char *name, const posix_spawn_file_actions_t *actions,    \
-                 const posix_spawnattr_t *attributes, char *const arguments[],               \
-                 char *const environment[])                                                  \
-    {                                                                                        \
-        return run(&(struct start){name, searches, arguments, route, 0, 0, child, actions,   \
-                                   attributes},                                              \
-                   environment);                                                             \
+#define SPAWN(function, searches, route)                                                      \
+    PROBE_EXPORT spawner function;                                                            \
+    int function(int *child, const char *name, const posix_spawn_file_actions_t *actions,     \
+                 const posix_spawnattr_t *attributes, char *const arguments[],                \
+                 char *const environment[])                                                   \
+    {                                                                                         \
+        return run(&(struct start){name, searches, arguments, route, .child = child, actions, \
+                                   attributes},                                               \
+                   environment);                                                              \
     }
 
 SPAWN(posix_spawn, false, ROUTE_SPAWN)

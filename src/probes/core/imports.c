@@ -1,6 +1,6 @@
-/* The probe's own calls of memcpy, strlen and the rest must reach the C library's. Otherwise they go
- * to whatever defines those names first: the program, whose code must not run inside the probe, or
- * a sanitizer, which takes the probe's memory for the program's and reports races in it. */
+/* The probe's own calls of memcpy, strlen and the rest must reach the C library's. Otherwise they
+ * go to whatever defines those names first: the program, whose code must not run inside the probe,
+ * or a sanitizer, which takes the probe's memory for the program's and reports races in it. */
 #include "probes/core/internal.h"
 
 #include <dlfcn.h>
@@ -21,7 +21,8 @@ static const void *dynamic_table(ElfW(Sxword) tag)
 static const char *version_name(ElfW(Half) number, const char *strings)
 {
     for (const ElfW(Verneed) *library = dynamic_table(DT_VERNEED); library;
-         library = library->vn_next ? (const void *)((const char *)library + library->vn_next) : NULL) {
+         library = library->vn_next ? (const void *)((const char *)library + library->vn_next)
+                                    : NULL) {
         const ElfW(Vernaux) *version = (const void *)((const char *)library + library->vn_aux);
         for (int i = 0; i < library->vn_cnt; i++) {
             if (version->vna_other == number)
@@ -35,9 +36,9 @@ static const char *version_name(ElfW(Half) number, const char *strings)
 /* What one allocator gave, another must not free; and the loader's work is a sanitizer's to see. */
 static bool stays_shared(const char *name)
 {
-    static const char *const patterns[] = {"*alloc", "free",   "strdup",  "*asprintf", "dl*",
-                                           "*env",   "*dir",   "*dir64",  "fdopen",    "fclose",
-                                           "abort",  "*spawn*", "pthread_detach"};
+    static const char *const patterns[] = {
+        "*alloc", "free",   "strdup", "*asprintf", "dl*",     "*env",          "*dir",
+        "*dir64", "fdopen", "fclose", "abort",     "*spawn*", "pthread_detach"};
     for (size_t i = 0; i < sizeof patterns / sizeof *patterns; i++)
         if (glob_matches(patterns[i], name))
             return true;

@@ -1,5 +1,5 @@
-/* longjmp and its kin, which leave functions with no call of their exit hooks. From a signal handler
- * they may leave one of the probe's own hooks too, at any instruction. */
+/* longjmp and its kin, which leave functions with no call of their exit hooks. From a signal
+ * handler they may leave one of the probe's own hooks too, at any instruction. */
 #undef _FORTIFY_SOURCE
 
 #include "probes/console/console.h"
@@ -41,14 +41,14 @@ static void unwind(struct probe_thread *thread, uintptr_t place)
     }
 }
 
-/* The chunk is good up to its first zero word, but may have half a record after that, so it is left.
- * The log may have one open call more than the stack, so no leaves are written: a record says how
- * many calls remain. */
+/* The chunk is good up to its first zero word, but may have half a record after that, so it is
+ * left. The log may have one open call more than the stack, so no leaves are written: a record says
+ * how many calls remain. */
 void thread_recover(struct probe_thread *thread, uintptr_t place)
 {
     struct probe_shelter shelter;
     probe_shelter(&shelter);
-    console_recover();
+    console_recover(thread);
     heap_release();
     if (thread->chunk != thread->scratch)
         log_close(thread);
@@ -80,8 +80,9 @@ static void before_jump(const struct __jmp_buf_tag *target)
          thread = thread->interruption)
         if (!probe_is_above(thread->busy, place))
             thread_recover(thread, place);
-    console_jump(own, place);
     probe_end(own);
+    if (place)
+        console_jump(place);
 }
 
 #define JUMP(function)                                                               \

@@ -1,5 +1,6 @@
 #include "probes/core/kernel.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
 #include <linux/futex.h>
@@ -25,8 +26,12 @@ long kernel_call_unchecked(const kernel_request request)
                      : "rcx", "r11", "memory");
     return (unsigned long)result > -4096UL ? (errno = (int)-result, -1) : result;
 #else
-    return syscall(request[0], request[1], request[2], request[3], request[4], request[5],
-                   request[6]);
+    /* The probe has a syscall of its own. */
+    static long (*_Atomic next)(long number, ...);
+    if (!next)
+        next = (long (*)(long, ...))dlsym(RTLD_NEXT, "syscall");
+    return (next ? next : syscall)(request[0], request[1], request[2], request[3], request[4],
+                                   request[5], request[6]);
 #endif
 }
 

@@ -10,9 +10,14 @@ struct raw_chunk *chunk_take(const struct probe_thread *thread, enum raw_chunk_k
         return NULL;
     struct probe_shelter shelter;
     probe_shelter(&shelter);
-    struct raw_chunk model = {.kind = kind, .process = probe.number, .thread = thread->number,
-                              .pid = probe.pid, .tid = thread->tid, .index = index,
-                              .fiber = thread->stack.fiber, .time = thread->time};
+    struct raw_chunk model = {.kind = kind,
+                              .process = probe.number,
+                              .thread = thread->number,
+                              .pid = probe.pid,
+                              .tid = thread->tid,
+                              .index = index,
+                              .fiber = thread->stack.fiber,
+                              .time = thread->time};
     struct raw_chunk *chunk = pool_take(&probe_pool, probe.number, &model);
     /* Faults taken here are measured; taken later they would fall on the program's calls. */
     for (uint32_t offset = RAW_PAGE; chunk && index && offset < RAW_CHUNK_SIZE; offset += RAW_PAGE)

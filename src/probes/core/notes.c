@@ -5,7 +5,7 @@
 
 enum {
     NAP_MS = 50,
-    SILENT_NAPS = 40,  /* for a recorder that shows no sign of life */
+    SILENT_NAPS = 40, /* for a recorder that shows no sign of life */
     MOST_NAPS = 1200, /* for one that does, and may be reading a large program's symbols */
 };
 

@@ -107,7 +107,8 @@ struct raw_chunk *pool_take(struct pool *pool, uint32_t owner, const struct raw_
             pool->has_given_up = false;
             chunk->pins = 1;
             chunk->size = RAW_CHUNK_SIZE;
-            memcpy(&chunk->kind, &model->kind, offsetof(struct raw_chunk, owner) - offsetof(struct raw_chunk, kind));
+            memcpy(&chunk->kind, &model->kind,
+                   offsetof(struct raw_chunk, owner) - offsetof(struct raw_chunk, kind));
             chunk->time = model->time;
             chunk->magic = RAW_CHUNK_MAGIC;
             return chunk;
@@ -149,7 +150,8 @@ static bool write_part(struct note_writer *writer, const void *bytes, size_t siz
         if (!chunk || chunk->time == POOL_CHUNK_ROOM) {
             if (chunk)
                 pool_close(writer->pool, chunk);
-            struct raw_chunk model = {.kind = CHUNK_NOTE, .thread = writer->number, .index = writer->parts++};
+            struct raw_chunk model = {
+                .kind = CHUNK_NOTE, .thread = writer->number, .index = writer->parts++};
             if (!(chunk = writer->chunk = pool_take(writer->pool, writer->owner, &model)))
                 return false;
         }
@@ -164,7 +166,8 @@ static bool write_part(struct note_writer *writer, const void *bytes, size_t siz
 bool pool_note(struct pool *pool, uint32_t owner, struct raw_note note, const char *first,
                const char *second)
 {
-    size_t first_size = first ? strlen(first) + 1 : 0, second_size = second ? strlen(second) + 1 : 0;
+    size_t first_size = first ? strlen(first) + 1 : 0,
+           second_size = second ? strlen(second) + 1 : 0;
     struct note_writer writer = {pool, .owner = owner, .number = next_closing(pool)};
     note.size = (uint32_t)(first_size + second_size);
     if (!write_part(&writer, &note, sizeof note) || !write_part(&writer, first, first_size) ||

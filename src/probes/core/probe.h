@@ -29,8 +29,8 @@ struct probe_frame {
     probe_function function;
     uint32_t state;
     struct raw_node *node;
-    struct raw_call_line line; /* with no timeline */
-    int64_t readings[RAW_MEASURES];      /* of the thread's counters, at its enter */
+    struct raw_call_line line;      /* with no timeline */
+    int64_t readings[RAW_MEASURES]; /* of the thread's counters, at its enter */
 };
 
 /* frames[0] is not a call. All zero is a stack that has not run yet. */
@@ -56,7 +56,8 @@ struct next_run {
 };
 
 enum {
-    RECENT_VALUES = 64
+    RECENT_VALUES = 64,
+    PROBE_SENDINGS_SIZE = RAW_PAGE,
 };
 
 struct recent_values {
@@ -94,7 +95,9 @@ struct probe_thread {
     unsigned farewells;
     struct recent_values recent;
     struct next_run next_run;
-    uint32_t *seen; /* room for the numbers of a stack, which the program's own may not have */
+    /* Room that the program's stack may not have. */
+    uint32_t *seen; /* for the numbers of a stack */
+    void *sendings; /* see console/output.c */
 };
 
 extern PROBE_LOCAL struct probe_thread *probe_current;
@@ -276,8 +279,8 @@ void probe_enter_at(struct probe_thread *thread, struct probe_frame *frame, uint
 void probe_leave_slowly(struct probe_thread *thread, struct probe_frame *frame);
 void probe_leave_at(struct probe_thread *thread, uint64_t now);
 
-/* A signal handler may jump out at any point. So a word is stored before `at` passes it, an enter is
- * written before its frame is pushed, and a frame is popped before its leave is written: the log
+/* A signal handler may jump out at any point. So a word is stored before `at` passes it, an enter
+ * is written before its frame is pushed, and a frame is popped before its leave is written: the log
  * never has fewer open calls than the stack. See thread_recover. */
 static inline __attribute__((always_inline)) void probe_put_word(struct probe_thread *thread,
                                                                  uint32_t word)

@@ -18,13 +18,16 @@ struct probe_process {
     struct raw_control *control; /* NULL when nothing is being recorded */
     uint32_t options, number;
     int32_t pid;
-    char runtime[16];     /* the start of the first name that probe_runtime was given */
+    char runtime[16]; /* the start of the first name that probe_runtime was given */
 };
 
 extern __attribute__((visibility("hidden"))) struct probe_process probe;
 
 /* Whether this process is being recorded. Safe before any constructor has run. */
 bool probe_attach(void);
+
+uint64_t probe_block_signals(void);
+void probe_restore_signals(uint64_t before);
 
 /* Between these no signal is handled, the thread is not cancelled, and whatever of the program
  * the probe calls is not traced. They nest, and errno is put back. */
@@ -37,8 +40,8 @@ void probe_shelter(struct probe_shelter *shelter);
 void probe_unshelter(const struct probe_shelter *shelter);
 extern PROBE_LOCAL unsigned probe_sheltered;
 
-/* Runs deep work in a shelter and on a stack of the probe's own, since the program's may have little
- * room left. No interpreter may be called from there. These nest too. */
+/* Runs deep work in a shelter and on a stack of the probe's own, since the program's may have
+ * little room left. No interpreter may be called from there. These nest too. */
 void probe_aside(void (*work)(void *context), void *context);
 
 /* A shelter that also holds the one lock of the process. These nest too. */

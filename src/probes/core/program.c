@@ -23,7 +23,8 @@ bool program_find(const char *name, const char *search, char path[PROGRAM_PATH_S
             memcpy(path, search, size);
             path[size] = '/';
             memcpy(path + size + (size > 0), name, name_size);
-            if (!KERNEL(faccessat, AT_FDCWD, path, X_OK) && kernel_stat(path, &status) && S_ISREG(status.st_mode))
+            if (!KERNEL(faccessat, AT_FDCWD, path, X_OK) && kernel_stat(path, &status) &&
+                S_ISREG(status.st_mode))
                 return true;
         }
         if (!*(search += size))
@@ -68,7 +69,8 @@ static enum program_kind kind_within(const char *path, int scripts)
     struct stat status;
     const char *slash = strrchr(path, '/');
     /* The dynamic loader has no interpreter, but heeds LD_PRELOAD. */
-    if (!kernel_stat(path, &status) || !S_ISREG(status.st_mode) || (slash && !strncmp(slash, "/ld-", 4)))
+    if (!kernel_stat(path, &status) || !S_ISREG(status.st_mode) ||
+        (slash && !strncmp(slash, "/ld-", 4)))
         return PROGRAM_TRACEABLE;
     enum program_kind kind = is_privileged(&status) ? PROGRAM_PRIVILEGED : PROGRAM_TRACEABLE;
     int file = kernel_open(path, O_RDONLY);

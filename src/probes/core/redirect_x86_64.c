@@ -43,7 +43,7 @@ struct code_range code_around(const void *address)
 void redirection_begin(struct redirection *redirection)
 {
     probe_shelter(&redirection->shelter);
-    redirection->memory = open("/proc/self/mem", O_RDWR | O_CLOEXEC);
+    redirection->memory = kernel_open("/proc/self/mem", O_RDWR);
     redirection->has_failed = redirection->memory < 0;
 }
 
@@ -57,9 +57,9 @@ void redirection_put(struct redirection *redirection, const uint8_t *place, size
     off64_t offset = (off64_t)(uintptr_t)place;
     /* An emulator may show other memory in the file. */
     if (distance != (int32_t)distance ||
-        pread64(redirection->memory, seen, size, offset) != (ssize_t)size ||
+        KERNEL(pread64, redirection->memory, seen, size, offset) != (ssize_t)size ||
         memcmp(seen, place, size) != 0 ||
-        pwrite64(redirection->memory, changed, size, offset) != (ssize_t)size)
+        KERNEL(pwrite64, redirection->memory, changed, size, offset) != (ssize_t)size)
         redirection->has_failed = true;
 }
 
@@ -85,7 +85,7 @@ size_t redirection_scan(struct redirection *redirection, struct code_range range
 bool redirection_end(struct redirection *redirection)
 {
     if (redirection->memory >= 0)
-        close(redirection->memory);
+        KERNEL(close, redirection->memory);
     probe_unshelter(&redirection->shelter);
     return !redirection->has_failed;
 }

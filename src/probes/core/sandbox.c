@@ -1,7 +1,7 @@
 /* Programs that restrict themselves. A seccomp filter may kill for a system call that the program
- * never makes, so the probe reads each filter as it is installed, and runs it on each call of its own
- * before making that. The filters are kept in the pool, where a child that is executed finds them.
- * One thread's filter is taken to bind them all. */
+ * never makes, so the probe reads each filter as it is installed, and runs it on each call of its
+ * own before making that. The filters are kept in the pool, where a child that is executed finds
+ * them. One thread's filter is taken to bind them all. */
 #include "probes/console/console.h"
 #include "probes/core/internal.h"
 #include "probes/unwind/memory.h"
@@ -79,7 +79,10 @@ static uint32_t calculate(uint16_t operation, uint32_t a, uint32_t b)
 static uint32_t jump_of(struct sock_filter step, uint32_t a, uint32_t b)
 {
     uint16_t test = BPF_OP(step.code);
-    bool holds = test == BPF_JEQ ? a == b : test == BPF_JGT ? a > b : test == BPF_JGE ? a >= b : a & b;
+    bool holds = test == BPF_JEQ   ? a == b
+                 : test == BPF_JGT ? a > b
+                 : test == BPF_JGE ? a >= b
+                                   : a & b;
     return test == BPF_JA ? step.k : holds ? step.jt : step.jf;
 }
 
@@ -148,7 +151,8 @@ static void give_up_clock(void)
 /* Where the processor's counter is not steady, the C library asks the kernel for the time. */
 static void check_clock(void)
 {
-    if (!(probe.options & RAW_OPTION_TSC) && !allows(KERNEL_REQUEST(clock_gettime, CLOCK_MONOTONIC)))
+    if (!(probe.options & RAW_OPTION_TSC) &&
+        !allows(KERNEL_REQUEST(clock_gettime, CLOCK_MONOTONIC)))
         give_up_clock();
 }
 
@@ -221,7 +225,6 @@ static void stock_up(void)
     probe_set_memory_aside();
     pool_chunk(&probe_pool, probe.control->pool.segments * POOL_SEGMENT_CHUNKS - 1);
     modules_learn_all();
-    console_remember_streams();
 }
 
 static long restrict_with(const kernel_request request, bool is_strict, const void *program)
@@ -232,6 +235,7 @@ static long restrict_with(const kernel_request request, bool is_strict, const vo
         memory_extend_stack((uintptr_t)&shelter);
         probe_end(thread);
     }
+    console_remember_streams();
     probe_shelter(&shelter);
     stock_up();
     probe_unshelter(&shelter);

@@ -26,6 +26,24 @@ static struct side_stack {
     char *memory;
 } side_stacks[SIDE_STACKS];
 
+/* Where a sandbox forbids it, the mask is one that no thread has, with SIGKILL. */
+uint64_t probe_block_signals(void)
+{
+    uint64_t all = ~GLIBC_SIGNALS, before = UINT64_MAX;
+    int saved = errno;
+    KERNEL(rt_sigprocmask, SIG_BLOCK, &all, &before, sizeof all);
+    errno = saved;
+    return before;
+}
+
+void probe_restore_signals(uint64_t before)
+{
+    int saved = errno;
+    if (before != UINT64_MAX)
+        KERNEL(rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof before);
+    errno = saved;
+}
+
 void probe_shelter(struct probe_shelter *shelter)
 {
     shelter->saved_errno = errno;
@@ -34,10 +52,7 @@ void probe_shelter(struct probe_shelter *shelter)
         probe_sheltered++;
         return;
     }
-    uint64_t all = ~GLIBC_SIGNALS;
-    /* No real mask has SIGKILL. */
-    shelter->signals = UINT64_MAX;
-    KERNEL(rt_sigprocmask, SIG_BLOCK, &all, &shelter->signals, sizeof all);
+    shelter->signals = probe_block_signals();
     probe_sheltered = 1;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &shelter->cancel_state);
 }
@@ -45,14 +60,14 @@ void probe_shelter(struct probe_shelter *shelter)
 void probe_unshelter(const struct probe_shelter *shelter)
 {
     if (!--probe_sheltered) {
-        if (shelter->signals != UINT64_MAX)
-            KERNEL(rt_sigprocmask, SIG_SETMASK, &shelter->signals, NULL, sizeof shelter->signals);
+        probe_restore_signals(shelter->signals);
         pthread_setcancelstate(shelter->cancel_state, NULL);
     }
     errno = shelter->saved_errno;
 }
 
-/* Its holder runs none of the program's code, and waits for nothing but the recorder, for a time. */
+/* Its holder runs none of the program's code, and waits for nothing but the recorder, for a time.
+ */
 void probe_lock(struct probe_shelter *shelter)
 {
     probe_shelter(shelter);

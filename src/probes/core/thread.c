@@ -12,7 +12,8 @@
 #include <unistd.h>
 
 enum {
-    THREAD_SIZE = RAW_PAGE + RAW_CHUNK_SIZE + RAW_MOST_PAYLOAD, /* the struct, `scratch`, `seen` */
+    /* The struct, then its `scratch`, `seen` and `sendings`. */
+    THREAD_SIZE = RAW_PAGE + RAW_CHUNK_SIZE + RAW_MOST_PAYLOAD + PROBE_SENDINGS_SIZE,
     MOST_INTERRUPTIONS = 8,
     FIRST_FRAMES = RAW_PAGE / sizeof(struct probe_frame),
 };
@@ -79,6 +80,7 @@ struct probe_thread *thread_new(void)
     }
     thread->scratch = (struct raw_chunk *)((char *)thread + RAW_PAGE);
     thread->seen = (uint32_t *)((char *)thread->scratch + RAW_CHUNK_SIZE);
+    thread->sendings = (char *)thread->seen + RAW_MOST_PAYLOAD;
     thread->state = &probe.control->state;
     thread->detours = (probe.options & RAW_OPTION_NO_TIMELINE ? DETOUR_TOTALS : 0) |
                       (probe.options & RAW_OPTION_CPU_TIME ? DETOUR_COUNTERS : 0);
@@ -225,7 +227,8 @@ bool probe_is_above(uintptr_t other, uintptr_t place)
 {
     stack_t alternate;
     int saved = errno;
-    bool is_on_alternate = !KERNEL(sigaltstack, NULL, &alternate) && alternate.ss_flags & SS_ONSTACK;
+    bool is_on_alternate =
+        !KERNEL(sigaltstack, NULL, &alternate) && alternate.ss_flags & SS_ONSTACK;
     errno = saved;
     uintptr_t low = is_on_alternate ? (uintptr_t)alternate.ss_sp : 0;
     if (is_on_alternate && (other - low < alternate.ss_size) != (place - low < alternate.ss_size))

@@ -77,7 +77,7 @@ static void meet_aside(void *context)
 static __attribute__((noinline, cold)) const struct plan *meet(struct probe_thread *thread,
                                                                uintptr_t entry)
 {
-    struct meeting meeting = {entry};
+    struct meeting meeting = {.entry = entry};
     probe_charge(thread);
     probe_aside(meet_aside, &meeting);
     return meeting.plan;

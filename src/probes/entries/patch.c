@@ -42,14 +42,15 @@ static bool protect(const struct dl_phdr_info *info, const ElfW(Phdr) * segment,
 {
     uintptr_t start = info->dlpi_addr + segment->p_vaddr, into = start % RAW_PAGE;
     return !KERNEL(mprotect, start - into, into + segment->p_memsz,
-                     PROT_READ | PROT_EXEC | (segment->p_flags & PF_W ? PROT_WRITE : 0) | more);
+                   PROT_READ | PROT_EXEC | (segment->p_flags & PF_W ? PROT_WRITE : 0) | more);
 }
 
 static unsigned char *make_thunk(const struct module *module)
 {
     for (uintptr_t i = 0; i < THUNK_TRIES; i++) {
-        unsigned char *page = kernel_map((void *)(module->low - RAW_PAGE - i * THUNK_STRIDE), RAW_PAGE,
-                                   PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+        unsigned char *page =
+            kernel_map((void *)(module->low - RAW_PAGE - i * THUNK_STRIDE), RAW_PAGE,
+                       PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
         if (!page)
             return NULL;
         machine_write_thunk(page);

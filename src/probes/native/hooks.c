@@ -78,7 +78,8 @@ void __cyg_profile_func_enter(void *address, void *call_site)
     probe_function function = probe_table_get(&native_functions, (uintptr_t)address);
     if (UNLIKELY(!function))
         function = meet(thread, address);
-    probe_enter_placed(thread, function, (uintptr_t)address, CALLER_PLACE())->site = (uintptr_t)call_site;
+    probe_enter_placed(thread, function, (uintptr_t)address, CALLER_PLACE())->site =
+        (uintptr_t)call_site;
     probe_end(thread);
 }
 

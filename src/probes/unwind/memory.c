@@ -79,8 +79,7 @@ void memory_extend_stack(uintptr_t place)
         return;
     if (!known->high) {
         /* glibc keeps a thread's descriptor at the top of its stack. */
-        uintptr_t top = is_first_thread() ? (uintptr_t)__libc_stack_end
-                                                        : (uintptr_t)pthread_self();
+        uintptr_t top = is_first_thread() ? (uintptr_t)__libc_stack_end : (uintptr_t)pthread_self();
         known->low = top & -(uintptr_t)RAW_PAGE;
         atomic_signal_fence(memory_order_seq_cst);
         known->high = top;

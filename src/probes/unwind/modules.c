@@ -66,7 +66,8 @@ static void search_mappings(struct search *search)
         return;
     size_t kept = 0;
     bool goes_on = true;
-    for (ssize_t size; goes_on && (size = KERNEL(read, maps, text + kept, sizeof text - kept)) > 0;) {
+    for (ssize_t size;
+         goes_on && (size = KERNEL(read, maps, text + kept, sizeof text - kept)) > 0;) {
         char *line = text, *end = text + kept + size;
         for (char *stop; goes_on && (stop = memchr(line, '\n', (size_t)(end - line)));
              line = stop + 1) {

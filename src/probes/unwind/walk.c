@@ -86,7 +86,8 @@ static const struct site *site_at(uintptr_t address, enum walk_purpose purpose)
     const struct module *module = module_known(address);
     if (module && module->only_site)
         return module->only_site;
-    struct lesson lesson = {address, purpose == WALK_FOR_OUTPUT ? OUTPUT_PATIENCE_MS : 0};
+    struct lesson lesson = {address,
+                            .patience_ms = purpose == WALK_FOR_OUTPUT ? OUTPUT_PATIENCE_MS : 0};
     probe_aside(learn_aside, &lesson);
     return lesson.site;
 }

@@ -49,7 +49,8 @@ void archive_move_to_memory(struct archive *archive)
     control->keeper.is_in_memory |= is_copied;
 }
 
-static void put(struct archive *archive, enum recording_file file, struct text bytes, int64_t offset)
+static void put(struct archive *archive, enum recording_file file, struct text bytes,
+                int64_t offset)
 {
     int descriptor = archive->recording->files[file];
     if (!write_at(descriptor, bytes.data, bytes.size, offset)) {
@@ -88,14 +89,16 @@ void archive_write(struct archive *archive, struct page *page, const void *bytes
     put(archive, RECORDING_EVENTS, (struct text){bytes, RAW_CHUNK_SIZE}, offset_of(page));
 }
 
-void archive_amend(struct archive *archive, const struct page *page, size_t offset, struct text bytes)
+void archive_amend(struct archive *archive, const struct page *page, size_t offset,
+                   struct text bytes)
 {
     put(archive, RECORDING_EVENTS, bytes, offset_of(page) + (int64_t)offset);
 }
 
 bool archive_read(const struct archive *archive, const struct page *page, void *bytes)
 {
-    return read_at(archive->recording->files[RECORDING_EVENTS], bytes, RAW_CHUNK_SIZE, offset_of(page));
+    return read_at(archive->recording->files[RECORDING_EVENTS], bytes, RAW_CHUNK_SIZE,
+                   offset_of(page));
 }
 
 void archive_free(struct archive *archive, struct page *page)
@@ -111,7 +114,8 @@ void archive_free(struct archive *archive, struct page *page)
 static void write_notes(struct archive *archive)
 {
     if (archive->notes.size)
-        put(archive, RECORDING_NOTES, buffer_text(&archive->notes), archive->sizes[RECORDING_NOTES]);
+        put(archive, RECORDING_NOTES, buffer_text(&archive->notes),
+            archive->sizes[RECORDING_NOTES]);
     archive->notes.size = 0;
 }
 

@@ -19,13 +19,14 @@ struct archive {
     ARRAY(uint32_t) free_slots;
     int64_t sizes[RECORDING_FILES];
     int64_t pages_cost, notes_cost;
-    struct buffer notes; /* those that are not written yet */
+    struct buffer notes;       /* those that are not written yet */
     struct buffer first_notes; /* a copy, from which to mend the file */
 };
 
 void archive_write(struct archive *archive, struct page *page, const void *bytes, uint32_t cost);
 /* Writes over a part of a page. */
-void archive_amend(struct archive *archive, const struct page *page, size_t offset, struct text bytes);
+void archive_amend(struct archive *archive, const struct page *page, size_t offset,
+                   struct text bytes);
 bool archive_read(const struct archive *archive, const struct page *page, void *bytes);
 void archive_free(struct archive *archive, struct page *page);
 void archive_add_note(struct archive *archive, struct text note);

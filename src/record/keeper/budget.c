@@ -42,7 +42,8 @@ static int64_t bound_of_disk(const struct budget *budget)
 }
 
 /* The chunk is copied no further than it is whole, since its thread may be writing to it. */
-static uint32_t copy_chunk(const struct budget *budget, const struct raw_chunk *chunk, char *copy, size_t *size)
+static uint32_t copy_chunk(const struct budget *budget, const struct raw_chunk *chunk, char *copy,
+                           size_t *size)
 {
     struct chunk_cost cost = chunk_cost(control_of(budget), chunk, RAW_CHUNK_SIZE);
     memcpy(copy, chunk, cost.size);
@@ -100,7 +101,8 @@ static bool make_room(struct budget *budget, int64_t more, size_t more_pages, bo
 void budget_review(struct budget *budget)
 {
     struct raw_control *control = control_of(budget);
-    if (!control->keeper.is_in_memory && (budget->bound = bound_of_disk(budget)) < RECORDING_LEAST_SIZE) {
+    if (!control->keeper.is_in_memory &&
+        (budget->bound = bound_of_disk(budget)) < RECORDING_LEAST_SIZE) {
         budget->bound = BOUND_IN_MEMORY;
         make_room(budget, 0, 0, true);
         archive_save(budget->archive, NO_TEXT);
@@ -134,7 +136,8 @@ static void store(struct budget *budget, struct stored *stored, bool must)
             return;
     }
     stored->hash = hash;
-    archive_write(budget->archive, &stored->page, copy, stored->is_queued ? stored->page.cost : cost);
+    archive_write(budget->archive, &stored->page, copy,
+                  stored->is_queued ? stored->page.cost : cost);
 }
 
 void budget_store_open(struct budget *budget, struct stored *stored)

@@ -1,5 +1,5 @@
-/* Keeps the recording, the database and its scratch files within a bound together. What goes first is
- * the oldest of the timeline, which is folded; then, once only the end of the run is left, the
+/* Keeps the recording, the database and its scratch files within a bound together. What goes first
+ * is the oldest of the timeline, which is folded; then, once only the end of the run is left, the
  * oldest output. */
 #pragma once
 

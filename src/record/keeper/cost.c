@@ -45,7 +45,8 @@ static struct chunk_cost cost_of_events(const struct raw_control *control,
 {
     const uint32_t *at = (const uint32_t *)(chunk + 1), *end = (const uint32_t *)chunk + size / 4;
     uint32_t options = control->options;
-    bool shares = chunk->kind == CHUNK_OUTPUT || !(options & RAW_OPTION_NO_TIMELINE || control->paused_at);
+    bool shares =
+        chunk->kind == CHUNK_OUTPUT || !(options & RAW_OPTION_NO_TIMELINE || control->paused_at);
     struct last_stack last = {0};
     uint64_t time = 0;
     size_t calls = 0, cost = chunk->index ? 0 : COST_OF_THREAD;
@@ -90,7 +91,9 @@ static struct chunk_cost cost_of_events(const struct raw_control *control,
                     COST_PER_BYTE * record.payload.size;
             break;
         default:
-            cost += COST_OF_RECORD + record.payload.size * (record.type == RAW_VALUES ? COST_PER_PACKED_BYTE : COST_PER_BYTE);
+            cost += COST_OF_RECORD +
+                    record.payload.size *
+                        (record.type == RAW_VALUES ? COST_PER_PACKED_BYTE : COST_PER_BYTE);
         }
     }
     size_t measures = !!(options & RAW_OPTION_CPU_TIME) + 3 * !!(options & RAW_OPTION_ALLOCATIONS);
@@ -108,5 +111,6 @@ struct chunk_cost chunk_cost(const struct raw_control *control, const struct raw
     size_t used = sizeof *chunk;
     while (used + each <= size && *(const uint32_t *)((const char *)chunk + used))
         used += each;
-    return (struct chunk_cost){(uint32_t)used, (uint32_t)(used / each * COST_OF_PATH + COST_OF_THREAD)};
+    return (struct chunk_cost){(uint32_t)used,
+                               (uint32_t)(used / each * COST_OF_PATH + COST_OF_THREAD)};
 }

@@ -148,7 +148,8 @@ static void grow(struct drain *drain, size_t segments)
     size_t had = drain->slots.count / POOL_SEGMENT_CHUNKS;
     segments = MIN(segments, POOL_MOST_SEGMENTS);
     if (segments <= had ||
-        posix_fallocate(drain->recording->pool_file, (off_t)(shared->offset + had * POOL_SEGMENT_SIZE),
+        posix_fallocate(drain->recording->pool_file,
+                        (off_t)(shared->offset + had * POOL_SEGMENT_SIZE),
                         (off_t)((segments - had) * POOL_SEGMENT_SIZE)) ||
         !chunk_at(drain, (uint32_t)segments * POOL_SEGMENT_CHUNKS - 1))
         return;
@@ -180,7 +181,8 @@ static size_t find_closed(struct drain *drain, bool is_last)
             release(drain, slot, is_last);
         }
     }
-    sort_items(drain->closed.items, drain->closed.count, sizeof *drain->closed.items, compare_closed);
+    sort_items(drain->closed.items, drain->closed.count, sizeof *drain->closed.items,
+               compare_closed);
     return taken;
 }
 
@@ -191,7 +193,8 @@ static void mend(struct drain *drain)
     if (!archive_was_cut(archive))
         return;
     size_t lost = 0;
-    for (size_t i = (size_t)(archive->sizes[RECORDING_EVENTS] / RAW_CHUNK_SIZE); i < archive->slots.count; i++)
+    for (size_t i = (size_t)(archive->sizes[RECORDING_EVENTS] / RAW_CHUNK_SIZE);
+         i < archive->slots.count; i++)
         lost += archive->slots.items[i] != NULL;
     for (size_t i = 0; i < drain->slots.count; i++) {
         struct stored *stored = drain->slots.items[i].stored;
@@ -212,7 +215,8 @@ void drain_pass(struct drain *drain, bool is_last)
     size_t taken = find_closed(drain, is_last), count = drain->slots.count;
     size_t segments = count / POOL_SEGMENT_CHUNKS, held = taken - drain->closed.count;
     if (!is_last && taken > count / 2)
-        grow(drain, MAX(MIN(2 * segments, BACKLOG_SEGMENTS), (held + held / 2 + SPARE_CHUNKS) / POOL_SEGMENT_CHUNKS));
+        grow(drain, MAX(MIN(2 * segments, BACKLOG_SEGMENTS),
+                        (held + held / 2 + SPARE_CHUNKS) / POOL_SEGMENT_CHUNKS));
     for (size_t i = 0; i < drain->closed.count; i++)
         take_closed(drain, drain->closed.items[i].slot, is_last);
     if (is_last)

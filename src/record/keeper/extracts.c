@@ -75,8 +75,8 @@ void extracts_add(struct extracts *extracts, struct raw_chunk *origin, uint64_t 
     if (!amendments || record.type != RAW_OUTPUT)
         return;
     struct amendment *amendment = ARRAY_ADD(*amendments);
-    *amendment = (struct amendment){record.payload.data,
-                                    .page = extracts->first + extracts->pages.count - 1, .offset = offset};
+    *amendment = (struct amendment){
+        record.payload.data, .page = extracts->first + extracts->pages.count - 1, .offset = offset};
     memcpy(&amendment->copy, open->data + offset, sizeof amendment->copy);
 }
 
@@ -93,7 +93,8 @@ void extracts_amend(struct extracts *extracts, const struct amendments *amendmen
             archive_amend(extracts->archive, &extracts->pages.items[index]->page, amendment->offset,
                           AS_PAYLOAD(amendment->copy));
         } else {
-            memcpy(extracts->open.data + amendment->offset, &amendment->copy, sizeof amendment->copy);
+            memcpy(extracts->open.data + amendment->offset, &amendment->copy,
+                   sizeof amendment->copy);
             extracts->has_changed = true;
         }
     }

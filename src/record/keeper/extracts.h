@@ -1,5 +1,5 @@
-/* The output and samples of events that were folded, each with its whole stack. They are packed into
- * pages as small chunks of many threads, and the oldest page is the first to go. */
+/* The output and samples of events that were folded, each with its whole stack. They are packed
+ * into pages as small chunks of many threads, and the oldest page is the first to go. */
 #pragma once
 
 #include "record/keeper/archive.h"
@@ -29,7 +29,8 @@ struct extracts {
 };
 
 /* `origin` is the header for a new chunk of that thread, whose index is then moved on. `stack` is
- * numbers, outermost first. `amendments` is NULL unless the record is in the pool and may change. */
+ * numbers, outermost first. `amendments` is NULL unless the record is in the pool and may change.
+ */
 void extracts_add(struct extracts *extracts, struct raw_chunk *origin, uint64_t time,
                   struct text stack, struct record record, struct amendments *amendments);
 void extracts_amend(struct extracts *extracts, const struct amendments *amendments);

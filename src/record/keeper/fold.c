@@ -39,8 +39,9 @@ static void read_counters(const struct fold *fold, const struct folded_thread *t
     memcpy(readings, thread->counters, sizeof thread->counters);
     readings[MEASURE_WALL] = (int64_t)clock_at(fold, thread->time);
     if (thread->counted & 1U << MEASURE_CPU)
-        readings[MEASURE_CPU] +=
-            (int64_t)((unsigned __int128)(thread->time - thread->cpu_read_at) * fold->control->scale >> 32);
+        readings[MEASURE_CPU] += (int64_t)((unsigned __int128)(thread->time - thread->cpu_read_at) *
+                                               fold->control->scale >>
+                                           32);
 }
 
 /* Past the most paths that there is room for, a call on a new one is only counted, as outermost. */
@@ -50,7 +51,8 @@ static uint32_t count_call(struct fold *fold, struct folded_thread *thread, uint
     const struct folded_stack *stack = thread->stack;
     uint32_t parent = ARRAY_LAST(stack->frames)->node;
     bool has_path = parent || stack->frames.count == 1;
-    uint32_t node = has_path ? (uint32_t)map_get(&thread->paths, (uint64_t)parent << 32 | function) : 0;
+    uint32_t node =
+        has_path ? (uint32_t)map_get(&thread->paths, (uint64_t)parent << 32 | function) : 0;
     if (!node && has_path && (!parent || fold->path_count < fold->most_paths))
         node = find_node(fold, thread, parent, function);
     uint32_t counted = node ? node : find_node(fold, thread, 0, function);
@@ -59,9 +61,11 @@ static uint32_t count_call(struct fold *fold, struct folded_thread *thread, uint
     return node;
 }
 
-static void enter(struct fold *fold, struct folded_thread *thread, uint32_t function, bool is_counted)
+static void enter(struct fold *fold, struct folded_thread *thread, uint32_t function,
+                  bool is_counted)
 {
-    uint32_t node = fold->control->dropped.is_last ? 0 : count_call(fold, thread, function, is_counted);
+    uint32_t node =
+        fold->control->dropped.is_last ? 0 : count_call(fold, thread, function, is_counted);
     struct folded_frame *frame = ARRAY_ADD(thread->stack->frames);
     frame->start = thread->time;
     frame->function = function;
@@ -70,7 +74,8 @@ static void enter(struct fold *fold, struct folded_thread *thread, uint32_t func
     read_counters(fold, thread, frame->readings);
 }
 
-static void settle(const struct fold *fold, struct folded_thread *thread, struct folded_frame *frame)
+static void settle(const struct fold *fold, struct folded_thread *thread,
+                   struct folded_frame *frame)
 {
     int64_t now[RAW_MEASURES];
     if (!frame->node)
@@ -87,11 +92,12 @@ static void settle(const struct fold *fold, struct folded_thread *thread, struct
 void fold_settle(struct fold *fold, struct folded_thread *thread)
 {
     FOR_EACH_IN(struct folded_stack, stack, thread->stacks)
-        for (size_t i = 1; i < stack->frames.count; i++)
-            settle(fold, thread, &stack->frames.items[i]);
+    for (size_t i = 1; i < stack->frames.count; i++)
+        settle(fold, thread, &stack->frames.items[i]);
     uint64_t now = clock_at(fold, thread->time);
     raw_tally_run(&thread->running, thread->running, now);
-    FOR_EACH_IN(struct raw_tally, tally, thread->tallies) {
+    FOR_EACH_IN(struct raw_tally, tally, thread->tallies)
+    {
         tally->total += tally->open ? (int64_t)(now - tally->open_since) : 0;
         tally->open_since = now;
     }
@@ -129,7 +135,8 @@ static void free_stack(struct folded_stack *stack)
     free(stack);
 }
 
-static struct raw_tally *tally_of(struct fold *fold, struct folded_thread *thread, uint32_t statement)
+static struct raw_tally *tally_of(struct fold *fold, struct folded_thread *thread,
+                                  uint32_t statement)
 {
     int64_t *entry = map_at(&thread->tallies, statement);
     if (!*entry) {
@@ -146,7 +153,9 @@ static void take_edge(struct fold *fold, struct folded_thread *thread, struct re
 {
     struct raw_async_edge edge = {PAYLOAD_AS(struct raw_async, record.payload), thread->time,
                                   record.type == RAW_ASYNC_ENTER, thread->is_outline};
-    uint64_t key = (edge.async.key * 0x9e3779b97f4a7c15U + thread->origin.process) * 0x9e3779b97f4a7c15U + edge.async.function;
+    uint64_t key =
+        (edge.async.key * 0x9e3779b97f4a7c15U + thread->origin.process) * 0x9e3779b97f4a7c15U +
+        edge.async.function;
     struct folded_edge *other = (struct folded_edge *)(intptr_t)map_get(&fold->edges, key);
     thread->is_outline = false;
     if (!other || other->raw.enters == edge.enters) {
@@ -190,9 +199,11 @@ static void extract(struct fold *fold, struct folded_thread *thread, struct reco
                        *end = at + thread->details.size / 4;
         for (struct record detail; at && at < end && (at = record_at(at, end, &detail));)
             if (detail.type == RAW_SEEN)
-                buffer_add(numbers, (struct text){detail.payload.data, detail.payload.size / 4 * 4});
+                buffer_add(numbers,
+                           (struct text){detail.payload.data, detail.payload.size / 4 * 4});
     }
-    extracts_add(&fold->extracts, &thread->origin, thread->time, buffer_text(numbers), record, amendments);
+    extracts_add(&fold->extracts, &thread->origin, thread->time, buffer_text(numbers), record,
+                 amendments);
 }
 
 static void count_on(struct folded_thread *thread, struct raw_counter counter)
@@ -218,7 +229,8 @@ static bool take_record(struct fold *fold, struct folded_thread *thread, struct 
         return true;
     }
     case RAW_CUT_BACK:
-        dropped->calls += leave_down_to(fold, thread, PAYLOAD_AS(struct raw_cut_back, record.payload).depth);
+        dropped->calls +=
+            leave_down_to(fold, thread, PAYLOAD_AS(struct raw_cut_back, record.payload).depth);
         return true;
     case RAW_END:
         dropped->calls += leave_down_to(fold, thread, 0);
@@ -249,7 +261,8 @@ static bool take_record(struct fold *fold, struct folded_thread *thread, struct 
         thread->time = MAX(thread->time, PAYLOAD_AS(uint64_t, record.payload));
         return false;
     case RAW_COST:
-        thread->counters[MEASURE_COMPENSATED] += (int64_t)(PAYLOAD_AS(uint64_t, record.payload) & (UINT64_MAX >> 16));
+        thread->counters[MEASURE_COMPENSATED] +=
+            (int64_t)(PAYLOAD_AS(uint64_t, record.payload) & (UINT64_MAX >> 16));
         return false;
     case RAW_COUNTER:
         count_on(thread, PAYLOAD_AS(struct raw_counter, record.payload));
@@ -276,7 +289,8 @@ static void restate(struct fold *fold, struct folded_thread *thread, const uint3
                     const uint32_t *end, uint64_t time)
 {
     size_t depth = 0;
-    for (struct record record; at < end && (at = record_at(at, end, &record)) && record.type == RAW_OPEN; depth++) {
+    for (struct record record;
+         at < end && (at = record_at(at, end, &record)) && record.type == RAW_OPEN; depth++) {
         struct raw_open open = PAYLOAD_AS(struct raw_open, record.payload);
         const struct folded_stack *stack = thread->stack;
         if (depth + 1 < stack->frames.count && stack->frames.items[depth + 1].start == open.start)
@@ -288,12 +302,14 @@ static void restate(struct fold *fold, struct folded_thread *thread, const uint3
     leave_down_to(fold, thread, depth);
 }
 
-static struct folded_thread *new_thread(struct fold *fold, const struct raw_chunk *chunk, uint32_t number)
+static struct folded_thread *new_thread(struct fold *fold, const struct raw_chunk *chunk,
+                                        uint32_t number)
 {
     struct folded_thread *thread = xcalloc(1, sizeof *thread);
-    thread->origin = (struct raw_chunk){RAW_CHUNK_MAGIC, .kind = CHUNK_OUTPUT, .process = chunk->process,
-                                        .thread = number, .pid = chunk->pid, .tid = chunk->tid,
-                                        .closing = 1, .time = chunk->time};
+    thread->origin =
+        (struct raw_chunk){RAW_CHUNK_MAGIC,  .kind = CHUNK_OUTPUT, .process = chunk->process,
+                           .thread = number, .pid = chunk->pid,    .tid = chunk->tid,
+                           .closing = 1,     .time = chunk->time};
     thread->time = chunk->time;
     switch_stack(thread, 0);
     *map_at(&fold->threads, number) = (int64_t)(intptr_t)thread;
@@ -312,7 +328,8 @@ static void merge(struct fold *fold, struct folded_thread *into, const struct fo
         for (int measure = 0; measure < RAW_MEASURES; measure++)
             sum->amounts[measure] += node->amounts[measure];
     }
-    FOR_EACH_IN(struct raw_tally, tally, thread->tallies) {
+    FOR_EACH_IN(struct raw_tally, tally, thread->tallies)
+    {
         struct raw_tally *sum = tally_of(fold, into, tally->statement);
         sum->hits += tally->hits;
         sum->total += tally->total;
@@ -325,9 +342,9 @@ static void free_thread(struct fold *fold, struct folded_thread *thread)
     fold->path_count -= (int64_t)(thread->nodes.count + thread->tallies.count);
     map_remove(&fold->threads, thread->origin.thread);
     FOR_EACH_IN(struct folded_stack, stack, thread->stacks)
-        free_stack(stack);
+    free_stack(stack);
     FOR_EACH_IN(struct raw_tally, tally, thread->tallies)
-        free(tally);
+    free(tally);
     map_free(&thread->stacks);
     map_free(&thread->paths);
     map_free(&thread->tallies);
@@ -342,7 +359,7 @@ static struct folded_thread *ended_threads(struct fold *fold, const struct folde
     if (!fold->ended) {
         fold->ended = new_thread(fold, &first->origin, ++fold->control->threads);
         fold->ended->origin.tid = 0;
-        struct raw_note note = {NOTE_THREAD_NAME, sizeof name, fold->ended->origin.thread};
+        struct raw_note note = {NOTE_THREAD_NAME, sizeof name, .id = fold->ended->origin.thread};
         buffer_set(&fold->stack, AS_PAYLOAD(note));
         buffer_add(&fold->stack, AS_PAYLOAD(name));
         archive_add_note(fold->extracts.archive, buffer_text(&fold->stack));
@@ -353,7 +370,8 @@ static struct folded_thread *ended_threads(struct fold *fold, const struct folde
 static void end_thread(struct fold *fold, struct folded_thread *thread)
 {
     bool is_last = fold->control->dropped.is_last;
-    FOR_EACH_IN(struct folded_stack, stack, thread->stacks) {
+    FOR_EACH_IN(struct folded_stack, stack, thread->stacks)
+    {
         thread->stack = stack;
         fold->control->dropped.calls += leave_down_to(fold, thread, 0);
     }
@@ -368,8 +386,10 @@ static void end_thread(struct fold *fold, struct folded_thread *thread)
 void fold_chunk(struct fold *fold, const struct raw_chunk *chunk, bool ends_thread,
                 struct amendments *amendments)
 {
-    const uint32_t *at = (const uint32_t *)(chunk + 1), *end = (const uint32_t *)chunk + RAW_CHUNK_SIZE / 4;
-    struct folded_thread *thread = (struct folded_thread *)(intptr_t)map_get(&fold->threads, chunk->thread);
+    const uint32_t *at = (const uint32_t *)(chunk + 1),
+                   *end = (const uint32_t *)chunk + RAW_CHUNK_SIZE / 4;
+    struct folded_thread *thread =
+        (struct folded_thread *)(intptr_t)map_get(&fold->threads, chunk->thread);
     thread = thread ? thread : new_thread(fold, chunk, chunk->thread);
     switch_stack(thread, chunk->fiber);
     if (chunk->index != thread->next_index)

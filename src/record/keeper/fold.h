@@ -1,9 +1,9 @@
 /* Folding: giving up the oldest part of the timeline, and keeping what it adds up to.
  *
  * Each thread's chunks are played in order. Its calls go into a merged tree, as they would with
- * --no-timeline, and its output is extracted. The calls that are open where folding has got to are in
- * the tree for their time so far, and go on from there on the timeline as uncounted frames, so that
- * totals are exact. With --last only the open calls are kept, with their real starts. */
+ * --no-timeline, and its output is extracted. The calls that are open where folding has got to are
+ * in the tree for their time so far, and go on from there on the timeline as uncounted frames, so
+ * that totals are exact. With --last only the open calls are kept, with their real starts. */
 #pragma once
 
 #include "base/map.h"
@@ -30,7 +30,7 @@ struct folded_thread {
     struct folded_stack *stack;
     struct map stacks; /* by fiber */
     ARRAY(struct raw_node) nodes;
-    struct map paths; /* by parent and function: a node's number */
+    struct map paths;   /* by parent and function: a node's number */
     struct map tallies; /* by statement */
     struct raw_tally *running;
     struct buffer details; /* the records that wait for the next event */
@@ -48,8 +48,8 @@ struct folded_edge {
 struct fold {
     struct extracts extracts;
     struct raw_control *control;
-    struct map threads; /* by number */
-    struct map edges;   /* by process, key and function */
+    struct map threads;          /* by number */
+    struct map edges;            /* by process, key and function */
     struct folded_thread *ended; /* stands for those that have ended, once there are many */
     size_t ended_count, edge_count;
     int64_t path_count, most_paths;
@@ -69,7 +69,7 @@ void fold_settle(struct fold *fold, struct folded_thread *thread);
 /* The content of the file of totals. */
 void fold_save(struct fold *fold, struct buffer *totals);
 
-#define FOR_EACH_IN(type, item, map)                                                       \
-    for (size_t slot_of_##item = 0; slot_of_##item < (map).slot_count; slot_of_##item++)   \
-        /* NOLINTNEXTLINE(bugprone-macro-parentheses) */                                   \
+#define FOR_EACH_IN(type, item, map)                                                     \
+    for (size_t slot_of_##item = 0; slot_of_##item < (map).slot_count; slot_of_##item++) \
+        /* NOLINTNEXTLINE(bugprone-macro-parentheses) */                                 \
         for (type *item = (type *)(intptr_t)(map).slots[slot_of_##item].value; item; item = NULL)

@@ -24,8 +24,10 @@ static void save_paths(const struct folded_thread *thread, struct buffer *totals
     size_t start = begin_chunk(totals, thread, CHUNK_PATHS);
     for (size_t i = 0; i < thread->nodes.count; i++) {
         const struct raw_node *node = &thread->nodes.items[i];
-        unsigned char *first = (unsigned char *)buffer_room(totals, (size_t)(4 + RAW_MEASURES) * VARINT_MAX);
-        unsigned char *at = varint_put(varint_put(first, node->function), node->number - node->parent);
+        unsigned char *first =
+            (unsigned char *)buffer_room(totals, (size_t)(4 + RAW_MEASURES) * VARINT_MAX);
+        unsigned char *at =
+            varint_put(varint_put(first, node->function), node->number - node->parent);
         at = varint_put(varint_put(at, node->calls), node->measured);
         for (int measure = 0; measure < RAW_MEASURES; measure++)
             at = varint_put(at, (uint64_t)MAX(node->amounts[measure], 0));
@@ -37,14 +39,17 @@ static void save_paths(const struct folded_thread *thread, struct buffer *totals
 static void save_tallies(const struct folded_thread *thread, struct buffer *totals)
 {
     size_t start = begin_chunk(totals, thread, CHUNK_TALLIES);
-    FOR_EACH_IN(const struct raw_tally, tally, thread->tallies) {
-        struct raw_tally closed = {tally->statement, 0, tally->hits, tally->total, tally->self};
+    FOR_EACH_IN(const struct raw_tally, tally, thread->tallies)
+    {
+        struct raw_tally closed = {tally->statement, 0, tally->hits, tally->total,
+                                   .self = tally->self};
         buffer_add(totals, AS_PAYLOAD(closed));
     }
     end_chunk(totals, start);
 }
 
-static void save_stack(const struct fold *fold, const struct folded_stack *stack, struct buffer *totals)
+static void save_stack(const struct fold *fold, const struct folded_stack *stack,
+                       struct buffer *totals)
 {
     record_add(totals, RAW_FIBER, AS_PAYLOAD(stack->fiber));
     for (size_t i = 1; i < stack->frames.count; i++) {
@@ -81,8 +86,8 @@ static void save_resumption(const struct fold *fold, const struct folded_thread 
             record_add(totals, RAW_COUNTER, AS_PAYLOAD(counter));
     }
     FOR_EACH_IN(const struct folded_stack, stack, thread->stacks)
-        if (stack != thread->stack && stack->frames.count > 1 && !is_last)
-            save_stack(fold, stack, totals);
+    if (stack != thread->stack && stack->frames.count > 1 && !is_last)
+        save_stack(fold, stack, totals);
     save_stack(fold, thread->stack, totals);
     for (size_t i = 0; i < thread->open_edges; i++)
         record_add(totals, RAW_ASYNC_EDGE, AS_PAYLOAD(edges[i]->raw));
@@ -94,13 +99,14 @@ void fold_save(struct fold *fold, struct buffer *totals)
 {
     const struct folded_edge **edges = xcalloc(fold->edge_count + 1, sizeof *edges), **end = edges;
     FOR_EACH_IN(const struct folded_edge, first, fold->edges)
-        for (const struct folded_edge *edge = first; edge; edge = edge->next)
-            *end++ = edge;
+    for (const struct folded_edge *edge = first; edge; edge = edge->next)
+        *end++ = edge;
     sort_items(edges, fold->edge_count, sizeof *edges, compare_edges);
     totals->size = 0;
     for (const struct folded_edge **at = edges; at < end; at += (*at)->thread->open_edges)
         save_resumption(fold, (*at)->thread, at, totals);
-    FOR_EACH_IN(struct folded_thread, thread, fold->threads) {
+    FOR_EACH_IN(struct folded_thread, thread, fold->threads)
+    {
         fold_settle(fold, thread);
         if (!thread->open_edges && thread != fold->ended)
             save_resumption(fold, thread, end, totals);

@@ -1,6 +1,7 @@
 #include "record/keeper/keeper.h"
 
 #include "base/files.h"
+#include "base/memory.h"
 #include "base/units.h"
 #include "probes/core/kernel.h"
 #include "record/keeper/drain.h"

@@ -35,7 +35,7 @@ static void strike_off(struct roll *roll, size_t index)
 
 void roll_add(struct roll *roll, const struct raw_note *note)
 {
-    struct roll_entry entry = {note->id, (pid_t)note->a, note->extra};
+    struct roll_entry entry = {note->id, (pid_t)note->a, .life = note->extra};
     if (entry.life == LIFE_UNKNOWN || entry.number >= MOST_PROCESSES)
         note_last_seen(roll, entry.number, 0);
     else

@@ -1,5 +1,5 @@
-/* Which processes still run. One that is killed leaves its chunks open, and no event to say how long
- * it had waited; only its parent is told. */
+/* Which processes still run. One that is killed leaves its chunks open, and no event to say how
+ * long it had waited; only its parent is told. */
 #pragma once
 
 #include "record/keeper/archive.h"

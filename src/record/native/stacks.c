@@ -189,10 +189,12 @@ bool stacks_are_shared(const struct seen_stack *stack, int64_t time)
     return stack->open.count && time - stack->time < SHARING_TIME;
 }
 
-static bool is_alike(const struct stacks *stacks, const struct seen_stack *stack, uint32_t one, uint32_t other)
+static bool is_alike(const struct stacks *stacks, const struct seen_stack *stack, uint32_t one,
+                     uint32_t other)
 {
     const struct frame *a = &stacks->frames.items[one], *b = &stacks->frames.items[other];
-    return (a->is_unwound || stack->is_extracted) && a->function == b->function && a->arguments == b->arguments;
+    return (a->is_unwound || stack->is_extracted) && a->function == b->function &&
+           a->arguments == b->arguments;
 }
 
 void stacks_enter(struct reader *reader, struct seen_stack *stack, uint32_t thread, int64_t time,
@@ -200,8 +202,8 @@ void stacks_enter(struct reader *reader, struct seen_stack *stack, uint32_t thre
 {
     list_frames(reader, stack->numbers.items, stack->numbers.count, room);
     const struct stacks *stacks = reader->stacks;
-    size_t shared = 0, most = stacks_are_shared(stack, time) ? MIN(stack->open.count, stacks->listed.count)
-                                  : 0;
+    size_t shared = 0,
+           most = stacks_are_shared(stack, time) ? MIN(stack->open.count, stacks->listed.count) : 0;
     while (shared < most &&
            is_alike(stacks, stack, stack->open.items[shared], stacks->listed.items[shared]))
         shared++;

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 enum {
@@ -39,7 +40,7 @@ struct output {
 struct watched *watched_new(const struct recording *recording)
 {
     struct watched *watched = xcalloc(1, sizeof *watched);
-    *watched = (struct watched){recording, symbols_new()};
+    *watched = (struct watched){recording, .symbols = symbols_new()};
     return watched;
 }
 
@@ -84,16 +85,18 @@ static struct writer *writer_of(struct watched *watched, pid_t tid)
     read_file(tid, "comm", name, sizeof name);
     name[strcspn(name, "\n")] = '\0';
     writer = xcalloc(1, sizeof *writer);
-    writer->chunk = (struct raw_chunk){.kind = CHUNK_EVENTS,   .thread = ++control->threads,
-                                       .pid = pid ? pid : tid, .tid = tid};
+    writer->chunk = (struct raw_chunk){
+        .kind = CHUNK_EVENTS, .thread = ++control->threads, .pid = pid ? pid : tid, .tid = tid};
     if (writer->chunk.pid != tid) {
         writer->chunk.process = writer_of(watched, pid)->chunk.process;
     } else {
         writer->chunk.process = ++control->processes;
         writer->stack = watched_stack_new(watched->recording, watched->symbols, tid);
         recording_note(watched->recording,
-                       (struct raw_note){
-                           .kind = NOTE_PROCESS, .id = writer->chunk.process, .extra = LIFE_BY_PID, .a = (uint64_t)tid},
+                       (struct raw_note){.kind = NOTE_PROCESS,
+                                         .id = writer->chunk.process,
+                                         .extra = LIFE_BY_PID,
+                                         .a = (uint64_t)tid},
                        name, NULL);
     }
     *map_at(&watched->writers, (uint64_t)tid) = (int64_t)(intptr_t)writer;
@@ -149,7 +152,8 @@ static void record_piece(struct watched *watched, const struct output *output, c
         return;
     /* The first word goes last, as the keeper may be reading. */
     char *at = (char *)(writer->filling + 1) + writer->used;
-    memcpy(at + sizeof(uint32_t), records->data + sizeof(uint32_t), records->size - sizeof(uint32_t));
+    memcpy(at + sizeof(uint32_t), records->data + sizeof(uint32_t),
+           records->size - sizeof(uint32_t));
     atomic_thread_fence(memory_order_release);
     memcpy(at, records->data, sizeof(uint32_t));
     writer->used += records->size;
