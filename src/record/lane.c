@@ -37,15 +37,16 @@ uint32_t lane_thread(struct reader *reader, struct lane *lane)
     return lane->thread;
 }
 
-static void add_gap(struct replay *replay, uint64_t start, uint64_t end)
+static void add_gap(struct replay *replay, uint64_t start, uint64_t end, bool is_folded)
 {
     struct reader *reader = replay->reader;
     struct lane *lane = replay->lane;
     if (start >= end)
         return;
     if (!(reader->options & RAW_OPTION_NO_TIMELINE))
-        trace_gap(reader->trace, lane_thread(reader, lane), nanoseconds(reader, start),
-                  nanoseconds(reader, end));
+        (is_folded ? trace_summed_gap : trace_gap)(reader->trace, lane_thread(reader, lane),
+                                                   nanoseconds(reader, start),
+                                                   nanoseconds(reader, end));
     lane->edge_time += end - start;
 }
 
@@ -55,16 +56,16 @@ void lane_catch_up(struct replay *replay)
     struct lane *lane = replay->lane;
     for (; lane->next_pause < reader->pauses.count; lane->next_pause++) {
         const struct pause *pause = &reader->pauses.items[lane->next_pause];
-        add_gap(replay, MAX(pause->start, lane->time), MIN(pause->end, replay->time));
+        add_gap(replay, MAX(pause->start, lane->time), MIN(pause->end, replay->time), false);
         if (pause->end > replay->time)
             break;
     }
     lane->time = replay->time;
 }
 
-void lane_skip(struct replay *replay)
+void lane_skip(struct replay *replay, bool is_folded)
 {
-    add_gap(replay, replay->lane->time, replay->time);
+    add_gap(replay, replay->lane->time, replay->time, is_folded);
     replay->lane->time = replay->time;
 }
 

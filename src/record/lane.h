@@ -19,8 +19,8 @@ void lane_enter(struct replay *replay, uint32_t function);
 void lane_leave(struct replay *replay);
 /* Leaves all but the outermost `kept` calls, as unfinished. */
 void lane_abandon(struct replay *replay, size_t kept);
-/* The time from the lane's last event to the present was not recorded. */
-void lane_skip(struct replay *replay);
+/* The time from the lane's last event to the present was not recorded, or only as totals. */
+void lane_skip(struct replay *replay, bool is_folded);
 /* Frees one with no open calls, and lets the store put its events away. */
 void lane_close(struct reader *reader, struct lane *lane);
 /* Takes the probe's own work off the compensated time up to the next enter or leave. */

@@ -12,7 +12,7 @@ static int64_t begin_moment(struct thread *thread)
         lane_catch_up(replay);
     } else if (!stacks_are_shared(&thread->seen, time)) {
         stacks_leave(reader, &thread->seen);
-        lane_skip(replay);
+        lane_skip(replay, true);
     } else {
         replay->lane->time = replay->time;
     }

@@ -81,7 +81,7 @@ static void take_enter(struct thread *thread, struct text payload)
 static void skip_lost_time(struct replay *replay)
 {
     if (replay->lane->thread)
-        lane_skip(replay);
+        lane_skip(replay, false);
     else
         replay->lane->time = replay->lane->edge_time = replay->time;
 }
@@ -230,7 +230,7 @@ static void take_resume(struct thread *thread, struct text payload)
         return;
     stacks_leave(thread->replay.reader, &thread->seen);
     move_to(&thread->replay, thread->resume.time);
-    lane_skip(&thread->replay);
+    lane_skip(&thread->replay, true);
 }
 
 static void (*const takers[RAW_RECORD_COUNT])(struct thread *thread, struct text payload) = {

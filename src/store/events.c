@@ -135,15 +135,26 @@ void trace_span(struct trace *trace, uint32_t thread, int64_t start, int64_t dur
     spans_add(trace, track, event.field);
 }
 
-void trace_gap(struct trace *trace, uint32_t thread, int64_t start, int64_t end)
+static void add_gap(struct trace *trace, uint32_t thread, int64_t start, int64_t end,
+                    unsigned flags)
 {
-    static const struct details gap = {.flags = CALL_GAP};
+    struct details gap = {.flags = CALL_GAP | flags};
     if (end <= start)
         return;
     if (!trace->gap_function)
         trace->gap_function = trace_function(trace, TEXT("(not recorded)"), NO_TEXT, INT64_MAX);
     trace_enter(trace, thread, start, trace->gap_function, &gap);
     trace_leave(trace, thread, end, trace->gap_function, NULL);
+}
+
+void trace_gap(struct trace *trace, uint32_t thread, int64_t start, int64_t end)
+{
+    add_gap(trace, thread, start, end, 0);
+}
+
+void trace_summed_gap(struct trace *trace, uint32_t thread, int64_t start, int64_t end)
+{
+    add_gap(trace, thread, start, end, CALL_UNTIMED);
 }
 
 static void add_async_edge(struct trace *trace, uint32_t thread, uint64_t key, int64_t time,

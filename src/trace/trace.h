@@ -90,6 +90,8 @@ void trace_span(struct trace *trace, uint32_t thread, int64_t start, int64_t dur
                 uint32_t function, const struct details *details);
 /* Time that was not recorded, inside whatever calls are open. */
 void trace_gap(struct trace *trace, uint32_t thread, int64_t start, int64_t end);
+/* The same for time whose calls are given as totals, so that it adds nothing to those. */
+void trace_summed_gap(struct trace *trace, uint32_t thread, int64_t start, int64_t end);
 
 /* Spans outside any thread's stack. Those with one `key` nest in each other; they are shown on
  * lanes of their own, beside the process of the thread that began them. */

@@ -121,11 +121,14 @@ static void store(struct budget *budget, struct stored *stored, bool must)
 {
     _Alignas(struct raw_chunk) char copy[RAW_CHUNK_SIZE];
     size_t size;
+    bool was_closed = stored->pinned->closing;
     uint32_t cost = copy_chunk(budget, stored->pinned, copy, &size);
+    /* Events that are still open can be folded before any database is made of them. */
+    cost = must || stored->pinned->kind != CHUNK_EVENTS ? cost : 0;
     struct raw_chunk *header = (struct raw_chunk *)copy;
     bool is_final = must && !header->pins;
     /* That tells it from an earlier copy which something has put back. */
-    header->closing = must || stored->is_queued;
+    header->closing = must || was_closed;
     header->pins = 0;
     uint64_t hash = is_final && !stored->hash ? 0 : text_hash((struct text){copy, size}) | 1;
     if (hash && hash == stored->hash)

@@ -14,6 +14,7 @@ enum {
 /* What is known of a slot of the pool. */
 struct slot {
     struct stored *stored; /* or NULL */
+    bool is_open;          /* it was at the last pass */
     bool is_closed;        /* it has been taken as that, and waits to be unpinned */
 };
 
@@ -30,6 +31,7 @@ struct drain {
     ARRAY(struct slot) slots;
     ARRAY(struct closed) closed;
     struct map notes; /* those that are not whole yet, by number */
+    bool has_ended;
 };
 
 struct drain *drain_new(struct recording *recording)
@@ -173,6 +175,7 @@ static size_t find_closed(struct drain *drain, bool is_last)
         taken++;
         bool is_over = is_last || roll_has_gone(&drain->roll, owner);
         int64_t order = closing ? (int32_t)(closing - latest) : INT64_MAX;
+        drain->slots.items[slot].is_open = order > 0 && !is_over;
         if (!drain->slots.items[slot].is_closed && (order <= 0 || is_over)) {
             *ARRAY_ADD(drain->closed) = (struct closed){slot, order};
         } else if (drain->slots.items[slot].is_closed && (!chunk->pins || is_over)) {
@@ -219,7 +222,7 @@ void drain_pass(struct drain *drain, bool is_last)
                         (held + held / 2 + SPARE_CHUNKS) / POOL_SEGMENT_CHUNKS));
     for (size_t i = 0; i < drain->closed.count; i++)
         take_closed(drain, drain->closed.items[i].slot, is_last);
-    if (is_last)
+    if ((drain->has_ended = is_last))
         roll_call(&drain->roll, true);
     shared->passes++;
     if (taken > count / 2)
@@ -228,14 +231,14 @@ void drain_pass(struct drain *drain, bool is_last)
 
 void drain_save(struct drain *drain)
 {
-    const struct raw_keeper *shared = &drain->recording->control->keeper;
-    for (uint32_t slot = 0; !shared->is_ending && slot < drain->slots.count; slot++) {
+    /* Those taken since the pass may be many, and will soon be closed. */
+    for (uint32_t slot = 0; !drain->has_ended && slot < drain->slots.count; slot++) {
         const struct raw_chunk *chunk = chunk_at(drain, slot);
         if (chunk->magic != RAW_CHUNK_MAGIC || chunk->kind == CHUNK_NOTE)
             continue;
         if (drain->slots.items[slot].is_closed)
             budget_amend(&drain->budget, stored_at(drain, slot));
-        else
+        else if (drain->slots.items[slot].is_open)
             budget_store_open(&drain->budget, stored_at(drain, slot));
     }
     budget_save(&drain->budget);
