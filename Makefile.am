@@ -28,6 +28,7 @@ CLEANFILES = $(nodist_libtracetui_a_SOURCES)
 
 include tests/tests.am
 include tests/faults/faults.am
+include tests/harm/harm.am
 include src/core.am
 include src/cli/cli.am
 include src/console/console.am

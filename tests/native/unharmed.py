@@ -105,35 +105,3 @@ class Unharmed(Native):
             }""", *PATCHABLE), "--args")
         self.assertEqual([given["text"] for given, _ in self.values()["take"]],
                          ['"open"', "<unreadable>"] * 4)
-
-    def test_signals_forks_resolvers_and_nested_functions(self):
-        for entry in FENTRY, PATCHABLE:
-            self.compare(self.build("""
-                #include <errno.h>
-                #include <signal.h>
-                #include <sys/time.h>
-                #include <unistd.h>
-                static volatile int ticks;
-                static int plain(void) { return 3; }
-                static void *resolve(void) { return plain; }
-                int chosen(void) __attribute__((ifunc("resolve")));
-                int length(const char *text) { return strlen(text); }
-                void tick(int n) { ticks += length("a"); }
-                int start(int (*how)(void)) { return how(); }
-                int main(int count, char **words) {
-                    int nested(int n) { return n + count; }
-                    signal(SIGALRM, tick);
-                    setitimer(ITIMER_REAL, &(struct itimerval){{0, 100}, {0, 100}}, 0);
-                    for (errno = 77; ticks < 200;)
-                        if (length(words[0]) != strlen(words[0]) || errno != 77)
-                            return 1;
-                    signal(SIGALRM, SIG_IGN);
-                    if (!start(fork))
-                        return 0;
-                    if (!vfork())
-                        _exit(length(""));
-                    while (wait(0) > 0)
-                        continue;
-                    printf("%d %d\\n", chosen(), nested(1));
-                }""", *entry), "--args")
-            self.assertEqual(self.stack_of("3 2"), ["main"])
