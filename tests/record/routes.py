@@ -63,6 +63,13 @@ class Routes:
         self.assertIn(b"undefined symbol: gone", self.compare(program).stderr)
         self.assertEqual(list(self.printers().values()), ["call"])
 
+    def test_wide_characters_that_the_locale_spells_otherwise(self):
+        self.compare(self.compile(r"""
+            #include <stdio.h>
+            #include <wchar.h>
+            int main(void) { fputws(L"5 \u20ac", stdout), putwchar('\n'); }"""))
+        self.assertEqual((list(self.printers()), self.notices(self.db)), (["5 EUR"], {}))
+
     def test_other_streams_and_wide_ones(self):
         self.compare(self.compile(r"""
             #include <locale.h>

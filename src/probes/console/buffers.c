@@ -173,8 +173,10 @@ static ssize_t write_file(FILE *file, const void *bytes, ssize_t size)
     ssize_t written = stream ? console_send(stream, watch ? &watch->claims : NULL, &request.part, 1,
                                             true, send_to_file, &request)
                              : send_to_file(&request);
-    /* Wide characters leave in many writes, of as few as 16 bytes. */
-    if (watch && watch->is_wide && watch->claims.first && watch->claims.size < claimed) {
+    /* Wide characters leave in many writes, of as few as 16 bytes. After bytes that were not
+     * foreseen, the other claims may never be taken. */
+    if (watch && watch->is_wide && watch->claims.first &&
+        watch->claims.size + (size_t)size == claimed) {
         watch->claimed = 0;
         watch->seen = NULL;
     } else if (watch) {
