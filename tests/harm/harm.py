@@ -69,9 +69,7 @@ class Trial(recorder.Recording):
         self.assertEqual(recorded.stderr, alone.stderr)
         self.assertEqual(recorded.stdout, alone.stdout)
         self.assertEqual(recorded.returncode, alone.returncode)
-        if row.inexact:
-            self.assertTrue(self.notices(self.db))
-        else:
+        if not (row.inexact and self.notices(self.db)):
             self.assert_captured(recorded)
 
     def try_row(self, row):

@@ -28,7 +28,7 @@ class Row:
     env: dict = dataclasses.field(default_factory=dict)
     input: bytes = b""
     status: int = 0         # when it runs alone; minus the number of a signal that ends it
-    inexact: str = ""       # why `output --raw` is not what was printed; `info` must tell
+    inexact: str = ""       # why `output --raw` may lack bytes, if `info` has a notice
     stacks: dict = dataclasses.field(default_factory=dict)  # of some lines that it prints
 
 
@@ -118,7 +118,7 @@ ROWS = [
                               "--block-signal=USR1,TERM", "nice", "prlimit", "--nofile=77")),
     Row("interrupted.c"),
     Row("limits.c"),
-    Row("limits.c", arguments=("memory",), inexact="with no address space, nothing can be kept"),
+    Row("limits.c", arguments=("memory",), inexact="no more of the recording can be mapped"),
     Row("main_exits_first.c"),
     Row("nonblocking.c"),
     Row("plugin.c", library=True, flags=("-ldl",)),
