@@ -92,7 +92,8 @@ static void enter(void *context, const struct replayed *replayed, const struct v
     remainder_take(copy, replayed, details.covered_elsewhere);
     copy->has_events = true;
     if (call->flags & CALL_GAP) {
-        trace_gap(copy->trace, copy->track, call->start, call->end);
+        (call->flags & CALL_UNTIMED ? trace_summed_gap : trace_gap)(copy->trace, copy->track,
+                                                                    call->start, call->end);
         return;
     }
     copy->calls_cut += replayed->is_cut && is_traced(call);

@@ -215,7 +215,8 @@ static inline uint64_t raw_fine_time(uint32_t options)
 enum raw_life {
     LIFE_UNKNOWN,
     LIFE_BY_PID,
-    LIFE_BY_LOCK, /* it has one on the byte of the pool that has its number */
+    LIFE_BY_LOCK,       /* it has one on the byte of the pool that has its number */
+    LIFE_BY_LOCK_ALONE, /* the same, and its id is of another namespace */
 };
 
 enum raw_note_kind {

@@ -53,8 +53,7 @@ void moment_output(struct thread *thread, struct text payload)
     /* Other output from before then is gone, so a stray piece would mislead. */
     uint64_t dropped_until = reader->control->dropped.output_until;
     if (output.state == OUTPUT_WITHDRAWN ||
-        (dropped_until && thread->seen.is_extracted &&
-         thread->replay.time <= since_start(reader, dropped_until))) {
+        (dropped_until && thread->replay.time <= since_start(reader, dropped_until))) {
         thread->seen.numbers.count = 0;
         return;
     }

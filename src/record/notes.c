@@ -40,11 +40,12 @@ struct process *process_numbered(struct reader *reader, uint32_t number)
 static void add_process(struct reader *reader, const struct note *note)
 {
     *map_at(&reader->process_index, note->raw.id) = (int64_t)reader->processes.count;
-    *ARRAY_ADD(reader->processes) =
-        (struct process){.number = note->raw.id,
-                         .pid = (int32_t)note->raw.a,
-                         .name = intern_add(&reader->names, text_of(note->first)),
-                         .first_time = since_start(reader, note->raw.b)};
+    *ARRAY_ADD(reader->processes) = (struct process){
+        .number = note->raw.id,
+        .pid = (int32_t)note->raw.a,
+        .has_foreign_pid = note->raw.extra == LIFE_UNKNOWN || note->raw.extra == LIFE_BY_LOCK_ALONE,
+        .name = intern_add(&reader->names, text_of(note->first)),
+        .first_time = since_start(reader, note->raw.b)};
 }
 
 static void add_pause(struct reader *reader, const struct raw_note *note)

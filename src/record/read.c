@@ -16,6 +16,8 @@ enum {
 /* Its number may have gone to another process since, which is then the younger. */
 static bool is_running(const struct reader *reader, const struct process *process)
 {
+    if (process->has_foreign_pid)
+        return !process->has_ended;
     struct process_state found = process_state(process->pid);
     if (!found.state || found.state == 'Z')
         return false;
@@ -52,9 +54,11 @@ static void describe_dropped(struct reader *reader)
     if (dropped->bound) {
         text.size = 0;
         buffer_printf(
-            &text, "%s calls from the first %s, to stay within %s KB; totals %s",
+            &text, "%s calls before the last %s, to stay within %s KB; totals %s",
             format_count((int64_t)MIN(dropped->calls, INT64_MAX)).text,
-            format_duration(nanoseconds(reader, since_start(reader, dropped->until))).text,
+            format_duration(
+                nanoseconds(reader, control->end_time - MIN(dropped->until, control->end_time)))
+                .text,
             format_count((int64_t)(dropped->bound >> 10)).text,
             last ? "leave them out" : "still count them");
         trace_property(reader->trace, "dropped", buffer_text(&text));

@@ -29,7 +29,7 @@ struct process {
     uint64_t inside_cost, call_cost; /* ticks in 256 calls */
     uint32_t hit_cost;               /* ticks */
     uint64_t first_time, last_time;
-    bool has_ended;
+    bool has_ended, has_foreign_pid;
     bool has_unflushed[2]; /* by stream */
 };
 

@@ -30,6 +30,11 @@ class Rounds(Recording):
         self.process.stdin.write(b"%d\n" % count)
         self.assertEqual(self.process.stdout.readline(), b"did %d\n" % count)
 
+    def size_of_events(self):
+        """Any query brings the files up to date."""
+        self.rows("info", self.raw_directory)
+        return (self.raw_directory / "events").stat().st_size
+
 
 class LongRuns(Rounds):
     def run_rounds(self, counts, *options):
@@ -38,9 +43,9 @@ class LongRuns(Rounds):
     def test_no_timeline_keeps_totals_and_output_in_constant_space(self):
         self.begin("--no-timeline")
         self.ask(1)
-        size = (self.raw_directory / "events").stat().st_size
+        size = self.size_of_events()
         self.ask(1000000)
-        self.assertEqual((self.raw_directory / "events").stat().st_size, size)
+        self.assertEqual(self.size_of_events(), size)
         self.process.communicate()
         self.assertEqual(self.counts(),
                          {"main": 1, "serve": 1, "round_of": 2, "say": 2, "leaf": 1000001})
@@ -83,7 +88,7 @@ class LongRuns(Rounds):
         self.begin("--last", "256K")
         for count in 11, 2000000, 33:
             self.ask(count)
-        self.assertLessEqual((self.raw_directory / "events").stat().st_size, 256 << 10)
+        self.assertLessEqual(self.size_of_events(), 256 << 10)
         self.process.communicate()
         self.assertEqual(self.raw("stdout"), b"did 2000000\ndid 33\n")
         self.assertEqual(self.stack_of("did 33"), ["main", "serve", "say"])
@@ -226,6 +231,7 @@ class Endings(Rounds):
         self.begin("--cpu-time")
         self.ask(50)
         self.ask(3000)
+        self.size_of_events()
         generator = random.Random(3)
         for attempt in range(60):
             copy = shutil.copytree(self.raw_directory, self.dir / f"copy-{attempt}", symlinks=True)
@@ -239,25 +245,7 @@ class Endings(Rounds):
             self.assertTrue(done.stderr.startswith(b"tracetui: "), done.stderr)
             self.assertNotIn(b"runtime error", done.stderr)
 
-    def test_a_full_disk_stops_the_recording_and_not_the_program(self):
-        private = [self.need_program("unshare"), "--map-root-user", "--mount"]
-        if self.run_program(*private, "true", status=None).returncode:
-            self.skipTest("needs a mount namespace")
-        (self.dir / "small").mkdir()
-        recovered, self.db = self.db, "small/trace.db"
-        recorder = self.recorder(["sh", "-c", '"$0" && head -c 200000 /dev/zero >small/own && '
-                                  "echo saved", *self.compile(ROUNDS)])
-        done = self.run_program(
-            *private, "sh", "-c", 'mount -t tmpfs -o size=600k none small || exit; "$@"; '
-            f'"$1" load small/trace.db.recording -o {recovered}', "sh", *recorder,
-            input=b"7 1000000 9")
-        self.assertTrue(done.stdout.endswith(b"\ndid 7\ndid 1000000\ndid 9\nsaved\n"))
-        self.assertIn(b"the program went on: No space left on device", done.stderr)
-        self.db = recovered
-        self.assertEqual(self.stack_of("did 7"), ["main", "serve", "say"])
-        self.assertIn("recordings stopped early", self.notices(self.db))
-
-    def test_limits_that_the_program_sets_cost_at_most_events(self):
+    def test_limits_that_the_program_sets_cost_nothing(self):
         for limit in resource.RLIMIT_FSIZE, resource.RLIMIT_NOFILE, resource.RLIMIT_AS:
             self.record(self.compile(r"""
                 #include <stdio.h>
@@ -277,12 +265,7 @@ class Endings(Rounds):
                 }""", f"-DLIMIT={limit}"))
             self.assertEqual(self.stack_of("end"), ["main", "end"])
             self.assertEqual((self.counts()["main"], self.counts()["work"]), (1, 3))
-            if limit == resource.RLIMIT_AS:
-                self.assertIn("recordings with events that could not be written",
-                              self.notices(self.db))
-                self.assertTrue(self.gaps())
-            else:
-                self.assertEqual((self.counts()["leaf"], self.notices(self.db)), (300000, {}))
+            self.assertEqual((self.counts()["leaf"], self.notices(self.db)), (300000, {}))
 
     def test_a_program_that_cannot_run_or_be_traced_gets_advice(self):
         self.assertIn(b"No such file", self.record(["./absent"], status=127).stderr)

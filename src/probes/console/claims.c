@@ -110,7 +110,7 @@ struct claim claim_produce(struct probe_thread *thread, const char *bytes, size_
     probe_moment(thread);
     unwind_moment(thread);
     struct raw_output *record = probe_reserve(thread, sizeof *record + size);
-    record->state = OUTPUT_BUFFERED;
+    record->state = OUTPUT_WITHDRAWN;
     memcpy(record->bytes, bytes, size);
     probe_commit(thread, RAW_OUTPUT, sizeof *record + size);
     if (thread->chunk == thread->scratch)
@@ -172,6 +172,7 @@ void console_claim(struct probe_thread *thread, struct claims *claims, int descr
             claims->last = claim;
             claims->size += claim->size;
             claim->is_listed = true;
+            claim->record->state = OUTPUT_BUFFERED;
         }
         claims_unlock();
     }

@@ -23,7 +23,8 @@ bool claims_lock(const struct probe_thread *thread, struct claims *claims);
 void claims_unlock(void);
 void claim_recycle(struct claim *claim);
 void claim_unpin(const struct claim *claim);
-/* Bytes of the running call, as yet unwritten. The record is NULL if it cannot be kept. */
+/* Bytes of the running call, which count for nothing until their state is set. The record is NULL
+ * if it cannot be kept. */
 struct claim claim_produce(struct probe_thread *thread, const char *bytes, size_t size);
 /* Takes out the claim that these bytes begin with. The likeliest is the one after `*before`, where
  * the last was found. */

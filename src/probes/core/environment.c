@@ -58,8 +58,7 @@ static char *restored(char *entry)
 }
 
 /* What is taken out goes before the new start of the array. So its end stays where it was, for
- * those that look for the auxiliary vector there; and Go, which finds the array by itself and
- * starts its children by raw system calls, still passes the probe on. */
+ * those that look for the auxiliary vector there. */
 void environment_hide(void)
 {
     if (!environment_value(environ, RAW_VARIABLE))

@@ -215,7 +215,7 @@ static inline uint64_t probe_fine_time(void)
 {
     /* Each reading moves the coarse clock on a little, so that events keep their order. */
     if (UNLIKELY(probe.options & RAW_OPTION_NO_CLOCK))
-        return probe.control->coarse_time += PROBE_LEAST_STEP;
+        return atomic_fetch_add(&probe.control->coarse_time, PROBE_LEAST_STEP) + PROBE_LEAST_STEP;
     return raw_fine_time(probe.options);
 }
 

@@ -1,7 +1,9 @@
 /* Joining the recording, once for each process. */
 #include "probes/core/internal.h"
+#include "probes/core/program.h"
 
 #include <errno.h>
+#include <link.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -32,7 +34,8 @@ void process_announce(void)
     probe.pid = (int32_t)KERNEL(getpid);
     probe.number = ++probe.control->processes;
     has_foreign_pid |= probe.pid <= 1 || KERNEL(getppid) <= 0;
-    enum raw_life life = show_life() ? LIFE_BY_LOCK : has_foreign_pid ? LIFE_UNKNOWN : LIFE_BY_PID;
+    enum raw_life life = show_life() ? (has_foreign_pid ? LIFE_BY_LOCK_ALONE : LIFE_BY_LOCK)
+                                     : (has_foreign_pid ? LIFE_UNKNOWN : LIFE_BY_PID);
     probe_note((struct raw_note){.kind = NOTE_PROCESS,
                                  .id = probe.number,
                                  .extra = life,
@@ -47,6 +50,26 @@ bool process_is_borrowed(void)
     long pid = KERNEL(getpid);
     errno = saved;
     return pid > 0 && pid != probe.pid && probe_unforked.is_announced;
+}
+
+static int find_go_note(struct dl_phdr_info *program, size_t size, void *is_go)
+{
+    (void)size;
+    for (int i = 0; i < program->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &program->dlpi_phdr[i];
+        *(bool *)is_go |=
+            segment->p_type == PT_NOTE &&
+            program_has_go_note((void *)(program->dlpi_addr + segment->p_vaddr), segment->p_memsz);
+    }
+    return 1;
+}
+
+/* Go is watched as a static program is, which sees what its C code writes too. */
+static bool is_go(void)
+{
+    bool found = false;
+    dl_iterate_phdr(find_go_note, &found);
+    return found;
 }
 
 /* Whoever starts a process has made sure that its filters allow what mapping the pool takes. */
@@ -80,7 +103,7 @@ bool probe_attach(void)
         struct probe_shelter shelter;
         probe_lock(&shelter);
         const char *variable = environment_value(environ, RAW_VARIABLE);
-        if (!tried && variable)
+        if (!tried && variable && !is_go())
             attach(variable);
         tried = true;
         probe_unlock(&shelter);
@@ -91,5 +114,6 @@ bool probe_attach(void)
 __attribute__((constructor(102))) static void start(void)
 {
     probe_attach();
-    environment_hide();
+    if (!is_go())
+        environment_hide();
 }

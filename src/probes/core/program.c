@@ -37,21 +37,35 @@ static bool read_at(int file, void *to, size_t size, uint64_t offset)
     return KERNEL(pread64, file, to, size, offset) == (long)size;
 }
 
+/* The end of its header, which is its type, and then its name. */
+bool program_has_go_note(const void *notes, size_t size)
+{
+    return memmem(notes, size, "\4\0\0\0Go\0\0", 8);
+}
+
 static enum program_kind kind_of_elf(int file, const ElfW(Ehdr) * header)
 {
     if (header->e_ident[EI_CLASS] != __ehdr_start.e_ident[EI_CLASS] ||
         header->e_machine != __ehdr_start.e_machine)
         return PROGRAM_FOREIGN;
+    enum program_kind kind = PROGRAM_STATIC;
     for (unsigned i = 0; i < header->e_phnum; i++) {
         ElfW(Phdr) segment;
-        char loader[256] = "";
+        char text[256] = "";
         if (!read_at(file, &segment, sizeof segment, header->e_phoff + i * sizeof segment))
             return PROGRAM_TRACEABLE;
-        if (segment.p_type == PT_INTERP &&
-            KERNEL(pread64, file, loader, sizeof loader - 1, segment.p_offset) > 0)
-            return strstr(loader, "ld-musl") ? PROGRAM_FOREIGN : PROGRAM_TRACEABLE;
+        if ((segment.p_type != PT_INTERP && segment.p_type != PT_NOTE) ||
+            KERNEL(pread64, file, text, sizeof text - 1, segment.p_offset) <= 0)
+            continue;
+        if (segment.p_type == PT_INTERP && strstr(text, "ld-musl"))
+            return PROGRAM_FOREIGN;
+        if (segment.p_type == PT_INTERP)
+            kind = PROGRAM_TRACEABLE;
+        else if (program_has_go_note(text, segment.p_filesz < sizeof text ? segment.p_filesz
+                                                                          : sizeof text))
+            return PROGRAM_STATIC;
     }
-    return PROGRAM_STATIC;
+    return kind;
 }
 
 static bool is_privileged(const struct stat *status)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 enum {
     PROGRAM_PATH_SIZE = 4096
@@ -9,8 +10,8 @@ enum {
 
 enum program_kind {
     PROGRAM_TRACEABLE, /* or not a program at all, which exec will say */
-    PROGRAM_STATIC,
-    PROGRAM_FOREIGN, /* for another processor or C library */
+    PROGRAM_STATIC,    /* or Go, which makes its own system calls however it is linked */
+    PROGRAM_FOREIGN,   /* for another processor or C library */
     PROGRAM_PRIVILEGED,
 };
 
@@ -18,6 +19,8 @@ enum program_kind {
 bool program_find(const char *name, const char *search, char path[PROGRAM_PATH_SIZE]);
 /* A script is judged by its interpreter. */
 enum program_kind program_kind(const char *path);
+/* Whether a segment of notes has the one that Go's linker adds. */
+bool program_has_go_note(const void *notes, size_t size);
 /* A notice's kind, for all but PROGRAM_TRACEABLE. */
 const char *program_notice(enum program_kind kind);
 /* Whether a program or library was built with -fpatchable-function-entry. */

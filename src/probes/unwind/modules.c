@@ -1,18 +1,10 @@
 #include "probes/unwind/modules.h"
 
+#include "probes/unwind/mappings.h"
 #include "probes/unwind/memory.h"
 
 #include <dlfcn.h>
 #include <link.h>
-#include <stdlib.h>
-
-/* A line of /proc/self/maps. */
-struct mapping {
-    uintptr_t start, end, offset;
-    unsigned long inode;
-    bool is_code;
-    const char *path;
-};
 
 struct search {
     uintptr_t address;
@@ -30,21 +22,10 @@ struct module *module_known(uintptr_t address)
     return module;
 }
 
-static struct mapping parse_mapping(char *line)
-{
-    struct mapping mapping = {.start = strtoul(line, &line, 16)};
-    mapping.end = strtoul(line + 1, &line, 16);
-    mapping.is_code = line[3] == 'x';
-    mapping.offset = strtoul(line + 5, &line, 16);
-    mapping.inode = strtoul(strchrnul(line + 1, ' '), &line, 10);
-    mapping.path = line + strspn(line, " ");
-    return mapping;
-}
-
 /* False once the search is over. */
-static bool take_line(struct search *search, char *line)
+static bool take_mapping(struct mapping mapping, void *context)
 {
-    struct mapping mapping = parse_mapping(line);
+    struct search *search = context;
     /* lld maps the first page of a small file more than once. */
     if (!mapping.offset && *mapping.path && mapping.start <= search->address &&
         (mapping.inode != search->header.inode || !mapping.inode ||
@@ -57,33 +38,10 @@ static bool take_line(struct search *search, char *line)
     return search->address >= mapping.end;
 }
 
-/* The path that is found lasts until the next search. */
-static void search_mappings(struct search *search)
-{
-    static char text[2 * sizeof(struct raw_address)];
-    int maps = kernel_open("/proc/self/maps", O_RDONLY);
-    if (maps < 0)
-        return;
-    size_t kept = 0;
-    bool goes_on = true;
-    for (ssize_t size;
-         goes_on && (size = KERNEL(read, maps, text + kept, sizeof text - kept)) > 0;) {
-        char *line = text, *end = text + kept + size;
-        for (char *stop; goes_on && (stop = memchr(line, '\n', (size_t)(end - line)));
-             line = stop + 1) {
-            *stop = '\0';
-            goes_on = take_line(search, line);
-        }
-        if (goes_on)
-            memmove(text, line, kept = (size_t)(end - line));
-    }
-    KERNEL(close, maps);
-}
-
 uintptr_t mapping_start(uintptr_t address)
 {
     struct search search = {.address = address};
-    search_mappings(&search);
+    mappings_visit(take_mapping, &search);
     return search.found.start;
 }
 
@@ -175,7 +133,7 @@ struct module *module_of_code(uintptr_t address)
     if (module)
         forget(module);
     struct search search = {.address = address};
-    search_mappings(&search);
+    mappings_visit(take_mapping, &search);
     const struct mapping *found = &search.found;
     if (!found->is_code || strlen(found->path) >= sizeof module->file.path ||
         !(module = probe_keep(sizeof *module)))

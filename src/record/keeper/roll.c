@@ -45,7 +45,7 @@ void roll_add(struct roll *roll, const struct raw_note *note)
 static bool is_running(const struct roll *roll, const struct roll_entry *entry)
 {
     struct flock lock = {.l_type = F_WRLCK, .l_start = entry->number, .l_len = 1};
-    if (entry->life == LIFE_BY_LOCK)
+    if (entry->life != LIFE_BY_PID)
         return fcntl(roll->archive->recording->pool_file, RAW_GET_LOCK, &lock) ||
                lock.l_type != F_UNLCK;
     return !kill(entry->pid, 0) || errno != ESRCH;

@@ -1,0 +1,157 @@
+"""Whatever happens to the recorder or its files, the program goes on and the trace is kept."""
+import os
+import shutil
+import signal
+import subprocess
+
+from runs import Rounds
+from recorder import TRACETUI
+
+GIT = ("git init -q .; git config user.name a; git config user.email a@example.org; "
+       "echo 1 >one; git add one; git commit -qm one; ")
+
+
+class Files(Rounds):
+    def meddle(self, command):
+        """Does something to the directory in the middle of a run."""
+        self.begin()
+        self.ask(5)
+        self.size_of_events()
+        self.run_program("sh", "-ec", command, self.raw_directory)
+        self.ask(70000)
+        self.assertEqual((self.process.communicate()[0], self.process.returncode), (b"", 0))
+        self.assertEqual(self.counts()["leaf"], 70005)
+        self.assertEqual(self.stack_of("did 5"), ["main", "serve", "say"])
+        self.assertEqual(self.notices(self.db), {})
+        self.assertEqual(list(self.dir.glob("*recording*")), [])
+
+    def test_removed(self):
+        self.meddle('rm -r "$0"')
+
+    def test_moved(self):
+        self.meddle('mv "$0" other.recording')
+
+    def test_restored_from_a_copy(self):
+        self.meddle('cp -a "$0" copy; rm -r "$0"; mv copy "$0"')
+
+    def test_truncated(self):
+        self.meddle('truncate -s 0 "$0"/*')
+
+    def test_events_that_were_cut_away_are_a_gap(self):
+        self.begin()
+        self.ask(200000)
+        self.size_of_events()
+        os.truncate(self.raw_directory / "events", 100000)
+        self.ask(100000)
+        self.process.communicate()
+        self.assertEqual(self.stack_of("did 100000"), ["main", "serve", "say"])
+        self.assertTrue(self.gaps() and 100000 < self.counts()["leaf"] < 200000)
+        self.assertRegex(" ".join(self.notices(self.db)), "files were cut short")
+
+    def test_git_does_not_see_it(self):
+        self.need_program("git")
+        done = self.record(["sh", "-ec", GIT + "echo 2 >two; git stash -qu; git stash pop >&2; "
+                            "git add -A; git ls-files; git stash -qa; git stash pop >&2; "
+                            "git clean -fdxq; /bin/echo after"])
+        self.assertEqual(done.stdout, b"one\ntwo\nafter\n")
+        self.assertEqual(self.raw("stdout"), done.stdout)
+
+    def test_the_databases_directory_is_removed(self):
+        self.db = self.dir / "build/deep/trace.db"
+        self.db.parent.mkdir(parents=True)
+        self.record(["sh", "-c", "rm -r build; echo clean"])
+        self.assertEqual(self.raw("stdout"), b"clean\n")
+
+    def test_the_databases_name_is_taken(self):
+        done = self.tracetui("record", "-o", "t.db", "sh", "-c", "echo mine | tee t.db",
+                             env={**os.environ, "TMPDIR": str(self.dir)})
+        self.assertEqual((self.dir / "t.db").read_text(), "mine\n")
+        (self.db,) = self.dir.glob("tracetui-*/t.db")
+        self.assertIn(f"the trace is in {self.db}", done.stderr.decode())
+        self.assertEqual(self.raw("stdout"), b"mine\n")
+
+    def test_nothing_is_said_to_be_kept_that_is_not(self):
+        nowhere = {**os.environ, "TMPDIR": str(self.dir / "absent")}
+        for meddling, said in ("", b"is kept"), ("rm t.db.recording/events", b"is lost"):
+            done = self.tracetui("record", "-o", "t.db", "sh", "-c", f"mkdir t.db; {meddling}",
+                                 env=nowhere, status=1)
+            self.assertIn(said, done.stderr)
+            for name in "t.db", "t.db.recording":
+                shutil.rmtree(self.dir / name)
+
+
+class Processes(Rounds):
+    def keeper(self):
+        with open(f"/proc/{self.process.pid}/task/{self.process.pid}/children") as children:
+            return int(children.read().split()[0])
+
+    def test_a_recorder_that_is_stopped_holds_nothing_up(self):
+        self.begin()
+        self.process.send_signal(signal.SIGSTOP)
+        self.ask(300000)
+        self.process.send_signal(signal.SIGCONT)
+        self.process.communicate()
+        self.assertEqual(self.counts()["leaf"], 300000)
+
+    def test_a_keeper_that_is_stopped_costs_only_events(self):
+        self.begin()
+        self.ask(1)
+        os.kill(self.keeper(), signal.SIGSTOP)
+        self.ask(3000000)
+        os.kill(self.keeper(), signal.SIGCONT)
+        self.size_of_events()
+        self.ask(5000)
+        self.ask(7)
+        self.process.communicate()
+        self.assertEqual(self.stack_of("did 7"), ["main", "serve", "say"])
+        self.assertTrue(self.gaps())
+        self.assertIn("bytes of output that were lost", self.notices(self.db))
+
+    def test_a_keeper_that_is_killed_stops_only_the_recording(self):
+        self.begin()
+        self.ask(1)
+        self.size_of_events()
+        os.kill(self.keeper(), signal.SIGKILL)
+        self.ask(3000000)
+        self.assertIn(b"stopped early", self.process.communicate()[1])
+        self.assertEqual(self.process.returncode, 0)
+        self.assertEqual(self.stack_of("did 1"), ["main", "serve", "say"])
+
+    def test_the_whole_job_is_killed(self):
+        words = self.recorder(["sh", "-c", "echo last words; kill -KILL 0"])
+        self.run_program(*words, start_new_session=True, status=-signal.SIGKILL)
+        self.assertEqual(self.raw("stdout"), b"last words\n")
+
+    def test_children_that_outlive_the_recorder_start_others_cleanly(self):
+        script = ("for i in 1 2 3 4; do (for j in $(seq 60); do env true; done; echo done) & done")
+        self.assertEqual(self.record(["sh", "-c", script], "-q").stdout, b"done\n" * 4)
+        self.assertEqual(self.record(["sh", "-c", script], "-q").stderr, b"")
+
+    def test_a_pipe_that_the_program_closes_is_closed(self):
+        ours, theirs = os.pipe()
+        with subprocess.Popen(self.recorder(["bash", "-c", f"exec {theirs}>&-; read line"], "-q"),
+                              stdin=subprocess.PIPE, pass_fds=[theirs]) as process:
+            os.close(theirs)
+            self.assertEqual(os.read(ours, 1), b"")
+            process.communicate(b"\n")
+        os.close(ours)
+
+
+class Environment(Rounds):
+    def test_the_program_and_its_children_see_their_own(self):
+        program = self.compile(r"""
+            #include <stdio.h>
+            #include <stdlib.h>
+            int main(void) { system("echo \"$0 'quoted'\"; env"); pclose(popen("env >&2", "r")); }
+            """)
+        for added in {}, {"LD_PRELOAD": "", "ASAN_OPTIONS": "a=1"}, {"LD_PRELOAD": "libm.so.6"}:
+            if added and b"__asan_init" in open(TRACETUI, "rb").read():
+                continue  # these would be the recorder's too
+            for command in ["env"], ["env", "-i", "env"], ["bash", "-c", "export -p; env"], program:
+                with self.subTest(added=added, command=command):
+                    self.compare(command, env={**added, "A": "b", "PATH": os.environ["PATH"]})
+
+    def test_a_recorder_can_be_recorded(self):
+        self.record([TRACETUI, "record", "-q", "-o", "inner.db", "sh", "-c", "env echo inside"])
+        self.db = self.dir / "inner.db"
+        self.assertEqual(self.raw("stdout"), b"inside\n")
