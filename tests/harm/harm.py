@@ -27,8 +27,8 @@ class Trial(recorder.Recording):
     """The runs of one row."""
 
     def built(self, row, source, build):
-        compiler = [self.need_program(COMPILERS[source.suffix]), "-g", "-O1", "-w", "-pthread",
-                    "-D_GNU_SOURCE", *BUILDS[build], source]
+        compiler = [self.need_program(row.compiler or COMPILERS[source.suffix]), "-g", "-O1", "-w",
+                    "-pthread", "-D_GNU_SOURCE", *BUILDS[build], source]
         program = self.dir / build / source.stem
         program.parent.mkdir()
         if row.library:
@@ -86,6 +86,8 @@ class Trial(recorder.Recording):
                     self.judge(row, alone, recorded)
                     for text, stack in row.stacks.items():
                         self.assertEqual(self.stack_of(text), stack)
+                    if row.calls and form != "plain":
+                        self.assertEqual(self.counts() | row.calls, self.counts())
                 except AssertionError as failure:
                     raise AssertionError(f"{form}, recorded with {list(options)}") from failure
 
@@ -111,7 +113,8 @@ def wait_for_row(self):
 
 
 for each_row in ROWS:
-    test_name = "_".join(["test", pathlib.Path(each_row.name).name, *each_row.arguments])
+    test_name = "_".join(["test", pathlib.Path(each_row.name).name, *each_row.arguments,
+                          *each_row.label.split()])
     assert test_name not in Harm.rows_by_test
     Harm.rows_by_test[test_name] = each_row
     setattr(Harm, test_name, wait_for_row)

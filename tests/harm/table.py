@@ -21,13 +21,16 @@ class Row:
     command: str = ""       # a line for `sh -e`
     needs: tuple = ()       # programs that may not be installed
     arguments: tuple = ()
+    label: str = ""         # tells rows of one program apart
     flags: tuple = ()       # for the compiler
+    compiler: str = ""      # in place of gcc
     builds: tuple = tuple(BUILDS)
     library: bool = False   # the source is also built with -DLIBRARY, as PROGRAM.so
     under: tuple = ()       # a command that starts the program, or its recorder
     env: dict = dataclasses.field(default_factory=dict)
     input: bytes = b""
     status: int = 0         # when it runs alone; minus the number of a signal that ends it
+    calls: dict = dataclasses.field(default_factory=dict)   # of some functions, where traced
     inexact: str = ""       # why `output --raw` may lack bytes, if `info` has a notice
     stacks: dict = dataclasses.field(default_factory=dict)  # of some lines that it prints
 
@@ -142,4 +145,27 @@ ROWS = [
     Row("fibers.rb"),
     Row("observers.rb", status=1),
     Row("processes.rb"),
+]
+
+# -pg starts a timer, whose signal would come on any stack and whose end would write a file.
+UNTIMED = ("plain", "instrumented", "patchable")
+EAGER = ("-Wl,-z,now",)
+ROWS += [
+    *(Row("sandbox.c", arguments=(way,), flags=EAGER, calls={"leaf": 200000, "say": 2},
+          builds=UNTIMED)
+      for way in ("strict", "filter", "clock", "child")),
+    Row("raw_children.c", calls={"leaf": 200000, "main": 1}, builds=UNTIMED),
+    Row("raw_children.c", arguments=("sharing",), calls={"leaf": 50000}, builds=UNTIMED),
+    Row("small_stacks.c", flags=EAGER, builds=UNTIMED),
+    Row("locked_memory.c", builds=("plain", "instrumented")),
+    Row("own_strings.c", flags=("-fno-builtin",), builds=UNTIMED),
+    *(Row("sanitized.c", compiler=compiler, flags=(f"-fsanitize={kind}",),
+          builds=("plain", "instrumented"), label=f"{compiler}_{kind}")
+      for compiler, kind in (("gcc", "address"), ("gcc", "thread"), ("clang", "address"),
+                             ("clang", "thread"), ("clang", "memory"))),
+    Row("musl", """echo 'int main() { return puts("musl") < 0; }' | musl-gcc -w -xc - -o musl
+        python3 -c 'import os; os.execve(os.open("musl", 0), ["musl"], os.environ)'""",
+        needs=("musl-gcc",), inexact="it cannot load the probe"),
+    Row("saved_environment", "bash -c 'export -p' >saved; env -i bash -c '. ./saved; env' | sort",
+        under=("env", "-i", "PATH=/usr/bin:/bin")),
 ]
