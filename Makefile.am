@@ -22,7 +22,7 @@ EXTRA_PROGRAMS =
 dist_man_MANS = man/tracetui.1 man/tracetui-db.5 man/tracetui-internals.7 \
 	man/tracetui-performance.7
 TESTS =
-EXTRA_DIST = README.md build-aux/check build-aux/demo build-aux/embed build-aux/packages.d \
+EXTRA_DIST = NEWS README.md build-aux/check build-aux/demo build-aux/embed build-aux/packages.d \
 	build-aux/prepare samples/words.sh samples/words.strace
 CLEANFILES = $(nodist_libtracetui_a_SOURCES)
 
