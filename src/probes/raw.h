@@ -24,8 +24,10 @@
 
 #define RAW_MAGIC "tracetui-raw-2\n"
 #define RAW_MAGIC_1 "tracetui-raw-1\n"
-/* Holds the pool's path, a colon, and where the process's seccomp filters are listed. */
+/* Holds the pool's path, a colon, and where the process's seccomp filters are listed. It ends
+ * with the mark if the program is counted in `starting`. */
 #define RAW_VARIABLE "TRACETUI_RECORDING"
+#define RAW_AWAITED "+"
 /* These are lists. The probe's part goes first, with a colon after it if the program has a value of
  * its own, even an empty one; so the probe can put back just what the program was meant to see. */
 #define RAW_PRELOAD_VARIABLE "LD_PRELOAD"
@@ -136,6 +138,7 @@ struct raw_control {
     /* Version 1 ends here. */
     char pool_path[64];
     struct raw_dropped dropped;
+    _Atomic int32_t starting;      /* programs that were executed, and have yet to load the probe */
     _Atomic uint64_t unseen_bytes; /* of output, by tasks that have no thread to record it on */
 
     /* The rest is only in the pool. */

@@ -118,7 +118,10 @@ int launch_start(struct launch *launch, struct error *error)
         *ARRAY_ADD(launch->environment) = xstrdup(*entry);
     launch_set(launch, RAW_PRELOAD_VARIABLE, control->probe_path, ":");
     launch_set(launch, RAW_SANITIZER_VARIABLE, RAW_SANITIZER_OPTION, ":");
-    launch_set(launch, RAW_VARIABLE, control->pool_path, NULL);
+    char *pool = xformat("%s:0%s", control->pool_path, launch->is_watched ? "" : RAW_AWAITED);
+    launch_set(launch, RAW_VARIABLE, pool, NULL);
+    free(pool);
+    control->starting = !launch->is_watched;
     if (!runtimes_prepare(launch, error))
         return EXIT_FAILURE;
     ARRAY_RESERVE(launch->environment, launch->environment.count + 1);
@@ -132,11 +135,12 @@ int launch_start(struct launch *launch, struct error *error)
     return !cause ? 0 : cause == ENOENT ? 127 : 126;
 }
 
-/* A daemon may not have run yet when its parent ends, and the user should hear of it. A fork that
- * failed is never made up for, so the wait is short. */
+/* A daemon may not have run yet when its parent ends, and the user should hear of it. One that
+ * fails to start is never made up for, so the wait is short. */
 static void await_children(const struct raw_control *control)
 {
-    for (int waited = 0; control->forking && waited < FORK_PATIENCE_MS; waited++)
+    for (int waited = 0; (control->forking || control->starting > 0) && waited < FORK_PATIENCE_MS;
+         waited++)
         nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
 }
 

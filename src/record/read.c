@@ -94,6 +94,11 @@ static void describe(struct reader *reader)
         trace_notice(reader->trace,
                      "recordings without lines, which only Python, Ruby and PowerShell have", NULL,
                      1);
+    if (control->starting > 0 && control->state & RAW_STOPPED && !control->stop_errno)
+        trace_notice(
+            reader->trace,
+            "programs that never loaded the probe, so that even the loader's errors are missing",
+            NULL, control->starting);
     if (control->stop_errno)
         trace_notice(reader->trace, "recordings stopped early", strerror(control->stop_errno), 1);
     if (control->loss_errno)

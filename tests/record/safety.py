@@ -127,6 +127,14 @@ class Processes(Rounds):
         self.assertEqual(self.record(["sh", "-c", script], "-q").stdout, b"done\n" * 4)
         self.assertEqual(self.record(["sh", "-c", script], "-q").stderr, b"")
 
+    def test_a_program_that_lacks_a_library_is_reported(self):
+        self.run_program("cc", "-shared", self.write("gone.c", "int gone;"), "-o", "libgone.so")
+        (program,) = self.compile("extern int gone; int main(void) { return gone; }", "-L.", "-lgone")
+        for command in [program], ["sh", "-c", f"true; /absent 2>&-; env true; {program}"]:
+            self.assertIn(b"libgone.so", self.record(command, "-q", status=127).stderr)
+            self.assertEqual([count for kind, count in self.notices(self.db).items()
+                              if "never loaded the probe" in kind], [1])
+
     def test_a_pipe_that_the_program_closes_is_closed(self):
         ours, theirs = os.pipe()
         with subprocess.Popen(self.recorder(["bash", "-c", f"exec {theirs}>&-; read line"], "-q"),

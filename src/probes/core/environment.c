@@ -106,20 +106,16 @@ static char *add_list(char *text, int list, const char *own)
     return own ? stpcpy(stpcpy(text, ":"), own) : text;
 }
 
-static char *add_pool(char *text)
+static char *add_pool(char *text, bool is_awaited)
 {
     text = stpcpy(stpcpy(stpcpy(text, RAW_VARIABLE "="), probe.control->pool_path), ":");
     for (uint32_t filters = sandbox_filters(), unit = 10000; unit; unit /= 10)
         *text++ = (char)('0' + filters / unit % 10);
-    *text = '\0';
-    return text;
+    return stpcpy(text, is_awaited ? RAW_AWAITED : "");
 }
 
-/* A recorder that is itself being recorded has children of its own. */
-char *const *environment_for_child(char *const *environment, void *room)
+char *const *environment_for_child(char *const *environment, bool is_awaited, void *room)
 {
-    if (environment_value(environment, RAW_VARIABLE))
-        return environment;
     size_t count = count_of(environment);
     char **entries = room, *text = (char *)(entries + count + LISTS + 2);
     if (count)
@@ -133,7 +129,7 @@ char *const *environment_for_child(char *const *environment, void *room)
         entries[at] = text;
         text = add_list(text, i, own) + 1;
     }
-    add_pool(entries[count++] = text);
+    add_pool(entries[count++] = text, is_awaited);
     entries[count] = NULL;
     return entries;
 }
@@ -145,5 +141,5 @@ char *environment_for_shell(char *text)
         text = stpcpy(stpcpy(stpcpy(text, "${"), list_names[i]), "+:$");
         text = stpcpy(stpcpy(text, list_names[i]), "} ");
     }
-    return stpcpy(add_pool(text), " ");
+    return stpcpy(add_pool(text, false), " ");
 }

@@ -35,7 +35,7 @@ struct start {
     int *child;
     const posix_spawn_file_actions_t *actions;
     const posix_spawnattr_t *attributes;
-    bool takes_probe;
+    bool takes_probe, is_awaited;
 };
 
 /* The loader complains of a library that it cannot open, and the child's probe must map the pool
@@ -82,6 +82,7 @@ static void judge(void *context)
                      found ? path : start->name);
     /* What a static program starts may still take it. */
     start->takes_probe = reaches && (kind == PROGRAM_TRACEABLE || kind == PROGRAM_STATIC);
+    start->is_awaited = found && kind == PROGRAM_TRACEABLE;
 }
 
 typedef int spawner(int *child, const char *name, const posix_spawn_file_actions_t *actions,
@@ -109,15 +110,19 @@ static int go(const struct start *start, char *const *environment)
                 : ENOSYS;
 }
 
+/* A recorder that is itself being recorded has children of its own. */
 static int run(struct start *start, char *const *environment)
 {
     if (probe_attach() && start->name)
         probe_aside(judge, start);
-    if (!start->takes_probe)
+    if (!start->takes_probe || environment_value(environment, RAW_VARIABLE))
         return go(start, environment);
     size_t size = environment_size(environment);
     void *room = size > STACK_SHARE && !process_is_borrowed() ? probe_map(size) : NULL;
-    int result = go(start, environment_for_child(environment, room ? room : alloca(size)));
+    probe.control->starting += start->is_awaited;
+    int result = go(
+        start, environment_for_child(environment, start->is_awaited, room ? room : alloca(size)));
+    probe.control->starting -= result && start->is_awaited;
     probe_unmap(room, size);
     return result;
 }

@@ -134,6 +134,6 @@ void environment_hide(void);
 /* The bytes that environment_for_child needs. */
 size_t environment_size(char *const *environment);
 /* The environment with the probe's variables, built in `room`. */
-char *const *environment_for_child(char *const *environment, void *room);
+char *const *environment_for_child(char *const *environment, bool is_awaited, void *room);
 /* Writes them as assignments for a shell, in no more than that room, and gives their end. */
 char *environment_for_shell(char *text);

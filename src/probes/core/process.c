@@ -91,6 +91,8 @@ static void attach(const char *variable)
     probe.options = probe.control->options;
     sandbox_inherit((uint32_t)strtoul(variable + size + !!variable[size], NULL, 10));
     KERNEL(madvise, probe.control, probe_pool.first_size, MADV_DONTDUMP);
+    if (strstr(variable, RAW_AWAITED))
+        probe.control->starting--;
     process_announce();
     threads_start();
     forks_start();
