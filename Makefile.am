@@ -37,6 +37,8 @@ include src/formats/formats.am
 include src/investigate/investigate.am
 include src/lens/lens.am
 include src/record/record.am
+include src/rules/rules.am
+include src/values/values.am
 include ui/ui.am
 include build-aux/portable.am
 

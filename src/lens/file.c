@@ -1,7 +1,7 @@
 /* Reads a lens file. */
 #include "lens/lens.h"
 
-#include "record/parser.h"
+#include "rules/parser.h"
 
 #include <strings.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "query/sql.h"
-#include "record/rules.h"
+#include "rules/rules.h"
 
 /* A table, or a view that tables share. */
 struct lens_query {

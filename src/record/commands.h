@@ -2,7 +2,7 @@
 
 #include "cli/command.h"
 #include "record/recording.h"
-#include "record/rules.h"
+#include "rules/rules.h"
 
 extern const struct command command_record, command_pause, command_resume;
 

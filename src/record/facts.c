@@ -1,7 +1,8 @@
 /* What the recorder knows of a run, for `info`. */
 #include "base/units.h"
-#include "probes/core/text_masks.h"
+#include "probes/core/filter.h"
 #include "record/commands.h"
+#include "values/text_masks.h"
 
 #include <sys/wait.h>
 
@@ -19,10 +20,10 @@ static void add_word(struct buffer *line, struct text word)
 }
 
 /* A word may have a secret inside, as a URL, a header or a shell's command does. */
-static void add_masked_word(struct buffer *line, struct raw_control *control, struct text word)
+static void add_masked_word(struct buffer *line, struct masker *masker, struct text word)
 {
     struct masked_text masked;
-    text_mask_value(control, word.data, word.size, NULL, &masked);
+    text_mask_value(masker, word.data, word.size, NULL, &masked);
     add_word(line, (struct text){masked.text, masked.size});
     if (MAX(word.size, masked.size + 1) > sizeof masked.text)
         buffer_add(line, TEXT("…"));
@@ -32,6 +33,8 @@ static void add_masked_word(struct buffer *line, struct raw_control *control, st
 static void note_command(const struct recording *recording, char *const *words)
 {
     struct buffer line = {0};
+    struct masker masker = {0};
+    filter_masker(recording->control, &masker);
     for (bool follows_secret = false; *words; words++) {
         const char *word = *words;
         size_t name = strcspn(word, "= \n");
@@ -39,7 +42,7 @@ static void note_command(const struct recording *recording, char *const *words)
         bool has_value = is_secret && word[name] == '=';
         buffer_add(&line, line.size ? TEXT(" ") : TEXT(""));
         if (!follows_secret || *word == '-')
-            add_masked_word(&line, recording->control,
+            add_masked_word(&line, &masker,
                             has_value ? (struct text){word, name + 1} : text_of(word));
         if (has_value || (follows_secret && *word != '-'))
             buffer_add(&line, TEXT(MASKED));

@@ -1,6 +1,7 @@
 /* The record command, as far as its options. */
 #include "base/units.h"
 #include "cli/destination.h"
+#include "formats/rules_file.h"
 #include "lens/lens.h"
 #include "record/commands.h"
 #include "record/native/watch.h"

@@ -4,7 +4,7 @@
 #include "base/units.h"
 #include "probes/core/filter.h"
 #include "record/keeper/keeper.h"
-#include "record/rules.h"
+#include "rules/rules.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -2,11 +2,11 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "probes/core/program.h"
-#include "probes/core/text_masks.h"
 #include "probes/dotnet/pdb.h"
 #include "probes/unwind/frames.h"
 #include "record/native/planner.h"
-#include "record/rules.h"
+#include "rules/rules.h"
+#include "values/text_masks.h"
 
 #include <assert.h>
 #include <unistd.h>
@@ -109,12 +109,13 @@ static void read_secret(const char *text, size_t size)
 
 static void fuzz_secrets(struct text input)
 {
-    static struct raw_control *control;
+    static struct masker masker;
     struct masked_text masked;
-    control = control ? control : empty_recording()->control;
-    text_mask(control, input.data, input.size, &masked);
+    if (!masker.names.context)
+        filter_masker(empty_recording()->control, &masker);
+    text_mask(&masker, input.data, input.size, &masked);
     assert(masked.size <= sizeof masked.text);
-    text_mask_value(control, input.data, input.size, read_secret, &masked);
+    text_mask_value(&masker, input.data, input.size, read_secret, &masked);
     assert(masked.size <= sizeof masked.text);
     text_may_name_secret(input.data, input.size);
 }

@@ -22,8 +22,8 @@ TARGETS = {
     "log": "formats/log.*",
     "recording": "record/(read|chunks|replay|moments|notes|functions).c",
     "database": "query/summary.c",
-    "rules": "record/(ruleset|names).c",
-    "lens": "(lens/file|record/ruleset).c",
+    "rules": "rules/(ruleset|names).c",
+    "lens": "(lens/file|rules/ruleset).c",
     "condition": "investigate/condition.*",
     "needle": "base/pattern.c",
     "units": "base/units.c",
@@ -36,7 +36,7 @@ TARGETS = {
     "frames": "probes/unwind/frames.c",
     "pdb": "probes/dotnet/pdb.c",
     "signature": "probes/dotnet/blob.c",
-    "secrets": "probes/core/text_masks.c",
+    "secrets": "values/.*",
 }
 EXTREMES = (b"9223372036854775807", b"-9223372036854775808", b"18446744073709551615", b"4294967296",
             b"4611686018427387", b"1e308", b"\xff" * 9 + b"\x01", b"\xff" * 8 + b"\x7f")

@@ -5,6 +5,7 @@
 #include "base/unicode.h"
 #include "base/units.h"
 #include "console/console.h"
+#include "formats/rules_file.h"
 #include "investigate/bookmarks.h"
 #include "investigate/code.h"
 #include "investigate/condition.h"
@@ -12,7 +13,7 @@
 #include "investigate/noise.h"
 #include "lens/lens.h"
 #include "query/call.h"
-#include "record/rules.h"
+#include "rules/rules.h"
 
 #include <assert.h>
 #include <glob.h>

@@ -1,7 +1,7 @@
 #include "tests/support/unit.h"
 
 #include "probes/core/filter.h"
-#include "record/rules.h"
+#include "rules/rules.h"
 
 #include <fnmatch.h>
 

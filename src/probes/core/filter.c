@@ -81,76 +81,21 @@ static void mark(struct raw_rule *rule)
         rule->matched = 1;
 }
 
-void filter_plain_name(const char *name, size_t size, char plain[FILTER_NAME_SIZE])
+static unsigned match_name(void *context, const char *plain, unsigned wanted)
 {
-    /* Of a long name, the end says what it is. */
-    for (size_t i = size < FILTER_NAME_SIZE ? 0 : size - FILTER_NAME_SIZE + 1; i < size; i++)
-        if (name[i] && name[i] != '_' && name[i] != '-' && name[i] != ' ')
-            *plain++ = (char)(name[i] >= 'A' && name[i] <= 'Z' ? name[i] | 0x20 : name[i]);
-    *plain = '\0';
-}
-
-/* The kinds of the rules among `wanted` that match the name. */
-static unsigned kinds_for_name(struct raw_control *control, const char *name, const char *end,
-                               unsigned wanted)
-{
-    char plain[FILTER_NAME_SIZE];
-    filter_plain_name(name, (size_t)(end - name), plain);
-    unsigned kinds = 0;
+    struct raw_control *control = context;
+    unsigned verdicts = 0;
     for (uint32_t i = 0; i < control->rule_count; i++) {
         struct raw_rule *rule = &raw_rules(control)[i];
-        if (rule->kinds & wanted && glob_matches(text_at(control, rule->name), plain)) {
+        unsigned verdict = rule->kinds == RULE_MASK     ? NAME_MASKED
+                           : rule->kinds == RULE_REVEAL ? NAME_REVEALED
+                                                        : 0;
+        if (verdict & wanted && glob_matches(text_at(control, rule->name), plain)) {
             mark(rule);
-            kinds |= rule->kinds;
+            verdicts |= verdict;
         }
     }
-    return kinds;
-}
-
-static bool is_small(char c)
-{
-    return c >= 'a' && c <= 'z';
-}
-
-static bool is_capital(char c)
-{
-    return c >= 'A' && c <= 'Z';
-}
-
-/* Each of db_pass, dbPass, DBPass and DB-PASS2 has two words. */
-static const char *end_of_word(const char *word, const char *end)
-{
-    const char *at = word;
-    while (at < end && is_capital(*at))
-        at++;
-    if (at - word > 1)
-        return at - (at < end && is_small(*at));
-    while (at < end && is_small(*at))
-        at++;
-    return at;
-}
-
-/* The name is judged whole, and from `words` on a word at a time. */
-static bool is_secret(struct raw_control *control, const char *name, const char *words,
-                      const char *end)
-{
-    unsigned kinds = kinds_for_name(control, name, end, RULE_MASK | RULE_REVEAL);
-    if (end - words > FILTER_NAME_SIZE)
-        words = end - FILTER_NAME_SIZE;
-    for (const char *stop; !kinds && words < end; words = stop + (stop == words))
-        if ((stop = end_of_word(words, end)) > words && stop - words < end - name)
-            kinds = kinds_for_name(control, words, stop, RULE_MASK);
-    return kinds == RULE_MASK;
-}
-
-/* Not every function of a package named auth gives a secret, nor each that takes a Pass. */
-static bool gives_secret(struct raw_control *control, const char *name)
-{
-    const char *end = name + strlen(name), *stop = strrchr(name, '('), *own;
-    stop = stop && stop > name ? stop : end;
-    for (own = stop; own > name && !strchr(".:#", own[-1]);)
-        own--;
-    return is_secret(control, name, end, end) || is_secret(control, name, own, stop);
+    return verdicts;
 }
 
 /* `named` gets the kinds of the rules that pick the function out, as --args does not. */
@@ -189,7 +134,8 @@ probe_function filter_function(struct raw_control *control, const struct functio
         function |= FUNCTION_ARGUMENTS;
     if (kinds & RULE_RESULT && !(kinds & RULE_NO_RESULT))
         function |= FUNCTION_RESULT;
-    if (kinds & RULE_RESULT && gives_secret(control, facts->name))
+    if (kinds & RULE_RESULT && name_gives_secret(&(struct name_rules){match_name, control},
+                                                 facts->name, strlen(facts->name)))
         function |= FUNCTION_SECRET;
     uint32_t number = ++control->functions;
     return number < FUNCTION_LIMIT ? function | number << FUNCTION_SHIFT : FUNCTION_KNOWN;
@@ -288,21 +234,10 @@ bool filter_has_fields(struct raw_control *control, const char *type, const char
 
 bool filter_is_secret(struct raw_control *control, const char *name, size_t size)
 {
-    return is_secret(control, name, name, name + size);
+    return name_is_secret(&(struct name_rules){match_name, control}, name, size);
 }
 
-bool filter_is_secret_cached(struct raw_control *control, const char *name, size_t size)
+void filter_masker(struct raw_control *control, struct masker *masker)
 {
-    /* Each entry is a hash, with the verdict in bit 0. */
-    static _Atomic uint64_t verdicts[1024];
-    uint64_t hash = 0xcbf29ce484222325U;
-    for (size_t i = size > FILTER_NAME_SIZE ? size - FILTER_NAME_SIZE : 0; i < size; i++)
-        hash = (hash ^ (unsigned char)name[i]) * 0x100000001b3U;
-    _Atomic uint64_t *entry = &verdicts[(hash ^ hash >> 32) % (sizeof verdicts / sizeof *verdicts)];
-    uint64_t verdict = atomic_load_explicit(entry, memory_order_relaxed);
-    if (verdict >> 1 != hash << 1 >> 1) {
-        verdict = hash << 1 | filter_is_secret(control, name, size);
-        atomic_store_explicit(entry, verdict, memory_order_relaxed);
-    }
-    return verdict & 1;
+    masker->names = (struct name_rules){match_name, control};
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "probes/raw.h"
+#include "values/names.h"
 
 #include <stddef.h>
 
@@ -60,16 +61,13 @@ bool filter_field(struct raw_control *control, const char *type, const char *ali
                   const char *field);
 
 enum {
-    FILTER_NAME_SIZE = 128
+    FILTER_NAME_SIZE = PLAIN_NAME_SIZE /* as much of a name as is judged */
 };
 
-/* Makes one name of apiKey, API_KEY and api-key. */
-void filter_plain_name(const char *name, size_t size, char plain[FILTER_NAME_SIZE]);
 /* Whether a parameter, field or key of this name holds a secret. */
 bool filter_is_secret(struct raw_control *control, const char *name, size_t size);
-/* The same for names that come again and again, in a process that has only one `control`. */
-bool filter_is_secret_cached(struct raw_control *control, const char *name, size_t size);
+/* Gives these rules to a masker that is all zero. */
+void filter_masker(struct raw_control *control, struct masker *masker);
 
-#define MASKED "<masked>"
 /* As a pattern, this stands for all that is traced by default. */
 #define PATTERN_DEFAULT "@default"

@@ -1,33 +1,21 @@
 /* The strings that are known to be secret. They stay in this process's memory, where they were. */
 #include "probes/core/internal.h"
 #include "probes/core/values.h"
+#include "values/known.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
 enum {
-    SECRET_COUNT = 64,
-    SECRET_MOST = 48, /* a longer one is known by its start */
-    SEARCHED_MOST = STRING_MOST + SECRET_MOST,
-    PART_LEAST = 6,
     VARIABLE_LEAST = 8,   /* a shorter value is a setting */
     VARIABLE_UNIQUE = 16, /* one this long is inside no other string by chance */
     COMMAND_MOST = 16384,
-    START_BITS = 15,
 };
 
-struct secret {
-    size_t size;
-    bool is_unescaped;
-    char start[SECRET_MOST];
-};
+_Static_assert(KNOWN_SEARCHED >= STRING_MOST + KNOWN_MOST, "what is kept of a string is searched");
 
-/* Parts are many, and must not push out the strings that had a secret's name themselves. */
-static struct latest {
-    _Atomic size_t count;
-    struct secret secrets[SECRET_COUNT];
-} named, parts;
+static struct known known;
 
 /* The environment that the process began with. */
 static struct variable {
@@ -43,92 +31,34 @@ static size_t at_most(size_t size, size_t most)
     return size < most ? size : most;
 }
 
-/* A bit for the first four bytes of each string that is looked for. Most text has none of them, and
- * is cleared in one pass however many there are. */
-static _Atomic uint64_t starts[(1 << START_BITS) / 64];
-static atomic_bool has_unescaped; /* those may start otherwise in the text */
-
-static uint32_t start_bit(const char *text)
+struct masker *probe_masker(void)
 {
-    uint32_t start;
-    _Static_assert(sizeof start <= SECRET_LEAST, "every secret has a start");
-    __builtin_memcpy(&start, text, sizeof start);
-    return start * 0x9e3779b1U >> (32 - START_BITS);
-}
-
-static void add_start(const char *text)
-{
-    starts[start_bit(text) / 64] |= UINT64_C(1) << start_bit(text) % 64;
-}
-
-static bool has_start(const char *text, size_t size)
-{
-    uint64_t found = 0;
-    for (size_t i = 0; i + sizeof(uint32_t) <= size; i++) {
-        uint32_t bit = start_bit(text + i);
-        found |= atomic_load_explicit(&starts[bit / 64], memory_order_relaxed) >> bit % 64;
+    static struct masker masker;
+    static atomic_bool is_ready;
+    /* Threads that come here together write the same. */
+    if (UNLIKELY(!atomic_load_explicit(&is_ready, memory_order_acquire))) {
+        filter_masker(probe.control, &masker);
+        is_ready = true;
     }
-    return found & 1;
+    return &masker;
 }
 
-/* Makes a string the same as its quoted form, however that escapes it. */
-static size_t unescape(const char *text, size_t size, char *out)
+static void erase_recent(const char *text, size_t size)
 {
-    size_t kept = 0;
-    for (const char *at = text; at < text + size; at++)
-        if (*at != '\\')
-            out[kept++] = (char)(*at == '\n' ? 'n' : *at == '\t' ? 't' : *at == '\r' ? 'r' : *at);
-    return kept;
-}
-
-static bool holds_one_of(const struct latest *latest, const char *text, size_t size)
-{
-    char plain[SEARCHED_MOST];
-    size_t count = at_most(latest->count, SECRET_COUNT), plain_size = 0;
-    size = at_most(size, SEARCHED_MOST);
-    for (const struct secret *secret = latest->secrets; count--; secret++) {
-        size_t known = secret->size;
-        bool is_unescaped = secret->is_unescaped;
-        if (!known || known > size)
-            continue;
-        if (is_unescaped && !plain_size)
-            plain_size = unescape(text, size, plain);
-        if (is_unescaped ? memmem(plain, plain_size, secret->start, known)
-                         : memmem(text, size, secret->start, known))
-            return true;
-    }
-    return false;
-}
-
-static void remember(struct latest *latest, const char *text, size_t size)
-{
-    if (size < SECRET_LEAST || holds_one_of(latest, text, size))
-        return;
-    struct secret *secret = &latest->secrets[latest->count++ % SECRET_COUNT];
-    char plain[SECRET_MOST];
-    size = at_most(size, SECRET_MOST);
-    size_t plain_size = unescape(text, size, plain);
-    bool has_escapes = plain_size < size || memcmp(plain, text, size) || memchr(text, '"', size) ||
-                       memchr(text, '\'', size);
-    secret->is_unescaped = has_escapes && plain_size >= SECRET_LEAST;
-    secret->size = secret->is_unescaped ? plain_size : size;
-    memcpy(secret->start, secret->is_unescaped ? plain : text, secret->size);
-    add_start(secret->start);
-    if (secret->is_unescaped)
-        has_unescaped = true;
     if (probe_current)
-        recent_erase(probe_current, text, size);
+        recent_erase(probe_current, text, at_most(size, KNOWN_MOST));
 }
 
 void probe_remember_secret(const char *text, size_t size)
 {
-    remember(&named, text, size);
+    if (known_add(&known, text, size))
+        erase_recent(text, size);
 }
 
 void probe_remember_part(const char *text, size_t size)
 {
-    if (size >= PART_LEAST)
-        remember(&parts, text, size);
+    if (known_add_part(&known, text, size))
+        erase_recent(text, size);
 }
 
 void probe_remember_query(const char *text, size_t size)
@@ -148,8 +78,8 @@ void probe_remember_query(const char *text, size_t size)
 /* Either may have been cut, if it is long. */
 static bool is_value_of(const struct variable *variable, const char *text, size_t size)
 {
-    size = at_most(size, SECRET_MOST);
-    return size == at_most(variable->size, SECRET_MOST) && !memcmp(text, variable->value, size);
+    size = at_most(size, KNOWN_MOST);
+    return size == at_most(variable->size, KNOWN_MOST) && !memcmp(text, variable->value, size);
 }
 
 bool probe_is_variable(const char *name, size_t name_size, const char *text, size_t size)
@@ -162,11 +92,11 @@ bool probe_is_variable(const char *name, size_t name_size, const char *text, siz
 
 static bool holds_variable(const char *text, size_t size)
 {
-    for (size_t i = 0; i < sought_count && at_most(variables[i].size, SECRET_MOST) <= size; i++) {
+    for (size_t i = 0; i < sought_count && at_most(variables[i].size, KNOWN_MOST) <= size; i++) {
         const struct variable *variable = &variables[i];
         if (variable->size < VARIABLE_UNIQUE
                 ? is_value_of(variable, text, size)
-                : !!memmem(text, size, variable->value, at_most(variable->size, SECRET_MOST)))
+                : !!memmem(text, size, variable->value, at_most(variable->size, KNOWN_MOST)))
             return true;
     }
     return false;
@@ -174,17 +104,16 @@ static bool holds_variable(const char *text, size_t size)
 
 bool probe_holds_value(const char *text, size_t size)
 {
-    size = at_most(size, SEARCHED_MOST);
-    bool may_hold = has_start(text, size);
-    if (LIKELY(!may_hold && !has_unescaped))
+    size = at_most(size, KNOWN_SEARCHED);
+    bool may_hold = known_has_start(&known, text, size);
+    if (LIKELY(!may_hold && !known.has_unescaped))
         return false;
-    return holds_one_of(&named, text, size) || holds_one_of(&parts, text, size) ||
-           (may_hold && holds_variable(text, size));
+    return known_is_in(&known, text, size) || (may_hold && holds_variable(text, size));
 }
 
 bool probe_holds_secret(const char *text, size_t size)
 {
-    size = at_most(size, SEARCHED_MOST);
+    size = at_most(size, KNOWN_SEARCHED);
     const char *sign = size ? memchr(text, '=', size) : NULL;
     size_t name_size = sign ? (size_t)(sign - text) : 0;
     return probe_holds_value(text, size) ||
@@ -196,7 +125,7 @@ static void add_variable(struct variable variable)
     size_t at = variable_count++;
     /* A path such as HOME begins the name of every file. */
     if (variable.size >= VARIABLE_LEAST && *variable.value != '/') {
-        add_start(variable.value);
+        known_add_start(&known, variable.value);
         variables[at] = variables[sought_count];
         for (at = sought_count++; at && variables[at - 1].size > variable.size; at--)
             variables[at] = variables[at - 1];

@@ -71,7 +71,7 @@ void texts_spell(struct probe_thread *thread, struct spelling *spelling, const c
 {
     struct probe_texts *texts = thread->texts;
     struct masked_text *masked = &texts->masked;
-    text_mask(probe.control, text, size, masked);
+    text_mask(probe_masker(), text, size, masked);
     texts->masks_rest |= masked->names_secret;
     if (!masked->is_sql)
         probe_remember_query(text, size);

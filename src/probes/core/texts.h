@@ -2,8 +2,8 @@
  * longer than other strings, and a secret in one is masked where it stands. */
 #pragma once
 
-#include "probes/core/text_masks.h"
 #include "probes/core/values.h"
+#include "values/text_masks.h"
 
 /* How many bytes of a string spell_string may look at, for a runtime that must convert them. */
 static inline size_t probe_string_room(void)

@@ -62,7 +62,7 @@ void spell_escape(struct spelling *spelling, unsigned char byte)
 
 static bool mask_inside(const char *text, size_t size, struct masked_text *out)
 {
-    return text_mask_value(probe.control, text, size < SCANNED_MOST ? size : SCANNED_MOST,
+    return text_mask_value(probe_masker(), text, size < SCANNED_MOST ? size : SCANNED_MOST,
                            probe_remember_part, out);
 }
 
@@ -165,7 +165,7 @@ void spell_message(struct spelling *spelling, const char *text, size_t size)
 
 bool probe_is_secret(const char *name, size_t size)
 {
-    return filter_is_secret_cached(probe.control, name, size);
+    return masks_name(probe_masker(), name, size);
 }
 
 bool probe_wants_arguments_slowly(struct probe_thread *thread, probe_function function)
@@ -181,31 +181,14 @@ bool probe_wants_arguments_slowly(struct probe_thread *thread, probe_function fu
     return true;
 }
 
-static bool is_source_file(const char *dot, size_t size)
-{
-    static const char endings[] = ".c.h.cc.cpp.hpp.cs.py.pyc.rb.ps1.js.ts.go.rs.java.md.html.";
-    for (const char *at = endings; (at = memmem(at, strlen(at), dot, size)); at++)
-        if (size > 1 && at[size] == '.')
-            return true;
-    return false;
-}
-
 bool probe_names_secret(const char *text, size_t size)
 {
-    if (!size || size >= 62 || memchr(text, ' ', size) || !probe_is_secret(text, size))
-        return false;
-    const char *dot = memrchr(text, '.', size);
-    if (!dot)
-        return true;
-    /* The parts are judged apart, so that what reveals tokenizer reveals tokenizer.json. */
-    size_t stem = (size_t)(dot - text);
-    return !is_source_file(dot, size - stem) &&
-           (probe_is_secret(text, stem) || probe_is_secret(dot + 1, size - stem - 1));
+    return word_names_secret(probe_masker(), text, size);
 }
 
 bool probe_is_secret_option(const char *text, size_t size)
 {
-    return size && *text == '-' && !memchr(text, '=', size) && probe_names_secret(text, size);
+    return word_is_secret_option(probe_masker(), text, size);
 }
 
 /* Whether the value is a quoted word that names a secret. */

@@ -1,17 +1,12 @@
 /* Reads a ruleset. */
-#include "record/rules.h"
+#include "rules/rules.h"
 
 #include "base/unicode.h"
-#include "formats/input.h"
-#include "probes/core/filter.h"
-#include "record/parser.h"
+#include "rules/parser.h"
+#include "values/names.h"
 
 extern const unsigned char secret_rules[], request_rules[];
 extern const size_t secret_rules_size, request_rules_size;
-
-enum {
-    MOST_RULESET_SIZE = 16 << 20
-};
 
 /* Empty after a mistake. */
 static struct text take_pattern(struct parser *parser)
@@ -164,8 +159,8 @@ static void read_name(struct parser *parser)
 {
     const char *start = parser_here(parser);
     struct text pattern = take_pattern(parser);
-    char plain[FILTER_NAME_SIZE];
-    filter_plain_name(pattern.data, pattern.size, plain);
+    char plain[PLAIN_NAME_SIZE];
+    plain_name(pattern.data, pattern.size, plain);
     struct raw_rule rule = {.kinds = parser_key_is(parser, "mask") ? RULE_MASK : RULE_REVEAL,
                             .name = rules_text(parser->rules, text_of(plain))};
     add(parser, start, &rule);
@@ -206,23 +201,6 @@ bool rules_parse(struct rules *rules, struct text json, const char *name, struct
     parser.rules = rules;
     rules_take(&parser);
     return parser_end(&parser, "ruleset");
-}
-
-bool rules_read(struct rules *rules, const char *path, struct error *error)
-{
-    struct error cause = {0};
-    struct input input = {.name = path};
-    if (input_open(&input, path, NULL, NULL, &cause) && input_need(&input, MOST_RULESET_SIZE))
-        error_set(&cause, "is larger than 16 MB, the most that a ruleset may be");
-    if (failed(&cause))
-        error_set(error, "%s: %s", path, cause.message);
-    else if (text_starts(text_trim(input_window(&input)), TEXT("{")) ||
-             text_starts(text_trim(input_window(&input)), TEXT("[")))
-        rules_parse(rules, input_window(&input), path, error);
-    else
-        rules_parse_list(rules, input_window(&input), path, error);
-    input_close(&input);
-    return !failed(error);
 }
 
 void rules_add_built_in(struct rules *rules)

@@ -1,5 +1,5 @@
 /* A plain list of names, one to a line, as a ruleset. */
-#include "record/rules.h"
+#include "rules/rules.h"
 
 #include "base/unicode.h"
 

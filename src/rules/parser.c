@@ -1,4 +1,4 @@
-#include "record/parser.h"
+#include "rules/parser.h"
 
 struct parser parser_over(struct text json, const char *name, struct error *error)
 {

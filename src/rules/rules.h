@@ -30,7 +30,6 @@ void rules_add_option(struct rules *rules, unsigned kinds, const char *option, c
 
 /* ruleset.c. `name` is for messages; with none, rules that match nothing are not reported. */
 bool rules_parse(struct rules *rules, struct text json, const char *name, struct error *error);
-bool rules_read(struct rules *rules, const char *path, struct error *error);
 void rules_add_built_in(struct rules *rules);
 /* names.c */
 bool rules_parse_list(struct rules *rules, struct text list, const char *path, struct error *error);

@@ -1,4 +1,4 @@
-#include "record/rules.h"
+#include "rules/rules.h"
 
 #include "probes/core/filter.h"
 

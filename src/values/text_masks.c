@@ -1,10 +1,12 @@
-#include "probes/core/text_masks.h"
+#include "values/text_masks.h"
+
+#include <string.h>
 
 #define DIGITS "0123456789"
 #define CLOSERS "\\'\"`]"
 
 struct scan {
-    struct raw_control *control;
+    struct masker *masker;
     void (*remember)(const char *secret, size_t size);
     const char *start, *at, *end;
     struct masked_text *out; /* or NULL, only to look */
@@ -81,7 +83,7 @@ static void judge(struct scan *scan)
     for (const char *stop; scan->is_sql && at < end; at = stop + 1) {
         stop = past_word(at, end);
         scan->names_secret |=
-            stop > at && (filter_is_secret_cached(scan->control, at, (size_t)(stop - at)) ||
+            stop > at && (masks_name(scan->masker, at, (size_t)(stop - at)) ||
                           is_one_of(at, stop, is_pragma ? " key rekey " : " identified "));
     }
 }
@@ -313,7 +315,7 @@ static void mask_all(struct scan *scan)
             mask_by_form(scan, word);
             if (stop != scan->at ||
                 (scan->is_value && !may_introduce(text, word, stop, scan->end)) ||
-                !filter_is_secret_cached(scan->control, word, (size_t)(stop - word)))
+                !masks_name(scan->masker, word, (size_t)(stop - word)))
                 continue;
             if (*word == '-' && stop < scan->end && *stop == ' ')
                 mask_option(scan);
@@ -337,15 +339,15 @@ static bool mask(struct scan scan, const char *text, size_t size)
     return scan.has_masked;
 }
 
-void text_mask(struct raw_control *control, const char *text, size_t size, struct masked_text *out)
+void text_mask(struct masker *masker, const char *text, size_t size, struct masked_text *out)
 {
-    mask((struct scan){control, .out = out}, text, size);
+    mask((struct scan){masker, .out = out}, text, size);
 }
 
-bool text_mask_value(struct raw_control *control, const char *text, size_t size,
+bool text_mask_value(struct masker *masker, const char *text, size_t size,
                      void (*remember)(const char *secret, size_t size), struct masked_text *out)
 {
-    return mask((struct scan){control, remember, .out = out, .is_value = true}, text, size);
+    return mask((struct scan){masker, remember, .out = out, .is_value = true}, text, size);
 }
 
 bool text_may_name_secret(const char *text, size_t size)

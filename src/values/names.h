@@ -1,0 +1,45 @@
+/* Which names are those of secrets. Nothing in this folder allocates or takes much
+ * stack, since the probe has it too. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define MASKED "<masked>"
+
+enum {
+    PLAIN_NAME_SIZE = 128
+};
+
+/* What patterns say of a name. One that is both is revealed. */
+enum name_verdict {
+    NAME_MASKED = 1,
+    NAME_REVEALED = 2
+};
+
+struct name_rules {
+    /* Gives the verdicts, among `wanted`, of the patterns that match a plain name. */
+    unsigned (*match)(void *context, const char *plain, unsigned wanted);
+    void *context;
+};
+
+/* The rules, and what is remembered of their answers. Threads may share one. */
+struct masker {
+    struct name_rules names;
+    _Atomic uint64_t verdicts[1024]; /* each is a name's hash, with the answer in bit 0 */
+};
+
+/* Makes one name of apiKey, API_KEY and api-key. */
+void plain_name(const char *name, size_t size, char plain[PLAIN_NAME_SIZE]);
+/* Whether a parameter, field or key of this name holds a secret. */
+bool name_is_secret(const struct name_rules *rules, const char *name, size_t size);
+/* The same for names that come again and again. */
+bool masks_name(struct masker *masker, const char *name, size_t size);
+/* Whether the result of a function of this name is a secret. */
+bool name_gives_secret(const struct name_rules *rules, const char *name, size_t size);
+/* Whether a string is one word that names a secret, and so makes one of the next value. */
+bool word_names_secret(struct masker *masker, const char *text, size_t size);
+/* Whether it is such a word that is an option, as --password is. */
+bool word_is_secret_option(struct masker *masker, const char *text, size_t size);
