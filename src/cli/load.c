@@ -6,6 +6,7 @@
 #include "cli/destination.h"
 #include "export/database.h"
 #include "formats/log/log.h"
+#include "formats/rules_file.h"
 #include "formats/strace/strace.h"
 #include "record/recording.h"
 #include "store/store.h"
@@ -21,6 +22,8 @@ static const struct option_spec option_log_offset = {"log-offset", 0, "T",
                                                      "add this, such as -2h, to the logs' times"};
 static const struct option_spec option_sample_type = {"sample-type", 0, "NAME",
                                                       "read this pprof sample type or perf event"};
+static const struct option_spec option_rules = {"rules", 0, "FILE",
+                                                "mask more or reveal; see tracetui-rules(5)"};
 
 const struct option_spec option_follow = {
     "follow", 0, NULL, "open a recording that is still running, and keep up with it"};
@@ -39,11 +42,24 @@ static void read_database(const char *path, struct trace *trace, struct error *e
     }
 }
 
+static struct masks *read_masks(const struct invocation *invocation, struct error *error)
+{
+    struct rules rules = {0};
+    rules_add_built_in(&rules);
+    for (size_t i = 0; i < invocation->options.count && !failed(error); i++)
+        if (invocation->options.items[i].spec == &option_rules)
+            rules_read(&rules, invocation->options.items[i].value, error);
+    struct masks *masks = masks_new(&rules);
+    rules_free(&rules);
+    return masks;
+}
+
 static void read_traces(const struct invocation *invocation, char *const *paths, size_t count,
                         struct trace *trace, struct error *error)
 {
     struct read_options options = {.progress = progress_show,
-                                   .sample_type = option_value(invocation, &option_sample_type)};
+                                   .sample_type = option_value(invocation, &option_sample_type),
+                                   .masks = read_masks(invocation, error)};
     struct buffer origins = {0};
     for (size_t i = 0, family; i < count && !failed(error); i += MAX(family, 1)) {
         const struct format *format = &format_strace;
@@ -51,7 +67,7 @@ static void read_traces(const struct invocation *invocation, char *const *paths,
         family = strace_family_size(paths + i, count - i);
         bool is_database = !family && db_recognise(paths[i]);
         if (family)
-            strace_read_family(paths + i, family, trace, error);
+            strace_read_family(paths + i, family, trace, options.masks, error);
         else if (is_database)
             read_database(paths[i], trace, error);
         else
@@ -63,6 +79,7 @@ static void read_traces(const struct invocation *invocation, char *const *paths,
     }
     trace_property(trace, "loaded_from", buffer_text(&origins));
     buffer_free(&origins);
+    masks_free(options.masks);
 }
 
 static bool parse_log_offset(const struct invocation *invocation, int64_t *offset)
@@ -194,6 +211,12 @@ static int run_load(const struct invocation *invocation)
         return usage_error(invocation, "--log-offset takes a time such as 1.5s or -2h");
     if (option_given(invocation, &option_log_offset) && !option_given(invocation, &option_log))
         return usage_error(invocation, "--log-offset needs --log");
+    for (int i = 0; option_given(invocation, &option_rules) && i < invocation->operand_count; i++)
+        if (db_recognise(invocation->operands[i]) || recording_exists(invocation->operands[i]))
+            return usage_error(
+                invocation,
+                "--rules is for other tools' traces, and %s was masked when it was made",
+                invocation->operands[i]);
     char *path = destination_path(invocation);
     bool loaded =
         path && load_files(invocation, invocation->operands, invocation->operand_count, path);
@@ -209,7 +232,7 @@ const struct command command_load = {
     .summary = "Put traces, or - for standard input, and logs into a database",
     .least_operands = 1,
     .most_operands = INT_MAX,
-    .options = OPTIONS(&option_output, &option_force, &option_log, &option_log_offset,
-                       &option_sample_type),
+    .options = OPTIONS(&option_output, &option_force, &option_rules, &option_log,
+                       &option_log_offset, &option_sample_type),
     .run = run_load,
 };

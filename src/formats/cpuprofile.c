@@ -147,8 +147,9 @@ static void name_node(struct cpuprofile *profile, uint32_t number, uint32_t *out
     buffer_set(&profile->scratch, name.size ? name : TEXT("(anonymous)"));
     if (name.size && (outer->url != node->url || outer->line != node->line))
         buffer_add(&profile->scratch, TEXT(" (inner)"));
-    node->function = trace_function(profile->trace, buffer_text(&profile->scratch),
-                                    intern_text(&profile->strings, node->url), node->line);
+    node->function = trace_function(
+        profile->trace, buffer_text(&profile->scratch),
+        mask_name(profile->masks, intern_text(&profile->strings, node->url)), node->line);
 }
 
 static void name_tree(struct cpuprofile *profile, uint32_t root, uint32_t *outermost)
@@ -287,8 +288,10 @@ static bool has_usable_samples(const struct cpuprofile *profile)
            (profile->deltas.count || hits <= (int64_t)profile->samples.count);
 }
 
-void cpuprofile_finish(struct cpuprofile *profile, struct trace *trace, uint32_t thread)
+void cpuprofile_finish(struct cpuprofile *profile, struct trace *trace, struct masks *masks,
+                       uint32_t thread)
 {
+    profile->masks = masks;
     struct sending sending = {profile, thread,
                               .root_name = intern_find(&profile->strings, TEXT("(root)"))};
     profile->trace = trace;
@@ -323,7 +326,7 @@ static void read_cpuprofile(struct input *input, struct trace *trace)
     struct json_walk walk = {.input = input};
     read_members(&profile, &walk);
     json_walk_report(&walk, trace);
-    cpuprofile_finish(&profile, trace, trace_thread(trace, NO_TEXT, NO_TEXT));
+    cpuprofile_finish(&profile, trace, input->masks, trace_thread(trace, NO_TEXT, NO_TEXT));
 }
 
 const struct format format_cpuprofile = {

@@ -3,12 +3,13 @@
 
 #include "base/intern.h"
 #include "base/map.h"
+#include "formats/masks.h"
 #include "spill/spool.h"
-#include "trace/trace.h"
 
 /* All zero is an empty one. */
 struct cpuprofile {
     struct trace *trace;
+    struct masks *masks;
     struct map node_by_id; /* index + 1 */
     ARRAY(struct profile_node) nodes;
     struct intern strings;
@@ -20,4 +21,5 @@ struct cpuprofile {
 /* Takes what a JSON object has of nodes, samples, timeDeltas, startTime and endTime. */
 void cpuprofile_add(struct cpuprofile *profile, struct trace *trace, struct text object);
 /* Hands the samples to the trace, and frees the profile. */
-void cpuprofile_finish(struct cpuprofile *profile, struct trace *trace, uint32_t thread);
+void cpuprofile_finish(struct cpuprofile *profile, struct trace *trace, struct masks *masks,
+                       uint32_t thread);

@@ -82,7 +82,7 @@ static void read_folded(struct input *input, struct trace *trace)
             !text_ends(line, TEXT(".0")))
             notice_line(trace, input, "fractional counts rounded");
         for (frames.count = 0; stack.size;) {
-            struct text frame = take_frame(&stack);
+            struct text frame = mask_name(input->masks, take_frame(&stack));
             if (frame.size && !frames_add(&frames, trace_located_function(trace, frame), input))
                 break;
         }

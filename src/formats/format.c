@@ -14,11 +14,14 @@ static const struct format *const formats[] = {
 };
 
 static const struct format *read_directory(const char *path, struct trace *trace,
-                                           struct error *error)
+                                           struct masks *masks, struct error *error)
 {
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         if (formats[i]->recognise_directory && formats[i]->recognise_directory(path)) {
-            formats[i]->read_directory(path, trace, error);
+            if (formats[i]->read_directory)
+                formats[i]->read_directory(path, trace, error);
+            else
+                formats[i]->read_unmasked_directory(path, trace, masks, error);
             return formats[i];
         }
     }
@@ -64,10 +67,11 @@ const struct format *format_read(const char *path, struct trace *trace,
     struct input input = {.name = path};
     struct stat status;
     if (strcmp(path, "-") && !stat(path, &status) && S_ISDIR(status.st_mode)) {
-        format = read_directory(path, trace, &cause);
+        format = read_directory(path, trace, options->masks, &cause);
     } else {
         if (input_open(&input, path, options->progress, options->context, &cause)) {
             input.sample_type = options->sample_type;
+            input.masks = options->masks;
             format = read_file(&input, trace);
         }
         input_close(&input);

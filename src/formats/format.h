@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/input.h"
+#include "formats/masks.h"
 #include "trace/trace.h"
 
 struct format {
@@ -14,6 +15,9 @@ struct format {
     /* For a format that is a directory, these two stand in place of the two above. */
     bool (*recognise_directory)(const char *path);
     void (*read_directory)(const char *path, struct trace *trace, struct error *error);
+    /* In place of that, for a directory that another tool wrote. */
+    void (*read_unmasked_directory)(const char *path, struct trace *trace, struct masks *masks,
+                                    struct error *error);
 };
 
 extern const struct format format_bash, format_chrome, format_cpuprofile, format_folded,
@@ -24,6 +28,7 @@ struct read_options {
     progress_function *progress; /* may be NULL */
     void *context;
     const char *sample_type; /* NULL for the file's default */
+    struct masks *masks;
 };
 
 /* Reads a file or directory of any format. NULL, with the error set, on failure. */

@@ -13,6 +13,7 @@ struct input {
     int64_t line;            /* the number of the line that input_line gave last */
     bool line_is_cut;        /* that line was the last, and had no line end */
     const char *sample_type; /* the one to read, if the user chose */
+    struct masks *masks;     /* for a trace's names and values */
     struct error *error;
     struct input_file *file;
 };

@@ -80,7 +80,8 @@ static void read_frames(struct speedscope *reader)
         uint32_t id = intern_add(&seen, buffer_text(&key));
         struct text name = document_string(values[0], &reader->name);
         struct text file = document_string(values[1], &reader->file);
-        name = name.size ? name : TEXT("(anonymous)");
+        name = name.size ? mask_name(reader->walk.input->masks, name) : TEXT("(anonymous)");
+        file = mask_name(reader->walk.input->masks, file);
         if (id > firsts.count)
             *ARRAY_ADD(firsts) = file.size ? trace_function(reader->trace, name, file,
                                                             MAX(document_integer(values[2], 0), 0))
@@ -230,7 +231,8 @@ static void read_samples(struct speedscope *reader, struct profile *profile)
 static void read_profile(struct speedscope *reader, struct profile *profile, int64_t number)
 {
     profile->thread = trace_thread(reader->trace, NO_TEXT, text_of(id_label(number).text));
-    trace_name_thread(reader->trace, profile->thread, text_of(profile->name));
+    trace_name_thread(reader->trace, profile->thread,
+                      mask_name(reader->walk.input->masks, text_of(profile->name)));
     read_unit(reader, profile);
     if (profile->has_list[EVENTS])
         read_events(reader, profile);

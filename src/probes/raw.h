@@ -170,6 +170,7 @@ enum raw_rule_kind {
     RULE_FIELDS = 1 << 16, /* `name` is a type */
     RULE_MASK = 1 << 17,   /* `name` is a parameter, field or key */
     RULE_REVEAL = 1 << 18,
+    RULE_COMMANDS = 1 << 19, /* `fields` is the table of values/commands.h */
 };
 
 /* Patterns are offsets into the control file, or 0. All that are given must match. */

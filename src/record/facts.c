@@ -2,6 +2,7 @@
 #include "base/units.h"
 #include "probes/core/filter.h"
 #include "record/commands.h"
+#include "values/commands.h"
 #include "values/text_masks.h"
 
 #include <sys/wait.h>
@@ -29,24 +30,21 @@ static void add_masked_word(struct buffer *line, struct masker *masker, struct t
         buffer_add(line, TEXT("…"));
 }
 
-/* As it could be typed again, but for its secrets, such as those of --password X and TOKEN=X. */
+/* As it could be typed again, but for its secrets, such as those of --password X, TOKEN=X and -pX.
+ */
 static void note_command(const struct recording *recording, char *const *words)
 {
     struct buffer line = {0};
     struct masker masker = {0};
     filter_masker(recording->control, &masker);
-    for (bool follows_secret = false; *words; words++) {
-        const char *word = *words;
-        size_t name = strcspn(word, "= \n");
-        bool is_secret = filter_is_secret(recording->control, word, name);
-        bool has_value = is_secret && word[name] == '=';
+    for (struct command_line command = {0}; *words; words++) {
+        size_t size = strlen(*words);
+        size_t kept = command_take_word(&masker, &command, REACH_ASSIGNMENTS, *words, size);
         buffer_add(&line, line.size ? TEXT(" ") : TEXT(""));
-        if (!follows_secret || *word == '-')
-            add_masked_word(&line, &masker,
-                            has_value ? (struct text){word, name + 1} : text_of(word));
-        if (has_value || (follows_secret && *word != '-'))
+        if (kept || !size)
+            add_masked_word(&line, &masker, (struct text){*words, kept});
+        if (kept < size)
             buffer_add(&line, TEXT(MASKED));
-        follows_secret = is_secret && *word == '-' && !word[name];
     }
     recording_property(recording, "command", buffer_string(&line));
     buffer_free(&line);

@@ -40,12 +40,13 @@ void rules_add_option(struct rules *rules, unsigned kinds, const char *option, c
 
 size_t rules_size(const struct rules *rules)
 {
-    return rules->list.count * sizeof(struct raw_rule) + rules->text.size;
+    return (rules->list.count + 1) * sizeof(struct raw_rule) + rules->text.size +
+           rules->commands.size + 1;
 }
 
 void rules_install(const struct rules *rules, struct raw_control *control)
 {
-    char *text = (char *)(raw_rules(control) + rules->list.count);
+    char *text = (char *)(raw_rules(control) + rules->list.count + 1);
     uint32_t shift = (uint32_t)(text - (char *)control);
     memcpy(text, buffer_text(&rules->text).data, rules->text.size);
     for (size_t i = 0; i < rules->list.count; i++) {
@@ -57,11 +58,28 @@ void rules_install(const struct rules *rules, struct raw_control *control)
         for (size_t j = 0; j < COUNT_OF(offsets); j++)
             *offsets[j] += *offsets[j] ? shift : 0;
     }
-    control->rule_count = (uint32_t)rules->list.count;
+    /* One more rule has all the commands. */
+    *(char *)mempcpy(text + rules->text.size, buffer_text(&rules->commands).data,
+                     rules->commands.size) = '\0';
+    raw_rules(control)[rules->list.count] =
+        (struct raw_rule){.kinds = RULE_COMMANDS, .fields = shift + (uint32_t)rules->text.size};
+    control->rule_count = (uint32_t)rules->list.count + 1;
     if (rules->wants_throws)
         control->options |= RAW_OPTION_THROWS;
     if (rules->narrows && !rules->keeps_default)
         control->options |= RAW_OPTION_NARROWED;
+}
+
+struct raw_control *rules_control(const struct rules *rules)
+{
+    const size_t alignment = _Alignof(struct raw_control);
+    size_t size =
+        (sizeof(struct raw_control) + rules_size(rules) + alignment - 1) & ~(alignment - 1);
+    struct raw_control *control = aligned_alloc(alignment, size);
+    if (!control)
+        out_of_memory();
+    rules_install(rules, memset(control, 0, size));
+    return control;
 }
 
 void rules_free(struct rules *rules)
@@ -71,5 +89,6 @@ void rules_free(struct rules *rules)
     free(rules->list.items);
     buffer_free(&rules->text);
     buffer_free(&rules->lenses);
+    buffer_free(&rules->commands);
     *rules = (struct rules){0};
 }

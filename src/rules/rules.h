@@ -15,7 +15,8 @@ struct rule {
 struct rules {
     ARRAY(struct rule) list;
     struct buffer text;
-    struct buffer lenses; /* the names of those that gave rules, one to a line */
+    struct buffer lenses;   /* the names of those that gave rules, one to a line */
+    struct buffer commands; /* the entries of the table of values/commands.h */
     bool narrows, keeps_default, wants_throws;
 };
 
@@ -37,4 +38,6 @@ bool rules_parse_list(struct rules *rules, struct text list, const char *path, s
 /* The room that they take after a struct raw_control. */
 size_t rules_size(const struct rules *rules);
 void rules_install(const struct rules *rules, struct raw_control *control);
+/* A control of no recording, with only these rules. Free it. */
+struct raw_control *rules_control(const struct rules *rules);
 void rules_free(struct rules *rules);

@@ -3,10 +3,10 @@
 
 #include "base/unicode.h"
 #include "rules/parser.h"
-#include "values/names.h"
+#include "values/commands.h"
 
-extern const unsigned char secret_rules[], request_rules[];
-extern const size_t secret_rules_size, request_rules_size;
+extern const unsigned char secret_rules[], command_rules[], request_rules[];
+extern const size_t secret_rules_size, command_rules_size, request_rules_size;
 
 /* Empty after a mistake. */
 static struct text take_pattern(struct parser *parser)
@@ -166,11 +166,68 @@ static void read_name(struct parser *parser)
     add(parser, start, &rule);
 }
 
+/* Adds each word with a space on both sides. */
+static void read_words(struct parser *parser, struct buffer *list)
+{
+    char *what = xformat("\"%s\"", buffer_string(&parser->key));
+    for (parser_open_as(parser, '[', what); parser_next_element(parser);) {
+        const char *place = parser_here(parser);
+        struct text word = take_pattern(parser);
+        if (text_find(word, TEXT(" ")))
+            parser_mistake(parser, place, "each item of %s is one word", what);
+        buffer_printf(list, "%s%.*s ", list->size ? "" : " ", TEXT_ARGS(word));
+    }
+    free(what);
+}
+
+static void take_trait(struct parser *parser, struct buffer *traits, enum command_trait trait)
+{
+    if (take_switch(parser, true, false))
+        buffer_add_char(traits, (char)trait);
+}
+
+static void read_command(struct parser *parser)
+{
+    const char *start = parser_here(parser);
+    struct buffer columns[COMMAND_COLUMNS] = {0};
+    parser_open_as(parser, '{', "a command's rule");
+    for (const char *place; (place = parser_next_key(parser));) {
+        if (parser_key_is(parser, "programs"))
+            read_words(parser, &columns[COMMAND_PROGRAMS]);
+        else if (parser_key_is(parser, "options"))
+            read_words(parser, &columns[COMMAND_OPTIONS]);
+        else if (parser_key_is(parser, "subcommand"))
+            buffer_set(&columns[COMMAND_SUBCOMMAND], take_pattern(parser));
+        else if (parser_key_is(parser, "flags"))
+            buffer_add(&columns[COMMAND_FLAGS], take_pattern(parser));
+        else if (parser_key_is(parser, "attached"))
+            take_trait(parser, &columns[COMMAND_TRAITS], COMMAND_ATTACHED);
+        else if (parser_key_is(parser, "wraps"))
+            take_trait(parser, &columns[COMMAND_TRAITS], COMMAND_WRAPS);
+        else if (parser_key_is(parser, "comment"))
+            json_take(&parser->json);
+        else
+            parser_mistake(parser, place,
+                           "a command's rule has no key \"%s\"; it has programs, options, "
+                           "subcommand, flags, attached and wraps",
+                           buffer_string(&parser->key));
+    }
+    if (parser_going(parser) && (!columns[COMMAND_PROGRAMS].size || !columns[COMMAND_OPTIONS].size))
+        parser_mistake(parser, start, "the rule needs \"programs\" and \"options\"");
+    for (size_t i = 0; i < COMMAND_COLUMNS; i++) {
+        buffer_add_char(&columns[i], '\0');
+        if (parser_going(parser))
+            buffer_add(&parser->rules->commands, buffer_text(&columns[i]));
+        buffer_free(&columns[i]);
+    }
+}
+
 static void read_section(struct parser *parser, const char *place)
 {
     void (*read_one)(struct parser *) =
         parser_key_is(parser, "functions")                                 ? read_function
         : parser_key_is(parser, "types")                                   ? read_type
+        : parser_key_is(parser, "commands")                                ? read_command
         : parser_key_is(parser, "mask") || parser_key_is(parser, "reveal") ? read_name
                                                                            : NULL;
     char *section = xformat("\"%s\"", buffer_string(&parser->key));
@@ -180,7 +237,8 @@ static void read_section(struct parser *parser, const char *place)
         parser->rules->wants_throws |= take_switch(parser, true, false);
     else if (!read_one)
         parser_mistake(parser, place,
-                       "a ruleset has no key %s; it has functions, types, mask, reveal and throws",
+                       "a ruleset has no key %s; it has functions, types, mask, reveal, "
+                       "commands and throws",
                        section);
     else
         for (parser_open_as(parser, '[', section); parser_next_element(parser);)
@@ -206,6 +264,8 @@ bool rules_parse(struct rules *rules, struct text json, const char *name, struct
 void rules_add_built_in(struct rules *rules)
 {
     rules_parse(rules, (struct text){(const char *)secret_rules, secret_rules_size}, NULL,
+                &(struct error){0});
+    rules_parse(rules, (struct text){(const char *)command_rules, command_rules_size}, NULL,
                 &(struct error){0});
     rules_parse(rules, (struct text){(const char *)request_rules, request_rules_size}, NULL,
                 &(struct error){0});

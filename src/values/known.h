@@ -9,14 +9,16 @@
 enum {
     KNOWN_COUNT = 64,
     KNOWN_LEAST = 4,
-    KNOWN_MOST = 48, /* a longer one is known by its start */
+    KNOWN_UNIQUE = 16, /* one this long is inside no other string by chance */
+    KNOWN_MOST = 48,   /* a longer one is known by its start */
     KNOWN_SEARCHED = 200 + KNOWN_MOST,
     KNOWN_START_BITS = 15,
 };
 
 struct known_secret {
-    size_t size;
+    size_t size, whole_size;
     bool is_unescaped;
+    char first[KNOWN_LEAST]; /* as it was given */
     char start[KNOWN_MOST];
 };
 
@@ -46,3 +48,9 @@ bool known_has_start(const struct known *known, const char *text, size_t size);
 
 /* Whether the first KNOWN_SEARCHED bytes hold one. */
 bool known_is_in(const struct known *known, const char *text, size_t size);
+/* The first place that holds one, or NULL. `stop` gets its end. Text that was cut may end with the
+ * start of one. */
+const char *known_find(const struct known *known, const char *text, const char *end,
+                       const char **stop);
+/* Stops looking for the starts of those that were pushed out. Only for one thread's own. */
+void known_tidy(struct known *known);

@@ -1,6 +1,6 @@
 #include "values/names.h"
 
-#include <string.h>
+#include "values/scan.h"
 
 void plain_name(const char *name, size_t size, char plain[PLAIN_NAME_SIZE])
 {
@@ -43,7 +43,7 @@ static const char *end_of_word(const char *word, const char *end)
 }
 
 /* The name is judged whole, and from `words` to `end` a word at a time. */
-static bool is_secret(const struct name_rules *rules, const char *name, const char *words,
+static unsigned judge(const struct name_rules *rules, const char *name, const char *words,
                       const char *end)
 {
     unsigned verdicts = verdicts_of(rules, name, end, NAME_MASKED | NAME_REVEALED);
@@ -52,12 +52,12 @@ static bool is_secret(const struct name_rules *rules, const char *name, const ch
     for (const char *stop; !verdicts && words < end; words = stop + (stop == words))
         if ((stop = end_of_word(words, end)) > words && stop - words < end - name)
             verdicts = verdicts_of(rules, words, stop, NAME_MASKED);
-    return verdicts == NAME_MASKED;
+    return verdicts;
 }
 
 bool name_is_secret(const struct name_rules *rules, const char *name, size_t size)
 {
-    return is_secret(rules, name, name, name + size);
+    return judge(rules, name, name, name + size) == NAME_MASKED;
 }
 
 /* Not every function of a package named auth gives a secret, nor each that takes a Pass. */
@@ -67,22 +67,57 @@ bool name_gives_secret(const struct name_rules *rules, const char *name, size_t 
     stop = stop && stop > name ? stop : end;
     for (own = stop; own > name && !strchr(".:#", own[-1]);)
         own--;
-    return is_secret(rules, name, end, end) || is_secret(rules, name, own, stop);
+    return judge(rules, name, end, end) == NAME_MASKED ||
+           judge(rules, name, own, stop) == NAME_MASKED;
+}
+
+static inline unsigned cached_verdicts(struct masker *masker, const char *name, size_t size)
+{
+    const uint64_t bits = NAME_MASKED | NAME_REVEALED, hash = name_hash(name, size);
+    size_t count = sizeof masker->verdicts / sizeof *masker->verdicts;
+    _Atomic uint64_t *entry = &masker->verdicts[hash % count];
+    uint64_t known = atomic_load_explicit(entry, memory_order_relaxed);
+    if ((known ^ hash) & ~bits) {
+        known = (hash & ~bits) | judge(&masker->names, name, name, name + size);
+        atomic_store_explicit(entry, known, memory_order_relaxed);
+    }
+    return (unsigned)(known & bits);
 }
 
 bool masks_name(struct masker *masker, const char *name, size_t size)
 {
-    uint64_t hash = 0xcbf29ce484222325U;
-    for (size_t i = size > PLAIN_NAME_SIZE ? size - PLAIN_NAME_SIZE : 0; i < size; i++)
-        hash = (hash ^ (unsigned char)name[i]) * 0x100000001b3U;
-    size_t count = sizeof masker->verdicts / sizeof *masker->verdicts;
-    _Atomic uint64_t *entry = &masker->verdicts[(hash ^ hash >> 32) % count];
-    uint64_t verdict = atomic_load_explicit(entry, memory_order_relaxed);
-    if (verdict >> 1 != hash << 1 >> 1) {
-        verdict = hash << 1 | name_is_secret(&masker->names, name, size);
-        atomic_store_explicit(entry, verdict, memory_order_relaxed);
-    }
-    return verdict & 1;
+    return cached_verdicts(masker, name, size) == NAME_MASKED;
+}
+
+bool reveals_name(struct masker *masker, const char *name, size_t size)
+{
+    return cached_verdicts(masker, name, size) & NAME_REVEALED;
+}
+
+static uint64_t letters_of(const char *text, size_t size)
+{
+    uint64_t letters = 0;
+    for (size_t i = 0; i < size; i++)
+        letters |= (uint64_t)(is_small(text[i]) || is_capital(text[i])) << (text[i] & 31);
+    return letters;
+}
+
+void masker_set_pattern(struct masker *masker, size_t number, const char *pattern)
+{
+    if (number < MASKER_PATTERNS)
+        masker->pattern_letters[number] = letters_of(pattern, strlen(pattern));
+    if (masker->pattern_count <= number)
+        masker->pattern_count = number + 1;
+}
+
+/* Strings seldom repeat as names do, and would fill the cache. */
+static bool may_be_masked(const struct masker *masker, const char *text, size_t size)
+{
+    uint64_t lacking = ~letters_of(text, size);
+    for (size_t i = 0; i < masker->pattern_count; i++)
+        if (i == MASKER_PATTERNS || !(masker->pattern_letters[i] & lacking))
+            return true;
+    return false;
 }
 
 static bool is_source_file(const char *dot, size_t size)
@@ -96,7 +131,8 @@ static bool is_source_file(const char *dot, size_t size)
 
 bool word_names_secret(struct masker *masker, const char *text, size_t size)
 {
-    if (!size || size >= 62 || memchr(text, ' ', size) || !masks_name(masker, text, size))
+    if (!size || size >= 62 || memchr(text, ' ', size) || !may_be_masked(masker, text, size) ||
+        !masks_name(masker, text, size))
         return false;
     const char *dot = memrchr(text, '.', size);
     if (!dot)

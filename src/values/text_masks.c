@@ -1,49 +1,20 @@
 #include "values/text_masks.h"
 
-#include <string.h>
+#include "values/commands.h"
+#include "values/scan.h"
 
 #define DIGITS "0123456789"
 #define CLOSERS "\\'\"`]"
 
+#define REVEALS(scan, name) reveals_name((scan)->masker, name, sizeof(name) - 1)
+
 struct scan {
     struct masker *masker;
-    void (*remember)(const char *secret, size_t size);
+    const struct finder *finder;
+    enum text_kind kind;
     const char *start, *at, *end;
-    struct masked_text *out; /* or NULL, only to look */
-    bool is_value, is_sql, names_secret, has_masked;
+    bool is_sql, may_be_shell, names_secret;
 };
-
-static bool is_among(char c, const char *set)
-{
-    return c && strchr(set, c);
-}
-
-static bool is_word(char c)
-{
-    return (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || c == '_' ||
-           c == '-';
-}
-
-static const char *past(const char *at, const char *end, const char *set)
-{
-    while (at < end && is_among(*at, set))
-        at++;
-    return at;
-}
-
-static const char *up_to(const char *at, const char *end, const char *set)
-{
-    while (at < end && !is_among(*at, set))
-        at++;
-    return at;
-}
-
-static const char *past_word(const char *at, const char *end)
-{
-    while (at < end && is_word(*at))
-        at++;
-    return at;
-}
 
 /* `words` are in small letters, with a space around each. */
 static bool is_one_of(const char *word, const char *end, const char *words)
@@ -79,8 +50,11 @@ static void judge(struct scan *scan)
         is_one_of(verb, past_word(verb, end),
                   " select insert update delete replace merge create alter with grant set "
                   "call exec execute pragma attach begin declare do ");
+    if (!scan->is_sql)
+        return;
+    scan->may_be_shell = is_one_of(verb, past_word(verb, end), " set exec declare do ");
     bool is_pragma = is_one_of(verb, past_word(verb, end), " pragma attach ");
-    for (const char *stop; scan->is_sql && at < end; at = stop + 1) {
+    for (const char *stop; at < end; at = stop + 1) {
         stop = past_word(at, end);
         scan->names_secret |=
             stop > at && (masks_name(scan->masker, at, (size_t)(stop - at)) ||
@@ -88,36 +62,22 @@ static void judge(struct scan *scan)
     }
 }
 
-static void add(struct scan *scan, const char *text, size_t size)
+static void report(struct scan *scan, const char *stop, bool is_sure)
 {
-    if (!scan->out)
-        return;
-    size_t room = sizeof scan->out->text - scan->out->size;
-    size = size < room ? size : room;
-    memcpy(scan->out->text + scan->out->size, text, size);
-    scan->out->size += size;
-}
-
-static void keep_until(struct scan *scan, const char *stop)
-{
-    add(scan, scan->at, (size_t)(stop - scan->at));
+    if (stop > scan->at)
+        scan->finder->found(scan->finder->context, scan->at, stop, is_sure);
     scan->at = stop;
 }
 
 static void mask_until(struct scan *scan, const char *stop)
 {
-    if (stop > scan->at)
-        add(scan, MASKED, sizeof MASKED - 1);
-    scan->has_masked |= stop > scan->at;
-    scan->at = stop;
+    report(scan, stop, false);
 }
 
 /* For what is surely a secret, and may be taken out of the text later. */
 static void mask_and_remember(struct scan *scan, const char *stop)
 {
-    if (scan->remember && !scan->is_sql && stop > scan->at)
-        scan->remember(scan->at, (size_t)(stop - scan->at));
-    mask_until(scan, stop);
+    report(scan, stop, !scan->is_sql);
 }
 
 static const char *past_brackets(const char *at, const char *end)
@@ -132,16 +92,21 @@ static const char *past_brackets(const char *at, const char *end)
 static void mask_quoted(struct scan *scan)
 {
     char quote = *scan->at;
-    keep_until(scan, scan->at + 1);
+    scan->at++;
     const char *stop = scan->at;
     for (; stop < scan->end; stop++) {
         bool is_before_quote = stop + 1 < scan->end && stop[1] == quote;
+        /* The shell's spelling of a quote inside quotes. */
+        if (scan->end - stop > 3 && quote == '\'' && !memcmp(stop, "'\\''", 4)) {
+            stop += 3;
+            continue;
+        }
         if (*stop == quote && !is_before_quote)
             break;
         stop = *stop == '\\' && is_before_quote ? scan->end - 1 : stop + (*stop == quote);
     }
     mask_and_remember(scan, stop);
-    keep_until(scan, stop + (stop < scan->end));
+    scan->at = stop + (stop < scan->end);
 }
 
 /* In SQL, a bare word is a column or a placeholder, and so is "table"."column". */
@@ -164,7 +129,7 @@ static const char *value_in_prose(const char *at, const char *end)
     return is_mixed || (word < end && is_among(*word, "'\"")) ? word : NULL;
 }
 
-static bool ends_with(const char *word, const char *stop, const char *ending)
+static inline bool ends_with(const char *word, const char *stop, const char *ending)
 {
     size_t size = strlen(ending);
     bool ends = (size_t)(stop - word) >= size;
@@ -179,7 +144,6 @@ static const char *end_of_bare(const struct scan *scan, const char *name, const 
                                const char *sign)
 {
     const char *end = scan->end, *stop = up_to(scan->at, end, " \t\r\n&"), *before = name;
-    const char *line_end = up_to(scan->at, end, "\r\n");
     while (before > scan->start && is_among(before[-1], " \t"))
         before--;
     bool starts_line = before == scan->start || is_among(before[-1], "\r\n");
@@ -187,9 +151,12 @@ static const char *end_of_bare(const struct scan *scan, const char *name, const 
                      ends_with(name, name_end, "authorization");
     if (!is_among(*sign, ":=") || (*sign == '=' && stop < end && *stop == '&'))
         return stop;
-    if (is_header || (starts_line && *sign == ':'))
+    if (!is_header && !starts_line)
+        return stop;
+    const char *line_end = up_to(stop, end, "\r\n");
+    if (is_header || *sign == ':')
         return line_end;
-    for (const char *next; starts_line && stop < line_end; stop = next) {
+    for (const char *next; stop < line_end; stop = next) {
         const char *word = past(stop, line_end, " \t");
         next = up_to(word, line_end, " \t");
         if (word == line_end || *word == '-' || up_to(word, next, "=") < next)
@@ -207,23 +174,26 @@ static void mask_value(struct scan *scan, const char *name)
     const char *value = past(past(sign, end, ":=>"), end, " ");
     if (needs_sign ? value == sign : value == scan->at)
         value = scan->is_sql ? NULL : value_in_prose(scan->at, end);
-    if (!value || value == end || (scan->is_sql && !is_sql_literal(value, end)))
+    /* NAME=value, as a shell or a query has it. */
+    bool is_assigned = sign == name_end && value == sign + 1 && *sign == '=';
+    bool is_sql = scan->is_sql && !(is_assigned && (scan->may_be_shell || *name == '-'));
+    if (!value || value == end || (is_sql && !is_sql_literal(value, end)))
         return;
     bool has_scheme = is_one_of(value, past_word(value, end), " bearer basic token ") &&
                       past_word(value, end) < end && *past_word(value, end) == ' ';
     if (has_scheme)
         value = past(past_word(value, end), end, " ");
-    keep_until(scan, value);
+    scan->at = value += is_assigned && end - value > 1 && !memcmp(value, "$'", 2);
     if (value < end && is_among(*value, "'\""))
         mask_quoted(scan);
     else if (value < end && is_among(*value, "{["))
         mask_until(scan, up_to(past_brackets(value, end), end, " \t\r\n&,"));
     else if (has_scheme || !needs_sign)
         mask_and_remember(scan, up_to(value, end, " \t\r\n"));
-    else if (scan->is_sql)
+    else if (is_sql)
         mask_until(scan, up_to(value, end, " \t\r\n,);"));
     else
-        mask_until(scan, end_of_bare(scan, name, name_end, sign));
+        report(scan, end_of_bare(scan, name, name_end, sign), is_assigned);
 }
 
 /* What follows -----BEGIN, if that opens a private key. */
@@ -233,7 +203,7 @@ static void mask_private_key(struct scan *scan)
     const char *end = scan->end, *label_end = up_to(scan->at, end, "-");
     if (!memmem(scan->at, (size_t)(label_end - scan->at), label, sizeof label - 1))
         return;
-    keep_until(scan, past(label_end, end, "- \r\n"));
+    scan->at = past(label_end, end, "- \r\n");
     const char *stop = memmem(scan->at, (size_t)(end - scan->at), closer, sizeof closer - 1);
     mask_and_remember(scan, stop ? stop : end);
 }
@@ -255,99 +225,143 @@ static bool is_encoded_login(const char *at, const char *end)
     return has_colon;
 }
 
-/* For the secrets that show what they are, after this word. */
+/* For the secrets that show what they are, after this word and a space. */
 static void mask_by_form(struct scan *scan, const char *word)
 {
     const char *stop = scan->at;
-    if (stop == scan->end || *stop != ' ')
-        return;
-    if (ends_with(word, stop, "-----begin")) {
+    if (ends_with(word, stop, "-----begin") && !REVEALS(scan, "private_key")) {
         mask_private_key(scan);
-    } else if (ends_with(word, stop, "basic") && is_encoded_login(stop + 1, scan->end)) {
-        keep_until(scan, stop + 1);
+    } else if (ends_with(word, stop, "basic") && is_encoded_login(stop + 1, scan->end) &&
+               !REVEALS(scan, "authorization")) {
+        scan->at = stop + 1;
         mask_and_remember(scan, up_to(scan->at, scan->end, " \t\r\n'\""));
     }
 }
 
-/* The word after --password. */
-static void mask_option(struct scan *scan)
-{
-    keep_until(scan, past(scan->at, scan->end, " =:"));
-    if (scan->at < scan->end && is_among(*scan->at, "'\""))
-        mask_quoted(scan);
-    else if (scan->at < scan->end && *scan->at != '-')
-        mask_and_remember(scan, up_to(scan->at, scan->end, " \t\r\n"));
-}
-
-/* The password in scheme://user:password@host. */
+/* The password in scheme://user:password@host. A text that was cut may have lost the host. */
 static void mask_user(struct scan *scan)
 {
-    keep_until(scan, scan->at + 3);
-    const char *host_end = up_to(scan->at, scan->end, "/ \t\r\n");
-    const char *sign = memrchr(scan->at, '@', (size_t)(host_end - scan->at));
-    const char *colon = sign ? memchr(scan->at, ':', (size_t)(sign - scan->at)) : NULL;
-    keep_until(scan, colon ? colon + 1 : scan->at);
-    mask_and_remember(scan, sign ? sign : scan->at);
+    const char *user = scan->at + 3, *host_end = up_to(user, scan->end, "/ \t\r\n");
+    const char *sign = memrchr(user, '@', (size_t)(host_end - user));
+    const char *colon = memchr(user, ':', (size_t)((sign ? sign : host_end) - user));
+    if (!sign && colon && host_end == scan->end && *user != '[' && colon + 1 < host_end &&
+        past_word(colon + 1, host_end) > past(colon + 1, host_end, DIGITS))
+        sign = host_end;
+    scan->at = user;
+    if (!sign || REVEALS(scan, "url_password"))
+        return;
+    scan->at = colon ? colon + 1 : user;
+    mask_and_remember(scan, sign);
 }
 
-/* In a value, only what surely introduces a secret: not Token::next, nor "/etc/passwd: gone". */
-static bool may_introduce(const char *text, const char *word, const char *stop, const char *end)
+/* Outside prose, only what surely introduces a secret: not Token::next, nor list<Token>::size, nor
+ * "/etc/passwd: gone". */
+static bool may_introduce(const struct scan *scan, const char *word, const char *stop)
 {
-    const char *sign = past(past(stop, end, CLOSERS), end, " ");
+    const char *end = scan->end, *sign = past(past(stop, end, CLOSERS), end, " ");
     if (sign == end || !is_among(*sign, ":=>"))
-        return sign > stop && (*word == '-' || is_one_of(word, stop, " bearer "));
-    bool is_file = word > text && word[-1] == '/';
-    return *sign != ':' || !(is_file || (sign + 1 < end && sign[1] == ':'));
+        return sign > stop && stop - word == 6 && is_one_of(word, stop, " bearer ");
+    char next = (char)(sign + 1 < end ? sign[1] : ' ');
+    if (scan->kind == TEXT_NAME)
+        return *sign == '=' && sign == stop && !is_among(next, " =(");
+    if (*sign == '>')
+        return !is_among(next, " :>,&*()");
+    bool is_file = word > scan->start && word[-1] == '/';
+    return *sign != ':' || !(is_file || next == ':');
 }
 
-static void mask_all(struct scan *scan)
+static void take_word(struct scan *scan)
 {
-    const char *text = scan->start;
-    judge(scan);
-    while (scan->at < scan->end) {
-        const char *word = scan->at, *stop = past_word(word, scan->end);
-        if (*word == '\'' && scan->names_secret) {
-            mask_quoted(scan);
-        } else if (scan->end - word > 3 && !memcmp(word, "://", 3)) {
-            mask_user(scan);
-        } else {
-            keep_until(scan, stop + (stop == word));
-            mask_by_form(scan, word);
-            if (stop != scan->at ||
-                (scan->is_value && !may_introduce(text, word, stop, scan->end)) ||
-                !masks_name(scan->masker, word, (size_t)(stop - word)))
-                continue;
-            if (*word == '-' && stop < scan->end && *stop == ' ')
-                mask_option(scan);
-            else
-                mask_value(scan, word);
-        }
+    const char *word = scan->at, *stop = past_word(word, scan->end);
+    scan->at = stop;
+    if (stop == scan->end || !is_among(*stop, CLOSERS " :=>"))
+        return;
+    if (*stop == ' ')
+        mask_by_form(scan, word);
+    if (stop == scan->at && (scan->kind == TEXT_PROSE || may_introduce(scan, word, stop)) &&
+        masks_name(scan->masker, word, (size_t)(stop - word)))
+        mask_value(scan, word);
+}
+
+unsigned text_find_secrets(struct masker *masker, enum text_kind kind, const char *text,
+                           size_t size, const struct finder *finder)
+{
+    if (!size)
+        return 0;
+    struct scan scan = {masker, finder, kind, text, text, .end = text + size};
+    judge(&scan);
+    while (scan.at < scan.end) {
+        if (is_word(*scan.at))
+            take_word(&scan);
+        else if (*scan.at == '\'' && scan.names_secret)
+            mask_quoted(&scan);
+        else if (*scan.at == ':' && scan.end - scan.at > 3 && !memcmp(scan.at, "://", 3))
+            mask_user(&scan);
+        else
+            scan.at++;
+    }
+    command_find_secrets(masker, text, size, finder);
+    return (scan.is_sql ? TEXT_IS_SQL : 0) | (scan.names_secret ? TEXT_NAMES_SECRET : 0);
+}
+
+struct marks {
+    const char *text;
+    void (*remember)(const char *secret, size_t size);
+    bool has_any;
+    uint64_t bits[(TEXT_MOST + 8) / 64]; /* one for each byte that is masked */
+};
+
+static void mark(void *context, const char *secret, const char *end, bool is_sure)
+{
+    struct marks *marks = context;
+    marks->has_any = true;
+    for (size_t i = (size_t)(secret - marks->text); marks->text + i < end; i++)
+        marks->bits[i / 64] |= UINT64_C(1) << i % 64;
+    if (is_sure && marks->remember)
+        marks->remember(secret, (size_t)(end - secret));
+}
+
+static void copy_unmarked(const struct marks *marks, size_t size, struct masked_text *out)
+{
+    out->size = marks->has_any ? 0 : size;
+    if (out->size)
+        memcpy(out->text, marks->text, size);
+    bool was_marked = false;
+    for (size_t i = 0; marks->has_any && i < size && out->size < sizeof out->text; i++) {
+        bool is_marked = marks->bits[i / 64] >> i % 64 & 1;
+        if (!is_marked)
+            out->text[out->size++] = marks->text[i];
+        else if (!was_marked)
+            for (const char *at = MASKED; *at && out->size < sizeof out->text; at++)
+                out->text[out->size++] = *at;
+        was_marked = is_marked;
     }
 }
 
-static bool mask(struct scan scan, const char *text, size_t size)
+static bool mask(struct masker *masker, enum text_kind kind, struct marks *marks, size_t size,
+                 struct masked_text *out)
 {
-    scan.start = scan.at = text;
-    scan.end = text + (size < sizeof scan.out->text ? size : sizeof scan.out->text);
-    if (scan.out)
-        scan.out->size = 0;
-    mask_all(&scan);
-    if (scan.out) {
-        scan.out->is_sql = scan.is_sql;
-        scan.out->names_secret = scan.names_secret;
+    _Static_assert(sizeof marks->bits * 8 >= sizeof out->text, "each byte has a bit");
+    size = size < sizeof out->text ? size : sizeof out->text;
+    unsigned facts =
+        text_find_secrets(masker, kind, marks->text, size, &(struct finder){mark, marks});
+    if (out) {
+        copy_unmarked(marks, size, out);
+        out->is_sql = facts & TEXT_IS_SQL;
+        out->names_secret = facts & TEXT_NAMES_SECRET;
     }
-    return scan.has_masked;
+    return marks->has_any;
 }
 
 void text_mask(struct masker *masker, const char *text, size_t size, struct masked_text *out)
 {
-    mask((struct scan){masker, .out = out}, text, size);
+    mask(masker, TEXT_PROSE, &(struct marks){.text = text}, size, out);
 }
 
 bool text_mask_value(struct masker *masker, const char *text, size_t size,
                      void (*remember)(const char *secret, size_t size), struct masked_text *out)
 {
-    return mask((struct scan){masker, remember, .out = out, .is_value = true}, text, size);
+    return mask(masker, TEXT_VALUE, &(struct marks){.text = text, .remember = remember}, size, out);
 }
 
 bool text_may_name_secret(const char *text, size_t size)
@@ -359,8 +373,8 @@ bool text_may_name_secret(const char *text, size_t size)
         LETTER_B = 8
     };
     static const unsigned char marks[256] = {
-        [':'] = SIGN,   ['='] = SIGN,    ['>'] = SIGN,     [' '] = SPACE,
-        ['-'] = OPENER, ['\''] = OPENER, ['b'] = LETTER_B, ['B'] = LETTER_B};
+        [':'] = SIGN,   ['='] = SIGN,    ['>'] = SIGN,     [' '] = SPACE,   ['-'] = OPENER,
+        ['_'] = OPENER, ['\''] = OPENER, ['b'] = LETTER_B, ['B'] = LETTER_B};
     unsigned found = 0;
 #pragma GCC unroll 4
     for (size_t i = 0; i < size; i++)

@@ -5,6 +5,7 @@
 #include "formats/format.h"
 #include "formats/log/log.h"
 #include "query/db.h"
+#include "rules/rules.h"
 #include "store/store.h"
 
 #include <assert.h>
@@ -53,11 +54,22 @@ struct db *sample_database(void)
     return db;
 }
 
+static struct masks *default_masks(void)
+{
+    struct rules rules = {0};
+    rules_add_built_in(&rules);
+    struct masks *masks = masks_new(&rules);
+    rules_free(&rules);
+    return masks;
+}
+
 static void load(struct text input)
 {
     struct error error = {0};
     struct trace *trace = begin(&error);
-    format_read(input_path, trace, &(struct read_options){0}, &error);
+    struct read_options options = {.masks = default_masks()};
+    format_read(input_path, trace, &options, &error);
+    masks_free(options.masks);
     finish(trace, input, &error);
 }
 
@@ -76,8 +88,11 @@ static void read_as(const struct format *format, struct text content)
     struct input input;
     struct trace *trace = begin(&error);
     write_file(input_path, content);
-    if (input_open(&input, input_path, NULL, NULL, &error))
+    if (input_open(&input, input_path, NULL, NULL, &error)) {
+        input.masks = default_masks();
         format->read(&input, trace);
+        masks_free(input.masks);
+    }
     input_close(&input);
     finish(trace, content, &error);
 }

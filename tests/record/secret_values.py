@@ -123,3 +123,21 @@ class SecretValues(Recording):
             """)
         self.assertEqual([(call["args"]["limit"], call["return"]) for call in self.calls("count")],
                          [(10, 42)] * 3 + [("<masked>", "<masked>")])
+
+    @on_each_python
+    def test_short_options(self):
+        self.assertEqual(self.used("""
+            use(["sudo", "/usr/bin/curl", "-su", "ann:aXYZZY", "h"]), use("ann:aXYZZY")
+            use((b"mysql", b"-pbXYZZY")), use("sh -c 'sshpass -p cXYZZY ssh -p 22 h'")
+            use(["mkdir", "-p", "made"]), use(["mongo"]), use(["-p", "kept"])
+            """), ["['sudo', '/usr/bin/curl', '-su', <masked>, 'h']", "<masked>",
+                   "(b'mysql', <masked>)", '''"sh -c 'sshpass -p <masked> ssh -p 22 h'"''',
+                   "['mkdir', '-p', 'made']", "['mongo']", "['-p', 'kept']"])
+
+    def test_short_options_in_ruby_and_on_the_command_line(self):
+        source = 'def use(*x) 1 end\nuse("redis-cli", "-a", "aXYZZY")\nuse(ARGV.last)\n'
+        self.assert_no_secret([self.need_program("ruby"), self.write("program.rb", source),
+                               "mysql", "-pbXYZZY", "curl", "-u", "cXYZZY"])
+        self.assertRegex(self.info()["command"], "mysql -p<masked> curl -u <masked>$")
+        self.assertEqual([call["args"]["x"] for call in self.calls("*use")],
+                         ['["redis-cli", "-a", <masked>]', "[<masked>]"])

@@ -11,9 +11,7 @@ static struct raw_control *control_for(const char *json)
     struct error error = {0};
     rules_add_built_in(&rules);
     ck_assert_msg(rules_parse(&rules, text_of(json), "test", &error), "%s", error.message);
-    size_t size = (sizeof(struct raw_control) + rules_size(&rules) + 63) & ~(size_t)63;
-    struct raw_control *control = memset(aligned_alloc(64, size), 0, size);
-    rules_install(&rules, control);
+    struct raw_control *control = rules_control(&rules);
     rules_free(&rules);
     return control;
 }

@@ -195,10 +195,11 @@ static void read_traced(struct bash *bash, const struct traced *traced)
     send_printed(bash);
     follow_stack(bash, shell);
     bash->arguments.size = 0;
-    argument_add(&bash->arguments, TEXT("command"), traced->command);
+    struct text command = mask_command(bash->input->masks, traced->command);
+    argument_add(&bash->arguments, TEXT("command"), command);
     if (traced->place.size)
         argument_add(&bash->arguments, TEXT("at"), traced->place);
-    struct text name = bash_command_name(traced->command);
+    struct text name = mask_name(bash->input->masks, bash_command_name(traced->command));
     shell->command = trace_function(
         bash->trace, text_equal(name, TEXT(".")) ? TEXT("source") : name, NO_TEXT, 0);
     trace_enter(bash->trace, shell->thread, shell->time, shell->command,
@@ -244,6 +245,11 @@ static void read_line(struct bash *bash, struct text line)
     struct input *input = bash->input;
     struct traced traced, next;
     const char *start = find_traced(bash, line, &traced);
+    /* A command that was traced with another PS4 is shown as output, but is none. */
+    if (!start && bash_parse_line(&bash->calendar, line, &next)) {
+        print(bash, text_between(line.data, next.command.data), false);
+        line = mask_command(input->masks, text_from(line, next.command.data));
+    }
     if (start != line.data)
         print(bash, start ? text_between(line.data, start) : line, !start && !input->line_is_cut);
     if (!start)
@@ -270,13 +276,28 @@ static void read_line(struct bash *bash, struct text line)
     read_traced(bash, &traced);
 }
 
+static void search_coming_commands(struct bash *bash, int64_t *seen)
+{
+    struct traced traced;
+    for (struct text ahead = lines_ahead(bash->input, seen); ahead.size;) {
+        struct text line = take_until(&ahead, '\n');
+        if ((memchr(line.data, '=', line.size) || memchr(line.data, '-', line.size)) &&
+            bash_parse_line(&bash->calendar, line, &traced))
+            mask_command(bash->input->masks, traced.command);
+    }
+}
+
 static void read_bash(struct input *input, struct trace *trace)
 {
     struct bash bash = {
         .trace = trace, .input = input, .first_unsettled = 1, .clock = CLOCK_KIND_ORDER};
     find_clock(&bash, input_window(input));
-    for (struct text line; input_line(input, &line) && !trace_failed(trace);)
+    int64_t seen = 0;
+    search_coming_commands(&bash, &seen);
+    for (struct text line; input_line(input, &line) && !trace_failed(trace);) {
         read_line(&bash, line);
+        search_coming_commands(&bash, &seen);
+    }
     if (!bash.shells.count)
         error_set(input->error, "line %lld: cut short before its first whole command",
                   (long long)input->line);

@@ -107,8 +107,9 @@ static void take_facts(struct chrome *chrome, struct text object)
                    count++ < MOST_FACTS) {
             buffer_set(&chrome->name,
                        text_equal(key, TEXT("command_line")) ? TEXT("command") : key);
-            trace_property(chrome->trace, buffer_string(&chrome->name),
-                           json_unquote(value, &chrome->scratch));
+            trace_property(
+                chrome->trace, buffer_string(&chrome->name),
+                mask_property(chrome->masks, key, json_unquote(value, &chrome->scratch)));
         }
     }
 }
@@ -129,8 +130,9 @@ static enum json_status read_sources(struct chrome *chrome)
                 return status;
             struct json json = json_over(file);
             if (json_open(&json, '[') && json_peek(&json) == '"')
-                trace_source_file(chrome->trace, buffer_text(&chrome->key),
-                                  json_unquote(json_take(&json), &chrome->scratch));
+                trace_source_file(
+                    chrome->trace, buffer_text(&chrome->key),
+                    mask_source(chrome->masks, json_unquote(json_take(&json), &chrome->scratch)));
         }
         input->at++;
     }
@@ -220,7 +222,7 @@ static void read_documents(struct chrome *chrome)
 
 static void read_chrome(struct input *input, struct trace *trace)
 {
-    struct chrome chrome = {.input = input, .trace = trace};
+    struct chrome chrome = {.input = input, .trace = trace, .masks = input->masks};
     read_documents(&chrome);
     chrome_free_batches(&chrome);
     free(chrome.known_threads.items);

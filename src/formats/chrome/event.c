@@ -69,7 +69,8 @@ static void add_metadata(struct chrome *chrome, const struct chrome_event *event
     uint32_t thread = thread_of(chrome, event, 0);
     struct text args = chrome_get(event, CHROME_ARGS),
                 pid = get_string(event, CHROME_PID, &chrome->key);
-    struct text given = json_unquote(json_member(args, TEXT("name")), &chrome->arguments);
+    struct text given =
+        mask_name(chrome->masks, json_unquote(json_member(args, TEXT("name")), &chrome->arguments));
     int64_t rank = 0;
     parse_decimal(json_unquote(json_member(args, TEXT("sort_index")), &chrome->scratch), 0, &rank);
     if (text_equal(name, TEXT("thread_name"))) {
@@ -150,7 +151,7 @@ static void add_bound_flow(struct chrome *chrome, const struct timed *at)
                    !in   ? FLOW_START
                    : out ? FLOW_STEP
                          : FLOW_END,
-                   false, at->name);
+                   false, mask_name(chrome->masks, at->name));
 }
 
 static uint32_t function_of(struct chrome *chrome, const struct timed *at, bool is_end)
@@ -160,7 +161,7 @@ static uint32_t function_of(struct chrome *chrome, const struct timed *at, bool 
     ARRAY_RESERVE(chrome->known_functions, (size_t)at->name_number + 1);
     uint32_t *known = &chrome->known_functions.items[at->name_number], function = *known;
     if (!function)
-        function = trace_located_function(chrome->trace, at->name);
+        function = trace_located_function(chrome->trace, mask_name(chrome->masks, at->name));
     *known = at->name_number ? function : 0;
     return function;
 }
@@ -172,7 +173,7 @@ static void add_call(struct chrome *chrome, const struct timed *at)
     if (at->event->present & (1U << CHROME_ARGS | 1U << CHROME_TTS | 1U << CHROME_TDUR)) {
         details = (struct details){0};
         given = &details;
-        spelled = chrome_values(chrome, at->event, given);
+        spelled = chrome_values(chrome, at->event, at->thread, at->name, given);
     }
     if (given && given->flags & CALL_GAP) {
         trace_gap(chrome->trace, at->thread, at->time, at->time + duration_of(chrome, at));
@@ -254,7 +255,7 @@ static void add_instant(struct chrome *chrome, const struct timed *at)
             chrome->trace, at->thread, at->time,
             &(struct written){.stream = STREAM_STDOUT, .bytes = text_after(at->name, print.size)});
     else if (!add_exported_line(chrome, at))
-        trace_instant(chrome->trace, at->thread, at->time, at->name,
+        trace_instant(chrome->trace, at->thread, at->time, mask_text(chrome->masks, at->name),
                       chrome_plain_arguments(chrome, at->event));
 }
 
@@ -276,7 +277,8 @@ static void add_counters(struct chrome *chrome, const struct timed *at)
         buffer_set(&chrome->result, json_unquote(json_take(&json), &chrome->scratch));
         char *number = buffer_string(&chrome->result), *past;
         double value = strtod(number, &past);
-        trace_counter(chrome->trace, at->thread, at->time, buffer_text(series),
+        trace_counter(chrome->trace, at->thread, at->time,
+                      mask_name(chrome->masks, buffer_text(series)),
                       past == number || *past ? __builtin_nan("") : value);
     }
 }
@@ -287,7 +289,7 @@ static void add_flow(struct chrome *chrome, const struct timed *at)
     bool binds_next =
         step == FLOW_END && !text_equal(chrome_get(at->event, CHROME_BP), TEXT("\"e\""));
     trace_flow(chrome->trace, at->thread, at->time, key_of(chrome, at->event, WITH_NAME), step,
-               binds_next, at->name);
+               binds_next, mask_name(chrome->masks, at->name));
 }
 
 typedef void phase_handler(struct chrome *chrome, const struct timed *at);

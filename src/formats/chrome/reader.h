@@ -85,6 +85,7 @@ struct chrome_thread {
 struct chrome {
     struct input *input;
     struct trace *trace;
+    struct masks *masks;
     struct chrome_batches *batches;
     int64_t offset; /* in the file, of what is being added */
     int64_t events; /* that had a meaning */
@@ -115,11 +116,11 @@ void chrome_add_event(struct chrome *chrome, const struct chrome_event *event,
 bool chrome_add_plain_call(struct chrome *chrome, const struct chrome_brief *call);
 void chrome_name_threads(struct chrome *chrome);
 
-/* Fills in the arguments, result and exception. Gives uftrace's own spelling of the arguments, if
- * that is what they were. */
-struct text chrome_values(struct chrome *chrome, const struct chrome_event *event,
-                          struct details *details);
-/* `args` as it stands, if it holds anything. */
+/* Fills in the arguments, result and exception, masked. Gives uftrace's own spelling of the
+ * arguments, if that is what they were. */
+struct text chrome_values(struct chrome *chrome, const struct chrome_event *event, uint32_t thread,
+                          struct text function, struct details *details);
+/* `args` as it stands but for its secrets, if it holds anything. */
 struct text chrome_plain_arguments(struct chrome *chrome, const struct chrome_event *event);
 /* If `args` is what `tracetui export` writes for a call, replaces `details` with it. */
 bool chrome_exported_values(struct chrome *chrome, struct text args, struct details *details);

@@ -51,7 +51,7 @@ bool chrome_add_samples(struct chrome *chrome, const struct chrome_event *event,
 void chrome_finish_samples(struct chrome *chrome)
 {
     for (size_t i = 0; i < chrome->profiles.count; i++)
-        cpuprofile_finish(&chrome->profiles.items[i].profile, chrome->trace,
+        cpuprofile_finish(&chrome->profiles.items[i].profile, chrome->trace, chrome->masks,
                           chrome->profiles.items[i].thread);
     free(chrome->profiles.items);
     intern_free(&chrome->profile_keys);

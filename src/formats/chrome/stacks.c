@@ -41,7 +41,8 @@ static void read_frames(struct stacks *stacks, struct text object)
             frame_id(stacks, json_unquote(json_member(frame, TEXT("parent")), &chrome->scratch));
         if (id)
             stacks->frames.items[id] = (struct stack_frame){
-                trace_located_function(chrome->trace, name.size ? name : TEXT("(no name)")),
+                trace_located_function(chrome->trace, name.size ? mask_name(chrome->masks, name)
+                                                                : TEXT("(no name)")),
                 parent};
     }
 }

@@ -13,7 +13,7 @@ struct text chrome_plain_arguments(struct chrome *chrome, const struct chrome_ev
     buffer_set(arguments, is_object ? TEXT("") : TEXT("{\"args\":"));
     json_add_strict(arguments, args);
     buffer_add(arguments, is_object ? TEXT("") : TEXT("}"));
-    return arguments->size > 2 ? buffer_text(arguments) : NO_TEXT;
+    return arguments->size > 2 ? mask_json(chrome->masks, buffer_text(arguments)) : NO_TEXT;
 }
 
 /* These producers write each value as a string that holds its spelling. */
@@ -88,12 +88,13 @@ bool chrome_exported_values(struct chrome *chrome, struct text args, struct deta
     }
     found.arguments = chrome->arguments.size > 2 ? buffer_text(&chrome->arguments) : NO_TEXT;
     found.result = buffer_text(&chrome->result);
+    mask_details(chrome->masks, &found);
     *details = found;
     return true;
 }
 
-struct text chrome_values(struct chrome *chrome, const struct chrome_event *event,
-                          struct details *details)
+struct text chrome_values(struct chrome *chrome, const struct chrome_event *event, uint32_t thread,
+                          struct text function, struct details *details)
 {
     struct text args = chrome_get(event, CHROME_ARGS), key = NO_TEXT, spelled = NO_TEXT;
     if (args.size <= 2 || chrome_exported_values(chrome, args, details))
@@ -121,5 +122,6 @@ struct text chrome_values(struct chrome *chrome, const struct chrome_event *even
     }
     details->arguments = buffer_text(&chrome->arguments);
     details->result = buffer_text(&chrome->result);
+    mask_call(chrome->masks, thread, function, details);
     return spelled;
 }

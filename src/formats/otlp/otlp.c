@@ -74,8 +74,8 @@ static void read_span(void *context, struct text text)
     span[SPAN_KEY] = hash_id(otlp, values[ID], span[SPAN_TRACE_KEY]);
     span[SPAN_PARENT_KEY] = hash_id(otlp, values[PARENT_ID], span[SPAN_TRACE_KEY]);
     struct text name = document_string(values[NAME], &otlp->name);
-    span[SPAN_FUNCTION] =
-        trace_function(otlp->trace, name.size ? name : TEXT("(no name)"), NO_TEXT, 0);
+    span[SPAN_FUNCTION] = trace_function(
+        otlp->trace, name.size ? mask_name(otlp->masks, name) : TEXT("(no name)"), NO_TEXT, 0);
     span[SPAN_VALUES] = otlp_save_values(
         otlp, &(struct span_values){values[TRACE_ID], values[ATTRIBUTES], values[EVENTS],
                                     values[STATUS], end < start ? CALL_UNFINISHED : 0});
@@ -185,8 +185,9 @@ static void read_requests(struct requests *requests, struct input *input)
 
 static void read_otlp(struct input *input, struct trace *trace)
 {
-    struct requests requests = {.otlp = {.trace = trace, .disk = trace_scratch(trace)},
-                                .walk = {.input = input, .starts_document = starts_request}};
+    struct requests requests = {
+        .otlp = {.trace = trace, .masks = input->masks, .disk = trace_scratch(trace)},
+        .walk = {.input = input, .starts_document = starts_request}};
     struct otlp *otlp = &requests.otlp;
     sorter_open(&otlp->spans, otlp->disk, SPAN_FIELDS, SPAN_TRACE_KEY, OTLP_SORT_MEMORY);
     read_requests(&requests, input);

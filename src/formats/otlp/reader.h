@@ -3,6 +3,7 @@
 
 #include "base/intern.h"
 #include "formats/document.h"
+#include "formats/masks.h"
 #include "spill/sorter.h"
 
 /* A span as it was read: a record that sorts parents first. */
@@ -35,6 +36,7 @@ struct placed_span {
 
 struct otlp {
     struct trace *trace;
+    struct masks *masks;
     struct scratch *disk;
     struct sorter spans;
     struct intern services;

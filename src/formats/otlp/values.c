@@ -90,7 +90,7 @@ static struct text arguments_of(struct otlp *otlp, struct text attributes, unsig
         argument_add_json(&otlp->arguments, json_unquote(key, &otlp->name),
                           buffer_text(&otlp->value));
     }
-    return buffer_text(&otlp->arguments);
+    return mask_json(otlp->masks, buffer_text(&otlp->arguments));
 }
 
 enum {
@@ -131,7 +131,7 @@ static struct text error_of(struct otlp *otlp, const struct span_values *span)
         message = document_string(document_field(span->status, "message"), &otlp->scratch);
     if (message.size)
         buffer_printf(&otlp->text, ": %.*s", TEXT_ARGS(message));
-    return buffer_text(&otlp->text);
+    return mask_text(otlp->masks, buffer_text(&otlp->text));
 }
 
 /* Gives the stream that the event's line, left in `text`, belongs to. */
@@ -147,8 +147,9 @@ static enum stream spell_event(struct otlp *otlp, const struct text *event)
             is_stderr = text_equal(plain_value(otlp, value), TEXT("stderr"));
             continue;
         }
-        buffer_printf(line, " %.*s=", TEXT_ARGS(json_unquote(key, &otlp->name)));
-        buffer_add(line, plain_value(otlp, value));
+        key = json_unquote(key, &otlp->name);
+        buffer_printf(line, " %.*s=", TEXT_ARGS(key));
+        buffer_add(line, mask_property(otlp->masks, key, plain_value(otlp, value)));
     }
     if (!text_ends(buffer_text(line), TEXT("\n")))
         buffer_add_char(line, '\n');

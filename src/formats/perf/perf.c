@@ -207,7 +207,7 @@ static void read_line(struct perf *perf, struct text line)
     } else if (is_heading(perf, line, &heading)) {
         begin_sample(perf, &heading);
     } else if (take_prefix(&line, TEXT("# cmdline : "))) {
-        trace_property(perf->trace, "command", text_trim(line));
+        trace_property(perf->trace, "command", mask_text(perf->input->masks, text_trim(line)));
     } else if (perf->state == IN_SAMPLE && is_blank(line.data[0])) {
         /* What is not a frame here is a source line, from -F +srcline. */
         if ((function = frame_function(perf, line)))

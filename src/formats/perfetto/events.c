@@ -134,7 +134,9 @@ static void read_counter(struct perfetto *perfetto, struct event *event, uint64_
         track->is_counter = true;
         uint32_t thread = perfetto_track_thread(perfetto, track);
         trace_counter(perfetto->trace, thread, event->time,
-                      track->name ? intern_text(&perfetto->track_names, track->name) : event->name,
+                      track->name ? mask_name(perfetto->masks,
+                                              intern_text(&perfetto->track_names, track->name))
+                                  : event->name,
                       value);
     }
 }
@@ -183,7 +185,7 @@ static void read_arguments(struct perfetto *perfetto, struct event *event)
                                   perfetto_interned(sequence, INTERNED_SOURCE_LOCATION,
                                                     inner_value(field.bytes, TASK_POSTED_FROM)));
     }
-    event->details.arguments = buffer_text(&perfetto->arguments);
+    event->details.arguments = mask_json(perfetto->masks, buffer_text(&perfetto->arguments));
 }
 
 static void read_flows(struct perfetto *perfetto, const struct event *event, int number)
@@ -243,7 +245,8 @@ static void send(struct perfetto *perfetto, struct event *event)
     if (phase && strchr("BXbS", phase))
         send_begin(perfetto, event);
     else if (phase && strchr("IinRTp", phase))
-        trace_instant(trace, event->thread, event->time, event->name, event->details.arguments);
+        trace_instant(trace, event->thread, event->time, mask_text(perfetto->masks, event->name),
+                      event->details.arguments);
     else if (phase == 'C' && (fields[EVENT_VALUE].number || fields[EVENT_DOUBLE_VALUE].number))
         read_counter(perfetto, event, event->track,
                      fields[EVENT_VALUE].number ? (double)(int64_t)fields[EVENT_VALUE].value
@@ -276,6 +279,7 @@ void perfetto_read_event(struct perfetto *perfetto, struct sequence *sequence, s
                                                 : 0);
     perfetto->has_events = true;
     find_name(&event);
+    event.name = mask_name(perfetto->masks, event.name);
     find_thread(perfetto, &event);
     read_extra_counters(perfetto, &event, false);
     read_extra_counters(perfetto, &event, true);

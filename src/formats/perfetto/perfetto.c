@@ -200,7 +200,7 @@ static void read_packets(struct perfetto *perfetto, struct input *input)
 
 static void read_perfetto(struct input *input, struct trace *trace)
 {
-    struct perfetto perfetto = {.trace = trace};
+    struct perfetto perfetto = {.trace = trace, .masks = input->masks};
     read_packets(&perfetto, input);
     if (!perfetto.has_events && !trace_failed(trace))
         error_set(input->error, "is a Perfetto trace with no track events; convert it with: "

@@ -3,6 +3,7 @@
 
 #include "base/intern.h"
 #include "base/map.h"
+#include "formats/masks.h"
 #include "formats/protobuf.h"
 #include "formats/reading.h"
 
@@ -52,6 +53,7 @@ struct track {
 
 struct perfetto {
     struct trace *trace;
+    struct masks *masks;
     int64_t offset; /* of the packet being read */
     ARRAY(struct sequence) sequences;
     ARRAY(struct track) tracks;

@@ -45,7 +45,8 @@ uint32_t perfetto_read_thread(struct perfetto *perfetto, struct text descriptor,
     *pid = (int64_t)fields[PID].value;
     uint32_t thread = numbered_thread(perfetto->trace, *pid, (int64_t)fields[THREAD_TID].value);
     if (fields[THREAD_NAME].bytes.size)
-        trace_name_thread(perfetto->trace, thread, fields[THREAD_NAME].bytes);
+        trace_name_thread(perfetto->trace, thread,
+                          mask_name(perfetto->masks, fields[THREAD_NAME].bytes));
     return thread;
 }
 
@@ -60,7 +61,8 @@ int64_t perfetto_read_process(struct perfetto *perfetto, struct text descriptor)
     name = options ? base_name(text_between(name.data, options)) : name;
     int64_t pid = (int64_t)fields[PID].value;
     if (name.size)
-        trace_name_process(perfetto->trace, text_of(id_label(pid).text), name);
+        trace_name_process(perfetto->trace, text_of(id_label(pid).text),
+                           mask_name(perfetto->masks, name));
     return pid;
 }
 
@@ -122,7 +124,7 @@ uint32_t perfetto_track_thread(struct perfetto *perfetto, struct track *track)
     track->thread =
         trace_thread(perfetto->trace, text_of(id_label(pid).text), buffer_text(&perfetto->scratch));
     trace_name_thread(perfetto->trace, track->thread,
-                      intern_text(&perfetto->track_names, track->name));
+                      mask_name(perfetto->masks, intern_text(&perfetto->track_names, track->name)));
     trace_rank_thread(perfetto->trace, track->thread, 1);
     return track->thread;
 }

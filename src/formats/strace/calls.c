@@ -2,6 +2,7 @@
 #include "formats/strace/reader.h"
 
 #include "trace/values.h"
+#include "values/names.h"
 
 #include <stdio.h>
 
@@ -42,7 +43,7 @@ static struct text name_arguments(struct strace *strace, const struct call_text 
         if (value.size)
             argument_add(&strace->arguments, name, readable(strace, value));
     }
-    return buffer_text(&strace->arguments);
+    return mask_json(strace->masks, buffer_text(&strace->arguments));
 }
 
 static struct text string_at(struct strace *strace, struct text arguments, int index)
@@ -57,13 +58,16 @@ static void set_command(struct strace *strace, struct text argv)
 {
     struct buffer *command = &strace->spelling;
     command->size = 0;
+    argv = mask_text(strace->masks, argv);
     if (!take_prefix(&argv, TEXT("[")))
         return;
     while (argv.size) {
         struct text word = strace_take_argument(&argv);
         if (command->size)
             buffer_add_char(command, ' ');
-        if (!strace_take_string(&word, command))
+        if (text_starts(word, TEXT(MASKED)))
+            buffer_add(command, TEXT(MASKED));
+        else if (!strace_take_string(&word, command))
             buffer_add(command, TEXT("..."));
     }
     trace_property(strace->trace, "command", buffer_text(command));
@@ -115,7 +119,7 @@ static struct details outcome(struct strace *strace, const struct ended_call *en
     if (result.size && !text_equal(result, TEXT("?"))) {
         strace->result.size = 0;
         value_add(&strace->result, result);
-        details.result = buffer_text(&strace->result);
+        details.result = mask_json(strace->masks, buffer_text(&strace->result));
     } else if (!text_starts(call_name(&ended->call), TEXT("exit"))) {
         details.flags |= CALL_UNFINISHED;
     }

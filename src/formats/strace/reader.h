@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "base/memory.h"
+#include "formats/masks.h"
 #include "formats/reading.h"
 #include "formats/samples.h"
 #include "formats/scan.h"
@@ -47,6 +48,7 @@ struct ended_call {
 
 struct strace {
     struct trace *trace;
+    struct masks *masks;
     struct input *input;
     ARRAY(struct task *) tasks;
     struct map task_by_id;  /* index + 1 */

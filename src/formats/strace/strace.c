@@ -63,12 +63,25 @@ static void flush(struct strace *strace, struct family *family)
         read_member(strace, family, strace->last_child);
 }
 
+/* A command's secret has often been read from a file or a pipe just before. */
+static void search_commands(struct masks *masks, struct text lines)
+{
+    for (const char *call; lines.size && (call = text_find(lines, TEXT("execve(")));) {
+        lines = text_from(lines, call + strlen("execve"));
+        mask_text(masks, take_until(&lines, '\n'));
+    }
+}
+
 static void read_lines(struct strace *strace, struct family *family)
 {
+    int64_t seen = 0;
     struct whole_line whole = {0};
     struct summary_columns columns;
     bool in_summary = false;
-    while (!trace_failed(strace->trace) && strace_read_line(strace, &whole)) {
+    while (!trace_failed(strace->trace)) {
+        search_commands(strace->masks, lines_ahead(strace->input, &seen));
+        if (!strace_read_line(strace, &whole))
+            break;
         if (!whole.is_event && strace_read_addition(strace, whole.text))
             continue;
         flush(strace, family);
@@ -110,7 +123,7 @@ static void finish(struct strace *strace)
 
 static void read_log(struct input *input, struct trace *trace)
 {
-    struct strace strace = {.trace = trace, .input = input};
+    struct strace strace = {.trace = trace, .masks = input->masks, .input = input};
     read_lines(&strace, NULL);
     finish(&strace);
 }
@@ -141,7 +154,8 @@ static void read_member(struct strace *strace, struct family *family, struct tas
         strace->now = now;
 }
 
-static void add_children(const char *path, struct map *children)
+/* What must be known before any of the files is read. */
+static void survey_member(const char *path, struct map *children, struct masks *masks)
 {
     struct input input;
     struct strace_line line;
@@ -149,23 +163,27 @@ static void add_children(const char *path, struct map *children)
     struct text text;
     struct error error = {0}; /* reported when the file is read again */
     if (input_open(&input, path, NULL, NULL, &error)) {
-        while (input_line(&input, &text))
+        while (input_line(&input, &text)) {
+            search_commands(masks, text);
             if (strace_parse_line(text, &line) && is_clone(line.name) &&
                 strace_parse_ending(line.rest, &ending))
                 *map_at(children, strace_number(ending.result)) = 1;
+        }
     }
     input_close(&input);
 }
 
-void strace_read_family(char *const *paths, size_t count, struct trace *trace, struct error *error)
+void strace_read_family(char *const *paths, size_t count, struct trace *trace, struct masks *masks,
+                        struct error *error)
 {
     struct input none = {0};
-    struct strace strace = {.trace = trace, .input = &none, .has_file_per_task = true};
+    struct strace strace = {
+        .trace = trace, .masks = masks, .input = &none, .has_file_per_task = true};
     struct family family = {.paths = paths, .error = error};
     struct map children = {0};
     for (size_t i = 0; i < count; i++) {
         *map_at(&family.unread, id_in_name(paths[i])) = (int64_t)i + 1;
-        add_children(paths[i], &children);
+        survey_member(paths[i], &children, masks);
     }
     for (size_t i = 0; i < count; i++)
         if (!map_get(&children, id_in_name(paths[i])))

@@ -3,6 +3,7 @@
 
 #include "base/intern.h"
 #include "base/map.h"
+#include "formats/masks.h"
 #include "formats/reading.h"
 #include "formats/scan.h"
 
@@ -64,6 +65,7 @@ typedef ARRAY(struct frame) frame_stack;
 
 struct uftrace {
     struct trace *trace;
+    struct masks *masks;
     const char *directory;
     struct error *error;
     bool has_relative_symbols, has_auto_arguments, has_globs, has_plain_patterns;

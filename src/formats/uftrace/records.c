@@ -207,6 +207,18 @@ static inline void unwind(struct reader *reader, unsigned depth)
                     stack->items[--stack->count].function, &unfinished);
 }
 
+static struct details masked_payload(struct reader *reader, const struct symbol *symbol,
+                                     bool is_result)
+{
+    struct text values = read_payload(reader, symbol, is_result);
+    struct details details = {.arguments = is_result ? NO_TEXT : values,
+                              .result = is_result ? values : NO_TEXT};
+    if (values.size)
+        mask_call(reader->uftrace->masks, reader->thread, name_of(reader->uftrace, symbol->name),
+                  &details);
+    return details;
+}
+
 static inline void read_entry(struct reader *reader, const struct record *record)
 {
     const struct callee *callee = callee_at(reader, record->address);
@@ -219,7 +231,7 @@ static inline void read_entry(struct reader *reader, const struct record *record
         trace_enter(trace, reader->thread, reader->time, callee->function, NULL);
         return;
     }
-    struct details details = {.arguments = read_payload(reader, callee->symbol, false)};
+    struct details details = masked_payload(reader, callee->symbol, false);
     trace_enter(trace, reader->thread, reader->time, callee->function, &details);
     if (reader->spelled.size)
         add_libc_print(trace, reader->thread, reader->time,
@@ -230,12 +242,13 @@ static inline void read_entry(struct reader *reader, const struct record *record
 static inline void read_exit(struct reader *reader, const struct record *record)
 {
     const struct callee *callee = callee_at(reader, record->address);
-    struct text result = record->has_payload ? read_payload(reader, callee->symbol, true) : NO_TEXT;
+    struct details details, *given = record->has_payload ? &details : NULL;
+    if (given)
+        details = masked_payload(reader, callee->symbol, true);
     unwind(reader, record->depth + 1);
     if (reader->stack.count && ARRAY_LAST(reader->stack)->function == callee->function) {
         reader->stack.count--;
-        trace_leave(reader->uftrace->trace, reader->thread, reader->time, callee->function,
-                    result.size ? &(struct details){.result = result} : NULL);
+        trace_leave(reader->uftrace->trace, reader->thread, reader->time, callee->function, given);
     } else if (!callee->forks &&
                !(callee->symbol &&
                  text_find(name_of(reader->uftrace, callee->symbol->name), TEXT("setjmp")))) {

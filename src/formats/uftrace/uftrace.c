@@ -75,7 +75,7 @@ static void set_properties(struct uftrace *uftrace, struct text info)
     for (struct text word; (word = take_word(&line)).size && command.data == program.data;)
         if (text_equal(base_name(word), base_name(program)))
             command = text_trim(text_between(word.data, line.data + line.size));
-    trace_property(uftrace->trace, "command", command);
+    trace_property(uftrace->trace, "command", mask_text(uftrace->masks, command));
     int64_t number = take_number(&status_text);
     int status = (int)MIN(number, 0xffff);
     char exit[32];
@@ -247,9 +247,10 @@ static void free_all(struct uftrace *uftrace)
     buffer_free(&uftrace->scratch);
 }
 
-static void read_directory(const char *path, struct trace *trace, struct error *error)
+static void read_directory(const char *path, struct trace *trace, struct masks *masks,
+                           struct error *error)
 {
-    struct uftrace uftrace = {.trace = trace, .directory = path, .error = error};
+    struct uftrace uftrace = {.trace = trace, .masks = masks, .directory = path, .error = error};
     struct text info = map_file(&uftrace, TEXT("info")),
                 list = map_file(&uftrace, TEXT("task.txt"));
     if (read_info(&uftrace, info))
@@ -273,4 +274,4 @@ static bool recognise_directory(const char *path)
 
 const struct format format_uftrace = {.name = "uftrace",
                                       .recognise_directory = recognise_directory,
-                                      .read_directory = read_directory};
+                                      .read_unmasked_directory = read_directory};

@@ -1,5 +1,7 @@
 #include "probes/core/filter.h"
 
+#include "values/commands.h"
+
 #include <string.h>
 
 bool glob_matches(const char *pattern, const char *text)
@@ -81,16 +83,29 @@ static void mark(struct raw_rule *rule)
         rule->matched = 1;
 }
 
+/* Most patterns have a letter that the name lacks, which is quicker to see than that they differ.
+ */
+static bool has_letters(const char *pattern, uint64_t letters)
+{
+    while (*pattern && letters >> (*pattern & 63) & 1)
+        pattern++;
+    return !*pattern;
+}
+
 static unsigned match_name(void *context, const char *plain, unsigned wanted)
 {
     struct raw_control *control = context;
     unsigned verdicts = 0;
+    uint64_t letters = UINT64_C(1) << '*' | UINT64_C(1) << '?';
+    for (const char *at = plain; *at; at++)
+        letters |= UINT64_C(1) << (*at & 63);
     for (uint32_t i = 0; i < control->rule_count; i++) {
         struct raw_rule *rule = &raw_rules(control)[i];
         unsigned verdict = rule->kinds == RULE_MASK     ? NAME_MASKED
                            : rule->kinds == RULE_REVEAL ? NAME_REVEALED
                                                         : 0;
-        if (verdict & wanted && glob_matches(text_at(control, rule->name), plain)) {
+        if (verdict & wanted && has_letters(text_at(control, rule->name), letters) &&
+            glob_matches(text_at(control, rule->name), plain)) {
             mark(rule);
             verdicts |= verdict;
         }
@@ -240,4 +255,11 @@ bool filter_is_secret(struct raw_control *control, const char *name, size_t size
 void filter_masker(struct raw_control *control, struct masker *masker)
 {
     masker->names = (struct name_rules){match_name, control};
+    for (uint32_t i = 0, patterns = 0; i < control->rule_count; i++) {
+        const struct raw_rule *rule = &raw_rules(control)[i];
+        if (rule->kinds == RULE_MASK)
+            masker_set_pattern(masker, patterns++, text_at(control, rule->name));
+        else if (rule->kinds == RULE_COMMANDS)
+            masker_set_commands(masker, text_at(control, rule->fields));
+    }
 }

@@ -1,6 +1,7 @@
 /* The strings that are known to be secret. They stay in this process's memory, where they were. */
 #include "probes/core/internal.h"
 #include "probes/core/values.h"
+#include "values/commands.h"
 #include "values/known.h"
 
 #include <errno.h>
@@ -8,8 +9,7 @@
 #include <unistd.h>
 
 enum {
-    VARIABLE_LEAST = 8,   /* a shorter value is a setting */
-    VARIABLE_UNIQUE = 16, /* one this long is inside no other string by chance */
+    VARIABLE_LEAST = 8, /* a shorter value is a setting */
     COMMAND_MOST = 16384,
 };
 
@@ -61,6 +61,22 @@ void probe_remember_part(const char *text, size_t size)
         erase_recent(text, size);
 }
 
+/* The strings of one call, in its lists or not, may be the words of a command. */
+static PROBE_LOCAL struct command_line command;
+
+void probe_begin_words(void)
+{
+    command.count = command.next = 0;
+}
+
+bool probe_takes_secret_word(const char *text, size_t size)
+{
+    size_t kept = command_take_word(probe_masker(), &command, REACH_TABLE, text, size);
+    if (kept < size)
+        probe_remember_part(text + kept, size - kept);
+    return kept < size;
+}
+
 void probe_remember_query(const char *text, size_t size)
 {
     const char *end = text + (size < SPELLING_MOST ? size : SPELLING_MOST);
@@ -94,7 +110,7 @@ static bool holds_variable(const char *text, size_t size)
 {
     for (size_t i = 0; i < sought_count && at_most(variables[i].size, KNOWN_MOST) <= size; i++) {
         const struct variable *variable = &variables[i];
-        if (variable->size < VARIABLE_UNIQUE
+        if (variable->size < KNOWN_UNIQUE
                 ? is_value_of(variable, text, size)
                 : !!memmem(text, size, variable->value, at_most(variable->size, KNOWN_MOST)))
             return true;
@@ -157,7 +173,7 @@ static void remember_environment(void)
     }
 }
 
-/* The word after --password may reach a function with no name beside it. */
+/* The word after --password or `curl -u` may reach a function with no name beside it. */
 static void remember_command(void)
 {
     char words[COMMAND_MOST];
@@ -169,13 +185,14 @@ static void remember_command(void)
     if (size <= 0)
         return;
     words[size] = '\0';
-    bool follows_option = false;
+    struct command_line line = {0};
     for (const char *word = words; word < words + size; word += strlen(word) + 1) {
-        if (follows_option && *word != '-' && *word != '/')
-            probe_remember_secret(word, strlen(word));
+        const char *secret =
+            word + command_take_word(probe_masker(), &line, REACH_OPTIONS, word, strlen(word));
+        if (*secret != '/')
+            probe_remember_secret(secret, strlen(secret));
         if (*word == '-')
             probe_remember_query(word, strlen(word));
-        follows_option = probe_is_secret_option(word, strlen(word));
     }
 }
 

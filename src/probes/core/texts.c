@@ -16,6 +16,7 @@ struct probe_texts {
 
 void texts_begin(struct probe_thread *thread, probe_function function)
 {
+    probe_begin_words();
     if (function & FUNCTION_TEXT && !thread->texts)
         thread->texts = probe_map(sizeof *thread->texts);
     struct probe_texts *texts = thread->texts;

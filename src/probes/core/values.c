@@ -84,7 +84,7 @@ static enum secrecy secrecy_of(const char *text, size_t size)
 
 bool probe_masks_string(const char *text, size_t size)
 {
-    return secrecy_of(text, size) != SECRECY_NONE;
+    return probe_takes_secret_word(text, size) || secrecy_of(text, size) != SECRECY_NONE;
 }
 
 /* Apart, so that only a string with a secret in it takes this much stack. */
@@ -103,6 +103,10 @@ static __attribute__((noinline)) void spell_masked(struct spelling *spelling, co
 
 void spell_string(struct spelling *spelling, const char *text, size_t size, char quote)
 {
+    if (probe_takes_secret_word(text, size)) {
+        spell(spelling, MASKED);
+        return;
+    }
     if (probe_current && probe_current->wants_text) {
         texts_spell(probe_current, spelling, text, size, quote);
         return;

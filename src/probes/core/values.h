@@ -63,6 +63,9 @@ void probe_remember_secret(const char *text, size_t size);
 void probe_remember_part(const char *text, size_t size);
 /* The same for the value in "?token=VALUE&", as a URL's query or a form has it. */
 void probe_remember_query(const char *text, size_t size);
+/* Takes the next string of a call, and gives whether it is a secret, as after "curl" and "-u". */
+bool probe_takes_secret_word(const char *text, size_t size);
+void probe_begin_words(void);
 /* Whether the start of this text holds such a string, or a value from the environment. */
 bool probe_holds_secret(const char *text, size_t size);
 /* The same for text that is known not to be a NAME=value. */
