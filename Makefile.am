@@ -29,16 +29,24 @@ CLEANFILES = $(nodist_libtracetui_a_SOURCES)
 include tests/tests.am
 include tests/faults/faults.am
 include tests/harm/harm.am
-include src/core.am
+include schema/schema.am
+include src/analysis/analysis.am
+include src/base/base.am
 include src/cli/cli.am
 include src/console/console.am
 include src/export/export.am
 include src/formats/formats.am
-include src/investigate/investigate.am
 include src/lens/lens.am
+include src/load/load.am
+include src/native/native.am
+include src/probes/probes.am
+include src/query/query.am
 include src/record/record.am
 include src/rules/rules.am
 include src/values/values.am
+include src/spill/spill.am
+include src/store/store.am
+include src/trace/trace.am
 include ui/ui.am
 include build-aux/portable.am
 

@@ -1,7 +1,7 @@
 /* The views that look for faults, and the keys that open them from anywhere. */
 #pragma once
 
-#include "investigate/diff.h"
+#include "analysis/diff/diff.h"
 #include "ui/session.h"
 
 extern const struct view_type step_view, findings_view, diff_view, timing_view, why_not_view,

@@ -1,7 +1,7 @@
 #include "ui/prompt.h"
 
+#include "analysis/bookmarks/state.h"
 #include "base/unicode.h"
-#include "investigate/state.h"
 #include "ui/frame.h"
 
 enum {

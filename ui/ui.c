@@ -1,9 +1,9 @@
 #include "ui/ui.h"
 
+#include "analysis/step/ending.h"
+#include "analysis/step/stepping.h"
 #include "base/unicode.h"
-#include "investigate/ending.h"
-#include "investigate/stepping.h"
-#include "ui/follow.h"
+#include "src/load/follow.h"
 #include "ui/frame.h"
 #include "ui/investigate.h"
 #include "ui/keys.h"

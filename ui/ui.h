@@ -1,7 +1,7 @@
 /* The full-screen browser. */
 #pragma once
 
-#include "investigate/diff.h"
+#include "analysis/diff/diff.h"
 
 struct ui_options {
     struct scope scope; /* what the views are narrowed to at first */

@@ -130,6 +130,12 @@ void forget_on_exit(const char *path)
         swap_handlers(remove_and_die, SIG_DFL);
 }
 
+void forget_all_on_exit(void)
+{
+    for (size_t i = 0; i < COUNT_OF(doomed); i++)
+        doomed[i] = NULL;
+}
+
 bool draft_can_become(const char *path, bool replace, struct error *error)
 {
     struct stat status;

@@ -30,6 +30,8 @@ const char *temporary_directory(void);
  * goes first. `path` must last until it is forgotten. */
 void remove_on_exit(const char *path);
 void forget_on_exit(const char *path);
+/* For a child, which must leave its parent's files alone. */
+void forget_all_on_exit(void);
 
 /* A file, readable by its owner alone, being written beside the place where it will be. */
 struct draft {

@@ -1,6 +1,6 @@
 #include "cli/investigate.h"
 
-#include "investigate/bookmarks.h"
+#include "analysis/bookmarks/bookmarks.h"
 
 static const struct option_spec option_add = {"add", 0, "NOTE",
                                               "set a bookmark, with --call, --line or --time"};

@@ -1,8 +1,8 @@
 #include "cli/question.h"
 
+#include "analysis/words.h"
 #include "cli/destination.h"
 #include "cli/load.h"
-#include "investigate/words.h"
 #include "ui/ui.h"
 
 #include <limits.h>

@@ -1,8 +1,8 @@
 #include "cli/command.h"
 
+#include "analysis/words.h"
 #include "base/buffer.h"
 #include "base/error.h"
-#include "investigate/words.h"
 
 #include <getopt.h>
 #include <stdio.h>

@@ -1,6 +1,7 @@
 /* Where a command that writes a database puts it, and what it says of it afterwards. */
 #pragma once
 
+#include "base/progress.h"
 #include "cli/command.h"
 
 extern const struct option_spec option_output, option_force;
@@ -15,8 +16,3 @@ void tell_dropped(struct db *db);
 
 /* Tells, on stderr, what the new database holds and what was skipped. */
 void destination_report(const char *path);
-
-/* A progress line on stderr, shown only on a terminal and only once the work has lasted a while.
- * It suits store_options and format_read, and needs no context. */
-void progress_show(void *context, const char *stage, int64_t done, int64_t total);
-void progress_clear(void);

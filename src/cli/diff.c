@@ -1,6 +1,6 @@
 #include "cli/investigate.h"
 
-#include "investigate/diff.h"
+#include "analysis/diff/diff.h"
 #include "ui/ui.h"
 
 #include <unistd.h>

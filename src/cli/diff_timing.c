@@ -1,8 +1,8 @@
 /* diff --timing-change */
 #include "cli/investigate.h"
 
-#include "investigate/timing.h"
-#include "investigate/words.h"
+#include "analysis/diff/timing.h"
+#include "analysis/words.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 #include "cli/investigate.h"
 
-#include "investigate/find.h"
+#include "analysis/find/find.h"
 
 static const struct option_spec option_where = {
     "where", 'w', "CONDITION", "only calls that meet it: 'total < 0 and duration > 5ms'"};

@@ -1,6 +1,6 @@
 #include "cli/lines.h"
 
-#include "investigate/sources.h"
+#include "analysis/sources.h"
 
 const struct option_spec option_file = {"file", 0, "GLOB",
                                         "only these source files, by path or its end"};

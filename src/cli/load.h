@@ -2,13 +2,10 @@
 #pragma once
 
 #include "cli/command.h"
-#include "query/db.h"
+#include "load/load.h"
 
 extern const struct option_spec option_follow;
 
 /* Opens a database, or loads trace files into one that has no name. NULL after telling the user. */
 struct db *open_operands(const struct invocation *invocation, char *const *paths, int count,
                          bool *was_loaded);
-
-/* The recording that `path` is, or that is being made to become it; else NULL. Free it. */
-char *recording_of(const char *path);

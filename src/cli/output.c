@@ -1,6 +1,6 @@
 #include "cli/question.h"
 
-#include "investigate/no_output.h"
+#include "analysis/no_output.h"
 #include "query/output.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "cli/question.h"
 
+#include "analysis/words.h"
 #include "cli/load.h"
-#include "investigate/words.h"
 #include "query/runs.h"
 
 const struct option_spec option_format = {"format", 0, "FORMAT", "table, json or csv"};

@@ -1,7 +1,7 @@
 #include "cli/question.h"
 
-#include "investigate/ending.h"
-#include "investigate/stepping.h"
+#include "analysis/step/ending.h"
+#include "analysis/step/stepping.h"
 #include "query/output.h"
 
 #include <limits.h>

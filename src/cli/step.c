@@ -1,7 +1,7 @@
 #include "cli/investigate.h"
 
-#include "investigate/sources.h"
-#include "investigate/stepping.h"
+#include "analysis/sources.h"
+#include "analysis/step/stepping.h"
 #include "query/output.h"
 
 #include <limits.h>

@@ -1,6 +1,6 @@
 #include "cli/investigate.h"
 
-#include "investigate/why_not.h"
+#include "analysis/why_not/why_not.h"
 
 static const struct option_spec option_reference = {
     "reference", 'r', "DB", "a trace in which it did run; without one, the source is read"};

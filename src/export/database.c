@@ -1,6 +1,6 @@
 #include "export/database.h"
 
-#include "cli/destination.h"
+#include "base/progress.h"
 #include "export/copy.h"
 #include "query/contents.h"
 #include "store/store.h"

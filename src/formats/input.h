@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/progress.h"
 #include "base/text.h"
 
 struct input {
@@ -19,7 +20,6 @@ struct input {
 };
 
 /* Called now and then while reading. `total` is UNKNOWN for a pipe. */
-typedef void progress_function(void *context, const char *stage, int64_t done, int64_t total);
 
 /* "-" is standard input. Fills the first window. Close it even if this fails. */
 bool input_open(struct input *input, const char *path, progress_function *progress, void *context,

@@ -2,7 +2,7 @@
 
 #include "base/demangle.h"
 #include "base/map.h"
-#include "probes/core/filter.h"
+#include "probes/abi/filter.h"
 #include "rules/rules.h"
 #include "values/spelled.h"
 

@@ -2,9 +2,9 @@
 
 #include "base/map.h"
 #include "base/memory.h"
-#include "probes/core/kernel.h"
-#include "probes/entries/plan.h"
-#include "record/native/planner.h"
+#include "native/planner.h"
+#include "probes/abi/kernel.h"
+#include "probes/abi/plan.h"
 
 #include <pthread.h>
 
@@ -33,7 +33,7 @@ static probe_function judge(struct answers *answers, const struct raw_address *p
     struct raw_note note = {
         .kind = NOTE_FUNCTION, .id = function >> FUNCTION_SHIFT, .a = facts.line};
     if (note.id)
-        recording_note(answers->recording, note, facts.name, facts.file);
+        recorder_note(answers->recording->pool, note, facts.name, facts.file);
     if (function & FUNCTION_RUNS)
         *map_at(&answers->run_rules, note.id) =
             filter_run_rule(answers->recording->control, &facts);
@@ -115,7 +115,7 @@ struct answers *answers_start(const struct recording *recording, struct symbols 
     struct answers *answers = xcalloc(1, sizeof *answers);
     answers->recording = recording;
     answers->symbols = symbols;
-    answers->planner = planner_new(recording, symbols);
+    answers->planner = planner_new(recording->pool, symbols);
     if (!pthread_create(&answers->thread, NULL, serve, answers))
         return answers;
     planner_free(answers->planner);

@@ -1,8 +1,8 @@
 /* A thread that answers the probes' questions while the program runs. */
 #pragma once
 
+#include "native/symbols.h"
 #include "record/recording.h"
-#include "record/symbols.h"
 
 /* `symbols` is the thread's until it is stopped. NULL if it could not be started. */
 struct answers *answers_start(const struct recording *recording, struct symbols *symbols);

@@ -9,8 +9,8 @@ static bool prepare(struct launch *launch, struct error *error)
     const char *path = launch->recording->control->probe_path;
     const char *other = getenv("CORECLR_PROFILER_PATH");
     if (other && !glob_matches("/proc/*", other))
-        recording_note(launch->recording, (struct raw_note){.kind = NOTE_NOTICE},
-                       ".NET profilers that the probe took the place of", other);
+        recorder_note(launch->recording->pool, (struct raw_note){.kind = NOTE_NOTICE},
+                      ".NET profilers that the probe took the place of", other);
     launch_set(launch, "CORECLR_ENABLE_PROFILING", "1", NULL);
     launch_set(launch, "CORECLR_PROFILER", "{7ace7015-5d0b-4c39-9a41-3e6f0c1d82b7}", NULL);
     launch_set(launch, "CORECLR_PROFILER_PATH", path, NULL);

@@ -1,7 +1,7 @@
 /* What the recorder knows of a run, for `info`. */
 #include "base/units.h"
-#include "probes/core/filter.h"
-#include "record/commands.h"
+#include "probes/abi/filter.h"
+#include "record/request.h"
 #include "values/commands.h"
 #include "values/text_masks.h"
 
@@ -46,7 +46,7 @@ static void note_command(const struct recording *recording, char *const *words)
         if (kept < size)
             buffer_add(&line, TEXT(MASKED));
     }
-    recording_property(recording, "command", buffer_string(&line));
+    recorder_property(recording->pool, "command", buffer_string(&line));
     buffer_free(&line);
 }
 
@@ -56,7 +56,7 @@ void note_exit(const struct recording *recording, int status)
     char *text = name                  ? xformat("SIG%s", name)
                  : WIFSIGNALED(status) ? xformat("signal %d", WTERMSIG(status))
                                        : xformat("%d", WEXITSTATUS(status));
-    recording_property(recording, "exit", text);
+    recorder_property(recording->pool, "exit", text);
     free(text);
 }
 
@@ -72,7 +72,7 @@ void note_unmatched(const struct recording *recording, const struct request *req
             tell("%s matched nothing", origin);
     }
     if (list.size)
-        recording_property(recording, "matched_nothing", buffer_string(&list));
+        recorder_property(recording->pool, "matched_nothing", buffer_string(&list));
     buffer_free(&list);
 }
 
@@ -87,7 +87,7 @@ static void note_patterns(const struct recording *recording, const struct rules 
             buffer_printf(&list, "%s%s", list.size ? "\n" : "", rules_pattern(rules, rule));
     }
     if (list.size)
-        recording_property(recording, key, buffer_string(&list));
+        recorder_property(recording->pool, key, buffer_string(&list));
     buffer_free(&list);
 }
 
@@ -100,9 +100,10 @@ void note_request(const struct recording *recording, const struct request *reque
     note_patterns(recording, &request->rules, "exclude", RULE_EXCLUDE);
     note_patterns(recording, &request->rules, "start_at", RULE_START);
     if (request->rules.lenses.size)
-        recording_property(recording, "lenses", request->rules.lenses.data);
+        recorder_property(recording->pool, "lenses", request->rules.lenses.data);
     if (request->recording.paused)
-        recording_property(recording, "paused", "yes");
+        recorder_property(recording->pool, "paused", "yes");
     if (request->min_duration)
-        recording_property(recording, "min_duration", format_duration(request->min_duration).text);
+        recorder_property(recording->pool, "min_duration",
+                          format_duration(request->min_duration).text);
 }

@@ -36,7 +36,7 @@ static bool can_be_traced(struct launch *launch, struct error *error)
     case PROGRAM_STATIC:
         launch->is_watched = processor_is_supported;
         if (processor_is_supported)
-            return watcher_start(&launch->watcher, launch->recording) ||
+            return watcher_start(&launch->watcher, launch->recording->pool) ||
                    FAIL(error, "cannot watch %s: %s", program, strerror(errno));
         return FAIL(error,
                     "%s is statically linked, so it cannot load the probe; "

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "base/memory.h"
-#include "probes/core/program.h"
-#include "record/native/watch.h"
+#include "native/symbols.h"
+#include "native/watch.h"
+#include "probes/abi/program.h"
 #include "record/recording.h"
 #include "record/signals.h"
-#include "record/symbols.h"
 
 struct launch {
     struct recording *recording;

@@ -2,8 +2,7 @@
 
 #include "base/files.h"
 #include "base/units.h"
-#include "probes/core/filter.h"
-#include "record/keeper/keeper.h"
+#include "probes/abi/filter.h"
 #include "rules/rules.h"
 
 #include <dirent.h>
@@ -15,24 +14,14 @@
 
 enum {
     POOL_ALIGNMENT = 64 << 10, /* the largest page */
-    READER_PATIENCE_MS = 10000,
 };
-
-static const char *const file_names[RECORDING_FILES] = {"control", "notes", "events", "totals"};
-
-static int open_in(const char *directory, const char *name, int flags)
-{
-    char *path = xformat("%s/%s", directory, name);
-    int file = open(path, flags | O_CLOEXEC | O_NONBLOCK);
-    free(path);
-    return file;
-}
 
 /* The kernel uses the processor's counter only if it is steady, and alike on all processors. */
 static bool kernel_trusts_tsc(void)
 {
     char name[8] = "";
-    int file = open_in("/sys/devices/system/clocksource/clocksource0", "current_clocksource", 0);
+    int file = open("/sys/devices/system/clocksource/clocksource0/current_clocksource",
+                    O_RDONLY | O_CLOEXEC);
     bool trusts = file >= 0 && read(file, name, sizeof name - 1) > 0 && !strcmp(name, "tsc\n");
     if (file >= 0)
         close(file);
@@ -116,8 +105,8 @@ static bool create_files(struct recording *recording)
     if (ignore >= 0)
         close(ignore);
     for (int i = 0; is_made && i < RECORDING_FILES; i++)
-        is_made = (recording->files[i] =
-                       set_apart(openat(recording->directory, file_names[i], flags, 0600))) > 0;
+        is_made = (recording->files[i] = set_apart(
+                       openat(recording->directory, recording_file_names[i], flags, 0600))) > 0;
     return is_made;
 }
 
@@ -170,127 +159,10 @@ bool recording_create(struct recording *recording, const char *path,
     if (options->paused) {
         control->state = RAW_PAUSED;
         control->paused_at = control->start_time;
-        recording_note(recording, (struct raw_note){.kind = NOTE_PAUSE, .a = control->start_time},
-                       NULL, NULL);
+        recorder_note(recording->pool,
+                      (struct raw_note){.kind = NOTE_PAUSE, .a = control->start_time}, NULL, NULL);
     }
     return true;
-}
-
-bool recording_exists(const char *path)
-{
-    char magic[sizeof RAW_MAGIC];
-    int file = open_in(path, "control", O_RDONLY);
-    if (file < 0)
-        return false;
-    bool exists =
-        read_at(file, magic, sizeof magic, 0) &&
-        (!memcmp(magic, RAW_MAGIC, sizeof magic) || !memcmp(magic, RAW_MAGIC_1, sizeof magic));
-    close(file);
-    return exists;
-}
-
-/* Version 1 had the first part of the struct, and none of what the rest tells of. */
-static bool read_control(int file, struct raw_control *control)
-{
-    return read_at(file, control, offsetof(struct raw_control, pool_path), 0) &&
-           (!memcmp(control->magic, RAW_MAGIC_1, sizeof RAW_MAGIC_1) ||
-            read_at(file, control, RECORDING_CONTROL_SIZE, 0));
-}
-
-/* `path` is in a struct raw_control. Its process may be another by now. */
-static bool is_held_by_tracetui(const char path[64])
-{
-    char link[64] = "";
-    return memchr(path, '\0', 64) && !strncmp(path, "/proc/", 6) &&
-           readlink(path, link, sizeof link - 1) > 0 && !strncmp(link, "/memfd:tracetui-", 16);
-}
-
-static void unmap_pool(struct pool *pool)
-{
-    char *first = (char *)pool->control;
-    for (size_t i = 0; i < POOL_MOST_SEGMENTS && pool->segments[i]; i++)
-        if ((uintptr_t)pool->segments[i] - (uintptr_t)first >= pool->first_size)
-            munmap(pool->segments[i], POOL_SEGMENT_SIZE);
-    if (first)
-        munmap(first, pool->first_size);
-    free(pool);
-}
-
-bool recording_join(struct recording *recording, const char *path)
-{
-    struct raw_control *stored = xcalloc(1, sizeof *stored);
-    int file = open_in(path, "control", O_RDONLY);
-    bool is_found = read_control(file, stored) && is_held_by_tracetui(stored->pool_path);
-    recording->path = xstrdup(path);
-    recording->pool = xcalloc(1, sizeof *recording->pool);
-    recording->pool_file = is_found ? set_apart(open(stored->pool_path, O_RDWR | O_CLOEXEC)) : 0;
-    is_found = recording->pool_file > 0 && pool_map(recording->pool, recording->pool_file) &&
-               recording->pool->control->start_time == stored->start_time;
-    recording->control = recording->pool->control;
-    if (file >= 0)
-        close(file);
-    free(stored);
-    return is_found;
-}
-
-static void open_keepers_files(struct recording *recording, const struct raw_keeper *keeper)
-{
-    for (int i = 0; keeper->is_in_memory && i < RECORDING_FILES; i++) {
-        char path[64];
-        snprintf(path, sizeof path, "/proc/%d/fd/%d", keeper->pid, keeper->files[i]);
-        int file = set_apart(open(path, O_RDONLY | O_CLOEXEC));
-        if (file > 0 && recording->files[i] > 0)
-            close(recording->files[i]);
-        recording->files[i] = file > 0 ? file : recording->files[i];
-    }
-}
-
-void recording_follow_keeper(struct recording *recording)
-{
-    open_keepers_files(recording, &recording->control->keeper);
-}
-
-bool recording_open(struct recording *recording, const char *path, struct error *error)
-{
-    struct recording running = {0};
-    if (recording_join(&running, path)) {
-        keeper_save(&running, READER_PATIENCE_MS);
-        open_keepers_files(recording, &running.control->keeper);
-    }
-    recording_close(&running);
-    recording->path = xstrdup(path);
-    recording->control = xcalloc(1, sizeof *recording->control);
-    for (int i = 0; i < RECORDING_FILES; i++) {
-        int *file = &recording->files[i];
-        if (!*file && (*file = set_apart(open_in(path, file_names[i], O_RDONLY))) < 0 &&
-            i != RECORDING_TOTALS)
-            return FAIL(error, "%s: %s", file_names[i], strerror(errno));
-    }
-    return read_control(recording->files[RECORDING_CONTROL], recording->control) ||
-           FAIL(error, "control: the file is cut short");
-}
-
-bool recording_is_live(const struct recording *recording)
-{
-    const struct raw_control *control = recording->control;
-    return !(control->state & RAW_STOPPED) && is_held_by_tracetui(control->probe_path);
-}
-
-void recording_close(struct recording *recording)
-{
-    if (recording->pool)
-        unmap_pool(recording->pool);
-    else
-        free(recording->control);
-    for (int i = 0; i < RECORDING_FILES; i++)
-        if (recording->files[i] > 0)
-            close(recording->files[i]);
-    if (recording->directory > 0)
-        close(recording->directory);
-    if (recording->pool_file > 0)
-        close(recording->pool_file);
-    free(recording->path);
-    *recording = (struct recording){0};
 }
 
 /* NULL if it has been removed. */
@@ -306,7 +178,7 @@ char *recording_whereabouts(const struct recording *recording)
     for (int i = 0; i < RECORDING_FILES; i++) {
         struct stat held, named;
         if (fstat(recording->files[i], &held) ||
-            fstatat(recording->directory, file_names[i], &named, 0) ||
+            fstatat(recording->directory, recording_file_names[i], &named, 0) ||
             held.st_dev != named.st_dev || held.st_ino != named.st_ino)
             return NULL;
     }
@@ -321,7 +193,7 @@ static void remove_directory(const char *path)
         bool is_ours =
             !strcmp(entry->d_name, ".gitignore") || glob_matches("powershell-*.dll", entry->d_name);
         for (int i = 0; i < RECORDING_FILES; i++)
-            is_ours |= !strcmp(entry->d_name, file_names[i]);
+            is_ours |= !strcmp(entry->d_name, recording_file_names[i]);
         if (is_ours)
             unlinkat(dirfd(directory), entry->d_name, 0);
     }
@@ -336,28 +208,6 @@ void recording_remove(const struct recording *recording)
     if (path)
         remove_directory(path);
     free(path);
-    struct raw_control *stored = xcalloc(1, sizeof *stored);
-    int file = recording->path ? open_in(recording->path, "control", O_RDONLY) : -1;
-    if (file >= 0 && read_control(file, stored) &&
-        stored->start_time == recording->control->start_time)
+    if (recording->path && recording_is_copy(recording->path, recording->control))
         remove_directory(recording->path);
-    if (file >= 0)
-        close(file);
-    free(stored);
-}
-
-bool recording_note(const struct recording *recording, struct raw_note note, const char *first,
-                    const char *second)
-{
-    return pool_note(recording->pool, POOL_RECORDER, note, first, second);
-}
-
-void recording_notice(const struct recording *recording, const char *kind, const char *place)
-{
-    recording_note(recording, (struct raw_note){.kind = NOTE_NOTICE}, kind, place);
-}
-
-void recording_property(const struct recording *recording, const char *key, const char *value)
-{
-    recording_note(recording, (struct raw_note){.kind = NOTE_PROPERTY}, key, value);
 }

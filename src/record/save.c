@@ -1,10 +1,10 @@
 /* From a recording to its database. The program cannot be run again, so when there is no room more
  * of the timeline is given up, and when the place is gone another is found. */
 #include "base/files.h"
-#include "cli/destination.h"
-#include "record/commands.h"
+#include "base/progress.h"
+#include "formats/recording/reader.h"
 #include "record/keeper/keeper.h"
-#include "record/reader.h"
+#include "record/request.h"
 #include "store/store.h"
 
 #include <errno.h>
@@ -49,7 +49,7 @@ static bool shrink(struct recording *recording)
     struct raw_keeper *keeper = &recording->control->keeper;
     int64_t before = keeper->expected;
     keeper->max_size = MAX(before * 2 / 3, RECORDING_LEAST_SIZE);
-    bool has_shrunk = keeper_save(recording, INT_MAX) && keeper->expected < before;
+    bool has_shrunk = recording_save(recording, INT_MAX) && keeper->expected < before;
     recording_follow_keeper(recording);
     return has_shrunk;
 }
@@ -113,13 +113,13 @@ static char *save_elsewhere(const struct saving *saving, const char *path)
     return other;
 }
 
-char *save_recording(const struct invocation *invocation, const struct request *request,
-                     struct recording *recording, struct reading *reading, const char *path)
+char *save_recording(const struct request *request, struct recording *recording,
+                     struct reading *reading, const char *path)
 {
     struct error error = {0};
     struct saving saving = {recording,
                             reading,
-                            {.replace = option_given(invocation, &option_force),
+                            {.replace = request->replaces,
                              .min_duration = request->min_duration,
                              .progress = reading->progress}};
     char *place = place_for(recording, path);

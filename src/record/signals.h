@@ -2,7 +2,7 @@
  * It passes on just those that the program did not get too, and stops when the program does. */
 #pragma once
 
-#include "probes/raw.h"
+#include "probes/abi/raw.h"
 
 #include <signal.h>
 

@@ -1,6 +1,6 @@
 #include "rules/rules.h"
 
-#include "probes/core/filter.h"
+#include "probes/abi/filter.h"
 
 uint32_t rules_text(struct rules *rules, struct text text)
 {

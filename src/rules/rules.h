@@ -4,7 +4,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/memory.h"
-#include "probes/raw.h"
+#include "probes/abi/raw.h"
 
 struct rule {
     struct raw_rule raw; /* its offsets are into `text`, which never uses 0 */

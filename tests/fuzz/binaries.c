@@ -1,10 +1,10 @@
 /* What the recorder and the probes read of the program that they watch. */
 #include "tests/fuzz/fuzz.h"
 
-#include "probes/core/program.h"
+#include "native/planner.h"
+#include "probes/abi/program.h"
 #include "probes/dotnet/pdb.h"
 #include "probes/unwind/frames.h"
-#include "record/native/planner.h"
 #include "rules/rules.h"
 #include "values/text_masks.h"
 

@@ -1,6 +1,6 @@
 #include "tests/support/unit.h"
 
-#include "probes/core/filter.h"
+#include "probes/abi/filter.h"
 #include "rules/rules.h"
 
 #include <fnmatch.h>

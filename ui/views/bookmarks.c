@@ -1,5 +1,5 @@
 /* The trace's bookmarks, in order of time. */
-#include "investigate/bookmarks.h"
+#include "analysis/bookmarks/bookmarks.h"
 #include "query/output.h"
 #include "ui/investigate.h"
 #include "ui/list.h"

@@ -1,7 +1,7 @@
 #include "ui/views/diff.h"
 
+#include "src/load/background.h"
 #include "ui/list.h"
-#include "ui/loader.h"
 #include "ui/prompt.h"
 
 #include <unistd.h>

@@ -1,7 +1,7 @@
 #include "ui/views/diff.h"
 
+#include "analysis/words.h"
 #include "base/unicode.h"
-#include "investigate/words.h"
 #include "ui/parts.h"
 
 enum {

@@ -1,6 +1,6 @@
 /* Where a value appears, or which calls meet a condition. More are found as the cursor goes on. */
+#include "analysis/find/find.h"
 #include "base/unicode.h"
-#include "investigate/find.h"
 #include "ui/investigate.h"
 #include "ui/list.h"
 #include "ui/parts.h"

@@ -1,7 +1,7 @@
 /* The program's console, with the time and thread of each line. */
 #include "query/output.h"
+#include "analysis/no_output.h"
 #include "base/unicode.h"
-#include "investigate/no_output.h"
 #include "ui/list.h"
 #include "ui/parts.h"
 

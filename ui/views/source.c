@@ -1,7 +1,7 @@
 /* The current function's code, with how often each line ran and what it cost. */
 #include "ui/views/source.h"
 
-#include "investigate/sources.h"
+#include "analysis/sources.h"
 #include "query/lines.h"
 #include "query/search.h"
 #include "ui/list.h"

@@ -1,6 +1,6 @@
 /* A debugger's screen for a recording: the source, the stack and the output so far. */
-#include "investigate/sources.h"
-#include "investigate/stepping.h"
+#include "analysis/sources.h"
+#include "analysis/step/stepping.h"
 #include "query/output.h"
 #include "ui/call_search.h"
 #include "ui/investigate.h"

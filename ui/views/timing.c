@@ -1,5 +1,5 @@
 /* Functions by how much their cost changed from the other trace to this one. */
-#include "investigate/timing.h"
+#include "analysis/diff/timing.h"
 #include "ui/investigate.h"
 #include "ui/list.h"
 #include "ui/parts.h"

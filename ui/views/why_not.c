@@ -1,5 +1,5 @@
 /* Why a function was never called. The other trace, if one is open, is the reference. */
-#include "investigate/why_not.h"
+#include "analysis/why_not/why_not.h"
 #include "ui/investigate.h"
 #include "ui/list.h"
 #include "ui/page.h"

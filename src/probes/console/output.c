@@ -1,6 +1,6 @@
 /* Records each write, and ties its bytes to the claims on them. */
+#include "probes/abi/futex.h"
 #include "probes/console/claims.h"
-#include "probes/core/futex.h"
 #include "probes/core/internal.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* Follows a program into those that it starts, whatever it does to their environment, and says so
  * where that cannot be done. This may run after vfork, so it keeps nothing. */
+#include "probes/abi/program.h"
 #include "probes/core/internal.h"
-#include "probes/core/program.h"
 
 #include <alloca.h>
 #include <errno.h>

@@ -2,7 +2,7 @@
  * runtimes need none of it. */
 #pragma once
 
-#include "probes/core/pool.h"
+#include "probes/abi/pool.h"
 #include "probes/core/probe.h"
 
 /* process.c */

@@ -390,7 +390,7 @@ void probe_sample(struct probe_thread *thread, const struct raw_sample *sample,
 void probe_async_enter(struct probe_thread *thread, uint64_t key, probe_function function);
 void probe_async_leave(struct probe_thread *thread, uint64_t key, probe_function function);
 
-/* For a new kind of record: list it in raw.h, and read it in record/replay.c. */
+/* For a new kind of record: list it in raw.h, and read it in formats/recording/replay.c. */
 
 /* Brings the thread's time and stack up to now, for a record that is a moment. */
 void probe_moment(struct probe_thread *thread);

@@ -1,6 +1,6 @@
 /* Joining the recording, once for each process. */
+#include "probes/abi/program.h"
 #include "probes/core/internal.h"
-#include "probes/core/program.h"
 
 #include <errno.h>
 #include <link.h>

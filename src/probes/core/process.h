@@ -2,8 +2,8 @@
  * changes errno or can be cancelled. */
 #pragma once
 
-#include "probes/core/filter.h"
-#include "probes/core/kernel.h"
+#include "probes/abi/filter.h"
+#include "probes/abi/kernel.h"
 
 #include <signal.h>
 

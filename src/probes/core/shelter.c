@@ -1,5 +1,5 @@
 /* Keeping the probe's own work apart from the program: from its signals, threads and stack. */
-#include "probes/core/futex.h"
+#include "probes/abi/futex.h"
 #include "probes/core/internal.h"
 #include "probes/unwind/machine.h"
 

@@ -3,8 +3,8 @@
  * its site is its plan's identity. */
 #pragma once
 
+#include "probes/abi/plan.h"
 #include "probes/core/probe.h"
-#include "probes/entries/plan.h"
 
 struct saved_registers;
 

@@ -1,6 +1,6 @@
 /* Puts calls of the probe into the room that -fpatchable-function-entry leaves. A module is patched
  * before any of its code runs, and only in the functions that the rules select. */
-#include "probes/core/program.h"
+#include "probes/abi/program.h"
 #include "probes/entries/entries.h"
 #include "probes/entries/heap.h"
 #include "probes/unwind/machine.h"

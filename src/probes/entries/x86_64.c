@@ -1,7 +1,7 @@
 /* The ways into the probe. gcc lets a caller count on any register that its callee does not use, so
  * all of them are saved, not just those of the psABI. */
+#include "probes/abi/registers_x86_64.h"
 #include "probes/entries/entries.h"
-#include "probes/entries/registers_x86_64.h"
 #include "probes/entries/returns.h"
 
 #include <cpuid.h>

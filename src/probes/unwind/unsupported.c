@@ -1,5 +1,5 @@
 /* For processors whose stacks the probe cannot walk, and whose entries it cannot take. */
-#include "probes/core/program.h"
+#include "probes/abi/program.h"
 #include "probes/entries/heap.h"
 #include "probes/unwind/machine.h"
 #include "probes/unwind/unwind.h"

@@ -1,7 +1,7 @@
 #include "record/keeper/archive.h"
 
 #include "base/files.h"
-#include "probes/core/kernel.h"
+#include "probes/abi/kernel.h"
 
 #include <errno.h>
 #include <sys/file.h>

@@ -3,7 +3,7 @@
 #include "record/keeper/cost.h"
 
 #include "base/memory.h"
-#include "record/words.h"
+#include "probes/abi/words.h"
 
 enum {
     COST_OF_CALL = 52,

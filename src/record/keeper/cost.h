@@ -1,7 +1,7 @@
 /* What a chunk will add to the database, and to the scratch files that it is made from. */
 #pragma once
 
-#include "probes/raw.h"
+#include "probes/abi/raw.h"
 
 struct chunk_cost {
     uint32_t size; /* of the part of the chunk that is in use, with its header */

@@ -1,6 +1,6 @@
 #include "record/keeper/drain.h"
 
-#include "probes/core/kernel.h"
+#include "probes/abi/kernel.h"
 #include "record/keeper/budget.h"
 #include "record/keeper/roll.h"
 

@@ -2,8 +2,8 @@
  * into pages as small chunks of many threads, and the oldest page is the first to go. */
 #pragma once
 
+#include "probes/abi/words.h"
 #include "record/keeper/archive.h"
-#include "record/words.h"
 
 /* A copy of output that still waits in the program's buffer, and so will change. */
 struct amendment {

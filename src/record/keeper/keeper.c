@@ -3,9 +3,9 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/units.h"
-#include "probes/core/kernel.h"
+#include "native/process_state.h"
+#include "probes/abi/kernel.h"
 #include "record/keeper/drain.h"
-#include "record/process_state.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -139,24 +139,8 @@ bool keeper_start(struct recording *recording, struct error *error)
     if (access(control->probe_path, R_OK))
         return FAIL(error, "%s: %s; recording needs /proc", control->probe_path, strerror(errno));
     /* From here it is out of the job's reach, and the directory can be read. */
-    return keeper_save(recording, INT_MAX) || FAIL(error, "cannot start a process: out of memory");
-}
-
-bool keeper_save(const struct recording *recording, int patience_ms)
-{
-    struct raw_control *control = recording->control;
-    struct raw_keeper *shared = &control->keeper;
-    uint32_t asked = ++shared->saves_asked;
-    pool_wake_keeper(control);
-    for (uint32_t done; (int32_t)((done = shared->saves_done) - asked) < 0;) {
-        if (kernel_wait(&shared->saves_done, done, NAP_MS))
-            continue;
-        if (access(control->pool_path, F_OK) || (patience_ms -= NAP_MS) < 0)
-            return false;
-        if (recording->keeper)
-            kill(recording->keeper, SIGCONT);
-    }
-    return true;
+    return recording_save(recording, INT_MAX) ||
+           FAIL(error, "cannot start a process: out of memory");
 }
 
 static void stop_without_keeper(struct raw_control *control)
@@ -177,7 +161,7 @@ void keeper_check(struct recording *recording)
 void keeper_end(struct recording *recording)
 {
     recording->control->keeper.is_ending = true;
-    if (!keeper_save(recording, INT_MAX))
+    if (!recording_save(recording, INT_MAX))
         stop_without_keeper(recording->control);
     recording_follow_keeper(recording);
 }

@@ -7,8 +7,6 @@
 #include "record/recording.h"
 
 bool keeper_start(struct recording *recording, struct error *error);
-/* Has the files brought up to date. False if the keeper has gone, or takes longer than this. */
-bool keeper_save(const struct recording *recording, int patience_ms);
 /* Stops the recording if the keeper has been killed. */
 void keeper_check(struct recording *recording);
 /* Has it take all that is left in the pool. It can still be asked to save, within a lower bound. */

@@ -1,0 +1,218 @@
+#include "analysis/diff/noise.h"
+
+#include "analysis/words.h"
+#include "query/search.h"
+#include "query/values.h"
+
+enum {
+    MOST_READINGS = 50000, /* learnt from each run */
+    SHORTEST_ID = 3,
+    SHORTEST_READING = 7,
+    FEWEST_RANDOM = 4, /* bytes that differ between two made-up names */
+    MOST_RANDOM = 32
+};
+
+#define ID_SOURCES                                                                    \
+    "getpid\ngetppid\ngettid\nposix.get*pid\nos.get*pid\nProcess.pid\nProcess.ppid\n" \
+    "set_tid_address\npthread_self\n_thread.get_ident\n_thread.get_native_id\nbuiltins.id"
+#define STARTERS "fork\nvfork\nclone\nclone3\nposix.fork\n_posixsubprocess.fork_exec"
+#define CLOCKS                                                                                    \
+    "time\ntimes\nclock\nclock_gettime\ngettimeofday\ntime.time\ntime.time_ns\ntime.monotonic*\n" \
+    "time.perf_counter*\ntime.process_time*\nTime.now\nProcess.clock_gettime"
+#define OTHER_SOURCES                                                                           \
+    "getrusage\nsysinfo\ngetrandom\nposix.urandom\n*datetime.now\n*datetime.utcnow\nuuid[14]\n" \
+    "mk[sd]temp\nmkostemp\nmktemp\ntmpnam\n_RandomNameSequence.*\nSecureRandom.*\n"             \
+    "tempfile.mk*temp\nuuid.uuid[14]"
+
+bool noise_is_source(const struct noise *noise, const struct function *function)
+{
+    /* The program may have a `time` or a `clock` of its own. */
+    struct text file = text_of(function->file);
+    bool is_library = !file.size || strchr(function->name, '.') ||
+                      text_ends(file, TEXT("/tempfile.py")) || text_ends(file, TEXT("/uuid.py"));
+    return !noise->is_off && is_library &&
+           name_matches(ID_SOURCES "\n" CLOCKS "\n" OTHER_SOURCES, function->name);
+}
+
+bool noise_is_scheduling(const struct noise *noise, const char *function)
+{
+    return !noise->is_off &&
+           name_matches(
+               "linux:sched*\nfutex\nsched_yield\nrestart_syscall\nrt_sigreturn\nrt_sigprocmask",
+               function);
+}
+
+static void learn_number(struct noise *noise, struct text number, size_t shortest)
+{
+    if (number.size >= shortest && leading_number(number).size == number.size)
+        intern_add(&noise->numbers, number);
+}
+
+struct lesson {
+    struct noise *noise;
+    struct db *db;
+    size_t shortest;
+    int64_t count;
+    struct values values;
+};
+
+static bool learn_result(void *context, const struct call *call)
+{
+    struct lesson *lesson = context;
+    const struct function *function = db_function(lesson->db, call->function);
+    if (function->file && !noise_is_source(lesson->noise, function))
+        return true;
+    query_values(lesson->db, call->id, &lesson->values);
+    learn_number(lesson->noise, buffer_text(&lesson->values.result), lesson->shortest);
+    return ++lesson->count < MOST_READINGS;
+}
+
+static void learn_results(struct noise *noise, struct db *db, const char *glob, size_t shortest)
+{
+    struct lesson lesson = {.noise = noise, .db = db, .shortest = shortest};
+    query_calls(db, &(struct scope){.until = INT64_MAX, .function = glob}, learn_result, &lesson);
+    values_free(&lesson.values);
+}
+
+void noise_learn(struct noise *noise, struct db *db)
+{
+    const struct summary *summary = db_summary(db);
+    if (noise->is_off)
+        return;
+    for (size_t i = 0; i < summary->threads.count; i++) {
+        learn_number(noise, text_of(summary->threads.items[i].pid), SHORTEST_ID);
+        learn_number(noise, text_of(summary->threads.items[i].tid), SHORTEST_ID);
+    }
+    learn_results(noise, db, ID_SOURCES "\n" STARTERS, SHORTEST_ID);
+    learn_results(noise, db, CLOCKS, SHORTEST_READING);
+    int64_t first = summary->origin / SECOND, last = first + summary->duration / SECOND + 1;
+    noise->lacks_date |= summary->clock != CLOCK_KIND_EPOCH;
+    noise->first_second = noise->last_second ? MIN(noise->first_second, first) : first;
+    noise->last_second = MAX(noise->last_second, last);
+}
+
+void noise_free(struct noise *noise)
+{
+    intern_free(&noise->numbers);
+}
+
+void masker_free(struct masker *masker)
+{
+    buffer_free(&masker->masked[0]);
+    buffer_free(&masker->masked[1]);
+    buffer_free(&masker->scratch);
+}
+
+static struct text without_extra(struct masker *masker, struct text text, struct buffer *out)
+{
+    buffer_set(&masker->scratch, text);
+    const char *start = buffer_string(&masker->scratch), *at = start;
+    out->size = 0;
+    for (regmatch_t match; *at && pattern_find(masker->noise->extra, start, at, &match);) {
+        bool is_empty = match.rm_eo == match.rm_so;
+        size_t kept = (size_t)match.rm_so + (is_empty && at[match.rm_so]);
+        buffer_add(out, (struct text){at, kept});
+        buffer_repeat(out, '\1', !is_empty);
+        at += is_empty ? kept : (size_t)match.rm_eo;
+    }
+    buffer_add(out, text_between(at, start + text.size));
+    buffer_set(&masker->scratch, buffer_text(out));
+    return buffer_text(&masker->scratch);
+}
+
+static struct text mask(struct masker *masker, struct text text, struct buffer *out)
+{
+    if (!text.size)
+        return TEXT("");
+    if (masker->noise->extra)
+        text = without_extra(masker, text, out);
+    out->size = 0;
+    if (masker->noise->is_off)
+        buffer_add(out, text);
+    else
+        add_masked(masker->noise, out, text);
+    return buffer_text(out);
+}
+
+uint64_t noise_hash(struct masker *masker, struct text text)
+{
+    return text.size ? text_hash(mask(masker, text, &masker->masked[0])) | 1 : 0;
+}
+
+uint64_t noise_exact_hash(struct masker *masker, struct text text)
+{
+    if (text.size && masker->noise->extra)
+        text = without_extra(masker, text, &masker->masked[0]);
+    return text.size ? text_hash(text) | 1 : 0;
+}
+
+static bool is_path_byte(char c)
+{
+    return is_word_byte(c) || c == '/' || c == '.' || c == '-' || c == '\1';
+}
+
+/* Whether the path around that place is in a temporary directory, or named as temporary. */
+static bool is_temporary(struct text text, size_t at)
+{
+    size_t start = at, end = at;
+    while (start && at - start < 256 && is_path_byte(text.data[start - 1]))
+        start--;
+    while (end < text.size && end - at < 256 && is_path_byte(text.data[end]))
+        end++;
+    struct text path = {text.data + start, end - start};
+    return text_find(path, TEXT("tmp")) || find_word(path, TEXT("temp")) ||
+           text_starts(path, TEXT("/dev/shm/"));
+}
+
+/* Words and serial numbers are not made up: they change from letters to digits once at most. */
+static bool looks_made_up(struct text name)
+{
+    size_t changes = 0, vowels = 0, letters = 0;
+    for (size_t i = 0; i < name.size; i++) {
+        char c = name.data[i];
+        letters += is_letter(c);
+        vowels += is_letter(c) && strchr("aeiouy", c | 0x20);
+        changes += i && ((is_digit(name.data[i - 1]) && is_letter(c)) ||
+                         (is_letter(c) && c <= 'Z' && is_letter(name.data[i - 1])));
+    }
+    return changes || vowels * 4 < letters;
+}
+
+/* The size of the made-up names that both texts have at their first difference, or 0. */
+static size_t made_up_size(struct text left, struct text right, size_t at)
+{
+    struct text names[] = {leading_word(text_after(left, at)), leading_word(text_after(right, at))};
+    size_t size = names[0].size, differing = 0;
+    if (size != names[1].size || size > MOST_RANDOM)
+        return 0;
+    for (size_t i = 0; i < size; i++)
+        differing += names[0].data[i] != names[1].data[i];
+    return differing >= FEWEST_RANDOM && is_temporary(left, at) &&
+                   (looks_made_up(names[0]) || looks_made_up(names[1]))
+               ? size
+               : 0;
+}
+
+static bool same_but_for_names(struct text left, struct text right)
+{
+    if (left.size != right.size)
+        return false;
+    for (size_t at = 0; at < left.size;) {
+        size_t size = left.data[at] == right.data[at] ? 1 : made_up_size(left, right, at);
+        if (!size)
+            return false;
+        at += size;
+    }
+    return true;
+}
+
+bool noise_same(struct masker *masker, struct text left, struct text right)
+{
+    if (text_equal(left, right))
+        return true;
+    struct text a = mask(masker, left, &masker->masked[0]),
+                b = mask(masker, right, &masker->masked[1]);
+    /* A rule may have matched by chance in one of two made-up names. */
+    return text_equal(a, b) || (!masker->noise->is_off &&
+                                (same_but_for_names(a, b) || same_but_for_names(left, right)));
+}

@@ -1,0 +1,55 @@
+/* A parsed condition, between condition_parse.c and condition.c. */
+#pragma once
+
+#include "analysis/find/condition.h"
+
+#include "base/pattern.h"
+
+enum subject {
+    SUBJECT_ARGUMENT,
+    SUBJECT_RETURN,
+    SUBJECT_EXCEPTION,
+    SUBJECT_FUNCTION,
+    SUBJECT_THREAD,
+    SUBJECT_DURATION,
+    SUBJECT_SELF,
+    SUBJECT_DEPTH,
+    SUBJECT_UNFINISHED
+};
+
+enum operation {
+    OPERATION_AND,
+    OPERATION_OR,
+    OPERATION_NOT,
+    OPERATION_PRESENT,
+    OPERATION_MATCH,
+    OPERATION_ORDER
+};
+
+/* Which outcomes of a comparison pass. A match is EQUAL, and no match is LESS. */
+enum {
+    LESS = 1,
+    EQUAL = 2,
+    GREATER = 4
+};
+
+struct clause {
+    enum operation operation;
+    size_t operands[2]; /* indexes, for the first three operations */
+
+    enum subject subject;
+    char *path; /* the argument's name and fields, or the result's fields, with dots between */
+    bool was_tried, was_seen;
+    unsigned outcomes;
+    char *word;
+    bool is_number;
+    long double number;
+    struct regex *regex;
+    ARRAY(int8_t) verdicts; /* by function or lane: 0 until tried, then 1 or -1 */
+};
+
+struct condition {
+    ARRAY(struct clause) clauses; /* each after its operands, so the last is the whole */
+    struct buffer scratch[2];
+    bool met_partial;
+};

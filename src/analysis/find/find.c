@@ -1,0 +1,394 @@
+#include "analysis/find/find.h"
+
+#include "analysis/words.h"
+#include "base/heap.h"
+#include "query/output.h"
+#include "query/values.h"
+
+const char *const finding_kind_names[] = {"argument", "return", "exception",
+                                          "output",   "call",   NULL};
+
+/* Lines are not quite in order of time, so their matches are sorted, this many at a go. */
+enum {
+    LINE_BATCH = 1 << 20
+};
+
+struct finder {
+    struct db *db;
+    struct search search;
+    enum measure timing;
+    int8_t *wanted;     /* by function: 0 until asked, then 1 or -1 */
+    struct heap starts; /* each lane's next call with a match */
+    struct heap ends; /* calls under way whose ending matches; minus the id puts inner ones first */
+    ARRAY(struct finding) ready; /* of one call */
+    size_t handed;
+    int64_t resumed; /* the call after which a lane is yet to be searched, or 0 */
+    bool has_begun, met_partial;
+
+    ARRAY(struct heap_item) lines;
+    size_t next_line;
+    struct heap_item floor, ceiling; /* the batch lies after the one, and up to the other */
+
+    int64_t match;
+    int64_t reached, passed; /* the latest call to be tried, and how many have been */
+    struct buffer scratch;
+    struct values values;
+    struct output_line line;
+};
+
+static bool wants(const struct finder *finder, enum finding_kind kind)
+{
+    return !(finder->search.left_out & 1U << kind);
+}
+
+static bool has_needle(struct finder *finder, struct text json)
+{
+    return json.size &&
+           needle_find(finder->search.needle, json_unquote(json, &finder->scratch)).data;
+}
+
+/* The index of the first argument from `from` on that matches, or -1. */
+static int matching_argument(struct finder *finder, struct text arguments, int from)
+{
+    if (!arguments.size || !wants(finder, FOUND_ARGUMENT))
+        return -1;
+    struct json json = json_over(arguments);
+    struct text key;
+    json_open(&json, '{');
+    for (int index = 0; json_next_key(&json, &key); index++) {
+        struct text value = json_take(&json);
+        if (index >= from && has_needle(finder, value))
+            return index;
+    }
+    return -1;
+}
+
+static bool result_matches(struct finder *finder, const struct stored_values *values)
+{
+    return wants(finder, FOUND_RETURN) && has_needle(finder, values->result);
+}
+
+static bool exception_matches(struct finder *finder, const struct stored_values *values)
+{
+    return wants(finder, FOUND_EXCEPTION) &&
+           needle_find(finder->search.needle, values->exception).data;
+}
+
+static bool values_match(struct finder *finder, const struct stored_values *values)
+{
+    return matching_argument(finder, values->arguments, 0) >= 0 || result_matches(finder, values) ||
+           exception_matches(finder, values);
+}
+
+static bool is_wanted(struct finder *finder, uint32_t function)
+{
+    const char *glob = finder->search.scope.function;
+    if (!finder->wanted[function])
+        finder->wanted[function] =
+            !glob || name_matches(glob, db_function(finder->db, function)->name) ? 1 : -1;
+    return finder->wanted[function] > 0;
+}
+
+static bool call_passes(struct finder *finder, const struct call *call,
+                        const struct stored_values *values)
+{
+    const struct search *search = &finder->search;
+    return !(call->flags & CALL_GAP) && call->end >= search->scope.from &&
+           (!search->condition ||
+            condition_holds(search->condition, finder->db, finder->timing, call, values)) &&
+           scope_has_call(finder->db, &search->scope, call->id);
+}
+
+static void note_progress(struct finder *finder, int64_t call)
+{
+    finder->passed += call - finder->reached;
+    finder->reached = call;
+}
+
+static bool try_call(void *context, const struct call *call, const struct stored_values *values)
+{
+    struct finder *finder = context;
+    note_progress(finder, call->id);
+    if (is_wanted(finder, call->function) && call_passes(finder, call, values))
+        finder->match = call->id;
+    return !finder->match;
+}
+
+static void look_for_partial(struct finder *finder, const struct stored_values *values)
+{
+    struct call call;
+    finder->met_partial = ((wants(finder, FOUND_ARGUMENT) && is_partial(values->arguments)) ||
+                           (wants(finder, FOUND_RETURN) && is_partial(values->result)) ||
+                           (wants(finder, FOUND_EXCEPTION) && is_partial(values->exception))) &&
+                          query_call(finder->db, values->call, &call) &&
+                          is_wanted(finder, call.function) && call_passes(finder, &call, values);
+}
+
+static bool try_values(void *context, const struct stored_values *values)
+{
+    struct finder *finder = context;
+    struct call call;
+    note_progress(finder, values->call);
+    if (!finder->met_partial)
+        look_for_partial(finder, values);
+    return !values_match(finder, values) || !query_call(finder->db, values->call, &call) ||
+           try_call(finder, &call, values);
+}
+
+static void search_lane(struct finder *finder, const struct lane *lane, int64_t first)
+{
+    int64_t end = query_first_call_from(finder->db, lane->id, finder->search.scope.until);
+    struct call call;
+    finder->match = 0;
+    finder->reached = first - 1;
+    if (finder->search.needle)
+        query_each_value(finder->db, first, end, try_values, finder);
+    else
+        query_each_call(finder->db, first, end,
+                        condition_shortest(finder->search.condition, finder->db, finder->timing),
+                        try_call, finder);
+    if (query_call(finder->db, finder->match, &call))
+        heap_push(&finder->starts, call.start, call.id);
+}
+
+static struct stored_values read_values(struct finder *finder, int64_t call)
+{
+    struct values *values = &finder->values;
+    query_values(finder->db, call, values);
+    return (struct stored_values){call, buffer_text(&values->arguments),
+                                  buffer_text(&values->result), buffer_text(&values->exception)};
+}
+
+static void add_finding(struct finder *finder, struct finding finding)
+{
+    if (finding.time >= finder->search.scope.from && finding.time < finder->search.scope.until)
+        *ARRAY_ADD(finder->ready) = finding;
+}
+
+static void take_start(struct finder *finder)
+{
+    struct call call;
+    if (!query_call(finder->db, heap_pop(&finder->starts).value, &call))
+        return;
+    finder->resumed = call.id;
+    struct finding finding = {
+        .kind = FOUND_CALL, .time = call.start, .call = call.id, .lane = call.lane};
+    if (!finder->search.needle) {
+        add_finding(finder, finding);
+        return;
+    }
+    struct stored_values values = read_values(finder, call.id);
+    finding.kind = FOUND_ARGUMENT;
+    for (; (finding.argument = matching_argument(finder, values.arguments, finding.argument)) >= 0;
+         finding.argument++)
+        add_finding(finder, finding);
+    if (result_matches(finder, &values) || exception_matches(finder, &values))
+        heap_push(&finder->ends, call.end, -call.id);
+}
+
+static void take_end(struct finder *finder)
+{
+    struct call call;
+    if (!query_call(finder->db, -heap_pop(&finder->ends).value, &call))
+        return;
+    struct stored_values values = read_values(finder, call.id);
+    add_finding(finder,
+                (struct finding){.kind = exception_matches(finder, &values) ? FOUND_EXCEPTION
+                                                                            : FOUND_RETURN,
+                                 .time = call.end,
+                                 .call = call.id,
+                                 .lane = call.lane});
+}
+
+/* Output counts for a function or a condition if any call on its stack passes. */
+static bool stack_passes(struct finder *finder, int64_t id)
+{
+    if (!finder->search.scope.function && !finder->search.condition)
+        return scope_has_call(finder->db, &finder->search.scope, id);
+    for (struct call call = {.parent = id}; query_call(finder->db, call.parent, &call);) {
+        struct stored_values values = read_values(finder, call.id);
+        if (is_wanted(finder, call.function) && call_passes(finder, &call, &values))
+            return true;
+    }
+    return false;
+}
+
+/* It belongs to the call that wrote the start of the match. */
+static bool find_in_line(struct finder *finder, int64_t number, struct finding *finding)
+{
+    if (!query_line(finder->db, number, &finder->line))
+        return false;
+    struct text text = buffer_text(&finder->line.text);
+    const char *match = needle_find(finder->search.needle, text).data;
+    const struct output_fragment *part = finder->line.fragments.items;
+    while (match && part < ARRAY_LAST(finder->line.fragments) &&
+           match >= text.data + part->offset + part->size)
+        part++;
+    *finding = (struct finding){FOUND_OUTPUT, part->time, part->call, part->lane, number, 0};
+    return match;
+}
+
+static int by_moment(const void *a, const void *b)
+{
+    const struct heap_item *first = a, *second = b;
+    return first->key != second->key ? COMPARE(first->key, second->key)
+                                     : COMPARE(first->value, second->value);
+}
+
+static void sort_lines(struct finder *finder)
+{
+    sort_items(finder->lines.items, finder->lines.count, sizeof *finder->lines.items, by_moment);
+    if (finder->lines.count > LINE_BATCH) {
+        finder->lines.count = LINE_BATCH;
+        finder->ceiling = *ARRAY_LAST(finder->lines);
+    }
+}
+
+static bool try_line(void *context, int64_t number, struct text text)
+{
+    struct finder *finder = context;
+    struct finding finding;
+    if (!needle_find(finder->search.needle, text).data || !find_in_line(finder, number, &finding))
+        return true;
+    struct heap_item item = {finding.time, number};
+    if (by_moment(&item, &finder->floor) > 0 && by_moment(&item, &finder->ceiling) < 0)
+        *ARRAY_ADD(finder->lines) = item;
+    if (finder->lines.count == 2 * (size_t)LINE_BATCH)
+        sort_lines(finder);
+    return true;
+}
+
+static void gather_lines(struct finder *finder)
+{
+    finder->floor = finder->ceiling;
+    finder->ceiling = (struct heap_item){INT64_MAX, 0};
+    finder->lines.count = finder->next_line = 0;
+    query_each_text(finder->db, try_line, finder);
+    sort_lines(finder);
+}
+
+static void take_line(struct finder *finder)
+{
+    struct finding finding;
+    if (find_in_line(finder, finder->lines.items[finder->next_line++].value, &finding) &&
+        scope_has_thread(&finder->search.scope, db_lane(finder->db, finding.lane)->thread) &&
+        stack_passes(finder, finding.call))
+        add_finding(finder, finding);
+}
+
+struct finder *finder_open(struct db *db, const struct search *search)
+{
+    struct finder *finder = xcalloc(1, sizeof *finder);
+    *finder = (struct finder){.db = db, .search = *search};
+    finder->timing =
+        measure_is_time(db, search->scope.measure) ? search->scope.measure : MEASURE_WALL;
+    finder->wanted = xcalloc((size_t)db_summary(db)->functions + 1, sizeof *finder->wanted);
+    finder->ceiling.key = search->needle && wants(finder, FOUND_OUTPUT) ? -1 : INT64_MAX;
+    return finder;
+}
+
+/* Searching on is put off until more is asked for, so that the first match comes soon. */
+static void catch_up(struct finder *finder)
+{
+    const struct summary *summary = db_summary(finder->db);
+    struct call call;
+    for (size_t i = 0; !finder->has_begun && i < summary->lanes.count; i++)
+        if (scope_has_thread(&finder->search.scope, summary->lanes.items[i].thread))
+            search_lane(finder, &summary->lanes.items[i], summary->lanes.items[i].first_call);
+    if (query_call(finder->db, finder->resumed, &call))
+        search_lane(finder, db_lane(finder->db, call.lane), call.id + 1);
+    if (finder->next_line == finder->lines.count && finder->ceiling.key != INT64_MAX)
+        gather_lines(finder);
+    finder->has_begun = true;
+    finder->resumed = 0;
+}
+
+bool finder_next(struct finder *finder, struct finding *finding)
+{
+    while (finder->handed == finder->ready.count) {
+        finder->handed = finder->ready.count = 0;
+        catch_up(finder);
+        int64_t start = finder->starts.count ? finder->starts.items->key : INT64_MAX;
+        int64_t end = finder->ends.count ? finder->ends.items->key : INT64_MAX;
+        int64_t line = finder->next_line < finder->lines.count
+                           ? finder->lines.items[finder->next_line].key
+                           : INT64_MAX;
+        if (db_error(finder->db) || MIN(MIN(start, end), line) == INT64_MAX)
+            return false;
+        if (end <= start && end <= line)
+            take_end(finder);
+        else if (start <= line)
+            take_start(finder);
+        else
+            take_line(finder);
+    }
+    *finding = finder->ready.items[finder->handed++];
+    return true;
+}
+
+int finder_progress(const struct finder *finder)
+{
+    return (int)(finder->passed * 100 / MAX(db_summary(finder->db)->call_rows, 1));
+}
+
+bool finder_met_partial(const struct finder *finder)
+{
+    return finder->met_partial ||
+           (finder->search.condition && condition_met_partial(finder->search.condition));
+}
+
+static bool has_only_exception(void *context, const struct stored_values *values)
+{
+    return *(bool *)context = !values->arguments.size && !values->result.size;
+}
+
+/* A recording keeps exceptions even without --args. */
+bool finder_lacks_values(struct finder *finder)
+{
+    const struct search *search = &finder->search;
+    bool lacks = search->needle || condition_needs_values(search->condition);
+    if (lacks)
+        query_each_value(finder->db, 1, INT64_MAX, has_only_exception, &lacks);
+    return lacks;
+}
+
+void finder_close(struct finder *finder)
+{
+    if (!finder)
+        return;
+    free(finder->wanted);
+    free(finder->starts.items);
+    free(finder->ends.items);
+    free(finder->ready.items);
+    free(finder->lines.items);
+    buffer_free(&finder->scratch);
+    values_free(&finder->values);
+    output_line_free(&finder->line);
+    free(finder);
+}
+
+void finding_describe(struct db *db, const struct finding *finding, struct buffer *name,
+                      struct buffer *json)
+{
+    struct values values = {0};
+    struct output_line line = {0};
+    name->size = json->size = 0;
+    query_values(db, finding->call, &values);
+    if (finding->kind == FOUND_ARGUMENT) {
+        struct json arguments = json_over(buffer_text(&values.arguments));
+        struct text key = NO_TEXT;
+        json_open(&arguments, '{');
+        for (int i = 0; i <= finding->argument && json_next_key(&arguments, &key); i++)
+            buffer_set(json, json_take(&arguments));
+        buffer_set(name, json_unescape(key, &values.result));
+    } else if (finding->kind == FOUND_RETURN) {
+        buffer_set(json, buffer_text(&values.result));
+    } else if (finding->kind == FOUND_EXCEPTION) {
+        json_add_string(json, buffer_text(&values.exception));
+    } else if (query_line(db, finding->line, &line)) {
+        buffer_set(name, line.stream == STREAM_STDOUT ? TEXT("stdout") : TEXT("stderr"));
+        json_add_string(json, buffer_text(&line.text));
+    }
+    values_free(&values);
+    output_line_free(&line);
+}

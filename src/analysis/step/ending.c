@@ -1,0 +1,59 @@
+#include "analysis/step/ending.h"
+
+#include "analysis/step/stepping.h"
+#include "query/values.h"
+
+enum {
+    MOST_CLEANUPS = 10000 /* calls at one level after an exception, as by `finally` or at exit */
+};
+
+/* Goes back among siblings to one that ended by this exception, or with NULL by any. */
+static bool back_to_thrower(struct db *db, struct call *call, const struct buffer *exception)
+{
+    struct values values = {0};
+    bool found = false;
+    for (int left = MOST_CLEANUPS; left--;) {
+        if ((found = call->flags & CALL_THREW) && exception) {
+            query_values(db, call->id, &values);
+            /* Before Python 3.12, what a task raised is not always known. */
+            found = !values.exception.size || !exception->size ||
+                    text_equal(buffer_text(&values.exception), buffer_text(exception));
+        }
+        if (found || !query_previous_sibling(db, call, call))
+            break;
+    }
+    values_free(&values);
+    return found;
+}
+
+/* Without a failed exit to go by, only a lane's very last call can tell of one. */
+static bool last_escape(struct db *db, const struct lane *lane, bool has_failed, struct call *call)
+{
+    return last_call(db, lane, call) && !(call->flags & CALL_UNFINISHED) &&
+           (has_failed ? back_to_thrower(db, call, NULL) : call->flags & CALL_THREW);
+}
+
+bool fatal_raiser(struct db *db, const struct scope *scope, struct call *call)
+{
+    const char *status = db_property(db, "exit");
+    /* Python and Ruby end by SIGINT after its exception. Any other signal is its own cause. */
+    if (db_property(db, "running") ||
+        (status && (!strcmp(status, "0") || (*status == 'S' && strcmp(status, "SIGINT")))))
+        return false;
+    struct call last = {0}, other;
+    for (uint32_t id = 1; id <= db_summary(db)->lanes.count; id++) {
+        const struct lane *lane = db_lane(db, id);
+        if (scope_has_thread(scope, lane->thread) && last_escape(db, lane, status, &other) &&
+            (!last.id || other.end > last.end))
+            last = other;
+    }
+    if (!last.id)
+        return false;
+    struct values values = {0};
+    query_values(db, last.id, &values);
+    while (query_last_child(db, &last, &other) && back_to_thrower(db, &other, &values.exception))
+        last = other;
+    values_free(&values);
+    *call = last;
+    return true;
+}

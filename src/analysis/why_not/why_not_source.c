@@ -1,0 +1,314 @@
+/* Finds the callers of a function by its name in the source, then theirs, until some have run. */
+#include "analysis/why_not/inquiry.h"
+
+#include "analysis/why_not/code.h"
+#include "analysis/words.h"
+#include "query/scan.h"
+
+enum {
+    MOST_LINKS = 64, /* functions that are followed outwards */
+    MOST_GUARDS = 3
+};
+
+struct site {
+    const char *path;
+    const struct source_file *file;
+    struct text callee;
+    int64_t line, definition; /* the second is 0 outside any function */
+};
+
+/* A function that did not run, and the one that it would have called. */
+struct link {
+    struct text name;
+    size_t towards;
+};
+
+struct hunt {
+    struct inquiry *inquiry;
+    ARRAY(const char *) paths;
+    ARRAY(struct link) links;
+    struct source_line_list lines;
+    struct site definition;
+    bool is_used;
+};
+
+static const struct source_line *hit_line(const struct source_line_list *lines,
+                                          const struct site *site, int64_t number)
+{
+    for (size_t i = 0; i < lines->count; i++)
+        if (lines->items[i].line == number && lines->items[i].hits > 0 &&
+            !strcmp(lines->items[i].file, site->path))
+            return &lines->items[i];
+    return NULL;
+}
+
+/* The last line before the site that ran in the same function. */
+static const struct source_line *last_line_run(const struct source_line_list *lines,
+                                               const struct site *site)
+{
+    for (size_t i = lines->count; i--;) {
+        const struct source_line *line = &lines->items[i];
+        if (line->hits > 0 && line->line <= site->line && line->line >= site->definition &&
+            !strcmp(line->file, site->path) &&
+            code_function_around(site->file, line->line) == site->definition)
+            return line;
+    }
+    return NULL;
+}
+
+static void tell_line(struct inquiry *inquiry, enum reason_kind kind, const struct call *call,
+                      const struct site *site, int64_t number, int64_t first_hit,
+                      const char *remark)
+{
+    struct buffer place = {0};
+    struct call own = *call;
+    struct hit hit = {.time = call->start};
+    if (query_hit(inquiry->db, first_hit, &hit))
+        query_call(inquiry->db, hit.call, &own);
+    add_source_place(&place, &inquiry->sources, site->path, number);
+    code_add_rest(&place, site->file, number);
+    struct reason *reason = add_reason(inquiry, kind, &own, "%s %s", remark, buffer_string(&place));
+    reason->file = site->path;
+    reason->line = number;
+    reason->time = hit.time;
+    buffer_free(&place);
+}
+
+static void tell_turn(struct inquiry *inquiry, const struct source_line_list *lines,
+                      const struct call *call, const struct site *site,
+                      const struct source_line *last)
+{
+    const struct source_line *turn = NULL;
+    if (last->line == site->line) {
+        tell_line(
+            inquiry, REASON_BRANCH, call, site, last->line, last->first_hit,
+            code_guards_in_line(site->file, site->line, site->callee)
+                ? "it turned away at"
+                : "either the call is not traced, or it was skipped within the line, which ran:");
+        return;
+    }
+    /* The innermost branch around the call that was reached, and the arm of it that holds the call.
+     */
+    int64_t arm = site->line, header = code_header(site->file, arm);
+    for (; header > site->definition && !(turn = hit_line(lines, site, header));
+         header = code_header(site->file, header))
+        arm = header;
+    if (turn && code_branches(site->file, header) &&
+        (last->line == header || code_is_sequel(site->file, arm))) {
+        tell_line(inquiry, REASON_BRANCH, call, site, header, turn->first_hit, "it turned away at");
+        return;
+    }
+    header = code_header(site->file, last->line);
+    turn = code_leaves(site->file, last->line) && code_branches(site->file, header)
+               ? hit_line(lines, site, header)
+               : NULL;
+    if (turn)
+        tell_line(inquiry, REASON_BRANCH, call, site, header, turn->first_hit, "it turned away at");
+    tell_line(inquiry, REASON_BRANCH, call, site, last->line, last->first_hit,
+              code_leaves(site->file, last->line) ? "it left at" : "it got no further than");
+}
+
+/* Without lines, any of these may be the one. */
+static void tell_guards(struct inquiry *inquiry, const struct call *call, const struct site *site)
+{
+    int told = code_guards_in_line(site->file, site->line, site->callee);
+    if (told)
+        tell_line(inquiry, REASON_GUARD, call, site, site->line, 0, "the call depends on");
+    for (int64_t header = code_header(site->file, site->line);
+         header > site->definition && told < MOST_GUARDS;
+         header = code_header(site->file, header)) {
+        if (code_branches(site->file, header)) {
+            tell_line(inquiry, REASON_GUARD, call, site, header, 0, "the call depends on");
+            told++;
+        }
+    }
+    for (int64_t line = site->line - 1;
+         site->definition && line > site->definition && told < MOST_GUARDS; line--) {
+        int64_t header = code_may_leave(site->file, line) ? line
+                         : code_leaves(site->file, line)  ? code_header(site->file, line)
+                                                          : 0;
+        if (header && (header == line || code_branches(site->file, header)) &&
+            code_function_around(site->file, line) == site->definition) {
+            tell_line(inquiry, REASON_GUARD, call, site, header, 0,
+                      "it can leave before the call, at");
+            told++;
+        }
+    }
+}
+
+static void tell_site(struct inquiry *inquiry, const struct source_line_list *lines,
+                      const struct call *call, const struct site *site)
+{
+    const struct source_line *last = last_line_run(lines, site);
+    if (last)
+        tell_turn(inquiry, lines, call, site, last);
+    else
+        tell_guards(inquiry, call, site);
+}
+
+static bool is_outermost(const char *name)
+{
+    return text_ends(text_of(name), TEXT("<module>")) || text_ends(text_of(name), TEXT("<main>")) ||
+           text_ends(text_of(name), TEXT("<top (required)>")) ||
+           text_ends(text_of(name), TEXT("<script>"));
+}
+
+/* Whether the function is the one around the site. Its line may be a decorator's, or a brace's. */
+static bool holds_site(const struct function *function, const struct site *site)
+{
+    if (!function->file || strcmp(function->file, site->path))
+        return false;
+    if (!site->definition)
+        return is_outermost(function->name);
+    struct text name = code_defines(site->file, site->definition);
+    int64_t line = function->line;
+    while (has_shape(text_trim(source_line_text(site->file, line)), "@"))
+        line++;
+    return text_equal(short_name(function->name), name) &&
+           (!line || !code_defines(site->file, line).size || line == site->definition);
+}
+
+void tell_branches(struct inquiry *inquiry, const struct call *call, struct text callee)
+{
+    const struct function *function = db_function(inquiry->db, call->function);
+    struct site site = {function->file, source_file(&inquiry->sources, function->file), callee, 0,
+                        0};
+    struct source_line_list lines = {0};
+    query_lines(inquiry->db, &inquiry->scope, NULL, &lines);
+    for (site.line = 1; site.line <= (int64_t)site.file->ends.count; site.line++) {
+        if (!code_uses(site.file, site.line, callee))
+            continue;
+        site.definition = code_function_around(site.file, site.line);
+        if (holds_site(function, &site))
+            tell_site(inquiry, &lines, call, &site);
+    }
+    free(lines.items);
+}
+
+static void tell_caller(struct hunt *hunt, const struct function_totals *totals,
+                        const struct site *site, size_t link)
+{
+    struct inquiry *inquiry = hunt->inquiry;
+    struct buffer text = {0};
+    struct call call;
+    next_call_of(inquiry, totals->function, 0, &call);
+    buffer_printf(&text, "%s %s %s ", db_function(inquiry->db, totals->function)->name,
+                  times_label(totals->calls).text, never_called(inquiry));
+    for (;; link = hunt->links.items[link].towards) {
+        buffer_printf(&text, "%.*s%s", TEXT_ARGS(hunt->links.items[link].name),
+                      link ? ", which calls " : ", at ");
+        if (!link)
+            break;
+    }
+    add_source_place(&text, &inquiry->sources, site->path, site->line);
+    add_reason(inquiry, REASON_CALLER, &call, "%s", buffer_string(&text))->line = site->line;
+    inquiry->callers++;
+    tell_site(inquiry, &hunt->lines, &call, site);
+    tell_deeds(inquiry, &call);
+    buffer_free(&text);
+}
+
+static void visit_site(struct hunt *hunt, const struct site *site, size_t link)
+{
+    struct inquiry *inquiry = hunt->inquiry;
+    for (size_t i = 0; i < inquiry->ran.count; i++) {
+        if (holds_site(db_function(inquiry->db, inquiry->ran.items[i].function), site)) {
+            tell_caller(hunt, &inquiry->ran.items[i], site, link);
+            return;
+        }
+    }
+    struct text name = code_defines(site->file, site->definition);
+    for (size_t i = 0; i < hunt->links.count; i++)
+        if (text_equal(hunt->links.items[i].name, name))
+            return;
+    if (name.size && hunt->links.count < MOST_LINKS)
+        *ARRAY_ADD(hunt->links) = (struct link){name, link};
+}
+
+static void search_file(struct hunt *hunt, const char *path, size_t link)
+{
+    struct text name = hunt->links.items[link].name;
+    struct site site = {path, source_file(&hunt->inquiry->sources, path), name, 0, 0};
+    if (!site.file->ignores_case && !text_find(buffer_text(&site.file->text), name))
+        return;
+    for (site.line = 1;
+         site.line <= (int64_t)site.file->ends.count && hunt->inquiry->callers < MOST_CALLERS;
+         site.line++) {
+        if (!link && code_same_name(site.file, code_defines(site.file, site.line), name))
+            hunt->definition = site;
+        if (code_uses(site.file, site.line, name)) {
+            hunt->is_used = true;
+            site.definition = code_function_around(site.file, site.line);
+            visit_site(hunt, &site, link);
+        }
+    }
+}
+
+static void list_paths(struct hunt *hunt)
+{
+    struct inquiry *inquiry = hunt->inquiry;
+    struct intern seen = {0};
+    for (const char *path = ""; (path = query_source_after(inquiry->db, path));)
+        if (intern_add(&seen, text_of(path)) > hunt->paths.count)
+            *ARRAY_ADD(hunt->paths) = path;
+    for (size_t i = 0; i < inquiry->ran.count; i++) {
+        const char *path = db_function(inquiry->db, inquiry->ran.items[i].function)->file;
+        if (path && intern_add(&seen, text_of(path)) > hunt->paths.count)
+            *ARRAY_ADD(hunt->paths) = path;
+    }
+    intern_free(&seen);
+}
+
+static void tell_dead_end(const struct hunt *hunt)
+{
+    struct buffer text = {0};
+    buffer_printf(&text,
+                  hunt->is_used ? "none of the functions that lead to %s ran"
+                                : "nothing in the source calls %s by name",
+                  hunt->inquiry->sought);
+    for (size_t i = 1; i < MIN(hunt->links.count, MOST_CALLERS); i++)
+        buffer_printf(&text, "%s%.*s", i == 1 ? ": " : ", ", TEXT_ARGS(hunt->links.items[i].name));
+    struct reason *reason =
+        add_reason(hunt->inquiry, REASON_UNKNOWN, NULL, "%s", buffer_string(&text));
+    reason->file = hunt->definition.path;
+    reason->line = hunt->definition.line;
+    buffer_free(&text);
+}
+
+/* A function that ran, or that the source defines, with nearly the name that is sought. */
+static struct text near_name(const struct hunt *hunt)
+{
+    struct inquiry *inquiry = hunt->inquiry;
+    struct text sought = short_name(inquiry->sought), name;
+    for (size_t i = 0; i < inquiry->ran.count; i++)
+        if (is_near(sought, name = short_name(
+                                db_function(inquiry->db, inquiry->ran.items[i].function)->name)))
+            return name;
+    for (size_t i = 0; i < hunt->paths.count; i++) {
+        const struct source_file *file = source_file(&inquiry->sources, hunt->paths.items[i]);
+        for (int64_t line = 1; line <= (int64_t)file->ends.count; line++)
+            if (is_near(sought, name = code_defines(file, line)))
+                return name;
+    }
+    return NO_TEXT;
+}
+
+bool ask_source(struct inquiry *inquiry)
+{
+    struct hunt hunt = {.inquiry = inquiry};
+    list_paths(&hunt);
+    query_lines(inquiry->db, &inquiry->scope, NULL, &hunt.lines);
+    *ARRAY_ADD(hunt.links) = (struct link){short_name(inquiry->sought), 0};
+    for (size_t link = 0; link < hunt.links.count; link++)
+        for (size_t i = 0; i < hunt.paths.count && !db_error(inquiry->db); i++)
+            search_file(&hunt, hunt.paths.items[i], link);
+    bool is_named = hunt.is_used || hunt.definition.path;
+    if (is_named && !inquiry->callers && !inquiry->is_in_doubt)
+        tell_dead_end(&hunt);
+    if (!is_named)
+        inquiry->near_name = near_name(&hunt);
+    free(hunt.paths.items);
+    free(hunt.links.items);
+    free(hunt.lines.items);
+    return is_named;
+}

@@ -1,0 +1,136 @@
+#include "analysis/words.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+struct text leading_word(struct text text)
+{
+    size_t size = 0;
+    while (size < text.size && is_word_byte(text.data[size]))
+        size++;
+    return (struct text){text.data, size};
+}
+
+struct text leading_digits(struct text text)
+{
+    size_t size = 0;
+    while (size < text.size && is_digit(text.data[size]))
+        size++;
+    return (struct text){text.data, size};
+}
+
+struct text leading_number(struct text text)
+{
+    size_t size = leading_digits(text).size;
+    if (size && has_shape(text_after(text, size), ".9"))
+        size += 1 + leading_digits(text_after(text, size + 1)).size;
+    if (size && size + 1 < text.size && (text.data[size] | 0x20) == 'e') {
+        size_t mark = text.data[size + 1] == '-' || text.data[size + 1] == '+' ? 2 : 1;
+        size_t digits = leading_digits(text_after(text, size + mark)).size;
+        size += digits ? mark + digits : 0;
+    }
+    return (struct text){text.data, size};
+}
+
+bool has_shape(struct text text, const char *shape)
+{
+    for (size_t i = 0; shape[i]; i++)
+        if (i == text.size || !(shape[i] == '9'   ? is_digit(text.data[i])
+                                : shape[i] == 'x' ? hex_digit(text.data[i]) >= 0
+                                                  : shape[i] == text.data[i]))
+            return false;
+    return true;
+}
+
+bool is_listed(struct text word, const char *list)
+{
+    while (word.size && *list) {
+        const char *end = strchrnul(list, ' ');
+        if ((size_t)(end - list) == word.size && !strncasecmp(list, word.data, word.size))
+            return true;
+        list = end + (*end == ' ');
+    }
+    return false;
+}
+
+const char *find_word(struct text text, struct text word)
+{
+    const char *end = text.data + text.size;
+    for (const char *at = text.data; word.size && (at = text_find(text_between(at, end), word));
+         at++)
+        if ((at == text.data || !is_word_byte(at[-1])) &&
+            (at + word.size == end || !is_word_byte(at[word.size])))
+            return at;
+    return NULL;
+}
+
+struct text short_name(const char *name)
+{
+    const char *start = name, *at = name;
+    for (int angles = 0; *at && (angles || *at != '(' || at == start); at++) {
+        angles += *at == '<' ? 1 : *at == '>' && angles ? -1 : 0;
+        if (!angles && strchr(".:#/", *at) && at[1])
+            start = at + 1;
+    }
+    /* Without the types of a generic. */
+    const char *types =
+        at > start && at[-1] == '>' ? memchr(start, '<', (size_t)(at - start)) : NULL;
+    return text_trim(
+        text_between(start, types && types > start && is_word_byte(types[-1]) ? types : at));
+}
+
+bool read_number(struct text text, long double *value)
+{
+    char digits[64], *end;
+    struct text bare = text_after(text, has_shape(text, "-") || has_shape(text, "+"));
+    if (text.size >= sizeof digits || !(has_shape(bare, "9") || has_shape(bare, ".9")))
+        return false;
+    memcpy(digits, text.data, text.size);
+    digits[text.size] = '\0';
+    *value = strtold(digits, &end);
+    return end == digits + text.size;
+}
+
+static bool differ_by(struct text a, struct text b, int edits)
+{
+    while (a.size && b.size && !strncasecmp(a.data, b.data, 1)) {
+        a = text_after(a, 1);
+        b = text_after(b, 1);
+    }
+    if (!a.size || !b.size || !edits)
+        return a.size + b.size <= (size_t)edits;
+    bool is_swap = a.size > 1 && b.size > 1 && a.data[0] == b.data[1] && a.data[1] == b.data[0];
+    return differ_by(text_after(a, 1), b, edits - 1) || differ_by(a, text_after(b, 1), edits - 1) ||
+           differ_by(text_after(a, 1 + is_swap), text_after(b, 1 + is_swap), edits - 1);
+}
+
+bool is_near(struct text a, struct text b)
+{
+    return differ_by(a, b, a.size < 3 ? 0 : a.size < 8 ? 1 : 2);
+}
+
+/* Three dots are also text, so they count only where strace, viztracer or uftrace puts them. */
+static bool are_dots_of_a_cut(struct text before, struct text after)
+{
+    enum {
+        SHORTEST_CUT = 90 /* the last two cut a little after this */
+    };
+    return text_ends(before, TEXT("\"")) || has_shape(after, "]") || has_shape(after, "}") ||
+           (before.size >= SHORTEST_CUT &&
+            (!after.size || has_shape(after, "\"") || has_shape(after, "\\\"")));
+}
+
+bool is_partial(struct text value)
+{
+    for (size_t i = 0; i < value.size; i++) {
+        char c = value.data[i];
+        if (c != '.' && c != '<' && c != *"…")
+            continue;
+        struct text rest = text_after(value, i);
+        if (text_starts(rest, TEXT("…")) || text_starts(rest, TEXT("<masked>")) ||
+            (text_starts(rest, TEXT("...")) &&
+             are_dots_of_a_cut((struct text){value.data, i}, text_after(rest, 3))))
+            return true;
+    }
+    return false;
+}

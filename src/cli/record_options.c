@@ -1,0 +1,151 @@
+/* The record command, as far as its options. */
+#include "base/units.h"
+#include "cli/destination.h"
+#include "cli/record.h"
+#include "formats/rules_file.h"
+#include "lens/lens.h"
+#include "native/watch.h"
+
+#include <limits.h>
+
+static const struct option_spec
+    option_include = {"include", 0, "GLOB", "trace only these functions, modules or files"},
+    option_exclude = {"exclude", 0, "GLOB", "do not trace these"},
+    option_rules = {"rules", 0, "FILE", "follow a ruleset; see tracetui-rules(5)"},
+    option_lens = {"lens", 0, "NAME", "capture what a lens needs; 'tracetui lens' lists them"},
+    option_args = {"args", 0, NULL, "capture arguments and results"},
+    option_clock = {"clock", 0, "fine|coarse", "coarse is cheaper, and steps by a millisecond"},
+    option_cpu_time = {"cpu-time", 0, NULL, "measure each thread's CPU time too"},
+    option_lines = {"lines", 0, NULL, "record each line that runs, and keep the source"},
+    option_allocations = {"allocations", 0, NULL, "count allocations and garbage collections"},
+    option_no_timeline = {"no-timeline", 0, NULL, "keep only totals and output"},
+    option_min_duration = {"min-duration", 0, "TIME", "leave shorter calls off the timeline"},
+    option_paused = {"paused", 0, NULL, "trace no calls until 'tracetui resume'"},
+    option_start_at = {"start-at", 0, "GLOB", "trace no calls until this function is called"},
+    option_last = {"last", 0, "SIZE", "keep only the last SIZE bytes of events"},
+    option_max_size = {"max-size", 0, "SIZE",
+                       "take no more disk than this, not half of what is free"},
+    option_sample = {"sample", 0, "HZ", "sample the stacks of running threads"},
+    option_open = {"open", 0, NULL, "browse the trace when the program ends"},
+    option_quiet = {"quiet", 'q', NULL, "say nothing unless the trace cannot be written"};
+
+enum {
+    MOST_SAMPLE_HZ = 10000,
+    LEAST_LAST = 64 << 10
+};
+
+static void read_lens(struct rules *rules, const char *name, struct error *error)
+{
+    struct lens lens;
+    if (lens_open(&lens, name, rules, error))
+        buffer_printf(&rules->lenses, "%s%s", rules->lenses.size ? "\n" : "", lens.name);
+    lens_free(&lens);
+}
+
+static bool read_rules(const struct invocation *invocation, struct rules *rules)
+{
+    struct error error = {0};
+    rules_add_built_in(rules);
+    for (size_t i = 0; i < invocation->options.count && !failed(&error); i++) {
+        const struct given_option *option = &invocation->options.items[i];
+        unsigned kinds = option->spec == &option_include    ? RULE_INCLUDE
+                         : option->spec == &option_exclude  ? RULE_EXCLUDE
+                         : option->spec == &option_start_at ? RULE_START
+                         : option->spec == &option_args     ? RULE_ARGUMENTS | RULE_RESULT
+                                                            : 0;
+        if (kinds)
+            rules_add_option(rules, kinds, option->spec->name, option->value);
+        else if (option->spec == &option_rules)
+            rules_read(rules, option->value, &error);
+        else if (option->spec == &option_lens)
+            read_lens(rules, option->value, &error);
+    }
+    if (failed(&error))
+        tell("%s", error.message);
+    return !failed(&error);
+}
+
+/* Gives 0, or the exit status for a mistake. */
+static int read_settings(const struct invocation *invocation, struct request *request)
+{
+    static const struct option_spec *const of_timeline[] = {
+        &option_args, &option_lens, &option_last, &option_min_duration, &option_sample};
+    struct recording_options *recording = &request->recording;
+    const char *clock = option_value(invocation, &option_clock);
+    const char *duration = option_value(invocation, &option_min_duration);
+    const char *last = option_value(invocation, &option_last);
+    if (clock && strcmp(clock, "fine") && strcmp(clock, "coarse"))
+        return usage_error(invocation, "--clock is fine or coarse, not '%s'", clock);
+    if (duration &&
+        (!parse_duration(text_of(duration), &request->min_duration) || request->min_duration < 0))
+        return usage_error(invocation, "--min-duration takes a time such as 50us, not '%s'",
+                           duration);
+    if (last && (!parse_size(text_of(last), &recording->last) || recording->last < LEAST_LAST))
+        return usage_error(invocation, "--last takes a size of 64K or more, not '%s'", last);
+    const char *most = option_value(invocation, &option_max_size);
+    if (most && (!parse_size(text_of(most), &recording->max_size) ||
+                 recording->max_size < RECORDING_LEAST_SIZE))
+        return usage_error(invocation, "--max-size takes a size of 1M or more, not '%s'", most);
+
+    const char *rate = option_value(invocation, &option_sample);
+    char *end;
+    long hz = rate ? strtol(rate, &end, 10) : 0;
+    if (rate && (*end || hz < 1 || hz > MOST_SAMPLE_HZ))
+        return usage_error(invocation, "--sample takes a rate from 1 to %d, not '%s'",
+                           MOST_SAMPLE_HZ, rate);
+    if (rate && !processor_is_supported)
+        return usage_error(invocation, "--sample is not supported on this processor");
+    recording->sample_hz = (uint32_t)hz;
+
+    recording->options =
+        (clock && !strcmp(clock, "coarse") ? RAW_OPTION_COARSE : 0) |
+        (option_given(invocation, &option_lines) ? RAW_OPTION_LINES : 0) |
+        (option_given(invocation, &option_allocations) ? RAW_OPTION_ALLOCATIONS : 0) |
+        (option_given(invocation, &option_cpu_time) ? RAW_OPTION_CPU_TIME : 0) |
+        (option_given(invocation, &option_no_timeline) ? RAW_OPTION_NO_TIMELINE : 0);
+    if (recording->options & RAW_OPTION_COARSE && recording->options & RAW_OPTION_CPU_TIME)
+        return usage_error(invocation, "--cpu-time needs the fine clock");
+    for (size_t i = 0; recording->options & RAW_OPTION_NO_TIMELINE && i < COUNT_OF(of_timeline);
+         i++)
+        if (option_given(invocation, of_timeline[i]))
+            return usage_error(invocation,
+                               "--%s needs a timeline, so it cannot go with --no-timeline",
+                               of_timeline[i]->name);
+    recording->paused =
+        option_given(invocation, &option_paused) || option_given(invocation, &option_start_at);
+    request->replaces = option_given(invocation, &option_force);
+    request->quiet = option_given(invocation, &option_quiet);
+    request->opens = option_given(invocation, &option_open);
+    return 0;
+}
+
+static int run(const struct invocation *invocation)
+{
+    struct request request = {0};
+    int status = read_settings(invocation, &request);
+    if (status)
+        return status;
+    char *path = read_rules(invocation, &request.rules) ? destination_path(invocation) : NULL;
+    status = path ? record(invocation, &request, path) : EXIT_FAILURE;
+    free(path);
+    rules_free(&request.rules);
+    return status;
+}
+
+const struct command command_record = {
+    .name = "record",
+    .operands = "PROGRAM [ARG...]",
+    .summary = "Run a program, and write its calls and output to a database",
+    .least_operands = 1,
+    .most_operands = INT_MAX,
+    .runs_program = true,
+    .options = OPTIONS(&option_output, &option_force, &option_include, &option_exclude,
+                       &option_rules, &option_lens, &option_args, &option_lines,
+                       &option_allocations, &option_clock, &option_cpu_time, &option_no_timeline,
+                       &option_min_duration, &option_paused, &option_start_at, &option_last,
+                       &option_max_size, &option_sample, &option_open, &option_quiet),
+    .run = run,
+};
+
+const struct command *const record_commands[] = {&command_record, &command_pause, &command_resume,
+                                                 NULL};

@@ -1,0 +1,64 @@
+/* From the numbers that probes gave functions to the store's. */
+#include "formats/recording/reader.h"
+
+/* Numbers past the limit are all damage, and share the entry after the last. */
+static struct function *function_at(struct reader *reader, uint32_t number)
+{
+    size_t index = MIN(number, FUNCTION_LIMIT);
+    ARRAY_RESERVE(reader->functions, index + 1);
+    return &reader->functions.items[index];
+}
+
+void function_add_note(struct reader *reader, const struct note *note, int64_t offset)
+{
+    if (note->raw.id >= FUNCTION_LIMIT)
+        return;
+    struct function *function = function_at(reader, note->raw.id);
+    if (note->raw.kind == NOTE_TEMPLATES)
+        function->templates = intern_add(&reader->templates, buffer_text(&reader->note));
+    else
+        function->note = offset + 1;
+}
+
+bool note_of_function(struct reader *reader, uint32_t number, struct note *note)
+{
+    int64_t found = function_at(reader, number)->note;
+    return found && note_read(reader, found - 1, note);
+}
+
+const char *function_template(const struct reader *reader, uint32_t number, bool of_result)
+{
+    if (number >= reader->functions.capacity || !reader->functions.items[number].templates)
+        return NULL;
+    struct text both = intern_text(&reader->templates, reader->functions.items[number].templates);
+    return both.data + (of_result ? MIN(strlen(both.data) + 1, both.size) : 0);
+}
+
+void function_describe(struct reader *reader, const struct note *note, uint64_t start,
+                       struct function_facts *facts)
+{
+    if (!symbols_describe(reader->reading->symbols, note->first, note->raw.b, start, facts))
+        trace_notice(reader->trace, "functions not named, since their file is gone or has changed",
+                     note->first, 1);
+}
+
+uint32_t function_define(struct reader *reader, uint32_t number)
+{
+    struct function *function = function_at(reader, number);
+    if (function->known)
+        return function->known;
+    char lost[32];
+    struct function_facts facts = {.name = lost};
+    struct note note;
+    if (!note_of_function(reader, number, &note)) {
+        snprintf(lost, sizeof lost, "(function %u)", number);
+        trace_notice(reader->trace, "functions whose names were lost", NULL, 1);
+    } else if (note.raw.kind == NOTE_ADDRESS) {
+        function_describe(reader, &note, note.raw.a, &facts);
+    } else {
+        facts = (struct function_facts){
+            .name = note.first, .file = note.second, .line = (uint32_t)note.raw.a};
+    }
+    return function->known =
+               trace_function(reader->trace, text_of(facts.name), text_of(facts.file), facts.line);
+}

@@ -1,0 +1,195 @@
+/* Turns a raw recording into events. Nothing in one is trusted: the program shared its memory. */
+#pragma once
+
+#include "base/intern.h"
+#include "base/map.h"
+#include "formats/format.h"
+#include "formats/recording/directory.h"
+#include "native/symbols.h"
+
+#include <stdio.h>
+
+struct reading {
+    struct symbols *symbols;
+    progress_function *progress;    /* may be NULL */
+    bool is_fresh;                  /* the program has only just ended */
+    bool had_runtime;               /* set if any process had calls that could be traced */
+    bool has_survivors;             /* set if it is fresh, and some process lives on */
+    int64_t console_bytes_expected; /* at least; 0 if that is not known */
+};
+
+void recording_read(const struct recording *recording, struct trace *trace, struct reading *reading,
+                    struct error *error);
+
+/* The rest is what the reader's files share. Times are ticks since the recording began. */
+
+struct process {
+    int32_t pid;
+    uint32_t number, name;
+    uint64_t inside_cost, call_cost; /* ticks in 256 calls */
+    uint32_t hit_cost;               /* ticks */
+    uint64_t first_time, last_time;
+    bool has_ended, has_foreign_pid;
+    bool has_unflushed[2]; /* by stream */
+};
+
+struct function {
+    int64_t note;       /* one more than its offset in the notes */
+    uint32_t known;     /* the store's number, once it has one */
+    uint32_t templates; /* in the reader's */
+};
+
+/* The statements that a process numbered for one file. */
+struct statement_range {
+    uint32_t first, count;
+    size_t start; /* in the list of the store's numbers */
+};
+
+struct statements {
+    ARRAY(struct statement_range) ranges;
+    const struct statement_range *recent;
+    struct map starts; /* by the hash of a note, which many processes may repeat: one more */
+    ARRAY(uint32_t) known;
+};
+
+struct pause {
+    uint64_t start, end;
+};
+
+/* A thread or fiber. */
+struct lane {
+    struct raw_chunk origin; /* the header of its thread's first chunk */
+    uint32_t fiber, thread;  /* the second is the store's, or 0 until it is needed */
+    struct process *process;
+    ARRAY(uint64_t) starts; /* of the open calls */
+    size_t too_deep;        /* open calls beyond those */
+    size_t next_pause;
+    uint64_t time;        /* up to which gaps are accounted for */
+    uint64_t edge_time;   /* of the last enter or leave, moved on by any gap since */
+    uint64_t compensated; /* in 256ths of a tick, as `owed` is */
+    int64_t owed, cpu;
+    bool after_enter;
+    struct buffer uncaught; /* the exception that ended the program, in so many calls */
+    size_t uncaught_depth;
+    struct details last_details; /* for its counters, if calls are left open */
+};
+
+struct reader {
+    const struct raw_control *control;
+    struct trace *trace;
+    struct reading *reading;
+    uint64_t start, scale;
+    uint32_t options;
+
+    FILE *notes;
+    struct buffer note; /* the text of the one last read */
+    struct intern names, templates;
+    struct statements statements;
+    struct map process_index, thread_names;
+    ARRAY(struct function) functions; /* by number, up to its capacity */
+    ARRAY(struct process) processes;  /* the first stands for any that is not known */
+    ARRAY(struct pause) pauses;
+    struct process *program;
+    uint32_t fibers;
+
+    bool is_version_1;
+    uint64_t last;        /* the size that --last kept, if it dropped anything */
+    uint32_t some_thread; /* the store's, or 0 */
+    int events;
+    struct buffer chunk, totals; /* the second is the whole of that file */
+    int64_t chunks_read, chunk_count;
+    /* These two are of the process that is being read. */
+    struct map threads; /* the store's, by number, for a thread with both events and totals */
+    ARRAY(struct lane *) unfinished;
+    struct stacks *stacks;    /* see native/stacks.h */
+    int64_t console_bytes[2]; /* by stream */
+    bool is_in_line[2];       /* by stream: the piece last read did not end its line */
+    uint64_t calls;
+    uint64_t call_overhead, other_overhead; /* in ticks: what calibration found, and the rest */
+};
+
+static inline int64_t nanoseconds(const struct reader *reader, uint64_t ticks)
+{
+    unsigned __int128 product = (unsigned __int128)ticks * reader->scale >> 32;
+    return (int64_t)MIN(product, MAX_TIME / 2);
+}
+
+static inline uint64_t since_start(const struct reader *reader, uint64_t time)
+{
+    return time > reader->start ? MIN(time - reader->start, UINT64_C(1) << 62) : 0;
+}
+
+/* notes.c */
+
+struct note {
+    struct raw_note raw;
+    const char *first, *second;
+};
+
+bool notes_read(struct reader *reader, int file, struct error *error);
+struct process *process_numbered(struct reader *reader, uint32_t number);
+/* Valid until the next is read. False if it is cut or damaged. */
+bool note_read(struct reader *reader, int64_t offset, struct note *note);
+
+/* functions.c */
+
+/* Takes a note that names a function, or has its templates. */
+void function_add_note(struct reader *reader, const struct note *note, int64_t offset);
+bool note_of_function(struct reader *reader, uint32_t number, struct note *note);
+/* For a note that gives an address: the facts of the function that starts at `start`. */
+void function_describe(struct reader *reader, const struct note *note, uint64_t start,
+                       struct function_facts *facts);
+/* NULL if it has none. */
+const char *function_template(const struct reader *reader, uint32_t number, bool of_result);
+uint32_t function_define(struct reader *reader, uint32_t number);
+
+/* The store's number. */
+static inline uint32_t function_numbered(struct reader *reader, uint32_t number)
+{
+    uint32_t known =
+        number < reader->functions.capacity ? reader->functions.items[number].known : 0;
+    return known ? known : function_define(reader, number);
+}
+
+/* lane.c */
+
+/* The store's thread for a lane, which is made on first use. */
+uint32_t lane_thread(struct reader *reader, struct lane *lane);
+
+/* lines.c */
+
+void statements_add(struct reader *reader, uint32_t first, const char *file, const char *places);
+/* Once all are added. */
+void statements_sort(struct statements *statements);
+void statements_free(struct statements *statements);
+/* The store's, or 0. */
+uint32_t statement_numbered(struct reader *reader, uint32_t number);
+
+/* output.c */
+
+void output_add(struct reader *reader, struct lane *lane, int64_t time,
+                const struct raw_output *output, struct text bytes);
+/* Marks and counts the output that is known to be missing. */
+void output_finish(struct reader *reader);
+
+/* chunks.c */
+
+struct chunk_entry {
+    struct raw_chunk header;
+    int64_t offset;
+};
+
+void chunks_read(struct reader *reader);
+/* What follows the header, valid until the next call; less than all if the file is cut, and with no
+ * data if the chunk has gone. */
+struct text chunk_load(struct reader *reader, const struct chunk_entry *entry);
+/* When the calls that a process left open were last known to be running. */
+uint64_t process_end(const struct reader *reader, const struct process *process);
+
+/* With no timeline: the length of something that began at `since`, and never ended. */
+uint64_t open_ticks(const struct reader *reader, const struct process *process, uint64_t since);
+
+/* Each takes the chunks of one kind and thread, in order. */
+void replay_events(struct reader *reader, const struct chunk_entry *chunks, size_t count);
+void replay_tallies(struct reader *reader, const struct chunk_entry *chunks, size_t count);
+void replay_totals(struct reader *reader, const struct chunk_entry *chunks, size_t count);

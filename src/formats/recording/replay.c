@@ -1,0 +1,409 @@
+/* Reads one thread's chunks of events: its calls here, and the rest in moments.c. */
+#include "formats/recording/replay.h"
+
+#include "base/demangle.h"
+#include "native/template.h"
+
+static void switch_lane(struct thread *thread, uint32_t fiber)
+{
+    struct replay *replay = &thread->replay;
+    int64_t *entry = map_at(&thread->lanes, fiber);
+    if (!*entry) {
+        struct lane *lane = xcalloc(1, sizeof *lane);
+        lane->origin = *thread->origin;
+        lane->fiber = fiber;
+        lane->process = process_numbered(replay->reader, lane->origin.process);
+        lane->time = lane->edge_time = replay->time;
+        *entry = (int64_t)(intptr_t)lane;
+    }
+    replay->lane = (struct lane *)(intptr_t)*entry;
+}
+
+static void move_to(struct replay *replay, uint64_t time)
+{
+    replay->time = MAX(replay->time, since_start(replay->reader, time));
+}
+
+static inline void enter(struct thread *thread, uint32_t number)
+{
+    uint32_t function = function_numbered(thread->replay.reader, number);
+    if (thread->replay.has_details)
+        gather(thread);
+    lane_enter(&thread->replay, function);
+}
+
+/* The innermost call ends by an exception: its own, or one that a call of its own passed up. */
+static void pass_up(struct thread *thread)
+{
+    const struct replay *replay = &thread->replay;
+    size_t depth = replay->lane->starts.count;
+    if (!depth || replay->lane->fiber || replay->lane->too_deep)
+        return;
+    while (thread->raises.count <= depth)
+        *ARRAY_ADD(thread->raises) = (struct raise){0};
+    struct raise own = {text_hash(replay->details.exception), replay->time};
+    struct raise inner = thread->raises.items[depth];
+    bool is_same = inner.hash == own.hash && inner.time > *ARRAY_LAST(replay->lane->starts);
+    thread->raises.items[depth - 1] = is_same ? inner : own;
+}
+
+static inline void leave(struct thread *thread)
+{
+    if (thread->replay.has_details) {
+        gather(thread);
+        if (thread->replay.details.flags & CALL_THREW)
+            pass_up(thread);
+    }
+    lane_leave(&thread->replay);
+}
+
+static void take_time(struct thread *thread, struct text payload)
+{
+    move_to(&thread->replay, PAYLOAD_AS(uint64_t, payload));
+}
+
+static void take_cost(struct thread *thread, struct text payload)
+{
+    lane_owe(&thread->replay, MIN(PAYLOAD_AS(uint64_t, payload), UINT64_C(1) << 48));
+}
+
+static void take_enter(struct thread *thread, struct text payload)
+{
+    struct raw_enter record;
+    memcpy(&record, payload.data, sizeof record);
+    thread->replay.time += record.delta;
+    thread->replay.details.flags |= record.flags & (CALL_UNCOUNTED | CALL_CONTINUED);
+    thread->replay.has_details = true;
+    enter(thread, record.function);
+}
+
+/* A lane has no gap before its first event. */
+static void skip_lost_time(struct replay *replay)
+{
+    if (replay->lane->thread)
+        lane_skip(replay, false);
+    else
+        replay->lane->time = replay->lane->edge_time = replay->time;
+}
+
+/* A call that is still the one at this depth goes on. Otherwise it began in the lost part. */
+static void take_open(struct thread *thread, struct text payload)
+{
+    struct replay *replay = &thread->replay;
+    struct raw_open open;
+    if (!thread->is_restating)
+        return;
+    memcpy(&open, payload.data, sizeof open);
+    size_t depth = thread->restated++;
+    uint64_t start = since_start(replay->reader, open.start);
+    if (depth < replay->lane->starts.count && replay->lane->starts.items[depth] == start)
+        return;
+    lane_abandon(replay, depth);
+    move_to(replay, open.start);
+    skip_lost_time(replay);
+    enter(thread, open.function);
+}
+
+static void take_counter(struct thread *thread, struct text payload)
+{
+    struct raw_counter counter;
+    memcpy(&counter, payload.data, sizeof counter);
+    int64_t value = MIN(MAX(counter.value, 0), MAX_TIME);
+    if (counter.measure == MEASURE_CPU)
+        thread->replay.cpu_reading = value;
+    else if (counter.measure > MEASURE_CPU && counter.measure < RAW_MEASURES)
+        details_measure(&thread->replay.details, counter.measure, value);
+}
+
+static void take_fiber(struct thread *thread, struct text payload)
+{
+    uint32_t fiber;
+    memcpy(&fiber, payload.data, sizeof fiber);
+    struct details *details = &thread->replay.details;
+    thread->replay.lane->last_details = *details;
+    switch_lane(thread, fiber);
+    if (thread->replay.lane->last_details.measured)
+        memcpy(details->measure, thread->replay.lane->last_details.measure,
+               sizeof details->measure);
+}
+
+static void take_end(struct thread *thread, struct text payload)
+{
+    struct lane *lane = thread->replay.lane;
+    (void)payload;
+    lane_abandon(&thread->replay, 0);
+    if (lane->fiber) {
+        map_remove(&thread->lanes, lane->fiber);
+        lane_close(thread->replay.reader, lane);
+        switch_lane(thread, 0);
+    }
+}
+
+static void take_argument(struct thread *thread, struct text payload)
+{
+    struct text name = {payload.data, strnlen(payload.data, payload.size)};
+    argument_add(&thread->arguments, name, spelling_in(text_after(payload, name.size + 1)));
+    thread->replay.has_details = true;
+}
+
+static void take_result(struct thread *thread, struct text payload)
+{
+    thread->result.size = 0;
+    value_add(&thread->result, spelling_in(payload));
+    thread->replay.has_details = true;
+}
+
+static void take_values(struct thread *thread, struct text payload)
+{
+    uint32_t head;
+    memcpy(&head, payload.data, sizeof head);
+    bool is_result = head & VALUES_ARE_RESULT;
+    const char *template =
+        function_template(thread->replay.reader, head >> VALUES_SHIFT, is_result);
+    if (template)
+        template_fill(template, text_after(payload, sizeof head),
+                      head & VALUES_ARE_CUT ? UNREADABLE : MASKED, is_result,
+                      is_result ? &thread->result : &thread->arguments, &thread->text);
+    thread->replay.has_details = true;
+}
+
+static void take_threw(struct thread *thread, struct text payload)
+{
+    buffer_set(&thread->exception, payload);
+    thread->replay.details.flags |= CALL_THREW;
+    thread->replay.has_details = true;
+}
+
+static void demangle_exception(struct buffer *exception, struct text payload,
+                               struct buffer *scratch)
+{
+    const char *colon = text_find(payload, TEXT(": "));
+    struct text type = colon ? text_between(payload.data, colon) : payload;
+    buffer_set(exception, demangle_type(type, scratch));
+    buffer_add(exception, text_after(payload, type.size));
+}
+
+static void take_threw_mangled(struct thread *thread, struct text payload)
+{
+    take_threw(thread, NO_TEXT);
+    demangle_exception(&thread->exception, payload, &thread->text);
+}
+
+static void take_uncaught(struct thread *thread, struct text payload)
+{
+    struct lane *lane = thread->replay.lane;
+    demangle_exception(&lane->uncaught, payload, &thread->text);
+    lane->uncaught_depth = lane->starts.count;
+}
+
+static void take_abandoned(struct thread *thread, struct text payload)
+{
+    (void)payload;
+    thread->replay.details.flags |= CALL_UNFINISHED;
+    thread->replay.has_details = true;
+}
+
+/* Of an event that never came. */
+static void forget_details(struct thread *thread)
+{
+    thread->arguments.size = thread->result.size = thread->exception.size = 0;
+    thread->seen.numbers.count = thread->replay.details.flags = 0;
+}
+
+static void take_cut_back(struct thread *thread, struct text payload)
+{
+    struct replay *replay = &thread->replay;
+    size_t depth = PAYLOAD_AS(struct raw_cut_back, payload).depth;
+    forget_details(thread);
+    while (replay->lane->starts.count + replay->lane->too_deep > depth) {
+        take_threw(thread, TEXT("longjmp"));
+        leave(thread);
+    }
+}
+
+/* With --last, the open calls follow with their real starts, and the gap is inside them. */
+static void take_resume(struct thread *thread, struct text payload)
+{
+    thread->resume = PAYLOAD_AS(struct raw_resume, payload);
+    thread->is_restating = thread->replay.reader->control->dropped.is_last;
+    if (thread->is_restating)
+        return;
+    stacks_leave(thread->replay.reader, &thread->seen);
+    move_to(&thread->replay, thread->resume.time);
+    lane_skip(&thread->replay, true);
+}
+
+static void (*const takers[RAW_RECORD_COUNT])(struct thread *thread, struct text payload) = {
+    [RAW_TIME] = take_time,
+    [RAW_ENTER] = take_enter,
+    [RAW_OPEN] = take_open,
+    [RAW_COST] = take_cost,
+    [RAW_COUNTER] = take_counter,
+    [RAW_FIBER] = take_fiber,
+    [RAW_END] = take_end,
+    [RAW_ARGUMENT] = take_argument,
+    [RAW_RESULT] = take_result,
+    [RAW_THREW] = take_threw,
+    [RAW_THREW_MANGLED] = take_threw_mangled,
+    [RAW_UNCAUGHT] = take_uncaught,
+    [RAW_ABANDONED] = take_abandoned,
+    [RAW_SAMPLE] = moment_sample,
+    [RAW_VALUES] = take_values,
+    [RAW_SEEN] = moment_seen,
+    [RAW_OUTPUT] = moment_output,
+    [RAW_INSTANT] = moment_instant,
+    [RAW_OUTLINE] = moment_outline,
+    [RAW_ASYNC_ENTER] = moment_async_enter,
+    [RAW_ASYNC_LEAVE] = moment_async_leave,
+    [RAW_HIT] = moment_hit,
+    [RAW_RUN] = moment_run,
+    [RAW_REPORT] = moment_report,
+    [RAW_CUT_BACK] = take_cut_back,
+    [RAW_RESUME] = take_resume,
+    [RAW_ASYNC_EDGE] = moment_async_edge,
+};
+
+/* Gives the word after the record, or NULL if it is damaged. */
+static const uint32_t *take_record(struct thread *thread, const uint32_t *at, const uint32_t *end)
+{
+    struct record record;
+    if ((at = record_at(at, end, &record)))
+        takers[record.type](thread, record.payload);
+    return at;
+}
+
+static bool begins_with_open(const uint32_t *at, const uint32_t *end)
+{
+    return at < end && (*at & 0xff) == (RAW_OPEN << 2 | WORD_RECORD);
+}
+
+static const uint32_t *restate(struct thread *thread, const struct raw_chunk *header,
+                               const uint32_t *at, const uint32_t *end)
+{
+    struct replay *replay = &thread->replay;
+    forget_details(thread);
+    replay->details = (struct details){0};
+    thread->restated = 0;
+    thread->is_reporting = false;
+    thread->is_restating = true;
+    while (at && begins_with_open(at, end))
+        at = take_record(thread, at, end);
+    thread->is_restating = false;
+    lane_abandon(replay, thread->restated);
+    move_to(replay, header->time);
+    skip_lost_time(replay);
+    return at;
+}
+
+static bool is_part_of_output(uint32_t word)
+{
+    uint32_t type = word >> 2 & 63;
+    return (word & 3) == WORD_RECORD &&
+           (type == RAW_TIME || type == RAW_SEEN || type == RAW_OUTPUT);
+}
+
+static void take_words(struct thread *thread, const uint32_t *at, const uint32_t *end)
+{
+    struct replay *replay = &thread->replay;
+    for (uint32_t word; at && at < end && (word = *at);) {
+        if (thread->seen.open.count && !is_part_of_output(word))
+            stacks_leave(replay->reader, &thread->seen);
+        if ((word & 3) == WORD_ENTER) {
+            replay->time += word >> 18;
+            enter(thread, word >> 2 & 0xffff);
+            at++;
+        } else if ((word & 3) == WORD_LEAVE) {
+            replay->time += word >> 2;
+            leave(thread);
+            at++;
+        } else {
+            at = take_record(thread, at, end);
+        }
+    }
+    stacks_leave(replay->reader, &thread->seen);
+    if (!at)
+        trace_notice(replay->reader->trace, "damaged chunks of events cut short", NULL, 1);
+}
+
+static void finish(struct thread *thread)
+{
+    struct reader *reader = thread->replay.reader;
+    for (size_t i = 0; i < thread->lanes.slot_count; i++) {
+        struct lane *lane = (struct lane *)(intptr_t)thread->lanes.slots[i].value;
+        if (lane && lane->starts.count) {
+            if (lane == thread->replay.lane)
+                lane->last_details = thread->replay.details;
+            *ARRAY_ADD(reader->unfinished) = lane;
+        } else if (lane) {
+            lane_close(reader, lane);
+        }
+    }
+    map_free(&thread->lanes);
+    buffer_free(&thread->arguments);
+    buffer_free(&thread->result);
+    buffer_free(&thread->exception);
+    buffer_free(&thread->text);
+    free(thread->seen.numbers.items);
+    free(thread->seen.open.items);
+    free(thread->raises.items);
+}
+
+static void take_chunk(struct thread *thread, const struct raw_chunk *header, struct text words)
+{
+    struct replay *replay = &thread->replay;
+    const uint32_t *at = (const uint32_t *)words.data, *end = at + words.size / 4;
+    bool is_folded = header->kind != CHUNK_EVENTS;
+    /* Only some chunks say which calls are open, so after a loss it may be a while until one does.
+     */
+    bool follows = is_folded || (header->index == thread->resume.next_index && !thread->is_cut &&
+                                 !(thread->is_adrift && begins_with_open(at, end)));
+    if (follows)
+        move_to(replay, header->time);
+    switch_lane(thread, header->fiber);
+    thread->seen.is_extracted = header->kind == CHUNK_OUTPUT;
+    if (!follows)
+        thread->is_adrift = !begins_with_open(at, end);
+    take_words(thread, follows ? at : restate(thread, header, at, end), end);
+    if (thread->is_restating) {
+        thread->is_restating = false;
+        move_to(replay, thread->resume.time);
+        skip_lost_time(replay);
+    }
+    if (!is_folded)
+        thread->resume.next_index = header->index + 1;
+    thread->is_cut = !header->closing && !replay->reader->is_version_1;
+}
+
+/* In a recording that is still being written, output may have been extracted since the totals were
+ * read. */
+static uint32_t count_extracts(struct reader *reader, const struct chunk_entry *chunks,
+                               size_t count)
+{
+    for (size_t i = 0; i < count && chunks[i].header.kind != CHUNK_EVENTS; i++) {
+        struct text words =
+            chunks[i].header.kind == CHUNK_RESUME ? chunk_load(reader, &chunks[i]) : NO_TEXT;
+        if (words.size >= sizeof(uint32_t) + sizeof(struct raw_resume))
+            return PAYLOAD_AS(struct raw_resume, text_after(words, sizeof(uint32_t))).output_count;
+    }
+    return UINT32_MAX;
+}
+
+void replay_events(struct reader *reader, const struct chunk_entry *chunks, size_t count)
+{
+    struct thread thread = {.replay = {reader, .cpu_reading = UNKNOWN}, .origin = &chunks->header};
+    struct process *process = process_numbered(reader, chunks->header.process);
+    uint64_t calls_before = reader->calls;
+    uint32_t extracts = count_extracts(reader, chunks, count);
+    for (size_t i = 0; i < count && !trace_failed(reader->trace); i++) {
+        const struct raw_chunk *header = &chunks[i].header;
+        if ((header->kind == CHUNK_EVENTS && header->index < thread.resume.next_index) ||
+            (header->kind == CHUNK_OUTPUT && header->index >= extracts))
+            continue;
+        struct text words = chunk_load(reader, &chunks[i]);
+        if (words.data)
+            take_chunk(&thread, header, words);
+    }
+    process->last_time = MAX(process->last_time, thread.replay.time);
+    reader->call_overhead += (reader->calls - calls_before) * process->call_cost >> 8;
+    finish(&thread);
+}

@@ -1,0 +1,59 @@
+/* A thread whose events are being read. */
+#pragma once
+
+#include "formats/recording/lane.h"
+#include "formats/recording/stacks.h"
+#include "probes/abi/words.h"
+#include "trace/values.h"
+
+/* An exception, and the end of the innermost call that it left. */
+struct raise {
+    uint64_t hash; /* of its text */
+    uint64_t time;
+};
+
+struct thread {
+    struct replay replay;
+    const struct raw_chunk *origin;
+    struct map lanes; /* by fiber */
+    struct buffer arguments, result, exception, text;
+    struct seen_stack seen;
+    /* After lost chunks: how many open calls the next one has restated. */
+    bool is_restating;
+    size_t restated;
+    struct raw_resume resume;   /* its index is that of the chunk that should come next */
+    bool is_cut;                /* the last chunk was not finished */
+    bool is_adrift;             /* since a loss, no chunk has restated the open calls */
+    ARRAY(struct raise) raises; /* by depth: the last to reach the call there */
+    bool is_reporting;
+};
+
+/* Gives the details what the records before this event said. */
+static inline void gather(struct thread *thread)
+{
+    struct details *details = &thread->replay.details;
+    details->arguments = buffer_text(&thread->arguments);
+    details->result = buffer_text(&thread->result);
+    details->exception = buffer_text(&thread->exception);
+    thread->arguments.size = thread->result.size = thread->exception.size = 0;
+}
+
+/* A value that was later found to hold a secret has been erased. */
+static inline struct text spelling_in(struct text bytes)
+{
+    return bytes.size && !*bytes.data ? TEXT(MASKED) : bytes;
+}
+
+/* moments.c: each takes the record of its name. */
+
+void moment_report(struct thread *thread, struct text payload);
+void moment_output(struct thread *thread, struct text payload);
+void moment_instant(struct thread *thread, struct text name);
+void moment_outline(struct thread *thread, struct text payload);
+void moment_async_enter(struct thread *thread, struct text payload);
+void moment_async_leave(struct thread *thread, struct text payload);
+void moment_async_edge(struct thread *thread, struct text payload);
+void moment_seen(struct thread *thread, struct text payload);
+void moment_sample(struct thread *thread, struct text payload);
+void moment_hit(struct thread *thread, struct text payload);
+void moment_run(struct thread *thread, struct text payload);

@@ -1,0 +1,285 @@
+#include "formats/recording/stacks.h"
+
+#include "base/units.h"
+#include "formats/samples.h"
+#include "native/debug.h"
+#include "native/names.h"
+#include "native/types.h"
+#include "trace/values.h"
+
+#define SHARING_TIME MILLISECOND
+
+struct frame {
+    uint32_t function;
+    uint32_t arguments; /* in `texts`: where in the function it is; or 0 */
+    bool is_system;     /* inlined from one of the system's headers */
+    bool is_unwound;
+    bool is_last; /* of those that one number stands for */
+};
+
+struct stacks {
+    /* One more than an index: by number, and by place, which each process numbers again. */
+    ARRAY(uint32_t) first_frames;
+    struct map places;
+    ARRAY(struct frame) frames;
+    frame_list listed; /* indexes */
+    struct intern texts;
+    struct buffer name, path, arguments;
+
+    struct sampler sampler;
+    struct map lanes; /* the store's, by process and thread */
+    frame_list sampled;
+    int64_t stack_count, period_count;
+};
+
+static struct stacks *stacks_of(struct reader *reader)
+{
+    if (!reader->stacks) {
+        reader->stacks = xcalloc(1, sizeof *reader->stacks);
+        reader->stacks->sampler.trace = reader->trace;
+    }
+    return reader->stacks;
+}
+
+/* Says of the latest frame that it is at the place that `stacks->name` holds. */
+static void place_frame(struct stacks *stacks)
+{
+    stacks->arguments.size = 0;
+    argument_add(&stacks->arguments, TEXT("at"), buffer_text(&stacks->name));
+    ARRAY_LAST(stacks->frames)->arguments =
+        intern_add(&stacks->texts, buffer_text(&stacks->arguments));
+}
+
+static void place_at_line(struct stacks *stacks, const char *file, uint64_t line)
+{
+    if (!file || !line)
+        return;
+    stacks->name.size = 0;
+    buffer_printf(&stacks->name, "%s:%llu", basename(file), (unsigned long long)line);
+    place_frame(stacks);
+}
+
+static void add_inlined(struct reader *reader, Dwarf_Die *unit, Dwarf_Die *call)
+{
+    struct stacks *stacks = reader->stacks;
+
+    Dwarf_Attribute attribute;
+    place_at_line(stacks, die_file(call, DW_AT_call_file), die_number(call, DW_AT_call_line));
+    const char *symbol =
+        dwarf_formstring(dwarf_attr_integrate(call, DW_AT_linkage_name, &attribute));
+    const char *file = die_file(call, DW_AT_decl_file);
+    struct text name = text_of(die_name(call));
+    if (symbol && !strncmp(symbol, "_Z", 2)) {
+        stacks->name.size = 0;
+        native_name(&stacks->name, symbol, &stacks->path);
+        name = buffer_text(&stacks->name);
+    }
+    stacks->path.size = 0;
+    if (file)
+        symbols_add_path(&stacks->path, unit, file);
+    *ARRAY_ADD(stacks->frames) = (struct frame){
+        trace_function(reader->trace, name, buffer_text(&stacks->path),
+                       (int64_t)die_number(call, DW_AT_decl_line)),
+        .is_unwound = true, .is_system = symbols_is_system("", buffer_string(&stacks->path))};
+}
+
+static void add_scopes(struct reader *reader, struct debug_function *debug, uint64_t address)
+{
+    Dwarf_Die child;
+    for (int lacks = dwarf_child(&debug->die, &child); !lacks;) {
+        int tag = dwarf_tag(&child);
+        bool holds = (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
+                     dwarf_haspc(&child, address) > 0;
+        if (holds && tag == DW_TAG_inlined_subroutine)
+            add_inlined(reader, &debug->unit, &child);
+        lacks = holds ? dwarf_child(&child, &child) : dwarf_siblingof(&child, &child);
+    }
+    int number = 0;
+    Dwarf_Line *line = dwarf_getsrc_die(&debug->unit, address);
+    dwarf_lineno(line, &number);
+    place_at_line(reader->stacks, dwarf_linesrc(line, NULL, NULL), (uint64_t)MAX(number, 0));
+}
+
+static void add_instruction(struct reader *reader, const struct note *note)
+{
+    struct stacks *stacks = reader->stacks;
+    struct symbols *symbols = reader->reading->symbols;
+    struct function_facts facts = {.name = note->first};
+    struct debug_function debug;
+    uint64_t start = note->raw.a - note->raw.extra;
+    bool has_file = *note->first != '[';
+    if (has_file)
+        function_describe(reader, note, start, &facts);
+    *ARRAY_ADD(stacks->frames) =
+        (struct frame){.function = trace_function(reader->trace, text_of(facts.name),
+                                                  text_of(facts.file), facts.line),
+                       .is_unwound = true};
+    if (!has_file)
+        return;
+    stacks->name.size = 0;
+    buffer_printf(&stacks->name, "%s+0x%llx", facts.module, (unsigned long long)note->raw.a);
+    place_frame(stacks);
+    if (symbols_debug(symbols, note->first, note->raw.b, start, &debug))
+        add_scopes(reader, &debug, debug.address + note->raw.extra);
+}
+
+/* Gives one more than the index of the first. */
+static uint32_t find_frames(struct reader *reader, uint32_t number)
+{
+    struct stacks *stacks = reader->stacks;
+    struct note note;
+    bool is_instruction = note_of_function(reader, number, &note) && note.raw.kind == NOTE_FRAME;
+    uint64_t place =
+        is_instruction
+            ? (text_hash(text_of(note.first)) + note.raw.b) * 0x9e3779b97f4a7c15U + note.raw.a
+            : function_numbered(reader, number);
+    int64_t *first = map_at(&stacks->places, place);
+    if (!*first) {
+        *first = (int64_t)stacks->frames.count + 1;
+        if (is_instruction)
+            add_instruction(reader, &note);
+        else
+            *ARRAY_ADD(stacks->frames) = (struct frame){.function = (uint32_t)place};
+        ARRAY_LAST(stacks->frames)->is_last = true;
+    }
+    return (uint32_t)*first;
+}
+
+/* The frames that a number stands for, valid until the next call. */
+static const struct frame *frames_of(struct reader *reader, uint32_t number)
+{
+    struct stacks *stacks = stacks_of(reader);
+    number = MIN(number, FUNCTION_LIMIT);
+    ARRAY_RESERVE(stacks->first_frames, number + 1);
+    uint32_t *first = &stacks->first_frames.items[number];
+    if (!*first)
+        *first = find_frames(reader, number);
+    return &stacks->frames.items[*first - 1];
+}
+
+static void list_frames(struct reader *reader, const uint32_t *numbers, size_t count, size_t room)
+{
+    struct stacks *stacks = stacks_of(reader);
+    stacks->listed.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct frame *frame = frames_of(reader, numbers[i]), *last = frame;
+        while (!last->is_last)
+            last++;
+        /* Output belongs to the caller of an inlined printf or operator<<. */
+        while (i + 1 == count && last->is_system)
+            last--;
+        for (; frame <= last && stacks->listed.count < room; frame++)
+            *ARRAY_ADD(stacks->listed) = (uint32_t)(frame - stacks->frames.items);
+    }
+}
+
+static void leave_down_to(struct reader *reader, struct seen_stack *stack, size_t depth)
+{
+    for (; stack->open.count > depth; stack->open.count--)
+        trace_leave(reader->trace, stack->thread, stack->time, 0, NULL);
+}
+
+void stacks_leave(struct reader *reader, struct seen_stack *stack)
+{
+    leave_down_to(reader, stack, 0);
+}
+
+bool stacks_are_shared(const struct seen_stack *stack, int64_t time)
+{
+    return stack->open.count && time - stack->time < SHARING_TIME;
+}
+
+static bool is_alike(const struct stacks *stacks, const struct seen_stack *stack, uint32_t one,
+                     uint32_t other)
+{
+    const struct frame *a = &stacks->frames.items[one], *b = &stacks->frames.items[other];
+    return (a->is_unwound || stack->is_extracted) && a->function == b->function &&
+           a->arguments == b->arguments;
+}
+
+void stacks_enter(struct reader *reader, struct seen_stack *stack, uint32_t thread, int64_t time,
+                  size_t room)
+{
+    list_frames(reader, stack->numbers.items, stack->numbers.count, room);
+    const struct stacks *stacks = reader->stacks;
+    size_t shared = 0,
+           most = stacks_are_shared(stack, time) ? MIN(stack->open.count, stacks->listed.count) : 0;
+    while (shared < most &&
+           is_alike(stacks, stack, stack->open.items[shared], stacks->listed.items[shared]))
+        shared++;
+    leave_down_to(reader, stack, shared);
+    for (; shared < stacks->listed.count; shared++) {
+        const struct frame *frame = &stacks->frames.items[stacks->listed.items[shared]];
+        struct details details = {.flags = CALL_UNCOUNTED | (frame->is_unwound ? CALL_UNTIMED : 0)};
+        if (frame->arguments)
+            details.arguments = intern_text(&stacks->texts, frame->arguments);
+        trace_enter(reader->trace, thread, time, frame->function, &details);
+        *ARRAY_ADD(stack->open) = stacks->listed.items[shared];
+    }
+    stack->numbers.count = 0;
+    stack->thread = thread;
+    stack->time = time;
+}
+
+void stacks_end_moment(struct reader *reader, struct seen_stack *stack)
+{
+    if (stack->open.count && !stack->is_extracted &&
+        (reader->pauses.count || !reader->stacks->frames.items[*stack->open.items].is_unwound))
+        stacks_leave(reader, stack);
+}
+
+static uint32_t sample_lane(struct reader *reader, const struct raw_chunk *origin,
+                            const struct raw_sample *sample)
+{
+    uint32_t thread = sample->thread ? sample->thread : (uint32_t)sample->tid | 1U << 31;
+    int64_t *known = map_at(&reader->stacks->lanes, (uint64_t)origin->process << 32 | thread);
+    if (!*known) {
+        struct lane lane = {.origin = {.pid = origin->pid, .tid = sample->tid, .thread = thread},
+                            .process = process_numbered(reader, origin->process)};
+        *known = trace_side_lane(reader->trace, lane_thread(reader, &lane));
+    }
+    return (uint32_t)*known;
+}
+
+void stacks_sample(struct reader *reader, const struct raw_chunk *origin, uint64_t time,
+                   struct text payload)
+{
+    struct stacks *stacks = stacks_of(reader);
+    const struct raw_sample *sample = (const void *)payload.data;
+    stacks->sampled.count = 0;
+    for (size_t i = (payload.size - sizeof *sample) / sizeof *sample->functions; i--;) {
+        const struct frame *frame = frames_of(reader, sample->functions[i]);
+        do
+            *ARRAY_ADD(stacks->sampled) = frame->function;
+        while (!frame++->is_last);
+    }
+    stacks->sampled.count = MIN(stacks->sampled.count, MAX_DEPTH);
+    stacks->stack_count++;
+    stacks->period_count += sample->periods;
+    int64_t interval = sample->periods * (SECOND / MAX(reader->control->sample_hz, 1));
+    sample_at(&stacks->sampler, sample_lane(reader, origin, sample), nanoseconds(reader, time),
+              interval, (struct sample){&stacks->sampled, sample->periods, UNKNOWN});
+}
+
+void stacks_finish(struct reader *reader)
+{
+    struct stacks *stacks = stacks_of(reader);
+    stacks->name.size = 0;
+    buffer_printf(&stacks->name, "%u Hz; %lld stacks stand for %lld samples",
+                  reader->control->sample_hz, (long long)stacks->stack_count,
+                  (long long)stacks->period_count);
+    if (reader->control->sample_hz)
+        trace_property(reader->trace, "sampling", buffer_text(&stacks->name));
+    sampler_finish(&stacks->sampler);
+    free(stacks->first_frames.items);
+    map_free(&stacks->places);
+    map_free(&stacks->lanes);
+    intern_free(&stacks->texts);
+    buffer_free(&stacks->name);
+    buffer_free(&stacks->path);
+    buffer_free(&stacks->arguments);
+    free(stacks->frames.items);
+    free(stacks->listed.items);
+    free(stacks->sampled.items);
+    free(stacks);
+}

@@ -1,0 +1,147 @@
+#include "load/load.h"
+
+#include "base/files.h"
+#include "export/database.h"
+#include "formats/log/log.h"
+#include "formats/recording/directory.h"
+#include "formats/strace/strace.h"
+#include "rules/rules.h"
+#include "store/store.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
+
+static const char *shown_name(const char *path)
+{
+    return strcmp(path, "-") ? path : "standard input";
+}
+
+static void read_database(const char *path, struct trace *trace, struct error *error)
+{
+    struct db *db = db_open(path, path, error);
+    if (db) {
+        copy_database(db, trace, error);
+        db_close(db);
+    }
+}
+
+static struct masks *masks_for(const struct rules *given)
+{
+    struct rules built_in = {0};
+    if (!given)
+        rules_add_built_in(&built_in);
+    struct masks *masks = masks_new(given ? given : &built_in);
+    rules_free(&built_in);
+    return masks;
+}
+
+static void read_traces(char *const *paths, size_t count, const struct load_options *asked,
+                        struct trace *trace, struct error *error)
+{
+    struct read_options options = {.progress = asked->shows_progress ? progress_show : NULL,
+                                   .sample_type = asked->sample_type,
+                                   .masks = masks_for(asked->rules)};
+    struct buffer origins = {0};
+    for (size_t i = 0, family; i < count && !failed(error); i += MAX(family, 1)) {
+        const struct format *format = &format_strace;
+        store_begin_file(trace, shown_name(paths[i]));
+        family = strace_family_size(paths + i, count - i);
+        bool is_database = !family && db_recognise(paths[i]);
+        if (family)
+            strace_read_family(paths + i, family, trace, options.masks, error);
+        else if (is_database)
+            read_database(paths[i], trace, error);
+        else
+            format = format_read(paths[i], trace, &options, error);
+        buffer_printf(&origins, "%s%s", i ? ", " : "", shown_name(paths[i]));
+        if (family)
+            buffer_printf(&origins, " and %zu more", family - 1);
+        buffer_printf(&origins, " (%s)", is_database ? "database" : format ? format->name : "");
+    }
+    trace_property(trace, "loaded_from", buffer_text(&origins));
+    buffer_free(&origins);
+    masks_free(options.masks);
+}
+
+static void read_logs(const struct load_options *options, struct trace *trace, struct error *error)
+{
+    struct survey survey = {0};
+    trace_survey(trace, &survey);
+    for (size_t i = 0; i < options->log_count && !failed(error); i++) {
+        store_begin_file(trace, shown_name(options->logs[i]));
+        log_read(options->logs[i], options->log_offset, &survey, trace, error);
+    }
+    free(survey.threads.items);
+}
+
+bool load_files(char *const *paths, size_t count, const struct load_options *options,
+                const char *destination, struct error *error)
+{
+    struct store_options storing = {.replace = options->replace,
+                                    .progress = options->shows_progress ? progress_show : NULL};
+    /* Past a limit on file size, a write should fail with a message. */
+    signal(SIGXFSZ, SIG_IGN);
+    struct trace *trace = store_create(destination, &storing, error);
+    if (trace) {
+        read_traces(paths, count, options, trace, error);
+        read_logs(options, trace, error);
+        store_finish(trace);
+    }
+    progress_clear();
+    return !failed(error);
+}
+
+static struct db *load_unnamed(char *const *paths, size_t count, const char *name,
+                               struct error *error)
+{
+    char *directory = xformat("%s/tracetui-XXXXXX", temporary_directory());
+    if (!mkdtemp(directory)) {
+        error_set(error, "%s: %s; set TMPDIR to a place with room for the trace",
+                  temporary_directory(), strerror(errno));
+        free(directory);
+        return NULL;
+    }
+    char *path = xformat("%s/trace.db", directory);
+    remove_on_exit(directory);
+    remove_on_exit(path);
+    struct db *db =
+        load_files(paths, count, &(struct load_options){.shows_progress = true}, path, error)
+            ? db_open(path, name, error)
+            : NULL;
+    unlink(path);
+    rmdir(directory);
+    forget_on_exit(path);
+    forget_on_exit(directory);
+    free(path);
+    free(directory);
+    return db;
+}
+
+char *recording_of(const char *path)
+{
+    char *recording = recording_exists(path) ? xstrdup(path) : xformat("%s" RECORDING_SUFFIX, path);
+    if (recording_exists(recording))
+        return recording;
+    free(recording);
+    return NULL;
+}
+
+struct db *load_open(char *const *paths, size_t count, bool follows, bool *was_loaded,
+                     struct error *error)
+{
+    bool is_database = count == 1 && db_recognise(paths[0]);
+    char *recording =
+        count == 1 && (access(paths[0], F_OK) || follows) ? recording_of(paths[0]) : NULL;
+    *was_loaded = recording || !is_database;
+    if (!recording)
+        return is_database ? db_open(paths[0], paths[0], error)
+                           : load_unnamed(paths, count, shown_name(paths[0]), error);
+    struct text path = text_of(recording);
+    path.size -= text_ends(path, TEXT(RECORDING_SUFFIX)) ? strlen(RECORDING_SUFFIX) : 0;
+    char *name = text_copy(path);
+    struct db *db = load_unnamed(&recording, 1, name, error);
+    free(name);
+    free(recording);
+    return db;
+}

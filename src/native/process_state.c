@@ -1,0 +1,31 @@
+#include "native/process_state.h"
+
+#include "base/units.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    START_FIELD = 22 /* of /proc/PID/stat */
+};
+
+struct process_state process_state(pid_t pid)
+{
+    char path[32], line[1024];
+    snprintf(path, sizeof path, "/proc/%d/stat", pid);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return (struct process_state){0};
+    size_t size = fread(line, 1, sizeof line - 1, file);
+    fclose(file);
+    line[size] = '\0';
+    const char *field = strrchr(line, ')');
+    if (!field || !field[1])
+        return (struct process_state){0};
+    struct process_state found = {.state = field[2]};
+    for (int number = 2; field && number < START_FIELD; number++)
+        field = strchr(field + 1, ' ');
+    found.started = field ? strtoll(field, NULL, 10) * (SECOND / sysconf(_SC_CLK_TCK)) : 0;
+    return found;
+}

@@ -1,0 +1,341 @@
+#include "native/symbols.h"
+
+#include "base/intern.h"
+#include "base/map.h"
+#include "native/debug.h"
+#include "native/names.h"
+#include "native/types.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* A module's weight is the size of its file. */
+enum {
+    LEAST_WEIGHT = 512 << 10,
+    MOST_WEIGHT = 64 << 20,
+    OPENINGS_TO_STAY = 4
+};
+
+/* libdw's own lookups are linear, and need a table of ranges that clang does not write. */
+struct span {
+    uint64_t start, end;
+    const char *name; /* of a symbol */
+    Dwarf_Die unit;
+    int rank; /* of two at one address, the higher wins */
+};
+
+struct spans {
+    ARRAY(struct span) list;
+};
+
+/* A file that is open for reading. */
+struct module {
+    Dwfl *session;
+    Dwfl_Module *file; /* NULL if it could not be opened */
+    Dwarf_Addr bias;
+    struct spans symbols, units;
+    struct map read_units, functions; /* by entry; and from an address to an index in `dies` */
+    ARRAY(Dwarf_Die) dies;
+};
+
+struct binary {
+    int kept; /* a descriptor, in case the file is deleted; or -1 */
+    int openings;
+    struct module *module; /* NULL while it is closed */
+};
+
+struct symbols {
+    struct intern keys;
+    ARRAY(struct binary) binaries;
+    int kept_below; /* the descriptors from here up are for other uses */
+    int64_t weight; /* of the modules opened since they were last closed */
+    uint32_t closings;
+    struct buffer scratch, name, alias, file;
+};
+
+struct symbols *symbols_new(void)
+{
+    /* With this set, libdw would look for debug information on the network. */
+    unsetenv("DEBUGINFOD_URLS");
+    struct symbols *symbols = xcalloc(1, sizeof *symbols);
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    symbols->kept_below = (int)(MIN(limit.rlim_max, INT32_MAX) / 2);
+    return symbols;
+}
+
+static void close_module(struct binary *binary)
+{
+    struct module *module = binary->module;
+    if (!module)
+        return;
+    dwfl_end(module->session);
+    free(module->symbols.list.items);
+    free(module->units.list.items);
+    free(module->dies.items);
+    map_free(&module->read_units);
+    map_free(&module->functions);
+    free(module);
+    binary->module = NULL;
+}
+
+void symbols_free(struct symbols *symbols)
+{
+    for (size_t i = 0; i < symbols->binaries.count; i++) {
+        struct binary *binary = &symbols->binaries.items[i];
+        close_module(binary);
+        if (binary->kept >= 0)
+            close(binary->kept);
+    }
+    free(symbols->binaries.items);
+    intern_free(&symbols->keys);
+    buffer_free(&symbols->scratch);
+    buffer_free(&symbols->name);
+    buffer_free(&symbols->alias);
+    buffer_free(&symbols->file);
+    free(symbols);
+}
+
+/* -1 if it is gone or has changed. */
+static int open_file(const char *path, uint64_t mtime)
+{
+    struct stat status;
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0 ||
+        (!fstat(file, &status) && S_ISREG(status.st_mode) && raw_mtime(&status) == mtime))
+        return file;
+    close(file);
+    return -1;
+}
+
+static struct binary *find_binary(struct symbols *symbols, const char *path, uint64_t mtime)
+{
+    symbols->scratch.size = 0;
+    buffer_printf(&symbols->scratch, "%llx %s", (unsigned long long)mtime, path);
+    uint32_t id = intern_add(&symbols->keys, buffer_text(&symbols->scratch));
+    if (id > symbols->binaries.count) {
+        int file = open_file(path, mtime);
+        if (file >= symbols->kept_below)
+            close(file);
+        *ARRAY_ADD(symbols->binaries) =
+            (struct binary){.kept = file < symbols->kept_below ? file : -1};
+    }
+    return &symbols->binaries.items[id - 1];
+}
+
+void symbols_keep(struct symbols *symbols, const char *path, uint64_t mtime)
+{
+    find_binary(symbols, path, mtime);
+}
+
+/* A suite of tests may run thousands of programs, each once. What is needed again and again stays.
+ */
+static void make_room(struct symbols *symbols, int64_t weight)
+{
+    if (symbols->weight && symbols->weight + weight > MOST_WEIGHT) {
+        for (size_t i = 0; i < symbols->binaries.count; i++)
+            if (symbols->binaries.items[i].openings < OPENINGS_TO_STAY)
+                close_module(&symbols->binaries.items[i]);
+        symbols->weight = 0;
+        symbols->closings++;
+    }
+    symbols->weight += weight;
+}
+
+static void open_module(struct symbols *symbols, struct binary *binary, const char *path,
+                        uint64_t mtime)
+{
+    static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_build_id_find_elf,
+                                             .find_debuginfo = dwfl_standard_find_debuginfo,
+                                             .section_address = dwfl_offline_section_address};
+    struct stat status;
+    int file = binary->kept < 0 ? open_file(path, mtime) : fcntl(binary->kept, F_DUPFD_CLOEXEC, 0);
+    /* A file that is copied over changes under the descriptor. */
+    bool is_same = file >= 0 && !fstat(file, &status) && raw_mtime(&status) == mtime;
+    if (is_same)
+        make_room(symbols, MAX(status.st_size, LEAST_WEIGHT));
+    struct module *module = binary->module = xcalloc(1, sizeof *module);
+    binary->openings++;
+    if (is_same && (module->session = dwfl_begin(&callbacks))) {
+        module->file = dwfl_report_elf(module->session, path, path, file, 0, true);
+        dwfl_report_end(module->session, NULL, NULL);
+    }
+    if (file >= 0 && !module->file)
+        close(file);
+}
+
+static int compare_spans(const void *left, const void *right)
+{
+    const struct span *a = left, *b = right;
+    return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->rank, b->rank);
+}
+
+static struct span *span_at(const struct spans *spans, uint64_t address)
+{
+    size_t low = 0, high = spans->list.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (spans->list.items[middle].start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low && address < spans->list.items[low - 1].end ? &spans->list.items[low - 1] : NULL;
+}
+
+static void index_symbols(struct module *module)
+{
+    for (int i = 1, count = dwfl_module_getsymtab(module->file); i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr address;
+        const char *name =
+            dwfl_module_getsym_info(module->file, i, &symbol, &address, NULL, NULL, NULL);
+        /* A function of a library has its address in the program, if that is not relocatable. */
+        if (name && *name && address && GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
+            *ARRAY_ADD(module->symbols.list) = (struct span){
+                address, address + MAX(symbol.st_size, 1), name,
+                .rank = (GELF_ST_BIND(symbol.st_info) != STB_LOCAL) * 2 + (*name != '_')};
+    }
+}
+
+static void index_units(struct module *module)
+{
+    Dwarf *dwarf = dwfl_module_getdwarf(module->file, &module->bias);
+    Dwarf_Die unit, split;
+    for (Dwarf_CU *at = NULL;
+         dwarf && !dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, &split);) {
+        Dwarf_Addr base, start, end;
+        for (ptrdiff_t next = 0; (next = dwarf_ranges(&unit, next, &base, &start, &end)) > 0;)
+            if (start && start < end)
+                *ARRAY_ADD(module->units.list) =
+                    (struct span){start, end, .unit = split.addr ? split : unit};
+    }
+}
+
+static struct module *indexed_module(struct symbols *symbols, const char *path, uint64_t mtime)
+{
+    struct binary *binary = find_binary(symbols, path, mtime);
+    if (binary->module)
+        return binary->module;
+    open_module(symbols, binary, path, mtime);
+    struct module *module = binary->module;
+    if (!module->file)
+        return module;
+    index_symbols(module);
+    index_units(module);
+    sort_items(module->symbols.list.items, module->symbols.list.count, sizeof(struct span),
+               compare_spans);
+    sort_items(module->units.list.items, module->units.list.count, sizeof(struct span),
+               compare_spans);
+    return module;
+}
+
+static int add_function(Dwarf_Die *die, void *context)
+{
+    struct module *module = context;
+    Dwarf_Addr base, start, end;
+    for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;) {
+        *ARRAY_ADD(module->dies) = *die;
+        *map_at(&module->functions, start) = (int64_t)module->dies.count;
+    }
+    return DWARF_CB_OK;
+}
+
+/* The entry of the function that starts at an address, which is the DWARF's; or NULL. */
+static Dwarf_Die *function_at(struct module *module, struct span *span, uint64_t address)
+{
+    if (!(*map_at(&module->read_units, (uintptr_t)span->unit.addr))++)
+        dwarf_getfuncs(&span->unit, add_function, module, 0);
+    int64_t index = map_get(&module->functions, address);
+    return index ? &module->dies.items[index - 1] : NULL;
+}
+
+void symbols_add_path(struct buffer *path, Dwarf_Die *unit, const char *file)
+{
+    Dwarf_Attribute attribute;
+    const char *directory =
+        dwarf_formstring(dwarf_attr_integrate(unit, DW_AT_comp_dir, &attribute));
+    if (*file != '/' && directory && *directory == '/')
+        buffer_printf(path, "%s/", directory);
+    buffer_add(path, text_of(file + (strncmp(file, "./", 2) ? 0 : 2)));
+}
+
+/* Where the function is declared, or else where its first instruction comes from. */
+static void locate(struct module *module, uint64_t address, struct buffer *path, uint32_t *line)
+{
+    struct span *span = span_at(&module->units, address -= module->bias);
+    if (!span)
+        return;
+    Dwarf_Die *die = function_at(module, span, address);
+    Dwarf_Line *first = dwarf_getsrc_die(&span->unit, address);
+    const char *file = die ? die_file(die, DW_AT_decl_file) : NULL;
+    int number = 0;
+    if (!die || dwarf_decl_line(die, &number))
+        dwarf_lineno(first, &number);
+    if (!file && !(file = dwarf_linesrc(first, NULL, NULL)))
+        return;
+    symbols_add_path(path, &span->unit, file);
+    *line = (uint32_t)MAX(number, 0);
+}
+
+/* What the system's headers define is compiled, and instrumented, with the program. */
+bool symbols_is_system(const char *name, const char *file)
+{
+    return native_name_is_standard(text_of(name)) || !strncmp(file, "/usr/include/", 13) ||
+           strstr(file, "/include/c++/") || strstr(file, "/lib/gcc/") ||
+           strstr(file, "/lib/clang/");
+}
+
+bool symbols_describe(struct symbols *symbols, const char *path, uint64_t mtime, uint64_t address,
+                      struct function_facts *facts)
+{
+    struct module *module = indexed_module(symbols, path, mtime);
+    const char *slash = strrchr(path, '/');
+    *facts = (struct function_facts){.module = slash ? slash + 1 : path};
+    symbols->name.size = symbols->alias.size = symbols->file.size = 0;
+    const struct span *symbol = span_at(&module->symbols, address);
+    if (symbol) {
+        native_name(&symbols->name, symbol->name, &symbols->scratch);
+        native_signature(&symbols->alias, symbol->name, &symbols->scratch);
+    } else {
+        buffer_printf(&symbols->name, "%s+0x%llx", facts->module, (unsigned long long)address);
+    }
+    locate(module, address, &symbols->file, &facts->line);
+    facts->name = buffer_string(&symbols->name);
+    facts->alias = symbol ? buffer_string(&symbols->alias) : NULL;
+    facts->file = symbols->file.size ? buffer_string(&symbols->file) : NULL;
+    facts->own = !symbols_is_system(facts->name, buffer_string(&symbols->file));
+    /* Output belongs to the caller of printf or operator<<, even if a header defines that. */
+    facts->needs_rule = !facts->own && native_name_prints(facts->name);
+    return module->file;
+}
+
+const char *symbols_symbol(struct symbols *symbols, const char *path, uint64_t mtime,
+                           uint64_t address)
+{
+    const struct span *symbol = span_at(&indexed_module(symbols, path, mtime)->symbols, address);
+    return symbol ? symbol->name : "";
+}
+
+bool symbols_debug(struct symbols *symbols, const char *path, uint64_t mtime, uint64_t address,
+                   struct debug_function *debug)
+{
+    struct module *module = indexed_module(symbols, path, mtime);
+    const struct span *symbol = span_at(&module->symbols, address);
+    struct span *span = span_at(&module->units, address -= module->bias);
+    Dwarf_Die *die = span ? function_at(module, span, address) : NULL;
+    Dwarf_Addr bias;
+    if (die)
+        *debug = (struct debug_function){*die,
+                                         span->unit,
+                                         address,
+                                         symbol ? symbol->name : "",
+                                         !symbol || symbol->rank < 2,
+                                         dwfl_module_eh_cfi(module->file, &bias),
+                                         symbols->closings};
+    return die;
+}

@@ -1,0 +1,18 @@
+/* Names, files and lines for addresses in native programs. */
+#pragma once
+
+#include "probes/abi/filter.h"
+
+/* Raises the limit on open files, so call it after the program has started. */
+struct symbols *symbols_new(void);
+void symbols_free(struct symbols *symbols);
+
+/* Opens a module's file now, so that it may be deleted or rebuilt later. */
+void symbols_keep(struct symbols *symbols, const char *path, uint64_t mtime);
+/* The function at an address of a module. Its strings last until the next call. False if the file
+ * is gone or has changed; like a function with no symbol, it is then named module+0xADDRESS. */
+bool symbols_describe(struct symbols *symbols, const char *path, uint64_t mtime, uint64_t address,
+                      struct function_facts *facts);
+/* Its symbol as the file has it, or "". */
+const char *symbols_symbol(struct symbols *symbols, const char *path, uint64_t mtime,
+                           uint64_t address);

@@ -1,0 +1,245 @@
+/* Writes the recording that a probe would have. */
+#include "native/watched.h"
+
+#include "base/map.h"
+#include "base/memory.h"
+#include "probes/abi/words.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+enum {
+    PIECE_MOST = RAW_MOST_PAYLOAD - sizeof(struct raw_output)
+};
+
+/* The entry for a process's first thread stands for the process too. */
+struct writer {
+    struct raw_chunk chunk; /* the header of its next */
+    struct raw_chunk *filling;
+    size_t used;
+    struct watched_stack *stack;
+};
+
+struct watched {
+    struct pool *pool;
+    struct symbols *symbols;
+    struct map writers; /* by thread */
+    struct buffer records;
+};
+
+/* One system call's output. */
+struct output {
+    struct writer *writer;
+    enum stream stream;
+    struct text stack;
+};
+
+struct watched *watched_new(struct pool *pool)
+{
+    struct watched *watched = xcalloc(1, sizeof *watched);
+    *watched = (struct watched){pool, .symbols = symbols_new()};
+    return watched;
+}
+
+size_t watched_read(pid_t tid, uint64_t address, void *to, size_t size)
+{
+    ssize_t count = process_vm_readv(tid, &(struct iovec){to, size}, 1,
+                                     &(struct iovec){(void *)(uintptr_t)address, size}, 1, 0);
+    return (size_t)MAX(count, 0);
+}
+
+static void read_file(pid_t tid, const char *name, char *text, size_t room)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/%s", tid, name);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t size = read(file, text, room - 1);
+    text[MAX(size, 0)] = '\0';
+    close(file);
+}
+
+uint64_t watched_field(pid_t tid, const char *file, const char *label, int base)
+{
+    char text[BUFSIZ];
+    read_file(tid, file, text, sizeof text);
+    const char *found = strstr(text, label);
+    return found ? strtoull(found + strlen(label), NULL, base) : 0;
+}
+
+static struct writer *find_writer(const struct watched *watched, pid_t tid)
+{
+    return (struct writer *)(intptr_t)map_get(&watched->writers, (uint64_t)tid);
+}
+
+static struct writer *writer_of(struct watched *watched, pid_t tid)
+{
+    struct raw_control *control = watched->pool->control;
+    struct writer *writer = find_writer(watched, tid);
+    if (writer)
+        return writer;
+    pid_t pid = (pid_t)watched_field(tid, "status", "Tgid:", 10);
+    char name[32];
+    read_file(tid, "comm", name, sizeof name);
+    name[strcspn(name, "\n")] = '\0';
+    writer = xcalloc(1, sizeof *writer);
+    writer->chunk = (struct raw_chunk){
+        .kind = CHUNK_EVENTS, .thread = ++control->threads, .pid = pid ? pid : tid, .tid = tid};
+    if (writer->chunk.pid != tid) {
+        writer->chunk.process = writer_of(watched, pid)->chunk.process;
+    } else {
+        writer->chunk.process = ++control->processes;
+        writer->stack = watched_stack_new(watched->pool, watched->symbols, tid);
+        recorder_note(watched->pool,
+                      (struct raw_note){.kind = NOTE_PROCESS,
+                                        .id = writer->chunk.process,
+                                        .extra = LIFE_BY_PID,
+                                        .a = (uint64_t)tid},
+                      name, NULL);
+    }
+    *map_at(&watched->writers, (uint64_t)tid) = (int64_t)(intptr_t)writer;
+    return writer;
+}
+
+void watched_forget(struct watched *watched, pid_t tid)
+{
+    struct writer *writer = find_writer(watched, tid);
+    if (!writer)
+        return;
+    if (writer->filling)
+        pool_close(watched->pool, writer->filling);
+    if (writer->stack)
+        watched_stack_free(writer->stack);
+    free(writer);
+    map_remove(&watched->writers, (uint64_t)tid);
+}
+
+static bool next_chunk(struct watched *watched, struct writer *writer, uint64_t now)
+{
+    struct pool *pool = watched->pool;
+    if (writer->filling)
+        pool_close(pool, writer->filling);
+    writer->chunk.time = now;
+    writer->filling = pool_take(pool, POOL_RECORDER, &writer->chunk);
+    writer->chunk.index++;
+    writer->used = 0;
+    return writer->filling;
+}
+
+/* With no `bytes`, only their number is known. */
+static void record_piece(struct watched *watched, const struct output *output, const char *bytes,
+                         size_t size)
+{
+    struct raw_control *control = watched->pool->control;
+    struct buffer *records = &watched->records;
+    struct writer *writer = output->writer;
+    uint64_t now = raw_fine_time(control->options);
+    struct raw_output head = {now, (uint32_t)size, (uint16_t)output->stream,
+                              bytes ? OUTPUT_WRITTEN : OUTPUT_MISSING};
+    char payload[RAW_MOST_PAYLOAD];
+    size = bytes ? size : 0;
+    memcpy(payload, &head, sizeof head);
+    memcpy(payload + sizeof head, bytes ? bytes : "", size);
+    records->size = 0;
+    record_add(records, RAW_TIME, (struct text){(char *)&now, sizeof now});
+    record_add(records, RAW_SEEN, output->stack);
+    record_add(records, RAW_OUTPUT, (struct text){payload, sizeof head + size});
+    control->streams[output->stream - 1].size += head.written;
+    if ((!writer->filling || POOL_CHUNK_ROOM - writer->used < records->size) &&
+        !next_chunk(watched, writer, now))
+        return;
+    /* The first word goes last, as the keeper may be reading. */
+    char *at = (char *)(writer->filling + 1) + writer->used;
+    memcpy(at + sizeof(uint32_t), records->data + sizeof(uint32_t),
+           records->size - sizeof(uint32_t));
+    atomic_thread_fence(memory_order_release);
+    memcpy(at, records->data, sizeof(uint32_t));
+    writer->used += records->size;
+}
+
+static void record_memory(struct watched *watched, const struct output *output, uint64_t address,
+                          size_t left)
+{
+    char bytes[PIECE_MOST];
+    for (size_t size; (size = MIN(left, sizeof bytes)); left -= size, address += size)
+        record_piece(watched, output,
+                     watched_read(output->writer->chunk.tid, address, bytes, size) == size ? bytes
+                                                                                           : NULL,
+                     size);
+}
+
+static void record_vector(struct watched *watched, const struct output *output, uint64_t address,
+                          size_t left)
+{
+    for (struct iovec part; left; left -= MIN(part.iov_len, left), address += sizeof part) {
+        if (watched_read(output->writer->chunk.tid, address, &part, sizeof part) != sizeof part)
+            part = (struct iovec){NULL, left};
+        record_memory(watched, output, (uintptr_t)part.iov_base, MIN(part.iov_len, left));
+    }
+}
+
+/* The kernel copied these itself, so they are read again if they came from a file. */
+static void record_copy(struct watched *watched, const struct output *output, int descriptor,
+                        uint64_t offset_address, size_t left)
+{
+    pid_t tid = output->writer->chunk.tid;
+    char path[64], bytes[PIECE_MOST];
+    snprintf(path, sizeof path, "fdinfo/%d", descriptor);
+    uint64_t end = watched_field(tid, path, "pos:", 10);
+    if (offset_address)
+        watched_read(tid, offset_address, &end, sizeof end);
+    struct stat status;
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", tid, descriptor);
+    int file =
+        !stat(path, &status) && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    for (size_t size; (size = MIN(left, sizeof bytes)); left -= size)
+        record_piece(watched, output,
+                     pread(file, bytes, size, (off_t)(end - left)) == (ssize_t)size ? bytes : NULL,
+                     size);
+    close(file);
+}
+
+/* Where both streams are one file, descriptor 2 is taken for standard error. */
+static enum stream stream_of(const struct raw_control *control, pid_t tid, int descriptor)
+{
+    char path[64];
+    struct stat status;
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", tid, descriptor);
+    if (stat(path, &status))
+        return 0;
+    snprintf(path, sizeof path, "fdinfo/%d", descriptor);
+    for (int i = 0; i < 2; i++) {
+        int index = descriptor == STDERR_FILENO ? 1 - i : i;
+        const struct raw_stream *stream = &control->streams[index];
+        if (stream->open && stream->device == status.st_dev && stream->inode == status.st_ino &&
+            (!stream->marks ||
+             (watched_field(tid, path, "flags:", 8) & (O_DSYNC | O_APPEND)) == stream->marks))
+            return index ? STREAM_STDERR : STREAM_STDOUT;
+    }
+    return 0;
+}
+
+void watched_take_call(struct watched *watched, pid_t tid, const struct system_call *call)
+{
+    const struct raw_control *control = watched->pool->control;
+    const uint64_t *arguments = call->arguments;
+    bool is_splice = call->number == SYS_splice || call->number == SYS_copy_file_range;
+    if (control->state & RAW_STOPPED || (call->number != SYS_write && call->number != SYS_writev &&
+                                         call->number != SYS_sendfile && !is_splice))
+        return;
+    struct output output = {.stream = stream_of(control, tid, (int)arguments[is_splice ? 2 : 0])};
+    if (!output.stream)
+        return;
+    output.writer = writer_of(watched, tid);
+    struct watched_stack *stack = writer_of(watched, output.writer->chunk.pid)->stack;
+    output.stack = stack ? watched_stack_of(stack, tid) : NO_TEXT;
+    if (call->number == SYS_write)
+        record_memory(watched, &output, arguments[1], (size_t)call->result);
+    else if (call->number == SYS_writev)
+        record_vector(watched, &output, arguments[1], (size_t)call->result);
+    else
+        record_copy(watched, &output, (int)arguments[!is_splice], arguments[is_splice ? 1 : 2],
+                    (size_t)call->result);
+}

@@ -1,0 +1,40 @@
+/* The threads that the watcher has stopped, and what they wrote. */
+#pragma once
+
+#include "base/buffer.h"
+#include "native/symbols.h"
+#include "probes/abi/pool.h"
+
+#include <sys/types.h>
+
+/* system_calls_x86_64.c */
+
+struct system_call {
+    int64_t number, result;
+    uint64_t arguments[4];
+    bool is_starting;
+};
+
+bool system_call_get(pid_t tid, struct system_call *call);
+/* Has the call that just failed made again, unless a handler runs first. */
+void system_call_restart(pid_t tid);
+
+/* watched.c */
+
+struct watched *watched_new(struct pool *pool);
+/* Records the output of a call that succeeded, if it was a write to one of our streams. */
+void watched_take_call(struct watched *watched, pid_t tid, const struct system_call *call);
+/* The thread has ended, or is another program now. */
+void watched_forget(struct watched *watched, pid_t tid);
+
+/* Gives how many bytes could be read. */
+size_t watched_read(pid_t tid, uint64_t address, void *to, size_t size);
+/* The number after a label in one of the thread's files in /proc, or 0. */
+uint64_t watched_field(pid_t tid, const char *file, const char *label, int base);
+
+/* watched_stack.c */
+
+struct watched_stack *watched_stack_new(struct pool *pool, struct symbols *symbols, pid_t pid);
+void watched_stack_free(struct watched_stack *stack);
+/* The payload of a RAW_SEEN for a stopped thread, valid until the next call. */
+struct text watched_stack_of(struct watched_stack *stack, pid_t tid);

@@ -1,0 +1,88 @@
+/* The stack of a stopped thread, from libdw. */
+#include "native/watched.h"
+
+#include "base/map.h"
+#include "base/memory.h"
+
+#include <elfutils/libdwfl.h>
+
+struct watched_stack {
+    struct pool *pool;
+    struct symbols *symbols;
+    Dwfl *session;
+    struct map known; /* by address: a frame's number, doubled, plus 1 if it has a source file */
+    ARRAY(int64_t) found;
+    uint32_t numbers[RAW_SAMPLE_DEPTH];
+};
+
+struct watched_stack *watched_stack_new(struct pool *pool, struct symbols *symbols, pid_t pid)
+{
+    static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_linux_proc_find_elf,
+                                             .find_debuginfo = dwfl_standard_find_debuginfo};
+    struct watched_stack *stack = xcalloc(1, sizeof *stack);
+    stack->pool = pool;
+    stack->symbols = symbols;
+    if ((stack->session = dwfl_begin(&callbacks)) && !dwfl_linux_proc_report(stack->session, pid) &&
+        !dwfl_report_end(stack->session, NULL, NULL))
+        dwfl_linux_proc_attach(stack->session, pid, true);
+    return stack;
+}
+
+void watched_stack_free(struct watched_stack *stack)
+{
+    dwfl_end(stack->session);
+    map_free(&stack->known);
+    free(stack->found.items);
+    free(stack);
+}
+
+/* 0 if the address is in no file. */
+static int64_t learn(struct watched_stack *stack, Dwarf_Addr address)
+{
+    Dwfl_Module *module = dwfl_addrmodule(stack->session, address);
+    const char *path = dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+    struct stat status;
+    Dwarf_Addr bias;
+    GElf_Off into;
+    GElf_Sym symbol;
+    if (!path || stat(path, &status) || !dwfl_module_getelf(module, &bias))
+        return 0;
+    if (!dwfl_module_addrinfo(module, address, &into, &symbol, NULL, NULL, NULL))
+        into = 0;
+    struct raw_note note = {NOTE_FRAME, .id = ++stack->pool->control->functions,
+                            .extra = (uint32_t)into, .a = address - bias, .b = raw_mtime(&status)};
+    struct function_facts facts;
+    recorder_note(stack->pool, note, path, NULL);
+    symbols_describe(stack->symbols, path, note.b, note.a - into, &facts);
+    return (int64_t)note.id * 2 + (facts.file != NULL);
+}
+
+static int take_frame(Dwfl_Frame *frame, void *context)
+{
+    struct watched_stack *stack = context;
+    Dwarf_Addr address;
+    bool is_exact;
+    if (!dwfl_frame_pc(frame, &address, &is_exact))
+        return DWARF_CB_ABORT;
+    int64_t known = map_get(&stack->known, address -= !is_exact);
+    if (!known && !(known = learn(stack, address)))
+        return DWARF_CB_ABORT;
+    *map_at(&stack->known, address) = *ARRAY_ADD(stack->found) = known;
+    return stack->found.count < RAW_SAMPLE_DEPTH ? DWARF_CB_OK : DWARF_CB_ABORT;
+}
+
+/* The C library is part of the file, and is told from the program by having no source. */
+struct text watched_stack_of(struct watched_stack *stack, pid_t tid)
+{
+    stack->found.count = 0;
+    if (stack->session)
+        dwfl_getthread_frames(stack->session, tid, take_frame, stack);
+    size_t first = 0, end = stack->found.count, count = 0;
+    while (first < end && !(stack->found.items[first] & 1))
+        first++;
+    while (first < end && !(stack->found.items[end - 1] & 1))
+        end--;
+    for (first = first < end ? first : 0; end > first; end--)
+        stack->numbers[count++] = (uint32_t)(stack->found.items[end - 1] / 2);
+    return (struct text){(const char *)stack->numbers, count * sizeof *stack->numbers};
+}

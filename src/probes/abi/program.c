@@ -1,0 +1,139 @@
+#include "probes/abi/program.h"
+
+#include "probes/abi/kernel.h"
+
+#include <link.h>
+#include <stdint.h>
+#include <string.h>
+#include <unistd.h>
+
+#define ENTRIES_SECTION "__patchable_function_entries"
+
+/* The linker's name for the header of the file that this is part of. */
+extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
+
+bool program_find(const char *name, const char *search, char path[PROGRAM_PATH_SIZE])
+{
+    size_t name_size = strlen(name) + 1;
+    search = strchr(name, '/') ? "" : search ? search : "/bin:/usr/bin";
+    for (;; search++) {
+        size_t size = strcspn(search, ":");
+        struct stat status;
+        if (size + 1 + name_size <= PROGRAM_PATH_SIZE) {
+            memcpy(path, search, size);
+            path[size] = '/';
+            memcpy(path + size + (size > 0), name, name_size);
+            if (!KERNEL(faccessat, AT_FDCWD, path, X_OK) && kernel_stat(path, &status) &&
+                S_ISREG(status.st_mode))
+                return true;
+        }
+        if (!*(search += size))
+            return false;
+    }
+}
+
+static bool read_at(int file, void *to, size_t size, uint64_t offset)
+{
+    return KERNEL(pread64, file, to, size, offset) == (long)size;
+}
+
+/* The end of its header, which is its type, and then its name. */
+bool program_has_go_note(const void *notes, size_t size)
+{
+    return memmem(notes, size, "\4\0\0\0Go\0\0", 8);
+}
+
+static enum program_kind kind_of_elf(int file, const ElfW(Ehdr) * header)
+{
+    if (header->e_ident[EI_CLASS] != __ehdr_start.e_ident[EI_CLASS] ||
+        header->e_machine != __ehdr_start.e_machine)
+        return PROGRAM_FOREIGN;
+    enum program_kind kind = PROGRAM_STATIC;
+    for (unsigned i = 0; i < header->e_phnum; i++) {
+        ElfW(Phdr) segment;
+        char text[256] = "";
+        if (!read_at(file, &segment, sizeof segment, header->e_phoff + i * sizeof segment))
+            return PROGRAM_TRACEABLE;
+        if ((segment.p_type != PT_INTERP && segment.p_type != PT_NOTE) ||
+            KERNEL(pread64, file, text, sizeof text - 1, segment.p_offset) <= 0)
+            continue;
+        if (segment.p_type == PT_INTERP && strstr(text, "ld-musl"))
+            return PROGRAM_FOREIGN;
+        if (segment.p_type == PT_INTERP)
+            kind = PROGRAM_TRACEABLE;
+        else if (program_has_go_note(text, segment.p_filesz < sizeof text ? segment.p_filesz
+                                                                          : sizeof text))
+            return PROGRAM_STATIC;
+    }
+    return kind;
+}
+
+static bool is_privileged(const struct stat *status)
+{
+    return (status->st_mode & S_ISUID && status->st_uid != KERNEL(getuid)) ||
+           (status->st_mode & S_ISGID && status->st_gid != KERNEL(getgid));
+}
+
+static enum program_kind kind_within(const char *path, int scripts)
+{
+    union {
+        ElfW(Ehdr) header;
+        char line[256];
+    } start = {.line = ""};
+    struct stat status;
+    const char *slash = strrchr(path, '/');
+    /* The dynamic loader has no interpreter, but heeds LD_PRELOAD. */
+    if (!kernel_stat(path, &status) || !S_ISREG(status.st_mode) ||
+        (slash && !strncmp(slash, "/ld-", 4)))
+        return PROGRAM_TRACEABLE;
+    enum program_kind kind = is_privileged(&status) ? PROGRAM_PRIVILEGED : PROGRAM_TRACEABLE;
+    int file = kernel_open(path, O_RDONLY);
+    if (file < 0)
+        return kind;
+    if (KERNEL(read, file, start.line, sizeof start.line - 1) > 0 && !kind &&
+        !memcmp(start.line, ELFMAG, SELFMAG))
+        kind = kind_of_elf(file, &start.header);
+    KERNEL(close, file);
+    if (memcmp(start.line, "#!", 2) || !scripts)
+        return kind;
+    char *interpreter = start.line + 2 + strspn(start.line + 2, " \t");
+    interpreter[strcspn(interpreter, " \t\n")] = '\0';
+    return kind_within(interpreter, scripts - 1);
+}
+
+enum program_kind program_kind(const char *path)
+{
+    return kind_within(path, 4);
+}
+
+const char *program_notice(enum program_kind kind)
+{
+    return kind == PROGRAM_STATIC    ? "static programs whose calls and output were not recorded"
+           : kind == PROGRAM_FOREIGN ? "programs for another processor or C library not recorded"
+                                     : "set-user-ID or set-group-ID programs not recorded";
+}
+
+/* Section headers are not loaded, so they are read from the file. */
+static bool lists_entries(int file)
+{
+    ElfW(Ehdr) header;
+    ElfW(Shdr) section;
+    char names[2048];
+    if (!read_at(file, &header, sizeof header, 0) || !header.e_shnum ||
+        !read_at(file, &section, sizeof section,
+                 header.e_shoff + header.e_shstrndx * sizeof section))
+        return false;
+    size_t size = section.sh_size < sizeof names ? section.sh_size : sizeof names;
+    return read_at(file, names, size, section.sh_offset) &&
+           memmem(names, size, ENTRIES_SECTION, sizeof ENTRIES_SECTION);
+}
+
+bool program_is_patchable(const char *path)
+{
+    int file = kernel_open(path, O_RDONLY);
+    if (file < 0)
+        return false;
+    bool is_patchable = lists_entries(file);
+    KERNEL(close, file);
+    return is_patchable;
+}

@@ -1,0 +1,28 @@
+/* What a user asked to record. */
+#pragma once
+
+#include "record/recording.h"
+#include "rules/rules.h"
+
+struct request {
+    struct recording_options recording;
+    struct rules rules;
+    int64_t min_duration;
+    bool replaces, quiet, opens;
+};
+
+/* facts.c: what the recorder knows of a run, for `info`. */
+
+void note_request(const struct recording *recording, const struct request *request,
+                  char *const *command);
+void note_exit(const struct recording *recording, int status);
+/* Tells the user too. */
+void note_unmatched(const struct recording *recording, const struct request *request);
+
+/* save.c */
+
+struct reading;
+/* Makes the database: as `path` if it can, and otherwise elsewhere, which it tells the user. Gives
+ * where it is, or NULL. */
+char *save_recording(const struct request *request, struct recording *recording,
+                     struct reading *reading, const char *path);
