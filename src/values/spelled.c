@@ -520,8 +520,7 @@ void search_source(struct secret_search *search, struct text code)
 {
     const char *end = code.data + code.size, *stop = code.data;
     for (const char *at; search->learned && (at = known_find(&search->known, stop, end, &stop));)
-        if (at > code.data && is_quote(at[-1]) && stop < end && *stop == at[-1] &&
-            !memchr(at, '\n', (size_t)(stop - at)))
+        if (stop < end && is_quote(*stop) && !memchr(at, '\n', (size_t)(stop - at)))
             add_place(search, at, stop, false);
 }
 

@@ -40,7 +40,7 @@ bool search_json(struct secret_search *search, struct text json, bool is_call);
 void search_secret_json(struct secret_search *search, struct text json);
 void search_text(struct secret_search *search, struct text text);
 void search_name(struct secret_search *search, struct text name);
-/* In source code, only for a string that is a known secret. */
+/* In source code, only for a known secret that ends a string. */
 void search_source(struct secret_search *search, struct text code);
 /* For one command, quoted as a shell takes it. */
 void search_command(struct secret_search *search, struct text command);

@@ -176,8 +176,8 @@ class Masking(Case):
         db = self.load_masked(json.dumps({
             "traceEvents": [{"ph": "X", "ts": 1, "dur": 1, "name": "f (/a.py:1)",
                              "args": {"func_args": {"token": "'aXYZZY'"}}}],
-            "file_info": {"files": {"/a.py": ["token = next()\nf('aXYZZY')\n", 2]}}}))
-        self.assertIn(b"token = next()\nf('<masked>')\n", db.read_bytes())
+            "file_info": {"files": {"/a.py": ["token = next()\nf('-paXYZZY')\n", 2]}}}))
+        self.assertIn(b"token = next()\nf('-p<masked>')\n", db.read_bytes())
 
     def test_folded_frames(self):
         db = self.load_masked('process 7:"app --password XYZZY -v";main 3\n')
