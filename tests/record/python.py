@@ -209,8 +209,8 @@ class Calls(Recording):
             print(events, sys.getprofile(), [key[2] for key in pstats.Stats(profile).stats
                                              if key[2] == "work"])
             """))
-        told = any("profiler of its own" in kind for kind in self.notices(self.db))
-        self.assertEqual(told, self.python_version() < 12)
+        self.assertEqual(self.call("work")["depth"], 2)
+        self.assertEqual(self.notices(self.db), {})
 
 
 class Values(Recording):
@@ -242,6 +242,22 @@ class Values(Recording):
                  "Point = collections.namedtuple('Point', 'x y')\n"
                  "class Slotted:\n __slots__ = 'a', 'b'\n def __init__(self): self.a = 5")
         self.assertEqual(self.spelled(setup, *same, *others), [*same, *others.values()])
+
+    @on_each_python
+    def test_numbers_and_times_are_spelled_as_their_repr(self):
+        setup = ("from datetime import *\nfrom decimal import Decimal\nimport zoneinfo\n"
+                 "west = timezone(timedelta(hours=-3), 'W')")
+        values = ["-10**30", "2**1024 - 1", "10**27 + 5", "range(2**70, 0, -2)", "range(1, 2)",
+                  "datetime(2020, 1, 2)", "datetime(2020, 1, 2, 3, 4, 0, 6, west, fold=1)",
+                  "time(1, 2, 3, tzinfo=timezone.utc, fold=1)", "timezone(timedelta(hours=1))",
+                  "timedelta()", "timedelta(-1, 0, 5)",
+                  "time(tzinfo=zoneinfo.ZoneInfo('UTC'))", *(f"Decimal('{text}')" for text in (
+                      "0", "-0.00", "0E+3", "1E+1", "12.5E+7", "0.000001", "0.0000001", "-1.5E-9",
+                      "100", "1" + "0" * 30 + ".07", "-Inf", "NaN", "sNaN12"))]
+        reprs = self.run_program(self.python, "-c", setup + "".join(
+            f"\nprint(repr({value}))" for value in values)).stdout.decode().splitlines()
+        spelled = self.spelled(setup, *values)
+        self.assertEqual([str(value) for value in spelled], reprs)
 
     @on_each_python
     def test_values_are_bounded(self):

@@ -57,6 +57,7 @@ static int64_t objects_of_collection(py_object *collector)
 void python_allocations_start(void)
 {
     static struct py_method method = {"tracetui", (void *)on_collection, METH_FASTCALL, NULL};
+    bool was_loaded = loaded_module_dict("gc");
     py_object *collector = py.PyImport_ImportModule("gc");
     py_object *callbacks = attribute(collector, "callbacks");
     py_object *function = py.PyCFunction_NewEx(&method, NULL, NULL);
@@ -74,6 +75,8 @@ void python_allocations_start(void)
     py.Py_DecRef(function);
     py.Py_DecRef(callbacks);
     py.Py_DecRef(collector);
+    if (collector && !was_loaded)
+        py.PyDict_DelItemString(py.PySys_GetObject("modules"), "gc");
     py.PyErr_Clear();
 }
 

@@ -40,10 +40,24 @@ bool python_find_api(void)
     if (find_all() && (py.header_size = find_header_size()) &&
         !strncmp(py.Py_GetVersion(), "3.", 2))
         py.minor_version = (int)strtol(py.Py_GetVersion() + 2, NULL, 10);
+    py.is_free_threaded = py.header_size > 2 * sizeof(void *);
     if (py.minor_version < 9)
         probe_notice("Python programs whose calls were not recorded; use CPython 3.9 or newer",
                      program_invocation_name);
     return py.minor_version >= 9;
+}
+
+bool stop_world(void)
+{
+    if (py.is_free_threaded && py._PyEval_StopTheWorld)
+        py._PyEval_StopTheWorld(py.PyInterpreterState_Get());
+    return !py.is_free_threaded || py._PyEval_StopTheWorld;
+}
+
+void start_world(void)
+{
+    if (py.is_free_threaded)
+        py._PyEval_StartTheWorld(py.PyInterpreterState_Get());
 }
 
 py_object *attribute(py_object *object, const char *name)
@@ -85,11 +99,41 @@ py_object *loaded_module_dict(const char *name)
     return module && type_of(module) == py.PyModule_Type ? py.PyModule_GetDict(module) : NULL;
 }
 
+py_object *held_value(py_object *dict, py_object *key)
+{
+    py_object *value = NULL;
+    if (!key || !has_flag(dict, TYPE_IS_DICT))
+        return NULL;
+    if (!py.PyDict_GetItemRef)
+        return new_reference(py.PyDict_GetItem(dict, key));
+    if (py.PyDict_GetItemRef(dict, key, &value) < 0)
+        py.PyErr_Clear();
+    return value;
+}
+
+py_object *held_item(py_object *dict, const char *key)
+{
+    py_object *str = py.PyUnicode_FromString(key), *value = held_value(dict, str);
+    if (!str)
+        py.PyErr_Clear();
+    py.Py_DecRef(str);
+    return value;
+}
+
+py_object *module_item(const char *module, const char *key)
+{
+    py_object *object = held_item(py.PySys_GetObject("modules"), module), *value = NULL;
+    if (object && py.PyType_IsSubtype(type_of(object), py.PyModule_Type))
+        value = held_item(py.PyModule_GetDict(object), key);
+    py.Py_DecRef(object);
+    return value;
+}
+
 py_object *class_item(py_object *type, const char *name)
 {
     py_object *found = NULL;
     for (; type && !found; type = type_body(type)->base)
-        found = item(type_body(type)->dict, name);
+        found = held_item(type_body(type)->dict, name);
     return found;
 }
 
@@ -104,18 +148,27 @@ py_object *list_item(py_object *list, ssize_t index)
     return element;
 }
 
-py_object *stable_dict(py_object *dict)
+bool next_item(py_object *dict, struct dict_cursor *cursor)
 {
-    bool is_free_threaded = py.header_size > 2 * sizeof(void *);
-    if (!is_free_threaded) {
-        py.Py_IncRef(dict);
-        return dict;
+    struct py_critical_section section;
+    py_object *key, *value;
+    next_stop(cursor);
+    if (!has_flag(dict, TYPE_IS_DICT))
+        return false;
+    lock_object(&section, dict);
+    if (py.PyDict_Next(dict, &cursor->at, &key, &value)) {
+        cursor->key = new_reference(key);
+        cursor->value = new_reference(value);
     }
-    /* Copying a subclass could call its methods. */
-    bool is_exact = !type_body(type_body(type_of(dict))->base)->base;
-    py_object *copy = is_exact && py.PyDict_Size(dict) <= 1024 ? py.PyDict_Copy(dict) : NULL;
-    py.PyErr_Clear();
-    return copy;
+    unlock_object(&section);
+    return cursor->key;
+}
+
+void next_stop(struct dict_cursor *cursor)
+{
+    py.Py_DecRef(cursor->key);
+    py.Py_DecRef(cursor->value);
+    cursor->key = cursor->value = NULL;
 }
 
 struct py_method *method_of(const py_object *callable)
@@ -125,42 +178,6 @@ struct py_method *method_of(const py_object *callable)
         return ((struct py_method **)body_of(callable))[0];
     /* After the descriptor's class, name and qualified name. */
     return type == py.PyMethodDescr_Type ? ((struct py_method **)body_of(callable))[3] : NULL;
-}
-
-py_object *variables_open(void)
-{
-    return py.minor_version < 12 ? py.PyEval_GetLocals() : NULL;
-}
-
-py_object *variable(py_object *opened, py_object *name)
-{
-    py_object *frame = py.minor_version < 12 ? NULL : py.PyEval_GetFrame();
-    py_object *value = frame    ? py.PyFrame_GetVar(frame, name)
-                       : opened ? py.PyDict_GetItem(opened, name)
-                                : NULL;
-    if (!frame)
-        py.Py_IncRef(value);
-    if (!value)
-        py.PyErr_Clear();
-    return value;
-}
-
-void variables_close(py_object *opened)
-{
-    if (opened)
-        py.PyDict_Clear(opened);
-}
-
-bool reads_own_variables(py_object *code)
-{
-    static const char *const readers[] = {"locals", "vars", "exec", "eval", "f_locals"};
-    py_object *names = py.minor_version < 12 ? attribute(code, "co_names") : NULL;
-    bool reads = false;
-    for (ssize_t i = 0; names && i < py.PyTuple_Size(names); i++)
-        for (size_t j = 0; j < sizeof readers / sizeof *readers; j++)
-            reads |= !py.PyUnicode_CompareWithASCIIString(py.PyTuple_GetItem(names, i), readers[j]);
-    py.Py_DecRef(names);
-    return reads;
 }
 
 void *replace_builtin(py_object *callable, int flags, void *function)

@@ -5,6 +5,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/types.h>
 
 typedef struct py_object py_object;
@@ -43,6 +44,11 @@ struct py_buffer {
     void *internal;
 };
 
+struct py_critical_section {
+    uintptr_t outer;
+    void *mutex;
+};
+
 /* What follows the header of a type object. */
 struct py_type {
     ssize_t item_count;
@@ -72,6 +78,7 @@ enum {
     METH_NOARGS = 4,
     METH_O = 8,
     METH_FASTCALL = 0x80,
+    TYPE_IS_IMMUTABLE = 1 << 8,
     TYPE_IS_HEAP = 1 << 9,
     TYPE_IS_INT = 1 << 24,
     TYPE_IS_LIST = 1 << 25,
@@ -109,9 +116,10 @@ enum {
     X(py_object *, PyObject_GenericGetDict, (py_object *, void *))                           \
     X(py_object *, PyObject_CallFunction, (py_object *, const char *, ...))                  \
     X(py_object *, PyObject_CallMethod, (py_object *, const char *, const char *, ...))      \
+    X(int, PySequence_Contains, (py_object *, py_object *))                                  \
+    X(py_object *, PyObject_GetItem, (py_object *, py_object *))                             \
     X(py_object *, PyObject_GetIter, (py_object *))                                          \
     X(py_object *, PyIter_Next, (py_object *))                                               \
-    X(py_object *, PyMember_GetOne, (py_object *, struct py_member *))                       \
     X(py_object *, PyModule_GetDict, (py_object *))                                          \
     X(py_object *, PyCFunction_NewEx, (struct py_method *, py_object *, py_object *))        \
     X(py_object *, PyDict_New, (void))                                                       \
@@ -124,7 +132,17 @@ enum {
     X(ssize_t, PyTuple_Size, (py_object *))                                                  \
     X(py_object *, PyTuple_GetItem, (py_object *, ssize_t))                                  \
     X(ssize_t, PyList_Size, (py_object *))                                                   \
-    X(py_object *, PyDict_Copy, (py_object *))                                               \
+    X(int, PyDict_SetItem, (py_object *, py_object *, py_object *))                          \
+    X(int, PyDict_DelItemString, (py_object *, const char *))                                \
+    X(py_object *, PyFunction_GetCode, (py_object *))                                        \
+    X(py_object *, PyCFunction_GetSelf, (py_object *))                                       \
+    X(py_object *, PyUnicode_FromString, (const char *))                                     \
+    X(void *, PyThreadState_Get, (void))                                                     \
+    X(void *, PyThreadState_Next, (void *))                                                  \
+    X(void *, PyGILState_GetThisThreadState, (void))                                         \
+    X(void *, PyInterpreterState_ThreadHead, (void *))                                       \
+    X(int64_t, PyInterpreterState_GetID, (void *))                                           \
+    X(void, PyEval_SetTrace, (py_trace_function *, py_object *))                             \
     X(int, PyType_IsSubtype, (py_object *, py_object *))                                     \
     X(py_object *, PyList_GetItem, (py_object *, ssize_t))                                   \
     X(ssize_t, PyObject_Size, (py_object *))                                                 \
@@ -152,26 +170,32 @@ enum {
     X(void *, PyInterpreterState_Main, (void))
 
 /* Each of these is missing from some version. */
-#define PYTHON_VERSIONED_FUNCTIONS(X)                                          \
-    X(py_object *, PyFrame_GetVar, (py_object *, py_object *))                 \
-    X(py_object *, PyList_GetItemRef, (py_object *, ssize_t))                  \
-    X(int, PyRefTracer_SetTracer, (int (*)(py_object *, int, void *), void *)) \
-    X(void *, PyRefTracer_GetTracer, (void **))                                \
-    X(py_object *, PyEval_GetLocals, (void))                                   \
-    X(void, PyEval_SetProfile, (py_trace_function *, py_object *))             \
-    X(void, PyEval_SetTrace, (py_trace_function *, py_object *))               \
-    X(int, _PyEval_SetProfile, (void *, py_trace_function *, py_object *))     \
-    X(void *, PyInterpreterState_ThreadHead, (void *))
+#define PYTHON_VERSIONED_FUNCTIONS(X)                                                           \
+    X(py_object *, PyFrame_GetLocals, (py_object *))                                            \
+    X(py_object *, PyList_GetItemRef, (py_object *, ssize_t))                                   \
+    X(int, PyDict_GetItemRef, (py_object *, py_object *, py_object **))                         \
+    X(py_object *, PyObject_Vectorcall, (py_object *, py_object *const *, size_t, py_object *)) \
+    X(int, PyRefTracer_SetTracer, (int (*)(py_object *, int, void *), void *))                  \
+    X(void *, PyRefTracer_GetTracer, (void **))                                                 \
+    X(void, PyCriticalSection_Begin, (struct py_critical_section *, py_object *))               \
+    X(void, PyCriticalSection_End, (struct py_critical_section *))                              \
+    X(void, PyUnstable_EnableTryIncRef, (py_object *))                                          \
+    X(int, PyUnstable_TryIncRef, (py_object *))                                                 \
+    X(void, _PyEval_StopTheWorld, (void *))                                                     \
+    X(void, _PyEval_StartTheWorld, (void *))                                                    \
+    X(int, PyGC_Disable, (void))                                                                \
+    X(int, PyGC_Enable, (void))
 
 #define PYTHON_OBJECTS(X) \
     X(_Py_NoneStruct)     \
     X(_Py_TrueStruct)     \
     X(_Py_FalseStruct)    \
     X(PyCode_Type)        \
+    X(PyFrame_Type)       \
+    X(PyCell_Type)        \
     X(PyLong_Type)        \
     X(PyFloat_Type)       \
     X(PyComplex_Type)     \
-    X(PyRange_Type)       \
     X(PySet_Type)         \
     X(PyFrozenSet_Type)   \
     X(PyByteArray_Type)   \
@@ -189,6 +213,7 @@ struct python {
     PYTHON_OBJECTS(X)
 #undef X
     int minor_version;
+    bool is_free_threaded;
     size_t header_size; /* of every object; a free-threaded build's is larger */
 };
 
@@ -217,6 +242,40 @@ static inline bool has_flag(const py_object *object, unsigned long flag)
     return object && type_body(type_of(object))->flags & flag;
 }
 
+/* Any class may have the name of one of Python's, but only one in C is immutable. */
+static inline bool is_in_c(const py_object *type)
+{
+    return (type_body(type)->flags & (TYPE_IS_HEAP | TYPE_IS_IMMUTABLE)) != TYPE_IS_HEAP;
+}
+
+static inline bool is_of_c_type(const py_object *object, const char *name)
+{
+    return is_in_c(type_of(object)) && !strcmp(type_body(type_of(object))->name, name);
+}
+
+static inline py_object *new_reference(py_object *object)
+{
+    py.Py_IncRef(object);
+    return object;
+}
+
+/* Between these no other thread changes the object, as long as no other object is locked. */
+static inline void lock_object(struct py_critical_section *section, py_object *object)
+{
+    if (py.is_free_threaded)
+        py.PyCriticalSection_Begin(section, object);
+}
+
+static inline void unlock_object(struct py_critical_section *section)
+{
+    if (py.is_free_threaded)
+        py.PyCriticalSection_End(section);
+}
+
+/* For what has no lock of its own. False if other threads cannot be kept from running. */
+bool stop_world(void);
+void start_world(void);
+
 /* These give NULL, or 0, with no error set. They take NULL too. */
 
 /* A new reference. Only for an object whose type runs no Python code to give it. */
@@ -224,24 +283,24 @@ py_object *attribute(py_object *object, const char *name);
 int64_t integer_attribute(py_object *object, const char *name);
 /* Lasts as long as the object does. */
 const char *text_of_str(py_object *str);
-/* Borrowed. */
+/* Borrowed, so only for what no other thread can change. */
 py_object *item(py_object *dict, const char *key);
 py_object *loaded_module_dict(const char *name);
-py_object *class_item(py_object *type, const char *name);
 /* New references, which hold even if another thread changes the list or dictionary. */
+py_object *held_value(py_object *dict, py_object *key);
+py_object *held_item(py_object *dict, const char *key);
+py_object *module_item(const char *module, const char *key);
+py_object *class_item(py_object *type, const char *name);
 py_object *list_item(py_object *list, ssize_t index);
-py_object *stable_dict(py_object *dict);
+/* Begin with zeros. Each step lets go of the key and value before it, and next_stop of the last. */
+struct dict_cursor {
+    ssize_t at;
+    py_object *key, *value;
+};
+bool next_item(py_object *dict, struct dict_cursor *cursor);
+void next_stop(struct dict_cursor *cursor);
 /* The C function behind a built-in function or method, or NULL for any other object. */
 struct py_method *method_of(const py_object *callable);
-
-/* The variables of the running function. Before 3.12 they are copied to a dictionary, which the
- * first gives and the last empties, since it would keep them alive. */
-py_object *variables_open(void);
-/* A new reference. */
-py_object *variable(py_object *opened, py_object *name);
-void variables_close(py_object *opened);
-/* Whether the code may be using that dictionary itself. */
-bool reads_own_variables(py_object *code);
 
 /* Puts `function` in the place of a built-in that takes its arguments as `flags` say, and gives the
  * original. Python code sees no difference. */

@@ -51,13 +51,10 @@ static void spell_axis(struct spelling *spelling, const struct py_buffer *buffer
     spell(spelling, "]");
 }
 
-bool spell_buffer(struct spelling *spelling, py_object *value, int depth)
+static bool spell_exported(struct spelling *spelling, py_object *value, int depth)
 {
-    const char *type = type_body(type_of(value))->name;
     struct py_buffer buffer;
-    /* A class of the program's could have a __buffer__ method. */
-    if ((strcmp(type, "array.array") && strcmp(type, "memoryview") && strncmp(type, "numpy.", 6)) ||
-        py.PyObject_GetBuffer(value, &buffer, BUFFER_STRIDED_WITH_FORMAT)) {
+    if (py.PyObject_GetBuffer(value, &buffer, BUFFER_STRIDED_WITH_FORMAT)) {
         py.PyErr_Clear();
         return false;
     }
@@ -77,4 +74,20 @@ bool spell_buffer(struct spelling *spelling, py_object *value, int depth)
     }
     py.PyBuffer_Release(&buffer);
     return is_numeric;
+}
+
+bool spell_buffer(struct spelling *spelling, py_object *value, int depth)
+{
+    /* While its buffer is out, another thread would fail to resize or release such an object. */
+    if (is_of_c_type(value, "array.array") || is_of_c_type(value, "memoryview") ||
+        is_of_c_type(value, "numpy.ndarray")) {
+        if (!stop_world())
+            return false;
+        bool is_spelled = spell_exported(spelling, value, depth);
+        start_world();
+        return is_spelled;
+    }
+    /* A class of the program's could have a __buffer__ method. */
+    return is_in_c(type_of(value)) && !strncmp(type_body(type_of(value))->name, "numpy.", 6) &&
+           spell_exported(spelling, value, depth);
 }

@@ -1,13 +1,19 @@
 /* What happens at a call, whichever way the interpreter reported it. */
 #include "probes/python/python.h"
 
-#include <errno.h>
 #include <pthread.h>
 
 PROBE_LOCAL unsigned python_raising;
 PROBE_LOCAL bool python_has_parked;
 uint64_t python_hidden_cost;
 static PROBE_LOCAL py_object *passed_up; /* by a call that was recorded; never followed */
+
+static void describe(struct spelling *text, py_object *exception)
+{
+    struct python_shelter shelter = python_shelter();
+    spell_exception(text, exception, 0);
+    python_unshelter(shelter);
+}
 
 static void leave_by(struct probe_thread *thread, py_object *exception)
 {
@@ -19,7 +25,7 @@ static void leave_by(struct probe_thread *thread, py_object *exception)
     if (is_told) {
         probe_charge(thread);
         if (exception)
-            spell_exception(&text, exception, 0);
+            describe(&text, exception);
     }
     if (thread->stack.top->state & FRAME_IN_SPAN)
         coroutine_raise(thread, is_told ? &text : NULL);
@@ -37,6 +43,16 @@ void python_unwind(struct probe_thread *thread, py_object *exception)
         leave_by(thread, exception);
 }
 
+void python_abandon_all(void)
+{
+    struct probe_thread *thread = python_begin();
+    if (!thread)
+        return;
+    while (probe_depth(thread))
+        probe_abandon(thread);
+    probe_end(thread);
+}
+
 void python_throw(py_object *code, py_object *exception)
 {
     struct probe_thread *thread = python_begin();
@@ -50,7 +66,7 @@ void python_throw(py_object *code, py_object *exception)
             !glob_matches("Stop*Iteration", type) && strcmp(type, "GeneratorExit")) {
             struct spelling text;
             spelling_start(&text);
-            spell_exception(&text, exception, 0);
+            describe(&text, exception);
             probe_throw(thread, &text);
         }
         passed_up = NULL;
@@ -62,18 +78,21 @@ void python_name_thread(struct probe_thread *thread)
 {
     static PROBE_LOCAL int tries;
     probe_charge(thread);
-    py_object *active = item(loaded_module_dict("threading"), "_active");
+    struct python_shelter shelter = python_shelter();
+    py_object *active = module_item("threading", "_active");
     py_object *id = py.PyLong_FromUnsignedLong((unsigned long)pthread_self());
-    py_object *object = id && has_flag(active, TYPE_IS_DICT) ? py.PyDict_GetItem(active, id) : NULL;
-    py_object *fields = object ? py.PyObject_GenericGetDict(object, NULL) : NULL;
-    const char *name = text_of_str(item(fields, "_name"));
+    py_object *object = held_value(active, id);
+    py_object *str = object ? stored_field(object, "_name") : NULL;
+    const char *name = text_of_str(str);
     /* A thread makes a few calls before the threading module lists it. */
     thread->is_named = name || thread->tid == probe.pid || ++tries > 50;
     if (name && strcmp(name, "MainThread"))
         probe_name_thread(thread, name);
-    py.Py_DecRef(fields);
+    py.Py_DecRef(str);
+    py.Py_DecRef(object);
     py.Py_DecRef(id);
-    py.PyErr_Clear();
+    py.Py_DecRef(active);
+    python_unshelter(shelter);
 }
 
 bool python_argument(struct probe_thread *thread, const char *name, py_object *value)
@@ -85,33 +104,30 @@ void python_arguments(struct probe_thread *thread, const struct code *code)
 {
     if (!code->parameter_count)
         return;
-    int saved = errno;
+    struct python_shelter shelter = python_shelter();
     bool has_environment = false;
-    py_object *locals = variables_open();
     for (int i = 0; i < code->parameter_count; i++) {
-        py_object *value = variable(locals, code->parameters[i]);
-        has_environment |= python_argument(thread, text_of_str(code->parameters[i]), value);
+        py_object *value = variable_value(&code->parameters[i]);
+        has_environment |= python_argument(thread, code->parameters[i].name, value);
         py.Py_DecRef(value);
         py.PyErr_Clear();
     }
-    variables_close(locals);
     thread->withholds_result = has_environment;
-    errno = saved;
+    python_unshelter(shelter);
 }
 
 void python_result(struct probe_thread *thread, py_object *value)
 {
-    int saved = errno;
+    struct python_shelter shelter = python_shelter();
     script_result(&python_language, thread, (script_value)value);
-    py.PyErr_Clear();
-    errno = saved;
+    python_unshelter(shelter);
 }
 
 py_object *python_yielded(const struct code *code, py_object *value)
 {
     if (!code || !(code->flags & (CO_COROUTINE | CO_ASYNC_GENERATOR)))
         return value;
-    bool is_item = !strcmp(type_body(type_of(value))->name, "async_generator_wrapped_value");
+    bool is_item = is_of_c_type(value, "async_generator_wrapped_value");
     return is_item ? *(py_object **)body_of(value) : NULL;
 }
 
@@ -151,19 +167,18 @@ static py_object *compile_loop(void)
 
 static void disguise(py_object *function, struct code *as, void (*prepare)(py_object *code))
 {
-    py_object *code = attribute(function, "__code__");
+    py_object *code = py.PyFunction_GetCode(function);
     probe_table_put(&codes, (uintptr_t)code, (uintptr_t)as);
     if (prepare)
         prepare(code);
-    py.Py_DecRef(code);
 }
 
 /* The interpreter makes and frees a frame object for the sake of the arguments. */
 static void calibrate_values(struct code *empty)
 {
     empty->function = FUNCTION_REHEARSED | FUNCTION_ARGUMENTS | FUNCTION_RESULT;
-    empty->parameters[0] = py.PyUnicode_InternFromString("x");
-    empty->parameter_count = !!empty->parameters[0];
+    empty->parameters[0] = (struct variable){.name = "x"};
+    empty->parameter_count = 1;
     probe_calibrate_charges(run_traced, run_plain, 2);
 }
 

@@ -7,6 +7,7 @@
 
 /* One serves every coroutine whose frame comes to have the same address. */
 struct span {
+    uintptr_t unannounced_call;
     uint64_t key; /* 0 unless its start was recorded, and its end is to come */
     const struct code *code;
     uint32_t process;

@@ -1,7 +1,6 @@
 /* Names for code objects, and whose code they are. */
 #include "probes/python/python.h"
 
-#include <errno.h>
 #include <stdio.h>
 
 enum {
@@ -18,12 +17,20 @@ static void (*destroy_original)(py_object *);
 /* Another code object may come to have this address. */
 static void destroy_code(py_object *object)
 {
-    if (code_of(object))
+    if (code_of(object)) {
         probe_table_put(&codes, (uintptr_t)object, 0);
+        tool_forget(object);
+    }
     destroy_original(object);
 }
 
-bool functions_start(void)
+bool functions_prepare(void)
+{
+    destroy_original = type_body(py.PyCode_Type)->destroy;
+    return probe_patch((void **)&type_body(py.PyCode_Type)->destroy, (void *)destroy_code);
+}
+
+void functions_start(void)
 {
     const char *file = text_of_str(item(loaded_module_dict("encodings"), "__file__"));
     const char *end = file ? strstr(file, "/encodings/") : NULL;
@@ -31,8 +38,6 @@ bool functions_start(void)
         end = file + strlen(file);
     if (end)
         snprintf(library, sizeof library, "%.*s/", (int)(end - file), file);
-    destroy_original = type_body(py.PyCode_Type)->destroy;
-    return probe_patch((void **)&type_body(py.PyCode_Type)->destroy, (void *)destroy_code);
 }
 
 void functions_run_module(const char *name)
@@ -63,51 +68,56 @@ static bool is_own(const char *module, const char *file)
 
 bool module_is_own(const char *name)
 {
-    return name && is_own(name, text_of_str(item(loaded_module_dict(name), "__file__")));
+    py_object *file = name ? module_item(name, "__file__") : NULL;
+    bool own = name && is_own(name, text_of_str(file));
+    py.Py_DecRef(file);
+    return own;
 }
 
 /* Whether a class's attribute is a method with this code, or wraps one. */
 static bool runs_code(py_object *value, py_object *code, int wrappers)
 {
-    const char *type = type_body(type_of(value))->name;
-    bool is_wrapper =
-        !strcmp(type, "staticmethod") || !strcmp(type, "classmethod") || !strcmp(type, "property");
+    bool is_wrapper = is_of_c_type(value, "staticmethod") || is_of_c_type(value, "classmethod") ||
+                      is_of_c_type(value, "property");
     /* All three keep their function first. */
     py_object *function = is_wrapper ? *(py_object **)body_of(value) : value;
     if (!function || type_of(function) != py.PyFunction_Type)
         return false;
-    py_object *its_code = attribute(function, "__code__");
+    py_object *its_code = py.PyFunction_GetCode(function);
     py_object *inner = its_code != code && wrappers ? attribute(function, "__wrapped__") : NULL;
     bool runs = its_code == code || (inner && runs_code(inner, code, wrappers - 1));
     py.Py_DecRef(inner);
-    py.Py_DecRef(its_code);
     return runs;
 }
 
 static bool has_method(py_object *class, py_object *name, py_object *code)
 {
     py_object *dict = has_flag(class, TYPE_IS_TYPE) ? type_body(class)->dict : NULL;
-    py_object *member = dict ? py.PyDict_GetItem(dict, name) : NULL;
-    return member && runs_code(member, code, WRAPPERS_MOST);
+    py_object *member = held_value(dict, name);
+    bool has = member && runs_code(member, code, WRAPPERS_MOST);
+    py.Py_DecRef(member);
+    return has;
 }
 
 /* A code object does not know its class before 3.11, nor ever if a dataclass wrote it. It is looked
- * for among those of `self`, and then in the module. */
+ * for among those of `self`, and then in the module. Gives a new reference. */
 static py_object *class_with(py_object *code, py_object *name, py_object *globals)
 {
-    py_object *names = attribute(code, "co_varnames"), *class = NULL, *key, *value;
-    py_object *first = integer_attribute(code, "co_argcount") ? py.PyTuple_GetItem(names, 0) : NULL;
-    if (text_of_str(first) && !strcmp(text_of_str(first), "self") && !reads_own_variables(code)) {
-        py_object *locals = variables_open(), *self = variable(locals, first);
+    py_object *names = attribute(code, "co_varnames"), *class = NULL;
+    if (names && integer_attribute(code, "co_argcount")) {
+        struct variable first = variable_find(code, names, 0);
+        py_object *self = strcmp(first.name, "self") ? NULL : variable_value(&first);
         class = self ? type_of(self) : NULL;
         py.Py_DecRef(self);
-        variables_close(locals);
     }
     py.Py_DecRef(names);
     while (class && !has_method(class, name, code))
         class = type_body(class)->base;
-    for (ssize_t at = 0; !class && globals && py.PyDict_Next(globals, &at, &key, &value);)
-        class = has_method(value, name, code) ? value : NULL;
+    struct dict_cursor cursor = {0};
+    while (!class && next_item(globals, &cursor))
+        class = has_method(cursor.value, name, code) ? cursor.value : NULL;
+    py.Py_IncRef(class);
+    next_stop(&cursor);
     return class;
 }
 
@@ -122,6 +132,7 @@ static void name_code(py_object *code, py_object *globals, char name[NAME_SIZE])
     py_object *class = text_of_str(bare) ? class_with(code, bare, globals) : NULL;
     if (class)
         snprintf(name, NAME_SIZE, "%s.%s", short_type_name(class), text_of_str(bare));
+    py.Py_DecRef(class);
     py.Py_DecRef(bare);
 }
 
@@ -167,9 +178,16 @@ static void keep_parameters(struct code *code, py_object *object, py_object *nam
     int rest = count - 1 - !!(code->flags & CO_VARKEYWORDS);
     for (int i = 0; i < count; i++) {
         bool is_moved = code->flags & CO_VARARGS && i >= positional && i <= rest;
-        py_object *name = py.PyTuple_GetItem(names, !is_moved ? i : i == positional ? rest : i - 1);
-        if (text_of_str(name) && *text_of_str(name) != '.')
-            py.Py_IncRef(code->parameters[code->parameter_count++] = name);
+        struct variable parameter = variable_find(object, names,
+                                                  !is_moved         ? i
+                                                  : i == positional ? rest
+                                                                    : i - 1);
+        size_t size = strlen(parameter.name) + 1;
+        char *kept = size > 1 && *parameter.name != '.' ? probe_keep(size) : NULL;
+        if (kept) {
+            parameter.name = memcpy(kept, parameter.name, size);
+            code->parameters[code->parameter_count++] = parameter;
+        }
     }
 }
 
@@ -184,9 +202,8 @@ static void describe(struct code *code, py_object *object, struct function_facts
     coroutine_define(code, &facts);
     if (code->function & (FUNCTION_ARGUMENTS | FUNCTION_RUNS) || code->import_role == IMPORT_LOAD)
         keep_parameters(code, object, names, count);
-    code->resumes_with_arguments = code->flags & CO_RESUMABLE && facts.own &&
-                                   !(code->function & FUNCTION_TEXT) &&
-                                   !reads_own_variables(object);
+    code->resumes_with_arguments =
+        code->flags & CO_RESUMABLE && facts.own && !(code->function & FUNCTION_TEXT);
 }
 
 static struct code *find_or_add(py_object *object, const struct function_facts *facts,
@@ -200,8 +217,10 @@ static struct code *find_or_add(py_object *object, const struct function_facts *
         count = 0;
     uint64_t hash = probe_hash((uint64_t)flags << 32 | facts->line, facts->name);
     hash = probe_hash(probe_hash(hash, facts->file), facts->module);
-    for (int i = 0; i < count; i++)
-        hash = probe_hash(hash, text_of_str(py.PyTuple_GetItem(names, i)));
+    for (int i = 0; i < count; i++) {
+        struct variable parameter = variable_find(object, names, i);
+        hash = probe_hash(hash + (uint64_t)parameter.slot * 2 + parameter.is_cell, parameter.name);
+    }
     struct code *_Atomic *bucket = &buckets[(hash ^ hash >> 32) % BUCKETS], *code = *bucket;
     while (code && code->hash != hash)
         code = code->next;
@@ -218,14 +237,15 @@ static struct code *find_or_add(py_object *object, const struct function_facts *
 struct code *code_define(struct probe_thread *thread, py_object *object)
 {
     static struct code unknown = {.function = FUNCTION_KNOWN};
-    int saved = errno;
+    struct python_shelter shelter = python_shelter();
     probe_charge(thread);
     char name[NAME_SIZE];
     py_object *globals = py.PyEval_GetGlobals();
     py_object *file = attribute(object, "co_filename"), *names = attribute(object, "co_varnames");
+    py_object *module = held_item(globals, "__name__");
     name_code(object, globals, name);
     struct function_facts facts = {.name = name,
-                                   .module = text_of_str(item(globals, "__name__")),
+                                   .module = text_of_str(module),
                                    .file = text_of_str(file),
                                    .line = (uint32_t)integer_attribute(object, "co_firstlineno")};
     /* Of the code that a library compiles into a module, the methods belong to the module. */
@@ -239,7 +259,7 @@ struct code *code_define(struct probe_thread *thread, py_object *object)
     probe_table_put(&codes, (uintptr_t)object, (uintptr_t)code);
     py.Py_DecRef(file);
     py.Py_DecRef(names);
-    py.PyErr_Clear();
-    errno = saved;
+    py.Py_DecRef(module);
+    python_unshelter(shelter);
     return code;
 }

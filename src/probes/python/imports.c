@@ -37,13 +37,13 @@ probe_function python_import(struct probe_thread *thread, const struct code *cod
         model |= FUNCTION_TRACED;
     if (!(model & FUNCTION_TRACED) || !code->parameter_count)
         return model;
-    int saved = errno;
+    struct python_shelter shelter = python_shelter();
     char name[NAME_SIZE];
     probe_charge(thread);
-    py_object *locals = variables_open(), *module = variable(locals, code->parameters[0]);
+    py_object *module = variable_value(&code->parameters[0]);
     snprintf(name, sizeof name, "import %s", text_of_str(module) ? text_of_str(module) : "?");
     py.Py_DecRef(module);
-    variables_close(locals);
+    python_unshelter(shelter);
     /* The name says all that its values would. */
     if (!(model & FUNCTION_TEXT))
         model &= ~(probe_function)(FUNCTION_ARGUMENTS | FUNCTION_RESULT);
@@ -52,7 +52,6 @@ probe_function python_import(struct probe_thread *thread, const struct code *cod
         function = probe_define_like(model, &(struct function_facts){.name = name});
         probe_table_put(&named, probe_hash(0, name), function);
     }
-    errno = saved;
     return function;
 }
 

@@ -1,8 +1,22 @@
 /* From 3.12: sys.monitoring, which covers every thread and leaves sys.setprofile to the program. */
 #include "probes/python/python.h"
 
-static py_object *monitoring, *disable;
-static int tool, call_event, line_event, frame_events;
+enum {
+    ON_START,
+    ON_RESUME,
+    ON_RETURN,
+    ON_YIELD,
+    ON_CALL,
+    ON_LINE,
+    ON_THROW,
+    ON_UNWIND,
+    ON_RAISE,
+    ON_BUILTIN_RETURN,
+    ON_BUILTIN_RAISE,
+};
+
+static struct listener listeners[LISTENERS];
+static py_object *disable;
 
 static py_object *answer(py_object *object)
 {
@@ -10,12 +24,6 @@ static py_object *answer(py_object *object)
     if (object != py._Py_NoneStruct)
         py.Py_IncRef(object);
     return object;
-}
-
-static void watch(py_object *code, int events)
-{
-    py.Py_DecRef(py.PyObject_CallMethod(monitoring, "set_local_events", "iOi", tool, code, events));
-    py.PyErr_Clear();
 }
 
 /* Where only what is included is traced, other code needs no frame, and so no events at all. */
@@ -35,10 +43,10 @@ static inline __attribute__((always_inline)) py_object *enter(py_object *object,
     const struct code *code = code_of(object);
     if (UNLIKELY(!code)) {
         code = code_define(thread, object);
-        int events =
-            (code->function & FUNCTION_LEADS ? call_event : 0) | (code->lines ? line_event : 0);
+        int events = (code->function & FUNCTION_LEADS ? listeners[ON_CALL].event : 0) |
+                     (code->lines ? listeners[ON_LINE].event : 0);
         if (events)
-            watch(object, events);
+            tool_watch(object, events);
     }
     bool ignored = is_ignored(code);
     if (!ignored)
@@ -121,9 +129,12 @@ CALLBACK(on_call)
     if (type_of(callable) == py.PyFunction_Type)
         return answer(probe.options & RAW_OPTION_NARROWED ? disable : py._Py_NoneStruct);
     const struct py_method *method = method_of(callable);
-    struct probe_thread *thread = method ? python_begin() : NULL;
+    bool is_announced = program_hears_calls(arguments[0]);
+    struct probe_thread *thread = python_begin();
     if (thread) {
-        python_enter_builtin(thread, callable, method);
+        note_call(thread, method ? (const void *)method : callable, is_announced);
+        if (method)
+            python_enter_builtin(thread, callable, method);
         probe_end(thread);
     }
     return py._Py_NoneStruct;
@@ -171,58 +182,54 @@ CALLBACK(on_line)
     return py._Py_NoneStruct;
 }
 
-/* Gives the event's bit. */
-static int listen_to(struct py_method *method)
-{
-    py_object *events = attribute(monitoring, "events");
-    int event = (int)integer_attribute(events, method->name);
-    py_object *function = py.PyCFunction_NewEx(method, NULL, NULL);
-    py.Py_DecRef(
-        py.PyObject_CallMethod(monitoring, "register_callback", "iiO", tool, event, function));
-    py.Py_DecRef(function);
-    py.Py_DecRef(events);
-    return event;
-}
+#define LISTENER(event, function)                           \
+    {                                                       \
+        {event, (void *)(function), METH_FASTCALL, NULL}, 0 \
+    }
 
-#define LISTEN(event, function)                                                            \
-    (__extension__({                                                                       \
-        static struct py_method method = {event, (void *)(function), METH_FASTCALL, NULL}; \
-        listen_to(&method);                                                                \
-    }))
+static struct listener listeners[LISTENERS] = {
+    [ON_START] = LISTENER("PY_START", on_start),
+    [ON_RESUME] = LISTENER("PY_RESUME", on_resume),
+    [ON_RETURN] = LISTENER("PY_RETURN", on_return),
+    [ON_YIELD] = LISTENER("PY_YIELD", on_yield),
+    [ON_CALL] = LISTENER("CALL", on_call),
+    [ON_LINE] = LISTENER("LINE", on_line),
+    [ON_THROW] = LISTENER("PY_THROW", on_throw),
+    [ON_UNWIND] = LISTENER("PY_UNWIND", on_unwind),
+    [ON_RAISE] = LISTENER("RAISE", on_raise),
+    [ON_BUILTIN_RETURN] = LISTENER("C_RETURN", on_builtin_return),
+    [ON_BUILTIN_RAISE] = LISTENER("C_RAISE", on_builtin_raise),
+};
+
+static int events_between(int first, int last)
+{
+    int events = 0;
+    while (first <= last)
+        events |= listeners[first++].event;
+    return events;
+}
 
 static void watch_rehearsal(py_object *code)
 {
-    watch(code, frame_events | call_event | (code_of(code)->lines ? line_event : 0));
+    tool_watch(code, events_between(ON_START, code_of(code)->lines ? ON_LINE : ON_CALL));
 }
 
-/* Debuggers, coverage and profilers have tool numbers of their own. */
-static bool take_tool(void)
+bool monitoring_prepare(void)
 {
-    for (tool = 4; tool >= 3; tool--) {
-        py_object *done = py.PyObject_CallMethod(monitoring, "use_tool_id", "is", tool, "tracetui");
-        py.Py_DecRef(done);
-        py.PyErr_Clear();
-        if (done)
-            return true;
-    }
-    return false;
-}
-
-bool monitoring_start(void)
-{
-    py.Py_IncRef(monitoring = py.PySys_GetObject("monitoring"));
-    if (!(disable = attribute(monitoring, "DISABLE")) || !take_tool())
+    if (!(disable = attribute(py.PySys_GetObject("monitoring"), "DISABLE")) ||
+        !tool_start(listeners))
         return false;
-    frame_events = LISTEN("PY_START", on_start) | LISTEN("PY_RESUME", on_resume) |
-                   LISTEN("PY_RETURN", on_return) | LISTEN("PY_YIELD", on_yield);
-    call_event = LISTEN("CALL", on_call);
-    line_event = LISTEN("LINE", on_line);
-    LISTEN("C_RETURN", on_builtin_return);
-    LISTEN("C_RAISE", on_builtin_raise);
-    int events = frame_events | LISTEN("PY_THROW", on_throw) | LISTEN("PY_UNWIND", on_unwind) |
-                 LISTEN("RAISE", on_raise) | (probe.options & RAW_OPTION_NARROWED ? call_event : 0);
+    hooks_start(NULL, NULL);
     python_calibrate(watch_rehearsal, NULL);
-    py_object *done = py.PyObject_CallMethod(monitoring, "set_events", "ii", tool, events);
-    py.Py_DecRef(done);
-    return done;
+    return true;
+}
+
+void monitoring_start(void)
+{
+    if (tool_start(listeners))
+        tool_watch_all(
+            events_between(ON_START, probe.options & RAW_OPTION_NARROWED ? ON_CALL : ON_YIELD) |
+            events_between(ON_THROW, ON_RAISE));
+    else
+        probe_notice("Python subinterpreters whose calls were not recorded", NULL);
 }

@@ -26,17 +26,19 @@ static void add_field(struct fields *fields, const char *name, py_object *value)
 {
     if (!name || !value || (!fields->by_rule && !strncmp(name, "__", 2)))
         return;
-    py.Py_IncRef(value);
     spell_field(fields, name, (script_value)value);
-    py.Py_DecRef(value);
 }
 
 /* A new reference, or NULL. */
 static py_object *read_member(py_object *value, struct py_member *member)
 {
     bool is_object = member->type == MEMBER_OBJECT || member->type == MEMBER_OBJECT_EX;
-    py_object *field = is_object ? py.PyMember_GetOne(value, member) : NULL;
-    py.PyErr_Clear();
+    if (!is_object)
+        return NULL;
+    struct py_critical_section section;
+    lock_object(&section, value);
+    py_object *field = new_reference(*(py_object **)((char *)value + member->offset));
+    unlock_object(&section);
     return field;
 }
 
@@ -55,10 +57,8 @@ static void add_slots(struct fields *fields, py_object *value, py_object *type)
 static py_object *dict_of(py_object *value)
 {
     py_object *dict = py.PyObject_GenericGetDict(value, NULL);
-    py_object *stable = has_flag(dict, TYPE_IS_DICT) ? stable_dict(dict) : NULL;
-    py.Py_DecRef(dict);
     py.PyErr_Clear();
-    return stable;
+    return dict;
 }
 
 py_object *stored_field(py_object *value, const char *name)
@@ -67,20 +67,21 @@ py_object *stored_field(py_object *value, const char *name)
         for (struct py_member *member = type_body(type)->members; member && member->name; member++)
             if (!strcmp(member->name, name))
                 return read_member(value, member);
-    py_object *dict = has_flag(value, TYPE_IS_DICT) ? stable_dict(value) : dict_of(value);
-    py_object *field = item(dict, name);
-    py.Py_IncRef(field);
+    py_object *dict = has_flag(value, TYPE_IS_DICT) ? new_reference(value) : dict_of(value);
+    py_object *field = held_item(dict, name);
     py.Py_DecRef(dict);
     return field;
 }
 
 static void add_stored(struct fields *fields, py_object *value)
 {
-    py_object *dict = dict_of(value), *name, *field;
+    py_object *dict = dict_of(value);
+    struct dict_cursor cursor = {0};
     add_slots(fields, value, type_of(value));
     int left = fields->by_rule ? 16 * FIELDS_MOST : FIELDS_MOST;
-    for (ssize_t at = 0; dict && left-- && py.PyDict_Next(dict, &at, &name, &field);)
-        add_field(fields, text_of_str(name), field);
+    while (left-- && next_item(dict, &cursor))
+        add_field(fields, text_of_str(cursor.key), cursor.value);
+    next_stop(&cursor);
     py.Py_DecRef(dict);
 }
 
@@ -92,11 +93,10 @@ static void add_named_items(struct fields *fields, py_object *tuple, py_object *
 
 /* A library's objects keep their insides to themselves, unless a rule asks. `names` are those of a
  * named tuple, or NULL. */
-static void spell_instance_or_tuple(struct spelling *spelling, py_object *value, py_object *names,
-                                    int depth)
+static void spell_of_module(struct spelling *spelling, py_object *value, py_object *names,
+                            const char *module, int depth)
 {
     py_object *type = type_of(value);
-    const char *module = text_of_str(item(type_body(type)->dict, "__module__"));
     char dotted[256];
     snprintf(dotted, sizeof dotted, "%s%s%s", module ? module : "", module ? "." : "",
              module ? short_type_name(type) : type_body(type)->name);
@@ -118,13 +118,23 @@ static void spell_instance_or_tuple(struct spelling *spelling, py_object *value,
     spell(spelling, "}");
 }
 
+static void spell_instance_or_tuple(struct spelling *spelling, py_object *value, py_object *names,
+                                    int depth)
+{
+    py_object *module = held_item(type_body(type_of(value))->dict, "__module__");
+    spell_of_module(spelling, value, names, text_of_str(module), depth);
+    py.Py_DecRef(module);
+}
+
 bool spell_named_tuple(struct spelling *spelling, py_object *value, int depth)
 {
     py_object *names =
         has_flag(value, TYPE_IS_TUPLE) ? class_item(type_of(value), "_fields") : NULL;
-    if (has_flag(names, TYPE_IS_TUPLE))
+    bool is_named = has_flag(names, TYPE_IS_TUPLE);
+    if (is_named)
         spell_instance_or_tuple(spelling, value, names, depth);
-    return has_flag(names, TYPE_IS_TUPLE);
+    py.Py_DecRef(names);
+    return is_named;
 }
 
 void spell_instance(struct spelling *spelling, py_object *value, int depth)
@@ -171,19 +181,19 @@ void spell_exception(struct spelling *spelling, py_object *exception, int depth)
     py_object *type = type_of(exception);
     spell(spelling, short_type_name(type));
     /* They follow the exception's dictionary. */
+    struct py_member member = {.type = MEMBER_OBJECT,
+                               .offset = (ssize_t)(py.header_size + sizeof(py_object *))};
     py_object *arguments =
-        has_flag(exception, TYPE_IS_EXCEPTION) ? ((py_object **)body_of(exception))[1] : NULL;
+        has_flag(exception, TYPE_IS_EXCEPTION) ? read_member(exception, &member) : NULL;
     ssize_t count = has_flag(arguments, TYPE_IS_TUPLE) ? py.PyTuple_Size(arguments) : 0;
-    if (!count)
-        return;
-    spell(spelling, ": ");
+    spell(spelling, count ? ": " : "");
     if (count == 1 && base_named(type, "KeyError"))
         spell_object(spelling, py.PyTuple_GetItem(arguments, 0), depth);
-    else if (count == 1 || base_named(type, "SyntaxError"))
+    else if (count == 1 || (count && base_named(type, "SyntaxError")))
         spell_plainly(spelling, py.PyTuple_GetItem(arguments, 0), depth);
     else if (count == 2 && base_named(type, "OSError"))
         spell_os_error(spelling, exception, arguments, depth);
-    else
+    else if (count)
         spell_object(spelling, arguments, depth);
-    py.PyErr_Clear();
+    py.Py_DecRef(arguments);
 }

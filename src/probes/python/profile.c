@@ -1,16 +1,6 @@
 /* Before 3.12: the profile function of each thread. */
 #include "probes/python/python.h"
 
-enum {
-    TRACE_CALL,
-    TRACE_EXCEPTION,
-    TRACE_LINE,
-    TRACE_RETURN,
-    TRACE_C_CALL,
-    TRACE_C_EXCEPTION,
-    TRACE_C_RETURN
-};
-
 /* Instructions. */
 enum {
     NOT_BEGUN = -1,
@@ -18,17 +8,26 @@ enum {
     FIRST_RESUME = 151
 };
 
-static PROBE_LOCAL bool is_setting_hook;
-static PROBE_LOCAL bool has_tracer; /* ours, for one event or for lines */
 static PROBE_LOCAL bool traces_lines;
-static bool program_traces;
-static py_object *(*start_new_thread)(py_object *self, py_object *arguments);
+/* The program is setting one of its own, so the probe's is to be put back at the next event. */
+static PROBE_LOCAL bool is_evicted[HOOKS];
 
-static void set_hook(void (*set)(py_trace_function *, py_object *), py_trace_function *function)
+static void take(enum hook hook)
 {
-    is_setting_hook = true;
-    set(function, NULL);
-    is_setting_hook = false;
+    is_evicted[hook] = false;
+    hook_take(py.PyThreadState_Get(), hook);
+}
+
+/* A profiler in C has set itself from a built-in, whose end went unheard. */
+static void resume_profiling(void)
+{
+    struct probe_thread *thread = hook_is_held(HOOK_PROFILE) ? NULL : python_begin();
+    if (thread) {
+        if (probe_depth(thread) && probe_table_get(&builtins, thread->stack.top->key))
+            probe_leave(thread);
+        probe_end(thread);
+    }
+    take(HOOK_PROFILE);
 }
 
 /* A profile function is not shown exceptions, and a trace function would slow every line. So one is
@@ -41,6 +40,10 @@ static int on_trace(py_object *self, py_object *frame, int what, py_object *argu
         python_unwind(thread, what == TRACE_EXCEPTION ? py.PyTuple_GetItem(argument, 1) : NULL);
         probe_end(thread);
     }
+    if (UNLIKELY(is_evicted[HOOK_PROFILE]))
+        resume_profiling();
+    if (UNLIKELY(is_evicted[HOOK_TRACE]))
+        take(HOOK_TRACE);
     if (probe.options & RAW_OPTION_THROWS && what == TRACE_EXCEPTION) {
         py_object *object = py.PyFrame_GetCode(frame);
         python_throw(object, py.PyTuple_GetItem(argument, 1));
@@ -53,37 +56,23 @@ static int on_trace(py_object *self, py_object *frame, int what, py_object *argu
             python_hit(object, py.PyFrame_GetLineNumber(frame));
         py.Py_DecRef(object);
     } else if (!traces_lines) {
-        has_tracer = false;
-        set_hook(py.PyEval_SetTrace, NULL);
+        hook_release(HOOK_TRACE);
     }
     return 0;
-}
-
-static bool thread_is_traced(void)
-{
-    py_object *ask = program_traces ? py.PySys_GetObject("gettrace") : NULL;
-    if (!ask || !method_of(ask))
-        return program_traces;
-    py_object *tracer = py.PyObject_CallFunction(ask, NULL);
-    py.Py_DecRef(tracer);
-    py.PyErr_Clear();
-    return tracer != py._Py_NoneStruct;
 }
 
 static void raised(struct probe_thread *thread, const void *key)
 {
     if (!probe_unwind(thread, (uintptr_t)key))
         return;
-    if (!probe_is_kept(thread) || thread_is_traced()) {
+    if (!probe_is_kept(thread)) {
         python_unwind(thread, NULL);
         return;
     }
     python_raising = 1;
     /* The outermost call has no caller; sys.excepthook is given its exception. */
-    if (!has_tracer && probe_depth(thread) > 1) {
-        has_tracer = true;
-        set_hook(py.PyEval_SetTrace, on_trace);
-    }
+    if (probe_depth(thread) > 1)
+        take(HOOK_TRACE);
 }
 
 /* The frame's instruction, with its argument in the second byte; or NOT_BEGUN. */
@@ -125,10 +114,9 @@ static void on_frame_event(struct probe_thread *thread, py_object *frame, int wh
         const struct code *code = code_of(object);
         if (UNLIKELY(!code))
             code = code_define(thread, object);
-        if (UNLIKELY(code->lines || probe.options & RAW_OPTION_THROWS) && !traces_lines &&
-            !thread_is_traced()) {
-            has_tracer = traces_lines = true;
-            set_hook(py.PyEval_SetTrace, on_trace);
+        if (UNLIKELY(code->lines || probe.options & RAW_OPTION_THROWS)) {
+            traces_lines = true;
+            take(HOOK_TRACE);
         }
         bool starts = !(code->running | (code->function & (FUNCTION_RUNS | FUNCTION_ARGUMENTS))) ||
                       is_starting(code, object, frame);
@@ -159,93 +147,101 @@ static bool passes_on(py_object *builtin)
 
 static int on_profile(py_object *self, py_object *frame, int what, py_object *argument)
 {
-    (void)self;
+    if (UNLIKELY(is_evicted[HOOK_TRACE]))
+        take(HOOK_TRACE);
     if (UNLIKELY(what == TRACE_C_EXCEPTION) && python_raising && passes_on(argument))
         return 0;
     struct probe_thread *thread = python_begin();
     if (!thread)
         return 0;
     const struct py_method *method;
-    if (what == TRACE_CALL || what == TRACE_RETURN)
+    if (what == TRACE_CALL || what == TRACE_RETURN) {
         on_frame_event(thread, frame, what, argument);
-    else if ((method = method_of(argument)) && what == TRACE_C_CALL)
+    } else if ((method = method_of(argument)) && what == TRACE_C_CALL) {
+        note_call(thread, method, self == HOOK_IS_SHARED);
         python_enter_builtin(thread, argument, method);
-    else if (method && what == TRACE_C_RETURN)
+    } else if (method && what == TRACE_C_RETURN) {
         python_leave(thread, method, NULL);
-    else if (method)
+    } else if (method) {
         raised(thread, method);
+    }
     probe_end(thread);
     return 0;
 }
 
-/* The new thread's state is first in the list, and it cannot run until this one lets it. */
-static py_object *start_traced_thread(py_object *self, py_object *arguments)
+static void greet(void *thread_state)
 {
-    void *interpreter = py.PyInterpreterState_Get();
-    py_object *id = start_new_thread(self, arguments);
-    if (id && interpreter == py.PyInterpreterState_Main()) {
-        is_setting_hook = true;
-        py._PyEval_SetProfile(py.PyInterpreterState_ThreadHead(interpreter), on_profile, NULL);
-        is_setting_hook = false;
-        py.PyErr_Clear();
-    }
-    return id;
+    hook_take(thread_state, HOOK_PROFILE);
 }
 
 static void toggle(bool on)
 {
-    set_hook(py.PyEval_SetProfile, on ? on_profile : NULL);
-    if (!on && traces_lines) {
-        has_tracer = traces_lines = false;
-        set_hook(py.PyEval_SetTrace, NULL);
+    if (on) {
+        take(HOOK_PROFILE);
+    } else {
+        traces_lines = false;
+        hook_release(HOOK_PROFILE);
+        hook_release(HOOK_TRACE);
     }
+}
+
+void profile_prepare(void)
+{
+    hooks_start(on_profile, on_trace);
+    python_calibrate(NULL, toggle);
 }
 
 void profile_start(void)
 {
-    py_object *threads = loaded_module_dict("_thread");
-    *(void **)&start_new_thread = replace_builtin(item(threads, "start_new_thread"), METH_VARARGS,
-                                                  (void *)start_traced_thread);
-    replace_builtin(item(threads, "start_new"), METH_VARARGS, (void *)start_traced_thread);
-    python_calibrate(NULL, toggle);
-    toggle(true);
+    if (!threads_follow(greet))
+        probe_notice(
+            "Python programs whose other threads were not traced; use Python 3.12 or newer", NULL);
+    take(HOOK_PROFILE);
 }
 
-static void evicted(struct probe_thread *thread)
+static void report_gap(void)
 {
-    if (probe_depth(thread))
-        probe_notice("Python threads no longer traced once the program set a profiler of its own; "
-                     "use Python 3.12 or newer",
+    if (probe_current && probe_depth(probe_current))
+        probe_notice("Python threads not traced for a time, while a profiler in C had taken the "
+                     "probe's place; use Python 3.12 or newer",
                      NULL);
-    while (probe_depth(thread))
-        probe_abandon(thread);
+    python_abandon_all();
+}
+
+/* The event comes before the program's function is set. */
+static void before_eviction(enum hook hook)
+{
+    if (hook == HOOK_PROFILE) {
+        take(HOOK_TRACE);
+        is_evicted[HOOK_PROFILE] = true;
+    } else {
+        is_evicted[HOOK_TRACE] = traces_lines;
+        hook_release(HOOK_TRACE);
+    }
 }
 
 void profile_audit(const char *event, py_object *arguments)
 {
     /* SystemExit is given to no hook, so the outermost call is left as the interpreter ends. */
-    struct probe_thread *last =
+    struct probe_thread *thread =
         python_raising && glob_matches("cpython.*Clear*", event) ? python_begin() : NULL;
-    if (last)
-        probe_end(last);
-    if (is_setting_hook || strncmp(event, "sys.", 4))
-        return;
-    if (!strcmp(event, "sys.settrace")) {
-        if (traces_lines && probe.options & RAW_OPTION_LINES)
-            probe_notice("Python threads whose lines were not recorded while the program had a "
-                         "tracer of its own; use Python 3.12 or newer",
-                         NULL);
-        program_traces = true;
-        has_tracer = traces_lines = false;
-    }
-    bool evicts = !strcmp(event, "sys.setprofile");
-    bool reports = python_raising && !strcmp(event, "sys.excepthook");
-    struct probe_thread *thread = evicts ? python_begin() : reports ? probe_begin() : NULL;
-    if (!thread)
-        return;
-    if (evicts)
-        evicted(thread);
-    else
+    if (thread)
+        probe_end(thread);
+    if (python_raising && !strcmp(event, "sys.excepthook") && (thread = probe_begin())) {
         python_unwind(thread, py.PyTuple_GetItem(arguments, 2));
-    probe_end(thread);
+        probe_end(thread);
+    }
+    /* This finds a new interpreter too. */
+    if (!hook_is_held(HOOK_PROFILE) && py.Py_IsInitialized()) {
+        if (!is_evicted[HOOK_PROFILE] &&
+            py.PyInterpreterState_Get() == py.PyInterpreterState_Main())
+            report_gap();
+        if (is_evicted[HOOK_PROFILE])
+            resume_profiling();
+        take(HOOK_PROFILE);
+    }
+    if (!strcmp(event, "sys.setprofile"))
+        before_eviction(HOOK_PROFILE);
+    else if (!strcmp(event, "sys.settrace"))
+        before_eviction(HOOK_TRACE);
 }

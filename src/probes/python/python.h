@@ -15,6 +15,32 @@ enum import_role {
     IMPORT_LOAD,
 };
 
+/* shelter.c */
+
+/* Between these the collector, and so the program's finalizers, cannot run. The second clears any
+ * exception and puts errno back. */
+struct python_shelter {
+    int saved_errno;
+    bool was_collecting;
+};
+
+void shelter_start(void);
+struct python_shelter python_shelter(void);
+void python_unshelter(struct python_shelter shelter);
+
+/* variables.c */
+
+struct variable {
+    const char *name;
+    int slot; /* these two say where a frame has it, before 3.13 */
+    bool is_cell;
+};
+
+/* The parameter with this index in `names`, which is co_varnames and holds the name's text. */
+struct variable variable_find(py_object *code, py_object *names, int index);
+/* Of the running function, as a new reference; or NULL. */
+py_object *variable_value(const struct variable *variable);
+
 /* functions.c */
 
 /* What is known of a code object. It outlives the object, and is shared by equal ones. */
@@ -28,12 +54,13 @@ struct code {
     struct code *next;
     const struct file_lines *lines; /* NULL unless they are recorded */
     int parameter_count;
-    py_object *parameters[]; /* their names */
+    struct variable parameters[];
 };
 
 extern __attribute__((visibility("hidden"))) struct probe_table codes;
 
-bool functions_start(void);
+bool functions_prepare(void);
+void functions_start(void);
 /* `name` is what follows -m. */
 void functions_run_module(const char *name);
 bool module_is_own(const char *name);
@@ -115,6 +142,8 @@ extern __attribute__((visibility("hidden"))) uint64_t python_hidden_cost;
 void python_unwind(struct probe_thread *thread, py_object *exception);
 /* For RAW_OPTION_THROWS: an exception has turned up in this code. */
 void python_throw(py_object *code, py_object *exception);
+/* Leaves all the thread's calls as unfinished, since their ends will not be heard of. */
+void python_abandon_all(void);
 void python_name_thread(struct probe_thread *thread);
 /* Gives whether it is the environment, so that what the call gets from it is masked. */
 bool python_argument(struct probe_thread *thread, const char *name, py_object *value);
@@ -143,7 +172,9 @@ python_enter(struct probe_thread *thread, probe_function function, const void *k
 {
     if (UNLIKELY(!thread->is_named) && function & FUNCTION_TRACED)
         python_name_thread(thread);
-    if (!probe_enter(thread, function, (uintptr_t)key)->state)
+    struct probe_frame *frame = probe_enter(thread, function, (uintptr_t)key);
+    frame->site = 0;
+    if (!frame->state)
         probe_spent(thread, python_hidden_cost);
 }
 
@@ -186,9 +217,88 @@ static inline __attribute__((always_inline)) void python_leave(struct probe_thre
     probe_leave(thread);
 }
 
-/* monitoring.c from 3.12, and profile.c before. */
+/* unannounced.c */
 
-bool monitoring_start(void);
+/* The interpreter reports the end of a call of C code if anyone heard of its start. The program's
+ * profilers are spared the ends that they would hear of only because the probe listens. */
+static inline uintptr_t *unannounced_call_of(struct probe_frame *frame)
+{
+    /* A span begins with such a word. */
+    return frame->state & FRAME_IN_SPAN ? (uintptr_t *)frame->site : &frame->site;
+}
+
+/* Before the callable's frame, if it is to have one. */
+static inline void note_call(struct probe_thread *thread, const void *key, bool is_announced)
+{
+    if (LIKELY(!thread->stack.top->place))
+        *unannounced_call_of(thread->stack.top) = is_announced ? 0 : (uintptr_t)key;
+}
+
+bool call_is_unannounced(py_object *callable);
+/* A new reference to a sys.monitoring callback that passes on only the announced calls. */
+py_object *callback_guarded(py_object *callback);
+/* Takes a reference to any callback, and gives one to what the program registered. */
+py_object *callback_unguarded(py_object *callback);
+
+/* hooks.c: each thread's profile and trace functions, which the probe shares with the program. */
+
+enum hook {
+    HOOK_PROFILE,
+    HOOK_TRACE,
+    HOOKS
+};
+
+enum trace_event {
+    TRACE_CALL,
+    TRACE_EXCEPTION,
+    TRACE_LINE,
+    TRACE_RETURN,
+    TRACE_C_CALL,
+    TRACE_C_EXCEPTION,
+    TRACE_C_RETURN
+};
+
+/* What a hook of the probe's is given first if the program has heard the event too. */
+#define HOOK_IS_SHARED ((py_object *)1)
+
+/* From 3.12 both are NULL: the probe only stands before the program's profile function. */
+void hooks_start(py_trace_function *profile, py_trace_function *trace);
+void hook_take(void *thread_state, enum hook hook);
+/* These are of the calling thread. */
+void hook_release(enum hook hook);
+bool hook_is_held(enum hook hook);
+bool thread_has_profiler(void);
+
+/* threads.c */
+
+/* Calls `greet` on each new thread, with its state, before it runs any Python code. */
+bool threads_follow(void (*greet)(void *thread_state));
+
+/* tool.c: the probe's sys.monitoring id in the running interpreter. */
+
+struct listener {
+    struct py_method method; /* named for its event */
+    int event;
+};
+
+enum {
+    LISTENERS = 11
+};
+
+/* Takes an id, if the interpreter has none yet, and fills in each `event`. */
+bool tool_start(struct listener listeners[LISTENERS]);
+bool tool_is_started(void);
+void tool_watch_all(int events);
+void tool_watch(py_object *code, int events);
+void tool_forget(py_object *code);
+/* Whether a profiler or tool of the program's hears of the calls that this code makes. */
+bool program_hears_calls(py_object *code);
+
+/* monitoring.c from 3.12, and profile.c before. Each is prepared while the interpreter starts. */
+
+bool monitoring_prepare(void);
+void monitoring_start(void);
+void profile_prepare(void);
 void profile_start(void);
 void profile_audit(const char *event, py_object *arguments);
 
@@ -198,10 +308,25 @@ extern __attribute__((visibility("hidden"))) const struct language python_langua
 
 void spell_object(struct spelling *spelling, py_object *value, int depth);
 void spell_octets(struct spelling *spelling, const char *bytes, size_t size);
-/* Only for a type whose repr is C code that calls no other. */
+/* Only for a type whose repr is C code that calls no other repr or str, which would run the
+ * handlers of signals. */
 void spell_by_repr(struct spelling *spelling, py_object *value, py_object *type);
 /* A string's start as UTF-8, in a new bytes object; NULL with no error set on failure. */
 py_object *encode_start(py_object *str, ssize_t most, char **bytes, ssize_t *size);
+
+/* numbers.c */
+
+void spell_int(struct spelling *spelling, py_object *value);
+bool spell_decimal(struct spelling *spelling, py_object *value);
+bool spell_range(struct spelling *spelling, py_object *value);
+
+/* times.c */
+
+/* A datetime or a time. */
+bool spell_time(struct spelling *spelling, py_object *value);
+bool spell_duration(struct spelling *spelling, py_object *value);
+bool spell_timezone(struct spelling *spelling, py_object *value);
+bool spell_zone_info(struct spelling *spelling, py_object *value);
 
 /* objects.c */
 

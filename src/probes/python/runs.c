@@ -3,7 +3,6 @@
 
 #include "probes/python/python.h"
 
-#include <errno.h>
 #include <stdio.h>
 
 enum {
@@ -32,7 +31,6 @@ char *python_parameter_list(py_object *names, int count, char *list, size_t room
 struct call {
     const struct code *code;
     int first; /* 1 if there is a receiver */
-    py_object *locals;
 };
 
 static bool look(void *context, int argument, char *const *fields, int field_count,
@@ -40,8 +38,7 @@ static bool look(void *context, int argument, char *const *fields, int field_cou
 {
     const struct call *call = context;
     argument += call->first;
-    py_object *value =
-        argument < 0 ? NULL : variable(call->locals, call->code->parameters[argument]);
+    py_object *value = argument < 0 ? NULL : variable_value(&call->code->parameters[argument]);
     for (int i = 0; value && i < field_count; i++) {
         py_object *holder = value;
         value = stored_field(holder, fields[i]);
@@ -67,18 +64,16 @@ static probe_function name_run(struct probe_thread *thread, const struct code *c
     const char *names[MOST_PARAMETERS] = {0};
     int count = code->parameter_count < MOST_PARAMETERS ? code->parameter_count : MOST_PARAMETERS;
     for (int i = 0; i < count; i++)
-        names[i] = text_of_str(code->parameters[i]) ? text_of_str(code->parameters[i]) : "";
-    struct call call = {code, count && is_receiver(names[0]), count ? variables_open() : NULL};
+        names[i] = code->parameters[i].name;
+    struct call call = {code, count && is_receiver(names[0])};
     struct run_arguments arguments = {&call, count - call.first, names + call.first, look};
-    probe_function function = probe_name_run(thread, code->function, &arguments);
-    variables_close(call.locals);
-    return function;
+    return probe_name_run(thread, code->function, &arguments);
 }
 
 probe_function python_root(struct probe_thread *thread, const struct code *code, bool starts)
 {
     static _Atomic uint32_t generators;
-    int saved = errno;
+    struct python_shelter shelter = python_shelter();
     uintptr_t frame = code->flags & CO_RESUMABLE ? (uintptr_t)py.PyEval_GetFrame() : 0;
     probe_function function = code->function & ~(probe_function)FUNCTION_RUNS;
     uint64_t *key = &thread->next_run.key;
@@ -91,6 +86,6 @@ probe_function python_root(struct probe_thread *thread, const struct code *code,
     } else if (frame && (*key = probe_table_get(&keys, frame))) {
         function = code->function | FUNCTION_TRACED;
     }
-    errno = saved;
+    python_unshelter(shelter);
     return function;
 }

@@ -33,17 +33,16 @@ static bool spell_method(struct spelling *spelling, py_object *value)
 
 static bool spell_module(struct spelling *spelling, py_object *value)
 {
-    spell_labelled(spelling, "module", text_of_str(item(py.PyModule_GetDict(value), "__name__")));
+    py_object *name = held_item(py.PyModule_GetDict(value), "__name__");
+    spell_labelled(spelling, "module", text_of_str(name));
+    py.Py_DecRef(name);
     return true;
 }
 
-/* Only a type in C has its module in its name; the repr of its twin in Python would be run. */
 static bool spell_repr(struct spelling *spelling, py_object *value)
 {
-    bool is_in_c = strchr(type_body(type_of(value))->name, '.');
-    if (is_in_c)
-        spell_by_repr(spelling, value, type_of(value));
-    return is_in_c;
+    spell_by_repr(spelling, value, type_of(value));
+    return true;
 }
 
 static bool spell_ellipsis(struct spelling *spelling, py_object *value)
@@ -51,18 +50,6 @@ static bool spell_ellipsis(struct spelling *spelling, py_object *value)
     (void)value;
     spell(spelling, "Ellipsis");
     return true;
-}
-
-/* Its repr has that of its zone. */
-static bool spell_time(struct spelling *spelling, py_object *value)
-{
-    py_object *zone =
-        strchr(type_body(type_of(value))->name, '.') ? attribute(value, "tzinfo") : NULL;
-    const char *type = zone ? type_body(type_of(zone))->name : "";
-    bool is_plain = zone == py._Py_NoneStruct || !strcmp(type, "datetime.timezone") ||
-                    !strcmp(type, "zoneinfo.ZoneInfo");
-    py.Py_DecRef(zone);
-    return is_plain && spell_repr(spelling, value);
 }
 
 /* As "Fraction(1, 3)". */
@@ -172,27 +159,32 @@ bool spell_standard(struct spelling *spelling, py_object *value, const char *dot
     static const struct {
         const char *type;
         bool (*spell)(struct spelling *spelling, py_object *value);
+        bool may_be_in_python; /* it is read as any object can be */
     } known[] = {
-        {"async_generator", spell_code},
-        {"coroutine", spell_code},
-        {"datetime.date", spell_repr},
-        {"datetime.datetime", spell_time},
-        {"datetime.time", spell_time},
-        {"datetime.timedelta", spell_repr},
-        {"decimal.Decimal", spell_repr},
-        {"ellipsis", spell_ellipsis},
-        {"fractions.Fraction", spell_fraction},
-        {"function", spell_code},
-        {"generator", spell_code},
-        {"method", spell_method},
-        {"module", spell_module},
-        {"os._Environ", spell_environment},
-        {"re.Pattern", spell_pattern},
-        {"slice", spell_slice},
-        {"uuid.UUID", spell_uuid},
+        {"async_generator", spell_code, false},
+        {"coroutine", spell_code, false},
+        {"datetime.date", spell_repr, false},
+        {"datetime.datetime", spell_time, false},
+        {"datetime.time", spell_time, false},
+        {"datetime.timedelta", spell_duration, false},
+        {"datetime.timezone", spell_timezone, false},
+        {"decimal.Decimal", spell_decimal, false},
+        {"ellipsis", spell_ellipsis, false},
+        {"fractions.Fraction", spell_fraction, true},
+        {"function", spell_code, false},
+        {"generator", spell_code, false},
+        {"method", spell_method, false},
+        {"module", spell_module, false},
+        {"os._Environ", spell_environment, true},
+        {"range", spell_range, false},
+        {"re.Pattern", spell_pattern, false},
+        {"slice", spell_slice, false},
+        {"uuid.UUID", spell_uuid, true},
+        {"zoneinfo.ZoneInfo", spell_zone_info, false},
     };
     for (size_t i = 0; i < sizeof known / sizeof *known; i++)
-        if (*dotted_type == *known[i].type && !strcmp(dotted_type, known[i].type))
+        if (*dotted_type == *known[i].type && !strcmp(dotted_type, known[i].type) &&
+            (known[i].may_be_in_python || is_in_c(type_of(value))))
             return known[i].spell(spelling, value);
     if (has_flag(value, TYPE_IS_TYPE))
         spell_labelled(spelling, "class", short_type_name(value));

@@ -30,31 +30,53 @@ static void before_hooks_are_freed(void)
         py.PyMem_SetAllocator(0, &sparing);
 }
 
-static void start_tracing(void)
+/* The rehearsal runs Python code, which would take a signal and show in audit hooks. So it is done
+ * before the interpreter handles any signal, or runs `site`. */
+static bool prepare(void)
+{
+    shelter_start();
+    bool ready = functions_prepare();
+    if (ready && py.minor_version < 12)
+        profile_prepare();
+    else if (ready)
+        ready = monitoring_prepare();
+    if (ready && probe.options & RAW_OPTION_ALLOCATIONS)
+        python_allocations_start();
+    py.PyErr_Clear();
+    return ready;
+}
+
+static void start_tracing(bool ready)
 {
     char name[32];
     snprintf(name, sizeof name, "Python 3.%d", py.minor_version);
+    struct python_shelter shelter = python_shelter();
     streams_start();
-    if (probe.options & RAW_OPTION_ALLOCATIONS)
-        python_allocations_start();
-    bool ready = functions_start();
-    if (ready && py.minor_version < 12)
-        profile_start();
-    else if (ready)
-        ready = monitoring_start();
-    if (ready)
+    if (ready) {
+        functions_start();
+        (py.minor_version < 12 ? profile_start : monitoring_start)();
         imports_start();
-    if (ready)
         probe_runtime(name);
-    else
+    } else {
         probe_notice("Python programs whose calls were not recorded", program_invocation_name);
-    py.PyErr_Clear();
+    }
+    python_unshelter(shelter);
 }
 
-/* The first code that is run from C once the interpreter is up is the program. */
+/* Every interpreter does so while it starts. */
+static bool imports_encodings(const char *event, py_object *arguments)
+{
+    const char *name =
+        strcmp(event, "import") ? NULL : text_of_str(py.PyTuple_GetItem(arguments, 0));
+    return name && !strcmp(name, "encodings");
+}
+
+/* The first code that is run from C once the interpreter is up is the program. A host such as
+ * mod_wsgi runs it in another interpreter. */
 static bool begins_program(const char *event)
 {
-    return (!strncmp(event, "cpython.run_", 12) || !strcmp(event, "exec")) &&
+    return (!strncmp(event, "cpython.run_", 12) || !strcmp(event, "exec") ||
+            !strcmp(event, "cpython.PyInterpreterState_New")) &&
            py.Py_IsInitialized() && !py.PyEval_GetFrame() &&
            py.PyInterpreterState_Get() == py.PyInterpreterState_Main();
 }
@@ -62,17 +84,31 @@ static bool begins_program(const char *event)
 static int on_audit(const char *event, py_object *arguments, void *context)
 {
     (void)context;
-    static bool started;
+    static enum {
+        UNPREPARED,
+        PREPARING,
+        PREPARED,
+        STARTED
+    } stage;
+    static bool ready;
     int saved = errno;
     if (*event == 'c' && !strcmp(event, "cpython._PySys_ClearAuditHooks"))
         before_hooks_are_freed();
     if (*event == 'c' && !strcmp(event, "cpython.run_module"))
         functions_run_module(text_of_str(py.PyTuple_GetItem(arguments, 0)));
-    if (!started && begins_program(event)) {
-        started = true;
-        start_tracing();
-    } else if (started && py.minor_version < 12) {
+    if (stage == UNPREPARED && (imports_encodings(event, arguments) || begins_program(event))) {
+        stage = PREPARING;
+        ready = prepare();
+        stage = PREPARED;
+    }
+    if (stage == PREPARED && begins_program(event)) {
+        stage = STARTED;
+        start_tracing(ready);
+    } else if (stage == STARTED && ready && py.minor_version < 12) {
         profile_audit(event, arguments);
+    } else if (stage == STARTED && ready && imports_encodings(event, arguments) &&
+               !tool_is_started()) {
+        monitoring_start();
     }
     errno = saved;
     return 0;

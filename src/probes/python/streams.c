@@ -9,11 +9,11 @@
 typedef py_object *method(py_object *self, py_object *argument);
 
 static struct layer {
-    py_object *type;
-    py_object *below; /* the name of the attribute that holds the next layer */
+    const struct py_method *methods; /* each interpreter has a type of its own, with these */
+    py_object *below;                /* the name of the attribute that holds the next layer */
     method *write, *flush;
 } text, binary;
-static py_object *file_type;
+static const struct py_method *file_methods;
 
 static struct channel {
     struct claims claims;
@@ -24,14 +24,17 @@ static struct channel {
 /* Gives 1 or 2 for a stream on that descriptor, and otherwise 0. */
 static int descriptor_of(py_object *stream)
 {
-    py_object *type = type_of(stream);
-    if (type == file_type) {
+    const struct py_method *methods = type_body(type_of(stream))->methods;
+    if (!methods)
+        return 0;
+    if (methods == file_methods) {
         int descriptor = *(int *)body_of(stream);
         return descriptor == STDOUT_FILENO || descriptor == STDERR_FILENO ? descriptor : 0;
     }
-    if (type != text.type && type != binary.type)
+    if (methods != text.methods && methods != binary.methods)
         return 0;
-    py_object *below = py.PyObject_GetAttr(stream, type == text.type ? text.below : binary.below);
+    py_object *below =
+        py.PyObject_GetAttr(stream, methods == text.methods ? text.below : binary.below);
     int descriptor = below ? descriptor_of(below) : 0;
     if (!below)
         py.PyErr_Clear();
@@ -44,6 +47,8 @@ static void claim(struct channel *channel, int descriptor, py_object *data)
     char *bytes;
     ssize_t size = 0;
     py_object *encoded = NULL;
+    struct py_critical_section section;
+    lock_object(&section, data);
     if (has_flag(data, TYPE_IS_STR) && py.PyUnicode_GetLength(data) < 1 << 20)
         encoded = encode_start(data, 1 << 20, &bytes, &size);
     else if (has_flag(data, TYPE_IS_BYTES))
@@ -56,6 +61,7 @@ static void claim(struct channel *channel, int descriptor, py_object *data)
         channel->claimed += (size_t)size;
         probe_end(thread);
     }
+    unlock_object(&section);
     py.Py_DecRef(encoded);
 }
 
@@ -123,7 +129,7 @@ static method *replace(py_object *type, const char *name, int flags, method *fun
 static bool take_layer(struct layer *layer, py_object *type, const char *below, method *write_to,
                        method *flush)
 {
-    py.Py_IncRef(layer->type = type);
+    layer->methods = type ? type_body(type)->methods : NULL;
     layer->below = py.PyUnicode_InternFromString(below);
     layer->write = replace(type, "write", METH_O, write_to);
     layer->flush = replace(type, "flush", METH_NOARGS, flush);
@@ -165,7 +171,7 @@ void streams_start(void)
     *(void **)&print_uncaught_in_thread = replace_builtin(
         item(loaded_module_dict("_thread"), "_excepthook"), METH_O, (void *)report_in_thread);
     py_object *io = loaded_module_dict("_io");
-    py.Py_IncRef(file_type = item(io, "FileIO"));
+    file_methods = item(io, "FileIO") ? type_body(item(io, "FileIO"))->methods : NULL;
     if (!take_layer(&text, item(io, "TextIOWrapper"), "buffer", write_text, flush_text) ||
         !take_layer(&binary, item(io, "BufferedWriter"), "raw", write_binary, flush_binary))
         probe_notice("Python programs whose buffered output falls to the call that flushed it",

@@ -1,10 +1,6 @@
 /* Spells values as repr would, but by looking at them: none of the program's code is run. */
 #include "probes/python/python.h"
 
-enum {
-    INTEGER_BITS_MOST = 1024
-};
-
 py_object *encode_start(py_object *str, ssize_t most, char **bytes, ssize_t *size)
 {
     py_object *start =
@@ -57,19 +53,12 @@ void spell_by_repr(struct spelling *spelling, py_object *value, py_object *type)
     py.PyErr_Clear();
 }
 
-static void spell_int(struct spelling *spelling, py_object *value)
+static void spell_bytearray(struct spelling *spelling, py_object *value)
 {
-    int overflow;
-    long long number = py.PyLong_AsLongLongAndOverflow(value, &overflow);
-    if (!overflow) {
-        spell_integer(spelling, number);
-    } else if (py._PyLong_NumBits(value) <= INTEGER_BITS_MOST) {
-        spell_by_repr(spelling, value, py.PyLong_Type);
-    } else {
-        spell(spelling, "<int of ");
-        spell_unsigned(spelling, py._PyLong_NumBits(value));
-        spell(spelling, " bits>");
-    }
+    struct py_critical_section section;
+    lock_object(&section, value);
+    spell_octets(spelling, py.PyByteArray_AsString(value), (size_t)py.PyByteArray_Size(value));
+    unlock_object(&section);
 }
 
 static void word_of(script_value handle, struct word *word)
@@ -96,18 +85,13 @@ static bool is_named(script_value handle, const char *name)
            !strcmp(bytes, name);
 }
 
-static void visit_dict(py_object *original, item_visitor *visitor, void *context)
+static void visit_dict(py_object *dict, item_visitor *visitor, void *context)
 {
-    py_object *dict = stable_dict(original), *key, *value;
-    bool goes_on = dict;
-    for (ssize_t at = 0; goes_on && py.PyDict_Next(dict, &at, &key, &value);) {
-        py.Py_IncRef(key);
-        py.Py_IncRef(value);
-        goes_on = visitor(&(script_value){(script_value)key}, (script_value)value, context);
-        py.Py_DecRef(key);
-        py.Py_DecRef(value);
-    }
-    py.Py_DecRef(dict);
+    struct dict_cursor cursor = {0};
+    while (next_item(dict, &cursor) &&
+           visitor(&(script_value){(script_value)cursor.key}, (script_value)cursor.value, context))
+        continue;
+    next_stop(&cursor);
 }
 
 static bool is_set(const py_object *value)
@@ -117,7 +101,7 @@ static bool is_set(const py_object *value)
 
 static bool is_deque(const py_object *value)
 {
-    return !strcmp(type_body(type_of(value))->name, "collections.deque");
+    return is_of_c_type(value, "collections.deque");
 }
 
 /* Takes the reference to `element`, which is NULL at the end. */
@@ -228,12 +212,12 @@ void spell_object(struct spelling *spelling, py_object *value, int depth)
         spell_str(spelling, value);
     else if (py.PyType_IsSubtype(type, py.PyFloat_Type))
         spell_by_repr(spelling, value, py.PyFloat_Type);
-    else if (type == py.PyComplex_Type || type == py.PyRange_Type)
+    else if (type == py.PyComplex_Type)
         spell_by_repr(spelling, value, type);
     else if (flags & TYPE_IS_BYTES && !py.PyBytes_AsStringAndSize(value, &bytes, &size))
         spell_octets(spelling, bytes, (size_t)size);
     else if (type == py.PyByteArray_Type)
-        spell_octets(spelling, py.PyByteArray_AsString(value), (size_t)py.PyByteArray_Size(value));
+        spell_bytearray(spelling, value);
     else if (!spell_collection(spelling, value, depth))
         spell_instance(spelling, value, depth);
 }

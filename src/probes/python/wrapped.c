@@ -56,6 +56,7 @@ static void add_vector(struct probe_thread *thread, const struct py_method *meth
 
 static void add_arguments(struct probe_thread *thread, const struct py_method *method, void **words)
 {
+    struct python_shelter shelter = python_shelter();
     int flags = method->flags;
     words += !!(flags & METH_METHOD);
     if (flags & METH_FASTCALL) {
@@ -70,7 +71,7 @@ static void add_arguments(struct probe_thread *thread, const struct py_method *m
         for (ssize_t at = 0; keywords && py.PyDict_Next(keywords, &at, &name, &value);)
             python_argument(thread, text_of_str(name), value);
     }
-    py.PyErr_Clear();
+    python_unshelter(shelter);
 }
 
 static void leave(const struct wrapped *wrapped, py_object *result)
@@ -155,8 +156,8 @@ void wrap_builtins_of(py_object *module_dict)
 {
     if (!filter_names_values(probe.control, NULL))
         return;
-    py_object *dict = stable_dict(module_dict), *name, *value;
-    for (ssize_t at = 0; dict && py.PyDict_Next(dict, &at, &name, &value);) {
+    for (struct dict_cursor cursor = {0}; next_item(module_dict, &cursor);) {
+        py_object *value = cursor.value;
         /* A function holds its method, its `self` and its module's name. */
         py_object **fields = body_of(value);
         if (type_of(value) == py.PyCFunction_Type && text_of_str(fields[2]))
@@ -165,5 +166,4 @@ void wrap_builtins_of(py_object *module_dict)
             for (struct py_method *own = type_body(value)->methods; own && own->name; own++)
                 wrap(own, value, NULL);
     }
-    py.Py_DecRef(dict);
 }
