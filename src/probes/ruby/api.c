@@ -8,7 +8,6 @@
 enum {
     LAYOUT_BIT = 1 << 13, /* set in an array that holds its items, and a string that does not */
     HOOK_IS_SAFE_AND_RAW = 5,
-    INTERNAL_METHOD_ENTRY = 6,
 };
 
 struct ruby ruby;
@@ -27,7 +26,9 @@ bool ruby_find_api(void)
 #define X(name) complete &= API_FIND(ruby, name);
     RUBY_OBJECTS(X)
 #undef X
-    (void)API_FIND(ruby, rb_class_attached_object);
+#define X(result, name, parameters) (void)API_FIND(ruby, name);
+    RUBY_VERSIONED_FUNCTIONS(X)
+#undef X
     if (!complete)
         probe_notice("Ruby programs whose calls were not recorded; use CRuby 3.1 or newer",
                      program_invocation_name);
@@ -81,47 +82,54 @@ void add_hook(rb_hook *hook, uint32_t events)
     ruby.rb_add_event_hook2(hook, events, ruby.nil, HOOK_IS_SAFE_AND_RAW);
 }
 
-/* An entry's third word is its definition, whose second is the C function. */
-static void find_function(rb_value held, void *slot)
+/* What the definition of a method in C has after its first word. */
+struct c_method {
+    void *function, *invoker;
+    int arity;
+};
+
+/* An entry's third word is its definition. */
+static void find_definition(rb_value held, void *found)
 {
-    if (type_of(held) == T_INTERNAL && (*(rb_value *)held >> 12 & 15) == INTERNAL_METHOD_ENTRY)
-        *(void ***)slot = ((void ***)held)[2] + 1;
+    if (is_internal(held, INTERNAL_METHOD_ENTRY))
+        *(void **)found = ((void ***)held)[2] + 1;
 }
 
-/* Where the method's function is, if it is written in C. */
-static void **slot_of(rb_value receiver, const char *name)
+/* NULL unless the Method or UnboundMethod is written in C, with this arity. */
+static struct c_method *c_method_of(rb_value method, int arity, Dl_info *library)
 {
-    void **slot = NULL;
-    rb_value method = ruby.rb_obj_method(receiver, ruby.rb_id2sym(ruby.rb_intern(name)));
-    ruby.rb_objspace_reachable_objects_from(method, find_function, &slot);
-    return slot;
+    struct c_method *found = NULL;
+    ruby.rb_objspace_reachable_objects_from(method, find_definition, &found);
+    return found && dladdr(found->function, library) && found->arity == arity ? found : NULL;
 }
 
 rb_value read_by(reader **known, rb_value receiver, const char *method)
 {
-    Dl_info found;
+    Dl_info library;
     if (type_of(receiver) != T_DATA)
         return ruby.nil;
     if (!*known && ruby.rb_method_boundp(class_of(receiver), ruby.rb_intern(method), 0)) {
-        /* After the function come its invoker, and the number of its arguments. */
-        void **slot = slot_of(receiver, method);
-        if (slot && dladdr(*slot, &found) && !*(int *)(slot + 2))
-            *(void **)known = *slot;
+        rb_value name = ruby.rb_id2sym(ruby.rb_intern(method));
+        const struct c_method *found = c_method_of(ruby.rb_obj_method(receiver, name), 0, &library);
+        *(void **)known = found ? found->function : NULL;
     }
     return *known ? (*known)(receiver) : ruby.nil;
 }
 
-void replace_method(rb_value receiver, const char *name, void *function, void **original)
+void replace_method(rb_value module, const char *name, int arity, void *function, void **original)
 {
-    void **slot = slot_of(receiver, name);
-    Dl_info found, interpreter;
-    if (slot && *slot == function)
+    Dl_info library, interpreter;
+    rb_value symbol = ruby.rb_id2sym(ruby.rb_intern(name));
+    struct c_method *found = c_method_of(
+        ruby.rb_funcallv(module, ruby.rb_intern("instance_method"), 1, &symbol), arity, &library);
+    if (found && found->function == function)
         return;
-    if (!slot || !dladdr(*slot, &found) || !dladdr((void *)ruby.rb_obj_method, &interpreter) ||
-        found.dli_fbase != interpreter.dli_fbase) {
+    if (!found || (*original && *original != found->function) ||
+        !dladdr((void *)ruby.rb_obj_method, &interpreter) ||
+        library.dli_fbase != interpreter.dli_fbase) {
         probe_notice("methods of Ruby's own that the probe could not follow", name);
         return;
     }
-    *original = *slot;
-    *slot = function;
+    *original = found->function;
+    found->function = function;
 }

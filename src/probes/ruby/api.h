@@ -93,6 +93,16 @@ enum rb_type {
     T_INTERNAL = 0x1a,
 };
 
+/* Of the objects that are T_INTERNAL. */
+enum internal_kind {
+    INTERNAL_METHOD_ENTRY = 6,
+    INTERNAL_ISEQ,
+};
+
+enum {
+    ANY_ARITY = -1
+};
+
 enum {
     RB_FALSE = 0,
     RB_TRUE = 0x14,
@@ -102,7 +112,7 @@ enum {
 
 typedef void rb_hook(rb_value data, struct rb_event *event);
 typedef int rb_visitor(uintptr_t key, rb_value value, void *context);
-typedef rb_value rb_block(rb_value yielded, void *context);
+typedef void rb_thread_hook(uint32_t event, const rb_value *thread, void *context);
 
 #define RUBY_FUNCTIONS(X)                                                                       \
     X(int, ruby_native_thread_p, (void))                                                        \
@@ -120,7 +130,10 @@ typedef rb_value rb_block(rb_value yielded, void *context);
     X(rb_value, rb_iseqw_new, (const struct rb_iseq *))                                         \
     X(rb_value, rb_eval_string_protect, (const char *, int *))                                  \
     X(rb_value, rb_funcallv, (rb_value, rb_id, int, const rb_value *))                          \
-    X(rb_value, rb_block_call, (rb_value, rb_id, int, rb_value *, rb_block *, void *))          \
+    X(void, rb_thread_check_ints, (void))                                                       \
+    X(void, rb_jump_tag, (int))                                                                 \
+    X(rb_value, rb_gc_disable, (void))                                                          \
+    X(rb_value, rb_gc_enable, (void))                                                           \
     X(rb_value, rb_errinfo, (void))                                                             \
     X(rb_value, rb_gv_get, (const char *))                                                      \
     X(rb_value, rb_thread_current, (void))                                                      \
@@ -166,6 +179,14 @@ typedef rb_value rb_block(rb_value yielded, void *context);
     X(rb_value, rb_rational_num, (rb_value))                                                    \
     X(rb_value, rb_rational_den, (rb_value))
 
+/* The first is from 3.2, and the others from 3.3. */
+#define RUBY_VERSIONED_FUNCTIONS(X)                                                    \
+    X(rb_value, rb_class_attached_object, (rb_value))                                  \
+    X(void *, rb_internal_thread_add_event_hook, (rb_thread_hook *, uint32_t, void *)) \
+    X(int, rb_internal_thread_specific_key_create, (void))                             \
+    X(void *, rb_internal_thread_specific_get, (rb_value, int))                        \
+    X(void, rb_internal_thread_specific_set, (rb_value, int, void *))
+
 /* Variables that hold an object once the VM has started. */
 #define RUBY_OBJECTS(X)  \
     X(rb_cObject)        \
@@ -181,12 +202,12 @@ typedef rb_value rb_block(rb_value yielded, void *context);
 
 struct ruby {
     RUBY_FUNCTIONS(API_FUNCTION)
+    RUBY_VERSIONED_FUNCTIONS(API_FUNCTION)
 /* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define X(name) const rb_value *name;
     RUBY_OBJECTS(X)
 #undef X
-    rb_value (*rb_class_attached_object)(rb_value); /* from 3.2 */
-    int version;                                    /* 301 for 3.1 */
+    int version; /* 301 for 3.1 */
     rb_value nil;
 };
 
@@ -204,6 +225,11 @@ static inline enum rb_type type_of(rb_value value)
 static inline rb_value class_of(rb_value value)
 {
     return type_of(value) ? ((const rb_value *)value)[1] : ruby.rb_obj_class(value);
+}
+
+static inline bool is_internal(rb_value value, enum internal_kind kind)
+{
+    return type_of(value) == T_INTERNAL && (*(const rb_value *)value >> 12 & 15) == kind;
 }
 
 static inline bool is_symbol(rb_value value)
@@ -249,6 +275,6 @@ typedef rb_value reader(rb_value receiver);
 /* Calls the C function behind a method that takes no arguments, and keeps it in `*known`. Gives nil
  * if the object is not of a class in C, or the method is of any other kind. */
 rb_value read_by(reader **known, rb_value receiver, const char *method);
-/* Puts `function` behind a method that is written in C, and keeps the original in `*original`.
- * Ruby code sees no difference. */
-void replace_method(rb_value receiver, const char *name, void *function, void **original);
+/* Puts `function` behind a module's method that is written in C and has this arity, and keeps the
+ * original in `*original`. Ruby code sees no difference. Only before the program has begun. */
+void replace_method(rb_value module, const char *name, int arity, void *function, void **original);

@@ -237,7 +237,7 @@ static void on_event(rb_value data, struct rb_event *event)
     else if (event->kind == EVENT_COMPILED)
         on_compiled(event);
     else if (event->kind == EVENT_THREAD_BEGIN)
-        fibers_thread_begin();
+        fibers_thread_begin(event);
     else if (event->kind == EVENT_THREAD_END)
         fibers_thread_end();
     else
@@ -303,11 +303,11 @@ static void on_exit_of_program(rb_value data)
 
 void calls_start(void)
 {
-    const rb_value receivers[] = {*ruby.rb_cObject, *ruby.rb_mKernel};
-    for (size_t i = 0; i < sizeof receivers / sizeof *receivers; i++) {
-        replace_method(receivers[i], "load", (void *)on_load, (void **)&load);
-        replace_method(receivers[i], "require", (void *)on_require, (void **)&require);
-        replace_method(receivers[i], "require_relative", (void *)on_require_relative,
+    const rb_value modules[] = {*ruby.rb_mKernel, class_of(*ruby.rb_mKernel)};
+    for (size_t i = 0; i < sizeof modules / sizeof *modules; i++) {
+        replace_method(modules[i], "load", ANY_ARITY, (void *)on_load, (void **)&load);
+        replace_method(modules[i], "require", 1, (void *)on_require, (void **)&require);
+        replace_method(modules[i], "require_relative", 1, (void *)on_require_relative,
                        (void **)&require_relative);
     }
     ruby.rb_set_end_proc(on_exit_of_program, ruby.nil);

@@ -104,5 +104,6 @@ static rb_value on_case_equality(rb_value module, rb_value object)
 void exceptions_start(void)
 {
     if (ruby.version < 303)
-        replace_method(*ruby.rb_cObject, "===", (void *)on_case_equality, (void **)&case_equality);
+        replace_method(class_of(*ruby.rb_cObject), "===", 1, (void *)on_case_equality,
+                       (void **)&case_equality);
 }

@@ -1,10 +1,16 @@
 /* A stack, and counters, for each fiber. */
+#include "probes/core/internal.h"
 #include "probes/ruby/ruby.h"
+
+#include <stdlib.h>
 
 PROBE_LOCAL struct fiber *ruby_fiber;
 /* By context: the fibers that are waiting in some call. */
 static struct probe_table waiting;
 static struct fiber *spare;
+static reader *thread_name;
+/* With M:N threads, each of Ruby's keeps its running fiber under this key. */
+static int fiber_key = -1;
 
 static struct fiber *waiting_at(const struct rb_context *context)
 {
@@ -56,7 +62,7 @@ static void leave_for(struct probe_thread *thread, struct fiber *next, bool is_o
     thread->counted &= (1U << MEASURE_ALLOCATIONS) - 1;
 }
 
-bool fiber_switch(struct probe_thread *thread, const struct rb_event *event)
+static bool switch_to(struct probe_thread *thread, const struct rb_event *event)
 {
     if (!ruby_fiber) {
         if ((ruby_fiber = fiber_new(event->context)))
@@ -78,27 +84,55 @@ bool fiber_switch(struct probe_thread *thread, const struct rb_event *event)
     return next;
 }
 
-static void forget_thread(void)
+static void set_running(struct fiber *fiber)
 {
+    if (fiber_key >= 0)
+        ruby.rb_internal_thread_specific_set(ruby.rb_thread_current(), fiber_key, fiber);
+}
+
+bool fiber_switch(struct probe_thread *thread, const struct rb_event *event)
+{
+    bool has_switched = switch_to(thread, event);
+    if (ruby_fiber)
+        ruby_fiber->runner = probe_current;
+    set_running(ruby_fiber);
+    return has_switched;
+}
+
+static void forget_fiber(void)
+{
+    set_running(NULL);
     if (ruby_fiber)
         fiber_free(ruby_fiber);
     ruby_fiber = NULL;
+}
+
+static void forget_thread(void)
+{
+    forget_fiber();
     probe_finish_thread();
 }
 
 /* Ruby may give a system thread that it has finished with to another of its own. */
-void fibers_thread_begin(void)
+void fibers_thread_begin(const struct rb_event *event)
 {
     if (probe_current)
         probe_current->is_named = true;
     forget_thread();
+    if (fiber_key < 0)
+        return;
+    /* Made so, it is not ended with the system's thread. */
+    struct probe_shelter shelter;
+    probe_shelter(&shelter);
+    if ((probe_current = thread_new()))
+        fiber_switch(probe_current, event);
+    probe_unshelter(&shelter);
 }
 
 void fibers_thread_end(void)
 {
     char name[NAME_SIZE];
-    copy_text(ruby.rb_funcallv(ruby.rb_thread_current(), ruby.rb_intern("name"), 0, NULL), name,
-              sizeof name);
+    copy_text(read_by(&thread_name, ruby.rb_thread_current(), "name"), name, sizeof name);
     struct probe_thread *thread = *name ? calls_resume() : NULL;
     if (thread) {
         probe_name_thread(thread, name);
@@ -107,4 +141,34 @@ void fibers_thread_end(void)
     /* Newer versions report the exception after this event. */
     if (!ruby_fiber || !ruby_fiber->has_failed)
         forget_thread();
+}
+
+/* M:N threads take turns on the system's, so the probe's state for each must go with it. A thread
+ * with no fiber, as those of other Ractors are, uses that of the system's thread. */
+static void on_resumed(uint32_t event, const rb_value *thread, void *context)
+{
+    (void)event, (void)context;
+    static PROBE_LOCAL struct probe_thread *systems;
+    struct fiber *fiber = ruby.rb_internal_thread_specific_get(*thread, fiber_key);
+    if (!ruby_fiber)
+        systems = probe_current;
+    probe_current = fiber ? fiber->runner : systems;
+    ruby_fiber = fiber;
+    if (!fiber)
+        systems = NULL;
+}
+
+void fibers_start(void)
+{
+    enum {
+        THREAD_RESUMED = 4
+    };
+    const char *many_to_few = getenv("RUBY_MN_THREADS");
+    forget_fiber(); /* the rehearsal's */
+    /* It is looked up before the program can define another. */
+    read_by(&thread_name, ruby.rb_thread_current(), "name");
+    if (many_to_few && strtol(many_to_few, NULL, 10) > 0 && ruby.rb_internal_thread_specific_get) {
+        fiber_key = ruby.rb_internal_thread_specific_key_create();
+        ruby.rb_internal_thread_add_event_hook(on_resumed, THREAD_RESUMED, NULL);
+    }
 }

@@ -4,6 +4,8 @@
 
 #include "probes/ruby/ruby.h"
 
+#include <stdlib.h>
+
 static struct cached cache[CACHE_SIZE];
 
 static bool is_of_file(const struct rb_iseq *iseq, const char *path)
@@ -11,18 +13,49 @@ static bool is_of_file(const struct rb_iseq *iseq, const char *path)
     return !ruby.rb_iseq_from_eval_p(iseq) || glob_matches("*.ru", path);
 }
 
-static rb_value add_lines(rb_value code, void *lines)
+/* Compiled code holds the code inside it, but also that around it. */
+struct scope {
+    const struct scope *outer;
+    rb_value code;
+    rb_value *inner;
+    size_t count;
+};
+
+static void add_inner(rb_value held, void *context)
 {
-    volatile rb_value points = ruby.rb_funcallv(code, ruby.rb_intern("trace_points"), 0, NULL);
+    struct scope *scope = context;
+    if (!is_internal(held, INTERNAL_ISEQ) ||
+        ruby.rb_iseq_path((void *)held) != ruby.rb_iseq_path((void *)scope->code))
+        return;
+    for (const struct scope *each = scope; each; each = each->outer)
+        if (each->code == held)
+            return;
+    for (size_t i = 0; i < scope->count; i++)
+        if (scope->inner[i] == held)
+            return;
+    rb_value *inner = realloc(scope->inner, (scope->count + 1) * sizeof *inner);
+    if (inner)
+        (scope->inner = inner)[scope->count++] = held;
+}
+
+/* No method is called in Ruby's way, as each_child would have to be: that would let other threads
+ * and signal handlers run. */
+static void add_lines(struct file_lines *lines, rb_value code, const struct scope *outer)
+{
+    static reader *points_of;
+    struct scope scope = {outer, code, NULL, 0};
+    rb_value points = read_by(&points_of, ruby.rb_iseqw_new((void *)code), "trace_points");
     for (long i = 0; i < array_size(points); i++) {
         rb_value point = ruby.rb_ary_entry(points, i);
         if (is_named(ruby.rb_ary_entry(point, 1), "line"))
             file_lines_add(lines, integer_of(ruby.rb_ary_entry(point, 0)));
     }
-    return ruby.rb_block_call(code, ruby.rb_intern("each_child"), 0, NULL, add_lines, lines);
+    ruby.rb_objspace_reachable_objects_from(code, add_inner, &scope);
+    for (size_t i = 0; i < scope.count; i++)
+        add_lines(lines, scope.inner[i], &scope);
+    free(scope.inner);
 }
 
-/* Outside probe_begin, since the calls here let other threads run. */
 void lines_announce(const struct rb_iseq *iseq)
 {
     char path[PATH_SIZE];
@@ -32,7 +65,11 @@ void lines_announce(const struct rb_iseq *iseq)
         !probe_wants_lines(path, NULL, file_is_own(path)) || !file_lines_start(&lines))
         return;
     int64_t objects = ruby_fiber ? ruby_fiber->counters[COUNT_OBJECTS] : 0;
-    add_lines(ruby.rb_iseqw_new(iseq), &lines);
+    /* A collection might move the code. */
+    bool was_disabled = ruby.rb_gc_disable() == RB_TRUE;
+    add_lines(&lines, (rb_value)iseq, NULL);
+    if (!was_disabled)
+        ruby.rb_gc_enable();
     file_lines_announce(&lines, path);
     if (ruby_fiber)
         ruby_fiber->counters[COUNT_OBJECTS] = objects;

@@ -42,5 +42,6 @@ void output_start(void)
 {
     console_held[STDOUT_FILENO] = &claims[0];
     console_held[STDERR_FILENO] = &claims[1];
-    replace_method(*ruby.rb_stdout, "write", (void *)on_write, (void **)&write_to);
+    replace_method(class_of(*ruby.rb_stdout), "write", ANY_ARITY, (void *)on_write,
+                   (void **)&write_to);
 }

@@ -41,6 +41,7 @@ struct raised {
 struct fiber {
     const struct rb_context *context;
     uint32_t thread; /* the number of the one that it waits on */
+    struct probe_thread *runner;
     bool is_root;
     bool has_failed; /* an exception has ended its thread */
     int raised_count;
@@ -54,9 +55,10 @@ struct fiber {
 /* NULL until the thread's first event. */
 extern PROBE_LOCAL struct fiber *ruby_fiber;
 
+void fibers_start(void);
 /* Makes the event's fiber the running one. False if there is no memory for it. */
 bool fiber_switch(struct probe_thread *thread, const struct rb_event *event);
-void fibers_thread_begin(void);
+void fibers_thread_begin(const struct rb_event *event);
 void fibers_thread_end(void);
 
 /* allocations.c */

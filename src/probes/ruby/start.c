@@ -69,11 +69,11 @@ static bool rehearse(void)
 
 static void start_tracing(void)
 {
-    int saved = errno;
     char name[32];
     snprintf(name, sizeof name, "Ruby %d.%d", ruby.version / 100, ruby.version % 100);
     values_start();
     if (rehearse()) {
+        fibers_start();
         exceptions_start();
         output_start();
         allocations_start();
@@ -82,7 +82,27 @@ static void start_tracing(void)
     } else {
         probe_notice("Ruby programs whose calls were not recorded", program_invocation_name);
     }
-    errno = saved;
+}
+
+static rb_value take_interrupts(rb_value nothing)
+{
+    ruby.rb_thread_check_ints();
+    return nothing;
+}
+
+/* The rehearsal runs Ruby code, in which a signal would become an exception. One that has come
+ * already ends the process, as it would have a moment later. */
+static void start_unless_interrupted(void)
+{
+    struct probe_shelter shelter;
+    int interruption = 0;
+    probe_shelter(&shelter);
+    ruby.rb_protect(take_interrupts, ruby.nil, &interruption);
+    if (!interruption)
+        start_tracing();
+    probe_unshelter(&shelter);
+    if (interruption)
+        ruby.rb_jump_tag(interruption);
 }
 
 /* Not passed on to libc's, since allocators call this before dlsym can be used. */
@@ -90,7 +110,7 @@ PROBE_EXPORT char *getenv(const char *name)
 {
     if (UNLIKELY(is_awaited) && !strcmp(name, "RUBYLIB") && *ruby.rb_cObject &&
         ruby.ruby_native_thread_p() && atomic_exchange(&is_awaited, false))
-        start_tracing();
+        start_unless_interrupted();
     return *name ? (char *)environment_value(environ, name) : NULL;
 }
 
