@@ -95,6 +95,24 @@ class Unseen(Recording):
             self.compare(program, *options)
 
     @on_each_python
+    def test_an_object_is_read_as_it_is_stored(self):
+        self.compare(self.script("""
+            import gc
+            class Thing: pass
+            def take(value): pass
+            first, second, third = Thing(), Thing(), Thing()
+            first.a, first.b, first.c = 1, 2, [3]
+            second.c, second.b, second.a = [4], 5, 6
+            del second.b
+            vars(third)["d"] = 7
+            for each in first, second, third:
+                take(each)
+                print(gc.get_referents(each))
+            """), "--args")
+        self.assertEqual([call["args"]["value"] for call in self.calls("take")],
+                         ["Thing{a: 1, b: 2, c: [3]}", "Thing{c: [4], a: 6}", "Thing{d: 7}"])
+
+    @on_each_python
     def test_a_class_is_not_taken_for_pythons_by_its_name(self):
         self.compare(self.script("""
             def loud(*_): print("called"); raise SystemExit(9)
@@ -124,6 +142,7 @@ class Unseen(Recording):
                 (bytearray(), resize), (array.array("B"), lambda v, i: (v.append(1), v.pop())),
                 (ValueError(), lambda value, i: setattr(value, "args", (str(i) * 50, [i]))),
                 (Slotted(), lambda value, i: setattr(value, "a", [str(i)])), (Thing(), rename),
+                (Thing(), lambda value, i: (setattr(value, "a", [str(i)]), delattr(value, "a"))),
                 (Thing(), lambda value, i: setattr(value, "__dict__", {"b": [str(i)]})),
             ]:
                 done = []
@@ -134,7 +153,7 @@ class Unseen(Recording):
                 i = 0
                 while not done: change(value, i := i + 1)
             """), "--args", "--include", "look")
-        self.assertEqual(self.counts()["look"], 11 * 4000)
+        self.assertEqual(self.counts()["look"], 12 * 4000)
 
 
 class Profilers(Recording):
@@ -225,6 +244,25 @@ class Profilers(Recording):
         self.compare([self.python, "program.py", "all"])
         self.assertEqual([self.counts().get(name) for name in ("unseen", "last")], [None, 1])
         self.assertIn("every id of sys.monitoring", str(self.notices(self.db)))
+
+    @on_each_python
+    def test_a_tool_hears_every_instruction(self):
+        if self.python_version() < 12:
+            return
+        self.compare(self.script("""
+            from sys import monitoring as m
+            def first(): len(())
+            def second(): len(())
+            m.use_tool_id(2, "mine")
+            m.register_callback(2, m.events.INSTRUCTION, lambda code, at: print(code.co_name, at))
+            m.set_local_events(2, first.__code__, m.events.INSTRUCTION | m.events.LINE)
+            first()
+            m.set_events(2, m.events.INSTRUCTION | m.events.CALL)
+            second()
+            m.set_events(2, 0)
+            first()
+            """), "--lines")
+        self.assertEqual(self.callers("len"), {"first", "second"})
 
 
 class Reach(Recording):

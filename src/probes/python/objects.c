@@ -54,20 +54,13 @@ static void add_slots(struct fields *fields, py_object *value, py_object *type)
     }
 }
 
-static py_object *dict_of(py_object *value)
-{
-    py_object *dict = py.PyObject_GenericGetDict(value, NULL);
-    py.PyErr_Clear();
-    return dict;
-}
-
 py_object *stored_field(py_object *value, const char *name)
 {
     for (py_object *type = type_of(value); type; type = type_body(type)->base)
         for (struct py_member *member = type_body(type)->members; member && member->name; member++)
             if (!strcmp(member->name, name))
                 return read_member(value, member);
-    py_object *dict = has_flag(value, TYPE_IS_DICT) ? new_reference(value) : dict_of(value);
+    py_object *dict = has_flag(value, TYPE_IS_DICT) ? new_reference(value) : attributes_dict(value);
     py_object *field = held_item(dict, name);
     py.Py_DecRef(dict);
     return field;
@@ -75,7 +68,7 @@ py_object *stored_field(py_object *value, const char *name)
 
 static void add_stored(struct fields *fields, py_object *value)
 {
-    py_object *dict = dict_of(value);
+    py_object *dict = attributes_dict(value);
     struct dict_cursor cursor = {0};
     add_slots(fields, value, type_of(value));
     int left = fields->by_rule ? 16 * FIELDS_MOST : FIELDS_MOST;

@@ -314,6 +314,11 @@ void spell_by_repr(struct spelling *spelling, py_object *value, py_object *type)
 /* A string's start as UTF-8, in a new bytes object; NULL with no error set on failure. */
 py_object *encode_start(py_object *str, ssize_t most, char **bytes, ssize_t *size);
 
+/* attributes.c */
+
+/* A new reference to the object's __dict__ or to a copy of it; or NULL. */
+py_object *attributes_dict(py_object *object);
+
 /* numbers.c */
 
 void spell_int(struct spelling *spelling, py_object *value);

@@ -7,6 +7,7 @@ enum {
     NO_ID = -1,
     IDS = 6,
     CALL_EVENT = 1 << 4,
+    INSTRUCTION_EVENT = 1 << 6,
 };
 
 /* Of one interpreter. Each set of ids has a bit for each. */
@@ -201,6 +202,40 @@ static py_object *register_guarded(py_object *module, py_object *const *argument
     return callback_unguarded(before);
 }
 
+static bool any_has_instructions(const struct tool *tool)
+{
+    for (int id = 0; id < IDS; id++)
+        if (id != tool->id && number_in(ask(tool, &get_events, id, NULL, NULL)) & INSTRUCTION_EVENT)
+            return true;
+    return false;
+}
+
+static void share_instructions(struct tool *tool, bool shares)
+{
+    int events = shares ? tool->events | INSTRUCTION_EVENT : tool->events & ~INSTRUCTION_EVENT;
+    if (events != tool->events)
+        set_all(tool, tool->id, tool->events = events);
+}
+
+/* CPython forgets who hears a code object's instructions when two tools first share any event of
+ * it. So the probe shares that very event from the start, though it has no callback for it. */
+static py_object *set_for_program(struct tool *tool, const struct operation *operation,
+                                  py_object *module, py_object *const *arguments, ssize_t count)
+{
+    int events = number_in(new_reference(arguments[count - 1]));
+    bool shares = events > 0 && events & INSTRUCTION_EVENT;
+    py_object *code = count == 3 && type_of(arguments[1]) == py.PyCode_Type ? arguments[1] : NULL;
+    int own = code ? (int)probe_table_get(&tool->watched, (uintptr_t)code) : 0;
+    if (shares && code)
+        set_local(tool, tool->id, code, own | INSTRUCTION_EVENT);
+    else if (shares)
+        share_instructions(tool, true);
+    py_object *result = perform(operation, module, arguments, count);
+    if (result && shares && code)
+        set_local(tool, tool->id, code, own);
+    return result;
+}
+
 static void after_change(struct tool *tool, const struct operation *operation, int id)
 {
     unsigned bit = 1U << id;
@@ -215,6 +250,8 @@ static void after_change(struct tool *tool, const struct operation *operation, i
         tool->hearing_calls |= bit;
     else
         tool->hearing_calls &= ~bit;
+    if (tool->events & INSTRUCTION_EVENT)
+        share_instructions(tool, any_has_instructions(tool));
     if (operation == &free_tool_id && tool->id == NO_ID)
         move(tool, NO_ID);
 }
@@ -230,9 +267,13 @@ static py_object *perform_for_program(const struct operation *operation, py_obje
         return operation == &get_events ? number(0) : new_reference(py._Py_NoneStruct);
     if (id == tool->id)
         move(tool, id);
-    py_object *result = operation == &register_callback
-                            ? register_guarded(module, arguments, count)
-                            : perform(operation, module, arguments, count);
+    py_object *result;
+    if (operation == &register_callback)
+        result = register_guarded(module, arguments, count);
+    else if (operation == &set_events || operation == &set_local_events)
+        result = set_for_program(tool, operation, module, arguments, count);
+    else
+        result = perform(operation, module, arguments, count);
     if (result && operation != &get_tool && operation != &get_events)
         after_change(tool, operation, id);
     return result;
@@ -305,7 +346,7 @@ bool tool_is_started(void)
 void tool_watch_all(int events)
 {
     struct tool *tool = current_tool();
-    set_all(tool, tool->id, tool->events = events);
+    set_all(tool, tool->id, tool->events |= events);
 }
 
 void tool_watch(py_object *code, int events)
