@@ -3,7 +3,7 @@
 
 #include "native/planner.h"
 #include "probes/abi/program.h"
-#include "probes/dotnet/pdb.h"
+#include "probes/runtimes/dotnet/pdb.h"
 #include "probes/unwind/frames.h"
 #include "rules/rules.h"
 #include "values/text_masks.h"

@@ -34,8 +34,8 @@ TARGETS = {
     "console": "console/.*",
     "elf": "native/(symbols|shapes).c",
     "frames": "probes/unwind/frames.c",
-    "pdb": "probes/dotnet/pdb.c",
-    "signature": "probes/dotnet/blob.c",
+    "pdb": "probes/runtimes/dotnet/pdb.c",
+    "signature": "probes/runtimes/dotnet/blob.c",
     "secrets": "values/.*",
 }
 EXTREMES = (b"9223372036854775807", b"-9223372036854775808", b"18446744073709551615", b"4294967296",

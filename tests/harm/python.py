@@ -1,4 +1,6 @@
 """Nothing of a Python program runs inside the probe, and nothing of the probe shows in it."""
+import os
+import pathlib
 import sys
 
 from harness import SOURCE
@@ -278,6 +280,28 @@ class Reach(Recording):
             libc.pthread_join(thread, None)
             """))
         self.assertEqual(self.stack_of("in thread"), ["begin", "work"])
+
+    @on_each_python
+    def test_an_interpreter_that_is_started_again_is_traced(self):
+        home = pathlib.Path(self.python).resolve().parents[1]
+        library = next(home.glob(f"lib/libpython3.{self.python_version()}*.so"), None)
+        if not library:
+            return
+        self.compare(self.compile(r"""
+            int main(void)
+            {
+                for (int i = 0; i < 3; i++) {
+                    Py_Initialize();
+                    PyRun_SimpleStringFlags("import sys, threading\ndef work(n): print(n)\n"
+                        "if hasattr(sys, 'monitoring'): sys.monitoring.use_tool_id(4, 'mine')\n"
+                        "work(1)\nthreading.Thread(target=work, args=[2]).start()", 0);
+                    Py_Finalize();
+                }
+            }""", "-std=gnu99", "-Wno-implicit-function-declaration", library,
+                                  f"-Wl,-rpath,{library.parent}", instrument=False),
+                     "--args", env={**os.environ, "PYTHONHOME": str(home)})
+        self.assertEqual(sorted(call["args"]["n"] for call in self.calls("work")), [1] * 3 + [2] * 3)
+        self.assertEqual(self.printers(), {"1": "work", "2": "work"})
 
     @on_each_python
     def test_a_subinterpreter_is_traced(self):

@@ -151,7 +151,7 @@ struct raw_control {
     /* Some process can wake nobody, or tells the time by `coarse_time` alone. */
     _Atomic uint32_t needs_polling;
     _Atomic uint32_t filters_end;
-    uint64_t filters[RAW_FILTER_WORDS]; /* see core/sandbox.c */
+    uint64_t filters[RAW_FILTER_WORDS]; /* see core/seccomp.c */
     char directory[4096];
 };
 

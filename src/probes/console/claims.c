@@ -93,7 +93,7 @@ void claim_unpin(const struct claim *claim)
 
 /* The lists cannot be trusted, so all are dropped, and their bytes fall to whoever writes them.
  * Their chunks stay pinned, since it is not known which were let go. */
-void console_recover(const struct probe_thread *thread)
+static void recover(const struct probe_thread *thread)
 {
     if (lock_holder != holder_for(thread))
         return;
@@ -103,6 +103,12 @@ void console_recover(const struct probe_thread *thread)
                 claim->record->state = OUTPUT_WITHDRAWN;
     begin_era();
     claims_unlock();
+}
+
+PROBE_CONSTRUCTOR static void start(void)
+{
+    static struct recovery recovery = {.let_go = recover};
+    recovery_add(&recovery);
 }
 
 struct claim claim_produce(struct probe_thread *thread, const char *bytes, size_t size)

@@ -34,12 +34,14 @@ void console_claim(struct probe_thread *thread, struct claims *claims, int descr
 /* Drops all but the last `kept` claimed bytes, which will never be written. */
 void console_withdraw(struct probe_thread *thread, struct claims *claims, size_t kept);
 
+/* True, with its result, if this system call of the program's writes, and has been made. */
+bool console_take_call(const kernel_request request, long *result);
+/* The process may be about to end, so its open calls are known to have lasted until now. */
+void console_mark_time(void);
 /* Before a sandbox closes, in which it may not be possible to ask where a descriptor leads. */
 void console_remember_streams(void);
 /* A signal handler is jumping to this place on the stack, perhaps out of a write. */
 void console_jump(uintptr_t place);
-/* The thread will never return to the hook that it is in, which may have been changing claims. */
-void console_recover(const struct probe_thread *thread);
 
 /* Styles what follows on stdout with escape sequences that the program means but does not write,
  * as when that is no terminal. */

@@ -15,6 +15,21 @@ enum {
 static PROBE_LOCAL char error_tail[TAIL_SIZE];
 static PROBE_LOCAL size_t error_tail_size;
 
+void console_mark_time(void)
+{
+    /* After vfork the thread is still the parent's. */
+    struct probe_thread *thread = probe_current && !process_is_borrowed() ? probe_begin() : NULL;
+    if (!thread)
+        return;
+    console_look(thread);
+    if (probe_depth(thread)) {
+        calls_catch_up(thread);
+        log_time(thread, probe_time());
+    }
+    thread_find_name(thread);
+    probe_end(thread);
+}
+
 void last_words_saw(const char *bytes, size_t size)
 {
     error_tail_size = size < TAIL_SIZE ? size : TAIL_SIZE;
@@ -57,7 +72,7 @@ void last_words_look(void)
 static int raise_for_abort(int number)
 {
     last_words_look();
-    thread_mark_time();
+    console_mark_time();
     return OWN_RAISE(number);
 }
 

@@ -1,9 +1,7 @@
-/* The C library's names for the system calls that write, and syscall(2). */
+/* The C library's names for the system calls that write. */
 #include "probes/console/write.h"
-#include "probes/core/internal.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <sys/syscall.h>
 
 /* The headers of glibc 2.17 are older than these. */
@@ -18,23 +16,13 @@
 
 #define ARGUMENTS long a, long b, long c, long d, long e, long f
 
-static long make_by_number(const struct system_call *call)
-{
-    kernel_request request = {call->number};
-    long result;
-    memcpy(request + 1, call->arguments, sizeof call->arguments);
-    if (sandbox_take_call(request, &result) || exec_take_call(request, &result))
-        return result;
-    result = kernel_call_unchecked(request);
-    forks_saw_call(request, result);
-    return result;
-}
-
 long system_call_make(const struct system_call *call)
 {
     const long *with = call->arguments;
-    return call->function ? call->function(with[0], with[1], with[2], with[3], with[4], with[5])
-                          : make_by_number(call);
+    if (call->function)
+        return call->function(with[0], with[1], with[2], with[3], with[4], with[5]);
+    return kernel_call_unchecked(
+        (kernel_request){call->number, with[0], with[1], with[2], with[3], with[4], with[5]});
 }
 
 /* To ask where a descriptor leads takes a system call. Those that servers make on sockets and
@@ -82,18 +70,11 @@ INTERPOSE(splice, SYS_splice, console_copy)
 INTERPOSE(tee, SYS_tee, console_copy)
 INTERPOSE(copy_file_range, SYS_copy_file_range, console_copy)
 
-/* The last argument is on the stack, where a caller that passes fewer may keep a futex. A tail call
- * with seven parameters would write there. */
-PROBE_EXPORT long take_syscall(long number, ...) __asm__("syscall");
-long take_syscall(long number, ...)
+bool console_take_call(const kernel_request request, long *result)
 {
-    struct system_call call = {.number = number};
-    va_list rest;
-    va_start(rest, number);
-    for (int i = 0; i < 6; i++)
-        call.arguments[i] = va_arg(rest, long);
-    va_end(rest);
-    switch (number) {
+    struct system_call call = {.number = request[0]};
+    memcpy(call.arguments, request + 1, sizeof call.arguments);
+    switch (call.number) {
     case SYS_write:
     case SYS_writev:
     case SYS_vmsplice:
@@ -103,13 +84,15 @@ long take_syscall(long number, ...)
     case SYS_sendto:
     case SYS_sendmsg:
     case SYS_sendmmsg:
-        return write_if_likely(&call);
+        *result = write_if_likely(&call);
+        return true;
     case SYS_sendfile:
     case SYS_splice:
     case SYS_tee:
     case SYS_copy_file_range:
-        return console_copy(&call);
+        *result = console_copy(&call);
+        return true;
     default:
-        return system_call_make(&call);
+        return false;
     }
 }

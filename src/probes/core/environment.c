@@ -109,7 +109,7 @@ static char *add_list(char *text, int list, const char *own)
 static char *add_pool(char *text, bool is_awaited)
 {
     text = stpcpy(stpcpy(stpcpy(text, RAW_VARIABLE "="), probe.control->pool_path), ":");
-    for (uint32_t filters = sandbox_filters(), unit = 10000; unit; unit /= 10)
+    for (uint32_t filters = seccomp_filters(), unit = 10000; unit; unit /= 10)
         *text++ = (char)('0' + filters / unit % 10);
     return stpcpy(text, is_awaited ? RAW_AWAITED : "");
 }

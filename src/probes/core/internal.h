@@ -23,11 +23,6 @@ bool forks_check(void);
 /* After a system call that the program made by syscall(3). */
 void forks_saw_call(const kernel_request request, long result);
 
-/* exec.c */
-
-/* True, with its result, if the program's system call executes another and has been made. */
-bool exec_take_call(const kernel_request request, long *result);
-
 /* imports.c */
 
 /* Binds the probe's own calls to the C library. Call it before it makes many. */
@@ -35,15 +30,25 @@ void imports_bind(void);
 
 /* memory.c */
 
+/* For when it can map no more. */
 void probe_set_memory_aside(void);
+/* The program has asked for all new memory to be locked. */
+extern __attribute__((visibility("hidden"))) atomic_bool probe_unlocks_its_memory;
 
-/* sandbox.c */
+/* seccomp.c. The process's filters are known by a number, which is 0 for none. */
 
-/* True, with its result, if the program's system call restricts it and has been made. */
-bool sandbox_take_call(const kernel_request request, long *result);
-/* The process's filters, as a number for a child to inherit; 0 for none. */
-uint32_t sandbox_filters(void);
-void sandbox_inherit(uint32_t filters);
+enum {
+    SECCOMP_FORBIDS_ALL = RAW_FILTER_WORDS
+};
+
+struct sock_filter;
+uint32_t seccomp_filters(void);
+/* The number for those and one more. Call it with the process's lock. */
+uint32_t seccomp_with(const struct sock_filter *code, uint32_t length);
+/* The probe obeys these from now on. */
+void seccomp_obey(uint32_t filters);
+/* The process is about to lose the right to read the time. */
+void seccomp_give_up_clock(void);
 
 /* log.c */
 
@@ -68,13 +73,20 @@ struct probe_thread *thread_new(void);
 void thread_free(struct probe_thread *thread);
 void threads_start(void);
 void threads_forked(void);
-/* The process may be about to end, so its open calls are known to have lasted until now. */
-void thread_mark_time(void);
 /* Passes on the name that the system has for the calling thread, unless a runtime named it. */
 void thread_find_name(struct probe_thread *thread);
 
-/* jumps.c */
+/* recovery.c */
 
+/* For code that holds something during a hook. Add it from a constructor. */
+struct recovery {
+    void (*let_go)(const struct probe_thread *thread);
+    struct recovery *next;
+};
+
+void recovery_add(struct recovery *recovery);
+/* Leaves the calls whose place on the stack is below this. */
+void thread_unwind(struct probe_thread *thread, uintptr_t place);
 /* The thread will never return to the hook that it is in. The calls whose place is below `place`
  * end too, unless that is 0. */
 void thread_recover(struct probe_thread *thread, uintptr_t place);

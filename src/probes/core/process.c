@@ -89,7 +89,7 @@ static void attach(const char *variable)
         return;
     probe.control = probe_pool.control;
     probe.options = probe.control->options;
-    sandbox_inherit((uint32_t)strtoul(variable + size + !!variable[size], NULL, 10));
+    seccomp_obey((uint32_t)strtoul(variable + size + !!variable[size], NULL, 10));
     KERNEL(madvise, probe.control, probe_pool.first_size, MADV_DONTDUMP);
     if (strstr(variable, RAW_AWAITED))
         probe.control->starting--;

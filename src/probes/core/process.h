@@ -44,6 +44,9 @@ extern PROBE_LOCAL unsigned probe_sheltered;
  * little room left. No interpreter may be called from there. These nest too. */
 void probe_aside(void (*work)(void *context), void *context);
 
+/* The same on a given stack, for a caller that is sheltered already. */
+void probe_call_on_stack(void *argument, void (*function)(void *), void *top);
+
 /* A shelter that also holds the one lock of the process. These nest too. */
 void probe_lock(struct probe_shelter *shelter);
 void probe_unlock(const struct probe_shelter *shelter);

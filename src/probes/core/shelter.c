@@ -1,7 +1,6 @@
 /* Keeping the probe's own work apart from the program: from its signals, threads and stack. */
 #include "probes/abi/futex.h"
 #include "probes/core/internal.h"
-#include "probes/unwind/machine.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -94,6 +93,32 @@ void probe_unlock(const struct probe_shelter *shelter)
     probe_unshelter(shelter);
 }
 
+#ifdef __x86_64__
+__asm__(".pushsection .text\n"
+        ".globl probe_call_on_stack\n"
+        ".hidden probe_call_on_stack\n"
+        "probe_call_on_stack:\n"
+        "    .cfi_startproc\n"
+        "    push %rbp\n"
+        "    .cfi_def_cfa_offset 16\n"
+        "    .cfi_offset %rbp, -16\n"
+        "    mov %rsp, %rbp\n"
+        "    .cfi_def_cfa_register %rbp\n"
+        "    mov %rdx, %rsp\n"
+        "    call *%rsi\n"
+        "    leave\n"
+        "    .cfi_def_cfa %rsp, 8\n"
+        "    ret\n"
+        "    .cfi_endproc\n"
+        ".popsection");
+#else
+void probe_call_on_stack(void *argument, void (*function)(void *), void *top)
+{
+    (void)top;
+    function(argument);
+}
+#endif
+
 static struct side_stack *take_side_stack(void)
 {
     for (struct side_stack *stack = side_stacks; stack < side_stacks + SIDE_STACKS; stack++) {
@@ -114,7 +139,7 @@ void probe_aside(void (*work)(void *context), void *context)
     struct side_stack *stack = is_aside ? NULL : take_side_stack();
     if (stack) {
         is_aside = true;
-        machine_call_on_stack(context, work, stack->memory + SIDE_STACK_SIZE);
+        probe_call_on_stack(context, work, stack->memory + SIDE_STACK_SIZE);
         is_aside = false;
         stack->is_taken = false;
     } else {

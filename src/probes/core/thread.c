@@ -1,5 +1,4 @@
 /* The life of a thread's state, and of its stacks. */
-#include "probes/console/console.h"
 #include "probes/core/internal.h"
 #include "probes/core/texts.h"
 
@@ -157,43 +156,6 @@ void probe_finish_thread(void)
     thread_free(thread);
     probe_unshelter(&shelter);
 }
-
-void thread_mark_time(void)
-{
-    /* After vfork the thread is still the parent's. */
-    struct probe_thread *thread = probe_current && !process_is_borrowed() ? probe_begin() : NULL;
-    if (!thread)
-        return;
-    console_look(thread);
-    if (probe_depth(thread)) {
-        calls_catch_up(thread);
-        log_time(thread, probe_time());
-    }
-    thread_find_name(thread);
-    probe_end(thread);
-}
-
-/* The thread stays open: stdio is flushed after this. */
-__attribute__((destructor)) static void at_exit(void)
-{
-    thread_mark_time();
-}
-
-/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
-
-PROBE_EXPORT void _exit(int status)
-{
-    thread_mark_time();
-    NEXT(_exit)(status);
-    __builtin_unreachable();
-}
-
-PROBE_EXPORT void _Exit(int status)
-{
-    _exit(status);
-}
-
-/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
 void threads_start(void)
 {

@@ -37,4 +37,3 @@ typedef void signal_handler(int number, siginfo_t *information, void *context);
 /* sigaction, for the signals that glibc keeps to itself. The first gives NULL for no handler. */
 signal_handler *machine_handler(int number);
 bool machine_handle(int number, signal_handler *handler);
-void machine_call_on_stack(void *argument, void (*function)(void *), void *top);

@@ -1,6 +1,6 @@
 #include "probes/unwind/memory.h"
 
-#include "probes/entries/heap.h"
+#include "probes/unwind/heap.h"
 #include "probes/unwind/modules.h"
 
 #include <errno.h>

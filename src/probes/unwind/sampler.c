@@ -69,7 +69,7 @@ static void on_signal(int number, siginfo_t *information, void *context)
     sampler->position = machine_interrupted(context);
     struct probe_shelter shelter;
     probe_shelter(&shelter);
-    machine_call_on_stack(sampler, take_sample, (char *)sampler + SAMPLER_SIZE);
+    probe_call_on_stack(sampler, take_sample, (char *)sampler + SAMPLER_SIZE);
     probe_unshelter(&shelter);
 }
 

@@ -1,20 +1,11 @@
 /* For processors whose stacks the probe cannot walk, and whose entries it cannot take. */
 #include "probes/abi/program.h"
-#include "probes/entries/heap.h"
-#include "probes/unwind/machine.h"
+#include "probes/unwind/heap.h"
 #include "probes/unwind/unwind.h"
 
 void unwind_moment(struct probe_thread *thread)
 {
     (void)thread;
-}
-
-PROBE_LOCAL _Atomic uint32_t *heap_held;
-
-void machine_call_on_stack(void *argument, void (*function)(void *), void *top)
-{
-    (void)top;
-    function(argument);
 }
 
 void heap_distrust(uintptr_t low)

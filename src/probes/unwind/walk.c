@@ -1,8 +1,8 @@
 /* Walks a stack. What is learned of each instruction is kept, so a frame costs one lookup. */
 #include "probes/unwind/walk.h"
 
-#include "probes/entries/returns.h"
 #include "probes/unwind/memory.h"
+#include "probes/unwind/stubs.h"
 #include "probes/unwind/unwind.h"
 
 enum {

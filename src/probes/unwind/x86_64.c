@@ -1,5 +1,6 @@
 #include "probes/unwind/machine.h"
 #include "probes/unwind/memory.h"
+#include "probes/unwind/stubs.h"
 
 #include <dwarf.h>
 #include <ucontext.h>
@@ -148,21 +149,8 @@ __asm__(".pushsection .text\n"
         "machine_end_signal:\n"
         "    movq $15, %rax\n"
         "    syscall\n"
-        ".globl machine_call_on_stack, machine_end_signal\n"
-        ".hidden machine_call_on_stack, machine_end_signal\n"
-        "machine_call_on_stack:\n"
-        "    .cfi_startproc\n"
-        "    push %rbp\n"
-        "    .cfi_def_cfa_offset 16\n"
-        "    .cfi_offset %rbp, -16\n"
-        "    mov %rsp, %rbp\n"
-        "    .cfi_def_cfa_register %rbp\n"
-        "    mov %rdx, %rsp\n"
-        "    call *%rsi\n"
-        "    leave\n"
-        "    .cfi_def_cfa %rsp, 8\n"
-        "    ret\n"
-        "    .cfi_endproc\n"
+        ".globl machine_end_signal\n"
+        ".hidden machine_end_signal\n"
         ".popsection");
 
 signal_handler *machine_handler(int number)
@@ -178,3 +166,28 @@ bool machine_handle(int number, signal_handler *handler)
                                    machine_end_signal, ~UINT64_C(0)};
     return !KERNEL(rt_sigaction, number, &action, NULL, sizeof action.mask);
 }
+
+#define STRING(text) #text
+#define VALUE(macro) STRING(macro)
+
+/* To an unwinder a stub is a frame of no size. The stub's address is still just below the stack
+ * pointer, and leads to its target. libgcc tells frames apart by their addresses, so this one is
+ * given an address that no other can have, and the stack pointer is stated apart from it. */
+/* clang-format off */
+__asm__(".pushsection .bss.stubs, \"aw\", @nobits\n"
+        ".p2align 12\n"
+        ".globl returns_stubs\n"
+        ".hidden returns_stubs\n"
+        "returns_stubs:\n"
+        "    .cfi_startproc simple\n"
+        "    .cfi_def_cfa %rsp, 4\n"
+        /* val_expression rsp: breg7 0 */
+        "    .cfi_escape 0x16, 7, 2, 0x77, 0\n"
+        /* val_expression rip: breg7 -8; deref; const1s -16; and; plus_uconst RETURNS_SIZE; deref */
+        "    .cfi_escape 0x16, 16, 12, 0x77, 0x78, 0x06, 0x09, 0xf0, 0x1a, "
+        "0x23, 0x80, 0x80, 0x80, " VALUE(RETURNS_SIZE) " >> 21, 0x06\n"
+        "    .skip " VALUE(RETURNS_SIZE) "\n"
+        "    .cfi_endproc\n"
+        "    .skip " VALUE(RETURNS_SIZE) "\n"
+        ".popsection");
+/* clang-format on */

@@ -1,0 +1,26 @@
+#include "probes/console/console.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+/* The thread stays open: stdio is flushed after this. */
+__attribute__((destructor)) static void at_exit(void)
+{
+    console_mark_time();
+}
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+
+PROBE_EXPORT void _exit(int status)
+{
+    console_mark_time();
+    NEXT(_exit)(status);
+    __builtin_unreachable();
+}
+
+PROBE_EXPORT void _Exit(int status)
+{
+    _exit(status);
+}
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

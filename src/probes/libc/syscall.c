@@ -1,0 +1,24 @@
+#include "probes/console/console.h"
+#include "probes/libc/libc.h"
+
+#include <stdarg.h>
+
+/* The last argument is on the stack, where a caller that passes fewer may keep a futex. A tail call
+ * with seven parameters would write there. */
+PROBE_EXPORT long take_syscall(long number, ...) __asm__("syscall");
+long take_syscall(long number, ...)
+{
+    kernel_request request = {number};
+    long result;
+    va_list rest;
+    va_start(rest, number);
+    for (int i = 1; i <= 6; i++)
+        request[i] = va_arg(rest, long);
+    va_end(rest);
+    if (console_take_call(request, &result) || sandbox_take_call(request, &result) ||
+        exec_take_call(request, &result))
+        return result;
+    result = kernel_call_unchecked(request);
+    forks_saw_call(request, result);
+    return result;
+}

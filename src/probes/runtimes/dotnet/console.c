@@ -1,0 +1,141 @@
+/* What the written bytes do not tell of the console: the colours that Console sends only to a
+ * terminal, and which call logged what ILogger prints from a thread of its own. */
+#include "probes/runtimes/dotnet/dotnet.h"
+
+#include "probes/console/console.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    FOREGROUND = 30,
+    BACKGROUND = 40,
+    DEFAULT = 9,
+    BRIGHT = 60,
+    WRITER_UNITS = 256, /* Console writes no more at once */
+};
+
+/* A message in the logger's queue. Its home is its text. */
+struct logged {
+    struct home home;
+    struct claims claims;
+};
+
+static PROBE_LOCAL struct logged *printing;
+
+enum console_part console_part_of(const char *type, const char *method)
+{
+    static const struct {
+        const char *type, *method;
+        enum console_part part;
+    } parts[] = {
+        {"System.Console", "set_ForegroundColor", CONSOLE_FOREGROUND},
+        {"System.Console", "set_BackgroundColor", CONSOLE_BACKGROUND},
+        {"System.Console", "ResetColor", CONSOLE_RESET},
+        {"Microsoft.Extensions.Logging.Console.LogMessageEntry", ".ctor", CONSOLE_LOG},
+        {"Microsoft.Extensions.Logging.Console.AnsiLogConsole", "Write", CONSOLE_PRINT_LOGGED},
+    };
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
+        if (!strcmp(type, parts[i].type) && !strcmp(method, parts[i].method))
+            return parts[i].part <= CONSOLE_RESET && isatty(STDOUT_FILENO) ? CONSOLE_NONE
+                                                                           : parts[i].part;
+    return CONSOLE_NONE;
+}
+
+/* A ConsoleColor has blue in its lowest bit, where a terminal has red; -1 is the default. */
+static int offset_of(int64_t colour)
+{
+    if (colour < 0 || colour > 15)
+        return DEFAULT;
+    return (int)((colour >> 2 & 1) | (colour & 2) | (colour & 1) << 2) + (colour & 8 ? BRIGHT : 0);
+}
+
+static void paint(int ground, struct value colour)
+{
+    char escape[16];
+    snprintf(escape, sizeof escape, "\033[%dm",
+             ground + offset_of(colour.type ? value_integer(colour) : -1));
+    console_style(escape);
+}
+
+/* What was not written went elsewhere, as after Console.SetOut, or nowhere. */
+static void forget(struct probe_thread *thread, struct logged *logged)
+{
+    if (thread)
+        console_withdraw(thread, &logged->claims, 0);
+    if (!logged->claims.first)
+        free(logged);
+}
+
+static void forget_dropped(struct home *home)
+{
+    struct probe_thread *thread = probe_begin();
+    forget(thread, (struct logged *)home);
+    if (thread)
+        probe_end(thread);
+}
+
+/* A claim must not straddle two writes, so it is made in the pieces that Console will write. */
+static void claim_logged(struct value message, bool is_error)
+{
+    size_t count;
+    const char16_t *units = value_units(message, &count);
+    struct probe_thread *thread = count ? probe_begin() : NULL;
+    if (!thread)
+        return;
+    struct logged *logged = calloc(1, sizeof *logged);
+    for (size_t from = 0, to, end = WRITER_UNITS; logged && from < count;
+         from = to, end += WRITER_UNITS) {
+        char bytes[4 * WRITER_UNITS];
+        to = end < count ? end - is_high_surrogate(units[end - 1]) : count;
+        console_claim(thread, &logged->claims, is_error ? STDERR_FILENO : STDOUT_FILENO, bytes,
+                      utf8_of(bytes, sizeof bytes, units + from, to - from));
+    }
+    probe_end(thread);
+    pthread_mutex_lock(&homes_lock);
+    if (logged)
+        home_add(&logged->home, value_followed(message).at, forget_dropped);
+    pthread_mutex_unlock(&homes_lock);
+}
+
+static void begin_printing(struct value message)
+{
+    pthread_mutex_lock(&homes_lock);
+    if ((printing = (struct logged *)home_find(value_followed(message).at)))
+        home_remove(&printing->home);
+    pthread_mutex_unlock(&homes_lock);
+    console_flushing = printing ? &printing->claims : NULL;
+}
+
+void console_left(struct probe_thread *thread, const struct method *method)
+{
+    if (method->console_part != CONSOLE_PRINT_LOGGED || !printing)
+        return;
+    forget(thread, printing);
+    printing = NULL;
+    console_flushing = NULL;
+}
+
+void console_entered(struct method *method, const struct site *site)
+{
+    int saved = errno;
+    struct value values[1 + ARGUMENTS_MOST] = {0};
+    arguments_find(method, site, values);
+    switch (method->console_part) {
+    case CONSOLE_FOREGROUND:
+    case CONSOLE_BACKGROUND:
+        paint(method->console_part == CONSOLE_FOREGROUND ? FOREGROUND : BACKGROUND, values[1]);
+        break;
+    case CONSOLE_RESET:
+        console_style("\033[39;49m");
+        break;
+    case CONSOLE_LOG:
+        claim_logged(values[1], value_integer(values[2]));
+        break;
+    default:
+        begin_printing(values[1]);
+    }
+    errno = saved;
+}

@@ -1,0 +1,268 @@
+/* The .NET probe is a CLR profiler. The JIT compiler asks which methods are to be hooked, and each
+ * hook is then given that method's record. */
+#pragma once
+
+#include "probes/runtimes/dotnet/types.h"
+
+#include <pthread.h>
+
+/* host.c */
+
+/* False for the SDK's own processes, and for pwsh unless a rule asks for its insides. */
+bool host_is_traced(void);
+/* Whether any rule has one of these kinds, leaving out those that only recognise requests. */
+bool rules_have(unsigned kinds);
+/* Whether some rule may ask for the methods of a library. */
+bool rules_name_methods(void);
+
+/* methods.c */
+
+enum role {
+    ROLE_PLAIN,
+    ROLE_ITERATE,    /* the MoveNext of an iterator */
+    ROLE_START,      /* an async method, which only starts its state machine */
+    ROLE_STEP,       /* that machine's MoveNext */
+    ROLE_SET_RESULT, /* of the framework's builders, which end an async call */
+    ROLE_SET_EXCEPTION,
+};
+
+/* How code that several instances of a generic share is told which one it is. */
+enum context {
+    CONTEXT_NONE,
+    CONTEXT_THIS,
+    CONTEXT_CLASS, /* a hidden argument */
+    CONTEXT_METHOD,
+};
+
+/* What a method of the framework has to do with the console. */
+enum console_part {
+    CONSOLE_NONE,
+    CONSOLE_FOREGROUND,
+    CONSOLE_BACKGROUND,
+    CONSOLE_RESET,
+    CONSOLE_LOG,
+    CONSOLE_PRINT_LOGGED,
+};
+
+struct method {
+    probe_function function;
+    bool takes_only_words; /* so no argument is in a floating-point register */
+    bool is_simple;        /* a call needs nothing but its enter and leave */
+    bool is_hooked, has_this;
+    bool may_return_in_memory; /* so that its arguments may be one register further on */
+    function_id id;
+    enum role role;
+    enum console_part console_part;
+    enum context context;
+    struct method_facts facts;
+    token type;
+    token origin; /* the method in the source: for a MoveNext, another */
+    class_id class;
+    const char *name, *file;
+    uint32_t line;
+    probe_function running, awaiting, resumed;
+    struct parameters *_Atomic parameters;
+    _Atomic uint32_t compilations;
+};
+
+/* What a hook is given: the argument registers, or else the runtime's handle on the call. */
+struct site {
+    const uintptr_t *registers;
+    uintptr_t details;
+};
+
+/* NULL for a method that has no metadata, such as one made by DynamicMethod. */
+struct method *method_with(function_id id);
+/* Sets its class and type arguments. `frame` may be 0. */
+bool method_identify(struct method *method, function_id id, uintptr_t frame);
+/* Keeps and names a copy of shared code's record that has been given exact ones. */
+struct method *method_instance(const struct method *draft);
+void methods_forget(void);
+
+/* instances.c */
+
+/* The instance of shared code that is being entered, or `method` itself if that is not known. */
+struct method *method_entered(struct method *method, const struct site *site);
+void instances_add_class(class_id class);
+void instances_forget(void);
+
+/* hooks.c */
+
+/* Gives the events that the hooks need, which must be set before they are installed. */
+uint32_t hooks_choose(void);
+bool hooks_install(void);
+
+/* compiler.c */
+
+hresult on_precompiled_search(struct com *self, function_id id, int32_t *may_use);
+hresult on_inlining(struct com *self, function_id caller_id, function_id callee_id, int32_t *may);
+hresult on_compilation_started(struct com *self, function_id id, int32_t may_block);
+hresult on_compilation_finished(struct com *self, function_id id, hresult status,
+                                int32_t may_block);
+
+/* calls.c */
+
+enum {
+    ARGUMENTS_MOST = 32
+};
+
+struct run {
+    uint64_t key; /* 0 outside any */
+    probe_function resumed;
+};
+
+/* A call of a method that is not simple. */
+struct activation {
+    struct activation *outer;
+    size_t depth;
+    struct method *method;
+    struct run run;
+    struct task *task;
+    uint32_t step;        /* of the task */
+    uint32_t collections; /* when `references` were read */
+    bool has_references;
+    const void *references[ARGUMENTS_MOST]; /* its ref and out arguments */
+};
+
+void call_enter(struct probe_thread *thread, struct method *method, const struct site *site);
+/* With no `site`, the call ends in a tail call. */
+void call_leave(struct probe_thread *thread, const struct method *method, const struct site *site);
+/* Ends the innermost call by an exception. */
+void call_unwind(struct probe_thread *thread, const struct spelling *exception);
+
+/* arguments.c */
+
+/* Asks the runtime about a call that is being entered. `ranges` may be NULL. */
+bool site_frame(const struct method *method, const struct site *site, uintptr_t *frame,
+                struct argument_range ranges[1 + ARGUMENTS_MOST]);
+/* In `values`, the receiver is first and each argument follows. Those not known have no type. */
+void arguments_find(struct method *method, const struct site *site,
+                    struct value values[1 + ARGUMENTS_MOST]);
+void arguments_record(struct probe_thread *thread, struct activation *activation,
+                      const struct value *values);
+probe_function arguments_name_run(struct probe_thread *thread, struct method *method,
+                                  const struct value *values);
+void result_record(struct probe_thread *thread, const struct activation *activation,
+                   const struct site *site);
+
+/* homes.c */
+
+struct home {
+    struct home *next;
+    object address; /* NULL unless it has been added */
+    void *handle;
+    bool is_lost;
+    void (*on_lost)(struct home *home); /* its object was collected, and it has been removed */
+};
+
+/* Held for the next three, and while `on_lost` runs. */
+extern __attribute__((visibility("hidden"))) pthread_mutex_t homes_lock;
+void home_add(struct home *home, object address, void (*on_lost)(struct home *home));
+void home_remove(struct home *home);
+struct home *home_find(object address);
+
+void homes_before_collection(void);
+void homes_after_collection(void);
+
+/* tasks.c: async calls */
+
+/* For a span or run: one that no other process of the recording has. */
+uint64_t dotnet_new_key(void);
+/* Enters the call. `values` are as arguments_find gives them, or NULL. */
+void task_start(struct probe_thread *thread, struct activation *activation, probe_function function,
+                const struct value *values);
+/* Gives the function to enter. */
+probe_function task_step(struct probe_thread *thread, struct activation *activation,
+                         struct value machine);
+/* A builder's SetResult or SetException was called from `activation`. */
+void task_complete(struct probe_thread *thread, struct activation *activation,
+                   struct method *builder, const struct site *site);
+void task_leave(struct probe_thread *thread, struct activation *activation);
+
+/* console.c */
+
+enum console_part console_part_of(const char *type, const char *method);
+/* Called outside probe_begin and probe_end. */
+void console_entered(struct method *method, const struct site *site);
+void console_left(struct probe_thread *thread, const struct method *method);
+
+/* assemblies.c */
+
+hresult on_assembly_loading(struct com *self, uintptr_t assembly);
+hresult on_assembly_loaded(struct com *self, uintptr_t assembly, hresult status);
+/* An assembly that is not found gets no callback of its own, but its exception says so. */
+void assemblies_note_exception(struct probe_thread *thread, struct value exception);
+
+/* exceptions.c */
+
+/* What was caught last was caught only to be put in an async method's task. */
+void exceptions_note_fault(struct probe_thread *thread, const struct method *step);
+hresult on_exception_thrown(struct com *self, object exception);
+hresult on_search_function(struct com *self, function_id id);
+hresult on_filter_enter(struct com *self, function_id id);
+hresult on_finally_enter(struct com *self, function_id id);
+hresult on_clause_leave(struct com *self);
+hresult on_unwind_enter(struct com *self, function_id id);
+hresult on_unwind_leave(struct com *self);
+hresult on_catcher_enter(struct com *self, function_id id, object exception);
+
+/* memory.c */
+
+/* Changes whenever objects may have moved. */
+extern __attribute__((visibility("hidden"))) _Atomic uint32_t collection_edges;
+void memory_start(void);
+/* Brings the thread's counters up to date, for --allocations. */
+void memory_count(struct probe_thread *thread);
+hresult on_object_allocated(struct com *self, object allocated, class_id class);
+hresult on_collection_started(struct com *self, int count, const int32_t *collected, int reason);
+hresult on_collection_finished(struct com *self);
+
+/* threads.c */
+
+struct managed_thread {
+    struct managed_thread *next;
+    thread_id id;
+    int32_t tid;     /* 0 until it runs */
+    uint32_t number; /* the probe's */
+    int64_t sampled; /* the CPU time that samples have accounted for */
+    char name[128];
+};
+
+/* Calls `visit` for each thread that has started, with the list locked. */
+void threads_visit(void (*visit)(struct managed_thread *thread, void *context), void *context);
+hresult on_thread_assigned(struct com *self, thread_id id, uint32_t tid);
+hresult on_thread_named(struct com *self, thread_id id, uint32_t count, const char16_t *name);
+hresult on_thread_destroyed(struct com *self, thread_id id);
+
+/* sampler.c */
+
+bool sampler_start(void);
+/* Drops the stacks that are being named, since their code is to go. */
+void sampler_drain(bool for_good);
+
+/* Before the arguments of an instant or span. False if it would not be recorded. */
+static inline bool event_begin(struct probe_thread *thread)
+{
+    return probe_wants_arguments_slowly(thread, FUNCTION_TRACED);
+}
+
+static inline void argument_number(struct probe_thread *thread, const char *name, uint64_t number)
+{
+    struct spelling value;
+    spelling_start(&value);
+    spell_unsigned(&value, number);
+    probe_argument(thread, name, &value);
+}
+
+static inline int64_t nanoseconds_in(uint64_t ticks)
+{
+    return (int64_t)((unsigned __int128)ticks * probe.control->scale >> 32);
+}
+
+static inline void argument_text(struct probe_thread *thread, const char *name, const char *text)
+{
+    struct spelling value;
+    spelling_start(&value);
+    spell(&value, text);
+    probe_argument(thread, name, &value);
+}

@@ -1,0 +1,174 @@
+#include "probes/runtimes/powershell/exports.h"
+
+#include "probes/console/console.h"
+#include "probes/core/lines.h"
+#include "probes/core/runs.h"
+#include "probes/runtimes/shared/uncaught.h"
+
+#include <unistd.h>
+
+/* An error has left the outermost call, and PowerShell will print it. */
+static PROBE_LOCAL bool is_reporting;
+static struct claims claims;
+
+static void call_traced(int calls)
+{
+    for (; calls; calls--) {
+        tracetui_ps_enter(FUNCTION_REHEARSED);
+        tracetui_ps_leave();
+    }
+}
+
+static void call_untraced(int calls)
+{
+    (void)calls;
+}
+
+void tracetui_ps_started(const char *runtime)
+{
+    probe_runtime(runtime);
+    probe_calibrate(call_traced, call_untraced);
+}
+
+void tracetui_ps_notice(const char *kind, const char *place)
+{
+    probe_notice(kind, place);
+}
+
+void tracetui_ps_charge(void)
+{
+    WITH (thread)
+        probe_charge(thread);
+}
+
+void tracetui_ps_name_thread(const char *name)
+{
+    WITH (thread)
+        probe_name_thread(thread, name);
+}
+
+probe_function tracetui_ps_define(const char *name, const char *alias, const char *module,
+                                  const char *file, uint32_t line, int own, const char *parameters)
+{
+    return probe_define(&(struct function_facts){.name = name,
+                                                 .alias = alias,
+                                                 .module = module,
+                                                 .file = file,
+                                                 .line = line,
+                                                 .own = own,
+                                                 .parameters = parameters});
+}
+
+int tracetui_ps_wants_arguments(probe_function function)
+{
+    bool wants = false;
+    WITH (thread)
+        wants = probe_wants_arguments(thread, function);
+    return wants;
+}
+
+static bool look_in_shim(void *context, int argument, char *const *fields, int field_count,
+                         struct spelling *text)
+{
+    script_value (**look)(int, char *const *, int) = context;
+    script_value found = (*look)(argument, fields, field_count);
+    if (found)
+        powershell_spell(text, found, 0, MANNER_PLAIN);
+    return found;
+}
+
+probe_function tracetui_ps_name_run(probe_function function, int count, const char *const *names,
+                                    script_value (*look)(int, char *const *, int))
+{
+    struct run_arguments arguments = {&look, count, names, look_in_shim};
+    WITH (thread)
+        function = probe_name_run(thread, function, &arguments);
+    return function;
+}
+
+int tracetui_ps_enter(probe_function function)
+{
+    bool wants_result = false;
+    WITH (thread) {
+        if (UNLIKELY(is_reporting))
+            mark_uncaught(thread, is_reporting = false);
+        probe_enter(thread, function, 1);
+        wants_result = function & FUNCTION_RESULT && probe_is_kept(thread);
+    }
+    return wants_result;
+}
+
+void tracetui_ps_threw(script_value exception)
+{
+    struct spelling text;
+    spelling_start(&text);
+    WITH (thread) {
+        probe_charge(thread);
+        powershell_spell(&text, exception, 0, MANNER_THROWN);
+        probe_threw(thread, text.text, text.size);
+        if (probe_depth(thread) == 1)
+            mark_uncaught(thread, is_reporting = true);
+    }
+}
+
+void tracetui_ps_leave(void)
+{
+    WITH (thread)
+        if (probe_depth(thread))
+            probe_leave(thread);
+}
+
+int tracetui_ps_wants_lines(const char *file, const char *module, int own)
+{
+    return probe_wants_lines(file, module, own);
+}
+
+uint32_t tracetui_ps_source(const char *file, const char *text, const struct raw_place *places,
+                            int count)
+{
+    probe_source(file, text);
+    return probe_statements(file, places, (size_t)count);
+}
+
+void tracetui_ps_hit(uint32_t statement)
+{
+    WITH (thread)
+        probe_hit(thread, statement);
+}
+
+void tracetui_ps_message(const char *stream, const char *text)
+{
+    struct spelling message;
+    spelling_start(&message);
+    WITH (thread) {
+        spell_string(&message, text, strlen(text), '\'');
+        probe_argument(thread, "message", &message);
+        probe_instant(thread, stream);
+    }
+}
+
+void tracetui_ps_claim(const char *text)
+{
+    WITH (thread)
+        console_claim(thread, &claims, STDOUT_FILENO, text, strlen(text));
+}
+
+void tracetui_ps_begin_write(const char *style)
+{
+    console_style(style);
+    console_flushing = &claims;
+}
+
+void tracetui_ps_end_write(const char *style)
+{
+    console_flushing = NULL;
+    console_style(style);
+}
+
+/* What was never printed went to a file or a variable. */
+__attribute__((destructor)) static void withdraw_claims(void)
+{
+    if (claims.first)
+        WITH (thread)
+            console_withdraw(thread, &claims, 0);
+}

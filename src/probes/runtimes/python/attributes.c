@@ -1,0 +1,86 @@
+/* From 3.11 an instance keeps its attributes in an array until something asks for its __dict__.
+ * Asking would leave the program with more objects for its collector to count, and slower. So the
+ * array is read where its layout is known, which is from pycore_object.h and pycore_dict.h. */
+#include "probes/runtimes/python/python.h"
+
+enum {
+    TYPE_HAS_INLINE_VALUES = 1 << 2, /* from 3.13 */
+    TYPE_HAS_MANAGED_DICT = 1 << 4,
+    FIRST_KNOWN = 11,
+    LAST_KNOWN = 15,
+};
+
+/* The names that a class's instances share. Pairs of words, each with a name first, follow the
+ * indices. */
+struct shared_keys {
+    ssize_t references;
+    uint8_t log2_size, log2_index_bytes;
+    uint32_t version;
+    ssize_t usable, count;
+    char indices[];
+};
+
+struct inline_values {
+    uint8_t capacity, count, is_embedded, is_valid;
+    py_object *values[];
+};
+
+struct attributes {
+    py_object *const *values;
+    const uint8_t *order; /* their indices, as they were set */
+    int count, step;
+};
+
+/* With no values, unless the object has them in an array and has no dictionary. */
+static struct attributes attributes_of(py_object *object)
+{
+    const struct py_type *type = type_body(type_of(object));
+    const uintptr_t *before = (const uintptr_t *)object;
+    if (py.minor_version >= 13) {
+        const struct inline_values *held = (const void *)((char *)object + type->size);
+        if (!(type->flags & TYPE_HAS_INLINE_VALUES) || before[py.is_free_threaded ? -1 : -3] ||
+            !held->is_valid)
+            return (struct attributes){0};
+        return (struct attributes){held->values, (const uint8_t *)(held->values + held->capacity),
+                                   held->count, 1};
+    }
+    /* 3.12 has one word for either, with the array's address less one. */
+    uintptr_t address = py.minor_version == 11 ? before[-4] : before[-3] & 1 ? before[-3] + 1 : 0;
+    const uint8_t *bytes = (const uint8_t *)address;
+    return bytes ? (struct attributes){(py_object **)address, bytes - 3, bytes[-2], -1}
+                 : (struct attributes){0};
+}
+
+/* NULL if it has no such array. */
+static py_object *copy_attributes(py_object *object)
+{
+    static const size_t keys_offsets[LAST_KNOWN + 1 - FIRST_KNOWN] = {856, 864, 864, 864, 872};
+    struct attributes attributes = attributes_of(object);
+    if (!attributes.values)
+        return NULL;
+    const struct shared_keys *keys =
+        *(void **)((char *)body_of(type_of(object)) + keys_offsets[py.minor_version - FIRST_KNOWN]);
+    py_object *const *names = (const void *)(keys->indices + (1 << keys->log2_index_bytes));
+    py_object *copy = py.PyDict_New();
+    for (ssize_t i = 0; copy && i < attributes.count; i++) {
+        size_t index = attributes.order[i * attributes.step];
+        if (attributes.values[index])
+            py.PyDict_SetItem(copy, names[2 * index], attributes.values[index]);
+    }
+    return copy;
+}
+
+py_object *attributes_dict(py_object *object)
+{
+    py_object *dict = NULL;
+    if (py.minor_version >= FIRST_KNOWN && py.minor_version <= LAST_KNOWN &&
+        has_flag(object, TYPE_HAS_MANAGED_DICT) && has_flag(object, TYPE_IS_HEAP)) {
+        struct py_critical_section section;
+        lock_object(&section, object);
+        dict = copy_attributes(object);
+        unlock_object(&section);
+    }
+    dict = dict ? dict : py.PyObject_GenericGetDict(object, NULL);
+    py.PyErr_Clear();
+    return dict;
+}

@@ -1,0 +1,370 @@
+/* CPython. A frame's key is its code object, or for a built-in its struct py_method. */
+#pragma once
+
+#include "probes/core/lines.h"
+#include "probes/runtimes/python/api.h"
+#include "probes/runtimes/shared/values.h"
+
+enum {
+    NAME_SIZE = 512
+};
+
+enum import_role {
+    IMPORT_NONE,
+    IMPORT_STEP, /* of importlib's, on the way to a load */
+    IMPORT_LOAD,
+};
+
+/* start.c */
+
+/* False from the end of the main interpreter until the program of another begins. */
+bool python_is_traced(void);
+/* Follows an interpreter that is starting after an earlier one was finalized. */
+void python_start_again(void);
+
+/* shelter.c */
+
+/* Between these the collector, and so the program's finalizers, cannot run. The second clears any
+ * exception and puts errno back. */
+struct python_shelter {
+    int saved_errno;
+    bool was_collecting;
+};
+
+void shelter_start(void);
+struct python_shelter python_shelter(void);
+void python_unshelter(struct python_shelter shelter);
+
+/* variables.c */
+
+struct variable {
+    const char *name;
+    int slot; /* these two say where a frame has it, before 3.13 */
+    bool is_cell;
+};
+
+/* The parameter with this index in `names`, which is co_varnames and holds the name's text. */
+struct variable variable_find(py_object *code, py_object *names, int index);
+/* Of the running function, as a new reference; or NULL. */
+py_object *variable_value(const struct variable *variable);
+
+/* functions.c */
+
+/* What is known of a code object. It outlives the object, and is shared by equal ones. */
+struct code {
+    probe_function function;
+    probe_function running, awaiting; /* 0 unless it is a coroutine with a span */
+    int flags;
+    enum import_role import_role;
+    bool resumes_with_arguments;
+    uint64_t hash;
+    struct code *next;
+    const struct file_lines *lines; /* NULL unless they are recorded */
+    int parameter_count;
+    struct variable parameters[];
+};
+
+extern __attribute__((visibility("hidden"))) struct probe_table codes;
+
+bool functions_prepare(void);
+void functions_start(void);
+/* `name` is what follows -m. */
+void functions_run_module(const char *name);
+bool module_is_own(const char *name);
+/* For the code that is running. */
+struct code *code_define(struct probe_thread *thread, py_object *object);
+/* The program's own functions go by their bare names, and a library's have their module too. */
+probe_function python_define(struct function_facts facts);
+
+/* NULL if it has not been seen. */
+static inline struct code *code_of(py_object *object)
+{
+    return (struct code *)probe_table_get(&codes, (uintptr_t)object);
+}
+
+/* builtins.c */
+
+extern __attribute__((visibility("hidden"))) struct probe_table builtins;
+
+probe_function builtin_define(struct probe_thread *thread, py_object *callable);
+/* 0 unless a rule names it and asks for its values. It has a class, or else a module. */
+probe_function builtin_define_wrapped(const struct py_method *method, py_object *class,
+                                      const char *its_module);
+
+/* imports.c */
+
+void imports_start(void);
+enum import_role import_role_of(const struct function_facts *facts);
+/* The function to enter, for IMPORT_LOAD. */
+probe_function python_import(struct probe_thread *thread, const struct code *code);
+
+/* greenlets.c */
+
+/* Does nothing unless the module is greenlet's. */
+void greenlets_follow(py_object *module_dict);
+/* Starts a stack for a new one. */
+void greenlet_begin(struct probe_thread *thread);
+
+/* lines.c */
+
+/* Announces the file, if the code is all of it. NULL if its lines are not recorded. */
+const struct file_lines *python_lines(py_object *code, const struct function_facts *facts);
+void python_hit(py_object *object, long line);
+
+/* allocations.c */
+
+void python_allocations_start(void);
+void python_count(struct probe_thread *thread);
+/* For an argument of an event, which the interpreter may have had to make. */
+void python_discount(const py_object *made_for_event);
+
+/* runs.c */
+
+/* Gives `list`, as function_facts.parameters has it. */
+char *python_parameter_list(py_object *names, int count, char *list, size_t room);
+/* The function to enter, for code with FUNCTION_RUNS. */
+probe_function python_root(struct probe_thread *thread, const struct code *code, bool starts);
+
+/* coroutines.c */
+
+void coroutine_define(struct code *code, const struct function_facts *facts);
+/* Enters a step of code that has `running`. */
+void coroutine_enter(struct probe_thread *thread, const struct code *code, py_object *object,
+                     probe_function function, bool starts);
+/* Before a frame with FRAME_IN_SPAN is left. With no result it awaits, and with no exception it
+ * was closed. */
+void coroutine_leave(struct probe_thread *thread, py_object *result);
+void coroutine_raise(struct probe_thread *thread, const struct spelling *exception);
+
+/* calls.c: what both ways of tracing do with an event. */
+
+/* How many of the innermost calls have raised an exception that is not to be had until later. */
+extern PROBE_LOCAL unsigned python_raising;
+/* Set when the thread's stack is that of a greenlet that has just switched away. */
+extern PROBE_LOCAL bool python_has_parked;
+/* Ticks that a call costs even when it is not shown. */
+extern __attribute__((visibility("hidden"))) uint64_t python_hidden_cost;
+
+/* Leaves those calls, or else the innermost, by `exception` if that is known. */
+void python_unwind(struct probe_thread *thread, py_object *exception);
+/* For RAW_OPTION_THROWS: an exception has turned up in this code. */
+void python_throw(py_object *code, py_object *exception);
+/* Leaves all the thread's calls as unfinished, since their ends will not be heard of. */
+void python_abandon_all(void);
+void python_name_thread(struct probe_thread *thread);
+/* Gives whether it is the environment, so that what the call gets from it is masked. */
+bool python_argument(struct probe_thread *thread, const char *name, py_object *value);
+void python_arguments(struct probe_thread *thread, const struct code *code);
+void python_result(struct probe_thread *thread, py_object *value);
+/* What code that is suspended gives the program: NULL if it awaits. */
+py_object *python_yielded(const struct code *code, py_object *value);
+/* Measures the cost of calls. `prepare` is given the code objects that are to be traced, and
+ * `toggle` is called around each run of them. Either may be NULL. */
+void python_calibrate(void (*prepare)(py_object *code), void (*toggle)(bool on));
+
+static inline __attribute__((always_inline)) struct probe_thread *python_begin(void)
+{
+    struct probe_thread *thread = probe_begin();
+    if (UNLIKELY(probe.options & RAW_OPTION_ALLOCATIONS) && thread)
+        python_count(thread);
+    if (UNLIKELY(python_raising) && thread)
+        python_unwind(thread, NULL);
+    if (UNLIKELY(python_has_parked) && thread)
+        greenlet_begin(thread);
+    return thread;
+}
+
+static inline __attribute__((always_inline)) void
+python_enter(struct probe_thread *thread, probe_function function, const void *key)
+{
+    if (UNLIKELY(!thread->is_named) && function & FUNCTION_TRACED)
+        python_name_thread(thread);
+    struct probe_frame *frame = probe_enter(thread, function, (uintptr_t)key);
+    frame->site = 0;
+    if (!frame->state)
+        probe_spent(thread, python_hidden_cost);
+}
+
+/* `starts` is false for a resumption. */
+static inline __attribute__((always_inline)) void python_enter_code(struct probe_thread *thread,
+                                                                    const struct code *code,
+                                                                    py_object *object, bool starts)
+{
+    probe_function function = code->function;
+    if (UNLIKELY(code->import_role == IMPORT_LOAD))
+        function = python_import(thread, code);
+    else if (UNLIKELY(function & FUNCTION_RUNS))
+        function = python_root(thread, code, starts);
+    if (UNLIKELY(code->running)) {
+        coroutine_enter(thread, code, object, function, starts);
+        return;
+    }
+    if ((starts || code->resumes_with_arguments) && probe_wants_arguments(thread, function))
+        python_arguments(thread, code);
+    python_enter(thread, function, object);
+}
+
+static inline void python_enter_builtin(struct probe_thread *thread, py_object *callable,
+                                        const struct py_method *method)
+{
+    probe_function function = probe_table_get(&builtins, (uintptr_t)method);
+    python_enter(thread, LIKELY(function) ? function : builtin_define(thread, callable), method);
+}
+
+/* `value` may be NULL. */
+static inline __attribute__((always_inline)) void python_leave(struct probe_thread *thread,
+                                                               const void *key, py_object *value)
+{
+    if (!probe_unwind(thread, (uintptr_t)key))
+        return;
+    if (UNLIKELY(thread->stack.top->state & FRAME_IN_SPAN))
+        coroutine_leave(thread, value);
+    else if (value && probe_wants_result(thread))
+        python_result(thread, value);
+    probe_leave(thread);
+}
+
+/* unannounced.c */
+
+/* The interpreter reports the end of a call of C code if anyone heard of its start. The program's
+ * profilers are spared the ends that they would hear of only because the probe listens. */
+static inline uintptr_t *unannounced_call_of(struct probe_frame *frame)
+{
+    /* A span begins with such a word. */
+    return frame->state & FRAME_IN_SPAN ? (uintptr_t *)frame->site : &frame->site;
+}
+
+/* Before the callable's frame, if it is to have one. */
+static inline void note_call(struct probe_thread *thread, const void *key, bool is_announced)
+{
+    if (LIKELY(!thread->stack.top->place))
+        *unannounced_call_of(thread->stack.top) = is_announced ? 0 : (uintptr_t)key;
+}
+
+bool call_is_unannounced(py_object *callable);
+/* A new reference to a sys.monitoring callback that passes on only the announced calls. */
+py_object *callback_guarded(py_object *callback);
+/* Takes a reference to any callback, and gives one to what the program registered. */
+py_object *callback_unguarded(py_object *callback);
+
+/* hooks.c: each thread's profile and trace functions, which the probe shares with the program. */
+
+enum hook {
+    HOOK_PROFILE,
+    HOOK_TRACE,
+    HOOKS
+};
+
+enum trace_event {
+    TRACE_CALL,
+    TRACE_EXCEPTION,
+    TRACE_LINE,
+    TRACE_RETURN,
+    TRACE_C_CALL,
+    TRACE_C_EXCEPTION,
+    TRACE_C_RETURN
+};
+
+/* What a hook of the probe's is given first if the program has heard the event too. */
+#define HOOK_IS_SHARED ((py_object *)1)
+
+/* From 3.12 both are NULL: the probe only stands before the program's profile function. */
+void hooks_start(py_trace_function *profile, py_trace_function *trace);
+void hook_take(void *thread_state, enum hook hook);
+/* These are of the calling thread. */
+void hook_release(enum hook hook);
+bool hook_is_held(enum hook hook);
+bool thread_has_profiler(void);
+
+/* threads.c */
+
+/* Calls `greet` on each new thread, with its state, before it runs any Python code. */
+bool threads_follow(void (*greet)(void *thread_state));
+
+/* tool.c: the probe's sys.monitoring id in the running interpreter. */
+
+struct listener {
+    struct py_method method; /* named for its event */
+    int event;
+};
+
+enum {
+    LISTENERS = 11
+};
+
+/* Takes an id, if the interpreter has none yet, and fills in each `event`. */
+bool tool_start(struct listener listeners[LISTENERS]);
+bool tool_is_started(void);
+/* When the main interpreter has ended. */
+void tools_forget(void);
+void tool_watch_all(int events);
+void tool_watch(py_object *code, int events);
+void tool_forget(py_object *code);
+/* Whether a profiler or tool of the program's hears of the calls that this code makes. */
+bool program_hears_calls(py_object *code);
+
+/* monitoring.c from 3.12, and profile.c before. Each is prepared while the interpreter starts. */
+
+bool monitoring_prepare(void);
+void monitoring_start(void);
+void profile_prepare(void);
+void profile_start(void);
+void profile_audit(const char *event, py_object *arguments);
+
+/* values.c */
+
+extern __attribute__((visibility("hidden"))) const struct language python_language;
+
+void spell_object(struct spelling *spelling, py_object *value, int depth);
+void spell_octets(struct spelling *spelling, const char *bytes, size_t size);
+/* Only for a type whose repr is C code that calls no other repr or str, which would run the
+ * handlers of signals. */
+void spell_by_repr(struct spelling *spelling, py_object *value, py_object *type);
+/* A string's start as UTF-8, in a new bytes object; NULL with no error set on failure. */
+py_object *encode_start(py_object *str, ssize_t most, char **bytes, ssize_t *size);
+
+/* attributes.c */
+
+/* A new reference to the object's __dict__ or to a copy of it; or NULL. */
+py_object *attributes_dict(py_object *object);
+
+/* numbers.c */
+
+void spell_int(struct spelling *spelling, py_object *value);
+bool spell_decimal(struct spelling *spelling, py_object *value);
+bool spell_range(struct spelling *spelling, py_object *value);
+
+/* times.c */
+
+/* A datetime or a time. */
+bool spell_time(struct spelling *spelling, py_object *value);
+bool spell_duration(struct spelling *spelling, py_object *value);
+bool spell_timezone(struct spelling *spelling, py_object *value);
+bool spell_zone_info(struct spelling *spelling, py_object *value);
+
+/* objects.c */
+
+void spell_instance(struct spelling *spelling, py_object *value, int depth);
+/* False for any other value. */
+bool spell_named_tuple(struct spelling *spelling, py_object *value, int depth);
+void spell_exception(struct spelling *spelling, py_object *exception, int depth);
+/* A dictionary's item or an object's field, as a new reference; or NULL. */
+py_object *stored_field(py_object *value, const char *name);
+const char *short_type_name(const py_object *type);
+/* The type itself or one of its bases; or NULL. */
+py_object *base_named(py_object *type, const char *name);
+
+/* standard.c and buffers.c. Each gives false, and spells nothing, for a value of another kind. */
+
+/* Of an enumeration. */
+bool spell_member(struct spelling *spelling, py_object *value);
+bool spell_standard(struct spelling *spelling, py_object *value, const char *dotted_type);
+bool spell_buffer(struct spelling *spelling, py_object *value, int depth);
+
+/* wrapped.c */
+
+void wrap_builtins_of(py_object *module_dict);
+
+/* streams.c */
+
+void streams_start(void);

@@ -1,0 +1,91 @@
+/* Naming a run from a call's arguments. Each resumption of a generator is a stretch of its run. */
+#include "probes/core/runs.h"
+
+#include "probes/runtimes/python/python.h"
+
+#include <stdio.h>
+
+enum {
+    MOST_PARAMETERS = 32
+};
+
+static struct probe_table keys; /* of the generators that are roots, by frame */
+
+static bool is_receiver(const char *name)
+{
+    return name && (!strcmp(name, "self") || !strcmp(name, "cls"));
+}
+
+char *python_parameter_list(py_object *names, int count, char *list, size_t room)
+{
+    size_t size = 0;
+    *list = '\0';
+    for (int i = 0; i < count && size < room; i++) {
+        const char *name = text_of_str(py.PyTuple_GetItem(names, i));
+        if (name && (i || !is_receiver(name)))
+            size += (size_t)snprintf(list + size, room - size, size ? ", %s" : "%s", name);
+    }
+    return list;
+}
+
+struct call {
+    const struct code *code;
+    int first; /* 1 if there is a receiver */
+};
+
+static bool look(void *context, int argument, char *const *fields, int field_count,
+                 struct spelling *text)
+{
+    const struct call *call = context;
+    argument += call->first;
+    py_object *value = argument < 0 ? NULL : variable_value(&call->code->parameters[argument]);
+    for (int i = 0; value && i < field_count; i++) {
+        py_object *holder = value;
+        value = stored_field(holder, fields[i]);
+        py.Py_DecRef(holder);
+    }
+    char *bytes = NULL;
+    ssize_t size = 0;
+    py_object *encoded =
+        has_flag(value, TYPE_IS_STR) ? encode_start(value, SPELLING_MOST, &bytes, &size) : NULL;
+    bool is_there = value && value != py._Py_NoneStruct;
+    if (encoded)
+        spell_bytes(text, bytes, (size_t)size);
+    else if (is_there)
+        spell_object(text, value, 1);
+    py.Py_DecRef(encoded);
+    py.Py_DecRef(value);
+    py.PyErr_Clear();
+    return is_there;
+}
+
+static probe_function name_run(struct probe_thread *thread, const struct code *code)
+{
+    const char *names[MOST_PARAMETERS] = {0};
+    int count = code->parameter_count < MOST_PARAMETERS ? code->parameter_count : MOST_PARAMETERS;
+    for (int i = 0; i < count; i++)
+        names[i] = code->parameters[i].name;
+    struct call call = {code, count && is_receiver(names[0])};
+    struct run_arguments arguments = {&call, count - call.first, names + call.first, look};
+    return probe_name_run(thread, code->function, &arguments);
+}
+
+probe_function python_root(struct probe_thread *thread, const struct code *code, bool starts)
+{
+    static _Atomic uint32_t generators;
+    struct python_shelter shelter = python_shelter();
+    uintptr_t frame = code->flags & CO_RESUMABLE ? (uintptr_t)py.PyEval_GetFrame() : 0;
+    probe_function function = code->function & ~(probe_function)FUNCTION_RUNS;
+    uint64_t *key = &thread->next_run.key;
+    if (starts) {
+        function = name_run(thread, code);
+        if (frame && function & FUNCTION_RUNS && !*key)
+            *key = (uint64_t)probe.number << 33 | (uint64_t)++generators << 1;
+        if (frame && (*key || probe_table_get(&keys, frame)))
+            probe_table_put(&keys, frame, *key);
+    } else if (frame && (*key = probe_table_get(&keys, frame))) {
+        function = code->function | FUNCTION_TRACED;
+    }
+    python_unshelter(shelter);
+    return function;
+}

@@ -1,0 +1,179 @@
+/* sys.stdout and sys.stderr hold text back, so each write claims its own. The methods are replaced
+ * in C, which serves any wrapper that the program makes around descriptors 1 and 2. */
+#include "probes/console/console.h"
+#include "probes/runtimes/python/python.h"
+#include "probes/runtimes/shared/uncaught.h"
+
+#include <unistd.h>
+
+typedef py_object *method(py_object *self, py_object *argument);
+
+static struct layer {
+    const struct py_method *methods; /* each interpreter has a type of its own, with these */
+    py_object *below;                /* the name of the attribute that holds the next layer */
+    method *write, *flush;
+} text, binary;
+static const struct py_method *file_methods;
+
+static struct channel {
+    struct claims claims;
+    _Atomic size_t claimed; /* ever */
+    _Atomic int users;
+} channels[2];
+
+/* Gives 1 or 2 for a stream on that descriptor, and otherwise 0. */
+static int descriptor_of(py_object *stream)
+{
+    const struct py_method *methods = type_body(type_of(stream))->methods;
+    if (!methods)
+        return 0;
+    if (methods == file_methods) {
+        int descriptor = *(int *)body_of(stream);
+        return descriptor == STDOUT_FILENO || descriptor == STDERR_FILENO ? descriptor : 0;
+    }
+    if (methods != text.methods && methods != binary.methods)
+        return 0;
+    py_object *below =
+        py.PyObject_GetAttr(stream, methods == text.methods ? text.below : binary.below);
+    int descriptor = below ? descriptor_of(below) : 0;
+    if (!below)
+        py.PyErr_Clear();
+    py.Py_DecRef(below);
+    return descriptor;
+}
+
+static void claim(struct channel *channel, int descriptor, py_object *data)
+{
+    char *bytes;
+    ssize_t size = 0;
+    py_object *encoded = NULL;
+    struct py_critical_section section;
+    lock_object(&section, data);
+    if (has_flag(data, TYPE_IS_STR) && py.PyUnicode_GetLength(data) < 1 << 20)
+        encoded = encode_start(data, 1 << 20, &bytes, &size);
+    else if (has_flag(data, TYPE_IS_BYTES))
+        py.PyBytes_AsStringAndSize(data, &bytes, &size);
+    else if (type_of(data) == py.PyByteArray_Type && (bytes = py.PyByteArray_AsString(data)))
+        size = py.PyByteArray_Size(data);
+    struct probe_thread *thread = size > 0 ? probe_begin() : NULL;
+    if (thread) {
+        console_claim(thread, &channel->claims, descriptor, bytes, (size_t)size);
+        channel->claimed += (size_t)size;
+        probe_end(thread);
+    }
+    unlock_object(&section);
+    py.Py_DecRef(encoded);
+}
+
+/* What was claimed before a full flush and is still unwritten came out as other bytes, or not. */
+static void drop_stale(struct channel *channel, size_t claimed_before)
+{
+    struct probe_thread *thread = channel->claims.first && !channel->users ? probe_begin() : NULL;
+    if (thread) {
+        console_withdraw(thread, &channel->claims, channel->claimed - claimed_before);
+        probe_end(thread);
+    }
+}
+
+/* `data` is NULL for a flush. */
+static py_object *pass(const struct layer *layer, py_object *self, py_object *data)
+{
+    method *original = data ? layer->write : layer->flush;
+    /* The text layer is handing on what it has claimed already. */
+    int descriptor = console_flushing && layer == &binary ? 0 : descriptor_of(self);
+    if (!descriptor)
+        return original(self, data);
+    struct channel *channel = &channels[descriptor - 1];
+    struct claims *outer = console_flushing;
+    size_t claimed_before = channel->claimed;
+    if (data)
+        claim(channel, descriptor, data);
+    console_flushing = &channel->claims;
+    channel->users++;
+    py_object *result = original(self, data);
+    channel->users--;
+    console_flushing = outer;
+    if (result && !data && layer == &text)
+        drop_stale(channel, claimed_before);
+    return result;
+}
+
+static py_object *write_text(py_object *self, py_object *data)
+{
+    return pass(&text, self, data);
+}
+
+static py_object *flush_text(py_object *self, __attribute__((unused)) py_object *nothing)
+{
+    return pass(&text, self, NULL);
+}
+
+static py_object *write_binary(py_object *self, py_object *data)
+{
+    return pass(&binary, self, data);
+}
+
+static py_object *flush_binary(py_object *self, __attribute__((unused)) py_object *nothing)
+{
+    return pass(&binary, self, NULL);
+}
+
+static method *replace(py_object *type, const char *name, int flags, method *function)
+{
+    py_object *descriptor = attribute(type, name);
+    void *original = replace_builtin(descriptor, flags, (void *)function);
+    py.Py_DecRef(descriptor);
+    return (method *)original;
+}
+
+static bool take_layer(struct layer *layer, py_object *type, const char *below, method *write_to,
+                       method *flush)
+{
+    layer->methods = type ? type_body(type)->methods : NULL;
+    layer->below = py.PyUnicode_InternFromString(below);
+    layer->write = replace(type, "write", METH_O, write_to);
+    layer->flush = replace(type, "flush", METH_NOARGS, flush);
+    return layer->write && layer->flush;
+}
+
+static py_object *(*print_uncaught)(py_object *self, py_object *const *arguments, ssize_t count);
+static method *print_uncaught_in_thread;
+
+static void mark_report(bool begins)
+{
+    struct probe_thread *thread = python_begin();
+    if (thread) {
+        mark_uncaught(thread, begins);
+        probe_end(thread);
+    }
+}
+
+static py_object *report(py_object *self, py_object *const *arguments, ssize_t count)
+{
+    mark_report(true);
+    py_object *result = print_uncaught(self, arguments, count);
+    mark_report(false);
+    return result;
+}
+
+static py_object *report_in_thread(py_object *self, py_object *arguments)
+{
+    mark_report(true);
+    py_object *result = print_uncaught_in_thread(self, arguments);
+    mark_report(false);
+    return result;
+}
+
+void streams_start(void)
+{
+    *(void **)&print_uncaught =
+        replace_builtin(py.PySys_GetObject("__excepthook__"), METH_FASTCALL, (void *)report);
+    *(void **)&print_uncaught_in_thread = replace_builtin(
+        item(loaded_module_dict("_thread"), "_excepthook"), METH_O, (void *)report_in_thread);
+    py_object *io = loaded_module_dict("_io");
+    file_methods = item(io, "FileIO") ? type_body(item(io, "FileIO"))->methods : NULL;
+    if (!take_layer(&text, item(io, "TextIOWrapper"), "buffer", write_text, flush_text) ||
+        !take_layer(&binary, item(io, "BufferedWriter"), "raw", write_binary, flush_binary))
+        probe_notice("Python programs whose buffered output falls to the call that flushed it",
+                     NULL);
+}

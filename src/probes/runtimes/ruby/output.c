@@ -1,0 +1,47 @@
+/* An IO holds output back, so each write claims the bytes that it left in the buffer. */
+#include "probes/console/console.h"
+#include "probes/runtimes/ruby/ruby.h"
+
+#include <unistd.h>
+
+/* The start of an IO's state. */
+struct rb_io {
+    rb_value self;
+    void *stdio;
+    int descriptor, mode, pid, line;
+    rb_value path;
+    void *finalize;
+    const char *buffer;
+    int offset, size;
+};
+
+static rb_value (*write_to)(int count, rb_value *arguments, rb_value io);
+static struct claims claims[2];
+
+static rb_value on_write(int count, rb_value *arguments, rb_value self)
+{
+    rb_value written = write_to(count, arguments, self);
+    const struct rb_io *io = type_of(self) == T_FILE ? ((const struct rb_io **)self)[2] : NULL;
+    if (!io || io->size <= 0 || !(written & 1) ||
+        (io->descriptor != STDOUT_FILENO && io->descriptor != STDERR_FILENO))
+        return written;
+    long size = integer_of(written) < io->size ? integer_of(written) : io->size;
+    struct probe_thread *thread = probe_begin();
+    if (thread) {
+        struct claims *held = &claims[io->descriptor - 1];
+        /* Claims beyond what the buffer holds were written as other bytes, or elsewhere. */
+        console_withdraw(thread, held, (size_t)(io->size - size));
+        console_claim(thread, held, io->descriptor, io->buffer + io->offset + io->size - size,
+                      (size_t)size);
+        probe_end(thread);
+    }
+    return written;
+}
+
+void output_start(void)
+{
+    console_held[STDOUT_FILENO] = &claims[0];
+    console_held[STDERR_FILENO] = &claims[1];
+    replace_method(class_of(*ruby.rb_stdout), "write", ANY_ARITY, (void *)on_write,
+                   (void **)&write_to);
+}

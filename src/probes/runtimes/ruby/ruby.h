@@ -1,0 +1,184 @@
+/* CRuby. Hooks run under the interpreter's lock, in the main Ractor, and never run the program's
+ * code. A frame's key is the address of its VM frame, with an enum frame_kind in the low bits; its
+ * place says whether its code is the program's own. */
+#pragma once
+
+#include "probes/core/runs.h"
+#include "probes/runtimes/ruby/api.h"
+#include "probes/runtimes/shared/values.h"
+
+enum frame_kind {
+    KIND_METHOD,
+    KIND_BLOCK,
+    KIND_C,    /* keyed by its caller's VM frame */
+    KIND_FILE, /* keyed just below the frame that loads it */
+    KIND_MASK = 3
+};
+
+enum {
+    NAME_SIZE = 400,
+    PATH_SIZE = 4096,
+    MOST_RAISED = 3,
+    CACHE_SIZE = 1 << 13,
+};
+
+/* fibers.c */
+
+enum counter {
+    COUNT_OBJECTS,
+    COUNT_GC_RUNS,
+    COUNT_GC_TIME,
+    COUNTERS
+};
+
+/* An exception on its way up the stack. */
+struct raised {
+    rb_value exception; /* only compared: it may have been collected */
+    uintptr_t reached;  /* no frame below this address is left */
+    struct spelling text;
+};
+
+struct fiber {
+    const struct rb_context *context;
+    uint32_t thread; /* the number of the one that it waits on */
+    struct probe_thread *runner;
+    bool is_root;
+    bool has_failed; /* an exception has ended its thread */
+    int raised_count;
+    int64_t counters[COUNTERS];
+    uint64_t gc_entered;
+    struct probe_stack stack; /* while another fiber runs */
+    struct fiber *next_spare;
+    struct raised raised[MOST_RAISED];
+};
+
+/* NULL until the thread's first event. */
+extern PROBE_LOCAL struct fiber *ruby_fiber;
+
+void fibers_start(void);
+/* Makes the event's fiber the running one. False if there is no memory for it. */
+bool fiber_switch(struct probe_thread *thread, const struct rb_event *event);
+void fibers_thread_begin(const struct rb_event *event);
+void fibers_thread_end(void);
+
+/* allocations.c */
+
+void allocations_start(void);
+void allocations_before_ractor(void);
+void allocations_report(struct probe_thread *thread);
+
+/* methods.c */
+
+/* What is known of a method, block or file. It outlives the code, and is shared by equal code. */
+struct method {
+    probe_function function;
+    bool is_own;
+    bool has_frame; /* if not, what it does falls to its caller */
+    bool shows_self;
+    bool sets_secret; /* as `password=` does */
+    int parameter_count;
+    const char **names;
+    int *offsets; /* from a frame's `ep` */
+};
+
+/* A guess that holds for as long as no code has been compiled, collected or moved. */
+struct cached {
+    const struct rb_iseq *iseq;
+    rb_value owner, receiver; /* the second is 0 unless the receiver's class matters */
+    rb_id id;
+    size_t age;
+    const void *found;
+};
+
+extern __attribute__((visibility("hidden"))) size_t ruby_compilations;
+extern __attribute__((visibility("hidden"))) const struct method *ruby_rehearsed;
+
+static inline size_t ruby_age(void)
+{
+    return ruby.rb_gc_count() + ruby_compilations;
+}
+
+const struct method *method_of_event(struct probe_thread *thread, struct rb_event *event,
+                                     enum frame_kind kind);
+const struct method *method_of_file(const struct rb_iseq *iseq);
+/* Gives `name`. */
+char *module_name(rb_value module, char name[NAME_SIZE]);
+
+/* files.c */
+
+/* Gives `path`, which is absolute if the code came from a file. */
+char *path_of(const struct rb_iseq *iseq, char path[PATH_SIZE]);
+bool file_is_own(const char *path);
+void files_note_main(const char *path);
+void class_note_own(rb_value module);
+bool class_is_own(rb_value class);
+
+/* listed.c: rules that name one method, as `User#save` does. */
+
+/* Whether any rule picks out methods, which may then be written in C. */
+bool listed_any(void);
+bool listed_has_method(const char *method);
+/* The name by which a rule knows a method that the receiver inherits, or NULL. */
+const char *listed_name(rb_value receiver, rb_value owner, const char *method);
+/* A method that exists, though it was never called, is not one to warn of. */
+void listed_mark_defined(void);
+
+/* calls.c */
+
+extern __attribute__((visibility("hidden"))) uint64_t ruby_hidden_cost;
+
+void calls_start(void);
+/* Adds the calls of methods in C, if a rule may name one. */
+void calls_hear_c(void);
+/* Leaves the calls below this address, for which Ruby gave no event. */
+void calls_leave_below(struct probe_thread *thread, uintptr_t address,
+                       const struct spelling *cause);
+/* For a replaced method; NULL if its thread is not traced. */
+struct probe_thread *calls_resume(void);
+
+/* exceptions.c */
+
+void exceptions_start(void);
+void exception_raised(const struct rb_event *event);
+void exception_rescued(struct probe_thread *thread, rb_value exception);
+/* At a call, and at a return, while some exception is thought to be on its way. The second gives
+ * the one that ends the call, or NULL. */
+void exceptions_check(void);
+const struct spelling *exception_ending(const struct rb_event *event, bool is_unwinding);
+void spell_ruby_exception(struct spelling *spelling, rb_value exception);
+
+/* arguments.c */
+
+/* Finds where a frame keeps its variables, given methods that have these numbers of them. */
+void arguments_start(const struct rb_iseq *const examples[2], const uint32_t counts[2]);
+uint32_t locals_of(const struct rb_iseq *iseq);
+/* Fills in the method's parameters, and lists their names as a rule sees them. */
+void parameters_find(struct method *method, const struct rb_iseq *iseq, char list[NAME_SIZE]);
+void ruby_arguments(struct probe_thread *thread, const struct method *method,
+                    const struct rb_event *event);
+void ruby_result(struct probe_thread *thread, const struct rb_event *event);
+probe_function ruby_name_run(struct probe_thread *thread, const struct method *method,
+                             const struct rb_event *event);
+
+/* values.c */
+
+extern __attribute__((visibility("hidden"))) const struct language ruby_language;
+extern __attribute__((visibility("hidden"))) rb_value ruby_main; /* `self` in a script */
+
+void values_start(void);
+void spell_value(struct spelling *spelling, rb_value value, int depth);
+
+/* standard.c */
+
+/* False, with nothing spelled, unless the class is one that is known. */
+bool spell_standard_class(struct spelling *spelling, rb_value value, const char *class, int depth);
+
+/* lines.c */
+
+void lines_announce(const struct rb_iseq *iseq);
+/* The statement that a line event is for, or 0. */
+uint32_t statement_of(struct rb_event *event);
+
+/* output.c */
+
+void output_start(void);

@@ -1,0 +1,123 @@
+/* Tracing starts when the interpreter asks for RUBYLIB: its VM is up by then, and no Ruby code has
+ * run. So no variable or option is needed, and a static build is traced as a shared one is. */
+#include "probes/core/internal.h"
+#include "probes/runtimes/ruby/ruby.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static atomic_bool is_awaited;
+static rb_value rehearsal;
+
+static void run(const char *method, int calls)
+{
+    ruby.rb_funcallv(rehearsal, ruby.rb_intern(method), 1, &(rb_value){small_integer(calls)});
+}
+
+static void run_traced(int calls)
+{
+    run("traced", calls);
+}
+
+/* A method in C costs what a call does, and has no event. */
+static void run_plain(int calls)
+{
+    run("plain", calls);
+}
+
+static const struct rb_iseq *examples[2];
+
+static void note_example(rb_value data, struct rb_event *event)
+{
+    (void)data;
+    examples[!!examples[0]] = event->frame->iseq;
+}
+
+static bool rehearse(void)
+{
+    static const char code[] =
+        "o = Object.new\n"
+        "def o.empty() end\n"
+        "def o.traced(n) (empty; n -= 1) while n > 0 end\n"
+        "def o.plain(n) (itself; n -= 1) while n > 0 end\n"
+        "def o.few() _a=_b=_c=_d=_e=_f=_g=_h=_i=_j=_k=_l=_m=0 if @no end\n"
+        "def o.many() _a=_b=_c=_d=_e=_f=_g=_h=_i=_j=_k=_l=_m=_n=_o=_p=_q=_r=_s=0 if @no end\n"
+        "o";
+    static struct method empty = {.has_frame = true};
+    int failed = 0;
+    volatile rb_value kept = rehearsal = ruby.rb_eval_string_protect(code, &failed);
+    if (failed)
+        return false;
+    add_hook(note_example, EVENT_CALL);
+    ruby.rb_funcallv(kept, ruby.rb_intern("few"), 0, NULL);
+    ruby.rb_funcallv(kept, ruby.rb_intern("many"), 0, NULL);
+    ruby.rb_remove_event_hook(note_example);
+    arguments_start(examples, (uint32_t[]){13, 19});
+
+    ruby_rehearsed = &empty;
+    calls_start();
+    empty.function = FUNCTION_REHEARSED;
+    probe_calibrate(run_traced, run_plain);
+    empty.function = FUNCTION_KNOWN;
+    ruby_hidden_cost = probe_measure(run_traced, run_plain) / 256;
+    ruby_rehearsed = NULL;
+    return kept;
+}
+
+static void start_tracing(void)
+{
+    char name[32];
+    snprintf(name, sizeof name, "Ruby %d.%d", ruby.version / 100, ruby.version % 100);
+    values_start();
+    if (rehearse()) {
+        fibers_start();
+        exceptions_start();
+        output_start();
+        allocations_start();
+        calls_hear_c();
+        probe_runtime(name);
+    } else {
+        probe_notice("Ruby programs whose calls were not recorded", program_invocation_name);
+    }
+}
+
+static rb_value take_interrupts(rb_value nothing)
+{
+    ruby.rb_thread_check_ints();
+    return nothing;
+}
+
+/* The rehearsal runs Ruby code, in which a signal would become an exception. One that has come
+ * already ends the process, as it would have a moment later. */
+static void start_unless_interrupted(void)
+{
+    struct probe_shelter shelter;
+    int interruption = 0;
+    probe_shelter(&shelter);
+    ruby.rb_protect(take_interrupts, ruby.nil, &interruption);
+    if (!interruption)
+        start_tracing();
+    probe_unshelter(&shelter);
+    if (interruption)
+        ruby.rb_jump_tag(interruption);
+}
+
+/* Not passed on to libc's, since allocators call this before dlsym can be used. */
+PROBE_EXPORT char *getenv(const char *name)
+{
+    if (UNLIKELY(is_awaited) && !strcmp(name, "RUBYLIB") && *ruby.rb_cObject &&
+        ruby.ruby_native_thread_p() && atomic_exchange(&is_awaited, false))
+        start_unless_interrupted();
+    return *name ? (char *)environment_value(environ, name) : NULL;
+}
+
+PROBE_CONSTRUCTOR static void start(void)
+{
+    int saved = errno;
+    is_awaited = probe.control && ruby_find_api();
+    dlerror();
+    errno = saved;
+}

@@ -1,0 +1,230 @@
+#include "probes/runtimes/shared/values.h"
+
+enum {
+    KEYS_SEARCHED = 512,
+    PARTS_MOST = 64, /* values looked at inside one secret */
+};
+
+void word_set(struct word *word, const char *text, size_t size)
+{
+    word->size = size < WORD_MOST ? size : WORD_MOST;
+    word->is_symbol = false;
+    *(char *)mempcpy(word->text, word->size ? text : "", word->size) = '\0';
+}
+
+static bool is_secret_word(const struct word *word)
+{
+    return word->size && probe_is_secret(word->text, word->size);
+}
+
+struct search {
+    const struct language *language;
+    const char *key;
+    int left;
+    bool found;
+};
+
+static bool match_key(const script_value *key, script_value value, void *context)
+{
+    (void)value;
+    struct search *search = context;
+    search->found = key && search->language->is_named(*key, search->key);
+    return key && !search->found && --search->left;
+}
+
+/* A lookup might call a key's own comparison. */
+static bool has_key(const struct language *language, script_value map, const char *key)
+{
+    struct search search = {language, key, KEYS_SEARCHED, false};
+    language->visit(map, match_key, &search);
+    return search.found;
+}
+
+static bool is_environment(const struct language *language, script_value map)
+{
+    const char *first = probe_first_variables[0], *second = probe_first_variables[1];
+    return *first && has_key(language, map, first) && (!*second || has_key(language, map, second));
+}
+
+static bool match_setting(const script_value *key, script_value value, void *context)
+{
+    struct search *search = context;
+    struct word label, name;
+    search->language->word_of(*key, &label);
+    search->language->word_of(value, &name);
+    search->found = (strcasestr(label.text, "name") || strcasestr(label.text, "key")) &&
+                    probe_names_secret(name.text, name.size);
+    return !search->found && --search->left;
+}
+
+/* As {'name': 'DB_PASSWORD', 'value': ...} is. */
+static bool is_secret_setting(const struct language *language, script_value map)
+{
+    struct search search = {language, NULL, ITEMS_MOST, false};
+    language->visit(map, match_setting, &search);
+    return search.found;
+}
+
+struct parts {
+    const struct language *language;
+    int depth, left;
+};
+
+/* The program will take the strings out of a masked collection. */
+static bool remember(const script_value *key, script_value value, void *context)
+{
+    (void)key;
+    struct parts *parts = context;
+    const struct language *language = parts->language;
+    struct word word;
+    language->word_of(value, &word);
+    parts->left--;
+    if (word.size && !word.is_symbol) {
+        (parts->depth ? probe_remember_part : probe_remember_secret)(word.text, word.size);
+    } else if (parts->depth < NESTING_MOST && !is_environment(language, value) &&
+               !has_key(language, value, "REQUEST_METHOD")) {
+        /* Most of an environment, a process's or a request's, is no secret. */
+        parts->depth++;
+        language->visit(value, remember, parts);
+        parts->depth--;
+    }
+    return parts->left > 0;
+}
+
+/* Its strings stay masked wherever they turn up again. */
+static void spell_secret(const struct language *language, struct spelling *spelling,
+                         script_value value)
+{
+    remember(NULL, value, &(struct parts){language, 0, PARTS_MOST});
+    spell(spelling, MASKED);
+}
+
+static bool follows_secret_word(const struct word *before, bool has_pairs)
+{
+    return probe_is_secret_option(before->text, before->size) ||
+           (has_pairs && is_secret_word(before));
+}
+
+struct walk {
+    const struct language *language;
+    struct spelling *spelling;
+    struct collection collection;
+    const char *separator;
+    int depth;
+    size_t index;
+    bool is_secret;   /* the next item of a list */
+    struct word name; /* the key, or the item before */
+};
+
+static bool add_item(const script_value *key, script_value value, void *context)
+{
+    struct walk *walk = context;
+    const struct language *language = walk->language;
+    struct word *name = &walk->name, word;
+    spell(walk->spelling, walk->index ? walk->separator : "");
+    if (key) {
+        language->spell_key(walk->spelling, *key, walk->depth + 1);
+        language->word_of(*key, name);
+        walk->is_secret =
+            is_secret_word(name) || (strcasestr(name->text, "value") &&
+                                     is_secret_setting(language, walk->collection.value));
+    }
+    language->word_of(value, &word);
+    if (walk->is_secret)
+        spell_secret(language, walk->spelling, value);
+    else if (name->size && word.size &&
+             probe_is_variable(name->text, name->size, word.text, word.size))
+        spell(walk->spelling, MASKED);
+    else
+        language->spell(walk->spelling, value, walk->depth + 1);
+    if (!key) {
+        *name = word;
+        walk->is_secret = follows_secret_word(name, walk->collection.has_pairs && !walk->is_secret);
+    }
+    return ++walk->index < ITEMS_MOST && !walk->spelling->is_full;
+}
+
+void spell_rest(struct spelling *spelling, const char *separator, size_t shown, size_t count)
+{
+    if (shown >= count)
+        return;
+    spell(spelling, shown ? separator : "");
+    spell(spelling, ELLIPSIS " ");
+    spell_unsigned(spelling, count - shown);
+    spell(spelling, shown ? " more" : count == 1 ? " item" : " items");
+}
+
+static void spell_walk(struct walk walk)
+{
+    if (walk.depth < NESTING_MOST)
+        walk.language->visit(walk.collection.value, add_item, &walk);
+    spell_rest(walk.spelling, walk.separator, walk.index, walk.collection.count);
+}
+
+void spell_list_items(const struct language *language, struct spelling *spelling,
+                      struct collection list, int depth)
+{
+    spell_walk((struct walk){language, spelling, list, ", ", .depth = depth});
+}
+
+void spell_map(const struct language *language, struct spelling *spelling, struct collection map,
+               int depth)
+{
+    if (is_environment(language, map.value)) {
+        spell(spelling, ENVIRONMENT);
+        return;
+    }
+    spell(spelling, language->before_pairs);
+    spell_walk((struct walk){language, spelling, map, language->between_pairs, .depth = depth});
+    spell(spelling, "}");
+}
+
+static void spell_named(const struct language *language, struct spelling *spelling,
+                        const char *name, script_value value, int depth)
+{
+    if (probe_is_secret(name, strlen(name)))
+        spell_secret(language, spelling, value);
+    else
+        language->spell(spelling, value, depth);
+}
+
+void spell_field(struct fields *fields, const char *name, script_value value)
+{
+    const char *plain = name + (*name == '@');
+    if (fields->by_rule ? !filter_field(probe.control, fields->type, fields->alias, plain)
+                        : fields->count > ITEMS_MOST)
+        return;
+    spell(fields->spelling, fields->count++ ? ", " : fields->language->before_fields);
+    if (fields->count > ITEMS_MOST && !fields->by_rule) {
+        spell(fields->spelling, ELLIPSIS);
+        return;
+    }
+    spell(fields->spelling, name);
+    spell(fields->spelling, fields->language->after_field_name);
+    spell_named(fields->language, fields->spelling, plain, value, fields->depth + 1);
+}
+
+bool script_argument(const struct language *language, struct probe_thread *thread, const char *name,
+                     script_value value)
+{
+    struct spelling text;
+    spelling_start(&text);
+    if (thread->secret_argument)
+        spell_secret(language, &text, value);
+    else
+        spell_named(language, &text, name, value, 0);
+    probe_argument(thread, name, &text);
+    return text.size == sizeof ENVIRONMENT - 1 && !memcmp(text.text, ENVIRONMENT, text.size);
+}
+
+void script_result(const struct language *language, struct probe_thread *thread, script_value value)
+{
+    struct spelling text;
+    spelling_start(&text);
+    /* Not all that the environment holds is a secret to be masked everywhere. */
+    if (!probe_result_is_secret(thread))
+        language->spell(&text, value, 0);
+    else if (!(thread->stack.top->state & FRAME_WITHHELD))
+        spell_secret(language, &text, value);
+    probe_result(thread, &text);
+}
