@@ -1,4 +1,5 @@
 /* The .NET runtime loads the probe a second time, as its profiler, when these variables say so. */
+#include "probes/runtimes/dotnet/id.h"
 #include "record/launch.h"
 
 #include <unistd.h>
@@ -7,12 +8,13 @@ static bool prepare(struct launch *launch, struct error *error)
 {
     (void)error;
     const char *path = launch->recording->control->probe_path;
-    const char *other = getenv("CORECLR_PROFILER_PATH");
-    if (other && !glob_matches("/proc/*", other))
-        recorder_note(launch->recording->pool, (struct raw_note){.kind = NOTE_NOTICE},
-                      ".NET profilers that the probe took the place of", other);
+    const char *other = getenv("CORECLR_PROFILER");
+    const char *is_enabled = getenv("CORECLR_ENABLE_PROFILING");
+    /* The runtime has room for one, and the program may depend on its own. */
+    if (is_enabled && strtoul(is_enabled, NULL, 16) && other && strcmp(other, DOTNET_PROFILER_ID))
+        return true;
     launch_set(launch, "CORECLR_ENABLE_PROFILING", "1", NULL);
-    launch_set(launch, "CORECLR_PROFILER", "{7ace7015-5d0b-4c39-9a41-3e6f0c1d82b7}", NULL);
+    launch_set(launch, "CORECLR_PROFILER", DOTNET_PROFILER_ID, NULL);
     launch_set(launch, "CORECLR_PROFILER_PATH", path, NULL);
     static const char *const preferred[] = {"CORECLR_PROFILER_PATH_64",
                                             "CORECLR_PROFILER_PATH_ARM64"};

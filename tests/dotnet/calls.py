@@ -91,7 +91,11 @@ class Calls(Scenes):
     def test_optimised_code_keeps_its_calls_and_output(self):
         eager = {**os.environ, "DOTNET_TC_BackgroundWorkerTimeoutMs": "0",
                  "DOTNET_TC_CallCountingDelayMs": "0"}
-        self.compare(self.scene("Hot"), env=eager)
+        for environment in eager, {**os.environ, "DOTNET_TieredCompilation": "0"}:
+            self.compare(self.scene("Hot"), env=environment)
+            self.assert_hot_calls()
+
+    def assert_hot_calls(self):
         self.assertEqual(self.own_counts(), {"Hot.Play": 1, "Hot.Inner": 4000, "Hot.Outer": 4000,
                                              "Hot.Scale": 4000, "Hot.Say": 4000})
         self.assertEqual(self.callers("Scenes.Hot.Inner"), {"Scenes.Hot.Outer"})
@@ -100,7 +104,11 @@ class Calls(Scenes):
         self.assertEqual(printers, {"Scenes.Hot.Say"})
 
     @on_each_dotnet
-    def test_a_tail_call_takes_its_callers_place(self):
+    def test_stack_traces_and_reflection_are_unchanged(self):
+        self.assertIn(b"at System.Text.Json.", self.compare(self.scene("Traces")).stdout)
+
+    @on_each_dotnet
+    def test_a_recursive_tail_call_takes_its_callers_place(self):
         self.compare(self.scene("TailCalls"))
         self.assertEqual(self.own_counts(), {"TailCalls.Play": 1, "TailCalls.IsEven": 100_001,
                                              "TailCalls.IsOdd": 100_000, "TailCalls.After": 1})
@@ -276,5 +284,9 @@ class Options(Scenes):
         self.assertIsNone(top["Scenes.Busy.Spin"]["calls"])
 
     def test_says_when_the_runtime_allows_no_profiler(self):
-        done = self.record(self.scene("Names"), env={**os.environ, "DOTNET_EnableDiagnostics": "0"})
-        self.assertIn(b"DOTNET_EnableDiagnostics", done.stderr)
+        own = {"CORECLR_ENABLE_PROFILING": "1", "CORECLR_PROFILER_PATH": "/no/such/profiler.so",
+               "CORECLR_PROFILER": "{00000000-0000-0000-0000-000000000001}"}
+        for settings in {"DOTNET_EnableDiagnostics": "0"}, own:
+            self.compare(["sh", "-c", 'echo "$CORECLR_PROFILER_PATH" | grep such; "$@"', "sh",
+                          *self.scene("Names")], env={**os.environ, **settings})
+            self.assertIn(f"unset {next(iter(settings))}", str(self.notices(self.db)))

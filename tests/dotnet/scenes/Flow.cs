@@ -90,6 +90,27 @@ static class TailCalls
     }
 }
 
+// The framework's precompiled code has some of its frames inlined.
+static class Traces
+{
+    static int Ask() => 1;
+    static int Pass() => Ask();
+
+    public static void Play()
+    {
+        var pass = new Func<int>(Pass);
+        Console.WriteLine($"{pass()} {pass.Method.MethodImplementationFlags}");
+        foreach (var fail in new Action[] {
+            () => System.Text.Json.JsonDocument.Parse("{]"), () => new Uri("::"),
+            () => System.Linq.Enumerable.First(new string[0]),
+            () => new System.Text.RegularExpressions.Regex("(") })
+        {
+            try { fail(); }
+            catch (Exception error) { Console.WriteLine(error); }
+        }
+    }
+}
+
 // Runs until the runtime has had the time to compile these again, optimised.
 static class Hot
 {

@@ -63,6 +63,7 @@ struct method {
     probe_function running, awaiting, resumed;
     struct parameters *_Atomic parameters;
     _Atomic uint32_t compilations;
+    bool was_precompiled; /* but that code was refused */
 };
 
 /* What a hook is given: the argument registers, or else the runtime's handle on the call. */
@@ -94,11 +95,20 @@ bool hooks_install(void);
 
 /* compiler.c */
 
+/* Sets the runtime's events, and with them the hooks when they are needed. */
+bool compiler_start(uint32_t events);
+/* The compiler has asked whether to hook the method that it is working on. */
+void compiler_has_asked(void);
 hresult on_precompiled_search(struct com *self, function_id id, int32_t *may_use);
 hresult on_inlining(struct com *self, function_id caller_id, function_id callee_id, int32_t *may);
 hresult on_compilation_started(struct com *self, function_id id, int32_t may_block);
 hresult on_compilation_finished(struct com *self, function_id id, hresult status,
                                 int32_t may_block);
+
+/* tail_calls.c */
+
+/* Whether it has calls that may be made tail calls, and its stack cannot depend on that. */
+bool has_needless_tail_calls(const struct method *method);
 
 /* calls.c */
 

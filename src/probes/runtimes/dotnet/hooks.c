@@ -200,6 +200,7 @@ static void run_plain(int calls)
 static uintptr_t map_function(function_id id, void *context, int32_t *is_hooked)
 {
     (void)context;
+    compiler_has_asked();
     struct method *method = method_with(id);
     *is_hooked = method && method->is_hooked;
     return method ? (uintptr_t)method : id;

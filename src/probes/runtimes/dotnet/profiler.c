@@ -7,7 +7,6 @@
 #define NOT_RECORDED ".NET programs whose calls were not recorded"
 
 struct com *clr;
-static _Atomic uint32_t deferred_events;
 
 static hresult ignore(void)
 {
@@ -43,17 +42,6 @@ static hresult on_shutdown(struct com *self)
     return 0;
 }
 
-/* A module that loads while hooks are on loses its precompiled code. The first is the core library,
- * which keeps its code unless rules may name methods that it has inlined. */
-static hresult on_module_loaded(struct com *self, module_id id, hresult status)
-{
-    (void)self, (void)id, (void)status;
-    uint32_t events = atomic_exchange(&deferred_events, 0);
-    if (events && !COM(clr, INFO_SET_EVENT_MASK2, events, HIGH_BASIC_GC))
-        probe_notice(NOT_RECORDED, program_invocation_name);
-    return 0;
-}
-
 static bool subscribe(void)
 {
     uint32_t events =
@@ -66,9 +54,7 @@ static bool subscribe(void)
     if (probe.options & RAW_OPTION_ALLOCATIONS)
         events |= MONITOR_OBJECT_ALLOCATED | ENABLE_OBJECT_ALLOCATED;
     memory_start();
-    deferred_events = events | MONITOR_ENTER_LEAVE;
-    events = rules_name_methods() ? deferred_events : events;
-    return COM(clr, INFO_SET_EVENT_MASK2, events, HIGH_BASIC_GC) && hooks_install();
+    return compiler_start(events) && hooks_install();
 }
 
 static hresult on_initialize(struct com *self, struct com *runtime)
@@ -109,7 +95,6 @@ static any_function *callbacks[CALLBACK_COUNT] = {
     [ON_SHUTDOWN] = SLOT(on_shutdown),
     [ON_ASSEMBLY_LOAD_STARTED] = SLOT(on_assembly_loading),
     [ON_ASSEMBLY_LOAD_FINISHED] = SLOT(on_assembly_loaded),
-    [ON_MODULE_LOAD_FINISHED] = SLOT(on_module_loaded),
     [ON_MODULE_UNLOAD_STARTED] = SLOT(on_module_unloading),
     [ON_CLASS_LOAD_FINISHED] = SLOT(on_class_loaded),
     [ON_JIT_COMPILATION_STARTED] = SLOT(on_compilation_started),

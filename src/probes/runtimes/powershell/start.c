@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,7 +18,8 @@
 #define ASSEMBLY "/pwsh.dll"
 
 enum {
-    MESSAGE_SIZE = 300
+    MESSAGE_SIZE = 300,
+    COMPILER_SECONDS = 120,
 };
 
 extern const unsigned char powershell_compile[], powershell_shim[];
@@ -85,7 +87,23 @@ static char **compiler_environment(char *source, char *target)
     return entries;
 }
 
-/* Keeps the first line that the program prints. */
+/* Keeps the first line that is read. False if the writer is still there when the time is up. */
+static bool await_end(int output, char message[MESSAGE_SIZE])
+{
+    bool has_line = false;
+    for (int seconds = 0; seconds < COMPILER_SECONDS; seconds++) {
+        char text[MESSAGE_SIZE] = "";
+        if (poll(&(struct pollfd){output, POLLIN, 0}, 1, 1000) <= 0)
+            continue;
+        if (read(output, text, sizeof text - 1) <= 0)
+            return true;
+        if (!has_line)
+            snprintf(message, MESSAGE_SIZE, "%.*s", (int)strcspn(text, "\n"), text);
+        has_line = true;
+    }
+    return false;
+}
+
 static void run(const char *program, char **words, char **environment, char message[MESSAGE_SIZE])
 {
     int ends[2];
@@ -101,11 +119,9 @@ static void run(const char *program, char **words, char **environment, char mess
     bool started = !NEXT(posix_spawn)(&pid, program, &actions, NULL, words, environment);
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
-    FILE *output = fdopen(ends[0], "r");
-    if (output && fgets(message, MESSAGE_SIZE, output))
-        message[strcspn(message, "\n")] = '\0';
-    if (output)
-        fclose(output);
+    if (started && !await_end(ends[0], message))
+        kill(pid, SIGKILL);
+    close(ends[0]);
     if (started)
         waitpid(pid, NULL, 0);
 }
