@@ -121,8 +121,8 @@ class Unseen(Recording):
             def take(value): pass
             for name in ("collections.deque", "datetime.date", "method", "module", "range",
                          "decimal.Decimal", "memoryview", "numpy.int8", "function"):
-                take(type(name, (), {"__module__": None, "__slots__": (), **{
-                    f"__{hook}__": loud for hook in "repr iter len buffer getattribute".split()}})())
+                hooks = {f"__{it}__": loud for it in "repr iter len buffer getattribute".split()}
+                take(type(name, (), {"__module__": None, "__slots__": (), **hooks})())
             """), "--args")
 
     def test_objects_may_change_in_other_threads(self):
@@ -300,7 +300,8 @@ class Reach(Recording):
             }""", "-std=gnu99", "-Wno-implicit-function-declaration", library,
                                   f"-Wl,-rpath,{library.parent}", instrument=False),
                      "--args", env={**os.environ, "PYTHONHOME": str(home)})
-        self.assertEqual(sorted(call["args"]["n"] for call in self.calls("work")), [1] * 3 + [2] * 3)
+        self.assertEqual(sorted(call["args"]["n"] for call in self.calls("work")),
+                         [1, 1, 1, 2, 2, 2])
         self.assertEqual(self.printers(), {"1": "work", "2": "work"})
 
     @on_each_python

@@ -100,8 +100,9 @@ hresult on_compilation_started(struct com *self, function_id id, int32_t may_blo
     struct method *method = method_with(id);
     keeps_frame =
         keeps_frame << 1 | (method && should_keep_frame(method) && mark_not_inlined(method, true));
-    wants_hooks = wants_hooks << 1 | (method && method->is_hooked && !compiles_all);
-    if (wants_hooks & 1 && !want_hooks(1))
+    bool wants = method && method->is_hooked && !compiles_all;
+    wants_hooks = wants_hooks << 1 | wants;
+    if (wants && !want_hooks(1))
         probe_notice(".NET methods whose calls were not recorded", method->name);
     return 0;
 }
