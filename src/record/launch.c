@@ -15,7 +15,9 @@ enum {
     FORK_PATIENCE_MS = 250
 };
 
-void launch_set(struct launch *launch, const char *name, const char *value, const char *separator)
+/* With a separator, the variable's present value is kept after this one. */
+static void launch_set(struct launch *launch, const char *name, const char *value,
+                       const char *separator)
 {
     char *start = xformat("%s=", name), **entry = NULL;
     for (size_t i = 0; !entry && i < launch->environment.count; i++)
@@ -122,8 +124,6 @@ int launch_start(struct launch *launch, struct error *error)
     launch_set(launch, RAW_VARIABLE, pool, NULL);
     free(pool);
     control->starting = !launch->is_watched;
-    if (!runtimes_prepare(launch, error))
-        return EXIT_FAILURE;
     ARRAY_RESERVE(launch->environment, launch->environment.count + 1);
     int cause = spawn(launch);
     let_go_of_streams(launch);

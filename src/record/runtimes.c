@@ -1,6 +1,13 @@
 #include "record/launch.h"
 
 #include <stdio.h>
+#include <unistd.h>
+
+/* A kind of program. */
+struct runtime {
+    bool (*recognises)(const struct launch *launch);
+    const char *advice; /* for when one gave no calls */
+};
 
 static bool any_word_matches(char *words, const char *const *patterns)
 {
@@ -58,6 +65,21 @@ static const struct runtime runtime_powershell = {
     .advice = "scripts need PowerShell 7, and a policy that allows start-up hooks",
 };
 
+/* The `dotnet` command, or an apphost. */
+static bool is_dotnet(const struct launch *launch)
+{
+    char *settings = xformat("%s.runtimeconfig.json", launch->program);
+    bool found = glob_matches("*/dotnet", launch->program) || !access(settings, F_OK);
+    free(settings);
+    return found;
+}
+
+static const struct runtime runtime_dotnet = {
+    .recognises = is_dotnet,
+    .advice = ".NET programs need .NET 8 or newer, and DOTNET_EnableDiagnostics not set to 0; "
+              "the SDK's own commands are not traced",
+};
+
 static bool is_shell(const struct launch *launch)
 {
     return IS_NAMED(launch, "bash", "sh", "dash", "zsh", "ksh", "*.sh");
@@ -102,14 +124,6 @@ static const struct runtime *const runtimes[] = {
     &runtime_powershell, &runtime_python, &runtime_ruby,        &runtime_dotnet,
     &runtime_shell,      &runtime_node,   &runtime_unsupported, &runtime_native,
 };
-
-bool runtimes_prepare(struct launch *launch, struct error *error)
-{
-    for (size_t i = 0; i < COUNT_OF(runtimes); i++)
-        if (runtimes[i]->prepare && !runtimes[i]->prepare(launch, error))
-            return false;
-    return true;
-}
 
 const char *runtimes_advice(const struct launch *launch)
 {

@@ -2,6 +2,7 @@
  * cannot see or save them, and put in again for each child. This may run after vfork. */
 #include "probes/core/internal.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -13,6 +14,7 @@ enum {
 static const char *const list_names[LISTS] = {RAW_PRELOAD_VARIABLE, RAW_SANITIZER_VARIABLE};
 
 char probe_first_variables[2][64];
+static struct variable_watch *_Atomic watches;
 
 static const char *value_in(const char *entry, const char *name)
 {
@@ -20,13 +22,27 @@ static const char *value_in(const char *entry, const char *name)
     return !strncmp(entry, name, size) && entry[size] == '=' ? entry + size + 1 : NULL;
 }
 
-/* Not getenv, which a shell defines for itself. */
 const char *environment_value(char *const *environment, const char *name)
 {
     const char *value = NULL;
     for (; !value && environment && *environment; environment++)
         value = value_in(*environment, name);
     return value;
+}
+
+void probe_watch_variable(struct variable_watch *watch)
+{
+    watch->next = watches;
+    watches = watch;
+}
+
+/* Not passed on to libc's, since allocators call this before dlsym can be used. */
+PROBE_EXPORT char *getenv(const char *name)
+{
+    for (const struct variable_watch *watch = watches; watch; watch = watch->next)
+        if (!strcmp(name, watch->name))
+            watch->before_read();
+    return *name ? (char *)environment_value(environ, name) : NULL;
 }
 
 /* The list without the probe's part, or NULL if that is all of it. */

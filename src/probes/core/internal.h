@@ -139,7 +139,6 @@ extern __attribute__((visibility("hidden"))) struct unseen_costs {
 
 /* environment.c */
 
-const char *environment_value(char *const *environment, const char *name);
 /* Takes the probe's variables out of the process's own environment. */
 void environment_hide(void);
 

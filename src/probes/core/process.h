@@ -73,6 +73,17 @@ size_t probe_ask(enum raw_question question, const void *data, size_t size, void
  * is known. The second may be empty, and with no environment the first is. */
 extern __attribute__((visibility("hidden"))) char probe_first_variables[2][64];
 
+/* For a runtime that can be met only as it reads a variable. Add it from a constructor. */
+struct variable_watch {
+    const char *name;
+    void (*before_read)(void);
+    struct variable_watch *next;
+};
+
+void probe_watch_variable(struct variable_watch *watch);
+/* Not getenv, which a shell defines for itself. No watch hears of this. */
+const char *environment_value(char *const *environment, const char *name);
+
 /* Replaces a pointer in a loaded module's data, even where that was made read-only. */
 bool probe_patch(void **slot, void *value);
 /* Makes a library's function call `replacement` wherever it called `callee`; false if it cannot.

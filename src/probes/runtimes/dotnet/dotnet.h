@@ -10,6 +10,13 @@
 
 /* False for the SDK's own processes, and for pwsh unless a rule asks for its insides. */
 bool host_is_traced(void);
+/* The same answer, with no effect. */
+bool host_is_wanted(void);
+
+/* variables.c */
+
+/* Puts back the program's own, once the runtime has read ours. */
+void variables_restore(void);
 /* Whether any rule has one of these kinds, leaving out those that only recognise requests. */
 bool rules_have(unsigned kinds);
 /* Whether some rule may ask for the methods of a library. */

@@ -1,13 +1,10 @@
 /* Which .NET processes are traced. Hooks make the runtime compile all code afresh, so a process
  * whose calls nobody wants is better left alone. */
 #include "probes/runtimes/dotnet/dotnet.h"
-#include "probes/runtimes/dotnet/id.h"
 #include "probes/runtimes/powershell/powershell.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 bool rules_have(unsigned kinds)
@@ -53,7 +50,7 @@ static bool is_of_sdk(const char *program)
                         !strstr(version, "/testhost") && probe.pid != probe.control->program_pid);
 }
 
-static bool is_wanted(void)
+bool host_is_wanted(void)
 {
     char executable[PATH_MAX] = "", line[2 * PATH_MAX] = "";
     int file = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
@@ -71,49 +68,11 @@ static bool is_wanted(void)
 
 bool host_is_traced(void)
 {
-    if (is_wanted())
+    if (host_is_wanted())
         return true;
     if (powershell_is_traced())
         return false;
     /* So that its native stacks are neither sampled nor given to its output. */
     stpcpy(probe.runtime, ".NET SDK");
     return false;
-}
-
-static bool is_off(const char *variable)
-{
-    const char *value = getenv(variable);
-    return value && *value && !strtoul(value, NULL, 16);
-}
-
-/* The `dotnet` command, or an apphost. */
-static bool is_dotnet(void)
-{
-    static const char suffix[] = ".runtimeconfig.json";
-    char path[PATH_MAX + sizeof suffix] = "";
-    if (readlink("/proc/self/exe", path, PATH_MAX) < 0)
-        return false;
-    if (glob_matches("*/dotnet", path))
-        return true;
-    stpcpy(path + strlen(path), suffix);
-    return !access(path, F_OK);
-}
-
-/* The runtime will not load the probe as its profiler, which is all that could tell of it later.
- * This runs after PowerShell's constructor. */
-__attribute__((constructor(201))) static void report_absence(void)
-{
-    if (!probe.control)
-        return;
-    int saved = errno;
-    const char *profiler = getenv("CORECLR_PROFILER"), *reason = NULL;
-    if (is_off("DOTNET_EnableDiagnostics") || is_off("COMPlus_EnableDiagnostics") ||
-        is_off("DOTNET_EnableDiagnostics_Profiler"))
-        reason = ".NET programs whose calls were not recorded; unset DOTNET_EnableDiagnostics";
-    else if (profiler && strcmp(profiler, DOTNET_PROFILER_ID))
-        reason = ".NET programs whose calls were not recorded, since they have a profiler of their "
-                 "own; unset CORECLR_ENABLE_PROFILING";
-    if (reason && is_dotnet() && is_wanted())
-        probe_notice(reason, program_invocation_name);
-    errno = saved;
 }

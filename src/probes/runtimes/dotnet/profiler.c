@@ -133,6 +133,7 @@ PROBE_EXPORT hresult DllGetClassObject(const struct guid *class, const struct gu
 hresult DllGetClassObject(const struct guid *class, const struct guid *id, struct com **result)
 {
     (void)class;
+    variables_restore();
     static any_function *const methods[] = {SLOT(query_interface), SLOT(ignore), SLOT(ignore),
                                             SLOT(create_instance), SLOT(ignore)};
     static any_function *const *factory = methods;

@@ -168,7 +168,7 @@ static void name_shim(char *path, size_t room, const char *directory, const stru
 
 static void offer_shim(const char *path)
 {
-    const char *own = getenv(HOOKS);
+    const char *own = environment_value(environ, HOOKS);
     char *hooks;
     if (asprintf(&hooks, "%s%s%s", path, own ? ":" : "", own ? own : "") < 0)
         return;

@@ -105,19 +105,19 @@ static void start_unless_interrupted(void)
         ruby.rb_jump_tag(interruption);
 }
 
-/* Not passed on to libc's, since allocators call this before dlsym can be used. */
-PROBE_EXPORT char *getenv(const char *name)
+static void before_reading_load_path(void)
 {
-    if (UNLIKELY(is_awaited) && !strcmp(name, "RUBYLIB") && *ruby.rb_cObject &&
-        ruby.ruby_native_thread_p() && atomic_exchange(&is_awaited, false))
+    if (is_awaited && *ruby.rb_cObject && ruby.ruby_native_thread_p() &&
+        atomic_exchange(&is_awaited, false))
         start_unless_interrupted();
-    return *name ? (char *)environment_value(environ, name) : NULL;
 }
 
 PROBE_CONSTRUCTOR static void start(void)
 {
     int saved = errno;
-    is_awaited = probe.control && ruby_find_api();
+    static struct variable_watch watch = {"RUBYLIB", .before_read = before_reading_load_path};
+    if ((is_awaited = probe.control && ruby_find_api()))
+        probe_watch_variable(&watch);
     dlerror();
     errno = saved;
 }
