@@ -1,7 +1,7 @@
 #include "cli/lines.h"
 
+#include "analysis/coverage/reports.h"
 #include "base/files.h"
-#include "base/unicode.h"
 #include "cli/destination.h"
 
 #include <errno.h>
@@ -18,39 +18,8 @@ enum {
     REPORT_COBERTURA
 };
 
-/* The lines of one file, or of all. */
-struct covered {
-    const struct source_line *first, *end;
-    int64_t ran;
-};
-
-static struct covered cover(const struct source_line *first, const struct source_line *end,
-                            bool one_file)
-{
-    struct covered covered = {first, first, 0};
-    for (; covered.end < end && (!one_file || covered.end->file == first->file); covered.end++)
-        covered.ran += covered.end->hits > 0;
-    return covered;
-}
-
-static bool next_file(const struct covered *all, struct covered *file)
-{
-    *file = cover(file->end ? file->end : all->first, all->end, true);
-    return file->first != all->end;
-}
-
-static int64_t executable(const struct covered *covered)
-{
-    return covered->end - covered->first;
-}
-
-static double rate(const struct covered *covered)
-{
-    return covered->first != covered->end ? (double)covered->ran / (double)executable(covered) : 1;
-}
-
 /* As JSON, or for a person as "3, 7-12", where a range passes over lines that cannot run. */
-static void list_lines(struct buffer *out, const struct covered *file, bool ran, bool as_ranges)
+static void list_lines(struct buffer *out, const struct coverage *file, bool ran, bool as_ranges)
 {
     buffer_set(out, as_ranges ? TEXT("") : TEXT("["));
     for (const struct source_line *line = file->first; line < file->end; line++) {
@@ -66,75 +35,35 @@ static void list_lines(struct buffer *out, const struct covered *file, bool ran,
     buffer_add(out, as_ranges ? TEXT("") : TEXT("]"));
 }
 
-static void print_row(struct question *question, const struct covered *covered, const char *name)
+static void print_row(struct question *question, const struct coverage *covered, const char *name)
 {
     struct table *table = &question->table;
     struct buffer list = {0};
-    buffer_printf(&list, "%.1f", (double)(int)(rate(covered) * 1000 + 1e-6) / 10);
+    buffer_printf(&list, "%.1f", (double)(int)(coverage_rate(covered) * 1000 + 1e-6) / 10);
     cell_string(table, name ? name : "all files");
-    cell_count(question, executable(covered));
+    cell_count(question, coverage_lines(covered));
     cell_count(question, covered->ran);
     cell_json(table, buffer_text(&list));
     for (int ran = 1; ran >= 0; ran--) {
-        list_lines(&list, name ? covered : &(struct covered){0}, ran,
+        list_lines(&list, name ? covered : &(struct coverage){0}, ran,
                    question->format != FORMAT_JSON);
         (question->format == FORMAT_JSON ? cell_json : cell_text)(table, buffer_text(&list));
     }
     buffer_free(&list);
 }
 
-static void print_table(struct question *question, const struct covered *all)
+static void print_table(struct question *question, const struct coverage *all)
 {
     static const struct column columns[] = {
         {"file", "file", false},        {"executable", "lines", true},
         {"covered", "ran", true},       {"percent", "%", true},
         {"covered_lines", NULL, false}, {"missed_lines", "did not run", false}};
     table_open(&question->table, question->format, columns, COUNT_OF(columns));
-    for (struct covered file = {0}; next_file(all, &file) && wants_rows(question);)
+    for (struct coverage file = {0}; coverage_next_file(all, &file) && wants_rows(question);)
         print_row(question, &file, file.first->file);
     if (question->format == FORMAT_TABLE && question->table.rows > 1)
         print_row(question, all, NULL);
     table_close(&question->table);
-}
-
-static void add_lcov(struct buffer *out, const struct covered *all)
-{
-    for (struct covered file = {0}; next_file(all, &file);) {
-        buffer_add(out, TEXT("TN:\nSF:"));
-        add_printable(out, text_of(file.first->file));
-        for (const struct source_line *line = file.first; line < file.end; line++)
-            buffer_printf(out, "\nDA:%lld,%lld", (long long)line->line, (long long)line->hits);
-        buffer_printf(out, "\nLF:%lld\nLH:%lld\nend_of_record\n", (long long)executable(&file),
-                      (long long)file.ran);
-    }
-}
-
-static void add_cobertura(struct buffer *out, const struct covered *all, int64_t milliseconds)
-{
-    buffer_printf(out,
-                  "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-                  "<coverage line-rate=\"%.4f\" branch-rate=\"0\" lines-covered=\"%lld\" "
-                  "lines-valid=\"%lld\" "
-                  "branches-covered=\"0\" branches-valid=\"0\" complexity=\"0\" version=\"%s\" "
-                  "timestamp=\"%lld\">\n"
-                  "<packages>\n<package name=\".\" line-rate=\"%.4f\" branch-rate=\"0\" "
-                  "complexity=\"0\">\n<classes>\n",
-                  rate(all), (long long)all->ran, (long long)executable(all), PACKAGE_VERSION,
-                  (long long)milliseconds, rate(all));
-    for (struct covered file = {0}; next_file(all, &file);) {
-        buffer_add(out, TEXT("<class name=\""));
-        add_xml(out, text_of(file.first->file));
-        buffer_add(out, TEXT("\" filename=\""));
-        add_xml(out, text_of(file.first->file));
-        buffer_printf(
-            out, "\" line-rate=\"%.4f\" branch-rate=\"0\" complexity=\"0\">\n<methods/>\n<lines>\n",
-            rate(&file));
-        for (const struct source_line *line = file.first; line < file.end; line++)
-            buffer_printf(out, "<line number=\"%lld\" hits=\"%lld\"/>\n", (long long)line->line,
-                          (long long)line->hits);
-        buffer_add(out, TEXT("</lines>\n</class>\n"));
-    }
-    buffer_add(out, TEXT("</classes>\n</package>\n</packages>\n</coverage>\n"));
 }
 
 static int write_report(const struct invocation *invocation, struct text report)
@@ -169,7 +98,7 @@ static int answer(struct question *question)
         return usage_error(invocation, "-o needs --format lcov or cobertura");
     ARRAY_RESERVE(lines, 1);
     bool has_lines = select_lines(question, &lines) && !db_error(question->db);
-    struct covered all = cover(lines.items, lines.items + lines.count, false);
+    struct coverage all = coverage_of(lines.items, lines.items + lines.count);
     struct buffer report = {0};
     if (!has_lines) {
         status = EXIT_FAILURE;
@@ -179,10 +108,11 @@ static int answer(struct question *question)
     } else {
         const struct summary *summary = question->summary;
         if (format == REPORT_LCOV)
-            add_lcov(&report, &all);
+            report_lcov(&report, &all);
         else
-            add_cobertura(&report, &all,
-                          summary->clock == CLOCK_KIND_EPOCH ? summary->origin / MILLISECOND : 0);
+            report_cobertura(&report, &all,
+                             summary->clock == CLOCK_KIND_EPOCH ? summary->origin / MILLISECOND
+                                                                : 0);
         status = write_report(invocation, buffer_text(&report));
     }
     buffer_free(&report);

@@ -1,44 +1,11 @@
 #include "cli/question.h"
 
 #include "base/json.h"
-#include "query/output.h"
-#include "query/totals.h"
+#include "query/counts.h"
 #include "trace/values.h"
 
 #include <stdio.h>
 #include <time.h>
-
-struct counts {
-    int64_t duration, calls, functions, lines, threads;
-};
-
-static struct counts count_in_scope(struct question *question)
-{
-    const struct summary *summary = question->summary;
-    const struct scope *scope = &question->scope;
-    struct counts counts = {MAX(MIN(scope->until, summary->duration) - MAX(scope->from, 0), 0),
-                            summary->calls, query_function_count(question->db),
-                            summary->output_lines, 0};
-    if (summary->clock == CLOCK_KIND_ORDER || (!summary->call_rows && !summary->duration))
-        counts.duration = UNKNOWN;
-    for (uint32_t id = 1; id <= summary->threads.count; id++)
-        counts.threads += scope_has_thread(scope, id);
-    if (!question->is_narrowed)
-        return counts;
-    struct totals_list totals = {0};
-    query_totals(question->db, scope, -1, &totals);
-    counts.functions = (int64_t)totals.count;
-    counts.calls = MIN(counts.calls, 0);
-    for (size_t i = 0; i < totals.count; i++)
-        counts.calls = add_clamped(counts.calls, MAX(totals.items[i].calls, 0));
-    free(totals.items);
-    struct output_line line = {0};
-    for (counts.lines = 0; query_next_line(question->db, &(struct output_filter){.scope = *scope},
-                                           line.number, false, &line);)
-        counts.lines++;
-    output_line_free(&line);
-    return counts;
-}
 
 /* Empty if the trace does not say. */
 static struct label started_at(const struct summary *summary)
@@ -109,7 +76,9 @@ static void add_amount(struct facts *facts, const char *key, int64_t amount, con
 static void add_figures(struct facts *facts)
 {
     const struct summary *summary = facts->question->summary;
-    struct counts counts = count_in_scope(facts->question);
+    struct counts counts = facts->question->is_narrowed
+                               ? query_counts_within(facts->question->db, &facts->question->scope)
+                               : query_counts(facts->question->db);
     struct buffer measures = {0};
     for (int measure = 0; measure < MEASURE_COUNT; measure++)
         if (summary->measured >> measure & 1)

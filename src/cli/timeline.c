@@ -82,27 +82,16 @@ static void draw_ruler(struct drawing *drawing)
     end_line(drawing);
 }
 
-/* Where the bar, the shading or the blank that starts in this column ends. */
-static int stretch_end(const struct cell *row, int column, int columns)
-{
-    int end = column + 1;
-    while (end < columns && row[end].call == row[column].call &&
-           !row[end].density == !row[column].density)
-        end++;
-    return end;
-}
-
 static void draw_row(struct drawing *drawing, const struct cell *row)
 {
-    const char *shades[] = {glyph("░", "."), glyph("▒", ":"), glyph("▓", "#")};
+    const char *shades[] = {" ", glyph("░", "."), glyph("▒", ":"), glyph("▓", "#")};
     struct buffer *line = &drawing->line;
     start_lane_line(drawing);
     for (int column = 0, end; column < drawing->viewport.columns; column = end) {
         const struct cell *cell = &row[column];
-        end = cell->call ? stretch_end(row, column, drawing->viewport.columns) : column + 1;
+        end = cell->call ? cells_stretch_end(row, column, drawing->viewport.columns) : column + 1;
         if (!cell->call) {
-            buffer_add(line, text_of(cell->density ? shades[cell->density * COUNT_OF(shades) / 256]
-                                                   : " "));
+            buffer_add(line, text_of(shades[cell_shade(cell)]));
             continue;
         }
         buffer_add(line, text_of(cell->starts ? glyph("▏", "|") : "<"));
@@ -117,7 +106,7 @@ static void list_row(struct drawing *drawing, const struct cell *row, int depth)
     struct question *question = drawing->question;
     const struct viewport *viewport = &drawing->viewport;
     for (int column = 0, end; column < viewport->columns && wants_rows(question); column = end) {
-        end = stretch_end(row, column, viewport->columns);
+        end = cells_stretch_end(row, column, viewport->columns);
         struct call call = {.start = viewport_time(viewport, column)};
         call.total[MEASURE_WALL] = viewport_time(viewport, end) - call.start;
         if (!query_call(question->db, row[column].call, &call) && !row[column].density)
@@ -157,7 +146,7 @@ static void draw_lane(struct drawing *drawing)
         if (row == cells)
             query_timeline(question->db, drawing->lane->id, &drawing->viewport,
                            question->scope.function, depth, DEPTHS_AT_ONCE, cells);
-        if (!row->call && !row->density && stretch_end(row, 0, columns) == columns)
+        if (cells_are_empty(row, columns))
             continue;
         if (question->format == FORMAT_TABLE)
             draw_row(drawing, row);

@@ -31,3 +31,26 @@ void query_timeline(struct db *db, uint32_t lane, const struct viewport *viewpor
 /* How many calls start in each column, on the scope's threads. For an overview; ask once a size. */
 void query_activity(struct db *db, const struct scope *scope, const struct viewport *viewport,
                     int64_t *counts);
+
+/* How a row of cells is laid out, wherever it is drawn. */
+
+/* Where the bar, the shading or the blank that starts in this column ends. */
+static inline int cells_stretch_end(const struct cell *row, int column, int columns)
+{
+    int end = column + 1;
+    while (end < columns && row[end].call == row[column].call &&
+           (row[end].call || !row[end].density == !row[column].density))
+        end++;
+    return end;
+}
+
+static inline bool cells_are_empty(const struct cell *row, int columns)
+{
+    return !row->call && !row->density && cells_stretch_end(row, 0, columns) == columns;
+}
+
+/* For a cell with no call: 0 for blank, and 1 to 3 for light to dark. */
+static inline int cell_shade(const struct cell *cell)
+{
+    return cell->density ? 1 + cell->density * 3 / 256 : 0;
+}

@@ -1,4 +1,5 @@
 /* What was skipped or repaired in loading the trace, and its facts. */
+#include "query/counts.h"
 #include "ui/list.h"
 #include "ui/page.h"
 #include "ui/parts.h"
@@ -84,13 +85,14 @@ static void draw(struct view *view)
                                         ? local_time_of_day(summary->origin)
                                         : summary->origin)
                      .text);
-    if (has_clock(view->ui) && summary->duration)
-        add_fact(page, "duration", format_duration(summary->duration).text);
+    struct counts counts = query_counts(view->db);
+    if (counts.duration > 0)
+        add_fact(page, "duration", format_duration(counts.duration).text);
     add_measures(summary, page);
-    add_count(page, "calls", summary->calls);
-    add_count(page, "functions", summary->functions);
-    add_count(page, "threads", (int64_t)summary->threads.count);
-    add_count(page, "output lines", summary->output_lines);
+    add_count(page, "calls", counts.calls);
+    add_count(page, "functions", counts.functions);
+    add_count(page, "threads", counts.threads);
+    add_count(page, "output lines", counts.lines);
     add_count(page, "instants", summary->instants);
     add_count(page, "flows", summary->flows);
     add_threads(summary, page);

@@ -60,14 +60,6 @@ bool track_is_active(struct timeline *timeline, size_t track)
            has_instants(timeline, lane->id);
 }
 
-static bool row_is_empty(const struct cell *cells, int columns)
-{
-    for (int i = 0; i < columns; i++)
-        if (cells[i].call || cells[i].density)
-            return false;
-    return true;
-}
-
 static int choose_first_depth(struct timeline *timeline, const struct lane *lane, int rows)
 {
     const struct call *call = &timeline->view.ui->at.call;
@@ -123,7 +115,7 @@ static void add_call_stripes(struct timeline *timeline, size_t track, int rows)
     const struct cell *cells = timeline->cells.items + start;
 
     int least = call->id && call->lane == lane->id ? call->depth - first + 1 : 1;
-    while (count > MAX(least, 1) && row_is_empty(cells + (count - 1) * columns, columns))
+    while (count > MAX(least, 1) && cells_are_empty(cells + (count - 1) * columns, columns))
         count--;
     for (int i = 0; i < MIN(count, rows); i++)
         *ARRAY_ADD(timeline->stripes) = (struct stripe){

@@ -5,11 +5,6 @@
 #include <math.h>
 #include <stdio.h>
 
-static uint32_t shade(uint8_t density)
-{
-    return density > 200 ? U'▓' : density > 80 ? U'▒' : U'░';
-}
-
 /* The column of the selected call if it is on this stripe and too narrow for a bar; else -1. */
 static int narrow_selection(const struct timeline *timeline, const struct stripe *stripe)
 {
@@ -55,18 +50,15 @@ static void add_calls(const struct timeline *timeline, const struct stripe *stri
     const struct cell *cells = timeline->cells.items + stripe->cells;
     int columns = timeline->viewport.columns, selected = narrow_selection(timeline, stripe);
     for (int i = 0, end; i < columns; i = end) {
-        end = i + 1;
-        while (cells[i].call && end < columns && end != selected &&
-               cells[end].call == cells[i].call)
-            end++;
+        end =
+            cells[i].call ? cells_stretch_end(cells, i, selected > i ? selected : columns) : i + 1;
         if (i == selected) {
             line_add(line, theme->chosen_bar, "▏");
             end = i + 1;
         } else if (cells[i].call) {
             add_call_bar(timeline, &cells[i], end - i, line);
         } else {
-            line_fill(line, theme->density, cells[i].density ? shade(cells[i].density) : ' ',
-                      line->cells + 1);
+            line_fill(line, theme->density, U" ░▒▓"[cell_shade(&cells[i])], line -> cells + 1);
         }
     }
 }
