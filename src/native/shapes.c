@@ -2,7 +2,7 @@
 
 #include "native/standard.h"
 #include "native/template.h"
-#include "probes/core/values.h"
+#include "values/bounds.h"
 
 #define NOWHERE "<optimized out>"
 

@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 #include "base/unicode.h"
-#include "probes/core/values.h"
 #include "trace/values.h"
+#include "values/bounds.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -3,17 +3,9 @@
 #pragma once
 
 #include "probes/core/probe.h"
+#include "values/bounds.h"
 
 #include <string.h>
-
-#define ELLIPSIS "\xe2\x80\xa6"
-
-enum {
-    SPELLING_MOST = 480, /* bytes of one value */
-    STRING_MOST = 200,   /* bytes of one string in it */
-    ITEMS_MOST = 12,     /* of one collection or object */
-    NESTING_MOST = 3,
-};
 
 /* Begin with spelling_start. What does not fit is left out, and an ellipsis marks the cut. */
 struct spelling {

@@ -1,0 +1,11 @@
+/* How much of a value is kept, and the mark of a cut. */
+#pragma once
+
+#define ELLIPSIS "\xe2\x80\xa6"
+
+enum {
+    SPELLING_MOST = 480, /* bytes of one value */
+    STRING_MOST = 200,   /* bytes of one string in it */
+    ITEMS_MOST = 12,     /* of one collection or object */
+    NESTING_MOST = 3,
+};
