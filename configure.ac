@@ -32,9 +32,11 @@ AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with A
 AC_ARG_ENABLE([fuzzing], [AS_HELP_STRING([--enable-fuzzing], [the same, and for libFuzzer too])],
               [enable_sanitizers=$enableval])
 AS_IF([test "$enable_sanitizers" = yes],
-      [SANITIZE="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
+      [SANITIZE="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"
+       SANITIZE_PROBE="-fsanitize=undefined -fsanitize-undefined-trap-on-error"])
 AS_IF([test "$enable_fuzzing" = yes], [SANITIZE="$SANITIZE -fsanitize=fuzzer-no-link"])
 AC_SUBST([SANITIZE])
+AC_SUBST([SANITIZE_PROBE])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

@@ -69,3 +69,15 @@ class Sessions(PowerShell):
         examples = "\n".join(re.findall(r"^\$ (.*(?:\n    .*)*)", page, re.MULTILINE))
         done = self.run_program("sh", "-ec", examples, env={**os.environ, "PATH": path})
         self.assertRegex(done.stdout.decode(), r"(?s)→ -3.5.*Orders.psm1.* 19\n.*order 1043")
+
+
+class Shim(PowerShell):
+    def test_it_compiles_with_no_warning(self):
+        folder = SOURCE / "src/probes/runtimes/powershell"
+        parts = sorted(folder.glob("shim/*.cs"), key=lambda path: path.name != "Assembly.cs")
+        shim = "".join(path.read_text() for path in parts)
+        for added, said in ("", b"^$"), ("class Unused { void Method() { int never; } }", b"CS0168"):
+            done = self.run_program(PWSH, "-NoProfile", "-File", folder / "compile.ps1", env={
+                **os.environ, "TRACETUI_SHIM_SOURCE": shim + added, "TRACETUI_SHIM_STRICT": "1",
+                "TRACETUI_SHIM": str(self.dir / "shim.dll")})
+            self.assertRegex(done.stdout, said)

@@ -33,6 +33,9 @@ class Case(unittest.TestCase):
         return self.need(shutil.which(name), name)
 
     def shared(self, relative):
+        """Other people's files, which a clone does not have and nothing can install."""
+        if not SHARED.exists():
+            self.skipTest("needs ../shared")
         self.need((SHARED / relative).exists(), f"../shared/{relative}")
         return SHARED / relative
 

@@ -9,6 +9,8 @@
 
 extern __attribute__((visibility("hidden"))) struct pool probe_pool;
 
+/* Joins the recording that a value of RAW_VARIABLE names. */
+bool process_attach(const char *variable);
 /* Gives the process a number of its own. */
 void process_announce(void);
 /* Whether this is a child of vfork, in its parent's memory. */

@@ -73,20 +73,19 @@ static bool is_go(void)
 }
 
 /* Whoever starts a process has made sure that its filters allow what mapping the pool takes. */
-static void attach(const char *variable)
+bool process_attach(const char *variable)
 {
-    imports_bind();
     char path[sizeof probe.control->pool_path] = "";
     size_t size = strcspn(variable, ":");
     if (size >= sizeof path)
-        return;
+        return false;
     int file = kernel_open(memcpy(path, variable, size), O_RDWR);
     if (file < 0)
-        return;
+        return false;
     bool is_mapped = pool_map(&probe_pool, file);
     KERNEL(close, file);
     if (!is_mapped)
-        return;
+        return false;
     probe.control = probe_pool.control;
     probe.options = probe.control->options;
     seccomp_obey((uint32_t)strtoul(variable + size + !!variable[size], NULL, 10));
@@ -96,6 +95,7 @@ static void attach(const char *variable)
     process_announce();
     threads_start();
     forks_start();
+    return true;
 }
 
 bool probe_attach(void)
@@ -105,8 +105,10 @@ bool probe_attach(void)
         struct probe_shelter shelter;
         probe_lock(&shelter);
         const char *variable = environment_value(environ, RAW_VARIABLE);
-        if (!tried && variable && !is_go())
-            attach(variable);
+        if (!tried && variable && !is_go()) {
+            imports_bind();
+            process_attach(variable);
+        }
         tried = true;
         probe_unlock(&shelter);
     }

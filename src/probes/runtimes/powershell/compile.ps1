@@ -35,6 +35,10 @@ try {
         })
     $options = [CSharpCompilationOptions]::new('DynamicallyLinkedLibrary').WithAllowUnsafe($true).
         WithOptimizationLevel('Release').WithMetadataImportOptions('All')
+    # A newer compiler's warning must not stop anyone's recording, so only the tests ask for this.
+    if ($env:TRACETUI_SHIM_STRICT) {
+        $options = $options.WithWarningLevel(9999).WithGeneralDiagnosticOption('Error')
+    }
     $flags = $options.GetType().GetProperty('TopLevelBinderFlags', 'Instance, NonPublic' -as
         [Reflection.BindingFlags])
     $flags.SetValue($options, [Enum]::Parse($flags.PropertyType, 'IgnoreAccessibility'))
