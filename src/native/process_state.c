@@ -2,8 +2,11 @@
 
 #include "base/units.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 enum {
@@ -28,4 +31,17 @@ struct process_state process_state(pid_t pid)
         field = strchr(field + 1, ' ');
     found.started = field ? strtoll(field, NULL, 10) * (SECOND / sysconf(_SC_CLK_TCK)) : 0;
     return found;
+}
+
+void process_rename(const char *name)
+{
+    char part[4096];
+    size_t size = 0;
+    int file = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+    for (ssize_t got; (got = read(file, part, sizeof part)) > 0;)
+        size += (size_t)got;
+    close(file);
+    prctl(PR_SET_NAME, name);
+    if (size)
+        snprintf(memset(program_invocation_name, 0, size), size, "%s", name);
 }

@@ -1,4 +1,4 @@
-/* What the kernel says of a process. */
+/* What the kernel shows of a process. */
 #pragma once
 
 #include <stdint.h>
@@ -10,3 +10,6 @@ struct process_state {
 };
 
 struct process_state process_state(pid_t pid);
+
+/* Replaces this process's name and command line. Its arguments are then gone. */
+void process_rename(const char *name);

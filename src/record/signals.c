@@ -5,9 +5,9 @@
 
 #include "base/files.h"
 #include "base/units.h"
+#include "native/process_state.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -46,24 +46,10 @@ static bool is_socket(int fd, const void *socket)
     return fd == *(const int *)socket;
 }
 
-/* Its name and command line must not be ours, or pkill would take it for a sender's aim. */
-static void take_own_name(void)
-{
-    static const char name[] = "signal-witness";
-    char *start = program_invocation_name;
-    char line[4096];
-    size_t size = 0;
-    int file = open("/proc/self/cmdline", O_RDONLY);
-    for (ssize_t got; (got = read(file, line, sizeof line)) > 0;)
-        size += (size_t)got;
-    prctl(PR_SET_NAME, name);
-    if (size >= sizeof name)
-        memcpy(memset(start, 0, size), name, sizeof name);
-}
-
 static void witness(int socket)
 {
-    take_own_name();
+    /* Under our name, it would get what pkill sends us, as if that were sent to the group. */
+    process_rename("signal-witness");
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         close(fd);

@@ -177,5 +177,12 @@ class Budget(Recording):
         self.assertEqual(self.counts()["leaf"], 100000)
         self.assertEqual(self.raw("stdout"), done.stdout)
 
+    def test_a_limit_on_the_size_of_files_is_a_bound_too(self):
+        words = self.recorder([*self.compile(WORK), 150, 5000, 1, 1], "-q")
+        self.assert_captured(self.run_program("prlimit", "--fsize=2000000", *words))
+        self.assertEqual(self.counts()["leaf"], 750000)
+        (notice,) = self.notices(self.db)
+        self.assertIn("fell to the call that flushed it", notice)
+
     def test_a_bound_that_is_too_small_is_refused(self):
         self.assertIn(b"1M or more", self.record(["true"], "--max-size", "9K", status=2).stderr)

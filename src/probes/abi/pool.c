@@ -9,6 +9,7 @@
 enum {
     PATIENCE_NAPS = 300,
     NAP_MS = 10,
+    STOCKING_NAPS = 500,
     WAKES_PER_LAP = 4,
 };
 
@@ -61,7 +62,7 @@ struct raw_chunk *pool_chunk(struct pool *pool, uint32_t slot)
         next--;
     while (next++ < number) {
         char *none = NULL, *segment = map_segment(pool, next);
-        if (!segment)
+        if ((pool->cannot_map = !segment))
             return NULL;
         if (!atomic_compare_exchange_strong(&pool->segments[next], &none, segment))
             KERNEL(munmap, segment, POOL_SEGMENT_SIZE);
@@ -74,6 +75,28 @@ void pool_wake_keeper(struct raw_control *control)
 {
     control->pool.wakes++;
     kernel_wake(&control->pool.wakes);
+}
+
+void pool_stock_up(struct pool *pool)
+{
+    struct raw_pool *shared = &pool->control->pool;
+    shared->wants_backlog = true;
+    for (int naps = 0; naps < STOCKING_NAPS && shared->segments < POOL_BACKLOG_SEGMENTS &&
+                       !shared->is_full && !pool->control->keeper.has_ended;
+         naps++) {
+        pool_wake_keeper(pool->control);
+        kernel_nap(1);
+    }
+    pool_chunk(pool, shared->segments * POOL_SEGMENT_CHUNKS - 1);
+}
+
+uint32_t pool_limit(const struct pool *pool)
+{
+    uint32_t mapped = 0;
+    if (pool->cannot_map || pool->control->pool.is_full)
+        while (mapped < POOL_MOST_SEGMENTS && pool->segments[mapped])
+            mapped++;
+    return mapped * POOL_SEGMENT_CHUNKS;
 }
 
 static struct raw_chunk *take_free(struct pool *pool, uint32_t owner)

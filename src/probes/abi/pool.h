@@ -11,6 +11,8 @@
 enum {
     POOL_SEGMENT_CHUNKS = 32,
     POOL_SEGMENT_SIZE = POOL_SEGMENT_CHUNKS * RAW_CHUNK_SIZE,
+    POOL_BACKLOG_SEGMENTS =
+        16, /* it grows this far for bursts, and further only for what is held */
     POOL_MOST_SEGMENTS = 8192,
     POOL_CHUNK_ROOM = RAW_CHUNK_SIZE - sizeof(struct raw_chunk),
 };
@@ -20,7 +22,7 @@ enum {
 struct pool {
     struct raw_control *control;
     size_t first_size; /* of the mapping that `control` begins */
-    atomic_bool has_given_up;
+    atomic_bool has_given_up, cannot_map;
     char *_Atomic segments[POOL_MOST_SEGMENTS];
 };
 
@@ -33,6 +35,10 @@ struct raw_chunk *pool_chunk(struct pool *pool, uint32_t slot);
  * not for long, and not again until the keeper has caught up. */
 struct raw_chunk *pool_take(struct pool *pool, uint32_t owner, const struct raw_chunk *model);
 void pool_close(struct pool *pool, struct raw_chunk *chunk);
+/* Has the pool grow and maps it, for a process that may not be able to later. */
+void pool_stock_up(struct pool *pool);
+/* How many chunks this process can have, if it can get no more than it has; otherwise 0. */
+uint32_t pool_limit(const struct pool *pool);
 void pool_wake_keeper(struct raw_control *control);
 
 /* `first` and `second` may be NULL. A failure is among the trace's notices. */

@@ -98,6 +98,8 @@ struct raw_dropped {
 struct raw_pool {
     uint64_t offset; /* of its first chunk */
     _Atomic uint32_t segments, cursor, closings;
+    _Atomic uint32_t wants_backlog,
+        is_full;                    /* it is asked to grow for bursts now; it cannot grow */
     _Atomic uint32_t wakes, passes; /* futexes: to the keeper, and from it */
 };
 

@@ -8,6 +8,7 @@
 
 enum {
     CLAIMED_MOST = 1 << 20, /* more than any buffer holds */
+    PINNED_SHARE = 4,
     BLOCK_CLAIMS = 1000,
     LOCK_TRIES = 100000,
 };
@@ -145,6 +146,22 @@ static void withdraw(struct claims *claims, size_t kept)
     }
 }
 
+/* A claim pins its chunk. Where no more can be had, the oldest claims give theirs up. */
+static void spare_chunks(struct claims *claims)
+{
+    static atomic_flag has_told = ATOMIC_FLAG_INIT;
+    uint32_t most = pool_limit(&probe_pool) / PINNED_SHARE, pinned = 0;
+    for (const struct claim *claim = claims->first; most && claim; claim = claim->next)
+        pinned += !claim->next || claim->next->chunk != claim->chunk;
+    if (pinned <= most)
+        return;
+    withdraw(claims, claims->size / 2);
+    if (!atomic_flag_test_and_set(&has_told))
+        probe_notice(
+            "programs with output that fell to the call that flushed it, for want of memory",
+            program_invocation_short_name);
+}
+
 void console_withdraw(struct probe_thread *thread, struct claims *claims, size_t kept)
 {
     if (claims->size > kept && claims_lock(thread, claims)) {
@@ -163,6 +180,8 @@ void console_claim(struct probe_thread *thread, struct claims *claims, int descr
     int saved = errno;
     if (claims_lock(thread, claims)) {
         withdraw(claims, CLAIMED_MOST);
+        if (claims->last && claims->last->chunk != thread->chunk)
+            spare_chunks(claims);
         if (!claims->first && !(claims->stream = console_stream(descriptor)))
             size = 0;
         for (struct claim *claim; size && (claim = new_claim());) {

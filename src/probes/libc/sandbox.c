@@ -46,7 +46,7 @@ static uint32_t read_filter(const struct sock_fprog *given)
 static void stock_up(void)
 {
     probe_set_memory_aside();
-    pool_chunk(&probe_pool, probe.control->pool.segments * POOL_SEGMENT_CHUNKS - 1);
+    pool_stock_up(&probe_pool);
     modules_learn_all();
 }
 

@@ -7,7 +7,6 @@
 #include <fcntl.h>
 
 enum {
-    BACKLOG_SEGMENTS = 16, /* the pool grows this far for bursts, and further only for threads */
     SPARE_CHUNKS = 2 * POOL_SEGMENT_CHUNKS,
 };
 
@@ -149,11 +148,13 @@ static void grow(struct drain *drain, size_t segments)
     struct raw_pool *shared = &drain->recording->control->pool;
     size_t had = drain->slots.count / POOL_SEGMENT_CHUNKS;
     segments = MIN(segments, POOL_MOST_SEGMENTS);
-    if (segments <= had ||
-        posix_fallocate(drain->recording->pool_file,
-                        (off_t)(shared->offset + had * POOL_SEGMENT_SIZE),
-                        (off_t)((segments - had) * POOL_SEGMENT_SIZE)) ||
-        !chunk_at(drain, (uint32_t)segments * POOL_SEGMENT_CHUNKS - 1))
+    if (segments <= had)
+        return;
+    shared->is_full = posix_fallocate(drain->recording->pool_file,
+                                      (off_t)(shared->offset + had * POOL_SEGMENT_SIZE),
+                                      (off_t)((segments - had) * POOL_SEGMENT_SIZE)) ||
+                      !chunk_at(drain, (uint32_t)segments * POOL_SEGMENT_CHUNKS - 1);
+    if (shared->is_full)
         return;
     ARRAY_RESERVE(drain->slots, segments * POOL_SEGMENT_CHUNKS);
     drain->slots.count = segments * POOL_SEGMENT_CHUNKS;
@@ -217,8 +218,10 @@ void drain_pass(struct drain *drain, bool is_last)
     roll_call(&drain->roll, false);
     size_t taken = find_closed(drain, is_last), count = drain->slots.count;
     size_t segments = count / POOL_SEGMENT_CHUNKS, held = taken - drain->closed.count;
+    if (shared->wants_backlog)
+        grow(drain, POOL_BACKLOG_SEGMENTS);
     if (!is_last && taken > count / 2)
-        grow(drain, MAX(MIN(2 * segments, BACKLOG_SEGMENTS),
+        grow(drain, MAX(MIN(2 * segments, POOL_BACKLOG_SEGMENTS),
                         (held + held / 2 + SPARE_CHUNKS) / POOL_SEGMENT_CHUNKS));
     for (size_t i = 0; i < drain->closed.count; i++)
         take_closed(drain, drain->closed.items[i].slot, is_last);

@@ -44,7 +44,7 @@ static void detach(const struct recording *recording, int probe_file)
     const int *files = recording->files;
     sigset_t all;
     setsid();
-    prctl(PR_SET_NAME, "trace-keeper");
+    process_rename("trace-keeper");
     sigfillset(&all);
     sigdelset(&all, SIGURG);
     sigprocmask(SIG_SETMASK, &all, NULL);
