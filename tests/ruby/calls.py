@@ -327,3 +327,15 @@ class Values(RubyRecording):
             show(Order.new)
             """), "--rules", rules)
         self.assertEqual(self.call("Object#show")["args"], {"order": "#<Order @total=2>"})
+
+
+class Output(RubyRecording):
+    @on_each_ruby
+    def test_a_copy_of_stdout_has_a_buffer_of_its_own(self):
+        self.compare(self.script("""
+            COPY = $stdout.dup
+            def early = COPY.puts('early')
+            def late = COPY.flush
+            early; late
+            """))
+        self.assertIn("Object#early", self.stack_of("early"))

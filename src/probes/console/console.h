@@ -19,9 +19,13 @@ struct claims {
     enum stream stream; /* where the buffer led when the first was made */
 };
 
+enum {
+    CONSOLE_HELD = 1024
+};
+
 extern PROBE_LOCAL struct claims *console_flushing;
 /* By descriptor, for a runtime that cannot say when it flushes: the claims for any other write. */
-extern __attribute__((visibility("hidden"))) struct claims *console_held[3];
+extern __attribute__((visibility("hidden"))) struct claims *console_held[CONSOLE_HELD];
 
 /* Which stream a descriptor leads to; 0 for neither. */
 enum stream console_stream(int descriptor);

@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-struct claims *console_held[3];
+struct claims *console_held[CONSOLE_HELD];
 
 /* A bad address must give the program EFAULT, not a crash in the probe. The kernel reads a signal
  * mask before it refuses to do an unknown thing with it, and sandboxes allow that call. */
@@ -40,7 +40,7 @@ static long write_parts(const struct system_call *call, enum stream stream,
 {
     int descriptor = (int)call->arguments[0];
     bool is_cout = *cout_watch.start && parts->iov_base == *cout_watch.start;
-    struct claims *claims = console_flushing || descriptor > STDERR_FILENO
+    struct claims *claims = console_flushing || descriptor >= CONSOLE_HELD
                                 ? console_flushing
                                 : console_held[descriptor];
     ssize_t written = console_send(stream, is_cout ? &cout_watch.claims : claims, parts, count,

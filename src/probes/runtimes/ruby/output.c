@@ -2,8 +2,6 @@
 #include "probes/console/console.h"
 #include "probes/runtimes/ruby/ruby.h"
 
-#include <unistd.h>
-
 /* The start of an IO's state. */
 struct rb_io {
     rb_value self;
@@ -16,19 +14,19 @@ struct rb_io {
 };
 
 static rb_value (*write_to)(int count, rb_value *arguments, rb_value io);
-static struct claims claims[2];
+static struct claims claims[CONSOLE_HELD];
 
 static rb_value on_write(int count, rb_value *arguments, rb_value self)
 {
     rb_value written = write_to(count, arguments, self);
     const struct rb_io *io = type_of(self) == T_FILE ? ((const struct rb_io **)self)[2] : NULL;
-    if (!io || io->size <= 0 || !(written & 1) ||
-        (io->descriptor != STDOUT_FILENO && io->descriptor != STDERR_FILENO))
+    if (!io || io->size <= 0 || !(written & 1) || (unsigned)io->descriptor >= CONSOLE_HELD ||
+        !console_is_likely(io->descriptor))
         return written;
     long size = integer_of(written) < io->size ? integer_of(written) : io->size;
     struct probe_thread *thread = probe_begin();
     if (thread) {
-        struct claims *held = &claims[io->descriptor - 1];
+        struct claims *held = console_held[io->descriptor] = &claims[io->descriptor];
         /* Claims beyond what the buffer holds were written as other bytes, or elsewhere. */
         console_withdraw(thread, held, (size_t)(io->size - size));
         console_claim(thread, held, io->descriptor, io->buffer + io->offset + io->size - size,
@@ -40,8 +38,6 @@ static rb_value on_write(int count, rb_value *arguments, rb_value self)
 
 void output_start(void)
 {
-    console_held[STDOUT_FILENO] = &claims[0];
-    console_held[STDERR_FILENO] = &claims[1];
     replace_method(class_of(*ruby.rb_stdout), "write", ANY_ARITY, (void *)on_write,
                    (void **)&write_to);
 }
