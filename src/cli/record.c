@@ -92,7 +92,8 @@ static int finish(const struct request *request, struct launch *launch, const ch
     if (recording->control->stop_errno)
         tell("recording stopped early, and the program went on: %s",
              strerror(recording->control->stop_errno));
-    char *path = save_recording(request, recording, &reading, name);
+    bool is_in_place;
+    char *path = save_recording(request, recording, &reading, name, &is_in_place);
     bool saved = path;
     keeper_dismiss(recording, reading.has_survivors);
     symbols_free(reading.symbols);
@@ -109,7 +110,7 @@ static int finish(const struct request *request, struct launch *launch, const ch
     if (saved && request->opens)
         browse(path, WIFSIGNALED(status));
     free(path);
-    return !saved && !status ? EXIT_FAILURE : end_as(status);
+    return !is_in_place && !status ? EXIT_FAILURE : end_as(status);
 }
 
 int record(const struct invocation *invocation, const struct request *request, const char *path)

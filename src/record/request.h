@@ -25,4 +25,4 @@ struct reading;
 /* Makes the database: as `path` if it can, and otherwise elsewhere, which it tells the user. Gives
  * where it is, or NULL. */
 char *save_recording(const struct request *request, struct recording *recording,
-                     struct reading *reading, const char *path);
+                     struct reading *reading, const char *path, bool *is_in_place);

@@ -114,7 +114,7 @@ static char *save_elsewhere(const struct saving *saving, const char *path)
 }
 
 char *save_recording(const struct request *request, struct recording *recording,
-                     struct reading *reading, const char *path)
+                     struct reading *reading, const char *path, bool *is_in_place)
 {
     struct error error = {0};
     struct saving saving = {recording,
@@ -123,7 +123,7 @@ char *save_recording(const struct request *request, struct recording *recording,
                              .min_duration = request->min_duration,
                              .progress = reading->progress}};
     char *place = place_for(recording, path);
-    if (save_as(&saving, place, &error))
+    if ((*is_in_place = save_as(&saving, place, &error)))
         return place;
     free(place);
     tell("%s", error.message);

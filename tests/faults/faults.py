@@ -61,7 +61,8 @@ class Faults(Case):
         for count in itertools.count(0, step):
             self.start_afresh()
             done = self.tracetui(*command, status=None, env={
-                **os.environ, "LD_PRELOAD": "./failing.so", "FAULT": fault, "FAULT_AT": str(count)})
+                **os.environ, "LD_PRELOAD": "./failing.so", "FAULT": fault, "FAULT_AT": str(count),
+                "TMPDIR": str(self.dir)})
             if not (self.dir / "failed").exists():
                 self.assertEqual((done.returncode, count > 1), (0, True))
                 return

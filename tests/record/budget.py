@@ -170,7 +170,8 @@ class Budget(Recording):
 
     def test_a_full_disk_still_gives_a_trace(self):
         done = self.on_small_disk(
-            "4m", '"$1" record -o t.db "$2" 10 10000 1 1 "cat /dev/zero >own; echo full"',
+            "4m", '"$1" record -o t.db "$2" 10 10000 1 1 "cat /dev/zero >own; echo full" || '
+            "test $? = 1",
             *self.compile(WORK))
         (place,) = re.findall("the trace is in (.*) instead", done.stderr.decode())
         self.assertTrue(pathlib.Path(place).exists())

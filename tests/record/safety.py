@@ -63,7 +63,7 @@ class Files(Rounds):
         self.assertEqual(self.raw("stdout"), b"clean\n")
 
     def test_the_databases_name_is_taken(self):
-        done = self.tracetui("record", "-o", "t.db", "sh", "-c", "echo mine | tee t.db",
+        done = self.tracetui("record", "-o", "t.db", "sh", "-c", "echo mine | tee t.db", status=1,
                              env={**os.environ, "TMPDIR": str(self.dir)})
         self.assertEqual((self.dir / "t.db").read_text(), "mine\n")
         (self.db,) = self.dir.glob("tracetui-*/t.db")
