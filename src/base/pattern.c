@@ -1,260 +1,395 @@
-/* regcomp has no limits of its own. It writes out every counted repeat, recurses into groups, and
- * follows each path that takes no character from each node, so a dozen bytes can take it years. A
- * pattern is therefore weighed first. Mistakes of syntax are left for regcomp to name. */
+/* PCRE2 reads most of POSIX's syntax as it is, and the rest is translated first.
+ *
+ * It has two matchers. The one that backtracks is compiled to machine code, where the system allows
+ * that, and is by far the faster. But it takes the first alternative that fits where POSIX takes
+ * the longest, and nested repeats can cost it exponential time. The DFA has neither fault, so it
+ * finds where a match ends, and takes over a pattern that has proved costly. */
 #include "base/pattern.h"
 
 #include "base/memory.h"
-#include "base/text.h"
+#include "base/unicode.h"
 
+#include <assert.h>
 #include <ctype.h>
-#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <wctype.h>
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
 
 enum {
-    MOST_NODES = 4000,
-    MOST_PATHS = 2000000,
-    MOST_DEPTH = 50,
-    MOST_GROWTH = 8 /* nodes for each byte of a pattern in a file, which may hold any number */
+    STEPS_BEFORE_DFA = 100000,
+    MOST_STEPS = 10000000,
+    MOST_HEAP_KB = 64 << 10,
+    /* The DFA starts afresh at each character, and compares each of its states with all others. */
+    LONGEST_DFA_SUBJECT = 4096,
+    DFA_SPARE_STATES = 160,
+    DFA_INTS_A_STATE = 6,
+    /* A trace may hold any number of patterns, and counted repeats are written out. */
+    STORED_SIZE = 1024,
+    STORED_GROWTH = 64,
+    SUBSTITUTE = 0x1a /* for a byte that is not UTF-8 */
 };
 
-/* A part of a pattern. The paths counted are those that take no character. */
-struct weight {
-    double nodes;
-    double through, from_start, to_end, within;
+struct matcher {
+    char *text;
+    pcre2_code *code;
+    pcre2_match_context *brief, *patient;
+    bool needs_backtracking; /* it says in what order to try things */
+    atomic_bool is_costly;
 };
 
-static const struct weight nothing = {0, 1, 0, 0, 0}, character = {1, 0, 1, 0, 1},
-                           bracket = {1, 1, 1, 1, 1}, too_heavy = {.nodes = MOST_NODES + 1};
-/* All that follows an anchor is copied, with the anchor's condition. */
-static const struct weight anchor = {1, 3, 1, 3, 1};
+static struct error failure;
+static atomic_bool has_failed;
 
-static bool is_heavy(struct weight part)
+/* A copy of the same length that is valid UTF-8. */
+static char *with_substitutes(const char *string)
 {
-    return part.nodes > MOST_NODES || part.within + part.through > MOST_PATHS;
-}
-
-/* Once a part is heavy it stays as it is, so that nothing overflows. */
-static struct weight then(struct weight a, struct weight b)
-{
-    if (is_heavy(a) || is_heavy(b))
-        return is_heavy(a) ? a : b;
-    return (struct weight){a.nodes + b.nodes, a.through * b.through,
-                           a.from_start + a.through * b.from_start, a.to_end * b.through + b.to_end,
-                           a.within + a.to_end * b.from_start + b.within};
-}
-
-static struct weight either(struct weight a, struct weight b)
-{
-    return then(bracket, (struct weight){a.nodes + b.nodes, a.through + b.through,
-                                         a.from_start + b.from_start, a.to_end + b.to_end,
-                                         a.within + b.within});
-}
-
-/* A path may go round a loop again for each set of its anchors. One anchor is the most allowed. */
-static struct weight any_number_of(struct weight part)
-{
-    if (part.through > anchor.through + 1)
-        return too_heavy;
-    struct weight once = either(part, nothing), twice = then(once, once);
-    struct weight loop = part.through ? then(twice, twice) : twice;
-    loop.nodes = is_heavy(loop) ? loop.nodes : once.nodes;
-    return loop;
-}
-
-/* `most` is negative for no limit. */
-static struct weight repeated(struct weight part, long least, long most)
-{
-    struct weight all = nothing, optional = most < 0 ? any_number_of(part) : nothing;
-    for (long i = 0; i < least && !is_heavy(all); i++)
-        all = then(all, part);
-    for (long i = least; i < most && !is_heavy(optional); i++)
-        optional = either(then(optional, part), nothing);
-    return least || most ? then(all, optional) : either(part, nothing);
-}
-
-struct scale {
-    const char *at;
-    int depth;
-    bool has_reference;
-};
-
-static long take_count(struct scale *scale, long absent)
-{
-    long count = is_digit(*scale->at) ? 0 : absent;
-    for (; is_digit(*scale->at); scale->at++)
-        count = MIN(count * 10 + *scale->at - '0', MOST_NODES + 1);
-    return count;
-}
-
-static struct weight take_repeats(struct scale *scale, struct weight part)
-{
-    while (*scale->at && strchr("*+?{", *scale->at)) {
-        char sign = *scale->at++;
-        long least = sign == '+', most = sign == '?' ? 1 : -1;
-        if (sign == '{') {
-            most = least = take_count(scale, 0);
-            scale->at += *scale->at == '\\'; /* regcomp takes \, and \0 here as if they were bare */
-            if (*scale->at == ',') {
-                scale->at++;
-                most = take_count(scale, -1);
-            }
-            if (*scale->at == '\\' || is_digit(*scale->at))
-                least = MOST_NODES + 1;
-            scale->at += *scale->at == '}';
-        }
-        part = repeated(part, least, most);
+    char *copy = xstrdup(string);
+    for (struct text rest = text_of(string); rest.size;) {
+        const char *start = rest.data;
+        if (utf8_take(&rest) == REPLACEMENT_CHARACTER &&
+            !utf8_is_valid(text_between(start, rest.data)))
+            memset(copy + (start - string), SUBSTITUTE, (size_t)(rest.data - start));
     }
-    return part;
+    return copy;
 }
 
-/* After its opening bracket. */
-static void skip_set(struct scale *scale)
+struct translation {
+    const char *at;
+    struct buffer out;
+    ARRAY(size_t) groups; /* where in `out` each open one starts */
+    size_t atom;          /* and where the last thing that can be repeated does */
+    bool ignores_case, follows_repeat, needs_backtracking;
+};
+
+static void copy_bytes(struct translation *translation, size_t count)
 {
-    const char *at = scale->at + (*scale->at == '^');
-    for (at += *at == ']'; *at && *at != ']'; at++) {
-        const char *end = *at == '[' && at[1] && strchr(":.=", at[1])
-                              ? strstr(at + 2, (char[]){at[1], ']', '\0'})
+    buffer_add(&translation->out, (struct text){translation->at, count});
+    translation->at += count;
+}
+
+static void add_literal(struct buffer *out, struct text text)
+{
+    for (size_t i = 0; i < text.size; i++) {
+        buffer_repeat(out, '\\', ispunct((unsigned char)text.data[i]) != 0);
+        buffer_add_char(out, text.data[i]);
+    }
+}
+
+static struct text translate_class(struct text class, bool ignores_case)
+{
+    if (text_equal(class, TEXT("[:digit:]")))
+        return TEXT("0-9");
+    if (text_equal(class, TEXT("[:punct:]")))
+        return TEXT("\\p{P}\\p{S}");
+    bool is_case = text_equal(class, TEXT("[:upper:]")) || text_equal(class, TEXT("[:lower:]"));
+    return is_case && ignores_case ? TEXT("[:alpha:]") : class;
+}
+
+/* In POSIX's brackets a backslash is plain, and [.c.] and [=c=] stand for c. */
+static void translate_brackets(struct translation *translation)
+{
+    copy_bytes(translation, translation->at[1] == '^' ? 2 : 1);
+    struct buffer *out = &translation->out;
+    const char *first = translation->at, *at = first;
+    for (; *at && (*at != ']' || at == first); at++) {
+        const char *end = *at == '[' && at[1] && strchr(":.=", at[1]) && at[2]
+                              ? strstr(at + 3, (char[]){at[1], ']', '\0'})
                               : NULL;
+        if (end && at[1] == ':')
+            buffer_add(out, translate_class(text_between(at, end + 2), translation->ignores_case));
+        else if (*at == '-')
+            buffer_add_char(out, '-');
+        else
+            add_literal(out, end ? text_between(at + 2, end) : (struct text){at, 1});
         at = end ? end + 1 : at;
     }
-    scale->at = at + (*at == ']');
+    translation->at = at;
+    copy_bytes(translation, *at == ']');
 }
 
-static struct weight take_escape(struct scale *scale)
+static void translate_escape(struct translation *translation)
 {
-    char letter = *scale->at;
-    if (!letter)
-        return character;
-    scale->at++;
-    scale->has_reference |= letter >= '1' && letter <= '9';
-    return strchr("bB", letter)     ? either(anchor, anchor)
-           : strchr("<>`'", letter) ? anchor
-                                    : character;
-}
-
-static struct weight take_choices(struct scale *scale);
-
-static struct weight take_atom(struct scale *scale)
-{
-    switch (*scale->at++) {
-    case '(':
-        if (scale->depth == MOST_DEPTH)
-            return too_heavy;
-        scale->depth++;
-        struct weight inside = take_choices(scale);
-        scale->depth--;
-        scale->at += *scale->at == ')';
-        return then(bracket, then(inside, bracket));
-    case '[':
-        skip_set(scale);
-        return character;
-    case '\\':
-        return take_escape(scale);
-    case '^':
-    case '$':
-        return anchor;
-    default:
-        return character;
+    static const char signs[] = "<>`'";
+    static const char *const anchors[] = {"\\b(?=\\w)", "\\b(?<=\\w)", "\\A", "\\z"};
+    const char *at = translation->at, *sign = at[1] ? strchr(signs, at[1]) : NULL;
+    if (sign) {
+        buffer_add(&translation->out, text_of(anchors[sign - signs]));
+        translation->at += 2;
+    } else if (at[1] == 'Q') {
+        const char *end = strstr(at, "\\E");
+        copy_bytes(translation, end ? (size_t)(end + 2 - at) : strlen(at));
+    } else {
+        copy_bytes(translation, at[1] ? 2 : 1);
     }
 }
 
-static struct weight take_sequence(struct scale *scale)
+/* 0 if no repeat starts here. */
+static size_t repeat_size(const char *at)
 {
-    struct weight all = nothing;
-    while (*scale->at && *scale->at != '|' && (*scale->at != ')' || !scale->depth)) {
-        struct weight atom = take_atom(scale);
-        for (; (*scale->at & 0xc0) == 0x80; scale->at++)
-            atom = then(atom, character);
-        all = then(all, take_repeats(scale, atom));
-    }
-    return all;
+    size_t inside = *at == '{' ? strspn(at + 1, "0123456789,") : 0;
+    return inside && at[inside + 1] == '}' ? inside + 2 : strchr("*+?", *at) != NULL;
 }
 
-static struct weight take_choices(struct scale *scale)
+/* A repeat of a repeat needs a group, unless it is the ? that makes one lazy. */
+static void translate_repeat(struct translation *translation, size_t size)
 {
-    struct weight all = take_sequence(scale);
-    while (*scale->at == '|') {
-        scale->at++;
-        all = either(all, take_sequence(scale));
+    struct buffer *out = &translation->out;
+    if (translation->follows_repeat && *translation->at == '?') {
+        translation->needs_backtracking = true;
+    } else if (translation->follows_repeat) {
+        char *atom = text_copy(text_after(buffer_text(out), translation->atom));
+        out->size = translation->atom;
+        buffer_printf(out, "(?:%s)", atom);
+        free(atom);
     }
-    return all;
+    bool lacks_least = !strncmp(translation->at, "{,", 2);
+    copy_bytes(translation, 1);
+    buffer_repeat(out, '0', lacks_least);
+    copy_bytes(translation, size - 1);
 }
 
-/* The longest run of plain characters outside any group, choice or repeat. */
-static void find_required(struct regex *pattern, const char *text)
+static void translate_atom(struct translation *translation)
 {
-    char run[sizeof pattern->required];
-    size_t size = 0;
-    memset(pattern->required, 0, sizeof run);
-    for (struct scale scale = {.at = text}; *scale.at;) {
-        const char *atom = scale.at;
-        if (*atom == '|') {
-            pattern->required[0] = '\0';
-            return;
-        }
-        take_repeats(&scale, take_atom(&scale));
-        bool is_plain = *atom == '\\' ? scale.at == atom + 2 && strchr(".*+?()[]{}|^$\\", *++atom)
-                                      : scale.at == atom + 1 && *atom >= ' ' && *atom <= 'z' &&
-                                            !strchr(".*+?()[^$", *atom);
-        if (!is_plain)
-            size = 0;
-        else if (size + 1 < sizeof run)
-            run[size++] = *atom;
-        if (size > strlen(pattern->required))
-            memcpy(pattern->required, run, size);
+    const char *at = translation->at;
+    if ((*at & 0xc0) != 0x80)
+        translation->atom = translation->out.size;
+    if (*at == '[') {
+        translate_brackets(translation);
+    } else if (*at == '\\') {
+        translate_escape(translation);
+    } else if (*at == '(') {
+        bool is_special = at[1] == '?' || at[1] == '*';
+        *ARRAY_ADD(translation->groups) = translation->atom;
+        translation->needs_backtracking |= is_special;
+        copy_bytes(translation, 1 + is_special);
+    } else {
+        if (*at == ')' && translation->groups.count)
+            translation->atom = translation->groups.items[--translation->groups.count];
+        else if (*at == ')')
+            buffer_add_char(&translation->out, '\\');
+        copy_bytes(translation, 1);
     }
 }
 
-static bool compile(struct regex *pattern, const char *text, int flags, size_t most_nodes,
-                    struct error *error)
+static void translate(struct translation *translation, const char *text)
 {
-    struct scale scale = {.at = text};
-    struct weight weight = take_choices(&scale);
-    /* Extended expressions have none, and glibc's can crash it. */
-    if (scale.has_reference)
-        return FAIL(error, "'%.200s' has a back reference, which is not supported", text);
-    if (is_heavy(weight) || weight.nodes > (double)most_nodes)
-        return FAIL(error, "'%.200s' is too long, or has too many repeats or groups", text);
-    find_required(pattern, text);
-    pattern->ignores_case = flags & REG_ICASE;
-    int status = regcomp(&pattern->compiled, text, REG_EXTENDED | flags);
-    if (status == REG_ESPACE)
+    char *valid = with_substitutes(text);
+    for (translation->at = valid; *translation->at;) {
+        size_t repeat = repeat_size(translation->at);
+        if (repeat)
+            translate_repeat(translation, repeat);
+        else
+            translate_atom(translation);
+        translation->follows_repeat = repeat;
+    }
+    translation->at = NULL;
+    free(translation->groups.items);
+    free(valid);
+}
+
+static void *allocated(void *memory)
+{
+    if (!memory)
         out_of_memory();
-    if (!status)
-        return true;
-    char reason[128];
-    regerror(status, &pattern->compiled, reason, sizeof reason);
-    return FAIL(error, "'%.200s' is not a regular expression: %s", text, reason);
+    return memory;
+}
+
+static pcre2_match_context *limits_of(uint32_t steps)
+{
+    pcre2_match_context *limits = allocated(pcre2_match_context_create(NULL));
+    pcre2_set_match_limit(limits, steps);
+    pcre2_set_heap_limit(limits, MOST_HEAP_KB);
+    return limits;
+}
+
+static bool explain(struct error *error, const char *text, const char *what, int status)
+{
+    if (status == PCRE2_ERROR_NOMEMORY || status == PCRE2_ERROR_HEAP_FAILED)
+        out_of_memory();
+    PCRE2_UCHAR reason[128];
+    pcre2_get_error_message(status, reason, sizeof reason);
+    return FAIL(error, "'%.200s' %s: %s", text, what, (char *)reason);
+}
+
+static bool compile(struct regex *pattern, const char *text, bool ignores_case, struct error *error)
+{
+    struct translation translation = {.ignores_case = ignores_case};
+    translate(&translation, text);
+    int status;
+    pcre2_code *code =
+        pcre2_compile((PCRE2_SPTR)buffer_string(&translation.out), PCRE2_ZERO_TERMINATED,
+                      PCRE2_UTF | PCRE2_UCP | PCRE2_DOTALL | PCRE2_DOLLAR_ENDONLY |
+                          PCRE2_NEVER_BACKSLASH_C | (ignores_case ? PCRE2_CASELESS : 0),
+                      &status, &(PCRE2_SIZE){0}, NULL);
+    buffer_free(&translation.out);
+    if (!code)
+        return explain(error, text, "is not a regular expression", status);
+    pattern->matcher = xmalloc(sizeof *pattern->matcher);
+    *pattern->matcher = (struct matcher){.text = xstrdup(text),
+                                         .code = code,
+                                         .brief = limits_of(STEPS_BEFORE_DFA),
+                                         .patient = limits_of(MOST_STEPS),
+                                         .needs_backtracking = translation.needs_backtracking};
+    return true;
+}
+
+static bool has_capital(struct text typed)
+{
+    while (typed.size) {
+        uint32_t character = utf8_take(&typed);
+        if (character == '\\' && typed.size)
+            utf8_take(&typed);
+        else if (iswupper(character))
+            return true;
+    }
+    return false;
 }
 
 bool compile_pattern(struct regex *pattern, const char *typed, struct error *error)
 {
-    int flags = REG_ICASE;
-    for (const char *at = typed; *at; at++)
-        if (isupper((unsigned char)*at) && (at == typed || at[-1] != '\\'))
-            flags = 0;
-    return compile(pattern, typed, flags, MOST_NODES, error);
+    if (!compile(pattern, typed, !has_capital(text_of(typed)), error))
+        return false;
+    /* Where this fails, as when executable memory is forbidden, PCRE2 interprets. */
+    pcre2_jit_compile(pattern->matcher->code, PCRE2_JIT_COMPLETE);
+    return true;
 }
 
 bool compile_stored_pattern(struct regex *pattern, const char *text, struct error *error)
 {
-    return compile(pattern, text, REG_NOSUB, strlen(text) * MOST_GROWTH, error);
+    size_t size = 0;
+    if (!compile(pattern, text, false, error))
+        return false;
+    pcre2_pattern_info(pattern->matcher->code, PCRE2_INFO_SIZE, &size);
+    if (size <= STORED_SIZE + strlen(text) * STORED_GROWTH)
+        return true;
+    regex_free(pattern);
+    return FAIL(error, "'%.200s' has too many repeats", text);
 }
 
 void regex_free(struct regex *pattern)
 {
-    regfree(&pattern->compiled);
+    pcre2_code_free(pattern->matcher->code);
+    pcre2_match_context_free(pattern->matcher->brief);
+    pcre2_match_context_free(pattern->matcher->patient);
+    free(pattern->matcher->text);
+    free(pattern->matcher);
 }
 
-bool pattern_find(const struct regex *pattern, const char *string, const char *at,
-                  regmatch_t *match)
+struct search {
+    struct matcher *matcher;
+    PCRE2_SPTR subject;
+    size_t size, from;
+    pcre2_match_data *data;
+};
+
+static int backtrack(const struct search *search, pcre2_match_context *limits)
 {
-    if (!(pattern->ignores_case ? strcasestr : strstr)(at, pattern->required))
+    int status = PCRE2_ERROR_JIT_STACKLIMIT;
+    for (uint32_t options = 0; status == PCRE2_ERROR_JIT_STACKLIMIT; options = PCRE2_NO_JIT)
+        status = pcre2_match(search->matcher->code, search->subject, search->size, search->from,
+                             options, search->data, limits);
+    return status;
+}
+
+static int run_dfa(const struct search *search, size_t from, uint32_t options)
+{
+    size_t size = (DFA_SPARE_STATES + strlen(search->matcher->text)) * DFA_INTS_A_STATE;
+    int *states = xmalloc(size * sizeof *states);
+    int status = pcre2_dfa_match(search->matcher->code, search->subject, search->size, from,
+                                 options, search->data, search->matcher->patient, states, size);
+    free(states);
+    return status;
+}
+
+static bool is_answer(int status)
+{
+    return status >= PCRE2_ERROR_NOMATCH;
+}
+
+static int run_matchers(const struct search *search)
+{
+    struct matcher *matcher = search->matcher;
+    if (!matcher->needs_backtracking && search->size - search->from <= LONGEST_DFA_SUBJECT) {
+        int status =
+            matcher->is_costly ? PCRE2_ERROR_MATCHLIMIT : backtrack(search, matcher->brief);
+        if (status != PCRE2_ERROR_MATCHLIMIT)
+            return status;
+        matcher->is_costly = is_answer(status = run_dfa(search, search->from, 0));
+        if (is_answer(status))
+            return status;
+    }
+    return backtrack(search, matcher->patient);
+}
+
+/* After a match. One that the DFA cannot follow, as with a back reference, stays as it is. */
+static struct text longest_match(const struct search *search, const char *string)
+{
+    const PCRE2_SIZE *ends = pcre2_get_ovector_pointer(search->data);
+    size_t start = ends[0], end = ends[1];
+    if (!search->matcher->needs_backtracking &&
+        run_dfa(search, start, PCRE2_ANCHORED | PCRE2_NO_UTF_CHECK) >= 0)
+        end = MAX(end, ends[1]);
+    assert(start <= end && end <= search->size);
+    return text_between(string + start, string + end);
+}
+
+static void give_up(const struct matcher *matcher, int status)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    explain(&failure, matcher->text, "is too costly to match; try fewer nested repeats", status);
+    has_failed = true;
+    pthread_mutex_unlock(&lock);
+}
+
+static bool match(const struct regex *pattern, const char *string, const char *at,
+                  struct text *found)
+{
+    if (has_failed)
         return false;
-    /* regexec calls a failed allocation no match. */
-    errno = 0;
-    bool is_found =
-        !regexec(&pattern->compiled, at, match != NULL, match, at > string ? REG_NOTBOL : 0);
-    if (!is_found && errno == ENOMEM)
-        out_of_memory();
-    return is_found;
+    size_t from = (size_t)(at - string);
+    struct search search = {pattern->matcher, (PCRE2_SPTR)string, from + strlen(at), from,
+                            allocated(pcre2_match_data_create(1, NULL))};
+    char *valid = NULL;
+    int status = run_matchers(&search);
+    if (status == PCRE2_ERROR_BADUTFOFFSET ||
+        (status <= PCRE2_ERROR_UTF8_ERR1 && status >= PCRE2_ERROR_UTF8_ERR21)) {
+        search.subject = (PCRE2_SPTR)(valid = with_substitutes(string));
+        while ((valid[search.from] & 0xc0) == 0x80)
+            search.from++;
+        status = run_matchers(&search);
+    }
+    if (!is_answer(status))
+        give_up(pattern->matcher, status);
+    else if (status >= 0 && found)
+        *found = longest_match(&search, string);
+    pcre2_match_data_free(search.data);
+    free(valid);
+    return status >= 0;
+}
+
+bool pattern_matches(const struct regex *pattern, const char *string)
+{
+    return match(pattern, string, string, NULL);
+}
+
+struct text pattern_find(const struct regex *pattern, const char *string, const char *at)
+{
+    struct text found = NO_TEXT;
+    match(pattern, string, at, &found);
+    return found;
+}
+
+const char *pattern_failure(void)
+{
+    return has_failed ? failure.message : NULL;
+}
+
+void pattern_clear_failure(void)
+{
+    has_failed = false;
+    failure.message[0] = '\0';
 }

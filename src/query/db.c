@@ -3,6 +3,7 @@
 #include "query/internal.h"
 
 #include "base/json.h"
+#include "base/pattern.h"
 #include "base/unicode.h"
 #include "schema/layout.h"
 
@@ -144,12 +145,13 @@ const char *db_name(const struct db *db)
 
 const char *db_error(const struct db *db)
 {
-    return db_ok(db) ? NULL : db->error.message;
+    return db_ok(db) ? pattern_failure() : db->error.message;
 }
 
 void db_clear_error(struct db *db)
 {
     db->error.message[0] = '\0';
+    pattern_clear_failure();
 }
 
 void db_on_wait(struct db *db, bool (*cancelled)(void *context), void *context)

@@ -176,23 +176,27 @@ class Patterns(Case):
         super().setUp()
         self.db = self.load([{"ph": "i", "cat": "INSTANT", "name": "print - 10.0.0.1 up", "ts": 1}])
 
-    def test_one_that_would_take_years_to_compile_is_refused(self):
-        for pattern in (
-            r"(\b|\<|$|^|\>)*",
-            r"\b" * 100,
-            "(a?|b?)" * 40 + "(a*)*",
-            "a{0,30000}",
-            r"a{0\,30000}",
-            r"(a{3\0\0\0}){3\0\0\0}",
-            "(" * 20000 + "a" + ")" * 20000,
-            "((a{999}){999}){0}",
-        ):
-            message = self.refusal("output", self.db, "--grep", pattern, status=2)
-            self.assertIn("too many repeats", message)
+    def test_one_that_is_too_large_is_refused(self):
+        for pattern, reason in (("(" * 20000 + "a" + ")" * 20000, "too deeply nested"),
+                                ("((ab){999}){999}", "too large")):
+            self.assertIn(reason, self.refusal("output", self.db, "--grep", pattern, status=2))
 
-    def test_a_back_reference_is_refused(self):
-        message = self.refusal("output", self.db, "--grep", r"(|)(\1\1)*", status=2)
-        self.assertIn("back reference", message)
+    def test_one_that_backtracks_without_end_is_answered_or_given_up_aloud(self):
+        value = "a" * 60 + "!"
+        left, right = (self.load([
+            {"ph": "X", "name": "f", "ts": 0, "dur": 9, "args": {"x": value + end}},
+            {"ph": "i", "cat": "INSTANT", "name": f"print - {value}{end}", "ts": 1},
+        ]) for end in ("", "!"))
+        self.assertEqual(self.rows("output", left, "--grep", "(a+)+$"), [])
+        self.assertEqual(len(self.rows("output", left, "--grep", "(a+)+$|!")), 1)
+        costly = r"(a+)+\1$"
+        for command in (("output", left, "--grep", costly), ("find", left, "-E", costly),
+                        ("find", left, "--where", f"x ~ '{costly}'"),
+                        ("diff", left, right, "--ignore", costly)):
+            with self.subTest(command):
+                message = self.run_program(TRACETUI, *command, status=None)
+                self.assertIn(b"too costly to match", message.stderr)
+                self.assertNotEqual(message.returncode, 0)
 
     def test_those_that_people_write_are_taken(self):
         for pattern in (
@@ -200,6 +204,8 @@ class Patterns(Case):
             r"^(\w*\.*)+ up(\s|$)+",
             r"[\1(*{]0",
             r"[[:alpha:]]+$|\\1",
+            r"\<(\d+)\.(\d)\.\2(?=\.1)",
+            "(a?|b?)" * 40 + "(a*)*",
             ".{0,200}up.{0,200}",
             "|".join(rf"\bword{i}\b" for i in range(100)) + "|up",
         ):

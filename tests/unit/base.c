@@ -2,7 +2,6 @@
 
 #include "base/intern.h"
 #include "base/map.h"
-#include "base/pattern.h"
 #include "base/unicode.h"
 #include "base/units.h"
 
@@ -93,43 +92,8 @@ START_TEST(map_and_intern_agree_with_an_array)
 }
 END_TEST
 
-START_TEST(looking_first_for_what_a_pattern_requires_loses_no_match)
-{
-    static const char *const pieces[] = {"a", "b", "ab",  "B",     ".",   "\\.", "\\b", "*",
-                                         "+", "?", "{0}", "{1,2}", "(",   ")",   "|",   "[a|]",
-                                         "[", "]", "^",   "$",     "\\|", "é",   " "};
-    static const char letters[] = "aabbAB.| ";
-    uint64_t seed = 1;
-    int matches = 0, shortcuts = 0;
-    for (int round = 0; round < 4000; round++) {
-        struct buffer typed = {0};
-        struct regex pattern;
-        for (uint64_t left = 1 + random_below(&seed, 6); left--;)
-            buffer_add(
-                &typed,
-                text_of(pieces[random_below(&seed, 1 + random_below(&seed, COUNT_OF(pieces)))]));
-        if (compile_pattern(&pattern, buffer_string(&typed), &(struct error){0})) {
-            for (int i = 0; i < 30; i++) {
-                char text[8] = {0};
-                for (uint64_t size = random_below(&seed, sizeof text); size--;)
-                    text[size] = letters[random_below(&seed, sizeof letters - 1)];
-                bool expected = !regexec(&pattern.compiled, text, 0, NULL, 0);
-                if (pattern_matches(&pattern, text) != expected)
-                    ck_abort_msg("'%s' on '%s'", typed.data, text);
-                matches += expected;
-            }
-            shortcuts += *pattern.required != '\0';
-            regex_free(&pattern);
-        }
-        buffer_free(&typed);
-    }
-    ck_assert(matches > 5000 && shortcuts > 1000);
-}
-END_TEST
-
 void add_tests(TCase *tests)
 {
-    tcase_add_test(tests, looking_first_for_what_a_pattern_requires_loses_no_match);
     tcase_add_test(tests, decimals_are_exact);
     tcase_add_test(tests, typed_amounts_need_their_units);
     tcase_add_test(tests, figures_read_well);

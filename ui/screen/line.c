@@ -142,15 +142,15 @@ int line_highlight(struct line *line, size_t first, const struct regex *pattern)
     struct text rest = buffer_text(&text);
     struct glyph *glyph = line->glyphs.items + first;
     int first_cell = -1;
-    regmatch_t match;
     for (int count = 0; rest.size && count < MOST_MATCHES; count++) {
-        const char *base = rest.data;
-        if (!pattern_find(pattern, start, base, &match))
+        struct text match = pattern_find(pattern, start, rest.data);
+        if (!match.data)
             break;
         if (first_cell < 0)
-            first_cell = (int)text_width(text_between(start, base + match.rm_so));
-        for (; rest.size && rest.data < base + MAX(match.rm_eo, 1); glyph++) {
-            if (rest.data >= base + match.rm_so && match.rm_eo)
+            first_cell = (int)text_width(text_between(start, match.data));
+        for (const char *end = MAX(match.data + match.size, rest.data + 1);
+             rest.size && rest.data < end; glyph++) {
+            if (rest.data >= match.data && match.size)
                 glyph->style = theme->hit;
             utf8_take(&rest);
         }

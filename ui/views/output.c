@@ -246,16 +246,15 @@ static bool find(struct view *view, const struct regex *pattern, int step)
     struct output *output = output_of(view);
     if (!hits_next(view, next_hit, pattern, view->list.cursor.id, step))
         return false;
-    regmatch_t match;
     const char *text = buffer_string(&output->line.text);
-    if (!pattern_find(pattern, text, text, &match))
-        match.rm_so = 0;
+    const char *match = pattern_find(pattern, text, text).data;
+    size_t offset = match ? (size_t)(match - text) : 0;
     output->fragment = 0;
     for (size_t i = 0; i < output->line.fragments.count; i++)
-        if (output->line.fragments.items[i].offset <= (size_t)match.rm_so)
+        if (output->line.fragments.items[i].offset <= offset)
             output->fragment = i;
     output->shift = 0;
-    reveal_byte(output, (size_t)match.rm_so);
+    reveal_byte(output, offset);
     list_go(view, (struct row){.id = output->line.number});
     select_fragment(view);
     return true;

@@ -108,12 +108,11 @@ static struct text without_extra(struct masker *masker, struct text text, struct
     buffer_set(&masker->scratch, text);
     const char *start = buffer_string(&masker->scratch), *at = start;
     out->size = 0;
-    for (regmatch_t match; *at && pattern_find(masker->noise->extra, start, at, &match);) {
-        bool is_empty = match.rm_eo == match.rm_so;
-        size_t kept = (size_t)match.rm_so + (is_empty && at[match.rm_so]);
-        buffer_add(out, (struct text){at, kept});
-        buffer_repeat(out, '\1', !is_empty);
-        at += is_empty ? kept : (size_t)match.rm_eo;
+    for (struct text match; *at && (match = pattern_find(masker->noise->extra, start, at)).data;) {
+        const char *kept = match.data + (!match.size && *match.data);
+        buffer_add(out, text_between(at, kept));
+        buffer_repeat(out, '\1', match.size > 0);
+        at = kept + match.size;
     }
     buffer_add(out, text_between(at, start + text.size));
     buffer_set(&masker->scratch, buffer_text(out));

@@ -155,13 +155,11 @@ struct text needle_find(struct needle *needle, struct text text)
     if (!text.size)
         return NO_TEXT;
     if (needle->style == NEEDLE_REGEX) {
-        regmatch_t match;
         text = without_quotes(text);
         buffer_set(&needle->scratch, text);
         const char *string = buffer_string(&needle->scratch);
-        return pattern_find(&needle->regex, string, string, &match)
-                   ? text_between(text.data + match.rm_so, text.data + match.rm_eo)
-                   : NO_TEXT;
+        struct text match = pattern_find(&needle->regex, string, string);
+        return match.data ? (struct text){text.data + (match.data - string), match.size} : NO_TEXT;
     }
     struct text found = needle->is_number ? find_number(needle, text) : NO_TEXT;
     if (!found.data && (!needle->is_number || needle->is_hex))

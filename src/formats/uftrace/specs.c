@@ -85,8 +85,14 @@ void uftrace_add_known(struct uftrace *uftrace, struct text list, struct map *kn
 
 static bool matches(const struct uftrace *uftrace, const struct rule *rule, const char *name)
 {
-    if (rule->regex)
-        return pattern_matches(rule->regex, name);
+    if (rule->regex) {
+        bool is_match = pattern_matches(rule->regex, name);
+        if (pattern_failure()) {
+            trace_notice(uftrace->trace, "argument patterns too costly to match", rule->pattern, 1);
+            pattern_clear_failure();
+        }
+        return is_match;
+    }
     return !rule->is_exact && uftrace->has_globs ? !fnmatch(rule->pattern, name, 0)
                                                  : !strcmp(rule->pattern, name);
 }
