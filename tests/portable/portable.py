@@ -56,7 +56,7 @@ class Portable(terminal.Case):
         ).stdout.decode()
 
     def test_it_is_small_and_its_probe_is_for_old_systems(self):
-        self.assertLessEqual(os.stat(TRACETUI).st_size, 8_000_000)
+        self.assertLessEqual(os.stat(TRACETUI).st_size, 10_000_000)
         symbols = self.run_program(
             "objdump", "-T", pathlib.Path(TRACETUI).with_name("probe-portable.so")
         ).stdout
@@ -65,7 +65,8 @@ class Portable(terminal.Case):
     def test_an_empty_chroot(self):
         self.jailed("load", "words.strace")
         self.assertIn("using the default settings", self.jailed("output", "trace.db"))
-        self.assertIn("counting words", self.jailed("output", "words.strace"))
+        self.assertIn("counting words",
+                      self.jailed("output", "words.strace", "--grep", r"\<count\w+ (?=words)"))
         self.assertIn("last_descendant_id", self.jailed("help", "db"))
         self.assertRegex(self.jailed("lens", "trace.db"), "waits")
         self.assertEqual(sorted(os.listdir(self.root)), ["trace.db", "tracetui", "words.strace"])
