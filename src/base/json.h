@@ -9,6 +9,8 @@ enum {
     JSON_MAX_NESTING = 500
 };
 
+#define JSON_TOO_DEEP_MESSAGE "JSON nests deeper than the limit of %d"
+
 enum json_status {
     JSON_OK,
     JSON_CUT, /* the text ended first */

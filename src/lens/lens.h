@@ -7,7 +7,7 @@
 /* A table, or a view that tables share. */
 struct lens_query {
     char *name, *about; /* `about` is NULL if the file says nothing */
-    char *sql;
+    char *sql, *key_path;
     ARRAY(int) lines; /* for each line of `sql`, the line of the file that it came from */
 };
 

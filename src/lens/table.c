@@ -4,9 +4,15 @@
 #include <ctype.h>
 #include <strings.h>
 
+/* Where in the lens a line of SQL came from. */
+struct sql_origin {
+    int line;
+    const char *key_path;
+};
+
 struct statement {
     struct buffer sql;
-    ARRAY(int) lines; /* as in struct lens_query */
+    ARRAY(struct sql_origin) lines;
 };
 
 const struct lens_query *lens_table(const struct lens *lens, const char *name)
@@ -44,7 +50,8 @@ static void add_query(struct statement *statement, const struct lens_query *quer
 {
     size_t line = 0;
     for (const char *at = sql; at; at = strchr(at, '\n'), at += at != NULL)
-        *ARRAY_ADD(statement->lines) = query->lines.items[line++];
+        *ARRAY_ADD(statement->lines) =
+            (struct sql_origin){query->lines.items[line++], query->key_path};
     buffer_printf(&statement->sql, "%s\n", sql);
 }
 
@@ -70,7 +77,7 @@ static void compose(struct statement *statement, const struct lens *lens,
     free(sql);
 }
 
-static int line_of(const struct statement *statement, int offset)
+static struct sql_origin origin_of(const struct statement *statement, int offset)
 {
     size_t line = 0;
     for (size_t i = 0; i < (size_t)offset && i < statement->sql.size; i++)
@@ -88,9 +95,11 @@ struct sql_query *lens_query_open(struct db *db, const struct lens *lens,
     compose(&statement, lens, table);
     struct sql_query *query = sql_open(db, buffer_string(&statement.sql), &fault);
     if (!query) {
-        char *place = xformat("%s: line %d", lens->path ? lens->path : lens->name,
-                              fault < 0 ? table->lines.items[0] : line_of(&statement, fault));
-        sql_place_error(db, place);
+        struct sql_origin origin = fault < 0
+                                       ? (struct sql_origin){table->lines.items[0], table->key_path}
+                                       : origin_of(&statement, fault);
+        char *place = xformat("%s: line %d", lens->path ? lens->path : lens->name, origin.line);
+        sql_place_error(db, place, origin.key_path);
         free(place);
     }
     buffer_free(&statement.sql);

@@ -174,11 +174,11 @@ struct sql_query *sql_open(struct db *db, const char *text, int *fault)
     return NULL;
 }
 
-void sql_place_error(struct db *db, const char *place)
+void sql_place_error(struct db *db, const char *place, const char *key_path)
 {
     struct error cause = db->error;
     db_clear_error(db);
-    error_set(&db->error, "%s: %s", place, cause.message);
+    error_set(&db->error, "%s: %s (at %s)", place, cause.message, key_path);
 }
 
 int sql_column_count(const struct sql_query *query)

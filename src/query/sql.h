@@ -29,7 +29,7 @@ void sql_widen(struct db *db);
  * in `text` of the word at fault, or -1. */
 struct sql_query *sql_open(struct db *db, const char *text, int *fault);
 /* Puts the place where the SQL was written before db_error. */
-void sql_place_error(struct db *db, const char *place);
+void sql_place_error(struct db *db, const char *place, const char *key_path);
 int sql_column_count(const struct sql_query *query);
 const char *sql_column_name(const struct sql_query *query, int column);
 bool sql_next_row(struct sql_query *query);

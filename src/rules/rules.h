@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/json_tree.h"
 #include "base/memory.h"
 #include "probes/abi/raw.h"
 
@@ -31,6 +32,9 @@ void rules_add_option(struct rules *rules, unsigned kinds, const char *option, c
 
 /* ruleset.c. `name` is for messages; with none, rules that match nothing are not reported. */
 bool rules_parse(struct rules *rules, struct text json, const char *name, struct error *error);
+/* The same for one that is a part of another document. */
+void rules_add_ruleset(struct rules *rules, struct json_tree *tree, const cJSON *ruleset,
+                       bool is_built_in);
 void rules_add_built_in(struct rules *rules);
 /* names.c */
 bool rules_parse_list(struct rules *rules, struct text list, const char *path, struct error *error);

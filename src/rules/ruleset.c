@@ -2,263 +2,255 @@
 #include "rules/rules.h"
 
 #include "base/unicode.h"
-#include "rules/parser.h"
 #include "values/commands.h"
 
 extern const unsigned char secret_rules[], command_rules[], request_rules[];
 extern const size_t secret_rules_size, command_rules_size, request_rules_size;
 
+struct reader {
+    struct rules *rules;
+    struct json_tree *tree;
+    bool is_built_in;
+};
+
 /* Empty after a mistake. */
-static struct text take_pattern(struct parser *parser)
+static struct text read_pattern(struct reader *reader, const cJSON *item)
 {
-    struct text value = json_take(&parser->json);
-    struct text pattern = json_is(value, '"') ? json_unquote(value, &parser->value) : TEXT("");
-    if (value.size && (!pattern.size || memchr(pattern.data, '\0', pattern.size)))
-        parser_mistake(parser, value.data, "\"%s\" needs a name or pattern in quotes, not %.*s",
-                       buffer_string(&parser->key), TEXT_ARGS(text_fit(value, 40)));
-    return parser_going(parser) ? pattern : TEXT("");
+    if (cJSON_IsString(item) && *item->valuestring)
+        return text_of(item->valuestring);
+    json_mistake(reader->tree, item, "\"%s\" needs a name or pattern in quotes, not %.*s",
+                 json_key_of(reader->tree, item),
+                 TEXT_ARGS(text_fit(json_origin(reader->tree, item)->written, 40)));
+    return TEXT("");
 }
 
-static void take_once(struct parser *parser, const char *place, uint32_t *offset)
+static struct text read_once(struct reader *reader, const cJSON *member)
 {
-    if (*offset)
-        parser_mistake(parser, place, "\"%s\" is given twice", buffer_string(&parser->key));
-    *offset = rules_text(parser->rules, take_pattern(parser));
+    return json_is_first(reader->tree, member) ? read_pattern(reader, member) : TEXT("");
 }
 
-static unsigned take_switch(struct parser *parser, unsigned if_true, unsigned if_false)
+static unsigned read_switch(struct reader *reader, const cJSON *member, unsigned if_true,
+                            unsigned if_false)
 {
-    struct text value = json_take(&parser->json);
-    if (value.size && !text_equal(value, TEXT("true")) && !text_equal(value, TEXT("false")))
-        parser_mistake(parser, value.data, "\"%s\" must be true or false",
-                       buffer_string(&parser->key));
-    return text_equal(value, TEXT("true")) ? if_true : if_false;
+    if (!cJSON_IsBool(member))
+        json_mistake(reader->tree, member, "\"%s\" must be true or false", member->string);
+    return cJSON_IsTrue(member) ? if_true : if_false;
 }
 
 /* Text with {paths} in it. */
-static void take_template(struct parser *parser, const char *place, uint32_t *offset)
+static uint32_t read_template(struct reader *reader, const cJSON *member)
 {
-    take_once(parser, place, offset);
-    for (const char *at = parser->rules->text.data + *offset; (at = strpbrk(at, "{}")); at++) {
+    struct text template = read_once(reader, member);
+    for (const char *at = template.data; (at = strpbrk(at, "{}")); at++) {
         const char *open = at;
         at += 1 + strcspn(at + 1, "{} ");
         if (*open != '{' || *at != '}' || at == open + 1) {
-            parser_mistake(parser, place,
-                           "\"%s\" has a { or } that is not around a parameter's name",
-                           buffer_string(&parser->key));
+            json_mistake(reader->tree, member,
+                         "\"%s\" has a { or } that is not around a parameter's name",
+                         member->string);
             break;
         }
     }
+    return rules_text(reader->rules, template);
 }
 
 /* False if the key is not one of a run's. */
-static bool take_run_key(struct parser *parser, const char *place, struct raw_rule *rule)
+static bool read_run_key(struct reader *reader, const cJSON *member, struct raw_rule *rule)
 {
-    uint32_t *template = parser_key_is(parser, "run")    ? &rule->run
-                         : parser_key_is(parser, "key")  ? &rule->key
-                         : parser_key_is(parser, "when") ? &rule->when
-                                                         : NULL;
-    if (template == &rule->run && json_peek(&parser->json) != '"') {
-        rule->kinds |= take_switch(parser, RULE_RUN, RULE_NO_RUN);
-        rule->run = rules_text(parser->rules, TEXT(""));
+    uint32_t *template = json_has_key(member, "run")    ? &rule->run
+                         : json_has_key(member, "key")  ? &rule->key
+                         : json_has_key(member, "when") ? &rule->when
+                                                        : NULL;
+    if (template == &rule->run && !cJSON_IsString(member)) {
+        rule->kinds |= read_switch(reader, member, RULE_RUN, RULE_NO_RUN);
+        rule->run = rules_text(reader->rules, TEXT(""));
     } else if (template) {
-        take_template(parser, place, template);
+        *template = read_template(reader, member);
         rule->kinds |= RULE_RUN;
     }
     return template;
 }
 
-static void add(struct parser *parser, const char *place, const struct raw_rule *rule)
+static void add(struct reader *reader, const cJSON *item, const struct raw_rule *rule)
 {
-    if (parser_going(parser))
-        rules_add(parser->rules, rule,
-                  parser->name
-                      ? xformat("%s: line %d: '%s'", parser->name, parser_line_at(parser, place),
-                                rules_pattern(parser->rules, rule))
-                      : NULL);
+    if (!failed(reader->tree->error))
+        rules_add(reader->rules, rule,
+                  reader->is_built_in ? NULL
+                                      : xformat("%s: line %d: '%s'", reader->tree->name,
+                                                json_origin(reader->tree, item)->line,
+                                                rules_pattern(reader->rules, rule)));
 }
 
-static void read_function(struct parser *parser)
+/* Gives whether the key says what to do, and not merely to which functions. */
+static bool read_function_key(struct reader *reader, const cJSON *member, struct raw_rule *rule)
 {
-    const char *start = parser_here(parser);
+    uint32_t *pattern = json_has_key(member, "match")        ? &rule->any
+                        : json_has_key(member, "function")   ? &rule->name
+                        : json_has_key(member, "module")     ? &rule->module
+                        : json_has_key(member, "file")       ? &rule->file
+                        : json_has_key(member, "parameters") ? &rule->parameters
+                                                             : NULL;
+    if (json_has_key(member, "comment"))
+        return false;
+    if (pattern)
+        *pattern = rules_text(reader->rules, read_once(reader, member));
+    else if (json_has_key(member, "trace"))
+        rule->kinds |= read_switch(reader, member, RULE_INCLUDE, RULE_EXCLUDE);
+    else if (json_has_key(member, "args"))
+        rule->kinds |= read_switch(reader, member, RULE_ARGUMENTS, RULE_NO_ARGUMENTS);
+    else if (json_has_key(member, "text"))
+        rule->kinds |= read_switch(reader, member, RULE_TEXT, 0);
+    else if (json_has_key(member, "result"))
+        rule->kinds |= read_switch(reader, member, RULE_RESULT, RULE_NO_RESULT);
+    else if (!read_run_key(reader, member, rule))
+        json_mistake(reader->tree, member,
+                     "a function's rule has no key \"%s\"; it has match, function, module, file, "
+                     "parameters, trace, args, result, text, run, key and when",
+                     member->string);
+    return !pattern;
+}
+
+static void read_function(struct reader *reader, const cJSON *item)
+{
     struct raw_rule rule = {0};
     bool says_what = false;
-    if (json_peek(&parser->json) == '"')
-        rule.any = rules_text(parser->rules, take_pattern(parser));
-    else if (!parser_open_as(parser, '{', "a rule that is not a pattern in quotes"))
-        return;
-    for (const char *place; *start != '"' && (place = parser_next_key(parser));) {
-        uint32_t *pattern = parser_key_is(parser, "match")        ? &rule.any
-                            : parser_key_is(parser, "function")   ? &rule.name
-                            : parser_key_is(parser, "module")     ? &rule.module
-                            : parser_key_is(parser, "file")       ? &rule.file
-                            : parser_key_is(parser, "parameters") ? &rule.parameters
-                                                                  : NULL;
-        says_what |= !pattern && !parser_key_is(parser, "comment");
-        if (pattern)
-            take_once(parser, place, pattern);
-        else if (parser_key_is(parser, "trace"))
-            rule.kinds |= take_switch(parser, RULE_INCLUDE, RULE_EXCLUDE);
-        else if (parser_key_is(parser, "args"))
-            rule.kinds |= take_switch(parser, RULE_ARGUMENTS, RULE_NO_ARGUMENTS);
-        else if (parser_key_is(parser, "text"))
-            rule.kinds |= take_switch(parser, RULE_TEXT, 0);
-        else if (parser_key_is(parser, "result"))
-            rule.kinds |= take_switch(parser, RULE_RESULT, RULE_NO_RESULT);
-        else if (parser_key_is(parser, "comment"))
-            json_take(&parser->json);
-        else if (!take_run_key(parser, place, &rule))
-            parser_mistake(
-                parser, place,
-                "a function's rule has no key \"%s\"; it has match, function, module, file, "
-                "parameters, trace, args, result, text, run, key and when",
-                buffer_string(&parser->key));
-    }
-    if (parser_going(parser) && !rule.any && !rule.name && !rule.module && !rule.file)
-        parser_mistake(parser, start,
-                       "the rule needs \"match\", \"function\", \"module\" or \"file\"");
+    if (cJSON_IsString(item) || cJSON_IsRaw(item))
+        rule.any = rules_text(reader->rules, read_pattern(reader, item));
+    else
+        JSON_EACH (member,
+                   json_members(reader->tree, item, "a rule that is not a pattern in quotes"))
+            says_what |= read_function_key(reader, member, &rule);
+    if (!rule.any && !rule.name && !rule.module && !rule.file)
+        json_mistake(reader->tree, item,
+                     "the rule needs \"match\", \"function\", \"module\" or \"file\"");
     rule.kinds |= says_what ? 0 : RULE_INCLUDE;
-    add(parser, start, &rule);
+    add(reader, item, &rule);
 }
 
-static uint32_t read_fields(struct parser *parser)
+static uint32_t read_fields(struct reader *reader, const cJSON *list)
 {
     uint32_t first = 0;
-    for (parser_open_as(parser, '[', "\"fields\""); parser_next_element(parser);) {
-        uint32_t offset = rules_text(parser->rules, take_pattern(parser));
+    json_is_first(reader->tree, list);
+    JSON_EACH (field, json_elements(reader->tree, list)) {
+        uint32_t offset = rules_text(reader->rules, read_pattern(reader, field));
         first = first ? first : offset;
     }
-    uint32_t end = rules_text(parser->rules, TEXT(""));
+    uint32_t end = rules_text(reader->rules, TEXT(""));
     return first ? first : end;
 }
 
-static void read_type(struct parser *parser)
+static void read_type(struct reader *reader, const cJSON *item)
 {
-    const char *start = parser_here(parser);
     struct raw_rule rule = {.kinds = RULE_FIELDS};
-    parser_open_as(parser, '{', "a type's rule");
-    for (const char *place; (place = parser_next_key(parser));) {
-        if (parser_key_is(parser, "type"))
-            take_once(parser, place, &rule.name);
-        else if (parser_key_is(parser, "fields") && rule.fields)
-            parser_mistake(parser, place, "\"fields\" is given twice");
-        else if (parser_key_is(parser, "fields"))
-            rule.fields = read_fields(parser);
-        else if (parser_key_is(parser, "comment"))
-            json_take(&parser->json);
-        else
-            parser_mistake(parser, place, "a type's rule has no key \"%s\"; it has type and fields",
-                           buffer_string(&parser->key));
+    JSON_EACH (member, json_members(reader->tree, item, "a type's rule")) {
+        if (json_has_key(member, "type"))
+            rule.name = rules_text(reader->rules, read_once(reader, member));
+        else if (json_has_key(member, "fields"))
+            rule.fields = read_fields(reader, member);
+        else if (!json_has_key(member, "comment"))
+            json_mistake(reader->tree, member,
+                         "a type's rule has no key \"%s\"; it has type and fields", member->string);
     }
-    if (parser_going(parser) && (!rule.name || !rule.fields))
-        parser_mistake(parser, start, "the rule needs \"type\" and \"fields\"");
-    add(parser, start, &rule);
+    if (!rule.name || !rule.fields)
+        json_mistake(reader->tree, item, "the rule needs \"type\" and \"fields\"");
+    add(reader, item, &rule);
 }
 
-static void read_name(struct parser *parser)
+static void read_name(struct reader *reader, const cJSON *item)
 {
-    const char *start = parser_here(parser);
-    struct text pattern = take_pattern(parser);
+    struct text pattern = read_pattern(reader, item);
     char plain[PLAIN_NAME_SIZE];
     plain_name(pattern.data, pattern.size, plain);
-    struct raw_rule rule = {.kinds = parser_key_is(parser, "mask") ? RULE_MASK : RULE_REVEAL,
-                            .name = rules_text(parser->rules, text_of(plain))};
-    add(parser, start, &rule);
+    bool is_mask = !strcmp(json_key_of(reader->tree, item), "mask");
+    struct raw_rule rule = {.kinds = is_mask ? RULE_MASK : RULE_REVEAL,
+                            .name = rules_text(reader->rules, text_of(plain))};
+    add(reader, item, &rule);
 }
 
 /* Adds each word with a space on both sides. */
-static void read_words(struct parser *parser, struct buffer *list)
+static void read_words(struct reader *reader, const cJSON *list, struct buffer *words)
 {
-    char *what = xformat("\"%s\"", buffer_string(&parser->key));
-    for (parser_open_as(parser, '[', what); parser_next_element(parser);) {
-        const char *place = parser_here(parser);
-        struct text word = take_pattern(parser);
+    JSON_EACH (item, json_elements(reader->tree, list)) {
+        struct text word = read_pattern(reader, item);
         if (text_find(word, TEXT(" ")))
-            parser_mistake(parser, place, "each item of %s is one word", what);
-        buffer_printf(list, "%s%.*s ", list->size ? "" : " ", TEXT_ARGS(word));
+            json_mistake(reader->tree, item, "each item of \"%s\" is one word", list->string);
+        buffer_printf(words, "%s%.*s ", words->size ? "" : " ", TEXT_ARGS(word));
     }
-    free(what);
 }
 
-static void take_trait(struct parser *parser, struct buffer *traits, enum command_trait trait)
+static void read_trait(struct reader *reader, const cJSON *member, struct buffer *traits,
+                       enum command_trait trait)
 {
-    if (take_switch(parser, true, false))
+    if (json_is_first(reader->tree, member) && read_switch(reader, member, true, false))
         buffer_add_char(traits, (char)trait);
 }
 
-static void read_command(struct parser *parser)
+static void read_command(struct reader *reader, const cJSON *item)
 {
-    const char *start = parser_here(parser);
     struct buffer columns[COMMAND_COLUMNS] = {0};
-    parser_open_as(parser, '{', "a command's rule");
-    for (const char *place; (place = parser_next_key(parser));) {
-        if (parser_key_is(parser, "programs"))
-            read_words(parser, &columns[COMMAND_PROGRAMS]);
-        else if (parser_key_is(parser, "options"))
-            read_words(parser, &columns[COMMAND_OPTIONS]);
-        else if (parser_key_is(parser, "subcommand"))
-            buffer_set(&columns[COMMAND_SUBCOMMAND], take_pattern(parser));
-        else if (parser_key_is(parser, "flags"))
-            buffer_add(&columns[COMMAND_FLAGS], take_pattern(parser));
-        else if (parser_key_is(parser, "attached"))
-            take_trait(parser, &columns[COMMAND_TRAITS], COMMAND_ATTACHED);
-        else if (parser_key_is(parser, "wraps"))
-            take_trait(parser, &columns[COMMAND_TRAITS], COMMAND_WRAPS);
-        else if (parser_key_is(parser, "comment"))
-            json_take(&parser->json);
-        else
-            parser_mistake(parser, place,
-                           "a command's rule has no key \"%s\"; it has programs, options, "
-                           "subcommand, flags, attached and wraps",
-                           buffer_string(&parser->key));
+    JSON_EACH (member, json_members(reader->tree, item, "a command's rule")) {
+        if (json_has_key(member, "programs"))
+            read_words(reader, member, &columns[COMMAND_PROGRAMS]);
+        else if (json_has_key(member, "options"))
+            read_words(reader, member, &columns[COMMAND_OPTIONS]);
+        else if (json_has_key(member, "subcommand"))
+            buffer_add(&columns[COMMAND_SUBCOMMAND], read_once(reader, member));
+        else if (json_has_key(member, "flags"))
+            buffer_add(&columns[COMMAND_FLAGS], read_once(reader, member));
+        else if (json_has_key(member, "attached"))
+            read_trait(reader, member, &columns[COMMAND_TRAITS], COMMAND_ATTACHED);
+        else if (json_has_key(member, "wraps"))
+            read_trait(reader, member, &columns[COMMAND_TRAITS], COMMAND_WRAPS);
+        else if (!json_has_key(member, "comment"))
+            json_mistake(reader->tree, member,
+                         "a command's rule has no key \"%s\"; it has programs, options, "
+                         "subcommand, flags, attached and wraps",
+                         member->string);
     }
-    if (parser_going(parser) && (!columns[COMMAND_PROGRAMS].size || !columns[COMMAND_OPTIONS].size))
-        parser_mistake(parser, start, "the rule needs \"programs\" and \"options\"");
+    if (!columns[COMMAND_PROGRAMS].size || !columns[COMMAND_OPTIONS].size)
+        json_mistake(reader->tree, item, "the rule needs \"programs\" and \"options\"");
     for (size_t i = 0; i < COMMAND_COLUMNS; i++) {
         buffer_add_char(&columns[i], '\0');
-        if (parser_going(parser))
-            buffer_add(&parser->rules->commands, buffer_text(&columns[i]));
+        if (!failed(reader->tree->error))
+            buffer_add(&reader->rules->commands, buffer_text(&columns[i]));
         buffer_free(&columns[i]);
     }
 }
 
-static void read_section(struct parser *parser, const char *place)
+static void read_section(struct reader *reader, const cJSON *section)
 {
-    void (*read_one)(struct parser *) =
-        parser_key_is(parser, "functions")                                 ? read_function
-        : parser_key_is(parser, "types")                                   ? read_type
-        : parser_key_is(parser, "commands")                                ? read_command
-        : parser_key_is(parser, "mask") || parser_key_is(parser, "reveal") ? read_name
+    void (*read_one)(struct reader *, const cJSON *) =
+        json_has_key(section, "functions")                                 ? read_function
+        : json_has_key(section, "types")                                   ? read_type
+        : json_has_key(section, "commands")                                ? read_command
+        : json_has_key(section, "mask") || json_has_key(section, "reveal") ? read_name
                                                                            : NULL;
-    char *section = xformat("\"%s\"", buffer_string(&parser->key));
-    if (parser_key_is(parser, "comment"))
-        json_take(&parser->json);
-    else if (parser_key_is(parser, "throws"))
-        parser->rules->wants_throws |= take_switch(parser, true, false);
-    else if (!read_one)
-        parser_mistake(parser, place,
-                       "a ruleset has no key %s; it has functions, types, mask, reveal, "
-                       "commands and throws",
-                       section);
-    else
-        for (parser_open_as(parser, '[', section); parser_next_element(parser);)
-            read_one(parser);
-    free(section);
+    if (read_one)
+        JSON_EACH (item, json_elements(reader->tree, section))
+            read_one(reader, item);
+    else if (json_has_key(section, "throws"))
+        reader->rules->wants_throws |= read_switch(reader, section, true, false);
+    else if (!json_has_key(section, "comment"))
+        json_mistake(reader->tree, section,
+                     "a ruleset has no key \"%s\"; it has functions, types, mask, reveal, "
+                     "commands and throws",
+                     section->string);
 }
 
-void rules_take(struct parser *parser)
+void rules_add_ruleset(struct rules *rules, struct json_tree *tree, const cJSON *ruleset,
+                       bool is_built_in)
 {
-    parser_open_as(parser, '{', "a ruleset");
-    for (const char *place; (place = parser_next_key(parser));)
-        read_section(parser, place);
+    struct reader reader = {rules, tree, is_built_in};
+    JSON_EACH (section, json_members(tree, ruleset, "a ruleset"))
+        read_section(&reader, section);
 }
 
 bool rules_parse(struct rules *rules, struct text json, const char *name, struct error *error)
 {
-    struct parser parser = parser_over(json, name, error);
-    parser.rules = rules;
-    rules_take(&parser);
-    return parser_end(&parser, "ruleset");
+    struct json_tree tree = {.name = name ? name : "built-in rules", .error = error};
+    if (json_tree_read(&tree, json, "ruleset"))
+        rules_add_ruleset(rules, &tree, tree.root, !name);
+    return json_tree_close(&tree);
 }
 
 void rules_add_built_in(struct rules *rules)

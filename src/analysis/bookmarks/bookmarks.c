@@ -2,7 +2,7 @@
 #include "analysis/bookmarks/bookmarks.h"
 
 #include "analysis/bookmarks/state.h"
-#include "base/json.h"
+#include "base/json_tree.h"
 #include "base/unicode.h"
 #include "query/call.h"
 
@@ -38,44 +38,61 @@ static int by_place(const void *a, const void *b)
                                          : COMPARE(first->line, second->line);
 }
 
-static bool read_field(struct text object, const char *key, int64_t most, int64_t *value)
-{
-    return parse_integer(json_member(object, text_of(key)), value) && *value >= 0 && *value <= most;
-}
-
 struct shelf {
     const struct summary *summary;
     char *name;
     const struct bookmark *changed;
 };
 
+static int64_t read_field(struct json_tree *tree, const char *key, int64_t most)
+{
+    const cJSON *member = cJSON_GetObjectItemCaseSensitive(tree->root, key);
+    int64_t value = 0;
+    if (!member || !parse_integer(json_origin(tree, member)->written, &value) || value < 0 ||
+        value > most)
+        json_mistake(tree, member ? member : tree->root,
+                     "\"%s\" must be a whole number from 0 to %" PRId64, key, most);
+    return value;
+}
+
+/* A note may be any value, and hold any character. */
+static char *read_note(const struct json_tree *tree)
+{
+    const cJSON *member = cJSON_GetObjectItemCaseSensitive(tree->root, "note");
+    struct buffer note = {0}, scratch = {0};
+    if (member)
+        utf8_add_valid(&note, json_unquote(json_origin(tree, member)->written, &scratch));
+    buffer_free(&scratch);
+    return buffer_string(&note);
+}
+
+static void read_entry(struct json_tree *tree, const struct summary *summary,
+                       struct bookmark_list *list)
+{
+    struct bookmark bookmark;
+    json_members(tree, tree->root, "a bookmark");
+    bookmark.time = read_field(tree, "time_ns", summary->duration);
+    bookmark.call = read_field(tree, "call_id", summary->call_rows);
+    bookmark.line = read_field(tree, "line", summary->output_lines);
+    if (failed(tree->error))
+        return;
+    bookmark.note = read_note(tree);
+    *ARRAY_ADD(*list) = bookmark;
+}
+
 static bool parse(const struct shelf *shelf, struct text content, struct bookmark_list *list,
                   struct error *error)
 {
-    struct buffer scratch = {0};
-    struct json json =
-        json_over(text_after(content, text_starts(content, TEXT("\xef\xbb\xbf")) ? 3 : 0));
-    while (!failed(error) && json_peek(&json)) {
-        struct text object = json_take(&json);
-        struct bookmark bookmark = {0};
-        struct buffer note = {0};
-        if (json_is(object, '{') &&
-            read_field(object, "time_ns", shelf->summary->duration, &bookmark.time) &&
-            read_field(object, "call_id", shelf->summary->call_rows, &bookmark.call) &&
-            read_field(object, "line", shelf->summary->output_lines, &bookmark.line)) {
-            utf8_add_valid(&note, json_unquote(json_member(object, TEXT("note")), &scratch));
-            bookmark.note = buffer_string(&note);
-            *ARRAY_ADD(*list) = bookmark;
-        } else {
-            error_set(
-                error,
-                "entry %zu of tracetui/%s in your state directory is damaged; mend or remove it",
-                list->count + 1, shelf->name);
-        }
-    }
-    buffer_free(&scratch);
+    struct error cause = {0};
+    struct json_tree tree = {.name = shelf->name, .error = &cause};
+    content = text_after(content, text_starts(content, TEXT("\xef\xbb\xbf")) ? 3 : 0);
+    while (!failed(&cause) && json_tree_next(&tree, &content, "bookmark"))
+        read_entry(&tree, shelf->summary, list);
     sort_items(list->items, list->count, sizeof *list->items, by_place);
-    return !failed(error);
+    return json_tree_close(&tree) ||
+           FAIL(error,
+                "tracetui/%s; mend or remove entry %zu of that file, in your state directory",
+                cause.message, list->count + 1);
 }
 
 bool bookmarks_read(struct db *db, struct bookmark_list *list, struct error *error)
@@ -92,12 +109,15 @@ bool bookmarks_read(struct db *db, struct bookmark_list *list, struct error *err
 
 static void add_entry(struct buffer *content, const struct bookmark *bookmark)
 {
-    buffer_printf(content,
-                  "{\"time_ns\": %" PRId64 ", \"call_id\": %" PRId64 ", \"line\": %" PRId64
-                  ", \"note\": ",
-                  bookmark->time, bookmark->call, bookmark->line);
-    json_add_string(content, text_of(bookmark->note));
-    buffer_add(content, TEXT("}\n"));
+    cJSON *entry = json_new_object();
+    json_add_integer(entry, "time_ns", bookmark->time);
+    json_add_integer(entry, "call_id", bookmark->call);
+    json_add_integer(entry, "line", bookmark->line);
+    struct buffer note = {0};
+    utf8_add_valid(&note, text_of(bookmark->note));
+    cJSON_AddStringToObject(entry, "note", buffer_string(&note));
+    buffer_free(&note);
+    json_add_line(content, entry);
 }
 
 static bool change(void *context, struct buffer *content, struct error *error)
