@@ -44,6 +44,18 @@ class Bookmarks(made_up.Case):
                           range(1, 9)))
         self.assertEqual(self.notes(), list("12345678"))
 
+    def test_times_keep_every_digit(self):
+        time = 2 ** 53 + 1
+        db = self.load([{"ph": "X", "name": "f", "ts": 0, "dur": 2 ** 44}])
+        self.tracetui("bookmarks", db, "--add", "start", "--call", "1")
+        file, = (self.dir / "state").rglob("*.jsonl")
+        file.write_text(f'{{"time_ns": {time}, "call_id": 0, "line": 0, "note": "a\\u0000b"}}\n')
+        self.tracetui("bookmarks", db, "--add", "start", "--call", "1")
+        row = self.rows("bookmarks", db)[1]
+        self.assertEqual((row["time_ns"], row["note"]), (time, "a\ufffdb"))
+        file.write_text(file.read_text() + '{"time_ns": 0, "call_id": 2, "line": 0}')
+        self.assertIn('line 3: "call_id" must be', self.refusal("bookmarks", db))
+
     def test_the_file_is_private_and_never_lost(self):
         self.tracetui("bookmarks", self.db, "--add", "here", "--call", "2")
         file, = (self.dir / "state").rglob("*.jsonl")

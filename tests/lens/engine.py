@@ -116,8 +116,14 @@ class Lenses(Case):
             f'{{"tables": [{table}], "rules":\n{{"functions": [\n{{"arg": 1}}]}}}}':
                 "line 3: a function's rule has no key",
             '{"views": [{"name": "v", "sql": ["SELECT 1,",\n"nope"]}],\n'
-            '"tables": [{"name": "t", "sql": "SELECT * FROM v"}]}': "line 2: no such column: nope",
+            '"tables": [{"name": "t", "sql": "SELECT * FROM v"}]}':
+                "line 2: no such column: nope (at views[0].sql)",
             '{"tables": [{"name": "t", "sql": "SELECT\n1,\n2 2"}]}': 'line 3: near "2"',
+            '{"tables": [{"name": "t", "sql": ["SELECT 1",\n"\\u0000 x"]}]}':
+                'line 2: "sql" needs text in quotes (at tables[0].sql[1])',
+            f'{{"tables": [{table}, {{"name": "u", "sql": "", "sql": ""}}]}}':
+                'line 1: "sql" is given twice (at tables[1].sql)',
+            '{"comment":\n' + "[" * 501: "line 2: JSON nests deeper than the limit of 500",
             " " * (1 << 20) + "{}": "is larger than 1 MB",
         }.items():
             self.write("a.json", text)

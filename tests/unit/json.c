@@ -2,10 +2,9 @@
 
 #include "tests/support/unit.h"
 
+#include "base/json_tree.h"
 #include "base/units.h"
 #include "formats/chrome/stencil.h"
-
-#include <cJSON.h>
 
 static uint64_t seed = 1;
 static struct chrome_habits habits;
@@ -248,8 +247,29 @@ START_TEST(a_stencil_takes_only_what_the_scanner_reads_the_same)
 }
 END_TEST
 
+START_TEST(a_tree_takes_what_people_write_and_loses_nothing)
+{
+    struct error error = {0};
+    struct json_tree tree = {.name = "file", .error = &error};
+    ck_assert(json_tree_read(&tree,
+                             TEXT("\r\n{\"a\": [\"\\d\\ud800\", \"caf\xe9\", \"x\ny\", NaN, "
+                                  "\"x\\u0000y\",],\r\n\"a\": {\"b\": 9007199254740993},}\r\n"),
+                             "thing"));
+    const cJSON *list = tree.root->child, *number = list->next->child;
+    const char *expected[] = {"\\d\xef\xbf\xbd", "caf\xe9", "x\ny", NULL, NULL};
+    ck_assert_int_eq(cJSON_GetArraySize(list), COUNT_OF(expected));
+    for (size_t i = 0; i < COUNT_OF(expected); i++)
+        ck_assert_pstr_eq(cJSON_GetStringValue(cJSON_GetArrayItem(list, (int)i)), expected[i]);
+    ck_assert_text(json_origin(&tree, number)->written, "9007199254740993");
+    ck_assert(json_is_first(&tree, list) && !json_is_first(&tree, list->next));
+    ck_assert_str_eq(error.message, "file: line 4: \"a\" is given twice (at a)");
+    ck_assert(!json_tree_close(&tree));
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_tree_takes_what_people_write_and_loses_nothing);
     tcase_add_test(tests, events_have_the_members_that_cjson_finds);
     tcase_add_loop_test(tests, a_stencil_takes_only_what_the_scanner_reads_the_same, 0, 4);
     tcase_add_test(tests, what_producers_get_away_with_is_made_strict);
