@@ -1,6 +1,7 @@
 #include "base/json.h"
 
 #include "base/unicode.h"
+#include "base/units.h"
 
 static bool fault(struct json *json, enum json_status status)
 {
@@ -182,6 +183,79 @@ struct text json_member(struct text object, struct text key)
             return value;
     }
     return NO_TEXT;
+}
+
+/* Like json_take, but after a fault gives the start of an object or array. */
+static struct text take_partly(struct json *json)
+{
+    char first = json_peek(json);
+    const char *start = json->at;
+    struct text value = json_take(json);
+    if (json->status && (first == '{' || first == '['))
+        return text_between(start, json->status == JSON_CUT ? json->end : json->at);
+    /* More digits may have followed. */
+    return json->at == json->end && (is_digit(first) || first == '-') ? NO_TEXT : value;
+}
+
+bool json_is_named(struct text key, const char *name)
+{
+    for (size_t i = 0; i < key.size; i++)
+        if (key.data[i] != '_' && (!*name || (key.data[i] | 0x20) != (*name++ | 0x20)))
+            return false;
+    return !*name;
+}
+
+struct json json_fields(struct text object, const char *const *names, struct text *values,
+                        size_t count)
+{
+    struct json json = json_over(object);
+    memset(values, 0, count * sizeof *values);
+    json_open(&json, '{');
+    for (struct text key; json_next_key(&json, &key);) {
+        struct text value = take_partly(&json);
+        for (size_t i = 0; i < count; i++)
+            if (json_is_named(key, names[i]))
+                values[i] = value;
+    }
+    return json;
+}
+
+struct text json_field(struct text object, const char *name)
+{
+    struct text value;
+    json_fields(object, &name, &value, 1);
+    return value;
+}
+
+struct json json_list(struct text array)
+{
+    struct json list = json_over(array);
+    json_open(&list, '[');
+    return list;
+}
+
+bool json_list_next(struct json *list, struct text *element)
+{
+    *element = json_next_element(list) ? take_partly(list) : NO_TEXT;
+    return element->size;
+}
+
+bool json_decimal(struct text value, int scale, int64_t *number)
+{
+    if (json_is(value, '"'))
+        value = (struct text){value.data + 1, value.size - 2};
+    return value.size && parse_decimal(value, scale, number);
+}
+
+int64_t json_integer(struct text value, int64_t otherwise)
+{
+    int64_t number;
+    return json_decimal(value, 0, &number) ? number : otherwise;
+}
+
+struct text json_string(struct text value, struct buffer *scratch)
+{
+    return json_is(value, '"') ? json_unquote(value, scratch) : NO_TEXT;
 }
 
 /* Takes \uXXXX off the text, if it starts with that. */

@@ -1,6 +1,6 @@
-/* A JSON scanner that builds nothing and keeps numbers as written. It serves event streams, where
- * cJSON is too slow and would round times. It lets pass what real producers write: a trailing
- * comma, NaN and Infinity, and raw control codes in strings. */
+/* A JSON scanner that builds nothing and keeps numbers as written. It serves traces, where cJSON is
+ * too slow and would round times; formats/json_walk.h slides it over a file. It lets pass what real
+ * producers write: a trailing comma, NaN and Infinity, and raw control codes in strings. */
 #pragma once
 
 #include "base/buffer.h"
@@ -60,6 +60,26 @@ struct text json_unquote(struct text value, struct buffer *scratch);
 struct text json_unescape(struct text escaped, struct buffer *scratch);
 /* Adds the value as strict JSON on one line, in valid UTF-8 with nothing unprintable. */
 void json_add_strict(struct buffer *out, struct text value);
+
+/* These also take text that is cut or damaged, and give what comes before the fault. */
+
+/* Whether a key is `name`, in camelCase or snake_case. */
+bool json_is_named(struct text key, const char *name);
+/* Finds the members with these names. Others are left empty. Gives the scanner
+ * as it stopped, so that `.status` says whether the object was whole. */
+struct json json_fields(struct text object, const char *const *names, struct text *values,
+                        size_t count);
+struct text json_field(struct text object, const char *name);
+
+/* for (struct json list = json_list(array); json_list_next(&list, &element);) */
+struct json json_list(struct text array);
+bool json_list_next(struct json *list, struct text *element);
+
+/* A number, in quotes or not, times 10^scale. */
+bool json_decimal(struct text value, int scale, int64_t *number);
+int64_t json_integer(struct text value, int64_t otherwise);
+/* Empty for anything but a string. */
+struct text json_string(struct text value, struct buffer *scratch);
 
 /* Adds any text as a JSON string, in the same way. */
 void json_add_string(struct buffer *out, struct text text);

@@ -1,8 +1,8 @@
 #include "formats/cpuprofile.h"
 
-#include "formats/document.h"
 #include "formats/format.h"
 #include "formats/json_walk.h"
+#include "formats/reading.h"
 #include "formats/samples.h"
 #include "spill/sorter.h"
 
@@ -25,7 +25,7 @@ static struct profile_node *node_at(const struct cpuprofile *profile, uint32_t n
 
 static uint32_t node_number(struct cpuprofile *profile, struct text id)
 {
-    int64_t *number = map_at(&profile->node_by_id, document_integer(id, -1));
+    int64_t *number = map_at(&profile->node_by_id, json_integer(id, -1));
     if (!*number) {
         *ARRAY_ADD(profile->nodes) = (struct profile_node){0};
         *number = (int64_t)profile->nodes.count;
@@ -38,13 +38,13 @@ static void read_call_frame(struct cpuprofile *profile, struct text frame,
 {
     static const char *const names[] = {"functionName", "url", "lineNumber"};
     struct text values[COUNT_OF(names)];
-    document_fields(frame, names, values, COUNT_OF(names));
-    node->name = intern_add(&profile->strings, document_string(values[0], &profile->scratch));
-    struct text url = document_string(values[1], &profile->scratch);
+    json_fields(frame, names, values, COUNT_OF(names));
+    node->name = intern_add(&profile->strings, json_string(values[0], &profile->scratch));
+    struct text url = json_string(values[1], &profile->scratch);
     if (text_starts(url, TEXT("file:///")))
         url = text_after(url, strlen("file://"));
     node->url = intern_add(&profile->strings, url);
-    node->line = url.size ? add_clamped(document_integer(values[2], -1), 1) : 0;
+    node->line = url.size ? add_clamped(json_integer(values[2], -1), 1) : 0;
 }
 
 static void read_node(void *context, struct text text)
@@ -52,15 +52,15 @@ static void read_node(void *context, struct text text)
     static const char *const names[] = {"id", "callFrame", "hitCount", "parent", "children"};
     struct cpuprofile *profile = context;
     struct text values[COUNT_OF(names)], child;
-    if (document_fields(text, names, values, COUNT_OF(names)).status)
+    if (json_fields(text, names, values, COUNT_OF(names)).status)
         return;
     uint32_t number = node_number(profile, values[0]);
     uint32_t parent = values[3].size ? node_number(profile, values[3]) : 0;
     struct profile_node *node = node_at(profile, number);
     read_call_frame(profile, values[1], node);
-    node->hits = document_integer(values[2], 0);
+    node->hits = json_integer(values[2], 0);
     node->parent = parent ? parent : node->parent;
-    for (struct json list = document_list(values[4]); document_next(&list, &child);)
+    for (struct json list = json_list(values[4]); json_list_next(&list, &child);)
         node_at(profile, node_number(profile, child))->parent = number;
 }
 
@@ -73,7 +73,7 @@ static void read_heap_node(struct cpuprofile *profile, struct json_walk *walk, u
         if (json_walk_is(walk, "callFrame"))
             read_call_frame(profile, json_walk_take(walk), node_at(profile, number));
         else if (json_walk_is(walk, "selfSize"))
-            node_at(profile, number)->bytes = document_integer(json_walk_take(walk), 0);
+            node_at(profile, number)->bytes = json_integer(json_walk_take(walk), 0);
         else if (json_walk_is(walk, "children"))
             for (bool is_list = json_walk_open(walk, '['); is_list && json_walk_element(walk);)
                 read_heap_node(profile, walk, number);
@@ -85,7 +85,7 @@ static void read_heap_node(struct cpuprofile *profile, struct json_walk *walk, u
 static int64_t time_of(struct text microseconds)
 {
     int64_t time;
-    return document_decimal(microseconds, 3, &time) && is_time(time) ? time : 0;
+    return json_decimal(microseconds, 3, &time) && is_time(time) ? time : 0;
 }
 
 static void read_sample(void *context, struct text id)
@@ -94,7 +94,7 @@ static void read_sample(void *context, struct text id)
     /* Those of a heap profile are objects, and its nodes have their sums. */
     if (!json_is(id, '{'))
         spool_add(&profile->samples, trace_scratch(profile->trace),
-                  &(int64_t){document_integer(id, -1)}, 1);
+                  &(int64_t){json_integer(id, -1)}, 1);
 }
 
 static void read_delta(void *context, struct text delta)
@@ -315,7 +315,7 @@ static bool recognise(struct text head)
 {
     static const char *const names[] = {"nodes", "timeDeltas", "head"};
     struct text values[COUNT_OF(names)];
-    document_fields(head, names, values, COUNT_OF(names));
+    json_fields(head, names, values, COUNT_OF(names));
     return text_find(values[0], TEXT("\"callFrame\"")) || values[1].size ||
            text_find(values[2], TEXT("\"selfSize\""));
 }

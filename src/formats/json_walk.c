@@ -1,15 +1,42 @@
 #include "formats/json_walk.h"
 
-#include "formats/document.h"
+#include "base/memory.h"
+#include "formats/reading.h"
 
 enum {
     BYTES_JUDGED = 32
 };
 
+int json_walk_peek(struct json_walk *walk)
+{
+    struct input *input = walk->input;
+    do {
+        struct json json = json_over(input_window(input));
+        json_peek(&json);
+        input->at = json.at;
+    } while (input->at == input->end && input_more(input));
+    return input->at < input->end ? (unsigned char)*input->at : -1;
+}
+
+int json_walk_peek_item(struct json_walk *walk)
+{
+    int next;
+    while ((next = json_walk_peek(walk)) == ',')
+        walk->input->at++;
+    return next;
+}
+
+bool json_walk_accept(struct json_walk *walk, char byte)
+{
+    bool is_next = json_walk_peek(walk) == byte;
+    walk->input->at += is_next;
+    return is_next;
+}
+
 /* The first byte of the next value; 0 after a fault. */
 static int peek_value(struct json_walk *walk)
 {
-    int next = walk->status ? 0 : stream_peek(walk->input);
+    int next = walk->status ? 0 : json_walk_peek(walk);
     if (next == '{' && walk->depth && walk->starts_document) {
         input_need(walk->input, BYTES_JUDGED);
         next = walk->starts_document(input_window(walk->input)) ? -1 : next;
@@ -38,7 +65,7 @@ static bool has_item(struct json_walk *walk, char closing)
 {
     if (walk->status)
         return false;
-    if (stream_next_item(walk->input) != closing) {
+    if (json_walk_peek_item(walk) != closing) {
         peek_value(walk);
         return !walk->status;
     }
@@ -51,19 +78,19 @@ bool json_walk_key(struct json_walk *walk)
 {
     if (!has_item(walk, '}'))
         return false;
-    if (stream_peek(walk->input) != '"')
+    if (json_walk_peek(walk) != '"')
         walk->status = JSON_BAD;
-    struct text key = document_string(json_walk_take(walk), &walk->key);
+    struct text key = json_string(json_walk_take(walk), &walk->key);
     if (key.data != walk->key.data)
         buffer_set(&walk->key, key);
-    if (!walk->status && !stream_accept(walk->input, ':'))
-        walk->status = stream_peek(walk->input) < 0 ? JSON_CUT : JSON_BAD;
+    if (!walk->status && !json_walk_accept(walk, ':'))
+        walk->status = json_walk_peek(walk) < 0 ? JSON_CUT : JSON_BAD;
     return !walk->status;
 }
 
 bool json_walk_is(const struct json_walk *walk, const char *name)
 {
-    return document_is_named(buffer_text(&walk->key), name);
+    return json_is_named(buffer_text(&walk->key), name);
 }
 
 bool json_walk_element(struct json_walk *walk)
@@ -73,13 +100,23 @@ bool json_walk_element(struct json_walk *walk)
 
 struct text json_walk_take(struct json_walk *walk)
 {
-    struct text value = NO_TEXT;
+    struct input *input = walk->input;
     int first = peek_value(walk);
+    if (walk->status)
+        return NO_TEXT;
+    struct json json;
+    struct text value;
+    /* A number that reaches the end of the window may go on. */
+    for (bool more = true;; more = input_more(input)) {
+        json = json_over(input_window(input));
+        value = json_take(&json);
+        if (!more || (json.status != JSON_CUT && json.at != json.end))
+            break;
+    }
+    walk->status = json.status;
     if (!walk->status)
-        walk->status = stream_take(walk->input, &value);
-    /* More digits may have followed. */
-    if (!walk->status && walk->input->at == walk->input->end &&
-        (is_digit((char)first) || first == '-'))
+        input->at = json.at;
+    if (!walk->status && input->at == input->end && (is_digit((char)first) || first == '-'))
         walk->status = JSON_CUT;
     /* A string that was cut ends at the first quote of the next document. */
     if (!walk->status && walk->starts_document && text_ends(value, TEXT("\n{\""))) {
@@ -99,6 +136,30 @@ void json_walk_skip(struct json_walk *walk)
             json_walk_skip(walk);
 }
 
+void json_walk_pass_over(struct json_walk *walk)
+{
+    struct input *input = walk->input;
+    int first = peek_value(walk);
+    if (first != '{' && first != '[' && first != '"') {
+        json_walk_take(walk);
+        return;
+    }
+    int64_t depth = 0;
+    bool in_string = false, escaped = false;
+    do {
+        if (input->at == input->end && !input_more(input)) {
+            walk->status = JSON_CUT;
+            return;
+        }
+        char byte = *input->at++;
+        if (byte == '"' && !escaped)
+            in_string = !in_string;
+        else if (!in_string)
+            depth += (byte == '{' || byte == '[') - (byte == '}' || byte == ']');
+        escaped = in_string && !escaped && byte == '\\';
+    } while (depth || in_string);
+}
+
 void json_walk_each(struct json_walk *walk, void (*read)(void *context, struct text element),
                     void *context)
 {
@@ -111,10 +172,14 @@ void json_walk_each(struct json_walk *walk, void (*read)(void *context, struct t
 
 void json_walk_report(const struct json_walk *walk, struct trace *trace)
 {
-    int64_t offset = input_offset(walk->input, walk->input->at);
+    json_walk_report_at(walk, trace, input_offset(walk->input, walk->input->at));
+}
+
+void json_walk_report_at(const struct json_walk *walk, struct trace *trace, int64_t offset)
+{
     if (walk->status == JSON_TOO_DEEP)
-        error_set(walk->input->error, "byte %lld: JSON nests deeper than the limit of %d",
-                  (long long)offset, JSON_MAX_NESTING);
+        error_set(walk->input->error, "byte %lld: " JSON_TOO_DEEP_MESSAGE, (long long)offset,
+                  JSON_MAX_NESTING);
     else if (walk->status)
         notice_byte(trace, offset,
                     walk->status == JSON_CUT ? "files cut short" : "damaged stretches skipped");

@@ -1,9 +1,9 @@
 /* speedscope's own JSON: shared frames, and evented or sampled profiles, each a thread here. */
 #include "base/intern.h"
 #include "base/map.h"
-#include "formats/document.h"
 #include "formats/format.h"
 #include "formats/json_walk.h"
+#include "formats/reading.h"
 #include "formats/samples.h"
 #include "formats/shelf.h"
 
@@ -39,8 +39,8 @@ static bool recognise(struct text head)
 {
     static const char *const names[] = {"$schema", "profiles", "shared"};
     struct text values[COUNT_OF(names)];
-    document_fields(head, names, values, COUNT_OF(names));
-    return text_find(values[0], TEXT("speedscope")) || document_field(values[2], "frames").size ||
+    json_fields(head, names, values, COUNT_OF(names));
+    return text_find(values[0], TEXT("speedscope")) || json_field(values[2], "frames").size ||
            (json_is(values[1], '[') && text_find(values[1], TEXT("\"startValue\"")));
 }
 
@@ -73,18 +73,18 @@ static void read_frames(struct speedscope *reader)
     struct text frame, values[COUNT_OF(names)];
     ARRAY_RESERVE(firsts, 1);
     while (take(reader, FRAMES, &frame)) {
-        document_fields(frame, names, values, COUNT_OF(names));
+        json_fields(frame, names, values, COUNT_OF(names));
         buffer_set(&key, values[0]);
         buffer_add(&key, values[1]);
         buffer_add(&key, reader->has_running_lines ? NO_TEXT : values[2]);
         uint32_t id = intern_add(&seen, buffer_text(&key));
-        struct text name = document_string(values[0], &reader->name);
-        struct text file = document_string(values[1], &reader->file);
+        struct text name = json_string(values[0], &reader->name);
+        struct text file = json_string(values[1], &reader->file);
         name = name.size ? mask_name(reader->walk.input->masks, name) : TEXT("(anonymous)");
         file = mask_name(reader->walk.input->masks, file);
         if (id > firsts.count)
             *ARRAY_ADD(firsts) = file.size ? trace_function(reader->trace, name, file,
-                                                            MAX(document_integer(values[2], 0), 0))
+                                                            MAX(json_integer(values[2], 0), 0))
                                            : trace_located_function(reader->trace, name);
         *ARRAY_ADD(reader->functions) = firsts.items[id - 1];
     }
@@ -95,7 +95,7 @@ static void read_frames(struct speedscope *reader)
 
 static uint32_t function_at(struct speedscope *reader, struct text index)
 {
-    int64_t number = document_integer(index, -1);
+    int64_t number = json_integer(index, -1);
     return number >= 0 && (size_t)number < reader->functions.count ? reader->functions.items[number]
                                                                    : 0;
 }
@@ -129,13 +129,13 @@ static bool parse_event(struct speedscope *reader, const struct profile *profile
 {
     static const char *const names[] = {"type", "frame", "at", "uncounted"};
     struct text values[COUNT_OF(names)];
-    document_fields(text, names, values, COUNT_OF(names));
+    json_fields(text, names, values, COUNT_OF(names));
     event->opens = text_equal(values[0], TEXT("\"O\""));
     /* tracetui's own export marks the copies of a concurrent call's ancestors. */
     event->is_uncounted = text_equal(values[3], TEXT("true"));
     event->function = function_at(reader, values[1]);
     return (event->opens || text_equal(values[0], TEXT("\"C\""))) && event->function &&
-           document_decimal(values[2], profile->scale, &event->at) && is_time(event->at);
+           json_decimal(values[2], profile->scale, &event->at) && is_time(event->at);
 }
 
 static struct details event_details(const struct profile *profile, int64_t at)
@@ -199,9 +199,9 @@ static void read_events(struct speedscope *reader, struct profile *profile)
 
 static bool parse_stack(struct speedscope *reader, struct text sample)
 {
-    struct json list = document_list(sample);
+    struct json list = json_list(sample);
     reader->stack.count = 0;
-    for (struct text index; document_next(&list, &index);) {
+    for (struct text index; json_list_next(&list, &index);) {
         uint32_t function = function_at(reader, index);
         if (!function || !frames_add(&reader->stack, function, reader->walk.input))
             return false;
@@ -215,7 +215,7 @@ static void read_samples(struct speedscope *reader, struct profile *profile)
     for (struct text sample, text; take_of(reader, profile, SAMPLES, &sample);) {
         int64_t weight = UNKNOWN;
         bool is_weighed = take_of(reader, profile, WEIGHTS, &text) &&
-                          document_decimal(text, profile->scale, &weight) && weight >= 0;
+                          json_decimal(text, profile->scale, &weight) && weight >= 0;
         if (!parse_stack(reader, sample)) {
             notice(reader, SAMPLES, "damaged samples skipped");
             continue;
@@ -274,7 +274,7 @@ static int64_t shelve_list(struct speedscope *reader, enum list list)
 static void take_string(struct speedscope *reader, char **string)
 {
     free(*string);
-    *string = text_copy(document_string(json_walk_take(&reader->walk), &reader->name));
+    *string = text_copy(json_string(json_walk_take(&reader->walk), &reader->name));
 }
 
 static void shelve_profile(struct speedscope *reader, struct profile *profile)
@@ -288,7 +288,7 @@ static void shelve_profile(struct speedscope *reader, struct profile *profile)
             list++;
         profile->has_type |= json_walk_is(walk, "type");
         if (list < FRAMES) {
-            profile->has_list[list] |= stream_peek(walk->input) == '[';
+            profile->has_list[list] |= json_walk_peek(walk) == '[';
             profile->counts[list] += shelve_list(reader, list);
         } else if (json_walk_is(walk, "name")) {
             take_string(reader, &profile->name);

@@ -1,18 +1,14 @@
 #include "formats/chrome/reader.h"
 
 #include "base/units.h"
-#include "formats/json_stream.h"
-
-#include <stdio.h>
+#include "formats/reading.h"
 
 /* Times after 2001 are taken to count from 1970. */
 #define EARLIEST_EPOCH_TIME (1000000000 * SECOND)
 
 void chrome_notice(struct chrome *chrome, const char *kind)
 {
-    char place[48];
-    snprintf(place, sizeof place, "byte %lld", (long long)chrome->offset);
-    trace_notice(chrome->trace, kind, place, 1);
+    notice_byte(chrome->trace, chrome->offset, kind);
 }
 
 static bool is_stopped(const struct chrome *chrome)
@@ -46,19 +42,15 @@ static bool find_event(struct input *input)
 /* Reports a fault at `input->at`. Gives whether events follow it. */
 static bool recover(struct chrome *chrome, enum json_status status)
 {
-    char place[48];
-    snprintf(place, sizeof place, "byte %lld",
-             (long long)input_offset(chrome->input, chrome->input->at));
-    if (status == JSON_TOO_DEEP) {
-        error_set(chrome->input->error, "%s: JSON nests deeper than the limit of %d", place,
-                  JSON_MAX_NESTING);
-        return false;
-    }
-    bool goes_on = find_event(chrome->input), is_cut = status == JSON_CUT && !goes_on;
+    struct json_walk *walk = &chrome->walk;
+    int64_t offset = input_offset(chrome->input, chrome->input->at);
+    bool goes_on = status != JSON_TOO_DEEP && find_event(chrome->input);
+    walk->status = goes_on || !status ? JSON_BAD : status;
+    json_walk_report_at(walk, chrome->trace, offset);
     if (!goes_on && !chrome->events)
-        error_set(chrome->input->error, "%s: %s before its first whole event", place,
-                  is_cut ? "cut short" : "not valid JSON");
-    trace_notice(chrome->trace, is_cut ? "files cut short" : "damaged stretches skipped", place, 1);
+        error_set(chrome->input->error, "byte %lld: %s before its first whole event",
+                  (long long)offset, walk->status == JSON_CUT ? "cut short" : "not valid JSON");
+    walk->status = JSON_OK;
     return goes_on;
 }
 
@@ -68,9 +60,9 @@ static bool read_events(struct chrome *chrome, bool is_bare)
     struct input *input = chrome->input;
     for (;;) {
         chrome_read_whole_events(chrome);
-        int next = stream_next_item(input);
+        int next = json_walk_peek_item(&chrome->walk);
         if (is_stopped(chrome) || next == ']' || (next < 0 && is_bare))
-            return !is_stopped(chrome) && stream_accept(input, ']');
+            return !is_stopped(chrome) && json_walk_accept(&chrome->walk, ']');
         if (!recover(chrome, scan(input, &(struct chrome_event){0})))
             return false;
     }
@@ -115,81 +107,66 @@ static void take_facts(struct chrome *chrome, struct text object)
 }
 
 /* viztracer's {"files": {path: [text, lines]}, "functions": ...} */
-static enum json_status read_sources(struct chrome *chrome)
+static void read_sources(struct chrome *chrome)
 {
-    struct input *input = chrome->input;
-    enum json_status status = JSON_OK;
-    while (!status && stream_next_item(input) != '}' &&
-           !(status = stream_key(input, &chrome->key))) {
-        if (!text_equal(buffer_text(&chrome->key), TEXT("files")) || !stream_accept(input, '{')) {
-            status = stream_skip(input);
+    struct json_walk *walk = &chrome->walk;
+    for (bool is_open = json_walk_open(walk, '{'); is_open && json_walk_key(walk);) {
+        if (!json_walk_is(walk, "files")) {
+            json_walk_pass_over(walk);
             continue;
         }
-        for (struct text file; stream_next_item(input) != '}';) {
-            if ((status = stream_key(input, &chrome->key)) || (status = stream_take(input, &file)))
-                return status;
-            struct json json = json_over(file);
-            if (json_open(&json, '[') && json_peek(&json) == '"')
+        for (bool has_files = json_walk_open(walk, '{'); has_files && json_walk_key(walk);) {
+            struct json file = json_list(json_walk_take(walk));
+            if (json_peek(&file) == '"')
                 trace_source_file(
-                    chrome->trace, buffer_text(&chrome->key),
-                    mask_source(chrome->masks, json_unquote(json_take(&json), &chrome->scratch)));
+                    chrome->trace, buffer_text(&walk->key),
+                    mask_source(chrome->masks, json_unquote(json_take(&file), &chrome->scratch)));
         }
-        input->at++;
     }
-    input->at += !status;
-    return status;
 }
 
-static enum json_status keep_member(struct input *input, struct buffer *kept)
-{
-    struct text value;
-    enum json_status status = stream_take(input, &value);
-    if (!status)
-        buffer_set(kept, value);
-    return status;
-}
-
-static enum json_status read_member(struct chrome *chrome)
+static void read_member(struct chrome *chrome)
 {
     struct input *input = chrome->input;
-    struct text key = buffer_text(&chrome->key), value;
+    struct json_walk *walk = &chrome->walk;
+    struct text key = buffer_text(&walk->key);
     chrome->offset = input_offset(input, input->at);
-    bool is_nanoseconds = text_equal(key, TEXT("baseTimeNanoseconds"));
-    bool is_clock = is_nanoseconds || text_equal(key, TEXT("beginningOfTime"));
-    if (text_equal(key, TEXT("file_info")) && stream_accept(input, '{'))
-        return read_sources(chrome);
-    if (text_equal(key, TEXT("stackFrames")))
-        return keep_member(input, &chrome->stack_frames);
-    if (text_equal(key, TEXT("samples")))
-        return keep_member(input, &chrome->samples);
     if (text_equal(key, TEXT("systemTraceEvents")) && input_need(input, 8) &&
         text_starts(text_trim(input_window(input)), TEXT("\"#")))
         chrome_notice(chrome, "sections of ftrace text skipped");
-    if (!is_clock && !text_ends(key, TEXT("metadata")) && !text_equal(key, TEXT("otherData")))
-        return stream_skip(input);
-    enum json_status status = stream_take(input, &value);
-    if (is_clock)
-        set_clock(chrome, value, is_nanoseconds ? 0 : 3);
+    if (text_equal(key, TEXT("file_info")))
+        read_sources(chrome);
+    else if (text_equal(key, TEXT("stackFrames")))
+        buffer_set(&chrome->stack_frames, json_walk_take(walk));
+    else if (text_equal(key, TEXT("samples")))
+        buffer_set(&chrome->samples, json_walk_take(walk));
+    else if (text_equal(key, TEXT("baseTimeNanoseconds")))
+        set_clock(chrome, json_walk_take(walk), 0);
+    else if (text_equal(key, TEXT("beginningOfTime")))
+        set_clock(chrome, json_walk_take(walk), 3);
+    else if (text_ends(key, TEXT("metadata")) || text_equal(key, TEXT("otherData")))
+        take_facts(chrome, json_walk_take(walk));
     else
-        take_facts(chrome, value);
-    return status;
+        json_walk_pass_over(walk);
 }
 
 /* Reads the members of the outermost object, and gives whether its end came. */
 static bool read_members(struct chrome *chrome)
 {
-    struct input *input = chrome->input;
-    while (stream_next_item(input) != '}') {
-        enum json_status status = stream_key(input, &chrome->key);
-        bool has_events = !status && text_equal(buffer_text(&chrome->key), TEXT("traceEvents")) &&
-                          stream_accept(input, '[');
-        if (!status && !has_events)
-            status = read_member(chrome);
-        if ((status && !recover(chrome, status)) ||
-            ((status || has_events) && !read_events(chrome, false)))
+    struct json_walk *walk = &chrome->walk;
+    for (walk->depth = 1; json_walk_key(walk) || walk->status; walk->depth = 1) {
+        bool has_events = !walk->status &&
+                          text_equal(buffer_text(&walk->key), TEXT("traceEvents")) &&
+                          json_walk_accept(walk, '[');
+        if (!walk->status && !has_events)
+            read_member(chrome);
+        /* What follows a fault is read as events, if any can be found. */
+        if (walk->status && !(has_events = recover(chrome, walk->status)))
+            return false;
+        if (has_events && !read_events(chrome, false))
             return false;
     }
-    return stream_accept(input, '}');
+    return true;
 }
 
 static bool starts_with_event(struct text head)
@@ -205,15 +182,16 @@ static void read_documents(struct chrome *chrome)
 {
     struct input *input = chrome->input;
     bool goes_on = true;
-    for (int next; goes_on && !is_stopped(chrome) && (next = stream_next_item(input)) >= 0;) {
+    for (int next;
+         goes_on && !is_stopped(chrome) && (next = json_walk_peek_item(&chrome->walk)) >= 0;) {
         input_need(input, 4096);
-        if (stream_accept(input, '['))
+        if (json_walk_accept(&chrome->walk, '['))
             goes_on = read_events(chrome, false);
         else if (next == '}')
             input->at++;
         else if (starts_with_event(input_window(input)))
             goes_on = read_events(chrome, true);
-        else if (stream_accept(input, '{'))
+        else if (json_walk_accept(&chrome->walk, '{'))
             goes_on = read_members(chrome);
         else
             goes_on = recover(chrome, JSON_BAD);
@@ -222,8 +200,10 @@ static void read_documents(struct chrome *chrome)
 
 static void read_chrome(struct input *input, struct trace *trace)
 {
-    struct chrome chrome = {.input = input, .trace = trace, .masks = input->masks};
+    struct chrome chrome = {
+        .input = input, .walk.input = input, .trace = trace, .masks = input->masks};
     read_documents(&chrome);
+    json_walk_free(&chrome.walk);
     chrome_free_batches(&chrome);
     free(chrome.known_threads.items);
     free(chrome.known_functions.items);

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/intern.h"
-#include "base/json.h"
 #include "formats/format.h"
+#include "formats/json_walk.h"
 
 enum chrome_key {
     CHROME_PH,
@@ -84,6 +84,7 @@ struct chrome_thread {
 
 struct chrome {
     struct input *input;
+    struct json_walk walk;
     struct trace *trace;
     struct masks *masks;
     struct chrome_batches *batches;

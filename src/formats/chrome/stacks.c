@@ -1,6 +1,6 @@
 /* The samples that the Trace Event format has itself: the members "stackFrames" and "samples". */
 #include "formats/chrome/reader.h"
-#include "formats/document.h"
+#include "formats/reading.h"
 #include "formats/samples.h"
 
 struct stack_frame {
@@ -35,7 +35,7 @@ static void read_frames(struct stacks *stacks, struct text object)
     json_open(&json, '{');
     for (struct text key; json_next_key(&json, &key);) {
         struct text frame = json_take(&json);
-        struct text name = document_string(json_member(frame, TEXT("name")), &chrome->name);
+        struct text name = json_string(json_member(frame, TEXT("name")), &chrome->name);
         uint32_t id = frame_id(stacks, key);
         uint32_t parent =
             frame_id(stacks, json_unquote(json_member(frame, TEXT("parent")), &chrome->scratch));
@@ -52,13 +52,12 @@ static void read_sample(struct stacks *stacks, struct text text)
     static const char *const names[] = {"ts", "sf", "weight", "pid", "tid"};
     struct chrome *chrome = stacks->chrome;
     struct text values[COUNT_OF(names)];
-    document_fields(text, names, values, COUNT_OF(names));
+    json_fields(text, names, values, COUNT_OF(names));
     struct stack_sample sample = {.frame =
                                       frame_id(stacks, json_unquote(values[1], &chrome->scratch)),
-                                  .count = document_integer(values[2], 1),
+                                  .count = json_integer(values[2], 1),
                                   .order = stacks->samples.count};
-    if (!document_decimal(values[0], 3, &sample.time) || !is_time(sample.time) ||
-        sample.count < 0) {
+    if (!json_decimal(values[0], 3, &sample.time) || !is_time(sample.time) || sample.count < 0) {
         stacks->lost++;
         return;
     }
@@ -97,8 +96,7 @@ void chrome_finish_stacks(struct chrome *chrome)
     struct text text;
     if (chrome->samples.size)
         read_frames(&stacks, buffer_text(&chrome->stack_frames));
-    for (struct json list = document_list(buffer_text(&chrome->samples));
-         document_next(&list, &text);)
+    for (struct json list = json_list(buffer_text(&chrome->samples)); json_list_next(&list, &text);)
         read_sample(&stacks, text);
     sort_items(stacks.samples.items, stacks.samples.count, sizeof *stacks.samples.items,
                compare_samples);

@@ -26,7 +26,7 @@ static bool recognise(struct text head)
                                         "batches"};
     struct text values[COUNT_OF(names)];
     take_while(&head, is_separator);
-    document_fields(head, names, values, COUNT_OF(values));
+    json_fields(head, names, values, COUNT_OF(values));
     return values[0].size || values[1].size || values[2].size ||
            text_find(values[3], TEXT("\"spans\""));
 }
@@ -34,7 +34,7 @@ static bool recognise(struct text head)
 /* Hex ids come in either case. Those in base64 end in "=", and their case matters. */
 static int64_t hash_id(struct otlp *otlp, struct text value, int64_t within)
 {
-    struct text id = document_string(value, &otlp->scratch);
+    struct text id = json_string(value, &otlp->scratch);
     if (!id.size || text_equal(id, TEXT("0000000000000000")))
         return 0;
     buffer_set(&otlp->text, id);
@@ -63,8 +63,8 @@ static void read_span(void *context, struct text text)
     struct requests *requests = context;
     struct otlp *otlp = &requests->otlp;
     struct text values[COUNT_OF(names)];
-    document_fields(text, names, values, COUNT_OF(names));
-    int64_t start = document_integer(values[START], 0), end = document_integer(values[END], 0);
+    json_fields(text, names, values, COUNT_OF(names));
+    int64_t start = json_integer(values[START], 0), end = json_integer(values[END], 0);
     if (start <= 0 || !is_time(start) || !is_time(end)) {
         notice_byte(otlp->trace, input_offset(requests->walk.input, text.data),
                     "spans without a usable time skipped");
@@ -73,7 +73,7 @@ static void read_span(void *context, struct text text)
     int64_t span[SPAN_FIELDS] = {start, -MAX(end, start), hash_id(otlp, values[TRACE_ID], 0)};
     span[SPAN_KEY] = hash_id(otlp, values[ID], span[SPAN_TRACE_KEY]);
     span[SPAN_PARENT_KEY] = hash_id(otlp, values[PARENT_ID], span[SPAN_TRACE_KEY]);
-    struct text name = document_string(values[NAME], &otlp->name);
+    struct text name = json_string(values[NAME], &otlp->name);
     span[SPAN_FUNCTION] = trace_function(
         otlp->trace, name.size ? mask_name(otlp->masks, name) : TEXT("(no name)"), NO_TEXT, 0);
     span[SPAN_VALUES] = otlp_save_values(
@@ -116,7 +116,7 @@ static void read_resource(struct requests *requests)
     uint32_t service = 0;
     for (bool is_open = json_walk_open(walk, '{'); is_open && json_walk_key(walk);) {
         if (json_walk_is(walk, "resource")) {
-            struct text attributes = document_field(json_walk_take(walk), "attributes");
+            struct text attributes = json_field(json_walk_take(walk), "attributes");
             struct text name = otlp_attribute(otlp, attributes, "service.name");
             service = name.size ? intern_add(&otlp->services, name) : 0;
         } else if (json_walk_is(walk, "scopeSpans") ||
@@ -166,7 +166,7 @@ static void skip_to_request(struct input *input)
 static void read_requests(struct requests *requests, struct input *input)
 {
     struct json_walk *walk = &requests->walk;
-    for (int next; (next = stream_peek(input)) >= 0 && !trace_failed(requests->otlp.trace);) {
+    for (int next; (next = json_walk_peek(walk)) >= 0 && !trace_failed(requests->otlp.trace);) {
         if (is_separator((char)next)) {
             input->at++;
             continue;

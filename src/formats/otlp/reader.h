@@ -2,8 +2,9 @@
 #pragma once
 
 #include "base/intern.h"
-#include "formats/document.h"
+#include "base/json.h"
 #include "formats/masks.h"
+#include "formats/reading.h"
 #include "spill/sorter.h"
 
 /* A span as it was read: a record that sorts parents first. */

@@ -11,8 +11,8 @@ static bool next_attribute(struct json *list, struct text *key, struct text *val
 {
     static const char *const names[] = {"key", "value"};
     struct text attribute, values[COUNT_OF(names)];
-    while (document_next(list, &attribute)) {
-        if (!document_fields(attribute, names, values, COUNT_OF(names)).status &&
+    while (json_list_next(list, &attribute)) {
+        if (!json_fields(attribute, names, values, COUNT_OF(names)).status &&
             json_is(values[0], '"')) {
             *key = values[0];
             *value = values[1];
@@ -33,10 +33,10 @@ static void add_value(struct buffer *out, struct text any, int depth)
     if (!value.size || depth == MAX_NESTING) {
         buffer_add(out, TEXT("null"));
     } else if (is_array || text_starts(type, TEXT("kvlist"))) {
-        struct json list = document_list(document_field(value, "values"));
+        struct json list = json_list(json_field(value, "values"));
         buffer_add_char(out, is_array ? '[' : '{');
-        for (int i = 0; is_array ? document_next(&list, &item) : next_attribute(&list, &key, &item);
-             i++) {
+        for (int i = 0;
+             is_array ? json_list_next(&list, &item) : next_attribute(&list, &key, &item); i++) {
             buffer_add(out, i ? TEXT(",") : NO_TEXT);
             if (!is_array) {
                 json_add_strict(out, key);
@@ -62,7 +62,7 @@ static struct text plain_value(struct otlp *otlp, struct text any)
 struct text otlp_attribute(struct otlp *otlp, struct text attributes, const char *key)
 {
     struct text name, value;
-    for (struct json list = document_list(attributes); next_attribute(&list, &name, &value);)
+    for (struct json list = json_list(attributes); next_attribute(&list, &name, &value);)
         if (text_equal(json_unquote(name, &otlp->name), text_of(key)))
             return plain_value(otlp, value);
     return NO_TEXT;
@@ -81,7 +81,7 @@ static struct text arguments_of(struct otlp *otlp, struct text attributes, unsig
 {
     struct text key, value;
     otlp->arguments.size = 0;
-    for (struct json list = document_list(attributes); next_attribute(&list, &key, &value);) {
+    for (struct json list = json_list(attributes); next_attribute(&list, &key, &value);) {
         *flags |= flag_named(key);
         if (flag_named(key))
             continue;
@@ -104,9 +104,9 @@ static bool next_event(struct json *list, struct text *fields)
 {
     static const char *const names[] = {"name", "timeUnixNano", "attributes"};
     struct text event;
-    if (!document_next(list, &event))
+    if (!json_list_next(list, &event))
         return false;
-    document_fields(event, names, fields, EVENT_FIELDS);
+    json_fields(event, names, fields, EVENT_FIELDS);
     return true;
 }
 
@@ -118,17 +118,17 @@ static bool is_exception(const struct text *event)
 /* "Type: message" for a span whose status is an error. */
 static struct text error_of(struct otlp *otlp, const struct span_values *span)
 {
-    struct text code = document_field(span->status, "code"), event[EVENT_FIELDS], thrown = NO_TEXT;
+    struct text code = json_field(span->status, "code"), event[EVENT_FIELDS], thrown = NO_TEXT;
     if (!text_equal(code, TEXT("2")) && !text_find(code, TEXT("ERROR")))
         return NO_TEXT;
-    for (struct json list = document_list(span->events); next_event(&list, event);)
+    for (struct json list = json_list(span->events); next_event(&list, event);)
         thrown = is_exception(event) ? event[EVENT_ATTRIBUTES] : thrown;
     buffer_set(&otlp->text, otlp_attribute(otlp, thrown, "exception.type"));
     if (!otlp->text.size)
         buffer_set(&otlp->text, TEXT("Error"));
     struct text message = otlp_attribute(otlp, thrown, "exception.message");
     if (!message.size)
-        message = document_string(document_field(span->status, "message"), &otlp->scratch);
+        message = json_string(json_field(span->status, "message"), &otlp->scratch);
     if (message.size)
         buffer_printf(&otlp->text, ": %.*s", TEXT_ARGS(message));
     return mask_text(otlp->masks, buffer_text(&otlp->text));
@@ -140,8 +140,8 @@ static enum stream spell_event(struct otlp *otlp, const struct text *event)
     struct buffer *line = &otlp->text;
     struct text key, value;
     bool is_stderr = is_exception(event);
-    buffer_set(line, document_string(event[EVENT_NAME], &otlp->name));
-    for (struct json list = document_list(event[EVENT_ATTRIBUTES]);
+    buffer_set(line, json_string(event[EVENT_NAME], &otlp->name));
+    for (struct json list = json_list(event[EVENT_ATTRIBUTES]);
          next_attribute(&list, &key, &value);) {
         if (text_equal(key, TEXT("\"log.iostream\""))) {
             is_stderr = text_equal(plain_value(otlp, value), TEXT("stderr"));
@@ -185,10 +185,10 @@ int64_t otlp_save_values(struct otlp *otlp, const struct span_values *values)
     otlp->saved.size = 0;
     add_item(otlp, flags, 0, arguments);
     add_item(otlp, 0, 0, error_of(otlp, values));
-    add_item(otlp, 0, 0, document_string(values->trace_id, &otlp->name));
-    for (struct json list = document_list(values->events); next_event(&list, event);) {
+    add_item(otlp, 0, 0, json_string(values->trace_id, &otlp->name));
+    for (struct json list = json_list(values->events); next_event(&list, event);) {
         enum stream stream = spell_event(otlp, event);
-        add_item(otlp, document_integer(event[EVENT_TIME], 0), stream, buffer_text(&otlp->text));
+        add_item(otlp, json_integer(event[EVENT_TIME], 0), stream, buffer_text(&otlp->text));
     }
     int64_t place = scratch_append(otlp->disk, &otlp->saved.size, sizeof otlp->saved.size);
     scratch_append(otlp->disk, otlp->saved.data, otlp->saved.size);
