@@ -56,10 +56,22 @@ static void find_next(struct view *view, int step)
     find_again(view, -step);
 }
 
+/* Marking the last search's matches may be what stopped the view. */
+static void resume_if_stopped(struct view *view)
+{
+    if (view->ui->search.typed && failed(&view->stopped)) {
+        pattern_free(&view->ui->search);
+        view_reload(view);
+        view_update(view);
+    }
+}
+
 static void search(struct view *view, int step UNUSED)
 {
     struct error error = {0};
     const char *typed = prompt_ask(view->ui, "/", "");
+    if (typed && *typed)
+        resume_if_stopped(view);
     if (typed && *typed && !pattern_set(&view->ui->search, typed, &error))
         ui_complain(view->ui, "%s", error.message);
     else if (typed)
@@ -85,6 +97,7 @@ static void drop_patterns(struct view *view, int step UNUSED)
     if (view->filter.typed)
         view_reload(view);
     pattern_free(&view->filter);
+    resume_if_stopped(view);
     pattern_free(&view->ui->search);
     view->ui->focus = view->ui->at.view;
 }

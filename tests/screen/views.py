@@ -15,6 +15,17 @@ class Shop(terminal.Case):
         self.open(self.load(shop.TRACE), environment=self.environment)
 
 
+class CostlySearch(terminal.Case):
+    def test_it_is_given_up_aloud_and_the_view_comes_back(self):
+        line = "a" * 50 + "!"
+        self.open(self.load([{"ph": "i", "cat": "INSTANT", "name": f"print - {line}", "ts": 1}]))
+        for recover in lambda: self.press("Escape"), lambda: self.answer("/", "!"):
+            self.answer("/", r"(a+)+\1$")
+            self.see("too costly to match", without="No match")
+            recover()
+            self.see("a{20}", without="too costly|No match")
+
+
 class Output(Shop):
     def test_opens_with_time_thread_and_writer(self):
         self.see(r"1\.00 s +16 calls +2 threads +wall", r"─ Output .* 1 of 5 ─",
