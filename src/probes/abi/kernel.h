@@ -12,9 +12,12 @@
 /* What the headers of glibc 2.17 do not name. */
 #if !defined SYS_seccomp && defined __x86_64__
 #define SYS_seccomp 317
-#define SYS_execveat 322
 #elif !defined SYS_seccomp
 #define SYS_seccomp 277
+#endif
+#if !defined SYS_execveat && defined __x86_64__
+#define SYS_execveat 322
+#elif !defined SYS_execveat
 #define SYS_execveat 281
 #endif
 
