@@ -38,10 +38,26 @@ struct matcher {
     pcre2_match_context *brief, *patient;
     bool needs_backtracking; /* it says in what order to try things */
     atomic_bool is_costly;
+    /* In every match. The C library rules out most subjects sooner than a match can be set up. */
+    char *prefix;
+    bool ignores_case;
 };
 
 static struct error failure;
 static atomic_bool has_failed;
+
+static bool is_ascii(struct text text)
+{
+    uint64_t bits = 0, word;
+    size_t i = 0;
+    for (; i + sizeof word <= text.size; i += sizeof word) {
+        memcpy(&word, text.data + i, sizeof word);
+        bits |= word;
+    }
+    for (; i < text.size; i++)
+        bits |= (unsigned char)text.data[i];
+    return !(bits & 0x8080808080808080U);
+}
 
 /* A copy of the same length that is valid UTF-8. */
 static char *with_substitutes(const char *string)
@@ -214,6 +230,15 @@ static bool explain(struct error *error, const char *text, const char *what, int
     return FAIL(error, "'%.200s' %s: %s", text, what, (char *)reason);
 }
 
+/* After any anchor, and without its last character, which what follows may repeat. */
+static char *plain_prefix(const char *text)
+{
+    text += *text == '^' ? 1 : *text == '\\' && (text[1] == '<' || text[1] == 'b') ? 2 : 0;
+    struct text prefix = {text, strcspn(text, "\\^$.[()*+?{")};
+    prefix.size -= prefix.size && text[prefix.size];
+    return text_copy(is_ascii(prefix) && !strchr(text, '|') ? prefix : TEXT(""));
+}
+
 static bool compile(struct regex *pattern, const char *text, bool ignores_case, struct error *error)
 {
     struct translation translation = {.ignores_case = ignores_case};
@@ -230,6 +255,8 @@ static bool compile(struct regex *pattern, const char *text, bool ignores_case, 
     pattern->matcher = xmalloc(sizeof *pattern->matcher);
     *pattern->matcher = (struct matcher){.text = xstrdup(text),
                                          .code = code,
+                                         .prefix = plain_prefix(text),
+                                         .ignores_case = ignores_case,
                                          .brief = limits_of(STEPS_BEFORE_DFA),
                                          .patient = limits_of(MOST_STEPS),
                                          .needs_backtracking = translation.needs_backtracking};
@@ -275,6 +302,7 @@ void regex_free(struct regex *pattern)
     pcre2_match_context_free(pattern->matcher->brief);
     pcre2_match_context_free(pattern->matcher->patient);
     free(pattern->matcher->text);
+    free(pattern->matcher->prefix);
     free(pattern->matcher);
 }
 
@@ -283,6 +311,7 @@ struct search {
     PCRE2_SPTR subject;
     size_t size, from;
     pcre2_match_data *data;
+    uint32_t options;
 };
 
 static int backtrack(const struct search *search, pcre2_match_context *limits)
@@ -290,7 +319,7 @@ static int backtrack(const struct search *search, pcre2_match_context *limits)
     int status = PCRE2_ERROR_JIT_STACKLIMIT;
     for (uint32_t options = 0; status == PCRE2_ERROR_JIT_STACKLIMIT; options = PCRE2_NO_JIT)
         status = pcre2_match(search->matcher->code, search->subject, search->size, search->from,
-                             options, search->data, limits);
+                             options | search->options, search->data, limits);
     return status;
 }
 
@@ -348,11 +377,17 @@ static void give_up(const struct matcher *matcher, int status)
 static bool match(const struct regex *pattern, const char *string, const char *at,
                   struct text *found)
 {
-    if (has_failed)
+    struct matcher *matcher = pattern->matcher;
+    if (has_failed || !(matcher->ignores_case ? strcasestr : strstr)(at, matcher->prefix))
         return false;
     size_t from = (size_t)(at - string);
-    struct search search = {pattern->matcher, (PCRE2_SPTR)string, from + strlen(at), from,
-                            allocated(pcre2_match_data_create(1, NULL))};
+    struct search search = {.matcher = matcher,
+                            .subject = (PCRE2_SPTR)string,
+                            .size = from + strlen(at),
+                            .from = from,
+                            .data = allocated(pcre2_match_data_create(1, NULL))};
+    /* PCRE2's own check takes longer than most matches. */
+    search.options = is_ascii((struct text){string, search.size}) ? PCRE2_NO_UTF_CHECK : 0;
     char *valid = NULL;
     int status = run_matchers(&search);
     if (status == PCRE2_ERROR_BADUTFOFFSET ||
@@ -363,7 +398,7 @@ static bool match(const struct regex *pattern, const char *string, const char *a
         status = run_matchers(&search);
     }
     if (!is_answer(status))
-        give_up(pattern->matcher, status);
+        give_up(matcher, status);
     else if (status >= 0 && found)
         *found = longest_match(&search, string);
     pcre2_match_data_free(search.data);
