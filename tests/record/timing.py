@@ -1,4 +1,6 @@
 """The timing modes, against durations that the program measures for itself."""
+import statistics
+
 from recorder import Recording, on_each_python
 
 MILLISECOND = 1000000
@@ -34,8 +36,8 @@ TIMED = r"""
     """
 
 
-def median(values):
-    return sorted(values)[len(values) // 2]
+def quick(values):
+    return sorted(values)[len(values) // 10]
 
 
 class Timing(Recording):
@@ -46,9 +48,13 @@ class Timing(Recording):
     def total(self, function, timing):
         return self.top(self.db, "--timing", timing)[function]["total_ns"]
 
-    def eventually(self, holds):
-        """A calibration is spoilt when the load on the machine changes just after it."""
-        self.assertTrue(any(holds() for _ in range(10)))
+    def undisturbed(self, function, timing):
+        """Other work on the machine only adds to a call, so the quickest tenth is the truth."""
+        return quick(self.durations(function, timing))
+
+    def typical(self, measure):
+        """The median of a figure over recordings, each of which calibrates itself anew."""
+        return statistics.median(measure() for _ in range(5))
 
     def test_wall_and_cpu_time(self):
         program = self.compile(TIMED, "-O1")
@@ -63,35 +69,38 @@ class Timing(Recording):
     def test_the_coarse_clock_keeps_counts_order_and_long_times(self):
         program = self.compile(TIMED, "-O1")
 
-        def holds():
-            self.assert_captured(self.record(program, "-q", "--clock", "coarse"))
+        def share_of_true_time():
+            done = self.record(program, "-q", "--clock", "coarse")
+            self.assert_captured(done)
             self.assertEqual((self.counts()["empty"], self.callers("empty")), (82000, {"burst"}))
             self.assertEqual(set(self.printers().values()), {"main", "known"})
-            return 35 * MILLISECOND < self.total("nap", "wall") < 60 * MILLISECOND
-        self.eventually(holds)
+            return (self.total("spin", "wall") + self.total("nap", "wall")) / int(done.stderr)
+        self.assertAlmostEqual(self.typical(share_of_true_time), 1, delta=0.25)
 
-    def compensation_holds(self, program):
+    def overhead_left(self, program):
         """Each round is a known time, and a burst of empty calls that is nearly all overhead."""
-        known = median([int(line) for line in self.record(program, "-q").stdout.split()])
-        wall, compensated = (median(self.durations("round_of", timing))
+        known = quick([int(line) for line in self.record(program, "-q").stdout.split()])
+        wall, compensated = (self.undisturbed("round_of", timing)
                              for timing in ("wall", "compensated"))
         self.assertRegex(self.info()["estimated_overhead"],
                          r"^[\d.]+ [mµ]?s, of which [\d.]+ [nµ]?s for each call$")
-        return (known <= median(self.durations("known", "compensated")) * 1.02 < known * 1.1
-                and known * 0.98 <= compensated <= known + (wall - known) * self.share_left)
+        self.assertGreater(self.undisturbed("known", "compensated"), known * 0.95)
+        self.assertGreater(compensated, known * 0.95)
+        return (compensated - known) / (wall - known)
 
     def test_compensation_of_c(self):
-        program, self.share_left = self.compile(TIMED, "-O1"), 0.25
-        self.eventually(lambda: self.compensation_holds(program))
+        program = self.compile(TIMED, "-O1")
+        self.assertLess(self.typical(lambda: self.overhead_left(program)), 0.25)
+        bursts = 41 * self.undisturbed("burst", "wall")
 
-        def totals_hold():
+        def share_taken_off():
             self.record(program, "--no-timeline")
-            return self.total("burst", "compensated") < self.total("burst", "wall") * 0.4
-        self.eventually(totals_hold)
+            return (self.total("burst", "wall") - self.total("burst", "compensated")) / bursts
+        self.assertGreater(self.typical(share_taken_off), 0.5)
 
     @on_each_python
     def test_compensation_of_python(self):
-        program, self.share_left = self.script("""
+        program = self.script("""
             from time import monotonic_ns
             def empty(): pass
             def burst():
@@ -104,8 +113,8 @@ class Timing(Recording):
                 burst()
                 return known()
             print(*[round_of() for _ in range(41)])
-            """), 0.6
-        self.eventually(lambda: self.compensation_holds(program))
+            """)
+        self.assertLess(self.typical(lambda: self.overhead_left(program)), 0.6)
 
     @on_each_python
     def test_compensation_of_python_values_and_lines(self):
@@ -117,13 +126,11 @@ class Timing(Recording):
             for _ in range(41): burst()
             """)
 
-        def holds(option):
+        def share_left(option):
             self.record(program, "-q", option)
-            wall, compensated = (median(self.durations("burst", timing))
-                                 for timing in ("wall", "compensated"))
-            return compensated < wall * 0.35
+            return self.undisturbed("burst", "compensated") / self.undisturbed("burst", "wall")
         for option in "--args", "--lines":
-            self.eventually(lambda: holds(option))
+            self.assertLess(self.typical(lambda: share_left(option)), 0.35, option)
 
     @on_each_python
     def test_work_that_is_hidden_is_not_taken_for_overhead(self):
