@@ -77,7 +77,7 @@ class Budget(Recording):
         self.assertEqual(self.stack_of("finished"), ["main", "finish"])
         self.assertIsNotNone(self.call("finish")["duration_ns"])
         self.assertLess(len(self.calls("leaf")), 100000)
-        self.assertTrue(self.gaps())
+        self.assertTrue(self.has_gap())
         self.assertEqual(self.notices(self.db), {})
 
     def test_times_add_up(self):

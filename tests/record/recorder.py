@@ -117,6 +117,10 @@ class Recording(Case):
         return [row for row in self.rows("timeline", self.db)
                 if row["function"] == "(not recorded)"]
 
+    def has_gap(self):
+        """However short."""
+        return "(not recorded)" in self.text("tree", self.db)
+
     @property
     def raw_directory(self):
         return pathlib.Path(f"{self.db}.recording")

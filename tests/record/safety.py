@@ -45,7 +45,7 @@ class Files(Rounds):
         self.ask(100000)
         self.process.communicate()
         self.assertEqual(self.stack_of("did 100000"), ["main", "serve", "say"])
-        self.assertTrue(self.gaps() and 100000 < self.counts()["leaf"] < 200000)
+        self.assertTrue(self.has_gap() and 100000 < self.counts()["leaf"] < 200000)
         self.assertRegex(" ".join(self.notices(self.db)), "files were cut short")
 
     def test_git_does_not_see_it(self):
@@ -104,7 +104,7 @@ class Processes(Rounds):
         self.ask(7)
         self.process.communicate()
         self.assertEqual(self.stack_of("did 7"), ["main", "serve", "say"])
-        self.assertTrue(self.gaps())
+        self.assertTrue(self.has_gap())
         self.assertIn("bytes of output that were lost", self.notices(self.db))
 
     def test_a_keeper_that_is_killed_stops_only_the_recording(self):

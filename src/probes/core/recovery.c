@@ -43,8 +43,10 @@ void thread_recover(struct probe_thread *thread, uintptr_t place)
     thread->charged_since = 0;
     thread->awaits_enter = thread->secret_argument = thread->withholds_result = false;
     thread->detours |= DETOUR_BEHIND;
-    if (thread->detours & DETOUR_TOTALS)
+    if (thread->detours & DETOUR_TOTALS) {
+        totals_recover(thread);
         thread_unwind(thread, place);
+    }
     struct raw_cut_back cut = {0};
     thread->stack.top = last_kept(&thread->stack, place);
     for (const struct probe_frame *frame = thread->stack.top; frame > thread->stack.frames; frame--)

@@ -24,8 +24,9 @@ static struct raw_node **find_slot(const struct probe_tree *tree, uint32_t paren
     }
 }
 
-static bool grow_slots(struct probe_tree *tree)
+static bool grow_slots(struct probe_thread *thread)
 {
+    struct probe_tree *tree = thread->tree;
     struct raw_node **old = tree->slots;
     uint32_t old_count = tree->slot_count, count = old ? old_count * 2 : 512;
     struct raw_node **slots = probe_map(count * sizeof *slots);
@@ -40,8 +41,9 @@ static bool grow_slots(struct probe_tree *tree)
     return true;
 }
 
-static bool add_chunk(struct probe_thread *thread, struct probe_tree *tree)
+static bool add_chunk(struct probe_thread *thread)
 {
+    struct probe_tree *tree = thread->tree;
     uint64_t began = probe_fine_time();
     struct raw_chunk *chunk =
         tree->chunk_count < MOST_CHUNKS ? chunk_take(thread, CHUNK_NODES, tree->chunk_count) : NULL;
@@ -54,6 +56,16 @@ static bool add_chunk(struct probe_thread *thread, struct probe_tree *tree)
     return true;
 }
 
+/* A signal handler that jumped out of these would leave the tree broken. */
+static bool sheltered(bool (*change)(struct probe_thread *), struct probe_thread *thread)
+{
+    struct probe_shelter shelter;
+    probe_shelter(&shelter);
+    bool is_changed = change(thread);
+    probe_unshelter(&shelter);
+    return is_changed;
+}
+
 static struct raw_node *find_child(struct probe_thread *thread, struct raw_node *parent,
                                    uint32_t function)
 {
@@ -62,12 +74,12 @@ static struct raw_node *find_child(struct probe_thread *thread, struct raw_node 
         tree->overflow.function = function;
         return &tree->overflow;
     }
-    if (tree->node_count >= tree->slot_count / 2 && !grow_slots(tree))
+    if (tree->node_count >= tree->slot_count / 2 && !sheltered(grow_slots, thread))
         return &tree->overflow;
     struct raw_node **slot = find_slot(tree, parent->number, function);
     if (*slot)
         return *slot;
-    if (tree->at == tree->end && !add_chunk(thread, tree))
+    if (tree->at == tree->end && !sheltered(add_chunk, thread))
         return &tree->overflow;
     struct raw_node *node = tree->at++;
     node->parent = parent->number;
@@ -84,18 +96,31 @@ uint64_t totals_clock(const struct probe_thread *thread, uint64_t now)
            control->paused_ticks;
 }
 
+static struct raw_node *node_from(const struct probe_thread *thread,
+                                  const struct probe_frame *frame)
+{
+    while (frame > thread->stack.frames && !(frame->state & FRAME_RECORDED))
+        frame--;
+    return frame > thread->stack.frames ? frame->node : &thread->tree->root;
+}
+
+void totals_recover(struct probe_thread *thread)
+{
+    struct raw_node *latest = thread->tree ? node_from(thread, thread->stack.top)->recent : NULL;
+    if (latest)
+        latest->opened = 0;
+}
+
 void totals_enter(struct probe_thread *thread, struct probe_frame *frame, uint64_t now)
 {
     if (UNLIKELY(!thread->tree) && !(thread->tree = probe_map(sizeof *thread->tree)))
         return;
-    const struct probe_frame *caller = frame - 1;
-    while (caller > thread->stack.frames && !(caller->state & FRAME_RECORDED))
-        caller--;
-    struct raw_node *parent = caller > thread->stack.frames ? caller->node : &thread->tree->root;
+    struct raw_node *parent = node_from(thread, frame - 1);
     struct raw_node *node = parent->recent;
     uint32_t function = frame->function >> FUNCTION_SHIFT;
     if (!node || node->function != function)
         parent->recent = node = find_child(thread, parent, function);
+    atomic_signal_fence(memory_order_seq_cst);
     node->calls += !(frame->state & FRAME_INHERITED);
     node->opened = totals_clock(thread, now);
     frame->node = node;
