@@ -1,5 +1,7 @@
 #include "analysis/words.h"
 
+#include "base/units.h"
+
 #include <stdlib.h>
 #include <strings.h>
 
@@ -85,6 +87,12 @@ bool read_number(struct text text, long double *value)
     struct text bare = text_after(text, has_shape(text, "-") || has_shape(text, "+"));
     if (text.size >= sizeof digits || !(has_shape(bare, "9") || has_shape(bare, ".9")))
         return false;
+    /* Most are whole, and strtold is slow. */
+    int64_t integer;
+    if (leading_digits(bare).size == bare.size && parse_integer(text, &integer)) {
+        *value = (long double)integer;
+        return true;
+    }
     memcpy(digits, text.data, text.size);
     digits[text.size] = '\0';
     *value = strtold(digits, &end);
@@ -107,30 +115,4 @@ static bool differ_by(struct text a, struct text b, int edits)
 bool is_near(struct text a, struct text b)
 {
     return differ_by(a, b, a.size < 3 ? 0 : a.size < 8 ? 1 : 2);
-}
-
-/* Three dots are also text, so they count only where strace, viztracer or uftrace puts them. */
-static bool are_dots_of_a_cut(struct text before, struct text after)
-{
-    enum {
-        SHORTEST_CUT = 90 /* the last two cut a little after this */
-    };
-    return text_ends(before, TEXT("\"")) || has_shape(after, "]") || has_shape(after, "}") ||
-           (before.size >= SHORTEST_CUT &&
-            (!after.size || has_shape(after, "\"") || has_shape(after, "\\\"")));
-}
-
-bool is_partial(struct text value)
-{
-    for (size_t i = 0; i < value.size; i++) {
-        char c = value.data[i];
-        if (c != '.' && c != '<' && c != *"…")
-            continue;
-        struct text rest = text_after(value, i);
-        if (text_starts(rest, TEXT("…")) || text_starts(rest, TEXT("<masked>")) ||
-            (text_starts(rest, TEXT("...")) &&
-             are_dots_of_a_cut((struct text){value.data, i}, text_after(rest, 3))))
-            return true;
-    }
-    return false;
 }

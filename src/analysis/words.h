@@ -30,9 +30,6 @@ struct text short_name(const char *name);
 /* The value of a decimal or 0x number that is all of the text. It may have a sign. */
 bool read_number(struct text text, long double *value);
 
-/* Whether a stored value, or its spelling, has a mark where a tracer masked or cut it. */
-bool is_partial(struct text value);
-
 /* Whether one could be a slip of the fingers for the other. */
 bool is_near(struct text a, struct text b);
 

@@ -2,7 +2,7 @@
 
 #include "base/json.h"
 #include "query/counts.h"
-#include "trace/values.h"
+#include "values/stored.h"
 
 #include <stdio.h>
 #include <time.h>

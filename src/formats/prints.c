@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/unicode.h"
 #include "base/units.h"
-#include "trace/values.h"
+#include "values/stored.h"
 
 #include <ctype.h>
 #include <stdio.h>

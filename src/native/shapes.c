@@ -4,8 +4,6 @@
 #include "native/template.h"
 #include "values/bounds.h"
 
-#define NOWHERE "<optimized out>"
-
 enum {
     ENUMERATORS_MOST = 2000,
 };
@@ -113,7 +111,7 @@ static bool add_step(struct shaper *shaper, enum step_kind kind, struct value va
     const struct piece *piece = piece_at(value.place, value.offset);
     size_t into = piece ? value.offset - piece->offset : 0;
     if (!piece || size > piece->size - into) {
-        say(shaper, TEXT(NOWHERE));
+        say(shaper, TEXT(OPTIMIZED_OUT));
         return false;
     }
     if (shaper->steps.count >= shaper->most_steps || shaper->most_bytes + given > PLAN_MOST_BYTES) {

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/unicode.h"
-#include "trace/values.h"
+#include "values/stored.h"
 #include "values/bounds.h"
 
 #include <math.h>

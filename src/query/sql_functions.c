@@ -3,8 +3,8 @@
 
 #include "query/http_status.h"
 #include "query/shapes.h"
-#include "query/spelled.h"
 #include "query/values.h"
+#include "values/stored.h"
 
 #include <math.h>
 
@@ -20,32 +20,44 @@ static void give_text(sqlite3_context *context, struct text text)
                           SQLITE_UTF8);
 }
 
-static struct text part_of(struct text value, sqlite3_value *key)
+/* A position counts from 1. */
+static struct value_key key_given(sqlite3_value *key)
 {
-    return sqlite3_value_type(key) == SQLITE_INTEGER ? spelled_item(value, sqlite3_value_int64(key))
-                                                     : spelled_field(value, text_given(key));
+    if (sqlite3_value_type(key) != SQLITE_INTEGER)
+        return (struct value_key){KEY_NAME, text_given(key), 0};
+    int64_t position = sqlite3_value_int64(key);
+    return (struct value_key){KEY_POSITION, NO_TEXT, position > 0 ? position - 1 : INT64_MAX};
 }
 
-/* Follows the keys into a spelled value, and gives what it finds as plain text or a number. */
-static void give_part(sqlite3_context *context, struct text value, int count, sqlite3_value **keys)
+/* As plain text or a number. */
+static void give_node(sqlite3_context *context, const struct value_node *node, struct buffer *plain)
 {
-    struct buffer plain = {0};
     int64_t integer;
-    for (int i = 0; i < count; i++)
-        value = part_of(value, keys[i]);
-    if (!value.size || spelled_is_nothing(value))
+    if (!node || !node->text.size || value_is_null(node))
         return;
-    if (spelled_string(value, &plain)) {
-        give_text(context, buffer_text(&plain));
-    } else if (!json_is_number(value)) {
-        give_text(context, value);
-    } else if (parse_integer(value, &integer)) {
+    if (node->kind == VALUE_STRING) {
+        give_text(context, value_unescape(value_inside(node), plain));
+    } else if (!json_is_number(node->text)) {
+        give_text(context, node->text);
+    } else if (parse_integer(node->text, &integer)) {
         sqlite3_result_int64(context, integer);
     } else {
-        buffer_set(&plain, value);
-        sqlite3_result_double(context, strtod(buffer_string(&plain), NULL));
+        buffer_set(plain, node->text);
+        sqlite3_result_double(context, strtod(buffer_string(plain), NULL));
     }
-    buffer_free(&plain);
+}
+
+static void give_part(sqlite3_context *context, struct text spelling, int count,
+                      sqlite3_value **given)
+{
+    struct value_tree tree = {0};
+    struct value_key *keys = xcalloc((size_t)count + 1, sizeof *keys);
+    for (int i = 0; i < count; i++)
+        keys[i] = key_given(given[i]);
+    give_node(context, value_find(&tree, spelling, (struct value_path){keys, (size_t)count}),
+              &tree.scratch);
+    free(keys);
+    value_tree_free(&tree);
 }
 
 static void give_stored(sqlite3_context *context, struct text json, int count, sqlite3_value **keys)
@@ -56,25 +68,11 @@ static void give_stored(sqlite3_context *context, struct text json, int count, s
     buffer_free(&scratch);
 }
 
-static bool is_receiver(struct text name)
+static struct text find_argument(struct text arguments, sqlite3_value *given)
 {
-    return text_equal(name, TEXT("self")) || text_equal(name, TEXT("this")) ||
-           text_equal(name, TEXT("cls"));
-}
-
-static struct text find_argument(struct text arguments, sqlite3_value *key)
-{
-    if (sqlite3_value_type(key) != SQLITE_INTEGER)
-        return json_member(arguments, text_given(key));
-    int64_t position = sqlite3_value_int64(key);
-    struct json json = json_over(arguments);
-    struct text name;
-    for (json_open(&json, '{'); position > 0 && json_next_key(&json, &name);) {
-        struct text value = json_take(&json);
-        if (!is_receiver(name) && !--position)
-            return value;
-    }
-    return NO_TEXT;
+    struct value_key key = key_given(given);
+    return key.kind == KEY_NAME ? json_member(arguments, key.name)
+                                : argument_at(arguments, key.index);
 }
 
 /* False, with the error given, if there are too few. */

@@ -22,84 +22,12 @@ void values_free(struct values *values)
     buffer_free(&values->exception);
 }
 
-void add_value(struct buffer *out, struct text json)
-{
-    struct buffer scratch = {0};
-    struct text value = json_unquote(json, &scratch);
-    add_printable(out, value.size ? value : json);
-    buffer_free(&scratch);
-}
-
-struct argument_cursor arguments_begin(struct text arguments)
-{
-    struct argument_cursor cursor = {.json = json_over(arguments)};
-    json_open(&cursor.json, '{');
-    return cursor;
-}
-
-bool arguments_next(struct argument_cursor *cursor)
-{
-    struct text key;
-    if (!json_next_key(&cursor->json, &key)) {
-        buffer_free(&cursor->name);
-        buffer_free(&cursor->value);
-        return false;
-    }
-    cursor->name.size = 0;
-    add_printable(&cursor->name, json_unescape(key, &cursor->value));
-    cursor->is_positional =
-        text_starts(key, TEXT("arg")) && parse_integer(text_after(key, 3), &(int64_t){0});
-    cursor->value.size = 0;
-    add_value(&cursor->value, json_take(&cursor->json));
-    return true;
-}
-
-/* Cuts what was added from `start` on. */
-static void shorten(struct buffer *out, size_t start, size_t cells)
-{
-    struct text added = text_after(buffer_text(out), start);
-    if (!cells || text_fit(added, cells).size == added.size)
-        return;
-    struct text mark = unicode_is_shown() ? TEXT("…") : TEXT("...");
-    out->size = start + text_fit(added, cells - MIN(cells, text_width(mark))).size;
-    buffer_add(out, mark);
-}
-
-void add_arguments(struct buffer *out, struct text arguments, size_t value_cells)
-{
-    size_t first = out->size;
-    for (struct argument_cursor cursor = arguments_begin(arguments); arguments_next(&cursor);) {
-        if (out->size > first)
-            buffer_add(out, TEXT(", "));
-        if (!cursor.is_positional)
-            buffer_printf(out, "%s=", buffer_string(&cursor.name));
-        size_t start = out->size;
-        buffer_add(out, buffer_text(&cursor.value));
-        shorten(out, start, value_cells);
-    }
-}
-
 void add_signature(struct buffer *out, struct db *db, const struct call *call, size_t value_cells)
 {
     struct values values = {0};
     query_values(db, call->id, &values);
     add_printable(out, text_of(db_function(db, call->function)->name));
-    if (values.arguments.size || values.result.size || values.exception.size) {
-        buffer_add_char(out, '(');
-        add_arguments(out, buffer_text(&values.arguments), value_cells);
-        buffer_add_char(out, ')');
-    }
-    if (values.result.size) {
-        buffer_add(out, unicode_is_shown() ? TEXT(" → ") : TEXT(" -> "));
-        size_t start = out->size;
-        add_value(out, buffer_text(&values.result));
-        shorten(out, start, value_cells);
-    }
-    if (values.exception.size) {
-        buffer_add(out, TEXT(" raised "));
-        size_t start = out->size;
-        add_printable(out, buffer_text(&values.exception));
-        shorten(out, start, value_cells * 2);
-    }
+    add_call_values(out, buffer_text(&values.arguments), buffer_text(&values.result),
+                    buffer_text(&values.exception), value_cells);
     values_free(&values);
 }

@@ -18,7 +18,7 @@ struct scratch *trace_scratch(struct trace *trace);
 
 /* What is known of one call. All zero is nothing, and NULL may stand for that. */
 struct details {
-    struct text arguments; /* a JSON object; see trace/values.h */
+    struct text arguments; /* a JSON object; see values/stored.h */
     struct text result;    /* a JSON value */
     struct text exception; /* plain text, "Type: message"; implies CALL_THREW */
     unsigned flags;        /* of enum call_flag */

@@ -1,12 +1,12 @@
 /* Which names are those of secrets. */
 #pragma once
 
+#include "values/bounds.h"
+
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-
-#define MASKED "<masked>"
 
 enum {
     PLAIN_NAME_SIZE = 128,

@@ -1,4 +1,15 @@
+/* Two sequences of events are aligned as in Needleman and Wunsch's algorithm, with no cost for a
+ * gap: a pair of like events scores, more if their values are equal too, and dynamic programming
+ * finds the pairs that keep their order and score most. Its table grows as the product of the two
+ * lengths, so it is filled only for a window of each sequence. While little of the windows matches,
+ * they are made four times as wide, up to a bound on the table. The best path is then followed only
+ * to the middle of a window, since its far half was paired without sight of what comes next; the
+ * caller asks again from there. Windows with nothing in common are passed by a linear search for
+ * the nearest event that both sequences have. Every move therefore ends at a pair of like events,
+ * or at the end of both sequences. */
 #include "analysis/diff/align.h"
+
+#include <assert.h>
 
 enum {
     FIRST_WINDOW = 32,
@@ -77,6 +88,7 @@ static void trace_back(const struct window windows[SIDES], const int *scores, st
     struct move move = {0};
     while (scores[i * width + j] &&
            (!plan->count || (is_trusted(&windows[LEFT], i) && is_trusted(&windows[RIGHT], j)))) {
+        assert(i < windows[LEFT].acts.count && j < windows[RIGHT].acts.count);
         const int *here = &scores[i * width + j];
         int paired = pair_score(&windows[LEFT].acts.items[i], &windows[RIGHT].acts.items[j]);
         if (paired && *here == here[width + 1] + paired) {
@@ -89,6 +101,7 @@ static void trace_back(const struct window windows[SIDES], const int *scores, st
             move.skipped[LEFT]++;
             i++;
         } else {
+            assert(*here == here[1]);
             move.skipped[RIGHT]++;
             j++;
         }
@@ -141,6 +154,7 @@ static bool should_widen(const struct window windows[SIDES], int best, size_t wi
 void align(struct run *runs, const struct matching *matching, const struct cursor *cursors,
            struct plan *plan)
 {
+    assert(!plan->count);
     struct window windows[SIDES];
     for (int side = 0; side < SIDES; side++)
         windows[side] = (struct window){.runs = runs,

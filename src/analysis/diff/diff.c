@@ -2,7 +2,7 @@
 
 #include "base/heap.h"
 #include "query/scan.h"
-#include "trace/values.h"
+#include "values/stored.h"
 
 const char *const difference_kind_names[] = {"call", "argument", "return", "exception",
                                              "line", "output",   NULL};

@@ -1,9 +1,9 @@
 /* Reads a run's calls a block at a time, and keeps the latest blocks. */
 #include "analysis/diff/acts.h"
 
-#include "analysis/words.h"
 #include "base/json.h"
 #include "query/scan.h"
+#include "values/stored.h"
 
 enum {
     BLOCK_CALLS = 256,
@@ -45,7 +45,8 @@ static const struct function_traits *traits_of(struct run *run, uint32_t id)
     return traits;
 }
 
-static struct remembered look_at(struct run *run, struct text value)
+static struct remembered look_at(struct run *run, struct text value,
+                                 bool (*has_gap)(struct value_tree *tree, struct text value))
 {
     if (!value.size)
         return (struct remembered){0};
@@ -55,7 +56,7 @@ static struct remembered look_at(struct run *run, struct text value)
         *slot = (struct remembered){raw, noise_hash(&run->masker, value),
                                     run->masker.noise->extra ? noise_exact_hash(&run->masker, value)
                                                              : raw,
-                                    is_partial(value)};
+                                    has_gap(&run->masker.trees[0], value)};
     return *slot;
 }
 
@@ -76,9 +77,9 @@ static bool add_values(void *context, const struct stored_values *values)
     struct run *run = filling->run;
     struct digest *call = &filling->calls[values->call - filling->first];
     bool counts = !call->is_source || is_failure(values->result);
-    struct remembered arguments = look_at(run, values->arguments);
-    struct remembered result = look_at(run, values->result);
-    struct remembered exception = look_at(run, values->exception);
+    struct remembered arguments = look_at(run, values->arguments, arguments_have_gap);
+    struct remembered result = look_at(run, values->result, result_has_gap);
+    struct remembered exception = look_at(run, values->exception, spelling_has_gap);
     call->arguments = call->is_source ? 0 : arguments.masked;
     call->ending = combine(combine(call->ending, counts ? result.masked : 0), exception.masked);
     call->exact_start ^= arguments.exact;

@@ -3,6 +3,7 @@
 #include "analysis/words.h"
 #include "query/search.h"
 #include "query/values.h"
+#include "values/marks.h"
 
 enum {
     MOST_READINGS = 50000, /* learnt from each run */
@@ -98,8 +99,11 @@ void noise_free(struct noise *noise)
 
 void masker_free(struct masker *masker)
 {
-    buffer_free(&masker->masked[0]);
-    buffer_free(&masker->masked[1]);
+    for (int i = 0; i < 2; i++) {
+        buffer_free(&masker->masked[i]);
+        buffer_free(&masker->labelled[i]);
+        value_tree_free(&masker->trees[i]);
+    }
     buffer_free(&masker->scratch);
 }
 
@@ -214,4 +218,25 @@ bool noise_same(struct masker *masker, struct text left, struct text right)
     /* A rule may have matched by chance in one of two made-up names. */
     return text_equal(a, b) || (!masker->noise->is_off &&
                                 (same_but_for_names(a, b) || same_but_for_names(left, right)));
+}
+
+/* With its key, since that can mark a value as noise. */
+static bool same_with_key(void *context, struct text key, struct text left, struct text right)
+{
+    struct masker *masker = context;
+    for (int i = 0; i < 2; i++) {
+        buffer_set(&masker->labelled[i], key);
+        buffer_repeat(&masker->labelled[i], '=', key.size > 0);
+        buffer_add(&masker->labelled[i], i ? right : left);
+    }
+    return noise_same(masker, buffer_text(&masker->labelled[0]), buffer_text(&masker->labelled[1]));
+}
+
+bool noise_values_agree(struct masker *masker, struct text name, struct text left,
+                        struct text right)
+{
+    if (!left.size || !right.size || !(may_have_gap(left) || may_have_gap(right)))
+        return false;
+    return values_agree(name, value_parse(&masker->trees[0], left, WHOLE_VALUE),
+                        value_parse(&masker->trees[1], right, WHOLE_VALUE), same_with_key, masker);
 }

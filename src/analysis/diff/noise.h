@@ -4,6 +4,7 @@
 
 #include "base/intern.h"
 #include "query/db.h"
+#include "values/value.h"
 
 #include "base/pattern.h"
 
@@ -22,7 +23,8 @@ struct noise {
 /* Room to work in, one for each thread. Needs only `noise` set to begin with. */
 struct masker {
     const struct noise *noise;
-    struct buffer masked[2], scratch;
+    struct buffer masked[2], labelled[2], scratch;
+    struct value_tree trees[2];
 };
 
 /* Call for both runs before anything is masked. */
@@ -36,6 +38,9 @@ uint64_t noise_hash(struct masker *masker, struct text text);
 uint64_t noise_exact_hash(struct masker *masker, struct text text);
 /* Also true of some whose hashes differ: a temporary name may show only beside another. */
 bool noise_same(struct masker *masker, struct text left, struct text right);
+/* Whether two spellings differ only in noise, and in what one of them does not show. */
+bool noise_values_agree(struct masker *masker, struct text name, struct text left,
+                        struct text right);
 
 /* Whether the function hands out times, ids or unique names: only its failures count. */
 bool noise_is_source(const struct noise *noise, const struct function *function);

@@ -33,9 +33,11 @@ bool count_noisy_call(struct comparison *comparison, int64_t left, int64_t right
 
 void count_partial_call(struct comparison *comparison, int64_t left, int64_t right)
 {
-    const struct digest *call = run_digest(&comparison->runs[LEFT], left);
-    comparison->overlooked.partial_calls += is_wanted(
-        comparison, left, right, kinds_of(call, call->has_partial_arguments, call->ends_partial));
+    struct digest a = *run_digest(&comparison->runs[LEFT], left);
+    struct digest b = *run_digest(&comparison->runs[RIGHT], right);
+    unsigned kinds = kinds_of(&a, a.has_partial_arguments, a.ends_partial) |
+                     kinds_of(&b, b.has_partial_arguments, b.ends_partial);
+    comparison->overlooked.partial_calls += is_wanted(comparison, left, right, kinds);
 }
 
 void count_in_alike_calls(struct comparison *comparison, int64_t left, int64_t right, int64_t count)

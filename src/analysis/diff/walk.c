@@ -1,5 +1,7 @@
 #include "analysis/diff/walk.h"
 
+#include "values/stored.h"
+
 enum {
     FARTHEST_LOOK = 1 << 15 /* calls; well within what a run keeps in memory */
 };
@@ -125,6 +127,15 @@ bool argument_pair(const struct comparison *comparison, int index, struct argume
     return false;
 }
 
+/* Noise of another length moves a cut, and a value may be masked in one run only. */
+static bool agree_where_shown(struct comparison *comparison, struct text name, struct text left,
+                              struct text right)
+{
+    struct masker *masker = &comparison->runs[LEFT].masker;
+    return noise_values_agree(masker, name, stored_spelling(&masker->trees[LEFT], left),
+                              stored_spelling(&masker->trees[RIGHT], right));
+}
+
 /* With its name, since that can mark a value as noise. */
 static bool same_argument(struct comparison *comparison, const struct argument_pair *pair)
 {
@@ -144,6 +155,8 @@ static bool compare_arguments(struct walk *walk, struct comparison *comparison,
     read_value_pair(comparison, frame->cursors[LEFT].call, frame->cursors[RIGHT].call);
     for (struct argument_pair pair; argument_pair(comparison, frame->argument++, &pair);) {
         if (!same_argument(comparison, &pair)) {
+            if (agree_where_shown(comparison, pair.name, pair.values[LEFT], pair.values[RIGHT]))
+                continue;
             begin_at_calls(walk, DIFFERENCE_ARGUMENT, difference);
             difference->argument = frame->argument - 1;
             return true;
@@ -179,11 +192,14 @@ static bool compare_endings(struct walk *walk, struct comparison *comparison,
     unsigned changed =
         ending_flags(comparison, frame, LEFT) ^ ending_flags(comparison, frame, RIGHT);
     struct masker *masker = &runs[LEFT].masker;
+    struct text thrown[] = {buffer_text(&a->exception), buffer_text(&b->exception)};
+    struct text results[] = {buffer_text(&a->result), buffer_text(&b->result)};
     if (changed & CALL_THREW ||
-        (runs[LEFT].with_values &&
-         !noise_same(masker, buffer_text(&a->exception), buffer_text(&b->exception))))
+        (runs[LEFT].with_values && !noise_same(masker, thrown[LEFT], thrown[RIGHT]) &&
+         !noise_values_agree(masker, NO_TEXT, thrown[LEFT], thrown[RIGHT])))
         begin_at_calls(walk, DIFFERENCE_EXCEPTION, difference);
-    else if (changed || !noise_same(masker, buffer_text(&a->result), buffer_text(&b->result)))
+    else if (changed || !(noise_same(masker, results[LEFT], results[RIGHT]) ||
+                          agree_where_shown(comparison, NO_TEXT, results[LEFT], results[RIGHT])))
         begin_at_calls(walk, DIFFERENCE_RETURN, difference);
     else
         return false;

@@ -1,9 +1,11 @@
 #include "analysis/find/condition_tree.h"
 
-#include "analysis/find/needle.h"
 #include "analysis/words.h"
-#include "base/json.h"
 #include "base/pattern.h"
+#include "values/marks.h"
+#include "values/stored.h"
+
+#include <assert.h>
 
 struct trial {
     struct condition *condition;
@@ -13,87 +15,41 @@ struct trial {
     const struct stored_values *values;
 };
 
-/* Up to the comma or bracket that ends it. */
-static struct text spelled_value(struct text text)
+/* A test of what was cut or masked may be neither true nor false, and then so is its opposite. In
+ * this order, `and` is the lesser of two and `or` the greater. */
+enum truth {
+    IS_FALSE,
+    IS_UNKNOWN,
+    IS_TRUE
+};
+
+static enum truth truth_of(bool is_true)
 {
-    size_t size = 0;
-    char quote = 0;
-    for (int depth = 0; size < text.size; size++) {
-        char c = text.data[size];
-        if (quote && c == '\\')
-            size += size + 1 < text.size;
-        else if (quote || c == '"' || c == '\'')
-            quote = (char)(!quote ? c : c == quote ? 0 : quote);
-        else if (c && strchr("([{<", c))
-            depth++;
-        else if (c && (strchr(")]}>", c) ? !depth-- : c == ',' && !depth))
-            break;
-    }
-    return text_trim((struct text){text.data, size});
+    return is_true ? IS_TRUE : IS_FALSE;
 }
 
-/* A field in any language's spelling: total=1, total: 1, 'total': 1, "total" => 1. */
-static struct text field_of(struct text spelling, struct text name)
+/* Takes the argument's name off the path. NO_TEXT if the call lacks the subject. */
+static struct text spelling_of_subject(const struct trial *trial, enum subject subject,
+                                       struct value_path *path)
 {
-    const char *end = spelling.data + spelling.size;
-    for (const char *at; (at = find_word(spelling, name));) {
-        struct text rest = spelling = text_between(at + name.size, end);
-        rest = text_trim(text_after(rest, has_shape(rest, "'") || has_shape(rest, "\"")));
-        if (has_shape(rest, "=") || has_shape(rest, ":"))
-            return spelled_value(text_after(rest, has_shape(rest, "=>") ? 2 : 1));
-    }
-    return NO_TEXT;
-}
-
-static struct text follow_path(struct condition *condition, struct text spelling, const char *path)
-{
-    struct text innermost = spelling;
-    while (*path && spelling.size) {
-        const char *dot = strchrnul(path, '.');
-        spelling = field_of(spelling, text_between(path, dot));
-        path = dot + (*dot == '.');
-        innermost = spelling.size ? spelling : innermost;
-    }
-    condition->met_partial = condition->met_partial || is_partial(innermost);
-    return spelling;
-}
-
-/* A rule may have captured a field under its whole name, such as "order.total". */
-static struct text argument_at(const struct trial *trial, const char *path)
-{
-    struct text arguments = trial->values->arguments;
-    if (!*path || !arguments.size)
-        return follow_path(trial->condition, arguments, "");
-    for (const char *dot = path + strlen(path); dot;
-         dot = memrchr(path, '.', (size_t)(dot - path))) {
-        struct text json = json_member(arguments, text_between(path, dot));
-        if (json.size)
-            return follow_path(trial->condition, json_unquote(json, &trial->condition->scratch[0]),
-                               dot + (*dot == '.'));
-    }
-    return NO_TEXT;
-}
-
-static struct text text_of_subject(const struct trial *trial, const struct clause *clause)
-{
+    const struct stored_values *values = trial->values;
     const struct call *call = trial->call;
-    switch (clause->subject) {
-    case SUBJECT_ARGUMENT:
-        return argument_at(trial, clause->path);
-    case SUBJECT_RETURN:
-        return follow_path(trial->condition,
-                           json_unquote(trial->values->result, &trial->condition->scratch[0]),
-                           clause->path);
+    struct text json;
+    switch (subject) {
     case SUBJECT_EXCEPTION:
-        return trial->values->exception.size || !(call->flags & CALL_THREW)
-                   ? follow_path(trial->condition, trial->values->exception, "")
-                   : TEXT("an exception");
+        return values->exception.size     ? values->exception
+               : call->flags & CALL_THREW ? TEXT("an exception")
+                                          : NO_TEXT;
     case SUBJECT_FUNCTION:
         return text_of(db_function(trial->db, call->function)->name);
     case SUBJECT_THREAD:
         return text_of(db_thread(trial->db, db_lane(trial->db, call->lane)->thread)->name);
     default:
-        return NO_TEXT;
+        assert(subject <= SUBJECT_RETURN);
+        json = subject == SUBJECT_RETURN ? values->result
+               : path->count             ? argument_on_path(values->arguments, path)
+                                         : values->arguments;
+        return json.size ? stored_spelling(&trial->condition->tree, json) : NO_TEXT;
     }
 }
 
@@ -102,12 +58,12 @@ static unsigned outcome(int order)
     return order < 0 ? LESS : order ? GREATER : EQUAL;
 }
 
-static bool amount_passes(const struct clause *clause, int64_t amount)
+static enum truth test_amount(const struct clause *clause, int64_t amount)
 {
     if (clause->operation == OPERATION_PRESENT)
-        return amount > 0;
-    return amount != UNKNOWN && clause->is_number &&
-           clause->outcomes & outcome(COMPARE((long double)amount, clause->number));
+        return truth_of(amount > 0);
+    return truth_of(amount != UNKNOWN && clause->is_number &&
+                    clause->outcomes & outcome(COMPARE((long double)amount, clause->number)));
 }
 
 /* strace spells a failure as "-1 ENOENT (No such file)". */
@@ -117,76 +73,132 @@ static bool number_of(struct text value, long double *number)
     return read_number(space ? text_between(value.data, space) : value, number);
 }
 
-static bool text_passes(const struct trial *trial, const struct clause *clause, struct text value)
+static enum truth test_number(const struct clause *clause, const struct value_node *value)
 {
     long double number;
-    if (clause->operation == OPERATION_PRESENT)
-        return true;
-    if (clause->operation == OPERATION_ORDER && clause->is_number)
-        return number_of(value, &number)
-                   ? clause->outcomes & outcome(COMPARE(number, clause->number))
-                   : clause->outcomes == (LESS | GREATER);
-    buffer_set(&trial->condition->scratch[1], without_quotes(value));
-    const char *string = buffer_string(&trial->condition->scratch[1]);
-    if (clause->operation == OPERATION_MATCH)
-        return clause->outcomes & (pattern_matches(clause->regex, string) ? EQUAL : LESS);
-    struct text word = text_of(clause->word);
-    bool is_same = clause->subject == SUBJECT_FUNCTION
-                       ? text_equal(short_name(string), word)
-                       : is_listed(word, "true false") && is_listed(value, clause->word);
-    return clause->outcomes & (is_same ? EQUAL : outcome(strcmp(string, clause->word)));
+    if (value_is_mark(value))
+        return IS_UNKNOWN;
+    if (number_of(value->text, &number))
+        return truth_of(clause->outcomes & outcome(COMPARE(number, clause->number)));
+    return value->kind == VALUE_SCALAR && value_first_gap(value)
+               ? IS_UNKNOWN
+               : truth_of(clause->outcomes == (LESS | GREATER));
 }
 
-static bool value_passes(const struct trial *trial, struct clause *clause)
+static bool matches(struct condition *condition, const struct clause *clause, struct text text)
 {
-    struct text value = text_of_subject(trial, clause);
+    buffer_set(&condition->scratch, text);
+    return pattern_matches(clause->regex, buffer_string(&condition->scratch));
+}
+
+/* A string may be typed as it is shown, with escapes, or as it is. */
+static enum truth test_pattern(struct condition *condition, const struct clause *clause,
+                               const struct value_node *value)
+{
+    if (value_is_mark(value))
+        return IS_UNKNOWN;
+    struct text shown = value_inside(value);
+    struct text bytes =
+        value->kind == VALUE_STRING ? value_unescape(shown, &condition->tree.scratch) : shown;
+    if (matches(condition, clause, shown) ||
+        (bytes.size != shown.size && matches(condition, clause, bytes)))
+        return truth_of(clause->outcomes & EQUAL);
+    return value_first_gap(value) ? IS_UNKNOWN : truth_of(clause->outcomes & LESS);
+}
+
+static bool is_other_name(const struct clause *clause, const struct value_node *value)
+{
+    struct text word = text_of(clause->word);
+    if (clause->subject == SUBJECT_FUNCTION)
+        return text_equal(short_name(value->text.data), word);
+    return value->text.size <= sizeof "false" && is_listed(word, "true false") &&
+           is_listed(text_after(value->text, text_starts(value->text, TEXT("$"))), clause->word);
+}
+
+/* What is shown before a gap decides the order, unless the word starts with just that. */
+static enum truth test_word(struct condition *condition, const struct clause *clause,
+                            const struct value_node *value)
+{
+    struct text shown = value_inside(value), word = text_of(clause->word);
+    if ((shown.size && text_equal(shown, word)) || is_other_name(clause, value))
+        return truth_of(clause->outcomes & EQUAL);
+    const char *gap = value_first_gap(value);
+    struct text known = gap ? text_between(shown.data, MAX(gap, shown.data)) : shown;
+    if (gap && text_starts(word, known))
+        return IS_UNKNOWN;
+    if (value->kind == VALUE_STRING)
+        known = value_unescape(known, &condition->tree.scratch);
+    if (gap && text_starts(word, known))
+        return IS_UNKNOWN;
+    int order = memcmp(known.data, word.data, MIN(known.size, word.size));
+    return truth_of(clause->outcomes & outcome(order ? order : COMPARE(known.size, word.size)));
+}
+
+static enum truth test_value(const struct trial *trial, struct clause *clause)
+{
+    struct condition *condition = trial->condition;
+    struct value_path path = {clause->keys.items, clause->keys.count};
+    struct text spelling = spelling_of_subject(trial, clause->subject, &path);
+    const struct value_node *value =
+        spelling.data ? value_find(&condition->tree, spelling, path) : NULL;
     clause->was_tried = true;
-    clause->was_seen |= value.size > 0;
-    return value.size && text_passes(trial, clause, value);
+    if (!value)
+        return IS_FALSE;
+    clause->was_seen = true;
+    if (clause->operation == OPERATION_PRESENT)
+        return value_is_mark(value) && !value->text.size ? IS_UNKNOWN : IS_TRUE;
+    if (clause->operation == OPERATION_MATCH)
+        return test_pattern(condition, clause, value);
+    return clause->is_number ? test_number(clause, value) : test_word(condition, clause, value);
 }
 
 /* Millions of calls share a few names, so each is tried once. */
-static bool name_passes(const struct trial *trial, struct clause *clause, uint32_t id)
+static enum truth test_name(const struct trial *trial, struct clause *clause, uint32_t id)
 {
     ARRAY_RESERVE(clause->verdicts, (size_t)id + 1);
     if (!clause->verdicts.items[id])
-        clause->verdicts.items[id] = value_passes(trial, clause) ? 1 : -1;
-    return clause->verdicts.items[id] > 0;
+        clause->verdicts.items[id] = (uint8_t)(1 + test_value(trial, clause));
+    return clause->verdicts.items[id] - 1;
 }
 
-static bool holds(const struct trial *trial, size_t index)
+static enum truth test(const struct trial *trial, size_t index)
 {
     struct clause *clause = &trial->condition->clauses.items[index];
     const struct call *call = trial->call;
-    if (clause->operation == OPERATION_AND)
-        return holds(trial, clause->operands[0]) && holds(trial, clause->operands[1]);
-    if (clause->operation == OPERATION_OR)
-        return holds(trial, clause->operands[0]) || holds(trial, clause->operands[1]);
+    assert(clause->operation >= OPERATION_PRESENT || clause->operands[1] < index);
     if (clause->operation == OPERATION_NOT)
-        return !holds(trial, clause->operands[1]);
+        return IS_TRUE - test(trial, clause->operands[1]);
+    if (clause->operation == OPERATION_AND || clause->operation == OPERATION_OR) {
+        enum truth decisive = truth_of(clause->operation == OPERATION_OR);
+        enum truth first = test(trial, clause->operands[0]);
+        enum truth second = first == decisive ? first : test(trial, clause->operands[1]);
+        return decisive == IS_TRUE ? MAX(first, second) : MIN(first, second);
+    }
     switch (clause->subject) {
     case SUBJECT_DURATION:
-        return amount_passes(clause, call->total[trial->timing]);
+        return test_amount(clause, call->total[trial->timing]);
     case SUBJECT_SELF:
-        return amount_passes(clause, call->self[trial->timing]);
+        return test_amount(clause, call->self[trial->timing]);
     case SUBJECT_DEPTH:
-        return amount_passes(clause, call->depth);
+        return test_amount(clause, call->depth);
     case SUBJECT_UNFINISHED:
-        return amount_passes(clause, call->flags & CALL_UNFINISHED);
+        return test_amount(clause, call->flags & CALL_UNFINISHED);
     case SUBJECT_FUNCTION:
-        return name_passes(trial, clause, call->function);
+        return test_name(trial, clause, call->function);
     case SUBJECT_THREAD:
-        return name_passes(trial, clause, call->lane);
+        return test_name(trial, clause, call->lane);
     default:
-        return value_passes(trial, clause);
+        return test_value(trial, clause);
     }
 }
 
 bool condition_holds(struct condition *condition, struct db *db, enum measure timing,
                      const struct call *call, const struct stored_values *values)
 {
-    return holds(&(struct trial){condition, db, timing, call, values},
-                 condition->clauses.count - 1);
+    enum truth truth =
+        test(&(struct trial){condition, db, timing, call, values}, condition->clauses.count - 1);
+    condition->met_partial |= truth == IS_UNKNOWN;
+    return truth == IS_TRUE;
 }
 
 static int64_t shortest(struct condition *condition, size_t index, bool has_values, bool is_wall)

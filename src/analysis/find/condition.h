@@ -14,7 +14,7 @@ bool condition_holds(struct condition *condition, struct db *db, enum measure ti
 int64_t condition_shortest(struct condition *condition, struct db *db, enum measure timing);
 /* Whether it asks about arguments or results, or what an exception said. */
 bool condition_needs_values(const struct condition *condition);
-/* Whether it has tested a value that was masked or cut. */
+/* Whether a call has failed that might have passed, but for what was masked or cut. */
 bool condition_met_partial(const struct condition *condition);
 /* An argument or field that it names, or "return", that no call tested so far had; or NULL. */
 const char *condition_unseen_name(const struct condition *condition);

@@ -38,6 +38,37 @@ static struct clause *add_clause(struct parser *parser, enum operation operation
     return ARRAY_LAST(condition->clauses);
 }
 
+/* Takes what is in the brackets of [0], [-1], ['a b'] or [:name]. */
+static bool take_subscript(struct text *rest, struct value_key *key)
+{
+    bool is_quoted = has_shape(*rest, "'") || has_shape(*rest, "\"");
+    struct text inside = text_after(*rest, is_quoted || has_shape(*rest, ":"));
+    const char *end = text_find(inside, is_quoted ? (struct text){rest->data, 1} : TEXT("]"));
+    if (!end || end[is_quoted] != ']' || end == rest->data)
+        return false;
+    key->name = text_between(inside.data, end);
+    key->kind = is_quoted                                                            ? KEY_STRING
+                : inside.data == rest->data && parse_integer(key->name, &key->index) ? KEY_INDEX
+                                                                                     : KEY_LITERAL;
+    *rest = text_after(*rest, (size_t)(end + is_quoted + 1 - rest->data));
+    return true;
+}
+
+/* Adds the keys that the text starts with, such as items[0].price, and gives their size. */
+static size_t take_keys(struct clause *clause, struct text text)
+{
+    for (struct text rest = text;;) {
+        bool is_first = rest.size == text.size;
+        struct text after = text_after(rest, !is_first || has_shape(rest, "["));
+        struct value_key key = {KEY_NAME, leading_word(after), 0};
+        if (has_shape(rest, "[") ? !take_subscript(&after, &key)
+                                 : !key.name.size || !(is_first || has_shape(rest, ".")))
+            return text.size - rest.size;
+        rest = key.kind == KEY_NAME ? text_after(after, key.name.size) : after;
+        *ARRAY_ADD(clause->keys) = key;
+    }
+}
+
 static bool parse_subject(struct parser *parser, struct clause *clause)
 {
     static const char *const names[] = {[SUBJECT_ARGUMENT] = "args",
@@ -51,23 +82,24 @@ static bool parse_subject(struct parser *parser, struct clause *clause)
                                         [SUBJECT_UNFINISHED] = "unfinished"};
     skip_spaces(parser);
     struct text rest = text_of(parser->at), first = leading_word(rest);
-    size_t size = first.size;
-    if (!size || is_digit(*first.data))
+    if (!first.size || is_digit(*first.data))
         return FAIL(parser->error, "expected an argument's name, or return, exception, duration, "
                                    "self, depth, function or thread");
-    while (has_shape(text_after(rest, size), ".") && leading_word(text_after(rest, size + 1)).size)
-        size += 1 + leading_word(text_after(rest, size + 1)).size;
+    size_t size = take_keys(clause, rest);
     struct text path = {rest.data, size};
     /* Only results have fields, so self.total is of the argument named self. */
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         if (is_listed(first, names[i]) && (size == first.size || i <= SUBJECT_RETURN)) {
             clause->subject = (enum subject)i;
-            path = text_after(path, first.size + 1);
+            path = text_after(path, first.size + has_shape(text_after(path, first.size), "."));
         }
     }
     clause->path = text_copy(path);
+    clause->keys.count = 0;
+    take_keys(clause, text_of(clause->path));
     parser->at += size;
-    return true;
+    return *parser->at != '[' ||
+           FAIL(parser->error, "expected an index or a key in brackets, such as [0] or ['id']");
 }
 
 static bool parse_word(struct parser *parser, struct clause *clause, bool is_pattern)
@@ -177,11 +209,12 @@ void condition_free(struct condition *condition)
             regex_free(clause->regex);
         free(clause->regex);
         free(clause->path);
+        free(clause->keys.items);
         free(clause->word);
         free(clause->verdicts.items);
     }
-    for (size_t i = 0; i < COUNT_OF(condition->scratch); i++)
-        buffer_free(&condition->scratch[i]);
+    value_tree_free(&condition->tree);
+    buffer_free(&condition->scratch);
     free(condition->clauses.items);
     free(condition);
 }

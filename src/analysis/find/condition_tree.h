@@ -4,6 +4,7 @@
 #include "analysis/find/condition.h"
 
 #include "base/pattern.h"
+#include "values/value.h"
 
 enum subject {
     SUBJECT_ARGUMENT,
@@ -38,18 +39,20 @@ struct clause {
     size_t operands[2]; /* indexes, for the first three operations */
 
     enum subject subject;
-    char *path; /* the argument's name and fields, or the result's fields, with dots between */
+    char *path; /* the argument's name and parts, or the result's parts, as typed */
+    ARRAY(struct value_key) keys; /* of the path, which holds their names */
     bool was_tried, was_seen;
     unsigned outcomes;
     char *word;
     bool is_number;
     long double number;
     struct regex *regex;
-    ARRAY(int8_t) verdicts; /* by function or lane: 0 until tried, then 1 or -1 */
+    ARRAY(uint8_t) verdicts; /* by function or lane: 0 until tried, then 1 more than the truth */
 };
 
 struct condition {
     ARRAY(struct clause) clauses; /* each after its operands, so the last is the whole */
-    struct buffer scratch[2];
+    struct value_tree tree;
+    struct buffer scratch;
     bool met_partial;
 };

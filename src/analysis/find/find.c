@@ -1,9 +1,9 @@
 #include "analysis/find/find.h"
 
-#include "analysis/words.h"
 #include "base/heap.h"
 #include "query/output.h"
 #include "query/values.h"
+#include "values/stored.h"
 
 const char *const finding_kind_names[] = {"argument", "return", "exception",
                                           "output",   "call",   NULL};
@@ -31,7 +31,7 @@ struct finder {
 
     int64_t match;
     int64_t reached, passed; /* the latest call to be tried, and how many have been */
-    struct buffer scratch;
+    struct value_tree tree;
     struct values values;
     struct output_line line;
 };
@@ -44,7 +44,7 @@ static bool wants(const struct finder *finder, enum finding_kind kind)
 static bool has_needle(struct finder *finder, struct text json)
 {
     return json.size &&
-           needle_find(finder->search.needle, json_unquote(json, &finder->scratch)).data;
+           needle_find(finder->search.needle, stored_spelling(&finder->tree, json)).data;
 }
 
 /* The index of the first argument from `from` on that matches, or -1. */
@@ -116,12 +116,14 @@ static bool try_call(void *context, const struct call *call, const struct stored
 
 static void look_for_partial(struct finder *finder, const struct stored_values *values)
 {
+    struct value_tree *tree = &finder->tree;
     struct call call;
-    finder->met_partial = ((wants(finder, FOUND_ARGUMENT) && is_partial(values->arguments)) ||
-                           (wants(finder, FOUND_RETURN) && is_partial(values->result)) ||
-                           (wants(finder, FOUND_EXCEPTION) && is_partial(values->exception))) &&
-                          query_call(finder->db, values->call, &call) &&
-                          is_wanted(finder, call.function) && call_passes(finder, &call, values);
+    finder->met_partial =
+        ((wants(finder, FOUND_ARGUMENT) && arguments_have_gap(tree, values->arguments)) ||
+         (wants(finder, FOUND_RETURN) && result_has_gap(tree, values->result)) ||
+         (wants(finder, FOUND_EXCEPTION) && spelling_has_gap(tree, values->exception))) &&
+        query_call(finder->db, values->call, &call) && is_wanted(finder, call.function) &&
+        call_passes(finder, &call, values);
 }
 
 static bool try_values(void *context, const struct stored_values *values)
@@ -361,7 +363,7 @@ void finder_close(struct finder *finder)
     free(finder->ends.items);
     free(finder->ready.items);
     free(finder->lines.items);
-    buffer_free(&finder->scratch);
+    value_tree_free(&finder->tree);
     values_free(&finder->values);
     output_line_free(&finder->line);
     free(finder);

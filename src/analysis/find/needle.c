@@ -2,6 +2,7 @@
 
 #include "analysis/words.h"
 #include "query/output.h"
+#include "values/value.h"
 
 #include <math.h>
 
@@ -143,19 +144,12 @@ static struct text find_text(struct needle *needle, struct text text)
     return found ? (struct text){text.data + (found - searched.data), wanted.size} : NO_TEXT;
 }
 
-struct text without_quotes(struct text spelling)
-{
-    bool is_quoted = spelling.size >= 2 && (*spelling.data == '\'' || *spelling.data == '"') &&
-                     spelling.data[spelling.size - 1] == *spelling.data;
-    return is_quoted ? (struct text){spelling.data + 1, spelling.size - 2} : spelling;
-}
-
 struct text needle_find(struct needle *needle, struct text text)
 {
     if (!text.size)
         return NO_TEXT;
     if (needle->style == NEEDLE_REGEX) {
-        text = without_quotes(text);
+        text = value_unquoted(text);
         buffer_set(&needle->scratch, text);
         const char *string = buffer_string(&needle->scratch);
         struct text match = pattern_find(&needle->regex, string, string);
@@ -165,7 +159,7 @@ struct text needle_find(struct needle *needle, struct text text)
     if (!found.data && (!needle->is_number || needle->is_hex))
         found = find_text(needle, text);
     return needle->style != NEEDLE_WHOLE || found.size == text.size ||
-                   found.size == without_quotes(text).size
+                   found.size == value_unquoted(text).size
                ? found
                : NO_TEXT;
 }

@@ -34,6 +34,3 @@ struct text needle_find(struct needle *needle, struct text text);
 /* Whether it is a fraction sought just as typed, as one that was rounded for printing may be. */
 bool needle_may_be_rounded(const struct needle *needle);
 void needle_free(struct needle *needle);
-
-/* Without the quotes that a language puts around a string. */
-struct text without_quotes(struct text spelling);

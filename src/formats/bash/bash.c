@@ -6,7 +6,7 @@
 #include "formats/reading.h"
 #include "formats/samples.h"
 #include "formats/scan.h"
-#include "trace/values.h"
+#include "values/stored.h"
 
 enum {
     LINES_JUDGED = 20,

@@ -1,7 +1,7 @@
 #include "formats/chrome/reader.h"
 
 #include "formats/prints.h"
-#include "trace/values.h"
+#include "values/stored.h"
 
 struct text chrome_plain_arguments(struct chrome *chrome, const struct chrome_event *event)
 {

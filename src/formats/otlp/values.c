@@ -1,7 +1,7 @@
 /* Attributes as arguments, and span events as lines of output. */
-#include "trace/values.h"
 #include "formats/otlp/reader.h"
 #include "formats/scan.h"
+#include "values/stored.h"
 
 enum {
     MAX_NESTING = 16

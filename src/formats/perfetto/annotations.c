@@ -2,7 +2,7 @@
 #include "formats/perfetto/reader.h"
 
 #include "base/json.h"
-#include "trace/values.h"
+#include "values/stored.h"
 
 #include <math.h>
 

@@ -4,7 +4,7 @@
 #include "formats/recording/lane.h"
 #include "formats/recording/stacks.h"
 #include "probes/abi/words.h"
-#include "trace/values.h"
+#include "values/stored.h"
 
 /* An exception, and the end of the innermost call that it left. */
 struct raise {

@@ -5,7 +5,7 @@
 #include "native/debug.h"
 #include "native/names.h"
 #include "native/types.h"
-#include "trace/values.h"
+#include "values/stored.h"
 
 #define SHARING_TIME MILLISECOND
 

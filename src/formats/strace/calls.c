@@ -1,8 +1,8 @@
 /* A system call as a call of the trace, and what it does to its thread. */
 #include "formats/strace/reader.h"
 
-#include "trace/values.h"
 #include "values/names.h"
+#include "values/stored.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 /* What each kind of line means. */
 #include "formats/strace/reader.h"
 
-#include "trace/values.h"
+#include "values/stored.h"
 
 static void advance_clock(struct strace *strace, const struct strace_line *line)
 {

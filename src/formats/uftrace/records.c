@@ -2,7 +2,7 @@
 #include "base/demangle.h"
 #include "formats/prints.h"
 #include "formats/uftrace/reader.h"
-#include "trace/values.h"
+#include "values/stored.h"
 
 #include <stdio.h>
 #include <sys/mman.h>

@@ -95,5 +95,3 @@ enum {
     VALUES_ARE_CUT = 2, /* those that it lacks are unreadable instead */
     VALUES_SHIFT = 2,
 };
-
-#define UNREADABLE "<unreadable>"

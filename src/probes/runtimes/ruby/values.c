@@ -1,6 +1,8 @@
 /* Spells values as `inspect` would, but by looking at them: none of the program's code is run. */
 #include "probes/runtimes/ruby/ruby.h"
 
+#include "values/scan.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -63,12 +65,25 @@ static void spell_big_integer(struct spelling *spelling, rb_value value)
     spell(spelling, " bytes>");
 }
 
+/* Some Rubies leave any text that ends with = unquoted, which could not be read back. */
+static bool is_false_setter(const char *name)
+{
+    const char *sign = strrchr(name, '=');
+    if (!sign || sign[1])
+        return false;
+    bool is_operator = sign == name + 1 ? strchr("=!<>$", *name) != NULL
+                                        : !strcmp(name, "===") || !strcmp(name, "[]=");
+    while (name < sign && (*name & 0x80 || (is_word(*name) && *name != '-')))
+        name++;
+    return !is_operator && name < sign;
+}
+
 /* Without its colon. */
 static void spell_symbol(struct spelling *spelling, rb_value symbol)
 {
     char name[NAME_SIZE];
     struct bytes text = bytes_of(symbol);
-    if (ruby.rb_symname_p(copy_text(symbol, name, sizeof name)))
+    if (ruby.rb_symname_p(copy_text(symbol, name, sizeof name)) && !is_false_setter(name))
         spell_text(spelling, symbol);
     else
         spell_string(spelling, text.data, text.size, '"');

@@ -4,8 +4,6 @@
 
 #include "probes/core/texts.h"
 
-#define ENVIRONMENT "<environment>"
-
 /* The runtime's own handle on an object. */
 typedef uintptr_t script_value;
 
