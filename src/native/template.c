@@ -1,18 +1,13 @@
 #include "native/template.h"
 
 #include "base/memory.h"
-#include "base/unicode.h"
-#include "values/stored.h"
 #include "values/bounds.h"
-
-#include <math.h>
-#include <stdio.h>
+#include "values/scalars.h"
+#include "values/stored.h"
 
 enum {
     MOST_DEPTH = 32 /* of fields in fields, which only a damaged template reaches */
 };
-
-typedef unsigned __int128 wide;
 
 struct filling {
     struct text bytes;
@@ -28,69 +23,6 @@ static bool take(struct filling *filling, void *to, size_t size)
     memcpy(to, filling->bytes.data, size);
     filling->bytes = text_after(filling->bytes, size);
     return true;
-}
-
-static void add_integer(struct buffer *value, wide number, bool is_signed)
-{
-    char digits[48], *end = digits + sizeof digits, *at = end;
-    bool is_negative = is_signed && number >> 127;
-    for (number = is_negative ? -number : number; number > UINT64_MAX; number /= 10)
-        *--at = (char)('0' + number % 10);
-    for (uint64_t rest = (uint64_t)number; rest || at == end; rest /= 10)
-        *--at = (char)('0' + rest % 10);
-    if (is_negative)
-        *--at = '-';
-    buffer_add(value, text_between(at, end));
-}
-
-static long double read_back(const char *digits, size_t size)
-{
-    return size == sizeof(float)    ? strtof(digits, NULL)
-           : size == sizeof(double) ? strtod(digits, NULL)
-                                    : strtold(digits, NULL);
-}
-
-/* In few digits, but enough to give the same number again. */
-static void add_real(struct buffer *value, long double number, size_t size)
-{
-    char digits[48];
-    if (fabsl(number) < 1e15L && number == (int64_t)number && (number || !signbit(number))) {
-        add_integer(value, (wide)(int64_t)number, true);
-        buffer_add(value, TEXT(".0"));
-        return;
-    }
-    for (int count = size == sizeof(float) ? 6 : size == sizeof(double) ? 15 : 18;; count++) {
-        snprintf(digits, sizeof digits, "%.*Lg", count, number);
-        if (count == 21 || read_back(digits, size) == number)
-            break;
-    }
-    buffer_add(value, text_of(digits));
-}
-
-static void add_escaped(struct buffer *value, unsigned char byte, char quote, bool is_text)
-{
-    const char *escape = byte == '\n' ? "\\n" : byte == '\t' ? "\\t" : byte == '\r' ? "\\r" : NULL;
-    if (escape)
-        buffer_add(value, text_of(escape));
-    else if (byte < ' ' || byte == 0x7f || (byte > 0x7f && !is_text))
-        buffer_printf(value, "\\x%02x", byte);
-    else if (byte == '\\' || byte == (unsigned char)quote)
-        buffer_printf(value, "\\%c", byte);
-    else
-        buffer_add_char(value, (char)byte);
-}
-
-static void add_quoted(struct buffer *value, const unsigned char *text, size_t size, char quote)
-{
-    size_t shown = MIN(size, STRING_MOST);
-    while (shown && shown < size && (text[shown] & 0xc0) == 0x80)
-        shown--;
-    bool is_text = utf8_is_valid((struct text){(const char *)text, shown});
-    buffer_add_char(value, quote);
-    for (size_t i = 0; i < shown; i++)
-        add_escaped(value, text[i], quote, is_text);
-    buffer_add(value, shown < size ? TEXT(ELLIPSIS) : TEXT(""));
-    buffer_add_char(value, quote);
 }
 
 /* A string that was later found to hold a secret is all zeros. */
@@ -111,7 +43,7 @@ static void add_string(struct filling *filling)
     else if (take(filling, text, size) && was_erased(text, size))
         buffer_add(filling->value, TEXT(MASKED));
     else if (!filling->has_run_out)
-        add_quoted(filling->value, text, size, '"');
+        format_quoted(filling->value, text, size, '"');
 }
 
 static size_t next_number(const char **at)
@@ -141,7 +73,7 @@ static bool add_enumerator(struct buffer *value, const char *names, uint64_t num
 static void add_scalar(struct filling *filling, char kind, const char *at)
 {
     union {
-        wide number;
+        uint128 number;
         float single;
         double twice;
         long double extended;
@@ -149,23 +81,24 @@ static void add_scalar(struct filling *filling, char kind, const char *at)
     size_t size = next_number(&at), shift = next_number(&at) % 8, bits = next_number(&at);
     if (!take(filling, &raw, size = MIN(size, sizeof raw)))
         return;
-    wide sign = (wide)1 << ((bits - 1) % 128), number = raw.number >> shift & (sign - 1 + sign);
+    uint128 sign = (uint128)1 << ((bits - 1) % 128),
+            number = raw.number >> shift & (sign - 1 + sign);
     if (kind == 'f' || kind == 'x')
-        add_real(filling->value,
-                 kind == 'x' ? raw.extended
-                 : size == 4 ? raw.single
-                             : raw.twice,
-                 size);
+        format_real(filling->value,
+                    kind == 'x' ? raw.extended
+                    : size == 4 ? raw.single
+                                : raw.twice,
+                    size);
     else if (kind == 'b')
         buffer_add(filling->value, number ? TEXT("true") : TEXT("false"));
     else if (kind == 'c')
-        add_quoted(filling->value, &(unsigned char){(unsigned char)number}, 1, '\'');
+        format_quoted(filling->value, &(unsigned char){(unsigned char)number}, 1, '\'');
     else if (kind == 'p' && number)
         buffer_printf(filling->value, "0x%llx", (unsigned long long)number);
     else if (kind == 'p')
         buffer_add(filling->value, TEXT("NULL"));
     else if (!add_enumerator(filling->value, at, (uint64_t)number))
-        add_integer(filling->value, kind == 'i' ? (number ^ sign) - sign : number, kind == 'i');
+        format_integer(filling->value, kind == 'i' ? (number ^ sign) - sign : number, kind == 'i');
 }
 
 static const char *after_field(const char *field)
