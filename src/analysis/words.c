@@ -1,7 +1,6 @@
 #include "analysis/words.h"
 
-#include "base/units.h"
-
+#include <float.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -81,16 +80,30 @@ struct text short_name(const char *name)
         text_between(start, types && types > start && is_word_byte(types[-1]) ? types : at));
 }
 
+/* Far quicker than strtold, and the same, since both parts of the fraction are exact. */
+static bool read_short_decimal(struct text text, long double *value)
+{
+    uint64_t digits = 0, scale = 0;
+    if (text.size > DBL_DIG)
+        return false;
+    for (size_t i = 0; i < text.size; i++) {
+        if (!is_digit(text.data[i]) && (text.data[i] != '.' || scale))
+            return false;
+        scale = text.data[i] == '.' ? 1 : scale * 10;
+        digits = text.data[i] == '.' ? digits : digits * 10 + (uint64_t)(text.data[i] - '0');
+    }
+    *value = (long double)digits / (long double)(scale ? scale : 1);
+    return true;
+}
+
 bool read_number(struct text text, long double *value)
 {
     char digits[64], *end;
     struct text bare = text_after(text, has_shape(text, "-") || has_shape(text, "+"));
     if (text.size >= sizeof digits || !(has_shape(bare, "9") || has_shape(bare, ".9")))
         return false;
-    /* Most are whole, and strtold is slow. */
-    int64_t integer;
-    if (leading_digits(bare).size == bare.size && parse_integer(text, &integer)) {
-        *value = (long double)integer;
+    if (read_short_decimal(bare, value)) {
+        *value = *text.data == '-' ? -*value : *value;
         return true;
     }
     memcpy(digits, text.data, text.size);

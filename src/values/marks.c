@@ -69,6 +69,8 @@ static const char *earlier(const char *a, const char *b)
 
 const char *value_first_gap(const struct value_node *node)
 {
+    if (node->is_whole)
+        return NULL;
     if (value_is_mark(node))
         return node->kind == VALUE_UNREADABLE && node->is_open ? final_cut(node->text, true)
                                                                : node->text.data;
@@ -87,10 +89,11 @@ const char *value_first_gap(const struct value_node *node)
 
 bool may_have_gap(struct text text)
 {
+    static const bool starts_mark[256] = {['.'] = true, ['<'] = true, ['?'] = true, [0xe2] = true};
     enum value_kind kind;
     for (size_t i = 0; i < text.size; i++) {
         char c = text.data[i];
-        if (c != '.' && c != '<' && c != '?' && c != *ELLIPSIS)
+        if (!starts_mark[(unsigned char)c])
             continue;
         struct text rest = text_after(text, i);
         if (c == '?' || text_starts(rest, TEXT(ELLIPSIS)) || text_starts(rest, TEXT("...")) ||

@@ -11,6 +11,7 @@
  * and never a guess. */
 #include "values/value.h"
 
+#include "values/literals.h"
 #include "values/marks.h"
 #include "values/scan.h"
 
@@ -18,6 +19,7 @@
 
 enum {
     MOST_DEPTH = 64,
+    MOST_SKIPPED_DEPTH = 8,
     MOST_CHOICES = 64, /* after so many, the likeliest end is taken */
     MOST_ATTEMPTS = 256,
     MOST_AHEAD = 4200, /* bytes searched for what may never come; a path fits */
@@ -69,6 +71,15 @@ static inline bool is_name_byte(char c)
     return table[(unsigned char)c];
 }
 
+static inline bool is_plain(char c)
+{
+    static const bool is_special[256] = {
+        ['"'] = true, ['\''] = true, ['('] = true, [')'] = true, ['['] = true, [']'] = true,
+        ['{'] = true, ['}'] = true,  ['<'] = true, ['>'] = true, [','] = true, [';'] = true,
+        [':'] = true, ['='] = true,  ['/'] = true, [' '] = true};
+    return !is_special[(unsigned char)c];
+}
+
 static inline const char *past_name(const struct parser *parser, const char *at)
 {
     while (at < parser->end && is_name_byte(*at))
@@ -100,7 +111,7 @@ static inline size_t key_sign(const struct parser *parser, const char *at, struc
         return 0;
     char next = peek(parser, at + 1);
     if (*at == ':')
-        return place.takes_colon && (next == ' ' || at[-1] == '"' || at[-1] == '\'');
+        return place.takes_colon && (next == ' ' || is_quote(at[-1]));
     if (*at != '=' || next == '=' || at[-1] == '=')
         return 0;
     if (next == '>')
@@ -183,30 +194,17 @@ static size_t operator_size(const struct parser *parser, const char *at)
 {
     static const char *const operators[] = {
         "[]=", "<=>", "===", "[]", "<<", ">>", "<=", ">=", "==", "=~", "!=", "<", ">", "/", NULL};
-    if (peek(parser, at) == '$')
+    if (!is_among(peek(parser, at), "[<=>!/$"))
+        return 0;
+    if (*at == '$')
         return at + 1 < parser->end && !is_name_byte(at[1]) ? 2 : 0;
     for (const char *const *name = operators; *name; name++)
-        if (peek(parser, at) == **name && is_next(parser, at, text_of(*name)))
+        if (*at == **name && is_next(parser, at, text_of(*name)))
             return strlen(*name);
     return 0;
 }
 
 /* Pieces */
-
-/* False if it is never closed. */
-static inline bool take_string(struct parser *parser)
-{
-    char quote = *parser->at;
-    for (const char *at = parser->at + 1; at < parser->end;
-         at += *at == '\\' && at + 1 < parser->end ? 2 : 1) {
-        if (*at == quote) {
-            parser->at = at + 1;
-            return true;
-        }
-    }
-    parser->at = parser->end;
-    return false;
-}
 
 /* Past the <int, char> of a type, or the </path> or <TCP:[a->b]> that strace puts after a
  * descriptor. A sign that is never closed, as in 1<<3, stands for itself. */
@@ -229,22 +227,57 @@ static inline struct value_node *node_at(const struct parser *parser, size_t ind
 
 static void parse_value(struct parser *parser, struct place place, struct text key);
 
-/* Takes a key that is one name, and its sign, as nearly all are. */
-static inline struct text take_simple_key(struct parser *parser, struct place place)
+/* Past a string, or a run of letters, digits and points. Most keys and values are no more. */
+static inline const char *past_token(const struct parser *parser, const char *at)
+{
+    if (is_quote(peek(parser, at))) {
+        const char *close = literal_close(at, parser->end);
+        return close + (close < parser->end);
+    }
+    while (at < parser->end && (is_name_byte(*at) || *at == '.'))
+        at++;
+    return at;
+}
+
+/* Takes a key that is one token or operator, and its sign. */
+static inline struct text take_simple_key(struct parser *parser, struct place place, bool is_field)
 {
     const char *start = parser->at + (*parser->at == '@' && place.closer == '>');
-    const char *stop = past_name(parser, start);
-    size_t sign = stop > start && stop < parser->end ? key_sign(parser, stop, place) : 0;
-    /* As in {id:1}, but not in Shop::Order or 12:30. */
-    if (!sign && stop > start && place.takes_colon && !is_digit(*start) &&
-        peek(parser, stop) == ':' && peek(parser, stop + 1) != ':')
-        sign = 1;
-    if (stop == start && place.takes_colon && (stop += operator_size(parser, start)) > start)
-        sign = is_next(parser, stop, TEXT(": "));
-    if (!sign)
+    const char *stop = past_token(parser, start);
+    if (stop == start && place.takes_colon)
+        stop += operator_size(parser, start);
+    if (stop == start || parser->end - stop < 2 || (is_field && is_quote(*start)))
         return NO_TEXT;
-    parser->at = stop + sign;
+    const char *sign = stop + (stop[0] == ' ' && stop[1] == '=');
+    /* As in {id:1}, but not in Shop::Order or 12:30. */
+    size_t size = *sign == ':' ? place.takes_colon &&
+                                     (sign[1] == ' ' || (sign[1] != ':' && !is_digit(*start)))
+                               : key_sign(parser, sign, place);
+    if (!size)
+        return NO_TEXT;
+    parser->at = sign + size;
     return text_between(start, stop);
+}
+
+static inline void add_leaf(struct parser *parser, struct text key, const char *stop)
+{
+    *ARRAY_ADD(parser->tree->nodes) =
+        (struct value_node){.text = text_between(parser->at, stop),
+                            .key = key,
+                            .size = 1,
+                            .kind = is_quote(*parser->at) ? VALUE_STRING : VALUE_SCALAR};
+    parser->at = stop;
+}
+
+/* Takes a value that is one token, if that is all of it. */
+static inline bool take_simple_value(struct parser *parser, struct place place, struct text key)
+{
+    const char *start = parser->at, *stop = past_token(parser, start);
+    if (stop == start || stop == parser->end ||
+        (*stop != place.separator && *stop != place.closer) || *start == '.' || *start == *ELLIPSIS)
+        return false;
+    add_leaf(parser, key, stop);
+    return true;
 }
 
 /* The name of an object's field can be any text, but that is the last thing to be supposed. */
@@ -269,9 +302,11 @@ static struct text take_odd_name(struct parser *parser, struct place place)
 /* Gives the item's key. An item that has none is all taken. */
 static inline struct text take_key(struct parser *parser, struct place place, bool is_field)
 {
-    struct text key = place.takes_equals ? take_simple_key(parser, place) : NO_TEXT;
+    struct text key = place.takes_equals ? take_simple_key(parser, place, is_field) : NO_TEXT;
     if (key.data || (is_field && (key = take_odd_name(parser, place)).data))
         return key;
+    if (take_simple_value(parser, place, NO_TEXT))
+        return NO_TEXT;
     size_t index = parser->tree->nodes.count;
     parse_value(parser, place, NO_TEXT);
     skip_spaces(parser);
@@ -284,14 +319,67 @@ static inline struct text take_key(struct parser *parser, struct place place, bo
     return key;
 }
 
+/* Whether a brace closes nothing, or a mark such as `…`, `… 3 items` or `… 3 more`. */
+static bool is_empty_or_cut(const char *closer)
+{
+    const char *at = closer;
+    while (is_word(at[-1]) || at[-1] == ' ')
+        at--;
+    return at[-1] == ELLIPSIS[2] || closer[-1] == '{';
+}
+
+/* The end of the value that is here, found by its brackets alone and so much sooner. NULL unless
+ * it is all so regular that parsing it would meet no choice. */
+static const char *past_regular_value(const struct parser *parser, struct place place)
+{
+    char closers[MOST_SKIPPED_DEPTH] = {place.closer};
+    bool has_key[MOST_SKIPPED_DEPTH] = {true}; /* the item that each level is in */
+    int depth = 0;
+    for (const char *at = parser->at, *end = parser->end - 1; at < end; at++) {
+        while (at < end && (is_plain(*at) || *at == ' '))
+            at++;
+        char c = *at, closer = closers[depth];
+        if (is_quote(c)) {
+            if (is_name_byte(at[-1]) || at[-1] == '$' || (at = literal_close(at, end)) == end)
+                return NULL;
+        } else if (c == ':' && at[1] == ' ') {
+            if (closer != '}' || has_key[depth])
+                return NULL;
+            has_key[depth] = true;
+        } else if (c == ',' || c == closer) {
+            if (!depth)
+                return c == closer || c == place.separator ? at : NULL;
+            if (closer == '}' && !has_key[depth] && !is_empty_or_cut(at))
+                return NULL;
+            has_key[depth] = false;
+            depth -= c == closer;
+        } else if (is_among(c, "([{<") && ++depth < MOST_SKIPPED_DEPTH) {
+            closers[depth] = (char)(c == '(' ? ')' : c + 2);
+        } else if (c == '=' && (depth || at[1] == '>')) {
+            has_key[depth] = true;
+            at += at[1] == '>' && closer == '}';
+        } else if (c != ':' || !(is_name_byte(at[1]) || at[1] == ':')) {
+            return NULL;
+        }
+    }
+    return NULL;
+}
+
 static inline void parse_keyed(struct parser *parser, struct place place, struct text key)
 {
-    bool is_sought = parser->keys_met + 1 == parser->depth &&
-                     parser->keys_met < parser->path.count &&
-                     value_key_is(parser->tree, key, &parser->path.keys[parser->keys_met]);
+    const struct value_key *wanted =
+        parser->keys_met + 1 == parser->depth && parser->keys_met < parser->path.count
+            ? &parser->path.keys[parser->keys_met]
+            : NULL;
+    bool is_sought = wanted && value_key_is(parser->tree, key, wanted);
+    bool is_needless = wanted && !is_sought && wanted->kind == KEY_NAME && !parser->choice_count;
     parser->keys_met += is_sought;
     skip_spaces(parser);
-    parse_value(parser, (struct place){place.closer, place.separator, false, false}, key);
+    const char *stop = is_needless ? past_regular_value(parser, place) : NULL;
+    if (stop)
+        add_leaf(parser, key, stop);
+    else if (!take_simple_value(parser, place, key))
+        parse_value(parser, (struct place){place.closer, place.separator, false, false}, key);
     parser->keys_met -= is_sought;
     /* Only the rest of the text can tell whether a choice was right. */
     if (is_sought && !parser->choice_count && !parser->has_failed)
@@ -399,15 +487,6 @@ static inline void parse_start(struct parser *parser, size_t index, struct place
                    place.closer == '>' && next != '$' ? at + 2 : at + 1 + size, ends_value, place);
 }
 
-static inline bool is_plain(char c)
-{
-    static const bool is_special[256] = {
-        ['"'] = true, ['\''] = true, ['('] = true, [')'] = true, ['['] = true, [']'] = true,
-        ['{'] = true, ['}'] = true,  ['<'] = true, ['>'] = true, [','] = true, [';'] = true,
-        [':'] = true, ['='] = true,  ['/'] = true, [' '] = true};
-    return !is_special[(unsigned char)c];
-}
-
 static inline bool is_string_prefix(const char *start, const char *quote)
 {
     return quote == start ||
@@ -449,8 +528,10 @@ static inline void parse_pieces(struct parser *parser, size_t index, struct plac
               (*at == ' ' && place.closer == '>' && starts_field(parser, at + 1))))) {
             break;
         }
-        if ((*at == '"' || *at == '\'') && (is_string_prefix(start, at) || !is_name_byte(at[-1]))) {
-            bool is_closed = take_string(parser);
+        if (is_quote(*at) && (is_string_prefix(start, at) || !is_name_byte(at[-1]))) {
+            const char *close = literal_close(at, parser->end);
+            bool is_closed = close < parser->end;
+            parser->at = close + is_closed;
             if (parser->choice_count && is_name_byte(peek(parser, parser->at)) &&
                 !is_next(parser, parser->at, TEXT(ELLIPSIS)))
                 fail(parser);
@@ -523,6 +604,26 @@ static bool attempt(struct parser *parser)
            (!parser->choice_count || !root->is_open || final_cut(root->text, true));
 }
 
+/* uftrace escapes no quote in a string. Ruby's "a".."z" is a range. */
+static bool is_one_string(struct text spelling)
+{
+    struct text inside = value_unquoted(spelling);
+    return inside.size < spelling.size && *spelling.data != ':' &&
+           (*spelling.data != '"' || !text_find(inside, TEXT("\"..")) ||
+            literal_close(spelling.data, inside.data + inside.size) == inside.data + inside.size);
+}
+
+const struct value_node *value_as_leaf(struct value_tree *tree, struct text spelling)
+{
+    tree->nodes.count = 0;
+    *ARRAY_ADD(tree->nodes) =
+        (struct value_node){.text = spelling,
+                            .size = 1,
+                            .is_whole = true,
+                            .kind = is_one_string(spelling) ? VALUE_STRING : VALUE_SCALAR};
+    return tree->nodes.items;
+}
+
 const struct value_node *value_parse(struct value_tree *tree, struct text spelling,
                                      struct value_path path)
 {
@@ -535,9 +636,7 @@ const struct value_node *value_parse(struct value_tree *tree, struct text spelli
         }
     }
     struct value_node *root = tree->nodes.items;
-    /* uftrace escapes no quote in a string. */
-    if (root->kind == VALUE_SCALAR && value_unquoted(spelling).size + 2 == spelling.size &&
-        !text_find(spelling, TEXT("\"..")))
+    if (root->kind == VALUE_SCALAR && is_one_string(spelling))
         root->kind = VALUE_STRING;
     return root;
 }

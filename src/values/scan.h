@@ -17,6 +17,11 @@ static inline __attribute__((always_inline)) bool is_among(char c, const char *s
     return is_found;
 }
 
+static inline bool is_quote(char c)
+{
+    return c == '"' || c == '\'';
+}
+
 /* A letter, a digit, an underscore or a hyphen. */
 static inline bool is_word(char c)
 {

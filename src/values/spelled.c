@@ -151,11 +151,6 @@ struct group {
 static void find_in_string(struct secret_search *search, struct text text);
 static void walk_value(struct walk *walk, struct group *group);
 
-static inline bool is_quote(char c)
-{
-    return c == '"' || c == '\'';
-}
-
 static inline const char *past_plain(const char *at, const char *end)
 {
     static const bool is_special[256] = {

@@ -13,11 +13,6 @@ enum {
 
 static const struct value_node unknown = {.text = {"", 0}, .size = 1, .kind = VALUE_CUT};
 
-static bool is_quote(char c)
-{
-    return c == '"' || c == '\'';
-}
-
 struct text value_unquoted(struct text spelling)
 {
     if (spelling.size < 2)
@@ -230,6 +225,8 @@ static const struct value_node *part_of(struct value_tree *tree, const struct va
 const struct value_node *value_find(struct value_tree *tree, struct text spelling,
                                     struct value_path path)
 {
+    if (!path.count && !may_have_gap(spelling))
+        return value_as_leaf(tree, spelling);
     const struct value_node *node = value_parse(tree, spelling, path);
     for (size_t i = 0; node && i < path.count; i++)
         node = part_of(tree, node, &path.keys[i]);

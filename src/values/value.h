@@ -24,7 +24,8 @@ struct value_node {
     struct text type; /* what stands before the bracket, or first in angle brackets */
     uint32_t size;    /* in nodes, with itself */
     enum value_kind kind;
-    bool is_open; /* its end was cut off, or could not be read */
+    bool is_open;  /* its end was cut off, or could not be read */
+    bool is_whole; /* it is known to have no gap */
 };
 
 /* All zero to begin with, and good for many values. Nodes last until it is next used. */
@@ -54,9 +55,11 @@ struct value_path {
 
 #define WHOLE_VALUE ((struct value_path){NULL, 0})
 
-/* Any text has a tree. With a path, it may lack what comes after the part that this leads to. */
+/* Any text has a tree. With a path, what is off that path may be left unread. */
 const struct value_node *value_parse(struct value_tree *tree, struct text spelling,
                                      struct value_path path);
+/* The same for a spelling that has no gap, when its items are not wanted. */
+const struct value_node *value_as_leaf(struct value_tree *tree, struct text spelling);
 void value_tree_free(struct value_tree *tree);
 
 #define FOR_EACH_ITEM(item, node)                                                  \
@@ -68,7 +71,8 @@ static inline bool value_is_mark(const struct value_node *node)
     return node->kind >= VALUE_CUT;
 }
 
-/* The part at that path. NULL if there is none; a mark with no text if there may have been one. */
+/* The part at that path. NULL if there is none; a mark with no text if there may have been one.
+ * Its items may have been left unread. */
 const struct value_node *value_find(struct value_tree *tree, struct text spelling,
                                     struct value_path path);
 /* Whether a key, as written, is sure to be the one that is sought. */

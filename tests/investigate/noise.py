@@ -100,9 +100,8 @@ class Noise(made_up.Case):
     def test_noise_may_move_a_cut(self):
         def spelling(address, total):
             return f"Job{{at: {address}, total: {total}, notes: [{'1, ' * 200}"[:480] + "…"
-        left = spelling("0x1c3a2a0", 5)
-        self.assertEqual(self.differing([(left, spelling("0xe752b0", 5))]), [])
-        self.assertEqual(len(self.differing([(left, spelling("0xe752b0", 6))])), 1)
+        pairs = [(spelling("0x1c3a2a0", 5), spelling("0xe752b0", total)) for total in (5, 6)]
+        self.assertEqual(self.differing(pairs, "--kind", "argument,return"), [pairs[1]] * 2)
 
     def test_what_a_clock_gave_is_noise_wherever_it_goes(self):
         def run(now):
