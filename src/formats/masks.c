@@ -4,7 +4,7 @@
 #include "base/map.h"
 #include "probes/abi/filter.h"
 #include "rules/rules.h"
-#include "values/spelled.h"
+#include "values/secret_search.h"
 
 enum {
     LEAST_AHEAD = 32 << 10,

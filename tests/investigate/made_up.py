@@ -21,14 +21,14 @@ class Spelled(str):
         return str(self)
 
 
-def events_of(act, clock, ids):
+def events_of(part, clock, ids):
     start = next(clock)
-    if isinstance(act, str):
-        return [{"ph": "i", "name": f"print - {act}\n", "cat": "INSTANT", "s": "g", "ts": start,
+    if isinstance(part, str):
+        return [{"ph": "i", "name": f"print - {part}\n", "cat": "INSTANT", "s": "g", "ts": start,
                  "args": None, **ids}]
-    inner = [event for part in act.body for event in events_of(part, clock, ids)]
-    end = next(itertools.islice(clock, act.lasts, None))
-    return [{"ph": "X", "name": act.name, "ts": start, "dur": end - start, "args": act.values,
+    inner = [event for child in part.body for event in events_of(child, clock, ids)]
+    end = next(itertools.islice(clock, part.lasts, None))
+    return [{"ph": "X", "name": part.name, "ts": start, "dur": end - start, "args": part.values,
              **ids}, *inner]
 
 
@@ -37,8 +37,8 @@ class Case(harness.Case):
         """Each thread is a call or a list of them. They run one after another."""
         clock, events = itertools.count(1), []
         for number, thread in enumerate(threads):
-            for act in thread if isinstance(thread, list) else [thread]:
-                events += events_of(act, clock, {"pid": pid, "tid": pid + number})
+            for part in thread if isinstance(thread, list) else [thread]:
+                events += events_of(part, clock, {"pid": pid, "tid": pid + number})
         files = {path: [text, text.count("\n")] for path, text in (sources or {}).items()}
         return self.load(json.dumps({"traceEvents": events, "viztracer_metadata": {"version": "1"},
                                      "file_info": {"files": files, "functions": {}}}))

@@ -55,13 +55,13 @@ static struct db *stored(const struct calls *made)
 }
 
 /* Passes over so many calls, and gives the index of the next, which it passes too; or -1. */
-static int take_after(struct run *run, struct cursor *cursor, int64_t skipped)
+static int take_after(struct diff_input *input, struct cursor *cursor, int64_t skipped)
 {
     for (;; skipped--) {
-        struct act act = cursor_peek(run, cursor);
-        cursor_pass(run, cursor, &act);
-        if (!act.kind || !skipped)
-            return (int)act.id - 1;
+        struct diff_event event = cursor_peek(input, cursor);
+        cursor_pass(input, cursor, &event);
+        if (!event.kind || !skipped)
+            return (int)event.id - 1;
     }
 }
 
@@ -69,30 +69,30 @@ static int take_after(struct run *run, struct cursor *cursor, int64_t skipped)
 static int pair_all(void)
 {
     struct noise noise = {.is_off = true};
-    struct run runs[SIDES];
+    struct diff_input inputs[SIDES];
     struct cursor cursors[SIDES];
     struct plan plan = {0};
     int count = 0;
     for (int side = 0; side < SIDES; side++) {
-        runs[side] = (struct run){
-            .db = stored(&calls[side]), .masker = {.noise = &noise}, .with_values = true};
-        cursors[side] = cursor_in_lane(&runs[side], 1);
+        inputs[side] = (struct diff_input){
+            .db = stored(&calls[side]), .filter = {.noise = &noise}, .with_values = true};
+        cursors[side] = cursor_in_lane(&inputs[side], 1);
     }
     memset(partners, -1, sizeof partners);
     for (;; count++) {
         if (!plan.count)
-            align(runs, &(struct matching){0}, cursors, &plan);
+            align(inputs, &(struct matching){0}, cursors, &plan);
         struct move move = plan.items[--plan.count];
-        int left = take_after(&runs[LEFT], &cursors[LEFT], move.skipped[LEFT]);
-        int right = take_after(&runs[RIGHT], &cursors[RIGHT], move.skipped[RIGHT]);
+        int left = take_after(&inputs[LEFT], &cursors[LEFT], move.skipped[LEFT]);
+        int right = take_after(&inputs[RIGHT], &cursors[RIGHT], move.skipped[RIGHT]);
         if (left < 0 || right < 0)
             break;
         ck_assert_int_eq(calls[LEFT].functions[left], calls[RIGHT].functions[right]);
         partners[left] = right;
     }
     for (int side = 0; side < SIDES; side++) {
-        db_close(runs[side].db);
-        run_free(&runs[side]);
+        db_close(inputs[side].db);
+        diff_input_free(&inputs[side]);
         calls[side].count = 0;
     }
     free(plan.items);

@@ -25,8 +25,8 @@ static void select_side(struct ui *ui, struct view *by, const struct difference_
 {
     ui_select(ui, by, difference_call(place), place->time);
     ui->at.lane = place->lane ? place->lane : ui->at.lane;
-    ui->at.line = place->act.kind == ACT_OUTPUT ? place->act.id : 0;
-    ui->at.hit = place->act.kind == ACT_LINE ? place->act.id : 0;
+    ui->at.line = place->event.kind == DIFF_EVENT_OUTPUT ? place->event.id : 0;
+    ui->at.hit = place->event.kind == DIFF_EVENT_LINE ? place->event.id : 0;
 }
 
 static void moved(struct view *view)

@@ -10,7 +10,7 @@ enum {
 
 enum diff_row_kind {
     ROW_THREAD,
-    ROW_CONTEXT, /* an act that the runs have in common */
+    ROW_CONTEXT, /* an event that the runs have in common */
     ROW_SAME,    /* stands for `same_count` of them */
     ROW_DIFFERENCE
 };

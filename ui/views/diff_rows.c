@@ -53,7 +53,7 @@ static int add_callers(struct diff_view *self, const struct difference *differen
             pair.sides[side] =
                 (struct difference_side){.lane = calls[side].lane,
                                          .within = calls[side].parent,
-                                         .act = {.kind = ACT_CALL, .id = calls[side].id},
+                                         .event = {.kind = DIFF_EVENT_CALL, .id = calls[side].id},
                                          .time = calls[side].start};
         callers[count++] = pair;
     }
@@ -64,19 +64,20 @@ static int add_callers(struct diff_view *self, const struct difference *differen
 
 void add_diff_rows(struct diff_view *self, const struct difference *difference)
 {
-    const struct act *act = &difference->sides[RIGHT].act, *same = &difference->sides[RIGHT].same;
+    const struct diff_event *event = &difference->sides[RIGHT].event,
+                            *same = &difference->sides[RIGHT].same;
     bool is_of_pair =
         difference->kind >= DIFFERENCE_ARGUMENT && difference->kind <= DIFFERENCE_EXCEPTION;
     add_thread_row(self, difference);
     int depth = add_callers(self, difference);
-    bool is_first_of_call = !is_of_pair || mark_shown(self, act->id);
+    bool is_first_of_call = !is_of_pair || mark_shown(self, event->id);
     struct difference context = *difference;
     if (is_first_of_call && difference->same_count && same->kind &&
-        (same->kind != ACT_CALL || mark_shown(self, same->id))) {
+        (same->kind != DIFF_EVENT_CALL || mark_shown(self, same->id))) {
         if (--context.same_count)
             add_row(self, ROW_SAME, depth, &context);
         for (int side = 0; side < SIDES; side++)
-            context.sides[side].act = difference->sides[side].same;
+            context.sides[side].event = difference->sides[side].same;
         add_row(self, ROW_CONTEXT, depth, &context);
     }
     add_row(self, ROW_DIFFERENCE, depth, difference);
@@ -87,16 +88,16 @@ static struct style side_style(int side)
     return side == LEFT ? theme->good : theme->failure;
 }
 
-static void add_act(struct diff_view *self, const struct difference_side *place, int side,
-                    struct style style, struct line *line)
+static void add_event(struct diff_view *self, const struct difference_side *place, int side,
+                      struct style style, struct line *line)
 {
     struct buffer text = {0};
     struct call call;
-    if (place->act.kind == ACT_CALL && query_call(self->dbs[side], place->act.id, &call))
+    if (place->event.kind == DIFF_EVENT_CALL && query_call(self->dbs[side], place->event.id, &call))
         add_signature(&text, self->dbs[side], &call, VALUE_CELLS);
     else
-        diff_add_act(self->diff, side, place, &place->act, &text);
-    if (place->act.kind == ACT_OUTPUT)
+        diff_add_event(self->diff, side, place, &place->event, &text);
+    if (place->event.kind == DIFF_EVENT_OUTPUT)
         line_add(line, theme->faint, "printed ");
     line_add_text(line, style, text_fit(buffer_text(&text), LONGEST_VALUE));
     buffer_free(&text);
@@ -142,8 +143,8 @@ static void add_difference(struct diff_view *self, const struct difference *diff
     if (difference->kind == DIFFERENCE_CALL || difference->kind == DIFFERENCE_LINE) {
         if (place->count > 1 && difference->kind == DIFFERENCE_CALL)
             line_printf(line, theme->strong, "%s × ", format_count(place->count).text);
-        if (place->act.kind)
-            add_act(self, place, side, side_style(side), line);
+        if (place->event.kind)
+            add_event(self, place, side, side_style(side), line);
         else
             line_add(line, theme->faint,
                      difference->kind == DIFFERENCE_CALL ? "not called" : "not run");
@@ -178,7 +179,7 @@ static void add_side(struct diff_view *self, const struct diff_row *row, int sid
     else if (row->kind == ROW_SAME)
         line_printf(line, theme->faint, "… %s more", format_count(row->difference.same_count).text);
     else if (row->kind == ROW_CONTEXT)
-        add_act(self, place, side, theme->faint, line);
+        add_event(self, place, side, theme->faint, line);
     else
         add_difference(self, &row->difference, side, cells, line);
 }

@@ -22,53 +22,53 @@ enum {
 };
 
 struct window {
-    struct run *runs;
+    struct diff_input *inputs;
     const struct matching *matching;
     int side;
     struct cursor cursor;
     uint32_t other_lane;
-    ARRAY(struct act) acts;
+    ARRAY(struct diff_event) events;
     bool is_whole; /* no more follow */
 };
 
-static struct act take(struct window *window)
+static struct diff_event take(struct window *window)
 {
-    struct run *run = &window->runs[window->side];
-    struct act act;
+    struct diff_input *input = &window->inputs[window->side];
+    struct diff_event event;
     struct call twin;
     do {
-        act = cursor_peek(run, &window->cursor);
-        cursor_pass(run, &window->cursor, &act);
-    } while (
-        moved_job(window->runs, window->matching, window->side, &act, window->other_lane, &twin));
-    window->is_whole = !act.kind;
-    return act;
+        event = cursor_peek(input, &window->cursor);
+        cursor_pass(input, &window->cursor, &event);
+    } while (moved_job(window->inputs, window->matching, window->side, &event, window->other_lane,
+                       &twin));
+    window->is_whole = !event.kind;
+    return event;
 }
 
 static void widen(struct window *window, size_t count)
 {
-    while (window->acts.count < count && !window->is_whole) {
-        struct act act = take(window);
-        if (act.kind)
-            *ARRAY_ADD(window->acts) = act;
+    while (window->events.count < count && !window->is_whole) {
+        struct diff_event event = take(window);
+        if (event.kind)
+            *ARRAY_ADD(window->events) = event;
     }
 }
 
-static int pair_score(const struct act *left, const struct act *right)
+static int pair_score(const struct diff_event *left, const struct diff_event *right)
 {
     return left->what != right->what ? 0 : left->exact == right->exact ? EXACT_SCORE : LOOSE_SCORE;
 }
 
-/* scores[i * (right count + 1) + j] is the best that the acts from i and from j on can reach. */
+/* scores[i * (right count + 1) + j] is the best that the events from i and from j on can reach. */
 static int *score(const struct window windows[SIDES])
 {
-    size_t rows = windows[LEFT].acts.count, columns = windows[RIGHT].acts.count;
+    size_t rows = windows[LEFT].events.count, columns = windows[RIGHT].events.count;
     int *scores = xcalloc((rows + 1) * (columns + 1), sizeof *scores);
     for (size_t i = rows; i--;) {
         int *row = scores + i * (columns + 1), *below = row + columns + 1;
         for (size_t j = columns; j--;) {
-            int paired = below[j + 1] +
-                         pair_score(&windows[LEFT].acts.items[i], &windows[RIGHT].acts.items[j]);
+            int paired = below[j + 1] + pair_score(&windows[LEFT].events.items[i],
+                                                   &windows[RIGHT].events.items[j]);
             int skipped = MAX(below[j], row[j + 1]);
             row[j] = MAX(paired, skipped);
         }
@@ -79,18 +79,18 @@ static int *score(const struct window windows[SIDES])
 /* The far half of a window that is not whole was aligned without knowing what follows it. */
 static bool is_trusted(const struct window *window, size_t at)
 {
-    return window->is_whole || at < window->acts.count / 2;
+    return window->is_whole || at < window->events.count / 2;
 }
 
 static void trace_back(const struct window windows[SIDES], const int *scores, struct plan *plan)
 {
-    size_t width = windows[RIGHT].acts.count + 1, i = 0, j = 0;
+    size_t width = windows[RIGHT].events.count + 1, i = 0, j = 0;
     struct move move = {0};
     while (scores[i * width + j] &&
            (!plan->count || (is_trusted(&windows[LEFT], i) && is_trusted(&windows[RIGHT], j)))) {
-        assert(i < windows[LEFT].acts.count && j < windows[RIGHT].acts.count);
+        assert(i < windows[LEFT].events.count && j < windows[RIGHT].events.count);
         const int *here = &scores[i * width + j];
-        int paired = pair_score(&windows[LEFT].acts.items[i], &windows[RIGHT].acts.items[j]);
+        int paired = pair_score(&windows[LEFT].events.items[i], &windows[RIGHT].events.items[j]);
         if (paired && *here == here[width + 1] + paired) {
             *ARRAY_ADD(*plan) = move;
             move = (struct move){0};
@@ -122,15 +122,15 @@ static struct move far_move(struct window windows[SIDES])
         ended = 0;
         for (int side = 0; side < SIDES && move.skipped[LEFT] == INT64_MAX; side++) {
             struct window *window = &windows[side];
-            struct act act =
-                at < (int64_t)window->acts.count ? window->acts.items[at] : take(window);
-            int64_t other = act.kind ? map_get(&seen[!side], act.what) : 0;
-            ended += !act.kind;
+            struct diff_event event =
+                at < (int64_t)window->events.count ? window->events.items[at] : take(window);
+            int64_t other = event.kind ? map_get(&seen[!side], event.what) : 0;
+            ended += !event.kind;
             if (other) {
                 move.skipped[side] = at;
                 move.skipped[!side] = other - 1;
-            } else if (act.kind && !map_get(&seen[side], act.what)) {
-                *map_at(&seen[side], act.what) = at + 1;
+            } else if (event.kind && !map_get(&seen[side], event.what)) {
+                *map_at(&seen[side], event.what) = at + 1;
             }
         }
     }
@@ -142,22 +142,22 @@ static struct move far_move(struct window windows[SIDES])
 /* Whether a wider look is both called for and affordable. */
 static bool should_widen(const struct window windows[SIDES], int best, size_t width)
 {
-    size_t cells = 1, shorter = MIN(windows[LEFT].acts.count, windows[RIGHT].acts.count);
+    size_t cells = 1, shorter = MIN(windows[LEFT].events.count, windows[RIGHT].events.count);
     for (int side = 0; side < SIDES; side++)
-        cells *= windows[side].is_whole ? windows[side].acts.count : width * 4;
+        cells *= windows[side].is_whole ? windows[side].events.count : width * 4;
     bool is_lopsided = windows[LEFT].is_whole != windows[RIGHT].is_whole;
     return !(windows[LEFT].is_whole && windows[RIGHT].is_whole) && width < WIDEST_WINDOW &&
            cells <= MOST_CELLS &&
            (size_t)best * 4 < shorter * (is_lopsided ? EXACT_SCORE * 4 : LOOSE_SCORE * 3);
 }
 
-void align(struct run *runs, const struct matching *matching, const struct cursor *cursors,
+void align(struct diff_input *inputs, const struct matching *matching, const struct cursor *cursors,
            struct plan *plan)
 {
     assert(!plan->count);
     struct window windows[SIDES];
     for (int side = 0; side < SIDES; side++)
-        windows[side] = (struct window){.runs = runs,
+        windows[side] = (struct window){.inputs = inputs,
                                         .matching = matching,
                                         .side = side,
                                         .cursor = cursors[side],
@@ -174,6 +174,6 @@ void align(struct run *runs, const struct matching *matching, const struct curso
     if (!plan->count)
         *ARRAY_ADD(*plan) = far_move(windows);
     free(scores);
-    free(windows[LEFT].acts.items);
-    free(windows[RIGHT].acts.items);
+    free(windows[LEFT].events.items);
+    free(windows[RIGHT].events.items);
 }

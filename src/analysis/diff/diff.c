@@ -8,7 +8,7 @@ const char *const difference_kind_names[] = {"call", "argument", "return", "exce
                                              "line", "output",   NULL};
 
 /* A walk, and the difference at which it waits for its turn. */
-struct strand {
+struct pending_walk {
     struct walk walk;
     struct difference next;
 };
@@ -17,9 +17,9 @@ struct diff {
     struct diff_options options;
     struct noise noise;
     struct comparison comparison;
-    ARRAY(struct strand) strands;
+    ARRAY(struct pending_walk) pending_walks;
     size_t started;
-    struct strand *taken; /* goes on only when another difference is asked for */
+    struct pending_walk *taken; /* goes on only when another difference is asked for */
     struct heap turns;
     bool told_exit;
     const char *uncompared;
@@ -33,7 +33,7 @@ const char *diff_obstacle(struct db *db)
                                                    : NULL;
 }
 
-static void prepare_runs(struct diff *diff, struct db *const dbs[SIDES])
+static void prepare_inputs(struct diff *diff, struct db *const dbs[SIDES])
 {
     int with_values = 0, with_hits = 0, threaded = 0;
     for (int side = 0; side < SIDES; side++) {
@@ -46,13 +46,13 @@ static void prepare_runs(struct diff *diff, struct db *const dbs[SIDES])
     diff->uncompared = with_values == 1 ? "values" : with_hits == 1 ? "lines" : NULL;
     /* Threads that print at once leave each other's line ends behind as blank lines. */
     for (int side = 0; side < SIDES; side++)
-        diff->comparison.runs[side] = (struct run){.db = dbs[side],
-                                                   .masker = {.noise = &diff->noise},
-                                                   .ignored = diff->options.passed_over,
-                                                   .with_values = with_values == SIDES,
-                                                   .with_hits = with_hits == SIDES,
-                                                   .with_blank_lines = !threaded,
-                                                   .sources = {.db = dbs[side]}};
+        diff->comparison.inputs[side] = (struct diff_input){.db = dbs[side],
+                                                            .filter = {.noise = &diff->noise},
+                                                            .ignored = diff->options.passed_over,
+                                                            .with_values = with_values == SIDES,
+                                                            .with_hits = with_hits == SIDES,
+                                                            .with_blank_lines = !threaded,
+                                                            .sources = {.db = dbs[side]}};
 }
 
 struct diff *diff_open(struct db *left, struct db *right, const struct diff_options *options)
@@ -62,18 +62,18 @@ struct diff *diff_open(struct db *left, struct db *right, const struct diff_opti
     diff->options = *options;
     comparison->options = &diff->options;
     diff->noise = (struct noise){.is_off = options->is_exact, .extra = options->ignored};
-    prepare_runs(diff, (struct db *[]){left, right});
+    prepare_inputs(diff, (struct db *[]){left, right});
     struct call calls[SIDES];
     if (options->calls[LEFT]) {
         diff->told_exit = true;
         if (query_call(left, options->calls[LEFT], &calls[LEFT]) &&
             query_call(right, options->calls[RIGHT], &calls[RIGHT]))
-            walk_calls(&ARRAY_ADD(diff->strands)->walk, comparison, calls);
+            walk_calls(&ARRAY_ADD(diff->pending_walks)->walk, comparison, calls);
         return diff;
     }
-    match_threads(comparison->runs, &comparison->matching);
+    match_threads(comparison->inputs, &comparison->matching);
     for (size_t i = 0; i < comparison->matching.pairs.count; i++)
-        walk_lanes(&ARRAY_ADD(diff->strands)->walk, comparison,
+        walk_lanes(&ARRAY_ADD(diff->pending_walks)->walk, comparison,
                    comparison->matching.pairs.items[i]);
     return diff;
 }
@@ -88,31 +88,32 @@ struct overlooked diff_overlooked(const struct diff *diff)
     return diff->comparison.overlooked;
 }
 
-static int64_t time_of_act(struct run *run, const struct difference_side *side,
-                           const struct act *act, bool at_end)
+static int64_t time_of_event(struct diff_input *input, const struct difference_side *side,
+                             const struct diff_event *event, bool at_end)
 {
     struct call call = {0};
     struct hit hit = {0};
-    if (act->kind == ACT_OUTPUT)
-        run_printed(run, side->lane, side->within, act->id, &hit.time);
-    else if (act->kind == ACT_LINE)
-        query_hit(run->db, act->id, &hit);
-    else if (query_call(run->db, act->id, &call))
+    if (event->kind == DIFF_EVENT_OUTPUT)
+        printed_text(input, side->lane, side->within, event->id, &hit.time);
+    else if (event->kind == DIFF_EVENT_LINE)
+        query_hit(input->db, event->id, &hit);
+    else if (query_call(input->db, event->id, &call))
         return at_end ? call.end : call.start;
     return hit.time;
 }
 
 /* A run that did nothing there is placed just after the last thing that it did do. */
-static int64_t time_of_side(struct run *run, const struct difference_side *side, bool at_end)
+static int64_t time_of_side(struct diff_input *input, const struct difference_side *side,
+                            bool at_end)
 {
     struct call within;
-    if (side->act.kind)
-        return time_of_act(run, side, &side->act, at_end);
+    if (side->event.kind)
+        return time_of_event(input, side, &side->event, at_end);
     if (side->same.kind)
-        return time_of_act(run, side, &side->same, true);
-    if (query_call(run->db, side->within, &within))
+        return time_of_event(input, side, &side->same, true);
+    if (query_call(input->db, side->within, &within))
         return within.start;
-    return side->lane ? db_lane(run->db, side->lane)->start : 0;
+    return side->lane ? db_lane(input->db, side->lane)->start : 0;
 }
 
 static int64_t time_of(const struct difference *difference)
@@ -132,18 +133,18 @@ static bool is_in_scope(struct comparison *comparison, const struct difference *
 {
     const struct scope *scope = comparison->options->scope;
     const struct difference_side *sides = difference->sides;
-    struct run *runs = comparison->runs;
+    struct diff_input *inputs = comparison->inputs;
     if (!scope)
         return true;
     return time_of(difference) >= scope->from &&
-           scope_has_call(runs[LEFT].db, scope, difference_call(&sides[LEFT])) &&
+           scope_has_call(inputs[LEFT].db, scope, difference_call(&sides[LEFT])) &&
            time_of(difference) < scope->until &&
            (!scope->threads ||
             (sides[LEFT].lane &&
-             scope->threads[db_lane(runs[LEFT].db, sides[LEFT].lane)->thread])) &&
+             scope->threads[db_lane(inputs[LEFT].db, sides[LEFT].lane)->thread])) &&
            (!scope->function ||
-            is_below(runs[LEFT].db, difference_call(&sides[LEFT]), scope->function) ||
-            is_below(runs[RIGHT].db, difference_call(&sides[RIGHT]), scope->function));
+            is_below(inputs[LEFT].db, difference_call(&sides[LEFT]), scope->function) ||
+            is_below(inputs[RIGHT].db, difference_call(&sides[RIGHT]), scope->function));
 }
 
 bool place_difference(struct comparison *comparison, struct difference *difference)
@@ -151,22 +152,22 @@ bool place_difference(struct comparison *comparison, struct difference *differen
     bool at_end = difference->kind == DIFFERENCE_RETURN || difference->kind == DIFFERENCE_EXCEPTION;
     for (int side = 0; side < SIDES; side++)
         difference->sides[side].time =
-            time_of_side(&comparison->runs[side], &difference->sides[side], at_end);
+            time_of_side(&comparison->inputs[side], &difference->sides[side], at_end);
     return is_in_scope(comparison, difference);
 }
 
-static void advance(struct diff *diff, struct strand *strand)
+static void advance(struct diff *diff, struct pending_walk *pending_walk)
 {
-    struct difference *next = &strand->next;
-    while (walk_next(&strand->walk, &diff->comparison, next)) {
+    struct difference *next = &pending_walk->next;
+    while (walk_next(&pending_walk->walk, &diff->comparison, next)) {
         if (diff->options.left_out & 1U << next->kind)
             continue;
         if (place_difference(&diff->comparison, next)) {
-            heap_push(&diff->turns, time_of(next), strand - diff->strands.items);
+            heap_push(&diff->turns, time_of(next), pending_walk - diff->pending_walks.items);
             return;
         }
     }
-    walk_free(&strand->walk);
+    walk_free(&pending_walk->walk);
 }
 
 static bool compare_exits(struct diff *diff, struct difference *difference)
@@ -174,8 +175,8 @@ static bool compare_exits(struct diff *diff, struct difference *difference)
     const char *statuses[SIDES];
     *difference = (struct difference){.kind = DIFFERENCE_RETURN};
     for (int side = 0; side < SIDES; side++) {
-        statuses[side] = db_property(diff->comparison.runs[side].db, "exit");
-        difference->sides[side].time = db_summary(diff->comparison.runs[side].db)->duration;
+        statuses[side] = db_property(diff->comparison.inputs[side].db, "exit");
+        difference->sides[side].time = db_summary(diff->comparison.inputs[side].db)->duration;
     }
     diff->told_exit = true;
     return statuses[LEFT] && statuses[RIGHT] && strcmp(statuses[LEFT], statuses[RIGHT]) &&
@@ -185,62 +186,62 @@ static bool compare_exits(struct diff *diff, struct difference *difference)
 
 bool diff_next(struct diff *diff, struct difference *difference)
 {
-    while (diff->started < diff->strands.count)
-        advance(diff, &diff->strands.items[diff->started++]);
+    while (diff->started < diff->pending_walks.count)
+        advance(diff, &diff->pending_walks.items[diff->started++]);
     if (diff->taken)
         advance(diff, diff->taken);
     diff->taken = NULL;
-    if (db_error(diff->comparison.runs[LEFT].db) || db_error(diff->comparison.runs[RIGHT].db))
+    if (db_error(diff->comparison.inputs[LEFT].db) || db_error(diff->comparison.inputs[RIGHT].db))
         return false;
     if (!diff->turns.count)
         return !diff->told_exit && compare_exits(diff, difference);
-    diff->taken = &diff->strands.items[heap_pop(&diff->turns).value];
+    diff->taken = &diff->pending_walks.items[heap_pop(&diff->turns).value];
     *difference = diff->taken->next;
     return true;
 }
 
 int diff_progress(const struct diff *diff)
 {
-    const struct run *run = &diff->comparison.runs[LEFT];
-    return (int)MIN(run->calls_read * 100 / MAX(db_summary(run->db)->call_rows, 1), 99);
+    const struct diff_input *input = &diff->comparison.inputs[LEFT];
+    return (int)MIN(input->calls_read * 100 / MAX(db_summary(input->db)->call_rows, 1), 99);
 }
 
 void diff_close(struct diff *diff)
 {
     if (!diff)
         return;
-    for (size_t i = 0; i < diff->strands.count; i++)
-        walk_free(&diff->strands.items[i].walk);
+    for (size_t i = 0; i < diff->pending_walks.count; i++)
+        walk_free(&diff->pending_walks.items[i].walk);
     for (int side = 0; side < SIDES; side++) {
-        run_free(&diff->comparison.runs[side]);
+        diff_input_free(&diff->comparison.inputs[side]);
         values_free(&diff->comparison.values[side]);
         buffer_free(&diff->comparison.texts[side]);
     }
     matching_free(&diff->comparison.matching);
     noise_free(&diff->noise);
-    free(diff->strands.items);
+    free(diff->pending_walks.items);
     free(diff->turns.items);
     free(diff);
 }
 
-void diff_add_act(struct diff *diff, int side, const struct difference_side *place,
-                  const struct act *act, struct buffer *out)
+void diff_add_event(struct diff *diff, int side, const struct difference_side *place,
+                    const struct diff_event *event, struct buffer *out)
 {
-    struct run *run = &diff->comparison.runs[side];
+    struct diff_input *input = &diff->comparison.inputs[side];
     struct hit hit;
     struct call call;
-    if (act->kind == ACT_OUTPUT)
-        buffer_add(out, run_printed(run, place->lane, place->within, act->id, &hit.time));
-    else if (act->kind == ACT_LINE && query_hit(run->db, act->id, &hit))
-        add_source_place(out, &run->sources, hit.file, hit.line);
-    else if (act->kind == ACT_CALL && query_call(run->db, act->id, &call))
-        buffer_add(out, text_of(db_function(run->db, call.function)->name));
+    if (event->kind == DIFF_EVENT_OUTPUT)
+        buffer_add(out, printed_text(input, place->lane, place->within, event->id, &hit.time));
+    else if (event->kind == DIFF_EVENT_LINE && query_hit(input->db, event->id, &hit))
+        add_source_place(out, &input->sources, hit.file, hit.line);
+    else if (event->kind == DIFF_EVENT_CALL && query_call(input->db, event->id, &call))
+        buffer_add(out, text_of(db_function(input->db, call.function)->name));
 }
 
 static bool never_returned(struct diff *diff, const struct difference *difference, int side)
 {
     struct call call;
-    return query_call(diff->comparison.runs[side].db, difference->sides[side].act.id, &call) &&
+    return query_call(diff->comparison.inputs[side].db, difference->sides[side].event.id, &call) &&
            call.flags & CALL_UNFINISHED;
 }
 
@@ -249,7 +250,7 @@ static void describe_ending(struct diff *diff, const struct difference *differen
 {
     const struct values *values = &diff->comparison.values[side];
     struct call call = {0};
-    query_call(diff->comparison.runs[side].db, difference->sides[side].act.id, &call);
+    query_call(diff->comparison.inputs[side].db, difference->sides[side].event.id, &call);
     if (difference->kind == DIFFERENCE_RETURN && never_returned(diff, difference, side))
         json_add_string(json, TEXT("(never returned)"));
     else if (difference->kind == DIFFERENCE_RETURN && !values->result.size &&
@@ -270,9 +271,9 @@ static void describe_side(struct diff *diff, const struct difference *difference
     struct buffer *json = &text->values[side], *scratch = &comparison->texts[side];
     struct argument_pair pair;
     json->size = scratch->size = 0;
-    if (difference->kind == DIFFERENCE_RETURN && !place->act.kind) {
+    if (difference->kind == DIFFERENCE_RETURN && !place->event.kind) {
         buffer_set(&text->name, TEXT("exit status"));
-        value_add(json, text_of(db_property(comparison->runs[side].db, "exit")));
+        value_add(json, text_of(db_property(comparison->inputs[side].db, "exit")));
     } else if (difference->kind == DIFFERENCE_RETURN || difference->kind == DIFFERENCE_EXCEPTION) {
         describe_ending(diff, difference, side, json);
     } else if (difference->kind == DIFFERENCE_ARGUMENT) {
@@ -280,12 +281,12 @@ static void describe_side(struct diff *diff, const struct difference *difference
             buffer_set(&text->name, json_unescape(pair.name, scratch));
             buffer_add(json, pair.values[side]);
         }
-    } else if (place->act.kind) {
-        diff_add_act(diff, side, place, &place->act, scratch);
+    } else if (place->event.kind) {
+        diff_add_event(diff, side, place, &place->event, scratch);
         json_add_string(json, buffer_text(scratch));
-        if (place->act.kind == ACT_OUTPUT)
+        if (place->event.kind == DIFF_EVENT_OUTPUT)
             buffer_set(&text->name,
-                       place->act.what == STREAM_STDOUT ? TEXT("stdout") : TEXT("stderr"));
+                       place->event.what == STREAM_STDOUT ? TEXT("stdout") : TEXT("stderr"));
     }
 }
 
@@ -294,7 +295,7 @@ void diff_describe(struct diff *diff, const struct difference *difference,
 {
     const struct difference_side *sides = difference->sides;
     int subject = difference_subject(difference);
-    struct db *db = diff->comparison.runs[subject].db;
+    struct db *db = diff->comparison.inputs[subject].db;
     struct call call;
     text->function = query_call(db, difference_call(&sides[subject]), &call)
                          ? db_function(db, call.function)->name

@@ -1,7 +1,7 @@
 /* Aligns two runs, or two calls, and gives their differences one at a time, the earliest first. */
 #pragma once
 
-#include "analysis/diff/acts.h"
+#include "analysis/diff/events.h"
 
 enum difference_kind {
     DIFFERENCE_CALL,
@@ -17,20 +17,20 @@ enum difference_kind {
 extern const char *const difference_kind_names[];
 
 struct difference_side {
-    uint32_t lane;   /* 0 if this run lacks the thread */
-    int64_t within;  /* the call in which it happened; 0 for none */
-    struct act act;  /* what this run did there; its kind is ACT_NONE if nothing */
-    int64_t count;   /* of acts like it in a row */
-    struct act same; /* the last thing before it in that call that the runs had in common */
+    uint32_t lane;           /* 0 if this run lacks the thread */
+    int64_t within;          /* the call in which it happened; 0 for none */
+    struct diff_event event; /* what this run did there; its kind is DIFF_EVENT_NONE if nothing */
+    int64_t count;           /* of events like it in a row */
+    struct diff_event same;  /* the last thing before it in that call that the runs had in common */
     int64_t time;
 };
 
-/* One of kind DIFFERENCE_RETURN with no acts is between the programs' exit statuses. */
+/* One of kind DIFFERENCE_RETURN with no events is between the programs' exit statuses. */
 struct difference {
     enum difference_kind kind;
     struct difference_side sides[SIDES];
     int argument;       /* which, counting the left call's and then those that only the right has */
-    int64_t same_count; /* acts in common since the call began, or last differed */
+    int64_t same_count; /* events in common since the call began, or last differed */
 };
 
 struct diff_options {
@@ -68,13 +68,13 @@ void diff_close(struct diff *diff);
 /* The call that a side leads to: the one that differs or, failing that, the one around it. */
 static inline int64_t difference_call(const struct difference_side *side)
 {
-    return side->act.kind == ACT_CALL ? side->act.id : side->within;
+    return side->event.kind == DIFF_EVENT_CALL ? side->event.id : side->within;
 }
 
 /* The side that has something to show; the left if both do. */
 static inline int difference_subject(const struct difference *difference)
 {
-    return !difference->sides[LEFT].act.kind && difference->sides[RIGHT].act.kind;
+    return !difference->sides[LEFT].event.kind && difference->sides[RIGHT].event.kind;
 }
 
 /* All zero to begin with, and good for many differences. */
@@ -88,5 +88,5 @@ void diff_describe(struct diff *diff, const struct difference *difference,
                    struct difference_text *text);
 void difference_text_free(struct difference_text *text);
 /* Adds a line of output or a statement as plain text. */
-void diff_add_act(struct diff *diff, int side, const struct difference_side *place,
-                  const struct act *act, struct buffer *out);
+void diff_add_event(struct diff *diff, int side, const struct difference_side *place,
+                    const struct diff_event *event, struct buffer *out);

@@ -1,5 +1,5 @@
 /* Reads a run's calls a block at a time, and keeps the latest blocks. */
-#include "analysis/diff/acts.h"
+#include "analysis/diff/events.h"
 
 #include "base/json.h"
 #include "query/scan.h"
@@ -24,39 +24,40 @@ struct function_traits {
     bool is_skipped, is_source;
 };
 
-/* Values come again and again, and masking costs more than hashing. */
+/* Values come again and again, and filtering costs more than hashing. */
 struct remembered {
-    uint64_t raw, masked, exact;
+    uint64_t raw, filtered, exact;
     bool is_partial;
 };
 
-static const struct function_traits *traits_of(struct run *run, uint32_t id)
+static const struct function_traits *traits_of(struct diff_input *input, uint32_t id)
 {
-    struct function_traits *traits = &run->functions[id];
+    struct function_traits *traits = &input->functions[id];
     if (traits->hash)
         return traits;
-    const struct function *function = db_function(run->db, id);
-    traits->is_source = noise_is_source(run->masker.noise, function);
+    const struct function *function = db_function(input->db, id);
+    traits->is_source = noise_is_source(input->filter.noise, function);
     traits->is_skipped = function->is_gap ||
-                         noise_is_scheduling(run->masker.noise, function->name) ||
-                         (run->ignored && name_matches(run->ignored, function->name));
-    traits->exact_hash = noise_exact_hash(&run->masker, text_of(function->name));
-    traits->hash = db_error(run->db) ? 0 : noise_hash(&run->masker, text_of(function->name)) | 1;
+                         noise_is_scheduling(input->filter.noise, function->name) ||
+                         (input->ignored && name_matches(input->ignored, function->name));
+    traits->exact_hash = noise_exact_hash(&input->filter, text_of(function->name));
+    traits->hash =
+        db_error(input->db) ? 0 : noise_hash(&input->filter, text_of(function->name)) | 1;
     return traits;
 }
 
-static struct remembered look_at(struct run *run, struct text value,
+static struct remembered look_at(struct diff_input *input, struct text value,
                                  bool (*has_gap)(struct value_tree *tree, struct text value))
 {
     if (!value.size)
         return (struct remembered){0};
     uint64_t raw = text_hash(value);
-    struct remembered *slot = &run->hashes[raw % REMEMBERED];
+    struct remembered *slot = &input->hashes[raw % REMEMBERED];
     if (slot->raw != raw)
-        *slot = (struct remembered){raw, noise_hash(&run->masker, value),
-                                    run->masker.noise->extra ? noise_exact_hash(&run->masker, value)
-                                                             : raw,
-                                    has_gap(&run->masker.trees[0], value)};
+        *slot = (struct remembered){
+            raw, noise_hash(&input->filter, value),
+            input->filter.noise->extra ? noise_exact_hash(&input->filter, value) : raw,
+            has_gap(&input->filter.trees[0], value)};
     return *slot;
 }
 
@@ -66,7 +67,7 @@ static bool is_failure(struct text result)
 }
 
 struct filling {
-    struct run *run;
+    struct diff_input *input;
     struct digest *calls;
     int64_t first;
 };
@@ -74,14 +75,14 @@ struct filling {
 static bool add_values(void *context, const struct stored_values *values)
 {
     struct filling *filling = context;
-    struct run *run = filling->run;
+    struct diff_input *input = filling->input;
     struct digest *call = &filling->calls[values->call - filling->first];
     bool counts = !call->is_source || is_failure(values->result);
-    struct remembered arguments = look_at(run, values->arguments, arguments_have_gap);
-    struct remembered result = look_at(run, values->result, result_has_gap);
-    struct remembered exception = look_at(run, values->exception, spelling_has_gap);
-    call->arguments = call->is_source ? 0 : arguments.masked;
-    call->ending = combine(combine(call->ending, counts ? result.masked : 0), exception.masked);
+    struct remembered arguments = look_at(input, values->arguments, arguments_have_gap);
+    struct remembered result = look_at(input, values->result, result_has_gap);
+    struct remembered exception = look_at(input, values->exception, spelling_has_gap);
+    call->arguments = call->is_source ? 0 : arguments.filtered;
+    call->ending = combine(combine(call->ending, counts ? result.filtered : 0), exception.filtered);
     call->exact_start ^= arguments.exact;
     call->exact_ending = combine(result.exact, exception.exact);
     call->has_partial_arguments = arguments.is_partial;
@@ -89,22 +90,22 @@ static bool add_values(void *context, const struct stored_values *values)
     return true;
 }
 
-static void fill(struct run *run, struct block *block, int64_t first)
+static void fill(struct diff_input *input, struct block *block, int64_t first)
 {
-    const struct summary *summary = db_summary(run->db);
+    const struct summary *summary = db_summary(input->db);
     int64_t end = MIN(first + BLOCK_CALLS, summary->call_rows + 1);
     struct call_shape shapes[BLOCK_CALLS];
     bool marks[BLOCK_CALLS] = {0};
     block->first = 0;
-    run->calls_read += end - first;
-    run->streak = first == run->next_unread ? run->streak + 1 : 0;
-    run->next_unread = end;
-    if (!query_shapes(run->db, first, end, shapes))
+    input->calls_read += end - first;
+    input->streak = first == input->next_unread ? input->streak + 1 : 0;
+    input->next_unread = end;
+    if (!query_shapes(input->db, first, end, shapes))
         return;
     if (summary->output_lines)
-        query_output_marks(run->db, first, end, marks);
+        query_output_marks(input->db, first, end, marks);
     for (int64_t i = 0; i < end - first; i++) {
-        const struct function_traits *traits = traits_of(run, shapes[i].function);
+        const struct function_traits *traits = traits_of(input, shapes[i].function);
         block->calls[i] = (struct digest){
             .function = traits->hash,
             .ending = shapes[i].flags & (CALL_UNFINISHED | CALL_THREW),
@@ -116,26 +117,26 @@ static void fill(struct run *run, struct block *block, int64_t first)
             .threw = shapes[i].flags & CALL_THREW,
         };
     }
-    if (run->with_values)
-        query_each_value(run->db, first, end, add_values,
-                         &(struct filling){run, block->calls, first});
-    block->first = db_error(run->db) ? 0 : first;
+    if (input->with_values)
+        query_each_value(input->db, first, end, add_values,
+                         &(struct filling){input, block->calls, first});
+    block->first = db_error(input->db) ? 0 : first;
 }
 
-const struct digest *run_digest(struct run *run, int64_t call)
+const struct digest *call_digest(struct diff_input *input, int64_t call)
 {
     static const struct digest missing = {.is_skipped = true};
-    if (!run->blocks) {
-        run->blocks = xcalloc(BLOCKS, sizeof *run->blocks);
-        run->hashes = xcalloc(REMEMBERED, sizeof *run->hashes);
-        run->functions =
-            xcalloc((size_t)db_summary(run->db)->functions + 1, sizeof *run->functions);
+    if (!input->blocks) {
+        input->blocks = xcalloc(BLOCKS, sizeof *input->blocks);
+        input->hashes = xcalloc(REMEMBERED, sizeof *input->hashes);
+        input->functions =
+            xcalloc((size_t)db_summary(input->db)->functions + 1, sizeof *input->functions);
     }
     uint64_t index = (uint64_t)(call - 1) / BLOCK_CALLS;
     int64_t first = (int64_t)index * BLOCK_CALLS + 1;
-    struct block *block = &run->blocks[index % BLOCKS];
+    struct block *block = &input->blocks[index % BLOCKS];
     if (block->first != first)
-        fill(run, block, first);
+        fill(input, block, first);
     return block->first ? &block->calls[call - first] : &missing;
 }
 
@@ -145,7 +146,7 @@ static int64_t rest_of_block(int64_t call)
 }
 
 struct reading {
-    struct run *run;
+    struct diff_input *input;
     int64_t first, blocks;
 };
 
@@ -153,33 +154,33 @@ static void read_blocks(void *context)
 {
     const struct reading *reading = context;
     int64_t end = MIN(reading->first + reading->blocks * BLOCK_CALLS,
-                      db_summary(reading->run->db)->call_rows + 1);
+                      db_summary(reading->input->db)->call_rows + 1);
     for (int64_t call = reading->first; call < end; call += BLOCK_CALLS)
-        run_digest(reading->run, call);
+        call_digest(reading->input, call);
 }
 
-void read_ahead(struct run *runs, int64_t left, int64_t right)
+void read_ahead(struct diff_input *inputs, int64_t left, int64_t right)
 {
-    int64_t blocks = MIN(MIN(runs[LEFT].streak, runs[RIGHT].streak), MOST_AHEAD);
-    struct reading readings[] = {{&runs[LEFT], left + rest_of_block(left), blocks},
-                                 {&runs[RIGHT], right + rest_of_block(right), blocks}};
-    if (blocks >= FEWEST_AHEAD && readings[LEFT].first <= db_summary(runs[LEFT].db)->call_rows &&
-        readings[RIGHT].first <= db_summary(runs[RIGHT].db)->call_rows &&
-        (readings[LEFT].first == runs[LEFT].next_unread ||
-         readings[RIGHT].first == runs[RIGHT].next_unread))
-        query_both((struct db *[]){runs[LEFT].db, runs[RIGHT].db}, read_blocks,
+    int64_t blocks = MIN(MIN(inputs[LEFT].streak, inputs[RIGHT].streak), MOST_AHEAD);
+    struct reading readings[] = {{&inputs[LEFT], left + rest_of_block(left), blocks},
+                                 {&inputs[RIGHT], right + rest_of_block(right), blocks}};
+    if (blocks >= FEWEST_AHEAD && readings[LEFT].first <= db_summary(inputs[LEFT].db)->call_rows &&
+        readings[RIGHT].first <= db_summary(inputs[RIGHT].db)->call_rows &&
+        (readings[LEFT].first == inputs[LEFT].next_unread ||
+         readings[RIGHT].first == inputs[RIGHT].next_unread))
+        query_both((struct db *[]){inputs[LEFT].db, inputs[RIGHT].db}, read_blocks,
                    (void *[]){&readings[LEFT], &readings[RIGHT]});
 }
 
-int64_t count_alike(struct run *runs, int64_t left, int64_t right, int64_t most)
+int64_t count_alike(struct diff_input *inputs, int64_t left, int64_t right, int64_t most)
 {
     int64_t count = 0;
     while (count < most) {
-        read_ahead(runs, left + count, right + count);
-        const struct digest *a = run_digest(&runs[LEFT], left + count);
-        const struct digest *b = run_digest(&runs[RIGHT], right + count);
+        read_ahead(inputs, left + count, right + count);
+        const struct digest *a = call_digest(&inputs[LEFT], left + count);
+        const struct digest *b = call_digest(&inputs[RIGHT], right + count);
         int64_t stretch = MIN(rest_of_block(left + count), rest_of_block(right + count));
-        if (db_error(runs[LEFT].db) || db_error(runs[RIGHT].db))
+        if (db_error(inputs[LEFT].db) || db_error(inputs[RIGHT].db))
             break;
         for (int64_t end = MIN(count + stretch, most); count < end; count++, a++, b++)
             if (a->function != b->function || a->arguments != b->arguments ||
@@ -190,14 +191,14 @@ int64_t count_alike(struct run *runs, int64_t left, int64_t right, int64_t most)
     return count;
 }
 
-void run_free(struct run *run)
+void diff_input_free(struct diff_input *input)
 {
-    masker_free(&run->masker);
-    free(run->blocks);
-    free(run->functions);
-    free(run->hashes);
-    map_free(&run->statements);
-    sources_free(&run->sources);
-    output_line_free(&run->line);
-    buffer_free(&run->text);
+    noise_filter_free(&input->filter);
+    free(input->blocks);
+    free(input->functions);
+    free(input->hashes);
+    map_free(&input->statements);
+    sources_free(&input->sources);
+    output_line_free(&input->line);
+    buffer_free(&input->text);
 }

@@ -49,7 +49,7 @@ static void learn_number(struct noise *noise, struct text number, size_t shortes
         intern_add(&noise->numbers, number);
 }
 
-struct lesson {
+struct learner {
     struct noise *noise;
     struct db *db;
     size_t shortest;
@@ -59,20 +59,20 @@ struct lesson {
 
 static bool learn_result(void *context, const struct call *call)
 {
-    struct lesson *lesson = context;
-    const struct function *function = db_function(lesson->db, call->function);
-    if (function->file && !noise_is_source(lesson->noise, function))
+    struct learner *learner = context;
+    const struct function *function = db_function(learner->db, call->function);
+    if (function->file && !noise_is_source(learner->noise, function))
         return true;
-    query_values(lesson->db, call->id, &lesson->values);
-    learn_number(lesson->noise, buffer_text(&lesson->values.result), lesson->shortest);
-    return ++lesson->count < MOST_READINGS;
+    query_values(learner->db, call->id, &learner->values);
+    learn_number(learner->noise, buffer_text(&learner->values.result), learner->shortest);
+    return ++learner->count < MOST_READINGS;
 }
 
 static void learn_results(struct noise *noise, struct db *db, const char *glob, size_t shortest)
 {
-    struct lesson lesson = {.noise = noise, .db = db, .shortest = shortest};
-    query_calls(db, &(struct scope){.until = INT64_MAX, .function = glob}, learn_result, &lesson);
-    values_free(&lesson.values);
+    struct learner learner = {.noise = noise, .db = db, .shortest = shortest};
+    query_calls(db, &(struct scope){.until = INT64_MAX, .function = glob}, learn_result, &learner);
+    values_free(&learner.values);
 }
 
 void noise_learn(struct noise *noise, struct db *db)
@@ -97,55 +97,55 @@ void noise_free(struct noise *noise)
     intern_free(&noise->numbers);
 }
 
-void masker_free(struct masker *masker)
+void noise_filter_free(struct noise_filter *filter)
 {
     for (int i = 0; i < 2; i++) {
-        buffer_free(&masker->masked[i]);
-        buffer_free(&masker->labelled[i]);
-        value_tree_free(&masker->trees[i]);
+        buffer_free(&filter->filtered[i]);
+        buffer_free(&filter->labelled[i]);
+        value_tree_free(&filter->trees[i]);
     }
-    buffer_free(&masker->scratch);
+    buffer_free(&filter->scratch);
 }
 
-static struct text without_extra(struct masker *masker, struct text text, struct buffer *out)
+static struct text without_extra(struct noise_filter *filter, struct text text, struct buffer *out)
 {
-    buffer_set(&masker->scratch, text);
-    const char *start = buffer_string(&masker->scratch), *at = start;
+    buffer_set(&filter->scratch, text);
+    const char *start = buffer_string(&filter->scratch), *at = start;
     out->size = 0;
-    for (struct text match; *at && (match = pattern_find(masker->noise->extra, start, at)).data;) {
+    for (struct text match; *at && (match = pattern_find(filter->noise->extra, start, at)).data;) {
         const char *kept = match.data + (!match.size && *match.data);
         buffer_add(out, text_between(at, kept));
         buffer_repeat(out, '\1', match.size > 0);
         at = kept + match.size;
     }
     buffer_add(out, text_between(at, start + text.size));
-    buffer_set(&masker->scratch, buffer_text(out));
-    return buffer_text(&masker->scratch);
+    buffer_set(&filter->scratch, buffer_text(out));
+    return buffer_text(&filter->scratch);
 }
 
-static struct text mask(struct masker *masker, struct text text, struct buffer *out)
+static struct text without_noise(struct noise_filter *filter, struct text text, struct buffer *out)
 {
     if (!text.size)
         return TEXT("");
-    if (masker->noise->extra)
-        text = without_extra(masker, text, out);
+    if (filter->noise->extra)
+        text = without_extra(filter, text, out);
     out->size = 0;
-    if (masker->noise->is_off)
+    if (filter->noise->is_off)
         buffer_add(out, text);
     else
-        add_masked(masker->noise, out, text);
+        add_without_noise(filter->noise, out, text);
     return buffer_text(out);
 }
 
-uint64_t noise_hash(struct masker *masker, struct text text)
+uint64_t noise_hash(struct noise_filter *filter, struct text text)
 {
-    return text.size ? text_hash(mask(masker, text, &masker->masked[0])) | 1 : 0;
+    return text.size ? text_hash(without_noise(filter, text, &filter->filtered[0])) | 1 : 0;
 }
 
-uint64_t noise_exact_hash(struct masker *masker, struct text text)
+uint64_t noise_exact_hash(struct noise_filter *filter, struct text text)
 {
-    if (text.size && masker->noise->extra)
-        text = without_extra(masker, text, &masker->masked[0]);
+    if (text.size && filter->noise->extra)
+        text = without_extra(filter, text, &filter->filtered[0]);
     return text.size ? text_hash(text) | 1 : 0;
 }
 
@@ -209,34 +209,34 @@ static bool same_but_for_names(struct text left, struct text right)
     return true;
 }
 
-bool noise_same(struct masker *masker, struct text left, struct text right)
+bool noise_same(struct noise_filter *filter, struct text left, struct text right)
 {
     if (text_equal(left, right))
         return true;
-    struct text a = mask(masker, left, &masker->masked[0]),
-                b = mask(masker, right, &masker->masked[1]);
+    struct text a = without_noise(filter, left, &filter->filtered[0]),
+                b = without_noise(filter, right, &filter->filtered[1]);
     /* A rule may have matched by chance in one of two made-up names. */
-    return text_equal(a, b) || (!masker->noise->is_off &&
+    return text_equal(a, b) || (!filter->noise->is_off &&
                                 (same_but_for_names(a, b) || same_but_for_names(left, right)));
 }
 
 /* With its key, since that can mark a value as noise. */
 static bool same_with_key(void *context, struct text key, struct text left, struct text right)
 {
-    struct masker *masker = context;
+    struct noise_filter *filter = context;
     for (int i = 0; i < 2; i++) {
-        buffer_set(&masker->labelled[i], key);
-        buffer_repeat(&masker->labelled[i], '=', key.size > 0);
-        buffer_add(&masker->labelled[i], i ? right : left);
+        buffer_set(&filter->labelled[i], key);
+        buffer_repeat(&filter->labelled[i], '=', key.size > 0);
+        buffer_add(&filter->labelled[i], i ? right : left);
     }
-    return noise_same(masker, buffer_text(&masker->labelled[0]), buffer_text(&masker->labelled[1]));
+    return noise_same(filter, buffer_text(&filter->labelled[0]), buffer_text(&filter->labelled[1]));
 }
 
-bool noise_values_agree(struct masker *masker, struct text name, struct text left,
+bool noise_values_agree(struct noise_filter *filter, struct text name, struct text left,
                         struct text right)
 {
     if (!left.size || !right.size || !(may_have_gap(left) || may_have_gap(right)))
         return false;
-    return values_agree(name, value_parse(&masker->trees[0], left, WHOLE_VALUE),
-                        value_parse(&masker->trees[1], right, WHOLE_VALUE), same_with_key, masker);
+    return values_agree(name, value_parse(&filter->trees[0], left, WHOLE_VALUE),
+                        value_parse(&filter->trees[1], right, WHOLE_VALUE), same_with_key, filter);
 }

@@ -13,7 +13,7 @@ struct noise {
     bool is_off;               /* only `extra` is noise */
     const struct regex *extra; /* the user's own; may be NULL */
 
-    /* Both runs' ids and clock readings. Each is masked in both, so that a counter which passes
+    /* Both runs' ids and clock readings. Each is noise in both, so that a counter which passes
      * through one run's pid is still equal in the two. */
     struct intern numbers;
     int64_t first_second, last_second; /* of the runs, since 1970; 0 if not known */
@@ -21,25 +21,25 @@ struct noise {
 };
 
 /* Room to work in, one for each thread. Needs only `noise` set to begin with. */
-struct masker {
+struct noise_filter {
     const struct noise *noise;
-    struct buffer masked[2], labelled[2], scratch;
+    struct buffer filtered[2], labelled[2], scratch;
     struct value_tree trees[2];
 };
 
-/* Call for both runs before anything is masked. */
+/* Call for both runs before anything is filtered. */
 void noise_learn(struct noise *noise, struct db *db);
 void noise_free(struct noise *noise);
-void masker_free(struct masker *masker);
+void noise_filter_free(struct noise_filter *filter);
 
 /* Texts with equal hashes are the same but for noise. It is 0 for an empty text. */
-uint64_t noise_hash(struct masker *masker, struct text text);
+uint64_t noise_hash(struct noise_filter *filter, struct text text);
 /* The same, but with only `extra` taken for noise. */
-uint64_t noise_exact_hash(struct masker *masker, struct text text);
+uint64_t noise_exact_hash(struct noise_filter *filter, struct text text);
 /* Also true of some whose hashes differ: a temporary name may show only beside another. */
-bool noise_same(struct masker *masker, struct text left, struct text right);
+bool noise_same(struct noise_filter *filter, struct text left, struct text right);
 /* Whether two spellings differ only in noise, and in what one of them does not show. */
-bool noise_values_agree(struct masker *masker, struct text name, struct text left,
+bool noise_values_agree(struct noise_filter *filter, struct text name, struct text left,
                         struct text right);
 
 /* Whether the function hands out times, ids or unique names: only its failures count. */
@@ -47,5 +47,5 @@ bool noise_is_source(const struct noise *noise, const struct function *function)
 /* Whether its calls come and go with the scheduler. */
 bool noise_is_scheduling(const struct noise *noise, const char *function);
 
-/* masks.c: adds the text with a mark in place of each piece of noise. */
-void add_masked(const struct noise *noise, struct buffer *out, struct text text);
+/* noise_rules.c: adds the text with a mark in place of each piece of noise. */
+void add_without_noise(const struct noise *noise, struct buffer *out, struct text text);

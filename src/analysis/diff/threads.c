@@ -20,74 +20,75 @@ enum likeness {
     LIKENESSES
 };
 
-struct portrait {
+struct fingerprint {
     uint64_t traits[LIKENESSES], name;
     bool is_paired;
 };
 
 /* Ids say nothing, whether they are the name or follow it. */
-static uint64_t name_hash(struct run *run, const struct thread *thread)
+static uint64_t name_hash(struct diff_input *input, const struct thread *thread)
 {
     struct text name = text_of(thread->name);
     const char *id = find_word(name, text_of(thread->tid));
-    return noise_hash(&run->masker, id ? text_between(name.data, id) : name);
+    return noise_hash(&input->filter, id ? text_between(name.data, id) : name);
 }
 
-static uint64_t printed_hash(struct run *run, uint32_t lane, int64_t call, int64_t line)
+static uint64_t printed_hash(struct diff_input *input, uint32_t lane, int64_t call, int64_t line)
 {
     int64_t time;
-    return line ? noise_hash(&run->masker, run_printed(run, lane, call, line, &time)) : 0;
+    return line ? noise_hash(&input->filter, printed_text(input, lane, call, line, &time)) : 0;
 }
 
 /* The first line written while that call was the last to have started, by it or by a caller. */
-static uint64_t printed_after(struct run *run, int64_t id)
+static uint64_t printed_after(struct diff_input *input, int64_t id)
 {
-    for (struct call call = {.parent = id}; query_call(run->db, call.parent, &call);) {
-        int64_t line = query_line_in_place(run->db, call.id, id, 0, false);
+    for (struct call call = {.parent = id}; query_call(input->db, call.parent, &call);) {
+        int64_t line = query_line_in_place(input->db, call.id, id, 0, false);
         if (line)
-            return printed_hash(run, call.lane, call.id, line);
+            return printed_hash(input, call.lane, call.id, line);
     }
     return 0;
 }
 
-static struct portrait portray(struct run *run, const struct lane *lane)
+static struct fingerprint portray(struct diff_input *input, const struct lane *lane)
 {
-    struct portrait portrait = {.name = name_hash(run, db_thread(run->db, lane->thread))};
+    struct fingerprint fingerprint = {.name = name_hash(input, db_thread(input->db, lane->thread))};
     uint64_t hash = lane->kind;
     int64_t id = lane->first_call, end = id + lane->call_count;
     for (int level = 0, count = 0; level < PREFIXES; level++) {
-        for (; id < end && count < 1 << level && !db_error(run->db); id++) {
-            struct digest call = *run_digest(run, id);
+        for (; id < end && count < 1 << level && !db_error(input->db); id++) {
+            struct digest call = *call_digest(input, id);
             if (call.is_skipped)
                 continue;
             if (!count++)
-                portrait.traits[SAME_FUNCTION] = combine(lane->kind, call.function);
+                fingerprint.traits[SAME_FUNCTION] = combine(lane->kind, call.function);
             hash = combine(combine(hash, call.function), call.arguments);
             if (call.has_output_after)
-                hash = combine(hash, printed_after(run, id));
+                hash = combine(hash, printed_after(input, id));
             /* The outermost call's result may come from anywhere in the run, so it counts last. */
             if (count > 1)
                 hash = combine(hash, call.ending);
         }
-        portrait.traits[SAME_START + PREFIXES - 1 - level] =
+        fingerprint.traits[SAME_START + PREFIXES - 1 - level] =
             level == PREFIXES - 1 && lane->call_count
                 ? combine(combine(hash, (uint64_t)lane->call_count),
-                          run_digest(run, lane->first_call)->ending)
+                          call_digest(input, lane->first_call)->ending)
                 : hash;
     }
-    portrait.traits[SAME_NAME] = combine(lane->kind, portrait.name);
-    portrait.traits[SAME_KIND] = lane->kind;
-    return portrait;
+    fingerprint.traits[SAME_NAME] = combine(lane->kind, fingerprint.name);
+    fingerprint.traits[SAME_KIND] = lane->kind;
+    return fingerprint;
 }
 
 struct gallery {
-    struct portrait *portraits[SIDES];
+    struct fingerprint *fingerprints[SIDES];
     size_t counts[SIDES];
 };
 
-static uint64_t key_of(const struct portrait *portrait, enum likeness likeness, bool with_name)
+static uint64_t key_of(const struct fingerprint *fingerprint, enum likeness likeness,
+                       bool with_name)
 {
-    return combine(portrait->traits[likeness], with_name ? portrait->name : 0);
+    return combine(fingerprint->traits[likeness], with_name ? fingerprint->name : 0);
 }
 
 /* Those that are alike are paired in their order. */
@@ -97,7 +98,7 @@ static void pair_alike(struct gallery *gallery, enum likeness likeness, bool wit
     struct map firsts = {0};
     uint32_t *next = xcalloc(gallery->counts[RIGHT] + 1, sizeof *next);
     for (uint32_t lane = (uint32_t)gallery->counts[RIGHT]; lane; lane--) {
-        const struct portrait *right = &gallery->portraits[RIGHT][lane - 1];
+        const struct fingerprint *right = &gallery->fingerprints[RIGHT][lane - 1];
         if (right->is_paired)
             continue;
         int64_t *first = map_at(&firsts, key_of(right, likeness, with_name));
@@ -105,40 +106,41 @@ static void pair_alike(struct gallery *gallery, enum likeness likeness, bool wit
         *first = lane;
     }
     for (uint32_t lane = 1; lane <= gallery->counts[LEFT]; lane++) {
-        struct portrait *left = &gallery->portraits[LEFT][lane - 1];
+        struct fingerprint *left = &gallery->fingerprints[LEFT][lane - 1];
         uint64_t key = key_of(left, likeness, with_name);
         int64_t other = left->is_paired ? 0 : map_get(&firsts, key);
         if (other <= 0)
             continue;
         *map_at(&firsts, key) = next[other] ? (int64_t)next[other] : -1;
-        left->is_paired = gallery->portraits[RIGHT][other - 1].is_paired = true;
+        left->is_paired = gallery->fingerprints[RIGHT][other - 1].is_paired = true;
         *ARRAY_ADD(matching->pairs) = (struct lane_pair){{lane, (uint32_t)other}};
     }
     map_free(&firsts);
     free(next);
 }
 
-static uint64_t first_printed(struct run *run, const struct call *call)
+static uint64_t first_printed(struct diff_input *input, const struct call *call)
 {
-    if (!query_line(run->db, query_line_of_call(run->db, call), &run->line))
+    if (!query_line(input->db, query_line_of_call(input->db, call), &input->line))
         return 0;
-    for (size_t i = 0; i < run->line.fragments.count; i++) {
-        const struct output_fragment *part = &run->line.fragments.items[i];
+    for (size_t i = 0; i < input->line.fragments.count; i++) {
+        const struct output_fragment *part = &input->line.fragments.items[i];
         if (part->call >= call->id && part->call <= call->id + call->descendants)
-            return printed_hash(run, call->lane, part->call, run->line.number);
+            return printed_hash(input, call->lane, part->call, input->line.number);
     }
     return 0;
 }
 
 /* A job is known by its arguments or, where those do not set it apart, by what it printed first. */
-static void add_job(struct run *run, const struct call *call, uint64_t path, struct values *values,
-                    struct map *jobs)
+static void add_job(struct diff_input *input, const struct call *call, uint64_t path,
+                    struct values *values, struct map *jobs)
 {
-    if (run->with_values)
-        query_values(run->db, call->id, values);
-    uint64_t marks[] = {
-        values->arguments.size > 2 ? noise_hash(&run->masker, buffer_text(&values->arguments)) : 0,
-        first_printed(run, call)};
+    if (input->with_values)
+        query_values(input->db, call->id, values);
+    uint64_t marks[] = {values->arguments.size > 2
+                            ? noise_hash(&input->filter, buffer_text(&values->arguments))
+                            : 0,
+                        first_printed(input, call)};
     for (size_t i = 0; i < COUNT_OF(marks); i++) {
         path = combine(path, marks[i]);
         if (marks[i]) {
@@ -149,39 +151,41 @@ static void add_job(struct run *run, const struct call *call, uint64_t path, str
 }
 
 /* Siblings that are yet to be looked at. */
-struct brood {
+struct sibling_range {
     int64_t first, last;
     uint64_t path;
     int depth;
 };
 
 /* Maps each job's identity to its call, from the outermost calls inwards. */
-static void list_jobs(struct run *run, const struct portrait *portraits, const struct map *pools,
-                      struct map *jobs)
+static void list_jobs(struct diff_input *input, const struct fingerprint *fingerprints,
+                      const struct map *pools, struct map *jobs)
 {
-    const struct summary *summary = db_summary(run->db);
-    ARRAY(struct brood) queue = {0};
+    const struct summary *summary = db_summary(input->db);
+    ARRAY(struct sibling_range) queue = {0};
     struct values values = {0};
     for (size_t i = 0; i < summary->lanes.count; i++) {
         const struct lane *lane = &summary->lanes.items[i];
-        if (map_get(pools, portraits[i].traits[SAME_FUNCTION]) && lane->call_count)
-            *ARRAY_ADD(queue) =
-                (struct brood){lane->first_call, lane->first_call + lane->call_count - 1, 0, 0};
+        if (map_get(pools, fingerprints[i].traits[SAME_FUNCTION]) && lane->call_count)
+            *ARRAY_ADD(queue) = (struct sibling_range){
+                lane->first_call, lane->first_call + lane->call_count - 1, 0, 0};
     }
     struct call call;
     for (size_t taken = 0, seen = 0; taken < queue.count; taken++) {
-        struct brood brood = queue.items[taken];
-        if (taken && brood.depth > queue.items[taken - 1].depth && jobs->count >= ENOUGH_JOBS)
+        struct sibling_range sibling_range = queue.items[taken];
+        if (taken && sibling_range.depth > queue.items[taken - 1].depth &&
+            jobs->count >= ENOUGH_JOBS)
             break;
-        for (int64_t id = brood.first;
-             id <= brood.last && seen++ < MOST_JOBS && query_call(run->db, id, &call);
+        for (int64_t id = sibling_range.first;
+             id <= sibling_range.last && seen++ < MOST_JOBS && query_call(input->db, id, &call);
              id += call.descendants + 1) {
             uint64_t path =
-                combine(brood.path, text_hash(text_of(db_function(run->db, call.function)->name)));
-            add_job(run, &call, path, &values, jobs);
+                combine(sibling_range.path,
+                        text_hash(text_of(db_function(input->db, call.function)->name)));
+            add_job(input, &call, path, &values, jobs);
             if (call.descendants)
-                *ARRAY_ADD(queue) =
-                    (struct brood){id + 1, id + call.descendants, path, brood.depth + 1};
+                *ARRAY_ADD(queue) = (struct sibling_range){id + 1, id + call.descendants, path,
+                                                           sibling_range.depth + 1};
         }
     }
     free(queue.items);
@@ -202,20 +206,21 @@ static void add_twins(const struct map *lefts, const struct map *rights, struct 
 }
 
 /* A pool is two or more lanes of one run that begin with the same function. */
-static void match_jobs(struct run *runs, const struct gallery *gallery, struct matching *matching)
+static void match_jobs(struct diff_input *inputs, const struct gallery *gallery,
+                       struct matching *matching)
 {
     struct map pools = {0}, jobs[SIDES] = {0};
     for (int side = 0; side < SIDES; side++) {
         struct map seen = {0};
         for (size_t i = 0; i < gallery->counts[side]; i++) {
-            uint64_t function = gallery->portraits[side][i].traits[SAME_FUNCTION];
+            uint64_t function = gallery->fingerprints[side][i].traits[SAME_FUNCTION];
             if ((*map_at(&seen, function))++)
                 *map_at(&pools, function) = 1;
         }
         map_free(&seen);
     }
     for (int side = 0; side < SIDES; side++)
-        list_jobs(&runs[side], gallery->portraits[side], &pools, &jobs[side]);
+        list_jobs(&inputs[side], gallery->fingerprints[side], &pools, &jobs[side]);
     add_twins(&jobs[LEFT], &jobs[RIGHT], matching);
     map_free(&pools);
     map_free(&jobs[LEFT]);
@@ -223,7 +228,7 @@ static void match_jobs(struct run *runs, const struct gallery *gallery, struct m
 }
 
 struct resumptions {
-    struct run *run;
+    struct diff_input *input;
     const struct map *twins;
     bool by_arguments;
     struct values values;
@@ -234,13 +239,13 @@ struct resumptions {
 static bool add_resumption(void *context, const struct call *call)
 {
     struct resumptions *list = context;
-    struct run *run = list->run;
+    struct diff_input *input = list->input;
     if (!call->depth && !map_get(list->twins, (uint64_t)call->id)) {
-        uint64_t identity = text_hash(text_of(db_function(run->db, call->function)->name));
+        uint64_t identity = text_hash(text_of(db_function(input->db, call->function)->name));
         if (list->by_arguments) {
-            query_values(run->db, call->id, &list->values);
+            query_values(input->db, call->id, &list->values);
             identity =
-                combine(identity, noise_hash(&run->masker, buffer_text(&list->values.arguments)));
+                combine(identity, noise_hash(&input->filter, buffer_text(&list->values.arguments)));
         }
         int64_t number = ++*map_at(&list->counts, identity);
         *map_at(&list->calls, combine(identity, (uint64_t)number)) = call->id;
@@ -250,13 +255,14 @@ static bool add_resumption(void *context, const struct call *call)
 
 /* An async method goes on after an await on whichever thread is free, so those that are alike are
  * paired in order of time. */
-static void match_resumptions(struct run *runs, bool by_arguments, struct matching *matching)
+static void match_resumptions(struct diff_input *inputs, bool by_arguments,
+                              struct matching *matching)
 {
     struct resumptions lists[SIDES];
     for (int side = 0; side < SIDES; side++) {
         lists[side] = (struct resumptions){
-            .run = &runs[side], .twins = &matching->twins[side], .by_arguments = by_arguments};
-        query_calls(runs[side].db,
+            .input = &inputs[side], .twins = &matching->twins[side], .by_arguments = by_arguments};
+        query_calls(inputs[side].db,
                     &(struct scope){.until = INT64_MAX, .function = "*" RUNNING_SUFFIX},
                     add_resumption, &lists[side]);
     }
@@ -268,30 +274,30 @@ static void match_resumptions(struct run *runs, bool by_arguments, struct matchi
     }
 }
 
-void match_threads(struct run *runs, struct matching *matching)
+void match_threads(struct diff_input *inputs, struct matching *matching)
 {
     struct gallery gallery;
     for (int side = 0; side < SIDES; side++) {
-        const struct summary *summary = db_summary(runs[side].db);
+        const struct summary *summary = db_summary(inputs[side].db);
         gallery.counts[side] = summary->lanes.count;
-        gallery.portraits[side] = xcalloc(summary->lanes.count + 1, sizeof(struct portrait));
+        gallery.fingerprints[side] = xcalloc(summary->lanes.count + 1, sizeof(struct fingerprint));
         for (size_t i = 0; i < summary->lanes.count; i++)
-            gallery.portraits[side][i] = portray(&runs[side], &summary->lanes.items[i]);
+            gallery.fingerprints[side][i] = portray(&inputs[side], &summary->lanes.items[i]);
     }
     for (enum likeness likeness = 0; likeness < LIKENESSES; likeness++) {
         pair_alike(&gallery, likeness, true, matching);
         pair_alike(&gallery, likeness, false, matching);
     }
-    match_jobs(runs, &gallery, matching);
-    if (runs[LEFT].with_values)
-        match_resumptions(runs, true, matching);
-    match_resumptions(runs, false, matching);
+    match_jobs(inputs, &gallery, matching);
+    if (inputs[LEFT].with_values)
+        match_resumptions(inputs, true, matching);
+    match_resumptions(inputs, false, matching);
     for (int side = 0; side < SIDES; side++) {
         for (uint32_t lane = 1; lane <= gallery.counts[side]; lane++)
-            if (!gallery.portraits[side][lane - 1].is_paired)
+            if (!gallery.fingerprints[side][lane - 1].is_paired)
                 *ARRAY_ADD(matching->pairs) =
                     (struct lane_pair){{side ? 0 : lane, side ? lane : 0}};
-        free(gallery.portraits[side]);
+        free(gallery.fingerprints[side]);
     }
 }
 
@@ -302,9 +308,10 @@ void matching_free(struct matching *matching)
     map_free(&matching->twins[RIGHT]);
 }
 
-bool moved_job(struct run *runs, const struct matching *matching, int side, const struct act *act,
-               uint32_t other_lane, struct call *twin)
+bool moved_job(struct diff_input *inputs, const struct matching *matching, int side,
+               const struct diff_event *event, uint32_t other_lane, struct call *twin)
 {
-    int64_t id = act->kind == ACT_CALL ? map_get(&matching->twins[side], (uint64_t)act->id) : 0;
-    return id && query_call(runs[!side].db, id, twin) && twin->lane != other_lane;
+    int64_t id =
+        event->kind == DIFF_EVENT_CALL ? map_get(&matching->twins[side], (uint64_t)event->id) : 0;
+    return id && query_call(inputs[!side].db, id, twin) && twin->lane != other_lane;
 }

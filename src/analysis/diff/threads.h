@@ -1,7 +1,7 @@
 /* Which thread of one run stands for which of the other, whatever their ids and their order. */
 #pragma once
 
-#include "analysis/diff/acts.h"
+#include "analysis/diff/events.h"
 
 struct lane_pair {
     uint32_t lanes[SIDES]; /* one is 0 if the other has no counterpart */
@@ -14,9 +14,9 @@ struct matching {
     struct map twins[SIDES];
 };
 
-void match_threads(struct run *runs, struct matching *matching);
+void match_threads(struct diff_input *inputs, struct matching *matching);
 void matching_free(struct matching *matching);
 
 /* The same job in the other run, if it ran on another lane than `other_lane` there. */
-bool moved_job(struct run *runs, const struct matching *matching, int side, const struct act *act,
-               uint32_t other_lane, struct call *twin);
+bool moved_job(struct diff_input *inputs, const struct matching *matching, int side,
+               const struct diff_event *event, uint32_t other_lane, struct call *twin);

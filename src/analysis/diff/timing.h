@@ -1,7 +1,7 @@
 /* How each function's cost changed from one run to another. */
 #pragma once
 
-#include "analysis/diff/acts.h"
+#include "analysis/diff/events.h"
 
 struct timing_change {
     const struct function *function; /* the right run's, if it has it */

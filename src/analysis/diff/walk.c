@@ -2,13 +2,15 @@
 
 #include "values/stored.h"
 
+#include <assert.h>
+
 enum {
     FARTHEST_LOOK = 1 << 15 /* calls; well within what a run keeps in memory */
 };
 
 enum stage {
     AT_ARGUMENTS,
-    AT_ACTS,
+    AT_EVENTS,
     AT_ENDING,
     AT_EXIT
 };
@@ -23,21 +25,21 @@ struct frame {
     bool is_moving;      /* `move` is under way */
     struct move move;
     struct plan plan;
-    struct act same[SIDES];
+    struct diff_event same[SIDES];
     int64_t same_count;
 };
 
 static struct frame *push(struct walk *walk, struct cursor left, struct cursor right)
 {
     struct frame *frame = ARRAY_ADD(*walk);
-    *frame = (struct frame){.cursors = {left, right}, .stage = AT_ACTS};
+    *frame = (struct frame){.cursors = {left, right}, .stage = AT_EVENTS};
     return frame;
 }
 
 void walk_lanes(struct walk *walk, struct comparison *comparison, struct lane_pair pair)
 {
-    push(walk, cursor_in_lane(&comparison->runs[LEFT], pair.lanes[LEFT]),
-         cursor_in_lane(&comparison->runs[RIGHT], pair.lanes[RIGHT]));
+    push(walk, cursor_in_lane(&comparison->inputs[LEFT], pair.lanes[LEFT]),
+         cursor_in_lane(&comparison->inputs[RIGHT], pair.lanes[RIGHT]));
 }
 
 static void note_noise(struct comparison *comparison, struct frame *frame, bool in_ending)
@@ -50,10 +52,12 @@ static void note_noise(struct comparison *comparison, struct frame *frame, bool 
 static void enter(struct walk *walk, struct comparison *comparison, struct cursor left,
                   struct cursor right)
 {
-    const struct digest *a = run_digest(&comparison->runs[LEFT], left.call);
-    const struct digest *b = run_digest(&comparison->runs[RIGHT], right.call);
+    const struct digest *a = call_digest(&comparison->inputs[LEFT], left.call);
+    const struct digest *b = call_digest(&comparison->inputs[RIGHT], right.call);
     struct frame *frame = push(walk, left, right);
-    frame->stage = a->is_source ? AT_ENDING : a->arguments != b->arguments ? AT_ARGUMENTS : AT_ACTS;
+    frame->stage = a->is_source                   ? AT_ENDING
+                   : a->arguments != b->arguments ? AT_ARGUMENTS
+                                                  : AT_EVENTS;
     if (a->function == b->function && a->arguments == b->arguments &&
         a->exact_start != b->exact_start)
         note_noise(comparison, frame, false);
@@ -65,7 +69,8 @@ void walk_calls(struct walk *walk, struct comparison *comparison, const struct c
     struct cursor outside[SIDES], inside[SIDES];
     for (int side = 0; side < SIDES; side++) {
         outside[side] = (struct cursor){.lane = calls[side].lane, .call = calls[side].parent};
-        inside[side] = cursor_in_call(&comparison->runs[side], calls[side].lane, calls[side].id, 0);
+        inside[side] =
+            cursor_in_call(&comparison->inputs[side], calls[side].lane, calls[side].id, 0);
     }
     push(walk, outside[LEFT], outside[RIGHT])->stage = AT_EXIT;
     enter(walk, comparison, inside[LEFT], inside[RIGHT]);
@@ -95,19 +100,20 @@ static void begin_at_calls(struct walk *walk, enum difference_kind kind,
                            struct difference *difference)
 {
     struct frame *frame = ARRAY_LAST(*walk);
+    assert(walk->count > 1);
     begin(frame - 1, kind, difference);
     for (int side = 0; side < SIDES; side++) {
         difference->sides[side].lane = frame->cursors[side].lane;
-        difference->sides[side].act =
-            (struct act){.kind = ACT_CALL, .id = frame->cursors[side].call};
+        difference->sides[side].event =
+            (struct diff_event){.kind = DIFF_EVENT_CALL, .id = frame->cursors[side].call};
         difference->sides[side].count = 1;
     }
 }
 
 void read_value_pair(struct comparison *comparison, int64_t left, int64_t right)
 {
-    query_values(comparison->runs[LEFT].db, left, &comparison->values[LEFT]);
-    query_values(comparison->runs[RIGHT].db, right, &comparison->values[RIGHT]);
+    query_values(comparison->inputs[LEFT].db, left, &comparison->values[LEFT]);
+    query_values(comparison->inputs[RIGHT].db, right, &comparison->values[RIGHT]);
 }
 
 bool argument_pair(const struct comparison *comparison, int index, struct argument_pair *pair)
@@ -131,9 +137,9 @@ bool argument_pair(const struct comparison *comparison, int index, struct argume
 static bool agree_where_shown(struct comparison *comparison, struct text name, struct text left,
                               struct text right)
 {
-    struct masker *masker = &comparison->runs[LEFT].masker;
-    return noise_values_agree(masker, name, stored_spelling(&masker->trees[LEFT], left),
-                              stored_spelling(&masker->trees[RIGHT], right));
+    struct noise_filter *filter = &comparison->inputs[LEFT].filter;
+    return noise_values_agree(filter, name, stored_spelling(&filter->trees[LEFT], left),
+                              stored_spelling(&filter->trees[RIGHT], right));
 }
 
 /* With its name, since that can mark a value as noise. */
@@ -144,7 +150,7 @@ static bool same_argument(struct comparison *comparison, const struct argument_p
         buffer_add_char(&comparison->texts[side], '=');
         buffer_add(&comparison->texts[side], pair->values[side]);
     }
-    return noise_same(&comparison->runs[LEFT].masker, buffer_text(&comparison->texts[LEFT]),
+    return noise_same(&comparison->inputs[LEFT].filter, buffer_text(&comparison->texts[LEFT]),
                       buffer_text(&comparison->texts[RIGHT]));
 }
 
@@ -161,19 +167,19 @@ static bool compare_arguments(struct walk *walk, struct comparison *comparison,
             difference->argument = frame->argument - 1;
             return true;
         }
-        struct masker *masker = &comparison->runs[LEFT].masker;
-        if (noise_exact_hash(masker, buffer_text(&comparison->texts[LEFT])) !=
-            noise_exact_hash(masker, buffer_text(&comparison->texts[RIGHT])))
+        struct noise_filter *filter = &comparison->inputs[LEFT].filter;
+        if (noise_exact_hash(filter, buffer_text(&comparison->texts[LEFT])) !=
+            noise_exact_hash(filter, buffer_text(&comparison->texts[RIGHT])))
             note_noise(comparison, frame, false);
     }
-    frame->stage = AT_ACTS;
+    frame->stage = AT_EVENTS;
     return false;
 }
 
 static unsigned ending_flags(struct comparison *comparison, const struct frame *frame, int side)
 {
     struct call call = {0};
-    query_call(comparison->runs[side].db, frame->cursors[side].call, &call);
+    query_call(comparison->inputs[side].db, frame->cursors[side].call, &call);
     return call.flags & (CALL_THREW | CALL_UNFINISHED);
 }
 
@@ -181,24 +187,24 @@ static bool compare_endings(struct walk *walk, struct comparison *comparison,
                             struct difference *difference)
 {
     struct frame *frame = ARRAY_LAST(*walk);
-    struct run *runs = comparison->runs;
+    struct diff_input *inputs = comparison->inputs;
     int64_t left = frame->cursors[LEFT].call, right = frame->cursors[RIGHT].call;
     if (!left || !right || frame->told_ending ||
-        run_digest(&runs[LEFT], left)->ending == run_digest(&runs[RIGHT], right)->ending)
+        call_digest(&inputs[LEFT], left)->ending == call_digest(&inputs[RIGHT], right)->ending)
         return false;
     frame->told_ending = true;
     read_value_pair(comparison, left, right);
     const struct values *a = &comparison->values[LEFT], *b = &comparison->values[RIGHT];
     unsigned changed =
         ending_flags(comparison, frame, LEFT) ^ ending_flags(comparison, frame, RIGHT);
-    struct masker *masker = &runs[LEFT].masker;
+    struct noise_filter *filter = &inputs[LEFT].filter;
     struct text thrown[] = {buffer_text(&a->exception), buffer_text(&b->exception)};
     struct text results[] = {buffer_text(&a->result), buffer_text(&b->result)};
     if (changed & CALL_THREW ||
-        (runs[LEFT].with_values && !noise_same(masker, thrown[LEFT], thrown[RIGHT]) &&
-         !noise_values_agree(masker, NO_TEXT, thrown[LEFT], thrown[RIGHT])))
+        (inputs[LEFT].with_values && !noise_same(filter, thrown[LEFT], thrown[RIGHT]) &&
+         !noise_values_agree(filter, NO_TEXT, thrown[LEFT], thrown[RIGHT])))
         begin_at_calls(walk, DIFFERENCE_EXCEPTION, difference);
-    else if (changed || !(noise_same(masker, results[LEFT], results[RIGHT]) ||
+    else if (changed || !(noise_same(filter, results[LEFT], results[RIGHT]) ||
                           agree_where_shown(comparison, NO_TEXT, results[LEFT], results[RIGHT])))
         begin_at_calls(walk, DIFFERENCE_RETURN, difference);
     else
@@ -211,13 +217,14 @@ static void note_noise_in_ending(struct comparison *comparison, struct frame *fr
 {
     int64_t left = frame->cursors[LEFT].call, right = frame->cursors[RIGHT].call;
     if (left && right && !frame->ends_otherwise &&
-        run_digest(&comparison->runs[LEFT], left)->exact_ending !=
-            run_digest(&comparison->runs[RIGHT], right)->exact_ending)
+        call_digest(&comparison->inputs[LEFT], left)->exact_ending !=
+            call_digest(&comparison->inputs[RIGHT], right)->exact_ending)
         note_noise(comparison, frame, true);
 }
 
 static void leave(struct walk *walk)
 {
+    assert(walk->count);
     struct frame *done = &walk->items[--walk->count];
     free(done->plan.items);
     if (!walk->count || !done->cursors[LEFT].call)
@@ -227,52 +234,54 @@ static void leave(struct walk *walk)
         /* It has gone past the hits inside the call, which spares a search. */
         if (frame->cursors[side].after == done->cursors[side].last)
             frame->cursors[side].hit = MAX(frame->cursors[side].hit, done->cursors[side].hit);
-        frame->same[side] = (struct act){.kind = ACT_CALL, .id = done->cursors[side].call};
+        frame->same[side] =
+            (struct diff_event){.kind = DIFF_EVENT_CALL, .id = done->cursors[side].call};
     }
     frame->same_count += !done->told_ending;
 }
 
 /* A job that another worker took is compared when the left run comes to it. */
 static bool follow_moved_job(struct walk *walk, struct comparison *comparison,
-                             const struct act acts[SIDES])
+                             const struct diff_event events[SIDES])
 {
     struct cursor *cursors = ARRAY_LAST(*walk)->cursors;
-    struct run *runs = comparison->runs;
+    struct diff_input *inputs = comparison->inputs;
     struct call twin;
     for (int side = 0; side < SIDES; side++) {
-        if (!moved_job(runs, &comparison->matching, side, &acts[side], cursors[!side].lane, &twin))
+        if (!moved_job(inputs, &comparison->matching, side, &events[side], cursors[!side].lane,
+                       &twin))
             continue;
         struct cursor job =
-            cursor_in_call(&runs[side], cursors[side].lane, acts[side].id, cursors[side].hit);
-        cursor_pass(&runs[side], &cursors[side], &acts[side]);
+            cursor_in_call(&inputs[side], cursors[side].lane, events[side].id, cursors[side].hit);
+        cursor_pass(&inputs[side], &cursors[side], &events[side]);
         if (side == LEFT)
-            enter(walk, comparison, job, cursor_in_call(&runs[RIGHT], twin.lane, twin.id, 0));
+            enter(walk, comparison, job, cursor_in_call(&inputs[RIGHT], twin.lane, twin.id, 0));
         return true;
     }
     return false;
 }
 
 static bool same_output(struct comparison *comparison, const struct frame *frame,
-                        const struct act acts[SIDES])
+                        const struct diff_event events[SIDES])
 {
     struct text texts[SIDES];
     int64_t time;
     for (int side = 0; side < SIDES; side++)
-        texts[side] = run_printed(&comparison->runs[side], frame->cursors[side].lane,
-                                  frame->cursors[side].call, acts[side].id, &time);
-    return noise_same(&comparison->runs[LEFT].masker, texts[LEFT], texts[RIGHT]);
+        texts[side] = printed_text(&comparison->inputs[side], frame->cursors[side].lane,
+                                   frame->cursors[side].call, events[side].id, &time);
+    return noise_same(&comparison->inputs[LEFT].filter, texts[LEFT], texts[RIGHT]);
 }
 
 /* Most pairs of calls are alike throughout, which shows without walking them. */
 static bool are_plainly_alike(struct comparison *comparison, int64_t left, int64_t right)
 {
-    struct run *runs = comparison->runs;
-    int64_t size = run_digest(&runs[LEFT], left)->descendants + 1, *unlike = comparison->unlike;
+    struct diff_input *inputs = comparison->inputs;
+    int64_t size = call_digest(&inputs[LEFT], left)->descendants + 1, *unlike = comparison->unlike;
     int64_t ahead = unlike[LEFT] - left;
-    if (runs[LEFT].with_hits || size > FARTHEST_LOOK ||
+    if (inputs[LEFT].with_hits || size > FARTHEST_LOOK ||
         (ahead >= 0 && ahead < size && unlike[RIGHT] - right == ahead))
         return false;
-    int64_t count = count_alike(runs, left, right, size);
+    int64_t count = count_alike(inputs, left, right, size);
     if (count < size) {
         unlike[LEFT] = left + count;
         unlike[RIGHT] = right + count;
@@ -283,137 +292,139 @@ static bool are_plainly_alike(struct comparison *comparison, int64_t left, int64
 }
 
 static bool take_pair(struct walk *walk, struct comparison *comparison,
-                      const struct act acts[SIDES], struct difference *difference)
+                      const struct diff_event events[SIDES], struct difference *difference)
 {
     struct frame *frame = ARRAY_LAST(*walk);
     struct cursor *cursors = frame->cursors;
-    struct run *runs = comparison->runs;
+    struct diff_input *inputs = comparison->inputs;
     frame->is_moving = false;
     for (int side = 0; side < SIDES; side++)
-        cursor_pass(&runs[side], &cursors[side], &acts[side]);
-    bool is_call = acts[LEFT].kind == ACT_CALL;
+        cursor_pass(&inputs[side], &cursors[side], &events[side]);
+    bool is_call = events[LEFT].kind == DIFF_EVENT_CALL;
     if (is_call)
-        read_ahead(runs, acts[LEFT].id, acts[RIGHT].id);
-    if (is_call && !are_plainly_alike(comparison, acts[LEFT].id, acts[RIGHT].id)) {
-        enter(
-            walk, comparison,
-            cursor_in_call(&runs[LEFT], cursors[LEFT].lane, acts[LEFT].id, cursors[LEFT].hit),
-            cursor_in_call(&runs[RIGHT], cursors[RIGHT].lane, acts[RIGHT].id, cursors[RIGHT].hit));
+        read_ahead(inputs, events[LEFT].id, events[RIGHT].id);
+    if (is_call && !are_plainly_alike(comparison, events[LEFT].id, events[RIGHT].id)) {
+        enter(walk, comparison,
+              cursor_in_call(&inputs[LEFT], cursors[LEFT].lane, events[LEFT].id, cursors[LEFT].hit),
+              cursor_in_call(&inputs[RIGHT], cursors[RIGHT].lane, events[RIGHT].id,
+                             cursors[RIGHT].hit));
         return false;
     }
-    if (is_call || acts[LEFT].exact == acts[RIGHT].exact || same_output(comparison, frame, acts)) {
-        count_in_alike_lines(comparison, cursors, acts);
-        memcpy(frame->same, acts, sizeof frame->same);
+    if (is_call || events[LEFT].exact == events[RIGHT].exact ||
+        same_output(comparison, frame, events)) {
+        count_in_alike_lines(comparison, cursors, events);
+        memcpy(frame->same, events, sizeof frame->same);
         frame->same_count++;
         return false;
     }
     begin(frame, DIFFERENCE_OUTPUT, difference);
     for (int side = 0; side < SIDES; side++) {
-        difference->sides[side].act = acts[side];
+        difference->sides[side].event = events[side];
         difference->sides[side].count = 1;
     }
     return true;
 }
 
-/* Passes the act and those like it that follow, as far as the move goes. Gives how many. */
+/* Passes the event and those like it that follow, as far as the move goes. Gives how many. */
 static int64_t pass_alike(struct comparison *comparison, struct frame *frame, int side,
-                          struct act act)
+                          struct diff_event event)
 {
-    struct run *run = &comparison->runs[side];
-    struct act next = act;
+    struct diff_input *input = &comparison->inputs[side];
+    struct diff_event next = event;
     struct call twin;
     int64_t count = 0;
     do {
-        cursor_pass(run, &frame->cursors[side], &next);
-        next = cursor_peek(run, &frame->cursors[side]);
+        cursor_pass(input, &frame->cursors[side], &next);
+        next = cursor_peek(input, &frame->cursors[side]);
         count++;
-    } while (--frame->move.skipped[side] && next.kind == act.kind && act.kind != ACT_OUTPUT &&
-             (act.kind == ACT_LINE || next.what == act.what) &&
-             !moved_job(comparison->runs, &comparison->matching, side, &next,
+    } while (--frame->move.skipped[side] && next.kind == event.kind &&
+             event.kind != DIFF_EVENT_OUTPUT &&
+             (event.kind == DIFF_EVENT_LINE || next.what == event.what) &&
+             !moved_job(comparison->inputs, &comparison->matching, side, &next,
                         frame->cursors[!side].lane, &twin));
     return count;
 }
 
 /* Acts with no counterpart. A branch comes before the calls that it leads to. */
 static void take_unpaired(struct comparison *comparison, struct frame *frame,
-                          const struct act acts[SIDES], struct difference *difference)
+                          const struct diff_event events[SIDES], struct difference *difference)
 {
     unsigned kinds = 0;
     for (int side = 0; side < SIDES; side++)
-        kinds |= frame->move.skipped[side] ? 1U << acts[side].kind : 0;
-    enum act_kind kind = kinds & 1U << ACT_LINE   ? ACT_LINE
-                         : kinds & 1U << ACT_CALL ? ACT_CALL
-                                                  : ACT_OUTPUT;
+        kinds |= frame->move.skipped[side] ? 1U << events[side].kind : 0;
+    enum diff_event_kind kind = kinds & 1U << DIFF_EVENT_LINE   ? DIFF_EVENT_LINE
+                                : kinds & 1U << DIFF_EVENT_CALL ? DIFF_EVENT_CALL
+                                                                : DIFF_EVENT_OUTPUT;
     begin(frame,
-          kind == ACT_LINE   ? DIFFERENCE_LINE
-          : kind == ACT_CALL ? DIFFERENCE_CALL
-                             : DIFFERENCE_OUTPUT,
+          kind == DIFF_EVENT_LINE   ? DIFFERENCE_LINE
+          : kind == DIFF_EVENT_CALL ? DIFFERENCE_CALL
+                                    : DIFFERENCE_OUTPUT,
           difference);
     for (int side = 0; side < SIDES; side++) {
-        bool is_taken = acts[side].kind == kind && frame->move.skipped[side];
+        bool is_taken = events[side].kind == kind && frame->move.skipped[side];
         /* A run that took no branch of its own still went on to some statement. */
-        if (is_taken || (acts[side].kind == ACT_LINE && kind == ACT_LINE))
-            difference->sides[side].act = acts[side];
+        if (is_taken || (events[side].kind == DIFF_EVENT_LINE && kind == DIFF_EVENT_LINE))
+            difference->sides[side].event = events[side];
         if (is_taken)
-            difference->sides[side].count = pass_alike(comparison, frame, side, acts[side]);
+            difference->sides[side].count = pass_alike(comparison, frame, side, events[side]);
     }
 }
 
 static void choose_move(struct comparison *comparison, struct frame *frame,
-                        const struct act acts[SIDES])
+                        const struct diff_event events[SIDES])
 {
-    if (!acts[LEFT].kind || !acts[RIGHT].kind) {
+    if (!events[LEFT].kind || !events[RIGHT].kind) {
         frame->move =
-            (struct move){{acts[LEFT].kind ? INT64_MAX : 0, acts[RIGHT].kind ? INT64_MAX : 0}};
+            (struct move){{events[LEFT].kind ? INT64_MAX : 0, events[RIGHT].kind ? INT64_MAX : 0}};
     } else if (frame->is_moving) {
         return;
-    } else if (!frame->plan.count && acts[LEFT].exact == acts[RIGHT].exact) {
+    } else if (!frame->plan.count && events[LEFT].exact == events[RIGHT].exact) {
         frame->move = (struct move){0};
     } else {
         if (!frame->plan.count)
-            align(comparison->runs, &comparison->matching, frame->cursors, &frame->plan);
+            align(comparison->inputs, &comparison->matching, frame->cursors, &frame->plan);
         frame->move = frame->plan.items[--frame->plan.count];
     }
     frame->is_moving = true;
 }
 
-static bool compare_acts(struct walk *walk, struct comparison *comparison,
-                         struct difference *difference)
+static bool compare_events(struct walk *walk, struct comparison *comparison,
+                           struct difference *difference)
 {
     struct frame *frame = ARRAY_LAST(*walk);
-    struct act acts[SIDES];
+    struct diff_event events[SIDES];
     for (int side = 0; side < SIDES; side++)
-        acts[side] = cursor_peek(&comparison->runs[side], &frame->cursors[side]);
-    if (!acts[LEFT].kind && !acts[RIGHT].kind) {
+        events[side] = cursor_peek(&comparison->inputs[side], &frame->cursors[side]);
+    if (!events[LEFT].kind && !events[RIGHT].kind) {
         frame->stage = AT_ENDING;
         return false;
     }
-    if (comparison->matching.twins[LEFT].count && follow_moved_job(walk, comparison, acts))
+    if (comparison->matching.twins[LEFT].count && follow_moved_job(walk, comparison, events))
         return false;
     /* A call that was cut short lacks the rest because of that. */
     for (int side = 0; side < SIDES; side++)
-        if (!acts[side].kind && ending_flags(comparison, frame, side) &&
+        if (!events[side].kind && ending_flags(comparison, frame, side) &&
             compare_endings(walk, comparison, difference))
             return true;
-    choose_move(comparison, frame, acts);
+    choose_move(comparison, frame, events);
     if (!frame->move.skipped[LEFT] && !frame->move.skipped[RIGHT])
-        return take_pair(walk, comparison, acts, difference);
-    take_unpaired(comparison, frame, acts, difference);
+        return take_pair(walk, comparison, events, difference);
+    take_unpaired(comparison, frame, events, difference);
     return true;
 }
 
 bool walk_next(struct walk *walk, struct comparison *comparison, struct difference *difference)
 {
     bool found = false;
-    while (!db_error(comparison->runs[LEFT].db) && !db_error(comparison->runs[RIGHT].db)) {
+    while (!db_error(comparison->inputs[LEFT].db) && !db_error(comparison->inputs[RIGHT].db)) {
         if (found || !walk->count)
             return found;
         switch (ARRAY_LAST(*walk)->stage) {
         case AT_ARGUMENTS:
             found = compare_arguments(walk, comparison, difference);
             break;
-        case AT_ACTS:
-            found = compare_acts(walk, comparison, difference);
+        case AT_EVENTS:
+            found = compare_events(walk, comparison, difference);
             break;
         case AT_ENDING:
             found = compare_endings(walk, comparison, difference);

@@ -9,7 +9,7 @@
 struct comparison {
     const struct diff_options *options;
     struct overlooked overlooked;
-    struct run runs[SIDES];
+    struct diff_input inputs[SIDES];
     struct matching matching;
     struct values values[SIDES];
     struct buffer texts[SIDES];
@@ -49,4 +49,4 @@ void count_partial_call(struct comparison *comparison, int64_t left, int64_t rig
 void count_in_alike_calls(struct comparison *comparison, int64_t left, int64_t right,
                           int64_t count);
 void count_in_alike_lines(struct comparison *comparison, const struct cursor cursors[SIDES],
-                          const struct act acts[SIDES]);
+                          const struct diff_event events[SIDES]);

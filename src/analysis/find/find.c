@@ -5,6 +5,8 @@
 #include "query/values.h"
 #include "values/stored.h"
 
+#include <assert.h>
+
 const char *const finding_kind_names[] = {"argument", "return", "exception",
                                           "output",   "call",   NULL};
 
@@ -324,6 +326,7 @@ bool finder_next(struct finder *finder, struct finding *finding)
         else
             take_line(finder);
     }
+    assert(finder->handed < finder->ready.count);
     *finding = finder->ready.items[finder->handed++];
     return true;
 }

@@ -1,4 +1,4 @@
-#include "analysis/why_not/inquiry.h"
+#include "analysis/why_not/explainer.h"
 
 #include "analysis/words.h"
 #include "base/map.h"
@@ -25,38 +25,38 @@ bool is_sought(const char *sought, const char *name)
            (text_ends(whole, tail) && strchr(".:#", name[whole.size - tail.size - 1]));
 }
 
-struct reason *add_reason(struct inquiry *inquiry, enum reason_kind kind, const struct call *call,
-                          const char *format, ...)
+struct reason *add_reason(struct explainer *explainer, enum reason_kind kind,
+                          const struct call *call, const char *format, ...)
 {
     struct buffer detail = {0};
     va_list arguments;
     va_start(arguments, format);
     buffer_vprintf(&detail, format, arguments);
     va_end(arguments);
-    struct reason *reason = ARRAY_ADD(*inquiry->reasons);
+    struct reason *reason = ARRAY_ADD(*explainer->reasons);
     *reason = (struct reason){.kind = kind, .detail = buffer_string(&detail)};
     if (call && call->function) {
-        const struct function *function = db_function(inquiry->db, call->function);
+        const struct function *function = db_function(explainer->db, call->function);
         *reason = (struct reason){kind,           function->name, call->id,      call->start,
                                   function->file, function->line, reason->detail};
     }
     return reason;
 }
 
-bool next_call_of(struct inquiry *inquiry, uint32_t function, int64_t id, struct call *call)
+bool next_call_of(struct explainer *explainer, uint32_t function, int64_t id, struct call *call)
 {
-    bool *wanted = xcalloc((size_t)db_summary(inquiry->db)->functions + 1, sizeof *wanted);
+    bool *wanted = xcalloc((size_t)db_summary(explainer->db)->functions + 1, sizeof *wanted);
     wanted[function] = true;
-    bool found = query_find_call(inquiry->db, &inquiry->scope, wanted, id, false, call);
+    bool found = query_find_call(explainer->db, &explainer->scope, wanted, id, false, call);
     free(wanted);
     if (!found && !id)
         *call = (struct call){.function = function};
     return found;
 }
 
-const char *never_called(const struct inquiry *inquiry)
+const char *never_called(const struct explainer *explainer)
 {
-    return inquiry->is_in_doubt ? "with no recorded call of" : "but never called";
+    return explainer->is_in_doubt ? "with no recorded call of" : "but never called";
 }
 
 struct label times_label(int64_t calls)
@@ -69,19 +69,19 @@ struct label times_label(int64_t calls)
 }
 
 /* Whether a branch that was just told of calls the function. */
-static bool decides(const struct inquiry *inquiry, uint32_t function)
+static bool decides(const struct explainer *explainer, uint32_t function)
 {
-    struct text name = short_name(db_function(inquiry->db, function)->name);
-    for (size_t i = inquiry->reasons->count;
-         i-- && inquiry->reasons->items[i].kind != REASON_CALLER;)
-        if (inquiry->reasons->items[i].kind != REASON_INSTEAD &&
-            find_word(text_of(inquiry->reasons->items[i].detail), name))
+    struct text name = short_name(db_function(explainer->db, function)->name);
+    for (size_t i = explainer->reasons->count;
+         i-- && explainer->reasons->items[i].kind != REASON_CALLER;)
+        if (explainer->reasons->items[i].kind != REASON_INSTEAD &&
+            find_word(text_of(explainer->reasons->items[i].detail), name))
             return true;
     return false;
 }
 
 struct deeds {
-    struct inquiry *inquiry;
+    struct explainer *explainer;
     struct map told; /* by function */
     int seen;
 };
@@ -89,7 +89,7 @@ struct deeds {
 static bool tell_children(void *context, const struct call *call)
 {
     struct deeds *deeds = context;
-    struct db *db = deeds->inquiry->db;
+    struct db *db = deeds->explainer->db;
     struct buffer text = {0};
     struct call child;
     for (bool has_child = query_first_child(db, call, &child);
@@ -98,20 +98,20 @@ static bool tell_children(void *context, const struct call *call)
         if (child.flags & CALL_GAP ||
             text_ends(text_of(db_function(db, child.function)->name), TEXT(AWAITING_SUFFIX)) ||
             (*map_at(&deeds->told, child.function))++ ||
-            (deeds->told.count > MOST_DEEDS && !decides(deeds->inquiry, child.function)))
+            (deeds->told.count > MOST_DEEDS && !decides(deeds->explainer, child.function)))
             continue;
         text.size = 0;
         add_signature(&text, db, &child, VALUE_CELLS);
-        add_reason(deeds->inquiry, REASON_INSTEAD, &child, "it called %s", buffer_string(&text));
+        add_reason(deeds->explainer, REASON_INSTEAD, &child, "it called %s", buffer_string(&text));
     }
     buffer_free(&text);
     return deeds->seen++ < MOST_CHILDREN;
 }
 
-void tell_deeds(struct inquiry *inquiry, const struct call *call)
+void tell_behaviour(struct explainer *explainer, const struct call *call)
 {
-    struct db *db = inquiry->db;
-    struct deeds deeds = {.inquiry = inquiry};
+    struct db *db = explainer->db;
+    struct deeds deeds = {.explainer = explainer};
     struct buffer text = {0};
     if (call->id)
         tell_children(&deeds, call);
@@ -127,34 +127,34 @@ void tell_deeds(struct inquiry *inquiry, const struct call *call)
     if (call->id)
         add_signature(&text, db, call, VALUE_CELLS);
     if (call->flags & CALL_UNFINISHED)
-        add_reason(inquiry, REASON_INSTEAD, call, "%s never returned", buffer_string(&text));
+        add_reason(explainer, REASON_INSTEAD, call, "%s never returned", buffer_string(&text));
     else if (call->flags & CALL_THREW)
-        add_reason(inquiry, REASON_INSTEAD, call, "it was left by an exception: %s",
+        add_reason(explainer, REASON_INSTEAD, call, "it was left by an exception: %s",
                    buffer_string(&text));
     else if (call->id && !deeds.told.count)
-        add_reason(inquiry, REASON_INSTEAD, call, "it made no traced call: %s",
+        add_reason(explainer, REASON_INSTEAD, call, "it made no traced call: %s",
                    buffer_string(&text));
     buffer_free(&text);
     map_free(&deeds.told);
 }
 
-static bool tell_runs(struct inquiry *inquiry)
+static bool tell_runs(struct explainer *explainer)
 {
-    for (size_t i = 0; i < inquiry->ran.count; i++) {
-        const struct function_totals *totals = &inquiry->ran.items[i];
-        const struct function *function = db_function(inquiry->db, totals->function);
+    for (size_t i = 0; i < explainer->ran.count; i++) {
+        const struct function_totals *totals = &explainer->ran.items[i];
+        const struct function *function = db_function(explainer->db, totals->function);
         struct call call;
-        if (function->is_gap || !is_sought(inquiry->sought, function->name))
+        if (function->is_gap || !is_sought(explainer->sought, function->name))
             continue;
-        bool has_call = next_call_of(inquiry, function->id, 0, &call);
-        add_reason(inquiry, REASON_RAN, &call, "%s %s%s", function->name,
+        bool has_call = next_call_of(explainer, function->id, 0, &call);
+        add_reason(explainer, REASON_RAN, &call, "%s %s%s", function->name,
                    times_label(totals->calls).text,
                    has_call ? ""
-                   : db_property(inquiry->db, "min_duration")
+                   : db_property(explainer->db, "min_duration")
                        ? "; its calls were filtered out by --min-duration"
                        : "; the trace holds only its totals");
     }
-    return inquiry->reasons->count;
+    return explainer->reasons->count;
 }
 
 /* The first of a property's globs, one to a line, that names the function. */
@@ -172,92 +172,93 @@ static char *glob_naming(const char *globs, const char *sought)
     return NULL;
 }
 
-static void tell_filters(struct inquiry *inquiry)
+static void tell_filters(struct explainer *explainer)
 {
-    struct db *db = inquiry->db;
+    struct db *db = explainer->db;
     const char *included = db_property(db, "include"), *least = db_property(db, "min_duration");
-    char *excluding = glob_naming(db_property(db, "exclude"), inquiry->sought);
-    char *including = glob_naming(included, inquiry->sought);
+    char *excluding = glob_naming(db_property(db, "exclude"), explainer->sought);
+    char *including = glob_naming(included, explainer->sought);
     if (excluding)
-        add_reason(inquiry, REASON_FILTERED, NULL,
+        add_reason(explainer, REASON_FILTERED, NULL,
                    "%s was filtered out by --exclude '%s', so it may well have run",
-                   inquiry->sought, excluding);
+                   explainer->sought, excluding);
     else if (included && !including)
-        add_reason(inquiry, REASON_FILTERED, NULL,
-                   "%s may have been filtered out: no --include names it", inquiry->sought);
+        add_reason(explainer, REASON_FILTERED, NULL,
+                   "%s may have been filtered out: no --include names it", explainer->sought);
     if (least)
-        add_reason(inquiry, REASON_FILTERED, NULL,
+        add_reason(explainer, REASON_FILTERED, NULL,
                    "calls shorter than %s were filtered out by --min-duration", least);
     if (db_summary(db)->calls == UNKNOWN)
-        add_reason(inquiry, REASON_FILTERED, NULL,
+        add_reason(explainer, REASON_FILTERED, NULL,
                    "the trace holds samples, which miss whatever runs between them");
     free(excluding);
     free(including);
 }
 
-static void tell_pauses(struct inquiry *inquiry)
+static void tell_pauses(struct explainer *explainer)
 {
-    struct db *db = inquiry->db;
+    struct db *db = explainer->db;
     const char *start = db_property(db, "start_at");
-    size_t before = inquiry->reasons->count;
+    size_t before = explainer->reasons->count;
     for (uint32_t id = 1; id <= db_summary(db)->functions && !db_error(db); id++) {
         struct call gap, around = {0};
-        if (!db_function(db, id)->is_gap || !next_call_of(inquiry, id, 0, &gap))
+        if (!db_function(db, id)->is_gap || !next_call_of(explainer, id, 0, &gap))
             continue;
         query_call(db, gap.parent, &around);
-        add_reason(inquiry, REASON_PAUSED, &around,
+        add_reason(explainer, REASON_PAUSED, &around,
                    "recording was paused, first at %s for %s; it may have run then",
                    format_moment(gap.start, MICROSECOND).text,
                    format_duration(gap.end - gap.start).text)
             ->time = gap.start;
     }
     if (start)
-        add_reason(inquiry, REASON_PAUSED, NULL, "recording was paused until a call of %s", start);
-    else if (db_property(db, "paused") && inquiry->reasons->count == before)
-        add_reason(inquiry, REASON_PAUSED, NULL, "recording began paused; it may have run then");
+        add_reason(explainer, REASON_PAUSED, NULL, "recording was paused until a call of %s",
+                   start);
+    else if (db_property(db, "paused") && explainer->reasons->count == before)
+        add_reason(explainer, REASON_PAUSED, NULL, "recording began paused; it may have run then");
     if (db_property(db, "last"))
-        add_reason(inquiry, REASON_PAUSED, NULL, "only the end of the run was kept (--last %s)",
+        add_reason(explainer, REASON_PAUSED, NULL, "only the end of the run was kept (--last %s)",
                    db_property(db, "last"));
 }
 
-static void tell_unnamed(struct inquiry *inquiry)
+static void tell_unnamed(struct explainer *explainer)
 {
-    if (inquiry->near_name.size)
-        add_reason(inquiry, REASON_UNKNOWN, NULL,
-                   "neither the trace nor its source has %s; did you mean %.*s?", inquiry->sought,
-                   TEXT_ARGS(inquiry->near_name));
+    if (explainer->near_name.size)
+        add_reason(explainer, REASON_UNKNOWN, NULL,
+                   "neither the trace nor its source has %s; did you mean %.*s?", explainer->sought,
+                   TEXT_ARGS(explainer->near_name));
     else
-        add_reason(inquiry, REASON_UNKNOWN, NULL,
+        add_reason(explainer, REASON_UNKNOWN, NULL,
                    "%s has no call in the trace, and no source that can be had names it; check "
                    "its spelling, or give a reference trace in which it ran",
-                   inquiry->sought);
+                   explainer->sought);
 }
 
 void why_not(struct db *db, const struct scope *scope, const char *function, struct db *reference,
              struct reason_list *reasons)
 {
-    struct inquiry inquiry = {.db = db,
-                              .scope = *scope,
-                              .sought = function,
-                              .sources = {.db = db, .or_at_hand = true},
-                              .reasons = reasons};
-    inquiry.scope.function = NULL;
+    struct explainer explainer = {.db = db,
+                                  .scope = *scope,
+                                  .sought = function,
+                                  .sources = {.db = db, .or_at_hand = true},
+                                  .reasons = reasons};
+    explainer.scope.function = NULL;
     reasons_free(reasons);
-    query_totals(db, &inquiry.scope, 0, &inquiry.ran);
-    totals_sort(db, &inquiry.ran, ORDER_FIRST, scope->measure);
-    if (!tell_runs(&inquiry)) {
-        tell_filters(&inquiry);
-        tell_pauses(&inquiry);
-        inquiry.is_in_doubt = reasons->count;
-        bool ran_there = reference && ask_reference(&inquiry, reference);
+    query_totals(db, &explainer.scope, 0, &explainer.ran);
+    totals_sort(db, &explainer.ran, ORDER_FIRST, scope->measure);
+    if (!tell_runs(&explainer)) {
+        tell_filters(&explainer);
+        tell_pauses(&explainer);
+        explainer.is_in_doubt = reasons->count;
+        bool ran_there = reference && ask_reference(&explainer, reference);
         if (reference && !ran_there)
-            add_reason(&inquiry, REASON_UNKNOWN, NULL, "%s did not run in %s either", function,
+            add_reason(&explainer, REASON_UNKNOWN, NULL, "%s did not run in %s either", function,
                        db_name(reference));
-        if (!inquiry.callers && !ask_source(&inquiry) && !ran_there && !inquiry.is_in_doubt)
-            tell_unnamed(&inquiry);
+        if (!explainer.callers && !ask_source(&explainer) && !ran_there && !explainer.is_in_doubt)
+            tell_unnamed(&explainer);
     }
-    free(inquiry.ran.items);
-    sources_free(&inquiry.sources);
+    free(explainer.ran.items);
+    sources_free(&explainer.sources);
 }
 
 void reasons_free(struct reason_list *reasons)

@@ -1,5 +1,5 @@
 /* Takes the stacks on which a function ran in another trace, and sees how far this one got. */
-#include "analysis/why_not/inquiry.h"
+#include "analysis/why_not/explainer.h"
 
 #include "analysis/diff/diff.h"
 #include "analysis/words.h"
@@ -19,20 +19,20 @@ struct lead {
     uint32_t node, sought;              /* in the reference's tree: that caller, and the function */
 };
 
-static const struct function_totals *ran_here(struct inquiry *inquiry, const struct map *names,
+static const struct function_totals *ran_here(struct explainer *explainer, const struct map *names,
                                               const char *name)
 {
     int64_t index = map_get(names, text_hash(text_of(name)));
-    return index ? &inquiry->ran.items[index - 1] : NULL;
+    return index ? &explainer->ran.items[index - 1] : NULL;
 }
 
 /* The call with the same arguments or, failing that, the one that is as many calls in. */
-static void find_counterpart(struct inquiry *inquiry, struct db *reference,
+static void find_counterpart(struct explainer *explainer, struct db *reference,
                              const struct call *theirs, struct call *ours)
 {
     struct values wanted = {0}, values = {0};
     struct noise noise = {0};
-    struct masker masker = {.noise = &noise};
+    struct noise_filter filter = {.noise = &noise};
     bool *named = xcalloc((size_t)db_summary(reference)->functions + 1, sizeof *named);
     struct call call = {0};
     int earlier = 0;
@@ -42,23 +42,23 @@ static void find_counterpart(struct inquiry *inquiry, struct db *reference,
            call.id < theirs->id)
         earlier++;
     noise_learn(&noise, reference);
-    noise_learn(&noise, inquiry->db);
+    noise_learn(&noise, explainer->db);
     query_values(reference, theirs->id, &wanted);
     call = *ours;
     for (int tried = 0, best = 0; tried < MOST_CANDIDATES; tried++) {
-        query_values(inquiry->db, call.id, &values);
-        int score = (tried == earlier) + 2 * noise_same(&masker, buffer_text(&wanted.arguments),
+        query_values(explainer->db, call.id, &values);
+        int score = (tried == earlier) + 2 * noise_same(&filter, buffer_text(&wanted.arguments),
                                                         buffer_text(&values.arguments));
         if (score > best) {
             best = score;
             *ours = call;
         }
         if ((best >= 2 && tried >= earlier) ||
-            !next_call_of(inquiry, ours->function, call.id, &call))
+            !next_call_of(explainer, ours->function, call.id, &call))
             break;
     }
     free(named);
-    masker_free(&masker);
+    noise_filter_free(&filter);
     noise_free(&noise);
     values_free(&wanted);
     values_free(&values);
@@ -72,7 +72,7 @@ static void add_side(struct buffer *out, const struct buffer *json)
         buffer_add(out, TEXT("nothing"));
 }
 
-static void tell_difference(struct inquiry *inquiry, struct diff *diff,
+static void tell_difference(struct explainer *explainer, struct diff *diff,
                             const struct difference *difference)
 {
     static const char *const verbs[DIFFERENCE_KINDS] = {"called", "was given", "returned",
@@ -81,18 +81,18 @@ static void tell_difference(struct inquiry *inquiry, struct diff *diff,
     struct buffer detail = {0};
     struct call call = {0};
     diff_describe(diff, difference, &text);
-    query_call(inquiry->db, difference_call(&difference->sides[RIGHT]), &call);
+    query_call(explainer->db, difference_call(&difference->sides[RIGHT]), &call);
     bool is_own = difference->kind == DIFFERENCE_CALL || !text.function;
     buffer_printf(&detail, "%s %s ", is_own ? "it" : text.function, verbs[difference->kind]);
     if (difference->kind == DIFFERENCE_ARGUMENT)
         buffer_printf(&detail, "%s=", buffer_string(&text.name));
     if (difference->kind == DIFFERENCE_CALL)
-        add_signature(&detail, inquiry->db, &call, VALUE_CELLS);
+        add_signature(&detail, explainer->db, &call, VALUE_CELLS);
     else
         add_side(&detail, &text.values[RIGHT]);
     buffer_add(&detail, TEXT("; in the reference, "));
     add_side(&detail, &text.values[LEFT]);
-    add_reason(inquiry, REASON_INSTEAD, &call, "%s", buffer_string(&detail))->time =
+    add_reason(explainer, REASON_INSTEAD, &call, "%s", buffer_string(&detail))->time =
         difference->sides[RIGHT].time;
     buffer_free(&detail);
     difference_text_free(&text);
@@ -100,13 +100,13 @@ static void tell_difference(struct inquiry *inquiry, struct diff *diff,
 
 /* What differed on the way to the missing call. Only the caller's own dealings can have turned it:
  * its arguments, and how its children ended. Gives whether there was any. */
-static bool tell_differences(struct inquiry *inquiry, struct db *reference,
+static bool tell_differences(struct explainer *explainer, struct db *reference,
                              const struct call *theirs, const struct call *missing,
                              const struct call *ours)
 {
     struct diff_options options = {.calls = {theirs->id, ours->id},
                                    .left_out = 1U << DIFFERENCE_LINE | 1U << DIFFERENCE_OUTPUT};
-    struct diff *diff = diff_open(reference, inquiry->db, &options);
+    struct diff *diff = diff_open(reference, explainer->db, &options);
     struct difference difference, latest[MOST_CAUSES];
     size_t count = 0;
     bool was_given_other = false;
@@ -114,16 +114,17 @@ static bool tell_differences(struct inquiry *inquiry, struct db *reference,
                        difference.sides[LEFT].time <= missing->start;
          seen++) {
         const struct difference_side *right = &difference.sides[RIGHT];
-        bool is_own_argument = difference.kind == DIFFERENCE_ARGUMENT && right->act.id == ours->id;
+        bool is_own_argument =
+            difference.kind == DIFFERENCE_ARGUMENT && right->event.id == ours->id;
         if (is_own_argument)
-            tell_difference(inquiry, diff, &difference);
-        else if (right->act.kind && right->within == ours->id &&
+            tell_difference(explainer, diff, &difference);
+        else if (right->event.kind && right->within == ours->id &&
                  difference.kind != DIFFERENCE_ARGUMENT)
             latest[count++ % MOST_CAUSES] = difference;
         was_given_other |= is_own_argument;
     }
     for (size_t i = count - MIN(count, MOST_CAUSES); i < count; i++)
-        tell_difference(inquiry, diff, &latest[i % MOST_CAUSES]);
+        tell_difference(explainer, diff, &latest[i % MOST_CAUSES]);
     diff_close(diff);
     return was_given_other || count;
 }
@@ -161,63 +162,63 @@ static bool first_stack(struct db *reference, const struct tree *tree, struct le
     return found;
 }
 
-static void follow_lead(struct inquiry *inquiry, struct db *reference, const struct tree *tree,
+static void follow_lead(struct explainer *explainer, struct db *reference, const struct tree *tree,
                         struct lead lead)
 {
     struct call_list stack = {0};
     struct buffer chain = {0};
     struct call ours;
     int depth = tree->nodes.items[lead.node].depth;
-    bool has_calls = next_call_of(inquiry, lead.ours->function, 0, &ours) &&
+    bool has_calls = next_call_of(explainer, lead.ours->function, 0, &ours) &&
                      first_stack(reference, tree, lead, &stack);
     if (has_calls)
-        find_counterpart(inquiry, reference, &stack.items[depth], &ours);
+        find_counterpart(explainer, reference, &stack.items[depth], &ours);
     add_chain(&chain, reference, tree, lead);
-    add_reason(inquiry, REASON_CALLER, &ours, "%s %s %s %s",
-               db_function(inquiry->db, ours.function)->name, times_label(lead.ours->calls).text,
-               never_called(inquiry), buffer_string(&chain));
-    inquiry->callers++;
+    add_reason(explainer, REASON_CALLER, &ours, "%s %s %s %s",
+               db_function(explainer->db, ours.function)->name, times_label(lead.ours->calls).text,
+               never_called(explainer), buffer_string(&chain));
+    explainer->callers++;
     uint32_t callee = lead.sought;
     while (tree->nodes.items[callee].parent != lead.node)
         callee = tree->nodes.items[callee].parent;
-    tell_branches(inquiry, &ours,
+    tell_branches(explainer, &ours,
                   short_name(db_function(reference, tree->nodes.items[callee].function)->name));
-    if (!has_calls ||
-        !tell_differences(inquiry, reference, &stack.items[depth], &stack.items[depth + 1], &ours))
-        tell_deeds(inquiry, &ours);
+    if (!has_calls || !tell_differences(explainer, reference, &stack.items[depth],
+                                        &stack.items[depth + 1], &ours))
+        tell_behaviour(explainer, &ours);
     free(stack.items);
     buffer_free(&chain);
 }
 
-bool ask_reference(struct inquiry *inquiry, struct db *reference)
+bool ask_reference(struct explainer *explainer, struct db *reference)
 {
     struct tree tree = {0};
     struct map names = {0}, told = {0};
     bool ran_there = false;
-    for (size_t i = inquiry->ran.count; i--;)
+    for (size_t i = explainer->ran.count; i--;)
         *map_at(&names, text_hash(text_of(
-                            db_function(inquiry->db, inquiry->ran.items[i].function)->name))) =
+                            db_function(explainer->db, explainer->ran.items[i].function)->name))) =
             (int64_t)i + 1;
     query_tree(reference,
                &(struct scope){.until = INT64_MAX, .measure = default_measure(reference)}, &tree);
-    for (uint32_t node = 1; node < tree.nodes.count && inquiry->callers < MOST_CALLERS; node++) {
+    for (uint32_t node = 1; node < tree.nodes.count && explainer->callers < MOST_CALLERS; node++) {
         const struct tree_node *nodes = tree.nodes.items;
-        if (!is_sought(inquiry->sought, db_function(reference, nodes[node].function)->name))
+        if (!is_sought(explainer->sought, db_function(reference, nodes[node].function)->name))
             continue;
         ran_there = true;
         struct lead lead = {.node = nodes[node].parent, .sought = node};
         while (lead.node &&
-               !(lead.ours = ran_here(inquiry, &names,
+               !(lead.ours = ran_here(explainer, &names,
                                       db_function(reference, nodes[lead.node].function)->name)))
             lead.node = nodes[lead.node].parent;
         if (lead.ours && !(*map_at(&told, lead.ours->function))++)
-            follow_lead(inquiry, reference, &tree, lead);
+            follow_lead(explainer, reference, &tree, lead);
     }
-    if (ran_there && !inquiry->callers)
+    if (ran_there && !explainer->callers)
         add_reason(
-            inquiry, REASON_UNKNOWN, NULL,
+            explainer, REASON_UNKNOWN, NULL,
             "nothing that calls %s in the reference ran here; perhaps its thread never started",
-            inquiry->sought);
+            explainer->sought);
     tree_free(&tree);
     map_free(&names);
     map_free(&told);

@@ -15,9 +15,9 @@ enum {
 };
 
 /* All zero but for the first group to begin with. */
-struct run {
+struct diff_input {
     struct db *db;
-    struct masker masker;
+    struct noise_filter filter;
     const char *ignored; /* a glob of functions that are passed over whole; may be NULL */
     bool with_values, with_hits, with_blank_lines;
 
@@ -32,7 +32,7 @@ struct run {
     struct buffer text;
 };
 
-void run_free(struct run *run);
+void diff_input_free(struct diff_input *input);
 
 struct digest {
     uint64_t function, arguments;
@@ -44,30 +44,30 @@ struct digest {
 };
 
 /* Valid until the next call. After a failure it is that of a skipped call. */
-const struct digest *run_digest(struct run *run, int64_t call);
+const struct digest *call_digest(struct diff_input *input, int64_t call);
 
 /* While both runs are being read straight through, reads on from those calls in both at once. */
-void read_ahead(struct run *runs, int64_t left, int64_t right);
+void read_ahead(struct diff_input *inputs, int64_t left, int64_t right);
 /* How many calls in a row, from those two on and up to `most`, are alike and have no output after
  * them. */
-int64_t count_alike(struct run *runs, int64_t left, int64_t right, int64_t most);
+int64_t count_alike(struct diff_input *inputs, int64_t left, int64_t right, int64_t most);
 
-enum act_kind {
-    ACT_NONE,
-    ACT_CALL,
-    ACT_OUTPUT,
-    ACT_LINE
+enum diff_event_kind {
+    DIFF_EVENT_NONE,
+    DIFF_EVENT_CALL,
+    DIFF_EVENT_OUTPUT,
+    DIFF_EVENT_LINE
 };
 
-struct act {
-    enum act_kind kind;
+struct diff_event {
+    enum diff_event_kind kind;
     int64_t id;          /* of a call, a line of output or a hit */
-    uint64_t what;       /* equal for acts that can stand for each other */
+    uint64_t what;       /* equal for events that can stand for each other */
     uint64_t exact;      /* equal if their arguments or their text are too */
     uint64_t with_noise; /* of output: equal if even its noise is */
 };
 
-/* A place among the acts of a call, or those of a lane outside any call. */
+/* A place among the events of a call, or those of a lane outside any call. */
 struct cursor {
     uint32_t lane; /* 0 for a cursor over nothing */
     int64_t call;
@@ -76,14 +76,15 @@ struct cursor {
 };
 
 /* Lane 0 gives a cursor over nothing. */
-struct cursor cursor_in_lane(struct run *run, uint32_t id);
+struct cursor cursor_in_lane(struct diff_input *input, uint32_t id);
 /* `hit` is one that is not past the call's first, or 0. */
-struct cursor cursor_in_call(struct run *run, uint32_t lane, int64_t call, int64_t hit);
-struct act cursor_peek(struct run *run, struct cursor *cursor);
-void cursor_pass(struct run *run, struct cursor *cursor, const struct act *act);
+struct cursor cursor_in_call(struct diff_input *input, uint32_t lane, int64_t call, int64_t hit);
+struct diff_event cursor_peek(struct diff_input *input, struct cursor *cursor);
+void cursor_pass(struct diff_input *input, struct cursor *cursor, const struct diff_event *event);
 
 /* What that call (0: none) wrote on a line of output; valid until the run is next used. */
-struct text run_printed(struct run *run, uint32_t lane, int64_t call, int64_t line, int64_t *time);
+struct text printed_text(struct diff_input *input, uint32_t lane, int64_t call, int64_t line,
+                         int64_t *time);
 
 static inline uint64_t combine(uint64_t a, uint64_t b)
 {

@@ -3,7 +3,7 @@
  * and searches each string in turn: by another walk if it looks like a spelling, and otherwise as
  * text. A walk that meets what no spelling has takes back what it found, and the whole is searched
  * as text. A string with escapes is decoded first, and what is found in it is mapped back. */
-#include "values/spelled.h"
+#include "values/secret_search.h"
 
 #include "values/commands.h"
 #include "values/scan.h"

@@ -1,8 +1,10 @@
-/* The rules that spot noise in a text. Each gives how many bytes to mask, or 0. */
+/* The rules that spot noise in a text. Each gives how many bytes are noise, or 0. */
 #include "analysis/diff/noise.h"
 #include "analysis/words.h"
 
 #include <time.h>
+
+#include <assert.h>
 
 enum {
     DAY_SECONDS = 86400,
@@ -75,7 +77,7 @@ static size_t date(const struct noise *noise, struct text text, size_t *kept)
 }
 
 /* "Thu Dec 31 15:49:36" and "Thu, 31 Dec 2026 15:49:36". */
-static size_t spelled_date(struct text word, struct text text)
+static size_t date_in_words(struct text word, struct text text)
 {
     if (word.size != 3 || *word.data > 'Z' ||
         !is_listed(word,
@@ -221,7 +223,7 @@ static size_t worded_noise(const struct noise *noise, struct text text)
     if (text_starts(text, TEXT("datetime(")) && has_shape(after, "(9999, 9") &&
         is_today(noise, after))
         return run_of(text, word.size + 1, "0123456789, ");
-    return spelled_date(word, text);
+    return date_in_words(word, text);
 }
 
 /* A random one without its hyphens. One digest in 64 has the same two marks. */
@@ -241,13 +243,13 @@ static size_t name_size(struct text text)
     return size;
 }
 
-void add_masked(const struct noise *noise, struct buffer *out, struct text text)
+void add_without_noise(const struct noise *noise, struct buffer *out, struct text text)
 {
     struct spot spot = {.before = {text.data, 0}, .rest = text};
     const char *copied = text.data;
     while (spot.rest.size) {
         char c = *spot.rest.data;
-        size_t masked = 0, kept = 1;
+        size_t noisy = 0, kept = 1;
         if (!is_word_byte(c)) {
             bool is_escape = c == '\\' && spot.rest.size > 1 && is_letter(spot.rest.data[1]);
             kept += is_escape;
@@ -258,26 +260,27 @@ void add_masked(const struct noise *noise, struct buffer *out, struct text text)
                    has_shape(spot.rest, "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx")) {
             /* Versions 3 and 5 are made from a name, so they are the same each time. */
             kept = 36;
-            masked = strchr("147", spot.rest.data[14]) ? kept : 0;
+            noisy = strchr("147", spot.rest.data[14]) ? kept : 0;
         } else if (!(spot.before.size && is_word_byte(spot.rest.data[-1])) &&
                    is_bare_uuid(spot.rest)) {
-            masked = BARE_UUID_SIZE;
+            noisy = BARE_UUID_SIZE;
         } else if (is_digit(c)) {
-            masked = numeric_noise(noise, &spot, &kept);
+            noisy = numeric_noise(noise, &spot, &kept);
             /* t0 names what follows it, as t does. */
             if (spot.label.size && spot.label.data + spot.label.size != spot.rest.data)
                 spot.label.size = 0;
         } else {
-            masked = worded_noise(noise, spot.rest);
+            noisy = worded_noise(noise, spot.rest);
             kept = name_size(spot.rest);
             spot.label = (struct text){spot.rest.data, kept};
         }
-        if (masked) {
+        if (noisy) {
             buffer_add(out, text_between(copied, spot.rest.data));
             buffer_add_char(out, '\1');
-            copied = spot.rest.data + masked;
+            copied = spot.rest.data + noisy;
         }
-        spot.before.size += masked ? masked : kept;
+        assert(noisy || kept);
+        spot.before.size += noisy ? noisy : kept;
         spot.rest = text_after(text, spot.before.size);
     }
     buffer_add(out, text_between(copied, text.data + text.size));
