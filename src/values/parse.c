@@ -332,34 +332,52 @@ static bool is_empty_or_cut(const char *closer)
  * it is all so regular that parsing it would meet no choice. */
 static const char *past_regular_value(const struct parser *parser, struct place place)
 {
-    char closers[MOST_SKIPPED_DEPTH] = {place.closer};
-    bool has_key[MOST_SKIPPED_DEPTH] = {true}; /* the item that each level is in */
-    int depth = 0;
+    struct level {
+        char closer;
+        bool has_key; /* its present item has had one */
+    } levels[MOST_SKIPPED_DEPTH], *outer = levels, level = {place.closer, true};
     for (const char *at = parser->at, *end = parser->end - 1; at < end; at++) {
-        while (at < end && (is_plain(*at) || *at == ' '))
-            at++;
-        char c = *at, closer = closers[depth];
-        if (is_quote(c)) {
-            if (is_name_byte(at[-1]) || at[-1] == '$' || (at = literal_close(at, end)) == end)
+        char c = *at;
+        if (is_plain(c))
+            continue;
+        switch (c) {
+        case ' ':
+            break;
+        case '"':
+        case '\'':
+            if (is_name_byte(at[-1]) || at[-1] == '$')
                 return NULL;
-        } else if (c == ':' && at[1] == ' ') {
-            if (closer != '}' || has_key[depth])
+            while (++at < end && *at != c)
+                at += *at == '\\' && at + 1 < end;
+            break;
+        case ':':
+            if (*++at == ' ' ? level.closer != '}' || level.has_key
+                             : !is_name_byte(*at) && *at != ':')
                 return NULL;
-            has_key[depth] = true;
-        } else if (c == ',' || c == closer) {
-            if (!depth)
-                return c == closer || c == place.separator ? at : NULL;
-            if (closer == '}' && !has_key[depth] && !is_empty_or_cut(at))
+            level.has_key |= *at == ' ';
+            break;
+        case '=':
+            level.has_key = true;
+            at += at[1] == '>' && level.closer == '}';
+            break;
+        case '(':
+        case '[':
+        case '{':
+        case '<':
+            if (outer == levels + MOST_SKIPPED_DEPTH)
                 return NULL;
-            has_key[depth] = false;
-            depth -= c == closer;
-        } else if (is_among(c, "([{<") && ++depth < MOST_SKIPPED_DEPTH) {
-            closers[depth] = (char)(c == '(' ? ')' : c + 2);
-        } else if (c == '=' && (depth || at[1] == '>')) {
-            has_key[depth] = true;
-            at += at[1] == '>' && closer == '}';
-        } else if (c != ':' || !(is_name_byte(at[1]) || at[1] == ':')) {
-            return NULL;
+            *outer++ = level;
+            level = (struct level){(char)(c == '(' ? ')' : c + 2), false};
+            break;
+        default:
+            if (outer == levels)
+                return c == place.closer || c == place.separator ? at : NULL;
+            if ((c != ',' && c != level.closer) ||
+                (level.closer == '}' && !level.has_key && !is_empty_or_cut(at)))
+                return NULL;
+            level.has_key = false;
+            level = c == ',' ? level : *--outer;
+            at += c == ',' && at[1] == ' ';
         }
     }
     return NULL;
