@@ -6,7 +6,8 @@ import re
 
 import harness
 
-PIECES = [*"'\"\\{}[]()<>,;:=@#/ \n\té…", ", ", ": ", " => ", "id", "id: 7", "id=7", "...", "x" * 60]
+PIECES = [*"'\"\\{}[]()<>,;:=@#/ \n\té…", ", ", ": ", " => ",
+          "id", "id: 7", "id=7", "...", "x" * 60]
 NAMES = ["id", "a", "b", "total", "item", "id2"]
 
 # A leaf that is written in the program's own language, and is not looked up itself.
@@ -54,7 +55,8 @@ def take(value) = nil
     def oddity(cls, chance, text):
         string = cls.string(text)
         return chance.choice([
-            f"RuntimeError.new({string})", f"{string}.to_sym", f"Regexp.new(Regexp.escape({string}))",
+            f"RuntimeError.new({string})", f"{string}.to_sym",
+            f"Regexp.new(Regexp.escape({string}))",
             f"({string}..'z')", "Rational(1, 2)", "(1...)", "Time.at(0)", "Box", "nil",
             chance.choice([":>", ":<", ":[]", ":[]=", ":<=>", ":>>", ":a=", ":$,", ":$'", ":/"])])
 
@@ -109,7 +111,8 @@ class Fields(harness.Case):
         program = self.write("program." + language.suffix, language.head + "".join(
             f"take({code_of(language, value)})\n" for value in values))
         db = self.dir / f"{seed}.db"
-        self.tracetui("record", "-o", db, "--args", "--", self.need_program(language.program), program)
+        self.tracetui("record", "-o", db, "--args", "--",
+                      self.need_program(language.program), program)
         calls = self.rows("calls", db, "--function", "*take", "--sort", "start", "--limit", "400")
         self.assertEqual(len(calls), len(values))
         self.check_parts(db, calls, values)

@@ -7,6 +7,10 @@
 
 #include <assert.h>
 
+enum {
+    RECENT_VALUES = 4096
+};
+
 struct trial {
     struct condition *condition;
     struct db *db;
@@ -119,7 +123,7 @@ static bool is_other_name(const struct clause *clause, const struct value_node *
 static enum truth test_word(struct condition *condition, const struct clause *clause,
                             const struct value_node *value)
 {
-    struct text shown = value_inside(value), word = text_of(clause->word);
+    struct text shown = value_inside(value), word = {clause->word, strlen(clause->word)};
     if ((shown.size && text_equal(shown, word)) || is_other_name(clause, value))
         return truth_of(clause->outcomes & EQUAL);
     const char *gap = value_first_gap(value);
@@ -130,18 +134,14 @@ static enum truth test_word(struct condition *condition, const struct clause *cl
         known = value_unescape(known, &condition->tree.scratch);
     if (gap && text_starts(word, known))
         return IS_UNKNOWN;
-    int order = memcmp(known.data, word.data, MIN(known.size, word.size));
+    int order = memcmp(known.data, clause->word, MIN(known.size, word.size));
     return truth_of(clause->outcomes & outcome(order ? order : COMPARE(known.size, word.size)));
 }
 
-static enum truth test_value(const struct trial *trial, struct clause *clause)
+static enum truth test_part(struct condition *condition, struct clause *clause,
+                            struct text spelling, struct value_path path)
 {
-    struct condition *condition = trial->condition;
-    struct value_path path = {clause->keys.items, clause->keys.count};
-    struct text spelling = spelling_of_subject(trial, clause->subject, &path);
-    const struct value_node *value =
-        spelling.data ? value_find(&condition->tree, spelling, path) : NULL;
-    clause->was_tried = true;
+    const struct value_node *value = value_find(&condition->tree, spelling, path);
     if (!value)
         return IS_FALSE;
     clause->was_seen = true;
@@ -150,6 +150,25 @@ static enum truth test_value(const struct trial *trial, struct clause *clause)
     if (clause->operation == OPERATION_MATCH)
         return test_pattern(condition, clause, value);
     return clause->is_number ? test_number(clause, value) : test_word(condition, clause, value);
+}
+
+static enum truth test_value(const struct trial *trial, struct clause *clause)
+{
+    struct value_path path = {clause->keys.items, clause->keys.count};
+    struct text spelling = spelling_of_subject(trial, clause->subject, &path);
+    clause->was_tried = true;
+    if (!spelling.data)
+        return IS_FALSE;
+    if (!path.count)
+        return test_part(trial->condition, clause, spelling, path);
+    /* The same objects are passed again and again, and hashing costs less than parsing. */
+    if (!clause->recent)
+        clause->recent = xcalloc(RECENT_VALUES, sizeof *clause->recent);
+    uint64_t hash = (text_hash(spelling) + (path.count << 3)) >> 3 | UINT64_C(1) << 61;
+    uint64_t *slot = &clause->recent[hash % RECENT_VALUES];
+    if (*slot >> 2 != hash)
+        *slot = hash << 2 | test_part(trial->condition, clause, spelling, path);
+    return (enum truth)(*slot & 3);
 }
 
 /* Millions of calls share a few names, so each is tried once. */

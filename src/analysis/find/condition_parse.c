@@ -210,6 +210,7 @@ void condition_free(struct condition *condition)
         free(clause->regex);
         free(clause->path);
         free(clause->keys.items);
+        free(clause->recent);
         free(clause->word);
         free(clause->verdicts.items);
     }

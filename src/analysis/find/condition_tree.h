@@ -42,6 +42,7 @@ struct clause {
     char *path; /* the argument's name and parts, or the result's parts, as typed */
     ARRAY(struct value_key) keys; /* of the path, which holds their names */
     bool was_tried, was_seen;
+    uint64_t *recent; /* of values that were looked into: a hash, and below it two bits of truth */
     unsigned outcomes;
     char *word;
     bool is_number;
