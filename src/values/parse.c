@@ -133,7 +133,7 @@ static bool ends_value(const struct parser *parser, const char *at, struct place
     if (at == parser->end || !place.closer)
         return at == parser->end;
     if (*at == place.separator)
-        return peek(parser, at + 1) == ' ' || is_next(parser, at + 1, TEXT(ELLIPSIS));
+        return is_among(peek(parser, at + 1), " )") || is_next(parser, at + 1, TEXT(ELLIPSIS));
     return *at == place.closer || key_sign(parser, at, place) ||
            (place.takes_colon && is_next(parser, at, TEXT(" => ")));
 }
@@ -498,7 +498,9 @@ static inline void parse_start(struct parser *parser, size_t index, struct place
         parser->at += size;
     else if (*at == '<' || (*at == '#' && next == '<'))
         parse_angle(parser, index, place);
-    else if (*at == '/' && next && next != '*' && place.closer)
+    else if (*at == '/' && !place.closer) /* a path or a regular expression */
+        parser->at = parser->end;
+    else if (*at == '/' && next && next != '*')
         choose_end(parser, at + 2, parser->end, ends_regexp, place);
     else if (*at == ':' && place.closer && (size = operator_size(parser, at + 1)))
         choose_end(parser, at + 1 + size,

@@ -32,7 +32,7 @@ def take(value): pass
     @classmethod
     def oddity(cls, chance, text):
         return chance.choice([f"ValueError({text!r})", f"KeyError({text!r})", repr(text.encode()),
-                              "lambda: 0", "Box", "{1.5}", "1+2j", "range(3)", "None"])
+                              "lambda: 0", "(Box,)", "{1.5}", "1+2j", "range(3)", "None"])
 
 
 class Ruby:

@@ -46,6 +46,7 @@ static const char *const look_ups[][3] = {
     {"Job{error: <ValueError: a>, id: 7>, id: 1}", "id", "1"},
     {"[<E: a>, <E: b]>, 3]", "1", "<E: b]>"},
     {"Job{run: <function f.<locals>.<lambda>>, id: 1}", "id", "1"},
+    {"((<class A>,), 2)", "1", "2"},
     {"deque([1, 2])", "-1", "2"},
     {"Fraction(1, 3)", "1", "3"},
     {"'{\"id\": 1}'", "id", ABSENT},
