@@ -90,7 +90,7 @@ class Investigate(terminal.Case):
 
     def test_noise_and_cut_values_are_owned_up_to(self):
         def booking(at):
-            return self.load([call("book", 0, 5, at=at), call("add", 6, 1, items="1, 2, … 9 more")])
+            return self.load([call("book", 0, 5, at=at), call("add", 6, 1, items="x" * 200 + "…")])
         other = booking("09:00:00")
         self.browse(booking("17:30:00"))
         self.answer("d", other.name)
