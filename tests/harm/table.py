@@ -156,7 +156,9 @@ ROWS += [
       for way in ("strict", "filter", "clock", "child")),
     Row("raw_children.c", calls={"leaf": 200000, "main": 1}, builds=UNTIMED),
     Row("raw_children.c", arguments=("sharing",), calls={"leaf": 50000}, builds=UNTIMED),
-    Row("small_stacks.c", flags=EAGER, builds=UNTIMED),
+    Row("small_stacks.c", flags=EAGER, builds=("plain", "instrumented")),
+    # A patched entry saves the vector registers, which with AVX-512 take 3 KB.
+    Row("small_stacks.c", flags=(*EAGER, "-DSPARE=6144"), builds=("patchable",), label="patched"),
     Row("locked_memory.c", builds=("plain", "instrumented")),
     Row("own_strings.c", flags=("-fno-builtin",), builds=UNTIMED),
     *(Row("sanitized.c", compiler=compiler, flags=(f"-fsanitize={kind}",),

@@ -36,7 +36,7 @@ bool pool_map(struct pool *pool, int file)
 
 /* A program that changes its user or root, or runs out of descriptors, can open no file. But a page
  * of a shared mapping can be mapped again with as much as is wanted after it. */
-static char *map_segment(struct pool *pool, uint32_t number)
+static __attribute__((noinline, cold)) char *map_segment(struct pool *pool, uint32_t number)
 {
     size_t page = (size_t)getpagesize();
     char *before = pool->segments[number - 1] + POOL_SEGMENT_SIZE - page;

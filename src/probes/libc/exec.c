@@ -15,7 +15,6 @@
 
 enum {
     ARGUMENT_MOST = 128 << 10, /* the kernel's limit */
-    STACK_SHARE = 2048,        /* a larger environment is built elsewhere, if that can be undone */
 };
 
 enum route {
@@ -119,7 +118,8 @@ static int run(struct start *start, char *const *environment)
     if (!start->takes_probe || environment_value(environment, RAW_VARIABLE))
         return go(start, environment);
     size_t size = environment_size(environment);
-    void *room = size > STACK_SHARE && !process_is_borrowed() ? probe_map(size) : NULL;
+    /* What a child of vfork maps would stay in its parent. */
+    void *room = process_is_borrowed() ? NULL : probe_map(size);
     probe.control->starting += start->is_awaited;
     int result = go(
         start, environment_for_child(environment, start->is_awaited, room ? room : alloca(size)));

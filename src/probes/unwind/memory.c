@@ -20,7 +20,8 @@ PROBE_LOCAL struct known_stack known_stack;
 static PROBE_LOCAL bool has_guarded_stack;
 
 /* For a sandbox that forbids process_vm_readv. */
-static size_t fetch_through_pipe(char *to, const struct iovec parts[2])
+static __attribute__((noinline, cold)) size_t fetch_through_pipe(char *to,
+                                                                 const struct iovec parts[2])
 {
     int ends[2];
     size_t count = 0;

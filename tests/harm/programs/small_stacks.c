@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #ifndef SPARE
-#define SPARE 2048
+#define SPARE 3584
 #endif
 
 enum {
