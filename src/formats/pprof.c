@@ -2,12 +2,12 @@
 #include "base/demangle.h"
 #include "base/intern.h"
 #include "base/map.h"
+#include "formats/deferred.h"
 #include "formats/format.h"
 #include "formats/protobuf.h"
 #include "formats/reading.h"
 #include "formats/samples.h"
 #include "formats/scan.h"
-#include "formats/shelf.h"
 
 enum {
     PROFILE_SAMPLE_TYPE = 1,
@@ -46,7 +46,7 @@ struct sample_type {
 struct pprof {
     struct trace *trace;
     struct input *input;
-    struct shelf shelves[PROFILE_STRING + 1]; /* by field, for those that repeat */
+    struct deferred shelves[PROFILE_STRING + 1]; /* by field, for those that repeat */
     uint64_t numbers[PROFILE_FIELDS];
     /* By index, 1 + an id in `strings`. Only those that a table names are kept: labels' are not. */
     struct map string_ids;
@@ -99,7 +99,7 @@ static void for_each(struct pprof *pprof, uint64_t number,
                      void (*read)(struct pprof *, struct text))
 {
     for (struct text bytes;
-         shelf_take(&pprof->shelves[number], trace_scratch(pprof->trace), &bytes);)
+         deferred_take(&pprof->shelves[number], trace_scratch(pprof->trace), &bytes);)
         read(pprof, bytes);
 }
 
@@ -278,14 +278,14 @@ static void want_strings(struct pprof *pprof, const struct field *table)
 }
 
 /* Samples mean nothing without the tables, which come last. */
-static bool shelve_fields(struct pprof *pprof)
+static bool defer_fields(struct pprof *pprof)
 {
     struct input *input = pprof->input;
     struct field field = {0};
     while (field_read(input, &field)) {
         if (field.number <= PROFILE_STRING && field.type == WIRE_BYTES) {
-            shelf_put(&pprof->shelves[field.number], trace_scratch(pprof->trace), input,
-                      field.bytes);
+            deferred_put(&pprof->shelves[field.number], trace_scratch(pprof->trace), input,
+                         field.bytes);
             want_strings(pprof, &field);
         } else if (field.number < PROFILE_FIELDS) {
             pprof->numbers[field.number] = field.value;
@@ -319,10 +319,10 @@ static void read_profile(struct pprof *pprof)
 static void read_pprof(struct input *input, struct trace *trace)
 {
     struct pprof pprof = {.trace = trace, .input = input};
-    if (shelve_fields(&pprof))
+    if (defer_fields(&pprof))
         read_profile(&pprof);
     for (size_t i = 0; i < COUNT_OF(pprof.shelves); i++)
-        shelf_free(&pprof.shelves[i]);
+        deferred_free(&pprof.shelves[i]);
     buffer_free(&pprof.scratch);
     map_free(&pprof.string_ids);
     intern_free(&pprof.strings);

@@ -1,11 +1,11 @@
 /* speedscope's own JSON: shared frames, and evented or sampled profiles, each a thread here. */
 #include "base/intern.h"
 #include "base/map.h"
+#include "formats/deferred.h"
 #include "formats/format.h"
 #include "formats/json_walk.h"
 #include "formats/reading.h"
 #include "formats/samples.h"
-#include "formats/shelf.h"
 
 /* The frames may come after the profiles, and a unit after its numbers, so all these wait. */
 enum list {
@@ -28,7 +28,7 @@ struct profile {
 struct speedscope {
     struct trace *trace;
     struct json_walk walk;
-    struct shelf shelves[LISTS];
+    struct deferred shelves[LISTS];
     ARRAY(struct profile) profiles;
     frame_list functions, stack;
     struct buffer name, file, weight_unit;
@@ -46,7 +46,7 @@ static bool recognise(struct text head)
 
 static bool take(struct speedscope *reader, enum list list, struct text *element)
 {
-    return shelf_take(&reader->shelves[list], trace_scratch(reader->trace), element);
+    return deferred_take(&reader->shelves[list], trace_scratch(reader->trace), element);
 }
 
 static bool take_of(struct speedscope *reader, struct profile *profile, enum list list,
@@ -258,17 +258,17 @@ static void read_profiles(struct speedscope *reader)
 }
 
 /* Gives the number of elements. */
-static int64_t shelve_list(struct speedscope *reader, enum list list)
+static int64_t defer_list(struct speedscope *reader, enum list list)
 {
     struct json_walk *walk = &reader->walk;
-    struct shelf *shelf = &reader->shelves[list];
-    int64_t before = shelf->count;
+    struct deferred *deferred = &reader->shelves[list];
+    int64_t before = deferred->count;
     for (bool is_open = json_walk_open(walk, '['); is_open && json_walk_element(walk);) {
         struct text element = json_walk_take(walk);
         if (element.size)
-            shelf_put(shelf, trace_scratch(reader->trace), walk->input, element);
+            deferred_put(deferred, trace_scratch(reader->trace), walk->input, element);
     }
-    return shelf->count - before;
+    return deferred->count - before;
 }
 
 static void take_string(struct speedscope *reader, char **string)
@@ -277,7 +277,7 @@ static void take_string(struct speedscope *reader, char **string)
     *string = text_copy(json_string(json_walk_take(&reader->walk), &reader->name));
 }
 
-static void shelve_profile(struct speedscope *reader, struct profile *profile)
+static void defer_profile(struct speedscope *reader, struct profile *profile)
 {
     static const char *const lists[FRAMES] = {"events", "samples", "weights"};
     struct json_walk *walk = &reader->walk;
@@ -289,7 +289,7 @@ static void shelve_profile(struct speedscope *reader, struct profile *profile)
         profile->has_type |= json_walk_is(walk, "type");
         if (list < FRAMES) {
             profile->has_list[list] |= json_walk_peek(walk) == '[';
-            profile->counts[list] += shelve_list(reader, list);
+            profile->counts[list] += defer_list(reader, list);
         } else if (json_walk_is(walk, "name")) {
             take_string(reader, &profile->name);
         } else if (json_walk_is(walk, "unit")) {
@@ -300,28 +300,28 @@ static void shelve_profile(struct speedscope *reader, struct profile *profile)
     }
 }
 
-static void shelve_shared(struct speedscope *reader)
+static void defer_shared(struct speedscope *reader)
 {
     struct json_walk *walk = &reader->walk;
     for (bool is_open = json_walk_open(walk, '{'); is_open && json_walk_key(walk);) {
         if (json_walk_is(walk, "frames")) {
             reader->has_frames = true;
-            shelve_list(reader, FRAMES);
+            defer_list(reader, FRAMES);
         } else {
             json_walk_skip(walk);
         }
     }
 }
 
-static void shelve_document(struct speedscope *reader)
+static void defer_document(struct speedscope *reader)
 {
     struct json_walk *walk = &reader->walk;
     for (bool is_open = json_walk_open(walk, '{'); is_open && json_walk_key(walk);) {
         if (json_walk_is(walk, "shared")) {
-            shelve_shared(reader);
+            defer_shared(reader);
         } else if (json_walk_is(walk, "profiles")) {
             for (bool is_list = json_walk_open(walk, '['); is_list && json_walk_element(walk);)
-                shelve_profile(reader, ARRAY_ADD(reader->profiles));
+                defer_profile(reader, ARRAY_ADD(reader->profiles));
         } else if (json_walk_is(walk, "exporter")) {
             /* py-spy and rbspy give the running line, which would make many functions of one. */
             reader->has_running_lines = text_find(json_walk_take(walk), TEXT("spy"));
@@ -334,7 +334,7 @@ static void shelve_document(struct speedscope *reader)
 static void read_speedscope(struct input *input, struct trace *trace)
 {
     struct speedscope reader = {.trace = trace, .walk.input = input};
-    shelve_document(&reader);
+    defer_document(&reader);
     json_walk_report(&reader.walk, trace);
     if (reader.has_frames) {
         read_frames(&reader);
@@ -350,7 +350,7 @@ static void read_speedscope(struct input *input, struct trace *trace)
     }
     free(reader.profiles.items);
     for (size_t i = 0; i < LISTS; i++)
-        shelf_free(&reader.shelves[i]);
+        deferred_free(&reader.shelves[i]);
     json_walk_free(&reader.walk);
     buffer_free(&reader.name);
     buffer_free(&reader.file);

@@ -9,8 +9,8 @@
 #define OPTIMIZED_OUT "<optimized out>"
 
 enum {
-    SPELLING_MOST = 480, /* bytes of one value */
-    STRING_MOST = 200,   /* bytes of one string in it */
-    ITEMS_MOST = 12,     /* of one collection or object */
+    VALUE_TEXT_MOST = 480, /* bytes of one value */
+    STRING_MOST = 200,     /* bytes of one string in it */
+    ITEMS_MOST = 12,       /* of one collection or object */
     NESTING_MOST = 3,
 };

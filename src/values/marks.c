@@ -4,7 +4,7 @@
  * viztracer and uftrace keep a little under 100. */
 enum {
     STRING_KEPT = STRING_MOST - 3,
-    VALUE_KEPT = SPELLING_MOST - 3,
+    VALUE_KEPT = VALUE_TEXT_MOST - 3,
     OTHERS_KEPT = 90
 };
 

@@ -4,7 +4,7 @@
 
 #include "base/json_tree.h"
 #include "base/units.h"
-#include "formats/chrome/stencil.h"
+#include "formats/chrome/event_template.h"
 
 static uint64_t seed = 1;
 static struct chrome_habits habits;

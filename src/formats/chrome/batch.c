@@ -4,7 +4,7 @@
 
 #include "base/map.h"
 #include "base/worker.h"
-#include "formats/chrome/stencil.h"
+#include "formats/chrome/event_template.h"
 #include "formats/chrome/words.h"
 
 #include <stdatomic.h>
@@ -36,7 +36,7 @@ struct chrome_batches {
     atomic_bool has_failed;
 
     struct chrome_habits habits;
-    struct stencils stencils;
+    struct event_templates event_templates;
     struct map threads_by_hash;
     ARRAY(struct written_ids) threads;
     struct intern names;
@@ -145,7 +145,7 @@ static void scan_event(struct chrome_batches *batches, struct batch *batch, stru
     struct json after = *json;
     skip_commas(&after);
     if (is_plain && !after.status)
-        stencil_learn(&batches->stencils, &event, after.at);
+        event_template_learn(&batches->event_templates, &event, after.at);
     json->at = after.at;
 }
 
@@ -171,7 +171,7 @@ static enum json_status scan_window(struct chrome_batches *batches, struct input
     batch->briefs.count = batch->events.count = 0;
     while (!json.status && batch->briefs.count < MOST_EVENTS) {
         struct plain_call call;
-        const char *past = stencil_take(&batches->stencils, next, json.end, &call);
+        const char *past = event_template_take(&batches->event_templates, next, json.end, &call);
         if (past) {
             add_brief(batches, batch, next, &call, true);
             next = past;

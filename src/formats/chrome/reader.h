@@ -1,5 +1,5 @@
 /* Chrome's Trace Event JSON: chrome.c walks the document, scan.c finds an event's members, event.c
- * gives it its meaning, and values.c knows what particular producers put in `args`. */
+ * gives it its meaning, and args.c knows what particular producers put in `args`. */
 #pragma once
 
 #include "base/intern.h"

@@ -51,7 +51,7 @@ enum {
 /* layout.c: hands the spans to the trace. */
 void otlp_send(struct otlp *otlp);
 
-/* values.c: puts a span's arguments, error and events on disk, and gives their place. */
+/* attributes.c: puts a span's arguments, error and events on disk, and gives their place. */
 int64_t otlp_save_values(struct otlp *otlp, const struct span_values *values);
 void otlp_enter(struct otlp *otlp, const struct placed_span *span);
 /* The value that a list of attributes has for a key, or empty. It lasts until the next call. */

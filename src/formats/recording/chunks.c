@@ -142,8 +142,9 @@ static void read_run(struct reader *reader, const struct chunk_entry *run, size_
 {
     size_t skipped = count_stragglers(reader, run, count);
     (run->header.kind == CHUNK_NODES || run->header.kind == CHUNK_PATHS ? replay_totals
-     : run->header.kind == CHUNK_TALLIES                                ? replay_tallies
-                                         : replay_events)(reader, run + skipped, count - skipped);
+     : run->header.kind == CHUNK_LINE_COUNTERS
+         ? replay_line_counters
+         : replay_events)(reader, run + skipped, count - skipped);
 }
 
 /* Its open calls last until the last event of any of its threads. */

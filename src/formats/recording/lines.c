@@ -69,19 +69,22 @@ static int64_t time_of(const struct reader *reader, const struct process *proces
                        (uint64_t)MAX(ticks, 0) + (since ? open_ticks(reader, process, since) : 0));
 }
 
-void replay_tallies(struct reader *reader, const struct chunk_entry *chunks, size_t count)
+void replay_line_counters(struct reader *reader, const struct chunk_entry *chunks, size_t count)
 {
     const struct process *process = process_numbered(reader, chunks->header.process);
     for (size_t i = 0; i < count; i++) {
         struct text bytes = chunk_load(reader, &chunks[i]);
-        const struct raw_tally *tally = (const struct raw_tally *)bytes.data;
-        for (size_t left = bytes.size / sizeof *tally; left && tally->statement; left--, tally++) {
-            uint32_t statement = statement_numbered(reader, tally->statement);
-            int64_t total =
-                time_of(reader, process, tally->total, tally->open ? tally->open_since : 0);
-            int64_t self = time_of(reader, process, tally->self, tally->running_since);
+        const struct raw_line_counter *line_counter = (const struct raw_line_counter *)bytes.data;
+        for (size_t left = bytes.size / sizeof *line_counter; left && line_counter->statement;
+             left--, line_counter++) {
+            uint32_t statement = statement_numbered(reader, line_counter->statement);
+            int64_t total = time_of(reader, process, line_counter->total,
+                                    line_counter->open ? line_counter->open_since : 0);
+            int64_t self =
+                time_of(reader, process, line_counter->self, line_counter->running_since);
             if (statement)
-                trace_hit_totals(reader->trace, statement, tally->hits, total, MIN(self, total));
+                trace_hit_totals(reader->trace, statement, line_counter->hits, total,
+                                 MIN(self, total));
         }
     }
 }

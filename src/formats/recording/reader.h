@@ -191,5 +191,5 @@ uint64_t open_ticks(const struct reader *reader, const struct process *process, 
 
 /* Each takes the chunks of one kind and thread, in order. */
 void replay_events(struct reader *reader, const struct chunk_entry *chunks, size_t count);
-void replay_tallies(struct reader *reader, const struct chunk_entry *chunks, size_t count);
+void replay_line_counters(struct reader *reader, const struct chunk_entry *chunks, size_t count);
 void replay_totals(struct reader *reader, const struct chunk_entry *chunks, size_t count);

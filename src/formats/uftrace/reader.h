@@ -104,7 +104,7 @@ void uftrace_add_known(struct uftrace *uftrace, struct text list, struct map *kn
 void uftrace_find_specs(struct uftrace *uftrace, struct symbol *symbol);
 void uftrace_free_rules(struct uftrace *uftrace);
 
-/* values.c */
+/* arguments.c */
 void uftrace_add_enums(struct uftrace *uftrace, struct text definitions);
 /* Takes one value's bytes off a payload. False if it is too short. */
 bool uftrace_take_value(struct text *payload, const struct spec *spec, struct text *value);

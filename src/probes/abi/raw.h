@@ -283,7 +283,7 @@ enum {
 enum raw_chunk_kind {
     CHUNK_EVENTS = 1,
     CHUNK_NODES,
-    CHUNK_TALLIES,
+    CHUNK_LINE_COUNTERS,
     CHUNK_NOTE,   /* only in the pool: part `index` of note number `thread`, `time` bytes long */
     CHUNK_OUTPUT, /* events: the output and samples of calls that were given up */
     CHUNK_PATHS,  /* nodes, packed; see below */
@@ -445,23 +445,24 @@ struct raw_node {
     int64_t amounts[RAW_MEASURES];
 };
 
-/* A chunk of tallies holds these, up to one with no statement. */
-struct raw_tally {
+/* A chunk of line counters holds these, up to one with no statement. */
+struct raw_line_counter {
     uint32_t statement, open; /* the second counts the calls that are at it now */
     int64_t hits, total, self;
     uint64_t open_since, running_since;
 };
 
-static inline void raw_tally_end(struct raw_tally *tally, uint64_t now)
+static inline void raw_line_counter_end(struct raw_line_counter *line_counter, uint64_t now)
 {
-    if (!--tally->open)
-        tally->total += (int64_t)(now - tally->open_since);
+    if (!--line_counter->open)
+        line_counter->total += (int64_t)(now - line_counter->open_since);
 }
 
 /* Self time now goes to `next`, which may be NULL. */
-static inline void raw_tally_run(struct raw_tally **running, struct raw_tally *next, uint64_t now)
+static inline void raw_line_counter_run(struct raw_line_counter **running,
+                                        struct raw_line_counter *next, uint64_t now)
 {
-    struct raw_tally *last = *running;
+    struct raw_line_counter *last = *running;
     if (last) {
         last->self += (int64_t)(now - last->running_since);
         last->running_since = 0;
@@ -472,27 +473,28 @@ static inline void raw_tally_run(struct raw_tally **running, struct raw_tally *n
 
 /* The statement that a call is at, and the one that its callers were at. */
 struct raw_call_line {
-    struct raw_tally *own, *outer;
+    struct raw_line_counter *own, *outer;
 };
 
-static inline void raw_tally_hit(struct raw_tally **running, struct raw_call_line *line,
-                                 struct raw_tally *tally, uint64_t now)
+static inline void raw_line_counter_hit(struct raw_line_counter **running,
+                                        struct raw_call_line *line,
+                                        struct raw_line_counter *line_counter, uint64_t now)
 {
     if (line->own)
-        raw_tally_end(line->own, now);
+        raw_line_counter_end(line->own, now);
     else
         line->outer = *running;
-    line->own = tally;
-    tally->hits++;
-    if (!tally->open++)
-        tally->open_since = now;
-    raw_tally_run(running, tally, now);
+    line->own = line_counter;
+    line_counter->hits++;
+    if (!line_counter->open++)
+        line_counter->open_since = now;
+    raw_line_counter_run(running, line_counter, now);
 }
 
-static inline void raw_tally_leave(struct raw_tally **running, struct raw_call_line *line,
-                                   uint64_t now)
+static inline void raw_line_counter_leave(struct raw_line_counter **running,
+                                          struct raw_call_line *line, uint64_t now)
 {
-    raw_tally_end(line->own, now);
+    raw_line_counter_end(line->own, now);
     line->own = NULL;
-    raw_tally_run(running, line->outer, now);
+    raw_line_counter_run(running, line->outer, now);
 }

@@ -109,11 +109,11 @@ void totals_close(struct probe_thread *thread);
 /* A clock that stands still in a pause. */
 uint64_t totals_clock(const struct probe_thread *thread, uint64_t now);
 
-/* tallies.c */
+/* line_counters.c */
 
-void tallies_hit(struct probe_thread *thread, uint32_t statement, uint64_t now);
-void tallies_leave(struct probe_thread *thread, struct probe_frame *frame, uint64_t now);
-void tallies_close(struct probe_thread *thread);
+void line_counters_hit(struct probe_thread *thread, uint32_t statement, uint64_t now);
+void line_counters_leave(struct probe_thread *thread, struct probe_frame *frame, uint64_t now);
+void line_counters_close(struct probe_thread *thread);
 
 /* runs.c */
 

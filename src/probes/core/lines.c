@@ -107,7 +107,7 @@ void probe_hit(struct probe_thread *thread, uint32_t statement)
     uint64_t now = probe_time();
     if (thread->detours & DETOUR_TOTALS) {
         thread->counters[MEASURE_COMPENSATED] += (int64_t)unseen_costs.hit;
-        tallies_hit(thread, statement, now);
+        line_counters_hit(thread, statement, now);
         return;
     }
     if (UNLIKELY(now - thread->time > UINT32_MAX))

@@ -91,7 +91,7 @@ struct probe_thread {
     bool wants_text;
     struct probe_texts *texts;
     struct probe_tree *tree;
-    struct probe_tallies *tallies;
+    struct probe_line_counters *line_counters;
     unsigned farewells;
     struct recent_values recent;
     struct next_run next_run;

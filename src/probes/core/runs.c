@@ -45,7 +45,7 @@ static int find_argument(const struct run_arguments *arguments, const char *name
 }
 
 /* `path` is as in "job.user.id", and is cut into its parts. */
-static bool look_up(const struct run_arguments *arguments, char *path, struct spelling *value,
+static bool look_up(const struct run_arguments *arguments, char *path, struct value_text *value,
                     bool *secret)
 {
     char *parts[PATH_PARTS];
@@ -60,12 +60,12 @@ static bool look_up(const struct run_arguments *arguments, char *path, struct sp
     *secret = is_secret(name) && (count == 1 || strcmp(name, "environ"));
     for (int i = 1; i < count; i++)
         *secret |= is_secret(parts[i]);
-    spelling_start(value);
+    value_text_start(value);
     return arguments->look(arguments->context, argument, parts + 1, count - 1, value);
 }
 
 /* Without its query, fragment or user, and with the segment after /token/ masked. */
-static void spell_address(struct spelling *name, const char *at)
+static void format_address(struct value_text *name, const char *at)
 {
     const char *end = at + strcspn(at, "?#;");
     for (bool follows_secret = false; at < end;) {
@@ -76,53 +76,53 @@ static void spell_address(struct spelling *name, const char *at)
                                ? memrchr(at, '@', size)
                                : NULL;
         if (host)
-            spell_message(name, host + 1, (size_t)(at + size - host - 1));
+            format_message(name, host + 1, (size_t)(at + size - host - 1));
         else if (follows_secret && size >= LONG_SEGMENT)
-            spell(name, MASKED);
+            format_text(name, MASKED);
         else
-            spell_message(name, at, size);
+            format_message(name, at, size);
         follows_secret = probe_is_secret(at, size);
-        spell(name, stop ? "/" : "");
+        format_text(name, stop ? "/" : "");
         at += size + 1;
     }
 }
 
-static void spell_safely(struct spelling *name, struct spelling *value, bool secret)
+static void format_safely(struct value_text *name, struct value_text *value, bool secret)
 {
     value->text[value->size] = '\0';
     if (secret) {
         probe_remember_secret(value->text, value->size);
-        spell(name, MASKED);
+        format_text(name, MASKED);
     } else if (*value->text == '/' || strstr(value->text, "://") || strstr(value->text, " /")) {
-        spell_address(name, value->text);
+        format_address(name, value->text);
     } else {
-        spell_message(name, value->text, value->size);
+        format_message(name, value->text, value->size);
     }
 }
 
 /* Fills in a template's {paths}, and gives how many were not there. A key is never shown, so it is
  * not masked. */
 static int fill(const char *at, const struct run_arguments *arguments, bool is_key,
-                struct spelling *text)
+                struct value_text *text)
 {
     int missing = 0;
-    spelling_start(text);
+    value_text_start(text);
     for (const char *open, *close; (open = strchr(at, '{')) && (close = strchr(open, '}'));
          at = close + 1) {
         char path[PATH_SIZE] = "";
-        struct spelling value;
+        struct value_text value;
         bool secret;
-        spell_bytes(text, at, (size_t)(open - at));
+        format_bytes(text, at, (size_t)(open - at));
         if (close - open < PATH_SIZE)
             memcpy(path, open + 1, (size_t)(close - open - 1));
         if (!look_up(arguments, path, &value, &secret))
             missing++;
         else if (is_key)
-            spell_bytes(text, value.text, value.size);
+            format_bytes(text, value.text, value.size);
         else
-            spell_safely(text, &value, secret);
+            format_safely(text, &value, secret);
     }
-    spell(text, at);
+    format_text(text, at);
     text->text[text->size] = '\0';
     return missing;
 }
@@ -141,7 +141,7 @@ probe_function probe_name_run(struct probe_thread *thread, probe_function functi
     const char *texts = (const char *)probe.control;
     const struct raw_rule *rule = rule_of(function);
     probe_function plain = function & ~(probe_function)FUNCTION_RUNS;
-    struct spelling text;
+    struct value_text text;
     if (function & FUNCTION_STARTS)
         calls_start_recording();
     if (!rule || !timeline_is_on(thread) || (rule->when && is_in_request(&thread->stack)))

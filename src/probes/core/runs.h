@@ -6,16 +6,16 @@
  */
 #pragma once
 
-#include "probes/core/values.h"
+#include "probes/core/value_text.h"
 
 struct run_arguments {
     void *context;
     int count; /* the receiver, such as self, is not among them */
     const char *const *names;
-    /* Follows `fields`, each a key or field, from an argument (-1 is the receiver), and spells what
-     * is there: a string as its plain text, with spell_bytes. False if nothing is there. */
+    /* Follows `fields`, each a key or field, from an argument (-1 is the receiver), and formats
+     * what is there: a string as its plain text, with format_bytes. False if nothing is there. */
     bool (*look)(void *context, int argument, char *const *fields, int field_count,
-                 struct spelling *text);
+                 struct value_text *text);
 };
 
 /* Gives the function to enter, which lacks FUNCTION_RUNS if this call is no root after all. */

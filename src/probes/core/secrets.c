@@ -1,6 +1,6 @@
 /* The strings that are known to be secret. They stay in this process's memory, where they were. */
 #include "probes/core/internal.h"
-#include "probes/core/values.h"
+#include "probes/core/value_text.h"
 #include "values/commands.h"
 #include "values/known.h"
 
@@ -79,7 +79,7 @@ bool probe_takes_secret_word(const char *text, size_t size)
 
 void probe_remember_query(const char *text, size_t size)
 {
-    const char *end = text + (size < SPELLING_MOST ? size : SPELLING_MOST);
+    const char *end = text + (size < VALUE_TEXT_MOST ? size : VALUE_TEXT_MOST);
     for (const char *at = text; (at = memchr(at, '=', (size_t)(end - at)));) {
         const char *name = at, *stop = ++at;
         while (name > text && !strchr("?&;/= ", name[-1]))

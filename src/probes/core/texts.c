@@ -7,7 +7,7 @@ struct probe_texts {
     bool is_brief;   /* no rule asks for the other arguments */
     bool has_first;  /* it has been recorded */
     bool masks_rest; /* the value being spelled is SQL that names a secret */
-    const struct spelling *owner;
+    const struct value_text *owner;
     size_t from, to; /* the part of the owner that `whole` takes the place of */
     size_t whole_size;
     char whole[TEXT_MOST + 12];
@@ -46,12 +46,12 @@ static void keep_whole(struct probe_texts *texts, char quote, bool was_cut)
     add_whole(texts, &quote, 1);
     /* A character that has begun is finished. */
     for (; at < end && texts->whole_size < TEXT_MOST + ((*at & 0xc0) == 0x80 ? 4 : 0); at++) {
-        struct spelling one;
-        spelling_start(&one);
+        struct value_text one;
+        value_text_start(&one);
         if ((unsigned char)*at < ' ' || *at == 0x7f || *at == '\\' || *at == quote)
-            spell_escape(&one, (unsigned char)*at);
+            format_escape(&one, (unsigned char)*at);
         else
-            spell_bytes(&one, at, 1);
+            format_bytes(&one, at, 1);
         add_whole(texts, one.text, one.size);
     }
     if (at < end || was_cut)
@@ -67,8 +67,8 @@ static bool holds_known_secret(const struct masked_text *masked)
     return false;
 }
 
-void texts_spell(struct probe_thread *thread, struct spelling *spelling, const char *text,
-                 size_t size, char quote)
+void texts_format(struct probe_thread *thread, struct value_text *out, const char *text,
+                  size_t size, char quote)
 {
     struct probe_texts *texts = thread->texts;
     struct masked_text *masked = &texts->masked;
@@ -77,17 +77,17 @@ void texts_spell(struct probe_thread *thread, struct spelling *spelling, const c
     if (!masked->is_sql)
         probe_remember_query(text, size);
     if (holds_known_secret(masked)) {
-        spell(spelling, MASKED);
+        format_text(out, MASKED);
         return;
     }
-    size_t from = spelling->size;
-    bool was_full = spelling->is_full;
-    spell_quoted(spelling, masked->text, masked->size, quote);
+    size_t from = out->size;
+    bool was_full = out->is_full;
+    format_in_quotes(out, masked->text, masked->size, quote);
     if (texts->owner || was_full || (masked->size <= STRING_MOST && size <= TEXT_MOST))
         return;
-    texts->owner = spelling;
+    texts->owner = out;
     texts->from = from;
-    texts->to = spelling->size;
+    texts->to = out->size;
     keep_whole(texts, quote, size > sizeof masked->text);
 }
 
@@ -100,7 +100,7 @@ bool texts_keep_argument(struct probe_thread *thread, const char *name)
     return is_kept;
 }
 
-size_t texts_copy(struct probe_thread *thread, const struct spelling *value, bool is_result,
+size_t texts_copy(struct probe_thread *thread, const struct value_text *value, bool is_result,
                   char *room)
 {
     struct probe_texts *texts = thread->texts;

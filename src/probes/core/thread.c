@@ -94,7 +94,7 @@ void thread_free(struct probe_thread *thread)
     log_close(thread);
     recent_close(thread);
     totals_close(thread);
-    tallies_close(thread);
+    line_counters_close(thread);
     texts_close(thread);
     probe_unmap(thread->stack.frames, stack_size(&thread->stack));
     probe_unmap(thread, THREAD_SIZE);
@@ -172,7 +172,7 @@ void threads_forked(void)
     thread->chunk = NULL;
     thread->at = thread->end = NULL;
     thread->tree = NULL;
-    thread->tallies = NULL;
+    thread->line_counters = NULL;
     thread->stack.frames->line.own = NULL;
     thread->interruption = NULL;
     thread->recent = (struct recent_values){0};

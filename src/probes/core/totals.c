@@ -136,7 +136,7 @@ void totals_leave(struct probe_thread *thread, struct probe_frame *frame, uint64
     if (UNLIKELY(!(frame->state & FRAME_RECORDED)))
         return;
     if (UNLIKELY(frame->line.own))
-        tallies_leave(thread, frame, now);
+        line_counters_leave(thread, frame, now);
     struct raw_node *node = frame->node;
     node->opened = 0;
     atomic_signal_fence(memory_order_seq_cst);

@@ -104,10 +104,11 @@ static struct chunk_cost cost_of_events(const struct raw_control *control,
 struct chunk_cost chunk_cost(const struct raw_control *control, const struct raw_chunk *chunk,
                              size_t size)
 {
-    if (chunk->kind != CHUNK_NODES && chunk->kind != CHUNK_TALLIES)
+    if (chunk->kind != CHUNK_NODES && chunk->kind != CHUNK_LINE_COUNTERS)
         return cost_of_events(control, chunk, size);
     /* Both begin with a number that is not 0, and is set last. */
-    size_t each = chunk->kind == CHUNK_NODES ? sizeof(struct raw_node) : sizeof(struct raw_tally);
+    size_t each =
+        chunk->kind == CHUNK_NODES ? sizeof(struct raw_node) : sizeof(struct raw_line_counter);
     size_t used = sizeof *chunk;
     while (used + each <= size && *(const uint32_t *)((const char *)chunk + used))
         used += each;

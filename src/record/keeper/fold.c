@@ -95,11 +95,11 @@ void fold_settle(struct fold *fold, struct folded_thread *thread)
     for (size_t i = 1; i < stack->frames.count; i++)
         settle(fold, thread, &stack->frames.items[i]);
     uint64_t now = clock_at(fold, thread->time);
-    raw_tally_run(&thread->running, thread->running, now);
-    FOR_EACH_IN(struct raw_tally, tally, thread->tallies)
+    raw_line_counter_run(&thread->running, thread->running, now);
+    FOR_EACH_IN(struct raw_line_counter, line_counter, thread->line_counters)
     {
-        tally->total += tally->open ? (int64_t)(now - tally->open_since) : 0;
-        tally->open_since = now;
+        line_counter->total += line_counter->open ? (int64_t)(now - line_counter->open_since) : 0;
+        line_counter->open_since = now;
     }
 }
 
@@ -111,7 +111,7 @@ static size_t leave_down_to(struct fold *fold, struct folded_thread *thread, siz
     for (; stack->frames.count > depth + 1; stack->frames.count--, count++) {
         struct folded_frame *frame = ARRAY_LAST(stack->frames);
         if (frame->line.own)
-            raw_tally_leave(&thread->running, &frame->line, clock_at(fold, thread->time));
+            raw_line_counter_leave(&thread->running, &frame->line, clock_at(fold, thread->time));
         settle(fold, thread, frame);
     }
     return count;
@@ -135,17 +135,17 @@ static void free_stack(struct folded_stack *stack)
     free(stack);
 }
 
-static struct raw_tally *tally_of(struct fold *fold, struct folded_thread *thread,
-                                  uint32_t statement)
+static struct raw_line_counter *line_counter_of(struct fold *fold, struct folded_thread *thread,
+                                                uint32_t statement)
 {
-    int64_t *entry = map_at(&thread->tallies, statement);
+    int64_t *entry = map_at(&thread->line_counters, statement);
     if (!*entry) {
-        struct raw_tally *tally = xcalloc(1, sizeof *tally);
-        tally->statement = statement;
-        *entry = (int64_t)(intptr_t)tally;
+        struct raw_line_counter *line_counter = xcalloc(1, sizeof *line_counter);
+        line_counter->statement = statement;
+        *entry = (int64_t)(intptr_t)line_counter;
         fold->path_count++;
     }
-    return (struct raw_tally *)(intptr_t)*entry;
+    return (struct raw_line_counter *)(intptr_t)*entry;
 }
 
 /* The two ends may be on different threads, and be folded in either order. */
@@ -244,8 +244,9 @@ static bool take_record(struct fold *fold, struct folded_thread *thread, struct 
         struct raw_hit hit = PAYLOAD_AS(struct raw_hit, record.payload);
         thread->time += hit.delta;
         if (!dropped->is_last && hit.statement)
-            raw_tally_hit(&thread->running, &ARRAY_LAST(thread->stack->frames)->line,
-                          tally_of(fold, thread, hit.statement), clock_at(fold, thread->time));
+            raw_line_counter_hit(&thread->running, &ARRAY_LAST(thread->stack->frames)->line,
+                                 line_counter_of(fold, thread, hit.statement),
+                                 clock_at(fold, thread->time));
         return true;
     }
     case RAW_ASYNC_ENTER:
@@ -328,26 +329,26 @@ static void merge(struct fold *fold, struct folded_thread *into, const struct fo
         for (int measure = 0; measure < RAW_MEASURES; measure++)
             sum->amounts[measure] += node->amounts[measure];
     }
-    FOR_EACH_IN(struct raw_tally, tally, thread->tallies)
+    FOR_EACH_IN(struct raw_line_counter, line_counter, thread->line_counters)
     {
-        struct raw_tally *sum = tally_of(fold, into, tally->statement);
-        sum->hits += tally->hits;
-        sum->total += tally->total;
-        sum->self += tally->self;
+        struct raw_line_counter *sum = line_counter_of(fold, into, line_counter->statement);
+        sum->hits += line_counter->hits;
+        sum->total += line_counter->total;
+        sum->self += line_counter->self;
     }
 }
 
 static void free_thread(struct fold *fold, struct folded_thread *thread)
 {
-    fold->path_count -= (int64_t)(thread->nodes.count + thread->tallies.count);
+    fold->path_count -= (int64_t)(thread->nodes.count + thread->line_counters.count);
     map_remove(&fold->threads, thread->origin.thread);
     FOR_EACH_IN(struct folded_stack, stack, thread->stacks)
     free_stack(stack);
-    FOR_EACH_IN(struct raw_tally, tally, thread->tallies)
-    free(tally);
+    FOR_EACH_IN(struct raw_line_counter, line_counter, thread->line_counters)
+    free(line_counter);
     map_free(&thread->stacks);
     map_free(&thread->paths);
-    map_free(&thread->tallies);
+    map_free(&thread->line_counters);
     buffer_free(&thread->details);
     free(thread->nodes.items);
     free(thread);
@@ -378,7 +379,7 @@ static void end_thread(struct fold *fold, struct folded_thread *thread)
     if (thread->open_edges || (!is_last && ++fold->ended_count <= ENDED_THREADS_KEPT))
         return;
     fold_settle(fold, thread);
-    if (thread->nodes.count || thread->tallies.count)
+    if (thread->nodes.count || thread->line_counters.count)
         merge(fold, ended_threads(fold, thread), thread);
     free_thread(fold, thread);
 }

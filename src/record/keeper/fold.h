@@ -30,9 +30,9 @@ struct folded_thread {
     struct folded_stack *stack;
     struct map stacks; /* by fiber */
     ARRAY(struct raw_node) nodes;
-    struct map paths;   /* by parent and function: a node's number */
-    struct map tallies; /* by statement */
-    struct raw_tally *running;
+    struct map paths;         /* by parent and function: a node's number */
+    struct map line_counters; /* by statement */
+    struct raw_line_counter *running;
     struct buffer details; /* the records that wait for the next event */
     size_t open_edges;
     bool is_outline;

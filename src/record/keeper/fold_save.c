@@ -36,13 +36,13 @@ static void save_paths(const struct folded_thread *thread, struct buffer *totals
     end_chunk(totals, start);
 }
 
-static void save_tallies(const struct folded_thread *thread, struct buffer *totals)
+static void save_line_counters(const struct folded_thread *thread, struct buffer *totals)
 {
-    size_t start = begin_chunk(totals, thread, CHUNK_TALLIES);
-    FOR_EACH_IN(const struct raw_tally, tally, thread->tallies)
+    size_t start = begin_chunk(totals, thread, CHUNK_LINE_COUNTERS);
+    FOR_EACH_IN(const struct raw_line_counter, line_counter, thread->line_counters)
     {
-        struct raw_tally closed = {tally->statement, 0, tally->hits, tally->total,
-                                   .self = tally->self};
+        struct raw_line_counter closed = {line_counter->statement, 0, line_counter->hits,
+                                          line_counter->total, .self = line_counter->self};
         buffer_add(totals, AS_PAYLOAD(closed));
     }
     end_chunk(totals, start);
@@ -112,8 +112,8 @@ void fold_save(struct fold *fold, struct buffer *totals)
             save_resumption(fold, thread, end, totals);
         if (thread->nodes.count)
             save_paths(thread, totals);
-        if (thread->tallies.count)
-            save_tallies(thread, totals);
+        if (thread->line_counters.count)
+            save_line_counters(thread, totals);
     }
     free(edges);
 }

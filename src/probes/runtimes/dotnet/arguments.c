@@ -170,13 +170,13 @@ void arguments_find(struct method *method, const struct site *site,
 static void record(struct probe_thread *thread, const char *name, const char *judged_name,
                    struct value value)
 {
-    struct spelling text;
-    spelling_start(&text);
+    struct value_text text;
+    value_text_start(&text);
     judged_name = thread->secret_argument ? NULL : judged_name;
     if (value.is_doubtful)
-        spell_referred(&text, judged_name, value.type, value.at);
+        format_referred(&text, judged_name, value.type, value.at);
     else
-        spell_unless_secret(&text, judged_name, value, 0);
+        format_unless_secret(&text, judged_name, value, 0);
     probe_argument(thread, name, &text);
 }
 
@@ -203,8 +203,8 @@ void arguments_record(struct probe_thread *thread, struct activation *activation
 }
 
 /* As in "true, count = 3". What is on the heap cannot be found again once it may have moved. */
-static void spell_references(struct spelling *text, const struct activation *activation,
-                             bool is_secret)
+static void format_references(struct value_text *text, const struct activation *activation,
+                              bool is_secret)
 {
     struct parameters *parameters = parameters_of(activation->method);
     for (uint32_t i = 0; activation->has_references && i < parameters->count; i++) {
@@ -213,16 +213,17 @@ static void spell_references(struct spelling *text, const struct activation *act
         if (!parameter->is_by_ref || parameter->is_read_only)
             continue;
         bool is_there = activation->collections == collection_edges || is_on_stack(address);
-        spell(text, text->size ? ", " : "");
-        spell(text, parameters->names[i]);
-        spell(text, " = ");
-        spell_referred(text, is_secret ? NULL : parameters->names[i],
-                       is_there ? type_of_parameter(activation->method, parameter) : NULL, address);
+        format_text(text, text->size ? ", " : "");
+        format_text(text, parameters->names[i]);
+        format_text(text, " = ");
+        format_referred(text, is_secret ? NULL : parameters->names[i],
+                        is_there ? type_of_parameter(activation->method, parameter) : NULL,
+                        address);
     }
 }
 
-static void spell_result(struct spelling *text, struct method *method, const struct site *site,
-                         bool is_secret)
+static void format_result(struct value_text *text, struct method *method, const struct site *site,
+                          bool is_secret)
 {
     struct parameter *result = &parameters_of(method)->result;
     struct blob declared = result->declared;
@@ -237,61 +238,61 @@ static void spell_result(struct spelling *text, struct method *method, const str
         range.start;
     const char *name = is_secret ? NULL : "";
     if (is_there && result->is_by_ref)
-        spell_referred(text, name, type, object_at(range.start));
+        format_referred(text, name, type, object_at(range.start));
     else
-        spell_unless_secret(text, name, (struct value){is_there ? type : NULL, range.start, false},
-                            0);
+        format_unless_secret(text, name, (struct value){is_there ? type : NULL, range.start, false},
+                             0);
 }
 
 void result_record(struct probe_thread *thread, const struct activation *activation,
                    const struct site *site)
 {
-    struct spelling text;
-    spelling_start(&text);
+    struct value_text text;
+    value_text_start(&text);
     if (site) {
-        spell_result(&text, activation->method, site, probe_result_is_secret(thread));
-        spell_references(&text, activation, probe_result_is_secret(thread));
+        format_result(&text, activation->method, site, probe_result_is_secret(thread));
+        format_references(&text, activation, probe_result_is_secret(thread));
     } else {
-        spell(&text, "<tail call>");
+        format_text(&text, "<tail call>");
     }
     if (text.size)
         probe_result(thread, &text);
 }
 
 /* Kestrel keeps a usual method as an enum, and makes text of it only when it is asked. */
-static bool spell_http_method(struct spelling *text, struct value owner, struct value value)
+static bool format_http_method(struct value_text *text, struct value owner, struct value value)
 {
     char name[NAME_SIZE];
     if (value.type->kind != KIND_ENUM ||
         !glob_matches("*.Kestrel.*.HttpMethod", value.type->full_name))
         return false;
     if (!value_text(value_field(owner, "_methodText"), name, sizeof name)) {
-        spell_managed(text, value, 0);
+        format_managed(text, value, 0);
         char *end = name;
         for (const char *at = spelled(text) + sizeof "HttpMethod"; at < text->text + text->size;
              at++)
             *end++ = (char)toupper(*at);
         *end = '\0';
-        spelling_start(text);
+        value_text_start(text);
     }
-    spell(text, name);
+    format_text(text, name);
     return true;
 }
 
 static bool look(void *context, int argument, char *const *fields, int field_count,
-                 struct spelling *text)
+                 struct value_text *text)
 {
     struct value value = ((const struct value *)context)[1 + argument], owner = {0};
-    char plain[SPELLING_MOST];
+    char plain[VALUE_TEXT_MOST];
     if (value.is_doubtful && !is_on_stack(value.at))
         return false;
     for (int i = 0; i < field_count; i++)
         value = value_field(owner = value, fields[i]);
     value = value_followed(value);
     if (value.type && value.type->kind == KIND_STRING)
-        spell_bytes(text, plain, value_text(value, plain, sizeof plain));
-    else if (value.type && !spell_http_method(text, owner, value))
-        spell_managed(text, value, 0);
+        format_bytes(text, plain, value_text(value, plain, sizeof plain));
+    else if (value.type && !format_http_method(text, owner, value))
+        format_managed(text, value, 0);
     return value.type;
 }
 

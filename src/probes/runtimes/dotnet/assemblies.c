@@ -55,7 +55,7 @@ hresult on_assembly_loaded(struct com *self, uintptr_t assembly, hresult status)
 
 void assemblies_note_exception(struct probe_thread *thread, struct value exception)
 {
-    char message[SPELLING_MOST], file[SPELLING_MOST];
+    char message[VALUE_TEXT_MOST], file[VALUE_TEXT_MOST];
     struct value name = value_field(exception, "_fileName");
     value_text(value_field(exception, "_message"), message, sizeof message);
     if (!starts_with(message, "Could not load file or assembly") &&

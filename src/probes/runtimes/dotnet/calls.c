@@ -119,7 +119,7 @@ void call_leave(struct probe_thread *thread, const struct method *method, const 
     errno = saved;
 }
 
-void call_unwind(struct probe_thread *thread, const struct spelling *exception)
+void call_unwind(struct probe_thread *thread, const struct value_text *exception)
 {
     memory_count(thread);
     probe_threw(thread, exception->text, exception->size);

@@ -25,37 +25,37 @@ static struct items items_of_list(struct value list)
     return items_in(value_field(list, list.type->known->field), 0, integer_field(list, "_size"));
 }
 
-static void spell_list(struct spelling *text, struct value list, int depth)
+static void format_list(struct value_text *text, struct value list, int depth)
 {
-    spell_items(text, items_of_list(list), depth);
+    format_items(text, items_of_list(list), depth);
 }
 
-static void spell_stack(struct spelling *text, struct value stack, int depth)
+static void format_stack(struct value_text *text, struct value stack, int depth)
 {
     struct items items = items_of_list(stack);
     items.is_reversed = true;
-    spell_items(text, items, depth);
+    format_items(text, items, depth);
 }
 
-static void spell_queue(struct spelling *text, struct value queue, int depth)
+static void format_queue(struct value_text *text, struct value queue, int depth)
 {
     struct items items = items_of_list(queue);
     array_start(value_field(queue, "_array"), &items.turn);
     items.start = (size_t)integer_field(queue, "_head");
-    spell_items(text, items, depth);
+    format_items(text, items, depth);
 }
 
-static void spell_segment(struct spelling *text, struct value segment, int depth)
+static void format_segment(struct value_text *text, struct value segment, int depth)
 {
-    spell_items(text,
-                items_in(value_field(segment, "_array"), integer_field(segment, "_offset"),
-                         integer_field(segment, "_count")),
-                depth);
+    format_items(text,
+                 items_in(value_field(segment, "_array"), integer_field(segment, "_offset"),
+                          integer_field(segment, "_count")),
+                 depth);
 }
 
 /* It is a part of a string or array, or else of memory whose items are not shown. The top bit of
  * its index says whether that is pinned. */
-static void spell_memory(struct spelling *text, struct value memory, int depth)
+static void format_memory(struct value_text *text, struct value memory, int depth)
 {
     struct value whole = value_field(memory, "_object");
     int64_t start = integer_field(memory, "_index") & INT32_MAX;
@@ -63,29 +63,29 @@ static void spell_memory(struct spelling *text, struct value memory, int depth)
     size_t room;
     const char16_t *units = value_units(whole, &room);
     if (units && (size_t)(start + count) <= room)
-        spell_characters(text, units + start, (size_t)count, '"');
+        format_characters(text, units + start, (size_t)count, '"');
     else
-        spell_items(text, items_in(whole, start, count), depth);
+        format_items(text, items_in(whole, start, count), depth);
 }
 
-static void spell_single(struct spelling *text, struct value list, int depth)
+static void format_single(struct value_text *text, struct value list, int depth)
 {
-    spell_items(text, (struct items){.first = value_field(list, "_item"), .count = 1}, depth);
+    format_items(text, (struct items){.first = value_field(list, "_item"), .count = 1}, depth);
 }
 
 /* What only wraps another value is spelled as that. */
-static void spell_wrapped(struct spelling *text, struct value wrapper, int depth)
+static void format_wrapped(struct value_text *text, struct value wrapper, int depth)
 {
     struct value inner = value_field(wrapper, wrapper.type->known->field);
     const struct type *type = value_followed(inner).type;
     if (depth > NESTING_MOST)
-        spell(text, ELLIPSIS);
+        format_text(text, ELLIPSIS);
     else
-        spell_managed(text, inner,
-                      depth + (type && type->known && type->known->spell == spell_wrapped));
+        format_managed(text, inner,
+                       depth + (type && type->known && type->known->format_text == format_wrapped));
 }
 
-static void spell_span(struct spelling *text, struct value span, int depth)
+static void format_span(struct value_text *text, struct value span, int depth)
 {
     _Alignas(16) unsigned char copy[SPAN_ROOM];
     const struct type *item = span.type->item;
@@ -94,58 +94,58 @@ static void spell_span(struct spelling *text, struct value span, int depth)
     size_t size = item ? count * item->size : 0;
     bool is_there = item && start.type && item->size * ITEMS_MOST <= sizeof copy &&
                     read_safely(copy, object_at(start.at), size < sizeof copy ? size : sizeof copy);
-    spell_items(text, (struct items){.first = {is_there ? item : NULL, copy, true}, .count = count},
-                depth);
+    format_items(
+        text, (struct items){.first = {is_there ? item : NULL, copy, true}, .count = count}, depth);
 }
 
-static void spell_keyed(struct spelling *text, struct value key, struct value value, int depth)
+static void format_keyed(struct value_text *text, struct value key, struct value value, int depth)
 {
-    spell_managed(text, key, depth + 1);
-    spell(text, ": ");
+    format_managed(text, key, depth + 1);
+    format_text(text, ": ");
     if (value_names_secret(key))
-        spell_masked(text, value);
+        format_masked(text, value);
     else
-        spell_managed(text, value, depth + 1);
+        format_managed(text, value, depth + 1);
 }
 
 /* A Dictionary or HashSet. An entry that is free has a link below -1. */
-static void spell_table(struct spelling *text, struct value table, int depth)
+static void format_table(struct value_text *text, struct value table, int depth)
 {
     size_t room, used = (size_t)integer_field(table, "_count"), shown = 0;
     size_t count = used - (size_t)integer_field(table, "_freeCount");
     struct value entry = array_start(value_field(table, "_entries"), &room);
     bool is_set = field_named(entry.type, "Next");
-    spell(text, "{");
+    format_text(text, "{");
     for (size_t i = 0; entry.type && i < used && i < room; i++, entry.at += entry.type->size) {
         bool is_free = integer_field(entry, is_set ? "Next" : "next") < -1;
         if (is_free && i < ENTRIES_SEARCHED)
             continue;
-        if (!spell_next_item(text, shown++, count, is_free ? NESTING_MOST : depth))
+        if (!format_next_item(text, shown++, count, is_free ? NESTING_MOST : depth))
             break;
         if (is_set)
-            spell_managed(text, value_field(entry, "Value"), depth + 1);
+            format_managed(text, value_field(entry, "Value"), depth + 1);
         else
-            spell_keyed(text, value_field(entry, "key"), value_field(entry, "value"), depth);
+            format_keyed(text, value_field(entry, "key"), value_field(entry, "value"), depth);
     }
-    spell(text, "}");
+    format_text(text, "}");
 }
 
-static void spell_grouping(struct spelling *text, struct value group, int depth)
+static void format_grouping(struct value_text *text, struct value group, int depth)
 {
     struct value key = value_field(group, "_key");
-    spell(text, "{");
-    spell_managed(text, key, depth + 1);
-    spell(text, ": ");
+    format_text(text, "{");
+    format_managed(text, key, depth + 1);
+    format_text(text, ": ");
     if (value_names_secret(key))
-        spell(text, MASKED);
+        format_text(text, MASKED);
     else
-        spell_items(text,
-                    items_in(value_field(group, "_elements"), 0, integer_field(group, "_count")),
-                    depth + 1);
-    spell(text, "}");
+        format_items(text,
+                     items_in(value_field(group, "_elements"), 0, integer_field(group, "_count")),
+                     depth + 1);
+    format_text(text, "}");
 }
 
-static void spell_concurrent_table(struct spelling *text, struct value table, int depth)
+static void format_concurrent_table(struct value_text *text, struct value table, int depth)
 {
     size_t locks, buckets, count = 0, shown = 0;
     struct value tables = value_followed(value_field(table, "_tables"));
@@ -154,71 +154,71 @@ static void spell_concurrent_table(struct spelling *text, struct value table, in
         count += (uint32_t)value_integer(each);
     struct value bucket = array_start(value_field(tables, "_buckets"), &buckets);
     bool goes_on = bucket.type && buckets <= ENTRIES_SEARCHED * ITEMS_MOST;
-    spell(text, "{");
+    format_text(text, "{");
     if (!goes_on)
-        spell_next_item(text, 0, count, NESTING_MOST);
+        format_next_item(text, 0, count, NESTING_MOST);
     for (; goes_on && buckets--; bucket.at += bucket.type->size)
         for (struct value node = value_followed(value_field(bucket, "_node"));
-             node.type && (goes_on = spell_next_item(text, shown++, count, depth));
+             node.type && (goes_on = format_next_item(text, shown++, count, depth));
              node = value_followed(value_field(node, "_next")))
-            spell_keyed(text, value_field(node, "_key"), value_field(node, "_value"), depth);
-    spell(text, "}");
+            format_keyed(text, value_field(node, "_key"), value_field(node, "_value"), depth);
+    format_text(text, "}");
 }
 
 /* A KeyValuePair too. */
-static void spell_tuple(struct spelling *text, struct value tuple, int depth)
+static void format_tuple(struct value_text *text, struct value tuple, int depth)
 {
     bool is_secret = false;
-    spell(text, "(");
-    for (size_t i = 0; spell_next_item(text, i, tuple.type->field_count, depth); i++) {
+    format_text(text, "(");
+    for (size_t i = 0; format_next_item(text, i, tuple.type->field_count, depth); i++) {
         struct value item = value_field(tuple, tuple.type->fields[i].name);
-        spell_in_row(text, item, depth, &is_secret);
+        format_in_row(text, item, depth, &is_secret);
     }
-    spell(text, ")");
+    format_text(text, ")");
 }
 
-void spell_thrown(struct spelling *text, struct value exception)
+void format_thrown(struct value_text *text, struct value exception)
 {
-    char message[SPELLING_MOST + STRING_MOST];
+    char message[VALUE_TEXT_MOST + STRING_MOST];
     size_t size = value_text(value_field(exception, "_message"), message, sizeof message);
-    spell(text, exception.type ? exception.type->full_name : "?");
-    spell(text, size ? ": " : "");
-    spell_message(text, message, size);
+    format_text(text, exception.type ? exception.type->full_name : "?");
+    format_text(text, size ? ": " : "");
+    format_message(text, message, size);
     if ((size = value_text(value_field(exception, "_paramName"), message, sizeof message))) {
-        spell(text, " (Parameter '");
-        spell_message(text, message, size);
-        spell(text, "')");
+        format_text(text, " (Parameter '");
+        format_message(text, message, size);
+        format_text(text, "')");
     }
 }
 
 const struct known_type known_collections[] = {
-    {"System.Collections.Generic.List", spell_list, "_items"},
-    {"System.Collections.ArrayList", spell_list, "_items"},
-    {"System.Collections.Generic.Stack", spell_stack, "_array"},
-    {"System.Collections.Generic.Queue", spell_queue, "_array"},
-    {"System.Collections.Generic.Dictionary", spell_table, NULL},
-    {"System.Collections.Generic.HashSet", spell_table, NULL},
-    {"System.Collections.Concurrent.ConcurrentDictionary", spell_concurrent_table, NULL},
-    {"System.Collections.Generic.KeyValuePair", spell_tuple, NULL},
-    {"System.ValueTuple", spell_tuple, NULL},
-    {"System.Tuple", spell_tuple, NULL},
-    {"System.Span", spell_span, NULL},
-    {"System.ReadOnlySpan", spell_span, NULL},
-    {"System.Memory", spell_memory, NULL},
-    {"System.ReadOnlyMemory", spell_memory, NULL},
-    {"System.ArraySegment", spell_segment, NULL},
-    {"System.Linq.Grouping", spell_grouping, NULL},
-    {"System.Collections.Immutable.ImmutableArray", spell_wrapped, "array"},
-    {"System.Collections.ObjectModel.Collection", spell_wrapped, "items"},
-    {"System.Collections.ObjectModel.ObservableCollection", spell_wrapped, "items"},
-    {"System.Collections.ObjectModel.ReadOnlyCollection", spell_wrapped, "list"},
-    {"System.Collections.ObjectModel.ReadOnlyDictionary", spell_wrapped, "m_dictionary"},
-    {"System.IO.DirectoryInfo", spell_wrapped, "FullPath"},
-    {"System.IO.FileInfo", spell_wrapped, "FullPath"},
-    {"System.Uri", spell_wrapped, "_string"},
+    {"System.Collections.Generic.List", format_list, "_items"},
+    {"System.Collections.ArrayList", format_list, "_items"},
+    {"System.Collections.Generic.Stack", format_stack, "_array"},
+    {"System.Collections.Generic.Queue", format_queue, "_array"},
+    {"System.Collections.Generic.Dictionary", format_table, NULL},
+    {"System.Collections.Generic.HashSet", format_table, NULL},
+    {"System.Collections.Concurrent.ConcurrentDictionary", format_concurrent_table, NULL},
+    {"System.Collections.Generic.KeyValuePair", format_tuple, NULL},
+    {"System.ValueTuple", format_tuple, NULL},
+    {"System.Tuple", format_tuple, NULL},
+    {"System.Span", format_span, NULL},
+    {"System.ReadOnlySpan", format_span, NULL},
+    {"System.Memory", format_memory, NULL},
+    {"System.ReadOnlyMemory", format_memory, NULL},
+    {"System.ArraySegment", format_segment, NULL},
+    {"System.Linq.Grouping", format_grouping, NULL},
+    {"System.Collections.Immutable.ImmutableArray", format_wrapped, "array"},
+    {"System.Collections.ObjectModel.Collection", format_wrapped, "items"},
+    {"System.Collections.ObjectModel.ObservableCollection", format_wrapped, "items"},
+    {"System.Collections.ObjectModel.ReadOnlyCollection", format_wrapped, "list"},
+    {"System.Collections.ObjectModel.ReadOnlyDictionary", format_wrapped, "m_dictionary"},
+    {"System.IO.DirectoryInfo", format_wrapped, "FullPath"},
+    {"System.IO.FileInfo", format_wrapped, "FullPath"},
+    {"System.Uri", format_wrapped, "_string"},
     /* The compiler makes these of collection expressions. */
-    {"<>z__ReadOnlyArray", spell_wrapped, "_items"},
-    {"<>z__ReadOnlyList", spell_wrapped, "_items"},
-    {"<>z__ReadOnlySingleElementList", spell_single, NULL},
+    {"<>z__ReadOnlyArray", format_wrapped, "_items"},
+    {"<>z__ReadOnlyList", format_wrapped, "_items"},
+    {"<>z__ReadOnlySingleElementList", format_single, NULL},
     {0},
 };

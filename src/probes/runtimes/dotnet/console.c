@@ -17,9 +17,9 @@ enum {
     WRITER_UNITS = 256, /* Console writes no more at once */
 };
 
-/* A message in the logger's queue. Its home is its text. */
+/* A message in the logger's queue. It is found by its text. */
 struct logged {
-    struct home home;
+    struct object_entry object_entry;
     struct claims claims;
 };
 
@@ -69,10 +69,10 @@ static void forget(struct probe_thread *thread, struct logged *logged)
         free(logged);
 }
 
-static void forget_dropped(struct home *home)
+static void forget_dropped(struct object_entry *object_entry)
 {
     struct probe_thread *thread = probe_begin();
-    forget(thread, (struct logged *)home);
+    forget(thread, (struct logged *)object_entry);
     if (thread)
         probe_end(thread);
 }
@@ -94,18 +94,18 @@ static void claim_logged(struct value message, bool is_error)
                       utf8_of(bytes, sizeof bytes, units + from, to - from));
     }
     probe_end(thread);
-    pthread_mutex_lock(&homes_lock);
+    pthread_mutex_lock(&object_map_lock);
     if (logged)
-        home_add(&logged->home, value_followed(message).at, forget_dropped);
-    pthread_mutex_unlock(&homes_lock);
+        object_entry_add(&logged->object_entry, value_followed(message).at, forget_dropped);
+    pthread_mutex_unlock(&object_map_lock);
 }
 
 static void begin_printing(struct value message)
 {
-    pthread_mutex_lock(&homes_lock);
-    if ((printing = (struct logged *)home_find(value_followed(message).at)))
-        home_remove(&printing->home);
-    pthread_mutex_unlock(&homes_lock);
+    pthread_mutex_lock(&object_map_lock);
+    if ((printing = (struct logged *)object_entry_find(value_followed(message).at)))
+        object_entry_remove(&printing->object_entry);
+    pthread_mutex_unlock(&object_map_lock);
     console_flushing = printing ? &printing->claims : NULL;
 }
 

@@ -145,7 +145,7 @@ void call_enter(struct probe_thread *thread, struct method *method, const struct
 /* With no `site`, the call ends in a tail call. */
 void call_leave(struct probe_thread *thread, const struct method *method, const struct site *site);
 /* Ends the innermost call by an exception. */
-void call_unwind(struct probe_thread *thread, const struct spelling *exception);
+void call_unwind(struct probe_thread *thread, const struct value_text *exception);
 
 /* arguments.c */
 
@@ -162,24 +162,26 @@ probe_function arguments_name_run(struct probe_thread *thread, struct method *me
 void result_record(struct probe_thread *thread, const struct activation *activation,
                    const struct site *site);
 
-/* homes.c */
+/* object_map.c */
 
-struct home {
-    struct home *next;
+struct object_entry {
+    struct object_entry *next;
     object address; /* NULL unless it has been added */
     void *handle;
     bool is_lost;
-    void (*on_lost)(struct home *home); /* its object was collected, and it has been removed */
+    void (*on_lost)(
+        struct object_entry *object_entry); /* its object was collected, and it has been removed */
 };
 
 /* Held for the next three, and while `on_lost` runs. */
-extern __attribute__((visibility("hidden"))) pthread_mutex_t homes_lock;
-void home_add(struct home *home, object address, void (*on_lost)(struct home *home));
-void home_remove(struct home *home);
-struct home *home_find(object address);
+extern __attribute__((visibility("hidden"))) pthread_mutex_t object_map_lock;
+void object_entry_add(struct object_entry *object_entry, object address,
+                      void (*on_lost)(struct object_entry *object_entry));
+void object_entry_remove(struct object_entry *object_entry);
+struct object_entry *object_entry_find(object address);
 
-void homes_before_collection(void);
-void homes_after_collection(void);
+void object_map_before_collection(void);
+void object_map_after_collection(void);
 
 /* tasks.c: async calls */
 
@@ -265,9 +267,9 @@ static inline bool event_begin(struct probe_thread *thread)
 
 static inline void argument_number(struct probe_thread *thread, const char *name, uint64_t number)
 {
-    struct spelling value;
-    spelling_start(&value);
-    spell_unsigned(&value, number);
+    struct value_text value;
+    value_text_start(&value);
+    format_unsigned(&value, number);
     probe_argument(thread, name, &value);
 }
 
@@ -278,8 +280,8 @@ static inline int64_t nanoseconds_in(uint64_t ticks)
 
 static inline void argument_text(struct probe_thread *thread, const char *name, const char *text)
 {
-    struct spelling value;
-    spelling_start(&value);
-    spell(&value, text);
+    struct value_text value;
+    value_text_start(&value);
+    format_text(&value, text);
     probe_argument(thread, name, &value);
 }

@@ -14,12 +14,12 @@ enum {
 };
 
 struct thrown {
-    struct home home;
+    struct object_entry object_entry;
     uint64_t number;
 };
 
 struct flight {
-    struct spelling text; /* "Type: message" */
+    struct value_text text; /* "Type: message" */
     const char *name;
     size_t unwinding; /* the depth of the call that is being unwound, or 0 */
     size_t floor;     /* a filter's exceptions do not end the calls up to this depth */
@@ -85,20 +85,20 @@ static void finish_unwinding(const struct visit *visit)
 
 static void take(struct flight *flight, struct value exception)
 {
-    spelling_start(&flight->text);
-    spell_thrown(&flight->text, exception);
+    value_text_start(&flight->text);
+    format_thrown(&flight->text, exception);
     flight->name = exception.type ? exception.type->name : "?";
 }
 
 static void announce(struct probe_thread *thread, const struct flight *flight, const char *verb,
                      const struct method *method)
 {
-    struct spelling name;
+    struct value_text name;
     if (!flight->name)
         return;
-    spelling_start(&name);
-    spell(&name, verb);
-    spell(&name, flight->name);
+    value_text_start(&name);
+    format_text(&name, verb);
+    format_text(&name, flight->name);
     event_begin(thread);
     probe_argument(thread, "exception", &flight->text);
     argument_text(thread, "in", method ? method->name : "(dynamic method)");
@@ -113,9 +113,9 @@ void exceptions_note_fault(struct probe_thread *thread, const struct method *ste
         announce(thread, &flights->now, "fault ", step);
 }
 
-static void forget_thrown(struct home *home)
+static void forget_thrown(struct object_entry *object_entry)
 {
-    free(home);
+    free(object_entry);
 }
 
 /* An exception keeps its number for as long as it keeps its stack trace, on whichever thread. A
@@ -128,15 +128,15 @@ static void identify(struct flight *flight, object exception, bool has_trace)
         flight->number = ++last_number;
         return;
     }
-    pthread_mutex_lock(&homes_lock);
-    struct thrown *thrown = (struct thrown *)home_find(exception);
+    pthread_mutex_lock(&object_map_lock);
+    struct thrown *thrown = (struct thrown *)object_entry_find(exception);
     flight->is_rethrown = thrown && has_trace;
     flight->number = flight->is_rethrown ? thrown->number : ++last_number;
     if (!thrown && (thrown = calloc(1, sizeof *thrown)))
-        home_add(&thrown->home, exception, forget_thrown);
+        object_entry_add(&thrown->object_entry, exception, forget_thrown);
     if (thrown)
         thrown->number = flight->number;
-    pthread_mutex_unlock(&homes_lock);
+    pthread_mutex_unlock(&object_map_lock);
 }
 
 hresult on_exception_thrown(struct com *self, object exception)

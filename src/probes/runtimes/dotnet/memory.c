@@ -54,7 +54,7 @@ hresult on_collection_started(struct com *self, int count, const int32_t *collec
     struct collection collection = {dotnet_new_key(), probe_fine_time(), generations[oldest]};
     collection_edges++;
     collections++;
-    homes_before_collection();
+    object_map_before_collection();
     pthread_mutex_lock(&lock);
     if (running_count < NESTED_MOST)
         running[running_count++] = collection;
@@ -73,7 +73,7 @@ hresult on_collection_finished(struct com *self)
 {
     (void)self;
     collection_edges++;
-    homes_after_collection();
+    object_map_after_collection();
     pthread_mutex_lock(&lock);
     struct collection collection =
         running_count ? running[--running_count] : (struct collection){0};

@@ -1,7 +1,7 @@
 /* What assemblies say of their types and methods, and the names that C# gives them. */
 #pragma once
 
-#include "probes/core/values.h"
+#include "probes/core/value_text.h"
 #include "probes/runtimes/dotnet/blob.h"
 
 #include <limits.h>
@@ -34,7 +34,7 @@ void name_of(char name[NAME_SIZE], const char16_t *units);
 void utf16_of(char16_t units[NAME_SIZE], const char *text);
 /* A copy that is never freed. */
 const char *keep_text(const char *text);
-const char *spelled(struct spelling *spelling);
+const char *spelled(struct value_text *out);
 
 static inline bool starts_with(const char *text, const char *start)
 {
@@ -121,10 +121,10 @@ bool class_facts(class_id class, struct class_facts *facts);
 /* Whether it is or holds the stand-in for any reference type, in code that several instances of a
  * generic share. */
 bool class_is_shared(class_id class);
-void spell_class(struct spelling *text, class_id class);
+void format_class(struct value_text *text, class_id class);
 /* With no `generics`, nothing is spelled of its type parameters. */
-void spell_definition(struct spelling *text, const struct module *module, token type,
-                      const struct generics *generics, bool with_namespace);
+void format_definition(struct value_text *text, const struct module *module, token type,
+                       const struct generics *generics, bool with_namespace);
 
 struct method_facts {
     struct module *module;
@@ -133,7 +133,7 @@ struct method_facts {
 };
 
 /* The name as it is shown, or a plain one with no type arguments or parameters. */
-void spell_method(struct spelling *text, const struct method_facts *method, bool is_plain);
+void format_method(struct value_text *text, const struct method_facts *method, bool is_plain);
 
 /* machines.c: the types that the compiler makes of async methods and iterators */
 

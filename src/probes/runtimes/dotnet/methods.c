@@ -22,34 +22,34 @@ static struct method_facts origin_facts(const struct method *method)
     return facts;
 }
 
-static const char *spell_name(struct spelling *text, const struct method *method, bool is_plain)
+static const char *format_name(struct value_text *text, const struct method *method, bool is_plain)
 {
     struct method_facts facts = origin_facts(method);
-    spelling_start(text);
-    spell_method(text, &facts, is_plain);
-    spell(text, method->role == ROLE_ITERATE && !is_plain ? " (iterator)" : "");
+    value_text_start(text);
+    format_method(text, &facts, is_plain);
+    format_text(text, method->role == ROLE_ITERATE && !is_plain ? " (iterator)" : "");
     return spelled(text);
 }
 
-static const char *spell_parameter_names(struct spelling *text, const struct method *method,
-                                         uint32_t count)
+static const char *format_parameter_names(struct value_text *text, const struct method *method,
+                                          uint32_t count)
 {
     char name[NAME_SIZE];
-    spelling_start(text);
+    value_text_start(text);
     for (uint32_t i = 0; i < count && !text->is_full; i++) {
         parameter_name(method->facts.module, method->facts.token, i, name);
-        spell(text, i ? ", " : "");
-        spell(text, name);
+        format_text(text, i ? ", " : "");
+        format_text(text, name);
     }
     return spelled(text);
 }
 
 static probe_function define_variant(const struct method *method, const char *suffix)
 {
-    struct spelling name;
-    spelling_start(&name);
-    spell(&name, method->name);
-    spell(&name, suffix);
+    struct value_text name;
+    value_text_start(&name);
+    format_text(&name, method->name);
+    format_text(&name, suffix);
     return probe_define_like(method->function, &(struct function_facts){.name = spelled(&name),
                                                                         .file = method->file,
                                                                         .line = method->line});
@@ -120,16 +120,16 @@ static bool is_named_like_secret(const char *name)
 static void judge(struct method *method, const struct signature *signature)
 {
     struct module *module = method->facts.module;
-    struct spelling name, plain, parameters;
+    struct value_text name, plain, parameters;
     token body = method->facts.token;
     if (!method->role && machine_of(module, method->facts.token, &body) == MACHINE_ASYNC)
         method->role = ROLE_START;
     struct function_facts facts = {
-        .name = spell_name(&name, method, false),
-        .alias = spell_name(&plain, method, true),
+        .name = format_name(&name, method, false),
+        .alias = format_name(&plain, method, true),
         .module = module->name,
         .own = module->is_own,
-        .parameters = spell_parameter_names(&parameters, method, signature->parameter_count),
+        .parameters = format_parameter_names(&parameters, method, signature->parameter_count),
         .needs_rule = !module->is_own && !probe.control->sample_hz,
     };
     find_source(module, body, &facts);
@@ -244,7 +244,7 @@ static struct method *describe(function_id id)
 {
     struct method draft = {.function = FUNCTION_KNOWN, .id = id}, *method;
     struct signature signature;
-    struct spelling name;
+    struct value_text name;
     char type[NAME_SIZE];
     if (!method_identify(&draft, id, 0) ||
         !signature_of(draft.facts.module, draft.facts.token, &signature) ||
@@ -263,7 +263,7 @@ static struct method *describe(function_id id)
                                             : builder_role(&signature, type);
     method->console_part = console_part_of(type, signature.name);
     if (is_plumbing(method, signature.name, type))
-        method->name = keep_text(spell_name(&name, method, false));
+        method->name = keep_text(format_name(&name, method, false));
     else
         judge(method, &signature);
     choose_hooks(method, &signature);
@@ -284,13 +284,13 @@ struct method *method_with(function_id id)
 
 struct method *method_instance(const struct method *draft)
 {
-    struct spelling name;
+    struct value_text name;
     struct method *instance = keep(draft);
     if (!instance)
         return NULL;
     instance->parameters = NULL;
     if (instance->function >> FUNCTION_SHIFT) {
-        instance->name = keep_text(spell_name(&name, instance, false));
+        instance->name = keep_text(format_name(&name, instance, false));
         instance->function = define_variant(instance, "");
         define_variants(instance);
     }

@@ -55,17 +55,17 @@ bool class_is_shared(class_id class)
     return !strcmp(name, "System.__Canon");
 }
 
-static void spell_rank(struct spelling *text, uint32_t rank)
+static void format_rank(struct value_text *text, uint32_t rank)
 {
-    spell(text, "[");
+    format_text(text, "[");
     for (; rank > 1 && !text->is_full; rank--)
-        spell(text, ",");
-    spell(text, "]");
+        format_text(text, ",");
+    format_text(text, "]");
 }
 
 /* The name that a type or method gave its type parameter. */
-static void spell_variable(struct spelling *text, const struct module *module, token owner,
-                           uint32_t index)
+static void format_variable(struct value_text *text, const struct module *module, token owner,
+                            uint32_t index)
 {
     token variables[GENERICS_MOST];
     char16_t units[NAME_SIZE];
@@ -79,20 +79,20 @@ static void spell_variable(struct spelling *text, const struct module *module, t
                      NULL, NULL, units, NAME_SIZE, &count);
     (void)COM(module->metadata, META_CLOSE_ENUM, list);
     name_of(name, found ? units : u"T");
-    spell(text, name);
+    format_text(text, name);
 }
 
-static void spell_generics(struct spelling *text, const struct module *module, token owner,
-                           const struct generics *generics, uint32_t first, uint32_t count)
+static void format_generics(struct value_text *text, const struct module *module, token owner,
+                            const struct generics *generics, uint32_t first, uint32_t count)
 {
     for (uint32_t i = first; i < first + count && !text->is_full; i++) {
-        spell(text, i == first ? "<" : ", ");
+        format_text(text, i == first ? "<" : ", ");
         if (i < generics->count && generics->items[i] && !class_is_shared(generics->items[i]))
-            spell_class(text, generics->items[i]);
+            format_class(text, generics->items[i]);
         else
-            spell_variable(text, module, owner, i);
+            format_variable(text, module, owner, i);
     }
-    spell(text, count ? ">" : "");
+    format_text(text, count ? ">" : "");
 }
 
 /* Takes "`2" off a name, and gives the number. */
@@ -106,47 +106,47 @@ static uint32_t cut_arity(char *name)
 }
 
 /* A file-local type is "<File>F0A1__Name", and an anonymous one "<>f__AnonymousType0". */
-static void spell_own_name(struct spelling *text, const char *name, bool with_namespace)
+static void format_own_name(struct value_text *text, const char *name, bool with_namespace)
 {
     const char *start = name + strcspn(name, "<");
     const char *given = *start ? strstr(start, "__") : NULL;
     while (start > name && start[-1] != '.')
         start--;
-    spell_bytes(text, name, with_namespace ? (size_t)(start - name) : 0);
-    spell(text, given ? given + 2 : start);
+    format_bytes(text, name, with_namespace ? (size_t)(start - name) : 0);
+    format_text(text, given ? given + 2 : start);
 }
 
 /* Gives how many type parameters it has, with those of the types around it. */
-static uint32_t spell_nested(struct spelling *text, const struct module *module, token type,
-                             const struct generics *generics, bool with_namespace)
+static uint32_t format_nested(struct value_text *text, const struct module *module, token type,
+                              const struct generics *generics, bool with_namespace)
 {
     char name[NAME_SIZE];
     token outer = type_outside(module, type);
-    uint32_t first = outer ? spell_nested(text, module, outer, generics, with_namespace) : 0;
+    uint32_t first = outer ? format_nested(text, module, outer, generics, with_namespace) : 0;
     type_name(module, type, name);
     uint32_t count = cut_arity(name);
     /* Closures and state machines are the compiler's affair. */
     if (outer && *name == '<')
         return first + count;
-    spell(text, outer ? "." : "");
-    spell_own_name(text, name, with_namespace);
+    format_text(text, outer ? "." : "");
+    format_own_name(text, name, with_namespace);
     if (generics)
-        spell_generics(text, module, type, generics, first, count);
+        format_generics(text, module, type, generics, first, count);
     return first + count;
 }
 
-void spell_definition(struct spelling *text, const struct module *module, token type,
-                      const struct generics *generics, bool with_namespace)
+void format_definition(struct value_text *text, const struct module *module, token type,
+                       const struct generics *generics, bool with_namespace)
 {
     char name[NAME_SIZE];
     type_name(module, type, name);
     enum element element = primitive_named(name);
     if (!with_namespace && element)
-        spell(text, primitives[element].keyword);
+        format_text(text, primitives[element].keyword);
     else if (!with_namespace && !strcmp(name, "System.Decimal"))
-        spell(text, "decimal");
+        format_text(text, "decimal");
     else
-        spell_nested(text, module, type, generics, with_namespace);
+        format_nested(text, module, type, generics, with_namespace);
 }
 
 static bool is_nullable(const struct module *module, token type)
@@ -156,7 +156,7 @@ static bool is_nullable(const struct module *module, token type)
     return !strcmp(name, "System.Nullable`1");
 }
 
-void spell_class(struct spelling *text, class_id class)
+void format_class(struct value_text *text, class_id class)
 {
     struct class_facts facts;
     class_id element = 0;
@@ -164,15 +164,15 @@ void spell_class(struct spelling *text, class_id class)
     if (text->is_full)
         return;
     if (COM(clr, INFO_IS_ARRAY_CLASS, class, NULL, &element, &rank) && rank) {
-        spell_class(text, element);
-        spell_rank(text, rank);
+        format_class(text, element);
+        format_rank(text, rank);
     } else if (!class_facts(class, &facts)) {
-        spell(text, "?");
+        format_text(text, "?");
     } else if (is_nullable(facts.module, facts.token)) {
-        spell_class(text, *facts.generics.items);
-        spell(text, "?");
+        format_class(text, *facts.generics.items);
+        format_text(text, "?");
     } else {
-        spell_definition(text, facts.module, facts.token, &facts.generics, false);
+        format_definition(text, facts.module, facts.token, &facts.generics, false);
     }
 }
 
@@ -181,48 +181,48 @@ struct scope {
     token type, method;
 };
 
-static void spell_declared(struct spelling *text, const struct scope *scope, struct blob *blob);
+static void format_declared(struct value_text *text, const struct scope *scope, struct blob *blob);
 
-static void spell_instance(struct spelling *text, const struct scope *scope, struct blob *blob)
+static void format_instance(struct value_text *text, const struct scope *scope, struct blob *blob)
 {
     blob_element(blob);
     token type = blob_type(blob);
     bool is_optional = is_nullable(scope->module, type);
     if (!is_optional)
-        spell_definition(text, scope->module, type, NULL, false);
+        format_definition(text, scope->module, type, NULL, false);
     for (uint32_t i = 0, count = blob_number(blob); i < count && !text->is_full; i++) {
-        spell(text, is_optional ? "" : i ? ", " : "<");
-        spell_declared(text, scope, blob);
+        format_text(text, is_optional ? "" : i ? ", " : "<");
+        format_declared(text, scope, blob);
     }
-    spell(text, is_optional ? "?" : ">");
+    format_text(text, is_optional ? "?" : ">");
 }
 
-static void spell_declared(struct spelling *text, const struct scope *scope, struct blob *blob)
+static void format_declared(struct value_text *text, const struct scope *scope, struct blob *blob)
 {
     struct blob inner = *blob;
     enum element element = blob_element(&inner);
     if (!blob_skip_type(blob)) {
-        spell(text, "?");
+        format_text(text, "?");
     } else if (element == ELEMENT_BY_REF) {
-        spell(text, "ref ");
-        spell_declared(text, scope, &inner);
+        format_text(text, "ref ");
+        format_declared(text, scope, &inner);
     } else if (element == ELEMENT_POINTER) {
-        spell_declared(text, scope, &inner);
-        spell(text, "*");
+        format_declared(text, scope, &inner);
+        format_text(text, "*");
     } else if (element == ELEMENT_VECTOR || element == ELEMENT_ARRAY) {
-        spell_declared(text, scope, &inner);
-        spell_rank(text, element == ELEMENT_ARRAY ? blob_number(&inner) : 1);
+        format_declared(text, scope, &inner);
+        format_rank(text, element == ELEMENT_ARRAY ? blob_number(&inner) : 1);
     } else if (element == ELEMENT_VALUE_TYPE || element == ELEMENT_CLASS) {
-        spell_definition(text, scope->module, blob_type(&inner), NULL, false);
+        format_definition(text, scope->module, blob_type(&inner), NULL, false);
     } else if (element == ELEMENT_CLASS_VARIABLE || element == ELEMENT_METHOD_VARIABLE) {
         token owner = element == ELEMENT_CLASS_VARIABLE ? scope->type : scope->method;
-        spell_variable(text, scope->module, owner, blob_number(&inner));
+        format_variable(text, scope->module, owner, blob_number(&inner));
     } else if (element == ELEMENT_GENERIC) {
-        spell_instance(text, scope, &inner);
+        format_instance(text, scope, &inner);
     } else if (element <= ELEMENT_OBJECT && primitives[element].keyword) {
-        spell(text, primitives[element].keyword);
+        format_text(text, primitives[element].keyword);
     } else {
-        spell(text, element == ELEMENT_TYPED_REF ? "TypedReference" : "delegate*");
+        format_text(text, element == ELEMENT_TYPED_REF ? "TypedReference" : "delegate*");
     }
 }
 
@@ -239,34 +239,34 @@ static bool is_overloaded(const struct module *module, const struct signature *s
     return found && count > 1;
 }
 
-static void spell_parameters(struct spelling *text, const struct scope *scope,
-                             const struct signature *signature)
+static void format_parameters(struct value_text *text, const struct scope *scope,
+                              const struct signature *signature)
 {
     struct blob blob = signature->types, result = blob;
     blob_skip_type(&blob);
-    spell(text, "(");
+    format_text(text, "(");
     for (uint32_t i = 0; i < signature->parameter_count && !text->is_full; i++) {
         char name[NAME_SIZE];
         struct blob referred = blob;
-        spell(text, i ? ", " : "");
+        format_text(text, i ? ", " : "");
         if (blob_element(&referred) == ELEMENT_BY_REF &&
             parameter_name(scope->module, scope->method, i, name) & PARAMETER_IS_OUT) {
-            spell(text, "out ");
+            format_text(text, "out ");
             blob = referred;
         }
-        spell_declared(text, scope, &blob);
+        format_declared(text, scope, &blob);
     }
-    spell(text, ")");
+    format_text(text, ")");
     /* Conversions may differ in their results alone. */
     if (glob_matches("op_??plicit", signature->name)) {
-        spell(text, " to ");
-        spell_declared(text, scope, &result);
+        format_text(text, " to ");
+        format_declared(text, scope, &result);
     }
 }
 
 /* A lambda in Run is "<Run>b__2_0", a local function "<Run>g__Name|2_1", and top-level statements
  * are "<Main>$". */
-static void spell_member(struct spelling *text, char *name)
+static void format_member(struct value_text *text, char *name)
 {
     char *close = *name == '<' ? strrchr(name, '>') : NULL;
     if (!close) {
@@ -274,41 +274,41 @@ static void spell_member(struct spelling *text, char *name)
         char *start = name + strcspn(name, "<");
         for (int dots = *start ? 1 : 0; start > name && (start[-1] != '.' || ++dots < 2);)
             start--;
-        spell(text, start);
+        format_text(text, start);
         return;
     }
     *close++ = '\0';
-    spell_member(text, name + 1 + (name[1] == '.'));
+    format_member(text, name + 1 + (name[1] == '.'));
     if (starts_with(close, "b__")) {
-        spell(text, ".lambda#");
-        spell_unsigned(text, strtoul(strrchr(close, '_') + 1, NULL, 10) + 1);
+        format_text(text, ".lambda#");
+        format_unsigned(text, strtoul(strrchr(close, '_') + 1, NULL, 10) + 1);
     } else if (starts_with(close, "g__")) {
-        spell(text, ".");
-        spell_bytes(text, close + 3, strcspn(close + 3, "|"));
+        format_text(text, ".");
+        format_bytes(text, close + 3, strcspn(close + 3, "|"));
     }
 }
 
-void spell_method(struct spelling *text, const struct method_facts *method, bool is_plain)
+void format_method(struct value_text *text, const struct method_facts *method, bool is_plain)
 {
     const struct module *module = method->module;
     struct signature signature;
     char name[NAME_SIZE];
     if (!signature_of(module, method->token, &signature))
         return;
-    spell_definition(text, module, signature.type, is_plain ? NULL : &method->of_class, true);
-    spell(text, ".");
+    format_definition(text, module, signature.type, is_plain ? NULL : &method->of_class, true);
+    format_text(text, ".");
     if (!strcmp(signature.name, ".ctor") || !strcmp(signature.name, ".cctor")) {
         type_name(module, signature.type, name);
         cut_arity(name);
-        spell_own_name(text, name, false);
-        spell(text, signature.has_this || is_plain ? "" : " (static)");
+        format_own_name(text, name, false);
+        format_text(text, signature.has_this || is_plain ? "" : " (static)");
     } else {
         stpcpy(name, signature.name);
-        spell_member(text, name);
+        format_member(text, name);
     }
     if (is_plain)
         return;
-    spell_generics(text, module, method->token, &method->of_method, 0, signature.generic_count);
+    format_generics(text, module, method->token, &method->of_method, 0, signature.generic_count);
     if (is_overloaded(module, &signature))
-        spell_parameters(text, &(struct scope){module, signature.type, method->token}, &signature);
+        format_parameters(text, &(struct scope){module, signature.type, method->token}, &signature);
 }

@@ -14,23 +14,23 @@ enum {
 #define TICKS_A_SECOND INT64_C(10000000)
 #define TICKS_A_DAY (86400 * TICKS_A_SECOND)
 
-static __attribute__((format(printf, 2, 3))) void spell_format(struct spelling *text,
-                                                               const char *format, ...)
+static __attribute__((format(printf, 2, 3))) void format_printf(struct value_text *text,
+                                                                const char *format, ...)
 {
     char bytes[64];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(bytes, sizeof bytes, format, arguments);
     va_end(arguments);
-    spell(text, bytes);
+    format_text(text, bytes);
 }
 
 /* With the fewest digits that read back as the same number. */
-static void spell_real(struct spelling *text, double number, bool is_single)
+static void format_double(struct value_text *text, double number, bool is_single)
 {
     char bytes[40];
     if (!isfinite(number)) {
-        spell(text, isnan(number) ? "NaN" : number < 0 ? "-Infinity" : "Infinity");
+        format_text(text, isnan(number) ? "NaN" : number < 0 ? "-Infinity" : "Infinity");
         return;
     }
     for (int digits = is_single ? 6 : 15; digits <= 17; digits++) {
@@ -38,10 +38,10 @@ static void spell_real(struct spelling *text, double number, bool is_single)
         if ((is_single ? strtof(bytes, NULL) : strtod(bytes, NULL)) == number)
             break;
     }
-    spell(text, bytes);
+    format_text(text, bytes);
 }
 
-void spell_primitive(struct spelling *text, struct value value, int depth)
+void format_primitive(struct value_text *text, struct value value, int depth)
 {
     (void)depth;
     union {
@@ -52,28 +52,29 @@ void spell_primitive(struct spelling *text, struct value value, int depth)
     } bits = {value_integer(value)};
     enum element element = value.type->element;
     if (!element)
-        spell_format(text, "0x%" PRIxPTR, (uintptr_t)object_at(value.at));
+        format_printf(text, "0x%" PRIxPTR, (uintptr_t)object_at(value.at));
     else if (element == ELEMENT_BOOL)
-        spell(text, bits.integer ? "true" : "false");
+        format_text(text, bits.integer ? "true" : "false");
     else if (element == ELEMENT_CHAR)
-        spell_characters(text, &bits.unit, 1, '\'');
+        format_characters(text, &bits.unit, 1, '\'');
     else if (element == ELEMENT_R4 || element == ELEMENT_R8)
-        spell_real(text, element == ELEMENT_R4 ? bits.single : bits.real, element == ELEMENT_R4);
+        format_double(text, element == ELEMENT_R4 ? bits.single : bits.real, element == ELEMENT_R4);
     else if (element == ELEMENT_U8 || element == ELEMENT_NATIVE_UINT)
-        spell_unsigned(text, (uint64_t)bits.integer);
+        format_unsigned(text, (uint64_t)bits.integer);
     else
-        spell_integer(text, bits.integer);
+        format_signed(text, bits.integer);
 }
 
-static void spell_member(struct spelling *text, const struct type *type, const struct field *member)
+static void format_member(struct value_text *text, const struct type *type,
+                          const struct field *member)
 {
-    spell(text, type->name);
-    spell(text, ".");
-    spell(text, member->name);
+    format_text(text, type->name);
+    format_text(text, ".");
+    format_text(text, member->name);
 }
 
 /* Gives the bits that no member names. With no `text`, that is all it does. */
-static uint64_t spell_flags(struct spelling *text, const struct type *type, uint64_t bits)
+static uint64_t format_flags(struct value_text *text, const struct type *type, uint64_t bits)
 {
     uint64_t left = bits;
     for (const struct field *member = type->fields; member < type->fields + type->field_count;
@@ -81,78 +82,78 @@ static uint64_t spell_flags(struct spelling *text, const struct type *type, uint
         if (!member->offset || member->offset & ~left)
             continue;
         if (text) {
-            spell(text, left == bits ? "" : " | ");
-            spell_member(text, type, member);
+            format_text(text, left == bits ? "" : " | ");
+            format_member(text, type, member);
         }
         left &= ~member->offset;
     }
     return left;
 }
 
-void spell_enum(struct spelling *text, struct value value, int depth)
+void format_enum(struct value_text *text, struct value value, int depth)
 {
     const struct type *type = value.type;
     uint64_t bits = (uint64_t)value_integer(value);
     for (uint32_t i = 0; i < type->field_count; i++) {
         if (type->fields[i].offset == bits) {
-            spell_member(text, type, &type->fields[i]);
+            format_member(text, type, &type->fields[i]);
             return;
         }
     }
-    if (type->is_flags && bits && !spell_flags(NULL, type, bits)) {
-        spell_flags(text, type, bits);
+    if (type->is_flags && bits && !format_flags(NULL, type, bits)) {
+        format_flags(text, type, bits);
         return;
     }
-    spell(text, "(");
-    spell(text, type->name);
-    spell(text, ")");
-    spell_primitive(text, value, depth);
+    format_text(text, "(");
+    format_text(text, type->name);
+    format_text(text, ")");
+    format_primitive(text, value, depth);
 }
 
-static void spell_decimal(struct spelling *text, struct value value, int depth)
+static void format_decimal(struct value_text *text, struct value value, int depth)
 {
     (void)depth;
     int64_t flags = integer_field(value, "_flags");
     unsigned __int128 digits = (unsigned __int128)integer_field(value, "_hi32") << 64 |
                                (uint64_t)integer_field(value, "_lo64");
     char bytes[40], *at = bytes + sizeof bytes;
-    spell(text, flags < 0 && digits ? "-" : "");
+    format_text(text, flags < 0 && digits ? "-" : "");
     for (int place = -(int)(flags >> 16 & 31); digits || place <= 0; digits /= 10) {
         *--at = (char)('0' + digits % 10);
         if (!++place)
             *--at = '.';
     }
-    spell_bytes(text, at, (size_t)(bytes + sizeof bytes - at));
+    format_bytes(text, at, (size_t)(bytes + sizeof bytes - at));
 }
 
 /* gmtime would take the time zone's lock, and read its files. */
-static void spell_date(struct spelling *text, int64_t days)
+static void format_date(struct value_text *text, int64_t days)
 {
     int64_t day = days + 306, era = day / 146097; /* from a March, so that leap days come last */
     day %= 146097;
     int64_t year = (day - day / 1460 + day / 36524 - day / 146096) / 365;
     day -= 365 * year + year / 4 - year / 100;
     int64_t month = (5 * day + 2) / 153;
-    spell_format(text, "%04d-%02d-%02d", (int)(era * 400 + year + (month >= 10)),
-                 (int)((month + 2) % 12 + 1), (int)(day - (153 * month + 2) / 5 + 1));
+    format_printf(text, "%04d-%02d-%02d", (int)(era * 400 + year + (month >= 10)),
+                  (int)((month + 2) % 12 + 1), (int)(day - (153 * month + 2) / 5 + 1));
 }
 
-static void spell_time(struct spelling *text, uint64_t ticks)
+static void format_time(struct value_text *text, uint64_t ticks)
 {
     int seconds = (int)(ticks % TICKS_A_DAY / TICKS_A_SECOND);
     int fraction = (int)(ticks % TICKS_A_SECOND), digits = 7;
-    spell_format(text, "%02d:%02d:%02d", seconds / 3600, seconds / 60 % 60, seconds % 60);
+    format_printf(text, "%02d:%02d:%02d", seconds / 3600, seconds / 60 % 60, seconds % 60);
     for (; fraction && !(fraction % 10); digits--)
         fraction /= 10;
     if (fraction)
-        spell_format(text, ".%0*d", digits, fraction);
+        format_printf(text, ".%0*d", digits, fraction);
 }
 
-static void spell_moment(struct spelling *text, int64_t ticks)
+static void format_point_in_time(struct value_text *text, int64_t ticks)
 {
-    spell_date(text, ticks / TICKS_A_DAY);
-    spell(text, "T");
-    spell_time(text, (uint64_t)ticks);
+    format_date(text, ticks / TICKS_A_DAY);
+    format_text(text, "T");
+    format_time(text, (uint64_t)ticks);
 }
 
 /* Its top two bits are its kind, of which 1 is UTC. */
@@ -161,68 +162,69 @@ static int64_t ticks_of(struct value moment)
     return integer_field(moment, "_dateData") & INT64_MAX >> 1;
 }
 
-static void spell_date_time(struct spelling *text, struct value value, int depth)
+static void format_date_time(struct value_text *text, struct value value, int depth)
 {
     (void)depth;
-    spell_moment(text, ticks_of(value));
-    spell(text, integer_field(value, "_dateData") >> 62 == 1 ? "Z" : "");
+    format_point_in_time(text, ticks_of(value));
+    format_text(text, integer_field(value, "_dateData") >> 62 == 1 ? "Z" : "");
 }
 
-static void spell_date_time_offset(struct spelling *text, struct value value, int depth)
+static void format_date_time_offset(struct value_text *text, struct value value, int depth)
 {
     (void)depth;
     int minutes = (int16_t)integer_field(value, "_offsetMinutes");
-    spell_moment(text, ticks_of(value_field(value, "_dateTime")) + minutes * 60 * TICKS_A_SECOND);
-    spell_format(text, "%c%02d:%02d", minutes < 0 ? '-' : '+', abs(minutes) / 60,
-                 abs(minutes) % 60);
+    format_point_in_time(text,
+                         ticks_of(value_field(value, "_dateTime")) + minutes * 60 * TICKS_A_SECOND);
+    format_printf(text, "%c%02d:%02d", minutes < 0 ? '-' : '+', abs(minutes) / 60,
+                  abs(minutes) % 60);
 }
 
-static void spell_date_only(struct spelling *text, struct value value, int depth)
+static void format_date_only(struct value_text *text, struct value value, int depth)
 {
     (void)depth;
-    spell_date(text, integer_field(value, "_dayNumber"));
+    format_date(text, integer_field(value, "_dayNumber"));
 }
 
 /* A TimeOnly too. */
-static void spell_time_span(struct spelling *text, struct value value, int depth)
+static void format_time_span(struct value_text *text, struct value value, int depth)
 {
     (void)depth;
     int64_t ticks = integer_field(value, "_ticks");
     uint64_t size = ticks < 0 ? 0 - (uint64_t)ticks : (uint64_t)ticks;
-    spell(text, ticks < 0 ? "-" : "");
+    format_text(text, ticks < 0 ? "-" : "");
     if (size >= TICKS_A_DAY)
-        spell_format(text, "%d.", (int)(size / TICKS_A_DAY));
-    spell_time(text, size);
+        format_printf(text, "%d.", (int)(size / TICKS_A_DAY));
+    format_time(text, size);
 }
 
-static void spell_guid(struct spelling *text, struct value value, int depth)
+static void format_guid(struct value_text *text, struct value value, int depth)
 {
     (void)depth;
     struct guid id;
     memcpy(&id, value.at, sizeof id);
-    spell_format(text, "%08x-%04x-%04x-", id.a, id.b, id.c);
+    format_printf(text, "%08x-%04x-%04x-", id.a, id.b, id.c);
     for (size_t i = 0; i < sizeof id.d; i++)
-        spell_format(text, "%s%02x", i == 2 ? "-" : "", id.d[i]);
+        format_printf(text, "%s%02x", i == 2 ? "-" : "", id.d[i]);
 }
 
-static void spell_nullable(struct spelling *text, struct value value, int depth)
+static void format_nullable(struct value_text *text, struct value value, int depth)
 {
     if (integer_field(value, "hasValue"))
-        spell_managed(text, value_field(value, "value"), depth);
+        format_managed(text, value_field(value, "value"), depth);
     else
-        spell(text, "null");
+        format_text(text, "null");
 }
 
-static void spell_type(struct spelling *text, struct value value, int depth)
+static void format_type(struct value_text *text, struct value value, int depth)
 {
     (void)depth;
-    spell(text, "typeof(");
-    spell_class(text, (class_id)integer_field(value, "m_handle"));
-    spell(text, ")");
+    format_text(text, "typeof(");
+    format_class(text, (class_id)integer_field(value, "m_handle"));
+    format_text(text, ")");
 }
 
 /* Its chunks are linked from the last to the first. */
-static void spell_builder(struct spelling *text, struct value chunk, int depth)
+static void format_builder(struct value_text *text, struct value chunk, int depth)
 {
     (void)depth;
     char16_t units[2 * STRING_MOST] = {0};
@@ -232,7 +234,7 @@ static void spell_builder(struct spelling *text, struct value chunk, int depth)
         size_t size = (size_t)integer_field(chunk, "m_ChunkLength");
         struct value characters = array_start(value_field(chunk, "m_ChunkChars"), &room);
         if (links == CHUNKS_MOST || size > room) {
-            spell(text, "StringBuilder{" ELLIPSIS "}");
+            format_text(text, "StringBuilder{" ELLIPSIS "}");
             return;
         }
         if (size && from < most) {
@@ -242,19 +244,19 @@ static void spell_builder(struct spelling *text, struct value chunk, int depth)
         }
         chunk = value_followed(value_field(chunk, "m_ChunkPrevious"));
     }
-    spell_characters(text, units, count, '"');
+    format_characters(text, units, count, '"');
 }
 
 const struct known_type known_scalars[] = {
-    {"System.Decimal", spell_decimal, NULL},
-    {"System.DateTime", spell_date_time, NULL},
-    {"System.DateTimeOffset", spell_date_time_offset, NULL},
-    {"System.DateOnly", spell_date_only, NULL},
-    {"System.TimeOnly", spell_time_span, NULL},
-    {"System.TimeSpan", spell_time_span, NULL},
-    {"System.Guid", spell_guid, NULL},
-    {"System.Nullable", spell_nullable, NULL},
-    {"System.RuntimeType", spell_type, NULL},
-    {"System.Text.StringBuilder", spell_builder, NULL},
+    {"System.Decimal", format_decimal, NULL},
+    {"System.DateTime", format_date_time, NULL},
+    {"System.DateTimeOffset", format_date_time_offset, NULL},
+    {"System.DateOnly", format_date_only, NULL},
+    {"System.TimeOnly", format_time_span, NULL},
+    {"System.TimeSpan", format_time_span, NULL},
+    {"System.Guid", format_guid, NULL},
+    {"System.Nullable", format_nullable, NULL},
+    {"System.RuntimeType", format_type, NULL},
+    {"System.Text.StringBuilder", format_builder, NULL},
     {0},
 };

@@ -31,10 +31,10 @@ uint32_t parameter_name(const struct module *module, token method, uint32_t inde
             &flags, NULL, NULL, NULL);
     name_of(name, found ? units : u"");
     if (!*name) {
-        struct spelling position;
-        spelling_start(&position);
-        spell(&position, "arg");
-        spell_unsigned(&position, index + 1);
+        struct value_text position;
+        value_text_start(&position);
+        format_text(&position, "arg");
+        format_unsigned(&position, index + 1);
         stpcpy(name, spelled(&position));
     }
     return flags;

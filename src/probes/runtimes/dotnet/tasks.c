@@ -13,19 +13,19 @@ enum {
 };
 
 struct task {
-    struct home home;
+    struct object_entry object_entry;
     struct task *next; /* among the homeless */
     const struct method *method;
     uint64_t key;
     struct run run;
-    struct value machine; /* on the first step's stack, until it has a home */
-    size_t offset;        /* of the machine in its home */
+    struct value machine; /* on the first step's stack, until an object holds it */
+    size_t offset;        /* of the machine in that object */
     uint32_t step, users;
-    bool is_listed; /* with a home, or among the homeless */
+    bool is_listed; /* in the object map, or among the unmapped */
     bool is_recorded, is_awaiting, is_secret;
 };
 
-static struct task *homeless; /* guarded, as all tasks are, by homes_lock */
+static struct task *unmapped; /* guarded, as all tasks are, by object_map_lock */
 
 uint64_t dotnet_new_key(void)
 {
@@ -41,9 +41,9 @@ static void drop(struct task *task)
 
 static void unlist(struct task *task)
 {
-    struct task **link = &homeless;
-    if (task->home.address) {
-        home_remove(&task->home);
+    struct task **link = &unmapped;
+    if (task->object_entry.address) {
+        object_entry_remove(&task->object_entry);
     } else if (task->is_listed) {
         while (*link != task)
             link = &(*link)->next;
@@ -53,19 +53,19 @@ static void unlist(struct task *task)
 }
 
 /* Nothing can complete it any more, so its span stays unfinished. */
-static void forsake(struct home *home)
+static void forsake(struct object_entry *object_entry)
 {
-    struct task *task = (struct task *)home;
+    struct task *task = (struct task *)object_entry;
     task->is_listed = false;
     drop(task);
 }
 
-static bool house(struct task *task, object home)
+static bool house(struct task *task, object object_entry)
 {
     unlist(task);
-    if (home)
-        home_add(&task->home, home, forsake);
-    return task->is_listed = home;
+    if (object_entry)
+        object_entry_add(&task->object_entry, object_entry, forsake);
+    return task->is_listed = object_entry;
 }
 
 /* The second name of each is Visual Basic's. */
@@ -80,7 +80,7 @@ static int64_t state_of(struct value machine)
     return value_integer(either_field(machine, "<>1__state", "$State"));
 }
 
-static object home_of(struct value machine)
+static object object_entry_of(struct value machine)
 {
     if (machine.type->kind == KIND_CLASS)
         return machine.at;
@@ -93,20 +93,20 @@ static object home_of(struct value machine)
 static bool is_done(const struct task *task)
 {
     struct value machine = task->machine;
-    if (task->home.address)
-        machine.at = task->home.address + task->offset;
+    if (task->object_entry.address)
+        machine.at = task->object_entry.address + task->offset;
     return state_of(machine) == STATE_DONE;
 }
 
 /* A step can begin before the first has returned on its own thread, and housed the task. */
-static struct task *find(object home)
+static struct task *find(object object_entry)
 {
-    struct task *task = (struct task *)home_find(home);
-    if (task || !home)
+    struct task *task = (struct task *)object_entry_find(object_entry);
+    if (task || !object_entry)
         return task;
-    for (task = homeless; task && home_of(task->machine) != home;)
+    for (task = unmapped; task && object_entry_of(task->machine) != object_entry;)
         task = task->next;
-    return task && house(task, home) ? task : NULL;
+    return task && house(task, object_entry) ? task : NULL;
 }
 
 /* Whether spans can be recorded now. */
@@ -159,8 +159,8 @@ static struct task *take_first_step(const struct activation *activation, struct 
     if (machine.type->kind == KIND_CLASS) {
         house(task, machine.at);
     } else {
-        task->next = homeless;
-        homeless = task;
+        task->next = unmapped;
+        unmapped = task;
         task->is_listed = true;
     }
     return task;
@@ -169,12 +169,12 @@ static struct task *take_first_step(const struct activation *activation, struct 
 static struct task *resume(struct probe_thread *thread, struct activation *activation,
                            struct value machine)
 {
-    object home = home_of(machine);
-    struct task *task = find(home);
+    object object_entry = object_entry_of(machine);
+    struct task *task = find(object_entry);
     activation->run = task ? task->run : (struct run){0};
     if (!task)
         return NULL;
-    task->offset = (size_t)(machine.at - home);
+    task->offset = (size_t)(machine.at - object_entry);
     if (task->is_awaiting)
         probe_async_leave(thread, task->key, task->method->awaiting);
     task->is_awaiting = false;
@@ -188,14 +188,14 @@ probe_function task_step(struct probe_thread *thread, struct activation *activat
     if (!machine.type)
         return FUNCTION_KNOWN;
     bool is_first = state_of(machine) == STATE_NEW;
-    pthread_mutex_lock(&homes_lock);
+    pthread_mutex_lock(&object_map_lock);
     struct task *task =
         is_first ? take_first_step(activation, machine) : resume(thread, activation, machine);
     if ((activation->task = task)) {
         task->users++;
         activation->step = ++task->step;
     }
-    pthread_mutex_unlock(&homes_lock);
+    pthread_mutex_unlock(&object_map_lock);
     probe_function running = activation->method->running & ~(probe_function)FUNCTION_RESULT;
     return is_first || !(running & FUNCTION_TRACED) ? FUNCTION_KNOWN : running;
 }
@@ -204,17 +204,17 @@ static void record_outcome(struct probe_thread *thread, const struct task *task,
                            struct method *builder, const struct site *site)
 {
     struct value values[1 + ARGUMENTS_MOST] = {0};
-    struct spelling text;
-    spelling_start(&text);
+    struct value_text text;
+    value_text_start(&text);
     if (builder->role == ROLE_SET_EXCEPTION) {
         arguments_find(builder, site, values);
-        spell_thrown(&text, value_followed(values[1]));
+        format_thrown(&text, value_followed(values[1]));
         probe_record(thread, RAW_THREW, text.text, text.size);
     } else if (task->method->function & FUNCTION_RESULT) {
         texts_begin(thread, task->method->function);
         arguments_find(method_entered(builder, site), site, values);
         if (values[1].at) {
-            spell_unless_secret(&text, task->is_secret ? NULL : "", values[1], 0);
+            format_unless_secret(&text, task->is_secret ? NULL : "", values[1], 0);
             probe_result(thread, &text);
         }
     }
@@ -225,11 +225,11 @@ void task_complete(struct probe_thread *thread, struct activation *activation,
                    struct method *builder, const struct site *site)
 {
     struct task *task = activation->task;
-    pthread_mutex_lock(&homes_lock);
+    pthread_mutex_lock(&object_map_lock);
     bool is_ours = task->is_listed && task->step == activation->step && is_done(task);
     if (is_ours)
         unlist(task);
-    pthread_mutex_unlock(&homes_lock);
+    pthread_mutex_unlock(&object_map_lock);
     if (!is_ours)
         return;
     if (builder->role == ROLE_SET_EXCEPTION)
@@ -245,11 +245,11 @@ void task_complete(struct probe_thread *thread, struct activation *activation,
     }
 }
 
-/* A builder that is not the framework's is not seen to end a task, and may hide its home. */
+/* A builder that is not the framework's is not seen to end a task, and may hide its object. */
 static void suspend(struct probe_thread *thread, struct task *task)
 {
     bool has_ended = is_done(task);
-    if (!has_ended && (task->home.address || house(task, home_of(task->machine)))) {
+    if (!has_ended && (task->object_entry.address || house(task, object_entry_of(task->machine)))) {
         if ((task->is_awaiting = is_on(thread, task)))
             probe_async_enter(thread, task->key, task->method->awaiting);
         return;
@@ -265,12 +265,12 @@ static void suspend(struct probe_thread *thread, struct task *task)
 void task_leave(struct probe_thread *thread, struct activation *activation)
 {
     struct task *task = activation->task;
-    pthread_mutex_lock(&homes_lock);
+    pthread_mutex_lock(&object_map_lock);
     if (task->is_listed && task->step == activation->step)
         suspend(thread, task);
     else if (!task->step && is_on(thread, task))
         probe_async_leave(thread, task->key, task->method->function);
     task->users--;
     drop(task);
-    pthread_mutex_unlock(&homes_lock);
+    pthread_mutex_unlock(&object_map_lock);
 }

@@ -50,8 +50,8 @@ const char *keep_text(const char *text)
     return copy ? memcpy(copy, text, size) : "";
 }
 
-const char *spelled(struct spelling *spelling)
+const char *spelled(struct value_text *out)
 {
-    spelling->text[spelling->size] = '\0';
-    return spelling->text;
+    out->text[out->size] = '\0';
+    return out->text;
 }

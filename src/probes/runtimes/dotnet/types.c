@@ -206,9 +206,9 @@ static void choose_fields(struct type *type, const char *name)
 
 static const char *keep_name(const struct class_facts *class, bool with_namespace)
 {
-    struct spelling text;
-    spelling_start(&text);
-    spell_definition(&text, class->module, class->token, NULL, with_namespace);
+    struct value_text text;
+    value_text_start(&text);
+    format_definition(&text, class->module, class->token, NULL, with_namespace);
     const char *name = spelled(&text), *dot = strrchr(name, '.');
     return keep_text(dot && !with_namespace ? dot + 1 : name);
 }

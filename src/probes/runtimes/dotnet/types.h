@@ -25,12 +25,12 @@ struct field {
 };
 
 struct value;
-typedef void speller(struct spelling *text, struct value value, int depth);
+typedef void formatter(struct value_text *text, struct value value, int depth);
 
 /* A type of the framework. Lists of them end with no name. */
 struct known_type {
     const char *name;
-    speller *spell;
+    formatter *format_text;
     const char *field; /* for a speller that serves several */
 };
 
@@ -66,7 +66,7 @@ class_id shape_declared(struct blob *blob, const struct module *module,
                         const struct generics *of_class, const struct generics *of_method);
 bool class_is_value(class_id class);
 
-/* values.c */
+/* to_string.c */
 
 /* With no `type`, there is nothing there or nothing is known of it. */
 struct value {
@@ -102,20 +102,20 @@ size_t value_text(struct value value, char *text, size_t room);
 bool read_safely(void *copy, const void *address, size_t size);
 bool is_on_stack(const void *address);
 
-void spell_managed(struct spelling *text, struct value value, int depth);
-void spell_masked(struct spelling *text, struct value value);
+void format_managed(struct value_text *text, struct value value, int depth);
+void format_masked(struct value_text *text, struct value value);
 /* With no `name`, these two take the value for a secret. */
-void spell_unless_secret(struct spelling *text, const char *name, struct value value, int depth);
+void format_unless_secret(struct value_text *text, const char *name, struct value value, int depth);
 /* What a ref points to. */
-void spell_referred(struct spelling *text, const char *name, const struct type *type,
-                    const void *address);
-void spell_characters(struct spelling *text, const void *units, size_t count, char quote);
+void format_referred(struct value_text *text, const char *name, const struct type *type,
+                     const void *address);
+void format_characters(struct value_text *text, const void *units, size_t count, char quote);
 /* Whether the value is a string such as "password", which makes the next one a secret. */
 bool value_names_secret(struct value value);
 /* Begins item `index` of a collection; false if it is not to be spelled. */
-bool spell_next_item(struct spelling *text, size_t index, size_t count, int depth);
+bool format_next_item(struct value_text *text, size_t index, size_t count, int depth);
 /* An item that may be, or may name, a secret. `is_secret` starts false, and is for the next. */
-void spell_in_row(struct spelling *text, struct value item, int depth, bool *is_secret);
+void format_in_row(struct value_text *text, struct value item, int depth, bool *is_secret);
 /* The items of a collection: in a row from `first`, unless it is a ring or reversed. */
 struct items {
     struct value first;
@@ -124,17 +124,17 @@ struct items {
     bool is_reversed;
 };
 
-void spell_items(struct spelling *text, struct items items, int depth);
+void format_items(struct value_text *text, struct items items, int depth);
 /* The first element of an array, of which `count` gets the length. */
 struct value array_start(struct value array, size_t *count);
 
 /* scalars.c */
 
-speller spell_primitive, spell_enum;
+formatter format_primitive, format_enum;
 extern __attribute__((visibility("hidden"))) const struct known_type known_scalars[];
 
 /* collections.c */
 
 extern __attribute__((visibility("hidden"))) const struct known_type known_collections[];
 /* "Type: message" */
-void spell_thrown(struct spelling *text, struct value exception);
+void format_thrown(struct value_text *text, struct value exception);

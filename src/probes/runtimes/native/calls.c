@@ -1,4 +1,4 @@
-#include "probes/core/values.h"
+#include "probes/core/value_text.h"
 #include "probes/runtimes/native/entries.h"
 #include "probes/runtimes/native/native.h"
 #include "probes/unwind/frames.h"

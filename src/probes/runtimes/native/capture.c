@@ -1,6 +1,6 @@
 /* Runs a plan's steps. Any pointer of the program's may be wrong. */
 #include "probes/core/internal.h"
-#include "probes/core/values.h"
+#include "probes/core/value_text.h"
 #include "probes/runtimes/native/entries.h"
 #include "probes/unwind/heap.h"
 #include "probes/unwind/memory.h"

@@ -1,6 +1,6 @@
 /* C++ exceptions, by the Itanium ABI. gcc calls the exit hooks as it unwinds; clang does not, so
  * the frames below a catch are left there. */
-#include "probes/core/values.h"
+#include "probes/core/value_text.h"
 #include "probes/runtimes/native/native.h"
 
 #include <dlfcn.h>
@@ -22,7 +22,7 @@ struct type_info {
 };
 
 PROBE_LOCAL size_t native_throw_depth;
-static PROBE_LOCAL struct spelling thrown;
+static PROBE_LOCAL struct value_text thrown;
 
 /* Where a base class lies in an object, or NULL. Virtual bases are not followed. */
 static char *find_base(const struct type_info *type, char *object, const char *name)
@@ -61,14 +61,14 @@ static void note_throw(const struct type_info *type, void *object)
     native_throw_depth = probe_depth(thread);
     if (type && object) {
         const char *message = message_of(type, object);
-        spelling_start(&thrown);
-        spell(&thrown, type->name + (*type->name == '*'));
+        value_text_start(&thrown);
+        format_text(&thrown, type->name + (*type->name == '*'));
         if (message || !strcmp(type->name, "i"))
-            spell(&thrown, ": ");
+            format_text(&thrown, ": ");
         if (message)
-            spell_message(&thrown, message, strnlen(message, 2 * SPELLING_MOST));
+            format_message(&thrown, message, strnlen(message, 2 * VALUE_TEXT_MOST));
         else if (!strcmp(type->name, "i"))
-            spell_integer(&thrown, *(int *)object);
+            format_signed(&thrown, *(int *)object);
     }
     probe_end(thread);
 }

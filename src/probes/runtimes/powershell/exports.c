@@ -68,12 +68,12 @@ int tracetui_ps_wants_arguments(probe_function function)
 }
 
 static bool look_in_shim(void *context, int argument, char *const *fields, int field_count,
-                         struct spelling *text)
+                         struct value_text *text)
 {
     script_value (**look)(int, char *const *, int) = context;
     script_value found = (*look)(argument, fields, field_count);
     if (found)
-        powershell_spell(text, found, 0, MANNER_PLAIN);
+        powershell_format(text, found, 0, MANNER_PLAIN);
     return found;
 }
 
@@ -100,11 +100,11 @@ int tracetui_ps_enter(probe_function function)
 
 void tracetui_ps_threw(script_value exception)
 {
-    struct spelling text;
-    spelling_start(&text);
+    struct value_text text;
+    value_text_start(&text);
     WITH (thread) {
         probe_charge(thread);
-        powershell_spell(&text, exception, 0, MANNER_THROWN);
+        powershell_format(&text, exception, 0, MANNER_THROWN);
         probe_threw(thread, text.text, text.size);
         if (probe_depth(thread) == 1)
             mark_uncaught(thread, is_reporting = true);
@@ -138,10 +138,10 @@ void tracetui_ps_hit(uint32_t statement)
 
 void tracetui_ps_message(const char *stream, const char *text)
 {
-    struct spelling message;
-    spelling_start(&message);
+    struct value_text message;
+    value_text_start(&message);
     WITH (thread) {
-        spell_string(&message, text, strlen(text), '\'');
+        format_string(&message, text, strlen(text), '\'');
         probe_argument(thread, "message", &message);
         probe_instant(thread, stream);
     }

@@ -2,7 +2,7 @@
  * value is a number from shim/Handles.cs. */
 #pragma once
 
-#include "probes/runtimes/shared/values.h"
+#include "probes/runtimes/shared/script_values.h"
 
 /* Runs the statement that follows with `thread`, if anything is being recorded. */
 #define WITH(thread) \
@@ -22,7 +22,7 @@ PROBE_EXPORT probe_function tracetui_ps_define(const char *name, const char *ali
                                                const char *module, const char *file, uint32_t line,
                                                int own, const char *parameters);
 PROBE_EXPORT int tracetui_ps_wants_arguments(probe_function function);
-/* `look` gives the value that run_arguments.look is to spell, or 0. */
+/* `look` gives the value that run_arguments.look is to format, or 0. */
 PROBE_EXPORT probe_function tracetui_ps_name_run(probe_function function, int count,
                                                  const char *const *names,
                                                  script_value (*look)(int, char *const *, int));
@@ -44,7 +44,7 @@ PROBE_EXPORT void tracetui_ps_claim(const char *text);
 PROBE_EXPORT void tracetui_ps_begin_write(const char *style);
 PROBE_EXPORT void tracetui_ps_end_write(const char *style);
 
-/* values.c */
+/* collections.c */
 
 enum manner {
     MANNER_VALUE,
@@ -54,22 +54,22 @@ enum manner {
 };
 
 struct shim_values {
-    void (*spell)(script_value value, int depth, enum manner manner);
+    void (*format_text)(script_value value, int depth, enum manner manner);
     /* Of a string, in at most four bytes a character. Gives the size. */
     int (*start_of)(script_value value, char *room, int characters);
     void (*visit)(script_value collection, item_visitor *visitor, void *context);
 };
 
-void powershell_spell(struct spelling *spelling, script_value value, int depth, enum manner manner);
+void powershell_format(struct value_text *out, script_value value, int depth, enum manner manner);
 
 PROBE_EXPORT void tracetui_ps_values(const struct shim_values *values);
 PROBE_EXPORT void tracetui_ps_argument(const char *name, script_value value);
 PROBE_EXPORT void tracetui_ps_result(script_value value);
-/* These five are for shim_values.spell, and add to what it was asked for. */
-PROBE_EXPORT void tracetui_ps_spell(const char *text);
-PROBE_EXPORT void tracetui_ps_spell_string(const char *text);
-PROBE_EXPORT void tracetui_ps_spell_message(const char *text);
-PROBE_EXPORT void tracetui_ps_spell_list(script_value list, int count, int depth);
-PROBE_EXPORT void tracetui_ps_spell_map(script_value map, int count, int depth);
+/* These five are for shim_values.format_text, and add to what it was asked for. */
+PROBE_EXPORT void tracetui_ps_format(const char *text);
+PROBE_EXPORT void tracetui_ps_format_string(const char *text);
+PROBE_EXPORT void tracetui_ps_format_message(const char *text);
+PROBE_EXPORT void tracetui_ps_format_list(script_value list, int count, int depth);
+PROBE_EXPORT void tracetui_ps_format_map(script_value map, int count, int depth);
 /* With no `field`, whether any rule names fields of the type. */
 PROBE_EXPORT int tracetui_ps_shows_field(const char *type, const char *alias, const char *field);

@@ -8,10 +8,10 @@ PROBE_LOCAL bool python_has_parked;
 uint64_t python_hidden_cost;
 static PROBE_LOCAL py_object *passed_up; /* by a call that was recorded; never followed */
 
-static void describe(struct spelling *text, py_object *exception)
+static void describe(struct value_text *text, py_object *exception)
 {
     struct python_shelter shelter = python_shelter();
-    spell_exception(text, exception, 0);
+    format_exception(text, exception, 0);
     python_unshelter(shelter);
 }
 
@@ -20,8 +20,8 @@ static void leave_by(struct probe_thread *thread, py_object *exception)
     /* That is how a generator is closed, and no fault. */
     bool is_closing = exception && !strcmp(type_body(type_of(exception))->name, "GeneratorExit");
     bool is_told = !is_closing && probe_is_kept(thread);
-    struct spelling text;
-    spelling_start(&text);
+    struct value_text text;
+    value_text_start(&text);
     if (is_told) {
         probe_charge(thread);
         if (exception)
@@ -64,8 +64,8 @@ void python_throw(py_object *code, py_object *exception)
         const char *type = type_body(type_of(exception))->name;
         if (exception != passed_up && top->function & FUNCTION_TRACED &&
             !glob_matches("Stop*Iteration", type) && strcmp(type, "GeneratorExit")) {
-            struct spelling text;
-            spelling_start(&text);
+            struct value_text text;
+            value_text_start(&text);
             describe(&text, exception);
             probe_throw(thread, &text);
         }

@@ -107,7 +107,7 @@ void coroutine_leave(struct probe_thread *thread, py_object *result)
     }
 }
 
-void coroutine_raise(struct probe_thread *thread, const struct spelling *exception)
+void coroutine_raise(struct probe_thread *thread, const struct value_text *exception)
 {
     struct span *span = innermost_span(thread);
     if (!span)

@@ -10,13 +10,13 @@ enum {
 };
 
 /* Hexadecimal digits are to be had with no look at signals. */
-static void spell_big_int(struct spelling *spelling, py_object *value)
+static void format_big_int(struct value_text *out, py_object *value)
 {
     uint32_t groups[INTEGER_BITS_MOST / 29 + 1]; /* of nine digits, the lowest first */
     size_t count = 0;
     py_object *hex = py.PyNumber_ToBase(value, 16);
     const char *text = text_of_str(hex);
-    spell(spelling, !text ? "?" : *text == '-' ? "-" : "");
+    format_text(out, !text ? "?" : *text == '-' ? "-" : "");
     for (const char *at = text ? strchr(text, 'x') + 1 : ""; *at; at++) {
         uint64_t carry = (uint64_t)(*at <= '9' ? *at - '0' : *at - 'a' + 10);
         for (size_t i = 0; i < count; i++, carry /= BILLION)
@@ -27,36 +27,36 @@ static void spell_big_int(struct spelling *spelling, py_object *value)
     for (size_t i = count; i--;) {
         char digits[16];
         snprintf(digits, sizeof digits, "%0*" PRIu32, i + 1 < count ? 9 : 1, groups[i]);
-        spell(spelling, digits);
+        format_text(out, digits);
     }
     py.Py_DecRef(hex);
 }
 
-void spell_int(struct spelling *spelling, py_object *value)
+void format_int(struct value_text *out, py_object *value)
 {
     int overflow;
     long long number = py.PyLong_AsLongLongAndOverflow(value, &overflow);
     if (!overflow) {
-        spell_integer(spelling, number);
+        format_signed(out, number);
     } else if (py._PyLong_NumBits(value) <= INTEGER_BITS_MOST) {
-        spell_big_int(spelling, value);
+        format_big_int(out, value);
     } else {
-        spell(spelling, "<int of ");
-        spell_unsigned(spelling, py._PyLong_NumBits(value));
-        spell(spelling, " bits>");
+        format_text(out, "<int of ");
+        format_unsigned(out, py._PyLong_NumBits(value));
+        format_text(out, " bits>");
     }
 }
 
-bool spell_range(struct spelling *spelling, py_object *value)
+bool format_range(struct value_text *out, py_object *value)
 {
     py_object **start_stop_step = body_of(value);
     int overflow,
         count = py.PyLong_AsLongLongAndOverflow(start_stop_step[2], &overflow) == 1 ? 2 : 3;
     for (int i = 0; i < count; i++) {
-        spell(spelling, i ? ", " : "range(");
-        spell_int(spelling, start_stop_step[i]);
+        format_text(out, i ? ", " : "range(");
+        format_int(out, start_stop_step[i]);
     }
-    spell(spelling, ")");
+    format_text(out, ")");
     return true;
 }
 
@@ -76,38 +76,38 @@ enum {
 };
 
 /* With a point after the first `whole` of them, unless that is none or all. */
-static void spell_digits(struct spelling *spelling, const struct decimal *number, int64_t whole)
+static void format_digits(struct value_text *out, const struct decimal *number, int64_t whole)
 {
     int64_t written = 0;
-    for (int64_t i = number->word_count; i-- && !spelling->is_full;) {
+    for (int64_t i = number->word_count; i-- && !out->is_full;) {
         char digits[24];
         snprintf(digits, sizeof digits, "%0*" PRIu64, written ? 19 : 1, number->words[i]);
         for (const char *at = digits; *at; at++, written++) {
-            spell(spelling, written && written == whole ? "." : "");
-            spell_bytes(spelling, at, 1);
+            format_text(out, written && written == whole ? "." : "");
+            format_bytes(out, at, 1);
         }
     }
 }
 
 /* By the rule to-scientific-string of the General Decimal Arithmetic Specification. */
-bool spell_decimal(struct spelling *spelling, py_object *value)
+bool format_decimal(struct value_text *out, py_object *value)
 {
     const struct decimal *number = body_of(value);
     int64_t whole = number->exponent + number->digit_count;
-    spell(spelling, number->flags & DECIMAL_IS_NEGATIVE ? "Decimal('-" : "Decimal('");
+    format_text(out, number->flags & DECIMAL_IS_NEGATIVE ? "Decimal('-" : "Decimal('");
     if (number->flags & DECIMAL_IS_INFINITE) {
-        spell(spelling, "Infinity");
+        format_text(out, "Infinity");
     } else if (number->flags & (DECIMAL_IS_NAN | DECIMAL_IS_SIGNALLING)) {
-        spell(spelling, number->flags & DECIMAL_IS_NAN ? "NaN" : "sNaN");
-        spell_digits(spelling, number, 0);
+        format_text(out, number->flags & DECIMAL_IS_NAN ? "NaN" : "sNaN");
+        format_digits(out, number, 0);
     } else if (number->exponent <= 0 && whole > -6) {
-        spell_bytes(spelling, "0.00000", whole > 0 ? 0 : (size_t)(2 - whole));
-        spell_digits(spelling, number, whole);
+        format_bytes(out, "0.00000", whole > 0 ? 0 : (size_t)(2 - whole));
+        format_digits(out, number, whole);
     } else {
-        spell_digits(spelling, number, 1);
-        spell(spelling, whole > 0 ? "E+" : "E");
-        spell_integer(spelling, whole - 1);
+        format_digits(out, number, 1);
+        format_text(out, whole > 0 ? "E+" : "E");
+        format_signed(out, whole - 1);
     }
-    spell(spelling, "')");
+    format_text(out, "')");
     return true;
 }

@@ -26,7 +26,7 @@ static void add_field(struct fields *fields, const char *name, py_object *value)
 {
     if (!name || !value || (!fields->by_rule && !strncmp(name, "__", 2)))
         return;
-    spell_field(fields, name, (script_value)value);
+    format_field(fields, name, (script_value)value);
 }
 
 /* A new reference, or NULL. */
@@ -86,107 +86,107 @@ static void add_named_items(struct fields *fields, py_object *tuple, py_object *
 
 /* A library's objects keep their insides to themselves, unless a rule asks. `names` are those of a
  * named tuple, or NULL. */
-static void spell_of_module(struct spelling *spelling, py_object *value, py_object *names,
-                            const char *module, int depth)
+static void format_of_module(struct value_text *out, py_object *value, py_object *names,
+                             const char *module, int depth)
 {
     py_object *type = type_of(value);
     char dotted[256];
     snprintf(dotted, sizeof dotted, "%s%s%s", module ? module : "", module ? "." : "",
              module ? short_type_name(type) : type_body(type)->name);
-    struct fields fields = {&python_language,      spelling, depth, 0,
-                            short_type_name(type), dotted,   false};
+    struct fields fields = {&python_language, out, depth, 0, short_type_name(type), dotted, false};
     fields.by_rule = filter_has_fields(probe.control, fields.type, dotted);
-    if (spell_standard(spelling, value, dotted) || spell_buffer(spelling, value, depth))
+    if (format_standard(out, value, dotted) || format_buffer(out, value, depth))
         return;
     bool is_record =
         names || !strcmp(dotted, "types.SimpleNamespace") || !strcmp(dotted, "argparse.Namespace");
-    spell(spelling, fields.type);
-    spell(spelling, "{");
+    format_text(out, fields.type);
+    format_text(out, "{");
     if (depth >= NESTING_MOST || !(fields.by_rule || is_record || module_is_own(module)))
-        spell(spelling, ELLIPSIS);
+        format_text(out, ELLIPSIS);
     else if (names)
         add_named_items(&fields, value, names);
     else
         add_stored(&fields, value);
-    spell(spelling, "}");
+    format_text(out, "}");
 }
 
-static void spell_instance_or_tuple(struct spelling *spelling, py_object *value, py_object *names,
-                                    int depth)
+static void format_instance_or_tuple(struct value_text *out, py_object *value, py_object *names,
+                                     int depth)
 {
     py_object *module = held_item(type_body(type_of(value))->dict, "__module__");
-    spell_of_module(spelling, value, names, text_of_str(module), depth);
+    format_of_module(out, value, names, text_of_str(module), depth);
     py.Py_DecRef(module);
 }
 
-bool spell_named_tuple(struct spelling *spelling, py_object *value, int depth)
+bool format_named_tuple(struct value_text *out, py_object *value, int depth)
 {
     py_object *names =
         has_flag(value, TYPE_IS_TUPLE) ? class_item(type_of(value), "_fields") : NULL;
     bool is_named = has_flag(names, TYPE_IS_TUPLE);
     if (is_named)
-        spell_instance_or_tuple(spelling, value, names, depth);
+        format_instance_or_tuple(out, value, names, depth);
     py.Py_DecRef(names);
     return is_named;
 }
 
-void spell_instance(struct spelling *spelling, py_object *value, int depth)
+void format_instance(struct value_text *out, py_object *value, int depth)
 {
     if (has_flag(value, TYPE_IS_EXCEPTION) && depth < NESTING_MOST) {
-        spell(spelling, "<");
-        spell_exception(spelling, value, depth + 1);
-        spell(spelling, ">");
+        format_text(out, "<");
+        format_exception(out, value, depth + 1);
+        format_text(out, ">");
     } else {
-        spell_instance_or_tuple(spelling, value, NULL, depth);
+        format_instance_or_tuple(out, value, NULL, depth);
     }
 }
 
-static void spell_plainly(struct spelling *spelling, py_object *value, int depth)
+static void format_plainly(struct value_text *out, py_object *value, int depth)
 {
     char *bytes;
     ssize_t size;
-    py_object *encoded =
-        has_flag(value, TYPE_IS_STR) ? encode_start(value, 2 * SPELLING_MOST, &bytes, &size) : NULL;
+    py_object *encoded = has_flag(value, TYPE_IS_STR)
+                             ? encode_start(value, 2 * VALUE_TEXT_MOST, &bytes, &size)
+                             : NULL;
     if (encoded)
-        spell_message(spelling, bytes, (size_t)size);
+        format_message(out, bytes, (size_t)size);
     else
-        spell_object(spelling, value, depth);
+        format_object(out, value, depth);
     py.Py_DecRef(encoded);
 }
 
-static void spell_os_error(struct spelling *spelling, py_object *exception, py_object *arguments,
-                           int depth)
+static void format_os_error(struct value_text *out, py_object *exception, py_object *arguments,
+                            int depth)
 {
-    spell(spelling, "[Errno ");
-    spell_plainly(spelling, py.PyTuple_GetItem(arguments, 0), depth);
-    spell(spelling, "] ");
-    spell_plainly(spelling, py.PyTuple_GetItem(arguments, 1), depth);
+    format_text(out, "[Errno ");
+    format_plainly(out, py.PyTuple_GetItem(arguments, 0), depth);
+    format_text(out, "] ");
+    format_plainly(out, py.PyTuple_GetItem(arguments, 1), depth);
     py_object *file = stored_field(exception, "filename");
     if (file && file != py._Py_NoneStruct) {
-        spell(spelling, ": ");
-        spell_object(spelling, file, depth);
+        format_text(out, ": ");
+        format_object(out, file, depth);
     }
     py.Py_DecRef(file);
 }
 
-void spell_exception(struct spelling *spelling, py_object *exception, int depth)
+void format_exception(struct value_text *out, py_object *exception, int depth)
 {
     py_object *type = type_of(exception);
-    spell(spelling, short_type_name(type));
+    format_text(out, short_type_name(type));
     /* They follow the exception's dictionary. */
     struct py_member member = {.type = MEMBER_OBJECT,
                                .offset = (ssize_t)(py.header_size + sizeof(py_object *))};
     py_object *arguments =
         has_flag(exception, TYPE_IS_EXCEPTION) ? read_member(exception, &member) : NULL;
     ssize_t count = has_flag(arguments, TYPE_IS_TUPLE) ? py.PyTuple_Size(arguments) : 0;
-    spell(spelling, count ? ": " : "");
+    format_text(out, count ? ": " : "");
     if (count == 1 && base_named(type, "KeyError"))
-        spell_object(spelling, py.PyTuple_GetItem(arguments, 0), depth);
+        format_object(out, py.PyTuple_GetItem(arguments, 0), depth);
     else if (count == 1 || (count && base_named(type, "SyntaxError")))
-        spell_plainly(spelling, py.PyTuple_GetItem(arguments, 0), depth);
+        format_plainly(out, py.PyTuple_GetItem(arguments, 0), depth);
     else if (count == 2 && base_named(type, "OSError"))
-        spell_os_error(spelling, exception, arguments, depth);
+        format_os_error(out, exception, arguments, depth);
     else if (count)
-        spell_object(spelling, arguments, depth);
+        format_object(out, arguments, depth);
     py.Py_DecRef(arguments);
 }

@@ -3,7 +3,7 @@
 
 #include "probes/core/lines.h"
 #include "probes/runtimes/python/api.h"
-#include "probes/runtimes/shared/values.h"
+#include "probes/runtimes/shared/script_values.h"
 
 enum {
     NAME_SIZE = 512
@@ -134,7 +134,7 @@ void coroutine_enter(struct probe_thread *thread, const struct code *code, py_ob
 /* Before a frame with FRAME_IN_SPAN is left. With no result it awaits, and with no exception it
  * was closed. */
 void coroutine_leave(struct probe_thread *thread, py_object *result);
-void coroutine_raise(struct probe_thread *thread, const struct spelling *exception);
+void coroutine_raise(struct probe_thread *thread, const struct value_text *exception);
 
 /* calls.c: what both ways of tracing do with an event. */
 
@@ -311,15 +311,15 @@ void profile_prepare(void);
 void profile_start(void);
 void profile_audit(const char *event, py_object *arguments);
 
-/* values.c */
+/* repr.c */
 
 extern __attribute__((visibility("hidden"))) const struct language python_language;
 
-void spell_object(struct spelling *spelling, py_object *value, int depth);
-void spell_octets(struct spelling *spelling, const char *bytes, size_t size);
+void format_object(struct value_text *out, py_object *value, int depth);
+void format_octets(struct value_text *out, const char *bytes, size_t size);
 /* Only for a type whose repr is C code that calls no other repr or str, which would run the
  * handlers of signals. */
-void spell_by_repr(struct spelling *spelling, py_object *value, py_object *type);
+void format_by_repr(struct value_text *out, py_object *value, py_object *type);
 /* A string's start as UTF-8, in a new bytes object; NULL with no error set on failure. */
 py_object *encode_start(py_object *str, ssize_t most, char **bytes, ssize_t *size);
 
@@ -330,36 +330,36 @@ py_object *attributes_dict(py_object *object);
 
 /* numbers.c */
 
-void spell_int(struct spelling *spelling, py_object *value);
-bool spell_decimal(struct spelling *spelling, py_object *value);
-bool spell_range(struct spelling *spelling, py_object *value);
+void format_int(struct value_text *out, py_object *value);
+bool format_decimal(struct value_text *out, py_object *value);
+bool format_range(struct value_text *out, py_object *value);
 
 /* times.c */
 
 /* A datetime or a time. */
-bool spell_time(struct spelling *spelling, py_object *value);
-bool spell_duration(struct spelling *spelling, py_object *value);
-bool spell_timezone(struct spelling *spelling, py_object *value);
-bool spell_zone_info(struct spelling *spelling, py_object *value);
+bool format_time(struct value_text *out, py_object *value);
+bool format_time_span(struct value_text *out, py_object *value);
+bool format_timezone(struct value_text *out, py_object *value);
+bool format_zone_info(struct value_text *out, py_object *value);
 
 /* objects.c */
 
-void spell_instance(struct spelling *spelling, py_object *value, int depth);
+void format_instance(struct value_text *out, py_object *value, int depth);
 /* False for any other value. */
-bool spell_named_tuple(struct spelling *spelling, py_object *value, int depth);
-void spell_exception(struct spelling *spelling, py_object *exception, int depth);
+bool format_named_tuple(struct value_text *out, py_object *value, int depth);
+void format_exception(struct value_text *out, py_object *exception, int depth);
 /* A dictionary's item or an object's field, as a new reference; or NULL. */
 py_object *stored_field(py_object *value, const char *name);
 const char *short_type_name(const py_object *type);
 /* The type itself or one of its bases; or NULL. */
 py_object *base_named(py_object *type, const char *name);
 
-/* standard.c and buffers.c. Each gives false, and spells nothing, for a value of another kind. */
+/* standard.c and buffers.c. Each gives false, and formats nothing, for a value of another kind. */
 
 /* Of an enumeration. */
-bool spell_member(struct spelling *spelling, py_object *value);
-bool spell_standard(struct spelling *spelling, py_object *value, const char *dotted_type);
-bool spell_buffer(struct spelling *spelling, py_object *value, int depth);
+bool format_member(struct value_text *out, py_object *value);
+bool format_standard(struct value_text *out, py_object *value, const char *dotted_type);
+bool format_buffer(struct value_text *out, py_object *value, int depth);
 
 /* wrapped.c */
 

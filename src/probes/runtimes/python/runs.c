@@ -34,7 +34,7 @@ struct call {
 };
 
 static bool look(void *context, int argument, char *const *fields, int field_count,
-                 struct spelling *text)
+                 struct value_text *text)
 {
     const struct call *call = context;
     argument += call->first;
@@ -47,12 +47,12 @@ static bool look(void *context, int argument, char *const *fields, int field_cou
     char *bytes = NULL;
     ssize_t size = 0;
     py_object *encoded =
-        has_flag(value, TYPE_IS_STR) ? encode_start(value, SPELLING_MOST, &bytes, &size) : NULL;
+        has_flag(value, TYPE_IS_STR) ? encode_start(value, VALUE_TEXT_MOST, &bytes, &size) : NULL;
     bool is_there = value && value != py._Py_NoneStruct;
     if (encoded)
-        spell_bytes(text, bytes, (size_t)size);
+        format_bytes(text, bytes, (size_t)size);
     else if (is_there)
-        spell_object(text, value, 1);
+        format_object(text, value, 1);
     py.Py_DecRef(encoded);
     py.Py_DecRef(value);
     py.PyErr_Clear();

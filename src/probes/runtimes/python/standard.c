@@ -1,89 +1,89 @@
 /* The types of the standard library that say more than their names. */
 #include "probes/runtimes/python/python.h"
 
-static void spell_labelled(struct spelling *spelling, const char *label, const char *name)
+static void format_labelled(struct value_text *out, const char *label, const char *name)
 {
-    spell(spelling, "<");
-    spell(spelling, label);
-    spell(spelling, " ");
-    spell(spelling, name ? name : "?");
-    spell(spelling, ">");
+    format_text(out, "<");
+    format_text(out, label);
+    format_text(out, " ");
+    format_text(out, name ? name : "?");
+    format_text(out, ">");
 }
 
-static bool spell_qualified(struct spelling *spelling, const char *label, py_object *value)
+static bool format_qualified(struct value_text *out, const char *label, py_object *value)
 {
     py_object *name = attribute(value, "__qualname__");
-    spell_labelled(spelling, label, text_of_str(name));
+    format_labelled(out, label, text_of_str(name));
     py.Py_DecRef(name);
     return true;
 }
 
 /* A function, or a generator or coroutine that one has made. */
-static bool spell_code(struct spelling *spelling, py_object *value)
+static bool format_code(struct value_text *out, py_object *value)
 {
-    return spell_qualified(spelling, type_body(type_of(value))->name, value);
+    return format_qualified(out, type_body(type_of(value))->name, value);
 }
 
-static bool spell_method(struct spelling *spelling, py_object *value)
+static bool format_method(struct value_text *out, py_object *value)
 {
     py_object *function = *(py_object **)body_of(value);
     return type_of(function) == py.PyFunction_Type &&
-           spell_qualified(spelling, "bound method", function);
+           format_qualified(out, "bound method", function);
 }
 
-static bool spell_module(struct spelling *spelling, py_object *value)
+static bool format_module(struct value_text *out, py_object *value)
 {
     py_object *name = held_item(py.PyModule_GetDict(value), "__name__");
-    spell_labelled(spelling, "module", text_of_str(name));
+    format_labelled(out, "module", text_of_str(name));
     py.Py_DecRef(name);
     return true;
 }
 
-static bool spell_repr(struct spelling *spelling, py_object *value)
+static bool format_repr(struct value_text *out, py_object *value)
 {
-    spell_by_repr(spelling, value, type_of(value));
+    format_by_repr(out, value, type_of(value));
     return true;
 }
 
-static bool spell_ellipsis(struct spelling *spelling, py_object *value)
+static bool format_ellipsis(struct value_text *out, py_object *value)
 {
     (void)value;
-    spell(spelling, "Ellipsis");
+    format_text(out, "Ellipsis");
     return true;
 }
 
 /* As "Fraction(1, 3)". */
-static bool spell_as_call(struct spelling *spelling, py_object *value, const char *function,
-                          const char *const *fields)
+static bool format_as_call(struct value_text *out, py_object *value, const char *function,
+                           const char *const *fields)
 {
-    spell(spelling, function);
+    format_text(out, function);
     for (int i = 0; fields[i]; i++) {
         py_object *field = stored_field(value, fields[i]);
-        spell(spelling, i ? ", " : "(");
-        spell_object(spelling, field ? field : py._Py_NoneStruct, NESTING_MOST);
+        format_text(out, i ? ", " : "(");
+        format_object(out, field ? field : py._Py_NoneStruct, NESTING_MOST);
         py.Py_DecRef(field);
     }
-    spell(spelling, ")");
+    format_text(out, ")");
     return true;
 }
 
-static bool spell_slice(struct spelling *spelling, py_object *value)
+static bool format_slice(struct value_text *out, py_object *value)
 {
-    return spell_as_call(spelling, value, "slice", (const char *[]){"start", "stop", "step", NULL});
+    return format_as_call(out, value, "slice", (const char *[]){"start", "stop", "step", NULL});
 }
 
-static bool spell_fraction(struct spelling *spelling, py_object *value)
+static bool format_fraction(struct value_text *out, py_object *value)
 {
-    return spell_as_call(spelling, value, "Fraction",
-                         (const char *[]){"_numerator", "_denominator", NULL});
+    return format_as_call(out, value, "Fraction",
+                          (const char *[]){"_numerator", "_denominator", NULL});
 }
 
-static bool spell_pattern(struct spelling *spelling, py_object *value)
+static bool format_pattern(struct value_text *out, py_object *value)
 {
-    return spell_as_call(spelling, value, "re.compile", (const char *[]){"pattern", NULL});
+    return format_as_call(out, value, "re.compile", (const char *[]){"pattern", NULL});
 }
 
-static bool spell_uuid(struct spelling *spelling, py_object *value)
+static bool format_uuid(struct value_text *out, py_object *value)
 {
     py_object *number = stored_field(value, "int");
     bool is_plain = number && type_of(number) == py.PyLong_Type;
@@ -94,49 +94,49 @@ static bool spell_uuid(struct spelling *spelling, py_object *value)
         if (text[at] != '-')
             text[at] = digits[--left];
     if (digits) {
-        spell(spelling, "UUID(");
-        spell_string(spelling, text, sizeof text - 1, '\'');
-        spell(spelling, ")");
+        format_text(out, "UUID(");
+        format_string(out, text, sizeof text - 1, '\'');
+        format_text(out, ")");
     }
     py.Py_DecRef(hex);
     py.Py_DecRef(number);
     return digits;
 }
 
-static bool spell_environment(struct spelling *spelling, py_object *value)
+static bool format_environment(struct value_text *out, py_object *value)
 {
     (void)value;
-    spell(spelling, ENVIRONMENT);
+    format_text(out, ENVIRONMENT);
     return true;
 }
 
 /* A path keeps the parts that it was given in a list, under one name or another. */
-static bool spell_path(struct spelling *spelling, py_object *value)
+static bool format_path(struct value_text *out, py_object *value)
 {
     py_object *parts = stored_field(value, py.minor_version < 12 ? "_parts" : "_raw_paths");
-    struct spelling path;
-    spelling_start(&path);
+    struct value_text path;
+    value_text_start(&path);
     bool is_path = has_flag(parts, TYPE_IS_LIST);
     for (ssize_t i = 0; is_path && i < py.PyList_Size(parts) && !path.is_full; i++) {
         py_object *part = list_item(parts, i);
         const char *text = text_of_str(part);
         if (text && *text == '/')
-            spelling_start(&path);
-        spell(&path, path.size && path.text[path.size - 1] != '/' ? "/" : "");
-        spell(&path, text ? text : "?");
+            value_text_start(&path);
+        format_text(&path, path.size && path.text[path.size - 1] != '/' ? "/" : "");
+        format_text(&path, text ? text : "?");
         py.Py_DecRef(part);
     }
     py.Py_DecRef(parts);
     if (is_path) {
-        spell(spelling, short_type_name(type_of(value)));
-        spell(spelling, "(");
-        spell_string(spelling, path.text, path.size, '\'');
-        spell(spelling, ")");
+        format_text(out, short_type_name(type_of(value)));
+        format_text(out, "(");
+        format_string(out, path.text, path.size, '\'');
+        format_text(out, ")");
     }
     return is_path;
 }
 
-bool spell_member(struct spelling *spelling, py_object *value)
+bool format_member(struct value_text *out, py_object *value)
 {
     py_object *type = type_of(value);
     /* The members of an enumeration have a class that is of one. */
@@ -144,53 +144,53 @@ bool spell_member(struct spelling *spelling, py_object *value)
         return false;
     py_object *name = stored_field(value, "_name_");
     if (text_of_str(name)) {
-        spell(spelling, short_type_name(type));
-        spell(spelling, ".");
-        spell(spelling, text_of_str(name));
+        format_text(out, short_type_name(type));
+        format_text(out, ".");
+        format_text(out, text_of_str(name));
     } else if (name) {
-        spell_as_call(spelling, value, short_type_name(type), (const char *[]){"_value_", NULL});
+        format_as_call(out, value, short_type_name(type), (const char *[]){"_value_", NULL});
     }
     py.Py_DecRef(name);
     return name;
 }
 
-bool spell_standard(struct spelling *spelling, py_object *value, const char *dotted_type)
+bool format_standard(struct value_text *out, py_object *value, const char *dotted_type)
 {
     static const struct {
         const char *type;
-        bool (*spell)(struct spelling *spelling, py_object *value);
+        bool (*format_text)(struct value_text *out, py_object *value);
         bool may_be_in_python; /* it is read as any object can be */
     } known[] = {
-        {"async_generator", spell_code, false},
-        {"coroutine", spell_code, false},
-        {"datetime.date", spell_repr, false},
-        {"datetime.datetime", spell_time, false},
-        {"datetime.time", spell_time, false},
-        {"datetime.timedelta", spell_duration, false},
-        {"datetime.timezone", spell_timezone, false},
-        {"decimal.Decimal", spell_decimal, false},
-        {"ellipsis", spell_ellipsis, false},
-        {"fractions.Fraction", spell_fraction, true},
-        {"function", spell_code, false},
-        {"generator", spell_code, false},
-        {"method", spell_method, false},
-        {"module", spell_module, false},
-        {"os._Environ", spell_environment, true},
-        {"range", spell_range, false},
-        {"re.Pattern", spell_pattern, false},
-        {"slice", spell_slice, false},
-        {"uuid.UUID", spell_uuid, true},
-        {"zoneinfo.ZoneInfo", spell_zone_info, false},
+        {"async_generator", format_code, false},
+        {"coroutine", format_code, false},
+        {"datetime.date", format_repr, false},
+        {"datetime.datetime", format_time, false},
+        {"datetime.time", format_time, false},
+        {"datetime.timedelta", format_time_span, false},
+        {"datetime.timezone", format_timezone, false},
+        {"decimal.Decimal", format_decimal, false},
+        {"ellipsis", format_ellipsis, false},
+        {"fractions.Fraction", format_fraction, true},
+        {"function", format_code, false},
+        {"generator", format_code, false},
+        {"method", format_method, false},
+        {"module", format_module, false},
+        {"os._Environ", format_environment, true},
+        {"range", format_range, false},
+        {"re.Pattern", format_pattern, false},
+        {"slice", format_slice, false},
+        {"uuid.UUID", format_uuid, true},
+        {"zoneinfo.ZoneInfo", format_zone_info, false},
     };
     for (size_t i = 0; i < sizeof known / sizeof *known; i++)
         if (*dotted_type == *known[i].type && !strcmp(dotted_type, known[i].type) &&
             (known[i].may_be_in_python || is_in_c(type_of(value))))
-            return known[i].spell(spelling, value);
+            return known[i].format_text(out, value);
     if (has_flag(value, TYPE_IS_TYPE))
-        spell_labelled(spelling, "class", short_type_name(value));
+        format_labelled(out, "class", short_type_name(value));
     else if (method_of(value))
-        spell_labelled(spelling, "built-in", method_of(value)->name);
+        format_labelled(out, "built-in", method_of(value)->name);
     else
-        return base_named(type_of(value), "PurePath") && spell_path(spelling, value);
+        return base_named(type_of(value), "PurePath") && format_path(out, value);
     return true;
 }

@@ -146,7 +146,7 @@ struct call {
 };
 
 static bool look(void *context, int argument, char *const *fields, int field_count,
-                 struct spelling *text)
+                 struct value_text *text)
 {
     const struct call *call = context;
     rb_value value =
@@ -155,9 +155,9 @@ static bool look(void *context, int argument, char *const *fields, int field_cou
         value = field_of(value, fields[i]);
     struct bytes plain = bytes_of(value);
     if (plain.data)
-        spell_bytes(text, plain.data, plain.size);
+        format_bytes(text, plain.data, plain.size);
     else
-        spell_value(text, value, 1);
+        format_value(text, value, 1);
     return value != ruby.nil;
 }
 

@@ -48,7 +48,8 @@ struct probe_thread *calls_resume(void)
     return thread;
 }
 
-void calls_leave_below(struct probe_thread *thread, uintptr_t address, const struct spelling *cause)
+void calls_leave_below(struct probe_thread *thread, uintptr_t address,
+                       const struct value_text *cause)
 {
     while (probe_depth(thread) && address_of(thread->stack.top) < address) {
         if (cause)
@@ -149,7 +150,7 @@ static inline __attribute__((always_inline)) void on_return(struct rb_event *eve
     bool is_open =
         kind == KIND_C ? is_innermost_c(thread, event) : thread->stack.top->key == (address | kind);
     bool unwinds = is_unwinding(event, kind);
-    const struct spelling *cause = NULL;
+    const struct value_text *cause = NULL;
     if (UNLIKELY(ruby_fiber->raised_count) && (kind != KIND_C || is_open))
         cause = exception_ending(event, unwinds);
     if (is_open) {
@@ -288,10 +289,10 @@ static void on_exit_of_program(rb_value data)
     rb_value error = ruby.rb_errinfo();
     bool failed = type_of(error) == T_OBJECT && is_a(error, *ruby.rb_eException) &&
                   !is_a(error, *ruby.rb_eSystemExit);
-    struct spelling cause;
-    spelling_start(&cause);
+    struct value_text cause;
+    value_text_start(&cause);
     if (failed)
-        spell_ruby_exception(&cause, error);
+        format_ruby_exception(&cause, error);
     struct probe_thread *thread = calls_resume();
     if (thread) {
         calls_leave_below(thread, UINTPTR_MAX, failed ? &cause : NULL);

@@ -4,29 +4,29 @@
 
 static rb_value (*case_equality)(rb_value module, rb_value object);
 
-static void spell_missing_name(struct spelling *spelling, rb_value exception)
+static void format_missing_name(struct value_text *out, rb_value exception)
 {
     struct bytes name = bytes_of(ruby.rb_attr_get(exception, ruby.rb_intern("name")));
     if (!name.size)
         return;
-    spell(spelling, is_a(exception, *ruby.rb_eNoMethodError) ? ": undefined method '"
-                    : *name.data >= 'A' && *name.data <= 'Z' ? ": uninitialized constant '"
-                                                             : ": undefined name '");
-    spell_message(spelling, name.data, name.size);
-    spell(spelling, "'");
+    format_text(out, is_a(exception, *ruby.rb_eNoMethodError) ? ": undefined method '"
+                     : *name.data >= 'A' && *name.data <= 'Z' ? ": uninitialized constant '"
+                                                              : ": undefined name '");
+    format_message(out, name.data, name.size);
+    format_text(out, "'");
 }
 
 /* A NameError's message is made on demand, by calling the receiver's methods. */
-void spell_ruby_exception(struct spelling *spelling, rb_value exception)
+void format_ruby_exception(struct value_text *out, rb_value exception)
 {
     char name[NAME_SIZE];
     struct bytes message = bytes_of(ruby.rb_attr_get(exception, ruby.rb_intern("mesg")));
-    spell(spelling, module_name(ruby.rb_obj_class(exception), name));
+    format_text(out, module_name(ruby.rb_obj_class(exception), name));
     if (message.size) {
-        spell(spelling, ": ");
-        spell_message(spelling, message.data, message.size);
+        format_text(out, ": ");
+        format_message(out, message.data, message.size);
     } else if (is_a(exception, *ruby.rb_eNameError)) {
-        spell_missing_name(spelling, exception);
+        format_missing_name(out, exception);
     }
 }
 
@@ -39,22 +39,22 @@ void exception_raised(const struct rb_event *event)
     struct raised *raised = &fiber->raised[fiber->raised_count++];
     raised->exception = event->data;
     raised->reached = (uintptr_t)event->frame;
-    spelling_start(&raised->text);
-    spell_ruby_exception(&raised->text, event->data);
+    value_text_start(&raised->text);
+    format_ruby_exception(&raised->text, event->data);
 }
 
 /* A stack overflow unwinds with no events at all. */
 void exception_rescued(struct probe_thread *thread, rb_value exception)
 {
     struct fiber *fiber = ruby_fiber;
-    struct spelling text;
-    spelling_start(&text);
+    struct value_text text;
+    value_text_start(&text);
     /* What is left of the stack is above the clause's own frame. Before 3.3, this is called
      * from Module#===, one frame further down. */
     uintptr_t address =
         (uintptr_t)fiber->context->frame + 1 + (ruby.version < 303 ? FRAME_SIZE_MOST : 0);
     if (probe_depth(thread) && thread->stack.top->key < address) {
-        spell_ruby_exception(&text, exception);
+        format_ruby_exception(&text, exception);
         calls_leave_below(thread, address, &text);
     }
     for (int i = 0; i < fiber->raised_count; i++)
@@ -69,7 +69,7 @@ void exceptions_check(void)
         ruby_fiber->raised_count = 0;
 }
 
-const struct spelling *exception_ending(const struct rb_event *event, bool is_unwinding)
+const struct value_text *exception_ending(const struct rb_event *event, bool is_unwinding)
 {
     struct fiber *fiber = ruby_fiber;
     uintptr_t address = (uintptr_t)event->frame;

@@ -5,7 +5,7 @@
 
 #include "probes/core/runs.h"
 #include "probes/runtimes/ruby/api.h"
-#include "probes/runtimes/shared/values.h"
+#include "probes/runtimes/shared/script_values.h"
 
 enum frame_kind {
     KIND_METHOD,
@@ -35,7 +35,7 @@ enum counter {
 struct raised {
     rb_value exception; /* only compared: it may have been collected */
     uintptr_t reached;  /* no frame below this address is left */
-    struct spelling text;
+    struct value_text text;
 };
 
 struct fiber {
@@ -132,7 +132,7 @@ void calls_start(void);
 void calls_hear_c(void);
 /* Leaves the calls below this address, for which Ruby gave no event. */
 void calls_leave_below(struct probe_thread *thread, uintptr_t address,
-                       const struct spelling *cause);
+                       const struct value_text *cause);
 /* For a replaced method; NULL if its thread is not traced. */
 struct probe_thread *calls_resume(void);
 
@@ -144,8 +144,8 @@ void exception_rescued(struct probe_thread *thread, rb_value exception);
 /* At a call, and at a return, while some exception is thought to be on its way. The second gives
  * the one that ends the call, or NULL. */
 void exceptions_check(void);
-const struct spelling *exception_ending(const struct rb_event *event, bool is_unwinding);
-void spell_ruby_exception(struct spelling *spelling, rb_value exception);
+const struct value_text *exception_ending(const struct rb_event *event, bool is_unwinding);
+void format_ruby_exception(struct value_text *out, rb_value exception);
 
 /* arguments.c */
 
@@ -160,18 +160,18 @@ void ruby_result(struct probe_thread *thread, const struct rb_event *event);
 probe_function ruby_name_run(struct probe_thread *thread, const struct method *method,
                              const struct rb_event *event);
 
-/* values.c */
+/* inspect.c */
 
 extern __attribute__((visibility("hidden"))) const struct language ruby_language;
 extern __attribute__((visibility("hidden"))) rb_value ruby_main; /* `self` in a script */
 
 void values_start(void);
-void spell_value(struct spelling *spelling, rb_value value, int depth);
+void format_value(struct value_text *out, rb_value value, int depth);
 
 /* standard.c */
 
 /* False, with nothing spelled, unless the class is one that is known. */
-bool spell_standard_class(struct spelling *spelling, rb_value value, const char *class, int depth);
+bool format_standard_class(struct value_text *out, rb_value value, const char *class, int depth);
 
 /* lines.c */
 

@@ -15,13 +15,13 @@ static rb_value variable_of(rb_value value, const char *name)
     return ruby.rb_attr_get(value, ruby.rb_intern(name));
 }
 
-static bool spell_moment(struct spelling *spelling, const char *format, time_t seconds)
+static bool format_point_in_time(struct value_text *out, const char *format, time_t seconds)
 {
     char text[64];
     struct tm parts;
     bool fits = gmtime_r(&seconds, &parts) && strftime(text, sizeof text, format, &parts);
     if (fits)
-        spell(spelling, text);
+        format_text(out, text);
     return fits;
 }
 
@@ -44,7 +44,7 @@ static rb_value read_time(rb_value context)
 }
 
 /* It holds its nanoseconds first. Ruby would call methods to divide any but a small integer. */
-static bool spell_time(struct spelling *spelling, rb_value value, int depth)
+static bool format_time(struct value_text *out, rb_value value, int depth)
 {
     (void)depth;
     if (type_of(value) != T_DATA)
@@ -61,43 +61,43 @@ static bool spell_time(struct spelling *spelling, rb_value value, int depth)
             (struct timespec){(time_t)seconds, (long)((seconds - (double)(time_t)seconds) * 1e9)};
     else
         ruby.rb_protect(read_time, (rb_value)&reading, &failed);
-    if (failed || !spell_moment(spelling, "%Y-%m-%d %H:%M:%S", reading.moment.tv_sec))
+    if (failed || !format_point_in_time(out, "%Y-%m-%d %H:%M:%S", reading.moment.tv_sec))
         return false;
     char rest[32];
     long milliseconds = reading.moment.tv_nsec / 1000000;
     snprintf(rest, sizeof rest, milliseconds ? ".%03ld UTC" : " UTC", milliseconds);
-    spell(spelling, rest);
+    format_text(out, rest);
     return true;
 }
 
-static bool spell_date(struct spelling *spelling, rb_value value, int depth)
+static bool format_date(struct value_text *out, rb_value value, int depth)
 {
     (void)depth;
     static reader *day_of;
     rb_value day = read_by(&day_of, value, "jd");
     return day & 1 && integer_of(day) >= FIRST_GREGORIAN_DAY && integer_of(day) < INT32_MAX &&
-           spell_moment(spelling, "#<Date %Y-%m-%d>", (integer_of(day) - DAY_OF_EPOCH) * 86400);
+           format_point_in_time(out, "#<Date %Y-%m-%d>", (integer_of(day) - DAY_OF_EPOCH) * 86400);
 }
 
-static bool spell_decimal(struct spelling *spelling, rb_value value, int depth)
+static bool format_decimal(struct value_text *out, rb_value value, int depth)
 {
     (void)depth;
     static reader *inspect;
     struct bytes text = bytes_of(read_by(&inspect, value, "inspect"));
     if (text.data)
-        spell_bytes(spelling, text.data, text.size);
+        format_bytes(out, text.data, text.size);
     return text.data;
 }
 
-static bool spell_complex(struct spelling *spelling, rb_value value, int depth)
+static bool format_complex(struct value_text *out, rb_value value, int depth)
 {
     if (type_of(value) != T_COMPLEX)
         return false;
-    spell(spelling, "Complex(");
-    spell_value(spelling, ruby.rb_complex_real(value), depth);
-    spell(spelling, ", ");
-    spell_value(spelling, ruby.rb_complex_imag(value), depth);
-    spell(spelling, ")");
+    format_text(out, "Complex(");
+    format_value(out, ruby.rb_complex_real(value), depth);
+    format_text(out, ", ");
+    format_value(out, ruby.rb_complex_imag(value), depth);
+    format_text(out, ")");
     return true;
 }
 
@@ -109,7 +109,7 @@ static int add_key(rb_value key, rb_value value, void *keys)
 }
 
 /* It is written in C from Ruby 4.0, and around a hash before. */
-static bool spell_set(struct spelling *spelling, rb_value value, int depth)
+static bool format_set(struct value_text *out, rb_value value, int depth)
 {
     static reader *size_of, *items_of;
     rb_value hash = variable_of(value, "@hash");
@@ -122,48 +122,48 @@ static bool spell_set(struct spelling *spelling, rb_value value, int depth)
         ruby.rb_hash_foreach(hash, add_key, (void *)(items = ruby.rb_ary_new()));
     else if (integer_of(count) <= SET_MOST)
         items = read_by(&items_of, value, "to_a");
-    spell(spelling, "Set[");
-    spell_list_items(&ruby_language, spelling,
-                     (struct collection){items, .count = (size_t)integer_of(count)}, depth);
-    spell(spelling, "]");
+    format_text(out, "Set[");
+    format_list_items(&ruby_language, out,
+                      (struct collection){items, .count = (size_t)integer_of(count)}, depth);
+    format_text(out, "]");
     return items;
 }
 
 /* As "Pathname("/tmp")", for a class around one value. */
-static bool spell_around(struct spelling *spelling, const char *name, rb_value inner, int depth)
+static bool format_around(struct value_text *out, const char *name, rb_value inner, int depth)
 {
-    spell(spelling, name);
-    spell(spelling, "(");
-    spell_value(spelling, inner, depth);
-    spell(spelling, ")");
+    format_text(out, name);
+    format_text(out, "(");
+    format_value(out, inner, depth);
+    format_text(out, ")");
     return true;
 }
 
-static bool spell_path(struct spelling *spelling, rb_value value, int depth)
+static bool format_path(struct value_text *out, rb_value value, int depth)
 {
     rb_value path = variable_of(value, "@path");
-    return type_of(path) == T_STRING && spell_around(spelling, "Pathname", path, depth);
+    return type_of(path) == T_STRING && format_around(out, "Pathname", path, depth);
 }
 
-static bool spell_open_struct(struct spelling *spelling, rb_value value, int depth)
+static bool format_open_struct(struct value_text *out, rb_value value, int depth)
 {
     rb_value table = variable_of(value, "@table");
-    return type_of(table) == T_HASH && spell_around(spelling, "OpenStruct", table, depth);
+    return type_of(table) == T_HASH && format_around(out, "OpenStruct", table, depth);
 }
 
-bool spell_standard_class(struct spelling *spelling, rb_value value, const char *class, int depth)
+bool format_standard_class(struct value_text *out, rb_value value, const char *class, int depth)
 {
     static const struct {
         const char *class;
-        bool (*spell)(struct spelling *spelling, rb_value value, int depth);
+        bool (*format_text)(struct value_text *out, rb_value value, int depth);
     } known[] = {
-        {"BigDecimal", spell_decimal}, {"Complex", spell_complex},
-        {"Date", spell_date},          {"OpenStruct", spell_open_struct},
-        {"Pathname", spell_path},      {"Set", spell_set},
-        {"Time", spell_time},
+        {"BigDecimal", format_decimal}, {"Complex", format_complex},
+        {"Date", format_date},          {"OpenStruct", format_open_struct},
+        {"Pathname", format_path},      {"Set", format_set},
+        {"Time", format_time},
     };
     for (size_t i = 0; i < sizeof known / sizeof *known; i++)
         if (!strcmp(class, known[i].class))
-            return known[i].spell(spelling, value, depth);
+            return known[i].format_text(out, value, depth);
     return false;
 }

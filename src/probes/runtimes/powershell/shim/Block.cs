@@ -141,7 +141,7 @@ sealed class Block
 // The first objects that a call puts out, gathered as -OutVariable would.
 sealed class Output : ArrayList
 {
-    // ITEMS_MOST, in core/values.h.
+    // ITEMS_MOST, in values/bounds.h.
     const int Most = 12;
 
     readonly Pipe pipe;

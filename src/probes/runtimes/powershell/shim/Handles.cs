@@ -12,7 +12,7 @@ static unsafe class Handles
     {
         IntPtr* callbacks = stackalloc IntPtr[]
         {
-            (IntPtr)(delegate* unmanaged<nint, int, int, void>)&Spell,
+            (IntPtr)(delegate* unmanaged<nint, int, int, void>)&Format,
             (IntPtr)(delegate* unmanaged<nint, byte*, int, int>)&StartOf,
             (IntPtr)(delegate* unmanaged<nint, IntPtr, IntPtr, void>)&Visit,
         };
@@ -31,25 +31,25 @@ static unsafe class Handles
     static object At(nint handle) => objects[(int)handle - 1];
 
     [UnmanagedCallersOnly]
-    static void Spell(nint handle, int depth, int manner)
+    static void Format(nint handle, int depth, int manner)
     {
         try
         {
             object value = At(handle);
             string text = Values.TextOf(PSObject.Base(value));
             if ((Manner)manner == Manner.Thrown)
-                Values.SpellException((Exception)value);
+                Values.FormatException((Exception)value);
             else if ((Manner)manner == Manner.Plain && text != null)
-                Probe.Spell(Values.Cut(text));
+                Probe.Format(Values.Cut(text));
             else if ((Manner)manner == Manner.Key && text is { Length: > 0 and < 64 } &&
                 text.All(letter => char.IsLetterOrDigit(letter) || letter == '_'))
-                Probe.SpellMessage(text);
+                Probe.FormatMessage(text);
             else
-                Values.Spell(value, depth);
+                Values.Format(value, depth);
         }
         catch (Exception)
         {
-            Probe.Spell("\u2026");
+            Probe.Format("\u2026");
         }
     }
 

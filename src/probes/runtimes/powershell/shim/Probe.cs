@@ -61,16 +61,16 @@ static unsafe class Probe
 
     [DllImport(Library, EntryPoint = "tracetui_ps_values")]
     public static extern void Values(IntPtr* callbacks);
-    [DllImport(Library, EntryPoint = "tracetui_ps_spell")]
-    public static extern void Spell(string text);
-    [DllImport(Library, EntryPoint = "tracetui_ps_spell_string")]
-    public static extern void SpellString(string text);
-    [DllImport(Library, EntryPoint = "tracetui_ps_spell_message")]
-    public static extern void SpellMessage(string text);
-    [DllImport(Library, EntryPoint = "tracetui_ps_spell_list")]
-    public static extern void SpellList(nint list, int count, int depth);
-    [DllImport(Library, EntryPoint = "tracetui_ps_spell_map")]
-    public static extern void SpellMap(nint map, int count, int depth);
+    [DllImport(Library, EntryPoint = "tracetui_ps_format")]
+    public static extern void Format(string text);
+    [DllImport(Library, EntryPoint = "tracetui_ps_format_string")]
+    public static extern void FormatString(string text);
+    [DllImport(Library, EntryPoint = "tracetui_ps_format_message")]
+    public static extern void FormatMessage(string text);
+    [DllImport(Library, EntryPoint = "tracetui_ps_format_list")]
+    public static extern void FormatList(nint list, int count, int depth);
+    [DllImport(Library, EntryPoint = "tracetui_ps_format_map")]
+    public static extern void FormatMap(nint map, int count, int depth);
     [DllImport(Library, EntryPoint = "tracetui_ps_shows_field")]
     public static extern bool ShowsField(string type, string alias, string field);
 }

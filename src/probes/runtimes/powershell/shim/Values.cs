@@ -13,13 +13,13 @@ static class Values
         typeof(Collection<>), typeof(PSBoundParametersDictionary), typeof(Output),
     };
 
-    public static void SpellException(Exception fault)
+    public static void FormatException(Exception fault)
     {
-        Probe.Spell(fault.GetType().Name + ": ");
+        Probe.Format(fault.GetType().Name + ": ");
         string message = IsScripted(fault.GetType())
             ? (string)typeof(Exception).GetField("_message", Stored).GetValue(fault)
             : fault.Message;
-        Probe.SpellMessage(Cut(message ?? ""));
+        Probe.FormatMessage(Cut(message ?? ""));
     }
 
     // A key or field, whatever its case; or null.
@@ -60,28 +60,28 @@ static class Values
 
     static string NameOf(Type type) => type.Name.Split('`')[0];
 
-    public static void Spell(object wrapped, int depth)
+    public static void Format(object wrapped, int depth)
     {
         object value = PSObject.Base(wrapped);
         if (TextOf(value) is string text)
-            Probe.SpellString(Cut(text));
+            Probe.FormatString(Cut(text));
         else if (ScalarOf(value) is string scalar)
-            Probe.Spell(scalar);
+            Probe.Format(scalar);
         else if (value is Exception or ErrorRecord)
-            SpellException(value as Exception ?? ((ErrorRecord)value).Exception);
+            FormatException(value as Exception ?? ((ErrorRecord)value).Exception);
         else if (ItemsOf(value) is IEnumerable items)
-            Probe.SpellList(Handles.Of(value), CountOf(items), depth);
+            Probe.FormatList(Handles.Of(value), CountOf(items), depth);
         else if (value is IDictionary map && IsCollection(value))
-            Probe.SpellMap(Handles.Of(value), map.Count, depth);
+            Probe.FormatMap(Handles.Of(value), map.Count, depth);
         else
-            SpellObject(wrapped, value, depth);
+            FormatObject(wrapped, value, depth);
     }
 
-    static void SpellObject(object wrapped, object value, int depth)
+    static void FormatObject(object wrapped, object value, int depth)
     {
-        Probe.Spell(value is PSObject ? "[pscustomobject]" : $"[{NameOf(value.GetType())}]");
+        Probe.Format(value is PSObject ? "[pscustomobject]" : $"[{NameOf(value.GetType())}]");
         if (Members(wrapped, everyField: false) is { } members)
-            Probe.SpellMap(Handles.Of(wrapped), members.Count(), depth);
+            Probe.FormatMap(Handles.Of(wrapped), members.Count(), depth);
     }
 
     // Null for anything but a list or set.

@@ -1,12 +1,12 @@
 /* Most of a large trace is plain calls that differ only in their phase, their digits and their
- * name. A stencil cut from one of them checks the next in a few vector instructions, and says where
- * its members lie. */
+ * name. A template cut from one of them checks the next in a few vector instructions, and says
+ * where its members lie. */
 #pragma once
 
 #include "formats/chrome/reader.h"
 
 enum {
-    STENCILS = 8,
+    EVENT_TEMPLATES = 8,
     LONGEST_STRETCH = 96
 };
 
@@ -21,15 +21,15 @@ struct hole {
     uint8_t stretch, offset, size, decimals;
 };
 
-struct stencil {
+struct event_template {
     struct stretch stretches[2]; /* up to the name's text; from there to the next event */
     struct hole holes[CHROME_NAME];
 };
 
 /* All zero is none. */
-struct stencils {
-    struct stencil all[STENCILS];
-    uint8_t order[STENCILS]; /* the last used first */
+struct event_templates {
+    struct event_template all[EVENT_TEMPLATES];
+    uint8_t order[EVENT_TEMPLATES]; /* the last used first */
     size_t count, misses;
 };
 
@@ -46,8 +46,9 @@ static inline bool is_call_phase(char phase)
 
 /* False if the event has more to it than that. */
 bool is_plain_call(const struct chrome_event *event);
-/* For a plain call that no stencil fitted, and the start of the event after it. */
-void stencil_learn(struct stencils *stencils, const struct chrome_event *event, const char *next);
+/* For a plain call that no template fitted, and the start of the event after it. */
+void event_template_learn(struct event_templates *event_templates, const struct chrome_event *event,
+                          const char *next);
 /* Takes the event at `at` if it fits one, and gives the start of the next; or NULL. */
-const char *stencil_take(struct stencils *stencils, const char *at, const char *end,
-                         struct plain_call *call);
+const char *event_template_take(struct event_templates *event_templates, const char *at,
+                                const char *end, struct plain_call *call);

@@ -1,9 +1,9 @@
-#include "formats/chrome/stencil.h"
+#include "formats/chrome/event_template.h"
 
 #include "formats/chrome/words.h"
 
 enum {
-    /* Stencils cost more to cut than to do without, if they keep replacing each other. */
+    /* Templates cost more to cut than to do without, if they keep replacing each other. */
     MISSES_A_CUT = 16,
     /* Of the stretch after the name, and of words read at its end. */
     MARGIN = LONGEST_STRETCH + 32
@@ -48,44 +48,45 @@ static void cut_hole(struct stretch *stretch, struct hole *hole, struct text val
             allow(stretch, hole->offset + i, !i && digits > 1 ? '1' : '0', '9');
 }
 
-static void move_to_front(struct stencils *stencils, size_t place)
+static void move_to_front(struct event_templates *event_templates, size_t place)
 {
-    uint8_t moved = stencils->order[place];
+    uint8_t moved = event_templates->order[place];
     for (; place; place--)
-        stencils->order[place] = stencils->order[place - 1];
-    stencils->order[0] = moved;
+        event_templates->order[place] = event_templates->order[place - 1];
+    event_templates->order[0] = moved;
 }
 
-void stencil_learn(struct stencils *stencils, const struct chrome_event *event, const char *next)
+void event_template_learn(struct event_templates *event_templates, const struct chrome_event *event,
+                          const char *next)
 {
     struct text name = chrome_get(event, CHROME_NAME);
     bool has_name = json_is(name, '"');
     struct text texts[] = {text_between(event->start, has_name ? name.data + 1 : event->start),
                            text_between(has_name ? name.data + name.size - 1 : event->start, next)};
-    if (stencils->misses++ % MISSES_A_CUT ||
+    if (event_templates->misses++ % MISSES_A_CUT ||
         (name.size && (!has_name || text_find(name, TEXT("\\")))) ||
         MAX(texts[0].size, texts[1].size) > LONGEST_STRETCH)
         return;
-    if (stencils->count < STENCILS) {
-        stencils->order[stencils->count] = (uint8_t)stencils->count;
-        stencils->count++;
+    if (event_templates->count < EVENT_TEMPLATES) {
+        event_templates->order[event_templates->count] = (uint8_t)event_templates->count;
+        event_templates->count++;
     }
-    move_to_front(stencils, stencils->count - 1);
-    struct stencil *stencil = &stencils->all[stencils->order[0]];
-    *stencil = (struct stencil){0};
+    move_to_front(event_templates, event_templates->count - 1);
+    struct event_template *event_template = &event_templates->all[event_templates->order[0]];
+    *event_template = (struct event_template){0};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
-        cut_stretch(&stencil->stretches[i], texts[i]);
+        cut_stretch(&event_template->stretches[i], texts[i]);
     for (enum chrome_key key = 0; key < CHROME_NAME; key++) {
         struct text value = chrome_get(event, key);
         if (!value.size)
             continue;
-        struct hole *hole = &stencil->holes[key];
+        struct hole *hole = &event_template->holes[key];
         hole->stretch = value.data > texts[1].data;
         hole->offset = (uint8_t)(value.data - texts[hole->stretch].data);
         if (key == CHROME_PH)
-            allow(&stencil->stretches[hole->stretch], ++hole->offset, 'B', 'X');
+            allow(&event_template->stretches[hole->stretch], ++hole->offset, 'B', 'X');
         else
-            cut_hole(&stencil->stretches[hole->stretch], hole, value,
+            cut_hole(&event_template->stretches[hole->stretch], hole, value,
                      key == CHROME_TS || key == CHROME_DUR);
     }
 }
@@ -128,21 +129,23 @@ static inline bool read_time(const char *const *stretches, struct hole hole, int
     return true;
 }
 
-const char *stencil_take(struct stencils *stencils, const char *at, const char *end,
-                         struct plain_call *call)
+const char *event_template_take(struct event_templates *event_templates, const char *at,
+                                const char *end, struct plain_call *call)
 {
     if (end - at < LONGEST_STRETCH + MARGIN)
         return NULL;
-    for (size_t place = 0; place < stencils->count; place++) {
-        const struct stencil *stencil = &stencils->all[stencils->order[place]];
-        const struct stretch *head = &stencil->stretches[0], *tail = &stencil->stretches[1];
+    for (size_t place = 0; place < event_templates->count; place++) {
+        const struct event_template *event_template =
+            &event_templates->all[event_templates->order[place]];
+        const struct stretch *head = &event_template->stretches[0],
+                             *tail = &event_template->stretches[1];
         if (!fits(head, at))
             continue;
         const char *name = at + head->size;
         const char *stretches[] = {at, head->size ? plain_string_end(name, end - MARGIN) : at};
         if (!stretches[1] || !fits(tail, stretches[1]))
             continue;
-        const struct hole *holes = stencil->holes;
+        const struct hole *holes = event_template->holes;
         call->phase = *text_in(stretches, holes[CHROME_PH]).data;
         call->pid = text_in(stretches, holes[CHROME_PID]);
         call->tid = text_in(stretches, holes[CHROME_TID]);
@@ -152,7 +155,7 @@ const char *stencil_take(struct stencils *stencils, const char *at, const char *
             (holes[CHROME_DUR].size && !read_time(stretches, holes[CHROME_DUR], &call->duration)))
             return NULL;
         if (place)
-            move_to_front(stencils, place);
+            move_to_front(event_templates, place);
         return stretches[1] + tail->size;
     }
     return NULL;

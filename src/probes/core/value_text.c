@@ -1,4 +1,4 @@
-#include "probes/core/values.h"
+#include "probes/core/value_text.h"
 
 #include "probes/core/internal.h"
 #include "probes/core/texts.h"
@@ -7,7 +7,7 @@
 
 enum {
     NAME_MOST = 200,
-    SCANNED_MOST = 2 * SPELLING_MOST,
+    SCANNED_MOST = 2 * VALUE_TEXT_MOST,
 };
 
 /* A cut never falls inside a character. */
@@ -18,12 +18,12 @@ static size_t whole_characters(const char *text, size_t size)
     return size;
 }
 
-void spell_bytes(struct spelling *spelling, const char *text, size_t size)
+void format_bytes(struct value_text *spelling, const char *text, size_t size)
 {
     if (spelling->is_full)
         return;
-    if (size > SPELLING_MOST - spelling->size) {
-        size = whole_characters(text, SPELLING_MOST - spelling->size);
+    if (size > VALUE_TEXT_MOST - spelling->size) {
+        size = whole_characters(text, VALUE_TEXT_MOST - spelling->size);
         spelling->is_full = true;
     }
     memcpy(spelling->text + spelling->size, text, size);
@@ -34,30 +34,30 @@ void spell_bytes(struct spelling *spelling, const char *text, size_t size)
     }
 }
 
-void spell_unsigned(struct spelling *spelling, uint64_t value)
+void format_unsigned(struct value_text *spelling, uint64_t value)
 {
     char digits[20], *at = digits + sizeof digits;
     do
         *--at = (char)('0' + value % 10);
     while (value /= 10);
-    spell_bytes(spelling, at, (size_t)(digits + sizeof digits - at));
+    format_bytes(spelling, at, (size_t)(digits + sizeof digits - at));
 }
 
-void spell_integer(struct spelling *spelling, int64_t value)
+void format_signed(struct value_text *spelling, int64_t value)
 {
     if (value < 0)
-        spell(spelling, "-");
-    spell_unsigned(spelling, value < 0 ? 0 - (uint64_t)value : (uint64_t)value);
+        format_text(spelling, "-");
+    format_unsigned(spelling, value < 0 ? 0 - (uint64_t)value : (uint64_t)value);
 }
 
-void spell_escape(struct spelling *spelling, unsigned char byte)
+void format_escape(struct value_text *spelling, unsigned char byte)
 {
     static const char hex[] = "0123456789abcdef";
     char letter = (char)(byte == '\n' ? 'n' : byte == '\t' ? 't' : byte == '\r' ? 'r' : byte);
     if (letter >= ' ' && byte < 0x7f)
-        spell_bytes(spelling, (char[]){'\\', letter}, 2);
+        format_bytes(spelling, (char[]){'\\', letter}, 2);
     else
-        spell_bytes(spelling, (char[]){'\\', 'x', hex[byte >> 4], hex[byte & 15]}, 4);
+        format_bytes(spelling, (char[]){'\\', 'x', hex[byte >> 4], hex[byte & 15]}, 4);
 }
 
 static bool mask_inside(const char *text, size_t size, struct masked_text *out)
@@ -88,36 +88,36 @@ bool probe_masks_string(const char *text, size_t size)
 }
 
 /* Apart, so that only a string with a secret in it takes this much stack. */
-static __attribute__((noinline)) void spell_masked(struct spelling *spelling, const char *text,
-                                                   size_t size, char quote)
+static __attribute__((noinline)) void format_masked(struct value_text *spelling, const char *text,
+                                                    size_t size, char quote)
 {
     struct masked_text masked;
     mask_inside(text, size, &masked);
     if (probe_holds_secret(masked.text, masked.size))
-        spell(spelling, MASKED);
+        format_text(spelling, MASKED);
     else if (quote)
-        spell_quoted(spelling, masked.text, masked.size, quote);
+        format_in_quotes(spelling, masked.text, masked.size, quote);
     else
-        spell_bytes(spelling, masked.text, masked.size);
+        format_bytes(spelling, masked.text, masked.size);
 }
 
-void spell_string(struct spelling *spelling, const char *text, size_t size, char quote)
+void format_string(struct value_text *spelling, const char *text, size_t size, char quote)
 {
     if (probe_takes_secret_word(text, size)) {
-        spell(spelling, MASKED);
+        format_text(spelling, MASKED);
         return;
     }
     if (probe_current && probe_current->wants_text) {
-        texts_spell(probe_current, spelling, text, size, quote);
+        texts_format(probe_current, spelling, text, size, quote);
         return;
     }
     enum secrecy secrecy = secrecy_of(text, size);
     if (secrecy == SECRECY_KNOWN)
-        spell(spelling, MASKED);
+        format_text(spelling, MASKED);
     else if (secrecy == SECRECY_NAMED)
-        spell_masked(spelling, text, size, quote);
+        format_masked(spelling, text, size, quote);
     else
-        spell_quoted(spelling, text, size, quote);
+        format_in_quotes(spelling, text, size, quote);
 }
 
 /* The size of the character that is not ASCII at the start of this text; 0 if it is not UTF-8. */
@@ -131,40 +131,40 @@ static size_t character_size(const char *text, size_t size)
     return length;
 }
 
-void spell_quoted(struct spelling *spelling, const char *text, size_t size, char quote)
+void format_in_quotes(struct value_text *spelling, const char *text, size_t size, char quote)
 {
     size_t kept = size > STRING_MOST ? whole_characters(text, STRING_MOST) : size, plain = 0;
-    spell_bytes(spelling, &quote, 1);
+    format_bytes(spelling, &quote, 1);
     for (size_t i = 0; i < kept; i++) {
         unsigned char byte = (unsigned char)text[i];
         size_t length = byte > 0x7f ? character_size(text + i, kept - i) : 0;
         if (length) {
             i += length - 1;
         } else if (byte < ' ' || byte >= 0x7f || byte == '\\' || text[i] == quote) {
-            spell_bytes(spelling, text + plain, i - plain);
-            spell_escape(spelling, byte);
+            format_bytes(spelling, text + plain, i - plain);
+            format_escape(spelling, byte);
             plain = i + 1;
         }
     }
-    spell_bytes(spelling, text + plain, kept - plain);
+    format_bytes(spelling, text + plain, kept - plain);
     if (kept < size)
-        spell(spelling, ELLIPSIS);
-    spell_bytes(spelling, &quote, 1);
+        format_text(spelling, ELLIPSIS);
+    format_bytes(spelling, &quote, 1);
 }
 
-void spell_message(struct spelling *spelling, const char *text, size_t size)
+void format_message(struct value_text *spelling, const char *text, size_t size)
 {
     probe_remember_query(text, size);
-    for (size_t at = 0; at < size && at < SPELLING_MOST; at += STRING_MOST) {
+    for (size_t at = 0; at < size && at < VALUE_TEXT_MOST; at += STRING_MOST) {
         if (probe_holds_secret(text + at, size - at)) {
-            spell(spelling, MASKED);
+            format_text(spelling, MASKED);
             return;
         }
     }
     if (mask_inside(text, size, NULL))
-        spell_masked(spelling, text, size, 0);
+        format_masked(spelling, text, size, 0);
     else
-        spell_bytes(spelling, text, size);
+        format_bytes(spelling, text, size);
 }
 
 bool probe_is_secret(const char *name, size_t size)
@@ -196,13 +196,13 @@ bool probe_is_secret_option(const char *text, size_t size)
 }
 
 /* Whether the value is a quoted word that names a secret. */
-static bool names_secret(const struct spelling *value)
+static bool names_secret(const struct value_text *value)
 {
     return value->size > 2 && (*value->text == '\'' || *value->text == '"') &&
            probe_names_secret(value->text + 1, value->size - 2);
 }
 
-void probe_argument(struct probe_thread *thread, const char *name, const struct spelling *value)
+void probe_argument(struct probe_thread *thread, const char *name, const struct value_text *value)
 {
     if (!timeline_is_on(thread) || (thread->wants_text && !texts_keep_argument(thread, name)))
         return;
@@ -224,7 +224,7 @@ void probe_argument(struct probe_thread *thread, const char *name, const struct 
     thread->secret_argument |= !masked && names_secret(value);
 }
 
-void probe_result(struct probe_thread *thread, const struct spelling *value)
+void probe_result(struct probe_thread *thread, const struct value_text *value)
 {
     bool masked = probe_result_is_secret(thread);
     size_t size = masked ? sizeof MASKED - 1 : value->size;
@@ -237,7 +237,7 @@ void probe_result(struct probe_thread *thread, const struct spelling *value)
     recent_add(thread, room, size);
 }
 
-void probe_throw(struct probe_thread *thread, const struct spelling *exception)
+void probe_throw(struct probe_thread *thread, const struct value_text *exception)
 {
     char name[NAME_MOST];
     const char *colon = memmem(exception->text, exception->size, ": ", 2);

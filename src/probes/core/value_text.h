@@ -1,4 +1,4 @@
-/* Arguments and results. A runtime spells each value as its language would, into a bounded buffer;
+/* Arguments and results. A runtime formats each value as its language would, into a bounded buffer;
  * secrets are masked here, before they reach any file. */
 #pragma once
 
@@ -7,40 +7,40 @@
 
 #include <string.h>
 
-/* Begin with spelling_start. What does not fit is left out, and an ellipsis marks the cut. */
-struct spelling {
+/* Begin with value_text_start. What does not fit is left out, and an ellipsis marks the cut. */
+struct value_text {
     size_t size;
     bool is_full;
-    char text[SPELLING_MOST + 4];
+    char text[VALUE_TEXT_MOST + 4];
 };
 
-static inline void spelling_start(struct spelling *spelling)
+static inline void value_text_start(struct value_text *out)
 {
-    spelling->size = 0;
-    spelling->is_full = false;
+    out->size = 0;
+    out->is_full = false;
 }
 
-void spell_bytes(struct spelling *spelling, const char *text, size_t size);
-void spell_integer(struct spelling *spelling, int64_t value);
-void spell_unsigned(struct spelling *spelling, uint64_t value);
+void format_bytes(struct value_text *out, const char *text, size_t size);
+void format_signed(struct value_text *out, int64_t value);
+void format_unsigned(struct value_text *out, uint64_t value);
 /* One byte, as \n or \x1b. */
-void spell_escape(struct spelling *spelling, unsigned char byte);
+void format_escape(struct value_text *out, unsigned char byte);
 /* UTF-8 in quotes, with escapes; or MASKED, if it is a string that probe_remember_secret saw. */
-void spell_string(struct spelling *spelling, const char *text, size_t size, char quote);
+void format_string(struct value_text *out, const char *text, size_t size, char quote);
 /* The same, for text that has been masked already. */
-void spell_quoted(struct spelling *spelling, const char *text, size_t size, char quote);
+void format_in_quotes(struct value_text *out, const char *text, size_t size, char quote);
 /* Text with no quotes, such as an exception's message, with known secrets masked. */
-void spell_message(struct spelling *spelling, const char *text, size_t size);
+void format_message(struct value_text *out, const char *text, size_t size);
 
-static inline void spell(struct spelling *spelling, const char *text)
+static inline void format_text(struct value_text *out, const char *text)
 {
-    spell_bytes(spelling, text, strlen(text));
+    format_bytes(out, text, strlen(text));
 }
 
 /* Whether a parameter, field or key of this name is to be spelled MASKED. */
 bool probe_is_secret(const char *name, size_t size);
 /* For a string that is recorded unspelled: whether it is a word that names a secret, and whether
- * spell_string would mask any of it. */
+ * format_string would mask any of it. */
 bool probe_names_secret(const char *text, size_t size);
 bool probe_masks_string(const char *text, size_t size);
 /* Whether it is a word such as --password, which makes the next in a list a secret. */
@@ -95,8 +95,8 @@ static inline bool probe_result_is_secret(const struct probe_thread *thread)
 }
 
 /* For RAW_OPTION_THROWS: an instant in the call that is raising. The text is "Type: message". */
-void probe_throw(struct probe_thread *thread, const struct spelling *exception);
+void probe_throw(struct probe_thread *thread, const struct value_text *exception);
 
 /* These mask by name too, so a runtime cannot forget to. */
-void probe_argument(struct probe_thread *thread, const char *name, const struct spelling *value);
-void probe_result(struct probe_thread *thread, const struct spelling *value);
+void probe_argument(struct probe_thread *thread, const char *name, const struct value_text *value);
+void probe_result(struct probe_thread *thread, const struct value_text *value);

@@ -25,9 +25,9 @@ typedef bool item_visitor(const script_value *key, script_value value, void *con
 
 /* None of these may run the program's code. */
 struct language {
-    void (*spell)(struct spelling *spelling, script_value value, int depth);
+    void (*format_text)(struct value_text *out, script_value value, int depth);
     /* A key, and what stands between it and its value. */
-    void (*spell_key)(struct spelling *spelling, script_value key, int depth);
+    void (*format_key)(struct value_text *out, script_value key, int depth);
     void (*word_of)(script_value value, struct word *word);
     bool (*is_named)(script_value key, const char *name);
     /* Goes through a list or map, and does nothing with any other value. */
@@ -42,25 +42,25 @@ struct collection {
 };
 
 /* Says how many items are left out, if any. */
-void spell_rest(struct spelling *spelling, const char *separator, size_t shown, size_t count);
+void format_rest(struct value_text *out, const char *separator, size_t shown, size_t count);
 /* The items, with no brackets. */
-void spell_list_items(const struct language *language, struct spelling *spelling,
-                      struct collection list, int depth);
+void format_list_items(const struct language *language, struct value_text *out,
+                       struct collection list, int depth);
 /* With its braces; or ENVIRONMENT, for a copy of that. */
-void spell_map(const struct language *language, struct spelling *spelling, struct collection map,
-               int depth);
+void format_map(const struct language *language, struct value_text *out, struct collection map,
+                int depth);
 
 /* The fields of one object, as they go by. */
 struct fields {
     const struct language *language;
-    struct spelling *spelling;
+    struct value_text *out;
     int depth, count;
     const char *type, *alias;
     bool by_rule; /* filter_has_fields of those names */
 };
 
 /* Rules know a name such as @total without its sign. */
-void spell_field(struct fields *fields, const char *name, script_value value);
+void format_field(struct fields *fields, const char *name, script_value value);
 
 /* Gives whether it is the environment, so that what the call gets from it is to be withheld. */
 bool script_argument(const struct language *language, struct probe_thread *thread, const char *name,

@@ -1,4 +1,4 @@
-#include "probes/runtimes/shared/values.h"
+#include "probes/runtimes/shared/script_values.h"
 
 enum {
     KEYS_SEARCHED = 512,
@@ -92,11 +92,11 @@ static bool remember(const script_value *key, script_value value, void *context)
 }
 
 /* Its strings stay masked wherever they turn up again. */
-static void spell_secret(const struct language *language, struct spelling *spelling,
-                         script_value value)
+static void format_secret(const struct language *language, struct value_text *out,
+                          script_value value)
 {
     remember(NULL, value, &(struct parts){language, 0, PARTS_MOST});
-    spell(spelling, MASKED);
+    format_text(out, MASKED);
 }
 
 static bool follows_secret_word(const struct word *before, bool has_pairs)
@@ -107,7 +107,7 @@ static bool follows_secret_word(const struct word *before, bool has_pairs)
 
 struct walk {
     const struct language *language;
-    struct spelling *spelling;
+    struct value_text *out;
     struct collection collection;
     const char *separator;
     int depth;
@@ -121,9 +121,9 @@ static bool add_item(const script_value *key, script_value value, void *context)
     struct walk *walk = context;
     const struct language *language = walk->language;
     struct word *name = &walk->name, word;
-    spell(walk->spelling, walk->index ? walk->separator : "");
+    format_text(walk->out, walk->index ? walk->separator : "");
     if (key) {
-        language->spell_key(walk->spelling, *key, walk->depth + 1);
+        language->format_key(walk->out, *key, walk->depth + 1);
         language->word_of(*key, name);
         walk->is_secret =
             is_secret_word(name) || (strcasestr(name->text, "value") &&
@@ -131,100 +131,100 @@ static bool add_item(const script_value *key, script_value value, void *context)
     }
     language->word_of(value, &word);
     if (walk->is_secret)
-        spell_secret(language, walk->spelling, value);
+        format_secret(language, walk->out, value);
     else if (name->size && word.size &&
              probe_is_variable(name->text, name->size, word.text, word.size))
-        spell(walk->spelling, MASKED);
+        format_text(walk->out, MASKED);
     else
-        language->spell(walk->spelling, value, walk->depth + 1);
+        language->format_text(walk->out, value, walk->depth + 1);
     if (!key) {
         *name = word;
         walk->is_secret = follows_secret_word(name, walk->collection.has_pairs && !walk->is_secret);
     }
-    return ++walk->index < ITEMS_MOST && !walk->spelling->is_full;
+    return ++walk->index < ITEMS_MOST && !walk->out->is_full;
 }
 
-void spell_rest(struct spelling *spelling, const char *separator, size_t shown, size_t count)
+void format_rest(struct value_text *out, const char *separator, size_t shown, size_t count)
 {
     if (shown >= count)
         return;
-    spell(spelling, shown ? separator : "");
-    spell(spelling, ELLIPSIS " ");
-    spell_unsigned(spelling, count - shown);
-    spell(spelling, shown ? " more" : count == 1 ? " item" : " items");
+    format_text(out, shown ? separator : "");
+    format_text(out, ELLIPSIS " ");
+    format_unsigned(out, count - shown);
+    format_text(out, shown ? " more" : count == 1 ? " item" : " items");
 }
 
-static void spell_walk(struct walk walk)
+static void format_walk(struct walk walk)
 {
     if (walk.depth < NESTING_MOST)
         walk.language->visit(walk.collection.value, add_item, &walk);
-    spell_rest(walk.spelling, walk.separator, walk.index, walk.collection.count);
+    format_rest(walk.out, walk.separator, walk.index, walk.collection.count);
 }
 
-void spell_list_items(const struct language *language, struct spelling *spelling,
-                      struct collection list, int depth)
+void format_list_items(const struct language *language, struct value_text *out,
+                       struct collection list, int depth)
 {
-    spell_walk((struct walk){language, spelling, list, ", ", .depth = depth});
+    format_walk((struct walk){language, out, list, ", ", .depth = depth});
 }
 
-void spell_map(const struct language *language, struct spelling *spelling, struct collection map,
-               int depth)
+void format_map(const struct language *language, struct value_text *out, struct collection map,
+                int depth)
 {
     if (is_environment(language, map.value)) {
-        spell(spelling, ENVIRONMENT);
+        format_text(out, ENVIRONMENT);
         return;
     }
-    spell(spelling, language->before_pairs);
-    spell_walk((struct walk){language, spelling, map, language->between_pairs, .depth = depth});
-    spell(spelling, "}");
+    format_text(out, language->before_pairs);
+    format_walk((struct walk){language, out, map, language->between_pairs, .depth = depth});
+    format_text(out, "}");
 }
 
-static void spell_named(const struct language *language, struct spelling *spelling,
-                        const char *name, script_value value, int depth)
+static void format_named(const struct language *language, struct value_text *out, const char *name,
+                         script_value value, int depth)
 {
     if (probe_is_secret(name, strlen(name)))
-        spell_secret(language, spelling, value);
+        format_secret(language, out, value);
     else
-        language->spell(spelling, value, depth);
+        language->format_text(out, value, depth);
 }
 
-void spell_field(struct fields *fields, const char *name, script_value value)
+void format_field(struct fields *fields, const char *name, script_value value)
 {
     const char *plain = name + (*name == '@');
     if (fields->by_rule ? !filter_field(probe.control, fields->type, fields->alias, plain)
                         : fields->count > ITEMS_MOST)
         return;
-    spell(fields->spelling, fields->count++ ? ", " : fields->language->before_fields);
+    format_text(fields->out, fields->count++ ? ", " : fields->language->before_fields);
     if (fields->count > ITEMS_MOST && !fields->by_rule) {
-        spell(fields->spelling, ELLIPSIS);
+        format_text(fields->out, ELLIPSIS);
         return;
     }
-    spell(fields->spelling, name);
-    spell(fields->spelling, fields->language->after_field_name);
-    spell_named(fields->language, fields->spelling, plain, value, fields->depth + 1);
+    format_text(fields->out, name);
+    format_text(fields->out, fields->language->after_field_name);
+    format_named(fields->language, fields->out, plain, value, fields->depth + 1);
 }
 
 bool script_argument(const struct language *language, struct probe_thread *thread, const char *name,
                      script_value value)
 {
-    struct spelling text;
-    spelling_start(&text);
+    struct value_text text;
+    value_text_start(&text);
     if (thread->secret_argument)
-        spell_secret(language, &text, value);
+        format_secret(language, &text, value);
     else
-        spell_named(language, &text, name, value, 0);
+        format_named(language, &text, name, value, 0);
     probe_argument(thread, name, &text);
     return text.size == sizeof ENVIRONMENT - 1 && !memcmp(text.text, ENVIRONMENT, text.size);
 }
 
 void script_result(const struct language *language, struct probe_thread *thread, script_value value)
 {
-    struct spelling text;
-    spelling_start(&text);
+    struct value_text text;
+    value_text_start(&text);
     /* Not all that the environment holds is a secret to be masked everywhere. */
     if (!probe_result_is_secret(thread))
-        language->spell(&text, value, 0);
+        language->format_text(&text, value, 0);
     else if (!(thread->stack.top->state & FRAME_WITHHELD))
-        spell_secret(language, &text, value);
+        format_secret(language, &text, value);
     probe_result(thread, &text);
 }

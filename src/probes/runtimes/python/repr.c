@@ -1,4 +1,4 @@
-/* Spells values as repr would, but by looking at them: none of the program's code is run. */
+/* Formats values as repr would, but by looking at them: none of the program's code is run. */
 #include "probes/runtimes/python/python.h"
 
 py_object *encode_start(py_object *str, ssize_t most, char **bytes, ssize_t *size)
@@ -15,7 +15,7 @@ py_object *encode_start(py_object *str, ssize_t most, char **bytes, ssize_t *siz
     return encoded;
 }
 
-static void spell_str(struct spelling *spelling, py_object *str)
+static void format_str(struct value_text *out, py_object *str)
 {
     char *bytes;
     ssize_t size;
@@ -23,41 +23,41 @@ static void spell_str(struct spelling *spelling, py_object *str)
     if (!encoded)
         return;
     bool has_quote = memchr(bytes, '\'', (size_t)size) && !memchr(bytes, '"', (size_t)size);
-    spell_string(spelling, bytes, (size_t)size, has_quote ? '"' : '\'');
+    format_string(out, bytes, (size_t)size, has_quote ? '"' : '\'');
     py.Py_DecRef(encoded);
 }
 
-void spell_octets(struct spelling *spelling, const char *bytes, size_t size)
+void format_octets(struct value_text *out, const char *bytes, size_t size)
 {
     if (probe_masks_string(bytes,
                            size < 2 * (size_t)STRING_MOST ? size : 2 * (size_t)STRING_MOST)) {
-        spell(spelling, MASKED);
+        format_text(out, MASKED);
         return;
     }
-    spell(spelling, "b'");
+    format_text(out, "b'");
     for (size_t i = 0; i < size && i < STRING_MOST / 2; i++) {
         if (bytes[i] >= ' ' && bytes[i] < 0x7f && bytes[i] != '\'' && bytes[i] != '\\')
-            spell_bytes(spelling, &bytes[i], 1);
+            format_bytes(out, &bytes[i], 1);
         else
-            spell_escape(spelling, (unsigned char)bytes[i]);
+            format_escape(out, (unsigned char)bytes[i]);
     }
-    spell(spelling, size > STRING_MOST / 2 ? ELLIPSIS "'" : "'");
+    format_text(out, size > STRING_MOST / 2 ? ELLIPSIS "'" : "'");
 }
 
-void spell_by_repr(struct spelling *spelling, py_object *value, py_object *type)
+void format_by_repr(struct value_text *out, py_object *value, py_object *type)
 {
     py_object *repr = type_body(type)->repr(value);
     const char *text = text_of_str(repr);
-    spell(spelling, text ? text : "?");
+    format_text(out, text ? text : "?");
     py.Py_DecRef(repr);
     py.PyErr_Clear();
 }
 
-static void spell_bytearray(struct spelling *spelling, py_object *value)
+static void format_bytearray(struct value_text *out, py_object *value)
 {
     struct py_critical_section section;
     lock_object(&section, value);
-    spell_octets(spelling, py.PyByteArray_AsString(value), (size_t)py.PyByteArray_Size(value));
+    format_octets(out, py.PyByteArray_AsString(value), (size_t)py.PyByteArray_Size(value));
     unlock_object(&section);
 }
 
@@ -135,20 +135,20 @@ static void visit(script_value handle, item_visitor *visitor, void *context)
     }
 }
 
-static void spell_handle(struct spelling *spelling, script_value value, int depth)
+static void format_handle(struct value_text *out, script_value value, int depth)
 {
-    spell_object(spelling, (py_object *)value, depth);
+    format_object(out, (py_object *)value, depth);
 }
 
-static void spell_key(struct spelling *spelling, script_value key, int depth)
+static void format_key(struct value_text *out, script_value key, int depth)
 {
-    spell_handle(spelling, key, depth);
-    spell(spelling, ": ");
+    format_handle(out, key, depth);
+    format_text(out, ": ");
 }
 
 const struct language python_language = {
-    spell_handle,
-    spell_key,
+    format_handle,
+    format_key,
     word_of,
     is_named,
     visit,
@@ -158,66 +158,66 @@ const struct language python_language = {
     .after_field_name = ": ",
 };
 
-static void spell_between(struct spelling *spelling, const char *open, py_object *value,
-                          ssize_t count, const char *close, int depth)
+static void format_between(struct value_text *out, const char *open, py_object *value,
+                           ssize_t count, const char *close, int depth)
 {
     bool has_pairs =
         has_flag(value, TYPE_IS_TUPLE) || (has_flag(value, TYPE_IS_LIST) && count == 2);
-    spell(spelling, open);
-    spell_list_items(&python_language, spelling,
-                     (struct collection){(script_value)value, (size_t)count, has_pairs}, depth);
-    spell(spelling, close);
+    format_text(out, open);
+    format_list_items(&python_language, out,
+                      (struct collection){(script_value)value, (size_t)count, has_pairs}, depth);
+    format_text(out, close);
 }
 
 /* False for any other value. */
-static bool spell_collection(struct spelling *spelling, py_object *value, int depth)
+static bool format_collection(struct value_text *out, py_object *value, int depth)
 {
     ssize_t count;
     if (has_flag(value, TYPE_IS_LIST)) {
-        spell_between(spelling, "[", value, py.PyList_Size(value), "]", depth);
+        format_between(out, "[", value, py.PyList_Size(value), "]", depth);
     } else if (has_flag(value, TYPE_IS_TUPLE)) {
         count = py.PyTuple_Size(value);
-        spell_between(spelling, "(", value, count, count == 1 ? ",)" : ")", depth);
+        format_between(out, "(", value, count, count == 1 ? ",)" : ")", depth);
     } else if (has_flag(value, TYPE_IS_DICT)) {
         count = py.PyDict_Size(value);
-        spell_map(&python_language, spelling,
-                  (struct collection){(script_value)value, .count = (size_t)count}, depth);
+        format_map(&python_language, out,
+                   (struct collection){(script_value)value, .count = (size_t)count}, depth);
     } else if (is_set(value)) {
         count = py.PySet_Size(value);
-        spell_between(spelling, count ? "{" : "set(", value, count, count ? "}" : ")", depth);
+        format_between(out, count ? "{" : "set(", value, count, count ? "}" : ")", depth);
     } else if (is_deque(value)) {
-        spell_between(spelling, "deque([", value, py.PyObject_Size(value), "])", depth);
+        format_between(out, "deque([", value, py.PyObject_Size(value), "])", depth);
     } else {
         return false;
     }
     return true;
 }
 
-void spell_object(struct spelling *spelling, py_object *value, int depth)
+void format_object(struct value_text *out, py_object *value, int depth)
 {
     py_object *type = type_of(value);
     unsigned long flags = type_body(type)->flags;
     char *bytes;
     ssize_t size;
     if (value == py._Py_NoneStruct)
-        spell(spelling, "None");
+        format_text(out, "None");
     else if (value == py._Py_TrueStruct || value == py._Py_FalseStruct)
-        spell(spelling, value == py._Py_TrueStruct ? "True" : "False");
+        format_text(out, value == py._Py_TrueStruct ? "True" : "False");
     else if (flags & TYPE_IS_HEAP &&
-             (spell_named_tuple(spelling, value, depth) || spell_member(spelling, value)))
+             (format_named_tuple(out, value, depth) || format_member(out, value)))
         return;
     else if (flags & TYPE_IS_INT)
-        spell_int(spelling, value);
+        format_int(out, value);
     else if (flags & TYPE_IS_STR)
-        spell_str(spelling, value);
+        format_str(out, value);
     else if (py.PyType_IsSubtype(type, py.PyFloat_Type))
-        spell_by_repr(spelling, value, py.PyFloat_Type);
+        format_by_repr(out, value, py.PyFloat_Type);
     else if (type == py.PyComplex_Type)
-        spell_by_repr(spelling, value, type);
+        format_by_repr(out, value, type);
     else if (flags & TYPE_IS_BYTES && !py.PyBytes_AsStringAndSize(value, &bytes, &size))
-        spell_octets(spelling, bytes, (size_t)size);
+        format_octets(out, bytes, (size_t)size);
     else if (type == py.PyByteArray_Type)
-        spell_bytearray(spelling, value);
-    else if (!spell_collection(spelling, value, depth))
-        spell_instance(spelling, value, depth);
+        format_bytearray(out, value);
+    else if (!format_collection(out, value, depth))
+        format_instance(out, value, depth);
 }

@@ -6,9 +6,9 @@
 #include "spill/scratch.h"
 
 /* All zero is an empty one. Parts come back once, in order, and none is added after that begins. */
-struct shelf {
+struct deferred {
     int64_t count; /* of the parts on it */
-    ARRAY(struct shelf_chunk) chunks;
+    ARRAY(struct deferred_chunk) chunks;
     size_t next_chunk;
     struct buffer newest, oldest;
     struct text unread;
@@ -16,8 +16,8 @@ struct shelf {
 };
 
 /* `part` lies in the input's window. */
-void shelf_put(struct shelf *shelf, struct scratch *scratch, const struct input *input,
-               struct text part);
+void deferred_put(struct deferred *deferred, struct scratch *scratch, const struct input *input,
+                  struct text part);
 /* The part is valid until the next is taken. */
-bool shelf_take(struct shelf *shelf, struct scratch *scratch, struct text *part);
-void shelf_free(struct shelf *shelf);
+bool deferred_take(struct deferred *deferred, struct scratch *scratch, struct text *part);
+void deferred_free(struct deferred *deferred);

@@ -1,7 +1,7 @@
-/* Spells values much as C# writes them, by looking at their memory. */
+/* Formats values much as C# writes them, by looking at their memory. */
 #include "probes/runtimes/dotnet/types.h"
 
-#include "probes/runtimes/shared/values.h"
+#include "probes/runtimes/shared/script_values.h"
 
 #include <pthread.h>
 #include <sys/syscall.h>
@@ -103,10 +103,10 @@ size_t value_text(struct value value, char *text, size_t room)
     return utf8_of(text, room, units, count);
 }
 
-void spell_characters(struct spelling *text, const void *units, size_t count, char quote)
+void format_characters(struct value_text *text, const void *units, size_t count, char quote)
 {
     char bytes[TEXT_MOST + 8];
-    spell_string(text, bytes, utf8_of(bytes, probe_string_room(), units, count), quote);
+    format_string(text, bytes, utf8_of(bytes, probe_string_room(), units, count), quote);
 }
 
 struct value array_start(struct value array, size_t *count)
@@ -126,74 +126,74 @@ bool value_names_secret(struct value value)
     return size && size < 64 && !strpbrk(text, " =") && probe_is_secret(text, size);
 }
 
-bool spell_next_item(struct spelling *text, size_t index, size_t count, int depth)
+bool format_next_item(struct value_text *text, size_t index, size_t count, int depth)
 {
     if (index >= count || text->is_full)
         return false;
     bool is_shown = index < ITEMS_MOST && depth < NESTING_MOST;
     if (is_shown)
-        spell(text, index ? ", " : "");
+        format_text(text, index ? ", " : "");
     else
-        spell_rest(text, ", ", index, count);
+        format_rest(text, ", ", index, count);
     return is_shown;
 }
 
-void spell_in_row(struct spelling *text, struct value item, int depth, bool *is_secret)
+void format_in_row(struct value_text *text, struct value item, int depth, bool *is_secret)
 {
     if (*is_secret)
-        spell_masked(text, item);
+        format_masked(text, item);
     else
-        spell_managed(text, item, depth + 1);
+        format_managed(text, item, depth + 1);
     *is_secret = !*is_secret && value_names_secret(item);
 }
 
-void spell_items(struct spelling *text, struct items items, int depth)
+void format_items(struct value_text *text, struct items items, int depth)
 {
     struct value first = items.first;
     size_t count = items.count;
     enum element element =
         first.type && first.type->kind == KIND_PRIMITIVE ? first.type->element : 0;
     if (element == ELEMENT_CHAR && !items.turn && !items.is_reversed) {
-        spell_characters(text, first.at, count, '"');
+        format_characters(text, first.at, count, '"');
         return;
     }
     if (element == ELEMENT_U1 && probe_holds_secret((const char *)first.at, count)) {
-        spell(text, MASKED);
+        format_text(text, MASKED);
         return;
     }
     bool is_secret = false;
-    spell(text, "[");
+    format_text(text, "[");
     for (size_t i = 0;
-         spell_next_item(text, i, count, first.type ? depth : NESTING_MOST) && first.type; i++) {
+         format_next_item(text, i, count, first.type ? depth : NESTING_MOST) && first.type; i++) {
         size_t place = items.is_reversed ? count - 1 - i
                        : items.turn      ? (items.start + i) % items.turn
                                          : i;
         struct value item = {first.type, first.at + place * first.type->size, first.is_doubtful};
-        spell_in_row(text, item, depth, &is_secret);
+        format_in_row(text, item, depth, &is_secret);
     }
-    spell(text, "]");
+    format_text(text, "]");
 }
 
 /* The elements of an array with several dimensions are in one row, after its sizes. */
-static void spell_array(struct spelling *text, struct value array, int depth)
+static void format_array(struct value_text *text, struct value array, int depth)
 {
     size_t count;
     struct value first = array_start(array, &count);
     const uint32_t *sizes = (const uint32_t *)(array.at + ARRAY_ELEMENTS);
     for (uint32_t i = 0; array.type->rank > 1 && i < array.type->rank; i++) {
-        spell_unsigned(text, sizes[i]);
-        spell(text, i + 1 < array.type->rank ? "x" : " ");
+        format_unsigned(text, sizes[i]);
+        format_text(text, i + 1 < array.type->rank ? "x" : " ");
     }
-    spell_items(text, (struct items){.first = first, .count = count}, depth);
+    format_items(text, (struct items){.first = first, .count = count}, depth);
 }
 
-static void spell_fields(struct spelling *text, struct value value, int depth)
+static void format_fields(struct value_text *text, struct value value, int depth)
 {
     const struct type *type = value.type;
     bool hides = type->hides_fields;
     int count = 0;
-    spell(text, type->name);
-    spell(text, "{");
+    format_text(text, type->name);
+    format_text(text, "{");
     for (const struct field *field = type->fields; field < type->fields + type->field_count;
          field++) {
         if (!field->is_shown)
@@ -202,55 +202,55 @@ static void spell_fields(struct spelling *text, struct value value, int depth)
             hides = true;
             break;
         }
-        spell(text, count++ ? ", " : "");
-        spell(text, field->name);
-        spell(text, ": ");
-        spell_unless_secret(text, field->name, value_in(value, field), depth + 1);
+        format_text(text, count++ ? ", " : "");
+        format_text(text, field->name);
+        format_text(text, ": ");
+        format_unless_secret(text, field->name, value_in(value, field), depth + 1);
     }
-    spell(text, !hides ? "}" : count ? ", " ELLIPSIS "}" : ELLIPSIS "}");
+    format_text(text, !hides ? "}" : count ? ", " ELLIPSIS "}" : ELLIPSIS "}");
 }
 
-void spell_managed(struct spelling *text, struct value value, int depth)
+void format_managed(struct value_text *text, struct value value, int depth)
 {
     bool is_null = value.type && value.type->kind == KIND_REFERENCE && !object_at(value.at);
     value = value_followed(value);
     if (!value.type)
-        spell(text, is_null ? "null" : "?");
+        format_text(text, is_null ? "null" : "?");
     else if (value.type->known)
-        value.type->known->spell(text, value, depth);
+        value.type->known->format_text(text, value, depth);
     else if (value.type->kind == KIND_POINTER || value.type->kind == KIND_PRIMITIVE)
-        spell_primitive(text, value, depth);
+        format_primitive(text, value, depth);
     else if (value.type->kind == KIND_ENUM)
-        spell_enum(text, value, depth);
+        format_enum(text, value, depth);
     else if (value.type->kind == KIND_STRING)
-        spell_characters(text, value.at + STRING_CHARACTERS, length_of(value.at), '"');
+        format_characters(text, value.at + STRING_CHARACTERS, length_of(value.at), '"');
     else if (value.type->kind == KIND_ARRAY)
-        spell_array(text, value, depth);
+        format_array(text, value, depth);
     else if (value.type->is_exception)
-        spell_thrown(text, value);
+        format_thrown(text, value);
     else
-        spell_fields(text, value, depth);
+        format_fields(text, value, depth);
 }
 
-void spell_masked(struct spelling *text, struct value value)
+void format_masked(struct value_text *text, struct value value)
 {
     char secret[TEXT_ROOM];
     probe_remember_secret(secret, value_text(value, secret, sizeof secret));
-    spell(text, MASKED);
+    format_text(text, MASKED);
 }
 
-void spell_unless_secret(struct spelling *text, const char *name, struct value value, int depth)
+void format_unless_secret(struct value_text *text, const char *name, struct value value, int depth)
 {
     if (!name || probe_is_secret(name, strlen(name)))
-        spell_masked(text, value);
+        format_masked(text, value);
     else
-        spell_managed(text, value, depth);
+        format_managed(text, value, depth);
 }
 
-void spell_referred(struct spelling *text, const char *name, const struct type *type,
-                    const void *address)
+void format_referred(struct value_text *text, const char *name, const struct type *type,
+                     const void *address)
 {
     _Alignas(16) unsigned char copy[REFERRED_MOST];
     bool is_there = type && type->size <= sizeof copy && read_safely(copy, address, type->size);
-    spell_unless_secret(text, name, (struct value){is_there ? type : NULL, copy, true}, 0);
+    format_unless_secret(text, name, (struct value){is_there ? type : NULL, copy, true}, 0);
 }
