@@ -1,22 +1,54 @@
 /* What the store and the queries must agree on, beyond trace.sql. */
 #pragma once
 
+/* The numbers of some tables' columns, counted from the one after the key: TILE_START and so on.
+ * TILE_COLUMNS is how many there are, and TILE_INTEGERS how many come before any text or blob. */
+#include "generated/columns.h"
 #include "trace/model.h"
 
 #include <stddef.h>
+#include <string.h>
 
 enum {
     APPLICATION_ID = 0x54525455 /* "TRTU" */,
-    FORMAT_VERSION = 1
+    FORMAT_VERSION = 2
 };
 
-extern const unsigned char trace_schema[];
+enum schema_type {
+    SCHEMA_TABLE,
+    SCHEMA_INDEX,
+    SCHEMA_VIEW
+};
 
-/* No trace comes near it, and ids below it can be added and shifted without overflow. */
-#define MOST_ROWS (INT64_C(1) << 40)
+struct schema_object {
+    enum schema_type type;
+    int since; /* the first format version to have it */
+    const char *name, *sql;
+};
+
+/* Those of trace.sql and views.sql, and of version-1.sql. Each list ends with one of no name. */
+extern const struct schema_object schema_objects[], version_1_objects[];
+
+/* NULL if there is none. */
+static inline const struct schema_object *schema_find(const struct schema_object *list,
+                                                      const char *name)
+{
+    while (list->name && strcmp(list->name, name))
+        list++;
+    return list->name ? list : NULL;
+}
+
+static inline const char *view_select(const struct schema_object *view)
+{
+    return strstr(view->sql, "SELECT");
+}
+
+/* 2 to the 40th. No trace comes near it, and ids below it can be added and shifted without
+ * overflow. */
+#define MOST_ROWS INT64_C(1099511627776)
 
 enum function_kind {
-    FUNCTION_RAN,
+    FUNCTION_RAN = 0,
     FUNCTION_GAP,
     FUNCTION_ONLY_NAMED
 };
@@ -37,22 +69,9 @@ enum {
     CALL_COLUMNS = CALL_MEASURES + 2 * (MEASURE_COUNT - 1)
 };
 
-/* The same columns in the table's order, after the key. What is mostly a default comes last. From
- * STORED_MEASURES on, each measure after the compensated time has two. */
-enum {
-    STORED_FUNCTION,
-    STORED_DEPTH,
-    STORED_UP,
-    STORED_START,
-    STORED_DURATION,
-    STORED_COMPENSATED,
-    STORED_DESCENDANTS,
-    STORED_BELOW,
-    STORED_COMPENSATED_BELOW,
-    STORED_FLAGS,
-    STORED_MEASURES,
-    STORED_COLUMNS = CALL_COLUMNS - 1
-};
+/* In the table's order they are the STORED_ columns, where what is mostly a default comes last.
+ * From STORED_CPU on, each measure has two. */
+_Static_assert(STORED_COLUMNS == CALL_COLUMNS - 1, "each measure has its columns in trace.sql");
 
 /* The column with a measure's total; the next one has what lies below. */
 static inline int call_column(int measure)
@@ -77,15 +96,6 @@ enum {
     TILE_LEVELS = 16
 };
 
-/* The integer columns of `tile`, after its key. */
-enum {
-    TILE_START,
-    TILE_FINISH,
-    TILE_AROUND,
-    TILE_DEPTH,
-    TILE_COLUMNS
-};
-
 static inline int64_t tile_calls(int level)
 {
     return (int64_t)TILE_CALLS << 3 * level;
@@ -97,56 +107,34 @@ static inline int64_t tile_id(int64_t last_call, int level)
     return level * MOST_ROWS + last_call;
 }
 
-/* Where some columns of `function` lie, counted from the one after its key. */
-enum {
-    SUMMED_MIN = 7,
-    SUMMED_MEDIAN,
-    SUMMED_P95,
-    SUMMED_MAX,
-    SUMMED_FIRST_START,
-    SUMMED_COLUMNS
-};
-
-/* The integer columns of `line` and of `line_block`, after their keys. */
-enum {
-    LINE_STREAM,
-    LINE_TIME,
-    LINE_LANE,
-    LINE_CALL,
-    LINE_FRAGMENTS,
-    LINE_COLUMNS
-};
-enum {
-    BLOCK_FIRST_TIME,
-    BLOCK_LAST_TIME,
-    BLOCK_STREAMS,
-    BLOCK_THREADS,
-    BLOCK_COLUMNS
-};
 enum {
     LINES_A_BLOCK = 512
 };
 
+/* What stands for a thread in a block of lines. Some share a bit. */
 static inline int64_t thread_bit(int64_t thread)
 {
     return INT64_C(1) << thread % 63;
 }
 
-/* The integer columns of `instant`, after its key. */
+static inline int64_t stream_bit(int64_t stream)
+{
+    return thread_bit(stream - 1);
+}
+
 enum {
-    INSTANT_LANE,
-    INSTANT_TIME,
-    INSTANT_CALL,
-    INSTANT_COLUMNS
+    EVENT_KIND_INSTANT = 0,
+    MOST_EVENT_KINDS = 256
 };
 
-/* The columns of `placement`, after its key. */
-enum {
-    PLACEMENT_PLACE,
-    PLACEMENT_LINE,
-    PLACEMENT_CALL,
-    PLACEMENT_COLUMNS
-};
+/* Each kind's events are numbered from 1. */
+static inline int64_t event_id(int64_t kind, int64_t number)
+{
+    return kind * MOST_ROWS + number;
+}
+
+/* Starts stored JSON that refers to rows of `value`. */
+#define REFERENCE_MARK '#'
 
 /* Shorter runs are found by looking. */
 enum {

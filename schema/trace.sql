@@ -1,6 +1,10 @@
--- A tracetui database. The views at the end are its public part (see tracetui-db(5)); the tables
--- are laid out for size and speed. Times are nanoseconds from the start of the trace. Numbered
--- kinds and flags are those of src/trace/model.h, and layout.h has the rest.
+-- The tables of a tracetui database, laid out for size and speed. Times are nanoseconds from the
+-- start of the trace. Numbered kinds and flags are those of src/trace/model.h, and layout.h has the
+-- rest.
+--
+-- A table never changes once it is released: a new format version adds tables, and in an older file
+-- they read as empty, or as version-1.sql says. build-aux/schema turns these files into C. It
+-- numbers the columns of each table that has a "Columns in C" line.
 
 CREATE TABLE trace (
     duration INTEGER,
@@ -42,6 +46,7 @@ CREATE TABLE lane (
     instant_count INTEGER
 );
 
+-- Columns in C: FUNCTION_ROW
 CREATE TABLE function (
     id INTEGER PRIMARY KEY,
     name TEXT,
@@ -61,6 +66,7 @@ CREATE TABLE function (
 
 -- Lane by lane, in order of start, each parent before its children: so the key is the only index
 -- needed. A row stops where the rest are defaults, which for most is before `descendants`.
+-- Columns in C: STORED
 CREATE TABLE call (
     id INTEGER PRIMARY KEY,
     function INTEGER,
@@ -70,7 +76,7 @@ CREATE TABLE call (
     duration INTEGER,
     compensated INTEGER,
     descendants INTEGER DEFAULT 0,
-    below INTEGER DEFAULT 0,    -- what its children cover; so also for each measure
+    below INTEGER DEFAULT 0,    -- what is not its self; so also for each measure
     compensated_below INTEGER DEFAULT 0,
     flags INTEGER DEFAULT 0,
     cpu INTEGER,
@@ -87,6 +93,7 @@ CREATE TABLE call (
     weight_below INTEGER
 );
 
+-- Arguments and results may refer to rows of `value`; src/store/values.c has the encoding.
 CREATE TABLE call_value (
     call INTEGER PRIMARY KEY,
     arguments TEXT,     -- a JSON object
@@ -95,6 +102,7 @@ CREATE TABLE call_value (
 );
 
 -- How busy each depth is during a stretch of a lane, so that a timeline need not read its calls.
+-- Columns in C: TILE
 CREATE TABLE tile (
     id INTEGER PRIMARY KEY,
     start INTEGER,
@@ -139,6 +147,7 @@ CREATE TABLE repeat (
 ) WITHOUT ROWID;
 
 -- The console: the bytes as written, and the lines that they left.
+-- Columns in C: WRITE_ROW
 CREATE TABLE write (
     id INTEGER PRIMARY KEY,
     stream INTEGER,
@@ -149,6 +158,7 @@ CREATE TABLE write (
     bytes BLOB
 );
 
+-- Columns in C: LINE
 CREATE TABLE line (
     id INTEGER PRIMARY KEY,
     stream INTEGER,
@@ -161,11 +171,12 @@ CREATE TABLE line (
 );
 
 -- What the fragments of each LINES_A_BLOCK lines have, so that a narrowed view can pass over them.
+-- Columns in C: BLOCK
 CREATE TABLE line_block (
     id INTEGER PRIMARY KEY,
     first_time INTEGER,
     last_time INTEGER,
-    streams INTEGER,    -- a bit for each
+    streams INTEGER,    -- a bit for each, by stream_bit
     threads INTEGER     -- likewise, by thread_bit
 );
 
@@ -181,22 +192,13 @@ CREATE TABLE fragment (
 ) WITHOUT ROWID;
 
 -- Where each fragment lies among the calls, in order of place and line.
+-- Columns in C: PLACEMENT
 CREATE TABLE placement (
     id INTEGER PRIMARY KEY,
     -- The number of lanes, plus the last call to have started on its lane or minus that lane.
     place INTEGER,
     line INTEGER,
     call INTEGER
-);
-
--- Lane by lane, in order of time.
-CREATE TABLE instant (
-    id INTEGER PRIMARY KEY,
-    lane INTEGER,
-    time INTEGER,
-    call INTEGER,
-    name TEXT,
-    arguments TEXT
 );
 
 -- Its readings have consecutive ids, in order of time.
@@ -230,6 +232,7 @@ CREATE TABLE source_line (
     first_hit INTEGER
 );
 CREATE TABLE statement (id INTEGER PRIMARY KEY, source_line INTEGER, position INTEGER);
+-- Columns in C: HIT_ROW
 CREATE TABLE hit (
     id INTEGER PRIMARY KEY,
     statement INTEGER,
@@ -238,100 +241,42 @@ CREATE TABLE hit (
     after_call INTEGER  -- the last call to have started on its lane, or NULL
 );
 
-CREATE VIEW calls AS
-SELECT c.id AS call_id,
-       CASE WHEN c.up > 0 THEN c.id - c.up END AS parent_id,
-       t.name AS thread,
-       c.depth AS depth,
-       f.name AS function,
-       CASE WHEN (SELECT clock FROM trace) <> 3 THEN c.start END AS start_ns,
-       CASE WHEN c.flags & 38 IN (0, 36) THEN c.duration END AS duration_ns,
-       CASE WHEN c.flags & 38 NOT IN (0, 36) THEN NULL
-            WHEN c.below < c.duration THEN c.duration - c.below ELSE 0 END AS self_ns,
-       c.flags & 1 AS unfinished,
-       c.id + c.descendants AS last_descendant_id,
-       c.function AS function_id,
-       c.compensated AS compensated_ns,
-       c.cpu AS cpu_ns,
-       c.flags & 16 <> 0 AS threw,
-       c.allocations AS allocations,
-       c.gc_count AS gc_count,
-       c.gc_time AS gc_ns
-FROM lane l
-JOIN thread t ON t.id = l.thread
-JOIN call c ON c.id BETWEEN l.first_call AND l.first_call + l.call_count - 1
-CROSS JOIN function f ON f.id = c.function  -- last, so that rows come in order of id
-WHERE f.kind = 0;
+-- Since version 2
 
-CREATE VIEW arguments AS
-SELECT v.call AS call_id, a.key AS name, a.value AS value
-FROM call_value v, json_each(v.arguments) a;
+-- A text dump keeps this, and not the version in the file's header.
+CREATE TABLE format (version INTEGER);
 
-CREATE VIEW results AS
-SELECT call AS call_id, json_extract(result, '$') AS value, exception
-FROM call_value WHERE result IS NOT NULL OR exception IS NOT NULL;
+-- The first two are those of enum stream.
+CREATE TABLE stream (id INTEGER PRIMARY KEY, name TEXT);
 
-CREATE VIEW functions AS
-SELECT id AS function_id, name AS function, file, line, calls, total AS total_ns, self AS self_ns,
-       min AS min_ns, median AS median_ns, p95 AS p95_ns, max AS max_ns
-FROM function WHERE kind = 0;
+CREATE TABLE value (id INTEGER PRIMARY KEY, json TEXT);
 
-CREATE VIEW threads AS
-SELECT name AS thread, pid, tid, process, calls FROM thread;
+-- What happened at one moment. Its id gives its kind (see event_id), so the events of a kind are a
+-- range of ids: lane by lane, in order of time.
+-- Columns in C: EVENT_ROW
+CREATE TABLE event (
+    id INTEGER PRIMARY KEY,
+    lane INTEGER,
+    time INTEGER,
+    call INTEGER,
+    name TEXT,
+    fields TEXT         -- a JSON object, stored as a result is
+);
+CREATE TABLE event_kind (id INTEGER PRIMARY KEY, name TEXT);
 
-CREATE VIEW output AS
-SELECT o.id AS line,
-       o.text AS text,
-       CASE o.stream WHEN 1 THEN 'stdout' ELSE 'stderr' END AS stream,
-       CASE WHEN (SELECT clock FROM trace) <> 3 THEN o.time END AS time_ns,
-       t.name AS thread,
-       nullif(o.call, 0) AS call_id,
-       f.name AS function
-FROM line o
-JOIN lane l ON l.id = o.lane
-JOIN thread t ON t.id = l.thread
-LEFT JOIN call c ON c.id = o.call
-LEFT JOIN function f ON f.id = c.function;
+-- A line of source at which some frame stood.
+CREATE TABLE position (id INTEGER PRIMARY KEY, file TEXT, line INTEGER);
+CREATE TABLE write_position (write INTEGER PRIMARY KEY, position INTEGER);
+CREATE TABLE line_position (line INTEGER PRIMARY KEY, position INTEGER);
 
-CREATE VIEW fragments AS
-SELECT o.id AS line,
-       coalesce(g.first_byte, 0) AS first_byte,
-       CASE WHEN g.line IS NULL THEN o.text
-            ELSE CAST(substr(CAST(o.text AS BLOB), g.first_byte + 1, g.size) AS TEXT) END AS text,
-       CASE WHEN (SELECT clock FROM trace) <> 3 THEN coalesce(g.time, o.time) END AS time_ns,
-       t.name AS thread,
-       nullif(coalesce(g.call, o.call), 0) AS call_id
-FROM line o
-LEFT JOIN fragment g ON g.line = o.id
-JOIN lane l ON l.id = coalesce(g.lane, o.lane)
-JOIN thread t ON t.id = l.thread;
+-- Only for calls that have any of these.
+-- Columns in C: FRAME
+CREATE TABLE frame (
+    call INTEGER PRIMARY KEY,
+    at INTEGER DEFAULT 0,           -- the position at which it was seen, or last stood
+    called_from INTEGER DEFAULT 0,  -- that of its parent, when it began
+    parked INTEGER DEFAULT 0        -- a part of the call's `below`
+);
 
-CREATE VIEW instants AS
-SELECT i.time AS time_ns, t.name AS thread, nullif(i.call, 0) AS call_id, i.name AS name,
-       i.arguments AS arguments
-FROM instant i JOIN lane l ON l.id = i.lane JOIN thread t ON t.id = l.thread;
-
-CREATE VIEW counters AS
-SELECT c.name AS name, t.pid AS pid, r.time AS time_ns, r.value AS value
-FROM counter c JOIN thread t ON t.id = c.thread
-    CROSS JOIN reading r ON r.id >= c.first_reading AND r.id < c.first_reading + c.reading_count;
-
-CREATE VIEW flows AS
-SELECT name, cause AS from_call_id, effect AS to_call_id FROM flow;
-
-CREATE VIEW runs AS
-SELECT id AS run, name, call AS call_id, start AS start_ns, finish - start AS duration_ns FROM run;
-
-CREATE VIEW run_roots AS SELECT run, call AS call_id FROM run_root;
-
-CREATE VIEW lines AS
-SELECT file, line, hits, total AS total_ns, self AS self_ns FROM source_line;
-
-CREATE VIEW hits AS
-SELECT h.time AS time_ns, nullif(h.call, 0) AS call_id, l.file AS file, l.line AS line,
-       nullif(s.position, 0) AS "column"
-FROM hit h JOIN statement s ON s.id = h.statement JOIN source_line l ON l.id = s.source_line;
-
-CREATE VIEW notices AS SELECT kind, count, place FROM notice;
-CREATE VIEW properties AS SELECT key, value FROM property;
-CREATE VIEW sources AS SELECT path, content FROM source;
+-- Only for runs whose outcome was stated.
+CREATE TABLE run_outcome (run INTEGER PRIMARY KEY, outcome INTEGER);

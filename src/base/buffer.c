@@ -42,3 +42,17 @@ void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments
     va_end(again);
     buffer->size += MAX(size, 0);
 }
+
+void add_decimal(struct buffer *out, int64_t value, int decimals)
+{
+    char digits[32], *end = digits + sizeof digits, *at = end;
+    uint64_t rest = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
+    for (int place = 0; rest || place <= decimals; place++, rest /= 10) {
+        if (place && place == decimals)
+            *--at = '.';
+        *--at = (char)('0' + rest % 10);
+    }
+    if (value < 0)
+        *--at = '-';
+    buffer_add(out, text_between(at, end));
+}

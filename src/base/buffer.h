@@ -57,3 +57,5 @@ __attribute__((format(printf, 2, 3))) void buffer_printf(struct buffer *buffer, 
                                                          ...);
 __attribute__((format(printf, 2, 0))) void buffer_vprintf(struct buffer *buffer, const char *format,
                                                           va_list arguments);
+/* Adds value / 10^decimals, exactly. */
+void add_decimal(struct buffer *out, int64_t value, int decimals);

@@ -87,8 +87,12 @@ void open_call_table(struct question *question)
         {"return", NULL, false},
         {"exception", NULL, false},
         {"unfinished", NULL, false},
+        {"at_file", NULL, false},
+        {"at_line", NULL, true},
     };
-    table_open(&question->table, question->format, columns, COUNT_OF(columns));
+    bool has_positions = question->invocation->command == &command_stack;
+    table_open(&question->table, question->format, columns,
+               COUNT_OF(columns) - (has_positions ? 0 : 2));
 }
 
 static void cell_of_name(struct question *question, const struct call *call, int indent)

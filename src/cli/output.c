@@ -8,11 +8,9 @@
 static const struct option_spec option_grep = {
     "grep", 'g', "PATTERN", "only lines that match; case matters if it has a capital"};
 static const struct option_spec option_stream = {"stream", 0, "STREAM",
-                                                 "only stdout, or only stderr"};
+                                                 "only this stream, such as stdout or stderr"};
 static const struct option_spec option_raw = {
     "raw", 0, NULL, "the bytes as they were written, escape sequences and all"};
-
-static const char *const stream_names[] = {"stdout", "stderr", NULL};
 
 static bool write_bytes(void *context, struct text bytes)
 {
@@ -35,7 +33,7 @@ static void print_line(struct question *question, const struct output_line *line
     cell_string(table, db_thread(db, db_lane(db, first->lane)->thread)->name);
     cell_id(question, first->call);
     cell_string(table, function_of(db, first->call));
-    cell_string(table, stream_names[line->stream - STREAM_STDOUT]);
+    cell_string(table, db_stream(db, line->stream));
     cell_string(table, line->stream == STREAM_STDERR ? "!" : "");
     cell_output(table, buffer_text(&line->text));
 }
@@ -67,11 +65,11 @@ int answer_output(struct question *question)
     int stream = -1;
     struct regex pattern;
     struct error error = {0};
-    if (!read_choice(invocation, &option_stream, stream_names, &stream))
+    if (!read_choice(invocation, &option_stream, question->summary->streams.items, &stream))
         return EXIT_USAGE;
     if (typed && !compile_pattern(&pattern, typed, &error))
         return usage_error(invocation, "%s", error.message);
-    struct output_filter filter = {question->scope, STREAM_STDOUT + stream,
+    struct output_filter filter = {question->scope, (uint32_t)(stream + 1),
                                    typed ? &pattern : NULL};
     if (option_given(invocation, &option_raw))
         query_raw_output(question->db, &filter, write_bytes, stdout);

@@ -19,6 +19,12 @@ static void print_run(struct question *question, const struct run *run)
     cell_string(&question->table,
                 db_thread(question->db, db_lane(question->db, root.lane)->thread)->name);
     cell_text(&question->table, buffer_text(&run->name));
+    struct text outcome =
+        question->format == FORMAT_TABLE ? NO_TEXT : query_run_outcome(question->db, run->id);
+    if (outcome.size)
+        cell_text(&question->table, outcome);
+    else
+        cell_null(&question->table);
 }
 
 static void list_runs(struct question *question)
@@ -36,6 +42,7 @@ static void list_runs(struct question *question)
         {"gc_ns", measured >> MEASURE_GC_TIME & 1 ? "GC time" : NULL, true},
         {"thread", "thread", false},
         {"name", "name", false},
+        {"outcome", NULL, false},
     };
     struct run_list ids = {0};
     struct run run = {0};

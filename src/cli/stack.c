@@ -2,6 +2,7 @@
 
 #include "analysis/step/ending.h"
 #include "analysis/step/stepping.h"
+#include "query/frames.h"
 #include "query/output.h"
 
 #include <limits.h>
@@ -24,13 +25,23 @@ static bool is_in_scope(struct question *question, const struct call *call)
             name_matches(scope->function, db_function(question->db, call->function)->name));
 }
 
-static void print_stack(struct question *question, int64_t id)
+/* The stack of a call at a time, or UNKNOWN, when it began that line of output, or 0. */
+static void print_stack(struct question *question, int64_t id, int64_t time, int64_t line)
 {
     struct call_list stack = {0};
     query_stack(question->db, id, &stack);
-    for (size_t i = 0; i < stack.count && wants_rows(question); i++)
-        if (is_in_scope(question, &stack.items[i]))
-            print_call(question, &stack.items[i], (int)i);
+    for (size_t i = 0; i < stack.count && wants_rows(question); i++) {
+        const struct call *frame = &stack.items[i];
+        if (!is_in_scope(question, frame))
+            continue;
+        struct position at = question->format == FORMAT_TABLE ? (struct position){0}
+                             : i + 1 < stack.count
+                                 ? query_position_calling(question->db, frame, frame + 1)
+                                 : query_position_at(question->db, frame, time, line);
+        print_call(question, frame, (int)i);
+        cell_string(&question->table, at.file);
+        cell_id(question, at.line);
+    }
     free(stack.items);
 }
 
@@ -39,7 +50,7 @@ static void print_stacks_at(struct question *question, int64_t time)
     struct call call;
     for (uint32_t lane = 1; lane <= question->summary->lanes.count; lane++)
         if (query_call_at(question->db, lane, time, INT_MAX, &call))
-            print_stack(question, call.id);
+            print_stack(question, call.id, time, 0);
 }
 
 static void explain_no_ending(const struct question *question)
@@ -65,11 +76,11 @@ static void print_ending(struct question *question)
         tell("the program is still running, after %s",
              format_duration(question->summary->duration).text);
     if (fatal_raiser(question->db, &question->scope, &call))
-        print_stack(question, call.id);
+        print_stack(question, call.id, call.end, 0);
     for (uint32_t lane = 1; lane <= question->summary->lanes.count; lane++)
         if (last_call(question->db, db_lane(question->db, lane), &call) &&
             call.flags & CALL_UNFINISHED)
-            print_stack(question, call.id);
+            print_stack(question, call.id, call.end, 0);
     if (!question->table.rows && !question->is_narrowed)
         explain_no_ending(question);
 }
@@ -96,6 +107,7 @@ static int answer(struct question *question)
     struct output_line line = {0};
     if (query_line(question->db, number, &line) && !(id = line.fragments.items[0].call))
         tell("line %lld was printed outside any traced call", (long long)number);
+    int64_t printed = line.fragments.count ? line.fragments.items[0].time : UNKNOWN;
     output_line_free(&line);
     tell_if_no_calls(question);
     open_call_table(question);
@@ -104,7 +116,7 @@ static int answer(struct question *question)
     else if (option_given(invocation, &option_end))
         print_ending(question);
     else
-        print_stack(question, id);
+        print_stack(question, id, printed, number);
     table_close(&question->table);
     return EXIT_SUCCESS;
 }

@@ -3,12 +3,14 @@
 #include "base/unicode.h"
 #include "base/units.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <uchar.h>
 
 struct console {
-    struct screen screens[2];
-    unsigned char owners[HELD_ROWS]; /* the screen of each held row, in the order made */
+    ARRAY(struct screen *) screens;   /* by stream; NULL until it is written to */
+    ARRAY(struct screen *) holding;   /* those that hold rows, which are few */
+    struct screen *owners[HELD_ROWS]; /* the screen of each held row, in the order made */
     uint64_t first, end;
     size_t bytes;
     struct buffer character;
@@ -21,23 +23,33 @@ struct console *console_new(console_line_function *take, void *context)
     struct console *console = xcalloc(1, sizeof *console);
     console->take = take;
     console->context = context;
-    for (size_t i = 0; i < COUNT_OF(console->screens); i++) {
-        console->screens[i].console = console;
-        console->screens[i].saved.column = -1;
-    }
     return console;
+}
+
+/* So that neither memory nor the work for each line grows with the number of streams. */
+static void stop_holding(struct screen *screen)
+{
+    struct console *console = screen->console;
+    size_t index = 0;
+    while (console->holding.items[index] != screen)
+        index++;
+    console->holding.items[index] = console->holding.items[--console->holding.count];
+    for (int64_t row = 0; row < MIN(screen->end, HELD_ROWS); row++)
+        row_free(screen_row(screen, row));
 }
 
 static void hand_over_oldest(struct console *console)
 {
-    unsigned owner = console->owners[console->first++ % HELD_ROWS];
-    struct screen *screen = &console->screens[owner];
+    struct screen *screen = console->owners[console->first++ % HELD_ROWS];
+    assert(screen->first < screen->end);
     struct row *row = screen_row(screen, screen->first++);
-    struct console_line line = row_line(row, owner ? STREAM_STDERR : STREAM_STDOUT);
+    struct console_line line = row_line(row, screen->stream);
     if (line.text.size || row->ended)
         console->take(console->context, &line);
     console->bytes -= row->counted;
     row_clear(row);
+    if (screen->first == screen->end)
+        stop_holding(screen);
     if (screen->cursor.row < screen->first)
         screen->cursor = (struct cursor){screen->end, 0};
 }
@@ -48,7 +60,9 @@ struct row *screen_cursor_row(struct screen *screen)
     for (; screen->end <= screen->cursor.row; screen->end++) {
         if (console->end - console->first == HELD_ROWS)
             hand_over_oldest(console);
-        console->owners[console->end++ % HELD_ROWS] = screen != console->screens;
+        if (screen->first == screen->end)
+            *ARRAY_ADD(console->holding) = screen;
+        console->owners[console->end++ % HELD_ROWS] = screen;
     }
     screen->at_home = false;
     return screen_row(screen, screen->cursor.row);
@@ -57,12 +71,14 @@ struct row *screen_cursor_row(struct screen *screen)
 static void move_last_row_down(struct screen *screen)
 {
     struct console *console = screen->console;
-    unsigned char owner = screen != console->screens;
-    uint64_t at = console->end - 1;
-    while (console->owners[at % HELD_ROWS] != owner)
-        at--;
-    console->owners[at % HELD_ROWS] = !owner;
-    console->owners[(console->end - 1) % HELD_ROWS] = owner;
+    struct screen *moved = screen;
+    uint64_t at = console->end;
+    do {
+        assert(at > console->first);
+        struct screen **owner = &console->owners[--at % HELD_ROWS], *displaced = *owner;
+        *owner = moved;
+        moved = displaced;
+    } while (moved != screen);
 }
 
 /* Keeps new text from standing above older lines. A row that is drawn again from its start, as a
@@ -150,15 +166,9 @@ static void put_tab(struct screen *screen)
     advance(screen, row, width);
 }
 
-static void overtake_other(const struct screen *screen)
+static void overtake(struct screen *other, struct origin origin)
 {
-    struct console *console = screen->console;
-    unsigned char owner = screen != console->screens;
-    struct screen *other = &console->screens[!owner];
     struct overtaking *overtaking = &other->overtaking;
-    struct origin origin = screen->ink.origin;
-    if (console->owners[(console->end - 1) % HELD_ROWS] != owner)
-        return;
     if (!overtaking->has_happened)
         *overtaking = (struct overtaking){
             .has_happened = true, .since = other->ink.origin.time, .own_line = INT64_MAX};
@@ -167,10 +177,20 @@ static void overtake_other(const struct screen *screen)
     overtaking->column = other->cursor.column;
 }
 
+static void overtake_others(const struct screen *screen)
+{
+    const struct console *console = screen->console;
+    if (console->owners[(console->end - 1) % HELD_ROWS] != screen)
+        return;
+    for (size_t i = 0; i < console->holding.count; i++)
+        if (console->holding.items[i] != screen)
+            overtake(console->holding.items[i], screen->ink.origin);
+}
+
 void screen_line_feed(struct screen *screen)
 {
     struct row *row = screen_cursor_row(screen);
-    overtake_other(screen);
+    overtake_others(screen);
     row->ended = true;
     row->ending = screen->ink.origin;
     /* A terminal would go on, but then binary data could garble all that follows. */
@@ -190,15 +210,22 @@ static void control(struct screen *screen, uint32_t code)
         put_tab(screen);
 }
 
-static struct screen *screen_for(struct console *console, enum stream stream,
+static struct screen *screen_for(struct console *console, uint32_t stream,
                                  const struct origin *origin)
 {
-    struct screen *screen = &console->screens[stream == STREAM_STDERR];
+    ARRAY_RESERVE(console->screens, (size_t)stream + 1);
+    struct screen *screen = console->screens.items[stream];
+    if (!screen) {
+        screen = console->screens.items[stream] = xcalloc(1, sizeof *screen);
+        screen->console = console;
+        screen->stream = stream;
+        screen->saved.column = -1;
+    }
     screen->ink.origin = *origin;
     return screen;
 }
 
-void console_write(struct console *console, enum stream stream, struct text bytes,
+void console_write(struct console *console, uint32_t stream, struct text bytes,
                    const struct origin *origin)
 {
     struct screen *screen = screen_for(console, stream, origin);
@@ -221,7 +248,7 @@ void console_write(struct console *console, enum stream stream, struct text byte
     }
 }
 
-void console_missing(struct console *console, enum stream stream, int64_t count,
+void console_missing(struct console *console, uint32_t stream, int64_t count,
                      const struct origin *origin)
 {
     struct screen *screen = screen_for(console, stream, origin);
@@ -255,13 +282,16 @@ static void finish_screen(struct screen *screen)
 
 void console_finish(struct console *console)
 {
-    for (size_t i = 0; i < COUNT_OF(console->screens); i++)
-        finish_screen(&console->screens[i]);
+    for (size_t i = 0; i < console->screens.capacity; i++)
+        if (console->screens.items[i])
+            finish_screen(console->screens.items[i]);
     while (console->first < console->end)
         hand_over_oldest(console);
-    for (size_t i = 0; i < COUNT_OF(console->screens); i++)
-        for (size_t row = 0; row < HELD_ROWS; row++)
-            row_free(&console->screens[i].rows[row]);
+    assert(!console->holding.count);
+    for (size_t i = 0; i < console->screens.capacity; i++)
+        free(console->screens.items[i]);
+    free(console->screens.items);
+    free(console->holding.items);
     buffer_free(&console->character);
     free(console);
 }

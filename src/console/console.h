@@ -1,7 +1,7 @@
 /* Bytes and escape sequences to the styled lines that a terminal would have left.
  *
  * Lines are as wide as their text. Each belongs to one stream, and each stream has its own cursor
- * and pen, so a partial line on stdout is never mixed with or erased by stderr. Once the other
+ * and pen, so a partial line on stdout is never mixed with or erased by stderr. Once another
  * stream has printed a whole line after a partial one, more text for that goes below. */
 #pragma once
 
@@ -35,7 +35,7 @@ struct origin {
     int64_t time;
     int64_t call;       /* 0 outside any call */
     int64_t after_call; /* the last call that had started on the lane */
-    int64_t lane;
+    uint32_t lane, at;  /* `at` is the call's position, or 0 */
 };
 
 /* A stretch of a line with one style and one origin. */
@@ -46,7 +46,7 @@ struct console_run {
 };
 
 struct console_line {
-    enum stream stream;
+    uint32_t stream;
     struct text text; /* valid UTF-8 with no control code but tab */
     /* They add up to the text. An empty line has one of size 0, for the write that made it. */
     const struct console_run *runs;
@@ -57,10 +57,10 @@ struct console_line {
 typedef void console_line_function(void *context, const struct console_line *line);
 
 struct console *console_new(console_line_function *take, void *context);
-void console_write(struct console *console, enum stream stream, struct text bytes,
+void console_write(struct console *console, uint32_t stream, struct text bytes,
                    const struct origin *origin);
 /* Marks bytes that were written but are not in the trace. `count` may be UNKNOWN. */
-void console_missing(struct console *console, enum stream stream, int64_t count,
+void console_missing(struct console *console, uint32_t stream, int64_t count,
                      const struct origin *origin);
 /* Hands over the remaining lines and frees the console. */
 void console_finish(struct console *console);

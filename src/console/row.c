@@ -206,7 +206,7 @@ static bool is_invisible(const struct cell *cell)
            !(style->attributes & (ATTRIBUTE_REVERSE | ATTRIBUTE_UNDERLINE));
 }
 
-struct console_line row_line(struct row *row, enum stream stream)
+struct console_line row_line(struct row *row, uint32_t stream)
 {
     /* Spaces at the end of an overwritten line were there to wipe it. */
     while (row->cells.count && is_invisible(ARRAY_LAST(row->cells)))

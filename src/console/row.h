@@ -41,7 +41,7 @@ void row_shift(struct row *row, int column, int count, const struct origin *orig
 /* Puts all that the row holds out of reach, before column 0. */
 void row_wrap(struct row *row);
 /* Its text and runs, valid until the row changes. */
-struct console_line row_line(struct row *row, enum stream stream);
+struct console_line row_line(struct row *row, uint32_t stream);
 /* Empties it, and keeps a little memory for the next line. */
 void row_clear(struct row *row);
 void row_free(struct row *row);

@@ -14,7 +14,7 @@ struct cursor {
     int column;
 };
 
-/* The other stream has ended a later line since this one last printed. */
+/* Another stream has ended a later line since this one last printed. */
 struct overtaking {
     bool has_happened;
     int column;       /* of the cursor at that time */
@@ -25,6 +25,7 @@ struct overtaking {
 /* Rows are numbered from 0 and held from `first` up to `end`. */
 struct screen {
     struct console *console;
+    uint32_t stream;
     struct row rows[HELD_ROWS];
     int64_t first, end;
     int64_t top;      /* the cursor cannot go above this row */

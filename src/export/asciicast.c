@@ -15,7 +15,7 @@ enum {
 
 struct cast {
     struct export *export;
-    struct scanner scanners[STREAM_STDERR + 1];
+    struct scanner *scanners; /* by stream */
     struct buffer data;
     int64_t time;
     bool has_events;
@@ -115,10 +115,12 @@ static void write_asciicast(struct export *export)
         return;
     }
     add_header(export);
+    cast.scanners = xcalloc(export->summary->streams.count + 1, sizeof *cast.scanners);
     query_writes(export->db, export->scope, add_write, &cast);
     if (!cast.has_events)
         export_refuse_empty(export, "output");
     buffer_free(&cast.data);
+    free(cast.scanners);
 }
 
 const struct writer writer_asciicast = {.name = "asciicast", .write = write_asciicast};

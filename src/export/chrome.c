@@ -193,9 +193,15 @@ static void add_moment(void *context, const struct moment *moment)
         buffer_printf(out, ",\"cat\":\"flow\",\"id\":%lld,\"bp\":\"e\"", (long long)moment->id);
     else
         buffer_add(out, TEXT(",\"s\":\"t\""));
+    const char *category = moment->kind == MOMENT_LINE
+                               ? db_stream(chrome->export->db, moment->stream)
+                               : moment->event_kind;
+    if (category) {
+        buffer_add(out, TEXT(",\"cat\":"));
+        json_add_string(out, text_of(category));
+    }
     if (moment->kind == MOMENT_LINE)
-        buffer_printf(out, ",\"cat\":\"%s\",\"args\":{\"line\":%lld}",
-                      moment->stream == STREAM_STDOUT ? "stdout" : "stderr", (long long)moment->id);
+        buffer_printf(out, ",\"args\":{\"line\":%lld}", (long long)moment->id);
     if (moment->arguments.size) {
         buffer_add(out, TEXT(",\"args\":"));
         buffer_add(out, moment->arguments);
@@ -238,7 +244,7 @@ static void write_chrome(struct export *export)
     export_add(export, "{\"traceEvents\":[");
     query_replay(export->db, export->scope,
                  &(struct player){.context = &chrome,
-                                  .moments = 1U << MOMENT_INSTANT | 1U << MOMENT_LINE |
+                                  .moments = 1U << MOMENT_EVENT | 1U << MOMENT_LINE |
                                              1U << MOMENT_CAUSE | 1U << MOMENT_EFFECT,
                                   .wants_values = true,
                                   .begin_lane = begin_lane,

@@ -3,6 +3,7 @@
 #include "base/progress.h"
 #include "export/copy.h"
 #include "query/contents.h"
+#include "query/frames.h"
 #include "store/store.h"
 
 uint32_t copy_function(struct copy *copy, uint32_t id)
@@ -29,6 +30,12 @@ uint32_t copy_thread(struct copy *copy, uint32_t id)
         trace_rank_process(copy->trace, text_of(thread->pid), id);
     }
     return *made;
+}
+
+static uint32_t copy_position(struct copy *copy, int64_t id)
+{
+    struct position position = query_position(copy->export->db, id);
+    return trace_position(copy->trace, text_of(position.file), position.line);
 }
 
 static void begin_lane(void *context, const struct lane *lane)
@@ -88,7 +95,11 @@ static void enter(void *context, const struct replayed *replayed, const struct v
     const struct call *call = &replayed->call;
     struct details details = readings_of(call, false);
     details.flags = call->flags;
-    details.covered_elsewhere = covered_elsewhere(copy->export->db, call);
+    struct frame_facts frame = query_frame(copy->export->db, call->id);
+    details.frame = (struct frame_facts){copy_position(copy, frame.at),
+                                         copy_position(copy, frame.called_from), replayed->parked};
+    details.covered_elsewhere =
+        MAX(covered_elsewhere(copy->export->db, call) - replayed->parked, 0);
     remainder_take(copy, replayed, details.covered_elsewhere);
     copy->has_events = true;
     if (call->flags & CALL_GAP) {
@@ -136,28 +147,40 @@ static void add_hit(struct copy *copy, const struct moment *hit)
     }
 }
 
+static void add_root(struct copy *copy, const struct moment *root)
+{
+    /* A run is often named by an argument. */
+    trace_run(copy->trace, copy->track, root->time, (uint64_t)root->id,
+              copy->export->without_values
+                  ? text_of(db_function(copy->export->db, root->in->call.function)->name)
+                  : root->text);
+    if (root->outcome)
+        trace_run_outcome(copy->trace, copy->track, root->time, (uint64_t)root->id, root->outcome);
+}
+
 static void add_moment(void *context, const struct moment *moment)
 {
     struct copy *copy = context;
     bool keeps = !copy->export->without_values;
     copy->has_events = true;
-    if (moment->kind == MOMENT_INSTANT)
-        trace_instant(copy->trace, copy->track, moment->time, moment->text,
-                      keeps ? moment->arguments : NO_TEXT);
+    if (moment->kind == MOMENT_EVENT)
+        trace_event(copy->trace, copy->track, moment->time,
+                    moment->event_kind ? moment->event_kind : INSTANT_KIND, moment->text,
+                    keeps ? moment->arguments : NO_TEXT);
     else if (moment->kind == MOMENT_WRITE)
         /* With this delay, writes are put in the order of their ids. */
         trace_write(copy->trace, copy->track, moment->time,
-                    &(struct written){.stream = moment->stream,
-                                      .bytes = moment->text,
-                                      .missing = moment->missing,
-                                      .delay = add_clamped(moment->id, -moment->time)});
+                    &(struct written){
+                        .stream = trace_stream(
+                            copy->trace, text_of(db_stream(copy->export->db, moment->stream))),
+                        .at = copy_position(copy, moment->at),
+                        .bytes = moment->text,
+                        .missing = moment->missing,
+                        .delay = add_clamped(moment->id, -moment->time)});
     else if (moment->kind == MOMENT_HIT)
         add_hit(copy, moment);
     else if (moment->kind == MOMENT_RUN)
-        /* A run is often named by an argument. */
-        trace_run(copy->trace, copy->track, moment->time, (uint64_t)moment->id,
-                  keeps ? moment->text
-                        : text_of(db_function(copy->export->db, moment->in->call.function)->name));
+        add_root(copy, moment);
     else
         trace_flow(copy->trace, copy->track, moment->time, (uint64_t)moment->id,
                    moment->kind == MOMENT_CAUSE ? FLOW_START : FLOW_END, false, moment->text);
@@ -174,7 +197,7 @@ static void add_reading(void *context, const struct reading *reading)
 static void fill(struct copy *copy)
 {
     struct export *export = copy->export;
-    unsigned moments = 1U << MOMENT_INSTANT | 1U << MOMENT_RUN | 1U << MOMENT_CAUSE |
+    unsigned moments = 1U << MOMENT_EVENT | 1U << MOMENT_RUN | 1U << MOMENT_CAUSE |
                        1U << MOMENT_EFFECT | (export->without_output ? 0 : 1U << MOMENT_WRITE) |
                        (export->without_source ? 0 : 1U << MOMENT_HIT);
     if (!export->without_source)

@@ -84,20 +84,6 @@ bool export_run(struct export *export, const struct writer *writer)
     return !failed(&export->error);
 }
 
-void add_decimal(struct buffer *out, int64_t value, int decimals)
-{
-    char digits[32], *end = digits + sizeof digits, *at = end;
-    uint64_t rest = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
-    for (int place = 0; rest || place <= decimals; place++, rest /= 10) {
-        if (place && place == decimals)
-            *--at = '.';
-        *--at = (char)('0' + rest % 10);
-    }
-    if (value < 0)
-        *--at = '-';
-    buffer_add(out, text_between(at, end));
-}
-
 void add_located_name(struct buffer *out, const struct function *function)
 {
     buffer_add(out, text_of(function->name));

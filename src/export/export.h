@@ -58,8 +58,6 @@ static inline void export_add(struct export *export, const char *string)
     buffer_add(&export->out, text_of(string));
 }
 
-/* Adds value / 10^decimals, exactly. */
-void add_decimal(struct buffer *out, int64_t value, int decimals);
 /* "name (file:line)", as the readers split it again, or just the name. */
 void add_located_name(struct buffer *out, const struct function *function);
 /* The same as a JSON string, which lasts as long as the export. */

@@ -160,8 +160,11 @@ static void add_moment(void *context, const struct moment *moment)
     json_add_string(list, moment->text.size ? moment->text : TEXT(" "));
     buffer_add(list, TEXT(",\"attributes\":["));
     attributes_add(list, moment->arguments);
-    if (moment->stream == STREAM_STDERR)
-        attribute_add_text(list, "log.iostream", TEXT("stderr"));
+    if (moment->stream > STREAM_STDOUT)
+        attribute_add_text(list, moment->stream == STREAM_STDERR ? "log.iostream" : "log.file.path",
+                           text_of(db_stream(otlp->export->db, moment->stream)));
+    if (moment->event_kind)
+        attribute_add_text(list, "event.kind", text_of(moment->event_kind));
     buffer_add(list, TEXT("]}"));
 }
 
@@ -243,7 +246,7 @@ static void write_otlp(struct export *export)
     query_replay(
         export->db, export->scope,
         &(struct player){.context = &otlp,
-                         .moments = 1U << MOMENT_INSTANT | 1U << MOMENT_LINE | 1U << MOMENT_EFFECT,
+                         .moments = 1U << MOMENT_EVENT | 1U << MOMENT_LINE | 1U << MOMENT_EFFECT,
                          .wants_values = true,
                          .begin_lane = begin_lane,
                          .enter = enter,

@@ -75,6 +75,24 @@ static void read_logs(const struct load_options *options, struct trace *trace, s
     free(survey.threads.items);
 }
 
+/* Copying the pages keeps every id, and with them the bookmarks. False if it needs no upgrade. */
+static bool upgrade(const char *path, const char *destination, bool replace, struct error *error)
+{
+    struct db *db = db_open(path, path, error);
+    if (!db)
+        return true;
+    int version = db_older_version(db);
+    struct draft draft;
+    if (version && draft_can_become(destination, replace, error) &&
+        draft_open(&draft, destination, error)) {
+        if (db_copy_file(db, &draft, destination, error))
+            store_upgrade(&draft, version, destination, error);
+        draft_close(&draft, destination, replace, error);
+    }
+    db_close(db);
+    return version;
+}
+
 bool load_files(char *const *paths, size_t count, const struct load_options *options,
                 const char *destination, struct error *error)
 {
@@ -82,6 +100,9 @@ bool load_files(char *const *paths, size_t count, const struct load_options *opt
                                     .progress = options->shows_progress ? progress_show : NULL};
     /* Past a limit on file size, a write should fail with a message. */
     signal(SIGXFSZ, SIG_IGN);
+    if (count == 1 && !options->log_count && db_recognise(paths[0]) &&
+        upgrade(paths[0], destination, options->replace, error))
+        return !failed(error);
     struct trace *trace = store_create(destination, &storing, error);
     if (trace) {
         read_traces(paths, count, options, trace, error);

@@ -54,7 +54,8 @@ static bool open_tree(struct db *db, struct btree *tree)
         RESERVED_OFFSET = 20
     };
     unsigned char reserved;
-    sqlite3_stmt *row = DB_QUERY(db, "SELECT rootpage FROM sqlite_schema WHERE name = ?", 0);
+    sqlite3_stmt *row =
+        DB_QUERY(db, "SELECT rootpage FROM sqlite_schema WHERE name = ? AND type = 'table'", 0);
     if (row)
         sqlite3_bind_text(row, 1, tree->name, -1, SQLITE_STATIC);
     tree->root = (uint32_t)db_integer(db, row);

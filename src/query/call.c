@@ -17,7 +17,7 @@ bool call_columns(struct db *db, int64_t id, int64_t *stored, int count)
     if (!btree_row(db, &db->calls, id, &record))
         return false;
     for (int column = record_integers(&record, stored, count); column < count; column++)
-        stored[column] = column >= STORED_DESCENDANTS && column < STORED_MEASURES ? 0 : UNKNOWN;
+        stored[column] = column >= STORED_DESCENDANTS && column < STORED_CPU ? 0 : UNKNOWN;
     return (stored[STORED_FUNCTION] >= 1 && stored[STORED_FUNCTION] <= db->summary.functions) ||
            db_damaged(db, "a call is out of range");
 }
@@ -36,7 +36,7 @@ static void read_amounts(const struct db *db, const int64_t *stored, struct call
         set_amounts(call, MEASURE_WALL, stored[STORED_DURATION], stored[STORED_BELOW]);
     set_amounts(call, MEASURE_COMPENSATED, stored[STORED_COMPENSATED],
                 stored[STORED_COMPENSATED_BELOW]);
-    stored += STORED_MEASURES;
+    stored += STORED_CPU;
     for (int measure = MEASURE_CPU; measure < db->measures; measure++, stored += 2)
         set_amounts(call, measure, stored[0], stored[1]);
 }
@@ -46,7 +46,7 @@ bool query_call(struct db *db, int64_t id, struct call *call)
 {
     int64_t stored[STORED_COLUMNS];
     if (id < 1 || id > db->summary.call_rows ||
-        !call_columns(db, id, stored, STORED_MEASURES + 2 * MAX(db->measures - MEASURE_CPU, 0)))
+        !call_columns(db, id, stored, STORED_CPU + 2 * MAX(db->measures - MEASURE_CPU, 0)))
         return false;
     const struct lane *lane = lane_of(db, id);
     int64_t depth = stored[STORED_DEPTH], up = stored[STORED_UP];

@@ -20,8 +20,7 @@ void query_writes(struct db *db, const struct scope *scope,
     while (db_step(db, row)) {
         struct moment write = {.kind = MOMENT_WRITE,
                                .time = column_integer(row, 0),
-                               .stream = column_integer(row, 3) == STREAM_STDERR ? STREAM_STDERR
-                                                                                 : STREAM_STDOUT,
+                               .stream = column_stream(db, row, 3),
                                .text = column_bytes(row, 4),
                                .missing = column_amount(row, 5)};
         if (scope_has_thread(scope, db_lane(db, column_integer(row, 1))->thread) &&

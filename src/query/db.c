@@ -29,24 +29,32 @@ bool db_poll(struct db *db)
     return db_ok(db);
 }
 
-sqlite3_stmt *db_statement(struct db *db, const char *sql, const int64_t *values)
+sqlite3_stmt *db_prepare(struct db *db, const char *sql)
 {
-    if (!db_ok(db))
-        return NULL;
-    sqlite3_stmt *statement = (sqlite3_stmt *)(intptr_t)map_get(&db->statements, (uintptr_t)sql);
-    if (!statement) {
-        if (sqlite3_prepare_v3(db->connection, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement,
-                               NULL)) {
-            db_note_failure(db);
-            return NULL;
-        }
-        *map_at(&db->statements, (uintptr_t)sql) = (intptr_t)statement;
-    }
+    sqlite3_stmt *statement = NULL;
+    if (db_ok(db) &&
+        sqlite3_prepare_v3(db->connection, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, NULL))
+        db_note_failure(db);
+    return statement;
+}
+
+sqlite3_stmt *db_bind(sqlite3_stmt *statement, const int64_t *values)
+{
     sqlite3_reset(statement);
     for (int i = 0, count = sqlite3_bind_parameter_count(statement); i < count; i++)
         // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): there is a value for each parameter
         sqlite3_bind_int64(statement, i + 1, values[i]);
     return statement;
+}
+
+sqlite3_stmt *db_statement(struct db *db, const char *sql, const int64_t *values)
+{
+    if (!db_ok(db))
+        return NULL;
+    sqlite3_stmt *statement = (sqlite3_stmt *)(intptr_t)map_get(&db->statements, (uintptr_t)sql);
+    if (!statement && (statement = db_prepare(db, sql)))
+        *map_at(&db->statements, (uintptr_t)sql) = (intptr_t)statement;
+    return db_bind(statement, values);
 }
 
 bool db_step(struct db *db, sqlite3_stmt *statement)
@@ -128,7 +136,7 @@ const char *column_string(struct db *db, sqlite3_stmt *statement, int column, co
 
 void column_json(struct db *db, sqlite3_stmt *statement, int column, struct buffer *json)
 {
-    struct text stored = column_bytes(statement, column);
+    struct text stored = json_in_full(db, column_bytes(statement, column), &db->expanded);
     struct json scanner = json_over(stored);
     struct text value = json_take(&scanner);
     json->size = 0;

@@ -46,7 +46,7 @@ struct notice {
     int64_t count;
 };
 
-/* Threads and lanes are numbered from 1, in the order to show them: items[id - 1]. */
+/* Threads, lanes and streams are numbered from 1, in the order to show them: items[id - 1]. */
 struct summary {
     int64_t duration; /* all times lie in 0..duration */
     enum clock_kind clock;
@@ -58,6 +58,7 @@ struct summary {
     bool has_lines; /* whether it says which source lines ran */
     ARRAY(struct thread) threads;
     ARRAY(struct lane) lanes;
+    ARRAY(const char *) streams; /* their names, and after the last of them NULL */
     ARRAY(struct property) properties;
     ARRAY(struct notice) notices;
 };
@@ -68,12 +69,19 @@ bool db_recognise(const char *path);
 struct db *db_open(const char *path, const char *name, struct error *error);
 void db_close(struct db *db);
 
+/* Its format version, if that is not the present one; else 0. */
+int db_older_version(const struct db *db);
+struct draft;
+/* Fills an empty draft with the file's pages. `name` is what messages call the draft. */
+bool db_copy_file(struct db *db, const struct draft *draft, const char *name, struct error *error);
+
 const char *db_name(const struct db *db);
 const struct summary *db_summary(const struct db *db);
 /* These never give NULL: an id that the database lacks sets the error and gives a blank. */
 const struct lane *db_lane(struct db *db, int64_t id);
 const struct thread *db_thread(struct db *db, int64_t id);
 const struct function *db_function(struct db *db, int64_t id);
+const char *db_stream(struct db *db, int64_t id);
 /* How many functions ran. */
 int64_t query_function_count(struct db *db);
 /* NULL if absent. */

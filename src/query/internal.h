@@ -15,6 +15,7 @@ struct slice_range {
 struct db {
     sqlite3 *connection;
     char *name;
+    int64_t version; /* of its format */
     struct error error;
     bool (*cancelled)(void *context);
     void *context;
@@ -25,15 +26,18 @@ struct db {
     ARRAY(struct slice_range) slices; /* by lane */
     ARRAY(struct era) eras;
     int measures; /* one more than the last that the trace holds */
-    struct map statements, file_names;
+    struct map statements, file_names, position_files;
     struct function **functions; /* by id, as they are asked for */
     ARRAY(struct counter) counters;
     bool has_counters, has_sql_functions;
     const struct scope *sql_scope; /* what the views are narrowed to, or NULL */
     int64_t gap_function;          /* 0 if the trace has no gaps */
     ARRAY(void *) owned;
-    struct btree calls, values, tiles, function_rows, lines, line_blocks, placements, instants,
-        readings;
+    struct btree calls, values, tiles, function_rows, lines, line_blocks, placements, events,
+        readings, value_rows, frames;
+    ARRAY(const char *) event_kinds;
+    int64_t last_value, last_frame;
+    struct buffer expanded, scanned_arguments, scanned_result;
     int64_t placement_count, recent_placement, recent_instant, recent_reading;
     const struct lane *recent_lane;
 };
@@ -42,6 +46,9 @@ struct db {
  * NULL after a failure, which db_step accepts. */
 sqlite3_stmt *db_statement(struct db *db, const char *sql, const int64_t *values);
 #define DB_QUERY(db, sql, ...) db_statement((db), (sql), (const int64_t[]){__VA_ARGS__})
+/* The same in two steps, for a statement that the caller finalizes. */
+sqlite3_stmt *db_prepare(struct db *db, const char *sql);
+sqlite3_stmt *db_bind(sqlite3_stmt *statement, const int64_t *values);
 /* Whether there is another row. */
 bool db_step(struct db *db, sqlite3_stmt *statement);
 /* The first column of the first row; 0 if there is none. */
@@ -102,11 +109,22 @@ const char *db_string(struct db *db, struct text bytes);
 /* The same for a column; `otherwise` for NULL. */
 const char *column_string(struct db *db, sqlite3_stmt *statement, int column,
                           const char *otherwise);
-/* Replaces the buffer's contents with the column as strict JSON. */
+/* Replaces the buffer's contents with the column, in full, as strict JSON. */
 void column_json(struct db *db, sqlite3_stmt *statement, int column, struct buffer *json);
+
+/* file.c */
+void db_connect(struct db *db, const char *path);
+
+/* schema.c */
+void db_adopt_schema(struct db *db);
+
+/* values.c: stored JSON with the values that it refers to put in. It may lie in `memory`. */
+struct text json_in_full(struct db *db, struct text stored, struct buffer *memory);
 
 /* summary.c */
 void read_summary(struct db *db);
+/* Always the id of one of the trace's streams. */
+uint32_t column_stream(struct db *db, sqlite3_stmt *statement, int column);
 
 /* call.c */
 

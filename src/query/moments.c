@@ -7,7 +7,7 @@
 bool query_instant(struct db *db, int64_t id, struct instant *instant)
 {
     sqlite3_stmt *row =
-        DB_QUERY(db, "SELECT lane, time, call, name, arguments FROM instant WHERE id = ?", id);
+        DB_QUERY(db, "SELECT lane, time, call, name, fields FROM event WHERE id = ?", id);
     if (!db_step(db, row))
         return false;
     if (!is_time(db, column_integer(row, 1)))
@@ -25,10 +25,10 @@ bool query_instant(struct db *db, int64_t id, struct instant *instant)
 static int64_t instant_time(struct db *db, int64_t id)
 {
     struct record record;
-    int64_t stored[INSTANT_COLUMNS] = {0};
-    if (btree_row(db, &db->instants, id, &record))
-        record_integers(&record, stored, INSTANT_COLUMNS);
-    return stored[INSTANT_TIME];
+    int64_t stored[EVENT_ROW_INTEGERS] = {0};
+    if (btree_row(db, &db->events, id, &record))
+        record_integers(&record, stored, EVENT_ROW_INTEGERS);
+    return stored[EVENT_ROW_TIME];
 }
 
 static bool is_before(struct db *db, int64_t id, const int64_t *time)

@@ -81,7 +81,7 @@ bool query_line(struct db *db, int64_t number, struct output_line *line)
     if (!db_step(db, row) || !is_clean(column_bytes(row, 5)))
         return db_damaged(db, "a line is missing or unreadable");
     line->number = number;
-    line->stream = column_integer(row, 3) == STREAM_STDOUT ? STREAM_STDOUT : STREAM_STDERR;
+    line->stream = column_stream(db, row, 3);
     buffer_set(&line->text, column_bytes(row, 5));
     line->runs.count = line->fragments.count = 0;
     if (column_integer(row, 4) > 1)

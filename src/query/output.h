@@ -23,7 +23,7 @@ struct output_fragment {
 /* All zero to begin with, and good for many queries. */
 struct output_line {
     int64_t number;
-    enum stream stream;
+    uint32_t stream;
     struct buffer text; /* valid UTF-8 with no control code but tab; tab stops are 8 apart */
     ARRAY(struct output_run) runs;
     ARRAY(struct output_fragment) fragments; /* at least one */
@@ -34,7 +34,7 @@ void output_line_free(struct output_line *line);
 
 struct output_filter {
     struct scope scope;          /* its function matches any call on a fragment's stack */
-    enum stream stream;          /* 0 for both */
+    uint32_t stream;             /* 0 for all */
     const struct regex *pattern; /* NULL for all */
 };
 

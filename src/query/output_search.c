@@ -51,12 +51,12 @@ static bool line_passes(struct line_search *search, int64_t number, struct outpu
     struct db *db = search->db;
     const struct output_filter *filter = search->filter;
     struct record record;
-    int64_t row[LINE_COLUMNS] = {0};
+    int64_t row[LINE_INTEGERS] = {0};
     if (!btree_row(db, &db->lines, number, &record))
         return false;
-    record_integers(&record, row, LINE_COLUMNS);
+    record_integers(&record, row, LINE_INTEGERS);
     bool is_whole = row[LINE_FRAGMENTS] <= 1;
-    if (!(row[LINE_STREAM] & search->streams) ||
+    if ((filter->stream && row[LINE_STREAM] != filter->stream) ||
         (is_whole &&
          !is_in_scope(db, &filter->scope, row[LINE_TIME], row[LINE_LANE], row[LINE_CALL])))
         return false;
@@ -78,7 +78,7 @@ bool query_next_line(struct db *db, const struct output_filter *filter, int64_t 
 {
     struct line_search search = {db,
                                  filter,
-                                 filter->stream ? filter->stream : STREAM_STDOUT | STREAM_STDERR,
+                                 filter->stream ? stream_bit(filter->stream) : INT64_MAX,
                                  thread_bits(db, &filter->scope),
                                  {0}};
     int64_t count = db->summary.output_lines, step = backwards ? -1 : 1;
@@ -119,9 +119,9 @@ int64_t query_line_at(struct db *db, int64_t time)
 void query_raw_output(struct db *db, const struct output_filter *filter,
                       bool (*visit)(void *context, struct text bytes), void *context)
 {
-    sqlite3_stmt *row =
-        DB_QUERY(db, "SELECT time, lane, call, bytes FROM write WHERE stream <> ? ORDER BY id",
-                 STREAM_STDOUT + STREAM_STDERR - (int)filter->stream);
+    sqlite3_stmt *row = DB_QUERY(
+        db, "SELECT time, lane, call, bytes FROM write WHERE ?1 IN (0, stream) ORDER BY id",
+        filter->stream);
     while (db_step(db, row))
         if (is_in_scope(db, &filter->scope, column_integer(row, 0), column_integer(row, 1),
                         column_integer(row, 2)) &&

@@ -1,6 +1,8 @@
 #include "query/replay.h"
 
+#include "query/frames.h"
 #include "query/internal.h"
+#include "schema/layout.h"
 
 /* Moments that have a time, by lane and then time. */
 enum {
@@ -11,19 +13,21 @@ enum {
     TIMED_ID,
     TIMED_TEXT,
     TIMED_DETAIL,
-    TIMED_MISSING
+    TIMED_MISSING,
+    TIMED_AT
 };
 
 static const char *const timed_sql[] = {
-    [MOMENT_INSTANT] = "SELECT lane, time, call, 0, id, name, arguments FROM instant "
-                       "WHERE time >= ? AND time < ? ORDER BY id",
     [MOMENT_LINE] = "SELECT lane, time, call, 0, id, text, stream FROM line "
                     "WHERE time >= ? AND time < ? ORDER BY lane, time, id",
-    [MOMENT_WRITE] = "SELECT lane, time, call, 0, id, bytes, stream, missing FROM write "
+    [MOMENT_WRITE] = "SELECT lane, time, call, 0, id, bytes, stream, missing, "
+                     "(SELECT position FROM write_position WHERE write = id) FROM write "
                      "WHERE time >= ? AND time < ? ORDER BY lane, time, id",
     [MOMENT_HIT] = "SELECT l.id, h.time, h.call, h.after_call, h.statement, NULL, NULL FROM lane l "
                    "CROSS JOIN hit h ON h.id >= l.first_hit AND h.id < l.first_hit + l.hit_count "
                    "WHERE h.time >= ? AND h.time < ? ORDER BY l.id, h.id",
+    [MOMENT_EVENT] = "SELECT lane, time, call, 0, id, name, fields FROM event "
+                     "WHERE time >= ? AND time < ? AND id > ? AND id < ? ORDER BY id",
 };
 
 /* What is tied to a call and has no time, by call. Output comes first, so that it is known when
@@ -46,6 +50,14 @@ struct ahead {
     int64_t column[TIMED_ID + 1];
 };
 
+/* There is one for each kind of moment, and for each kind of event. */
+struct timed {
+    enum moment_kind kind;
+    const char *event_kind;
+    sqlite3_stmt *statement;
+    struct ahead ahead;
+};
+
 struct late_effect {
     int64_t call;
     struct moment moment;
@@ -58,7 +70,8 @@ struct replay {
     bool *roots; /* by function; NULL for any */
     int64_t lane;
     ARRAY(struct replayed) stack;
-    struct ahead timed[COUNT_OF(timed_sql)], ties;
+    ARRAY(struct timed) timed;
+    struct ahead ties;
     ARRAY(struct late_effect) late;
     int64_t next_with_values;
     struct values values;
@@ -91,25 +104,28 @@ static const struct replayed *open_call_holding(const struct replay *replay, int
     return NULL;
 }
 
-static void play_timed(struct replay *replay, enum moment_kind kind)
+static void play_timed(struct replay *replay, const struct timed *timed)
 {
-    const struct ahead *ahead = &replay->timed[kind];
+    const struct ahead *ahead = &timed->ahead;
+    enum moment_kind kind = timed->kind;
     struct moment moment = {.kind = kind,
+                            .event_kind = timed->event_kind,
                             .id = ahead->column[TIMED_ID],
                             .time = ahead->column[TIMED_TIME],
                             .in = open_call_holding(replay, ahead->column[TIMED_CALL]),
                             .text = column_bytes(ahead->row, TIMED_TEXT)};
     if (!moment.in && (replay->roots || replay->scope->run))
         return;
-    if (kind == MOMENT_INSTANT) {
+    if (kind == MOMENT_EVENT) {
         column_json(replay->db, ahead->row, TIMED_DETAIL, &replay->arguments);
         moment.arguments = buffer_text(&replay->arguments);
     } else if (kind != MOMENT_HIT) {
-        moment.stream = column_integer(ahead->row, TIMED_DETAIL) == STREAM_STDERR ? STREAM_STDERR
-                                                                                  : STREAM_STDOUT;
+        moment.stream = column_stream(replay->db, ahead->row, TIMED_DETAIL);
     }
-    if (kind == MOMENT_WRITE)
+    if (kind == MOMENT_WRITE) {
         moment.missing = column_amount(ahead->row, TIMED_MISSING);
+        moment.at = column_integer(ahead->row, TIMED_AT);
+    }
     if (is_time(replay->db, moment.time))
         replay->player->moment(replay->player->context, &moment);
     else
@@ -134,29 +150,35 @@ static bool is_due(const struct replay *replay, const int64_t *moment, const str
 static void play_due(struct replay *replay, const struct call *call, bool at_end)
 {
     while (is_going(replay)) {
-        struct ahead *first = NULL;
-        for (struct ahead *at = replay->timed; at < replay->timed + COUNT_OF(replay->timed); at++) {
+        struct timed *first = NULL;
+        for (size_t i = 0; i < replay->timed.count; i++) {
+            struct ahead *at = &replay->timed.items[i].ahead;
             while (at->row && at->column[TIMED_LANE] < replay->lane)
                 advance(replay->db, at);
             if (at->row && at->column[TIMED_LANE] == replay->lane &&
                 (!call || is_due(replay, at->column, call, at_end)) &&
-                (!first || at->column[TIMED_TIME] < first->column[TIMED_TIME]))
-                first = at;
+                (!first || at->column[TIMED_TIME] < first->ahead.column[TIMED_TIME]))
+                first = &replay->timed.items[i];
         }
         if (!first)
             return;
-        play_timed(replay, (enum moment_kind)(first - replay->timed));
-        advance(replay->db, first);
+        play_timed(replay, first);
+        advance(replay->db, &first->ahead);
     }
 }
 
 static void play_named(struct replay *replay, struct moment *moment, int64_t time)
 {
-    sqlite3_stmt *row = DB_QUERY(replay->db,
-                                 moment->kind == MOMENT_RUN ? "SELECT name FROM run WHERE id = ?"
-                                                            : "SELECT name FROM flow WHERE id = ?",
-                                 moment->id);
-    moment->text = db_step(replay->db, row) ? column_bytes(row, 0) : NO_TEXT;
+    sqlite3_stmt *row = DB_QUERY(
+        replay->db,
+        moment->kind == MOMENT_RUN
+            ? "SELECT name, outcome FROM run LEFT JOIN run_outcome ON run = id WHERE id = ?"
+            : "SELECT name, 0 FROM flow WHERE id = ?",
+        moment->id);
+    if (db_step(replay->db, row)) {
+        moment->text = column_bytes(row, 0);
+        moment->outcome = (enum outcome)((uint64_t)column_integer(row, 1) % (OUTCOME_FAILED + 1));
+    }
     moment->time = time;
     moment->in = ARRAY_LAST(replay->stack);
     replay->player->moment(replay->player->context, moment);
@@ -240,6 +262,8 @@ static void play_call(struct replay *replay, const struct call *call)
     if (!replay->stack.count && replay->roots && !replay->roots[call->function])
         return;
     struct replayed cut = cut_to_range(replay->scope, call);
+    if (call->flags & CALL_PARKED)
+        cut.parked = part_inside(replay->scope, call, query_frame(replay->db, call->id).parked);
     play_due(replay, &cut.call, false);
     cut.depth = replay->stack.count;
     cut.root = cut.depth ? replay->stack.items[0].call.id : call->id;
@@ -271,15 +295,31 @@ static void play_selection(struct replay *replay, const struct selection *part)
     leave_all_but_ancestors(replay, 0);
 }
 
+/* The kinds of event have one text of SQL, so each cursor prepares a statement of its own. */
+static void open_timed(struct replay *replay, enum moment_kind kind, int64_t event_kind)
+{
+    struct db *db = replay->db;
+    if (!(replay->player->moments >> kind & 1))
+        return;
+    struct timed *timed = ARRAY_ADD(replay->timed);
+    *timed =
+        (struct timed){kind,
+                       event_kind != EVENT_KIND_INSTANT ? db->event_kinds.items[event_kind] : NULL,
+                       db_prepare(db, timed_sql[kind]),
+                       {0}};
+    timed->ahead.row = db_bind(timed->statement,
+                               (int64_t[]){replay->scope->from, replay->scope->until,
+                                           event_id(event_kind, 0), event_id(event_kind + 1, 0)});
+    advance(db, &timed->ahead);
+}
+
 static void open_cursors(struct replay *replay)
 {
     struct db *db = replay->db;
-    for (size_t kind = 0; kind < COUNT_OF(timed_sql); kind++) {
-        if (replay->player->moments >> kind & 1)
-            replay->timed[kind].row =
-                DB_QUERY(db, timed_sql[kind], replay->scope->from, replay->scope->until);
-        advance(db, &replay->timed[kind]);
-    }
+    for (size_t kind = 0; kind < db->event_kinds.count; kind++)
+        open_timed(replay, MOMENT_EVENT, (int64_t)kind);
+    for (enum moment_kind kind = 0; kind < MOMENT_EVENT; kind++)
+        open_timed(replay, kind, EVENT_KIND_INSTANT);
     if (replay->player->moments)
         replay->ties.row =
             DB_QUERY(db, ties_sql, MOMENT_WRITE, MOMENT_RUN, MOMENT_CAUSE, MOMENT_EFFECT);
@@ -301,6 +341,9 @@ void query_replay(struct db *db, const struct scope *scope, const struct player 
         if (!scope->run)
             play_due(&replay, NULL, true);
     }
+    for (size_t i = 0; i < replay.timed.count; i++)
+        sqlite3_finalize(replay.timed.items[i].statement);
+    free(replay.timed.items);
     free(parts.items);
     free(replay.roots);
     free(replay.stack.items);

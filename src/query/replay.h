@@ -10,15 +10,16 @@ struct replayed {
     struct call call; /* its times and totals are cut to the range */
     size_t depth;     /* below the root */
     int64_t root;
+    int64_t parked; /* cut like its totals */
     bool is_cut;
     bool wrote; /* whether any output, in the range or not, is tied to it */
 };
 
 enum moment_kind {
-    MOMENT_INSTANT,
     MOMENT_LINE,  /* of output, at its first fragment */
     MOMENT_WRITE, /* the same output, as the bytes that were written */
     MOMENT_HIT,
+    MOMENT_EVENT, /* of any kind */
     MOMENT_RUN,
     MOMENT_CAUSE, /* a flow starts; only those with both ends in the scope are given */
     MOMENT_EFFECT,
@@ -26,12 +27,15 @@ enum moment_kind {
 
 struct moment {
     enum moment_kind kind;
-    int64_t id; /* of the instant, line, write, statement, run or flow */
+    int64_t id; /* of the event, line, write, statement, run or flow */
     int64_t time;
     const struct replayed *in; /* an open call, or NULL */
     struct text text;          /* a name, or the output; any bytes */
-    struct text arguments;     /* of an instant: a strict JSON object, or empty */
-    enum stream stream;
+    struct text arguments;     /* an event's fields: a strict JSON object, or empty */
+    const char *event_kind;    /* NULL for a plain instant */
+    enum outcome outcome;      /* of a run, if it was stated */
+    uint32_t stream;
+    int64_t at;      /* a write's position, or 0 */
     int64_t missing; /* bytes after a write that the trace lacks, or UNKNOWN */
     int64_t other;   /* the call at a flow's other end */
 };

@@ -25,6 +25,12 @@ bool query_run(struct db *db, int64_t id, struct run *run)
            db_damaged(db, "a run is out of range");
 }
 
+struct text query_run_outcome(struct db *db, int64_t id)
+{
+    sqlite3_stmt *row = DB_QUERY(db, "SELECT outcome FROM runs WHERE run = ?", id);
+    return db_step(db, row) ? column_bytes(row, 0) : NO_TEXT;
+}
+
 sqlite3_stmt *run_roots(struct db *db, int64_t run)
 {
     return DB_QUERY(db, "SELECT call FROM run_root WHERE run = ? ORDER BY call", run);

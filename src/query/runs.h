@@ -16,6 +16,9 @@ struct run {
  */
 bool query_run(struct db *db, int64_t id, struct run *run);
 
+/* "ok", "failed" or "unfinished"; empty if it is not known. Valid until the next. */
+struct text query_run_outcome(struct db *db, int64_t id);
+
 struct run_list {
     int64_t *items;
     size_t count, capacity;

@@ -25,8 +25,8 @@ static struct stored_values values_from(struct db *db, int64_t id)
     if (!btree_from(db, &db->values, id, &record))
         return (struct stored_values){.call = INT64_MAX};
     struct stored_values values = {.call = record.key};
-    values.arguments = record_bytes(&record);
-    values.result = record_bytes(&record);
+    values.arguments = json_in_full(db, record_bytes(&record), &db->scanned_arguments);
+    values.result = json_in_full(db, record_bytes(&record), &db->scanned_result);
     values.exception = record_bytes(&record);
     return values;
 }

@@ -1,6 +1,7 @@
 /* A range is the calls that start in it, plus those running when it begins, less what lies past its
  * end. Whole eras and slices stand in for most of the first. */
 
+#include "query/frames.h"
 #include "query/slices.h"
 
 struct walk {
@@ -30,6 +31,14 @@ static void hand_over(const struct walk *walk, struct share *share, unsigned tak
     walk->visitor->visit(walk->visitor, share, share->depth ? taken : 0);
 }
 
+static int64_t portion_of(const struct walk *walk, const struct call *call, enum portion portion,
+                          int64_t amount)
+{
+    if (portion == PORTION_INSIDE || portion == PORTION_EXCESS)
+        return part_inside(walk->scope, call, amount) - (portion == PORTION_EXCESS ? amount : 0);
+    return portion == PORTION_NONE ? 0 : amount;
+}
+
 static void visit_call(struct walk *walk, const struct call *call, enum portion portion)
 {
     size_t depth = (size_t)call->depth;
@@ -49,12 +58,14 @@ static void visit_call(struct walk *walk, const struct call *call, enum portion 
         if (total == UNKNOWN)
             continue;
         share.measured |= 1U << measure;
-        if (portion == PORTION_NONE)
-            total = 0;
-        else if (portion == PORTION_INSIDE || portion == PORTION_EXCESS)
-            total = part_inside(walk->scope, call, total) - (portion == PORTION_EXCESS ? total : 0);
-        share.amount[measure].total = total;
-        share.amount[measure].self = portion == PORTION_SETTLED ? call->self[measure] : total;
+        int64_t parked = measure == MEASURE_WALL && call->flags & CALL_PARKED
+                             ? query_frame(walk->db, call->id).parked
+                             : 0;
+        share.amount[measure].total = portion_of(walk, call, portion, total);
+        share.amount[measure].self =
+            portion == PORTION_SETTLED ? call->self[measure]
+                                       : share.amount[measure].total -
+                                             (parked ? portion_of(walk, call, portion, parked) : 0);
     }
     unsigned taken = depth ? walk->owed.items[depth - 1] & share.measured : 0;
     walk->owed.count = depth;

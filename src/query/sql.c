@@ -1,6 +1,7 @@
 #include "query/sql.h"
 
 #include "query/sql_functions.h"
+#include "schema/layout.h"
 
 #include <strings.h>
 
@@ -34,64 +35,79 @@ static void add_run_and_threads(struct db *db, const struct scope *scope, struct
     buffer_printf(sql, "))");
 }
 
-void sql_widen(struct db *db)
+enum narrowing {
+    AS_CALLS,
+    BY_CALL,
+    AS_MOMENTS,
+    BY_TIME
+};
+
+static const struct {
+    const char *view;
+    enum narrowing how;
+} narrowed[] = {
+    {"calls", AS_CALLS},      {"arguments", BY_CALL}, {"results", BY_CALL},
+    {"frames", BY_CALL},      {"output", AS_MOMENTS}, {"fragments", AS_MOMENTS},
+    {"instants", AS_MOMENTS}, {"events", AS_MOMENTS}, {"counters", BY_TIME},
+};
+
+static void add_condition(struct db *db, const struct scope *scope, enum narrowing how,
+                          struct buffer *sql)
 {
-    static const char drop[] =
-        "DROP VIEW temp.calls; DROP VIEW temp.arguments; DROP VIEW temp.results; DROP VIEW "
-        "temp.output; DROP VIEW temp.fragments; DROP VIEW temp.instants; DROP VIEW temp.counters";
-    if (!db->sql_scope || !db_ok(db))
-        return;
-    db->sql_scope = NULL;
-    if (sqlite3_exec(db->connection, drop, NULL, NULL, NULL))
-        error_set(&db->error, "%s", sqlite3_errmsg(db->connection));
+    long long from = scope->from, until = scope->until;
+    if (how == BY_CALL)
+        buffer_printf(sql,
+                      " WHERE EXISTS (SELECT 1 FROM temp.calls c WHERE c.call_id = v.call_id)");
+    else if (how == AS_CALLS)
+        buffer_printf(sql,
+                      " WHERE coalesce(start_ns < %lld AND "
+                      "(start_ns >= %lld OR start_ns + coalesce(duration_ns, 0) > %lld), 1)",
+                      until, from, from);
+    else
+        buffer_printf(sql, " WHERE coalesce(time_ns >= %lld AND time_ns < %lld, 1)", from, until);
+    if (how == AS_CALLS || how == AS_MOMENTS)
+        add_run_and_threads(db, scope, sql);
+    if (scope->function && how == AS_CALLS)
+        buffer_printf(sql, " AND named(function)");
+    if (scope->function && how == AS_MOMENTS)
+        buffer_printf(sql, " AND call_id IN (WITH RECURSIVE inside(id, last) AS (SELECT call_id, "
+                           "last_descendant_id FROM temp.calls UNION ALL SELECT id + 1, last FROM "
+                           "inside WHERE id < last) SELECT id FROM inside)");
 }
 
-void sql_narrow(struct db *db, const struct scope *scope)
+/* `scope` is NULL for the whole trace. */
+static void replace_views(struct db *db, const struct scope *scope)
 {
-    static const char *const of_calls[] = {"arguments", "results"};
-    static const char *const of_moments[] = {"output", "fragments", "instants"};
-    long long from = scope->from, until = scope->until;
-    struct buffer sql = {0};
-    sql_widen(db);
     if (!db_ok(db))
         return;
-    /* Temporary views hide those of the same name in the file. */
-    buffer_printf(
-        &sql,
-        "CREATE TEMP VIEW calls AS SELECT * FROM main.calls WHERE coalesce(start_ns < %lld AND "
-        "(start_ns >= %lld OR start_ns + coalesce(duration_ns, 0) > %lld), 1)",
-        until, from, from);
-    add_run_and_threads(db, scope, &sql);
-    buffer_printf(&sql, scope->function ? " AND named(function);" : ";");
-    for (size_t i = 0; i < COUNT_OF(of_calls); i++)
+    struct buffer sql = {0};
+    for (size_t i = 0; i < COUNT_OF(narrowed); i++) {
+        const char *view = narrowed[i].view;
         buffer_printf(&sql,
-                      "CREATE TEMP VIEW %1$s AS SELECT * FROM main.%1$s v WHERE EXISTS "
-                      "(SELECT 1 FROM temp.calls c WHERE c.call_id = v.call_id);",
-                      of_calls[i]);
-    for (size_t i = 0; i < COUNT_OF(of_moments); i++) {
-        buffer_printf(&sql,
-                      "CREATE TEMP VIEW %1$s AS SELECT * FROM main.%1$s WHERE "
-                      "coalesce(time_ns >= %2$lld AND time_ns < %3$lld, 1)",
-                      of_moments[i], from, until);
-        add_run_and_threads(db, scope, &sql);
-        buffer_printf(&sql,
-                      scope->function
-                          ? " AND call_id IN (WITH RECURSIVE inside(id, last) AS (SELECT call_id, "
-                            "last_descendant_id FROM temp.calls UNION ALL SELECT id + 1, last FROM "
-                            "inside WHERE id < last) SELECT id FROM inside);"
-                          : ";");
+                      "DROP VIEW IF EXISTS temp.%s; CREATE TEMP VIEW %s AS SELECT * FROM (%s) v",
+                      view, view, view_select(schema_find(schema_objects, view)));
+        if (scope)
+            add_condition(db, scope, narrowed[i].how, &sql);
+        buffer_add_char(&sql, ';');
     }
-    buffer_printf(&sql,
-                  "CREATE TEMP VIEW counters AS SELECT * FROM main.counters WHERE time_ns >= %lld "
-                  "AND time_ns < %lld",
-                  from, until);
-    /* This fails only if it is there already, and in use. */
-    sqlite3_create_function(db->connection, "named", 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, db,
-                            name_is_in_scope, NULL, NULL);
     db->sql_scope = scope;
     if (sqlite3_exec(db->connection, buffer_string(&sql), NULL, NULL, NULL))
         error_set(&db->error, "%s", sqlite3_errmsg(db->connection));
     buffer_free(&sql);
+}
+
+void sql_widen(struct db *db)
+{
+    if (db->sql_scope)
+        replace_views(db, NULL);
+}
+
+void sql_narrow(struct db *db, const struct scope *scope)
+{
+    /* This fails only if it is there already, and in use. */
+    sqlite3_create_function(db->connection, "named", 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, db,
+                            name_is_in_scope, NULL, NULL);
+    replace_views(db, scope);
 }
 
 static bool is_among(const char *name, const char *const *names)

@@ -4,9 +4,10 @@
 
 #include "schema/layout.h"
 
+/* The query may have MOST_ROWS as a parameter. */
 static int64_t last_id(struct db *db, const char *sql)
 {
-    int64_t id = db_integer(db, DB_QUERY(db, sql, 0));
+    int64_t id = db_integer(db, DB_QUERY(db, sql, MOST_ROWS));
     return id >= 0 && id < MOST_ROWS ? id : db_damaged(db, "an id is out of range");
 }
 
@@ -30,7 +31,9 @@ static void read_totals(struct db *db)
     db->measures = 32 - __builtin_clz(summary->measured | 1);
     summary->call_rows = last_id(db, "SELECT max(id) FROM call");
     summary->output_lines = last_id(db, "SELECT max(id) FROM line");
-    summary->instants = last_id(db, "SELECT max(id) FROM instant");
+    summary->instants = last_id(db, "SELECT max(id) FROM event WHERE id < ?");
+    db->last_value = last_id(db, "SELECT max(id) FROM value");
+    db->last_frame = last_id(db, "SELECT max(call) FROM frame");
     db->placement_count = last_id(db, "SELECT max(id) FROM placement");
     summary->flows = last_id(db, "SELECT max(id) FROM flow");
     summary->runs = last_id(db, "SELECT max(id) FROM run");
@@ -105,8 +108,22 @@ static void read_lanes(struct db *db)
         db_damaged(db, "some calls have no lane");
 }
 
+static void read_names(struct db *db)
+{
+    sqlite3_stmt *row = DB_QUERY(db, "SELECT name FROM stream ORDER BY id", 0);
+    while (db_step(db, row))
+        *ARRAY_ADD(db->summary.streams) = column_string(db, row, 0, "?");
+    ARRAY_RESERVE(db->summary.streams, db->summary.streams.count + 1);
+    row = DB_QUERY(db, "SELECT name FROM event_kind ORDER BY id LIMIT ?", MOST_EVENT_KINDS);
+    while (db_step(db, row))
+        *ARRAY_ADD(db->event_kinds) = column_string(db, row, 0, "?");
+    if (db->summary.streams.count < STREAM_STDERR)
+        db_damaged(db, "a stream is missing");
+}
+
 void read_summary(struct db *db)
 {
+    read_names(db);
     read_totals(db);
     read_threads(db);
     read_lanes(db);
@@ -142,6 +159,20 @@ const struct thread *db_thread(struct db *db, int64_t id)
         return &db->summary.threads.items[id - 1];
     db_damaged(db, "a thread is missing");
     return &blank;
+}
+
+const char *db_stream(struct db *db, int64_t id)
+{
+    if (id >= 1 && (size_t)id <= db->summary.streams.count)
+        return db->summary.streams.items[id - 1];
+    db_damaged(db, "a stream is missing");
+    return "?";
+}
+
+uint32_t column_stream(struct db *db, sqlite3_stmt *statement, int column)
+{
+    db_stream(db, column_integer(statement, column));
+    return db_ok(db) ? (uint32_t)column_integer(statement, column) : STREAM_STDOUT;
 }
 
 const struct function *db_function(struct db *db, int64_t id)

@@ -59,10 +59,10 @@ static bool descend(struct descent *descent, int level, int64_t first)
     struct tile tile = {.first = first,
                         .end = MIN(first + tile_calls(level), lane_end_id(descent->lane))};
     struct record record;
-    int64_t stored[TILE_COLUMNS] = {0};
+    int64_t stored[TILE_INTEGERS] = {0};
     if (!btree_row(db, &db->tiles, tile_id(tile.end - 1, level), &record))
         return false;
-    record_integers(&record, stored, TILE_COLUMNS);
+    record_integers(&record, stored, TILE_INTEGERS);
     tile.start = stored[TILE_START];
     tile.finish = stored[TILE_FINISH];
     if (!is_time(db, tile.start) || !is_time(db, tile.finish))

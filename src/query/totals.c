@@ -99,16 +99,16 @@ static void read_stored(struct db *db, struct totals_list *totals, bool with_spr
     for (size_t i = 0;
          i < totals->count && btree_row(db, &db->function_rows, totals->items[i].function, &record);
          i++) {
-        int64_t stored[SUMMED_COLUMNS];
+        int64_t stored[FUNCTION_ROW_COLUMNS];
         struct function_totals *row = &totals->items[i];
-        if (record_integers(&record, stored, SUMMED_COLUMNS) < SUMMED_COLUMNS)
+        if (record_integers(&record, stored, FUNCTION_ROW_COLUMNS) < FUNCTION_ROW_COLUMNS)
             continue;
-        row->first_start = MAX(stored[SUMMED_FIRST_START], UNKNOWN);
+        row->first_start = MAX(stored[FUNCTION_ROW_FIRST_START], UNKNOWN);
         if (with_spread) {
-            row->min = MAX(stored[SUMMED_MIN], UNKNOWN);
-            row->median = MAX(stored[SUMMED_MEDIAN], UNKNOWN);
-            row->p95 = MAX(stored[SUMMED_P95], UNKNOWN);
-            row->max = MAX(stored[SUMMED_MAX], UNKNOWN);
+            row->min = MAX(stored[FUNCTION_ROW_MIN], UNKNOWN);
+            row->median = MAX(stored[FUNCTION_ROW_MEDIAN], UNKNOWN);
+            row->p95 = MAX(stored[FUNCTION_ROW_P95], UNKNOWN);
+            row->max = MAX(stored[FUNCTION_ROW_MAX], UNKNOWN);
         }
     }
 }

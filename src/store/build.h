@@ -46,6 +46,7 @@ enum {
     ROOT_START,
     ROOT_END,
     ROOT_PAYLOAD,
+    ROOT_OUTCOME,
     ROOT_FIELDS
 };
 
@@ -61,10 +62,12 @@ struct build {
     struct eras eras;
     struct functions functions;
     struct buffer function_totals; /* shares */
-    struct bulk_table hits, instants, readings;
+    struct value_table values;
+    struct bulk_table hits, readings;
+    struct bulk_table *events; /* by kind: the table, and then the parts that will join it */
     struct series_row *series;
     struct {
-        struct bulk_table writes, lines, blocks, placements;
+        struct bulk_table writes, lines, blocks, placements, write_positions, line_positions;
     } output;
     struct line_times line_times;
     ARRAY(int64_t) first_hits;    /* by source line */
@@ -80,7 +83,7 @@ struct build {
     int64_t shift;
     ARRAY(struct frame) stack; /* the first stands for the lane itself */
     ARRAY(struct step) unbound_steps;
-    struct buffer payload, name;
+    struct buffer payload, closing, name, fields;
 
     /* Rows for the tables that are written later. */
     struct sorter writes, steps, roots;

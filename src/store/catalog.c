@@ -207,6 +207,22 @@ struct function_key source_line_key(const struct trace *trace, uint32_t line)
     return split_key(intern_text(&trace->source_lines, line));
 }
 
+uint32_t trace_position(struct trace *trace, struct text file, int64_t line)
+{
+    return file.size && line > 0 ? intern_add(&trace->positions, join(trace, line, NO_TEXT, file))
+                                 : 0;
+}
+
+struct function_key position_key(const struct trace *trace, uint32_t position)
+{
+    return split_key(intern_text(&trace->positions, position));
+}
+
+uint32_t trace_stream(struct trace *trace, struct text name)
+{
+    return intern_add(&trace->streams, name);
+}
+
 uint32_t trace_statement(struct trace *trace, struct text file, int64_t line, int64_t column)
 {
     struct statement_key key = {intern_add(&trace->source_lines, join(trace, line, NO_TEXT, file)),
@@ -318,7 +334,8 @@ void catalog_free(struct trace *trace)
     struct intern *tables[] = {&trace->process_keys,  &trace->thread_keys,   &trace->functions,
                                &trace->located_names, &trace->property_keys, &trace->notice_kinds,
                                &trace->source_paths,  &trace->series,        &trace->source_lines,
-                               &trace->statements};
+                               &trace->statements,    &trace->positions,     &trace->streams,
+                               &trace->event_kinds};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         intern_free(tables[i]);
     void *arrays[] = {trace->files.items,

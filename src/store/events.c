@@ -1,9 +1,12 @@
 /* The part of the event interface that has times: each call becomes an event record on a track. */
 
+#include "base/units.h"
+#include "schema/layout.h"
 #include "store/pairing.h"
 #include "store/payload.h"
 #include "store/spans.h"
 
+#include <assert.h>
 #include <math.h>
 
 enum {
@@ -54,17 +57,24 @@ static void add_details(struct trace *trace, struct event *event, const struct d
 {
     if (!details)
         return;
-    event->field[EVENT_TAG] |= (details->flags & CALL_FLAGS_MASK) |
+    const struct frame_facts *frame = &details->frame;
+    event->field[EVENT_TAG] |= (details->flags & CALL_FLAGS_MASK & ~CALL_PARKED) |
                                (details->exception.size ? CALL_THREW : 0) |
+                               (frame->parked > 0 ? CALL_PARKED : 0) |
                                (details->covered_elsewhere > 0 ? FLAG_COVERED_ELSEWHERE : 0);
     for (unsigned left = details->measured & ~(1U << MEASURE_WALL); left; left &= left - 1) {
         int measure = __builtin_ctz(left);
         event->field[measure_field(measure)] = details->measure[measure];
         trace->width = MAX(trace->width, measure_field(measure) + 2);
     }
-    if (details->arguments.size || details->result.size || details->exception.size ||
+    bool has_frame = frame->at || frame->called_from || frame->parked > 0;
+    if (details->arguments.size || details->result.size || details->exception.size || has_frame ||
         details->covered_elsewhere > 0) {
-        struct payload payload = {{details->arguments, details->result, details->exception},
+        assert(MAX(frame->at, frame->called_from) <= trace->positions.ends.count);
+        struct payload payload = {{details->arguments,
+                                   details->result,
+                                   details->exception,
+                                   {(const char *)frame, has_frame ? sizeof *frame : 0}},
                                   MAX(details->covered_elsewhere, 0)};
         event->field[EVENT_OPENING] = payload_save(&trace->scratch, &payload);
     }
@@ -186,8 +196,9 @@ void trace_total(struct trace *trace, uint32_t thread, uint32_t depth, uint32_t 
                  int64_t calls, const struct details *amounts)
 {
     struct track *track = track_of(trace, thread);
-    int64_t record[TOTAL_FIELDS] = {depth, function, MAX(calls, UNKNOWN),
-                                    amounts ? amounts->covered_elsewhere : 0};
+    int64_t record[TOTAL_FIELDS] = {
+        depth, function, MAX(calls, UNKNOWN),
+        amounts ? add_clamped(amounts->covered_elsewhere, MAX(amounts->frame.parked, 0)) : 0};
     for (int measure = 0; measure < MEASURE_COUNT; measure++) {
         bool known = amounts && amounts->measured >> measure & 1;
         record[TOTAL_AMOUNTS + measure] = known ? MAX(amounts->measure[measure], 0) : UNKNOWN;
@@ -206,13 +217,16 @@ static void start_moment(struct trace *trace, struct track *track, struct event 
     event->field[EVENT_OPENING] = payload_save(&trace->scratch, payload);
 }
 
-void trace_instant(struct trace *trace, uint32_t thread, int64_t time, struct text name,
-                   struct text arguments)
+void trace_event(struct trace *trace, uint32_t thread, int64_t time, const char *kind,
+                 struct text name, struct text fields)
 {
     struct track *track = track_of(trace, thread);
     struct event event;
-    start_moment(trace, track, &event, time, KIND_INSTANT,
-                 &(struct payload){.text = {name, arguments}});
+    start_moment(trace, track, &event, time, KIND_EVENT, &(struct payload){.text = {name, fields}});
+    event.field[EVENT_SUBJECT] = intern_add(&trace->event_kinds, text_of(kind)) - 1;
+    if (event.field[EVENT_SUBJECT] >= MOST_EVENT_KINDS)
+        error_set(trace->error, "%s: has more kinds of event than the limit of %d",
+                  ARRAY_LAST(trace->files)->name, MOST_EVENT_KINDS);
     pairing_add(trace, track, event.field);
 }
 
@@ -233,13 +247,26 @@ void trace_flow(struct trace *trace, uint32_t thread, int64_t time, uint64_t key
     pairing_add(trace, track, event.field);
 }
 
-void trace_run(struct trace *trace, uint32_t thread, int64_t time, uint64_t key, struct text name)
+static void add_root(struct trace *trace, uint32_t thread, int64_t time, uint64_t key,
+                     struct text name, enum outcome outcome)
 {
     struct track *track = track_of(trace, thread);
     struct event event;
     start_moment(trace, track, &event, time, KIND_RUN, &(struct payload){.text = {name}});
     event.field[EVENT_KEY] = key ? key_in_file(track, key) : 0;
+    event.field[EVENT_SUBJECT] = outcome;
     pairing_add(trace, track, event.field);
+}
+
+void trace_run(struct trace *trace, uint32_t thread, int64_t time, uint64_t key, struct text name)
+{
+    add_root(trace, thread, time, key, name, OUTCOME_UNKNOWN);
+}
+
+void trace_run_outcome(struct trace *trace, uint32_t thread, int64_t time, uint64_t key,
+                       enum outcome outcome)
+{
+    add_root(trace, thread, time, key, NO_TEXT, outcome);
 }
 
 void trace_hit(struct trace *trace, uint32_t thread, int64_t time, uint32_t statement)
@@ -251,12 +278,16 @@ void trace_write(struct trace *trace, uint32_t thread, int64_t time, const struc
 {
     if (!written->bytes.size && !written->missing)
         return;
+    assert(written->stream >= 1 && written->stream <= trace->streams.ends.count);
+    assert(written->at <= trace->positions.ends.count);
+    struct text at = {(const char *)&written->at, written->at ? sizeof written->at : 0};
     struct track *track = track_of(trace, thread);
     struct event event;
     start_moment(trace, track, &event, time, KIND_WRITE,
-                 &(struct payload){{written->bytes}, written->missing});
-    event.field[EVENT_SUBJECT] = written->stream | (written->unwritten ? WRITE_UNWRITTEN : 0) |
-                                 (int64_t)written->depth << WRITE_DEPTH_SHIFT;
+                 &(struct payload){{written->bytes, at}, written->missing});
+    event.field[EVENT_SUBJECT] = (written->unwritten ? WRITE_UNWRITTEN : 0) |
+                                 (int64_t)written->stream << WRITE_STREAM_SHIFT |
+                                 (int64_t)MIN(written->depth, MAX_DEPTH) << WRITE_DEPTH_SHIFT;
     event.field[EVENT_KEY] = trace->writes++;
     event.field[EVENT_CLOSING] = written->delay;
     pairing_add(trace, track, event.field);

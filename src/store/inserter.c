@@ -2,18 +2,10 @@
 
 #include "base/unicode.h"
 
-void note_sqlite_error(struct trace *trace, sqlite3 *db)
-{
-    int code = sqlite3_errcode(db), cause = sqlite3_system_errno(db);
-    bool is_system = (code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && cause;
-    error_set(trace->error, "%s: %s", trace->path,
-              is_system ? strerror(cause) : sqlite3_errmsg(db));
-}
-
 static void check(struct inserter *in, int status)
 {
     if (status != SQLITE_OK && status != SQLITE_DONE)
-        note_sqlite_error(in->build->trace, in->db);
+        note_sqlite_error(in->db, in->build->trace->path, in->build->trace->error);
 }
 
 void insert_with(struct inserter *in, const char *sql)

@@ -3,6 +3,7 @@
 
 #include "store/build.h"
 #include "store/payload.h"
+#include "store/schema.h"
 
 /* One prepared statement, whose parameters are set from left to right. */
 struct inserter {
@@ -12,8 +13,6 @@ struct inserter {
     int bound;
     struct buffer text;
 };
-
-void note_sqlite_error(struct trace *trace, sqlite3 *db);
 
 void insert_with(struct inserter *in, const char *sql);
 void put_integer(struct inserter *in, int64_t value);

@@ -1,8 +1,18 @@
+/* Takes one lane's events in order of start, and keeps the stack of the calls that are open.
+ *
+ * Before each event, the calls that are over are popped. Times decide that where they differ. Where
+ * they are equal, as with a coarse clock, a paired call has the depth at which it was entered to go
+ * by, and a span does not. A call is cut at its parent's end, so every call lies within its parent,
+ * and ids are given in order of start. Hence a call's descendants are the ids that follow it, which
+ * all queries rely on. A moment is tied to the call on top of the stack. */
+
 #include "store/build.h"
 
 #include "base/unicode.h"
 #include "base/units.h"
 #include "store/payload.h"
+
+#include <assert.h>
 
 struct run {
     int64_t first, last, count, total;
@@ -33,6 +43,7 @@ static int64_t lane_id(const struct build *build)
 void lane_begin(struct build *build, const struct track *track, enum lane_kind kind)
 {
     const struct file *file = &build->trace->files.items[track->file - 1];
+    assert(!build->stack.count);
     build->track = track;
     build->shift = file->shift;
     *ARRAY_ADD(build->lanes) = (struct lane_row){
@@ -42,7 +53,7 @@ void lane_begin(struct build *build, const struct track *track, enum lane_kind k
         .start = INT64_MAX,
         .first_slice = build->tally.slices + 1,
         .first_hit = build->hits.last_key + 1,
-        .first_instant = build->instants.last_key + 1,
+        .first_instant = build->events[EVENT_KIND_INSTANT].last_key + 1,
     };
     *ARRAY_ADD(build->stack) = (struct frame){.end = file->last_time};
 }
@@ -81,6 +92,7 @@ static void name_call(struct build *build, struct frame *frame)
 
 static void pop(struct build *build)
 {
+    assert(build->stack.count > 1);
     struct frame *frame = &build->stack.items[--build->stack.count];
     if (!frame->is_wanted && rows_retract(&build->rows, frame->id))
         return;
@@ -155,6 +167,15 @@ static void count_call(struct build *build, const int64_t *event, struct frame *
         notice_at(build->trace, build->track, "calls that never ended", frame->start);
 }
 
+/* What is neither the call's self time nor that of its children on this lane. */
+static int64_t time_away(struct build *build, const int64_t *event)
+{
+    struct scratch *scratch = &build->trace->scratch;
+    struct payload first = payload_load(scratch, event[EVENT_OPENING], &build->payload);
+    struct payload last = payload_load(scratch, event[EVENT_CLOSING], &build->closing);
+    return add_clamped(first.number, payload_frame(&first, &last).parked);
+}
+
 static void add_call(struct build *build, const int64_t *event)
 {
     size_t depth = build->stack.count - 1;
@@ -185,10 +206,8 @@ static void add_call(struct build *build, const int64_t *event)
         parent->below[measure] = add_clamped(parent->below[measure], MAX(total[measure], 0));
         frame->below[measure] = 0;
     }
-    if (flags & FLAG_COVERED_ELSEWHERE)
-        frame->below[MEASURE_WALL] =
-            MIN(payload_load(&build->trace->scratch, event[EVENT_OPENING], &build->payload).number,
-                duration);
+    if (flags & (FLAG_COVERED_ELSEWHERE | CALL_PARKED))
+        frame->below[MEASURE_WALL] = MIN(time_away(build, event), duration);
     row->column[CALL_FUNCTION] = frame->function;
     row->column[CALL_DEPTH] = (int64_t)depth;
     row->column[CALL_UP] = depth ? frame->id - parent->id : 0;
@@ -217,25 +236,33 @@ static void add_hit(struct build *build, const int64_t *event, const struct fram
     int64_t time = event[EVENT_TIME] + build->shift, id = build->hits.last_key + 1;
     uint32_t line =
         (uint32_t)statement_key(build->trace, (uint32_t)event[EVENT_SUBJECT]).source_line;
-    bulk_add(&build->hits, id, (int64_t[]){event[EVENT_SUBJECT], time, frame->id, after_call}, 4,
-             NULL, 0, 0);
+    bulk_add(&build->hits, id,
+             (int64_t[]){[HIT_ROW_STATEMENT] = event[EVENT_SUBJECT],
+                         [HIT_ROW_TIME] = time,
+                         [HIT_ROW_CALL] = frame->id,
+                         [HIT_ROW_AFTER_CALL] = after_call},
+             HIT_ROW_COLUMNS, NULL, 0, 0);
     line_times_hit(&build->line_times, line, time, frame->id, frame->end + build->shift);
     ARRAY_RESERVE(build->first_hits, (size_t)line + 1);
     if (!build->first_hits.items[line])
         build->first_hits.items[line] = id;
 }
 
-static void add_instant(struct build *build, const int64_t *event, const struct frame *frame)
+static void add_event(struct build *build, const int64_t *event, const struct frame *frame)
 {
     struct payload payload =
         payload_load(&build->trace->scratch, event[EVENT_OPENING], &build->payload);
     build->name.size = 0;
     utf8_add_valid(&build->name, payload.text[0]);
+    struct text fields = payload.text[1].size ? payload.text[1] : NO_TEXT;
     struct text texts[] = {{buffer_string(&build->name), build->name.size},
-                           payload.text[1].size ? payload.text[1] : NO_TEXT};
-    bulk_add(&build->instants, build->instants.last_key + 1,
-             (int64_t[]){lane_id(build), event[EVENT_TIME] + build->shift, frame->id},
-             INSTANT_COLUMNS, texts, 2, 0);
+                           store_value(&build->values, fields, &build->fields)};
+    struct bulk_table *table = &build->events[event[EVENT_SUBJECT]];
+    bulk_add(table, MAX(table->last_key, event_id(event[EVENT_SUBJECT], 0)) + 1,
+             (int64_t[]){[EVENT_ROW_LANE] = lane_id(build),
+                         [EVENT_ROW_TIME] = event[EVENT_TIME] + build->shift,
+                         [EVENT_ROW_CALL] = frame->id},
+             EVENT_ROW_INTEGERS, texts, COUNT_OF(texts), 0);
 }
 
 static void add_moment(struct build *build, const int64_t *event)
@@ -250,9 +277,10 @@ static void add_moment(struct build *build, const int64_t *event)
         if (frame->id)
             sorter_add(&build->roots,
                        (int64_t[]){event[EVENT_KEY], frame->id, frame->start + build->shift,
-                                   frame->end + build->shift, event[EVENT_OPENING]});
-    } else if (event_kind(event) == KIND_INSTANT) {
-        add_instant(build, event, frame);
+                                   frame->end + build->shift, event[EVENT_OPENING],
+                                   event[EVENT_SUBJECT]});
+    } else if (event_kind(event) == KIND_EVENT) {
+        add_event(build, event, frame);
     } else if (event_kind(event) == KIND_FLOW) {
         add_step(build, event, frame);
     } else {
@@ -265,7 +293,7 @@ static void add_moment(struct build *build, const int64_t *event)
         }
         sorter_add(&build->writes,
                    (int64_t[]){add_clamped(time, event[EVENT_CLOSING]), event[EVENT_KEY], time,
-                               event[EVENT_SUBJECT] % (1 << WRITE_DEPTH_SHIFT),
+                               event[EVENT_SUBJECT] % (INT64_C(1) << WRITE_DEPTH_SHIFT),
                                event[EVENT_OPENING], lane_id(build), frame->id, after_call});
     }
 }
@@ -318,7 +346,7 @@ void lane_end(struct build *build)
     row->start = MIN(row->start, row->finish);
     row->call_count = build->rows.last_id + 1 - row->first_call;
     row->hit_count = build->hits.last_key + 1 - row->first_hit;
-    row->instant_count = build->instants.last_key + 1 - row->first_instant;
+    row->instant_count = build->events[EVENT_KIND_INSTANT].last_key + 1 - row->first_instant;
     line_times_stop(&build->line_times, row->finish);
     row->slice_count = build->tally.slices + 1 - row->first_slice;
 }

@@ -34,13 +34,13 @@ static struct text encode_styles(struct buffer *styles, const struct console_lin
     return buffer_text(styles);
 }
 
-static void add_to_block(struct line_writer *writer, enum stream stream, struct origin origin)
+static void add_to_block(struct line_writer *writer, uint32_t stream, struct origin origin)
 {
     int64_t *block = writer->block;
     block[BLOCK_FIRST_TIME] =
         block[BLOCK_STREAMS] ? MIN(block[BLOCK_FIRST_TIME], origin.time) : origin.time;
     block[BLOCK_LAST_TIME] = MAX(block[BLOCK_LAST_TIME], origin.time);
-    block[BLOCK_STREAMS] |= stream;
+    block[BLOCK_STREAMS] |= stream_bit(stream);
     block[BLOCK_THREADS] |= thread_bit(writer->build->lanes.items[origin.lane - 1].thread);
 }
 
@@ -70,11 +70,19 @@ static int64_t add_fragments(struct line_writer *writer, const struct console_li
                                   origin.lane, origin.call},
                       6);
         int64_t place = origin.after_call + (int64_t)build->lanes.count;
-        sorter_add(&writer->placements, (int64_t[]){place, writer->number, origin.call});
+        sorter_add(&writer->placements, (int64_t[]){[PLACEMENT_PLACE] = place,
+                                                    [PLACEMENT_LINE] = writer->number,
+                                                    [PLACEMENT_CALL] = origin.call});
         add_to_block(writer, line->stream, origin);
         offset += size;
     }
     return count;
+}
+
+static void add_position(struct bulk_table *table, int64_t id, int64_t position)
+{
+    if (position)
+        bulk_add(table, id, &position, 1, NULL, 0, 0);
 }
 
 static void add_line(void *context, const struct console_line *line)
@@ -82,11 +90,15 @@ static void add_line(void *context, const struct console_line *line)
     struct line_writer *writer = context;
     writer->number++;
     struct origin first = line->runs[0].origin;
-    int64_t columns[LINE_COLUMNS] = {line->stream, first.time, first.lane, first.call,
-                                     add_fragments(writer, line)};
+    int64_t columns[LINE_INTEGERS] = {[LINE_STREAM] = line->stream,
+                                      [LINE_TIME] = first.time,
+                                      [LINE_LANE] = first.lane,
+                                      [LINE_CALL] = first.call,
+                                      [LINE_FRAGMENTS] = add_fragments(writer, line)};
     struct text texts[] = {line->text.size ? line->text : TEXT(""),
                            encode_styles(&writer->styles, line)};
     bulk_add(&writer->build->output.lines, writer->number, columns, COUNT_OF(columns), texts, 2, 2);
+    add_position(&writer->build->output.line_positions, writer->number, first.at);
     if (writer->number % LINES_A_BLOCK == 0)
         end_block(writer);
 }
@@ -97,24 +109,37 @@ static void write_placements(struct bulk_table *table, struct sorter *placements
         bulk_add(table, table->last_key + 1, placement, PLACEMENT_COLUMNS, NULL, 0, 0);
 }
 
+static void add_write(struct build *build, uint32_t stream, struct origin origin,
+                      const struct payload *payload)
+{
+    int64_t id = build->output.writes.last_key + 1;
+    bulk_add(&build->output.writes, id,
+             (int64_t[]){[WRITE_ROW_STREAM] = stream,
+                         [WRITE_ROW_TIME] = origin.time,
+                         [WRITE_ROW_LANE] = origin.lane,
+                         [WRITE_ROW_CALL] = origin.call,
+                         [WRITE_ROW_MISSING] = payload->number},
+             WRITE_ROW_INTEGERS, payload->text, 1, 1);
+    add_position(&build->output.write_positions, id, origin.at);
+}
+
 void write_output(struct build *build)
 {
     struct line_writer writer = {.build = build};
-    sorter_open(&writer.placements, &build->trace->scratch, PLACEMENT_COLUMNS, 1,
+    sorter_open(&writer.placements, &build->trace->scratch, PLACEMENT_COLUMNS, PLACEMENT_PLACE + 1,
                 SMALL_SORT_MEMORY);
     struct console *console = console_new(add_line, &writer);
-    int64_t id = 0;
     for (const int64_t *write;
          (write = sorter_next(&build->writes)) && !trace_failed(build->trace);) {
         struct payload payload =
             payload_load(&build->trace->scratch, write[WRITE_PAYLOAD], &build->payload);
         struct origin origin = {write[WRITE_TIME], write[WRITE_CALL], write[WRITE_AFTER_CALL],
-                                write[WRITE_LANE]};
-        enum stream stream = (enum stream)(write[WRITE_STREAM] & ~WRITE_UNWRITTEN);
+                                (uint32_t)write[WRITE_LANE], 0};
+        if (payload.text[1].size == sizeof origin.at)
+            memcpy(&origin.at, payload.text[1].data, sizeof origin.at);
+        uint32_t stream = (uint32_t)(write[WRITE_STREAM] >> WRITE_STREAM_SHIFT);
         if (!(write[WRITE_STREAM] & WRITE_UNWRITTEN))
-            bulk_add(&build->output.writes, ++id,
-                     (int64_t[]){stream, origin.time, origin.lane, origin.call, payload.number}, 5,
-                     payload.text, 1, 1);
+            add_write(build, stream, origin, &payload);
         if (payload.text[0].size)
             console_write(console, stream, payload.text[0], &origin);
         if (payload.number)

@@ -1,8 +1,18 @@
+/* SQLite keeps a table as a b-tree of pages. A leaf has a header, the offsets of its cells, free
+ * space, and then the cells. A cell is a row's size, its key and its record: a header with each
+ * column's serial type, and then the values. What does not fit goes to a chain of overflow pages.
+ *
+ * Since keys only rise, a leaf is filled, appended to the file and never touched again; only its
+ * number and last key are kept. When the table is closed, levels of interior pages are built over
+ * that list until one page covers it, and that is written over the empty root which SQLite made.
+ * Every leaf is at the same depth, and no page but the root is empty, as SQLite requires. */
+
 #include "store/pages.h"
 
 #include "base/files.h"
 #include "schema/pages.h"
 
+#include <assert.h>
 #include <endian.h>
 #include <errno.h>
 
@@ -99,6 +109,7 @@ static void write_page(struct page *page, unsigned char type, unsigned char *byt
 {
     size_t content = PAGE_SIZE - page->size;
     unsigned char *starts = bytes + (type == LEAF_PAGE ? LEAF_HEADER : INTERIOR_HEADER);
+    assert(starts + 2 * page->cells <= bytes + content);
     memset(bytes, 0, content);
     bytes[0] = type;
     put_16(bytes + 3, page->cells);
@@ -140,6 +151,7 @@ static uint32_t write_overflow(struct pages *pages, const unsigned char *bytes, 
 /* For a cell that has been put after the leaf's others. */
 static inline void add_cell(struct bulk_table *table, int64_t key, size_t size)
 {
+    assert(key > table->last_key && key < MOST_KEY);
     struct page *leaf = &table->leaf;
     size_t start = leaf->size;
     if (LEAF_HEADER + 2 * (leaf->cells + 1) + start + size > PAGE_SIZE) {
@@ -206,6 +218,7 @@ void bulk_add(struct bulk_table *table, int64_t key, const int64_t *integers, in
         add_cell(table, key, (size_t)(end - cell));
         return;
     }
+    assert(integer_count + text_count < MOST_COLUMNS);
     struct buffer *record = &table->record;
     record->size = 0;
     unsigned char *head =
@@ -255,6 +268,7 @@ static void add_level(struct bulk_table *table)
 void bulk_join(struct bulk_table *table, struct bulk_table *part)
 {
     if (part->leaf.cells) {
+        assert(part->last_key > table->last_key);
         if (table->leaf.cells)
             write_leaf(table);
         for (size_t i = 0; i < part->children.count; i++)

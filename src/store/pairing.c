@@ -1,6 +1,17 @@
+/* Each track has a stack of open calls. An enter takes the next slot in the track's ring, and its
+ * leave completes it there, so whole calls reach the spool in order of start. A call that is still
+ * open when the ring comes round is moved to the scratch file and completed in that place.
+ *
+ * Real traces lose events, so the stack is repaired: a leave ends the innermost open call of its
+ * function, and the calls above that one end with it, as unfinished. A leave that matches nothing
+ * ends nothing. Once an event comes out of order, the rest are only collected; at the file's end,
+ * what was paired is taken apart again, and all of it is sorted and paired anew. */
+
 #include "store/pairing.h"
 
 #include "base/units.h"
+
+#include <assert.h>
 
 /* A call that outlasts its track's ring costs a write and a read of the scratch file. */
 enum {
@@ -94,6 +105,7 @@ static void complete(int64_t *call, const int64_t *leave, int width)
 static void close_innermost(struct trace *trace, struct track *track, int64_t time,
                             const int64_t *leave)
 {
+    assert(track->open.count);
     struct open_call open = track->open.items[--track->open.count];
     struct event late;
     int64_t *call = open.late < 0 ? ring_slot(track, open.number) : late.field;
@@ -180,7 +192,7 @@ static void split_call(const int64_t *call, struct event *enter, struct event *l
     memcpy(enter, call, sizeof *enter);
     *leave = *enter;
     unsigned flags = event_flags(call), at_start = CALL_UNTIMED | CALL_UNCOUNTED | CALL_CONTINUED |
-                                                   CALL_GAP | FLAG_COVERED_ELSEWHERE;
+                                                   CALL_GAP | CALL_PARKED | FLAG_COVERED_ELSEWHERE;
     enter->field[EVENT_TAG] = make_tag(KIND_ENTER, 0, flags & at_start);
     enter->field[EVENT_CLOSING] = UNKNOWN;
     leave->field[EVENT_TIME] = event_end(call);

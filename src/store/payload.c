@@ -1,5 +1,7 @@
 #include "store/payload.h"
 
+#include "base/memory.h"
+
 struct header {
     int64_t number;
     uint32_t size[PAYLOAD_TEXTS];
@@ -33,4 +35,16 @@ struct payload payload_load(struct scratch *scratch, int64_t offset, struct buff
     for (int i = 0; i < PAYLOAD_TEXTS; at += header.size[i++])
         payload.text[i] = (struct text){at, header.size[i]};
     return payload;
+}
+
+struct frame_facts payload_frame(const struct payload *first, const struct payload *last)
+{
+    struct frame_facts early = {0}, late = {0};
+    if (first->text[PAYLOAD_FRAME].size == sizeof early)
+        memcpy(&early, first->text[PAYLOAD_FRAME].data, sizeof early);
+    if (last->text[PAYLOAD_FRAME].size == sizeof late)
+        memcpy(&late, last->text[PAYLOAD_FRAME].data, sizeof late);
+    return (struct frame_facts){late.at ? late.at : early.at,
+                                late.called_from ? late.called_from : early.called_from,
+                                late.parked > 0 ? late.parked : MAX(early.parked, 0)};
 }

@@ -1,3 +1,9 @@
+/* Calls are most of a database, so their rows are kept short. SQLite lets a row end early, and
+ * gives the columns that it lacks their defaults. The table therefore has first what every call
+ * needs, and then what is 0 for a call with no children, and then the rarer measures; a row ends
+ * after its last column that is no default. The parent is stored as a distance, which mostly fits
+ * one byte. What only some calls have, their values and their frame, is in tables of its own. */
+
 #include "store/rows.h"
 
 #include "base/intern.h"
@@ -5,11 +11,8 @@
 #include "base/unicode.h"
 #include "store/payload.h"
 
-enum {
-    ARGUMENTS,
-    RESULT,
-    EXCEPTION
-};
+#include <assert.h>
+
 enum {
     AHEAD = 16 /* rows */
 };
@@ -39,26 +42,44 @@ static struct text merge_arguments(struct buffer *merged, struct text first, str
     return buffer_text(merged);
 }
 
-static void write_values(struct rows *rows, int64_t id, const struct row *row)
+static void write_frame(struct rows *rows, int64_t id, struct frame_facts frame, int64_t duration)
+{
+    int64_t columns[FRAME_COLUMNS] = {[FRAME_AT] = frame.at,
+                                      [FRAME_CALLED_FROM] = frame.called_from,
+                                      [FRAME_PARKED] = MIN(frame.parked, duration)};
+    int count = FRAME_COLUMNS;
+    while (count && !columns[count - 1])
+        count--;
+    if (count)
+        bulk_add(&rows->frames, id, columns, count, NULL, 0, 0);
+}
+
+static void write_payloads(struct rows *rows, int64_t id, const struct row *row)
 {
     struct payload first = payload_load(rows->scratch, row->opening, &rows->opening);
     struct payload last = payload_load(rows->scratch, row->closing, &rows->closing);
-    last.text[ARGUMENTS] =
-        merge_arguments(&rows->merged, first.text[ARGUMENTS], last.text[ARGUMENTS]);
+    if (first.text[PAYLOAD_FRAME].size || last.text[PAYLOAD_FRAME].size)
+        write_frame(rows, id, payload_frame(&first, &last), row->column[CALL_DURATION]);
+    struct text *text = last.text;
+    text[PAYLOAD_ARGUMENTS] =
+        merge_arguments(&rows->merged, first.text[PAYLOAD_ARGUMENTS], text[PAYLOAD_ARGUMENTS]);
     int count = 0;
-    for (int i = 0; i < PAYLOAD_TEXTS; i++) {
-        if (!last.text[i].size)
-            last.text[i] = first.text[i].size ? first.text[i] : NO_TEXT;
-        if (last.text[i].size)
+    for (int i = 0; i <= PAYLOAD_EXCEPTION; i++) {
+        if (!text[i].size)
+            text[i] = first.text[i].size ? first.text[i] : NO_TEXT;
+        if (text[i].size)
             count = i + 1;
     }
-    if (count > EXCEPTION) {
+    text[PAYLOAD_ARGUMENTS] =
+        store_arguments(rows->value_table, text[PAYLOAD_ARGUMENTS], &rows->arguments);
+    text[PAYLOAD_RESULT] = store_value(rows->value_table, text[PAYLOAD_RESULT], &rows->result);
+    if (count > PAYLOAD_EXCEPTION) {
         rows->exception.size = 0;
-        utf8_add_valid(&rows->exception, last.text[EXCEPTION]);
-        last.text[EXCEPTION] = buffer_text(&rows->exception);
+        utf8_add_valid(&rows->exception, text[PAYLOAD_EXCEPTION]);
+        text[PAYLOAD_EXCEPTION] = buffer_text(&rows->exception);
     }
     if (count)
-        bulk_add(&rows->values, id, NULL, 0, last.text, count, 0);
+        bulk_add(&rows->values, id, NULL, 0, text, count, 0);
 }
 
 static struct row *row_in(char *ring, size_t row_size, int64_t id)
@@ -85,12 +106,12 @@ static int arrange(const int64_t *column, int measures, int64_t *stored)
     stored[STORED_BELOW] = column[CALL_BELOW];
     stored[STORED_COMPENSATED_BELOW] = is_compensated ? column[CALL_MEASURES + 1] : 0;
     stored[STORED_FLAGS] = column[CALL_FLAGS];
-    int count = STORED_MEASURES;
+    int count = STORED_CPU;
     for (int i = call_column(MEASURE_CPU); i < call_column(measures); i++)
         stored[count++] = column[i];
-    while (count > STORED_MEASURES && stored[count - 1] == UNKNOWN)
+    while (count > STORED_CPU && stored[count - 1] == UNKNOWN)
         count--;
-    while (count <= STORED_MEASURES && count > STORED_DESCENDANTS && !stored[count - 1])
+    while (count <= STORED_CPU && count > STORED_DESCENDANTS && !stored[count - 1])
         count--;
     return count == STORED_DESCENDANTS && !is_compensated ? STORED_COMPENSATED : count;
 }
@@ -131,8 +152,9 @@ static void encode_batch(void *context, size_t slot)
 }
 
 void rows_open(struct rows *rows, struct scratch *scratch, int measures,
-               struct functions *functions)
+               struct functions *functions, struct value_table *value_table)
 {
+    rows->value_table = value_table;
     rows->functions = functions;
     rows->scratch = scratch;
     rows->measures = measures;
@@ -148,6 +170,7 @@ static struct row_batch *next_batch(struct rows *rows)
 
 static void write_up_to(struct rows *rows, int64_t last, bool ends_lane)
 {
+    assert(last >= rows->written && last - rows->written <= BATCH_ROWS);
     struct row_batch *batch = next_batch(rows);
     batch->first = rows->written + 1;
     batch->last = last;
@@ -155,7 +178,7 @@ static void write_up_to(struct rows *rows, int64_t last, bool ends_lane)
     for (int64_t id = batch->first; id <= last; id++) {
         const struct row *row = row_of(rows, id);
         if (row->opening >= 0 || row->closing >= 0)
-            write_values(rows, id, row);
+            write_payloads(rows, id, row);
     }
     rows->written = last;
     worker_give(&rows->worker);
@@ -178,6 +201,7 @@ struct row *rows_add(struct rows *rows)
 
 void rows_complete(struct rows *rows, int64_t id, const int64_t *below)
 {
+    assert(id >= 1 && id <= rows->last_id);
     if (id <= rows->written) {
         int64_t update[2 + MEASURE_COUNT] = {id, rows->last_id - id};
         memcpy(update + 2, below, (size_t)rows->measures * sizeof *below);
@@ -227,5 +251,7 @@ void rows_free(struct rows *rows)
     buffer_free(&rows->opening);
     buffer_free(&rows->closing);
     buffer_free(&rows->merged);
+    buffer_free(&rows->arguments);
+    buffer_free(&rows->result);
     buffer_free(&rows->exception);
 }

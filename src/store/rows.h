@@ -5,6 +5,7 @@
 #include "base/worker.h"
 #include "store/functions.h"
 #include "store/tiles.h"
+#include "store/values.h"
 
 /* From the window, rows go in batches to a second thread, which encodes them and adds them to
  * their functions. */
@@ -33,8 +34,9 @@ struct rows {
     char *ring;
     int64_t last_id, written;
     struct spool updates; /* id, descendants, then what lies below for each measure */
-    struct buffer opening, closing, merged, exception;
-    struct bulk_table values;
+    struct buffer opening, closing, merged, arguments, result, exception;
+    struct bulk_table values, frames;
+    struct value_table *value_table;
 
     struct worker worker;
     struct row_batch batches[BATCHES];
@@ -44,7 +46,7 @@ struct rows {
 };
 
 void rows_open(struct rows *rows, struct scratch *scratch, int measures,
-               struct functions *functions);
+               struct functions *functions, struct value_table *value_table);
 /* The row for the next id, to be filled. */
 struct row *rows_add(struct rows *rows);
 void rows_complete(struct rows *rows, int64_t id, const int64_t *below);

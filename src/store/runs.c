@@ -9,6 +9,7 @@ enum {
     RUN_PAYLOAD,
     RUN_ROOTS,
     RUN_ROOT_COUNT,
+    RUN_OUTCOME,
     RUN_FIELDS
 };
 enum {
@@ -19,7 +20,7 @@ static int64_t descendants_of(struct inserter *in, int64_t call)
 {
     sqlite3_bind_int64(in->statement, 1, call);
     if (sqlite3_step(in->statement) != SQLITE_ROW)
-        note_sqlite_error(in->build->trace, in->db);
+        note_sqlite_error(in->db, in->build->trace->path, in->build->trace->error);
     int64_t count = sqlite3_column_int64(in->statement, 0);
     sqlite3_reset(in->statement);
     return count;
@@ -38,6 +39,7 @@ static const int64_t *gather(struct inserter *in, const int64_t *root, int64_t *
             named_at = root[ROOT_START];
             run[RUN_PAYLOAD] = root[ROOT_PAYLOAD];
         }
+        run[RUN_OUTCOME] = MAX(run[RUN_OUTCOME], root[ROOT_OUTCOME]);
         /* A root inside another of its run would be counted twice. */
         if (root[ROOT_CALL] <= last_end)
             continue;
@@ -59,7 +61,7 @@ void write_runs(struct inserter *in, struct build *build)
 {
     struct scratch *scratch = &build->trace->scratch;
     struct sorter runs;
-    struct spool roots = {0};
+    struct spool roots = {0}, outcomes = {0};
     int64_t gathered[RUN_FIELDS], id = 0;
     sorter_open(&runs, scratch, RUN_FIELDS, RUN_CALL + 1, RUN_SORT_MEMORY);
     insert_with(in, "SELECT descendants FROM call WHERE id = ?");
@@ -72,13 +74,17 @@ void write_runs(struct inserter *in, struct build *build)
         put_integer(in, run[RUN_START]);
         put_integer(in, run[RUN_END]);
         end_row(in);
-        int64_t pair[] = {++id, 0};
+        int64_t pair[] = {++id, run[RUN_OUTCOME]};
+        if (run[RUN_OUTCOME])
+            spool_add(&outcomes, scratch, pair, 2);
         for (int64_t i = 0; i < run[RUN_ROOT_COUNT]; i++) {
             scratch_read(scratch, run[RUN_ROOTS] + i * (int64_t)sizeof id, &pair[1], sizeof id);
             spool_add(&roots, scratch, pair, 2);
         }
     }
     copy_spool(in, &roots, "INSERT INTO run_root VALUES (?, ?)");
+    copy_spool(in, &outcomes, "INSERT INTO run_outcome VALUES (?, ?)");
     spool_free(&roots, scratch);
+    spool_free(&outcomes, scratch);
     sorter_close(&runs);
 }

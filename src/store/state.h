@@ -22,14 +22,14 @@ enum event_field {
 _Static_assert((int)EVENT_FIELDS < (int)SPOOL_FIELDS, "a spool holds an event and its lane");
 
 enum event_kind {
-    KIND_CALL,    /* a paired enter and leave, with its depth among such */
-    KIND_SPAN,    /* nested by its times; its depth only breaks ties */
-    KIND_LATE,    /* stands for a call that ended after it was spooled; KEY says where that is */
-    KIND_INSTANT, /* payload: name, arguments */
-    KIND_WRITE,   /* subject: stream, depth; payload: bytes; key: arrival; closing: delay */
-    KIND_FLOW,    /* subject: step; payload: name */
-    KIND_RUN,     /* payload: name */
-    KIND_HIT,     /* subject: statement */
+    KIND_CALL,  /* a paired enter and leave, with its depth among such */
+    KIND_SPAN,  /* nested by its times; its depth only breaks ties */
+    KIND_LATE,  /* stands for a call that ended after it was spooled; KEY says where that is */
+    KIND_EVENT, /* subject: its kind; payload: name, fields */
+    KIND_WRITE, /* subject: stream, depth; payload: bytes, position; key: arrival; closing: delay */
+    KIND_FLOW,  /* subject: step; payload: name */
+    KIND_RUN,   /* subject: outcome; payload: name */
+    KIND_HIT,   /* subject: statement */
     KIND_ENTER,
     KIND_LEAVE,
     KIND_END_THREAD,
@@ -47,8 +47,9 @@ enum {
 enum {
     TAG_KIND_SHIFT = 12,
     TAG_DEPTH_SHIFT = 16,
-    WRITE_UNWRITTEN = 1 << 7, /* beside the stream */
-    WRITE_DEPTH_SHIFT = 8
+    WRITE_UNWRITTEN = 1,
+    WRITE_STREAM_SHIFT = 1,
+    WRITE_DEPTH_SHIFT = 33
 };
 
 static inline int64_t make_tag(enum event_kind kind, int64_t depth, unsigned flags)
@@ -181,12 +182,12 @@ struct trace {
     ARRAY(uint32_t) located_functions;
     uint32_t gap_function;
 
-    struct intern property_keys, notice_kinds, source_paths, series;
+    struct intern property_keys, notice_kinds, source_paths, series, streams, event_kinds;
     ARRAY(char *) properties;
     ARRAY(struct noticed) notices;
     ARRAY(int64_t) sources; /* payloads */
 
-    struct intern source_lines, statements;
+    struct intern source_lines, statements, positions;
     ARRAY(struct line_time) untimed_lines; /* from trace_hit_totals; `open` counts unknown times */
 
     int width; /* the fields in use so far */
@@ -213,8 +214,9 @@ struct function_key {
 };
 
 struct function_key function_key(const struct trace *trace, uint32_t function);
-/* Its file and line. */
+/* These have a file and a line. */
 struct function_key source_line_key(const struct trace *trace, uint32_t line);
+struct function_key position_key(const struct trace *trace, uint32_t position);
 
 struct statement_key {
     int64_t source_line, column;

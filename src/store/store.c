@@ -27,6 +27,9 @@ struct trace *store_create(const char *path, const struct store_options *options
         trace->options.grain = options->grain ? options->grain : USUAL_GRAIN;
         trace->error = error;
         trace->width = EVENT_MEASURES;
+        trace_stream(trace, TEXT("stdout"));
+        trace_stream(trace, TEXT("stderr"));
+        intern_add(&trace->event_kinds, TEXT(INSTANT_KIND));
         scratch_open(&trace->scratch, directory, error);
         sorter_open(&trace->readings, &trace->scratch, READING_FIELDS, 2, SMALL_SORT_MEMORY);
     }
@@ -55,31 +58,13 @@ void store_begin_file(struct trace *trace, const char *name)
                                              .last_time = INT64_MIN};
 }
 
-static void execute(struct trace *trace, sqlite3 *db, const char *sql)
-{
-    if (!trace_failed(trace) && sqlite3_exec(db, sql, NULL, NULL, NULL))
-        note_sqlite_error(trace, db);
-}
-
-/* A draft that fails is thrown away whole, so it needs no journal and no locks. */
-static sqlite3 *connect_to(struct trace *trace, const struct draft *draft)
-{
-    sqlite3 *db = NULL;
-    char *path = xformat("%s%s", *draft->path == '/' ? "" : "./", draft->path);
-    if (sqlite3_open_v2(path, &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, "unix-none"))
-        note_sqlite_error(trace, db);
-    free(path);
-    execute(trace, db, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF");
-    return db;
-}
-
 static uint32_t ask(struct trace *trace, sqlite3 *db, const char *sql, const char *parameter)
 {
     sqlite3_stmt *statement = NULL;
     if (!sqlite3_prepare_v2(db, sql, -1, &statement, NULL) && parameter)
         sqlite3_bind_text(statement, 1, parameter, -1, SQLITE_STATIC);
     if (!statement || sqlite3_step(statement) != SQLITE_ROW)
-        note_sqlite_error(trace, db);
+        note_sqlite_error(db, trace->path, trace->error);
     uint32_t answer = (uint32_t)sqlite3_column_int64(statement, 0);
     sqlite3_finalize(statement);
     return answer;
@@ -94,12 +79,8 @@ static void create_schema(struct build *build, const struct draft *draft,
                           const struct named_table *tables, size_t count)
 {
     struct trace *trace = build->trace;
-    sqlite3 *db = connect_to(trace, draft);
-    char *sql = xformat("PRAGMA page_size = %d; PRAGMA auto_vacuum = NONE; BEGIN; "
-                        "PRAGMA application_id = %d; PRAGMA user_version = %d; %s COMMIT",
-                        PAGE_SIZE, APPLICATION_ID, FORMAT_VERSION, (const char *)trace_schema);
-    execute(trace, db, sql);
-    free(sql);
+    sqlite3 *db = connect_to_draft(draft, trace->path, trace->error);
+    add_schema(db, 0, trace->path, trace->error);
     pages_open(&build->pages, draft->fd, ask(trace, db, "PRAGMA page_count", NULL), trace->path,
                trace->error);
     for (size_t i = 0; i < count; i++)
@@ -143,10 +124,17 @@ static void write_bulk_tables(struct build *build, const struct draft *draft)
         {"line_block", &build->output.blocks},
         {"placement", &build->output.placements},
         {"hit", &build->hits},
-        {"instant", &build->instants},
+        {"event", build->events},
+        {"value", &build->values.table},
+        {"frame", &build->rows.frames},
+        {"write_position", &build->output.write_positions},
+        {"line_position", &build->output.line_positions},
         {"reading", &build->readings},
     };
     create_schema(build, draft, tables, COUNT_OF(tables));
+    size_t kinds = build->trace->event_kinds.ends.count;
+    for (size_t kind = 1; kind < kinds; kind++)
+        bulk_open(&build->events[kind], &build->pages, build->events->root);
     for (size_t i = 0; i < build->tracks.count; i++)
         build->events_in_all += build->tracks.items[i]->ordered.count +
                                 build->tracks.items[i]->spans.count +
@@ -154,6 +142,9 @@ static void write_bulk_tables(struct build *build, const struct draft *draft)
     for (size_t i = 0; i < build->tracks.count && !trace_failed(build->trace); i++)
         lay_out_track(build, build->tracks.items[i]);
     rows_finish(&build->rows);
+    intern_free(&build->values.known);
+    for (size_t kind = 1; kind < kinds; kind++)
+        bulk_join(build->events, &build->events[kind]);
     write_summaries(build);
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         bulk_close(tables[i].table);
@@ -165,7 +156,9 @@ static struct build *build_new(struct trace *trace)
     struct build *build = xcalloc(1, sizeof *build);
     struct scratch *scratch = &trace->scratch;
     build->trace = trace;
-    rows_open(&build->rows, scratch, 1 + (trace->width - EVENT_MEASURES) / 2, &build->functions);
+    rows_open(&build->rows, scratch, 1 + (trace->width - EVENT_MEASURES) / 2, &build->functions,
+              &build->values);
+    build->events = xcalloc(trace->event_kinds.ends.count, sizeof *build->events);
     align_clocks(build);
     arrange_threads(build);
     eras_open(&build->eras, trace, build->duration);
@@ -201,7 +194,10 @@ static void build_free(struct build *build)
     free(build->stack.items);
     free(build->unbound_steps.items);
     buffer_free(&build->payload);
+    buffer_free(&build->closing);
     buffer_free(&build->name);
+    buffer_free(&build->fields);
+    free(build->events);
     free(build);
 }
 
@@ -212,10 +208,10 @@ static void write_database(struct trace *trace)
     if (!trace_failed(trace) && draft_open(&draft, trace->path, trace->error)) {
         write_bulk_tables(build, &draft);
         if (!trace_failed(trace)) {
-            sqlite3 *db = connect_to(trace, &draft);
-            execute(trace, db, "BEGIN");
+            sqlite3 *db = connect_to_draft(&draft, trace->path, trace->error);
+            execute(db, "BEGIN", trace->path, trace->error);
             write_tables(build, db);
-            execute(trace, db, "COMMIT");
+            execute(db, "COMMIT", trace->path, trace->error);
             sqlite3_close(db);
         }
         draft_close(&draft, trace->path, trace->options.replace, trace->error);

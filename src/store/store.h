@@ -23,3 +23,7 @@ struct trace *store_create(const char *path, const struct store_options *options
 void store_begin_file(struct trace *trace, const char *name);
 /* Writes the database, unless the error is set already, and frees the trace either way. */
 bool store_finish(struct trace *trace);
+
+struct draft;
+/* Brings a copy of a database up from an older format version, keeping every row and id. */
+void store_upgrade(const struct draft *draft, int version, const char *name, struct error *error);

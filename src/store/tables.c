@@ -134,6 +134,28 @@ static void write_source_lines(struct inserter *in, struct build *build)
     }
 }
 
+static void write_positions(struct inserter *in, const struct trace *trace)
+{
+    insert_with(in, "INSERT INTO position VALUES (NULL, ?, ?)");
+    for (uint32_t id = 1; id <= trace->positions.ends.count; id++) {
+        struct function_key key = position_key(trace, id);
+        put_text(in, key.file, true);
+        put_integer(in, key.line);
+        end_row(in);
+    }
+}
+
+static void write_names(struct inserter *in, const char *sql, const struct intern *names,
+                        int64_t first_id)
+{
+    insert_with(in, sql);
+    for (uint32_t i = 0; i < names->ends.count; i++) {
+        put_integer(in, first_id + i);
+        put_text(in, intern_text(names, i + 1), true);
+        end_row(in);
+    }
+}
+
 /* The file is worth naming only where there are several. */
 static void put_place(struct inserter *in, const struct trace *trace, const struct noticed *notice)
 {
@@ -191,6 +213,10 @@ void write_tables(struct build *build, sqlite3 *db)
     write_flows(&in, build);
     write_runs(&in, build);
     write_source_lines(&in, build);
+    write_positions(&in, build->trace);
+    write_names(&in, "INSERT INTO stream VALUES (?, ?)", &build->trace->streams, STREAM_STDOUT);
+    write_names(&in, "INSERT INTO event_kind VALUES (?, ?)", &build->trace->event_kinds,
+                EVENT_KIND_INSTANT);
     write_facts(&in, build->trace);
     insert_with(&in, "INSERT INTO trace VALUES (?, ?, ?, ?, nullif(?, -1), ?)");
     put_row(&in, (int64_t[]){build->duration, build->clock, build->origin, build->tally.measured,

@@ -1,3 +1,13 @@
+/* Totals over millions of calls must not read their rows, so the store sums them ahead at three
+ * sizes: a slice of one lane, a stretch of time over all lanes (eras.c), and the whole trace.
+ *
+ * Each sum is a merged tree, and a call is added whole to the slice in which it starts. It adds its
+ * total to its own self time and takes it off its parent's, even if the parent began in an earlier
+ * slice; so a slice starts with a copy of the open stack, with nothing in it. Trees can therefore
+ * be added in any order, and a range of time is whole slices plus corrections at its two ends (see
+ * query/shares.c). A slice that is hardly smaller than its rows is left out, unless it holds what
+ * the rows lack. */
+
 #include "store/tally.h"
 
 #include "base/units.h"

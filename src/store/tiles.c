@@ -47,8 +47,11 @@ static void write_tile(struct tiles *tiles, int level)
     if (level && !tile->rows.pages)
         bulk_open(&tile->rows, tiles->table.pages, tiles->table.root);
     bulk_add(level ? &tile->rows : &tiles->table, tile_id(tiles->last_call, level),
-             (int64_t[]){tile->start, tiles->now, around, (int64_t)tile->lowest}, 4,
-             &(struct text){(const char *)busy, depths}, 1, 1);
+             (int64_t[]){[TILE_START] = tile->start,
+                         [TILE_FINISH] = tiles->now,
+                         [TILE_AROUND] = around,
+                         [TILE_DEPTH] = (int64_t)tile->lowest},
+             TILE_INTEGERS, &(struct text){(const char *)busy, depths}, 1, 1);
     start_tile(tiles, level);
 }
 

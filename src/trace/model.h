@@ -27,8 +27,8 @@ enum call_flag {
     CALL_UNCOUNTED = 4,  /* a frame that was seen, not traced: adds no call and no wall time */
     CALL_GAP = 8,        /* not a call, but time that was not recorded */
     CALL_THREW = 16,     /* left by an exception */
-    CALL_CONTINUED =
-        32, /* with CALL_UNCOUNTED: another process began it, so it does add wall time */
+    CALL_CONTINUED = 32, /* uncounted, but adds wall time: another process began it */
+    CALL_PARKED = 64,    /* its fiber or coroutine was set aside for a part of it */
 };
 
 static inline bool is_counted_call(unsigned flags)
@@ -41,16 +41,32 @@ static inline bool has_wall_time(unsigned flags)
     return !(flags & CALL_UNTIMED) && (!(flags & CALL_UNCOUNTED) || flags & CALL_CONTINUED);
 }
 
+/* The streams that every trace has. Others, such as logs, have the numbers after these. */
 enum stream {
     STREAM_STDOUT = 1,
     STREAM_STDERR = 2
 };
 
 enum clock_kind {
-    CLOCK_KIND_OWN,         /* counts from a moment that the file does not give */
-    CLOCK_KIND_EPOCH,       /* since 1970 */
-    CLOCK_KIND_TIME_OF_DAY, /* since the local midnight before the trace began */
-    CLOCK_KIND_ORDER,       /* no clock: times only say what came first */
+    CLOCK_KIND_OWN = 0,         /* counts from a moment that the file does not give */
+    CLOCK_KIND_EPOCH = 1,       /* since 1970 */
+    CLOCK_KIND_TIME_OF_DAY = 2, /* since the local midnight before the trace began */
+    CLOCK_KIND_ORDER = 3,       /* no clock: times only say what came first */
+};
+
+/* How a run ended. Of several, the greatest holds. */
+enum outcome {
+    OUTCOME_UNKNOWN = 0,
+    OUTCOME_OK = 1,
+    OUTCOME_UNFINISHED = 2,
+    OUTCOME_FAILED = 3,
+};
+
+/* What is known of a call's frame. Positions are those of trace_position; 0 is not known. */
+struct frame_facts {
+    uint32_t at;          /* where it was seen, or last stood */
+    uint32_t called_from; /* where its caller stood when it began */
+    int64_t parked; /* how long its fiber or coroutine was set aside while no child was open */
 };
 
 enum lane_kind {

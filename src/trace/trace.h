@@ -30,6 +30,8 @@ struct details {
      * run on other lanes (see trace_side_lane) and by none on its own. An async span gets at most
      * what the spans inside it leave. */
     int64_t covered_elsewhere;
+    /* What comes with a leave replaces what came with the enter. Parked time is no self time. */
+    struct frame_facts frame;
 };
 
 static inline void details_measure(struct details *details, enum measure measure, int64_t value)
@@ -73,6 +75,10 @@ void trace_rank_process(struct trace *trace, struct text pid, int64_t rank);
 uint32_t trace_function(struct trace *trace, struct text name, struct text file, int64_t line);
 /* The same for a name that may end in a location: "f (a.py:3)" or "f - a.rb:3". */
 uint32_t trace_located_function(struct trace *trace, struct text name);
+/* Numbers a line of source at which a frame stands, from 1. Gives 0 without a file or a line. */
+uint32_t trace_position(struct trace *trace, struct text file, int64_t line);
+/* Numbers a stream by its name, such as "syslog" or a log's path; see enum stream. */
+uint32_t trace_stream(struct trace *trace, struct text name);
 
 /* Calls. Enter and leave, in time order, is the fastest way in, and keeps the exact nesting even of
  * calls that take no time. */
@@ -107,9 +113,20 @@ void trace_total(struct trace *trace, uint32_t thread, uint32_t depth, uint32_t 
 
 /* Moments. Each is tied to the innermost call of its thread at that point. */
 
-/* `arguments` is a JSON object, or empty. */
-void trace_instant(struct trace *trace, uint32_t thread, int64_t time, struct text name,
-                   struct text arguments);
+/* An event of any kind, such as "system". A new kind needs only a name: it is stored, copied,
+ * exported and listed in the `events` view. `fields` is a JSON object, or empty. The program's data
+ * belongs there and not in `name`, since an export without values keeps only the name. */
+void trace_event(struct trace *trace, uint32_t thread, int64_t time, const char *kind,
+                 struct text name, struct text fields);
+
+/* The kind of event that the timeline marks. */
+#define INSTANT_KIND "instant"
+static inline void trace_instant(struct trace *trace, uint32_t thread, int64_t time,
+                                 struct text name, struct text arguments)
+{
+    trace_event(trace, thread, time, INSTANT_KIND, name, arguments);
+}
+
 /* A value of a series that belongs to the thread's process. */
 void trace_counter(struct trace *trace, uint32_t thread, int64_t time, struct text name,
                    double value);
@@ -121,6 +138,9 @@ void trace_flow(struct trace *trace, uint32_t thread, int64_t time, uint64_t key
 /* Makes the innermost call the root of a run: a request, a job, a test. Roots with one `key`, other
  * than 0, are stretches of one run, which takes the first name that is not empty. */
 void trace_run(struct trace *trace, uint32_t thread, int64_t time, uint64_t key, struct text name);
+/* The same with no name, and says how the run ended. */
+void trace_run_outcome(struct trace *trace, uint32_t thread, int64_t time, uint64_t key,
+                       enum outcome outcome);
 
 /* Numbers a statement that can run, from 1; coverage counts those that never do. `column` may be 0.
  */
@@ -132,7 +152,8 @@ void trace_hit_totals(struct trace *trace, uint32_t statement, int64_t hits, int
                       int64_t self);
 
 struct written {
-    enum stream stream;
+    uint32_t stream;
+    uint32_t at; /* the position of the call that wrote it, or 0 */
     struct text bytes;
     int64_t missing; /* bytes written after these that the trace does not hold, or UNKNOWN */
     bool inexact;    /* not the very bytes written: a printf format, say */

@@ -33,6 +33,7 @@ class Logs(Case):
         stack = self.rows("stack", db, "--line", "1")
         self.assertEqual([row["function"] for row in stack], ["all", "greet", "echo"])
         self.assertEqual(stack[1]["args"], {"command": "greet 'two\nlines'", "at": "job.sh:7"})
+        self.assertEqual((stack[0]["at_file"], stack[0]["at_line"]), ("job.sh", 7))
 
     def test_a_pipeline_is_not_the_command_before_it(self):
         db = self.load("+ 1767182400,000 1 a.sh:1 [] true\n+ 1767182400,001 2 a.sh:2 [] slow\n"

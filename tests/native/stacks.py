@@ -61,6 +61,8 @@ class Stacks(Native):
                 self.assertEqual([(row["function"], row["args"]["at"]) for row in rows],
                                  [("main", "program.c:14"), ("report", "program.c:8"),
                                   ("say", "program.c:5")])
+                self.assertEqual([(row["at_file"], row["at_line"]) for row in rows],
+                                 [(rows[0]["file"], number) for number in (14, 8, 5)])
                 self.assertEqual(self.stack_of("total 2"), ["work", "report", "say"])
                 for text, function in ("comparing", "compare"), ("signalled", "on_signal"):
                     stack = self.stack_of(text)

@@ -12,7 +12,7 @@ enum {
 struct output {
     struct view view;
     struct output_line line; /* the one last read */
-    enum stream stream;      /* 0 for both */
+    uint32_t stream;         /* 0 for all */
     size_t fragment;         /* of the cursor's line */
     int shift;               /* cells scrolled out at the left */
     int time_cells, thread_cells, function_cells, text_cells;
@@ -218,8 +218,7 @@ static void draw(struct view *view)
     output->time_cells = width < 40 ? 0 : (int)strlen(moment_label(ui, ui->summary->duration).text);
     output->function_cells = width < 70 ? 0 : width / 5;
     if (output->stream)
-        line_add(&view->note, theme->warning,
-                 output->stream == STREAM_STDERR ? "stderr only   " : "stdout only   ");
+        line_printf(&view->note, theme->warning, "%s only   ", db_stream(view->db, output->stream));
     if (output->shift)
         line_printf(&view->note, theme->faint, "from column %d   ", output->shift + 1);
     if (read_cursor_line(view) && output->line.fragments.count > 1)
@@ -296,7 +295,13 @@ static void pick_fragment(struct view *view, int step)
 static void change_stream(struct view *view, int step UNUSED)
 {
     struct output *output = output_of(view);
-    output->stream = output->stream ? output->stream - 1 : STREAM_STDERR;
+    /* Standard error comes first, since it is the one most often wanted. */
+    uint32_t stream = output->stream;
+    output->stream = !stream                   ? STREAM_STDERR
+                     : stream == STREAM_STDERR ? STREAM_STDOUT
+                                               : MAX(stream, STREAM_STDERR) + 1;
+    if (output->stream > view->ui->summary->streams.count)
+        output->stream = 0;
     view_reload(view);
 }
 

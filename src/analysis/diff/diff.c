@@ -286,7 +286,7 @@ static void describe_side(struct diff *diff, const struct difference *difference
         json_add_string(json, buffer_text(scratch));
         if (place->event.kind == DIFF_EVENT_OUTPUT)
             buffer_set(&text->name,
-                       place->event.what == STREAM_STDOUT ? TEXT("stdout") : TEXT("stderr"));
+                       text_of(db_stream(comparison->inputs[side].db, place->event.what)));
     }
 }
 

@@ -50,7 +50,8 @@ static struct diff_event next_output(struct diff_input *input, struct cursor *cu
         if (text.size || input->with_blank_lines)
             return (struct diff_event){
                 DIFF_EVENT_OUTPUT, line, input->line.stream,
-                combine(input->line.stream, noise_hash(&input->filter, text)),
+                combine(text_hash(text_of(db_stream(input->db, input->line.stream))),
+                        noise_hash(&input->filter, text)),
                 noise_exact_hash(&input->filter, text)};
     }
     return (struct diff_event){0};

@@ -391,7 +391,7 @@ void finding_describe(struct db *db, const struct finding *finding, struct buffe
     } else if (finding->kind == FOUND_EXCEPTION) {
         json_add_string(json, buffer_text(&values.exception));
     } else if (query_line(db, finding->line, &line)) {
-        buffer_set(name, line.stream == STREAM_STDOUT ? TEXT("stdout") : TEXT("stderr"));
+        buffer_set(name, text_of(db_stream(db, line.stream)));
         json_add_string(json, buffer_text(&line.text));
     }
     values_free(&values);

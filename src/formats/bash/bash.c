@@ -202,8 +202,13 @@ static void read_traced(struct bash *bash, const struct traced *traced)
     struct text name = mask_name(bash->input->masks, bash_command_name(traced->command));
     shell->command = trace_function(
         bash->trace, text_equal(name, TEXT(".")) ? TEXT("source") : name, NO_TEXT, 0);
+    const char *colon =
+        traced->place.size ? memchr(traced->place.data, ':', traced->place.size) : NULL;
+    uint32_t at =
+        colon ? trace_position(bash->trace, text_between(traced->place.data, colon), traced->line)
+              : 0;
     trace_enter(bash->trace, shell->thread, shell->time, shell->command,
-                &(struct details){.arguments = buffer_text(&bash->arguments)});
+                &(struct details){.arguments = buffer_text(&bash->arguments), .frame = {at, at}});
 }
 
 static void print(struct bash *bash, struct text text, bool ends_line)

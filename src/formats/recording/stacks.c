@@ -12,6 +12,7 @@
 struct frame {
     uint32_t function;
     uint32_t arguments; /* in `texts`: where in the function it is; or 0 */
+    uint32_t position;  /* the same, where that is a line of source */
     bool is_system;     /* inlined from one of the system's headers */
     bool is_unwound;
     bool is_last; /* of those that one number stands for */
@@ -50,10 +51,15 @@ static void place_frame(struct stacks *stacks)
         intern_add(&stacks->texts, buffer_text(&stacks->arguments));
 }
 
-static void place_at_line(struct stacks *stacks, const char *file, uint64_t line)
+static void place_at_line(struct reader *reader, Dwarf_Die *unit, const char *file, uint64_t line)
 {
+    struct stacks *stacks = reader->stacks;
     if (!file || !line)
         return;
+    stacks->path.size = 0;
+    symbols_add_path(&stacks->path, unit, file);
+    ARRAY_LAST(stacks->frames)->position =
+        trace_position(reader->trace, buffer_text(&stacks->path), (int64_t)line);
     stacks->name.size = 0;
     buffer_printf(&stacks->name, "%s:%llu", basename(file), (unsigned long long)line);
     place_frame(stacks);
@@ -64,7 +70,7 @@ static void add_inlined(struct reader *reader, Dwarf_Die *unit, Dwarf_Die *call)
     struct stacks *stacks = reader->stacks;
 
     Dwarf_Attribute attribute;
-    place_at_line(stacks, die_file(call, DW_AT_call_file), die_number(call, DW_AT_call_line));
+    place_at_line(reader, unit, die_file(call, DW_AT_call_file), die_number(call, DW_AT_call_line));
     const char *symbol =
         dwarf_formstring(dwarf_attr_integrate(call, DW_AT_linkage_name, &attribute));
     const char *file = die_file(call, DW_AT_decl_file);
@@ -97,7 +103,7 @@ static void add_scopes(struct reader *reader, struct debug_function *debug, uint
     int number = 0;
     Dwarf_Line *line = dwarf_getsrc_die(&debug->unit, address);
     dwarf_lineno(line, &number);
-    place_at_line(reader->stacks, dwarf_linesrc(line, NULL, NULL), (uint64_t)MAX(number, 0));
+    place_at_line(reader, &debug->unit, dwarf_linesrc(line, NULL, NULL), (uint64_t)MAX(number, 0));
 }
 
 static void add_instruction(struct reader *reader, const struct note *note)
@@ -194,7 +200,7 @@ static bool is_alike(const struct stacks *stacks, const struct seen_stack *stack
 {
     const struct frame *a = &stacks->frames.items[one], *b = &stacks->frames.items[other];
     return (a->is_unwound || stack->is_extracted) && a->function == b->function &&
-           a->arguments == b->arguments;
+           a->arguments == b->arguments && a->position == b->position;
 }
 
 void stacks_enter(struct reader *reader, struct seen_stack *stack, uint32_t thread, int64_t time,
@@ -210,7 +216,8 @@ void stacks_enter(struct reader *reader, struct seen_stack *stack, uint32_t thre
     leave_down_to(reader, stack, shared);
     for (; shared < stacks->listed.count; shared++) {
         const struct frame *frame = &stacks->frames.items[stacks->listed.items[shared]];
-        struct details details = {.flags = CALL_UNCOUNTED | (frame->is_unwound ? CALL_UNTIMED : 0)};
+        struct details details = {.flags = CALL_UNCOUNTED | (frame->is_unwound ? CALL_UNTIMED : 0),
+                                  .frame.at = frame->position};
         if (frame->arguments)
             details.arguments = intern_text(&stacks->texts, frame->arguments);
         trace_enter(reader->trace, thread, time, frame->function, &details);

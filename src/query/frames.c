@@ -1,0 +1,79 @@
+#include "query/frames.h"
+
+#include "query/internal.h"
+#include "query/lines.h"
+#include "schema/layout.h"
+
+struct frame_facts query_frame(struct db *db, int64_t call)
+{
+    struct record record;
+    int64_t stored[FRAME_COLUMNS] = {0};
+    if (call > 0 && call <= db->last_frame && btree_from(db, &db->frames, call, &record) &&
+        record.key == call)
+        record_integers(&record, stored, FRAME_COLUMNS);
+    return (struct frame_facts){(uint32_t)MAX(stored[FRAME_AT], 0),
+                                (uint32_t)MAX(stored[FRAME_CALLED_FROM], 0),
+                                MIN(MAX(stored[FRAME_PARKED], 0), db->summary.duration)};
+}
+
+struct position query_position(struct db *db, int64_t id)
+{
+    sqlite3_stmt *row =
+        id ? DB_QUERY(db, "SELECT file, line FROM position WHERE id = ?", id) : NULL;
+    if (!db_step(db, row))
+        return (struct position){0};
+    const char *file = (const char *)(intptr_t)map_get(&db->position_files, (uint64_t)id);
+    if (!file) {
+        file = column_string(db, row, 0, "?");
+        *map_at(&db->position_files, (uint64_t)id) = (intptr_t)file;
+    }
+    return (struct position){file, column_integer(row, 1)};
+}
+
+/* The frame's own last line before hit `end`. The hits of each child are passed over in one step.
+ */
+static struct position last_hit_before(struct db *db, const struct call *frame, int64_t end)
+{
+    enum {
+        MOST_STEPS = 10000
+    };
+    struct hit hit;
+    struct call inner;
+    for (int steps = 0; steps < MOST_STEPS && query_hit(db, end - 1, &hit) &&
+                        hit.lane == frame->lane && hit.call >= frame->id;
+         steps++) {
+        if (hit.call == frame->id)
+            return (struct position){hit.file, hit.line};
+        if (!query_call(db, hit.call, &inner))
+            break;
+        end = MIN(query_first_hit_after(db, &inner), end - 1);
+    }
+    return (struct position){0};
+}
+
+struct position query_position_calling(struct db *db, const struct call *frame,
+                                       const struct call *child)
+{
+    uint32_t id = query_frame(db, child->id).called_from;
+    struct position position = query_position(db, id);
+    if (!position.file && db->summary.hits)
+        position = last_hit_before(db, frame, query_first_hit_after(db, child));
+    /* A traced frame moves on, but one that was only seen stood still. */
+    return position.file || is_counted(frame) ? position
+                                              : query_position(db, query_frame(db, frame->id).at);
+}
+
+struct position query_position_at(struct db *db, const struct call *frame, int64_t time,
+                                  int64_t line)
+{
+    struct position position = query_position(
+        db,
+        db_integer(db, DB_QUERY(db, "SELECT position FROM line_position WHERE line = ?", line)));
+    if (!position.file && db->summary.hits && time != UNKNOWN) {
+        /* Of a hit and a write at one time, as with a coarse clock, either may have come first. */
+        int64_t end = query_first_hit_from(db, frame->lane, time + 1);
+        if (!line || end == query_first_hit_from(db, frame->lane, time))
+            position = last_hit_before(db, frame, end);
+    }
+    return position.file ? position : query_position(db, query_frame(db, frame->id).at);
+}

@@ -1,0 +1,15 @@
+/* Keeps each distinct value once, in the table `value`. */
+#pragma once
+
+#include "base/intern.h"
+#include "store/pages.h"
+
+struct value_table {
+    struct bulk_table table;
+    struct intern known; /* the values after the row `forgotten` */
+    int64_t forgotten;
+};
+
+/* These give the text to store in place of the JSON, which may lie in `stored`. */
+struct text store_value(struct value_table *values, struct text json, struct buffer *stored);
+struct text store_arguments(struct value_table *values, struct text object, struct buffer *stored);
