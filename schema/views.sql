@@ -1,34 +1,8 @@
 -- The public part of a database; see tracetui-db(5). The program uses these definitions and not
--- those in the file, so a view can be added or changed within a format version. No view reads
--- another, since each may be narrowed to a scope.
+-- those in the file, so a view can be added or changed within a format version. query/sql.c
+-- lists those that a scope narrows; no other view may read one of them.
 
-CREATE VIEW calls AS
-SELECT c.id AS call_id,
-       CASE WHEN c.up > 0 THEN c.id - c.up END AS parent_id,
-       t.name AS thread,
-       c.depth AS depth,
-       f.name AS function,
-       CASE WHEN (SELECT clock FROM trace) <> :CLOCK_KIND_ORDER THEN c.start END AS start_ns,
-       CASE WHEN c.flags & :CALL_UNTIMED THEN NULL
-            WHEN c.flags & :CALL_UNCOUNTED AND NOT c.flags & :CALL_CONTINUED THEN NULL
-            ELSE c.duration END AS duration_ns,
-       CASE WHEN c.flags & :CALL_UNTIMED THEN NULL
-            WHEN c.flags & :CALL_UNCOUNTED AND NOT c.flags & :CALL_CONTINUED THEN NULL
-            WHEN c.below < c.duration THEN c.duration - c.below ELSE 0 END AS self_ns,
-       c.flags & :CALL_UNFINISHED <> 0 AS unfinished,
-       c.id + c.descendants AS last_descendant_id,
-       c.function AS function_id,
-       c.compensated AS compensated_ns,
-       c.cpu AS cpu_ns,
-       c.flags & :CALL_THREW <> 0 AS threw,
-       c.allocations AS allocations,
-       c.gc_count AS gc_count,
-       c.gc_time AS gc_ns
-FROM lane l
-JOIN thread t ON t.id = l.thread
-JOIN call c ON c.id BETWEEN l.first_call AND l.first_call + l.call_count - 1
-CROSS JOIN function f ON f.id = c.function  -- last, so that rows come in order of id
-WHERE f.kind = :FUNCTION_RAN;
+CREATE VIEW calls AS SELECT * FROM all_calls;
 
 -- Text that starts with # has [ID] in place of each value that is a row of `value`.
 CREATE VIEW arguments AS
@@ -135,6 +109,34 @@ CREATE VIEW properties AS SELECT key, value FROM property;
 CREATE VIEW sources AS SELECT path, content FROM source;
 
 -- Since version 2
+
+CREATE VIEW all_calls AS
+SELECT c.id AS call_id,
+       CASE WHEN c.up > 0 THEN c.id - c.up END AS parent_id,
+       t.name AS thread,
+       c.depth AS depth,
+       f.name AS function,
+       CASE WHEN (SELECT clock FROM trace) <> :CLOCK_KIND_ORDER THEN c.start END AS start_ns,
+       CASE WHEN c.flags & :CALL_UNTIMED THEN NULL
+            WHEN c.flags & :CALL_UNCOUNTED AND NOT c.flags & :CALL_CONTINUED THEN NULL
+            ELSE c.duration END AS duration_ns,
+       CASE WHEN c.flags & :CALL_UNTIMED THEN NULL
+            WHEN c.flags & :CALL_UNCOUNTED AND NOT c.flags & :CALL_CONTINUED THEN NULL
+            WHEN c.below < c.duration THEN c.duration - c.below ELSE 0 END AS self_ns,
+       c.flags & :CALL_UNFINISHED <> 0 AS unfinished,
+       c.id + c.descendants AS last_descendant_id,
+       c.function AS function_id,
+       c.compensated AS compensated_ns,
+       c.cpu AS cpu_ns,
+       c.flags & :CALL_THREW <> 0 AS threw,
+       c.allocations AS allocations,
+       c.gc_count AS gc_count,
+       c.gc_time AS gc_ns
+FROM lane l
+JOIN thread t ON t.id = l.thread
+JOIN call c ON c.id BETWEEN l.first_call AND l.first_call + l.call_count - 1
+CROSS JOIN function f ON f.id = c.function  -- last, so that rows come in order of id
+WHERE f.kind = :FUNCTION_RAN;
 
 CREATE VIEW events AS
 SELECT k.name AS kind,

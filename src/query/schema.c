@@ -78,9 +78,6 @@ void db_adopt_schema(struct db *db)
     for (const struct schema_object *object = schema_objects; object->name; object++)
         if (db->version > 1 || !schema_find(version_1_objects, object->name))
             add_object(db, object, &sql);
-    /* For lenses: this one is never narrowed. */
-    buffer_printf(&sql, "CREATE TEMP VIEW all_calls AS %s",
-                  view_select(schema_find(schema_objects, "calls")));
     if (db_ok(db) && sqlite3_exec(db->connection, buffer_string(&sql), NULL, NULL, NULL))
         db_note_failure(db);
     buffer_free(&sql);
