@@ -37,6 +37,7 @@ struct db {
         readings, value_rows, frames;
     ARRAY(const char *) event_kinds;
     int64_t last_value, last_frame;
+    struct text *kept_values; /* by id */
     struct buffer expanded, scanned_arguments, scanned_result;
     int64_t placement_count, recent_placement, recent_instant, recent_reading;
     const struct lane *recent_lane;

@@ -4,19 +4,38 @@
 #include "query/internal.h"
 #include "schema/layout.h"
 
+/* The first values are those most used, so they are kept at hand. */
+static struct text value_of(struct db *db, int64_t id)
+{
+    enum {
+        KEPT_VALUES = 1 << 14,
+        KEPT_SIZE = 512
+    };
+    if (!db->kept_values)
+        db->kept_values = db_own(db, xcalloc(KEPT_VALUES, sizeof *db->kept_values));
+    if (id < KEPT_VALUES && db->kept_values[id].data)
+        return db->kept_values[id];
+    struct record record;
+    struct text json =
+        btree_row(db, &db->value_rows, id, &record) ? record_bytes(&record) : NO_TEXT;
+    if (id < KEPT_VALUES && json.size && json.size <= KEPT_SIZE)
+        db->kept_values[id] =
+            (struct text){memcpy(db_own(db, xmalloc(json.size)), json.data, json.size), json.size};
+    return json;
+}
+
 static void add_referred(struct db *db, struct text reference, struct buffer *out)
 {
     enum {
         LONGEST = 4 * MAX_EVENT_SIZE
     };
     int64_t id = 0;
-    struct record record;
-    if (reference.size < 2 ||
-        !parse_integer((struct text){reference.data + 1, reference.size - 2}, &id) || id < 1 ||
-        id > db->last_value || out->size > LONGEST)
+    for (size_t i = 1; i < reference.size && is_digit(reference.data[i]) && id < MOST_ROWS; i++)
+        id = id * 10 + reference.data[i] - '0';
+    if (id < 1 || id > db->last_value || out->size > LONGEST)
         db_damaged(db, "a value is out of range");
-    else if (btree_row(db, &db->value_rows, id, &record))
-        buffer_add(out, record_bytes(&record));
+    else
+        buffer_add(out, value_of(db, id));
 }
 
 /* store/values.c has the encoding. */

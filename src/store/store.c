@@ -142,7 +142,7 @@ static void write_bulk_tables(struct build *build, const struct draft *draft)
     for (size_t i = 0; i < build->tracks.count && !trace_failed(build->trace); i++)
         lay_out_track(build, build->tracks.items[i]);
     rows_finish(&build->rows);
-    intern_free(&build->values.known);
+    value_table_forget(&build->values);
     for (size_t kind = 1; kind < kinds; kind++)
         bulk_join(build->events, &build->events[kind]);
     write_summaries(build);

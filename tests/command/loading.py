@@ -157,6 +157,9 @@ class Databases(Case):
             )
         db = self.altered("UPDATE era SET functions = NULL, paths = x'05ffff'")
         self.assertIn("damaged", self.refusal("top", db))
+        for stored in ("#", "#[1]", '#{"a":[99999999999999999999]}'):
+            db = self.altered(f"REPLACE INTO call_value VALUES (1, '{stored}', NULL, NULL)")
+            self.assertIn("damaged", self.refusal("calls", db), stored)
 
     def test_a_cut_database(self):
         whole = self.load(spans(3000)).read_bytes()

@@ -97,7 +97,8 @@ static void assert_rows(const char *sql, const char *expected)
 START_TEST(a_new_kind_of_event_needs_only_a_name)
 {
     enter("outer", 0, NULL);
-    trace_event(trace, thread, 1, "weather", TEXT("rain"), TEXT("{\"millimetres\":12}"));
+    trace_event(trace, thread, 1, "weather", TEXT("rain"),
+                TEXT("{\"millimetres\":12,\"wind\":true}"));
     enter("inner", 5, NULL);
     trace_event(trace, thread, 5, "tide", TEXT("low"), NO_TEXT);
     trace_instant(trace, thread, 5, TEXT("mark"), TEXT("{\"n\":1}"));
@@ -108,7 +109,7 @@ START_TEST(a_new_kind_of_event_needs_only_a_name)
     leave(3000, NULL);
     finish(_i);
     assert_rows("SELECT kind, time_ns, call_id, name, fields FROM events WHERE time_ns < 10",
-                "instant 5 2 mark {\"n\":1};weather 1 1 rain {\"millimetres\":12};"
+                "instant 5 2 mark {\"n\":1};weather 1 1 rain {\"millimetres\":12,\"wind\":true};"
                 "weather 5 1 sun -;tide 5 2 low -;");
     assert_rows("SELECT name FROM instants", "mark;");
     ck_assert_int_eq(db_summary(db)->instants, 1);
@@ -238,12 +239,13 @@ START_TEST(a_run_ends_as_stated_or_as_its_root_did)
 }
 END_TEST
 
-static const char arguments[] = "{\"order\":\"Order{id: 1042}\",\"ids\":[1],\"n\":1,\"s\":\"[1]\"}";
+static const char arguments[] =
+    "{\"order\":\"Order{id: 1042, town: Leeds}\",\"ids\":[1],\"n\":1,\"s\":\"[1]\"}";
 
 static bool count_alike(void *count, const struct stored_values *values)
 {
     *(int *)count += text_equal(values->arguments, text_of(arguments)) &&
-                     text_equal(values->result, TEXT("\"Order{id: 1042}\""));
+                     text_equal(values->result, TEXT("\"Order{id: 1042, town: Leeds}\""));
     return true;
 }
 
@@ -251,13 +253,14 @@ START_TEST(a_value_is_stored_once)
 {
     for (int i = 0; i < 100; i++) {
         enter("f", i, &(struct details){.arguments = text_of(arguments)});
-        leave(i + 1, &(struct details){.result = TEXT("\"Order{id: 1042}\"")});
+        leave(i + 1, &(struct details){.result = TEXT("\"Order{id: 1042, town: Leeds}\"")});
     }
     finish(_i);
-    assert_rows("SELECT json FROM value", "\"Order{id: 1042}\";[1];");
+    assert_rows("SELECT json FROM value", "\"Order{id: 1042, town: Leeds}\";[1];");
     assert_rows("SELECT name, value, typeof(value) FROM arguments WHERE call_id = 50",
-                "order Order{id: 1042} text;ids [1] text;n 1 integer;s [1] text;");
-    assert_rows("SELECT value, count(*) FROM results GROUP BY 1", "Order{id: 1042} 100;");
+                "order Order{id: 1042, town: Leeds} text;ids [1] text;n 1 integer;s [1] text;");
+    assert_rows("SELECT value, count(*) FROM results GROUP BY 1",
+                "Order{id: 1042, town: Leeds} 100;");
     int alike = 0;
     query_each_value(db, 1, INT64_MAX, count_alike, &alike);
     ck_assert_int_eq(alike, 100);
@@ -288,6 +291,29 @@ START_TEST(values_beyond_memory_stay_right)
 }
 END_TEST
 
+START_TEST(repeats_are_found_among_many_distinct_values)
+{
+    enum {
+        DISTINCT = 20000
+    };
+    struct buffer json = {0};
+    for (int i = 0; i < DISTINCT + 100; i++) {
+        json.size = 0;
+        buffer_printf(&json, "\"%030d\"", MIN(i, DISTINCT));
+        enter("f", i, NULL);
+        leave(i + 1, &(struct details){.result = buffer_text(&json)});
+    }
+    finish(false);
+    assert_rows(
+        "SELECT count(*) FROM results WHERE CAST(value AS INTEGER) = min(call_id - 1, 20000)",
+        "20100;");
+    assert_rows("SELECT count(DISTINCT result), max(length(result)) FROM call_value "
+                "WHERE call > 20001",
+                "1 8;");
+    buffer_free(&json);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, begin, end);
@@ -297,5 +323,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, parked_time_is_not_self_time, 0, 2);
     tcase_add_loop_test(tests, a_run_ends_as_stated_or_as_its_root_did, 0, 2);
     tcase_add_loop_test(tests, a_value_is_stored_once, 0, 2);
+    tcase_add_test(tests, repeats_are_found_among_many_distinct_values);
     tcase_add_test(tests, values_beyond_memory_stay_right);
 }
