@@ -184,8 +184,8 @@ END_TEST
 
 static void add_random_rows(uint64_t *seed, int count)
 {
-    for (int64_t key = 0; count--;)
-        add(&table, (struct row){key += 1 + (int64_t)random_below(seed, 3),
+    for (int64_t key = 1; count--; key += 1 + (int64_t)random_below(seed, 3))
+        add(&table, (struct row){key,
                                  {(int64_t)random_below(seed, 300) - 1, key << 20},
                                  {random_below(seed, random_below(seed, 50) ? 30 : 9000), 0}});
     finish();
