@@ -112,7 +112,7 @@ CREATE TABLE tile (
     busy BLOB           -- a byte for each depth from there: 1 (barely) to 255 (throughout)
 );
 
--- Merged trees, so that totals need not read calls; src/trace/share.c has their encoding.
+-- Merged trees, so that totals need not read calls; src/trace/subtotal.c has their encoding.
 -- A slice is of a stretch of one lane. Calls that lie in none are read as rows.
 CREATE TABLE slice (
     id INTEGER PRIMARY KEY,
@@ -121,7 +121,7 @@ CREATE TABLE slice (
     paths BLOB
 );
 
--- An era is of all calls that start in a stretch of time. The last is of the whole trace.
+-- A time bucket: all calls that start in a stretch of time. The last is of the whole trace.
 CREATE TABLE era (
     id INTEGER PRIMARY KEY,
     start INTEGER,

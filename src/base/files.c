@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -25,7 +26,7 @@ bool writes_are_over_limit(void)
 
 bool write_at(int fd, const void *bytes, size_t size, int64_t offset)
 {
-    if ((allowance -= (int64_t)size) < 0)
+    if (atomic_fetch_sub(&allowance, (int64_t)size) < (int64_t)size)
         return errno = ENOSPC, false;
     for (size_t done = 0; done < size;) {
         ssize_t moved = TEMP_FAILURE_RETRY(

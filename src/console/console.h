@@ -39,7 +39,7 @@ struct origin {
 };
 
 /* A stretch of a line with one style and one origin. */
-struct console_run {
+struct console_segment {
     size_t size; /* in bytes */
     struct style style;
     struct origin origin;
@@ -49,8 +49,8 @@ struct console_line {
     uint32_t stream;
     struct text text; /* valid UTF-8 with no control code but tab */
     /* They add up to the text. An empty line has one of size 0, for the write that made it. */
-    const struct console_run *runs;
-    size_t run_count;
+    const struct console_segment *segments;
+    size_t segment_count;
 };
 
 /* Lines are handed over in order, once no cursor can come back to them. */

@@ -12,19 +12,19 @@ struct cell {
     char bytes[15];
 };
 
-static bool run_has_ink(const struct console_run *run, const struct ink *ink)
+static bool segment_has_ink(const struct console_segment *segment, const struct ink *ink)
 {
-    return !memcmp(&run->origin, &ink->origin, sizeof ink->origin) &&
-           !memcmp(&run->style, &ink->style, sizeof ink->style);
+    return !memcmp(&segment->origin, &ink->origin, sizeof ink->origin) &&
+           !memcmp(&segment->style, &ink->style, sizeof ink->style);
 }
 
 static void append(struct row *row, struct text text, const struct ink *ink)
 {
     buffer_add(&row->text, text);
-    if (row->runs.count && run_has_ink(ARRAY_LAST(row->runs), ink))
-        ARRAY_LAST(row->runs)->size += text.size;
+    if (row->segments.count && segment_has_ink(ARRAY_LAST(row->segments), ink))
+        ARRAY_LAST(row->segments)->size += text.size;
     else
-        *ARRAY_ADD(row->runs) = (struct console_run){text.size, ink->style, ink->origin};
+        *ARRAY_ADD(row->segments) = (struct console_segment){text.size, ink->style, ink->origin};
 }
 
 static void blank(struct cell *cell)
@@ -94,11 +94,11 @@ static void put_cells(struct row *row, int column, struct text character, int wi
 static void drop_reachable_text(struct row *row)
 {
     while (row->text.size > row->wrapped) {
-        struct console_run *run = ARRAY_LAST(row->runs);
-        size_t size = MIN(run->size, row->text.size - row->wrapped);
+        struct console_segment *segment = ARRAY_LAST(row->segments);
+        size_t size = MIN(segment->size, row->text.size - row->wrapped);
         row->text.size -= size;
-        run->size -= size;
-        row->runs.count -= !run->size;
+        segment->size -= size;
+        row->segments.count -= !segment->size;
     }
 }
 
@@ -106,12 +106,12 @@ static void unpack(struct row *row)
 {
     if (row->text.size == row->wrapped)
         return;
-    size_t run = row->runs.count, start = row->text.size;
+    size_t segment = row->segments.count, start = row->text.size;
     while (start > row->wrapped)
-        start -= row->runs.items[--run].size;
+        start -= row->segments.items[--segment].size;
     row->width = 0;
-    for (; run < row->runs.count; start += row->runs.items[run++].size) {
-        const struct console_run *from = &row->runs.items[run];
+    for (; segment < row->segments.count; start += row->segments.items[segment++].size) {
+        const struct console_segment *from = &row->segments.items[segment];
         struct ink ink = {from->style, from->origin};
         const char *text = row->text.data;
         struct text rest = text_between(text + MAX(start, row->wrapped), text + start + from->size);
@@ -212,16 +212,17 @@ struct console_line row_line(struct row *row, uint32_t stream)
     while (row->cells.count && is_invisible(ARRAY_LAST(row->cells)))
         row->cells.count--;
     row_wrap(row);
-    if (!row->runs.count)
-        *ARRAY_ADD(row->runs) = (struct console_run){.origin = row->ending};
-    return (struct console_line){stream, buffer_text(&row->text), row->runs.items, row->runs.count};
+    if (!row->segments.count)
+        *ARRAY_ADD(row->segments) = (struct console_segment){.origin = row->ending};
+    return (struct console_line){stream, buffer_text(&row->text), row->segments.items,
+                                 row->segments.count};
 }
 
 void row_clear(struct row *row)
 {
-    if (row->text.capacity + row->runs.capacity * sizeof *row->runs.items > KEPT_BYTES)
+    if (row->text.capacity + row->segments.capacity * sizeof *row->segments.items > KEPT_BYTES)
         row_free(row);
-    row->text.size = row->runs.count = row->cells.count = row->wrapped = row->counted = 0;
+    row->text.size = row->segments.count = row->cells.count = row->wrapped = row->counted = 0;
     row->width = 0;
     row->ended = false;
 }
@@ -229,7 +230,7 @@ void row_clear(struct row *row)
 void row_free(struct row *row)
 {
     buffer_free(&row->text);
-    free(row->runs.items);
+    free(row->segments.items);
     free(row->cells.items);
     *row = (struct row){0};
 }

@@ -1,8 +1,8 @@
 /* One line that a cursor can still change.
  *
- * Most lines are only added to, so a row is kept as text and runs, ready to hand over. The first
- * overwrite turns it into cells. Only the last ROW_COLUMNS can be overwritten, as if a very wide
- * terminal had wrapped the rest; that bounds the cost of every operation. */
+ * Most lines are only added to, so a row is kept as text and segments, ready to hand over. The
+ * first overwrite turns it into cells. Only the last ROW_COLUMNS can be overwritten, as if a very
+ * wide terminal had wrapped the rest; that bounds the cost of every operation. */
 #pragma once
 
 #include "base/buffer.h"
@@ -22,7 +22,7 @@ struct ink {
 /* All zero is an empty row. */
 struct row {
     struct buffer text;
-    ARRAY(struct console_run) runs;
+    ARRAY(struct console_segment) segments;
     size_t wrapped; /* bytes of `text` that are before column 0 */
     int width;
     ARRAY(struct cell) cells; /* if there are any, they follow all of `text` */
@@ -40,7 +40,7 @@ void row_erase(struct row *row, int start, int end, const struct origin *origin)
 void row_shift(struct row *row, int column, int count, const struct origin *origin);
 /* Puts all that the row holds out of reach, before column 0. */
 void row_wrap(struct row *row);
-/* Its text and runs, valid until the row changes. */
+/* Its text and segments, valid until the row changes. */
 struct console_line row_line(struct row *row, uint32_t stream);
 /* Empties it, and keeps a little memory for the next line. */
 void row_clear(struct row *row);
@@ -48,7 +48,7 @@ void row_free(struct row *row);
 
 static inline size_t row_bytes(const struct row *row)
 {
-    return row->text.size + row->runs.count * sizeof *row->runs.items;
+    return row->text.size + row->segments.count * sizeof *row->segments.items;
 }
 
 static inline int columns_to_tab_stop(int column)

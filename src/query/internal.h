@@ -24,7 +24,7 @@ struct db {
 
     struct summary summary;
     ARRAY(struct slice_range) slices; /* by lane */
-    ARRAY(struct era) eras;
+    ARRAY(struct time_bucket) buckets;
     int measures; /* one more than the last that the trace holds */
     struct map statements, file_names, position_files;
     struct function **functions; /* by id, as they are asked for */

@@ -65,7 +65,7 @@ void db_close(struct db *db)
     for (size_t i = 0; i < COUNT_OF(read_directly); i++)
         btree_free(tree_at(db, i));
     free(db->functions);
-    free(db->eras.items);
+    free(db->buckets.items);
     map_free(&db->file_names);
     map_free(&db->position_files);
     map_free(&db->statements);

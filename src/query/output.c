@@ -46,7 +46,7 @@ static void read_fragments(struct db *db, struct output_line *line)
 }
 
 /* Cuts the line wherever its style or its fragment changes. */
-static void read_runs(struct db *db, struct output_line *line, struct text styles)
+static void read_segments(struct db *db, struct output_line *line, struct text styles)
 {
     const unsigned char *at = (const unsigned char *)styles.data, *end = at + styles.size;
     for (size_t offset = 0, fragment = 0; offset < line->text.size;) {
@@ -61,11 +61,11 @@ static void read_runs(struct db *db, struct output_line *line, struct text style
         struct style style = {(uint32_t)field[1], (uint32_t)field[2], (uint32_t)field[3]};
         for (size_t style_end = offset + field[0]; offset < style_end;) {
             const struct output_fragment *part = &line->fragments.items[fragment];
-            size_t run_end = MIN(style_end, part->offset + part->size);
-            if (run_end > offset)
-                *ARRAY_ADD(line->runs) =
-                    (struct output_run){offset, run_end - offset, style, fragment};
-            offset = run_end;
+            size_t segment_end = MIN(style_end, part->offset + part->size);
+            if (segment_end > offset)
+                *ARRAY_ADD(line->segments) =
+                    (struct output_segment){offset, segment_end - offset, style, fragment};
+            offset = segment_end;
             fragment += offset == part->offset + part->size;
         }
     }
@@ -83,20 +83,20 @@ bool query_line(struct db *db, int64_t number, struct output_line *line)
     line->number = number;
     line->stream = column_stream(db, row, 3);
     buffer_set(&line->text, column_bytes(row, 5));
-    line->runs.count = line->fragments.count = 0;
+    line->segments.count = line->fragments.count = 0;
     if (column_integer(row, 4) > 1)
         read_fragments(db, line);
     else
         add_fragment(db, line, 0, line->text.size, row);
     if (db_ok(db))
-        read_runs(db, line, column_bytes(row, 6));
+        read_segments(db, line, column_bytes(row, 6));
     return db_ok(db);
 }
 
 void output_line_free(struct output_line *line)
 {
     buffer_free(&line->text);
-    free(line->runs.items);
+    free(line->segments.items);
     free(line->fragments.items);
     *line = (struct output_line){0};
 }

@@ -7,7 +7,7 @@
 #include "query/call.h"
 
 /* A stretch of a line in one style. */
-struct output_run {
+struct output_segment {
     size_t offset, size;
     struct style style;
     size_t fragment; /* its index */
@@ -25,7 +25,7 @@ struct output_line {
     int64_t number;
     uint32_t stream;
     struct buffer text; /* valid UTF-8 with no control code but tab; tab stops are 8 apart */
-    ARRAY(struct output_run) runs;
+    ARRAY(struct output_segment) segments;
     ARRAY(struct output_fragment) fragments; /* at least one */
 };
 

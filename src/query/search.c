@@ -22,10 +22,10 @@ static bool may_hold_wanted(struct db *db, const struct cursor *cursor)
 {
     if (!cursor->slice.id)
         return true;
-    struct share share;
-    for (struct share_reader reader = slice_shares(db, &cursor->slice);
-         shares_next(db, &reader, &share);)
-        if (cursor->wanted[share.function])
+    struct subtotal subtotal;
+    for (struct subtotal_reader reader = slice_subtotals(db, &cursor->slice);
+         subtotals_next(db, &reader, &subtotal);)
+        if (cursor->wanted[subtotal.function])
             return true;
     return false;
 }

@@ -35,46 +35,48 @@ bool slice_holding(struct db *db, const struct lane *lane, int64_t call, struct 
     return db_ok(db);
 }
 
-static struct share_reader read_shares(struct db *db, const char *sql, int64_t id, int64_t base)
+static struct subtotal_reader read_subtotals(struct db *db, const char *sql, int64_t id,
+                                             int64_t base)
 {
     sqlite3_stmt *row = DB_QUERY(db, sql, id);
-    return shares_in(db_step(db, row) ? column_bytes(row, 0) : TEXT(""), base,
-                     db->summary.functions);
+    return subtotals_in(db_step(db, row) ? column_bytes(row, 0) : TEXT(""), base,
+                        db->summary.functions);
 }
 
-struct share_reader slice_shares(struct db *db, const struct slice *slice)
+struct subtotal_reader slice_subtotals(struct db *db, const struct slice *slice)
 {
-    return read_shares(db, "SELECT paths FROM slice WHERE id = ?", slice->id, slice->first - 1);
+    return read_subtotals(db, "SELECT paths FROM slice WHERE id = ?", slice->id, slice->first - 1);
 }
 
-bool shares_next(struct db *db, struct share_reader *reader, struct share *share)
+bool subtotals_next(struct db *db, struct subtotal_reader *reader, struct subtotal *subtotal)
 {
-    return share_next(reader, share)
+    return subtotal_next(reader, subtotal)
                ? db_keep_going(db)
                : reader->is_damaged && db_damaged(db, "totals are out of range");
 }
 
-const struct era *query_eras(struct db *db, size_t *count)
+const struct time_bucket *query_buckets(struct db *db, size_t *count)
 {
-    if (!db->eras.count) {
+    if (!db->buckets.count) {
         sqlite3_stmt *row = DB_QUERY(db,
                                      "SELECT id, start, finish, typeof(functions) = 'blob', "
                                      "typeof(paths) = 'blob' FROM era ORDER BY id",
                                      0);
         while (db_step(db, row))
-            *ARRAY_ADD(db->eras) =
-                (struct era){column_integer(row, 0), column_integer(row, 1), column_integer(row, 2),
-                             column_integer(row, 3), column_integer(row, 4)};
-        db->eras.count = db_ok(db) ? db->eras.count : 0;
+            *ARRAY_ADD(db->buckets) = (struct time_bucket){
+                column_integer(row, 0), column_integer(row, 1), column_integer(row, 2),
+                column_integer(row, 3), column_integer(row, 4)};
+        db->buckets.count = db_ok(db) ? db->buckets.count : 0;
     }
-    *count = db->eras.count;
-    return db->eras.items;
+    *count = db->buckets.count;
+    return db->buckets.items;
 }
 
-struct share_reader era_shares(struct db *db, const struct era *era, bool by_function)
+struct subtotal_reader bucket_subtotals(struct db *db, const struct time_bucket *bucket,
+                                        bool by_function)
 {
-    return read_shares(db,
-                       by_function ? "SELECT functions FROM era WHERE id = ?"
-                                   : "SELECT paths FROM era WHERE id = ?",
-                       era->id, 0);
+    return read_subtotals(db,
+                          by_function ? "SELECT functions FROM era WHERE id = ?"
+                                      : "SELECT paths FROM era WHERE id = ?",
+                          bucket->id, 0);
 }

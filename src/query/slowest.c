@@ -65,11 +65,11 @@ static int64_t most_in(const struct hunt *hunt, const struct slice *slice)
     if (!slice->id)
         return INT64_MAX;
     int64_t most = INT64_MIN;
-    struct share share;
-    for (struct share_reader reader = slice_shares(hunt->db, slice);
-         shares_next(hunt->db, &reader, &share);) {
-        struct greatest greatest = share_greatest(&share, hunt->measure);
-        if (greatest.call && is_wanted(hunt, share.function))
+    struct subtotal subtotal;
+    for (struct subtotal_reader reader = slice_subtotals(hunt->db, slice);
+         subtotals_next(hunt->db, &reader, &subtotal);) {
+        struct greatest greatest = subtotal_greatest(&subtotal, hunt->measure);
+        if (greatest.call && is_wanted(hunt, subtotal.function))
             most = MAX(most, greatest.amount);
     }
     return most;

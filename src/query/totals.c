@@ -16,7 +16,7 @@ struct sum {
 };
 
 struct sums {
-    struct share_visitor visitor;
+    struct subtotal_visitor visitor;
     char *by_function;
     size_t size;
     unsigned measures;
@@ -28,24 +28,26 @@ static struct sum *sum_of(const struct sums *sums, uint32_t function)
     return (struct sum *)(sums->by_function + function * sums->size);
 }
 
-static void add_share(struct share_visitor *visitor, const struct share *share, unsigned taken)
+static void add_subtotal(struct subtotal_visitor *visitor, const struct subtotal *subtotal,
+                         unsigned taken)
 {
     struct sums *sums = (struct sums *)visitor;
-    bool has_total = is_outermost(&sums->recursion, share);
-    struct sum *sum = sum_of(sums, share->function);
+    bool has_total = is_outermost(&sums->recursion, subtotal);
+    struct sum *sum = sum_of(sums, subtotal->function);
     sum->calls = sum->is_seen ? sum->calls : UNKNOWN;
     sum->is_seen = true;
-    add_known(&sum->calls, share->calls);
-    sum->measured |= share->measured & sums->measures;
-    for (unsigned left = share->measured & sums->measures; left; left &= left - 1) {
+    add_known(&sum->calls, subtotal->calls);
+    sum->measured |= subtotal->measured & sums->measures;
+    for (unsigned left = subtotal->measured & sums->measures; left; left &= left - 1) {
         int measure = __builtin_ctz(left);
-        const struct amount *amount = &share->amount[measure];
+        const struct amount *amount = &subtotal->amount[measure];
         sum->amount[measure].total =
             add_clamped(MAX(sum->amount[measure].total, 0), has_total ? amount->total : 0);
         sum->amount[measure].self = add_clamped(sum->amount[measure].self, amount->self);
         if (taken >> measure & 1) {
-            int64_t *self =
-                &sum_of(sums, sums->recursion.stack.items[share->depth - 1])->amount[measure].self;
+            int64_t *self = &sum_of(sums, sums->recursion.stack.items[subtotal->depth - 1])
+                                 ->amount[measure]
+                                 .self;
             *self = add_clamped(*self, -amount->total);
         }
     }
@@ -69,12 +71,12 @@ static void add_row(struct totals_list *totals, uint32_t function, const struct 
 static int64_t add_up(struct db *db, const struct scope *scope, struct totals_list *totals)
 {
     size_t functions = (size_t)db->summary.functions, seen = 0;
-    struct sums sums = {.visitor = {add_share, false},
+    struct sums sums = {.visitor = {add_subtotal, false},
                         .size = sizeof(struct sum) + (size_t)db->measures * 2 * sizeof(int64_t),
                         .measures = (1U << db->measures) - 1};
     sums.by_function = xcalloc(functions + 1, sums.size);
     recursion_open(&sums.recursion, functions);
-    walk_shares(db, scope, &sums.visitor);
+    walk_subtotals(db, scope, &sums.visitor);
     recursion_close(&sums.recursion);
     for (uint32_t id = 1; id <= functions; id++)
         seen += sum_of(&sums, id)->is_seen;

@@ -7,7 +7,7 @@
 #define LEFT_OUT UINT32_MAX
 
 struct growing {
-    struct share_visitor visitor;
+    struct subtotal_visitor visitor;
     struct db *db;
     struct tree *tree;
     size_t most_paths;
@@ -84,68 +84,69 @@ static void prune(struct growing *growing, bool keeps_figures)
 }
 
 /* Gives its node, 0 above the roots, or LEFT_OUT. */
-static uint32_t enter_path(struct growing *growing, const struct share *share)
+static uint32_t enter_path(struct growing *growing, const struct subtotal *subtotal)
 {
-    growing->stack.count = share->depth;
-    if (growing->tree->nodes.count > growing->most_paths + share->depth && !growing->is_closed) {
+    growing->stack.count = subtotal->depth;
+    if (growing->tree->nodes.count > growing->most_paths + subtotal->depth && !growing->is_closed) {
         if (growing->may_prune)
             prune(growing, true);
         else
             refuse_paths(growing->db);
     }
-    uint32_t id = share->depth ? *ARRAY_LAST(growing->stack) : 0;
-    if (id != LEFT_OUT && (id || !growing->roots || growing->roots[share->function])) {
-        id =
-            tree_child(growing->tree, &growing->children, id, share->function, !growing->is_closed);
+    uint32_t id = subtotal->depth ? *ARRAY_LAST(growing->stack) : 0;
+    if (id != LEFT_OUT && (id || !growing->roots || growing->roots[subtotal->function])) {
+        id = tree_child(growing->tree, &growing->children, id, subtotal->function,
+                        !growing->is_closed);
         id = id ? id : LEFT_OUT;
     }
     return *ARRAY_ADD(growing->stack) = id;
 }
 
-static void add_share(struct share_visitor *visitor, const struct share *share, unsigned taken)
+static void add_subtotal(struct subtotal_visitor *visitor, const struct subtotal *subtotal,
+                         unsigned taken)
 {
     struct growing *growing = (struct growing *)visitor;
-    uint32_t id = enter_path(growing, share);
-    uint32_t parent = share->depth ? growing->stack.items[share->depth - 1] : 0;
+    uint32_t id = enter_path(growing, subtotal);
+    uint32_t parent = subtotal->depth ? growing->stack.items[subtotal->depth - 1] : 0;
     if (!id || parent == LEFT_OUT)
         return;
     enum measure measure = growing->tree->measure;
     struct tree_node *nodes = growing->tree->nodes.items;
-    bool is_measured = share->measured >> measure & 1;
+    bool is_measured = subtotal->measured >> measure & 1;
     if (parent && taken >> measure & 1)
-        nodes[parent].self = add_clamped(nodes[parent].self, -share->amount[measure].total);
+        nodes[parent].self = add_clamped(nodes[parent].self, -subtotal->amount[measure].total);
     if (id == LEFT_OUT && parent)
         return;
     /* What is left out at the top still counts in the whole. */
     id = id == LEFT_OUT ? 0 : id;
-    add_known(&nodes[id].calls, share->calls);
+    add_known(&nodes[id].calls, subtotal->calls);
     if (is_measured)
-        nodes[id].total = add_clamped(MAX(nodes[id].total, 0), share->amount[measure].total);
+        nodes[id].total = add_clamped(MAX(nodes[id].total, 0), subtotal->amount[measure].total);
     if (!id)
         return;
     if (is_measured)
-        nodes[id].self = add_clamped(nodes[id].self, share->amount[measure].self);
+        nodes[id].self = add_clamped(nodes[id].self, subtotal->amount[measure].self);
     ARRAY_RESERVE(growing->slowest, (size_t)id + 1);
-    keep_greatest(&growing->slowest.items[id], share_greatest(share, measure));
+    keep_greatest(&growing->slowest.items[id], subtotal_greatest(subtotal, measure));
     nodes[id].slowest = growing->slowest.items[id].call;
 }
 
 static void grow_tree(struct db *db, const struct scope *scope, size_t most_paths, bool may_prune,
                       struct tree *tree)
 {
-    struct growing growing = {.visitor = {add_share, true},
+    struct growing growing = {.visitor = {add_subtotal, true},
                               .db = db,
                               .tree = tree,
                               .most_paths = most_paths,
                               .may_prune = may_prune,
                               .roots = functions_named(db, scope->function)};
     tree_start(tree, scope->measure);
-    walk_shares(db, scope, &growing.visitor);
+    walk_subtotals(db, scope, &growing.visitor);
     if (tree->lacks_paths) {
         growing.stack.count = 0;
         prune(&growing, false);
         growing.is_closed = true;
-        walk_shares(db, scope, &growing.visitor);
+        walk_subtotals(db, scope, &growing.visitor);
     }
     free(growing.slowest.items);
     map_free(&growing.children);

@@ -36,7 +36,7 @@ void query_greatest_paths(struct db *db, const struct scope *scope, size_t most_
                           struct tree *tree);
 
 /* Bottom-up: the root's children are all functions (or those that the glob names), and a node's
- * children are its callers, with the share of the outermost function's figures that came through
+ * children are its callers, with the subtotal of the outermost function's figures that came through
  * them. Callers are worked out by tree_expand, so `top_down` must outlive the result. Fails if that
  * lacks paths. */
 void tree_invert(struct db *db, const struct tree *top_down, const char *glob, struct tree *tree);

@@ -2,7 +2,7 @@
 
 #include "query/internal.h"
 #include "query/tree_nodes.h"
-#include "trace/share.h"
+#include "trace/subtotal.h"
 
 /* A node of the top-down tree, and the caller of it that a bottom-up node has reached. */
 struct member {

@@ -1,10 +1,10 @@
 /* The store's second pass: tracks become lanes of nested calls, and the database is written. */
 #pragma once
 
+#include "store/aggregator.h"
 #include "store/functions.h"
 #include "store/rows.h"
 #include "store/state.h"
-#include "store/tally.h"
 
 #include <sqlite3.h>
 
@@ -58,10 +58,10 @@ struct build {
     struct trace *trace;
     struct pages pages;
     struct rows rows;
-    struct tally tally;
-    struct eras eras;
+    struct aggregator aggregator;
+    struct time_buckets buckets;
     struct functions functions;
-    struct buffer function_totals; /* shares */
+    struct buffer function_totals; /* subtotals */
     struct value_table values;
     struct bulk_table hits, readings;
     struct bulk_table *events; /* by kind: the table, and then the parts that will join it */

@@ -14,7 +14,7 @@
 
 #include <assert.h>
 
-struct run {
+struct repeat {
     int64_t first, last, count, total;
     uint32_t function;
 };
@@ -26,7 +26,7 @@ struct frame {
     uint32_t function;
     bool is_paired, is_wanted;
     bool is_named; /* to the summaries, once its row is certain */
-    struct run children;
+    struct repeat children;
     int64_t total[MEASURE_COUNT], below[MEASURE_COUNT];
 };
 
@@ -51,35 +51,36 @@ void lane_begin(struct build *build, const struct track *track, enum lane_kind k
         .kind = kind,
         .first_call = build->rows.last_id + 1,
         .start = INT64_MAX,
-        .first_slice = build->tally.slices + 1,
+        .first_slice = build->aggregator.slices + 1,
         .first_hit = build->hits.last_key + 1,
         .first_instant = build->events[EVENT_KIND_INSTANT].last_key + 1,
     };
     *ARRAY_ADD(build->stack) = (struct frame){.end = file->last_time};
 }
 
-static void end_run(struct build *build, struct frame *parent)
+static void end_repeat(struct build *build, struct frame *parent)
 {
-    struct run *run = &parent->children;
-    if (run->count >= SHORTEST_STORED_REPEAT)
+    struct repeat *repeat = &parent->children;
+    if (repeat->count >= SHORTEST_STORED_REPEAT)
         spool_add(&build->repeats, &build->trace->scratch,
-                  (int64_t[]){parent->id ? parent->id : -lane_id(build), run->first, run->last,
-                              run->count, run->total},
+                  (int64_t[]){parent->id ? parent->id : -lane_id(build), repeat->first,
+                              repeat->last, repeat->count, repeat->total},
                   5);
-    run->count = 0;
+    repeat->count = 0;
 }
 
-static void extend_run(struct build *build, struct frame *parent, const struct frame *child)
+static void extend_repeat(struct build *build, struct frame *parent, const struct frame *child)
 {
-    struct run *run = &parent->children;
-    if (!run->count || run->function != child->function) {
-        end_run(build, parent);
-        *run = (struct run){.first = child->id, .total = UNKNOWN, .function = child->function};
+    struct repeat *repeat = &parent->children;
+    if (!repeat->count || repeat->function != child->function) {
+        end_repeat(build, parent);
+        *repeat =
+            (struct repeat){.first = child->id, .total = UNKNOWN, .function = child->function};
     }
-    run->last = child->id;
-    run->count++;
+    repeat->last = child->id;
+    repeat->count++;
     if (child->total[MEASURE_WALL] != UNKNOWN)
-        run->total = MAX(run->total, 0) + child->total[MEASURE_WALL];
+        repeat->total = MAX(repeat->total, 0) + child->total[MEASURE_WALL];
 }
 
 static void name_call(struct build *build, struct frame *frame)
@@ -87,7 +88,8 @@ static void name_call(struct build *build, struct frame *frame)
     if (frame->is_named)
         return;
     frame->is_named = true;
-    tally_name(&build->tally, (size_t)(frame - build->stack.items) - 1, frame->id, frame->total);
+    aggregator_name(&build->aggregator, (size_t)(frame - build->stack.items) - 1, frame->id,
+                    frame->total);
 }
 
 static void pop(struct build *build)
@@ -97,9 +99,9 @@ static void pop(struct build *build)
     if (!frame->is_wanted && rows_retract(&build->rows, frame->id))
         return;
     name_call(build, frame);
-    end_run(build, frame);
+    end_repeat(build, frame);
     rows_complete(&build->rows, frame->id, frame->below);
-    extend_run(build, frame - 1, frame);
+    extend_repeat(build, frame - 1, frame);
     lane(build)->depths = MAX(lane(build)->depths, (int64_t)build->stack.count);
 }
 
@@ -143,7 +145,7 @@ static void start_slice(struct build *build, struct frame *first)
 {
     for (struct frame *frame = build->stack.items + 1; frame < first; frame++)
         name_call(build, frame);
-    tally_cut(&build->tally, first->id, build->stack.count - 2);
+    aggregator_cut(&build->aggregator, first->id, build->stack.count - 2);
     first->is_wanted = true;
 }
 
@@ -152,16 +154,16 @@ static void count_call(struct build *build, const int64_t *event, struct frame *
     unsigned flags = event_flags(event);
     bool counted = is_counted_call(flags);
     int64_t start = frame->start + build->shift;
-    if (tally_is_ripe(&build->tally, start))
+    if (aggregator_should_cut(&build->aggregator, start))
         start_slice(build, frame);
-    tally_add(&build->tally, start,
-              &(struct tallied){
-                  .depth = build->stack.count - 2,
-                  .function = frame->function,
-                  .calls = counted ? 1 : UNKNOWN,
-                  .total = frame->total,
-                  .covered_elsewhere = frame->below[MEASURE_WALL],
-              });
+    aggregator_add(&build->aggregator, start,
+                   &(struct aggregated_call){
+                       .depth = build->stack.count - 2,
+                       .function = frame->function,
+                       .calls = counted ? 1 : UNKNOWN,
+                       .total = frame->total,
+                       .covered_elsewhere = frame->below[MEASURE_WALL],
+                   });
     build->threads.items[lane(build)->thread - 1].calls += counted;
     if (flags & CALL_UNFINISHED && counted)
         notice_at(build->trace, build->track, "calls that never ended", frame->start);
@@ -285,7 +287,7 @@ static void add_moment(struct build *build, const int64_t *event)
         add_step(build, event, frame);
     } else {
         size_t depth = event[EVENT_SUBJECT] >> WRITE_DEPTH_SHIFT;
-        end_run(build, frame);
+        end_repeat(build, frame);
         if (depth && depth + 1 < build->stack.count) {
             /* There is no place among the calls of a child that is running, so it goes before. */
             frame = &build->stack.items[depth];
@@ -319,34 +321,34 @@ void lane_add_totals(struct build *build, const struct spool *totals)
     spool_reader_open(&reader, totals, &build->trace->scratch);
     for (const int64_t *total; (total = spool_next(&reader));) {
         size_t depth = (size_t)total[TOTAL_DEPTH];
-        if (tally_is_ripe(&build->tally, UNKNOWN))
-            tally_cut(&build->tally, build->rows.last_id + 1, depth);
+        if (aggregator_should_cut(&build->aggregator, UNKNOWN))
+            aggregator_cut(&build->aggregator, build->rows.last_id + 1, depth);
         uint32_t function = (uint32_t)total[TOTAL_FUNCTION];
-        tally_add(&build->tally, UNKNOWN,
-                  &(struct tallied){depth, function, total[TOTAL_CALLS], total + TOTAL_AMOUNTS,
-                                    total[TOTAL_COVERED]});
+        aggregator_add(&build->aggregator, UNKNOWN,
+                       &(struct aggregated_call){depth, function, total[TOTAL_CALLS],
+                                                 total + TOTAL_AMOUNTS, total[TOTAL_COVERED]});
         build->functions.has_totals[function] |= total[TOTAL_CALLS] > 0;
         int64_t *calls = &build->threads.items[lane(build)->thread - 1].calls;
         if (function != build->trace->gap_function)
             *calls = add_clamped(*calls, MAX(total[TOTAL_CALLS], 0));
     }
     spool_reader_close(&reader);
-    tally_cut(&build->tally, build->rows.last_id + 1, 0);
+    aggregator_cut(&build->aggregator, build->rows.last_id + 1, 0);
 }
 
 void lane_end(struct build *build)
 {
     while (build->stack.count > 1)
         pop(build);
-    end_run(build, &build->stack.items[--build->stack.count]);
+    end_repeat(build, &build->stack.items[--build->stack.count]);
     bind_steps(build, 0);
     rows_end_lane(&build->rows);
-    tally_cut(&build->tally, build->rows.last_id + 1, 0);
+    aggregator_cut(&build->aggregator, build->rows.last_id + 1, 0);
     struct lane_row *row = lane(build);
     row->start = MIN(row->start, row->finish);
     row->call_count = build->rows.last_id + 1 - row->first_call;
     row->hit_count = build->hits.last_key + 1 - row->first_hit;
     row->instant_count = build->events[EVENT_KIND_INSTANT].last_key + 1 - row->first_instant;
     line_times_stop(&build->line_times, row->finish);
-    row->slice_count = build->tally.slices + 1 - row->first_slice;
+    row->slice_count = build->aggregator.slices + 1 - row->first_slice;
 }

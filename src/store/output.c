@@ -19,11 +19,11 @@ static bool same_style(struct style a, struct style b)
 static struct text encode_styles(struct buffer *styles, const struct console_line *line)
 {
     styles->size = 0;
-    for (size_t i = 0; i < line->run_count;) {
-        struct style style = line->runs[i].style;
+    for (size_t i = 0; i < line->segment_count;) {
+        struct style style = line->segments[i].style;
         size_t size = 0;
-        for (; i < line->run_count && same_style(line->runs[i].style, style); i++)
-            size += line->runs[i].size;
+        for (; i < line->segment_count && same_style(line->segments[i].style, style); i++)
+            size += line->segments[i].size;
         if (size == line->text.size && same_style(style, (struct style){0}))
             return NO_TEXT;
         unsigned char *start = (unsigned char *)buffer_room(styles, 4 * VARINT_MAX);
@@ -57,14 +57,14 @@ static int64_t add_fragments(struct line_writer *writer, const struct console_li
 {
     struct build *build = writer->build;
     int64_t count = 0;
-    for (size_t i = 0, offset = 0; i < line->run_count; count++) {
-        struct origin origin = line->runs[i].origin;
+    for (size_t i = 0, offset = 0; i < line->segment_count; count++) {
+        struct origin origin = line->segments[i].origin;
         size_t size = 0;
-        for (; i < line->run_count && line->runs[i].origin.call == origin.call &&
-               line->runs[i].origin.lane == origin.lane;
+        for (; i < line->segment_count && line->segments[i].origin.call == origin.call &&
+               line->segments[i].origin.lane == origin.lane;
              i++)
-            size += line->runs[i].size;
-        if (count || i < line->run_count)
+            size += line->segments[i].size;
+        if (count || i < line->segment_count)
             spool_add(&build->fragments, &build->trace->scratch,
                       (int64_t[]){writer->number, (int64_t)offset, (int64_t)size, origin.time,
                                   origin.lane, origin.call},
@@ -89,7 +89,7 @@ static void add_line(void *context, const struct console_line *line)
 {
     struct line_writer *writer = context;
     writer->number++;
-    struct origin first = line->runs[0].origin;
+    struct origin first = line->segments[0].origin;
     int64_t columns[LINE_INTEGERS] = {[LINE_STREAM] = line->stream,
                                       [LINE_TIME] = first.time,
                                       [LINE_LANE] = first.lane,

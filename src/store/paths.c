@@ -70,15 +70,15 @@ uint32_t paths_child(struct paths *paths, uint32_t parent, uint32_t function)
     return (uint32_t)*found;
 }
 
-void path_add(struct path *path, const struct share *share, bool has_total)
+void path_add(struct path *path, const struct subtotal *subtotal, bool has_total)
 {
-    add_known(&path->calls, share->calls);
-    path->measured |= share->measured;
-    if (!(share->measured & 1U << MEASURE_WALL))
-        keep_greatest(&path->amount->greatest, share->amount->greatest);
-    for (unsigned left = share->measured; left; left &= left - 1) {
+    add_known(&path->calls, subtotal->calls);
+    path->measured |= subtotal->measured;
+    if (!(subtotal->measured & 1U << MEASURE_WALL))
+        keep_greatest(&path->amount->greatest, subtotal->amount->greatest);
+    for (unsigned left = subtotal->measured; left; left &= left - 1) {
         struct amount *sum = &path->amount[__builtin_ctz(left)];
-        const struct amount *more = &share->amount[__builtin_ctz(left)];
+        const struct amount *more = &subtotal->amount[__builtin_ctz(left)];
         sum->total = add_clamped(sum->total, has_total ? more->total : 0);
         sum->self = add_clamped(sum->self, more->self);
         keep_greatest(&sum->greatest, more->greatest);
@@ -100,22 +100,22 @@ void paths_order_outermost(struct paths *paths)
 
 void paths_encode(const struct paths *paths, int64_t base, struct buffer *out)
 {
-    struct share share = {0};
+    struct subtotal subtotal = {0};
     out->size = 0;
     for (uint32_t id = path_at(paths, 0)->first_child; id;) {
         const struct path *path = path_at(paths, id);
-        share.function = path->function;
-        share.measured = path->measured;
-        share.calls = path->calls;
+        subtotal.function = path->function;
+        subtotal.measured = path->measured;
+        subtotal.calls = path->calls;
         for (int measure = 0; measure < paths->measures; measure++)
-            share.amount[measure] = path->amount[measure];
-        share_encode(out, &share, base);
+            subtotal.amount[measure] = path->amount[measure];
+        subtotal_encode(out, &subtotal, base);
         if (path->first_child) {
             id = path->first_child;
-            share.depth++;
+            subtotal.depth++;
             continue;
         }
-        for (; path->parent && !path->next_sibling; share.depth--)
+        for (; path->parent && !path->next_sibling; subtotal.depth--)
             path = path_at(paths, path->parent);
         id = path->next_sibling;
     }

@@ -1,8 +1,8 @@
-/* A merged tree in memory, on its way to being stored as shares. Node 0 is the root. */
+/* A merged tree in memory, on its way to being stored as subtotals. Node 0 is the root. */
 #pragma once
 
 #include "base/map.h"
-#include "trace/share.h"
+#include "trace/subtotal.h"
 
 struct path {
     uint32_t function, parent, first_child, last_child, next_sibling;
@@ -30,8 +30,8 @@ static inline struct path *path_at(const struct paths *paths, uint32_t id)
 
 /* Makes it if it is new, and then the nodes may move. */
 uint32_t paths_child(struct paths *paths, uint32_t parent, uint32_t function);
-/* Without `has_total`, only the share's other figures. */
-void path_add(struct path *path, const struct share *share, bool has_total);
+/* Without `has_total`, only the subtotal's other figures. */
+void path_add(struct path *path, const struct subtotal *subtotal, bool has_total);
 /* Puts the root's children in order of function. */
 void paths_order_outermost(struct paths *paths);
 /* Replaces the buffer's contents. */

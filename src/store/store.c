@@ -104,7 +104,7 @@ static void write_summaries(struct build *build)
     worker_give(&worker);
     write_output(build);
     write_readings(build);
-    eras_write(&build->eras, build->rows.measures, &build->function_totals);
+    buckets_write(&build->buckets, build->rows.measures, &build->function_totals);
     worker_close(&worker);
     if (failed(&build->functions.error))
         error_set(build->trace->error, "%s", build->functions.error.message);
@@ -116,8 +116,8 @@ static void write_bulk_tables(struct build *build, const struct draft *draft)
         {"call", &build->rows.calls},
         {"call_value", &build->rows.values},
         {"tile", &build->rows.tiles.table},
-        {"slice", &build->tally.table},
-        {"era", &build->eras.table},
+        {"slice", &build->aggregator.table},
+        {"era", &build->buckets.table},
         {"slowest", &build->functions.slowest},
         {"write", &build->output.writes},
         {"line", &build->output.lines},
@@ -161,8 +161,9 @@ static struct build *build_new(struct trace *trace)
     build->events = xcalloc(trace->event_kinds.ends.count, sizeof *build->events);
     align_clocks(build);
     arrange_threads(build);
-    eras_open(&build->eras, trace, build->duration);
-    tally_open(&build->tally, &build->eras, trace->options.grain, build->rows.measures);
+    buckets_open(&build->buckets, trace, build->duration);
+    aggregator_open(&build->aggregator, &build->buckets, trace->options.grain,
+                    build->rows.measures);
     functions_open(&build->functions, trace->functions.ends.count, scratch->directory);
     sorter_open(&build->writes, scratch, WRITE_FIELDS, WRITE_ARRIVAL + 1, SMALL_SORT_MEMORY);
     sorter_open(&build->steps, scratch, STEP_FIELDS, STEP_KIND + 1, SMALL_SORT_MEMORY);
@@ -174,8 +175,8 @@ static void build_free(struct build *build)
 {
     struct scratch *scratch = &build->trace->scratch;
     rows_free(&build->rows);
-    tally_free(&build->tally);
-    eras_close(&build->eras);
+    aggregator_free(&build->aggregator);
+    buckets_close(&build->buckets);
     functions_close(&build->functions);
     buffer_free(&build->function_totals);
     sorter_close(&build->writes);

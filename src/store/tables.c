@@ -37,12 +37,14 @@ static struct function_sum *sum_functions(const struct build *build)
     struct function_sum *sums = xcalloc(count + 1, sizeof *sums);
     for (size_t id = 1; id <= count; id++)
         sums[id] = (struct function_sum){UNKNOWN, UNKNOWN, UNKNOWN, false};
-    struct share_reader reader = shares_in(buffer_text(&build->function_totals), 0, (int64_t)count);
-    for (struct share share; share_next(&reader, &share);) {
-        bool is_timed = share.measured & 1U << MEASURE_WALL;
-        const struct amount *wall = &share.amount[MEASURE_WALL];
-        sums[share.function] = (struct function_sum){share.calls, is_timed ? wall->total : UNKNOWN,
-                                                     is_timed ? MAX(wall->self, 0) : UNKNOWN, true};
+    struct subtotal_reader reader =
+        subtotals_in(buffer_text(&build->function_totals), 0, (int64_t)count);
+    for (struct subtotal subtotal; subtotal_next(&reader, &subtotal);) {
+        bool is_timed = subtotal.measured & 1U << MEASURE_WALL;
+        const struct amount *wall = &subtotal.amount[MEASURE_WALL];
+        sums[subtotal.function] =
+            (struct function_sum){subtotal.calls, is_timed ? wall->total : UNKNOWN,
+                                  is_timed ? MAX(wall->self, 0) : UNKNOWN, true};
     }
     return sums;
 }
@@ -51,7 +53,7 @@ static struct function_sum *sum_functions(const struct build *build)
 static int64_t write_functions(struct inserter *in, struct build *build)
 {
     const struct trace *trace = build->trace;
-    int64_t calls = build->tally.measured >> MEASURE_SAMPLES ? UNKNOWN : 0;
+    int64_t calls = build->aggregator.measured >> MEASURE_SAMPLES ? UNKNOWN : 0;
     struct function_sum *sums = sum_functions(build);
     insert_with(in, "INSERT INTO function VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
     for (uint32_t id = 1; id <= build->functions.count; id++) {
@@ -219,8 +221,8 @@ void write_tables(struct build *build, sqlite3 *db)
                 EVENT_KIND_INSTANT);
     write_facts(&in, build->trace);
     insert_with(&in, "INSERT INTO trace VALUES (?, ?, ?, ?, nullif(?, -1), ?)");
-    put_row(&in, (int64_t[]){build->duration, build->clock, build->origin, build->tally.measured,
-                             calls, build->trace->gap_function});
+    put_row(&in, (int64_t[]){build->duration, build->clock, build->origin,
+                             build->aggregator.measured, calls, build->trace->gap_function});
     sqlite3_finalize(in.statement);
     buffer_free(&in.text);
 }

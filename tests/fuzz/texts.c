@@ -159,9 +159,9 @@ static void fuzz_noise(struct text input)
 static void check_line(void *context, const struct console_line *line)
 {
     size_t size = 0;
-    for (size_t i = 0; i < line->run_count; i++)
-        size += line->runs[i].size;
-    assert(!context && line->run_count && size == line->text.size && utf8_is_valid(line->text));
+    for (size_t i = 0; i < line->segment_count; i++)
+        size += line->segments[i].size;
+    assert(!context && line->segment_count && size == line->text.size && utf8_is_valid(line->text));
     assert(!text_find(line->text, TEXT("\033")));
 }
 

@@ -5,10 +5,11 @@
 #include "base/units.h"
 #include "console/console.h"
 
-/* Lines as text: stderr's start with "2>", and with `shows_runs` each run is "{call style}text". */
+/* Lines as text: stderr's start with "2>", and with `shows_segments` each segment is "{call
+ * style}text". */
 struct result {
     struct buffer text;
-    bool shows_runs;
+    bool shows_segments;
     size_t lines;
 };
 
@@ -18,15 +19,17 @@ static void take_line(void *context, const struct console_line *line)
     size_t at = 0;
     if (line->stream == STREAM_STDERR)
         buffer_add(&result->text, TEXT("2>"));
-    for (const struct console_run *run = line->runs; run < line->runs + line->run_count; run++) {
-        if (result->shows_runs)
-            buffer_printf(&result->text, "{%d %x %x %x}", (int)run->origin.call,
-                          run->style.foreground, run->style.background, run->style.attributes);
-        buffer_add(&result->text, (struct text){line->text.data + at, run->size});
-        at += run->size;
+    for (const struct console_segment *segment = line->segments;
+         segment < line->segments + line->segment_count; segment++) {
+        if (result->shows_segments)
+            buffer_printf(&result->text, "{%d %x %x %x}", (int)segment->origin.call,
+                          segment->style.foreground, segment->style.background,
+                          segment->style.attributes);
+        buffer_add(&result->text, (struct text){line->text.data + at, segment->size});
+        at += segment->size;
     }
-    if (!line->run_count || at != line->text.size)
-        ck_abort_msg("the runs do not add up to the line");
+    if (!line->segment_count || at != line->text.size)
+        ck_abort_msg("the segments do not add up to the line");
     buffer_add_char(&result->text, '|');
     result->lines++;
 }
@@ -36,9 +39,9 @@ static void write_as(struct console *console, enum stream stream, int call, cons
     console_write(console, stream, text_of(bytes), &(struct origin){.time = call, .call = call});
 }
 
-static struct result replay(struct text bytes, size_t step, bool shows_runs)
+static struct result replay(struct text bytes, size_t step, bool shows_segments)
 {
-    struct result result = {.shows_runs = shows_runs};
+    struct result result = {.shows_segments = shows_segments};
     struct console *console = console_new(take_line, &result);
     for (; bytes.size; bytes = text_after(bytes, step))
         console_write(console, STREAM_STDOUT, (struct text){bytes.data, MIN(step, bytes.size)},
@@ -54,10 +57,10 @@ static void expect(struct result *result, const char *lines)
 }
 
 /* The result must not depend on where writes split the bytes. */
-static void expect_replay(const char *const example[2], bool shows_runs)
+static void expect_replay(const char *const example[2], bool shows_segments)
 {
-    struct result whole = replay(text_of(example[0]), SIZE_MAX, shows_runs);
-    struct result split = replay(text_of(example[0]), 1, shows_runs);
+    struct result whole = replay(text_of(example[0]), SIZE_MAX, shows_segments);
+    struct result split = replay(text_of(example[0]), 1, shows_segments);
     expect(&whole, example[1]);
     expect(&split, example[1]);
 }
@@ -120,7 +123,7 @@ START_TEST(styles_follow_the_pen)
 
 START_TEST(fragments_know_their_call_and_stream)
 {
-    struct result result = {.shows_runs = true};
+    struct result result = {.shows_segments = true};
     struct console *console = console_new(take_line, &result);
     write_as(console, STREAM_STDOUT, 1, "step 1 ");
     write_as(console, STREAM_STDERR, 2, "\r\033[2K\033[1mwarning");
@@ -183,7 +186,7 @@ START_TEST(a_line_that_a_buffer_cut_stays_whole)
 
 START_TEST(missing_bytes_end_the_line_and_its_colour)
 {
-    struct result result = {.shows_runs = true};
+    struct result result = {.shows_segments = true};
     struct console *console = console_new(take_line, &result);
     write_as(console, STREAM_STDOUT, 1, "\033[31mcut\r\033[3");
     console_missing(console, STREAM_STDOUT, 1200, &(struct origin){.call = 1});

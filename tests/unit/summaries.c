@@ -1,5 +1,5 @@
-/* Eras, slices and the lists of slowest calls against a naive model. A small grain gives a few
- * thousand calls as many of each as a huge trace has. */
+/* Time buckets, slices and the lists of slowest calls against a naive model. A small grain gives a
+ * few thousand calls as many of each as a huge trace has. */
 
 #include "tests/support/unit.h"
 
@@ -27,7 +27,7 @@ struct known_call {
 static const struct shape {
     int64_t grain;
     uint64_t functions, depth;
-    bool has_slices, has_functions, has_paths; /* the last two, of an era */
+    bool has_slices, has_functions, has_paths; /* the last two, of a time bucket */
 } shapes[] = {
     {5, 2, 2, false, true, true},
     {40, 2, 2, true, true, true},
@@ -192,20 +192,20 @@ START_TEST(any_range_adds_up_as_its_calls_do)
 {
     uint64_t seed = (uint64_t)_i + 1;
     struct db *db = make_trace(&shapes[_i], &seed);
-    size_t era_count;
-    const struct era *eras = query_eras(db, &era_count);
-    ck_assert_int_eq(era_count - 1, CALLS / (shapes[_i].grain * 80));
+    size_t bucket_count;
+    const struct time_bucket *buckets = query_buckets(db, &bucket_count);
+    ck_assert_int_eq(bucket_count - 1, CALLS / (shapes[_i].grain * 80));
     struct slice slice;
     ck_assert_int_eq(slice_at(db, db_lane(db, 1), 10, &slice), shapes[_i].has_slices);
-    ck_assert_int_eq(eras->has_functions, shapes[_i].has_functions);
-    ck_assert_int_eq(eras->has_paths, shapes[_i].has_paths);
+    ck_assert_int_eq(buckets->has_functions, shapes[_i].has_functions);
+    ck_assert_int_eq(buckets->has_paths, shapes[_i].has_paths);
     int pruned = 0;
     for (int round = 0; round < 60; round++) {
         int64_t edges[2];
         for (int i = 0; i < 2; i++) {
             const struct known_call *call = &known[1 + random_below(&seed, CALLS)];
             const int64_t moments[] = {call->start, call->end,
-                                       eras[random_below(&seed, era_count)].start};
+                                       buckets[random_below(&seed, bucket_count)].start};
             edges[i] = moments[random_below(&seed, COUNT_OF(moments))];
         }
         struct scope scope =

@@ -166,12 +166,12 @@ static void format_line(struct view *view, struct row row, int width, struct lin
     add_gutter(view, fragment->time, "", line);
     add_level(calls, call.depth + 1, "", line);
     line_add(line, output->stream == STREAM_STDERR ? theme->failure : theme->good, "▌ ");
-    for (size_t i = 0; i < output->runs.count && line->cells <= width; i++) {
-        const struct output_run *run = &output->runs.items[i];
-        bool is_own = output->fragments.items[run->fragment].call == row.call;
-        struct style style = is_own ? run->style : theme->faint;
-        struct text rest =
-            text_fit((struct text){output->text.data + run->offset, run->size}, LONGEST_VALUE);
+    for (size_t i = 0; i < output->segments.count && line->cells <= width; i++) {
+        const struct output_segment *segment = &output->segments.items[i];
+        bool is_own = output->fragments.items[segment->fragment].call == row.call;
+        struct style style = is_own ? segment->style : theme->faint;
+        struct text rest = text_fit(
+            (struct text){output->text.data + segment->offset, segment->size}, LONGEST_VALUE);
         for (const char *tab; (tab = text_find(rest, TEXT("\t")));
              rest = text_between(tab + 1, rest.data + rest.size)) {
             line_add_text(line, style, text_between(rest.data, tab));

@@ -131,12 +131,13 @@ static void add_text(const struct output *output, bool is_cursor, struct line *t
 {
     const struct output_line *line = &output->line;
     int cell = 0, end = output->shift + output->text_cells + 2;
-    for (size_t i = 0; i < line->runs.count && cell < end; i++) {
-        const struct output_run *run = &line->runs.items[i];
-        struct style style = run->style.attributes & ATTRIBUTE_MISSING ? theme->faint : run->style;
-        if (is_cursor && line->fragments.count > 1 && run->fragment == output->fragment)
+    for (size_t i = 0; i < line->segments.count && cell < end; i++) {
+        const struct output_segment *segment = &line->segments.items[i];
+        struct style style =
+            segment->style.attributes & ATTRIBUTE_MISSING ? theme->faint : segment->style;
+        if (is_cursor && line->fragments.count > 1 && segment->fragment == output->fragment)
             style.attributes |= ATTRIBUTE_UNDERLINE | ATTRIBUTE_BOLD;
-        for (struct text rest = {line->text.data + run->offset, run->size};
+        for (struct text rest = {line->text.data + segment->offset, segment->size};
              rest.size && cell < end;) {
             const char *start = rest.data;
             uint32_t character = utf8_take(&rest);

@@ -185,11 +185,11 @@ static void draw_output(struct stepper *stepper, struct box box)
          number <= last && query_line(db, number, &stepper->printed); number++) {
         struct line *line = begin_row(stepper);
         line_add(line, theme->plain, "   ");
-        for (size_t i = 0; i < printed->runs.count; i++) {
-            const struct output_run *run = &printed->runs.items[i];
-            if (printed->fragments.items[run->fragment].time <= now)
-                add_tabbed(line, run->style,
-                           (struct text){printed->text.data + run->offset, run->size},
+        for (size_t i = 0; i < printed->segments.count; i++) {
+            const struct output_segment *segment = &printed->segments.items[i];
+            if (printed->fragments.items[segment->fragment].time <= now)
+                add_tabbed(line, segment->style,
+                           (struct text){printed->text.data + segment->offset, segment->size},
                            box.width - line->cells);
         }
         end_row(stepper, &box);

@@ -23,15 +23,15 @@ struct claim_block {
 static _Atomic uint64_t lock_holder;
 static struct claim_block *blocks;
 static struct claim *spare_claims;
-/* Claims from before a fork, or before a jump out of this file, are of an earlier era. */
-static uint32_t era, era_process;
+/* Claims from before a fork, or before a jump out of this file, are of an earlier generation. */
+static uint32_t generation, generation_process;
 
-static void begin_era(void)
+static void begin_generation(void)
 {
     blocks = NULL;
     spare_claims = NULL;
-    era_process = probe.number;
-    era++;
+    generation_process = probe.number;
+    generation++;
 }
 
 static uint64_t holder_for(const struct probe_thread *thread)
@@ -52,10 +52,10 @@ bool claims_lock(const struct probe_thread *thread, struct claims *claims)
             return false;
         KERNEL(sched_yield);
     }
-    if (era_process != probe.number)
-        begin_era();
-    if (claims->era != era)
-        *claims = (struct claims){.era = era};
+    if (generation_process != probe.number)
+        begin_generation();
+    if (claims->generation != generation)
+        *claims = (struct claims){.generation = generation};
     return true;
 }
 
@@ -102,7 +102,7 @@ static void recover(const struct probe_thread *thread)
         for (struct claim *claim = block->claims; claim < block->claims + BLOCK_CLAIMS; claim++)
             if (claim->is_listed && !claim->taken && claim->record->state == OUTPUT_BUFFERED)
                 claim->record->state = OUTPUT_WITHDRAWN;
-    begin_era();
+    begin_generation();
     claims_unlock();
 }
 

@@ -15,7 +15,7 @@
 struct claims {
     struct claim *first, *last;
     size_t size;
-    uint32_t era;
+    uint32_t generation;
     enum stream stream; /* where the buffer led when the first was made */
 };
 

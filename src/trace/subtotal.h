@@ -1,5 +1,5 @@
-/* What some calls on one path add to a merged tree. Shares come parent first, and simply add up: a
- * call takes its total off its parent's self wherever it is counted, so a self may be negative
+/* What some calls on one path add to a merged tree. Subtotals come parent first, and simply add up:
+ * a call takes its total off its parent's self wherever it is counted, so a self may be negative
  * until all have been added. */
 #pragma once
 
@@ -18,7 +18,7 @@ struct amount {
     struct greatest greatest;
 };
 
-struct share {
+struct subtotal {
     size_t depth;
     uint32_t function;
     unsigned measured; /* which amounts are set. Wall time's `greatest` always is */
@@ -41,18 +41,19 @@ static inline void keep_greatest(struct greatest *kept, struct greatest other)
         *kept = other;
 }
 
-/* If the share lacks that measure, one of its calls with an amount that is UNKNOWN. */
-static inline struct greatest share_greatest(const struct share *share, enum measure measure)
+/* If the subtotal lacks that measure, one of its calls with an amount that is UNKNOWN. */
+static inline struct greatest subtotal_greatest(const struct subtotal *subtotal,
+                                                enum measure measure)
 {
-    return share->measured >> measure & 1
-               ? share->amount[measure].greatest
-               : (struct greatest){UNKNOWN, share->amount[MEASURE_WALL].greatest.call};
+    return subtotal->measured >> measure & 1
+               ? subtotal->amount[measure].greatest
+               : (struct greatest){UNKNOWN, subtotal->amount[MEASURE_WALL].greatest.call};
 }
 
 /* Call ids are stored as their distance from `base`, which is less than any of them. */
-void share_encode(struct buffer *out, const struct share *share, int64_t base);
+void subtotal_encode(struct buffer *out, const struct subtotal *subtotal, int64_t base);
 
-struct share_reader {
+struct subtotal_reader {
     const unsigned char *at, *end;
     int64_t base, functions;
     size_t deepest_next;
@@ -60,9 +61,9 @@ struct share_reader {
 };
 
 /* `functions` is the greatest id that one may have. */
-struct share_reader shares_in(struct text encoded, int64_t base, int64_t functions);
+struct subtotal_reader subtotals_in(struct text encoded, int64_t base, int64_t functions);
 /* False at the end, or at bytes that make no sense. */
-bool share_next(struct share_reader *reader, struct share *share);
+bool subtotal_next(struct subtotal_reader *reader, struct subtotal *subtotal);
 
 /* Follows paths that come parent first, since a function's total counts only its outermost call. */
 struct recursion {
@@ -73,10 +74,10 @@ struct recursion {
 void recursion_open(struct recursion *recursion, size_t functions);
 void recursion_close(struct recursion *recursion);
 
-static inline bool is_outermost(struct recursion *recursion, const struct share *share)
+static inline bool is_outermost(struct recursion *recursion, const struct subtotal *subtotal)
 {
-    while (recursion->stack.count > share->depth)
+    while (recursion->stack.count > subtotal->depth)
         recursion->open[recursion->stack.items[--recursion->stack.count]]--;
-    *ARRAY_ADD(recursion->stack) = share->function;
-    return !recursion->open[share->function]++;
+    *ARRAY_ADD(recursion->stack) = subtotal->function;
+    return !recursion->open[subtotal->function]++;
 }

@@ -1,5 +1,5 @@
 /* A range is the calls that start in it, plus those running when it begins, less what lies past its
- * end. Whole eras and slices stand in for most of the first. */
+ * end. Whole time buckets and slices stand in for most of the first. */
 
 #include "query/frames.h"
 #include "query/slices.h"
@@ -7,7 +7,7 @@
 struct walk {
     struct db *db;
     const struct scope *scope;
-    struct share_visitor *visitor;
+    struct subtotal_visitor *visitor;
     struct selections parts;
     size_t root_depth;
     struct call_list stack;
@@ -23,12 +23,12 @@ enum portion {
 };
 
 /* A run's roots are given as outermost calls. */
-static void hand_over(const struct walk *walk, struct share *share, unsigned taken)
+static void hand_over(const struct walk *walk, struct subtotal *subtotal, unsigned taken)
 {
-    if (share->depth < walk->root_depth)
+    if (subtotal->depth < walk->root_depth)
         return;
-    share->depth -= walk->root_depth;
-    walk->visitor->visit(walk->visitor, share, share->depth ? taken : 0);
+    subtotal->depth -= walk->root_depth;
+    walk->visitor->visit(walk->visitor, subtotal, subtotal->depth ? taken : 0);
 }
 
 static int64_t portion_of(const struct walk *walk, const struct call *call, enum portion portion,
@@ -46,31 +46,31 @@ static void visit_call(struct walk *walk, const struct call *call, enum portion 
         db_damaged(walk->db, "a call is at the wrong depth");
         return;
     }
-    struct share share;
-    share.depth = depth;
-    share.function = call->function;
+    struct subtotal subtotal;
+    subtotal.depth = depth;
+    subtotal.function = call->function;
     bool counts = portion != PORTION_NONE && portion != PORTION_EXCESS;
-    share.calls = is_counted(call) ? counts : UNKNOWN;
-    share.measured = 0;
+    subtotal.calls = is_counted(call) ? counts : UNKNOWN;
+    subtotal.measured = 0;
     for (int measure = 0; measure < walk->db->measures; measure++) {
         int64_t total = call->total[measure];
-        share.amount[measure].greatest = (struct greatest){total, counts ? call->id : 0};
+        subtotal.amount[measure].greatest = (struct greatest){total, counts ? call->id : 0};
         if (total == UNKNOWN)
             continue;
-        share.measured |= 1U << measure;
+        subtotal.measured |= 1U << measure;
         int64_t parked = measure == MEASURE_WALL && call->flags & CALL_PARKED
                              ? query_frame(walk->db, call->id).parked
                              : 0;
-        share.amount[measure].total = portion_of(walk, call, portion, total);
-        share.amount[measure].self =
+        subtotal.amount[measure].total = portion_of(walk, call, portion, total);
+        subtotal.amount[measure].self =
             portion == PORTION_SETTLED ? call->self[measure]
-                                       : share.amount[measure].total -
+                                       : subtotal.amount[measure].total -
                                              (parked ? portion_of(walk, call, portion, parked) : 0);
     }
-    unsigned taken = depth ? walk->owed.items[depth - 1] & share.measured : 0;
+    unsigned taken = depth ? walk->owed.items[depth - 1] & subtotal.measured : 0;
     walk->owed.count = depth;
-    *ARRAY_ADD(walk->owed) = portion == PORTION_SETTLED ? 0 : share.measured;
-    hand_over(walk, &share, taken);
+    *ARRAY_ADD(walk->owed) = portion == PORTION_SETTLED ? 0 : subtotal.measured;
+    hand_over(walk, &subtotal, taken);
 }
 
 /* Calls with ids before `first` only give the rest their place. */
@@ -95,10 +95,10 @@ static void visit_rows(struct walk *walk, int64_t first, int64_t end)
     }
 }
 
-static void visit_shares(struct walk *walk, struct share_reader reader)
+static void visit_subtotals(struct walk *walk, struct subtotal_reader reader)
 {
-    for (struct share share; shares_next(walk->db, &reader, &share);)
-        hand_over(walk, &share, 0);
+    for (struct subtotal subtotal; subtotals_next(walk->db, &reader, &subtotal);)
+        hand_over(walk, &subtotal, 0);
 }
 
 /* The calls that start from one time up to another, lane by lane. */
@@ -116,25 +116,25 @@ static void visit_lanes(struct walk *walk, int64_t from, int64_t until)
         for (struct slice slice; first < end && slice_holding(db, part->lane, first, &slice);
              first = slice.end) {
             if (slice.id && slice.first == first && slice.end <= end)
-                visit_shares(walk, slice_shares(db, &slice));
+                visit_subtotals(walk, slice_subtotals(db, &slice));
             else
                 visit_rows(walk, first, MIN(slice.end, end));
         }
     }
 }
 
-static bool era_serves(const struct walk *walk, const struct era *era)
+static bool bucket_serves(const struct walk *walk, const struct time_bucket *bucket)
 {
     const struct scope *scope = walk->scope;
-    return !scope->threads && !scope->only_thread && !scope->run && era->start >= scope->from &&
-           era->end <= scope->until &&
-           (era->has_paths || (era->has_functions && !walk->visitor->needs_paths));
+    return !scope->threads && !scope->only_thread && !scope->run && bucket->start >= scope->from &&
+           bucket->end <= scope->until &&
+           (bucket->has_paths || (bucket->has_functions && !walk->visitor->needs_paths));
 }
 
-static void visit_era(struct walk *walk, const struct era *era)
+static void visit_bucket(struct walk *walk, const struct time_bucket *bucket)
 {
-    visit_shares(walk,
-                 era_shares(walk->db, era, era->has_functions && !walk->visitor->needs_paths));
+    visit_subtotals(walk, bucket_subtotals(walk->db, bucket,
+                                           bucket->has_functions && !walk->visitor->needs_paths));
 }
 
 /* What a lane has from before the range, or from no time at all. */
@@ -147,7 +147,7 @@ static void visit_beginning(struct walk *walk, const struct selection *part)
          is_whole_time(walk->db, walk->scope) && slice_at(walk->db, part->lane, index, &slice) &&
          slice.first == slice.end;
          index++)
-        visit_shares(walk, slice_shares(walk->db, &slice));
+        visit_subtotals(walk, slice_subtotals(walk->db, &slice));
 }
 
 /* It comes last, so that no total is ever less than nothing. */
@@ -158,17 +158,17 @@ static void visit_excess(struct walk *walk, const struct selection *part)
         visit_stack(walk, part->end - 1, part->first, PORTION_EXCESS);
 }
 
-static void visit_range(struct walk *walk, const struct era *eras, size_t count)
+static void visit_range(struct walk *walk, const struct time_bucket *buckets, size_t count)
 {
     walk->parts = select_calls(walk->db, walk->scope);
     for (size_t i = 0; i < walk->parts.count; i++)
         visit_beginning(walk, &walk->parts.items[i]);
     int64_t from = walk->scope->from;
     for (size_t i = 0; i < count; i++) {
-        if (era_serves(walk, &eras[i])) {
-            visit_lanes(walk, from, eras[i].start);
-            visit_era(walk, &eras[i]);
-            from = eras[i].end;
+        if (bucket_serves(walk, &buckets[i])) {
+            visit_lanes(walk, from, buckets[i].start);
+            visit_bucket(walk, &buckets[i]);
+            from = buckets[i].end;
         }
     }
     visit_lanes(walk, from, walk->scope->until);
@@ -176,15 +176,15 @@ static void visit_range(struct walk *walk, const struct era *eras, size_t count)
         visit_excess(walk, &walk->parts.items[i]);
 }
 
-void walk_shares(struct db *db, const struct scope *scope, struct share_visitor *visitor)
+void walk_subtotals(struct db *db, const struct scope *scope, struct subtotal_visitor *visitor)
 {
     struct walk walk = {.db = db, .scope = scope, .visitor = visitor};
     size_t count;
-    const struct era *eras = query_eras(db, &count);
-    if (count && era_serves(&walk, &eras[count - 1]))
-        visit_era(&walk, &eras[count - 1]);
+    const struct time_bucket *buckets = query_buckets(db, &count);
+    if (count && bucket_serves(&walk, &buckets[count - 1]))
+        visit_bucket(&walk, &buckets[count - 1]);
     else
-        visit_range(&walk, eras, count ? count - 1 : 0);
+        visit_range(&walk, buckets, count ? count - 1 : 0);
     free(walk.parts.items);
     free(walk.stack.items);
     free(walk.owed.items);
