@@ -50,7 +50,8 @@ void recording_tick(struct recording *recording)
     struct raw_control *control = recording->control;
     int64_t monotonic;
     uint64_t now = read_clocks(control->options, &monotonic);
-    raw_advance_coarse_time(control, control->end_time = now);
+    control->end_time = now;
+    raw_advance_coarse_time(control, now);
     if (control->options & RAW_OPTION_TSC && now > control->start_time)
         control->scale = (uint64_t)((double)(monotonic - recording->began) * 0x1p32 /
                                     (double)(now - control->start_time));

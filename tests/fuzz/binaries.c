@@ -5,6 +5,7 @@
 #include "probes/abi/program.h"
 #include "probes/runtimes/dotnet/pdb.h"
 #include "probes/unwind/frames.h"
+#include "record/recording.h"
 #include "rules/rules.h"
 #include "values/text_masks.h"
 
@@ -18,22 +19,27 @@ enum {
     RBP = 6
 };
 
-static const struct recording *empty_recording(void)
+/* No keeper runs, so this frees the chunks that the last input's notes took. */
+static struct pool *empty_pool(void)
 {
     static struct recording recording;
-    char *path = xformat("%s/recording", fuzz_directory), *notes = xformat("%s/notes", path);
-    struct rules rules = {0};
     if (!recording.control) {
+        char *path = xformat("%s/recording", fuzz_directory);
+        struct rules rules = {0};
         rules_add_built_in(&rules);
-        recording_create(&recording, path, &(struct recording_options){0}, &rules,
-                         &(struct error){0});
+        if (!recording_create(&recording, path, &(struct recording_options){0}, &rules,
+                              &(struct error){0}))
+            abort();
+        recording.pool->has_given_up = true;
+        rules_free(&rules);
+        free(path);
     }
-    if (truncate(notes, 0))
-        abort();
-    rules_free(&rules);
-    free(notes);
-    free(path);
-    return &recording;
+    for (uint32_t slot = 0; slot < recording.control->pool.segments * POOL_SEGMENT_CHUNKS; slot++) {
+        struct raw_chunk *chunk = pool_chunk(recording.pool, slot);
+        if (chunk->owner)
+            memset(chunk, 0, RAW_CHUNK_SIZE);
+    }
+    return recording.pool;
 }
 
 /* Symbols, and the DWARF from which the capture of values is planned. */
@@ -46,7 +52,7 @@ static void fuzz_elf(struct text input)
         abort();
     struct raw_address place = {.mtime = raw_mtime(&status)};
     struct symbols *symbols = symbols_new();
-    struct planner *planner = planner_new(empty_recording(), symbols);
+    struct planner *planner = planner_new(empty_pool(), symbols);
     memcpy(place.path, input_path, strlen(input_path) + 1);
     for (; place.address < CODE_END; place.address += CODE_ALIGNMENT) {
         struct function_facts facts;
@@ -112,7 +118,7 @@ static void fuzz_secrets(struct text input)
     static struct masker masker;
     struct masked_text masked;
     if (!masker.names.context)
-        filter_masker(empty_recording()->control, &masker);
+        filter_masker(empty_pool()->control, &masker);
     text_mask(&masker, input.data, input.size, &masked);
     assert(masked.size <= sizeof masked.text);
     text_mask_value(&masker, input.data, input.size, read_secret, &masked);

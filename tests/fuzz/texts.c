@@ -147,12 +147,12 @@ static void fuzz_source(struct text input)
 static void fuzz_noise(struct text input)
 {
     struct noise noise = {0};
-    struct masker masker = {.noise = &noise};
+    struct noise_filter filter = {.noise = &noise};
     struct text left = take_part(&input, TEXT("\n"));
-    noise_hash(&masker, left);
-    noise_same(&masker, left, input);
-    assert(noise_same(&masker, input, input));
-    masker_free(&masker);
+    noise_hash(&filter, left);
+    noise_same(&filter, left, input);
+    assert(noise_same(&filter, input, input));
+    noise_filter_free(&filter);
     noise_free(&noise);
 }
 

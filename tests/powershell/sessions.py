@@ -76,7 +76,8 @@ class Shim(PowerShell):
         folder = SOURCE / "src/probes/runtimes/powershell"
         parts = sorted(folder.glob("shim/*.cs"), key=lambda path: path.name != "Assembly.cs")
         shim = "".join(path.read_text() for path in parts)
-        for added, said in ("", b"^$"), ("class Unused { void Method() { int never; } }", b"CS0168"):
+        unused = "class Unused { void Method() { int never; } }"
+        for added, said in ("", b"^$"), (unused, b"CS0168"):
             done = self.run_program(PWSH, "-NoProfile", "-File", folder / "compile.ps1", env={
                 **os.environ, "TRACETUI_SHIM_SOURCE": shim + added, "TRACETUI_SHIM_STRICT": "1",
                 "TRACETUI_SHIM": str(self.dir / "shim.dll")})

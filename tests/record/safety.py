@@ -129,7 +129,8 @@ class Processes(Rounds):
 
     def test_a_program_that_lacks_a_library_is_reported(self):
         self.run_program("cc", "-shared", self.write("gone.c", "int gone;"), "-o", "libgone.so")
-        (program,) = self.compile("extern int gone; int main(void) { return gone; }", "-L.", "-lgone")
+        (program,) = self.compile("extern int gone; int main(void) { return gone; }",
+                                  "-L.", "-lgone")
         for command in [program], ["sh", "-c", f"true; /absent 2>&-; env true; {program}"]:
             self.assertIn(b"libgone.so", self.record(command, "-q", status=127).stderr)
             self.assertEqual([count for kind, count in self.notices(self.db).items()

@@ -76,7 +76,8 @@ class Delivery(Recording):
             return stat.read().rpartition(")")[2].split()[0]
 
     def test_sent_to_the_recorder_the_program_or_the_group(self):
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGUSR1, signal.SIGPIPE, signal.SIGSEGV,
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGUSR1, signal.SIGPIPE,
+                       signal.SIGSEGV,
                        signal.SIGTSTP, signal.SIGCHLD, signal.SIGXCPU, signal.SIGRTMIN + 1):
             for target in self.process.pid, self.pid, -self.process.pid:
                 os.kill(target, number)
@@ -136,7 +137,8 @@ class Jumps(Recording):
     def test_with_values(self):
         if os.uname().machine != "x86_64":
             self.skipTest("needs x86-64")
-        self.jump("-DWRITES=0", "-DFLAGS=0", "-pg", "-mfentry", options=["--args"], instrument=False)
+        self.jump("-DWRITES=0", "-DFLAGS=0", "-pg", "-mfentry", options=["--args"],
+                  instrument=False)
 
     def test_with_no_timeline(self):
         self.jump("-DWRITES=0", "-DFLAGS=0", options=["--no-timeline"])

@@ -195,8 +195,8 @@ static void add_spelled(struct buffer *out, const char *spelling)
     }
 }
 
-/* Gives whether a stencil took it, and teaches them if none did. */
-static bool check_stencils(struct stencils *stencils, struct text text)
+/* Gives whether a template took it, and teaches them if none did. */
+static bool check_templates(struct event_templates *templates, struct text text)
 {
     struct json json = json_over(text);
     struct chrome_event event;
@@ -205,10 +205,10 @@ static bool check_stencils(struct stencils *stencils, struct text text)
     bool is_plain = !json.status && is_plain_call(&event);
     while (json_peek(&json) == ',')
         json.at++;
-    const char *next = stencil_take(stencils, text.data, json.end, &call);
+    const char *next = event_template_take(templates, text.data, json.end, &call);
     if (!next) {
         if (is_plain && !json.status)
-            stencil_learn(stencils, &event, json.at);
+            event_template_learn(templates, &event, json.at);
         return false;
     }
     ck_assert_msg(is_plain && next <= json.at && call.phase == chrome_phase(&event) &&
@@ -220,7 +220,7 @@ static bool check_stencils(struct stencils *stencils, struct text text)
     return true;
 }
 
-START_TEST(a_stencil_takes_only_what_the_scanner_reads_the_same)
+START_TEST(a_template_takes_only_what_the_scanner_reads_the_same)
 {
     static const char *const spellings[] = {
         "{\"ts\":1DDDDDDDD.DDD,\"ph\":\"P\",\"pid\":1DDD,\"name\":\"N\"},\n",
@@ -230,7 +230,7 @@ START_TEST(a_stencil_takes_only_what_the_scanner_reads_the_same)
         "{\"ph\":\"E\",\"ts\":1DDDDDDD,\"tid\":1DDDDDDDDDDD},",
     };
     static const char noise[] = "{}[]\",:\\ 09.-eCMx\xff";
-    static struct stencils stencils;
+    static struct event_templates templates;
     struct buffer text = {0};
     int taken = 0;
     for (int round = 0; round < 20000; round++) {
@@ -240,7 +240,7 @@ START_TEST(a_stencil_takes_only_what_the_scanner_reads_the_same)
             text.data[random_below(&seed, text.size)] =
                 noise[random_below(&seed, sizeof noise - 1)];
         buffer_repeat(&text, '{', 300);
-        taken += check_stencils(&stencils, buffer_text(&text));
+        taken += check_templates(&templates, buffer_text(&text));
     }
     ck_assert_int_gt(taken, 2500);
     buffer_free(&text);
@@ -271,7 +271,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, a_tree_takes_what_people_write_and_loses_nothing);
     tcase_add_test(tests, events_have_the_members_that_cjson_finds);
-    tcase_add_loop_test(tests, a_stencil_takes_only_what_the_scanner_reads_the_same, 0, 4);
+    tcase_add_loop_test(tests, a_template_takes_only_what_the_scanner_reads_the_same, 0, 4);
     tcase_add_test(tests, what_producers_get_away_with_is_made_strict);
     tcase_add_test(tests, a_cut_is_never_taken_for_damage_and_both_scanners_agree);
 }

@@ -68,5 +68,6 @@ void kernel_wake(_Atomic unsigned *word)
 
 void kernel_nap(long ms)
 {
-    kernel_wait(&(_Atomic unsigned){0}, 0, ms);
+    static _Atomic unsigned never_set;
+    kernel_wait(&never_set, 0, ms);
 }

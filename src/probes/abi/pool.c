@@ -62,7 +62,8 @@ struct raw_chunk *pool_chunk(struct pool *pool, uint32_t slot)
         next--;
     while (next++ < number) {
         char *none = NULL, *segment = map_segment(pool, next);
-        if ((pool->cannot_map = !segment))
+        pool->cannot_map = !segment;
+        if (!segment)
             return NULL;
         if (!atomic_compare_exchange_strong(&pool->segments[next], &none, segment))
             KERNEL(munmap, segment, POOL_SEGMENT_SIZE);

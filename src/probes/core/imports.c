@@ -54,7 +54,7 @@ void imports_bind(void)
     const ElfW(Half) *versions = dynamic_table(DT_VERSYM);
     const char *strings = dynamic_table(DT_STRTAB);
     size_t count = ((uintptr_t)dynamic_table(DT_PLTRELSZ) - base) / sizeof *relocations;
-    for (size_t i = 0; relocations && versions && i < count; i++) {
+    for (size_t i = 0; relocations && versions && strings && i < count; i++) {
         size_t symbol = ELF64_R_SYM(relocations[i].r_info);
         const char *name = strings + symbols[symbol].st_name;
         const char *version = version_name(versions[symbol], strings);

@@ -147,7 +147,8 @@ static void check_clock(void)
 
 void seccomp_obey(uint32_t filters)
 {
-    if ((latest = filters)) {
+    latest = filters;
+    if (filters) {
         kernel_allows = allows;
         if (!allows(KERNEL_REQUEST(futex, &latest, FUTEX_WAKE, INT_MAX)))
             probe.control->needs_polling = true;

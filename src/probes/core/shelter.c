@@ -47,6 +47,7 @@ void probe_shelter(struct probe_shelter *shelter)
 {
     shelter->saved_errno = errno;
     shelter->cancel_state = PTHREAD_CANCEL_DISABLE;
+    shelter->signals = UINT64_MAX;
     if (probe_sheltered) {
         probe_sheltered++;
         return;

@@ -18,46 +18,46 @@ static size_t whole_characters(const char *text, size_t size)
     return size;
 }
 
-void format_bytes(struct value_text *spelling, const char *text, size_t size)
+void format_bytes(struct value_text *out, const char *text, size_t size)
 {
-    if (spelling->is_full)
+    if (out->is_full)
         return;
-    if (size > VALUE_TEXT_MOST - spelling->size) {
-        size = whole_characters(text, VALUE_TEXT_MOST - spelling->size);
-        spelling->is_full = true;
+    if (size > VALUE_TEXT_MOST - out->size) {
+        size = whole_characters(text, VALUE_TEXT_MOST - out->size);
+        out->is_full = true;
     }
-    memcpy(spelling->text + spelling->size, text, size);
-    spelling->size += size;
-    if (spelling->is_full) {
-        memcpy(spelling->text + spelling->size, ELLIPSIS, sizeof ELLIPSIS - 1);
-        spelling->size += sizeof ELLIPSIS - 1;
+    memcpy(out->text + out->size, text, size);
+    out->size += size;
+    if (out->is_full) {
+        memcpy(out->text + out->size, ELLIPSIS, sizeof ELLIPSIS - 1);
+        out->size += sizeof ELLIPSIS - 1;
     }
 }
 
-void format_unsigned(struct value_text *spelling, uint64_t value)
+void format_unsigned(struct value_text *out, uint64_t value)
 {
     char digits[20], *at = digits + sizeof digits;
     do
         *--at = (char)('0' + value % 10);
     while (value /= 10);
-    format_bytes(spelling, at, (size_t)(digits + sizeof digits - at));
+    format_bytes(out, at, (size_t)(digits + sizeof digits - at));
 }
 
-void format_signed(struct value_text *spelling, int64_t value)
+void format_signed(struct value_text *out, int64_t value)
 {
     if (value < 0)
-        format_text(spelling, "-");
-    format_unsigned(spelling, value < 0 ? 0 - (uint64_t)value : (uint64_t)value);
+        format_text(out, "-");
+    format_unsigned(out, value < 0 ? 0 - (uint64_t)value : (uint64_t)value);
 }
 
-void format_escape(struct value_text *spelling, unsigned char byte)
+void format_escape(struct value_text *out, unsigned char byte)
 {
     static const char hex[] = "0123456789abcdef";
     char letter = (char)(byte == '\n' ? 'n' : byte == '\t' ? 't' : byte == '\r' ? 'r' : byte);
     if (letter >= ' ' && byte < 0x7f)
-        format_bytes(spelling, (char[]){'\\', letter}, 2);
+        format_bytes(out, (char[]){'\\', letter}, 2);
     else
-        format_bytes(spelling, (char[]){'\\', 'x', hex[byte >> 4], hex[byte & 15]}, 4);
+        format_bytes(out, (char[]){'\\', 'x', hex[byte >> 4], hex[byte & 15]}, 4);
 }
 
 static bool mask_inside(const char *text, size_t size, struct masked_text *out)
@@ -88,36 +88,36 @@ bool probe_masks_string(const char *text, size_t size)
 }
 
 /* Apart, so that only a string with a secret in it takes this much stack. */
-static __attribute__((noinline)) void format_masked(struct value_text *spelling, const char *text,
+static __attribute__((noinline)) void format_masked(struct value_text *out, const char *text,
                                                     size_t size, char quote)
 {
     struct masked_text masked;
     mask_inside(text, size, &masked);
     if (probe_holds_secret(masked.text, masked.size))
-        format_text(spelling, MASKED);
+        format_text(out, MASKED);
     else if (quote)
-        format_in_quotes(spelling, masked.text, masked.size, quote);
+        format_in_quotes(out, masked.text, masked.size, quote);
     else
-        format_bytes(spelling, masked.text, masked.size);
+        format_bytes(out, masked.text, masked.size);
 }
 
-void format_string(struct value_text *spelling, const char *text, size_t size, char quote)
+void format_string(struct value_text *out, const char *text, size_t size, char quote)
 {
     if (probe_takes_secret_word(text, size)) {
-        format_text(spelling, MASKED);
+        format_text(out, MASKED);
         return;
     }
     if (probe_current && probe_current->wants_text) {
-        texts_format(probe_current, spelling, text, size, quote);
+        texts_format(probe_current, out, text, size, quote);
         return;
     }
     enum secrecy secrecy = secrecy_of(text, size);
     if (secrecy == SECRECY_KNOWN)
-        format_text(spelling, MASKED);
+        format_text(out, MASKED);
     else if (secrecy == SECRECY_NAMED)
-        format_masked(spelling, text, size, quote);
+        format_masked(out, text, size, quote);
     else
-        format_in_quotes(spelling, text, size, quote);
+        format_in_quotes(out, text, size, quote);
 }
 
 /* The size of the character that is not ASCII at the start of this text; 0 if it is not UTF-8. */
@@ -131,40 +131,40 @@ static size_t character_size(const char *text, size_t size)
     return length;
 }
 
-void format_in_quotes(struct value_text *spelling, const char *text, size_t size, char quote)
+void format_in_quotes(struct value_text *out, const char *text, size_t size, char quote)
 {
     size_t kept = size > STRING_MOST ? whole_characters(text, STRING_MOST) : size, plain = 0;
-    format_bytes(spelling, &quote, 1);
+    format_bytes(out, &quote, 1);
     for (size_t i = 0; i < kept; i++) {
         unsigned char byte = (unsigned char)text[i];
         size_t length = byte > 0x7f ? character_size(text + i, kept - i) : 0;
         if (length) {
             i += length - 1;
         } else if (byte < ' ' || byte >= 0x7f || byte == '\\' || text[i] == quote) {
-            format_bytes(spelling, text + plain, i - plain);
-            format_escape(spelling, byte);
+            format_bytes(out, text + plain, i - plain);
+            format_escape(out, byte);
             plain = i + 1;
         }
     }
-    format_bytes(spelling, text + plain, kept - plain);
+    format_bytes(out, text + plain, kept - plain);
     if (kept < size)
-        format_text(spelling, ELLIPSIS);
-    format_bytes(spelling, &quote, 1);
+        format_text(out, ELLIPSIS);
+    format_bytes(out, &quote, 1);
 }
 
-void format_message(struct value_text *spelling, const char *text, size_t size)
+void format_message(struct value_text *out, const char *text, size_t size)
 {
     probe_remember_query(text, size);
     for (size_t at = 0; at < size && at < VALUE_TEXT_MOST; at += STRING_MOST) {
         if (probe_holds_secret(text + at, size - at)) {
-            format_text(spelling, MASKED);
+            format_text(out, MASKED);
             return;
         }
     }
     if (mask_inside(text, size, NULL))
-        format_masked(spelling, text, size, 0);
+        format_masked(out, text, size, 0);
     else
-        format_bytes(spelling, text, size);
+        format_bytes(out, text, size);
 }
 
 bool probe_is_secret(const char *name, size_t size)

@@ -116,7 +116,8 @@ PROBE_CONSTRUCTOR static void start(void)
 {
     int saved = errno;
     static struct variable_watch watch = {"RUBYLIB", .before_read = before_reading_load_path};
-    if ((is_awaited = probe.control && ruby_find_api()))
+    is_awaited = probe.control && ruby_find_api();
+    if (is_awaited)
         probe_watch_variable(&watch);
     dlerror();
     errno = saved;
