@@ -77,8 +77,8 @@ class Delivery(Recording):
 
     def test_sent_to_the_recorder_the_program_or_the_group(self):
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGUSR1, signal.SIGPIPE,
-                       signal.SIGSEGV,
-                       signal.SIGTSTP, signal.SIGCHLD, signal.SIGXCPU, signal.SIGRTMIN + 1):
+                       signal.SIGSEGV, signal.SIGTSTP, signal.SIGCHLD, signal.SIGXCPU,
+                       signal.SIGRTMIN + 1):
             for target in self.process.pid, self.pid, -self.process.pid:
                 os.kill(target, number)
                 self.assertEqual(self.received(), [number], (number, target))
