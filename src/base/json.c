@@ -314,14 +314,30 @@ struct text json_unquote(struct text value, struct buffer *scratch)
     return json_unescape((struct text){value.data + 1, value.size - 2}, scratch);
 }
 
+/* The first byte that is not printable ASCII, or is a quote or a backslash. */
+static inline const char *find_unplain(const char *at, const char *end)
+{
+#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+    const uint64_t ones = 0x0101010101010101U;
+    for (uint64_t word; end - at >= 8; at += 8) {
+        memcpy(&word, at, sizeof word);
+        uint64_t below =
+            ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones) | (word - ones * ' ');
+        uint64_t hits = (below | word | (word + ones)) & ones << 7;
+        if (hits)
+            return at + __builtin_ctzll(hits) / 8;
+    }
+#endif
+    while (at < end && *at >= ' ' && *at < 0x7f && *at != '"' && *at != '\\')
+        at++;
+    return at;
+}
+
 static void add_string(struct buffer *out, struct text text, bool escaped)
 {
     buffer_add_char(out, '"');
     while (text.size) {
-        size_t plain = 0;
-        for (char c; plain < text.size; plain++)
-            if ((c = text.data[plain]) < ' ' || c >= 0x7f || c == '"' || c == '\\')
-                break;
+        size_t plain = (size_t)(find_unplain(text.data, text.data + text.size) - text.data);
         buffer_add(out, (struct text){text.data, plain});
         text = text_after(text, plain);
         if (!text.size)
@@ -371,30 +387,35 @@ static void copy_strictly(struct buffer *out, struct json *json)
     buffer_add_char(out, first == '{' ? '}' : ']');
 }
 
-/* Whether valid JSON surely needs no change: it is plain ASCII with nothing between its tokens. */
-static bool is_strict(struct text value)
+/* Copies valid JSON without the space between its tokens, if that is all it needs. */
+static bool copy_compactly(struct buffer *out, struct text value)
 {
-    unsigned char is_odd = 0;
-    for (size_t i = 0; i < value.size; i++)
-        is_odd |= (unsigned char)(value.data[i] - ' ') >= 0x7f - ' ';
-    const char *at = value.data, *end = at + value.size;
-    for (; !is_odd && at < end; at++) {
-        if (*at == '"')
-            is_odd = (at = find_special(at + 1, end)) == end || *at != '"';
-        else if (*at == ',')
-            is_odd = at + 1 == end || at[1] == '}' || at[1] == ']';
-        else /* NaN and Infinity each have one of these letters. */
-            is_odd = *at == ' ' || *at == 'a' || *at == 'i';
+    char *start = buffer_room(out, value.size), *to = start, last = 0;
+    for (const char *at = value.data, *end = at + value.size; at < end;) {
+        char c = *at;
+        if (c == '"') {
+            const char *past = find_unplain(at + 1, end);
+            if (past == end || *past++ != '"')
+                return false;
+            to = mempcpy(to, at, (size_t)(past - at));
+            at = past;
+        } else if ((unsigned char)c <= ' ') {
+            at++;
+            continue;
+        } else if ((c == 'a' && last != 'f') || c == 'i' || (last == ',' && (c | 0x20) == '}')) {
+            return false; /* NaN, Infinity, or a comma before either closing bracket */
+        } else {
+            *to++ = *at++;
+        }
+        last = c;
     }
-    return !is_odd;
+    out->size += (size_t)(to - start);
+    return true;
 }
 
 void json_add_strict(struct buffer *out, struct text value)
 {
-    if (is_strict(value)) {
-        buffer_add(out, value);
-        return;
-    }
     struct json json = json_over(value);
-    copy_strictly(out, &json);
+    if (!copy_compactly(out, value))
+        copy_strictly(out, &json);
 }
