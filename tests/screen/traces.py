@@ -136,7 +136,7 @@ class Shapes(terminal.Case):
         lines = ("abcdef" * 100 + "\n") * 20_000
         self.open(self.load(shop.document([shop.call("f", 1, 0, 10), shop.printed(1, lines)])))
         for prompt in "/&":
-            self.answer(prompt, ".+.+[z]")
+            self.answer(prompt, ".+.+[yz]")
             self.see("Working")
             self.press("C-c")
             self.see("Cancelled")
