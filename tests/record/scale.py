@@ -10,7 +10,9 @@ from recorder import Recording
 class Scale(Recording):
     def peak_of(self, *words):
         """In megabytes."""
-        process = subprocess.Popen([str(word) for word in words], cwd=self.dir,
+        # A sanitized recorder would hold on to all that it frees.
+        env = {**os.environ, "ASAN_OPTIONS": "quarantine_size_mb=0"}
+        process = subprocess.Popen([str(word) for word in words], cwd=self.dir, env=env,
                                    stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = status
