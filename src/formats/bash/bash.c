@@ -208,7 +208,8 @@ static void read_traced(struct bash *bash, const struct traced *traced)
         colon ? trace_position(bash->trace, text_between(traced->place.data, colon), traced->line)
               : 0;
     trace_enter(bash->trace, shell->thread, shell->time, shell->command,
-                &(struct details){.arguments = buffer_text(&bash->arguments), .frame = {at, at}});
+                &(struct details){.arguments = buffer_text(&bash->arguments),
+                                  .frame = {.at = at, .called_from = at}});
 }
 
 static void print(struct bash *bash, struct text text, bool ends_line)
