@@ -2,6 +2,7 @@
 
 #include "base/unicode.h"
 #include "base/units.h"
+#include "base/word.h"
 
 static bool fault(struct json *json, enum json_status status)
 {
@@ -13,16 +14,15 @@ static bool fault(struct json *json, enum json_status status)
 /* The first quote or backslash, eight bytes at a time. */
 static inline const char *find_special(const char *at, const char *end)
 {
-#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
-    const uint64_t ones = 0x0101010101010101U;
-    for (uint64_t word; end - at >= 8; at += 8) {
-        memcpy(&word, at, sizeof word);
-        uint64_t quotes = word ^ ones * '"', slashes = word ^ ones * '\\';
-        uint64_t hits = (((quotes - ones) & ~quotes) | ((slashes - ones) & ~slashes)) & ones << 7;
+    for (; end - at >= 8; at += 8) {
+        uint64_t word = word_at(at), quotes = word ^ EACH_BYTE('"'),
+                 slashes = word ^ EACH_BYTE('\\');
+        uint64_t hits =
+            (((quotes - EACH_BYTE(1)) & ~quotes) | ((slashes - EACH_BYTE(1)) & ~slashes)) &
+            EACH_BYTE(0x80);
         if (hits)
             return at + __builtin_ctzll(hits) / 8;
     }
-#endif
     while (at < end && *at != '"' && *at != '\\')
         at++;
     return at;
@@ -317,17 +317,15 @@ struct text json_unquote(struct text value, struct buffer *scratch)
 /* The first byte that is not printable ASCII, or is a quote or a backslash. */
 static inline const char *find_unplain(const char *at, const char *end)
 {
-#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
-    const uint64_t ones = 0x0101010101010101U;
-    for (uint64_t word; end - at >= 8; at += 8) {
-        memcpy(&word, at, sizeof word);
+    for (; end - at >= 8; at += 8) {
+        uint64_t word = word_at(at), quotes = word ^ EACH_BYTE('"'),
+                 slashes = word ^ EACH_BYTE('\\');
         uint64_t below =
-            ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones) | (word - ones * ' ');
-        uint64_t hits = (below | word | (word + ones)) & ones << 7;
+            (quotes - EACH_BYTE(1)) | (slashes - EACH_BYTE(1)) | (word - EACH_BYTE(' '));
+        uint64_t hits = (below | word | (word + EACH_BYTE(1))) & EACH_BYTE(0x80);
         if (hits)
             return at + __builtin_ctzll(hits) / 8;
     }
-#endif
     while (at < end && *at >= ' ' && *at < 0x7f && *at != '"' && *at != '\\')
         at++;
     return at;

@@ -1,21 +1,11 @@
 /* Reading text a word or a vector at a time. Each may look that far past what it takes. */
 #pragma once
 
-#include <endian.h>
-#include <stdint.h>
-#include <string.h>
+#include "base/word.h"
+
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
-
-#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
-
-static inline uint64_t word_at(const char *at)
-{
-    uint64_t word;
-    memcpy(&word, at, sizeof word);
-    return le64toh(word);
-}
 
 /* Up to eight. */
 static inline int count_digits(const char *at)
