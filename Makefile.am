@@ -31,6 +31,7 @@ include tests/faults/faults.am
 include tests/harm/harm.am
 include schema/schema.am
 include src/analysis/analysis.am
+include src/attach/attach.am
 include src/base/base.am
 include src/cli/cli.am
 include src/console/console.am

@@ -1,0 +1,28 @@
+/* How a runtime gives a thread's frames in the program's own language. */
+#pragma once
+
+#include "attach/snapshot.h"
+
+/* A language has `read` or `ask`. Each replaces a thread's frames, or adds to them, and may set its
+ * name and its wait. The native frames that it is given are not named yet; those that it leaves
+ * will be. Both may be called any number of times. */
+struct language {
+    const char *name;
+    /* Whether the process runs this language, going by its modules. Quick, and silent. */
+    bool (*recognise)(struct target *target);
+    /* Gives the state for the rest; or NULL, with a cause such as a version that is not known. */
+    void *(*open)(struct target *target, struct error *error);
+    /* From memory alone, while the thread stands still; the others run. This is on the path of each
+     * sample and each write, so it takes microseconds. */
+    void (*read)(void *state, struct target *target, struct snapshot_thread *thread);
+    /* Asks the runtime about all threads, none of which is stopped, and may add some. It may wait,
+     * within a limit. Under `record --pid` it and `open` are called on a thread of their own, with
+     * a target of their own, and with threads that have no frames. */
+    bool (*ask)(void *state, struct target *target, struct snapshot *snapshot, struct error *error);
+    /* Leaves nothing behind in the process. */
+    void (*close)(void *state);
+    int64_t ask_interval; /* the least time from one `ask` to the next, in nanoseconds */
+};
+
+/* The first that recognises a process is its language. Ends with NULL. */
+extern const struct language *const languages[];

@@ -1,0 +1,5 @@
+#include "attach/language.h"
+
+const struct language *const languages[] = {
+    NULL,
+};

@@ -1,0 +1,52 @@
+/* Where each thread of a running process is, and what it waits for. */
+#pragma once
+
+#include "attach/target.h"
+
+/* All strings here are the observer's, and NULL where nothing is known. */
+
+struct snapshot_frame {
+    const char *function; /* NULL for a native frame that is not named yet */
+    const char *file;     /* with `line`, where the function is defined */
+    const char *at_file;  /* with `at_line`, where the frame stands */
+    uint32_t line, at_line;
+    const char *module;
+
+    /* Of a native frame. */
+    struct image *image; /* NULL for code that is in no file */
+    uint64_t address;    /* within its instruction: the image's, or else the process's */
+    uint64_t start;      /* of its function, likewise; or 0 */
+    uint64_t stack;      /* its stack pointer */
+};
+
+struct snapshot_wait {
+    const char *call; /* the system call, such as "read" */
+    const char *what; /* such as "pipe:[4026]", "child 12 (sleep)" or "mutex accounts" */
+    pid_t holder;     /* the thread or process that must act first, or 0 */
+    bool is_timed;    /* it will give up by itself, so it is no deadlock */
+};
+
+struct snapshot_thread {
+    pid_t tid;       /* 0 for one that only its language knows, such as a virtual thread */
+    pid_t inner_tid; /* as the process knows it, in its own namespace */
+    const char *name;
+    char state;                          /* as ps shows it */
+    ARRAY(struct snapshot_frame) frames; /* innermost first */
+    const char *cut;                     /* why the frames are not all there */
+    struct snapshot_wait wait;
+    int deadlock; /* from 1: the cycle of waits that it is in */
+};
+
+struct snapshot {
+    ARRAY(struct snapshot_thread) threads; /* by id */
+    int deadlocks;
+    struct error refusal; /* what the kernel did not allow, and what would work */
+};
+
+/* Takes what it can, with all frames named. False if the process has ended. A blocked thread is
+ * seldom stopped at all, and a running one only while its stack is read. Free it in any case. */
+bool snapshot_take(struct target *target, struct snapshot *snapshot, struct error *error);
+void snapshot_free(struct snapshot *snapshot);
+
+/* By the id that the process knows; or NULL. */
+struct snapshot_thread *snapshot_thread(struct snapshot *snapshot, pid_t inner_tid);
