@@ -1,4 +1,4 @@
-/* Changing the calls in a library's code. No other thread may be running it. */
+/* Changing loaded code. No other thread may be running it. */
 #pragma once
 
 #include "probes/core/process.h"
@@ -10,6 +10,10 @@ struct code_range {
 /* The segment of loaded code that an address is in; empty if there is none. */
 struct code_range code_around(const void *address);
 
+/* Executable memory within a jump's reach of all the range, for redirection_write to fill. It is
+ * whole pages, which probe_unmap frees. NULL if there is none. */
+uint8_t *code_space_near(struct code_range range, size_t size);
+
 struct redirection {
     struct probe_shelter shelter;
     int memory;
@@ -17,6 +21,8 @@ struct redirection {
 };
 
 void redirection_begin(struct redirection *redirection);
+bool redirection_write(struct redirection *redirection, const uint8_t *place, const void *bytes,
+                       size_t size);
 /* Puts a call of `target` in place of `size` bytes of code, from 5 to 8. */
 void redirection_put(struct redirection *redirection, const uint8_t *place, size_t size,
                      const void *target);

@@ -1,9 +1,12 @@
 /* The C library calls its own functions directly, where no symbol can be interposed. */
 #include "probes/core/redirect.h"
 
+#include "probes/abi/instruction_x86_64.h"
+
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 struct __attribute__((packed)) call {
@@ -13,7 +16,9 @@ struct __attribute__((packed)) call {
 
 enum {
     CALL_CODE = 0xe8,
-    NOP_CODE = 0x90
+    NOP_CODE = 0x90,
+    REACH = 15 << 27,         /* leaves 128 MB for a module's data, beyond its code */
+    LOWEST_MAPPING = 1 << 20, /* a null pointer with an offset must still fault */
 };
 
 static int find_segment(struct dl_phdr_info *module, size_t size, void *context)
@@ -39,27 +44,78 @@ struct code_range code_around(const void *address)
     return range;
 }
 
-/* Through this file a page keeps its protection. */
+static uint8_t *map_within_reach(struct code_range range, size_t size, uintptr_t hint)
+{
+    uint8_t *space = kernel_map((void *)(hint & -(uintptr_t)RAW_PAGE), size, PROT_READ | PROT_EXEC,
+                                MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    if (!space || ((intptr_t)range.high - (intptr_t)space < REACH &&
+                   (intptr_t)(space + size) - (intptr_t)range.low < REACH))
+        return space;
+    probe_unmap(space, size);
+    return NULL;
+}
+
+/* The heap grows up from the program's end, so the room below comes first. A program that is not
+ * position-independent has under 4 MB there. */
+uint8_t *code_space_near(struct code_range range, size_t size)
+{
+    uintptr_t low = (uintptr_t)range.low;
+    uint8_t *space = NULL;
+    for (uintptr_t gap = RAW_PAGE; !space && gap < REACH && gap + size + LOWEST_MAPPING <= low;
+         gap += gap / 2)
+        space = map_within_reach(range, size, low - gap - size);
+    for (uintptr_t end = REACH; !space && low < REACH && end > REACH / 2 + size; end -= REACH / 64)
+        space = map_within_reach(range, size, low + end - size - RAW_PAGE);
+    return space;
+}
+
 void redirection_begin(struct redirection *redirection)
 {
     probe_shelter(&redirection->shelter);
     redirection->memory = kernel_open("/proc/self/mem", O_RDWR);
-    redirection->has_failed = redirection->memory < 0;
+    redirection->has_failed = false;
+}
+
+/* This way a page keeps its protection. An emulator may show other memory in the file. */
+static bool write_through_file(int memory, const uint8_t *place, const void *bytes, size_t size)
+{
+    uint8_t seen[8];
+    size_t checked = size < sizeof seen ? size : sizeof seen;
+    return memory >= 0 && KERNEL(pread64, memory, seen, checked, place) == (ssize_t)checked &&
+           !memcmp(seen, place, checked) &&
+           KERNEL(pwrite64, memory, bytes, size, place) == (ssize_t)size;
+}
+
+/* A process that has changed its user may not open that file. */
+static bool write_in_place(const uint8_t *place, const void *bytes, size_t size)
+{
+    size_t into = (uintptr_t)place % RAW_PAGE;
+    if (KERNEL(mprotect, place - into, into + size, PROT_READ | PROT_WRITE | PROT_EXEC))
+        return false;
+    /* Not memcpy, which may be the code that is changing. */
+    for (size_t i = 0; i < size; i++)
+        ((volatile uint8_t *)place)[i] = ((const uint8_t *)bytes)[i];
+    KERNEL(mprotect, place - into, into + size, PROT_READ | PROT_EXEC);
+    return true;
+}
+
+bool redirection_write(struct redirection *redirection, const uint8_t *place, const void *bytes,
+                       size_t size)
+{
+    bool is_written = write_through_file(redirection->memory, place, bytes, size) ||
+                      write_in_place(place, bytes, size);
+    redirection->has_failed |= !is_written;
+    return is_written;
 }
 
 void redirection_put(struct redirection *redirection, const uint8_t *place, size_t size,
                      const void *target)
 {
-    intptr_t distance = (intptr_t)target - (intptr_t)(place + sizeof(struct call));
-    uint8_t seen[8], changed[8];
+    uint8_t changed[8];
     memset(changed, NOP_CODE, sizeof changed);
-    memcpy(changed, &(struct call){CALL_CODE, (int32_t)distance}, sizeof(struct call));
-    off64_t offset = (off64_t)(uintptr_t)place;
-    /* An emulator may show other memory in the file. */
-    if (distance != (int32_t)distance ||
-        KERNEL(pread64, redirection->memory, seen, size, offset) != (ssize_t)size ||
-        memcmp(seen, place, size) != 0 ||
-        KERNEL(pwrite64, redirection->memory, changed, size, offset) != (ssize_t)size)
+    if (instruction_call(changed, (uintptr_t)place, (uintptr_t)target))
+        redirection_write(redirection, place, changed, size);
+    else
         redirection->has_failed = true;
 }
 
