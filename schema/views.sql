@@ -152,6 +152,25 @@ CROSS JOIN event e ON e.id > k.id * :MOST_ROWS AND e.id < (k.id + 1) * :MOST_ROW
 JOIN lane l ON l.id = e.lane
 JOIN thread t ON t.id = l.thread;
 
+CREATE VIEW system AS
+SELECT e.time AS time_ns,
+       t.name AS thread,
+       nullif(e.call, 0) AS call_id,
+       f.name AS function,
+       json_extract(coalesce(v.json, e.fields), '$.kind') AS kind,
+       e.name AS operation,
+       json_extract(coalesce(v.json, e.fields), '$.target') AS target,
+       json_extract(coalesce(v.json, e.fields), '$.error') AS error,
+       json_extract(coalesce(v.json, e.fields), '$.detail') AS detail
+FROM event_kind k
+CROSS JOIN event e ON e.id > k.id * :MOST_ROWS AND e.id < (k.id + 1) * :MOST_ROWS
+JOIN lane l ON l.id = e.lane
+JOIN thread t ON t.id = l.thread
+LEFT JOIN value v ON e.fields GLOB '#*' AND v.id = CAST(substr(e.fields, 3) AS INTEGER)
+LEFT JOIN call c ON c.id = e.call
+LEFT JOIN function f ON f.id = c.function
+WHERE k.name = 'system';
+
 CREATE VIEW streams AS SELECT name AS stream FROM stream;
 
 CREATE VIEW frames AS

@@ -272,6 +272,8 @@ const struct binding global_keys[] = {
     {"&", NULL, filter, "Hide what does not match a pattern", NULL},
     {"Esc", NULL, drop_patterns, "Drop the search and filter; cancel a query", NULL},
     {"o", NULL, go_to_output, "Go from the selected call to its output", NULL},
+    {"E", NULL, show_what_failed, "Show what failed just before this", "what failed"},
+    {"S", NULL, show_system, "List files, processes, connections, signals", "system"},
     {"s", NULL, open_step, "Step from here, as in a debugger", NULL},
     {"f", NULL, ask_for_value, "Find where a value appears, earliest first", NULL},
     {"W", NULL, ask_for_condition, "Find the calls where a condition holds", NULL},

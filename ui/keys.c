@@ -1,6 +1,7 @@
 #include "ui/keys.h"
 
 #include "ui/frame.h"
+#include "ui/investigate.h"
 #include "ui/list.h"
 
 static bool run_binding(struct view *view, const struct binding *table, const struct event *event)
@@ -99,6 +100,10 @@ static bool is_worth_a_hint(const struct ui *ui, const struct binding *binding)
     return binding->hint &&
            (strcmp(binding->keys, "Backspace") || ui->history.count || ui->is_guest) &&
            (strcmp(binding->keys, "r") || ui->summary->runs) &&
+           (strcmp(binding->keys, "E") ||
+            (ui->summary->system_events && ui->at.view == &output_view)) &&
+           (strcmp(binding->keys, "S") ||
+            (ui->summary->system_events && ui->at.view != &system_view)) &&
            (strcmp(binding->keys, "F") || (ui->can_follow && !ui->is_following)) &&
            (strcmp(binding->keys, "x") || ui_is_narrowed(ui));
 }

@@ -25,7 +25,7 @@ void ui_select(struct ui *ui, struct view *by, int64_t call, int64_t moment)
     else
         at->call = (struct call){0};
     at->moment = moment;
-    at->line = at->instant = at->hit = at->pick = 0;
+    at->line = at->instant = at->hit = at->system_event = at->pick = 0;
     at->selection = ++ui->selections;
     ui->has_moved = at->selection != FIRST_SELECTION;
     if (by)

@@ -11,11 +11,11 @@ struct place {
     const struct view_type *view;
     struct scope scope;
 
-    int64_t selection; /* a new number whenever one of the next six changes */
+    int64_t selection; /* a new number whenever one of the next seven changes */
     struct call call;  /* its id is 0 if there is none */
     int64_t moment;
     uint32_t lane;
-    int64_t line, instant, hit; /* 0 unless the selection was made from one */
+    int64_t line, instant, hit, system_event; /* 0 unless the selection was made from one */
 
     int64_t pick;      /* a new number whenever a function is picked; 0 once a call is selected */
     uint32_t function; /* the one last picked */

@@ -32,7 +32,7 @@ static const struct view_type *first_view(const struct ui *ui, bool at_end)
     for (size_t i = 0; i < tab_count; i++)
         if (view_types[i]->lacks && !view_types[i]->lacks(ui->summary))
             return view_types[i];
-    return &info_view;
+    return ui->summary->system_events ? &system_view : &info_view;
 }
 
 /* The busiest lane of the scope, or the one that ran last. */

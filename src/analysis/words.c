@@ -129,3 +129,9 @@ bool is_near(struct text a, struct text b)
 {
     return differ_by(a, b, a.size < 3 ? 0 : a.size < 8 ? 1 : 2);
 }
+
+struct text path_name(struct text path)
+{
+    const char *slash = path.size ? memrchr(path.data, '/', path.size) : NULL;
+    return slash ? text_between(slash + 1, path.data + path.size) : path;
+}

@@ -27,6 +27,8 @@ bool is_listed(struct text word, const char *list);
 const char *find_word(struct text text, struct text word);
 /* `save` for `shop.Order.save`, `Order#save` and `shop::Order::save(int)`. */
 struct text short_name(const char *name);
+/* What follows the last slash, or all of it. */
+struct text path_name(struct text path);
 /* The value of a decimal or 0x number that is all of the text. It may have a sign. */
 bool read_number(struct text text, long double *value);
 

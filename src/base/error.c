@@ -28,3 +28,11 @@ void tell(const char *format, ...)
     buffer_free(&raw);
     buffer_free(&safe);
 }
+
+void tell_lines(const char *text)
+{
+    for (const char *end; text && *text; text = end + !!*end) {
+        end = strchrnul(text, '\n');
+        tell("%.*s", (int)(end - text), text);
+    }
+}

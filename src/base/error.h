@@ -20,3 +20,5 @@ static inline bool failed(const struct error *error)
 
 /* Prints "tracetui: " and one line to stderr, with control codes made harmless. */
 __attribute__((format(printf, 1, 2))) void tell(const char *format, ...);
+/* The same for each line of a text, which may be NULL. */
+void tell_lines(const char *text);

@@ -15,7 +15,7 @@ static const struct option_spec option_first = {"first", 0, NULL,
 static const struct option_spec option_call = {
     "call", 0, "ID", "give it twice to compare two calls, of one trace or of two"};
 static const struct option_spec option_kind = {
-    "kind", 'k', "LIST", "only these: call, argument, return, exception, line, output"};
+    "kind", 'k', "LIST", "only these: call, argument, return, exception, line, output, system"};
 static const struct option_spec option_ignore = {"ignore", 'I', "REGEX",
                                                  "text that is noise as well; may be repeated"};
 static const struct option_spec option_exclude = {
@@ -35,7 +35,8 @@ static void cell_of_kind(struct question *question, const struct difference *dif
     if (question->format == FORMAT_TABLE && text->name.size &&
         difference->kind != DIFFERENCE_OUTPUT)
         buffer_printf(&kind, " %s", buffer_string(&text->name));
-    if (question->format == FORMAT_TABLE && count > 1 && difference->kind == DIFFERENCE_CALL)
+    if (question->format == FORMAT_TABLE && count > 1 &&
+        (difference->kind == DIFFERENCE_CALL || difference->kind == DIFFERENCE_SYSTEM))
         buffer_printf(&kind, " x%s", format_count(count).text);
     cell_text(&question->table, buffer_text(&kind));
     cell_string(&question->table, text->name.size ? buffer_string(&text->name) : NULL);

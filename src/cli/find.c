@@ -5,14 +5,14 @@
 static const struct option_spec option_where = {
     "where", 'w', "CONDITION", "only calls that meet it: 'total < 0 and duration > 5ms'"};
 static const struct option_spec option_kind = {
-    "kind", 'k', "LIST", "look only in these: argument, return, exception, output"};
+    "kind", 'k', "LIST", "look only in these: argument, return, exception, output, system"};
 static const struct option_spec option_exact = {"exact", 'x', NULL, "match only a whole value"};
 static const struct option_spec option_rounded = {"rounded", 0, NULL,
                                                   "also match numbers that round to VALUE"};
 static const struct option_spec option_regex = {"regex", 'E', NULL,
                                                 "VALUE is an extended regular expression"};
 
-/* Gives whether any was a value, and not output. */
+/* Gives whether any was a value of a call. */
 static bool print_findings(struct question *question, struct finder *finder)
 {
     static const struct column columns[] = {
@@ -23,7 +23,7 @@ static bool print_findings(struct question *question, struct finder *finder)
     bool has_value = false;
     table_open(&question->table, question->format, columns, COUNT_OF(columns));
     for (struct finding finding; wants_rows(question) && finder_next(finder, &finding);) {
-        has_value |= finding.kind != FOUND_OUTPUT;
+        has_value |= finding.kind < FOUND_OUTPUT;
         finding_describe(question->db, &finding, &name, &json);
         buffer_set(&kind, text_of(finding_kind_names[finding.kind]));
         if (question->format == FORMAT_TABLE && finding.line)
@@ -100,11 +100,11 @@ static int answer(struct question *question)
     struct needle needle = {0};
     struct search search = {.needle = invocation->operands[1] ? &needle : NULL,
                             .scope = question->scope};
-    bool is_right = read_kinds(invocation, &option_kind,
-                               (const char *[]){"argument", "return", "exception", "output", NULL},
-                               &search.left_out) &&
-                    read_condition(invocation, &search) &&
-                    (!search.needle || read_needle(invocation, &needle));
+    bool is_right =
+        read_kinds(invocation, &option_kind,
+                   (const char *[]){"argument", "return", "exception", "output", "system", NULL},
+                   &search.left_out) &&
+        read_condition(invocation, &search) && (!search.needle || read_needle(invocation, &needle));
     if (is_right) {
         struct finder *finder = finder_open(question->db, &search);
         bool has_value = search.needle && print_findings(question, finder);

@@ -90,6 +90,8 @@ static void add_figures(struct facts *facts)
     add_amount(facts, "functions", counts.functions, NULL);
     add_amount(facts, "threads", counts.threads, NULL);
     add_amount(facts, "output_lines", counts.lines, NULL);
+    if (summary->system_events && !facts->question->is_narrowed)
+        add_amount(facts, "system_events", summary->system_events, NULL);
     add_text(facts, "measures", buffer_string(&measures));
     buffer_free(&measures);
     for (size_t i = 0; i < summary->properties.count; i++) {

@@ -77,11 +77,7 @@ int answer_output(struct question *question)
         print_lines(question, &filter);
     if (typed)
         regex_free(&pattern);
-    for (const char *line = why_no_output(question->summary), *end; line && *line;
-         line = end + !!*end) {
-        end = strchrnul(line, '\n');
-        tell("%.*s", (int)(end - line), line);
-    }
+    tell_lines(why_no_output(question->summary));
     return EXIT_SUCCESS;
 }
 

@@ -55,6 +55,7 @@ struct summary {
     int64_t calls;     /* counted calls, with or without a row; UNKNOWN if it has only samples */
     int64_t call_rows; /* ids run from 1 to this */
     int64_t functions, output_lines, instants, flows, runs, hits; /* so do theirs */
+    int64_t system_events;
     bool has_lines; /* whether it says which source lines ran */
     ARRAY(struct thread) threads;
     ARRAY(struct lane) lanes;
@@ -86,6 +87,7 @@ const char *db_stream(struct db *db, int64_t id);
 int64_t query_function_count(struct db *db);
 /* NULL if absent. */
 const char *db_property(const struct db *db, const char *key);
+const char *summary_property(const struct summary *summary, const char *key);
 
 /* NULL while all is well. After a failure queries do nothing until db_clear_error. */
 const char *db_error(const struct db *db);

@@ -36,6 +36,8 @@ struct db {
     struct btree calls, values, tiles, function_rows, lines, line_blocks, placements, events,
         readings, value_rows, frames;
     ARRAY(const char *) event_kinds;
+    int64_t system_kind;    /* its index among those */
+    uint32_t *system_order; /* indexes of the system events, by time; NULL until asked for */
     int64_t last_value, last_frame;
     struct text *kept_values; /* by id */
     struct buffer expanded, scanned_arguments, scanned_result;

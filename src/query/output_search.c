@@ -4,22 +4,6 @@
 #include "query/output.h"
 #include "schema/layout.h"
 
-static bool has_function(struct db *db, const char *glob, int64_t id)
-{
-    for (struct call call = {.parent = id}; query_call(db, call.parent, &call);)
-        if (name_matches(glob, db_function(db, call.function)->name))
-            return true;
-    return false;
-}
-
-static bool is_in_scope(struct db *db, const struct scope *scope, int64_t time, int64_t lane,
-                        int64_t call)
-{
-    return time >= scope->from && time < scope->until &&
-           scope_has_thread(scope, db_lane(db, lane)->thread) && scope_has_call(db, scope, call) &&
-           (!scope->function || has_function(db, scope->function, call));
-}
-
 struct line_search {
     struct db *db;
     const struct output_filter *filter;
@@ -58,7 +42,7 @@ static bool line_passes(struct line_search *search, int64_t number, struct outpu
     bool is_whole = row[LINE_FRAGMENTS] <= 1;
     if ((filter->stream && row[LINE_STREAM] != filter->stream) ||
         (is_whole &&
-         !is_in_scope(db, &filter->scope, row[LINE_TIME], row[LINE_LANE], row[LINE_CALL])))
+         !scope_has_moment(db, &filter->scope, row[LINE_TIME], row[LINE_LANE], row[LINE_CALL])))
         return false;
     if (filter->pattern) {
         buffer_set(&search->text, record_bytes(&record));
@@ -67,7 +51,7 @@ static bool line_passes(struct line_search *search, int64_t number, struct outpu
     }
     for (size_t i = query_line(db, number, line) ? line->fragments.count : 0; i--;) {
         const struct output_fragment *part = &line->fragments.items[i];
-        if (is_whole || is_in_scope(db, &filter->scope, part->time, part->lane, part->call))
+        if (is_whole || scope_has_moment(db, &filter->scope, part->time, part->lane, part->call))
             return true;
     }
     return false;
@@ -123,8 +107,8 @@ void query_raw_output(struct db *db, const struct output_filter *filter,
         db, "SELECT time, lane, call, bytes FROM write WHERE ?1 IN (0, stream) ORDER BY id",
         filter->stream);
     while (db_step(db, row))
-        if (is_in_scope(db, &filter->scope, column_integer(row, 0), column_integer(row, 1),
-                        column_integer(row, 2)) &&
+        if (scope_has_moment(db, &filter->scope, column_integer(row, 0), column_integer(row, 1),
+                             column_integer(row, 2)) &&
             !visit(context, column_bytes(row, 3)))
             return;
 }

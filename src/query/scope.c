@@ -35,6 +35,22 @@ bool name_matches(const char *glob, const char *name)
     return matches;
 }
 
+static bool has_function(struct db *db, const char *glob, int64_t id)
+{
+    for (struct call call = {.parent = id}; query_call(db, call.parent, &call);)
+        if (name_matches(glob, db_function(db, call.function)->name))
+            return true;
+    return false;
+}
+
+bool scope_has_moment(struct db *db, const struct scope *scope, int64_t time, int64_t lane,
+                      int64_t call)
+{
+    return time >= scope->from && time < scope->until &&
+           scope_has_thread(scope, db_lane(db, lane)->thread) && scope_has_call(db, scope, call) &&
+           (!scope->function || has_function(db, scope->function, call));
+}
+
 /* Threads that share a name have an id after it. */
 static bool is_named(const struct thread *thread, const char *glob)
 {

@@ -34,6 +34,11 @@ struct label format_amount(const struct db *db, enum measure measure, int64_t am
 /* Whether a call is part of the scope's run, if it has one. */
 bool scope_has_call(struct db *db, const struct scope *scope, int64_t call);
 
+/* Whether what happened in a call (0: in none) at a time is in the scope. Its function may be that
+ * of any call on the stack. */
+bool scope_has_moment(struct db *db, const struct scope *scope, int64_t time, int64_t lane,
+                      int64_t call);
+
 static inline bool scope_has_thread(const struct scope *scope, uint32_t thread)
 {
     return (!scope->threads || scope->threads[thread]) &&

@@ -48,7 +48,8 @@ static const struct {
 } narrowed[] = {
     {"calls", AS_CALLS},      {"arguments", BY_CALL}, {"results", BY_CALL},
     {"frames", BY_CALL},      {"output", AS_MOMENTS}, {"fragments", AS_MOMENTS},
-    {"instants", AS_MOMENTS}, {"events", AS_MOMENTS}, {"counters", BY_TIME},
+    {"instants", AS_MOMENTS}, {"events", AS_MOMENTS}, {"system", AS_MOMENTS},
+    {"counters", BY_TIME},
 };
 
 static void add_condition(struct db *db, const struct scope *scope, enum narrowing how,

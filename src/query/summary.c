@@ -3,6 +3,7 @@
 #include "query/internal.h"
 
 #include "schema/layout.h"
+#include "trace/system.h"
 
 /* The query may have MOST_ROWS as a parameter. */
 static int64_t last_id(struct db *db, const char *sql)
@@ -121,10 +122,25 @@ static void read_names(struct db *db)
         db_damaged(db, "a stream is missing");
 }
 
+static void count_system_events(struct db *db)
+{
+    for (size_t kind = 1; kind < db->event_kinds.count; kind++) {
+        if (strcmp(db->event_kinds.items[kind], SYSTEM_EVENT))
+            continue;
+        db->system_kind = (int64_t)kind;
+        db->summary.system_events = db_integer(
+            db, DB_QUERY(db, "SELECT max(id) - ?1 FROM event WHERE id > ?1 AND id < ?2",
+                         event_id(db->system_kind, 0), event_id(db->system_kind + 1, 0)));
+    }
+    if (db->summary.system_events > UINT32_MAX)
+        db_damaged(db, "an id is out of range");
+}
+
 void read_summary(struct db *db)
 {
     read_names(db);
     read_totals(db);
+    count_system_events(db);
     read_threads(db);
     read_lanes(db);
     sqlite3_stmt *row = DB_QUERY(db, "SELECT key, value FROM property ORDER BY id", 0);
@@ -206,10 +222,15 @@ int64_t query_function_count(struct db *db)
                       DB_QUERY(db, "SELECT count(*) FROM function WHERE kind = ?", FUNCTION_RAN));
 }
 
+const char *summary_property(const struct summary *summary, const char *key)
+{
+    for (size_t i = 0; i < summary->properties.count; i++)
+        if (!strcmp(summary->properties.items[i].key, key))
+            return summary->properties.items[i].value;
+    return NULL;
+}
+
 const char *db_property(const struct db *db, const char *key)
 {
-    for (size_t i = 0; i < db->summary.properties.count; i++)
-        if (!strcmp(db->summary.properties.items[i].key, key))
-            return db->summary.properties.items[i].value;
-    return NULL;
+    return summary_property(&db->summary, key);
 }

@@ -3,7 +3,27 @@
 #include "base/json.h"
 #include "trace/trace.h"
 
+#include <errno.h>
+
 const char *const system_kind_names[] = {"file", "process", "network", "signal", NULL};
+
+bool system_creates(const struct system_event *event)
+{
+    return text_equal(event->operation, TEXT("open")) && text_find(event->detail, TEXT("create"));
+}
+
+struct text system_new_name(const struct system_event *event)
+{
+    return text_after(event->detail, text_starts(event->detail, TEXT("to ")) ? strlen("to ") : 0);
+}
+
+int errno_named(struct text name)
+{
+    for (int number = 1; name.size && number <= EHWPOISON; number++)
+        if (text_equal(name, text_of(strerrorname_np(number))))
+            return number;
+    return 0;
+}
 
 static void add_field(struct buffer *fields, struct text start, struct text value)
 {

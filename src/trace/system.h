@@ -26,6 +26,14 @@ struct system_event {
     struct text detail;    /* may be empty */
 };
 
+/* Whether it is an open that may make its file. */
+bool system_creates(const struct system_event *event);
+/* The second path of a rename or a link. */
+struct text system_new_name(const struct system_event *event);
+
+/* 0 unless the text is the name of an errno value. */
+int errno_named(struct text name);
+
 struct trace;
 /* The event is tied to the innermost call of the thread. Its secrets must be masked already. */
 void trace_system(struct trace *trace, uint32_t thread, int64_t time,

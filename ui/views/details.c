@@ -2,6 +2,7 @@
 
 #include "base/unicode.h"
 #include "query/moments.h"
+#include "query/system.h"
 #include "ui/parts.h"
 
 enum {
@@ -222,15 +223,41 @@ static void describe_instant(struct ui *ui, struct page *page)
     instant_free(&instant);
 }
 
+/* A long target is wrapped, since the lists that lead here have to cut it. */
+static void describe_system_event(struct ui *ui, struct page *page)
+{
+    struct system_row row = {0};
+    const struct system_event *event = &row.event;
+    if (query_system_event(ui->db, ui->at.system_event, &row)) {
+        struct line *line = page_add(page, 0);
+        line_printf(line, theme->accent, "%.*s ", TEXT_ARGS(event->operation));
+        line_add_text(line, theme->strong, event->target);
+        int number = errno_named(event->error);
+        if (event->error.size)
+            line_printf(line, theme->failure, "  %.*s", TEXT_ARGS(event->error));
+        if (number)
+            line_printf(line, theme->failure, " (%s)", strerrordesc_np(number));
+        if (event->detail.size)
+            line_printf(line, theme->faint, "  %.*s", TEXT_ARGS(event->detail));
+        page->is_cut |= !page->is_full && line->cells > 2 * page->width - INDENT;
+        if (!page->is_full)
+            line_cut(line, 2 * page->width - INDENT);
+        page_wrap(page, INDENT);
+    }
+    system_row_free(&row);
+}
+
 void describe_selection(struct ui *ui, struct page *page)
 {
     page->title = ui->at.call.flags & CALL_UNCOUNTED ? "Frame" : "Call";
     page->is_of_moment = true;
     if (ui->at.instant)
         describe_instant(ui, page);
+    if (ui->at.system_event)
+        describe_system_event(ui, page);
     if (ui->at.call.id)
         describe_call(ui, &ui->at.call, page);
-    else if (!ui->at.instant)
+    else if (!ui->at.instant && !ui->at.system_event)
         line_add(page_add(page, 0), theme->faint,
                  ui->at.line ? "This was printed outside any traced call."
                              : "No traced call was running here.");

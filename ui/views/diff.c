@@ -26,6 +26,7 @@ static void select_side(struct ui *ui, struct view *by, const struct difference_
     ui_select(ui, by, difference_call(place), place->time);
     ui->at.lane = place->lane ? place->lane : ui->at.lane;
     ui->at.line = place->event.kind == DIFF_EVENT_OUTPUT ? place->event.id : 0;
+    ui->at.system_event = place->event.kind == DIFF_EVENT_SYSTEM ? place->event.id : 0;
     ui->at.hit = place->event.kind == DIFF_EVENT_LINE ? place->event.id : 0;
 }
 

@@ -68,6 +68,10 @@ void add_diff_rows(struct diff_view *self, const struct difference *difference)
                             *same = &difference->sides[RIGHT].same;
     bool is_of_pair =
         difference->kind >= DIFFERENCE_ARGUMENT && difference->kind <= DIFFERENCE_EXCEPTION;
+    if (difference->kind == DIFFERENCE_SYSTEM) { /* its sides need not be in like calls */
+        add_row(self, ROW_DIFFERENCE, 0, difference);
+        return;
+    }
     add_thread_row(self, difference);
     int depth = add_callers(self, difference);
     bool is_first_of_call = !is_of_pair || mark_shown(self, event->id);
@@ -135,6 +139,18 @@ static int add_changed_value(const struct difference_text *text, int side, struc
     return start;
 }
 
+static void add_value_name(struct difference_text *text, enum difference_kind kind, int end,
+                           struct line *line)
+{
+    line_add_text(line, theme->strong, text_fit(text_of(text->function), LONGEST_VALUE));
+    line_cut(line, end * 2 / 3);
+    if (text->name.size)
+        line_printf(line, theme->plain, "%s%s = ", text->function ? " " : "",
+                    buffer_string(&text->name));
+    else
+        line_add(line, theme->faint, kind == DIFFERENCE_RETURN ? " → " : " raised ");
+}
+
 static void add_difference(struct diff_view *self, const struct difference *difference, int side,
                            int end, struct line *line)
 {
@@ -150,16 +166,14 @@ static void add_difference(struct diff_view *self, const struct difference *diff
                      difference->kind == DIFFERENCE_CALL ? "not called" : "not run");
         return;
     }
-    if (difference->kind == DIFFERENCE_OUTPUT)
+    if (difference->kind == DIFFERENCE_SYSTEM && place->count > 1)
+        line_printf(line, theme->strong, "%s × ", format_count(place->count).text);
+    if (difference->kind == DIFFERENCE_SYSTEM)
+        line_printf(line, theme->faint, "%s ", buffer_string(&text->name));
+    else if (difference->kind == DIFFERENCE_OUTPUT)
         line_add(line, theme->faint, "printed ");
-    else if (text->function)
-        line_add_text(line, theme->strong, text_fit(text_of(text->function), LONGEST_VALUE));
-    line_cut(line, end * 2 / 3);
-    if (text->name.size && difference->kind != DIFFERENCE_OUTPUT)
-        line_printf(line, theme->plain, "%s%s = ", text->function ? " " : "",
-                    buffer_string(&text->name));
-    else if (difference->kind != DIFFERENCE_OUTPUT)
-        line_add(line, theme->faint, difference->kind == DIFFERENCE_RETURN ? " → " : " raised ");
+    else
+        add_value_name(text, difference->kind, end, line);
     struct line value = {0};
     int start = add_changed_value(text, side, &value);
     add_around(line, &value, start, end - line->cells);

@@ -30,6 +30,7 @@ static void moved(struct view *view)
     ui_select(view->ui, view, finding->call, finding->time);
     view->ui->at.lane = finding->lane;
     view->ui->at.line = finding->line;
+    view->ui->at.system_event = finding->system_event;
 }
 
 static bool fetch(struct view *view)
@@ -55,7 +56,7 @@ static void load(struct view *view)
     list_settle(view);
     bool has_value = list_has_more(view);
     for (size_t i = 0; i < findings->rows.count; i++)
-        has_value |= findings->rows.items[i].kind != FOUND_OUTPUT;
+        has_value |= findings->rows.items[i].kind < FOUND_OUTPUT;
     if (!has_value && needle_may_be_rounded(&findings->needle) && query_has_values(view->db))
         ui_say(view->ui, "No value is just that. f ~%s also finds those that round to it.",
                findings->typed);
@@ -123,9 +124,10 @@ static void format(struct view *view, struct row row, int width, struct line *li
     if (has_call)
         add_last_name(view->ui, line, call.function, name_end);
     line_resize(line, name_end);
-    line_printf(line, finding->kind == FOUND_EXCEPTION ? theme->failure : theme->faint, " %-10s",
-                verbs[finding->kind]);
     finding_describe(view->db, finding, &findings->name, &findings->json);
+    line_printf(line, finding->kind == FOUND_EXCEPTION ? theme->failure : theme->faint, " %-10s",
+                finding->kind == FOUND_SYSTEM ? buffer_string(&findings->name)
+                                              : verbs[finding->kind]);
     if (finding->kind == FOUND_ARGUMENT)
         line_printf(line, theme->plain, "%s = ", buffer_string(&findings->name));
     add_match(findings, line, width - line->cells);

@@ -1,11 +1,13 @@
 #include "analysis/diff/walk.h"
 
+#include "analysis/diff/system.h"
 #include "base/heap.h"
 #include "query/scan.h"
+#include "query/system.h"
 #include "values/stored.h"
 
 const char *const difference_kind_names[] = {"call", "argument", "return", "exception",
-                                             "line", "output",   NULL};
+                                             "line", "output",   "system", NULL};
 
 /* A walk, and the difference at which it waits for its turn. */
 struct pending_walk {
@@ -21,7 +23,10 @@ struct diff {
     size_t started;
     struct pending_walk *taken; /* goes on only when another difference is asked for */
     struct heap turns;
-    bool told_exit;
+    struct system_differences system;
+    size_t outcomes_told, one_sided_told;
+    struct system_row row;
+    bool has_system, told_exit, has_differed;
     const char *uncompared;
 };
 
@@ -35,15 +40,20 @@ const char *diff_obstacle(struct db *db)
 
 static void prepare_inputs(struct diff *diff, struct db *const dbs[SIDES])
 {
-    int with_values = 0, with_hits = 0, threaded = 0;
+    int with_values = 0, with_hits = 0, with_system = 0, threaded = 0;
     for (int side = 0; side < SIDES; side++) {
         with_values += query_has_values(dbs[side]);
         with_hits += db_summary(dbs[side])->hits > 0;
+        with_system += db_summary(dbs[side])->system_events > 0;
         threaded += db_summary(dbs[side])->threads.count > 1;
         if (side == LEFT || dbs[LEFT] != dbs[RIGHT])
             noise_learn(&diff->noise, dbs[side]);
     }
-    diff->uncompared = with_values == 1 ? "values" : with_hits == 1 ? "lines" : NULL;
+    diff->uncompared = with_values == 1   ? "values"
+                       : with_hits == 1   ? "lines"
+                       : with_system == 1 ? "system events"
+                                          : NULL;
+    diff->has_system = with_system == SIDES && !(diff->options.left_out & 1U << DIFFERENCE_SYSTEM);
     /* Threads that print at once leave each other's line ends behind as blank lines. */
     for (int side = 0; side < SIDES; side++)
         diff->comparison.inputs[side] = (struct diff_input){.db = dbs[side],
@@ -116,11 +126,6 @@ static int64_t time_of_side(struct diff_input *input, const struct difference_si
     return side->lane ? db_lane(input->db, side->lane)->start : 0;
 }
 
-static int64_t time_of(const struct difference *difference)
-{
-    return difference->sides[difference->sides[LEFT].lane ? LEFT : RIGHT].time;
-}
-
 static bool is_below(struct db *db, int64_t id, const char *glob)
 {
     for (struct call call = {.parent = id}; query_call(db, call.parent, &call);)
@@ -136,9 +141,9 @@ static bool is_in_scope(struct comparison *comparison, const struct difference *
     struct diff_input *inputs = comparison->inputs;
     if (!scope)
         return true;
-    return time_of(difference) >= scope->from &&
+    return difference_time(difference) >= scope->from &&
            scope_has_call(inputs[LEFT].db, scope, difference_call(&sides[LEFT])) &&
-           time_of(difference) < scope->until &&
+           difference_time(difference) < scope->until &&
            (!scope->threads ||
             (sides[LEFT].lane &&
              scope->threads[db_lane(inputs[LEFT].db, sides[LEFT].lane)->thread])) &&
@@ -163,7 +168,8 @@ static void advance(struct diff *diff, struct pending_walk *pending_walk)
         if (diff->options.left_out & 1U << next->kind)
             continue;
         if (place_difference(&diff->comparison, next)) {
-            heap_push(&diff->turns, time_of(next), pending_walk - diff->pending_walks.items);
+            heap_push(&diff->turns, difference_time(next),
+                      pending_walk - diff->pending_walks.items);
             return;
         }
     }
@@ -184,20 +190,68 @@ static bool compare_exits(struct diff *diff, struct difference *difference)
            is_in_scope(&diff->comparison, difference);
 }
 
+/* NULL after the last. */
+static const struct difference *next_in_scope(struct diff *diff, const struct difference_list *list,
+                                              size_t *told)
+{
+    while (*told < list->count && !is_in_scope(&diff->comparison, &list->items[*told]))
+        ++*told;
+    return *told < list->count ? &list->items[*told] : NULL;
+}
+
+/* Like runs differ in what they ask for as well, so that is told last, and only where it may
+ * explain another difference or was asked for. */
+static bool take_one_sided(struct diff *diff, struct difference *difference)
+{
+    const struct difference *next =
+        next_in_scope(diff, &diff->system.one_sided, &diff->one_sided_told);
+    if (!next || !(diff->has_differed || diff->options.is_exact ||
+                   diff->options.left_out >> DIFFERENCE_CALL & 1))
+        return false;
+    *difference = *next;
+    diff->one_sided_told++;
+    return true;
+}
+
+/* A run that did nothing at a difference has only an earlier time for it. */
+static bool precedes(const struct difference *outcome, const struct difference *other)
+{
+    int side = difference_subject(other);
+    return outcome->sides[side].time <= other->sides[side].time;
+}
+
+static bool take_next(struct diff *diff, struct difference *difference)
+{
+    const struct difference *outcome =
+        next_in_scope(diff, &diff->system.outcomes, &diff->outcomes_told);
+    if (outcome && (!diff->turns.count ||
+                    precedes(outcome, &diff->pending_walks.items[diff->turns.items->value].next))) {
+        *difference = *outcome;
+        diff->outcomes_told++;
+        return true;
+    }
+    if (!diff->turns.count)
+        return (!diff->told_exit && compare_exits(diff, difference)) ||
+               take_one_sided(diff, difference);
+    diff->taken = &diff->pending_walks.items[heap_pop(&diff->turns).value];
+    *difference = diff->taken->next;
+    return true;
+}
+
 bool diff_next(struct diff *diff, struct difference *difference)
 {
+    struct diff_input *inputs = diff->comparison.inputs;
+    if (diff->has_system)
+        compare_system_events(inputs, diff->options.calls, &diff->system);
+    diff->has_system = false;
     while (diff->started < diff->pending_walks.count)
         advance(diff, &diff->pending_walks.items[diff->started++]);
     if (diff->taken)
         advance(diff, diff->taken);
     diff->taken = NULL;
-    if (db_error(diff->comparison.inputs[LEFT].db) || db_error(diff->comparison.inputs[RIGHT].db))
+    if (db_error(inputs[LEFT].db) || db_error(inputs[RIGHT].db) || !take_next(diff, difference))
         return false;
-    if (!diff->turns.count)
-        return !diff->told_exit && compare_exits(diff, difference);
-    diff->taken = &diff->pending_walks.items[heap_pop(&diff->turns).value];
-    *difference = diff->taken->next;
-    return true;
+    return diff->has_differed = true;
 }
 
 int diff_progress(const struct diff *diff)
@@ -221,6 +275,9 @@ void diff_close(struct diff *diff)
     noise_free(&diff->noise);
     free(diff->pending_walks.items);
     free(diff->turns.items);
+    free(diff->system.outcomes.items);
+    free(diff->system.one_sided.items);
+    system_row_free(&diff->row);
     free(diff);
 }
 
@@ -228,12 +285,17 @@ void diff_add_event(struct diff *diff, int side, const struct difference_side *p
                     const struct diff_event *event, struct buffer *out)
 {
     struct diff_input *input = &diff->comparison.inputs[side];
+    const struct system_event *asked = &diff->row.event;
     struct hit hit;
     struct call call;
     if (event->kind == DIFF_EVENT_OUTPUT)
         buffer_add(out, printed_text(input, place->lane, place->within, event->id, &hit.time));
     else if (event->kind == DIFF_EVENT_LINE && query_hit(input->db, event->id, &hit))
         add_source_place(out, &input->sources, hit.file, hit.line);
+    else if (event->kind == DIFF_EVENT_SYSTEM &&
+             query_system_event(input->db, event->id, &diff->row))
+        buffer_printf(out, "%.*s: %.*s", TEXT_ARGS(asked->error.size ? asked->error : TEXT("ok")),
+                      TEXT_ARGS(asked->target));
     else if (event->kind == DIFF_EVENT_CALL && query_call(input->db, event->id, &call))
         buffer_add(out, text_of(db_function(input->db, call.function)->name));
 }
@@ -284,6 +346,8 @@ static void describe_side(struct diff *diff, const struct difference *difference
     } else if (place->event.kind) {
         diff_add_event(diff, side, place, &place->event, scratch);
         json_add_string(json, buffer_text(scratch));
+        if (place->event.kind == DIFF_EVENT_SYSTEM)
+            buffer_set(&text->name, diff->row.event.operation);
         if (place->event.kind == DIFF_EVENT_OUTPUT)
             buffer_set(&text->name,
                        text_of(db_stream(comparison->inputs[side].db, place->event.what)));

@@ -10,6 +10,7 @@ enum difference_kind {
     DIFFERENCE_EXCEPTION,
     DIFFERENCE_LINE,
     DIFFERENCE_OUTPUT,
+    DIFFERENCE_SYSTEM,
     DIFFERENCE_KINDS
 };
 
@@ -71,6 +72,12 @@ static inline int64_t difference_call(const struct difference_side *side)
     return side->event.kind == DIFF_EVENT_CALL ? side->event.id : side->within;
 }
 
+/* On the left run's clock, if that run has a place for it. */
+static inline int64_t difference_time(const struct difference *difference)
+{
+    return difference->sides[difference->sides[LEFT].lane ? LEFT : RIGHT].time;
+}
+
 /* The side that has something to show; the left if both do. */
 static inline int difference_subject(const struct difference *difference)
 {
@@ -79,14 +86,15 @@ static inline int difference_subject(const struct difference *difference)
 
 /* All zero to begin with, and good for many differences. */
 struct difference_text {
-    const char *function;        /* NULL outside any call */
-    struct buffer name;          /* of the argument, the stream or "exit status"; else empty */
+    const char *function; /* NULL outside any call */
+    struct buffer
+        name; /* of the argument, the stream, the operation or "exit status"; else empty */
     struct buffer values[SIDES]; /* strict JSON; empty for nothing */
 };
 
 void diff_describe(struct diff *diff, const struct difference *difference,
                    struct difference_text *text);
 void difference_text_free(struct difference_text *text);
-/* Adds a line of output or a statement as plain text. */
+/* Adds a line of output, a statement or a system event as plain text. */
 void diff_add_event(struct diff *diff, int side, const struct difference_side *place,
                     const struct diff_event *event, struct buffer *out);

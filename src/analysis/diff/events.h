@@ -56,12 +56,13 @@ enum diff_event_kind {
     DIFF_EVENT_NONE,
     DIFF_EVENT_CALL,
     DIFF_EVENT_OUTPUT,
-    DIFF_EVENT_LINE
+    DIFF_EVENT_LINE,
+    DIFF_EVENT_SYSTEM
 };
 
 struct diff_event {
     enum diff_event_kind kind;
-    int64_t id;          /* of a call, a line of output or a hit */
+    int64_t id;          /* of a call, a line of output, a hit or a system event */
     uint64_t what;       /* equal for events that can stand for each other */
     uint64_t exact;      /* equal if their arguments or their text are too */
     uint64_t with_noise; /* of output: equal if even its noise is */

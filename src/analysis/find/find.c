@@ -2,13 +2,14 @@
 
 #include "base/heap.h"
 #include "query/output.h"
+#include "query/system.h"
 #include "query/values.h"
 #include "values/stored.h"
 
 #include <assert.h>
 
-const char *const finding_kind_names[] = {"argument", "return", "exception",
-                                          "output",   "call",   NULL};
+const char *const finding_kind_names[] = {"argument", "return", "exception", "output",
+                                          "system",   "call",   NULL};
 
 /* Lines are not quite in order of time, so their matches are sorted, this many at a go. */
 enum {
@@ -30,6 +31,9 @@ struct finder {
     ARRAY(struct heap_item) lines;
     size_t next_line;
     struct heap_item floor, ceiling; /* the batch lies after the one, and up to the other */
+
+    struct system_row event; /* the next that matches, if `has_event` */
+    bool has_event, seeks_event;
 
     int64_t match;
     int64_t reached, passed; /* the latest call to be tried, and how many have been */
@@ -228,7 +232,11 @@ static bool find_in_line(struct finder *finder, int64_t number, struct finding *
     while (match && part < ARRAY_LAST(finder->line.fragments) &&
            match >= text.data + part->offset + part->size)
         part++;
-    *finding = (struct finding){FOUND_OUTPUT, part->time, part->call, part->lane, number, 0};
+    *finding = (struct finding){.kind = FOUND_OUTPUT,
+                                .time = part->time,
+                                .call = part->call,
+                                .lane = part->lane,
+                                .line = number};
     return match;
 }
 
@@ -280,6 +288,44 @@ static void take_line(struct finder *finder)
         add_finding(finder, finding);
 }
 
+/* Paths and command lines are full of versions and ids, so unless only system events are searched,
+ * a number is sought only as a port. */
+static bool event_matches(struct finder *finder, const struct system_row *row)
+{
+    const struct system_event *event = &row->event;
+    struct needle *needle = finder->search.needle;
+    if (needle->is_number && !needle->is_hex && ~finder->search.left_out != 1U << FOUND_SYSTEM) {
+        const char *colon = memrchr(event->target.data, ':', event->target.size);
+        return event->kind == SYSTEM_NETWORK && colon &&
+               needle_find(needle, text_between(colon + 1, event->target.data + event->target.size))
+                   .data;
+    }
+    return needle_find(needle, event->target).data || needle_find(needle, event->error).data ||
+           needle_find(needle, event->detail).data;
+}
+
+static void seek_event(struct finder *finder)
+{
+    struct system_filter filter = {.scope = finder->search.scope};
+    struct system_row *row = &finder->event;
+    filter.scope.function = NULL;
+    do
+        finder->has_event = query_next_system_event(finder->db, &filter, row->number, false, row);
+    while (finder->has_event && !(event_matches(finder, row) && stack_passes(finder, row->call)));
+    finder->seeks_event = false;
+}
+
+static void take_event(struct finder *finder)
+{
+    const struct system_row *row = &finder->event;
+    add_finding(finder, (struct finding){.kind = FOUND_SYSTEM,
+                                         .time = row->time,
+                                         .call = row->call,
+                                         .lane = row->lane,
+                                         .system_event = row->number});
+    finder->seeks_event = true;
+}
+
 struct finder *finder_open(struct db *db, const struct search *search)
 {
     struct finder *finder = xcalloc(1, sizeof *finder);
@@ -288,6 +334,7 @@ struct finder *finder_open(struct db *db, const struct search *search)
         measure_is_time(db, search->scope.measure) ? search->scope.measure : MEASURE_WALL;
     finder->wanted = xcalloc((size_t)db_summary(db)->functions + 1, sizeof *finder->wanted);
     finder->ceiling.key = search->needle && wants(finder, FOUND_OUTPUT) ? -1 : INT64_MAX;
+    finder->seeks_event = search->needle && wants(finder, FOUND_SYSTEM);
     return finder;
 }
 
@@ -303,6 +350,8 @@ static void catch_up(struct finder *finder)
         search_lane(finder, db_lane(finder->db, call.lane), call.id + 1);
     if (finder->next_line == finder->lines.count && finder->ceiling.key != INT64_MAX)
         gather_lines(finder);
+    if (finder->seeks_event)
+        seek_event(finder);
     finder->has_begun = true;
     finder->resumed = 0;
 }
@@ -317,9 +366,13 @@ bool finder_next(struct finder *finder, struct finding *finding)
         int64_t line = finder->next_line < finder->lines.count
                            ? finder->lines.items[finder->next_line].key
                            : INT64_MAX;
-        if (db_error(finder->db) || MIN(MIN(start, end), line) == INT64_MAX)
+        int64_t event = finder->has_event ? finder->event.time : INT64_MAX;
+        int64_t other = MIN(MIN(start, end), line);
+        if (db_error(finder->db) || MIN(event, other) == INT64_MAX)
             return false;
-        if (end <= start && end <= line)
+        if (event < other)
+            take_event(finder);
+        else if (end <= start && end <= line)
             take_end(finder);
         else if (start <= line)
             take_start(finder);
@@ -369,6 +422,7 @@ void finder_close(struct finder *finder)
     value_tree_free(&finder->tree);
     values_free(&finder->values);
     output_line_free(&finder->line);
+    system_row_free(&finder->event);
     free(finder);
 }
 
@@ -377,6 +431,7 @@ void finding_describe(struct db *db, const struct finding *finding, struct buffe
 {
     struct values values = {0};
     struct output_line line = {0};
+    struct system_row row = {0};
     name->size = json->size = 0;
     query_values(db, finding->call, &values);
     if (finding->kind == FOUND_ARGUMENT) {
@@ -390,10 +445,14 @@ void finding_describe(struct db *db, const struct finding *finding, struct buffe
         buffer_set(json, buffer_text(&values.result));
     } else if (finding->kind == FOUND_EXCEPTION) {
         json_add_string(json, buffer_text(&values.exception));
+    } else if (query_system_event(db, finding->system_event, &row)) {
+        buffer_set(name, row.event.operation);
+        json_add_string(json, text_after(buffer_text(&row.text), name->size + 1));
     } else if (query_line(db, finding->line, &line)) {
         buffer_set(name, text_of(db_stream(db, line.stream)));
         json_add_string(json, buffer_text(&line.text));
     }
     values_free(&values);
+    system_row_free(&row);
     output_line_free(&line);
 }

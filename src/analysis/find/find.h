@@ -10,6 +10,7 @@ enum finding_kind {
     FOUND_RETURN,
     FOUND_EXCEPTION,
     FOUND_OUTPUT,
+    FOUND_SYSTEM,
     FOUND_CALL /* there was only a condition */
 };
 
@@ -20,8 +21,9 @@ struct finding {
     enum finding_kind kind;
     int64_t time, call; /* `call` is 0 for output outside any call */
     uint32_t lane;
-    int64_t line; /* of output, or 0 */
-    int argument; /* its index */
+    int64_t line;         /* of output, or 0 */
+    int argument;         /* its index */
+    int64_t system_event; /* its number, or 0 */
 };
 
 /* One of the first two may be NULL. With both, the value is sought in the calls that pass. */
@@ -45,6 +47,7 @@ bool finder_met_partial(const struct finder *finder);
 bool finder_lacks_values(struct finder *finder);
 void finder_close(struct finder *finder);
 
-/* Replaces `name` with the argument's or the stream's, and `json` with what held the value. */
+/* Replaces `name` with the argument's, the stream's or the operation's, and `json` with what held
+ * the value. */
 void finding_describe(struct db *db, const struct finding *finding, struct buffer *name,
                       struct buffer *json);
