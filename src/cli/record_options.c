@@ -19,6 +19,7 @@ static const struct option_spec
     option_lines = {"lines", 0, NULL, "record each line that runs, and keep the source"},
     option_allocations = {"allocations", 0, NULL, "count allocations and garbage collections"},
     option_no_timeline = {"no-timeline", 0, NULL, "keep only totals and output"},
+    option_no_system = {"no-system", 0, NULL, "do not record files, connections and children"},
     option_min_duration = {"min-duration", 0, "TIME", "leave shorter calls off the timeline"},
     option_paused = {"paused", 0, NULL, "trace no calls until 'tracetui resume'"},
     option_start_at = {"start-at", 0, "GLOB", "trace no calls until this function is called"},
@@ -102,6 +103,7 @@ static int read_settings(const struct invocation *invocation, struct request *re
         (option_given(invocation, &option_lines) ? RAW_OPTION_LINES : 0) |
         (option_given(invocation, &option_allocations) ? RAW_OPTION_ALLOCATIONS : 0) |
         (option_given(invocation, &option_cpu_time) ? RAW_OPTION_CPU_TIME : 0) |
+        (option_given(invocation, &option_no_system) ? RAW_OPTION_NO_SYSTEM : 0) |
         (option_given(invocation, &option_no_timeline) ? RAW_OPTION_NO_TIMELINE : 0);
     if (recording->options & RAW_OPTION_COARSE && recording->options & RAW_OPTION_CPU_TIME)
         return usage_error(invocation, "--cpu-time needs the fine clock");
@@ -142,8 +144,8 @@ const struct command command_record = {
     .options = OPTIONS(&option_output, &option_force, &option_include, &option_exclude,
                        &option_rules, &option_lens, &option_args, &option_lines,
                        &option_allocations, &option_clock, &option_cpu_time, &option_no_timeline,
-                       &option_min_duration, &option_paused, &option_start_at, &option_last,
-                       &option_max_size, &option_sample, &option_open, &option_quiet),
+                       &option_no_system, &option_min_duration, &option_paused, &option_start_at,
+                       &option_last, &option_max_size, &option_sample, &option_open, &option_quiet),
     .run = run,
 };
 

@@ -62,6 +62,23 @@ void moment_output(struct thread *thread, struct text payload)
     stacks_end_moment(thread->replay.reader, &thread->seen);
 }
 
+void moment_system(struct thread *thread, struct text payload)
+{
+    struct replay *replay = &thread->replay;
+    struct raw_system head;
+    struct system_event event;
+    bool is_whole = system_record_read(payload, &head, &event);
+    if (!is_whole)
+        trace_notice(replay->reader->trace, "damaged system events skipped", NULL, 1);
+    if (!is_whole || head.is_withdrawn) {
+        thread->seen.numbers.count = 0;
+        return;
+    }
+    begin_moment(thread);
+    system_add(replay->reader, replay->lane, replay->time, &head, &event);
+    stacks_end_moment(replay->reader, &thread->seen);
+}
+
 void moment_instant(struct thread *thread, struct text name)
 {
     int64_t time = begin_moment(thread);

@@ -74,6 +74,10 @@ static void take_note(struct reader *reader, const struct note *note, int64_t of
         break;
     case NOTE_PROCESS:
         add_process(reader, note);
+        commands_add(reader, note, offset);
+        break;
+    case NOTE_COMMAND:
+        commands_add(reader, note, offset);
         break;
     case NOTE_LAST_SEEN:
         process->last_time = since_start(reader, note->raw.a);

@@ -68,6 +68,9 @@ static void describe_dropped(struct reader *reader)
             reader->trace,
             "calls whose time went to their callers, since there was no room for more paths", NULL,
             (int64_t)MIN(dropped->pathless, INT64_MAX));
+    if (dropped->system_events)
+        trace_notice(reader->trace, "system events dropped for want of room", NULL,
+                     (int64_t)MIN(dropped->system_events, INT64_MAX));
     if (dropped->was_cut)
         trace_notice(reader->trace, "recordings with events lost, since their files were cut short",
                      NULL, 1);
@@ -136,6 +139,7 @@ static void reader_free(struct reader *reader)
     intern_free(&reader->templates);
     map_free(&reader->process_index);
     map_free(&reader->thread_names);
+    commands_free(&reader->commands);
     statements_free(&reader->statements);
     free(reader->functions.items);
     free(reader->processes.items);

@@ -6,6 +6,7 @@
 #include "formats/format.h"
 #include "formats/recording/directory.h"
 #include "native/symbols.h"
+#include "probes/abi/system_record.h"
 
 #include <stdio.h>
 
@@ -52,6 +53,19 @@ struct statements {
     ARRAY(uint32_t) known;
 };
 
+/* A process began to run a command: one of its own, or that of the process which forked it. */
+struct command_start {
+    uint64_t time;
+    int64_t note;             /* one more than its offset in the notes, or 0 */
+    uint32_t parent, earlier; /* the second is one more than an index, for the same pid */
+    bool is_birth;
+};
+
+struct commands {
+    ARRAY(struct command_start) list;
+    struct map latest; /* by pid */
+};
+
 struct pause {
     uint64_t start, end;
 };
@@ -85,6 +99,7 @@ struct reader {
     struct buffer note; /* the text of the one last read */
     struct intern names, templates;
     struct statements statements;
+    struct commands commands;
     struct map process_index, thread_names;
     ARRAY(struct function) functions; /* by number, up to its capacity */
     ARRAY(struct process) processes;  /* the first stands for any that is not known */
@@ -171,6 +186,22 @@ void output_add(struct reader *reader, struct lane *lane, int64_t time,
                 const struct raw_output *output, struct text bytes);
 /* Marks and counts the output that is known to be missing. */
 void output_finish(struct reader *reader);
+
+/* commands.c */
+
+/* Takes a NOTE_COMMAND or a NOTE_PROCESS. */
+void commands_add(struct reader *reader, const struct note *note, int64_t offset);
+/* These two are valid until the next note is read, and empty if the command is not known. */
+struct text command_of_process(struct reader *reader, int32_t pid, uint64_t time);
+/* What a process that was forked at about this time went on to run. */
+struct text command_of_child(struct reader *reader, const struct process *parent, int32_t pid,
+                             uint64_t time);
+void commands_free(struct commands *commands);
+
+/* system.c */
+
+void system_add(struct reader *reader, const struct lane *lane, uint64_t time,
+                const struct raw_system *head, struct system_event *event);
 
 /* chunks.c */
 

@@ -251,6 +251,7 @@ static void (*const takers[RAW_RECORD_COUNT])(struct thread *thread, struct text
     [RAW_VALUES] = take_values,
     [RAW_SEEN] = moment_seen,
     [RAW_OUTPUT] = moment_output,
+    [RAW_SYSTEM] = moment_system,
     [RAW_INSTANT] = moment_instant,
     [RAW_OUTLINE] = moment_outline,
     [RAW_ASYNC_ENTER] = moment_async_enter,
@@ -299,7 +300,7 @@ static bool is_part_of_output(uint32_t word)
 {
     uint32_t type = word >> 2 & 63;
     return (word & 3) == WORD_RECORD &&
-           (type == RAW_TIME || type == RAW_SEEN || type == RAW_OUTPUT);
+           (type == RAW_TIME || type == RAW_SEEN || type == RAW_OUTPUT || type == RAW_SYSTEM);
 }
 
 static void take_words(struct thread *thread, const uint32_t *at, const uint32_t *end)

@@ -48,6 +48,7 @@ static inline struct text spelling_in(struct text bytes)
 
 void moment_report(struct thread *thread, struct text payload);
 void moment_output(struct thread *thread, struct text payload);
+void moment_system(struct thread *thread, struct text payload);
 void moment_instant(struct thread *thread, struct text name);
 void moment_outline(struct thread *thread, struct text payload);
 void moment_async_enter(struct thread *thread, struct text payload);

@@ -49,6 +49,7 @@ enum raw_option {
     RAW_OPTION_CPU_TIME = 4,
     RAW_OPTION_NO_TIMELINE = 8,
     RAW_OPTION_NARROWED = 16, /* some rule includes, so nothing is traced by default */
+    RAW_OPTION_NO_SYSTEM = 1 << 6,
     RAW_OPTION_LINES = 1 << 8,
     RAW_OPTION_ALLOCATIONS = 1 << 9,
     RAW_OPTION_THROWS = 1 << 11,
@@ -90,8 +91,9 @@ struct raw_dropped {
     uint64_t calls, until; /* that are not on the timeline, and the time of the last */
     uint64_t output_until; /* output up to this time is gone */
     uint64_t pathless;     /* calls that are counted, but whose time is their callers' */
-    uint32_t is_last;      /* the bound is that of --last, which keeps no totals */
-    uint32_t was_cut;      /* something else cut the files short */
+    uint64_t system_events;
+    uint32_t is_last; /* the bound is that of --last, which keeps no totals */
+    uint32_t was_cut; /* something else cut the files short */
 };
 
 /* See core/pool.h. */
@@ -228,7 +230,8 @@ enum raw_life {
 enum raw_note_kind {
     NOTE_FUNCTION = 1, /* id, a: line; name, file */
     NOTE_ADDRESS,      /* id, a: address in the module, b: its mtime; the module's path */
-    NOTE_PROCESS,      /* id, a: pid, b: time, extra: enum raw_life; name */
+    NOTE_PROCESS,      /* id, a: pid, and above its 32 bits the process that forked it, b: time,
+                        * extra: enum raw_life; name */
     NOTE_THREAD_NAME,  /* id; name */
     NOTE_CALL_COST,    /* id: process, a and b: ticks in 256 calls, inside them and in all;
                         * extra: ticks in a hit */
@@ -242,6 +245,7 @@ enum raw_note_kind {
     NOTE_FRAME,        /* as NOTE_ADDRESS, for an instruction `extra` bytes into its function */
     NOTE_TEMPLATES,    /* id: a function; the templates of its arguments and of its result */
     NOTE_LAST_SEEN,    /* id: a process that has ended, a: when it was last known to run */
+    NOTE_COMMAND, /* a: pid, b: time, extra: whether the process is new too; its command line */
 };
 
 struct raw_note {
@@ -344,6 +348,7 @@ enum raw_record {
     RAW_CUT_BACK,   /* struct raw_cut_back */
     RAW_RESUME,     /* struct raw_resume */
     RAW_ASYNC_EDGE, /* struct raw_async_edge */
+    RAW_SYSTEM,     /* struct raw_system; a moment */
     RAW_RECORD_COUNT
 };
 
@@ -420,6 +425,26 @@ struct RAW_PACKED raw_output {
     uint16_t stream;
     volatile uint16_t state;
     char bytes[];
+};
+
+enum raw_target {
+    TARGET_GIVEN,
+    TARGET_FORKED, /* the command that the new process `pid` went on to run */
+    TARGET_ENDED,  /* the last command of the process `pid` */
+};
+
+enum {
+    RAW_ERROR_UNKNOWN = -1 /* it failed, and the reason was not seen */
+};
+
+/* Four texts follow; see system_record.h. One that is made before its outcome is known is amended.
+ */
+struct raw_system {
+    uint8_t kind, target;
+    volatile uint16_t is_withdrawn;
+    volatile int32_t error; /* an errno, in place of the error's text */
+    int32_t pid;
+    uint32_t unused; /* so that it is amended as a struct raw_output is */
 };
 
 /* The measures that a thread counts. In a probe, MEASURE_COMPENSATED counts its own cost. */

@@ -31,6 +31,7 @@ void process_announce(void)
 {
     /* In a namespace of its own, its id means nothing to the keeper. */
     static bool has_foreign_pid;
+    uint64_t parent = probe.number;
     probe.pid = (int32_t)KERNEL(getpid);
     probe.number = ++probe.control->processes;
     has_foreign_pid |= probe.pid <= 1 || KERNEL(getppid) <= 0;
@@ -39,7 +40,7 @@ void process_announce(void)
     probe_note((struct raw_note){.kind = NOTE_PROCESS,
                                  .id = probe.number,
                                  .extra = life,
-                                 .a = (uint64_t)probe.pid,
+                                 .a = parent << 32 | (uint32_t)probe.pid,
                                  .b = probe_fine_time()},
                program_invocation_short_name, NULL);
 }

@@ -10,6 +10,7 @@ enum {
     BOUND_IN_MEMORY = 32 << 20,
     END_SHARE = 8,   /* an eighth of the bound is kept for the end of the timeline */
     PATHS_SHARE = 3, /* and at most a third goes to the merged tree */
+    SYSTEM_SHARE = 4,
     SAVED_PATH_SIZE = 16,
 };
 
@@ -112,6 +113,7 @@ void budget_review(struct budget *budget)
     if (control->keeper.is_in_memory)
         budget->bound = asked ? MIN(asked, BOUND_IN_MEMORY) : BOUND_IN_MEMORY;
     budget->fold.most_paths = budget->bound / PATHS_SHARE / (COST_OF_PATH + SAVED_PATH_SIZE);
+    budget->fold.most_system_cost = budget->bound / SYSTEM_SHARE;
     if (!make_room(budget, 0, 0, true))
         archive_stop_recording(budget->archive, ENOSPC);
 }

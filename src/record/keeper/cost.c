@@ -32,6 +32,11 @@ static size_t new_frames(struct last_stack *last, struct text numbers, uint64_t 
     return (numbers.size - same) / 4 + !same;
 }
 
+size_t system_event_cost(size_t size)
+{
+    return COST_OF_WRITE + COST_PER_BYTE * size;
+}
+
 static size_t count_lines(struct text bytes)
 {
     size_t count = 0;
@@ -84,6 +89,9 @@ static struct chunk_cost cost_of_events(const struct raw_control *control,
             break;
         case RAW_SAMPLE:
             cost += COST_OF_CALL * record.payload.size / 4;
+            break;
+        case RAW_SYSTEM:
+            cost += system_event_cost(record.payload.size);
             break;
         case RAW_OUTPUT:
             record.payload = text_after(record.payload, sizeof(struct raw_output));

@@ -16,3 +16,5 @@ enum {
     COST_OF_THREAD = 256,
     COST_OF_PATH = 64,
 };
+/* Of a RAW_SYSTEM with a payload of this size, without its stack. */
+size_t system_event_cost(size_t size);

@@ -10,6 +10,7 @@ enum {
 struct extract_page {
     struct page page;
     uint64_t until;
+    uint32_t system_events;
 };
 
 static struct raw_chunk *open_chunk(const struct extracts *extracts)
@@ -70,9 +71,12 @@ void extracts_add(struct extracts *extracts, struct raw_chunk *origin, uint64_t 
     record_add(open, record.type, record.payload);
     open_chunk(extracts)->size = (uint32_t)padded(open->size - extracts->chunk_at);
     struct extract_page *page = *ARRAY_LAST(extracts->pages);
-    page->until = MAX(page->until, time);
+    if (record.type == RAW_SYSTEM)
+        page->system_events++;
+    else
+        page->until = MAX(page->until, time);
     extracts->has_changed = true;
-    if (!amendments || record.type != RAW_OUTPUT)
+    if (!amendments || record.type == RAW_SAMPLE)
         return;
     struct amendment *amendment = ARRAY_ADD(*amendments);
     *amendment = (struct amendment){
@@ -107,6 +111,7 @@ bool extracts_drop_oldest(struct extracts *extracts)
     struct extract_page *page = extracts->pages.items[extracts->dropped++];
     struct raw_dropped *dropped = &extracts->archive->recording->control->dropped;
     dropped->output_until = MAX(dropped->output_until, page->until);
+    dropped->system_events += page->system_events;
     archive_free(extracts->archive, &page->page);
     free(page);
     if (extracts->dropped > extracts->pages.count / 2) {

@@ -1,5 +1,5 @@
-/* The output and samples of events that were folded, each with its whole stack. They are packed
- * into pages as small chunks of many threads, and the oldest page is the first to go. */
+/* The output, system events and samples of events that were folded, each with its whole stack. They
+ * are packed into pages as small chunks of many threads, and the oldest page is the first to go. */
 #pragma once
 
 #include "probes/abi/words.h"
@@ -12,6 +12,8 @@ struct amendment {
     uint64_t page;
     size_t offset;
 };
+
+_Static_assert(sizeof(struct raw_system) == sizeof(struct raw_output), "both are amended");
 
 struct amendments {
     struct amendment *items;

@@ -1,5 +1,8 @@
 #include "record/keeper/fold.h"
 
+#include "record/keeper/cost.h"
+#include "trace/system.h"
+
 enum {
     ENDED_THREADS_KEPT = 200 /* apart; a server may have one for each request */
 };
@@ -190,9 +193,10 @@ static void extract(struct fold *fold, struct folded_thread *thread, struct reco
 {
     struct buffer *numbers = &fold->stack;
     numbers->size = 0;
-    if (record.type == RAW_OUTPUT) {
-        if (((const struct raw_output *)record.payload.data)->state == OUTPUT_WITHDRAWN)
-            return;
+    if (record.type == RAW_OUTPUT &&
+        ((const struct raw_output *)record.payload.data)->state == OUTPUT_WITHDRAWN)
+        return;
+    if (record.type != RAW_SAMPLE) {
         for (size_t i = 1; i < thread->stack->frames.count; i++)
             buffer_add(numbers, AS_PAYLOAD(thread->stack->frames.items[i].function));
         const uint32_t *at = (const uint32_t *)buffer_text(&thread->details).data,
@@ -204,6 +208,24 @@ static void extract(struct fold *fold, struct folded_thread *thread, struct reco
     }
     extracts_add(&fold->extracts, &thread->origin, thread->time, buffer_text(numbers), record,
                  amendments);
+}
+
+/* A flood of them must not push the output out. The earliest are kept, since they show how the
+ * program began, and files that were found may take only half of the room. */
+static bool keeps_system_event(struct fold *fold, const struct folded_thread *thread,
+                               struct text payload)
+{
+    struct raw_system head = PAYLOAD_AS(struct raw_system, payload);
+    bool is_routine = head.kind == SYSTEM_FILE && !head.error;
+    if (head.is_withdrawn)
+        return false;
+    if (head.kind != SYSTEM_SIGNAL && fold->system_cost > fold->most_system_cost >> is_routine) {
+        fold->control->dropped.system_events++;
+        return false;
+    }
+    size_t stack_size = thread->details.size + thread->stack->frames.count * sizeof(uint32_t);
+    fold->system_cost += (int64_t)(system_event_cost(payload.size) + payload.size + stack_size);
+    return true;
 }
 
 static void count_on(struct folded_thread *thread, struct raw_counter counter)
@@ -256,6 +278,10 @@ static bool take_record(struct fold *fold, struct folded_thread *thread, struct 
     case RAW_OUTPUT:
     case RAW_SAMPLE:
         if (!dropped->is_last)
+            extract(fold, thread, record, amendments);
+        return true;
+    case RAW_SYSTEM:
+        if (!dropped->is_last && keeps_system_event(fold, thread, record.payload))
             extract(fold, thread, record, amendments);
         return true;
     case RAW_TIME:

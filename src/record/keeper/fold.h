@@ -53,7 +53,8 @@ struct fold {
     struct folded_thread *ended; /* stands for those that have ended, once there are many */
     size_t ended_count, edge_count;
     int64_t path_count, most_paths;
-    ARRAY(struct raw_note) pauses; /* and resumptions */
+    int64_t system_cost, most_system_cost; /* of the system events that were extracted */
+    ARRAY(struct raw_note) pauses;         /* and resumptions */
     struct buffer stack;
     bool has_changed;
 };
