@@ -3,6 +3,7 @@
 #include "base/intern.h"
 #include "base/map.h"
 #include "native/debug.h"
+#include "native/go_table.h"
 #include "native/names.h"
 #include "native/types.h"
 
@@ -37,6 +38,7 @@ struct module {
     Dwfl_Module *file; /* NULL if it could not be opened */
     Dwarf_Addr bias;
     struct spans symbols, units;
+    struct go_table *go;              /* or NULL */
     struct map read_units, functions; /* by entry; and from an address to an index in `dies` */
     ARRAY(Dwarf_Die) dies;
 };
@@ -73,6 +75,7 @@ static void close_module(struct binary *binary)
     struct module *module = binary->module;
     if (!module)
         return;
+    go_table_close(module->go);
     dwfl_end(module->session);
     free(module->symbols.list.items);
     free(module->units.list.items);
@@ -225,6 +228,9 @@ static struct module *indexed_module(struct symbols *symbols, const char *path, 
     struct module *module = binary->module;
     if (!module->file)
         return module;
+    Dwarf_Addr bias;
+    Elf *elf = dwfl_module_getelf(module->file, &bias);
+    module->go = elf ? go_table_open(elf, bias) : NULL;
     index_symbols(module);
     index_units(module);
     sort_items(module->symbols.list.items, module->symbols.list.count, sizeof(struct span),
@@ -296,6 +302,12 @@ bool symbols_describe(struct symbols *symbols, const char *path, uint64_t mtime,
     struct module *module = indexed_module(symbols, path, mtime);
     const char *slash = strrchr(path, '/');
     *facts = (struct function_facts){.module = slash ? slash + 1 : path};
+    struct go_frame go[GO_INLINING_MOST];
+    if (go_frames(module->go, address, go)) {
+        *facts = (struct function_facts){go->name, .module = facts->module, .file = go->file,
+                                         .line = go->first_line, .own = true};
+        return true;
+    }
     symbols->name.size = symbols->alias.size = symbols->file.size = 0;
     const struct span *symbol = span_at(&module->symbols, address);
     if (symbol) {
@@ -312,6 +324,11 @@ bool symbols_describe(struct symbols *symbols, const char *path, uint64_t mtime,
     /* Output belongs to the caller of printf or operator<<, even if a header defines that. */
     facts->needs_rule = !facts->own && native_name_prints(facts->name);
     return module->file;
+}
+
+const struct go_table *symbols_go(struct symbols *symbols, const char *path, uint64_t mtime)
+{
+    return indexed_module(symbols, path, mtime)->go;
 }
 
 const char *symbols_symbol(struct symbols *symbols, const char *path, uint64_t mtime,

@@ -13,6 +13,8 @@ void symbols_keep(struct symbols *symbols, const char *path, uint64_t mtime);
  * is gone or has changed; like a function with no symbol, it is then named module+0xADDRESS. */
 bool symbols_describe(struct symbols *symbols, const char *path, uint64_t mtime, uint64_t address,
                       struct function_facts *facts);
+/* The module's table for native/go_table.h, or NULL. It lasts until the next call. */
+const struct go_table *symbols_go(struct symbols *symbols, const char *path, uint64_t mtime);
 /* Its symbol as the file has it, or "". */
 const char *symbols_symbol(struct symbols *symbols, const char *path, uint64_t mtime,
                            uint64_t address);

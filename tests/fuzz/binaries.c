@@ -1,6 +1,7 @@
 /* What the recorder and the probes read of the program that they watch. */
 #include "tests/fuzz/fuzz.h"
 
+#include "native/go_table.h"
 #include "native/planner.h"
 #include "probes/abi/program.h"
 #include "probes/runtimes/dotnet/pdb.h"
@@ -62,6 +63,27 @@ static void fuzz_elf(struct text input)
     }
     planner_free(planner);
     symbols_free(symbols);
+}
+
+static void fuzz_go_table(struct text input)
+{
+    enum {
+        TEXT_START = 0x10000, /* of the seed */
+        TEXT_SIZE = 48
+    };
+    elf_version(EV_CURRENT);
+    char *copy = text_copy(input);
+    Elf *file = elf_memory(copy, input.size);
+    struct go_table *table = go_table_open(file, 0);
+    for (uint64_t address = TEXT_START; address < TEXT_START + TEXT_SIZE; address++) {
+        struct go_frame frames[GO_INLINING_MOST];
+        go_frame_size(table, address);
+        for (size_t i = go_frames(table, address, frames); i--;)
+            assert(strlen(frames[i].name) && (!frames[i].file || strlen(frames[i].file)));
+    }
+    go_table_close(table);
+    elf_end(file);
+    free(copy);
 }
 
 /* The input is .eh_frame_hdr and what follows it. */
@@ -128,4 +150,4 @@ static void fuzz_secrets(struct text input)
 
 const struct target binary_targets[] = {{"elf", fuzz_elf},         {"frames", fuzz_frames},
                                         {"pdb", fuzz_pdb},         {"signature", fuzz_signature},
-                                        {"secrets", fuzz_secrets}, {0}};
+                                        {"secrets", fuzz_secrets}, {"go_table", fuzz_go_table}, {0}};

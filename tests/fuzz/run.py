@@ -34,6 +34,7 @@ TARGETS = {
     "console": "console/.*",
     "elf": "native/(symbols|shapes).c",
     "frames": "probes/unwind/frames.c",
+    "go_table": "native/go_table.c",
     "pdb": "probes/runtimes/dotnet/pdb.c",
     "signature": "probes/runtimes/dotnet/blob.c",
     "secrets": "values/.*",

@@ -200,5 +200,10 @@ class Seeds:
             self.run("objcopy", "-Obinary", "-j.eh_frame_hdr", "-j.eh_frame", "shapes.so", "frames")
             yield (self.scratch / "frames").read_bytes()
 
+    def go_table(self):
+        self.run("cc", "-nostdlib", "-static", "-s", "-Wl,-n,-Ttext=0x10000,--build-id=none",
+                 SOURCE / "tests/fuzz/go_table.s", "-o", "go")
+        yield (self.scratch / "go").read_bytes()
+
     def pdb(self):
         yield portable_pdb()

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "formats/samples.h"
 #include "native/debug.h"
+#include "native/go_table.h"
 #include "native/names.h"
 #include "native/types.h"
 #include "values/stored.h"
@@ -106,6 +107,22 @@ static void add_scopes(struct reader *reader, struct debug_function *debug, uint
     place_at_line(reader, &debug->unit, dwarf_linesrc(line, NULL, NULL), (uint64_t)MAX(number, 0));
 }
 
+static bool add_go_frames(struct reader *reader, const struct note *note)
+{
+    struct go_frame frames[GO_INLINING_MOST];
+    size_t count = go_frames(symbols_go(reader->reading->symbols, note->first, note->raw.b),
+                             note->raw.a, frames);
+    for (size_t i = 0; i < count; i++) {
+        if (i)
+            *ARRAY_ADD(reader->stacks->frames) =
+                (struct frame){trace_function(reader->trace, text_of(frames[i].name),
+                                              text_of(frames[i].file), frames[i].first_line),
+                               .is_unwound = true};
+        place_at_line(reader, NULL, frames[i].file, frames[i].line);
+    }
+    return count;
+}
+
 static void add_instruction(struct reader *reader, const struct note *note)
 {
     struct stacks *stacks = reader->stacks;
@@ -125,7 +142,8 @@ static void add_instruction(struct reader *reader, const struct note *note)
     stacks->name.size = 0;
     buffer_printf(&stacks->name, "%s+0x%llx", facts.module, (unsigned long long)note->raw.a);
     place_frame(stacks);
-    if (symbols_debug(symbols, note->first, note->raw.b, start, &debug))
+    if (!add_go_frames(reader, note) &&
+        symbols_debug(symbols, note->first, note->raw.b, start, &debug))
         add_scopes(reader, &debug, debug.address + note->raw.extra);
 }
 
