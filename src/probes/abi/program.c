@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #define ENTRIES_SECTION "__patchable_function_entries"
+#define GO_SECTION ".go.buildinfo"
 
 /* The linker's name for the header of the file that this is part of. */
 extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
@@ -37,10 +38,19 @@ static bool read_at(int file, void *to, size_t size, uint64_t offset)
     return KERNEL(pread64, file, to, size, offset) == (long)size;
 }
 
-/* The end of its header, which is its type, and then its name. */
-bool program_has_go_note(const void *notes, size_t size)
+/* Section headers are not loaded, so they are read from the file. */
+static bool has_section(int file, const char *name)
 {
-    return memmem(notes, size, "\4\0\0\0Go\0\0", 8);
+    ElfW(Ehdr) header;
+    ElfW(Shdr) section;
+    char names[2048];
+    if (!read_at(file, &header, sizeof header, 0) || !header.e_shnum ||
+        !read_at(file, &section, sizeof section,
+                 header.e_shoff + header.e_shstrndx * sizeof section))
+        return false;
+    size_t size = section.sh_size < sizeof names ? section.sh_size : sizeof names;
+    return read_at(file, names, size, section.sh_offset) &&
+           memmem(names, size, name, strlen(name) + 1);
 }
 
 static enum program_kind kind_of_elf(int file, const ElfW(Ehdr) * header)
@@ -54,16 +64,12 @@ static enum program_kind kind_of_elf(int file, const ElfW(Ehdr) * header)
         char text[256] = "";
         if (!read_at(file, &segment, sizeof segment, header->e_phoff + i * sizeof segment))
             return PROGRAM_TRACEABLE;
-        if ((segment.p_type != PT_INTERP && segment.p_type != PT_NOTE) ||
+        if (segment.p_type != PT_INTERP ||
             KERNEL(pread64, file, text, sizeof text - 1, segment.p_offset) <= 0)
             continue;
-        if (segment.p_type == PT_INTERP && strstr(text, "ld-musl"))
+        if (strstr(text, "ld-musl"))
             return PROGRAM_FOREIGN;
-        if (segment.p_type == PT_INTERP)
-            kind = PROGRAM_TRACEABLE;
-        else if (program_has_go_note(text, segment.p_filesz < sizeof text ? segment.p_filesz
-                                                                          : sizeof text))
-            return PROGRAM_STATIC;
+        kind = has_section(file, GO_SECTION) ? PROGRAM_STATIC : PROGRAM_TRACEABLE;
     }
     return kind;
 }
@@ -113,27 +119,22 @@ const char *program_notice(enum program_kind kind)
                                      : "set-user-ID or set-group-ID programs not recorded";
 }
 
-/* Section headers are not loaded, so they are read from the file. */
-static bool lists_entries(int file)
-{
-    ElfW(Ehdr) header;
-    ElfW(Shdr) section;
-    char names[2048];
-    if (!read_at(file, &header, sizeof header, 0) || !header.e_shnum ||
-        !read_at(file, &section, sizeof section,
-                 header.e_shoff + header.e_shstrndx * sizeof section))
-        return false;
-    size_t size = section.sh_size < sizeof names ? section.sh_size : sizeof names;
-    return read_at(file, names, size, section.sh_offset) &&
-           memmem(names, size, ENTRIES_SECTION, sizeof ENTRIES_SECTION);
-}
-
-bool program_is_patchable(const char *path)
+static bool file_has_section(const char *path, const char *name)
 {
     int file = kernel_open(path, O_RDONLY);
     if (file < 0)
         return false;
-    bool is_patchable = lists_entries(file);
+    bool found = has_section(file, name);
     KERNEL(close, file);
-    return is_patchable;
+    return found;
+}
+
+bool program_is_patchable(const char *path)
+{
+    return file_has_section(path, ENTRIES_SECTION);
+}
+
+bool program_is_go(const char *path)
+{
+    return file_has_section(path, GO_SECTION);
 }

@@ -19,8 +19,8 @@ enum program_kind {
 bool program_find(const char *name, const char *search, char path[PROGRAM_PATH_SIZE]);
 /* A script is judged by its interpreter. */
 enum program_kind program_kind(const char *path);
-/* Whether a segment of notes has the one that Go's linker adds. */
-bool program_has_go_note(const void *notes, size_t size);
+/* Go makes its own system calls, so it counts as static however it is linked. */
+bool program_is_go(const char *path);
 /* A notice's kind, for all but PROGRAM_TRACEABLE. */
 const char *program_notice(enum program_kind kind);
 /* Whether a program or library was built with -fpatchable-function-entry. */

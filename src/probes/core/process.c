@@ -3,7 +3,6 @@
 #include "probes/core/internal.h"
 
 #include <errno.h>
-#include <link.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -53,23 +52,12 @@ bool process_is_borrowed(void)
     return pid > 0 && pid != probe.pid && probe_unforked.is_announced;
 }
 
-static int find_go_note(struct dl_phdr_info *program, size_t size, void *is_go)
-{
-    (void)size;
-    for (int i = 0; i < program->dlpi_phnum; i++) {
-        const ElfW(Phdr) *segment = &program->dlpi_phdr[i];
-        *(bool *)is_go |=
-            segment->p_type == PT_NOTE &&
-            program_has_go_note((void *)(program->dlpi_addr + segment->p_vaddr), segment->p_memsz);
-    }
-    return 1;
-}
-
 /* Go is watched as a static program is, which sees what its C code writes too. */
 static bool is_go(void)
 {
-    bool found = false;
-    dl_iterate_phdr(find_go_note, &found);
+    int saved = errno;
+    bool found = program_is_go("/proc/self/exe");
+    errno = saved;
     return found;
 }
 
@@ -118,7 +106,6 @@ bool probe_attach(void)
 
 __attribute__((constructor(102))) static void start(void)
 {
-    probe_attach();
-    if (!is_go())
+    if (probe_attach() || !is_go())
         environment_hide();
 }
