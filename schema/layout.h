@@ -108,6 +108,11 @@ static inline int64_t tile_id(int64_t last_call, int level)
 }
 
 enum {
+    CALL_SITES_A_ROW = 256,
+    MOST_CALL_SITE = 0xd7fe /* the characters after its own are surrogates */
+};
+
+enum {
     LINES_A_BLOCK = 512
 };
 

@@ -278,5 +278,9 @@ CREATE TABLE frame (
     parked INTEGER DEFAULT 0        -- a part of the call's `below`
 );
 
+-- Most recorded calls have only `called_from`, so that is kept here instead if it is small. A row has
+-- a character for each of CALL_SITES_A_ROW calls, whose code is one more than the position.
+CREATE TABLE call_site (id INTEGER PRIMARY KEY, positions TEXT);
+
 -- Only for runs whose outcome was stated.
 CREATE TABLE run_outcome (run INTEGER PRIMARY KEY, outcome INTEGER);

@@ -174,6 +174,12 @@ WHERE k.name = 'system';
 CREATE VIEW streams AS SELECT name AS stream FROM stream;
 
 CREATE VIEW frames AS
-SELECT f.call AS call_id, a.file AS at_file, a.line AS at_line,
-       c.file AS caller_file, c.line AS caller_line, nullif(f.parked, 0) AS parked_ns
-FROM frame f LEFT JOIN position a ON a.id = f.at LEFT JOIN position c ON c.id = f.called_from;
+SELECT c.id AS call_id, a.file AS at_file, a.line AS at_line,
+       p.file AS caller_file, p.line AS caller_line, nullif(f.parked, 0) AS parked_ns
+FROM call c
+LEFT JOIN frame f ON f.call = c.id
+LEFT JOIN call_site s ON s.id = (c.id - 1) / :CALL_SITES_A_ROW + 1
+LEFT JOIN position a ON a.id = f.at
+LEFT JOIN position p ON p.id = coalesce(
+    nullif(f.called_from, 0), unicode(substr(s.positions, (c.id - 1) % :CALL_SITES_A_ROW + 1, 1)) - 1)
+WHERE f.call OR p.id;

@@ -95,14 +95,17 @@ void open_call_table(struct question *question)
                COUNT_OF(columns) - (has_positions ? 0 : 2));
 }
 
-static void cell_of_name(struct question *question, const struct call *call, int indent)
+static void cell_of_name(struct question *question, const struct call *call, int indent,
+                         const struct position *at)
 {
     const struct function *function = db_function(question->db, call->function);
     struct buffer name = {0};
     if (question->format == FORMAT_TABLE) {
         add_indent(&name, indent);
         add_signature(&name, question->db, call, VALUE_CELLS);
-        if (question->invocation->command == &command_stack)
+        if (at && at->file)
+            buffer_printf(&name, "  (at %s:%lld)", basename(at->file), (long long)at->line);
+        else if (at)
             add_location(&name, function);
         if (call->flags & CALL_UNFINISHED)
             buffer_add(&name, TEXT("  [unfinished]"));
@@ -114,7 +117,8 @@ static void cell_of_name(struct question *question, const struct call *call, int
     cells_of_location(question, function);
 }
 
-void print_call(struct question *question, const struct call *call, int indent)
+static void print_cells(struct question *question, const struct call *call, int indent,
+                        const struct position *at)
 {
     struct table *table = &question->table;
     struct db *db = question->db;
@@ -129,10 +133,22 @@ void print_call(struct question *question, const struct call *call, int indent)
     cell_measured(question, question->scope.measure, call->total[question->scope.measure]);
     cell_string(table, db_thread(db, db_lane(db, call->lane)->thread)->name);
     cell_integer(table, call->depth);
-    cell_of_name(question, call, indent);
+    cell_of_name(question, call, indent, at);
     cell_json(table, values.arguments.size ? buffer_text(&values.arguments) : TEXT("{}"));
     cell_json(table, buffer_text(&values.result));
     cell_string(table, values.exception.size ? buffer_string(&values.exception) : NULL);
     cell_bool(table, call->flags & CALL_UNFINISHED);
     values_free(&values);
+}
+
+void print_call(struct question *question, const struct call *call, int indent)
+{
+    print_cells(question, call, indent, NULL);
+}
+
+void print_frame(struct question *question, const struct call *call, int indent, struct position at)
+{
+    print_cells(question, call, indent, &at);
+    cell_string(&question->table, at.file);
+    cell_id(question, at.line);
 }

@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/table.h"
 #include "query/call.h"
+#include "query/frames.h"
 #include "query/totals.h"
 
 extern const struct option_spec option_format, option_from, option_until, option_thread,
@@ -62,6 +63,8 @@ void cells_of_function(struct question *question, const struct function *functio
 /* `calls` and `stack` print the same rows. */
 void open_call_table(struct question *question);
 void print_call(struct question *question, const struct call *call, int indent);
+void print_frame(struct question *question, const struct call *call, int indent,
+                 struct position at);
 
 /* top.c: its table, in that order. */
 void print_totals(struct question *question, enum totals_order order);

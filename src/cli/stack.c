@@ -34,13 +34,10 @@ static void print_stack(struct question *question, int64_t id, int64_t time, int
         const struct call *frame = &stack.items[i];
         if (!is_in_scope(question, frame))
             continue;
-        struct position at = question->format == FORMAT_TABLE ? (struct position){0}
-                             : i + 1 < stack.count
+        struct position at = i + 1 < stack.count
                                  ? query_position_calling(question->db, frame, frame + 1)
                                  : query_position_at(question->db, frame, time, line);
-        print_call(question, frame, (int)i);
-        cell_string(&question->table, at.file);
-        cell_id(question, at.line);
+        print_frame(question, frame, (int)i, at);
     }
     free(stack.items);
 }

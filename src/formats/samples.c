@@ -2,8 +2,13 @@
 
 #include "base/units.h"
 
+struct sampled_frame {
+    uint32_t function;
+    uint32_t called_from, at; /* the second is from when it was last the innermost */
+};
+
 struct sampled_thread {
-    frame_list open;
+    ARRAY(struct sampled_frame) open;
     struct details readings;
     int64_t time, interval; /* of the last sample */
 };
@@ -69,9 +74,11 @@ void sample_total(struct trace *trace, uint32_t thread, struct sample sample)
 static void close_down_to(struct sampler *sampler, uint32_t thread, size_t depth, int64_t time)
 {
     struct sampled_thread *state = &sampler->threads.items[thread];
-    while (state->open.count > depth)
-        trace_leave(sampler->trace, thread, time, state->open.items[--state->open.count],
-                    &state->readings);
+    while (state->open.count > depth) {
+        const struct sampled_frame *frame = &state->open.items[--state->open.count];
+        state->readings.frame = (struct frame_facts){.at = frame->at};
+        trace_leave(sampler->trace, thread, time, frame->function, &state->readings);
+    }
 }
 
 static void close_all(struct sampler *sampler, uint32_t thread)
@@ -88,8 +95,13 @@ static int64_t estimate_interval(const struct sampled_thread *state, int64_t tim
     return MIN(MAX(time - state->time, 100 * MICROSECOND), state->interval + state->interval / 2);
 }
 
-void sample_at(struct sampler *sampler, uint32_t thread, int64_t time, int64_t interval,
-               struct sample sample)
+static uint32_t called_from(const uint32_t *positions, size_t depth)
+{
+    return depth && positions ? positions[depth - 1] : 0;
+}
+
+void sample_standing_at(struct sampler *sampler, uint32_t thread, int64_t time, int64_t interval,
+                        struct sample sample, const uint32_t *positions)
 {
     ARRAY_RESERVE(sampler->threads, (size_t)thread + 1);
     sampler->threads.count = MAX(sampler->threads.count, (size_t)thread + 1);
@@ -103,18 +115,29 @@ void sample_at(struct sampler *sampler, uint32_t thread, int64_t time, int64_t i
     uint32_t stand_in;
     size_t depth, shared = 0;
     const uint32_t *frames = frames_of(sampler->trace, sample, &stand_in, &depth);
-    while (shared < MIN(depth, state->open.count) && frames[shared] == state->open.items[shared])
+    while (shared < MIN(depth, state->open.count) &&
+           frames[shared] == state->open.items[shared].function &&
+           called_from(positions, shared) == state->open.items[shared].called_from)
         shared++;
     close_down_to(sampler, thread, shared, time);
     state->readings.flags = CALL_UNCOUNTED | CALL_UNTIMED;
     add_amounts(&state->readings, MIN(sample.count, 0), MIN(sample.weight, 0));
     for (; shared < depth; shared++) {
+        uint32_t from = called_from(positions, shared);
+        state->readings.frame = (struct frame_facts){.called_from = from};
         trace_enter(sampler->trace, thread, time, frames[shared], &state->readings);
-        *ARRAY_ADD(state->open) = frames[shared];
+        *ARRAY_ADD(state->open) = (struct sampled_frame){frames[shared], from, 0};
     }
+    ARRAY_LAST(state->open)->at = called_from(positions, sample.frames->count);
     add_amounts(&state->readings, sample.count, sample.weight);
     state->time = time;
     state->interval = interval;
+}
+
+void sample_at(struct sampler *sampler, uint32_t thread, int64_t time, int64_t interval,
+               struct sample sample)
+{
+    sample_standing_at(sampler, thread, time, interval, sample, NULL);
 }
 
 void sampler_finish(struct sampler *sampler)

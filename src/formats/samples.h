@@ -14,8 +14,8 @@ void frames_reverse(frame_list *frames);
 
 struct sample {
     const frame_list *frames;
-    int64_t count;  /* or UNKNOWN */
-    int64_t weight; /* or UNKNOWN */
+    int64_t count;             /* or UNKNOWN */
+    int64_t weight;            /* or UNKNOWN */
 };
 
 /* Names the unit of all weights; "ns" if they are time. */
@@ -24,7 +24,8 @@ void samples_weigh_in(struct trace *trace, struct text unit);
 /* A sample with no time. */
 void sample_total(struct trace *trace, uint32_t thread, struct sample sample);
 
-/* Samples with times. Frames that consecutive stacks share become one bar on the timeline. */
+/* Samples with times. Frames that consecutive stacks share become one bar on the timeline, unless
+ * their caller has moved on to another line. */
 struct sampler {
     struct trace *trace;
     ARRAY(struct sampled_thread) threads;
@@ -34,4 +35,7 @@ struct sampler {
  * for `interval`. An UNKNOWN interval is estimated. */
 void sample_at(struct sampler *sampler, uint32_t thread, int64_t time, int64_t interval,
                struct sample sample);
+/* The same, with each frame's position or 0. */
+void sample_standing_at(struct sampler *sampler, uint32_t thread, int64_t time, int64_t interval,
+                        struct sample sample, const uint32_t *positions);
 void sampler_finish(struct sampler *sampler);

@@ -331,6 +331,12 @@ const struct go_table *symbols_go(struct symbols *symbols, const char *path, uin
     return indexed_module(symbols, path, mtime)->go;
 }
 
+uint64_t symbols_start(struct symbols *symbols, const char *path, uint64_t mtime, uint64_t address)
+{
+    const struct span *symbol = span_at(&indexed_module(symbols, path, mtime)->symbols, address);
+    return symbol ? symbol->start : address;
+}
+
 const char *symbols_symbol(struct symbols *symbols, const char *path, uint64_t mtime,
                            uint64_t address)
 {

@@ -15,6 +15,8 @@ bool symbols_describe(struct symbols *symbols, const char *path, uint64_t mtime,
                       struct function_facts *facts);
 /* The module's table for native/go_table.h, or NULL. It lasts until the next call. */
 const struct go_table *symbols_go(struct symbols *symbols, const char *path, uint64_t mtime);
+/* The start of the symbol around an address; the address itself if there is none. */
+uint64_t symbols_start(struct symbols *symbols, const char *path, uint64_t mtime, uint64_t address);
 /* Its symbol as the file has it, or "". */
 const char *symbols_symbol(struct symbols *symbols, const char *path, uint64_t mtime,
                            uint64_t address);

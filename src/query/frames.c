@@ -1,8 +1,23 @@
 #include "query/frames.h"
 
+#include "base/unicode.h"
 #include "query/internal.h"
 #include "query/lines.h"
 #include "schema/layout.h"
+
+static uint32_t call_site(struct db *db, int64_t call)
+{
+    struct record record;
+    int64_t row = (call - 1) / CALL_SITES_A_ROW + 1;
+    if (call < 1 || row > db->last_call_sites || !btree_from(db, &db->call_sites, row, &record) ||
+        record.key != row)
+        return 0;
+    struct text sites = record_bytes(&record);
+    for (int64_t before = (call - 1) % CALL_SITES_A_ROW; before && sites.size; before--)
+        utf8_take(&sites);
+    uint32_t code = sites.size ? utf8_take(&sites) : 0;
+    return code ? code - 1 : 0;
+}
 
 struct frame_facts query_frame(struct db *db, int64_t call)
 {
@@ -12,7 +27,8 @@ struct frame_facts query_frame(struct db *db, int64_t call)
         record.key == call)
         record_integers(&record, stored, FRAME_COLUMNS);
     return (struct frame_facts){(uint32_t)MAX(stored[FRAME_AT], 0),
-                                (uint32_t)MAX(stored[FRAME_CALLED_FROM], 0),
+                                stored[FRAME_CALLED_FROM] > 0 ? (uint32_t)stored[FRAME_CALLED_FROM]
+                                                              : call_site(db, call),
                                 MIN(MAX(stored[FRAME_PARKED], 0), db->summary.duration)};
 }
 

@@ -34,11 +34,11 @@ struct db {
     int64_t gap_function;          /* 0 if the trace has no gaps */
     ARRAY(void *) owned;
     struct btree calls, values, tiles, function_rows, lines, line_blocks, placements, events,
-        readings, value_rows, frames;
+        readings, value_rows, frames, call_sites;
     ARRAY(const char *) event_kinds;
     int64_t system_kind;    /* its index among those */
     uint32_t *system_order; /* indexes of the system events, by time; NULL until asked for */
-    int64_t last_value, last_frame;
+    int64_t last_value, last_frame, last_call_sites;
     struct text *kept_values; /* by id */
     struct buffer expanded, scanned_arguments, scanned_result;
     int64_t placement_count, recent_placement, recent_instant, recent_reading;

@@ -16,6 +16,7 @@ static const struct {
     {"event", offsetof(struct db, events)},
     {"value", offsetof(struct db, value_rows)},
     {"frame", offsetof(struct db, frames)},
+    {"call_site", offsetof(struct db, call_sites)},
     {"reading", offsetof(struct db, readings)},
 };
 

@@ -35,6 +35,7 @@ static void read_totals(struct db *db)
     summary->instants = last_id(db, "SELECT max(id) FROM event WHERE id < ?");
     db->last_value = last_id(db, "SELECT max(id) FROM value");
     db->last_frame = last_id(db, "SELECT max(call) FROM frame");
+    db->last_call_sites = last_id(db, "SELECT max(id) FROM call_site");
     db->placement_count = last_id(db, "SELECT max(id) FROM placement");
     summary->flows = last_id(db, "SELECT max(id) FROM flow");
     summary->runs = last_id(db, "SELECT max(id) FROM run");

@@ -34,6 +34,9 @@ static probe_function judge(struct answers *answers, const struct raw_address *p
         .kind = NOTE_FUNCTION, .id = function >> FUNCTION_SHIFT, .a = facts.line};
     if (note.id)
         recorder_note(answers->recording->pool, note, facts.name, facts.file);
+    struct raw_note code = {NOTE_CODE, .id = note.id, .a = place->address, .b = place->mtime};
+    if (note.id && facts.file)
+        recorder_note(answers->recording->pool, code, place->path, NULL);
     if (function & FUNCTION_RUNS)
         *map_at(&answers->run_rules, note.id) =
             filter_run_rule(answers->recording->control, &facts);

@@ -53,7 +53,8 @@ static void start_event(struct event *event, int64_t time, enum event_kind kind,
     event->field[EVENT_SUBJECT] = subject;
 }
 
-static void add_details(struct trace *trace, struct event *event, const struct details *details)
+static void add_details(struct trace *trace, struct event *event, const struct details *details,
+                        bool has_free_key)
 {
     if (!details)
         return;
@@ -67,10 +68,13 @@ static void add_details(struct trace *trace, struct event *event, const struct d
         event->field[measure_field(measure)] = details->measure[measure];
         trace->width = MAX(trace->width, measure_field(measure) + 2);
     }
-    bool has_frame = frame->at || frame->called_from || frame->parked > 0;
+    assert(MAX(frame->at, frame->called_from) <= trace->positions.ends.count);
+    bool is_keyed = has_free_key && frame->called_from <= MOST_CALL_SITE;
+    bool has_frame = frame->at || (frame->called_from && !is_keyed) || frame->parked > 0;
+    if (is_keyed && frame->called_from)
+        event->field[EVENT_KEY] = frame->called_from;
     if (details->arguments.size || details->result.size || details->exception.size || has_frame ||
         details->covered_elsewhere > 0) {
-        assert(MAX(frame->at, frame->called_from) <= trace->positions.ends.count);
         struct payload payload = {{details->arguments,
                                    details->result,
                                    details->exception,
@@ -86,7 +90,7 @@ static void add_edge(struct trace *trace, uint32_t thread, int64_t time, enum ev
     struct track *track = track_of(trace, thread);
     struct event event;
     start_event(&event, see_time(trace, track, time), kind, function);
-    add_details(trace, &event, details);
+    add_details(trace, &event, details, kind == KIND_ENTER);
     if (kind == KIND_ENTER)
         sample_start(trace, &event);
     pairing_add(trace, track, event.field);
@@ -140,7 +144,7 @@ void trace_span(struct trace *trace, uint32_t thread, int64_t start, int64_t dur
     event.field[EVENT_MINUS_LENGTH] = start - end;
     event.field[EVENT_TAG] =
         make_tag(KIND_SPAN, tie_break(track, start, end), duration < 0 ? CALL_UNFINISHED : 0);
-    add_details(trace, &event, details);
+    add_details(trace, &event, details, false);
     sample_start(trace, &event);
     spans_add(trace, track, event.field);
 }
@@ -173,7 +177,7 @@ static void add_async_edge(struct trace *trace, uint32_t thread, uint64_t key, i
     struct track *track = async_track(trace, track_of(trace, thread)->process);
     struct event event;
     start_event(&event, see_time(trace, track, time), kind, function);
-    add_details(trace, &event, details);
+    add_details(trace, &event, details, false);
     event.field[EVENT_KEY] = (int64_t)key;
     if (kind == KIND_ENTER)
         sample_start(trace, &event);

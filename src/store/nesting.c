@@ -217,6 +217,7 @@ static void add_call(struct build *build, const int64_t *event)
     row->column[CALL_FLAGS] = flags & CALL_FLAGS_MASK;
     row->opening = event[EVENT_OPENING];
     row->closing = event[EVENT_CLOSING];
+    row->called_from = frame->is_paired ? MAX(event[EVENT_KEY], 0) : 0;
 
     count_call(build, event, frame);
     bind_steps(build, frame->id);

@@ -123,6 +123,28 @@ static struct function_call function_call_in(const struct row *row, int64_t id)
                                   (unsigned)row->column[CALL_FLAGS]};
 }
 
+static void write_sites(struct rows *rows)
+{
+    struct text sites = buffer_text(&rows->sites);
+    if (sites.size)
+        bulk_add(&rows->call_sites, (rows->last_site - 1) / CALL_SITES_A_ROW + 1, NULL, 0, &sites,
+                 1, 0);
+    rows->sites.size = 0;
+}
+
+static void add_site(struct rows *rows, int64_t id, uint32_t position)
+{
+    int64_t before_row = (id - 1) & -(int64_t)CALL_SITES_A_ROW;
+    if (rows->last_site <= before_row) {
+        write_sites(rows);
+        rows->last_site = before_row;
+    }
+    if (id - rows->last_site > 1)
+        buffer_repeat(&rows->sites, 1, (size_t)(id - rows->last_site - 1));
+    utf8_add(&rows->sites, position + 1);
+    rows->last_site = id;
+}
+
 static void encode_batch(void *context, size_t slot)
 {
     struct rows *rows = context;
@@ -132,7 +154,10 @@ static void encode_batch(void *context, size_t slot)
     size_t row_size = rows->row_size;
     int measures = rows->measures;
     for (int64_t id = batch.first; id <= batch.last; id++) {
-        const int64_t *column = row_in(ring, row_size, id)->column;
+        const struct row *row = row_in(ring, row_size, id);
+        const int64_t *column = row->column;
+        if (row->called_from)
+            add_site(rows, id, (uint32_t)row->called_from);
         int64_t stored[STORED_COLUMNS];
         bulk_add(&rows->calls, id, stored, arrange(column, measures, stored), NULL, 0, 0);
         tiles_add(&rows->tiles, id, (size_t)column[CALL_DEPTH], column[CALL_START],
@@ -238,6 +263,7 @@ void rows_end_lane(struct rows *rows)
 void rows_finish(struct rows *rows)
 {
     worker_close(&rows->worker);
+    write_sites(rows);
     tiles_finish(&rows->tiles);
 }
 
@@ -248,6 +274,7 @@ void rows_free(struct rows *rows)
         free(rows->batches[i].retracted.items);
     tiles_free(&rows->tiles);
     spool_free(&rows->updates, rows->scratch);
+    buffer_free(&rows->sites);
     buffer_free(&rows->opening);
     buffer_free(&rows->closing);
     buffer_free(&rows->merged);

@@ -18,6 +18,7 @@ enum {
 
 struct row {
     int64_t opening, closing; /* payloads */
+    int64_t called_from;      /* up to MOST_CALL_SITE */
     int64_t column[CALL_COLUMNS];
 };
 
@@ -40,7 +41,9 @@ struct rows {
 
     struct worker worker;
     struct row_batch batches[BATCHES];
-    struct bulk_table calls;
+    struct bulk_table calls, call_sites;
+    struct buffer sites; /* of the calls up to `last_site`, in the row that is being filled */
+    int64_t last_site;
     struct tiles tiles;
     struct functions *functions;
 };

@@ -22,7 +22,7 @@ enum event_field {
 _Static_assert((int)EVENT_FIELDS < (int)SPOOL_FIELDS, "a spool holds an event and its lane");
 
 enum event_kind {
-    KIND_CALL,  /* a paired enter and leave, with its depth among such */
+    KIND_CALL,  /* a paired enter and leave, with its depth among such; key: its call site */
     KIND_SPAN,  /* nested by its times; its depth only breaks ties */
     KIND_LATE,  /* stands for a call that ended after it was spooled; KEY says where that is */
     KIND_EVENT, /* subject: its kind; payload: name, fields */

@@ -1,6 +1,8 @@
 /* From the numbers that probes gave functions to the store's. */
 #include "formats/recording/reader.h"
 
+#include "native/scopes.h"
+
 /* Numbers past the limit are all damage, and share the entry after the last. */
 static struct function *function_at(struct reader *reader, uint32_t number)
 {
@@ -16,6 +18,8 @@ void function_add_note(struct reader *reader, const struct note *note, int64_t o
     struct function *function = function_at(reader, note->raw.id);
     if (note->raw.kind == NOTE_TEMPLATES)
         function->templates = intern_add(&reader->templates, buffer_text(&reader->note));
+    else if (note->raw.kind == NOTE_CODE)
+        function->code = offset + 1;
     else
         function->note = offset + 1;
 }
@@ -61,4 +65,31 @@ uint32_t function_define(struct reader *reader, uint32_t number)
     }
     return function->known =
                trace_function(reader->trace, text_of(facts.name), text_of(facts.file), facts.line);
+}
+
+static uint32_t position_of_code(struct reader *reader, const struct note *note, int64_t distance)
+{
+    struct buffer file = {0};
+    uint64_t line = 0;
+    scopes_position(reader->reading->symbols, note->first, note->raw.b, note->raw.a,
+                    note->raw.a + (uint64_t)distance, &file, &line);
+    uint32_t position = trace_position(reader->trace, buffer_text(&file), (int64_t)line);
+    buffer_free(&file);
+    return position;
+}
+
+uint32_t position_define(struct reader *reader, uint32_t number, uint32_t at)
+{
+    const struct function *function = function_at(reader, number);
+    int64_t found = function->code ? function->code : function->note;
+    uint32_t position = 0;
+    struct note note;
+    if (found && note_read(reader, found - 1, &note)) {
+        if (at < RAW_LINES && note.raw.kind == NOTE_FUNCTION)
+            position = trace_position(reader->trace, text_of(note.second), at);
+        else if (at >= RAW_LINES && (note.raw.kind == NOTE_CODE || note.raw.kind == NOTE_ADDRESS))
+            position = position_of_code(reader, &note, (int64_t)at - RAW_CODE_MIDDLE);
+    }
+    *map_at(&reader->positions, (uint64_t)number << 32 | at) = (int64_t)position + 1;
+    return position;
 }

@@ -122,14 +122,16 @@ static inline void forget_details(struct replay *replay)
     replay->has_details = false;
 }
 
-void lane_enter(struct replay *replay, uint32_t function)
+void lane_enter(struct replay *replay, uint32_t number)
 {
     struct reader *reader = replay->reader;
     struct lane *lane = replay->lane;
+    uint32_t function = function_numbered(reader, number);
+    replay->details.frame = (struct frame_facts){.called_from = lane_take_position(replay)};
     /* One level is left for a gap. */
     if (lane->starts.count < MAX_DEPTH - 1) {
         measure(replay, true);
-        *ARRAY_ADD(lane->starts) = replay->time;
+        *ARRAY_ADD(lane->starts) = (struct open_frame){replay->time, number, 0};
         trace_enter(reader->trace, lane->thread ? lane->thread : lane_thread(reader, lane),
                     nanoseconds(reader, replay->time), function, &replay->details);
     } else {
@@ -143,10 +145,14 @@ void lane_enter(struct replay *replay, uint32_t function)
 void lane_leave(struct replay *replay)
 {
     struct lane *lane = replay->lane;
+    uint32_t at = lane_take_position(replay);
     if (lane->too_deep) {
         lane->too_deep--;
     } else if (lane->starts.count) {
         measure(replay, false);
+        if (!at && replay->details.flags & CALL_UNFINISHED)
+            at = ARRAY_LAST(lane->starts)->last_at;
+        replay->details.frame = (struct frame_facts){.at = at};
         lane->starts.count--;
         trace_leave(replay->reader->trace, lane->thread, nanoseconds(replay->reader, replay->time),
                     0, &replay->details);
@@ -154,9 +160,17 @@ void lane_leave(struct replay *replay)
     forget_details(replay);
 }
 
+void lane_stay(struct replay *replay)
+{
+    struct lane *lane = replay->lane;
+    uint32_t at = replay->at ? lane_take_position(replay) : lane->at;
+    if (lane->starts.count)
+        ARRAY_LAST(lane->starts)->last_at = at;
+}
+
 void lane_abandon(struct replay *replay, size_t kept)
 {
-    replay->lane->too_deep = 0;
+    replay->lane->too_deep = replay->at = 0;
     while (replay->lane->starts.count > kept) {
         replay->details.flags = CALL_UNFINISHED;
         if (replay->lane->starts.count <= replay->lane->uncaught_depth)

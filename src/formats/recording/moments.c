@@ -17,6 +17,11 @@ static int64_t begin_moment(struct thread *thread)
         replay->lane->time = replay->time;
     }
     lane_thread(reader, replay->lane);
+    uint32_t at = lane_take_position(replay);
+    replay->lane->at = thread->seen.numbers.count ? 0 : at;
+    if (at != thread->seen.called_from)
+        stacks_leave(reader, &thread->seen);
+    thread->seen.called_from = at;
     if (thread->seen.numbers.count || thread->seen.open.count)
         stacks_enter(reader, &thread->seen, replay->lane->thread, time,
                      MAX_DEPTH - replay->lane->starts.count);
@@ -54,7 +59,7 @@ void moment_output(struct thread *thread, struct text payload)
     uint64_t dropped_until = reader->control->dropped.output_until;
     if (output.state == OUTPUT_WITHDRAWN ||
         (dropped_until && thread->replay.time <= since_start(reader, dropped_until))) {
-        thread->seen.numbers.count = 0;
+        thread->seen.numbers.count = thread->replay.at = 0;
         return;
     }
     int64_t time = time_of_output(thread, begin_moment(thread));
@@ -97,6 +102,7 @@ static void take_async(struct thread *thread, struct text payload, bool enters)
     int64_t time = begin_moment(thread);
     gather(thread);
     struct details details = replay->details;
+    details.frame = (struct frame_facts){0};
     details.measured = replay->details.flags = 0;
     replay->details.covered_elsewhere = 0;
     (enters ? trace_async_enter
@@ -133,8 +139,14 @@ void moment_async_edge(struct thread *thread, struct text payload)
 
 void moment_seen(struct thread *thread, struct text payload)
 {
-    for (size_t at = 0; at + 4 <= payload.size && thread->seen.numbers.count < MAX_DEPTH; at += 4)
-        memcpy(ARRAY_ADD(thread->seen.numbers), payload.data + at, 4);
+    for (; payload.size >= 4 && thread->seen.numbers.count < (size_t)2 * MAX_DEPTH;
+         payload = text_after(payload, 4)) {
+        uint32_t number = PAYLOAD_AS(uint32_t, payload);
+        if (number & RAW_STANDS && !thread->seen.numbers.count)
+            thread->replay.at = number & ~RAW_STANDS;
+        else
+            *ARRAY_ADD(thread->seen.numbers) = number;
+    }
 }
 
 void moment_sample(struct thread *thread, struct text payload)

@@ -32,6 +32,7 @@ void output_add(struct reader *reader, struct lane *lane, int64_t time,
     struct written written = {
         .stream = output->stream == STREAM_STDERR ? STREAM_STDERR : STREAM_STDOUT,
         .bytes = {bytes.data, MIN(bytes.size, output->written)},
+        .at = lane->at,
         .missing = output->state == OUTPUT_MISSING ? output->written : 0,
         .unwritten = output->state == OUTPUT_STYLE || output->state == OUTPUT_BUFFERED,
         .delay = nanoseconds(reader, since_start(reader, output->order)) - time,

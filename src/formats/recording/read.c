@@ -140,6 +140,7 @@ static void reader_free(struct reader *reader)
     map_free(&reader->process_index);
     map_free(&reader->thread_names);
     commands_free(&reader->commands);
+    map_free(&reader->positions);
     statements_free(&reader->statements);
     free(reader->functions.items);
     free(reader->processes.items);

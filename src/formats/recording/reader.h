@@ -36,6 +36,7 @@ struct process {
 
 struct function {
     int64_t note;       /* one more than its offset in the notes */
+    int64_t code;       /* the same for its NOTE_CODE */
     uint32_t known;     /* the store's number, once it has one */
     uint32_t templates; /* in the reader's */
 };
@@ -70,13 +71,20 @@ struct pause {
     uint64_t start, end;
 };
 
+struct open_frame {
+    uint64_t start;
+    uint32_t number;
+    uint32_t last_at; /* the store's position, if it is known to have got no further */
+};
+
 /* A thread or fiber. */
 struct lane {
     struct raw_chunk origin; /* the header of its thread's first chunk */
     uint32_t fiber, thread;  /* the second is the store's, or 0 until it is needed */
     struct process *process;
-    ARRAY(uint64_t) starts; /* of the open calls */
-    size_t too_deep;        /* open calls beyond those */
+    ARRAY(struct open_frame) starts; /* of the open calls */
+    uint32_t at;     /* the store's position for the innermost of those, at the present moment */
+    size_t too_deep; /* open calls beyond those */
     size_t next_pause;
     uint64_t time;        /* up to which gaps are accounted for */
     uint64_t edge_time;   /* of the last enter or leave, moved on by any gap since */
@@ -101,6 +109,7 @@ struct reader {
     struct statements statements;
     struct commands commands;
     struct map process_index, thread_names;
+    struct map positions; /* by a function's number and a raw position: one more than the store's */
     ARRAY(struct function) functions; /* by number, up to its capacity */
     ARRAY(struct process) processes;  /* the first stands for any that is not known */
     ARRAY(struct pause) pauses;
@@ -164,6 +173,15 @@ static inline uint32_t function_numbered(struct reader *reader, uint32_t number)
     uint32_t known =
         number < reader->functions.capacity ? reader->functions.items[number].known : 0;
     return known ? known : function_define(reader, number);
+}
+
+uint32_t position_define(struct reader *reader, uint32_t number, uint32_t at);
+
+/* The store's number for a raw position in a function, or 0. */
+static inline uint32_t position_numbered(struct reader *reader, uint32_t number, uint32_t at)
+{
+    int64_t known = map_get(&reader->positions, (uint64_t)number << 32 | at);
+    return known ? (uint32_t)(known - 1) : position_define(reader, number, at);
 }
 
 /* lane.c */

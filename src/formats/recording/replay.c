@@ -26,10 +26,9 @@ static void move_to(struct replay *replay, uint64_t time)
 
 static inline void enter(struct thread *thread, uint32_t number)
 {
-    uint32_t function = function_numbered(thread->replay.reader, number);
     if (thread->replay.has_details)
         gather(thread);
-    lane_enter(&thread->replay, function);
+    lane_enter(&thread->replay, number);
 }
 
 /* The innermost call ends by an exception: its own, or one that a call of its own passed up. */
@@ -43,7 +42,7 @@ static void pass_up(struct thread *thread)
         *ARRAY_ADD(thread->raises) = (struct raise){0};
     struct raise own = {text_hash(replay->details.exception), replay->time};
     struct raise inner = thread->raises.items[depth];
-    bool is_same = inner.hash == own.hash && inner.time > *ARRAY_LAST(replay->lane->starts);
+    bool is_same = inner.hash == own.hash && inner.time > ARRAY_LAST(replay->lane->starts)->start;
     thread->raises.items[depth - 1] = is_same ? inner : own;
 }
 
@@ -90,17 +89,17 @@ static void skip_lost_time(struct replay *replay)
 static void take_open(struct thread *thread, struct text payload)
 {
     struct replay *replay = &thread->replay;
-    struct raw_open open;
+    struct raw_open open = open_in(payload);
     if (!thread->is_restating)
         return;
-    memcpy(&open, payload.data, sizeof open);
     size_t depth = thread->restated++;
     uint64_t start = since_start(replay->reader, open.start);
-    if (depth < replay->lane->starts.count && replay->lane->starts.items[depth] == start)
+    if (depth < replay->lane->starts.count && replay->lane->starts.items[depth].start == start)
         return;
     lane_abandon(replay, depth);
     move_to(replay, open.start);
     skip_lost_time(replay);
+    replay->at = open.from;
     enter(thread, open.function);
 }
 
@@ -194,6 +193,8 @@ static void take_uncaught(struct thread *thread, struct text payload)
     struct lane *lane = thread->replay.lane;
     demangle_exception(&lane->uncaught, payload, &thread->text);
     lane->uncaught_depth = lane->starts.count;
+    if (thread->replay.at)
+        lane_stay(&thread->replay);
 }
 
 static void take_abandoned(struct thread *thread, struct text payload)
@@ -207,7 +208,7 @@ static void take_abandoned(struct thread *thread, struct text payload)
 static void forget_details(struct thread *thread)
 {
     thread->arguments.size = thread->result.size = thread->exception.size = 0;
-    thread->seen.numbers.count = thread->replay.details.flags = 0;
+    thread->seen.numbers.count = thread->replay.details.flags = thread->replay.at = 0;
 }
 
 static void take_cut_back(struct thread *thread, struct text payload)
@@ -250,6 +251,7 @@ static void (*const takers[RAW_RECORD_COUNT])(struct thread *thread, struct text
     [RAW_SAMPLE] = moment_sample,
     [RAW_VALUES] = take_values,
     [RAW_SEEN] = moment_seen,
+    [RAW_AT] = moment_seen,
     [RAW_OUTPUT] = moment_output,
     [RAW_SYSTEM] = moment_system,
     [RAW_INSTANT] = moment_instant,
@@ -300,7 +302,7 @@ static bool is_part_of_output(uint32_t word)
 {
     uint32_t type = word >> 2 & 63;
     return (word & 3) == WORD_RECORD &&
-           (type == RAW_TIME || type == RAW_SEEN || type == RAW_OUTPUT || type == RAW_SYSTEM);
+           (type == RAW_TIME || type == RAW_SEEN || type == RAW_AT || type == RAW_OUTPUT || type == RAW_SYSTEM);
 }
 
 static void take_words(struct thread *thread, const uint32_t *at, const uint32_t *end)
@@ -316,6 +318,9 @@ static void take_words(struct thread *thread, const uint32_t *at, const uint32_t
         } else if ((word & 3) == WORD_LEAVE) {
             replay->time += word >> 2;
             leave(thread);
+            at++;
+        } else if ((word & 3) == WORD_FROM) {
+            replay->at = word >> 2;
             at++;
         } else {
             at = take_record(thread, at, end);

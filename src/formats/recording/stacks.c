@@ -2,9 +2,9 @@
 
 #include "base/units.h"
 #include "formats/samples.h"
-#include "native/debug.h"
 #include "native/go_table.h"
 #include "native/names.h"
+#include "native/scopes.h"
 #include "native/types.h"
 #include "values/stored.h"
 
@@ -22,15 +22,16 @@ struct frame {
 struct stacks {
     /* One more than an index: by number, and by place, which each process numbers again. */
     ARRAY(uint32_t) first_frames;
-    struct map places;
+    struct map places, standing; /* the second is by function and position */
     ARRAY(struct frame) frames;
     frame_list listed; /* indexes */
     struct intern texts;
     struct buffer name, path, arguments;
+    inline_scopes scopes;
 
     struct sampler sampler;
     struct map lanes; /* the store's, by process and thread */
-    frame_list sampled;
+    frame_list reversed, sampled, sampled_at;
     int64_t stack_count, period_count;
 };
 
@@ -71,7 +72,6 @@ static void add_inlined(struct reader *reader, Dwarf_Die *unit, Dwarf_Die *call)
     struct stacks *stacks = reader->stacks;
 
     Dwarf_Attribute attribute;
-    place_at_line(reader, unit, die_file(call, DW_AT_call_file), die_number(call, DW_AT_call_line));
     const char *symbol =
         dwarf_formstring(dwarf_attr_integrate(call, DW_AT_linkage_name, &attribute));
     const char *file = die_file(call, DW_AT_decl_file);
@@ -92,19 +92,14 @@ static void add_inlined(struct reader *reader, Dwarf_Die *unit, Dwarf_Die *call)
 
 static void add_scopes(struct reader *reader, struct debug_function *debug, uint64_t address)
 {
-    Dwarf_Die child;
-    for (int lacks = dwarf_child(&debug->die, &child); !lacks;) {
-        int tag = dwarf_tag(&child);
-        bool holds = (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
-                     dwarf_haspc(&child, address) > 0;
-        if (holds && tag == DW_TAG_inlined_subroutine)
-            add_inlined(reader, &debug->unit, &child);
-        lacks = holds ? dwarf_child(&child, &child) : dwarf_siblingof(&child, &child);
+    inline_scopes *scopes = &reader->stacks->scopes;
+    scopes_at(debug, address, scopes);
+    for (size_t i = 0; i < scopes->count; i++) {
+        struct inline_scope *scope = &scopes->items[i];
+        if (i)
+            add_inlined(reader, &debug->unit, &scope->die);
+        place_at_line(reader, &debug->unit, scope->file, scope->line);
     }
-    int number = 0;
-    Dwarf_Line *line = dwarf_getsrc_die(&debug->unit, address);
-    dwarf_lineno(line, &number);
-    place_at_line(reader, &debug->unit, dwarf_linesrc(line, NULL, NULL), (uint64_t)MAX(number, 0));
 }
 
 static bool add_go_frames(struct reader *reader, const struct note *note)
@@ -181,16 +176,38 @@ static const struct frame *frames_of(struct reader *reader, uint32_t number)
     return &stacks->frames.items[*first - 1];
 }
 
-static void list_frames(struct reader *reader, const uint32_t *numbers, size_t count, size_t room)
+/* Moves the frame that was listed last, which is of this function, to a raw position. */
+static void move_listed(struct reader *reader, uint32_t number, uint32_t at)
+{
+    struct stacks *stacks = reader->stacks;
+    uint32_t *index = ARRAY_LAST(stacks->listed);
+    struct frame frame = stacks->frames.items[*index];
+    if (frame.is_unwound || !(frame.position = position_numbered(reader, number, at)))
+        return;
+    int64_t *known = map_at(&stacks->standing, (uint64_t)frame.function << 32 | frame.position);
+    if (!*known) {
+        *ARRAY_ADD(stacks->frames) = frame;
+        *known = (int64_t)stacks->frames.count;
+    }
+    *index = (uint32_t)*known - 1;
+}
+
+/* Output belongs to the caller of an inlined printf or operator<<, which a sample may be in. */
+static void list_frames(struct reader *reader, const uint32_t *numbers, size_t count, size_t room,
+                        bool is_sample)
 {
     struct stacks *stacks = stacks_of(reader);
     stacks->listed.count = 0;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count && stacks->listed.count < room; i++) {
+        if (numbers[i] & RAW_STANDS) {
+            if (stacks->listed.count)
+                move_listed(reader, numbers[i - 1], numbers[i] & ~RAW_STANDS);
+            continue;
+        }
         const struct frame *frame = frames_of(reader, numbers[i]), *last = frame;
         while (!last->is_last)
             last++;
-        /* Output belongs to the caller of an inlined printf or operator<<. */
-        while (i + 1 == count && last->is_system)
+        while (i + 1 == count && last->is_system && !is_sample)
             last--;
         for (; frame <= last && stacks->listed.count < room; frame++)
             *ARRAY_ADD(stacks->listed) = (uint32_t)(frame - stacks->frames.items);
@@ -224,7 +241,7 @@ static bool is_alike(const struct stacks *stacks, const struct seen_stack *stack
 void stacks_enter(struct reader *reader, struct seen_stack *stack, uint32_t thread, int64_t time,
                   size_t room)
 {
-    list_frames(reader, stack->numbers.items, stack->numbers.count, room);
+    list_frames(reader, stack->numbers.items, stack->numbers.count, room, false);
     const struct stacks *stacks = reader->stacks;
     size_t shared = 0,
            most = stacks_are_shared(stack, time) ? MIN(stack->open.count, stacks->listed.count) : 0;
@@ -235,7 +252,7 @@ void stacks_enter(struct reader *reader, struct seen_stack *stack, uint32_t thre
     for (; shared < stacks->listed.count; shared++) {
         const struct frame *frame = &stacks->frames.items[stacks->listed.items[shared]];
         struct details details = {.flags = CALL_UNCOUNTED | (frame->is_unwound ? CALL_UNTIMED : 0),
-                                  .frame.at = frame->position};
+                                  .frame = {frame->position, shared ? 0 : stack->called_from}};
         if (frame->arguments)
             details.arguments = intern_text(&stacks->texts, frame->arguments);
         trace_enter(reader->trace, thread, time, frame->function, &details);
@@ -271,19 +288,21 @@ void stacks_sample(struct reader *reader, const struct raw_chunk *origin, uint64
 {
     struct stacks *stacks = stacks_of(reader);
     const struct raw_sample *sample = (const void *)payload.data;
-    stacks->sampled.count = 0;
-    for (size_t i = (payload.size - sizeof *sample) / sizeof *sample->functions; i--;) {
-        const struct frame *frame = frames_of(reader, sample->functions[i]);
-        do
-            *ARRAY_ADD(stacks->sampled) = frame->function;
-        while (!frame++->is_last);
+    stacks->reversed.count = stacks->sampled.count = stacks->sampled_at.count = 0;
+    for (size_t i = (payload.size - sizeof *sample) / sizeof *sample->functions; i--;)
+        *ARRAY_ADD(stacks->reversed) = sample->functions[i];
+    list_frames(reader, stacks->reversed.items, stacks->reversed.count, MAX_DEPTH, true);
+    for (size_t i = 0; i < stacks->listed.count; i++) {
+        const struct frame *frame = &stacks->frames.items[stacks->listed.items[i]];
+        *ARRAY_ADD(stacks->sampled) = frame->function;
+        *ARRAY_ADD(stacks->sampled_at) = frame->position;
     }
-    stacks->sampled.count = MIN(stacks->sampled.count, MAX_DEPTH);
     stacks->stack_count++;
     stacks->period_count += sample->periods;
     int64_t interval = sample->periods * (SECOND / MAX(reader->control->sample_hz, 1));
-    sample_at(&stacks->sampler, sample_lane(reader, origin, sample), nanoseconds(reader, time),
-              interval, (struct sample){&stacks->sampled, sample->periods, UNKNOWN});
+    sample_standing_at(
+        &stacks->sampler, sample_lane(reader, origin, sample), nanoseconds(reader, time), interval,
+        (struct sample){&stacks->sampled, sample->periods, UNKNOWN}, stacks->sampled_at.items);
 }
 
 void stacks_finish(struct reader *reader)
@@ -305,6 +324,10 @@ void stacks_finish(struct reader *reader)
     buffer_free(&stacks->arguments);
     free(stacks->frames.items);
     free(stacks->listed.items);
+    free(stacks->reversed.items);
     free(stacks->sampled.items);
+    free(stacks->sampled_at.items);
+    free(stacks->scopes.items);
+    map_free(&stacks->standing);
     free(stacks);
 }

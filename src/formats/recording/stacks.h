@@ -9,8 +9,9 @@ struct seen_stack {
     ARRAY(uint32_t) numbers; /* for the next moment, outermost first */
     ARRAY(uint32_t) open;
     uint32_t thread;
-    int64_t time;      /* of the last moment */
-    bool is_extracted; /* from folded events, so that any frames may be shared */
+    uint32_t called_from; /* the store's position, in the traced call below them */
+    int64_t time;         /* of the last moment */
+    bool is_extracted;    /* from folded events, so that any frames may be shared */
 };
 
 /* Enters the frames of a moment, but no more than `room`. */

@@ -74,6 +74,7 @@ struct plan {
     /* gcc may split a function, and give its later part an entry too. Both have this hash. */
     uint32_t identity;
     bool is_later_part;
+    uintptr_t start; /* of the function; the probe fills this in */
     struct plan_part arguments, result;
     struct plan_step steps[];
 };

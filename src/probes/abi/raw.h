@@ -246,6 +246,7 @@ enum raw_note_kind {
     NOTE_TEMPLATES,    /* id: a function; the templates of its arguments and of its result */
     NOTE_LAST_SEEN,    /* id: a process that has ended, a: when it was last known to run */
     NOTE_COMMAND, /* a: pid, b: time, extra: whether the process is new too; its command line */
+    NOTE_CODE,         /* as NOTE_ADDRESS, for a function that another note names */
 };
 
 struct raw_note {
@@ -309,16 +310,41 @@ struct raw_chunk {
 
 /* After its header a chunk of events is 32-bit words, up to a zero. The low bits are a tag:
  *
+ *   WORD_FROM    position:30, not 0: where the innermost call stands at the next enter
  *   WORD_ENTER   delta:14 function:16
  *   WORD_LEAVE   delta:30
  *   WORD_RECORD  size:24 type:6, then `size` bytes, padded to a word
  *
  * A delta is the ticks since the thread's last time. A record's first word is stored last. */
 enum raw_tag {
-    WORD_ENTER = 1,
+    WORD_FROM,
+    WORD_ENTER,
     WORD_LEAVE,
     WORD_RECORD
 };
+
+/* A position says where in its function a frame stands, so it needs no note: it is a line of the
+ * function's file, or the distance of an instruction from the function's start. 0 is not known. */
+enum {
+    RAW_LINES = 1 << 24,
+    RAW_CODE_MIDDLE = 1 << 29, /* the position of the start itself */
+    RAW_CODE_REACH = RAW_CODE_MIDDLE - RAW_LINES,
+};
+
+/* In a list of frames, a number with this bit is the position of the frame before it, or, at the
+ * start of the list, of the innermost open call. A sample's list is the same, backwards. */
+#define RAW_STANDS UINT32_C(0x80000000)
+
+static inline uint32_t raw_at_line(int64_t line)
+{
+    return line > 0 && line < RAW_LINES ? (uint32_t)line : 0;
+}
+
+static inline uint32_t raw_at_code(uintptr_t start, uintptr_t instruction)
+{
+    uintptr_t distance = instruction - start + RAW_CODE_REACH;
+    return distance < (uintptr_t)2 * RAW_CODE_REACH ? (uint32_t)distance + RAW_LINES : 0;
+}
 
 enum raw_record {
     RAW_TIME = 1, /* uint64_t */
@@ -349,6 +375,7 @@ enum raw_record {
     RAW_RESUME,     /* struct raw_resume */
     RAW_ASYNC_EDGE, /* struct raw_async_edge */
     RAW_SYSTEM,     /* struct raw_system; a moment */
+    RAW_AT,         /* as RAW_SEEN, with only a position; for the next moment or leave */
     RAW_RECORD_COUNT
 };
 
@@ -379,6 +406,7 @@ struct raw_hit {
 struct RAW_PACKED raw_open {
     uint64_t start;
     uint32_t function;
+    uint32_t from; /* as WORD_FROM; version 1 lacks it */
 };
 
 struct RAW_PACKED raw_counter {

@@ -16,7 +16,7 @@ static inline const uint32_t *record_at(const uint32_t *at, const uint32_t *end,
     static const uint8_t least_sizes[RAW_RECORD_COUNT] = {
         [RAW_TIME] = sizeof(uint64_t),
         [RAW_ENTER] = sizeof(struct raw_enter),
-        [RAW_OPEN] = sizeof(struct raw_open),
+        [RAW_OPEN] = offsetof(struct raw_open, from),
         [RAW_COST] = sizeof(uint64_t),
         [RAW_COUNTER] = sizeof(struct raw_counter),
         [RAW_FIBER] = sizeof(uint32_t),
@@ -46,6 +46,13 @@ static inline const uint32_t *record_at(const uint32_t *at, const uint32_t *end,
 /* The struct or number that a payload begins with. */
 #define PAYLOAD_AS(type, payload) (*(type *)memcpy(&(type){0}, (payload).data, sizeof(type)))
 #define AS_PAYLOAD(value) ((struct text){(const char *)&(value), sizeof(value)})
+
+static inline struct raw_open open_in(struct text payload)
+{
+    struct raw_open open = {0};
+    memcpy(&open, payload.data, payload.size < sizeof open ? payload.size : sizeof open);
+    return open;
+}
 
 static inline void record_add(struct buffer *words, enum raw_record type, struct text payload)
 {

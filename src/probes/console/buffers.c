@@ -79,6 +79,7 @@ void console_look_slowly(struct probe_thread *thread)
         return;
     /* A handler that jumped out of here would leave the program's stream locked. */
     uint64_t signals = probe_block_signals();
+    thread->has_moved_on = true;
     if (*stdout_watch.end != stdout_watch.seen && !ftrylockfile(watched_stdout)) {
         watch_claim(thread, &stdout_watch, watched_stdout->_fileno);
         NEXT(funlockfile)(watched_stdout);
@@ -87,6 +88,7 @@ void console_look_slowly(struct probe_thread *thread)
         watch_claim(thread, &cout_watch, STDOUT_FILENO);
         atomic_flag_clear(&looking_at_cout);
     }
+    thread->has_moved_on = false;
     probe_restore_signals(signals);
 }
 

@@ -99,6 +99,10 @@ void probe_enter_at(struct probe_thread *thread, struct probe_frame *frame, uint
 {
     struct raw_enter enter = {frame->function >> FUNCTION_SHIFT, delta_to(thread, now),
                               frame->state & FRAME_INHERITED ? CALL_UNCOUNTED | CALL_CONTINUED : 0};
+    if (frame->from) {
+        probe_reserve(thread, 0);
+        probe_put_word(thread, frame->from << 2 | WORD_FROM);
+    }
     if (enter.delta < 1 << 14 && enter.function < 1 << 16 && !enter.flags &&
         thread->at < thread->end)
         probe_put_word(thread, enter.delta << 18 | enter.function << 2 | WORD_ENTER);
@@ -241,9 +245,12 @@ void probe_moment(struct probe_thread *thread)
     while (frame <= stack->top) {
         uint32_t numbers[64];
         size_t count = 0;
-        for (; frame <= stack->top && count < sizeof numbers / sizeof *numbers; frame++)
+        for (; frame <= stack->top && count + 1 < sizeof numbers / sizeof *numbers; frame++) {
+            if (frame->state && frame->from)
+                numbers[count++] = frame->from | RAW_STANDS;
             if (frame->state)
                 numbers[count++] = frame->function >> FUNCTION_SHIFT;
+        }
         probe_record(thread, RAW_SEEN, numbers, count * sizeof *numbers);
     }
 }

@@ -49,7 +49,7 @@ static void restate(struct probe_thread *thread)
         room -= (frame--->state & FRAME_RECORDED) != 0;
     while (!(thread->detours & DETOUR_TOTALS) && ++frame <= thread->stack.top) {
         struct raw_open open = {(uint64_t)frame->readings[MEASURE_WALL],
-                                frame->function >> FUNCTION_SHIFT};
+                                frame->function >> FUNCTION_SHIFT, frame->from};
         if (frame->state & FRAME_RECORDED)
             probe_record(thread, RAW_OPEN, &open, sizeof open);
     }

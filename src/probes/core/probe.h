@@ -26,8 +26,10 @@ enum frame_state {
 struct probe_frame {
     uintptr_t key;         /* the runtime's: finds the frame again at its leave */
     uintptr_t place, site; /* the runtime's too */
+    uintptr_t code;        /* the start of a native call's function */
     probe_function function;
     uint32_t state;
+    uint32_t from; /* the position of the nearest shown caller; see raw_at_line */
     struct raw_node *node;
     struct raw_call_line line;      /* with no timeline */
     int64_t readings[RAW_MEASURES]; /* of the thread's counters, at its enter */
@@ -85,6 +87,7 @@ struct probe_thread {
     int64_t counters[RAW_MEASURES];
     unsigned counted, changed; /* 1 << measure */
     bool is_rehearsal, is_interruption, is_named, secret_argument;
+    bool has_moved_on;     /* since the moment that is being recorded, so its position is lost */
     bool awaits_enter;     /* arguments have been written */
     bool withholds_result; /* of the next call that is entered; set it with the arguments */
     struct probe_thread *interruption; /* for a signal handler that finds this one busy */
@@ -298,15 +301,17 @@ static inline __attribute__((always_inline)) void probe_pop(struct probe_thread 
     atomic_signal_fence(memory_order_seq_cst);
 }
 
-/* `place` is the stack pointer of a native call, or 0. */
+/* `place` is the stack pointer of a native call, or 0. `from` is the position of the innermost
+ * call, or 0; it is used only if that is shown. */
 static inline __attribute__((always_inline)) struct probe_frame *
-probe_enter_placed(struct probe_thread *thread, probe_function function, uintptr_t key,
-                   uintptr_t place)
+probe_enter_from(struct probe_thread *thread, probe_function function, uintptr_t key,
+                 uintptr_t place, uint32_t from)
 {
     if (UNLIKELY(thread->stack.top == thread->stack.last))
         probe_grow_stack(thread);
     bool shown = probe_shows(thread, function);
     struct probe_frame *frame = thread->stack.top + 1;
+    frame->from = from = frame[-1].state ? from : frame[-1].from;
     frame->key = key;
     frame->place = place;
     frame->function = function;
@@ -317,7 +322,10 @@ probe_enter_placed(struct probe_thread *thread, probe_function function, uintptr
     } else if (shown) {
         uint64_t now = probe_time(), delta = now - thread->time;
         uint32_t number = function >> FUNCTION_SHIFT;
-        if (LIKELY(delta < 1 << 14 && number < 1 << 16 && thread->at < thread->end)) {
+        if (LIKELY(delta < 1 << 14 && number < 1 << 16 &&
+                   (uintptr_t)thread->at + 4 < (uintptr_t)thread->end)) {
+            if (from)
+                probe_put_word(thread, from << 2 | WORD_FROM);
             probe_put_word(thread, (uint32_t)delta << 18 | number << 2 | WORD_ENTER);
             frame->readings[MEASURE_WALL] = (int64_t)(thread->time = now);
             frame->state = FRAME_SHOWN | FRAME_RECORDED;
@@ -327,6 +335,13 @@ probe_enter_placed(struct probe_thread *thread, probe_function function, uintptr
     }
     atomic_signal_fence(memory_order_seq_cst);
     return thread->stack.top = frame;
+}
+
+static inline __attribute__((always_inline)) struct probe_frame *
+probe_enter_placed(struct probe_thread *thread, probe_function function, uintptr_t key,
+                   uintptr_t place)
+{
+    return probe_enter_from(thread, function, key, place, 0);
 }
 
 static inline __attribute__((always_inline)) struct probe_frame *
@@ -375,6 +390,22 @@ void probe_abandon(struct probe_thread *thread);
 bool probe_is_kept(struct probe_thread *thread);
 /* Before probe_leave: the call ends by an exception. The text is "Type: message", or empty. */
 void probe_threw(struct probe_thread *thread, const char *text, size_t size);
+
+/* Positions */
+
+/* After probe_moment, or before probe_leave: where the innermost call stands, or 0. */
+void probe_stand(struct probe_thread *thread, uint32_t at);
+
+/* A runtime's way to find that out at any moment, even in a signal handler. It is asked only about
+ * a shown call, and gives 0 for one that is not its own. Add it from a constructor. */
+struct locator {
+    uint32_t (*locate)(const struct probe_thread *thread);
+    struct locator *next;
+};
+
+void locator_add(struct locator *locator);
+/* probe_stand, with what the locators say. */
+void probe_locate(struct probe_thread *thread);
 
 /* Other events */
 

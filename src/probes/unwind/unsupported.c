@@ -3,9 +3,11 @@
 #include "probes/unwind/heap.h"
 #include "probes/unwind/unwind.h"
 
+atomic_bool unwind_above_calls;
+
 void unwind_moment(struct probe_thread *thread)
 {
-    (void)thread;
+    probe_locate(thread);
 }
 
 void heap_distrust(uintptr_t low)

@@ -3,5 +3,9 @@
 
 #include "probes/core/probe.h"
 
-/* After probe_moment. If no traced call is open, gives the moment the thread's real stack. */
+/* Set where only chosen functions are traced: a moment then has the frames above them too. */
+extern __attribute__((visibility("hidden"))) atomic_bool unwind_above_calls;
+
+/* After probe_moment. Says where the innermost traced call stands, or, if none is open, gives the
+ * moment the thread's real stack. */
 void unwind_moment(struct probe_thread *thread);

@@ -16,6 +16,7 @@ struct site {
     bool is_runtime, is_code;
 };
 
+atomic_bool unwind_above_calls;
 static struct probe_table sites;
 static _Atomic uint32_t unknown_callers;
 
@@ -100,7 +101,22 @@ static size_t add_unknown_callers(uint32_t *numbers, size_t count)
     return count + 1;
 }
 
-size_t walk(struct position position, enum walk_purpose purpose, uint32_t numbers[RAW_SAMPLE_DEPTH])
+static uintptr_t instruction_at(struct position *position)
+{
+    if (returns_hold(position->code))
+        *position = (struct position){returns_target(position->code), position->stack,
+                                      position->frame, false};
+    return position->code - !position->is_exact;
+}
+
+/* Where a walk ends early: at the frame around a place on the stack. */
+struct walk_goal {
+    uintptr_t place;       /* 0 for none */
+    uintptr_t instruction; /* that the frame is at, once it is found */
+};
+
+static size_t walk_until(struct position position, enum walk_purpose purpose,
+                         struct walk_goal *goal, uint32_t numbers[RAW_SAMPLE_DEPTH])
 {
     size_t count = 0, own_end = 0; /* the second is past the last frame outside the runtime */
     enum step_result result = STEP_FOUND;
@@ -108,13 +124,17 @@ size_t walk(struct position position, enum walk_purpose purpose, uint32_t number
         memory_extend_stack(position.stack);
     for (size_t steps = 0;
          result == STEP_FOUND && count < RAW_SAMPLE_DEPTH - 1 && steps < STEPS_MOST; steps++) {
-        if (returns_hold(position.code))
-            position = (struct position){returns_target(position.code), position.stack,
-                                         position.frame, false};
-        const struct site *site = site_at(position.code - !position.is_exact, purpose);
+        uintptr_t instruction = instruction_at(&position), low = position.stack;
+        const struct site *site = site_at(instruction, purpose);
         if (!site)
             return 0;
         result = site->is_code ? machine_step(&site->rule, &position) : STEP_LOST;
+        /* A signal's own stack may lie anywhere. */
+        if (low <= goal->place && goal->place < position.stack &&
+            !machine_is_signal_frame(&site->rule)) {
+            goal->instruction = instruction;
+            return own_end || purpose != WALK_FOR_OUTPUT ? count : 0;
+        }
         if (!site->number || (result == STEP_OUTERMOST && count))
             continue;
         if (!site->is_runtime && !own_end && purpose == WALK_FOR_OUTPUT)
@@ -128,20 +148,55 @@ size_t walk(struct position position, enum walk_purpose purpose, uint32_t number
                                     : count;
 }
 
-static __attribute__((noinline)) void record_stack(struct probe_thread *thread)
+size_t walk(struct position position, enum walk_purpose purpose, uint32_t numbers[RAW_SAMPLE_DEPTH])
 {
+    return walk_until(position, purpose, &(struct walk_goal){0}, numbers);
+}
+
+static bool is_native(const struct probe_frame *frame)
+{
+    return frame->place && frame->code;
+}
+
+void walk_record(struct probe_thread *thread, struct position position, enum walk_purpose purpose)
+{
+    const struct probe_frame *top = thread->stack.top;
+    struct walk_goal goal = {.place = top->place};
     uint32_t *numbers = thread->seen;
-    size_t count = walk(machine_here(), WALK_FOR_OUTPUT, numbers);
+    size_t count = walk_until(position, purpose, &goal, numbers);
+    if (is_native(top))
+        probe_stand(thread, raw_at_code(top->code, goal.instruction));
     uint32_t *outermost_first = probe_reserve(thread, count * sizeof *numbers);
     for (size_t i = 0; i < count; i++)
         outermost_first[i] = numbers[count - 1 - i];
-    probe_commit(thread, RAW_SEEN, count * sizeof *numbers);
+    if (count)
+        probe_commit(thread, RAW_SEEN, count * sizeof *numbers);
+}
+
+static uint32_t locate(const struct probe_thread *thread)
+{
+    const struct probe_frame *top = thread->stack.top;
+    struct walk_goal goal = {.place = top->place};
+    if (!is_native(top) || !thread->seen)
+        return 0;
+    walk_until(machine_here(), WALK_FOR_OUTPUT, &goal, thread->seen);
+    return raw_at_code(top->code, goal.instruction);
+}
+
+PROBE_CONSTRUCTOR static void start(void)
+{
+    static struct locator locator = {.locate = locate};
+    locator_add(&locator);
 }
 
 void unwind_moment(struct probe_thread *thread)
 {
+    if (thread->is_interruption || probe_state(thread) & RAW_STOPPED)
+        return;
     /* An interpreter's own stack would say nothing of its program. */
-    if (!probe_depth(thread) && (!*probe.runtime || !strcmp(probe.runtime, "C/C++")) &&
-        !thread->is_interruption && !(probe_state(thread) & RAW_STOPPED))
-        record_stack(thread);
+    if (probe_depth(thread) ? unwind_above_calls && thread->stack.top->place && !thread->has_moved_on
+                            : !*probe.runtime || !strcmp(probe.runtime, "C/C++"))
+        walk_record(thread, machine_here(), WALK_FOR_OUTPUT);
+    else
+        probe_locate(thread);
 }

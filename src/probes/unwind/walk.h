@@ -1,5 +1,6 @@
 #pragma once
 
+#include "probes/core/probe.h"
 #include "probes/unwind/machine.h"
 
 enum walk_purpose {
@@ -7,6 +8,9 @@ enum walk_purpose {
     WALK_FOR_SAMPLE, /* does not wait for the process's lock */
 };
 
+/* After probe_moment: gives the moment the frames from this position up to the innermost call, if
+ * that is native, and says where that call stands. */
+void walk_record(struct probe_thread *thread, struct position position, enum walk_purpose purpose);
 /* Numbers the frames, innermost first. Gives how many, or 0 if the lock could not be had. */
 size_t walk(struct position position, enum walk_purpose purpose,
             uint32_t numbers[RAW_SAMPLE_DEPTH]);

@@ -6,7 +6,7 @@
 #include "probes/abi/words.h"
 
 enum {
-    COST_OF_CALL = 52,
+    COST_OF_CALL = 56,
     COST_OF_MEASURE = 12, /* of a call, beyond wall and compensated time */
     COST_OF_FRAME = 128,  /* of a stack that was seen */
     COST_OF_WRITE = 160,
@@ -25,11 +25,14 @@ struct last_stack {
 
 static size_t new_frames(struct last_stack *last, struct text numbers, uint64_t time, uint64_t near)
 {
-    size_t same = 0, most = time - last->time < near ? MIN(numbers.size, last->numbers.size) : 0;
+    size_t same = 0, count = 0,
+           most = time - last->time < near ? MIN(numbers.size, last->numbers.size) : 0;
     while (same + 4 <= most && !memcmp(numbers.data + same, last->numbers.data + same, 4))
         same += 4;
     *last = (struct last_stack){numbers, time};
-    return (numbers.size - same) / 4 + !same;
+    for (size_t at = same; at + 4 <= numbers.size; at += 4)
+        count += !(PAYLOAD_AS(uint32_t, text_after(numbers, at)) & RAW_STANDS);
+    return count + (!same || same < most);
 }
 
 size_t system_event_cost(size_t size)

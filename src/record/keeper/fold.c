@@ -72,7 +72,9 @@ static void enter(struct fold *fold, struct folded_thread *thread, uint32_t func
     struct folded_frame *frame = ARRAY_ADD(thread->stack->frames);
     frame->start = thread->time;
     frame->function = function;
+    frame->from = thread->from;
     frame->node = node;
+    thread->from = 0;
     frame->line.own = NULL;
     read_counters(fold, thread, frame->readings);
 }
@@ -197,12 +199,17 @@ static void extract(struct fold *fold, struct folded_thread *thread, struct reco
         ((const struct raw_output *)record.payload.data)->state == OUTPUT_WITHDRAWN)
         return;
     if (record.type != RAW_SAMPLE) {
-        for (size_t i = 1; i < thread->stack->frames.count; i++)
-            buffer_add(numbers, AS_PAYLOAD(thread->stack->frames.items[i].function));
+        for (size_t i = 1; i < thread->stack->frames.count; i++) {
+            const struct folded_frame *frame = &thread->stack->frames.items[i];
+            uint32_t from = frame->from | RAW_STANDS;
+            if (frame->from)
+                buffer_add(numbers, AS_PAYLOAD(from));
+            buffer_add(numbers, AS_PAYLOAD(frame->function));
+        }
         const uint32_t *at = (const uint32_t *)buffer_text(&thread->details).data,
                        *end = at + thread->details.size / 4;
         for (struct record detail; at && at < end && (at = record_at(at, end, &detail));)
-            if (detail.type == RAW_SEEN)
+            if (detail.type == RAW_SEEN || detail.type == RAW_AT)
                 buffer_add(numbers,
                            (struct text){detail.payload.data, detail.payload.size / 4 * 4});
     }
@@ -251,6 +258,7 @@ static bool take_record(struct fold *fold, struct folded_thread *thread, struct 
         return true;
     }
     case RAW_CUT_BACK:
+        thread->from = 0;
         dropped->calls +=
             leave_down_to(fold, thread, PAYLOAD_AS(struct raw_cut_back, record.payload).depth);
         return true;
@@ -318,12 +326,13 @@ static void restate(struct fold *fold, struct folded_thread *thread, const uint3
     size_t depth = 0;
     for (struct record record;
          at < end && (at = record_at(at, end, &record)) && record.type == RAW_OPEN; depth++) {
-        struct raw_open open = PAYLOAD_AS(struct raw_open, record.payload);
+        struct raw_open open = open_in(record.payload);
         const struct folded_stack *stack = thread->stack;
         if (depth + 1 < stack->frames.count && stack->frames.items[depth + 1].start == open.start)
             continue;
         leave_down_to(fold, thread, depth);
         thread->time = MAX(thread->time, MIN(open.start, time));
+        thread->from = open.from;
         enter(fold, thread, open.function, true);
     }
     leave_down_to(fold, thread, depth);
@@ -434,6 +443,10 @@ void fold_chunk(struct fold *fold, const struct raw_chunk *chunk, bool ends_thre
         } else if ((word & 3) == WORD_LEAVE) {
             thread->time += word >> 2;
             calls += leave_down_to(fold, thread, MAX(thread->stack->frames.count, 2) - 2);
+            at++;
+        } else if ((word & 3) == WORD_FROM) {
+            thread->from = word >> 2;
+            is_event = false;
             at++;
         } else if ((at = record_at(at, end, &record))) {
             ends_thread |= record.type == RAW_END && !thread->stack->fiber;

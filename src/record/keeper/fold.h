@@ -12,6 +12,7 @@
 struct folded_frame {
     uint64_t start;
     uint32_t function, node; /* the second is 0 for a call that has no path of its own */
+    uint32_t from;
     struct raw_call_line line;
     int64_t readings[RAW_MEASURES];
 };
@@ -22,8 +23,8 @@ struct folded_stack {
 };
 
 struct folded_thread {
-    struct raw_chunk origin; /* for its chunks of output: its first time, and the next index */
-    uint32_t next_index;
+    struct raw_chunk origin;   /* for its chunks of output: its first time, and the next index */
+    uint32_t next_index, from; /* the second is for the next enter */
     uint64_t time, cpu_read_at;
     int64_t counters[RAW_MEASURES];
     unsigned counted;

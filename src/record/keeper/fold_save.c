@@ -54,12 +54,16 @@ static void save_stack(const struct fold *fold, const struct folded_stack *stack
     record_add(totals, RAW_FIBER, AS_PAYLOAD(stack->fiber));
     for (size_t i = 1; i < stack->frames.count; i++) {
         const struct folded_frame *frame = &stack->frames.items[i];
-        struct raw_open open = {frame->start, frame->function};
+        struct raw_open open = {frame->start, frame->function, frame->from};
         struct raw_enter enter = {frame->function, 0, CALL_UNCOUNTED | CALL_CONTINUED};
-        if (fold->control->dropped.is_last)
+        uint32_t from = frame->from << 2 | WORD_FROM;
+        if (fold->control->dropped.is_last) {
             record_add(totals, RAW_OPEN, AS_PAYLOAD(open));
-        else
-            record_add(totals, RAW_ENTER, AS_PAYLOAD(enter));
+            continue;
+        }
+        if (frame->from)
+            buffer_add(totals, AS_PAYLOAD(from));
+        record_add(totals, RAW_ENTER, AS_PAYLOAD(enter));
     }
 }
 

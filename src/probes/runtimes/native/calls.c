@@ -40,14 +40,15 @@ static const struct plan *ask_for_plan(uintptr_t entry)
         return &ignored;
     struct frame_entry frame;
     bool is_covered = frames_find(module, entry - 1, &frame);
-    module->file.address =
-        (is_covered ? frame.start : machine_function_start(entry)) - module->bias;
+    uintptr_t start = is_covered ? frame.start : machine_function_start(entry);
+    module->file.address = start - module->bias;
     size_t size =
         probe_ask(RAW_ASK_PLAN, &module->file, module_file_size(module), answer, sizeof answer);
     struct plan *plan = size >= sizeof *plan ? probe_keep(size) : NULL;
     if (!plan)
         return &ignored;
     memcpy(plan, answer, size);
+    plan->start = start;
     if (plan->result.exists)
         probe_table_put(&plans_by_function, plan->function, (uintptr_t)plan);
     return plan;
@@ -137,7 +138,9 @@ static inline void enter(struct probe_thread *thread, const struct plan *plan,
         (is_plain(thread) ? probe_shows(thread, plan->function)
                           : probe_wants_arguments(thread, plan->function)))
         names_secret = capture_arguments(thread, plan, (struct call_state){registers, place + 8});
-    struct probe_frame *frame = probe_enter_placed(thread, plan->function, place, place);
+    uint32_t from = is_tail_call ? 0 : raw_at_code(thread->stack.top->code, *slot - 1);
+    struct probe_frame *frame = probe_enter_from(thread, plan->function, place, place, from);
+    frame->code = plan->start;
     frame->site = plan->is_later_part ? 0 : plan->identity;
     if (UNLIKELY(names_secret))
         frame->state |= FRAME_SECRET;

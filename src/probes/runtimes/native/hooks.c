@@ -78,8 +78,16 @@ void __cyg_profile_func_enter(void *address, void *call_site)
     probe_function function = probe_table_get(&native_functions, (uintptr_t)address);
     if (UNLIKELY(!function))
         function = meet(thread, address);
-    probe_enter_placed(thread, function, (uintptr_t)address, CALLER_PLACE())->site =
-        (uintptr_t)call_site;
+    /* A function that is inlined has the return address of the one that holds it. */
+    const struct probe_frame *caller = thread->stack.top;
+    void *after = caller->site == (uintptr_t)call_site && caller->code != (uintptr_t)address
+                      ? __builtin_return_address(0)
+                      : call_site;
+    struct probe_frame *frame =
+        probe_enter_from(thread, function, (uintptr_t)address, CALLER_PLACE(),
+                         raw_at_code(caller->code, (uintptr_t)after - 1));
+    frame->site = (uintptr_t)call_site;
+    frame->code = (uintptr_t)address;
     probe_end(thread);
 }
 
