@@ -1,5 +1,6 @@
 #include "cli/question.h"
 
+#include "base/unicode.h"
 #include "query/values.h"
 
 /* Past this a table shows the depth as a number, so that deep recursion stays readable. */
@@ -102,7 +103,10 @@ static void cell_of_name(struct question *question, const struct call *call, int
     struct buffer name = {0};
     if (question->format == FORMAT_TABLE) {
         add_indent(&name, indent);
-        add_signature(&name, question->db, call, VALUE_CELLS);
+        if (at && at->file && is_unwound(call))
+            add_printable(&name, text_of(function->name));
+        else
+            add_signature(&name, question->db, call, VALUE_CELLS);
         if (at && at->file)
             buffer_printf(&name, "  (at %s:%lld)", basename(at->file), (long long)at->line);
         else if (at)

@@ -6,6 +6,13 @@
 /* All zero if nothing is known. */
 struct frame_facts query_frame(struct db *db, int64_t call);
 
+/* Whether it was only seen, at a moment. Its one argument, if any, says where it stands. */
+static inline bool is_unwound(const struct call *call)
+{
+    return call->flags & CALL_UNCOUNTED && call->flags & CALL_UNTIMED &&
+           call->total[MEASURE_SAMPLES] == UNKNOWN;
+}
+
 struct position {
     const char *file; /* NULL if it is not known; lives until db_close */
     int64_t line;
