@@ -1,7 +1,6 @@
 /* A system call as a call of the trace, and what it does to its thread. */
 #include "formats/strace/reader.h"
 
-#include "values/names.h"
 #include "values/stored.h"
 
 #include <stdio.h>
@@ -56,21 +55,11 @@ static struct text string_at(struct strace *strace, struct text arguments, int i
 
 static void set_command(struct strace *strace, struct text argv)
 {
-    struct buffer *command = &strace->spelling;
-    command->size = 0;
-    argv = mask_text(strace->masks, argv);
-    if (!take_prefix(&argv, TEXT("[")))
+    strace->spelling.size = 0;
+    strace_add_command(strace, &strace->spelling, argv);
+    if (!strace->spelling.size)
         return;
-    while (argv.size) {
-        struct text word = strace_take_argument(&argv);
-        if (command->size)
-            buffer_add_char(command, ' ');
-        if (text_starts(word, TEXT(MASKED)))
-            buffer_add(command, TEXT(MASKED));
-        else if (!strace_take_string(&word, command))
-            buffer_add(command, TEXT("..."));
-    }
-    trace_property(strace->trace, "command", buffer_text(command));
+    trace_property(strace->trace, "command", buffer_text(&strace->spelling));
     strace->has_command = true;
 }
 
@@ -162,6 +151,7 @@ void strace_flush_call(struct strace *strace)
     trace_enter(trace, thread, start, function, &before);
     if (result > 0 && !ended->call.lacks_start)
         strace_output(strace, start, result);
+    strace_system_call(strace, start);
     trace_leave(trace, thread, end, function, &after);
     for (size_t i = 0; i < ended->frames.count; i++)
         trace_leave(trace, thread, end, ended->frames.items[i], NULL);

@@ -120,20 +120,14 @@ static void follow_close_range(struct descriptors **table, struct text arguments
     }
 }
 
-static bool is_command(struct text argument, const char *name, uint64_t number)
-{
-    return is_digit(first_character(argument)) ? take_hex(&argument) == number
-                                               : text_equal(argument, text_of(name));
-}
-
 static bool follow_fcntl(struct descriptors *table, struct text arguments, int64_t result)
 {
     struct descriptor *open = find(table, number_at(arguments, 0));
     struct text command = strace_argument(arguments, 1);
-    bool closes = is_command(command, "F_DUPFD_CLOEXEC", RAW_F_DUPFD_CLOEXEC);
-    if (closes || is_command(command, "F_DUPFD", RAW_F_DUPFD))
+    bool closes = strace_is_constant(command, "F_DUPFD_CLOEXEC", RAW_F_DUPFD_CLOEXEC);
+    if (closes || strace_is_constant(command, "F_DUPFD", RAW_F_DUPFD))
         return set(table, result, open ? open->stream : 0, closes);
-    if (open && is_command(command, "F_SETFD", RAW_F_SETFD))
+    if (open && strace_is_constant(command, "F_SETFD", RAW_F_SETFD))
         open->closes_on_exec = strace_has_flag(strace_argument(arguments, 2), "FD_CLOEXEC", 1);
     return true;
 }

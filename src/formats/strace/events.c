@@ -81,11 +81,12 @@ static void read_signal(struct strace *strace, struct task *task, struct text re
     struct text name = text_trim(take_until(&rest, '{'));
     take_suffix(&rest, TEXT("}"));
     strace->arguments.size = 0;
-    while (rest.size) {
-        struct text value = strace_take_argument(&rest), key = take_until(&value, '=');
+    for (struct text left = rest; left.size;) {
+        struct text value = strace_take_argument(&left), key = take_until(&value, '=');
         argument_add(&strace->arguments, key, value);
     }
     add_instant(strace, task, name);
+    strace_system_signal(strace, task, name, rest);
 }
 
 /* A thread that calls execve goes on under the id of the process. */
@@ -107,6 +108,7 @@ static void read_exit(struct strace *strace, struct task *task, struct text rest
     strace_abandon_call(strace, task);
     strace->arguments.size = 0;
     add_instant(strace, task, rest);
+    strace_system_end(strace, task, rest);
     if (take_prefix(&rest, TEXT("superseded by execve in pid "))) {
         take_over_exec(strace, task, take_number(&rest));
         return;

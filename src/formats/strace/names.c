@@ -168,10 +168,10 @@ static const struct signature {
     {"writev", "fd iov iov_count"},
 };
 
-static int compare_call(const void *key, const void *item)
+int strace_compare_call(const void *key, const void *item)
 {
     const struct text *call = key;
-    const char *name = ((const struct signature *)item)->call;
+    const char *name = *(const char *const *)item;
     int order = strncmp(call->data, name, call->size);
     return order ? order : -(name[call->size] != '\0');
 }
@@ -179,6 +179,6 @@ static int compare_call(const void *key, const void *item)
 const char *strace_argument_names(struct text call)
 {
     const struct signature *found =
-        bsearch(&call, signatures, COUNT_OF(signatures), sizeof *signatures, compare_call);
+        bsearch(&call, signatures, COUNT_OF(signatures), sizeof *signatures, strace_compare_call);
     return found ? found->arguments : NULL;
 }

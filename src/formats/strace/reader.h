@@ -34,6 +34,11 @@ struct task {
     int64_t busy_until;
     bool spoke_early; /* before the call that made it returned */
     bool is_exiting, is_dead;
+
+    /* In the first thread of a process. */
+    struct buffer directory, command;
+    ARRAY(struct open_file) files; /* by descriptor */
+    bool has_ended;
 };
 
 /* A call that has ended, and waits for the dump and the stack that may follow its line. */
@@ -60,7 +65,7 @@ struct strace {
     enum stamp stamp;
     int64_t now;
     struct ended_call ended;
-    struct buffer arguments, result, spelling, bytes;
+    struct buffer arguments, result, spelling, bytes, target, detail;
 };
 
 static inline struct text call_name(const struct call_text *call)
@@ -118,3 +123,13 @@ void strace_read_summary_row(struct trace *trace, const struct summary_columns *
 
 /* output.c: what `ended`, which gave `result`, wrote to the console. */
 void strace_output(struct strace *strace, int64_t time, int64_t result);
+
+/* system.c: the system event of `ended`, of a signal, and of a line that says how a task ended. */
+void strace_system_call(struct strace *strace, int64_t time);
+void strace_system_signal(struct strace *strace, struct task *task, struct text name,
+                          struct text information);
+void strace_system_end(struct strace *strace, struct task *task, struct text how);
+/* Adds the words of an argv, masked. */
+void strace_add_command(struct strace *strace, struct buffer *command, struct text argv);
+void strace_inherit_process(struct strace *strace, struct task *child, struct task *parent);
+void strace_forget_process(struct task *process);

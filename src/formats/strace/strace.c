@@ -105,6 +105,7 @@ static void finish(struct strace *strace)
     for (size_t i = 0; i < strace->tasks.count; i++) {
         struct task *task = strace->tasks.items[i];
         descriptors_release(task->descriptors);
+        strace_forget_process(task);
         buffer_free(&task->name);
         buffer_free(&task->unfinished.text);
         free(task);
@@ -119,6 +120,8 @@ static void finish(struct strace *strace)
     buffer_free(&strace->result);
     buffer_free(&strace->spelling);
     buffer_free(&strace->bytes);
+    buffer_free(&strace->target);
+    buffer_free(&strace->detail);
 }
 
 static void read_log(struct input *input, struct trace *trace)

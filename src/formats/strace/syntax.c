@@ -257,3 +257,9 @@ bool strace_has_flag(struct text flags, const char *name, uint64_t bit)
         return true;
     return is_digit(first_character(flags)) && take_hex(&flags) & bit;
 }
+
+bool strace_is_constant(struct text argument, const char *name, uint64_t number)
+{
+    return is_digit(first_character(argument)) ? take_hex(&argument) == number
+                                               : text_equal(argument, text_of(name));
+}

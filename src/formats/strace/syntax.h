@@ -63,6 +63,10 @@ enum {
 
 /* Whether a set of flags has one, by name or, for -X raw, by number. */
 bool strace_has_flag(struct text flags, const char *name, uint64_t bit);
+/* The same for a value that is one constant. */
+bool strace_is_constant(struct text argument, const char *name, uint64_t number);
 
 /* The names of a system call's arguments with spaces between, or NULL. */
 const char *strace_argument_names(struct text call);
+/* For bsearch: a struct text, and an item that begins with the name of a call. */
+int strace_compare_call(const void *key, const void *item);

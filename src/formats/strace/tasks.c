@@ -103,6 +103,8 @@ static struct task *new_child(struct strace *strace, struct task *parent, struct
         descriptors_inherit(parent->descriptors, shares && !strace->has_file_per_task);
     if (strace_has_flag(flags, "CLONE_THREAD", RAW_CLONE_THREAD))
         child->process_id = parent->process_id;
+    else
+        strace_inherit_process(strace, child, parent);
     buffer_set(&child->name, buffer_text(&parent->name));
     return child;
 }
