@@ -3,8 +3,9 @@
 
 #include "native/go_table.h"
 #include "native/planner.h"
+#include "probes/abi/pdb.h"
 #include "probes/abi/program.h"
-#include "probes/runtimes/dotnet/pdb.h"
+#include "probes/runtimes/dotnet/elements.h"
 #include "probes/unwind/frames.h"
 #include "record/recording.h"
 #include "rules/rules.h"
@@ -116,7 +117,7 @@ static void fuzz_pdb(struct text input)
     if (!pdb_open(&pdb, blob_of(input)))
         return;
     for (uint32_t method = 1, document; method <= MIN(pdb.method_count, MOST_ENTRIES); method++)
-        if (pdb_first_line(&pdb, method, &document) &&
+        if (pdb_line(&pdb, method, (uint32_t)input.size % 64, &document) &&
             pdb_document(&pdb, document, path, sizeof path))
             assert(document < pdb.document_count && strlen(path) < sizeof path);
 }
@@ -148,6 +149,10 @@ static void fuzz_secrets(struct text input)
     text_may_name_secret(input.data, input.size);
 }
 
-const struct target binary_targets[] = {{"elf", fuzz_elf},         {"frames", fuzz_frames},
-                                        {"pdb", fuzz_pdb},         {"signature", fuzz_signature},
-                                        {"secrets", fuzz_secrets}, {"go_table", fuzz_go_table}, {0}};
+const struct target binary_targets[] = {{"elf", fuzz_elf},
+                                        {"frames", fuzz_frames},
+                                        {"pdb", fuzz_pdb},
+                                        {"signature", fuzz_signature},
+                                        {"secrets", fuzz_secrets},
+                                        {"go_table", fuzz_go_table},
+                                        {0}};

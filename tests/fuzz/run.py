@@ -35,8 +35,8 @@ TARGETS = {
     "elf": "native/(symbols|shapes).c",
     "frames": "probes/unwind/frames.c",
     "go_table": "native/go_table.c",
-    "pdb": "probes/runtimes/dotnet/pdb.c",
-    "signature": "probes/runtimes/dotnet/blob.c",
+    "pdb": "probes/abi/pdb.c",
+    "signature": "probes/runtimes/dotnet/elements.c",
     "secrets": "values/.*",
 }
 EXTREMES = (b"9223372036854775807", b"-9223372036854775808", b"18446744073709551615", b"4294967296",

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "probes/core/value_text.h"
-#include "probes/runtimes/dotnet/blob.h"
+#include "probes/runtimes/dotnet/elements.h"
 
 #include <limits.h>
 

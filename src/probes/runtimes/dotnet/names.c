@@ -95,27 +95,6 @@ static void format_generics(struct value_text *text, const struct module *module
     format_text(text, count ? ">" : "");
 }
 
-/* Takes "`2" off a name, and gives the number. */
-static uint32_t cut_arity(char *name)
-{
-    char *mark = strrchr(name, '`');
-    if (!mark)
-        return 0;
-    *mark = '\0';
-    return (uint32_t)strtoul(mark + 1, NULL, 10);
-}
-
-/* A file-local type is "<File>F0A1__Name", and an anonymous one "<>f__AnonymousType0". */
-static void format_own_name(struct value_text *text, const char *name, bool with_namespace)
-{
-    const char *start = name + strcspn(name, "<");
-    const char *given = *start ? strstr(start, "__") : NULL;
-    while (start > name && start[-1] != '.')
-        start--;
-    format_bytes(text, name, with_namespace ? (size_t)(start - name) : 0);
-    format_text(text, given ? given + 2 : start);
-}
-
 /* Gives how many type parameters it has, with those of the types around it. */
 static uint32_t format_nested(struct value_text *text, const struct module *module, token type,
                               const struct generics *generics, bool with_namespace)
@@ -129,7 +108,7 @@ static uint32_t format_nested(struct value_text *text, const struct module *modu
     if (outer && *name == '<')
         return first + count;
     format_text(text, outer ? "." : "");
-    format_own_name(text, name, with_namespace);
+    format_text(text, restore_type_name(name, with_namespace));
     if (generics)
         format_generics(text, module, type, generics, first, count);
     return first + count;
@@ -264,30 +243,6 @@ static void format_parameters(struct value_text *text, const struct scope *scope
     }
 }
 
-/* A lambda in Run is "<Run>b__2_0", a local function "<Run>g__Name|2_1", and top-level statements
- * are "<Main>$". */
-static void format_member(struct value_text *text, char *name)
-{
-    char *close = *name == '<' ? strrchr(name, '>') : NULL;
-    if (!close) {
-        /* An explicit implementation has its interface's namespace too. */
-        char *start = name + strcspn(name, "<");
-        for (int dots = *start ? 1 : 0; start > name && (start[-1] != '.' || ++dots < 2);)
-            start--;
-        format_text(text, start);
-        return;
-    }
-    *close++ = '\0';
-    format_member(text, name + 1 + (name[1] == '.'));
-    if (starts_with(close, "b__")) {
-        format_text(text, ".lambda#");
-        format_unsigned(text, strtoul(strrchr(close, '_') + 1, NULL, 10) + 1);
-    } else if (starts_with(close, "g__")) {
-        format_text(text, ".");
-        format_bytes(text, close + 3, strcspn(close + 3, "|"));
-    }
-}
-
 void format_method(struct value_text *text, const struct method_facts *method, bool is_plain)
 {
     const struct module *module = method->module;
@@ -300,11 +255,11 @@ void format_method(struct value_text *text, const struct method_facts *method, b
     if (!strcmp(signature.name, ".ctor") || !strcmp(signature.name, ".cctor")) {
         type_name(module, signature.type, name);
         cut_arity(name);
-        format_own_name(text, name, false);
+        format_text(text, restore_type_name(name, false));
         format_text(text, signature.has_this || is_plain ? "" : " (static)");
     } else {
         stpcpy(name, signature.name);
-        format_member(text, name);
+        format_text(text, restore_method_name(name));
     }
     if (is_plain)
         return;

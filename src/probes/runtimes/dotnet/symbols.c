@@ -1,6 +1,6 @@
 /* Finds the portable PDB beside an assembly, and in it where each method begins. */
+#include "probes/abi/pdb.h"
 #include "probes/runtimes/dotnet/metadata.h"
-#include "probes/runtimes/dotnet/pdb.h"
 
 struct symbols {
     struct pdb pdb;
@@ -43,7 +43,7 @@ void find_source(struct module *module, token method, struct function_facts *fac
     if (!module->symbols)
         module->symbols = open_symbols(module);
     struct symbols *symbols = module->symbols;
-    uint32_t document, line = pdb_first_line(&symbols->pdb, method, &document);
+    uint32_t document, line = pdb_line(&symbols->pdb, method, 0, &document);
     if (!line)
         return;
     if (!symbols->paths[document] && pdb_document(&symbols->pdb, document, path, sizeof path))

@@ -1,10 +1,11 @@
 /* Its first two tables are all that is needed: the documents, and each method's sequence points. */
-#include "probes/runtimes/dotnet/pdb.h"
+#include "probes/abi/pdb.h"
 
 #include <string.h>
 
 enum {
     METADATA_MAGIC = 0x424a5342,
+    TOKEN_ROW = 0xffffff,
     TABLE_DOCUMENT = 0x30,
     WIDE_GUIDS = 2,
     WIDE_BLOBS = 4,
@@ -82,33 +83,49 @@ bool pdb_document(const struct pdb *pdb, uint32_t document, char *path, size_t r
     return true;
 }
 
-/* The line of the first point that is not hidden, or 0. */
-static uint32_t first_line(struct blob points, uint32_t *document)
+/* Its sign is in its lowest bit, and how far that reaches depends on its size. */
+static uint32_t signed_number(struct blob *blob)
 {
-    blob_number(&points); /* the signature of its locals */
-    if (!*document)
-        *document = blob_number(&points);
-    for (bool is_first = true; points.at < points.end; is_first = false) {
-        if (!blob_number(&points) && !is_first) {
-            *document = blob_number(&points);
-            continue;
-        }
-        uint32_t lines = blob_number(&points), columns = blob_number(&points);
-        if (lines || columns)
-            return blob_number(&points);
-    }
-    return 0;
+    const uint8_t *start = blob->at;
+    uint32_t number = blob_number(blob), size = (uint32_t)(blob->at - start);
+    return (number >> 1) - (number & 1 ? 1U << (size == 1 ? 6 : size == 2 ? 13 : 28) : 0);
 }
 
-uint32_t pdb_first_line(const struct pdb *pdb, token method, uint32_t *document)
+/* The line of the last point at or before an offset, or else of the first. Hidden points are passed
+ * over. Each point is a change from the one before, and a change of 0 in the offset names another
+ * document instead. */
+static uint32_t line_at(struct blob points, uint32_t wanted, uint32_t *found_document)
+{
+    blob_number(&points); /* the signature of its locals */
+    uint32_t document = *found_document ? *found_document : blob_number(&points);
+    uint32_t offset = 0, line = 0;
+    for (bool is_first = true; points.at < points.end; is_first = false) {
+        uint32_t step = blob_number(&points);
+        if (!step && !is_first) {
+            document = blob_number(&points);
+            continue;
+        }
+        if ((offset += step) > wanted && line)
+            break;
+        uint32_t lines = blob_number(&points), columns = blob_number(&points);
+        if (!lines && !columns)
+            continue;
+        line += line ? signed_number(&points) : blob_number(&points);
+        blob_number(&points); /* its column */
+        *found_document = document;
+    }
+    return line;
+}
+
+uint32_t pdb_line(const struct pdb *pdb, uint32_t method, uint32_t offset, uint32_t *document)
 {
     uint32_t index = (method & TOKEN_ROW) - 1;
     if (index >= pdb->method_count)
         return 0;
-    uint64_t offset = (uint64_t)pdb->document_count * pdb->document_row_size +
-                      (uint64_t)index * (pdb->document_size + pdb->blob_size);
-    struct blob row = blob_part(pdb->rows, offset, 8);
+    uint64_t start = (uint64_t)pdb->document_count * pdb->document_row_size +
+                     (uint64_t)index * (pdb->document_size + pdb->blob_size);
+    struct blob row = blob_part(pdb->rows, start, 8);
     *document = take(&row, pdb->document_size);
-    uint32_t line = first_line(blob_at(pdb, take(&row, pdb->blob_size)), document);
+    uint32_t line = line_at(blob_at(pdb, take(&row, pdb->blob_size)), offset, document);
     return --*document < pdb->document_count ? line : 0;
 }

@@ -1,7 +1,10 @@
 /* Files and lines from the bytes of a portable PDB, which may be anything. */
 #pragma once
 
-#include "probes/runtimes/dotnet/blob.h"
+#include "probes/abi/blob.h"
+
+#include <stdbool.h>
+#include <stddef.h>
 
 enum {
     PDB_ID_SIZE = 16
@@ -17,7 +20,8 @@ struct pdb {
 
 /* The file must outlive `pdb`. False if it is no portable PDB. */
 bool pdb_open(struct pdb *pdb, struct blob file);
-/* Where a method begins, or 0. Documents count from 0. */
-uint32_t pdb_first_line(const struct pdb *pdb, token method, uint32_t *document);
+/* The line of the statement that holds an offset in a method's IL, or 0. At offset 0 it is where
+ * the method begins. `method` is its token, and documents count from 0. */
+uint32_t pdb_line(const struct pdb *pdb, uint32_t method, uint32_t offset, uint32_t *document);
 /* False if the path does not fit. */
 bool pdb_document(const struct pdb *pdb, uint32_t document, char *path, size_t room);
