@@ -53,7 +53,7 @@ static void select_first(struct ui *ui, const struct scope *scope, bool at_end)
 {
     const struct lane *lane = first_lane(ui, scope, at_end);
     struct call call = {0};
-    if (at_end && fatal_raiser(ui->db, scope, &call))
+    if (at_end && ending_frame(ui->db, scope, &call))
         lane = db_lane(ui->db, call.lane);
     else if (lane && lane->call_count && at_end)
         last_call(ui->db, lane, &call);

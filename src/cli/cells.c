@@ -90,14 +90,15 @@ void open_call_table(struct question *question)
         {"unfinished", NULL, false},
         {"at_file", NULL, false},
         {"at_line", NULL, true},
+        {"signal", NULL, false},
     };
     bool has_positions = question->invocation->command == &command_stack;
     table_open(&question->table, question->format, columns,
-               COUNT_OF(columns) - (has_positions ? 0 : 2));
+               COUNT_OF(columns) - (has_positions ? 0 : 3));
 }
 
 static void cell_of_name(struct question *question, const struct call *call, int indent,
-                         const struct position *at)
+                         const struct position *at, const char *signal)
 {
     const struct function *function = db_function(question->db, call->function);
     struct buffer name = {0};
@@ -111,7 +112,9 @@ static void cell_of_name(struct question *question, const struct call *call, int
             buffer_printf(&name, "  (at %s:%lld)", basename(at->file), (long long)at->line);
         else if (at)
             add_location(&name, function);
-        if (call->flags & CALL_UNFINISHED)
+        if (signal)
+            buffer_printf(&name, "  [%s]", signal);
+        else if (call->flags & CALL_UNFINISHED)
             buffer_add(&name, TEXT("  [unfinished]"));
     } else {
         buffer_add(&name, text_of(function->name));
@@ -122,7 +125,7 @@ static void cell_of_name(struct question *question, const struct call *call, int
 }
 
 static void print_cells(struct question *question, const struct call *call, int indent,
-                        const struct position *at)
+                        const struct position *at, const char *signal)
 {
     struct table *table = &question->table;
     struct db *db = question->db;
@@ -137,7 +140,7 @@ static void print_cells(struct question *question, const struct call *call, int 
     cell_measured(question, question->scope.measure, call->total[question->scope.measure]);
     cell_string(table, db_thread(db, db_lane(db, call->lane)->thread)->name);
     cell_integer(table, call->depth);
-    cell_of_name(question, call, indent, at);
+    cell_of_name(question, call, indent, at, signal);
     cell_json(table, values.arguments.size ? buffer_text(&values.arguments) : TEXT("{}"));
     cell_json(table, buffer_text(&values.result));
     cell_string(table, values.exception.size ? buffer_string(&values.exception) : NULL);
@@ -147,12 +150,14 @@ static void print_cells(struct question *question, const struct call *call, int 
 
 void print_call(struct question *question, const struct call *call, int indent)
 {
-    print_cells(question, call, indent, NULL);
+    print_cells(question, call, indent, NULL, NULL);
 }
 
-void print_frame(struct question *question, const struct call *call, int indent, struct position at)
+void print_frame(struct question *question, const struct call *call, int indent, struct position at,
+                 const char *signal)
 {
-    print_cells(question, call, indent, &at);
+    print_cells(question, call, indent, &at, signal);
     cell_string(&question->table, at.file);
     cell_id(question, at.line);
+    cell_string(&question->table, signal);
 }

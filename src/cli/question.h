@@ -63,8 +63,8 @@ void cells_of_function(struct question *question, const struct function *functio
 /* `calls` and `stack` print the same rows. */
 void open_call_table(struct question *question);
 void print_call(struct question *question, const struct call *call, int indent);
-void print_frame(struct question *question, const struct call *call, int indent,
-                 struct position at);
+void print_frame(struct question *question, const struct call *call, int indent, struct position at,
+                 const char *signal);
 
 /* top.c: its table, in that order. */
 void print_totals(struct question *question, enum totals_order order);

@@ -1,5 +1,6 @@
 /* One run of `record`: the program, then its database. */
 #include "cli/record.h"
+#include "cli/deaths.h"
 #include "cli/destination.h"
 #include "formats/recording/reader.h"
 #include "record/keeper/keeper.h"
@@ -37,13 +38,6 @@ static char *free_name(const struct invocation *invocation, const char *path)
         name = xformat("trace-%d.db", number);
     }
     return name;
-}
-
-static bool has_crashed(int status)
-{
-    int number = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    return number == SIGSEGV || number == SIGABRT || number == SIGBUS || number == SIGFPE ||
-           number == SIGILL || number == SIGTRAP;
 }
 
 /* After a crash, what matters is at the end. */
@@ -99,16 +93,16 @@ static int finish(const struct request *request, struct launch *launch, const ch
     symbols_free(reading.symbols);
     if (saved)
         recording_remove(recording);
+    bool has_died = WIFSIGNALED(status);
     if (saved && !request->quiet) {
-        if (!reading.had_runtime && !request->recording.sample_hz && !launch->is_watched)
+        if (!has_died && !reading.had_runtime && !request->recording.sample_hz &&
+            !launch->is_watched)
             tell("no calls were traced; %s", runtimes_advice(launch));
         destination_report(path);
-        if (has_crashed(status) && !request->opens)
-            tell("the program died of SIG%s; see where with: tracetui --end %s",
-                 sigabbrev_np(WTERMSIG(status)), path);
+        has_died |= tell_recorded_deaths(path, !request->opens);
     }
     if (saved && request->opens)
-        browse(path, WIFSIGNALED(status));
+        browse(path, has_died);
     free(path);
     return !is_in_place && !status ? EXIT_FAILURE : end_as(status);
 }

@@ -2,6 +2,7 @@
 
 #include "analysis/step/ending.h"
 #include "analysis/step/stepping.h"
+#include "cli/deaths.h"
 #include "query/frames.h"
 #include "query/output.h"
 
@@ -25,8 +26,10 @@ static bool is_in_scope(struct question *question, const struct call *call)
             name_matches(scope->function, db_function(question->db, call->function)->name));
 }
 
-/* The stack of a call at a time, or UNKNOWN, when it began that line of output, or 0. */
-static void print_stack(struct question *question, int64_t id, int64_t time, int64_t line)
+/* The stack of a call at a time, or UNKNOWN, when it began that line of output, or 0.
+ * `signal` is the one that the call died of, or NULL. */
+static void print_signalled(struct question *question, int64_t id, int64_t time, int64_t line,
+                            const char *signal)
 {
     struct call_list stack = {0};
     query_stack(question->db, id, &stack);
@@ -37,9 +40,14 @@ static void print_stack(struct question *question, int64_t id, int64_t time, int
         struct position at = i + 1 < stack.count
                                  ? query_position_calling(question->db, frame, frame + 1)
                                  : query_position_at(question->db, frame, time, line);
-        print_frame(question, frame, (int)i, at);
+        print_frame(question, frame, (int)i, at, i + 1 == stack.count ? signal : NULL);
     }
     free(stack.items);
+}
+
+static void print_stack(struct question *question, int64_t id, int64_t time, int64_t line)
+{
+    print_signalled(question, id, time, line, NULL);
 }
 
 static void print_stacks_at(struct question *question, int64_t time)
@@ -58,12 +66,20 @@ static void explain_no_ending(const struct question *question)
             tell(process ? "every call so far has ended" : "every call ended");
         return;
     }
-    tell("its calls were not traced, so the trace cannot say where it %s; for that, build C or C++ "
-         "with -g and -finstrument-functions",
-         process ? "is" : "ended");
+    if (!process)
+        tell("nothing crashed, and no call was traced that could be left open");
     if (process)
         tell("to see where it is now: gdb -batch -ex 'thread apply all bt' -p %ld",
              strtol(process + strcspn(process, "0123456789"), NULL, 10));
+}
+
+static void print_deaths(struct question *question, const death_list *deaths, bool *is_shown)
+{
+    for (const struct death *death = deaths->items; death < deaths->items + deaths->count; death++)
+        if (death->call && !is_shown[death->lane]) {
+            print_signalled(question, death->call, death->time, 0, death->signal);
+            is_shown[death->lane] = true;
+        }
 }
 
 static void print_ending(struct question *question)
@@ -72,14 +88,21 @@ static void print_ending(struct question *question)
     if (db_property(question->db, "running"))
         tell("the program is still running, after %s",
              format_duration(question->summary->duration).text);
+    death_list deaths = {0};
+    bool *is_shown = xcalloc(question->summary->lanes.count + 1, sizeof *is_shown);
+    deaths_find(question->db, &deaths);
+    tell_deaths(question->db, &deaths, DEATH_OF_CHILD, 0);
+    print_deaths(question, &deaths, is_shown);
     if (fatal_raiser(question->db, &question->scope, &call))
         print_stack(question, call.id, call.end, 0);
     for (uint32_t lane = 1; lane <= question->summary->lanes.count; lane++)
-        if (last_call(question->db, db_lane(question->db, lane), &call) &&
+        if (!is_shown[lane] && last_call(question->db, db_lane(question->db, lane), &call) &&
             call.flags & CALL_UNFINISHED)
             print_stack(question, call.id, call.end, 0);
-    if (!question->table.rows && !question->is_narrowed)
+    if (!question->table.rows && !question->is_narrowed && !deaths.count)
         explain_no_ending(question);
+    deaths_free(&deaths);
+    free(is_shown);
 }
 
 static bool exists(const struct question *question, const char *what, int64_t number, int64_t count)

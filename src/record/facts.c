@@ -58,6 +58,11 @@ void note_exit(const struct recording *recording, int status)
                                        : xformat("%d", WEXITSTATUS(status));
     recorder_property(recording->pool, "exit", text);
     free(text);
+    /* So that its death is told from those of its children. */
+    text = xformat("%d", recording->control->program_pid);
+    if (WIFSIGNALED(status))
+        recorder_property(recording->pool, "pid", text);
+    free(text);
 }
 
 void note_unmatched(const struct recording *recording, const struct request *request)

@@ -4,6 +4,7 @@
 #include "record/signals.h"
 
 #include "base/files.h"
+#include "base/memory.h"
 #include "base/units.h"
 #include "native/process_state.h"
 
@@ -130,8 +131,7 @@ static void pass_on(pid_t target, const siginfo_t *signal)
         kill(target, signal->si_signo);
 }
 
-void signals_relay(struct signals *signals, const struct raw_control *control, pid_t program,
-                   int ms)
+void signals_relay(struct signals *signals, struct raw_control *control, pid_t program, int ms)
 {
     sigset_t all = all_signals();
     siginfo_t signal;
@@ -147,6 +147,8 @@ void signals_relay(struct signals *signals, const struct raw_control *control, p
         if (!was_to_group)
             pass_on(getppid(), &signal);
     } else if (!was_to_group || getpgid(program) != getpgrp()) {
+        if (signal.si_signo < (int)COUNT_OF(control->relayed_from))
+            control->relayed_from[signal.si_signo] = is_sent ? signal.si_pid : 0;
         pass_on(program, &signal);
     }
 }

@@ -20,8 +20,7 @@ void signals_hold(struct signals *signals);
 /* In the program's process, before it is executed. */
 void signals_restore(const struct signals *signals);
 /* Waits no longer than `ms` for a signal, and passes it on if it should be. */
-void signals_relay(struct signals *signals, const struct raw_control *control, pid_t program,
-                   int ms);
+void signals_relay(struct signals *signals, struct raw_control *control, pid_t program, int ms);
 /* Returns when the job goes on. */
 void signals_stop_as(struct raw_control *control, int number);
 /* Drops those that are left: what ended the program must not end us before its trace is saved. */

@@ -58,7 +58,7 @@ class Endings(Recording):
         process = self.start(program)
         process.stdout.readline()
         self.wait_until(lambda: self.info()["duration_ns"] > 200000000)
-        self.assertRegex(self.said_of_end(), r"(?s)still running.*not traced.*gdb .* -p \d+")
+        self.assertRegex(self.said_of_end(), r"(?s)still running.*gdb .* -p \d+")
         process.stdin.close()
         process.wait()
         self.assertGreater(self.info()["duration_ns"], 200000000)

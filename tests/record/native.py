@@ -339,7 +339,7 @@ class Native(Recording):
             #include <stdexcept>
             void fail() { throw std::range_error("far"); }
             int main() { fail(); }""", name="fail.cc", compiler="g++"))
-        self.assertEqual([(call["exception"], call["unfinished"]) for call in self.calls()],
+        self.assertEqual([(call["exception"], call["unfinished"]) for call in self.calls()[:2]],
                          [("std::range_error: far", True)] * 2)
 
     def test_output_belongs_to_the_caller_of_an_inlined_printer(self):

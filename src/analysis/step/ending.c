@@ -1,5 +1,6 @@
 #include "analysis/step/ending.h"
 
+#include "analysis/step/deaths.h"
 #include "analysis/step/stepping.h"
 #include "query/values.h"
 
@@ -56,4 +57,18 @@ bool fatal_raiser(struct db *db, const struct scope *scope, struct call *call)
     values_free(&values);
     *call = last;
     return true;
+}
+
+bool ending_frame(struct db *db, const struct scope *scope, struct call *call)
+{
+    death_list deaths = {0};
+    deaths_find(db, &deaths);
+    const struct death *death = deaths.items, *end = death + deaths.count;
+    while (death < end &&
+           !(death->call && scope_has_thread(scope, db_lane(db, death->lane)->thread)))
+        death++;
+    bool found = (death == end || death->kind > DEATH_OF_PROGRAM) && fatal_raiser(db, scope, call);
+    found = found || (death < end && query_call(db, death->call, call));
+    deaths_free(&deaths);
+    return found;
 }

@@ -5,3 +5,6 @@
 
 /* The call that raised the exception which ended the run. False if none did. */
 bool fatal_raiser(struct db *db, const struct scope *scope, struct call *call);
+/* The frame that tells most of how the run ended: that of a crash or another fatal signal, or the
+ * raiser. False if there is none. */
+bool ending_frame(struct db *db, const struct scope *scope, struct call *call);

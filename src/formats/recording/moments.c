@@ -80,6 +80,8 @@ void moment_system(struct thread *thread, struct text payload)
         return;
     }
     begin_moment(thread);
+    if (event.kind == SYSTEM_SIGNAL && event.error.size)
+        lane_stay(replay);
     system_add(replay->reader, replay->lane, replay->time, &head, &event);
     stacks_end_moment(replay->reader, &thread->seen);
 }

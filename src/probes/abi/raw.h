@@ -154,6 +154,7 @@ struct raw_control {
     _Atomic uint32_t recorder_beat; /* goes up for as long as the recorder runs */
     /* Some process can wake nobody, or tells the time by `coarse_time` alone. */
     _Atomic uint32_t needs_polling;
+    _Atomic int32_t relayed_from[32]; /* by signal: who sent the last that the recorder passed on */
     _Atomic uint32_t filters_end;
     uint64_t filters[RAW_FILTER_WORDS]; /* see core/seccomp.c */
     char directory[4096];
@@ -246,7 +247,7 @@ enum raw_note_kind {
     NOTE_TEMPLATES,    /* id: a function; the templates of its arguments and of its result */
     NOTE_LAST_SEEN,    /* id: a process that has ended, a: when it was last known to run */
     NOTE_COMMAND, /* a: pid, b: time, extra: whether the process is new too; its command line */
-    NOTE_CODE,         /* as NOTE_ADDRESS, for a function that another note names */
+    NOTE_CODE,    /* as NOTE_ADDRESS, for a function that another note names */
 };
 
 struct raw_note {

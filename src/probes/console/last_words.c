@@ -1,10 +1,9 @@
 /* What a dying program has the C library or a sanitizer say. They write it by raw system calls, so
- * each is taken from elsewhere. No signal is handled for this. */
+ * each is taken from elsewhere. */
 #include "probes/console/stdio.h"
 #include "probes/console/write.h"
 #include "probes/core/internal.h"
 
-#include <dlfcn.h>
 #include <unistd.h>
 
 enum {
@@ -66,16 +65,6 @@ void last_words_look(void)
         record_error(message->text);
 }
 
-/* Another name for the library's own raise. libpthread and the sanitizers each have one too. */
-#define OWN_RAISE NEXT(gsignal)
-
-static int raise_for_abort(int number)
-{
-    last_words_look();
-    console_mark_time();
-    return OWN_RAISE(number);
-}
-
 void __asan_set_error_report_callback(void (*callback)(const char *report)) __attribute__((weak));
 
 static bool sanitizer_reports_to_stderr(void)
@@ -89,8 +78,6 @@ PROBE_CONSTRUCTOR static void start(void)
     if (!probe.control)
         return;
     abort_message = NEXT_NAMED(const struct abort_message **, "__abort_msg");
-    probe_redirect(dlvsym(RTLD_NEXT, "abort", GLIBC_FIRST), (void *)OWN_RAISE,
-                   (void *)raise_for_abort);
     if (sanitizer_reports_to_stderr())
         __asan_set_error_report_callback(record_error);
 }

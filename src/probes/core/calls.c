@@ -231,17 +231,9 @@ void probe_threw(struct probe_thread *thread, const char *text, size_t size)
         probe_record(thread, RAW_THREW, text, size);
 }
 
-void probe_moment(struct probe_thread *thread)
+void probe_name_frames(struct probe_thread *thread, const struct probe_stack *stack,
+                       const struct probe_frame *frame)
 {
-    bool has_timeline = !(thread->detours & DETOUR_TOTALS);
-    if (has_timeline)
-        calls_catch_up(thread);
-    log_time(thread, probe_time());
-    if (timeline_is_on(thread))
-        return;
-    /* The calls that the timeline lacks are named, so that the moment still has its stack. */
-    const struct probe_stack *stack = &thread->stack;
-    const struct probe_frame *frame = has_timeline ? first_unrecorded(stack) : stack->frames + 1;
     while (frame <= stack->top) {
         uint32_t numbers[64];
         size_t count = 0;
@@ -253,6 +245,20 @@ void probe_moment(struct probe_thread *thread)
         }
         probe_record(thread, RAW_SEEN, numbers, count * sizeof *numbers);
     }
+}
+
+void probe_moment(struct probe_thread *thread)
+{
+    bool has_timeline = !(thread->detours & DETOUR_TOTALS);
+    if (has_timeline)
+        calls_catch_up(thread);
+    log_time(thread, probe_time());
+    if (timeline_is_on(thread))
+        return;
+    /* The calls that the timeline lacks are named, so that the moment still has its stack. */
+    const struct probe_stack *stack = &thread->stack;
+    const struct probe_frame *frame = has_timeline ? first_unrecorded(stack) : stack->frames + 1;
+    probe_name_frames(thread, stack, frame);
 }
 
 void probe_instant(struct probe_thread *thread, const char *name)

@@ -96,6 +96,9 @@ void thread_recover(struct probe_thread *thread, uintptr_t place);
 /* calls.c */
 
 void calls_catch_up(struct probe_thread *thread);
+/* Gives the next moment the shown frames of a stack, from this one up, as frames that were seen. */
+void probe_name_frames(struct probe_thread *thread, const struct probe_stack *stack,
+                       const struct probe_frame *frame);
 /* Ends the pause that --start-at began. */
 void calls_start_recording(void);
 

@@ -1,4 +1,5 @@
 #include "probes/console/console.h"
+#include "probes/signals/signals.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -6,6 +7,7 @@
 /* The thread stays open: stdio is flushed after this. */
 __attribute__((destructor)) static void at_exit(void)
 {
+    signals_before_exit();
     console_mark_time();
 }
 
@@ -13,6 +15,7 @@ __attribute__((destructor)) static void at_exit(void)
 
 PROBE_EXPORT void _exit(int status)
 {
+    signals_before_exit();
     console_mark_time();
     NEXT(_exit)(status);
     __builtin_unreachable();

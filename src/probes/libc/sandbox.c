@@ -1,6 +1,7 @@
 /* A program restricts itself. What the probe then keeps to is in core/seccomp.c. */
 #include "probes/console/console.h"
 #include "probes/libc/libc.h"
+#include "probes/signals/signals.h"
 #include "probes/unwind/memory.h"
 #include "probes/unwind/modules.h"
 
@@ -71,6 +72,7 @@ static long restrict_with(const kernel_request request, bool is_strict, const vo
     if (is_strict)
         seccomp_give_up_clock();
     seccomp_obey(after);
+    signals_before_sandbox();
     long result = kernel_call_unchecked(request);
     if (result < 0 && seccomp_filters() == after)
         seccomp_obey(before);

@@ -1,5 +1,6 @@
 #include "probes/console/console.h"
 #include "probes/libc/libc.h"
+#include "probes/signals/signals.h"
 
 #include <stdarg.h>
 
@@ -16,7 +17,7 @@ long take_syscall(long number, ...)
         request[i] = va_arg(rest, long);
     va_end(rest);
     if (console_take_call(request, &result) || sandbox_take_call(request, &result) ||
-        exec_take_call(request, &result))
+        exec_take_call(request, &result) || signals_take_call(request, &result))
         return result;
     result = kernel_call_unchecked(request);
     forks_saw_call(request, result);

@@ -34,6 +34,14 @@ struct position machine_interrupted(const void *context);
 
 typedef void signal_handler(int number, siginfo_t *information, void *context);
 
-/* sigaction, for the signals that glibc keeps to itself. The first gives NULL for no handler. */
-signal_handler *machine_handler(int number);
-bool machine_handle(int number, signal_handler *handler);
+/* sigaction as the kernel has it, which also reaches the signals that glibc keeps to itself. */
+struct kernel_action {
+    signal_handler *handler; /* NULL for the default */
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
+bool machine_sigaction(int number, const struct kernel_action *action, struct kernel_action *old);
+/* For a handler of the probe's own, which runs with all signals blocked. */
+struct kernel_action machine_action(signal_handler *handler);

@@ -6,6 +6,8 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#define GENERATED_CODE "[generated code]"
+
 struct search {
     uintptr_t address;
     struct mapping header, found; /* the first is the latest start of a file */
@@ -90,6 +92,14 @@ static bool is_runtime(const char *path)
     return false;
 }
 
+static bool is_interpreter(const char *path)
+{
+    const char *name = basename(path);
+    name += strncmp(name, "lib", 3) ? 0 : 3;
+    return !strncmp(name, "python", 6) || !strncmp(name, "ruby", 4) ||
+           !strcmp(name, "coreclr.so") || !strcmp(name, GENERATED_CODE);
+}
+
 size_t module_file_size(const struct module *module)
 {
     return offsetof(struct raw_address, path) + strlen(module->file.path) + 1;
@@ -100,6 +110,7 @@ static void name_module(struct module *module, const char *path)
     struct stat status;
     stpcpy(module->file.path, path);
     module->is_runtime = is_runtime(path);
+    module->is_interpreter = is_interpreter(path);
     module->is_probe = (uintptr_t)&probe >= module->low && (uintptr_t)&probe < module->high;
     if (*path != '/' || module->is_probe || !kernel_stat(path, &status))
         return;
@@ -145,7 +156,7 @@ struct module *module_of_code(uintptr_t address)
         memset(module, 0, sizeof *module);
         module->low = found->start;
         module->high = found->end;
-        name_module(module, "[generated code]");
+        name_module(module, GENERATED_CODE);
     }
     module->next = modules;
     modules = module;

@@ -15,6 +15,7 @@ struct module {
     const uint8_t *frame_index, *frames_end; /* .eh_frame_hdr or NULL, and the end of its segment */
     uint64_t frame_index_start;              /* its first bytes */
     bool is_runtime;                         /* the C or C++ library, or the loader */
+    bool is_interpreter;                     /* or the code that one has generated */
     bool is_probe;
     const struct site *only_site; /* for code with no file */
     struct raw_address file;      /* a path in brackets is only a name */

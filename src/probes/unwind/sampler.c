@@ -4,6 +4,8 @@
  * The signal is the one with which glibc has every thread change its user ID. A program can neither
  * block it, wait for it nor handle it, and glibc's own handler ignores it when it is from a timer.
  */
+#include "probes/unwind/sampler.h"
+
 #include "probes/core/internal.h"
 #include "probes/unwind/walk.h"
 
@@ -21,8 +23,6 @@ enum {
 };
 
 struct sampler {
-    void *(*routine)(void *); /* of a thread that is starting */
-    void *argument;
     int timer;
     int32_t tid;
     uint32_t periods; /* since the last sample */
@@ -76,11 +76,12 @@ static void on_signal(int number, siginfo_t *information, void *context)
 /* glibc installs its handler when the first thread is made. */
 static bool take_signal(void)
 {
-    signal_handler *handler = machine_handler(SAMPLE_SIGNAL);
-    if (handler == on_signal)
+    struct kernel_action present = {0}, own = machine_action(on_signal);
+    machine_sigaction(SAMPLE_SIGNAL, NULL, &present);
+    if (present.handler == on_signal)
         return true;
-    glibc_handler = handler;
-    return machine_handle(SAMPLE_SIGNAL, on_signal);
+    glibc_handler = (uintptr_t)present.handler > (uintptr_t)SIG_IGN ? present.handler : NULL;
+    return machine_sigaction(SAMPLE_SIGNAL, &own, NULL);
 }
 
 static void start_timer(struct sampler *sampler)
@@ -162,59 +163,26 @@ static void prepare(void)
     errno = saved;
 }
 
-/* NULL if this process is not sampled. */
-static struct sampler *new_sampler(void *(*routine)(void *), void *argument)
+void sampler_begin_thread(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (!probe_attach() || !probe.control->sample_hz)
-        return NULL;
+        return;
     pthread_once(&once, prepare);
     struct sampler *sampler = probe_map(SAMPLER_SIZE);
-    if (sampler)
-        *sampler = (struct sampler){.routine = routine, .argument = argument};
-    return sampler;
-}
-
-PROBE_CONSTRUCTOR static void sample_first_thread(void)
-{
-    struct sampler *sampler = new_sampler(NULL, NULL);
     if (sampler)
         begin_sampling(sampler);
 }
 
-static void *run_thread(void *context)
+PROBE_CONSTRUCTOR static void sample_first_thread(void)
 {
-    struct sampler *sampler = context;
-    begin_sampling(sampler);
-    return sampler->routine(sampler->argument);
+    sampler_begin_thread();
 }
 
-static int created(struct sampler *sampler, int failure)
+void sampler_saw_thread_made(void)
 {
     int saved = errno;
-    take_signal();
+    if (probe.control->sample_hz)
+        take_signal();
     errno = saved;
-    if (failure)
-        probe_unmap(sampler, SAMPLER_SIZE);
-    return failure;
-}
-
-/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
-PROBE_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
-                                void *(*routine)(void *), void *argument)
-{
-    struct sampler *sampler = new_sampler(routine, argument);
-    if (!sampler)
-        return NEXT(pthread_create)(thread, attributes, routine, argument);
-    return created(sampler, NEXT(pthread_create)(thread, attributes, run_thread, sampler));
-}
-
-/* Its routine really gives an int, which run_thread passes on unharmed. */
-PROBE_EXPORT int thrd_create(pthread_t *thread, void *(*routine)(void *), void *argument);
-int thrd_create(pthread_t *thread, void *(*routine)(void *), void *argument)
-{
-    struct sampler *sampler = new_sampler(routine, argument);
-    if (!sampler)
-        return NEXT(thrd_create)(thread, routine, argument);
-    return created(sampler, NEXT(thrd_create)(thread, run_thread, sampler));
 }

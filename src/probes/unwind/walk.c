@@ -1,19 +1,21 @@
 /* Walks a stack. What is learned of each instruction is kept, so a frame costs one lookup. */
 #include "probes/unwind/walk.h"
 
+#include "probes/abi/signals.h"
 #include "probes/unwind/memory.h"
 #include "probes/unwind/stubs.h"
 #include "probes/unwind/unwind.h"
 
 enum {
     OUTPUT_PATIENCE_MS = 1000,
+    INTERPRETER_FRAMES_MOST = 12,
     STEPS_MOST = 2 * RAW_SAMPLE_DEPTH,
 };
 
 struct site {
     struct caller_rule rule;
     uint32_t number; /* 0 for a frame that is not shown */
-    bool is_runtime, is_code;
+    bool is_runtime, is_code, is_interpreter;
 };
 
 atomic_bool unwind_above_calls;
@@ -33,7 +35,9 @@ static void describe(struct site *site, struct module *module, uintptr_t address
 {
     struct frame_entry entry;
     bool is_covered = frames_find(module, address, &entry);
-    *site = (struct site){.is_runtime = module->is_runtime, .is_code = true};
+    *site = (struct site){.is_runtime = module->is_runtime,
+                          .is_code = true,
+                          .is_interpreter = module->is_interpreter};
     if (is_covered)
         site->rule = machine_rule(module, &entry, address);
     if (module->is_probe || machine_is_signal_frame(&site->rule))
@@ -88,7 +92,7 @@ static const struct site *site_at(uintptr_t address, enum walk_purpose purpose)
     if (module && module->only_site)
         return module->only_site;
     struct lesson lesson = {address,
-                            .patience_ms = purpose == WALK_FOR_OUTPUT ? OUTPUT_PATIENCE_MS : 0};
+                            .patience_ms = purpose == WALK_FOR_SAMPLE ? 0 : OUTPUT_PATIENCE_MS};
     probe_aside(learn_aside, &lesson);
     return lesson.site;
 }
@@ -109,6 +113,23 @@ static uintptr_t instruction_at(struct position *position)
     return position->code - !position->is_exact;
 }
 
+static size_t shorten(uint32_t *numbers, size_t count)
+{
+    static _Atomic uint32_t marker;
+    if (!marker)
+        marker = number_frame(SIGNAL_LEFT_OUT, (struct raw_note){0});
+    return signal_shorten_stack(numbers, count, marker);
+}
+
+/* An extension may have called back into the interpreter, so the first few frames of that are
+ * passed. `credit` counts those down. */
+static bool ends_extension(const struct site *site, int *credit)
+{
+    if (site->number && !site->is_runtime && !site->is_interpreter)
+        *credit = 0;
+    return site->is_interpreter && !(*credit)--;
+}
+
 /* Where a walk ends early: at the frame around a place on the stack. */
 struct walk_goal {
     uintptr_t place;       /* 0 for none */
@@ -119,15 +140,19 @@ static size_t walk_until(struct position position, enum walk_purpose purpose,
                          struct walk_goal *goal, uint32_t numbers[RAW_SAMPLE_DEPTH])
 {
     size_t count = 0, own_end = 0; /* the second is past the last frame outside the runtime */
+    size_t most_steps = purpose == WALK_FOR_DEATH ? SIGNAL_MOST_FRAMES : STEPS_MOST;
+    int credit = INTERPRETER_FRAMES_MOST;
     enum step_result result = STEP_FOUND;
     if (position.stack < known_stack.low || !known_stack.high)
         memory_extend_stack(position.stack);
     for (size_t steps = 0;
-         result == STEP_FOUND && count < RAW_SAMPLE_DEPTH - 1 && steps < STEPS_MOST; steps++) {
+         result == STEP_FOUND && count < RAW_SAMPLE_DEPTH - 1 && steps < most_steps; steps++) {
         uintptr_t instruction = instruction_at(&position), low = position.stack;
         const struct site *site = site_at(instruction, purpose);
         if (!site)
             return 0;
+        if (purpose == WALK_FOR_EXTENSION && ends_extension(site, &credit))
+            return count;
         result = site->is_code ? machine_step(&site->rule, &position) : STEP_LOST;
         /* A signal's own stack may lie anywhere. */
         if (low <= goal->place && goal->place < position.stack &&
@@ -139,6 +164,8 @@ static size_t walk_until(struct position position, enum walk_purpose purpose,
             continue;
         if (!site->is_runtime && !own_end && purpose == WALK_FOR_OUTPUT)
             count = 0;
+        if (purpose == WALK_FOR_DEATH && count == RAW_SAMPLE_DEPTH - 2)
+            own_end = count = shorten(numbers, count);
         numbers[count++] = site->number;
         own_end = site->is_runtime ? own_end : count;
     }
@@ -151,6 +178,25 @@ static size_t walk_until(struct position position, enum walk_purpose purpose,
 size_t walk(struct position position, enum walk_purpose purpose, uint32_t numbers[RAW_SAMPLE_DEPTH])
 {
     return walk_until(position, purpose, &(struct walk_goal){0}, numbers);
+}
+
+void walk_signal_frames(struct position position, void (*visit)(uintptr_t frame, void *context),
+                        void *context)
+{
+    for (size_t steps = 0; steps < STEPS_MOST; steps++) {
+        const struct site *site = site_at(instruction_at(&position), WALK_FOR_DEATH);
+        uintptr_t frame = position.stack;
+        if (!site || !site->is_code || machine_step(&site->rule, &position) != STEP_FOUND)
+            return;
+        if (machine_is_signal_frame(&site->rule))
+            visit(frame, context);
+    }
+}
+
+bool probe_is_in_script(const struct probe_thread *thread)
+{
+    return probe_depth(thread) ? !thread->stack.top->place
+                               : *probe.runtime && strcmp(probe.runtime, "C/C++") != 0;
 }
 
 static bool is_native(const struct probe_frame *frame)
@@ -194,8 +240,8 @@ void unwind_moment(struct probe_thread *thread)
     if (thread->is_interruption || probe_state(thread) & RAW_STOPPED)
         return;
     /* An interpreter's own stack would say nothing of its program. */
-    if (probe_depth(thread) ? unwind_above_calls && thread->stack.top->place && !thread->has_moved_on
-                            : !*probe.runtime || !strcmp(probe.runtime, "C/C++"))
+    if (!probe_is_in_script(thread) &&
+        (!probe_depth(thread) || (unwind_above_calls && !thread->has_moved_on)))
         walk_record(thread, machine_here(), WALK_FOR_OUTPUT);
     else
         probe_locate(thread);

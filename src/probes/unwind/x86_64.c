@@ -130,13 +130,6 @@ struct position machine_interrupted(const void *context)
                              (uintptr_t)saved[REG_RBP], true};
 }
 
-struct kernel_action {
-    signal_handler *handler;
-    unsigned long flags;
-    void (*restorer)(void);
-    uint64_t mask;
-};
-
 enum {
     HAS_RESTORER = 0x04000000
 };
@@ -153,18 +146,17 @@ __asm__(".pushsection .text\n"
         ".hidden machine_end_signal\n"
         ".popsection");
 
-signal_handler *machine_handler(int number)
+bool machine_sigaction(int number, const struct kernel_action *action, struct kernel_action *old)
 {
-    struct kernel_action action = {0};
-    KERNEL(rt_sigaction, number, NULL, &action, sizeof action.mask);
-    return (uintptr_t)action.handler > (uintptr_t)SIG_IGN ? action.handler : NULL;
+    return !KERNEL(rt_sigaction, number, action, old, sizeof action->mask);
 }
 
-bool machine_handle(int number, signal_handler *handler)
+/* The kernel takes these two out of any mask. */
+struct kernel_action machine_action(signal_handler *handler)
 {
-    struct kernel_action action = {handler, SA_SIGINFO | SA_RESTART | SA_ONSTACK | HAS_RESTORER,
-                                   machine_end_signal, ~UINT64_C(0)};
-    return !KERNEL(rt_sigaction, number, &action, NULL, sizeof action.mask);
+    return (struct kernel_action){handler, SA_SIGINFO | SA_RESTART | SA_ONSTACK | HAS_RESTORER,
+                                  machine_end_signal,
+                                  ~(UINT64_C(1) << (SIGKILL - 1) | UINT64_C(1) << (SIGSTOP - 1))};
 }
 
 #define STRING(text) #text
