@@ -73,9 +73,11 @@ bool tell_recorded_deaths(const char *path, bool suggests_browser)
     deaths_find(db, &deaths);
     tell_deaths(db, &deaths, DEATH_BY_KILL, TOP_FRAMES);
     bool has_told = deaths.count && deaths.items->kind <= DEATH_BY_KILL;
-    if (has_told && suggests_browser)
-        tell("%s died of %s; see where with: tracetui --end %s",
-             deaths.items->is_program ? "the program" : "a child", deaths.items->signal, path);
+    if (has_told && suggests_browser && deaths.items->is_program)
+        tell("the program died of %s; see where with: tracetui --end %s", db_property(db, "exit"),
+             path);
+    else if (has_told && suggests_browser)
+        tell("see where with: tracetui --end %s", path);
     deaths_free(&deaths);
     db_close(db);
     return has_told;

@@ -151,6 +151,8 @@ void signal_event_make(struct signal_event *made, const struct raw_control *cont
     if (facts.sender == control->recorder_pid && facts.number < SIGNAL_FIRST_REAL_TIME)
         facts.sender = control->relayed_from[facts.number];
     put_cause(made->detail, &facts, pid);
+    if (limit && is_fault(&facts))
+        stpcpy(strchr(made->detail, '\0'), "; handled");
     if (limit && limit->skipped) {
         char *at = stpcpy(strchr(made->detail, '\0'), *made->detail ? "; " : "");
         stpcpy(put_number(at, limit->skipped, 10), " before it were not recorded");

@@ -36,8 +36,8 @@ static void leave_handler(struct probe_thread *thread, uintptr_t stack)
 {
     const struct probe_frame *kept = thread->stack.frames;
     while (kept < thread->stack.top &&
-           (!kept[1].place ||
-            (kept[1].place >= stack && (!kept->place || kept[1].place <= kept->place))))
+           (!is_native(kept + 1) ||
+            (kept[1].place >= stack && (!is_native(kept) || kept[1].place <= kept->place))))
         kept++;
     while (thread->stack.top > kept)
         probe_abandon(thread);

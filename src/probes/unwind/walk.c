@@ -16,7 +16,11 @@ struct site {
     struct caller_rule rule;
     uint32_t number; /* 0 for a frame that is not shown */
     bool is_runtime, is_code, is_interpreter;
+    bool runs_scripts; /* so the frames from here outwards are those of the script */
 };
+
+extern const char _PyEval_EvalFrameDefault[] __attribute__((weak));
+extern const char rb_vm_exec[] __attribute__((weak));
 
 atomic_bool unwind_above_calls;
 static struct probe_table sites;
@@ -38,8 +42,11 @@ static void describe(struct site *site, struct module *module, uintptr_t address
     *site = (struct site){.is_runtime = module->is_runtime,
                           .is_code = true,
                           .is_interpreter = module->is_interpreter};
-    if (is_covered)
+    if (is_covered) {
         site->rule = machine_rule(module, &entry, address);
+        site->runs_scripts = entry.start == (uintptr_t)_PyEval_EvalFrameDefault ||
+                             entry.start == (uintptr_t)rb_vm_exec;
+    }
     if (module->is_probe || machine_is_signal_frame(&site->rule))
         return;
     uintptr_t into = is_covered ? address - entry.start : 0;
@@ -127,7 +134,7 @@ static bool ends_extension(const struct site *site, int *credit)
 {
     if (site->number && !site->is_runtime && !site->is_interpreter)
         *credit = 0;
-    return site->is_interpreter && !(*credit)--;
+    return site->runs_scripts || (site->is_interpreter && !(*credit)--);
 }
 
 /* Where a walk ends early: at the frame around a place on the stack. */
@@ -195,19 +202,14 @@ void walk_signal_frames(struct position position, void (*visit)(uintptr_t frame,
 
 bool probe_is_in_script(const struct probe_thread *thread)
 {
-    return probe_depth(thread) ? !thread->stack.top->place
+    return probe_depth(thread) ? !is_native(thread->stack.top)
                                : *probe.runtime && strcmp(probe.runtime, "C/C++") != 0;
-}
-
-static bool is_native(const struct probe_frame *frame)
-{
-    return frame->place && frame->code;
 }
 
 void walk_record(struct probe_thread *thread, struct position position, enum walk_purpose purpose)
 {
     const struct probe_frame *top = thread->stack.top;
-    struct walk_goal goal = {.place = top->place};
+    struct walk_goal goal = {.place = is_native(top) ? top->place : 0};
     uint32_t *numbers = thread->seen;
     size_t count = walk_until(position, purpose, &goal, numbers);
     if (is_native(top))

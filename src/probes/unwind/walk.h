@@ -10,6 +10,12 @@ enum walk_purpose {
     WALK_FOR_EXTENSION, /* ends where the interpreter called out */
 };
 
+/* Other runtimes put other things in `place`. */
+static inline bool is_native(const struct probe_frame *frame)
+{
+    return frame->place && frame->code;
+}
+
 /* After probe_moment: gives the moment the frames from this position up to the innermost call, if
  * that is native, and says where that call stands. */
 void walk_record(struct probe_thread *thread, struct position position, enum walk_purpose purpose);
