@@ -26,3 +26,10 @@ struct language {
 
 /* The first that recognises a process is its language. Ends with NULL. */
 extern const struct language *const languages[];
+
+/* seek_language.c */
+
+/* Sets the target's language, or else its remark if it runs one that has no reader. */
+void language_recognise(struct target *target);
+/* False if it has none, or that cannot be opened; the remark then says why. */
+bool language_open(struct target *target);

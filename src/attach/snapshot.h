@@ -3,6 +3,8 @@
 
 #include "attach/target.h"
 
+#define GENERATED_CODE "[generated code]"
+
 /* All strings here are the observer's, and NULL where nothing is known. */
 
 struct snapshot_frame {
@@ -22,7 +24,8 @@ struct snapshot_frame {
 struct snapshot_wait {
     const char *call; /* the system call, such as "read" */
     const char *what; /* such as "pipe:[4026]", "child 12 (sleep)" or "mutex accounts" */
-    pid_t holder;     /* the thread or process that must act first, or 0 */
+    pid_t holder;     /* the one thread that can end the wait, or 0 */
+    uint64_t address; /* of a futex, or 0 */
     bool is_timed;    /* it will give up by itself, so it is no deadlock */
 };
 
@@ -39,14 +42,18 @@ struct snapshot_thread {
 
 struct snapshot {
     ARRAY(struct snapshot_thread) threads; /* by id */
-    int deadlocks;
-    struct error refusal; /* what the kernel did not allow, and what would work */
+    ARRAY(const char *) deadlocks;         /* each in words */
+    struct error refusal;                  /* what the kernel did not allow, and what would work */
 };
 
 /* Takes what it can, with all frames named. False if the process has ended. A blocked thread is
- * seldom stopped at all, and a running one only while its stack is read. Free it in any case. */
+ * seldom stopped at all, and a running one only while its stack is read; see stops.h for what that
+ * asks of the caller. Free it in any case. */
 bool snapshot_take(struct target *target, struct snapshot *snapshot, struct error *error);
 void snapshot_free(struct snapshot *snapshot);
 
 /* By the id that the process knows; or NULL. */
 struct snapshot_thread *snapshot_thread(struct snapshot *snapshot, pid_t inner_tid);
+
+/* names.c: names each native frame, and adds those that were inlined there. */
+void snapshot_name_frames(struct observer *observer, struct snapshot *snapshot);

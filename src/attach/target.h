@@ -1,11 +1,8 @@
 /* A process that runs without our probe, as /proc shows it. Nothing here stops or changes it. */
 #pragma once
 
-#include "base/buffer.h"
+#include "attach/proc.h"
 #include "base/error.h"
-#include "base/memory.h"
-
-#include <sys/types.h>
 
 struct symbols;
 /* What the targets of one thread of ours share: open files, and strings. */
@@ -14,7 +11,7 @@ void observer_free(struct observer *observer);
 /* A copy that lasts as long as the observer. Equal texts give the same pointer. */
 const char *observer_keep(struct observer *observer, struct text text);
 
-/* A file whose code a process has mapped. */
+/* Code that a process has mapped. Its path is empty if it was generated. */
 struct target_module {
     const char *path, *name; /* as the process sees it, and the last part of that; both are kept */
     uint64_t start, end;     /* of one executable mapping */
@@ -36,19 +33,19 @@ struct target {
 
     const struct language *language; /* see language.h; NULL for native code */
     void *language_state;
-    bool has_sought_language;
     struct error remark; /* why it has only native frames, though it runs another language */
 };
 
 /* A thread's id stands for its process. NULL if there is none, or it has ended. */
 struct target *target_open(struct observer *observer, pid_t pid, struct error *error);
 void target_close(struct target *target);
+/* Finds its modules again, and a thread that lives. */
+void target_refresh(struct target *target);
+/* Our id for a thread or child of the process, by the one that it knows; or 0. */
+pid_t target_outer_id(const struct target *target, pid_t inner);
 
 /* Gives how many bytes could be read. */
 size_t target_read(const struct target *target, uint64_t address, void *to, size_t size);
-/* Replaces `text` by a whole file of /proc/ID/, such as "status". False with errno. */
-__attribute__((format(printf, 3, 4))) bool proc_read(struct buffer *text, pid_t id,
-                                                     const char *format, ...);
 
 /* Modules are valid until the process's mappings are read again, as any walk of a stack may. */
 
@@ -60,3 +57,5 @@ uint64_t target_symbol(struct target *target, struct target_module *module, cons
 /* A descriptor of the very file that is mapped, even if it was deleted or is in another mount
  * namespace; or -1. It is the observer's. */
 int target_module_file(struct target *target, struct target_module *module);
+/* Adds the name of the variable at an address, as in "accounts+0x28"; or else the address. */
+void target_name_variable(struct target *target, uint64_t address, struct buffer *name);

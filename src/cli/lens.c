@@ -178,11 +178,10 @@ static int answer(struct question *question)
 
 static int run(const struct invocation *invocation)
 {
-    static const char *const formats[] = {"table", "json", "csv", NULL};
     int format = FORMAT_TABLE;
     if (invocation->operand_count)
         return ask(invocation, 1, answer);
-    if (!read_choice(invocation, &option_format, formats, &format))
+    if (!read_choice(invocation, &option_format, table_format_names, &format))
         return EXIT_USAGE;
     list_lenses(&(struct table){0}, (enum table_format)format, NULL);
     return EXIT_SUCCESS;

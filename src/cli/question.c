@@ -75,8 +75,7 @@ static bool read_plain_options(struct question *question, int *measure)
         measures[i] = measure_name(i);
     memcpy(timings, measures, sizeof timings - sizeof *timings);
     int format = FORMAT_TABLE;
-    bool is_right = read_choice(invocation, &option_format,
-                                (const char *[]){"table", "json", "csv", NULL}, &format) &&
+    bool is_right = read_choice(invocation, &option_format, table_format_names, &format) &&
                     read_choice(invocation, &option_timing, timings, measure) &&
                     read_choice(invocation, &option_measure, measures, measure) &&
                     read_count(invocation, &option_run, 1, &question->scope.run) &&

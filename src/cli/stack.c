@@ -3,6 +3,7 @@
 #include "analysis/step/ending.h"
 #include "analysis/step/stepping.h"
 #include "cli/deaths.h"
+#include "cli/process.h"
 #include "query/frames.h"
 #include "query/output.h"
 
@@ -143,6 +144,10 @@ static int answer(struct question *question)
 
 static int run(const struct invocation *invocation)
 {
+    if (option_given(invocation, &option_pid))
+        return stack_of_process(invocation);
+    if (!invocation->operand_count)
+        return usage_error(invocation, "expected DB, or --pid");
     if (option_given(invocation, &option_line) + option_given(invocation, &option_time) +
             option_given(invocation, &option_call) + option_given(invocation, &option_end) !=
         1)
@@ -152,11 +157,10 @@ static int run(const struct invocation *invocation)
 
 const struct command command_stack = {
     .name = "stack",
-    .operands = "DB",
-    .summary = "Show the stack at a line of output, a moment, a call or the end",
-    .least_operands = 1,
+    .operands = "[DB]",
+    .summary = "Show the stack at a line of output, a moment or the end; or a process's",
     .most_operands = 1,
-    .options = OPTIONS(&option_line, &option_time, &option_call, &option_end, SCOPE_OPTIONS,
-                       MEASURE_OPTIONS, &option_limit, &option_format),
+    .options = OPTIONS(&option_line, &option_time, &option_call, &option_end, &option_pid,
+                       SCOPE_OPTIONS, MEASURE_OPTIONS, &option_limit, &option_format),
     .run = run,
 };

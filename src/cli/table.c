@@ -19,6 +19,8 @@ enum cell_kind {
     CELL_LITERAL
 };
 
+const char *const table_format_names[] = {"table", "json", "csv", NULL};
+
 bool table_is_open(void)
 {
     return !ferror(stdout);

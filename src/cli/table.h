@@ -11,6 +11,9 @@ enum table_format {
     FORMAT_CSV
 };
 
+/* Ends with NULL. */
+extern const char *const table_format_names[];
+
 struct column {
     const char *key;     /* in JSON and CSV; NULL leaves it out of them */
     const char *heading; /* in a table; NULL leaves it out of that */

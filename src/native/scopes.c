@@ -1,5 +1,6 @@
 #include "native/scopes.h"
 
+#include "native/names.h"
 #include "native/types.h"
 
 void scopes_at(struct debug_function *debug, uint64_t address, inline_scopes *scopes)
@@ -23,6 +24,22 @@ void scopes_at(struct debug_function *debug, uint64_t address, inline_scopes *sc
     dwarf_lineno(line, &number);
     ARRAY_LAST(*scopes)->file = dwarf_linesrc(line, NULL, NULL);
     ARRAY_LAST(*scopes)->line = (uint64_t)MAX(number, 0);
+}
+
+void scope_describe(Dwarf_Die *unit, Dwarf_Die *call, struct buffer *name, struct buffer *path)
+{
+    Dwarf_Attribute attribute;
+    const char *symbol =
+        dwarf_formstring(dwarf_attr_integrate(call, DW_AT_linkage_name, &attribute));
+    const char *file = die_file(call, DW_AT_decl_file);
+    name->size = 0;
+    if (symbol && (!strncmp(symbol, "_Z", 2) || !strncmp(symbol, "_R", 2)))
+        native_name(name, symbol, path);
+    else
+        buffer_add(name, text_of(die_name(call)));
+    path->size = 0;
+    if (file)
+        symbols_add_path(path, unit, file);
 }
 
 /* Each unit has entries of its own for an inline function. */

@@ -14,6 +14,8 @@ typedef ARRAY(struct inline_scope) inline_scopes;
 
 /* Replaces the list, outermost first. The address is as the DWARF has it. */
 void scopes_at(struct debug_function *debug, uint64_t address, inline_scopes *scopes);
+/* Replaces the name, and the path of the file that defines it, by those of an inlined call. */
+void scope_describe(Dwarf_Die *unit, Dwarf_Die *call, struct buffer *name, struct buffer *path);
 
 /* Where the function that starts at `start` stands while `instruction` runs, which may be in a part
  * or a copy of it elsewhere in the module. False if that instruction is none of its own. */

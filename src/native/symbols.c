@@ -55,6 +55,7 @@ struct symbols {
     int kept_below; /* the descriptors from here up are for other uses */
     int64_t weight; /* of the modules opened since they were last closed */
     uint32_t closings;
+    bool is_quick;
     struct buffer scratch, name, alias, file;
 };
 
@@ -115,13 +116,14 @@ static int open_file(const char *path, uint64_t mtime)
     return -1;
 }
 
-static struct binary *find_binary(struct symbols *symbols, const char *path, uint64_t mtime)
+static struct binary *find_binary(struct symbols *symbols, const char *path, uint64_t mtime,
+                                  const char *source)
 {
     symbols->scratch.size = 0;
     buffer_printf(&symbols->scratch, "%llx %s", (unsigned long long)mtime, path);
     uint32_t id = intern_add(&symbols->keys, buffer_text(&symbols->scratch));
     if (id > symbols->binaries.count) {
-        int file = open_file(path, mtime);
+        int file = open_file(source, mtime);
         if (file >= symbols->kept_below)
             close(file);
         *ARRAY_ADD(symbols->binaries) =
@@ -132,7 +134,18 @@ static struct binary *find_binary(struct symbols *symbols, const char *path, uin
 
 void symbols_keep(struct symbols *symbols, const char *path, uint64_t mtime)
 {
-    find_binary(symbols, path, mtime);
+    find_binary(symbols, path, mtime, path);
+}
+
+void symbols_keep_from(struct symbols *symbols, const char *path, uint64_t mtime,
+                       const char *source)
+{
+    find_binary(symbols, path, mtime, source);
+}
+
+void symbols_be_quick(struct symbols *symbols)
+{
+    symbols->is_quick = true;
 }
 
 /* A suite of tests may run thousands of programs, each once. What is needed again and again stays.
@@ -219,9 +232,15 @@ static void index_units(struct module *module)
     }
 }
 
+static bool is_c_library(const char *name)
+{
+    return glob_matches("libc.so*", name) || glob_matches("libc-2.*.so", name) ||
+           glob_matches("libpthread*.so*", name) || glob_matches("ld-*.so*", name);
+}
+
 static struct module *indexed_module(struct symbols *symbols, const char *path, uint64_t mtime)
 {
-    struct binary *binary = find_binary(symbols, path, mtime);
+    struct binary *binary = find_binary(symbols, path, mtime, path);
     if (binary->module)
         return binary->module;
     open_module(symbols, binary, path, mtime);
@@ -232,7 +251,8 @@ static struct module *indexed_module(struct symbols *symbols, const char *path, 
     Elf *elf = dwfl_module_getelf(module->file, &bias);
     module->go = elf ? go_table_open(elf, bias) : NULL;
     index_symbols(module);
-    index_units(module);
+    if (!symbols->is_quick || !is_c_library(basename(path)))
+        index_units(module);
     sort_items(module->symbols.list.items, module->symbols.list.count, sizeof(struct span),
                compare_spans);
     sort_items(module->units.list.items, module->units.list.count, sizeof(struct span),

@@ -20,7 +20,7 @@ bool system_call_get(pid_t tid, struct system_call *call)
         return false;
     *call = (struct system_call){(int64_t)saved.orig_rax,
                                  (int64_t)saved.rax,
-                                 {saved.rdi, saved.rsi, saved.rdx, saved.r10},
+                                 {saved.rdi, saved.rsi, saved.rdx, saved.r10, saved.r8, saved.r9},
                                  (int64_t)saved.rax == -ENOSYS};
     return true;
 }

@@ -11,7 +11,7 @@
 
 struct system_call {
     int64_t number, result;
-    uint64_t arguments[4];
+    uint64_t arguments[6];
     bool is_starting;
 };
 

@@ -3,7 +3,6 @@
 #include "base/units.h"
 #include "formats/samples.h"
 #include "native/go_table.h"
-#include "native/names.h"
 #include "native/scopes.h"
 #include "native/types.h"
 #include "values/stored.h"
@@ -70,22 +69,9 @@ static void place_at_line(struct reader *reader, Dwarf_Die *unit, const char *fi
 static void add_inlined(struct reader *reader, Dwarf_Die *unit, Dwarf_Die *call)
 {
     struct stacks *stacks = reader->stacks;
-
-    Dwarf_Attribute attribute;
-    const char *symbol =
-        dwarf_formstring(dwarf_attr_integrate(call, DW_AT_linkage_name, &attribute));
-    const char *file = die_file(call, DW_AT_decl_file);
-    struct text name = text_of(die_name(call));
-    if (symbol && !strncmp(symbol, "_Z", 2)) {
-        stacks->name.size = 0;
-        native_name(&stacks->name, symbol, &stacks->path);
-        name = buffer_text(&stacks->name);
-    }
-    stacks->path.size = 0;
-    if (file)
-        symbols_add_path(&stacks->path, unit, file);
+    scope_describe(unit, call, &stacks->name, &stacks->path);
     *ARRAY_ADD(stacks->frames) = (struct frame){
-        trace_function(reader->trace, name, buffer_text(&stacks->path),
+        trace_function(reader->trace, buffer_text(&stacks->name), buffer_text(&stacks->path),
                        (int64_t)die_number(call, DW_AT_decl_line)),
         .is_unwound = true, .is_system = symbols_is_system("", buffer_string(&stacks->path))};
 }
