@@ -23,6 +23,8 @@ struct registers {
 bool registers_get(pid_t tid, struct registers *registers);
 void registers_set(pid_t tid, const struct registers *registers);
 
+/* What is known of a thread in a call, or with the number -1 in none. */
+struct registers registers_in_call(const struct system_call *call, uint64_t stack, uint64_t code);
 struct system_call registers_call(const struct registers *registers);
 /* Readies a thread that has just made a system call to make this one from the same place. */
 void registers_call_again(struct registers *registers, const struct system_call *call);

@@ -42,6 +42,18 @@ void registers_set(pid_t tid, const struct registers *registers)
     ptrace(PTRACE_SETREGS, tid, NULL, saved);
 }
 
+struct registers registers_in_call(const struct system_call *call, uint64_t stack, uint64_t code)
+{
+    struct registers registers = {.value = {[REGISTER_SP] = stack, [REGISTER_PC] = code},
+                                  .known = 1U << REGISTER_SP | 1U << REGISTER_PC,
+                                  .call = call->number};
+    for (size_t i = 0; call->number >= 0 && i < COUNT_OF(argument_registers); i++) {
+        registers.value[argument_registers[i]] = call->arguments[i];
+        registers.known |= 1U << argument_registers[i];
+    }
+    return registers;
+}
+
 struct system_call registers_call(const struct registers *registers)
 {
     struct system_call call = {.number = registers->call,
@@ -125,6 +137,12 @@ bool registers_get(pid_t tid, struct registers *registers)
 void registers_set(pid_t tid, const struct registers *registers)
 {
     (void)tid, (void)registers;
+}
+
+struct registers registers_in_call(const struct system_call *call, uint64_t stack, uint64_t code)
+{
+    (void)stack, (void)code;
+    return (struct registers){.call = call->number};
 }
 
 struct system_call registers_call(const struct registers *registers)

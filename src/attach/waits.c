@@ -35,10 +35,8 @@ bool waits_read_call(struct waits *waits, pid_t tid, struct system_call *call,
         return errno = EAGAIN, false;
     for (size_t i = 0; call->number >= 0 && i < COUNT_OF(call->arguments); i++)
         call->arguments[i] = strtoull(at, &at, 16);
-    *registers =
-        (struct registers){.known = 1U << REGISTER_SP | 1U << REGISTER_PC, .call = call->number};
-    registers->value[REGISTER_SP] = strtoull(at, &at, 16);
-    registers->value[REGISTER_PC] = strtoull(at, &at, 16);
+    uint64_t stack = strtoull(at, &at, 16);
+    *registers = registers_in_call(call, stack, strtoull(at, NULL, 16));
     return true;
 }
 

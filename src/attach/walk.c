@@ -8,6 +8,7 @@ enum {
     WORD = sizeof(uint64_t),
     WINDOW_SIZE = 8 << 10,
     FRAMES_MOST = 16384,
+    STUB_MOST = 128,
     OPERANDS_MOST = 16,
     SEARCH_MOST = 64 << 10, /* of room that a function took after its prologue */
 };
@@ -158,6 +159,26 @@ static bool step_by_frame_pointer(struct walk *walk)
     return true;
 }
 
+/* The C library's clone has no table at its system call, and no frame. */
+static bool step_out_of_stub(struct walk *walk)
+{
+    struct registers *registers = &walk->registers;
+    uint64_t address, callee;
+    if (!read_word(walk, registers->value[REGISTER_SP], &address) ||
+        !follows_call(walk, address, &callee) || registers->value[REGISTER_PC] - callee > STUB_MOST)
+        return false;
+    registers->value[REGISTER_SP] += WORD;
+    registers->value[REGISTER_PC] = address;
+    return true;
+}
+
+static bool step(struct walk *walk, const struct unwind_rule *rule, bool is_innermost)
+{
+    return rule->kind != RULE_IS_MISSING
+               ? step_by_rule(walk, rule)
+               : (is_innermost && step_out_of_stub(walk)) || step_by_frame_pointer(walk);
+}
+
 /* /proc does not show a blocked thread's frame pointer, and stopping the thread may spoil its call.
  * But the function's prologue says how far above the stack pointer that is, at the least. The
  * answer is sure if the return address there follows a call of this very function. One further up,
@@ -210,11 +231,10 @@ static const char *walk_frames(struct walk *walk, struct snapshot_thread *thread
             return NULL;
         if (rule->start && rule->frame.base == REGISTER_FP && !has(registers, REGISTER_FP))
             deduce_frame_pointer(walk, rule->start + bias);
-        if (rule->kind == RULE_IS_MISSING ? !step_by_frame_pointer(walk)
-                                          : !step_by_rule(walk, rule))
+        if (!step(walk, rule, thread->frames.count == 1))
             return rule->kind == RULE_IS_MISSING ? "its code has no tables for unwinding"
                                                  : "its caller cannot be found";
-        if (!is_exact && registers->value[REGISTER_SP] == stack)
+        if (thread->frames.count > 1 && registers->value[REGISTER_SP] == stack)
             return "its caller cannot be found";
         is_exact = rule->kind == RULE_IS_SIGNAL;
     }
