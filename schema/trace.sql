@@ -282,5 +282,8 @@ CREATE TABLE frame (
 -- a character for each of CALL_SITES_A_ROW calls, whose code is one more than the position.
 CREATE TABLE call_site (id INTEGER PRIMARY KEY, positions TEXT);
 
+-- The calls that have CALL_THREW.
+CREATE TABLE thrown (call INTEGER PRIMARY KEY);
+
 -- Only for runs whose outcome was stated.
 CREATE TABLE run_outcome (run INTEGER PRIMARY KEY, outcome INTEGER);

@@ -14,3 +14,4 @@ CREATE VIEW event AS SELECT id, lane, time, call, name, arguments AS fields FROM
 CREATE VIEW event_kind AS SELECT :EVENT_KIND_INSTANT AS id, 'instant' AS name;
 CREATE VIEW stream AS
 SELECT :STREAM_STDOUT AS id, 'stdout' AS name UNION ALL SELECT :STREAM_STDERR, 'stderr';
+CREATE VIEW thrown AS SELECT id AS call FROM call WHERE flags & :CALL_THREW;

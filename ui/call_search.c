@@ -1,5 +1,7 @@
 #include "ui/call_search.h"
 
+#include "base/unicode.h"
+#include "query/scan.h"
 #include "query/search.h"
 #include "query/values.h"
 
@@ -17,9 +19,17 @@ bool *match_functions(struct ui *ui, const struct regex *pattern, const char *gl
     return NULL;
 }
 
+enum {
+    REMEMBERED = 1 << 16,
+    BACKWARD_STRIDE =
+        1
+        << 12 /* values are read forwards, so a search backwards takes this many calls at a time */
+};
+
 struct call_search {
     bool by_name;
-    bool wanted[]; /* by function */
+    uint64_t misses[REMEMBERED]; /* hashes of signatures that do not match; most come again */
+    bool wanted[];               /* by function */
 };
 
 static struct call_search *prepare(struct ui *ui, const struct regex *pattern, const bool *among)
@@ -34,22 +44,80 @@ static struct call_search *prepare(struct ui *ui, const struct regex *pattern, c
     return search;
 }
 
+static bool is_in_scope(struct db *db, const struct scope *scope, int64_t id)
+{
+    struct call call;
+    return query_call(db, id, &call) && call.start < scope->until &&
+           (call.start >= scope->from || call.end > scope->from) &&
+           scope_has_thread(scope, db_lane(db, call.lane)->thread) && scope_has_call(db, scope, id);
+}
+
+struct value_scan {
+    struct ui *ui;
+    const struct regex *pattern;
+    bool wants_last;
+    int64_t found;
+    struct buffer signature;
+};
+
+static bool signature_matches(struct value_scan *scan, uint32_t function,
+                              const struct stored_values *values)
+{
+    struct call_search *search = scan->ui->hits.context;
+    uint64_t hash = function;
+    const struct text parts[] = {values->arguments, values->result, values->exception};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        hash = (hash + (parts[i].size ? text_hash(parts[i]) : 0)) * 0x9e3779b97f4a7c15U + 1;
+    uint64_t *miss = &search->misses[hash >> 48];
+    if (*miss == hash)
+        return false;
+    scan->signature.size = 0;
+    add_printable(&scan->signature, text_of(db_function(scan->ui->db, function)->name));
+    add_call_values(&scan->signature, values->arguments, values->result, values->exception, 0);
+    bool matches = pattern_matches(scan->pattern, buffer_string(&scan->signature));
+    if (!matches && !pattern_failure())
+        *miss = hash;
+    return matches;
+}
+
+static bool try_values(void *context, const struct stored_values *values)
+{
+    struct value_scan *scan = context;
+    struct ui *ui = scan->ui;
+    const struct call_search *search = ui->hits.context;
+    struct call_shape shape;
+    if (values->call > ui->summary->call_rows ||
+        !query_shapes(ui->db, values->call, values->call + 1, &shape))
+        return false;
+    if (search->wanted[shape.function] && signature_matches(scan, shape.function, values) &&
+        is_in_scope(ui->db, &ui->at.scope, values->call))
+        scan->found = values->call;
+    return scan->wants_last || !scan->found;
+}
+
+static int64_t next_by_value(struct ui *ui, const struct regex *pattern, int64_t id, int step)
+{
+    struct value_scan scan = {.ui = ui, .pattern = pattern, .wants_last = step < 0};
+    int64_t limit = ui->hits.limit;
+    if (step > 0)
+        query_each_value(ui->db, id + 1, limit ? limit + 1 : INT64_MAX, try_values, &scan);
+    for (id = MIN(id, ui->summary->call_rows + 1);
+         step < 0 && !scan.found && id > MAX(limit, 1) && !ui_should_stop(ui);
+         id -= BACKWARD_STRIDE)
+        query_each_value(ui->db, MAX(id - BACKWARD_STRIDE, 1), id, try_values, &scan);
+    buffer_free(&scan.signature);
+    return scan.found;
+}
+
 static int64_t next_hit(struct view *view, const struct regex *pattern, int64_t id, int step)
 {
     struct ui *ui = view->ui;
     const struct call_search *search = ui->hits.context;
-    struct buffer signature = {0};
-    struct call call = {.id = id};
-    bool found = false;
-    while (!found && !ui_should_stop(ui) &&
-           query_find_call(ui->db, &ui->at.scope, search->wanted, call.id, step < 0, &call)) {
-        signature.size = 0;
-        if (!search->by_name)
-            add_signature(&signature, ui->db, &call, 0);
-        found = search->by_name || passes(pattern, buffer_string(&signature));
-    }
-    buffer_free(&signature);
-    return found ? call.id : 0;
+    struct call call;
+    if (!search->by_name)
+        return next_by_value(ui, pattern, id, step);
+    return query_find_call(ui->db, &ui->at.scope, search->wanted, id, step < 0, &call) ? call.id
+                                                                                       : 0;
 }
 
 bool select_next_match(struct ui *ui, const struct regex *pattern, const bool *among, int step)

@@ -42,8 +42,10 @@ int64_t hits_next(struct view *view, hit_finder *find, const struct regex *patte
 {
     struct hits *hits = &view->ui->hits;
     int64_t found = find(view, pattern, number, step);
+    hits->limit = MAX(number, 1);
     if (!found && (found = find(view, pattern, step > 0 ? 0 : INT64_MAX, step)))
         ui_say_wrapped(view->ui, step);
+    hits->limit = 0;
     hits->view = view;
     hits->find = find;
     hits->current = found;

@@ -14,6 +14,7 @@ struct hits {
     struct view *view;
     hit_finder *find;
     void *context;   /* the finder's own; it is freed with the rest */
+    int64_t limit;   /* after a search has wrapped around, the last thing worth a look; else 0 */
     int64_t current; /* 0 if there is none */
     ARRAY(int64_t) counted;
     bool is_counting, is_whole;

@@ -111,6 +111,12 @@ struct text text_fit(struct text text, size_t cells)
 void add_printable(struct buffer *buffer, struct text text)
 {
     while (text.size) {
+        size_t plain = 0;
+        while (plain < text.size && text.data[plain] >= ' ' && text.data[plain] <= '~')
+            plain++;
+        buffer_add(buffer, (struct text){text.data, plain});
+        if (!(text = text_after(text, plain)).size)
+            return;
         uint32_t character = utf8_take(&text);
         if (!is_unprintable(character))
             utf8_add(buffer, character);

@@ -14,7 +14,7 @@ enum {
     WIDEST = 10000,
     LABEL_CELLS = 16,
     TICK_CELLS = 20,
-    DEPTHS_AT_ONCE = 64
+    CELLS_AT_ONCE = 1 << 18
 };
 
 static const struct option_spec option_width = {"width", 'w', "N", "draw N cells wide"};
@@ -139,13 +139,14 @@ static void draw_lane(struct drawing *drawing)
     struct question *question = drawing->question;
     int columns = drawing->viewport.columns,
         depths = (int)MIN(drawing->lane->depths, question->depths);
-    struct cell *cells = xcalloc((size_t)columns * DEPTHS_AT_ONCE, sizeof *cells);
+    int at_once = MAX(MIN(CELLS_AT_ONCE / columns, depths), 1);
+    struct cell *cells = xcalloc((size_t)columns * (size_t)at_once, sizeof *cells);
     drawing->is_labelled = false;
     for (int depth = 0; depth < depths && wants_rows(question); depth++) {
-        struct cell *row = cells + (size_t)(depth % DEPTHS_AT_ONCE) * (size_t)columns;
+        struct cell *row = cells + (size_t)(depth % at_once) * (size_t)columns;
         if (row == cells)
             query_timeline(question->db, drawing->lane->id, &drawing->viewport,
-                           question->scope.function, depth, DEPTHS_AT_ONCE, cells);
+                           question->scope.function, depth, at_once, cells);
         if (cells_are_empty(row, columns))
             continue;
         if (question->format == FORMAT_TABLE)

@@ -1,14 +1,25 @@
 #include "export/export.h"
 
 #include "base/files.h"
+#include "base/worker.h"
 #include "query/contents.h"
 #include "query/tree.h"
 
 #include <errno.h>
 #include <unistd.h>
+#include <zlib.h>
 
 enum {
-    WRITE_SIZE = 256 << 10
+    WRITE_SIZE = 256 << 10,
+    PIECES = 4
+};
+
+/* A second thread compresses and writes. */
+struct outlet {
+    gzFile file;
+    struct worker worker;
+    struct buffer pieces[PIECES];
+    _Atomic int failure; /* an errno */
 };
 
 bool export_is_going(const struct export *export)
@@ -29,17 +40,31 @@ void export_refuse_unmeasured(struct export *export)
     free(what);
 }
 
-static void note_write_failure(struct export *export)
+static void note_write_failure(struct export *export, int number)
 {
     error_set(&export->error, "%s: %s", export->path ? export->path : "standard output",
-              strerror(errno));
+              strerror(number));
+}
+
+static void write_piece(void *context, size_t slot)
+{
+    struct outlet *outlet = context;
+    const struct buffer *piece = &outlet->pieces[slot];
+    if (!outlet->failure && !gzfwrite(piece->data, piece->size, 1, outlet->file))
+        outlet->failure = errno;
 }
 
 static void write_out(struct export *export)
 {
-    if (export->out.size && export_is_going(export) &&
-        !gzfwrite(export->out.data, export->out.size, 1, export->file))
-        note_write_failure(export);
+    struct outlet *outlet = export->outlet;
+    if (export->out.size && export_is_going(export)) {
+        struct buffer *piece = &outlet->pieces[worker_slot(&outlet->worker)], spare = *piece;
+        *piece = export->out;
+        export->out = spare;
+        worker_give(&outlet->worker);
+    }
+    if (outlet->failure)
+        note_write_failure(export, outlet->failure);
     export->out.size = 0;
 }
 
@@ -52,15 +77,21 @@ void export_flow(struct export *export)
 static void write_to(struct export *export, const struct writer *writer, int fd)
 {
     /* "T" has zlib pass the bytes through as they are. */
-    export->file = gzdopen(dup(fd), writer->medium == MEDIUM_GZIP ? "w" : "wT");
-    if (!export->file) {
-        note_write_failure(export);
+    struct outlet outlet = {.file = gzdopen(dup(fd), writer->medium == MEDIUM_GZIP ? "w" : "wT")};
+    if (!outlet.file) {
+        note_write_failure(export, errno);
         return;
     }
+    export->outlet = &outlet;
+    worker_open(&outlet.worker, write_piece, &outlet, PIECES);
     writer->write(export);
     write_out(export);
-    if (gzclose(export->file) != Z_OK)
-        note_write_failure(export);
+    worker_close(&outlet.worker);
+    export->outlet = NULL;
+    if (gzclose(outlet.file) != Z_OK || outlet.failure)
+        note_write_failure(export, outlet.failure ? outlet.failure : errno);
+    for (size_t i = 0; i < PIECES; i++)
+        buffer_free(&outlet.pieces[i]);
     if (db_error(export->db))
         error_set(&export->error, "%s", db_error(export->db));
 }

@@ -3,8 +3,6 @@
 
 #include "query/replay.h"
 
-#include <zlib.h>
-
 struct export
 {
     struct db *db;
@@ -18,7 +16,7 @@ struct export
     bool without_values, without_output, without_source;
 
     struct buffer out; /* writers add to it, and call export_flow now and then */
-    gzFile file;
+    struct outlet *outlet;
     struct buffer scratch;
     ARRAY(char *) quoted_names;
 

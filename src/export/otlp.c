@@ -28,8 +28,10 @@ static void add_id(struct buffer *out, uint64_t seed, int64_t call)
 {
     uint64_t bits = ((seed >> 2) + (uint64_t)call) * 0x9e3779b97f4a7c15U;
     bits ^= bits >> 32;
-    for (int shift = 60; shift >= 0; shift -= 4)
-        buffer_add_char(out, "0123456789abcdef"[bits >> shift & 15]);
+    char digits[16];
+    for (size_t i = sizeof digits; i--; bits >>= 4)
+        digits[i] = "0123456789abcdef"[bits & 15];
+    buffer_add(out, (struct text){digits, sizeof digits});
 }
 
 static void add_ids(const struct otlp *otlp, struct buffer *out, int64_t root, int64_t call)

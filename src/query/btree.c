@@ -147,8 +147,9 @@ static bool find_leaf(struct db *db, struct btree *tree, int64_t key)
 
 static bool find_cell(struct db *db, struct btree *tree, int64_t key)
 {
-    if (tree->leaf && key - 1 == tree->key && tree->cell + 1 < tree->cells) {
-        tree->cell++;
+    if (tree->leaf && (uint64_t)key - (uint64_t)tree->key <= 1 &&
+        tree->cell + (key != tree->key) < tree->cells) {
+        tree->cell += key != tree->key;
         return true;
     }
     /* A key may fall in the gap after a leaf's last row, and then the next leaf has the answer. */

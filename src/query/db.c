@@ -88,18 +88,6 @@ int64_t first_not_before(struct db *db, int64_t low, int64_t end, int64_t *recen
     return *recent = low;
 }
 
-int64_t first_row_from(struct db *db, const char *sql, int64_t low, int64_t high, int64_t value)
-{
-    while (low < high) {
-        int64_t middle = low + (high - low) / 2;
-        if (db_integer(db, DB_QUERY(db, sql, middle)) < value)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 void *db_own(struct db *db, void *memory)
 {
     return *ARRAY_ADD(db->owned) = memory;
@@ -132,18 +120,6 @@ const char *column_string(struct db *db, sqlite3_stmt *statement, int column, co
     return sqlite3_column_type(statement, column) == SQLITE_NULL
                ? otherwise
                : db_string(db, column_bytes(statement, column));
-}
-
-void column_json(struct db *db, sqlite3_stmt *statement, int column, struct buffer *json)
-{
-    struct text stored = json_in_full(db, column_bytes(statement, column), &db->expanded);
-    struct json scanner = json_over(stored);
-    struct text value = json_take(&scanner);
-    json->size = 0;
-    if (value.size)
-        json_add_strict(json, value);
-    else if (stored.size)
-        db_damaged(db, "a value is not JSON");
 }
 
 const char *db_name(const struct db *db)

@@ -33,13 +33,15 @@ struct db {
     const struct scope *sql_scope; /* what the views are narrowed to, or NULL */
     int64_t gap_function;          /* 0 if the trace has no gaps */
     ARRAY(void *) owned;
-    struct btree calls, values, tiles, function_rows, lines, line_blocks, placements, events,
+    struct btree calls, values, tiles, function_rows, lines, line_blocks, placements, events, hits,
         readings, value_rows, frames, call_sites;
     ARRAY(const char *) event_kinds;
-    int64_t system_kind;    /* its index among those */
-    uint32_t *system_order; /* indexes of the system events, by time; NULL until asked for */
+    int64_t system_kind;         /* its index among those */
+    uint32_t *system_order;      /* indexes of the system events, by time; NULL until asked for */
+    struct map statement_places; /* see lines.c */
+    int64_t recent_hit;
     int64_t last_value, last_frame, last_call_sites;
-    struct text *kept_values; /* by id */
+    struct kept_value *kept_values;
     struct buffer expanded, scanned_arguments, scanned_result;
     int64_t placement_count, recent_placement, recent_instant, recent_reading;
     const struct lane *recent_lane;
@@ -62,9 +64,6 @@ int64_t db_integer(struct db *db, sqlite3_stmt *statement);
 int64_t first_not_before(struct db *db, int64_t low, int64_t end, int64_t *recent,
                          bool (*is_before)(struct db *db, int64_t id, const int64_t *sought),
                          const int64_t *sought);
-/* The first id from `low` up to `high` for which the query, which rises with it, gives at least
- * `value`; or `high`. */
-int64_t first_row_from(struct db *db, const char *sql, int64_t low, int64_t high, int64_t value);
 
 static inline bool db_damaged(struct db *db, const char *what)
 {
@@ -112,8 +111,6 @@ const char *db_string(struct db *db, struct text bytes);
 /* The same for a column; `otherwise` for NULL. */
 const char *column_string(struct db *db, sqlite3_stmt *statement, int column,
                           const char *otherwise);
-/* Replaces the buffer's contents with the column, in full, as strict JSON. */
-void column_json(struct db *db, sqlite3_stmt *statement, int column, struct buffer *json);
 
 /* file.c */
 void db_connect(struct db *db, const char *path);
@@ -123,6 +120,9 @@ void db_adopt_schema(struct db *db);
 
 /* values.c: stored JSON with the values that it refers to put in. It may lie in `memory`. */
 struct text json_in_full(struct db *db, struct text stored, struct buffer *memory);
+/* Replaces the buffer's contents with the same, as strict JSON. */
+void set_strict_json(struct db *db, struct text stored, struct buffer *json);
+void forget_values(struct db *db);
 
 /* summary.c */
 void read_summary(struct db *db);

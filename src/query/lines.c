@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/unicode.h"
 #include "query/internal.h"
+#include "schema/layout.h"
 #include "trace/line_times.h"
 
 #include <fcntl.h>
@@ -69,42 +70,79 @@ static int64_t lane_end_hit(const struct lane *lane)
     return lane->first_hit + lane->hit_count;
 }
 
+/* A hit with only its place in the source filled in; NULL after a failure. */
+static const struct hit *statement_place(struct db *db, int64_t statement)
+{
+    struct hit *place = (struct hit *)(intptr_t)map_get(&db->statement_places, (uint64_t)statement);
+    if (place)
+        return place;
+    sqlite3_stmt *row = DB_QUERY(db,
+                                 "SELECT l.id, l.file, l.line, s.position FROM statement s "
+                                 "JOIN source_line l ON l.id = s.source_line WHERE s.id = ?",
+                                 statement);
+    if (!db_step(db, row))
+        return NULL;
+    place = db_own(db, xmalloc(sizeof *place));
+    *place = (struct hit){.source_line = (uint32_t)column_integer(row, 0),
+                          .file = file_name(db, row, 1),
+                          .line = column_integer(row, 2),
+                          .column = column_integer(row, 3)};
+    *map_at(&db->statement_places, (uint64_t)statement) = (intptr_t)place;
+    return place;
+}
+
+static bool read_hit(struct db *db, int64_t id, int64_t stored[HIT_ROW_COLUMNS])
+{
+    struct record record;
+    memset(stored, 0, HIT_ROW_COLUMNS * sizeof *stored);
+    if (!btree_row(db, &db->hits, id, &record))
+        return false;
+    record_integers(&record, stored, HIT_ROW_COLUMNS);
+    stored[HIT_ROW_CALL] = MAX(stored[HIT_ROW_CALL], 0);
+    stored[HIT_ROW_AFTER_CALL] = MAX(stored[HIT_ROW_AFTER_CALL], 0);
+    return true;
+}
+
 bool query_hit(struct db *db, int64_t id, struct hit *hit)
 {
-    if (id < 1 || id > db->summary.hits)
+    int64_t stored[HIT_ROW_COLUMNS];
+    if (id < 1 || id > db->summary.hits || !read_hit(db, id, stored))
         return false;
-    sqlite3_stmt *row =
-        DB_QUERY(db,
-                 "SELECT h.time, h.call, h.after_call, l.id, l.file, l.line, s.position FROM hit h "
-                 "JOIN statement s ON s.id = h.statement JOIN source_line l ON l.id = "
-                 "s.source_line WHERE h.id = ?",
-                 id);
-    if (!db_step(db, row) || !is_time(db, column_integer(row, 0)))
+    const struct hit *place = statement_place(db, stored[HIT_ROW_STATEMENT]);
+    if (!place || !is_time(db, stored[HIT_ROW_TIME]))
         return db_damaged(db, "a line hit is missing");
-    const struct lane *lane = &db->summary.lanes.items[first_lane_past(db, lane_end_hit, id)];
-    *hit = (struct hit){id,
-                        column_integer(row, 0),
-                        column_integer(row, 1),
-                        column_integer(row, 2) ? column_integer(row, 2) : -(int64_t)lane->id,
-                        lane->id,
-                        (uint32_t)column_integer(row, 3),
-                        file_name(db, row, 4),
-                        column_integer(row, 5),
-                        column_integer(row, 6)};
+    *hit = *place;
+    hit->id = id;
+    hit->time = stored[HIT_ROW_TIME];
+    hit->call = stored[HIT_ROW_CALL];
+    hit->lane = db->summary.lanes.items[first_lane_past(db, lane_end_hit, id)].id;
+    hit->after_call = stored[HIT_ROW_AFTER_CALL] ? stored[HIT_ROW_AFTER_CALL] : -(int64_t)hit->lane;
     return true;
+}
+
+/* `sought` is a column, a value, and -1 if that column falls or 1 if it rises. */
+static bool is_hit_before(struct db *db, int64_t id, const int64_t *sought)
+{
+    int64_t stored[HIT_ROW_COLUMNS];
+    return read_hit(db, id, stored) && COMPARE(stored[sought[0]], sought[1]) == -sought[2];
+}
+
+static int64_t first_hit_with(struct db *db, int64_t first, int64_t end, const int64_t *sought)
+{
+    return first_not_before(db, first, end, &db->recent_hit, is_hit_before, sought);
 }
 
 int64_t query_first_hit_from(struct db *db, uint32_t lane_id, int64_t time)
 {
     const struct lane *lane = db_lane(db, lane_id);
-    return first_row_from(db, "SELECT time FROM hit WHERE id = ?", lane->first_hit,
-                          lane->first_hit + lane->hit_count, time);
+    return first_hit_with(db, lane->first_hit, lane_end_hit(lane),
+                          (int64_t[]){HIT_ROW_TIME, time, 1});
 }
 
 static int64_t first_hit_after(struct db *db, const struct lane *lane, int64_t call)
 {
-    return first_row_from(db, "SELECT after_call FROM hit WHERE id = ?", lane->first_hit,
-                          lane->first_hit + lane->hit_count, call);
+    return first_hit_with(db, lane->first_hit, lane_end_hit(lane),
+                          (int64_t[]){HIT_ROW_AFTER_CALL, call, 1});
 }
 
 int64_t query_first_hit_after(struct db *db, const struct call *call)
@@ -116,12 +154,11 @@ bool query_hit_in_place(struct db *db, uint32_t lane_id, int64_t call, int64_t a
                         int64_t id, bool backwards, struct hit *hit)
 {
     /* Among the hits after one call, those of inner calls come first, so their calls' ids fall. */
-    static const char sql[] = "SELECT -call FROM hit WHERE id = ?";
     const struct lane *lane = db_lane(db, lane_id);
     int64_t first = first_hit_after(db, lane, MAX(after_call, 0)),
             end = first_hit_after(db, lane, MAX(after_call, 0) + 1);
-    first = first_row_from(db, sql, first, end, -call);
-    end = first_row_from(db, sql, first, end, 1 - call);
+    first = first_hit_with(db, first, end, (int64_t[]){HIT_ROW_CALL, call, -1});
+    end = first_hit_with(db, first, end, (int64_t[]){HIT_ROW_CALL, call - 1, -1});
     id = backwards ? MIN(id, end) - 1 : MAX(id + 1, first);
     return id >= first && id < end && query_hit(db, id, hit);
 }
@@ -158,25 +195,18 @@ static void replay_hits(struct db *db, struct replay *replay, const struct selec
     int64_t first = query_first_hit_from(db, lane->id, scope->from);
     if (query_call(db, part->root, &root))
         first = MAX(first, first_hit_after(db, lane, root.id));
-    sqlite3_stmt *row =
-        DB_QUERY(db,
-                 "SELECT h.time, h.call, s.source_line, h.id FROM hit h CROSS JOIN statement s ON "
-                 "s.id = h.statement "
-                 "WHERE h.id >= ? AND h.id < ? ORDER BY h.id",
-                 first, query_first_hit_from(db, lane->id, MIN(scope->until, root.end + 1)));
-    while (db_step(db, row)) {
-        int64_t time = column_integer(row, 0), id = column_integer(row, 1),
-                line = column_integer(row, 2);
+    int64_t end = query_first_hit_from(db, lane->id, MIN(scope->until, root.end + 1));
+    for (struct hit hit; first < end && query_hit(db, first, &hit); first++) {
+        int64_t id = hit.call, line = hit.source_line;
         if (id < root.id || id > root.id + root.descendants)
             break;
         if (id != call.id && !query_call(db, id, &call))
             call = (struct call){0};
-        if (!is_time(db, time) || line < 1 || line > replay->lines ||
-            (replay->named && !replay->named[call.function]))
+        if (line < 1 || line > replay->lines || (replay->named && !replay->named[call.function]))
             continue;
-        line_times_hit(&replay->times, (uint32_t)line, time, id, id ? call.end : lane->end);
+        line_times_hit(&replay->times, (uint32_t)line, hit.time, id, id ? call.end : lane->end);
         if (replay->times.lines.items[line].hits == 1)
-            *map_at(&replay->first_hits, (uint64_t)line) = column_integer(row, 3);
+            *map_at(&replay->first_hits, (uint64_t)line) = hit.id;
     }
     line_times_stop(&replay->times, scope->until);
 }

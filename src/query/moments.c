@@ -18,7 +18,7 @@ bool query_instant(struct db *db, int64_t id, struct instant *instant)
     instant->call = column_integer(row, 2);
     instant->name.size = 0;
     utf8_add_valid(&instant->name, column_bytes(row, 3));
-    column_json(db, row, 4, &instant->arguments);
+    set_strict_json(db, column_bytes(row, 4), &instant->arguments);
     return db_ok(db);
 }
 

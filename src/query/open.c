@@ -8,6 +8,7 @@ static const struct {
 } read_directly[] = {
     {"call", offsetof(struct db, calls)},
     {"call_value", offsetof(struct db, values)},
+    {"call_value", offsetof(struct db, single_values)},
     {"tile", offsetof(struct db, tiles)},
     {"function", offsetof(struct db, function_rows)},
     {"line", offsetof(struct db, lines)},
@@ -17,6 +18,7 @@ static const struct {
     {"value", offsetof(struct db, value_rows)},
     {"frame", offsetof(struct db, frames)},
     {"call_site", offsetof(struct db, call_sites)},
+    {"hit", offsetof(struct db, hits)},
     {"reading", offsetof(struct db, readings)},
 };
 
@@ -65,9 +67,11 @@ void db_close(struct db *db)
     free(db->counters.items);
     for (size_t i = 0; i < COUNT_OF(read_directly); i++)
         btree_free(tree_at(db, i));
+    forget_values(db);
     free(db->functions);
     free(db->buckets.items);
     map_free(&db->file_names);
+    map_free(&db->statement_places);
     map_free(&db->position_files);
     map_free(&db->statements);
     free(db);

@@ -73,7 +73,6 @@ struct replay {
     ARRAY(struct timed) timed;
     struct ahead ties;
     ARRAY(struct late_effect) late;
-    int64_t next_with_values;
     struct values values;
     struct buffer arguments;
 };
@@ -117,7 +116,7 @@ static void play_timed(struct replay *replay, const struct timed *timed)
     if (!moment.in && (replay->roots || replay->scope->run))
         return;
     if (kind == MOMENT_EVENT) {
-        column_json(replay->db, ahead->row, TIMED_DETAIL, &replay->arguments);
+        set_strict_json(replay->db, column_bytes(ahead->row, TIMED_DETAIL), &replay->arguments);
         moment.arguments = buffer_text(&replay->arguments);
     } else if (kind != MOMENT_HIT) {
         moment.stream = column_stream(replay->db, ahead->row, TIMED_DETAIL);
@@ -202,20 +201,6 @@ static void play_tie(struct replay *replay, const struct call *call, const int64
         play_named(replay, &moment, call->start);
 }
 
-static void read_values(struct replay *replay, int64_t call)
-{
-    struct values *values = &replay->values;
-    values->arguments.size = values->result.size = values->exception.size = 0;
-    if (replay->next_with_values < call) {
-        int64_t next = db_integer(
-            replay->db,
-            DB_QUERY(replay->db, "SELECT min(call) FROM call_value WHERE call >= ?", call));
-        replay->next_with_values = next ? next : INT64_MAX;
-    }
-    if (replay->next_with_values == call)
-        query_values(replay->db, call, values);
-}
-
 /* A call that ends just as the range begins is there only to give its last children a place. */
 static struct replayed cut_to_range(const struct scope *scope, const struct call *whole)
 {
@@ -272,7 +257,7 @@ static void play_call(struct replay *replay, const struct call *call)
         advance(replay->db, &replay->ties);
     *ARRAY_ADD(replay->stack) = cut;
     if (replay->player->wants_values)
-        read_values(replay, call->id);
+        query_values(replay->db, call->id, &replay->values);
     replay->player->enter(replay->player->context, ARRAY_LAST(replay->stack), &replay->values);
     for (; next_is_tied_to(replay, call->id); advance(replay->db, &replay->ties))
         play_tie(replay, &cut.call, replay->ties.column);

@@ -50,6 +50,44 @@ static bool cursor_next(struct db *db, struct cursor *cursor, struct call *call)
     return false;
 }
 
+static void add_thrown(struct db *db, const struct selection *calls, const bool *wanted,
+                       struct call_ids *ids)
+{
+    sqlite3_stmt *row =
+        DB_QUERY(db, "SELECT call FROM thrown WHERE call >= ? AND call < ? ORDER BY call",
+                 calls->first, calls->end);
+    for (struct call call; db_step(db, row) && query_call(db, column_integer(row, 0), &call);)
+        if (!wanted || wanted[call.function])
+            *ARRAY_ADD(*ids) = call.id;
+}
+
+void query_call_ids(struct db *db, const struct scope *scope, const bool *wanted, bool only_thrown,
+                    struct call_ids *ids)
+{
+    struct selections parts = select_calls(db, scope);
+    struct call_list around = {0};
+    bool *named = functions_named(db, scope->function);
+    for (int64_t id = 1; named && wanted && id <= db->summary.functions; id++)
+        named[id] &= wanted[id];
+    wanted = named ? named : wanted;
+    for (size_t part = 0; part < parts.count; part++) {
+        const struct selection *calls = &parts.items[part];
+        query_stack(db, calls->around, &around);
+        for (size_t i = calls->depth; i < around.count; i++)
+            if ((!wanted || wanted[around.items[i].function]) &&
+                (!only_thrown || around.items[i].flags & CALL_THREW))
+                *ARRAY_ADD(*ids) = around.items[i].id;
+        struct cursor cursor = cursor_over(calls->lane, wanted, calls->first, calls->end, false);
+        if (only_thrown)
+            add_thrown(db, calls, wanted, ids);
+        for (struct call call; !only_thrown && cursor_next(db, &cursor, &call);)
+            *ARRAY_ADD(*ids) = call.id;
+    }
+    free(around.items);
+    free(parts.items);
+    free(named);
+}
+
 struct lane_calls {
     struct cursor cursor;
     struct call_list around; /* those already running, which come first */

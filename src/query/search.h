@@ -9,6 +9,16 @@ typedef bool call_visitor(void *context, const struct call *call);
 /* The scope's calls, uncut, in order of start across all lanes. Gaps are left out. */
 void query_calls(struct db *db, const struct scope *scope, call_visitor *visit, void *context);
 
+struct call_ids {
+    int64_t *items;
+    size_t count, capacity;
+};
+
+/* Adds those of the scope's calls whose function is set in `wanted`, which may be NULL for all, in
+ * order of id. */
+void query_call_ids(struct db *db, const struct scope *scope, const bool *wanted, bool only_thrown,
+                    struct call_ids *ids);
+
 /* The `limit` calls with the most of the scope's measure, the most first, among those of `function`
  * (0: any that the scope names). It reads only the parts of the trace that can hold them. Replaces
  * the list's contents. */

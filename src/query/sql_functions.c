@@ -203,6 +203,7 @@ void sql_add_functions(struct db *db)
     if (db->has_sql_functions)
         return;
     db->has_sql_functions = true;
+    sql_add_tables(db);
     add_all(db, value_functions);
     add_all(db, sql_call_functions);
 }

@@ -13,4 +13,6 @@ struct sql_function {
 /* Ends with an empty one. Each is given the database as its user data. */
 extern const struct sql_function sql_call_functions[];
 
+/* The first adds the tables too. */
 void sql_add_functions(struct db *db);
+void sql_add_tables(struct db *db);

@@ -52,29 +52,37 @@ struct descent {
     void (*use_calls)(struct descent *descent, const struct tile *tile);
 };
 
+/* The tile of that level which holds a call. */
+static bool read_tile(struct db *db, const struct lane *lane, int level, int64_t call,
+                      struct tile *tile)
+{
+    struct record record;
+    int64_t stored[TILE_INTEGERS] = {0};
+    tile->first = call - (call - lane->first_call) % tile_calls(level);
+    tile->end = MIN(tile->first + tile_calls(level), lane_end_id(lane));
+    if (!btree_row(db, &db->tiles, tile_id(tile->end - 1, level), &record))
+        return false;
+    record_integers(&record, stored, TILE_INTEGERS);
+    tile->start = stored[TILE_START];
+    tile->finish = stored[TILE_FINISH];
+    tile->around = stored[TILE_AROUND];
+    tile->depth = MIN(MAX(stored[TILE_DEPTH], 0), MAX_DEPTH);
+    tile->busy = record_bytes(&record);
+    return (is_time(db, tile->start) && is_time(db, tile->finish)) ||
+           db_damaged(db, "a tile is out of range");
+}
+
 /* Gives false once past the viewport. */
 static bool descend(struct descent *descent, int level, int64_t first)
 {
-    struct db *db = descent->db;
-    struct tile tile = {.first = first,
-                        .end = MIN(first + tile_calls(level), lane_end_id(descent->lane))};
-    struct record record;
-    int64_t stored[TILE_INTEGERS] = {0};
-    if (!btree_row(db, &db->tiles, tile_id(tile.end - 1, level), &record))
+    struct tile tile;
+    if (!read_tile(descent->db, descent->lane, level, first, &tile))
         return false;
-    record_integers(&record, stored, TILE_INTEGERS);
-    tile.start = stored[TILE_START];
-    tile.finish = stored[TILE_FINISH];
-    if (!is_time(db, tile.start) || !is_time(db, tile.finish))
-        return db_damaged(db, "a tile is out of range");
     const struct viewport *viewport = descent->viewport;
     if (tile.finish < viewport->from || tile.start >= viewport->until)
         return tile.start < viewport->until;
     if ((double)(tile.finish - tile.start) * viewport->columns <= span_of(viewport) ||
         tile.end - tile.first <= descent->few_calls) {
-        tile.around = stored[TILE_AROUND];
-        tile.depth = MIN(MAX(stored[TILE_DEPTH], 0), MAX_DEPTH);
-        tile.busy = record_bytes(&record);
         descent->use_tile(descent, &tile);
     } else if (!level) {
         descent->use_calls(descent, &tile);
@@ -113,7 +121,7 @@ struct painting {
     int first_depth, depths;
     struct cell *cells;
     float *filled;    /* beside the cells */
-    int64_t *painted; /* by depth, from 0: the last call */
+    int64_t *painted; /* by row: the last call */
 };
 
 static void shade(struct painting *painting, int64_t row, int64_t start, int64_t end, double share)
@@ -128,9 +136,9 @@ static void paint_call(struct painting *painting, const struct call *call, bool 
 {
     const struct viewport *viewport = painting->descent.viewport;
     int row = call->depth - painting->first_depth;
-    painting->painted[call->depth] = call->id;
     if (row < 0 || row >= painting->depths)
         return;
+    painting->painted[row] = call->id;
     if ((double)(call->end - call->start) * viewport->columns < span_of(viewport)) {
         if (may_shade)
             shade(painting, row, call->start, call->end, 1);
@@ -143,15 +151,33 @@ static void paint_call(struct painting *painting, const struct call *call, bool 
             (struct cell){call->id, call->function, call->flags, column == first, 0};
 }
 
-/* Paints a call that is at that depth, and its ancestors, as far as they are new and in sight. */
-static void paint_around(struct painting *painting, int64_t id, int64_t depth, bool may_shade)
+/* Moves to the call's parent or, if a tile knows an ancestor that is no shallower than `depth`, to
+ * the farthest such. That makes the way up a deep recursion logarithmic. */
+static bool climb(struct db *db, const struct lane *lane, int64_t depth, struct call *call)
 {
-    const struct lane *lane = painting->descent.lane;
-    for (struct call call;
-         depth >= painting->first_depth && depth < lane->depths && id != painting->painted[depth] &&
-         query_call(painting->descent.db, id, &call) && call.lane == lane->id;
-         id = call.parent, depth--)
+    int64_t id = call->parent;
+    struct tile tile;
+    for (int level = 0; call->depth - depth > TILE_CALLS && tile_calls(level) < lane->call_count &&
+                        read_tile(db, lane, level, call->id, &tile) && tile.depth > depth;
+         level++)
+        id = MIN(id, tile.around);
+    return query_call(db, id, call) && call->lane == lane->id;
+}
+
+/* Paints a call and its ancestors, as far as they are new and in sight. */
+static void paint_around(struct painting *painting, int64_t id, bool may_shade)
+{
+    const struct descent *descent = &painting->descent;
+    int64_t deepest = (int64_t)painting->first_depth + painting->depths - 1;
+    struct call call;
+    bool exists = query_call(descent->db, id, &call) && call.lane == descent->lane->id;
+    for (; exists && call.depth >= painting->first_depth;
+         exists = climb(descent->db, descent->lane, deepest, &call)) {
+        if (call.depth <= deepest &&
+            painting->painted[call.depth - painting->first_depth] == call.id)
+            return;
         paint_call(painting, &call, may_shade);
+    }
 }
 
 static void paint_tile(struct descent *descent, const struct tile *tile)
@@ -164,7 +190,8 @@ static void paint_tile(struct descent *descent, const struct tile *tile)
         shade(painting, row, tile->start, tile->finish,
               index < 0 ? 1 : ((unsigned char)tile->busy.data[index] - 1) / 254.0);
     }
-    paint_around(painting, tile->around, tile->depth - 1, false);
+    if (tile->depth > painting->first_depth)
+        paint_around(painting, tile->around, false);
 }
 
 static void paint_calls(struct descent *descent, const struct tile *tile)
@@ -175,7 +202,7 @@ static void paint_calls(struct descent *descent, const struct tile *tile)
                                    call.start < descent->viewport->until;
          id++) {
         if (call.id == tile->first)
-            paint_around(painting, call.parent, call.depth - 1, true);
+            paint_around(painting, call.parent, true);
         paint_call(painting, &call, true);
     }
 }
@@ -210,8 +237,7 @@ void query_timeline(struct db *db, uint32_t lane, const struct viewport *viewpor
                                 depths,
                                 cells,
                                 xcalloc(count, sizeof(float)),
-                                NULL};
-    painting.painted = xcalloc((size_t)painting.descent.lane->depths, sizeof *painting.painted);
+                                xcalloc((size_t)depths, sizeof *painting.painted)};
     if (glob)
         paint_named(&painting, glob);
     else

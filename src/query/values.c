@@ -4,24 +4,48 @@
 #include "query/internal.h"
 #include "schema/layout.h"
 
-/* The first values are those most used, so they are kept at hand. */
-static struct text value_of(struct db *db, int64_t id)
+enum {
+    KEPT_VALUES = 1 << 14,
+    KEPT_SIZE = 512
+};
+
+struct kept_value {
+    int64_t id;
+    struct buffer json;
+};
+
+static void add_strict(struct db *db, struct text stored, struct buffer *out)
 {
-    enum {
-        KEPT_VALUES = 1 << 14,
-        KEPT_SIZE = 512
-    };
+    struct json scanner = json_over(stored);
+    struct text value = json_take(&scanner);
+    if (value.size)
+        json_add_strict(out, value);
+    else if (stored.size)
+        db_damaged(db, "a value is not JSON");
+}
+
+/* Values come again and again, so the latest are kept at hand, checked. */
+static void add_shared(struct db *db, int64_t id, struct buffer *out)
+{
     if (!db->kept_values)
-        db->kept_values = db_own(db, xcalloc(KEPT_VALUES, sizeof *db->kept_values));
-    if (id < KEPT_VALUES && db->kept_values[id].data)
-        return db->kept_values[id];
+        db->kept_values = xcalloc(KEPT_VALUES, sizeof *db->kept_values);
+    struct kept_value *kept = &db->kept_values[id % KEPT_VALUES];
     struct record record;
-    struct text json =
-        btree_row(db, &db->value_rows, id, &record) ? record_bytes(&record) : NO_TEXT;
-    if (id < KEPT_VALUES && json.size && json.size <= KEPT_SIZE)
-        db->kept_values[id] =
-            (struct text){memcpy(db_own(db, xmalloc(json.size)), json.data, json.size), json.size};
-    return json;
+    size_t start = out->size;
+    if (kept->id == id) {
+        buffer_add(out, buffer_text(&kept->json));
+    } else if (btree_row(db, &db->value_rows, id, &record)) {
+        add_strict(db, record_bytes(&record), out);
+        kept->id = out->size - start <= KEPT_SIZE && db_ok(db) ? id : 0;
+        buffer_set(&kept->json, kept->id ? text_after(buffer_text(out), start) : NO_TEXT);
+    }
+}
+
+void forget_values(struct db *db)
+{
+    for (size_t i = 0; db->kept_values && i < KEPT_VALUES; i++)
+        buffer_free(&db->kept_values[i].json);
+    free(db->kept_values);
 }
 
 static void add_referred(struct db *db, struct text reference, struct buffer *out)
@@ -35,7 +59,7 @@ static void add_referred(struct db *db, struct text reference, struct buffer *ou
     if (id < 1 || id > db->last_value || out->size > LONGEST)
         db_damaged(db, "a value is out of range");
     else
-        buffer_add(out, value_of(db, id));
+        add_shared(db, id, out);
 }
 
 /* store/values.c has the encoding. */
@@ -64,16 +88,27 @@ struct text json_in_full(struct db *db, struct text stored, struct buffer *memor
     return buffer_text(memory);
 }
 
+void set_strict_json(struct db *db, struct text stored, struct buffer *json)
+{
+    bool has_references = json_is(stored, REFERENCE_MARK);
+    struct buffer *checked = has_references ? &db->expanded : json;
+    checked->size = 0;
+    buffer_repeat(checked, REFERENCE_MARK, has_references);
+    add_strict(db, text_after(stored, has_references), checked);
+    if (has_references)
+        json_in_full(db, buffer_text(checked), json);
+}
+
 void query_values(struct db *db, int64_t call, struct values *values)
 {
+    struct record record;
     values->arguments.size = values->result.size = values->exception.size = 0;
-    sqlite3_stmt *row =
-        DB_QUERY(db, "SELECT arguments, result, exception FROM call_value WHERE call = ?", call);
-    if (!db_step(db, row))
+    /* Not by the scans' cursor, since their visitors come here while they hold a row. */
+    if (!btree_from(db, &db->single_values, call, &record) || record.key != call)
         return;
-    column_json(db, row, 0, &values->arguments);
-    column_json(db, row, 1, &values->result);
-    utf8_add_valid(&values->exception, column_bytes(row, 2));
+    set_strict_json(db, record_bytes(&record), &values->arguments);
+    set_strict_json(db, record_bytes(&record), &values->result);
+    utf8_add_valid(&values->exception, record_bytes(&record));
 }
 
 void values_free(struct values *values)

@@ -158,6 +158,8 @@ static void encode_batch(void *context, size_t slot)
         const int64_t *column = row->column;
         if (row->called_from)
             add_site(rows, id, (uint32_t)row->called_from);
+        if (column[CALL_FLAGS] & CALL_THREW)
+            bulk_add(&rows->thrown, id, NULL, 0, NULL, 0, 0);
         int64_t stored[STORED_COLUMNS];
         bulk_add(&rows->calls, id, stored, arrange(column, measures, stored), NULL, 0, 0);
         tiles_add(&rows->tiles, id, (size_t)column[CALL_DEPTH], column[CALL_START],

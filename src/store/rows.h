@@ -41,7 +41,7 @@ struct rows {
 
     struct worker worker;
     struct row_batch batches[BATCHES];
-    struct bulk_table calls, call_sites;
+    struct bulk_table calls, call_sites, thrown;
     struct buffer sites; /* of the calls up to `last_site`, in the row that is being filled */
     int64_t last_site;
     struct tiles tiles;

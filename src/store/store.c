@@ -128,6 +128,7 @@ static void write_bulk_tables(struct build *build, const struct draft *draft)
         {"value", &build->values.table},
         {"frame", &build->rows.frames},
         {"call_site", &build->rows.call_sites},
+        {"thrown", &build->rows.thrown},
         {"write_position", &build->output.write_positions},
         {"line_position", &build->output.line_positions},
         {"reading", &build->readings},

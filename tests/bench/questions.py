@@ -1,7 +1,11 @@
 """Questions about recordings of a real program, each against a yardstick from the same run."""
 import json
+import os
+import time
 
 import programs
+from measure import Timing
+from screen import Browser
 
 LENSES = ("db", "exceptions", "http", "logs", "waits")
 DEEPEST = 90_000
@@ -19,6 +23,26 @@ def compare_lines(bench):
         asking(bench, "diff", "lines-a.db", "lines-a.db", "--first"))
     bench.ratio("diff --first with --lines / the recording", diff.seconds, recording.seconds,
                 at_most=0.5)
+
+
+def search_in_calls(bench, db):
+    browser = Browser([bench.tracetui, bench.dir / db])
+    browser.wait_for(b"quit")
+    browser.press("3")
+    start = time.perf_counter()
+    os.write(browser.terminal, b"/zebrafish\r")
+    browser.wait_for(b"No match")
+    seconds = time.perf_counter() - start
+    browser.close()
+    return Timing(seconds, seconds, 0)
+
+
+def compare_searches(bench):
+    programs.recorded(bench, programs.docutils(bench, 30), "values.db", "--args")
+    search, find = bench.side_by_side(lambda: search_in_calls(bench, "values.db"),
+                                      asking(bench, "find", "values.db", "zebrafish"))
+    bench.ratio("a search in Calls that finds nothing / find", search.seconds, find.seconds,
+                at_most=1)
 
 
 def empty_lenses(bench):
@@ -47,3 +71,4 @@ def run(bench):
     empty_lenses(bench)
     deep_timeline(bench)
     compare_lines(bench)
+    compare_searches(bench)

@@ -145,6 +145,14 @@ class Queries(Case):
         self.assertEqual(self.column("function", "timeline", "--from", "850us"), ["main"])
         self.assertTrue(self.tracetui("timeline", self.db, env={"LC_ALL": "C"}).stdout.isascii())
 
+    def test_the_timeline_of_a_deep_recursion_has_each_call_at_its_depth(self):
+        depth = 3000
+        db = self.load([span(f"at{level}", start + level, 10**6 - 2 * level)
+                        for start in (0, 2 * 10**6) for level in range(depth)])
+        rows = self.rows("timeline", db, "--width", 2000, "--from", "2.5s")
+        self.assertEqual([(row["depth"], row["call_id"]) for row in rows if row["call_id"]],
+                         [(level, depth + level + 1) for level in range(depth)])
+
     def test_info(self):
         info = self.rows("info", self.db)
         self.assertEqual(

@@ -4,6 +4,7 @@ import os
 import pathlib
 import re
 import sqlite3
+import sys
 from contextlib import closing
 
 import lensing  # noqa: F401
@@ -43,6 +44,11 @@ class Lenses(Case):
         with closing(sqlite3.connect(":memory:")) as documented:
             for view, columns in re.findall(r"^\.It Sy (\w+)\n((?:[^.].*\n)+)", db, re.MULTILINE):
                 documented.execute(f"CREATE TABLE {view} ({columns})")
+            columns = re.search(r"They have the columns ([^.]+) and (\w+), and are", page)
+            columns = columns.expand(r"\1, \2")
+            documented.execute(f"CREATE TABLE calls_that_threw ({columns})")
+            # This kind of table takes an argument too.
+            documented.execute(f"CREATE VIRTUAL TABLE calls_of USING fts5 ({columns})")
             for function in re.findall(r"\bFn (\w+)", page):
                 documented.create_function(function, -1, print)
             documented.create_window_function("percentile", 2, object)
@@ -54,6 +60,27 @@ class Lenses(Case):
                 for query in queries:
                     with self.subTest(lens=name, query=query):
                         documented.execute(f'EXPLAIN WITH {defined} SELECT * FROM "{query}"')
+
+    def test_the_tables_of_some_calls_agree_with_the_view(self):
+        self.write("raises.py", "def inner(n):\n    return 1 / n\n"
+                                "def outer(n):\n    try:\n        inner(n)\n"
+                                "    except ZeroDivisionError:\n        pass\n"
+                                "for n in range(-9, 9):\n    outer(n % 3)\n")
+        self.tracetui("record", "-o", "raises.db", sys.executable, "raises.py")
+        columns = ("call_id, parent_id, last_descendant_id, thread, function, function_id, "
+                   "start_ns, duration_ns, self_ns, unfinished")
+        chosen = "FROM functions WHERE function IN ('inner', '<module>')"
+        middle = self.rows("calls", "raises.db", "--function", "inner")[9]["start_ns"] + 1
+        for table, condition in (
+                ("calls_that_threw", "threw"),
+                (f"calls_of((SELECT json_group_array(function_id) {chosen}))",
+                 f"function_id IN (SELECT function_id {chosen})")):
+            for scope in ([], ["--from", f"{middle}ns"], ["--function", "in*"]):
+                expected = self.rows("sql", "raises.db", *scope,
+                                     f"SELECT {columns} FROM calls WHERE {condition}")
+                self.assertGreater(len(expected), 2)
+                self.assertEqual(self.rows("sql", "raises.db", *scope, f"SELECT * FROM {table}"),
+                                 expected)
 
     def test_a_users_lens_comes_first_and_a_wrong_one_hides_no_other(self):
         self.write("config/tracetui/lenses/db.json", lens_of("SELECT 'mine' AS whose"))

@@ -148,6 +148,12 @@ class Calls(Shop):
         self.press("3")
         self.answer("/", "key=4")
         self.see(r"▶ .*find\(key=4\)")
+        self.answer("/", r"key=[14]\)")
+        self.see(r"▶ .*find\(key=1\)", "hit 1 of 2")
+        self.press("N")
+        self.see(r"▶ .*find\(key=4\)", "hit 2 of 2")
+        self.press("N")
+        self.see(r"▶ .*find\(key=1\)")
 
     def test_filter_lists_calls(self):
         self.press("3")

@@ -90,6 +90,34 @@ static bool add_values(void *context, const struct stored_values *values)
     return true;
 }
 
+/* By its text where that is known, so that an edit higher up in the file changes nothing. */
+uint64_t statement_hash(struct diff_input *input, const struct hit *hit)
+{
+    int64_t *hash = map_at(&input->statements, hit->source_line);
+    if (!*hash) {
+        struct text code =
+            text_trim(source_line_text(source_file(&input->sources, hit->file), hit->line));
+        *hash = (int64_t)((code.size ? text_hash(code) : combine((uint64_t)hit->line, 0)) | 1);
+    }
+    return (uint64_t)*hash;
+}
+
+static void add_hits(struct diff_input *input, struct digest *calls, int64_t first, int64_t end)
+{
+    struct call call;
+    struct hit hit;
+    if (!query_call(input->db, first, &call))
+        return;
+    for (int64_t id = query_first_hit_after(input->db, &call);
+         query_hit(input->db, id, &hit) && hit.after_call < end; id++) {
+        if (hit.after_call < first)
+            continue;
+        uint64_t *hits = &calls[hit.after_call - first].hits_after;
+        uint64_t owner = hit.call ? (uint64_t)(hit.after_call - hit.call) : UINT64_MAX;
+        *hits = combine(combine(*hits, statement_hash(input, &hit)), owner);
+    }
+}
+
 static void fill(struct diff_input *input, struct block *block, int64_t first)
 {
     const struct summary *summary = db_summary(input->db);
@@ -120,6 +148,8 @@ static void fill(struct diff_input *input, struct block *block, int64_t first)
     if (input->with_values)
         query_each_value(input->db, first, end, add_values,
                          &(struct filling){input, block->calls, first});
+    if (input->with_hits)
+        add_hits(input, block->calls, first, end);
     block->first = db_error(input->db) ? 0 : first;
 }
 
@@ -184,8 +214,8 @@ int64_t count_alike(struct diff_input *inputs, int64_t left, int64_t right, int6
             break;
         for (int64_t end = MIN(count + stretch, most); count < end; count++, a++, b++)
             if (a->function != b->function || a->arguments != b->arguments ||
-                a->ending != b->ending || a->descendants != b->descendants || a->has_output_after ||
-                b->has_output_after)
+                a->ending != b->ending || a->descendants != b->descendants ||
+                a->hits_after != b->hits_after || a->has_output_after || b->has_output_after)
                 return count;
     }
     return count;

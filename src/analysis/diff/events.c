@@ -57,18 +57,6 @@ static struct diff_event next_output(struct diff_input *input, struct cursor *cu
     return (struct diff_event){0};
 }
 
-/* By its text where that is known, so that an edit higher up in the file changes nothing. */
-static uint64_t statement_hash(struct diff_input *input, const struct hit *hit)
-{
-    int64_t *hash = map_at(&input->statements, hit->source_line);
-    if (!*hash) {
-        struct text code =
-            text_trim(source_line_text(source_file(&input->sources, hit->file), hit->line));
-        *hash = (int64_t)((code.size ? text_hash(code) : combine((uint64_t)hit->line, 0)) | 1);
-    }
-    return (uint64_t)*hash;
-}
-
 /* The first hit that is not before the cursor's place, or inside a call that it has passed. */
 static bool catch_up(struct diff_input *input, struct cursor *cursor, struct hit *hit)
 {

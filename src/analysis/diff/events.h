@@ -6,6 +6,7 @@
 #include "analysis/diff/noise.h"
 #include "analysis/sources.h"
 #include "base/map.h"
+#include "query/lines.h"
 #include "query/output.h"
 
 enum {
@@ -38,6 +39,8 @@ struct digest {
     uint64_t function, arguments;
     uint64_t ending;                    /* its result or exception, and whether it ended */
     uint64_t exact_start, exact_ending; /* its name and arguments, and its ending, noise and all */
+    uint64_t
+        hits_after; /* the statements that ran before the next call began, and in which calls */
     int64_t descendants;
     bool is_skipped, is_source, has_output_after, threw;
     bool has_partial_arguments, ends_partial; /* masked or cut */
@@ -45,6 +48,8 @@ struct digest {
 
 /* Valid until the next call. After a failure it is that of a skipped call. */
 const struct digest *call_digest(struct diff_input *input, int64_t call);
+
+uint64_t statement_hash(struct diff_input *input, const struct hit *hit);
 
 /* While both runs are being read straight through, reads on from those calls in both at once. */
 void read_ahead(struct diff_input *inputs, int64_t left, int64_t right);

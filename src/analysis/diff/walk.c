@@ -278,8 +278,7 @@ static bool are_plainly_alike(struct comparison *comparison, int64_t left, int64
     struct diff_input *inputs = comparison->inputs;
     int64_t size = call_digest(&inputs[LEFT], left)->descendants + 1, *unlike = comparison->unlike;
     int64_t ahead = unlike[LEFT] - left;
-    if (inputs[LEFT].with_hits || size > FARTHEST_LOOK ||
-        (ahead >= 0 && ahead < size && unlike[RIGHT] - right == ahead))
+    if (size > FARTHEST_LOOK || (ahead >= 0 && ahead < size && unlike[RIGHT] - right == ahead))
         return false;
     int64_t count = count_alike(inputs, left, right, size);
     if (count < size) {
