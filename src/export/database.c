@@ -5,6 +5,7 @@
 #include "query/contents.h"
 #include "query/frames.h"
 #include "store/store.h"
+#include "trace/system.h"
 
 uint32_t copy_function(struct copy *copy, uint32_t id)
 {
@@ -158,15 +159,23 @@ static void add_root(struct copy *copy, const struct moment *root)
         trace_run_outcome(copy->trace, copy->track, root->time, (uint64_t)root->id, root->outcome);
 }
 
+/* The events of a process hold its command line. */
+static bool keeps_fields(const struct export *export, const struct moment *event)
+{
+    bool is_of_process = event->event_kind && !strcmp(event->event_kind, SYSTEM_EVENT) &&
+                         text_equal(json_field(event->arguments, "kind"), TEXT("\"process\""));
+    return !export->without_values &&
+           !(is_of_process && (export->without_output || export->without_source));
+}
+
 static void add_moment(void *context, const struct moment *moment)
 {
     struct copy *copy = context;
-    bool keeps = !copy->export->without_values;
     copy->has_events = true;
     if (moment->kind == MOMENT_EVENT)
         trace_event(copy->trace, copy->track, moment->time,
                     moment->event_kind ? moment->event_kind : INSTANT_KIND, moment->text,
-                    keeps ? moment->arguments : NO_TEXT);
+                    keeps_fields(copy->export, moment) ? moment->arguments : NO_TEXT);
     else if (moment->kind == MOMENT_WRITE)
         /* With this delay, writes are put in the order of their ids. */
         trace_write(copy->trace, copy->track, moment->time,

@@ -33,8 +33,8 @@ struct db {
     const struct scope *sql_scope; /* what the views are narrowed to, or NULL */
     int64_t gap_function;          /* 0 if the trace has no gaps */
     ARRAY(void *) owned;
-    struct btree calls, values, tiles, function_rows, lines, line_blocks, placements, events, hits,
-        readings, value_rows, frames, call_sites;
+    struct btree calls, values, tiles, function_rows, lines, line_blocks, placements, single_values,
+        events, hits, readings, value_rows, frames, call_sites;
     ARRAY(const char *) event_kinds;
     int64_t system_kind;         /* its index among those */
     uint32_t *system_order;      /* indexes of the system events, by time; NULL until asked for */
