@@ -19,6 +19,11 @@ struct debug_function {
 bool symbols_debug(struct symbols *symbols, const char *path, uint64_t mtime, uint64_t address,
                    struct debug_function *debug);
 
+/* A module's file, and its debug information; or NULL. Both last until another module is asked for.
+ */
+Elf *symbols_elf(struct symbols *symbols, const char *path, uint64_t mtime);
+Dwarf *symbols_dwarf(struct symbols *symbols, const char *path, uint64_t mtime);
+
 /* Adds the whole path of a file that a unit names. */
 void symbols_add_path(struct buffer *path, Dwarf_Die *unit, const char *file);
 /* Whether a function is the standard library's or the system's, though compiled with the program.

@@ -30,6 +30,9 @@ struct passing {
 struct place passing_result(struct passing *passing, const struct type *type, bool is_nontrivial);
 struct place passing_argument(struct passing *passing, const struct type *type, bool is_nontrivial);
 
+/* Where the next argument that fits a register is saved; with no `passing`, such a result. */
+int64_t passing_scalar(struct passing *passing, bool is_floating);
+
 /* By a DWARF location that holds at the first instruction. `frame_base` is the one operation of the
  * function's, or 0. */
 struct place passing_located(const Dwarf_Op *operations, size_t count, size_t size,

@@ -213,6 +213,13 @@ struct place passing_argument(struct passing *passing, const struct type *type, 
     return place;
 }
 
+int64_t passing_scalar(struct passing *passing, bool is_floating)
+{
+    if (!passing)
+        return is_floating ? SAVED(vectors, 0) : SAVED(results, 0);
+    return is_floating ? SAVED(vectors, passing->vectors++) : SAVED(arguments, passing->integers++);
+}
+
 /* Only a register that carries arguments holds anything as a function starts. */
 static bool in_register(uint64_t number, struct piece *piece)
 {

@@ -1,7 +1,7 @@
 #include "native/planner.h"
 
 #include "native/debug.h"
-#include "native/shapes.h"
+#include "native/prototypes.h"
 
 #include <stdio.h>
 
@@ -245,6 +245,14 @@ static void end_part(const struct shaper *shaper, struct plan_part *part)
     part->exists = shaper->template->size;
 }
 
+static void note_templates(struct planner *planner, const struct plan *plan)
+{
+    recorder_note(planner->pool,
+                  (struct raw_note){.kind = NOTE_TEMPLATES, .id = plan->function >> FUNCTION_SHIFT},
+                  buffer_string(&planner->argument_template),
+                  buffer_string(&planner->result_template));
+}
+
 /* Gives false, and plans none, if their types are too intricate. */
 static bool plan_values(struct planner *planner, struct debug_function *debug, struct plan *plan)
 {
@@ -280,26 +288,46 @@ static bool plan_values(struct planner *planner, struct debug_function *debug, s
         plan->arguments = plan->result = (struct plan_part){0};
         return false;
     }
-    recorder_note(planner->pool,
-                  (struct raw_note){.kind = NOTE_TEMPLATES, .id = plan->function >> FUNCTION_SHIFT},
-                  buffer_string(&planner->argument_template),
-                  buffer_string(&planner->result_template));
+    note_templates(planner, plan);
     return true;
 }
 
-static void add_plan(struct planner *planner, const struct raw_address *place,
+static void plan_import(struct planner *planner, const char *symbol, struct plan *plan)
+{
+    struct shaper *shaper = &planner->shaper;
+    struct prototype prototype;
+    if (!prototypes_find(symbol, &prototype)) {
+        recorder_notice(planner->pool, "library functions with no values, for want of a prototype",
+                        symbol);
+        return;
+    }
+    plan->arguments = begin_part(shaper, &planner->argument_template, PLAN_MOST_STEPS);
+    if (plan->function & FUNCTION_ARGUMENTS)
+        prototype_shape_arguments(&prototype, shaper);
+    end_part(shaper, &plan->arguments);
+    plan->result = begin_part(shaper, &planner->result_template, PLAN_MOST_STEPS);
+    if (plan->function & FUNCTION_RESULT)
+        prototype_shape_result(&prototype, shaper, plan->function & FUNCTION_SECRET);
+    end_part(shaper, &plan->result);
+    note_templates(planner, plan);
+}
+
+static void add_plan(struct planner *planner, const struct raw_address *place, const char *import,
                      probe_function function)
 {
     struct plan plan = {.function = function};
     struct debug_function debug;
     const char *symbol =
-        symbols_symbol(planner->symbols, place->path, place->mtime, place->address);
+        import ? import
+               : symbols_symbol(planner->symbols, place->path, place->mtime, place->address);
     plan.identity = (uint32_t)text_hash((struct text){symbol, strcspn(symbol, ".")}) | 1;
     plan.is_later_part = strstr(symbol, ".part.");
     planner->shaper.steps.count = 0;
     bool has_values = function & (FUNCTION_ARGUMENTS | FUNCTION_RESULT);
-    if (has_values &&
-        !symbols_debug(planner->symbols, place->path, place->mtime, place->address, &debug))
+    if (has_values && import)
+        plan_import(planner, import, &plan);
+    else if (has_values &&
+             !symbols_debug(planner->symbols, place->path, place->mtime, place->address, &debug))
         recorder_notice(planner->pool, "functions with no values, for want of debug information",
                         place->path);
     else if (has_values && !plan_values(planner, &debug, &plan))
@@ -311,12 +339,12 @@ static void add_plan(struct planner *planner, const struct raw_address *place,
 }
 
 struct text planner_plan(struct planner *planner, const struct raw_address *place,
-                         probe_function function)
+                         const char *import, probe_function function)
 {
     int64_t *start = map_at(&planner->known, function);
     if (!*start) {
         *start = (int64_t)planner->plans.size + 1;
-        add_plan(planner, place, function);
+        add_plan(planner, place, import, function);
     }
     const struct plan *plan = (const void *)(planner->plans.data + *start - 1);
     return (struct text){(const char *)plan,

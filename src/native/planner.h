@@ -7,6 +7,7 @@
 struct planner *planner_new(struct pool *pool, struct symbols *symbols);
 void planner_free(struct planner *planner);
 
-/* A struct plan, valid until the next call. Its template goes to the recording's notes. */
+/* A struct plan, valid until the next call. Its template goes to the recording's notes. `import` is
+ * the symbol if the place is an import's slot, or else NULL. */
 struct text planner_plan(struct planner *planner, const struct raw_address *place,
-                         probe_function function);
+                         const char *import, probe_function function);

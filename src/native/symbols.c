@@ -26,6 +26,7 @@ struct span {
     const char *name; /* of a symbol */
     Dwarf_Die unit;
     int rank; /* of two at one address, the higher wins */
+    bool is_import;
 };
 
 struct spans {
@@ -214,7 +215,8 @@ static void index_symbols(struct module *module)
         if (name && *name && address && GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
             *ARRAY_ADD(module->symbols.list) = (struct span){
                 address, address + MAX(symbol.st_size, 1), name,
-                .rank = (GELF_ST_BIND(symbol.st_info) != STB_LOCAL) * 2 + (*name != '_')};
+                .rank = (GELF_ST_BIND(symbol.st_info) != STB_LOCAL) * 2 + (*name != '_'),
+                .is_import = symbol.st_shndx == SHN_UNDEF};
     }
 }
 
@@ -355,6 +357,30 @@ uint64_t symbols_start(struct symbols *symbols, const char *path, uint64_t mtime
 {
     const struct span *symbol = span_at(&indexed_module(symbols, path, mtime)->symbols, address);
     return symbol ? symbol->start : address;
+}
+
+void symbols_visit(struct symbols *symbols, const char *path, uint64_t mtime,
+                   void (*visit)(const struct symbol *symbol, void *context), void *context)
+{
+    const struct spans *spans = &indexed_module(symbols, path, mtime)->symbols;
+    for (size_t first = 0, end = 0; first < spans->list.count; first = end) {
+        const struct span *all = spans->list.items;
+        while (end < spans->list.count && all[end].start == all[first].start)
+            end++;
+        for (size_t i = end; i-- > first;)
+            if (!all[i].is_import)
+                visit(&(struct symbol){all[i].name, all[i].start, all[i].rank < 2}, context);
+    }
+}
+
+Elf *symbols_elf(struct symbols *symbols, const char *path, uint64_t mtime)
+{
+    return dwfl_module_getelf(indexed_module(symbols, path, mtime)->file, &(Dwarf_Addr){0});
+}
+
+Dwarf *symbols_dwarf(struct symbols *symbols, const char *path, uint64_t mtime)
+{
+    return dwfl_module_getdwarf(indexed_module(symbols, path, mtime)->file, &(Dwarf_Addr){0});
 }
 
 const char *symbols_symbol(struct symbols *symbols, const char *path, uint64_t mtime,

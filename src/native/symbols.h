@@ -22,6 +22,16 @@ bool symbols_describe(struct symbols *symbols, const char *path, uint64_t mtime,
 const struct go_table *symbols_go(struct symbols *symbols, const char *path, uint64_t mtime);
 /* The start of the symbol around an address; the address itself if there is none. */
 uint64_t symbols_start(struct symbols *symbols, const char *path, uint64_t mtime, uint64_t address);
+
+struct symbol {
+    const char *name; /* lasts until another module is asked for */
+    uint64_t start;
+    bool is_local;
+};
+
+/* Visits a module's functions in order. Of two at one address, the better name comes first. */
+void symbols_visit(struct symbols *symbols, const char *path, uint64_t mtime,
+                   void (*visit)(const struct symbol *symbol, void *context), void *context);
 /* Its symbol as the file has it, or "". */
 const char *symbols_symbol(struct symbols *symbols, const char *path, uint64_t mtime,
                            uint64_t address);

@@ -2,9 +2,11 @@
 
 #include "base/map.h"
 #include "base/memory.h"
+#include "native/patching/patcher.h"
 #include "native/planner.h"
 #include "probes/abi/kernel.h"
 #include "probes/abi/plan.h"
+#include "record/launch.h"
 
 #include <pthread.h>
 
@@ -14,6 +16,7 @@ struct answers {
     struct map known;     /* so that every process has one number for a function */
     struct map run_rules; /* by a function's number */
     struct planner *planner;
+    struct patcher *patcher;
     pthread_t thread;
     atomic_bool stopping;
 };
@@ -25,7 +28,7 @@ static probe_function judge(struct answers *answers, const struct raw_address *p
     if (*known)
         return (probe_function)*known;
     struct function_facts facts;
-    symbols_describe(answers->symbols, place->path, place->mtime, place->address, &facts);
+    patcher_describe(answers->patcher, place, &facts);
     probe_function function = filter_function(answers->recording->control, &facts);
     /* A secret passes through the constructor of std::string before it has any name. */
     if (function & FUNCTION_LIBRARY)
@@ -63,6 +66,26 @@ static void reply(struct raw_mailbox *mailbox, const void *data, size_t size)
     mailbox->size = (uint32_t)size;
 }
 
+static void answer_plan(struct answers *answers, struct raw_mailbox *mailbox,
+                        const struct raw_address *place)
+{
+    probe_function function = judge(answers, place);
+    struct text plan =
+        planner_plan(answers->planner, place, patcher_import(answers->patcher, place), function);
+    reply(mailbox, plan.data, plan.size);
+}
+
+static void answer_patches(struct answers *answers, struct raw_mailbox *mailbox)
+{
+    struct patches_question question;
+    struct patches_answer patches = {0};
+    _Static_assert(sizeof patches <= sizeof mailbox->data, "it is one answer");
+    memcpy(&question, mailbox->data, sizeof question);
+    question.file.path[sizeof question.file.path - 1] = '\0';
+    patcher_answer(answers->patcher, &question, &patches);
+    reply(mailbox, &patches, sizeof patches);
+}
+
 static void answer(struct answers *answers, struct raw_mailbox *mailbox)
 {
     union {
@@ -83,12 +106,12 @@ static void answer(struct answers *answers, struct raw_mailbox *mailbox)
         asked.number = (uint32_t)map_get(&answers->run_rules, asked.number);
         reply(mailbox, &asked.number, sizeof asked.number);
         break;
-    case RAW_ASK_PLAN: {
-        struct text plan =
-            planner_plan(answers->planner, &asked.place, judge(answers, &asked.place));
-        reply(mailbox, plan.data, plan.size);
+    case RAW_ASK_PLAN:
+        answer_plan(answers, mailbox, &asked.place);
         break;
-    }
+    case RAW_ASK_PATCHES:
+        answer_patches(answers, mailbox);
+        break;
     case RAW_ASK_SELECTION:
         answer_selection(answers, mailbox);
         break;
@@ -113,14 +136,17 @@ static void *serve(void *context)
     return NULL;
 }
 
-struct answers *answers_start(const struct recording *recording, struct symbols *symbols)
+struct answers *answers_start(const struct recording *recording, struct symbols *symbols,
+                              const char *program)
 {
     struct answers *answers = xcalloc(1, sizeof *answers);
     answers->recording = recording;
     answers->symbols = symbols;
     answers->planner = planner_new(recording->pool, symbols);
+    answers->patcher = patcher_new(recording->pool, symbols, runtimes_role, program);
     if (!pthread_create(&answers->thread, NULL, serve, answers))
         return answers;
+    patcher_finish(answers->patcher);
     planner_free(answers->planner);
     free(answers);
     return NULL;
@@ -133,6 +159,7 @@ void answers_stop(struct answers *answers)
     mailbox->asked++;
     kernel_wake(&mailbox->asked);
     pthread_join(answers->thread, NULL);
+    patcher_finish(answers->patcher);
     planner_free(answers->planner);
     map_free(&answers->known);
     map_free(&answers->run_rules);

@@ -147,7 +147,7 @@ static void await_children(const struct raw_control *control)
 int launch_wait(struct launch *launch, struct symbols *symbols)
 {
     struct raw_control *control = launch->recording->control;
-    struct answers *answers = answers_start(launch->recording, symbols);
+    struct answers *answers = answers_start(launch->recording, symbols, launch->program);
     if (!answers) {
         control->stop_errno = EAGAIN;
         control->state |= RAW_STOPPED;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/memory.h"
+#include "native/patching/patcher.h"
 #include "native/symbols.h"
 #include "native/watch.h"
 #include "probes/abi/program.h"
@@ -29,3 +30,4 @@ int launch_start(struct launch *launch, struct error *error);
 /* Passes signals on, and keeps the clock, until the program ends. Gives its wait status. */
 int launch_wait(struct launch *launch, struct symbols *symbols);
 void launch_free(struct launch *launch);
+enum program_role runtimes_role(const char *program);

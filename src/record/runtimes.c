@@ -5,8 +5,9 @@
 
 /* A kind of program. */
 struct runtime {
-    bool (*recognises)(const struct launch *launch);
-    const char *advice; /* for when one gave no calls */
+    bool (*recognises)(const char *program);
+    const char *advice;     /* for when one gave no calls */
+    enum program_role role; /* or 0 for ROLE_NATIVE */
 };
 
 static bool any_word_matches(char *words, const char *const *patterns)
@@ -20,80 +21,85 @@ static bool any_word_matches(char *words, const char *const *patterns)
 }
 
 /* Whether the program, or the interpreter on its first line, has one of these names. */
-static bool is_named(const struct launch *launch, const char *const *patterns)
+static bool is_named(const char *program, const char *const *patterns)
 {
     for (const char *const *pattern = patterns; *pattern; pattern++)
-        if (glob_matches(*pattern, basename(launch->program)))
+        if (glob_matches(*pattern, basename(program)))
             return true;
     char line[256];
-    FILE *file = fopen(launch->program, "re");
+    FILE *file = fopen(program, "re");
     bool is_script = file && fgets(line, sizeof line, file) && !strncmp(line, "#!", 2);
     if (file)
         fclose(file);
     return is_script && any_word_matches(line + 2, patterns);
 }
 
-#define IS_NAMED(launch, ...) is_named(launch, (const char *const[]){__VA_ARGS__, NULL})
+#define IS_NAMED(program, ...) is_named(program, (const char *const[]){__VA_ARGS__, NULL})
 
-static bool is_python(const struct launch *launch)
+static bool is_python(const char *program)
 {
-    return IS_NAMED(launch, "python*", "pypy*", "*.py");
+    return IS_NAMED(program, "python*", "pypy*", "*.py");
 }
 
 static const struct runtime runtime_python = {
     .recognises = is_python,
+    .role = ROLE_INTERPRETER,
     .advice = "Python programs need CPython 3.9 or newer",
 };
 
-static bool is_ruby(const struct launch *launch)
+static bool is_ruby(const char *program)
 {
-    return IS_NAMED(launch, "*ruby", "*.rb");
+    return IS_NAMED(program, "*ruby", "*.rb");
 }
 
 static const struct runtime runtime_ruby = {
     .recognises = is_ruby,
+    .role = ROLE_INTERPRETER,
     .advice = "Ruby programs need CRuby 3.1 or newer",
 };
 
-static bool is_powershell(const struct launch *launch)
+static bool is_powershell(const char *program)
 {
-    return IS_NAMED(launch, "pwsh*", "*.ps1");
+    return IS_NAMED(program, "pwsh*", "*.ps1");
 }
 
 static const struct runtime runtime_powershell = {
     .recognises = is_powershell,
+    .role = ROLE_INTERPRETER,
     .advice = "scripts need PowerShell 7, and a policy that allows start-up hooks",
 };
 
 /* The `dotnet` command, or an apphost. */
-static bool is_dotnet(const struct launch *launch)
+static bool is_dotnet(const char *program)
 {
-    char *settings = xformat("%s.runtimeconfig.json", launch->program);
-    bool found = glob_matches("*/dotnet", launch->program) || !access(settings, F_OK);
+    char *settings = xformat("%s.runtimeconfig.json", program);
+    bool found = glob_matches("*/dotnet", program) || !access(settings, F_OK);
     free(settings);
     return found;
 }
 
 static const struct runtime runtime_dotnet = {
     .recognises = is_dotnet,
+    .role = ROLE_INTERPRETER,
     .advice = ".NET programs need .NET 8 or newer, and DOTNET_EnableDiagnostics not set to 0; "
               "the SDK's own commands are not traced",
 };
 
-static bool is_shell(const struct launch *launch)
+static bool is_shell(const char *program)
 {
-    return IS_NAMED(launch, "bash", "sh", "dash", "zsh", "ksh", "*.sh");
+    return IS_NAMED(program, "bash", "sh", "dash", "zsh", "ksh", "*.sh");
 }
 
 static const struct runtime runtime_shell = {
     .recognises = is_shell,
+    .role = ROLE_SHELL,
     .advice = "a shell's own commands are not recorded, but a log of bash -x can be loaded: "
               "see tracetui-formats(7)",
 };
 
-static bool is_node(const struct launch *launch)
+static bool is_node(const char *program)
 {
-    return IS_NAMED(launch, "node", "nodejs");
+    return IS_NAMED(program, "node", "nodejs");
 }
 
 static const struct runtime runtime_node = {
@@ -101,9 +107,9 @@ static const struct runtime runtime_node = {
     .advice = "JavaScript's are not recorded, but the profile of node --cpu-prof can be loaded",
 };
 
-static bool is_unsupported(const struct launch *launch)
+static bool is_unsupported(const char *program)
 {
-    return IS_NAMED(launch, "java", "perl", "perl5*", "php", "lua", "luajit", "lua5*", "Rscript",
+    return IS_NAMED(program, "java", "perl", "perl5*", "php", "lua", "luajit", "lua5*", "Rscript",
                     "tclsh*", "deno", "bun", "awk", "gawk", "mawk");
 }
 
@@ -114,9 +120,8 @@ static const struct runtime runtime_unsupported = {
 };
 
 static const struct runtime runtime_native = {
-    .advice = "for compiled code try --sample 1000, or build C or C++ with -g and "
-              "-finstrument-functions, or for values too -fpatchable-function-entry=5 or "
-              "-pg -mfentry",
+    .advice = "to trace compiled code as it is, name its functions with --include, or all of them "
+              "and a stripped program's library calls with --include '*'",
 };
 
 /* The last takes any program. */
@@ -125,10 +130,26 @@ static const struct runtime *const runtimes[] = {
     &runtime_shell,      &runtime_node,   &runtime_unsupported, &runtime_native,
 };
 
-const char *runtimes_advice(const struct launch *launch)
+static const struct runtime *runtime_of(const char *program)
 {
     size_t i = 0;
-    while (i + 1 < COUNT_OF(runtimes) && !runtimes[i]->recognises(launch))
+    while (i + 1 < COUNT_OF(runtimes) && !runtimes[i]->recognises(program))
         i++;
-    return runtimes[i]->advice;
+    return runtimes[i];
+}
+
+const char *runtimes_advice(const struct launch *launch)
+{
+    const struct runtime *runtime = runtime_of(launch->program);
+    bool has_chosen = launch->recording->control->options & RAW_OPTION_PATCHES;
+    return runtime == &runtime_native && has_chosen
+               ? "no chosen function was called; a stripped program has only the functions that it "
+                 "exports or imports, and --include '*' takes them all"
+               : runtime->advice;
+}
+
+enum program_role runtimes_role(const char *program)
+{
+    enum program_role role = runtime_of(program)->role;
+    return role ? role : ROLE_NATIVE;
 }

@@ -44,6 +44,14 @@ size_t rules_size(const struct rules *rules)
            rules->commands.size + 1;
 }
 
+/* Code is patched only for a rule of the user's own that asks for a function by name. */
+static bool patches(const struct rule *rule)
+{
+    unsigned asking =
+        RULE_INCLUDE | RULE_ARGUMENTS | RULE_RESULT | RULE_START | RULE_TEXT | RULE_RUN;
+    return rule->origin && rule->raw.kinds & asking && !rule->raw.when;
+}
+
 void rules_install(const struct rules *rules, struct raw_control *control)
 {
     char *text = (char *)(raw_rules(control) + rules->list.count + 1);
@@ -52,6 +60,8 @@ void rules_install(const struct rules *rules, struct raw_control *control)
     for (size_t i = 0; i < rules->list.count; i++) {
         struct raw_rule *rule = &raw_rules(control)[i];
         *rule = rules->list.items[i].raw;
+        rule->patches = patches(&rules->list.items[i]);
+        control->options |= rule->patches ? RAW_OPTION_PATCHES : 0;
         uint32_t *offsets[] = {&rule->any,  &rule->name,       &rule->module,
                                &rule->file, &rule->parameters, &rule->run,
                                &rule->key,  &rule->when,       &rule->fields};

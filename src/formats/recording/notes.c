@@ -104,7 +104,8 @@ static void take_note(struct reader *reader, const struct note *note, int64_t of
         trace_property(reader->trace, note->first, text_of(note->second));
         break;
     case NOTE_NOTICE:
-        trace_notice(reader->trace, note->first, *note->second ? note->second : NULL, 1);
+        trace_notice(reader->trace, note->first, *note->second ? note->second : NULL,
+                     (int64_t)MAX(MIN(note->raw.a, INT32_MAX), 1));
         break;
     case NOTE_SOURCE:
         trace_source_file(reader->trace, text_of(note->first), text_of(note->second));

@@ -83,6 +83,15 @@ static void mark(struct raw_rule *rule)
         rule->matched = 1;
 }
 
+bool filter_rule_takes(struct raw_control *control, struct raw_rule *rule,
+                       const struct function_facts *facts)
+{
+    bool matches = rule_matches(control, rule, facts);
+    if (matches)
+        mark(rule);
+    return matches;
+}
+
 /* Most patterns have a letter that the name lacks, which is quicker to see than that they differ.
  */
 static bool has_letters(const char *pattern, uint64_t letters)
@@ -120,9 +129,8 @@ static unsigned matching_kinds(struct raw_control *control, const struct functio
     unsigned kinds = 0;
     for (uint32_t i = 0; i < control->rule_count; i++) {
         struct raw_rule *rule = &raw_rules(control)[i];
-        if (rule->kinds >= RULE_FIELDS || !rule_matches(control, rule, facts))
+        if (rule->kinds >= RULE_FIELDS || !filter_rule_takes(control, rule, facts))
             continue;
-        mark(rule);
         kinds |= rule->kinds;
         if (!rule->when && (rule->any || rule->name || rule->module || rule->file))
             *named |= rule->kinds & ~(unsigned)(RULE_NO_ARGUMENTS | RULE_NO_RESULT | RULE_NO_RUN);
@@ -217,10 +225,8 @@ bool filter_lines(struct raw_control *control, const struct function_facts *fact
         if (rule->kinds & RULE_INCLUDE && control->options & RAW_OPTION_NARROWED &&
             names_files(control, rule))
             by_default = false;
-        if (rule_matches(control, rule, facts)) {
-            mark(rule);
+        if (filter_rule_takes(control, rule, facts))
             kinds |= rule->kinds;
-        }
     }
     return !(kinds & RULE_EXCLUDE) && (by_default || kinds & RULE_INCLUDE);
 }

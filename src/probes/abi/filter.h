@@ -43,6 +43,9 @@ bool glob_matches(const char *pattern, const char *text);
 /* The flags for a function, with a new number unless it can never be shown. */
 probe_function filter_function(struct raw_control *control, const struct function_facts *facts);
 
+/* Whether a rule matches, which it is then known to have done. */
+bool filter_rule_takes(struct raw_control *control, struct raw_rule *rule,
+                       const struct function_facts *facts);
 /* Whether any rule is of one of these kinds. */
 bool filter_has_kind(struct raw_control *control, unsigned kinds);
 /* Whether a rule names the function and asks for its values; with no facts, any function. */

@@ -258,6 +258,13 @@ bool instruction_call(uint8_t *code, uint64_t from, uint64_t to)
     return put_distance(code + 1, from + JUMP_SIZE, to);
 }
 
+bool instruction_jump_through(uint8_t *code, uint64_t from, uint64_t slot)
+{
+    code[0] = 0xff;
+    code[1] = 0x25;
+    return put_distance(code + 2, from + 1 + JUMP_SIZE, slot);
+}
+
 static size_t copy(const struct instruction *instruction, const uint8_t *code, uint64_t from,
                    uint8_t *moved, uint64_t to)
 {

@@ -52,3 +52,5 @@ size_t instruction_move(const struct instruction *instruction, const uint8_t *co
 /* Each writes JUMP_SIZE bytes for address `from`. False if `to` is out of reach. */
 bool instruction_jump(uint8_t *code, uint64_t from, uint64_t to);
 bool instruction_call(uint8_t *code, uint64_t from, uint64_t to);
+/* A byte more, to jump to the address that is kept at `slot`. */
+bool instruction_jump_through(uint8_t *code, uint64_t from, uint64_t slot);

@@ -16,7 +16,8 @@ enum step_kind {
     /* Each of these gives a byte of enum string_outcome, or else a length and that many bytes. */
     STEP_C_STRING,
     STEP_COUNTED_STRING,
-    STEP_CHARACTERS, /* an array of `size` */
+    STEP_BOUNDED_STRING, /* it may end sooner, at a NUL */
+    STEP_CHARACTERS,     /* an array of `size` */
     STEP_LIBCXX_STRING,
 };
 
@@ -74,7 +75,9 @@ struct plan {
     /* gcc may split a function, and give its later part an entry too. Both have this hash. */
     uint32_t identity;
     bool is_later_part;
-    uintptr_t start; /* of the function; the probe fills this in */
+    /* The probe fills these in. */
+    bool is_unprepared; /* it was not built for calls */
+    uintptr_t start;    /* of the function, or an import's slot */
     struct plan_part arguments, result;
     struct plan_step steps[];
 };

@@ -52,6 +52,7 @@ enum raw_option {
     RAW_OPTION_NO_SYSTEM = 1 << 6,
     RAW_OPTION_LINES = 1 << 8,
     RAW_OPTION_ALLOCATIONS = 1 << 9,
+    RAW_OPTION_PATCHES = 1 << 10, /* some rule patches */
     RAW_OPTION_THROWS = 1 << 11,
     RAW_OPTION_NO_CLOCK = 1 << 12, /* in a probe: its process may not read one */
 };
@@ -71,6 +72,7 @@ enum raw_question {
     RAW_ASK_RUN_RULE,   /* the number of such a function; the answer is filter_run_rule's */
     RAW_ASK_PLAN,       /* struct raw_address; see entries/plan.h for these two */
     RAW_ASK_SELECTION,
+    RAW_ASK_PATCHES, /* see patches.h */
 };
 
 /* For what only the recorder can work out, such as anything in DWARF. */
@@ -184,6 +186,7 @@ struct raw_rule {
     uint32_t any, name, module, file, parameters;
     uint32_t run, key, when; /* templates; see tracetui-rules(5) */
     uint32_t fields;         /* strings, up to an empty one */
+    uint32_t patches;        /* it may choose native functions that were not built for calls */
     _Atomic uint32_t matched;
 };
 
@@ -239,7 +242,7 @@ enum raw_note_kind {
     NOTE_PAUSE,        /* a: time */
     NOTE_RESUME,       /* a: time */
     NOTE_PROPERTY,     /* key, value */
-    NOTE_NOTICE,       /* kind, place */
+    NOTE_NOTICE,       /* a: how many, or 0 for one; kind, place */
     NOTE_RUNTIME,      /* id: process; a runtime that the probe now traces */
     NOTE_SOURCE,       /* path, text */
     NOTE_STATEMENTS,   /* id: the first; path, "LINE:COLUMN " for each */

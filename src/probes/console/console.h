@@ -77,9 +77,14 @@ void watch_claim(struct probe_thread *thread, struct watch *watch, int descripto
 void watch_reset(struct watch *watch);
 void console_look_slowly(struct probe_thread *thread);
 
+static inline bool console_has_news(void)
+{
+    return *stdout_watch.end != stdout_watch.seen || *cout_watch.end != cout_watch.seen;
+}
+
 /* For native code to call before each enter and leave. */
 static inline void console_look(struct probe_thread *thread)
 {
-    if (UNLIKELY(*stdout_watch.end != stdout_watch.seen || *cout_watch.end != cout_watch.seen))
+    if (UNLIKELY(console_has_news()))
         console_look_slowly(thread);
 }

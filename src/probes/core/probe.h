@@ -301,6 +301,49 @@ static inline __attribute__((always_inline)) void probe_pop(struct probe_thread 
     atomic_signal_fence(memory_order_seq_cst);
 }
 
+/* For a shown call with no detours. False, with nothing done, if it needs more than a word. */
+static inline __attribute__((always_inline)) bool
+probe_put_enter(struct probe_thread *thread, struct probe_frame *frame, uint64_t now)
+{
+    uint64_t delta = now - thread->time;
+    uint32_t number = frame->function >> FUNCTION_SHIFT;
+    if (UNLIKELY(delta >= 1 << 14 || number >= 1 << 16 ||
+                 (uintptr_t)thread->at + 4 >= (uintptr_t)thread->end))
+        return false;
+    if (frame->from)
+        probe_put_word(thread, frame->from << 2 | WORD_FROM);
+    probe_put_word(thread, (uint32_t)delta << 18 | number << 2 | WORD_ENTER);
+    frame->readings[MEASURE_WALL] = (int64_t)(thread->time = now);
+    frame->state = FRAME_SHOWN | FRAME_RECORDED;
+    return true;
+}
+
+/* The same for leaving the innermost call. */
+static inline __attribute__((always_inline)) bool probe_put_leave(struct probe_thread *thread,
+                                                                  uint64_t now)
+{
+    uint64_t delta = now - thread->time;
+    if (UNLIKELY(delta >= 1 << 30 || thread->at >= thread->end))
+        return false;
+    probe_pop(thread, thread->stack.top);
+    probe_put_word(thread, (uint32_t)delta << 2 | WORD_LEAVE);
+    thread->time = now;
+    return true;
+}
+
+/* The frame above the innermost, for which there must be room. */
+static inline __attribute__((always_inline)) struct probe_frame *
+probe_next_frame(struct probe_thread *thread, probe_function function, uintptr_t key,
+                 uintptr_t place, uint32_t from)
+{
+    struct probe_frame *frame = thread->stack.top + 1;
+    frame->from = frame[-1].state ? from : frame[-1].from;
+    frame->key = key;
+    frame->place = place;
+    frame->function = function;
+    return frame;
+}
+
 /* `place` is the stack pointer of a native call, or 0. `from` is the position of the innermost
  * call, or 0; it is used only if that is shown. */
 static inline __attribute__((always_inline)) struct probe_frame *
@@ -310,28 +353,15 @@ probe_enter_from(struct probe_thread *thread, probe_function function, uintptr_t
     if (UNLIKELY(thread->stack.top == thread->stack.last))
         probe_grow_stack(thread);
     bool shown = probe_shows(thread, function);
-    struct probe_frame *frame = thread->stack.top + 1;
-    frame->from = from = frame[-1].state ? from : frame[-1].from;
-    frame->key = key;
-    frame->place = place;
-    frame->function = function;
+    struct probe_frame *frame = probe_next_frame(thread, function, key, place, from);
     frame->state = shown ? FRAME_SHOWN : 0;
     if (UNLIKELY(function & (FUNCTION_STARTS | FUNCTION_RUNS)) ||
         (shown && (thread->detours | probe_state(thread)))) {
         probe_enter_slowly(thread, frame);
     } else if (shown) {
-        uint64_t now = probe_time(), delta = now - thread->time;
-        uint32_t number = function >> FUNCTION_SHIFT;
-        if (LIKELY(delta < 1 << 14 && number < 1 << 16 &&
-                   (uintptr_t)thread->at + 4 < (uintptr_t)thread->end)) {
-            if (from)
-                probe_put_word(thread, from << 2 | WORD_FROM);
-            probe_put_word(thread, (uint32_t)delta << 18 | number << 2 | WORD_ENTER);
-            frame->readings[MEASURE_WALL] = (int64_t)(thread->time = now);
-            frame->state = FRAME_SHOWN | FRAME_RECORDED;
-        } else {
+        uint64_t now = probe_time();
+        if (UNLIKELY(!probe_put_enter(thread, frame, now)))
             probe_enter_at(thread, frame, now);
-        }
     }
     atomic_signal_fence(memory_order_seq_cst);
     return thread->stack.top = frame;
@@ -359,14 +389,9 @@ static inline __attribute__((always_inline)) void probe_leave(struct probe_threa
     } else if (thread->detours | probe_state(thread)) {
         probe_leave_slowly(thread, frame);
     } else {
-        uint64_t now = probe_time(), delta = now - thread->time;
-        if (LIKELY(delta < 1 << 30 && thread->at < thread->end)) {
-            probe_pop(thread, frame);
-            probe_put_word(thread, (uint32_t)delta << 2 | WORD_LEAVE);
-            thread->time = now;
-        } else {
+        uint64_t now = probe_time();
+        if (UNLIKELY(!probe_put_leave(thread, now)))
             probe_leave_at(thread, now);
-        }
     }
 }
 

@@ -163,6 +163,18 @@ struct module *module_of_code(uintptr_t address)
     return module;
 }
 
+const ElfW(Phdr) * module_segment(const struct dl_phdr_info *info, uintptr_t address, size_t size)
+{
+    for (int i = 0; i < info->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
+        uintptr_t into = address - info->dlpi_addr - segment->p_vaddr;
+        if (segment->p_type == PT_LOAD && into < segment->p_memsz &&
+            size <= segment->p_memsz - into)
+            return segment;
+    }
+    return NULL;
+}
+
 uintptr_t module_first_code(const struct dl_phdr_info *info)
 {
     for (int i = 0; i < info->dlpi_phnum; i++)

@@ -6,6 +6,13 @@
 
 #include <link.h>
 
+/* How far the patching of a module has come. */
+enum patching {
+    PATCHING_AHEAD,
+    PATCHING_IMPORTS,
+    PATCHING_DONE
+};
+
 /* An ELF file, or a stretch of generated code. */
 struct module {
     struct module *next;
@@ -17,6 +24,7 @@ struct module {
     bool is_runtime;                         /* the C or C++ library, or the loader */
     bool is_interpreter;                     /* or the code that one has generated */
     bool is_probe;
+    enum patching patching;
     const struct site *only_site; /* for code with no file */
     struct raw_address file;      /* a path in brackets is only a name */
 };
@@ -27,6 +35,8 @@ struct module *module_known(uintptr_t address);
 struct module *module_of_code(uintptr_t address);
 /* Finds those that are loaded now, before a sandbox takes away the means. */
 void modules_learn_all(void);
+/* The loaded segment that holds all these bytes, or NULL. */
+const ElfW(Phdr) * module_segment(const struct dl_phdr_info *info, uintptr_t address, size_t size);
 uintptr_t module_first_code(const struct dl_phdr_info *info);
 /* 0 if nothing is mapped at the address. Call it with the lock too. */
 uintptr_t mapping_start(uintptr_t address);

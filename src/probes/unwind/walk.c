@@ -4,6 +4,7 @@
 #include "probes/abi/signals.h"
 #include "probes/unwind/memory.h"
 #include "probes/unwind/stubs.h"
+#include "probes/unwind/trampolines.h"
 #include "probes/unwind/unwind.h"
 
 enum {
@@ -112,8 +113,22 @@ static size_t add_unknown_callers(uint32_t *numbers, size_t count)
     return count + 1;
 }
 
+/* A trampoline has no frame, and no unwind information. */
+static void leave_trampoline(struct position *position)
+{
+    struct module *module;
+    const struct trampoline *trampoline = trampoline_around(position->code, &module);
+    if (trampoline && !trampoline_is_import(trampoline))
+        position->code = trampoline_original(trampoline, position->code);
+    else if (trampoline && memory_word(position->stack, &position->code))
+        *position = (struct position){position->code, position->stack + sizeof position->code,
+                                      position->frame, false};
+}
+
 static uintptr_t instruction_at(struct position *position)
 {
+    if (position->is_exact)
+        leave_trampoline(position);
     if (returns_hold(position->code))
         *position = (struct position){returns_target(position->code), position->stack,
                                       position->frame, false};

@@ -4,6 +4,7 @@
 #include "probes/unwind/frames.h"
 #include "probes/unwind/heap.h"
 #include "probes/unwind/stubs.h"
+#include "probes/unwind/trampolines.h"
 
 #include <errno.h>
 
@@ -12,7 +13,9 @@ enum {
     TAIL_CALLS_MOST = 16,
 };
 
-static struct probe_table plans_by_entry, plans_by_function;
+struct probe_table entries_plans;
+atomic_bool entries_may_nest;
+static struct probe_table plans_by_function;
 static const struct plan ignored = {.function = FUNCTION_KNOWN};
 static atomic_bool has_begun;
 
@@ -28,19 +31,29 @@ static void begin(void)
     native_is_traced = true;
     probe_runtime("C/C++");
     heap_guard();
-    probe_table_put(&plans_by_entry, (uintptr_t)machine_rehearsed_entry, (uintptr_t)&rehearsed);
+    probe_table_put(&entries_plans, (uintptr_t)machine_rehearsed_entry, (uintptr_t)&rehearsed);
     probe_calibrate(call_traced, native_call_plain);
+}
+
+/* The start of the function, or for an import its slot. */
+static uintptr_t origin_of(const struct module *module, const struct trampoline *trampoline,
+                           uintptr_t entry)
+{
+    struct frame_entry frame;
+    uintptr_t inside = trampoline ? trampoline_origin(trampoline) : entry - 1;
+    if (frames_find(module, inside, &frame))
+        return frame.start;
+    return trampoline ? inside : machine_function_start(entry);
 }
 
 static const struct plan *ask_for_plan(uintptr_t entry)
 {
     static _Alignas(struct plan) unsigned char answer[sizeof probe.control->mailbox.data];
-    struct module *module = machine_is_plain_entry(entry) ? module_of_code(entry) : NULL;
-    if (!module)
+    struct module *module = NULL;
+    const struct trampoline *trampoline = trampoline_around(entry, &module);
+    if (!trampoline && !(machine_is_plain_entry(entry) && (module = module_of_code(entry))))
         return &ignored;
-    struct frame_entry frame;
-    bool is_covered = frames_find(module, entry - 1, &frame);
-    uintptr_t start = is_covered ? frame.start : machine_function_start(entry);
+    uintptr_t start = origin_of(module, trampoline, entry);
     module->file.address = start - module->bias;
     size_t size =
         probe_ask(RAW_ASK_PLAN, &module->file, module_file_size(module), answer, sizeof answer);
@@ -48,6 +61,7 @@ static const struct plan *ask_for_plan(uintptr_t entry)
     if (!plan)
         return &ignored;
     memcpy(plan, answer, size);
+    plan->is_unprepared = trampoline;
     plan->start = start;
     if (plan->result.exists)
         probe_table_put(&plans_by_function, plan->function, (uintptr_t)plan);
@@ -66,11 +80,11 @@ static void meet_aside(void *context)
     if (!atomic_exchange(&has_begun, true))
         begin();
     probe_lock(&shelter);
-    meeting->plan = (const struct plan *)probe_table_get(&plans_by_entry, meeting->entry);
+    meeting->plan = (const struct plan *)probe_table_get(&entries_plans, meeting->entry);
     if (!meeting->plan) {
-        modules_watch(&plans_by_entry);
+        modules_watch(&entries_plans);
         meeting->plan = ask_for_plan(meeting->entry);
-        probe_table_put(&plans_by_entry, meeting->entry, (uintptr_t)meeting->plan);
+        probe_table_put(&entries_plans, meeting->entry, (uintptr_t)meeting->plan);
     }
     probe_unlock(&shelter);
 }
@@ -123,7 +137,8 @@ static inline void enter(struct probe_thread *thread, const struct plan *plan,
                          const struct saved_registers *registers, uintptr_t *slot)
 {
     bool is_tail_call = returns_hold(*slot), names_secret = false;
-    uintptr_t stub = is_tail_call ? *slot : returns_stub(*slot), place = (uintptr_t)slot;
+    uintptr_t stub = is_tail_call ? *slot : returns_stub(*slot, plan->is_unprepared),
+              place = (uintptr_t)slot;
     if (UNLIKELY(!stub))
         return;
     make_way(thread, place, is_tail_call);
@@ -149,10 +164,11 @@ static inline void enter(struct probe_thread *thread, const struct plan *plan,
 
 void entries_enter(const struct saved_registers *registers, uintptr_t *slot)
 {
-    struct probe_thread *thread = probe_begin();
+    bool is_nested = UNLIKELY(entries_may_nest) && probe_current && probe_current->busy;
+    struct probe_thread *thread = is_nested ? NULL : probe_begin();
     if (!thread)
         return;
-    const struct plan *plan = (const struct plan *)probe_table_get(&plans_by_entry, *slot);
+    const struct plan *plan = (const struct plan *)probe_table_get(&entries_plans, *slot);
     if (UNLIKELY(!plan))
         plan = meet(thread, *slot);
     if (plan->function & FUNCTION_WATCHED)
@@ -194,6 +210,11 @@ void entries_release(uintptr_t *slot)
         entries_leave(NULL, slot);
         *slot = returns_target(*slot);
     }
+}
+
+void entries_forget(uintptr_t low, uintptr_t high)
+{
+    probe_table_forget(&entries_plans, low, high);
 }
 
 /* gmon.out would lack its counts of calls, and might replace a good one. */

@@ -127,11 +127,10 @@ static void give_text(struct capture *capture, const struct plan_step *step, con
         capture->is_masking = capture->names_secret = true;
 }
 
-/* A length of UINT64_MAX stands for up to a NUL. */
 static void give_string(struct capture *capture, const struct plan_step *step, uintptr_t address,
                         uint64_t length)
 {
-    bool ends_at_nul = length == UINT64_MAX;
+    bool ends_at_nul = step->kind == STEP_C_STRING || step->kind == STEP_BOUNDED_STRING;
     size_t wanted = length < STRING_READ ? length : STRING_READ, size = wanted;
     const char *text = address && wanted ? view(capture, address, &size) : "";
     bool is_readable = size == wanted || (ends_at_nul && memchr(text, 0, size));

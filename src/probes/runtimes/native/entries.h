@@ -1,8 +1,9 @@
-/* Functions built with -pg -mfentry or -fpatchable-function-entry, which call the probe before
- * their first instruction. A frame's key and place are both where its return address is kept, and
+/* Functions that call the probe before their first instruction, because they were built with -pg
+ * -mfentry or are patched. A frame's key and place are both where its return address is kept, and
  * its site is its plan's identity. */
 #pragma once
 
+#include "probes/abi/instruction_x86_64.h"
 #include "probes/abi/plan.h"
 #include "probes/core/probe.h"
 
@@ -16,11 +17,27 @@ void entries_enter(const struct saved_registers *registers, uintptr_t *slot);
 void entries_leave(const struct saved_registers *registers, uintptr_t *slot);
 /* Ends the calls that return through `slot`, and puts the real address back. */
 void entries_release(uintptr_t *slot);
+/* The calls of the probe that lay here are gone. */
+void entries_forget(uintptr_t low, uintptr_t high);
+
+/* By the address after the call of the probe. */
+extern __attribute__((visibility("hidden"))) struct probe_table entries_plans;
+/* Set when the probe may itself call a patched function, as it does an interpreter's. */
+extern __attribute__((visibility("hidden"))) atomic_bool entries_may_nest;
+
+/* quick_x86_64.c: the same first two, for the usual call. They touch no vector register, so none
+ * need be saved. False, with nothing done, for any other call. */
+
+bool entries_enter_quickly(uintptr_t *slot);
+bool entries_leave_quickly(const uintptr_t *slot);
 
 /* returns.c */
 
-/* The stub to return to in place of this address; 0 if there can be none. */
-uintptr_t returns_stub(uintptr_t target);
+/* The stub to return to in place of this address; 0 if there can be none. A wary caller gets none
+ * for code that may belong to a virtual machine. */
+uintptr_t returns_stub(uintptr_t target, bool is_wary);
+/* By that address. A value for which returns_hold is false is no stub. */
+extern __attribute__((visibility("hidden"))) struct probe_table returns_known;
 
 /* capture.c */
 
@@ -37,7 +54,7 @@ void capture_result(struct probe_thread *thread, const struct plan *plan, struct
 /* The processor's own file */
 
 enum {
-    MACHINE_CALL_SIZE = 5
+    MACHINE_THUNK_SIZE = 14
 };
 
 void machine_write_stub(unsigned char *stub);
@@ -51,9 +68,10 @@ void machine_read_x87(void *to);
 void machine_rehearsed(void);
 extern __attribute__((visibility("hidden"))) const char machine_rehearsed_entry[];
 
-/* A thunk leads from a module's reach to the probe. */
-void machine_write_thunk(unsigned char *thunk);
-bool machine_reaches(uintptr_t from, uintptr_t to);
-/* Where a function has room for a call, or NULL. */
-unsigned char *machine_patch_room(unsigned char *function);
-void machine_patch(unsigned char *room, const unsigned char *thunk);
+/* The ways into the probe: from a function, and from a trampoline. */
+void __fentry__(void);
+void machine_entered(void);
+/* A thunk leads from a module's reach to one of those. */
+void machine_write_thunk(unsigned char *thunk, void (*way_in)(void));
+/* Moves from a function's start to its room for a call, and gives the size of that; or 0. */
+size_t machine_patch_room(const unsigned char **place);

@@ -1,18 +1,21 @@
 #include "probes/unwind/stubs.h"
 
 #include "probes/runtimes/native/entries.h"
+#include "probes/unwind/frames.h"
 
 #include <execinfo.h>
 #include <link.h>
 #include <sys/mman.h>
 
 enum {
-    FRAMES_ON_STACK = 256
+    FRAMES_ON_STACK = 256,
+    NO_STUB = 1,        /* for a wary caller */
+    FEW_FUNCTIONS = 64, /* in an unwind table: the rest were compiled without one */
 };
 
 extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
 
-static struct probe_table stubs;
+struct probe_table returns_known;
 static size_t used;
 static atomic_bool has_failed;
 
@@ -37,26 +40,56 @@ static bool make_room(void)
            fail("processes not traced, since the system forbids redirecting their returns");
 }
 
-static __attribute__((noinline, cold)) uintptr_t make_stub(uintptr_t target)
+/* A virtual machine looks up the return addresses on its stack, and would not know a stub's. Its
+ * code is generated, or else is a stretch that the unwind table leaves out, as V8's built-ins are.
+ */
+static bool may_be_virtual_machine(uintptr_t target)
 {
-    struct probe_shelter shelter;
-    probe_lock(&shelter);
-    uintptr_t stub = probe_table_get(&stubs, target);
-    if (!stub && !has_failed && make_room()) {
-        memcpy(returns_stubs + used + RETURNS_SIZE, &target, sizeof target);
-        /* An unwinder looks up the byte before a return address. */
-        stub = (uintptr_t)returns_stubs + used + 1;
-        used += RETURNS_STUB_SIZE;
-        probe_table_put(&stubs, target, stub);
-    }
-    probe_unlock(&shelter);
+    struct frame_entry entry;
+    const struct module *module = module_of_code(target);
+    if (!module || *module->file.path == '[')
+        return !module || !module->frame_index;
+    return frames_count(module) > FEW_FUNCTIONS && !frames_find(module, target - 1, &entry) &&
+           !frames_find(module, target, &entry);
+}
+
+static uintptr_t add_stub(uintptr_t target)
+{
+    memcpy(returns_stubs + used + RETURNS_SIZE, &target, sizeof target);
+    /* An unwinder looks up the byte before a return address. */
+    uintptr_t stub = (uintptr_t)returns_stubs + used + 1;
+    used += RETURNS_STUB_SIZE;
     return stub;
 }
 
-uintptr_t returns_stub(uintptr_t target)
+struct request {
+    uintptr_t target, stub;
+    bool is_wary;
+};
+
+static void make_stub(void *context)
 {
-    uintptr_t stub = probe_table_get(&stubs, target);
-    return LIKELY(stub) || has_failed || !target ? stub : make_stub(target);
+    struct request *request = context;
+    struct probe_shelter shelter;
+    probe_lock(&shelter);
+    uintptr_t stub = probe_table_get(&returns_known, request->target);
+    if (!stub && request->is_wary && may_be_virtual_machine(request->target)) {
+        probe_notice("places whose calls were not traced, since they are in generated code", NULL);
+        stub = NO_STUB;
+    } else if (!returns_hold(stub) && !(stub && request->is_wary) && !has_failed && make_room()) {
+        stub = add_stub(request->target);
+    }
+    probe_table_put(&returns_known, request->target, request->stub = stub);
+    probe_unlock(&shelter);
+}
+
+uintptr_t returns_stub(uintptr_t target, bool is_wary)
+{
+    struct request request = {target, probe_table_get(&returns_known, target), is_wary};
+    if (UNLIKELY(!returns_hold(request.stub)) && !(request.stub && is_wary) && !has_failed &&
+        target)
+        probe_aside(make_stub, &request);
+    return returns_hold(request.stub) ? request.stub : 0;
 }
 
 /* Gives the frames that there would be with no probe. */

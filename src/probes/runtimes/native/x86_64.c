@@ -1,5 +1,5 @@
-/* The ways into the probe. gcc lets a caller count on any register that its callee does not use, so
- * all of them are saved, not just those of the psABI. */
+/* The ways into the probe. gcc lets a caller count on any register that its callee does not use,
+ * and assembly on the flags, so all of them are saved, not just those of the psABI. */
 #include "probes/abi/registers_x86_64.h"
 #include "probes/runtimes/native/entries.h"
 #include "probes/unwind/stubs.h"
@@ -77,12 +77,15 @@ FOR_ASSEMBLY __attribute__((target("general-regs-only"))) int wide_state(void)
 }
 
 __asm__(".pushsection .text\n"
-        ".macro each_register, move\n"
+        ".macro each_integer, move\n"
         "    .set .Lat, 0\n"
         "    .irp name, rdi, rsi, rdx, rcx, r8, r9, rax, rdx, r10, r11\n"
         "        \\move mov, %\\name\n"
         "        .set .Lat, .Lat + 8\n"
         "    .endr\n"
+        ".endm\n"
+        ".macro each_vector, move\n"
+        "    .set .Lat, 80\n"
         "    .irp number, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
         "        \\move movaps, %xmm\\number\n"
         "        .set .Lat, .Lat + 16\n"
@@ -95,38 +98,57 @@ __asm__(".pushsection .text\n"
         "    \\instruction .Lat(%rbx), \\name\n"
         ".endm\n"
 
-        ".macro way_in, name, function\n"
+        /* `skipped` bytes of stack are no frame, to an unwinder. */
+        ".macro way_in, name, function, skipped\n"
         "    .p2align 4\n"
         "    .globl \\name\n"
         "    .type \\name, @function\n"
         "\\name:\n"
         "    .cfi_startproc\n"
+        "    .cfi_adjust_cfa_offset \\skipped\n"
         "    endbr64\n"
         "    push %rbp\n"
-        "    .cfi_def_cfa_offset 16\n"
-        "    .cfi_offset %rbp, -16\n"
+        "    .cfi_adjust_cfa_offset 8\n"
+        "    .cfi_offset %rbp, -16 - \\skipped\n"
         "    mov %rsp, %rbp\n"
         "    .cfi_def_cfa_register %rbp\n"
         "    push %rbx\n"
-        "    .cfi_offset %rbx, -24\n"
+        "    .cfi_offset %rbx, -24 - \\skipped\n"
+        "    push %rax\n"
+        "    lahf\n"
+        "    seto %al\n"
+        "    push %rax\n"
+        "    mov -16(%rbp), %rax\n"
         "    sub $344, %rsp\n"
         "    and $-64, %rsp\n"
         "    mov %rsp, %rbx\n"
-        "    each_register store\n"
+        "    each_integer store\n"
+        "    lea 8(%rbp), %rdi\n"
+        "    call \\function\\()_quickly\n"
+        "    test %al, %al\n"
+        "    jz 2f\n"
+        "1:  each_integer fetch\n"
+        "    mov -24(%rbp), %eax\n"
+        "    add $127, %al\n" /* overflows if that flag was set */
+        "    sahf\n"
+        "    mov -16(%rbp), %rax\n"
+        "    mov -8(%rbp), %rbx\n"
+        "    .cfi_remember_state\n"
+        "    leave\n"
+        "    .cfi_def_cfa %rsp, 8 + \\skipped\n"
+        "    .cfi_same_value %rbp\n"
+        "    ret\n"
+        "    .cfi_restore_state\n"
+        "2:  each_vector store\n"
         "    call wide_state\n"
         "    mov %rbx, %rdi\n"
         "    lea 8(%rbp), %rsi\n"
         "    test %eax, %eax\n"
-        "    jnz 2f\n"
+        "    jnz 4f\n"
         "    call \\function\n"
-        "1:  each_register fetch\n"
-        "    mov -8(%rbp), %rbx\n"
-        "    .cfi_remember_state\n"
-        "    leave\n"
-        "    .cfi_def_cfa %rsp, 8\n"
-        "    ret\n"
-        "    .cfi_restore_state\n"
-        "2:  js 1b\n"
+        "3:  each_vector fetch\n"
+        "    jmp 1b\n"
+        "4:  js 1b\n"
         "    mov %eax, 336(%rbx)\n"
         "    sub $2688, %rsp\n" /* to the end of zmm31 */
         "    xor %edx, %edx\n"
@@ -139,16 +161,17 @@ __asm__(".pushsection .text\n"
         "    mov 336(%rbx), %eax\n"
         "    xor %edx, %edx\n"
         "    xrstor (%rsp)\n"
-        "    jmp 1b\n"
+        "    jmp 3b\n"
         "    .cfi_endproc\n"
         "    .size \\name, . - \\name\n"
         ".endm\n"
 
-        "way_in __fentry__, entries_enter\n"
-        "way_in machine_returned, entries_leave\n"
+        "way_in __fentry__, entries_enter, 0\n"
+        "way_in machine_entered, entries_enter, 8\n"
+        "way_in machine_returned, entries_leave, 0\n"
 
         ".globl machine_rehearsed, machine_rehearsed_entry\n"
-        ".hidden machine_rehearsed, machine_rehearsed_entry, machine_returned\n"
+        ".hidden machine_rehearsed, machine_rehearsed_entry, machine_entered, machine_returned\n"
         "machine_rehearsed:\n"
         "    .cfi_startproc\n"
         "    call __fentry__\n"
@@ -195,24 +218,15 @@ FOR_ASSEMBLY void *before_dlopen(uintptr_t *slot)
     return NEXT_NAMED(void *, "dlopen");
 }
 
-void __fentry__(void);
 void machine_returned(void);
-
-static void write_distance(unsigned char *at, uintptr_t target)
-{
-    int32_t distance = (int32_t)(target - ((uintptr_t)at + sizeof distance));
-    memcpy(at, &distance, sizeof distance);
-}
 
 /* int3; call machine_returned; jmp *target(%rip) */
 void machine_write_stub(unsigned char *stub)
 {
+    uintptr_t address = (uintptr_t)stub;
     memset(stub, 0xcc, RETURNS_STUB_SIZE);
-    stub[1] = 0xe8;
-    write_distance(stub + 2, (uintptr_t)machine_returned);
-    stub[6] = 0xff;
-    stub[7] = 0x25;
-    write_distance(stub + 8, (uintptr_t)stub + RETURNS_SIZE);
+    instruction_call(stub + 1, address + 1, (uintptr_t)machine_returned);
+    instruction_jump_through(stub + 1 + JUMP_SIZE, address + 1 + JUMP_SIZE, address + RETURNS_SIZE);
 }
 
 /* With a shadow stack, the processor checks every return address. */
@@ -232,7 +246,7 @@ bool machine_is_plain_entry(uintptr_t after_call)
 
 uintptr_t machine_function_start(uintptr_t after_call)
 {
-    const unsigned char *call = (const unsigned char *)after_call - MACHINE_CALL_SIZE;
+    const unsigned char *call = (const unsigned char *)after_call - JUMP_SIZE;
     call -= *call != 0xe8 || call[-1] == 0x67;
     bool is_marked = !memcmp(call - sizeof branch_mark, branch_mark, sizeof branch_mark);
     return (uintptr_t)call - (is_marked ? sizeof branch_mark : 0);
@@ -248,57 +262,21 @@ void machine_read_x87(void *to)
 }
 
 /* jmp *0(%rip) */
-void machine_write_thunk(unsigned char *thunk)
+void machine_write_thunk(unsigned char *thunk, void (*way_in)(void))
 {
-    void (*target)(void) = __fentry__;
-    memcpy(thunk, (unsigned char[]){0xff, 0x25, 0, 0, 0, 0}, 6);
-    memcpy(thunk + 6, (const void *)&target, sizeof target);
-    /* -pg stops gcc from counting on these across a call; a patchable entry does not. */
+    instruction_jump_through(thunk, 0, 1 + JUMP_SIZE);
+    memcpy(thunk + 1 + JUMP_SIZE, (const void *)&way_in, sizeof way_in);
+    /* -pg stops gcc from counting on these across a call; a patch does not. */
     guarded_state |= AVX_512_REGISTERS;
 }
 
-bool machine_reaches(uintptr_t from, uintptr_t to)
+size_t machine_patch_room(const unsigned char **place)
 {
-    return (from > to ? from - to : to - from) < INT32_MAX - RAW_PAGE;
-}
-
-/* 0 for any other instruction. */
-static size_t nop_size(const unsigned char *code)
-{
-    size_t prefixes = 0;
-    while (prefixes < 14 && (code[prefixes] == 0x66 || code[prefixes] == 0x2e))
-        prefixes++;
-    code += prefixes;
-    if (*code == 0x90)
-        return prefixes + 1;
-    if (code[0] != 0x0f || code[1] != 0x1f)
-        return 0;
-    unsigned mode = code[2] >> 6;
-    return prefixes + 3 + ((code[2] & 7) == 4) + (mode == 1 ? 1 : mode == 2 ? 4 : 0);
-}
-
-/* The size of the instructions that a call would overwrite; 0 unless they all do nothing. */
-static size_t room_size(const unsigned char *room)
-{
+    struct instruction nop;
     size_t size = 0;
-    for (size_t next; size < MACHINE_CALL_SIZE; size += next)
-        if (!(next = nop_size(room + size)))
+    *place += memcmp(*place, branch_mark, sizeof branch_mark) ? 0 : sizeof branch_mark;
+    for (; size < JUMP_SIZE; size += nop.size)
+        if (!instruction_decode(*place + size, INSTRUCTION_MOST, &nop) || !nop.is_nop)
             return 0;
     return size;
-}
-
-unsigned char *machine_patch_room(unsigned char *function)
-{
-    if (!memcmp(function, branch_mark, sizeof branch_mark))
-        function += sizeof branch_mark;
-    return room_size(function) ? function : NULL;
-}
-
-void machine_patch(unsigned char *room, const unsigned char *thunk)
-{
-    if (!room)
-        return;
-    memset(room, 0x90, room_size(room));
-    room[0] = 0xe8;
-    write_distance(room + 1, (uintptr_t)thunk);
 }

@@ -1,0 +1,190 @@
+/* Prepares the patches that the recorder plans for a module that was not built for calls. */
+#include "probes/runtimes/native/entries.h"
+#include "probes/runtimes/native/patches.h"
+#include "probes/unwind/unwind.h"
+
+struct preparation {
+    struct patch_set *set;
+    struct trampoline *drafts; /* of the set's code; the first holds the thunk */
+    size_t used;
+    uintptr_t slot; /* of the import whose uses come next; 0 if they are to be left */
+    bool has_changed;
+};
+
+static uint32_t program;
+static struct probe_table traced_names;
+
+static const struct patches_answer *ask(struct module *module, bool is_program, size_t first)
+{
+    static struct patches_question question;
+    static struct patches_answer answer;
+    question.first = (uint32_t)first;
+    question.program = is_program ? 0 : program;
+    question.file = module->file;
+    size_t size = offsetof(struct patches_question, file) + module_file_size(module);
+    if (!probe_ask(RAW_ASK_PATCHES, &question, size, &answer, sizeof answer))
+        return NULL;
+    program = is_program ? answer.program : program;
+    return &answer;
+}
+
+static uintptr_t next_trampoline(const struct preparation *preparation)
+{
+    return (uintptr_t)preparation->set->code + preparation->used * sizeof(struct trampoline);
+}
+
+/* call thunk */
+static struct trampoline *begin_trampoline(struct preparation *preparation, uintptr_t origin)
+{
+    struct trampoline *draft = &preparation->drafts[preparation->used];
+    *draft = (struct trampoline){.origin = (int32_t)(origin - next_trampoline(preparation))};
+    instruction_call(draft->code, next_trampoline(preparation), (uintptr_t)preparation->set->code);
+    return draft;
+}
+
+/* After a call nothing more is needed, since it returns to the function itself. */
+static bool move_displaced(struct trampoline *draft, uintptr_t address, const uint8_t *place,
+                           size_t size)
+{
+    size_t used = JUMP_SIZE, past = 0, stretch = 0;
+    for (struct instruction instruction; past < size; past += instruction.size, stretch++) {
+        uint8_t moved[INSTRUCTION_MOVED_MOST];
+        size_t moved_size = instruction_decode(place + past, size - past, &instruction)
+                                ? instruction_move(&instruction, place + past,
+                                                   (uintptr_t)place + past, moved, address + used)
+                                : 0;
+        if (!moved_size || used + moved_size > sizeof draft->code)
+            return false;
+        draft->stretches[stretch].start = (uint8_t)used;
+        draft->stretches[stretch].past = (uint8_t)past;
+        memcpy(draft->code + used, moved, moved_size);
+        used += moved_size;
+        if (instruction.flow == FLOW_CALL || instruction.flow == FLOW_INDIRECT_CALL)
+            return true;
+    }
+    draft->stretches[stretch].start = (uint8_t)used;
+    draft->stretches[stretch].past = (uint8_t)past;
+    return instruction_jump(draft->code + used, address + used, (uintptr_t)place + size);
+}
+
+static bool prepare_entry(struct preparation *preparation, const struct planned_patch *planned)
+{
+    struct patch_set *set = preparation->set;
+    const uint8_t *place = (const uint8_t *)(set->module->bias + planned->address);
+    struct patch patch = {place, .size = JUMP_SIZE};
+    uintptr_t address = next_trampoline(preparation);
+    if (memcmp(place, planned->expected, JUMP_SIZE) ||
+        !move_displaced(begin_trampoline(preparation, (uintptr_t)place), address, place,
+                        planned->size) ||
+        !instruction_jump(patch.bytes, (uintptr_t)place, address))
+        return false;
+    set->patches[set->count++] = patch;
+    preparation->used++;
+    return true;
+}
+
+/* The slot stays as it is, so the loader binds it when and how it would have, and the program sees
+ * the function's real address. Calls are led through a slot of the trampoline's instead:
+ *
+ *     call thunk; jmp *slot(%rip); ...; own slot: .quad this trampoline */
+static void prepare_import(struct preparation *preparation, const struct planned_patch *planned)
+{
+    uintptr_t slot = preparation->set->module->bias + planned->address;
+    uintptr_t address = next_trampoline(preparation);
+    preparation->slot = probe_table_get(&traced_names, planned->name) ? 0 : slot;
+    if (!preparation->slot)
+        return;
+    struct trampoline *draft = begin_trampoline(preparation, slot);
+    instruction_jump_through(draft->code + JUMP_SIZE, address + JUMP_SIZE, slot);
+    memcpy(draft->code + sizeof draft->code - sizeof address, &address, sizeof address);
+    preparation->used++;
+}
+
+static bool prepare_use(struct preparation *preparation, const struct planned_patch *planned)
+{
+    struct patch_set *set = preparation->set;
+    const uint8_t *use = (const uint8_t *)(set->module->bias + planned->address);
+    uintptr_t own_slot = next_trampoline(preparation) - sizeof(struct trampoline) +
+                         offsetof(struct trampoline, origin) - sizeof own_slot;
+    struct instruction instruction;
+    if (!instruction_decode(use, planned->size, &instruction) ||
+        instruction_target(&instruction, use, (uintptr_t)use) != preparation->slot)
+        return false;
+    int32_t distance = (int32_t)(own_slot - ((uintptr_t)use + instruction.size));
+    struct patch *patch = &set->patches[set->count++];
+    *patch = (struct patch){use + instruction.distance_at, .size = sizeof distance};
+    memcpy(patch->bytes, &distance, sizeof distance);
+    return true;
+}
+
+static void prepare(struct preparation *preparation, const struct planned_patch *planned)
+{
+    if (planned->kind == PATCH_IMPORT)
+        prepare_import(preparation, planned);
+    else if (planned->kind == PATCH_ENTRY ? !prepare_entry(preparation, planned)
+                                          : preparation->slot && !prepare_use(preparation, planned))
+        preparation->has_changed = true;
+}
+
+static bool begin(struct preparation *preparation, struct module *module, size_t total)
+{
+    size_t size = (total + 1) * sizeof(struct trampoline);
+    if (!(preparation->set = patch_set_new(module, total, size)) ||
+        !(preparation->drafts = probe_map(size)))
+        return false;
+    machine_write_thunk(preparation->drafts->code, machine_entered);
+    preparation->used = 1;
+    return true;
+}
+
+static void finish(struct preparation *preparation)
+{
+    struct patch_set *set = preparation->set;
+    if (patch_set_fill(set, preparation->drafts, preparation->used * sizeof(struct trampoline))) {
+        set->trampolines.module = set->module;
+        set->trampolines.first = (const struct trampoline *)set->code;
+        set->trampolines.count = preparation->used;
+        trampolines_add(&set->trampolines);
+        unwind_above_calls = true;
+    }
+    probe_unmap(preparation->drafts, set->code_size);
+    if (preparation->has_changed)
+        probe_notice("modules traced only in part, since something else had changed their code",
+                     set->module->file.path);
+}
+
+static void prepare_module(struct module *module, bool is_program, bool takes_imports)
+{
+    const struct patches_answer *answer =
+        program || (is_program && !takes_imports) ? ask(module, is_program, 0) : NULL;
+    if (!answer)
+        return;
+    struct preparation preparation = {0};
+    size_t first = takes_imports ? answer->first_import : 0;
+    size_t end = takes_imports ? answer->total : answer->first_import;
+    entries_may_nest |= answer->is_interpreter && answer->total;
+    for (size_t i = first, start = 0; i < end; i++) {
+        if (i - start >= PATCHES_MOST && !(answer = ask(module, is_program, start = i)))
+            break;
+        const struct planned_patch *planned = &answer->patches[i - start];
+        if (!takes_imports && planned->name)
+            probe_table_put(&traced_names, planned->name, true);
+        if (planned->kind == PATCH_ALREADY)
+            continue;
+        if (!preparation.set && !begin(&preparation, module, end - i))
+            return;
+        prepare(&preparation, planned);
+    }
+    if (preparation.set)
+        finish(&preparation);
+}
+
+void patches_prepare_entries(struct module *module, bool is_program)
+{
+    prepare_module(module, is_program, false);
+}
+
+void patches_prepare_imports(struct module *module, bool is_program)
+{
+    prepare_module(module, is_program, true);
+}
