@@ -2,50 +2,24 @@
 #include "base/units.h"
 #include "probes/abi/filter.h"
 #include "record/request.h"
-#include "values/commands.h"
-#include "values/text_masks.h"
+#include "values/command_words.h"
 
 #include <sys/wait.h>
 
-static void add_word(struct buffer *line, struct text word)
+static void add_piece(void *line, struct text piece)
 {
-    static const char plain[] = "%+,-./:=@_";
-    bool is_plain = word.size;
-    for (size_t i = 0; i < word.size; i++)
-        is_plain &= word.data[i] & 0x80 || is_digit(word.data[i]) || strchr(plain, word.data[i]) ||
-                    ((word.data[i] | 0x20) >= 'a' && (word.data[i] | 0x20) <= 'z');
-    buffer_add(line, is_plain ? TEXT("") : TEXT("'"));
-    for (size_t i = 0; i < word.size; i++)
-        buffer_add(line, word.data[i] == '\'' ? TEXT("'\\''") : (struct text){word.data + i, 1});
-    buffer_add(line, is_plain ? TEXT("") : TEXT("'"));
+    buffer_add(line, piece);
 }
 
-/* A word may have a secret inside, as a URL, a header or a shell's command does. */
-static void add_masked_word(struct buffer *line, struct masker *masker, struct text word)
-{
-    struct masked_text masked;
-    text_mask_value(masker, word.data, word.size, NULL, &masked);
-    add_word(line, (struct text){masked.text, masked.size});
-    if (MAX(word.size, masked.size + 1) > sizeof masked.text)
-        buffer_add(line, TEXT("…"));
-}
-
-/* As it could be typed again, but for its secrets, such as those of --password X, TOKEN=X and -pX.
- */
 static void note_command(const struct recording *recording, char *const *words)
 {
     struct buffer line = {0};
     struct masker masker = {0};
+    struct masked_text room;
     filter_masker(recording->control, &masker);
-    for (struct command_line command = {0}; *words; words++) {
-        size_t size = strlen(*words);
-        size_t kept = command_take_word(&masker, &command, REACH_ASSIGNMENTS, *words, size);
-        buffer_add(&line, line.size ? TEXT(" ") : TEXT(""));
-        if (kept || !size)
-            add_masked_word(&line, &masker, (struct text){*words, kept});
-        if (kept < size)
-            buffer_add(&line, TEXT(MASKED));
-    }
+    for (struct command_words command = {&masker, NULL, &room, add_piece, .context = &line}; *words;
+         words++)
+        command_words_add(&command, text_of(*words));
     recorder_property(recording->pool, "command", buffer_string(&line));
     buffer_free(&line);
 }

@@ -47,6 +47,7 @@ def has_lines(row):
 OPTION_SETS = [
     Options(()),
     Options(("--args",)),
+    Options(("--no-system",), lambda row: row.command),
     Options(("--lines",), has_lines),
 ]
 

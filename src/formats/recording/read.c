@@ -139,6 +139,7 @@ static void reader_free(struct reader *reader)
     intern_free(&reader->templates);
     map_free(&reader->process_index);
     map_free(&reader->thread_names);
+    buffer_free(&reader->detail);
     commands_free(&reader->commands);
     map_free(&reader->positions);
     statements_free(&reader->statements);

@@ -108,6 +108,7 @@ struct reader {
     struct intern names, templates;
     struct statements statements;
     struct commands commands;
+    struct buffer detail; /* of a system event */
     struct map process_index, thread_names;
     struct map positions; /* by a function's number and a raw position: one more than the store's */
     ARRAY(struct function) functions; /* by number, up to its capacity */

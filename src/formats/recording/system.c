@@ -19,5 +19,11 @@ void system_add(struct reader *reader, const struct lane *lane, uint64_t time,
         event->target = command_of_child(reader, lane->process, head->pid, time);
     else if (head->target == TARGET_ENDED)
         event->target = command_of_process(reader, head->pid, time);
+    if (head->pid) {
+        reader->detail.size = 0;
+        buffer_printf(&reader->detail, "pid %d%s%.*s", head->pid, event->detail.size ? ", " : "",
+                      TEXT_ARGS(event->detail));
+        event->detail = buffer_text(&reader->detail);
+    }
     trace_system(reader->trace, lane->thread, nanoseconds(reader, time), event);
 }

@@ -20,6 +20,38 @@
 #elif !defined SYS_execveat
 #define SYS_execveat 281
 #endif
+#if !defined SYS_renameat2 && defined __x86_64__
+#define SYS_renameat2 316
+#elif !defined SYS_renameat2
+#define SYS_renameat2 276
+#endif
+#if !defined SYS_statx && defined __x86_64__
+#define SYS_statx 332
+#elif !defined SYS_statx
+#define SYS_statx 291
+#endif
+/* From here on, all processors have the same numbers. */
+#ifndef SYS_pidfd_send_signal
+#define SYS_pidfd_send_signal 424
+#endif
+#ifndef SYS_io_uring_setup
+#define SYS_io_uring_setup 425
+#endif
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open 434
+#endif
+#ifndef SYS_openat2
+#define SYS_openat2 437
+#endif
+#ifndef SYS_pidfd_getfd
+#define SYS_pidfd_getfd 438
+#endif
+#ifndef SYS_faccessat2
+#define SYS_faccessat2 439
+#endif
+#ifndef SYS_fchmodat2
+#define SYS_fchmodat2 452
+#endif
 
 /* The number and six arguments. */
 typedef long kernel_request[7];

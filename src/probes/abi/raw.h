@@ -107,6 +107,28 @@ struct raw_pool {
     _Atomic uint32_t wakes, passes; /* futexes: to the keeper, and from it */
 };
 
+enum {
+    RAW_SITES_MOST = 126,
+    RAW_SITE_PLANS = 8,
+};
+
+/* Where a library makes system calls; see system/sites_x86_64.c. */
+struct raw_sites {
+    uint32_t count;
+    struct raw_site {
+        uint32_t offset; /* in its code, of what is to be replaced */
+        uint16_t number;
+        uint8_t room;
+        uint8_t is_call; /* of a function that makes any call, and so has no number or room */
+    } list[RAW_SITES_MOST];
+};
+
+struct raw_site_plans {
+    _Atomic uint32_t count;
+    _Atomic uint64_t keys[RAW_SITE_PLANS]; /* set last */
+    struct raw_sites sites[RAW_SITE_PLANS];
+};
+
 /* See record/keeper/keeper.h. */
 struct raw_keeper {
     int32_t pid;
@@ -157,6 +179,7 @@ struct raw_control {
     /* Some process can wake nobody, or tells the time by `coarse_time` alone. */
     _Atomic uint32_t needs_polling;
     _Atomic int32_t relayed_from[32]; /* by signal: who sent the last that the recorder passed on */
+    struct raw_site_plans site_plans;
     _Atomic uint32_t filters_end;
     uint64_t filters[RAW_FILTER_WORDS]; /* see core/seccomp.c */
     char directory[4096];
@@ -475,8 +498,8 @@ struct raw_system {
     uint8_t kind, target;
     volatile uint16_t is_withdrawn;
     volatile int32_t error; /* an errno, in place of the error's text */
-    int32_t pid;
-    uint32_t unused; /* so that it is amended as a struct raw_output is */
+    int32_t pid;            /* of a child, which begins the detail; or 0 */
+    uint32_t unused;        /* so that it is amended as a struct raw_output is */
 };
 
 /* The measures that a thread counts. In a probe, MEASURE_COMPENSATED counts its own cost. */

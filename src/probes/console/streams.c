@@ -3,6 +3,7 @@
  * apart. */
 #include "probes/console/console.h"
 #include "probes/core/internal.h"
+#include "probes/system/system.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -145,6 +146,7 @@ static int copied(int original, int copy)
 
 PROBE_EXPORT int close(int descriptor)
 {
+    system_before_close(descriptor);
     if (recall(descriptor) && !process_is_borrowed())
         remembered[descriptor] = 0;
     return NEXT(close)(descriptor);

@@ -3,7 +3,6 @@
  * or a sanitizer, which takes the probe's memory for the program's and reports races in it. */
 #include "probes/core/internal.h"
 
-#include <dlfcn.h>
 #include <link.h>
 
 extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
@@ -59,7 +58,7 @@ void imports_bind(void)
         const char *name = strings + symbols[symbol].st_name;
         const char *version = version_name(versions[symbol], strings);
         void **slot = (void **)(base + relocations[i].r_offset);
-        void *own = version ? dlvsym(RTLD_NEXT, name, version) : NULL;
+        void *own = version ? exports_find(name, version) : NULL;
         if (own && own != *slot && !stays_shared(name))
             probe_patch(slot, own);
     }

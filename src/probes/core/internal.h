@@ -25,6 +25,12 @@ bool forks_check(void);
 /* After a system call that the program made by syscall(3). */
 void forks_saw_call(const kernel_request request, long result);
 
+/* exports.c */
+
+/* As dlvsym with RTLD_NEXT, or as dlsym if `version` is NULL. Only while the probe is being loaded.
+ */
+void *exports_find(const char *name, const char *version);
+
 /* imports.c */
 
 /* Binds the probe's own calls to the C library. Call it before it makes many. */

@@ -1,5 +1,5 @@
 /* Standing between the program and a library. */
-#include "probes/core/process.h"
+#include "probes/core/internal.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -17,7 +17,7 @@ void *probe_next(struct probe_next *next)
 {
     int saved = errno;
     if (!all_looked_up)
-        next->found = dlsym(RTLD_NEXT, next->name);
+        next->found = exports_find(next->name, NULL);
     errno = saved;
     return next->found;
 }

@@ -60,6 +60,7 @@ struct next_run {
 enum {
     RECENT_VALUES = 64,
     PROBE_SENDINGS_SIZE = RAW_PAGE,
+    PROBE_DRAFT_SIZE = 4 * RAW_PAGE,
 };
 
 struct recent_values {
@@ -101,6 +102,7 @@ struct probe_thread {
     /* Room that the program's stack may not have. */
     uint32_t *seen; /* for the numbers of a stack */
     void *sendings; /* see console/output.c */
+    void *draft;    /* see system/events.c */
 };
 
 extern PROBE_LOCAL struct probe_thread *probe_current;

@@ -79,7 +79,7 @@ bool process_attach(const char *variable)
     probe.options = probe.control->options;
     seccomp_obey((uint32_t)strtoul(variable + size + !!variable[size], NULL, 10));
     KERNEL(madvise, probe.control, probe_pool.first_size, MADV_DONTDUMP);
-    if (strstr(variable, RAW_AWAITED))
+    if ((probe.was_awaited = strstr(variable, RAW_AWAITED)))
         probe.control->starting--;
     process_announce();
     threads_start();

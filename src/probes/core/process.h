@@ -18,6 +18,7 @@ struct probe_process {
     struct raw_control *control; /* NULL when nothing is being recorded */
     uint32_t options, number;
     int32_t pid;
+    bool was_awaited; /* by the recorder or the probe that started its program */
     char runtime[16]; /* the start of the first name that probe_runtime was given */
 };
 

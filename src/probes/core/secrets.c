@@ -1,15 +1,13 @@
 /* The strings that are known to be secret. They stay in this process's memory, where they were. */
 #include "probes/core/internal.h"
 #include "probes/core/value_text.h"
-#include "values/commands.h"
-#include "values/known.h"
+#include "values/command_words.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
 enum {
-    VARIABLE_LEAST = 8, /* a shorter value is a setting */
     COMMAND_MOST = 16384,
 };
 
@@ -41,6 +39,11 @@ struct masker *probe_masker(void)
         is_ready = true;
     }
     return &masker;
+}
+
+const struct known *probe_known(void)
+{
+    return &known;
 }
 
 static void erase_recent(const char *text, size_t size)
@@ -149,6 +152,13 @@ static void add_variable(struct variable variable)
     variables[at] = variable;
 }
 
+void probe_remember_variables(char *const *environment)
+{
+    for (const char *secret; environment && *environment; environment++)
+        if ((secret = variable_secret(probe_masker(), *environment)))
+            probe_remember_secret(secret, strlen(secret));
+}
+
 /* It is copied, since a program may write its title over it. */
 static void remember_environment(void)
 {
@@ -166,10 +176,6 @@ static void remember_environment(void)
             continue;
         struct variable it = {entry, sign + 1, (size_t)(sign - entry), strlen(sign + 1)};
         add_variable(it);
-        /* A path says where a secret is. */
-        if (*it.value != '/' && it.size >= VARIABLE_LEAST &&
-            filter_is_secret(probe.control, entry, it.name_size))
-            probe_remember_secret(it.value, it.size);
     }
 }
 
@@ -202,6 +208,7 @@ PROBE_CONSTRUCTOR static void remember_start(void)
         return;
     int saved = errno;
     remember_environment();
+    probe_remember_variables(environ);
     remember_command();
     errno = saved;
 }

@@ -11,8 +11,9 @@
 #include <unistd.h>
 
 enum {
-    /* The struct, then its `scratch`, `seen` and `sendings`. */
-    THREAD_SIZE = RAW_PAGE + RAW_CHUNK_SIZE + RAW_MOST_PAYLOAD + PROBE_SENDINGS_SIZE,
+    /* The struct, then its `scratch`, `seen`, `sendings` and `draft`. */
+    THREAD_SIZE =
+        RAW_PAGE + RAW_CHUNK_SIZE + RAW_MOST_PAYLOAD + PROBE_SENDINGS_SIZE + PROBE_DRAFT_SIZE,
     MOST_INTERRUPTIONS = 8,
     FIRST_FRAMES = RAW_PAGE / sizeof(struct probe_frame),
 };
@@ -62,10 +63,19 @@ void probe_grow_stack(struct probe_thread *thread)
     probe_unshelter(&shelter);
 }
 
+/* A child of vfork stands in for the thread that made it, whose id is part of its clock's. */
+static int32_t own_tid(void)
+{
+    clockid_t clock;
+    return process_is_borrowed() && !pthread_getcpuclockid(pthread_self(), &clock)
+               ? ~(clock >> 3)
+               : (int32_t)KERNEL(gettid);
+}
+
 static void identify(struct probe_thread *thread)
 {
     thread->number = ++probe.control->threads;
-    thread->tid = (int32_t)KERNEL(gettid);
+    thread->tid = own_tid();
     thread->time = probe_time();
 }
 
@@ -80,6 +90,7 @@ struct probe_thread *thread_new(void)
     thread->scratch = (struct raw_chunk *)((char *)thread + RAW_PAGE);
     thread->seen = (uint32_t *)((char *)thread->scratch + RAW_CHUNK_SIZE);
     thread->sendings = (char *)thread->seen + RAW_MOST_PAYLOAD;
+    thread->draft = (char *)thread->sendings + PROBE_SENDINGS_SIZE;
     thread->state = &probe.control->state;
     thread->detours = (probe.options & RAW_OPTION_NO_TIMELINE ? DETOUR_TOTALS : 0) |
                       (probe.options & RAW_OPTION_CPU_TIME ? DETOUR_COUNTERS : 0);

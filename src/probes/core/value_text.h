@@ -49,6 +49,9 @@ bool probe_is_secret_option(const char *text, size_t size);
 /* secrets.c */
 
 struct masker *probe_masker(void);
+const struct known *probe_known(void);
+/* Remembers the values of those with a secret's name. The list may be NULL. */
+void probe_remember_variables(char *const *environment);
 /* Call with each string that is masked, so that it stays masked under any other name. */
 void probe_remember_secret(const char *text, size_t size);
 /* The same for a string that was found inside a secret, or inside other text. */

@@ -3,6 +3,8 @@
 #include "probes/abi/program.h"
 #include "probes/console/console.h"
 #include "probes/libc/libc.h"
+#include "probes/system/system.h"
+#include "probes/unwind/unwind.h"
 
 #include <alloca.h>
 #include <errno.h>
@@ -36,6 +38,7 @@ struct start {
     const posix_spawn_file_actions_t *actions;
     const posix_spawnattr_t *attributes;
     bool takes_probe, is_awaited;
+    struct system_start events;
 };
 
 /* The loader complains of a library that it cannot open, and the child's probe must map the pool
@@ -83,13 +86,14 @@ static void judge(void *context)
     /* What a static program starts may still take it. */
     start->takes_probe = reaches && (kind == PROGRAM_TRACEABLE || kind == PROGRAM_STATIC);
     start->is_awaited = found && kind == PROGRAM_TRACEABLE;
+    start->events.may_start = found || kernel_allows;
 }
 
 typedef int spawner(int *child, const char *name, const posix_spawn_file_actions_t *actions,
                     const posix_spawnattr_t *attributes, char *const arguments[],
                     char *const environment[]);
 
-static int go(const struct start *start, char *const *environment)
+static int call_library(const struct start *start, char *const *environment)
 {
     if (start->route < ROUTE_SPAWN)
         console_mark_time();
@@ -108,6 +112,26 @@ static int go(const struct start *start, char *const *environment)
     return next ? next(start->child, start->name, start->actions, start->attributes,
                        start->arguments, environment)
                 : ENOSYS;
+}
+
+static int go(struct start *start, char *const *environment)
+{
+    struct system_start *events = &start->events;
+    bool is_at = start->route == ROUTE_DESCRIPTOR || start->route == ROUTE_AT;
+    memcpy(events->request,
+           KERNEL_REQUEST(execveat, is_at ? start->directory : AT_FDCWD, start->name,
+                          start->arguments),
+           sizeof events->request);
+    events->environment = environment;
+    events->searches = start->searches;
+    events->is_spawn = start->route >= ROUTE_SPAWN;
+    system_before_start(events);
+    unwind_lend_stack(events->is_spawn);
+    int result = call_library(start, environment);
+    unwind_lend_stack(false);
+    system_after_start(events, events->is_spawn ? result : errno,
+                       start->route == ROUTE_SPAWN && !result && start->child ? *start->child : 0);
+    return result;
 }
 
 /* A recorder that is itself being recorded has children of its own. */
@@ -242,6 +266,7 @@ struct shell_command {
 static const char *with_probe(const char *command, struct shell_command *wrapped)
 {
     struct start start = {.name = "/bin/sh"};
+    system_before_shell(command);
     if (!command || !probe_attach() || environment_value(environ, RAW_VARIABLE))
         return command;
     probe_aside(judge, &start);

@@ -1,5 +1,6 @@
 #include "probes/console/console.h"
 #include "probes/signals/signals.h"
+#include "probes/system/system.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -8,6 +9,7 @@
 __attribute__((destructor)) static void at_exit(void)
 {
     signals_before_exit();
+    system_before_end();
     console_mark_time();
 }
 
@@ -16,6 +18,7 @@ __attribute__((destructor)) static void at_exit(void)
 PROBE_EXPORT void _exit(int status)
 {
     signals_before_exit();
+    system_before_end();
     console_mark_time();
     NEXT(_exit)(status);
     __builtin_unreachable();

@@ -3,6 +3,7 @@
  * searched for the frame of a fault whose handler is still running: the outermost is the crash. */
 #include "probes/console/write.h"
 #include "probes/signals/internal.h"
+#include "probes/system/system.h"
 #include "probes/unwind/walk.h"
 
 #include <dlfcn.h>
@@ -133,7 +134,10 @@ PROBE_EXPORT int kill(pid_t pid, int number)
 {
     if (pid == probe.pid && !process_is_borrowed())
         before_sending(number, false);
-    return NEXT(kill)(pid, number);
+    unsigned seen = system_calls_seen;
+    int result = NEXT(kill)(pid, number);
+    system_saw_function(seen, KERNEL_REQUEST(kill, pid, number), result);
+    return result;
 }
 
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -11,6 +11,7 @@ struct position {
 /* How to find the caller from one instruction. All zero guesses from the frame pointer. */
 struct caller_rule {
     uint8_t base, frame;
+    uint8_t return_gap; /* above the return address, as where a red zone was stepped over */
     int32_t base_offset, frame_offset;
 };
 

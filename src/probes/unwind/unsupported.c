@@ -40,3 +40,8 @@ void __monstartup(unsigned long low, unsigned long high)
         probe_notice("programs not traced, since -pg is not supported on this processor", NULL);
     NEXT(__monstartup)(low, high);
 }
+
+void unwind_lend_stack(bool lends)
+{
+    (void)lends;
+}

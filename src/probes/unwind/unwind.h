@@ -9,3 +9,6 @@ extern __attribute__((visibility("hidden"))) atomic_bool unwind_above_calls;
 /* After probe_moment. Says where the innermost traced call stands, or, if none is open, gives the
  * moment the thread's real stack. */
 void unwind_moment(struct probe_thread *thread);
+/* While it is lent, the thread's stack is taken to be the caller's, as for the child of
+ * posix_spawn, which runs on a small one of its own. */
+void unwind_lend_stack(bool lends);

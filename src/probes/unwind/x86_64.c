@@ -1,6 +1,7 @@
 #include "probes/unwind/machine.h"
 #include "probes/unwind/memory.h"
 #include "probes/unwind/stubs.h"
+#include "probes/unwind/unwind.h"
 
 #include <dwarf.h>
 #include <ucontext.h>
@@ -53,8 +54,10 @@ struct caller_rule machine_rule(const struct module *module, const struct frame_
         return rule;
     if (row.is_signal || row.return_address.rule == COLUMN_UNDEFINED)
         return (struct caller_rule){.base = row.is_signal ? BASE_SIGNAL : BASE_OUTERMOST};
-    if (row.return_address.rule != COLUMN_OFFSET || row.return_address.offset != -8)
+    if (row.return_address.rule != COLUMN_OFFSET || row.return_address.offset > -8 ||
+        row.return_address.offset < -UINT8_MAX)
         return rule;
+    rule.return_gap = (uint8_t)(-8 - row.return_address.offset);
     rule.base_offset = (int32_t)row.base_offset;
     if (row.base_expression)
         take_base_expression(&rule, row.base_expression, address);
@@ -96,7 +99,7 @@ static enum step_result leave_signal(struct position *position)
 
 enum step_result machine_step(const struct caller_rule *rule, struct position *position)
 {
-    static const struct caller_rule guess = {BASE_FRAME, FRAME_AT_BASE, 16, -16};
+    static const struct caller_rule guess = {BASE_FRAME, FRAME_AT_BASE, 0, 16, -16};
     if (UNLIKELY(rule->base >= BASE_SIGNAL))
         return rule->base == BASE_SIGNAL      ? leave_signal(position)
                : rule->base == BASE_OUTERMOST ? STEP_OUTERMOST
@@ -105,7 +108,7 @@ enum step_result machine_step(const struct caller_rule *rule, struct position *p
     uintptr_t base = (rule->base == BASE_STACK ? position->stack : position->frame) +
                      (uintptr_t)(intptr_t)rule->base_offset;
     if ((rule->base == BASE_BEHIND_FRAME && !memory_word(base, &base)) || base <= position->stack ||
-        !memory_word(base - 8, &position->code))
+        !memory_word(base - 8 - rule->return_gap, &position->code))
         return STEP_LOST;
     uintptr_t saved = (rule->frame == FRAME_AT_BASE ? base : position->frame) +
                       (uintptr_t)(intptr_t)rule->frame_offset;
@@ -117,10 +120,21 @@ enum step_result machine_step(const struct caller_rule *rule, struct position *p
     return position->code ? STEP_FOUND : STEP_OUTERMOST;
 }
 
+static PROBE_LOCAL struct position lent;
+
+static struct position caller_of(const uintptr_t *frame)
+{
+    return (struct position){frame[1], (uintptr_t)(frame + 2), frame[0], false};
+}
+
 __attribute__((noinline)) struct position machine_here(void)
 {
-    const uintptr_t *frame = __builtin_frame_address(0);
-    return (struct position){frame[1], (uintptr_t)(frame + 2), frame[0], false};
+    return lent.code ? lent : caller_of(__builtin_frame_address(0));
+}
+
+__attribute__((noinline)) void unwind_lend_stack(bool lends)
+{
+    lent = lends ? caller_of(__builtin_frame_address(0)) : (struct position){0};
 }
 
 struct position machine_interrupted(const void *context)
