@@ -6,8 +6,8 @@
 #include <errno.h>
 #include <stdarg.h>
 
-/* The last argument is on the stack, where a caller that passes fewer may keep a futex. A tail
- * call with seven parameters would write there. */
+/* The last argument is on the stack, where a caller that passes fewer may keep a futex. A tail call
+ * with seven parameters would write there. */
 PROBE_EXPORT long take_syscall(long number, ...) __asm__("syscall");
 long take_syscall(long number, ...)
 {

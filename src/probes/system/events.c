@@ -21,10 +21,29 @@ static struct raw_system *put(struct probe_thread *thread, struct raw_system hea
     return record;
 }
 
+/* One looks at many files before its runtime is traced, and its own frames would crowd the tree. */
+static bool is_interpreter(void)
+{
+    static const char *const patterns[] = {"python*", "ruby*", "dotnet", "pwsh"};
+    static _Atomic enum {
+        UNASKED,
+        NO,
+        YES
+    } answer;
+    if (answer == UNASKED) {
+        bool matches = false;
+        for (size_t i = 0; i < sizeof patterns / sizeof *patterns; i++)
+            matches |= glob_matches(patterns[i], program_invocation_short_name);
+        answer = matches ? YES : NO;
+    }
+    return answer == YES;
+}
+
 static void begin_moment(struct probe_thread *thread)
 {
     probe_moment(thread);
-    unwind_moment(thread);
+    if (probe_depth(thread) || !is_interpreter())
+        unwind_moment(thread);
 }
 
 void system_event_put(struct probe_thread *thread, const struct system_event *event)
@@ -34,7 +53,8 @@ void system_event_put(struct probe_thread *thread, const struct system_event *ev
 
 void system_event(struct probe_thread *thread, const struct system_event *event)
 {
-    begin_moment(thread);
+    probe_moment(thread);
+    unwind_moment(thread);
     system_event_put(thread, event);
 }
 

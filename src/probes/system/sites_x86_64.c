@@ -127,7 +127,7 @@ struct library {
     uint8_t patches[RAW_SITES_MOST][JUMP_SIZE];
 };
 
-struct patching {
+struct site_patches {
     struct library libraries[LIBRARIES_MOST];
     size_t count, stubs_size;
     uint8_t stubs[STUBS_SIZE], page[RAW_PAGE + JUMP_SIZE];
@@ -145,7 +145,7 @@ static uint64_t key_of(const uint64_t *words)
 static int find_library(struct dl_phdr_info *module, size_t size, void *context)
 {
     (void)size;
-    struct patching *patching = context;
+    struct site_patches *patching = context;
     const char *slash = strrchr(module->dlpi_name, '/');
     struct text name = text_of(slash ? slash + 1 : "");
     bool is_libc = text_starts(name, TEXT("libc.so."));
@@ -202,7 +202,7 @@ static uint8_t *write_stub(uint8_t *stub, uintptr_t address, const uint8_t *plac
 }
 
 /* The plan is from memory that any process could write, and another tool may have been here. */
-static bool prepare(struct patching *patching, struct code_range code, struct raw_site site,
+static bool prepare(struct site_patches *patching, struct code_range code, struct raw_site site,
                     uint8_t patch[JUMP_SIZE])
 {
     if (site.offset < 2 || site.offset > (size_t)(code.high - code.low) - 2 * INSTRUCTION_MOST)
@@ -222,7 +222,7 @@ static bool prepare(struct patching *patching, struct code_range code, struct ra
     return end;
 }
 
-static void prepare_all(struct patching *patching, struct library *library)
+static void prepare_all(struct site_patches *patching, struct library *library)
 {
     struct raw_sites *sites = &library->sites;
     uint32_t kept = 0;
@@ -234,7 +234,7 @@ static void prepare_all(struct patching *patching, struct library *library)
 }
 
 /* The sites of one page take one write. */
-static void apply(struct patching *patching, const struct library *library,
+static void apply(struct site_patches *patching, const struct library *library,
                   struct redirection *redirection)
 {
     const struct raw_site *sites = library->sites.list;
@@ -255,7 +255,7 @@ static void apply(struct patching *patching, const struct library *library,
 
 static void patch_all(void *context)
 {
-    struct patching patching;
+    struct site_patches patching;
     struct redirection redirection;
     struct probe_shelter shelter;
     bool has_libc = false;
