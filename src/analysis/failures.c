@@ -60,11 +60,10 @@ static int names_target(struct text line, const struct system_event *event)
     if (find_word(line, name))
         return 2;
     const char *space = memchr(name.data, ' ', name.size);
-    const char *colon = memrchr(name.data, ':', name.size);
     if (event->kind == SYSTEM_PROCESS && space)
         name = text_between(name.data, space);
-    else if (event->kind == SYSTEM_NETWORK && colon)
-        name = text_between(colon + 1, name.data + name.size);
+    else if (system_port(event).size)
+        name = system_port(event);
     name = path_name(name);
     return name.size >= SHORTEST_NAME - 1 && find_word(line, name);
 }

@@ -5,6 +5,7 @@
 #include "values/command_words.h"
 
 #include <sys/wait.h>
+#include <unistd.h>
 
 static void add_piece(void *line, struct text piece)
 {
@@ -21,6 +22,10 @@ static void note_command(const struct recording *recording, char *const *words)
          words++)
         command_words_add(&command, text_of(*words));
     recorder_property(recording->pool, "command", buffer_string(&line));
+    char *directory = getcwd(NULL, 0);
+    if (directory)
+        recorder_property(recording->pool, "directory", directory);
+    free(directory);
     buffer_free(&line);
 }
 

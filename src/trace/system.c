@@ -17,6 +17,15 @@ struct text system_new_name(const struct system_event *event)
     return text_after(event->detail, text_starts(event->detail, TEXT("to ")) ? strlen("to ") : 0);
 }
 
+struct text system_port(const struct system_event *event)
+{
+    struct text target = event->target;
+    const char *colon = event->kind == SYSTEM_NETWORK && target.size
+                            ? memrchr(target.data, ':', target.size)
+                            : NULL;
+    return colon ? text_between(colon + 1, target.data + target.size) : TEXT("");
+}
+
 int errno_named(struct text name)
 {
     for (int number = 1; name.size && number <= EHWPOISON; number++)

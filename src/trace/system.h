@@ -31,6 +31,8 @@ bool system_creates(const struct system_event *event);
 /* The second path of a rename or a link. */
 struct text system_new_name(const struct system_event *event);
 
+/* The digits that end an address; empty if there are none. */
+struct text system_port(const struct system_event *event);
 /* 0 unless the text is the name of an errno value. */
 int errno_named(struct text name);
 

@@ -24,6 +24,11 @@ NOISE = [
     ("3f2b8c1e-5d4a-4e6f-9a7b-0c1d2e3f4a5b", "a1b2c3d4-0000-4abc-8def-123456789abc"),
     ("id=3f2b8c1e5d4a4e6f9a7b0c1d2e3f4a5b", "id=a1b2c3d400004abc8def123456789abc"),
     ("127.0.0.1:43117", "127.0.0.1:52001"), ("Thread-1 (work)", "Thread-12 (work)"),
+    ("ok (3ms)", "ok (500ms)"), ("GET /a 200 - 4 ms", "GET /a 200 - 17 ms"),
+    ("elapsed=5ms", "elapsed=500ms"), ("timeout=5ms, took 3ms", "timeout=5ms, took 4ms"),
+    ("{'a', 'b, c', ('d', 1)}", "{('d', 1), 'b, c', 'a'}"),
+    ("[frozenset({'x', 'y'})]", "[frozenset({'y', 'x'})]"),
+    ("{'a', 'b', … 7 more}", "{'long', 'k', … 7 more}"),
 ]
 BEHAVIOUR = [
     ("0xdeadbeef", "0xcafebabe"), ("0x10000000", "0x20000000"), ("0x0", "0x55d0c8a012a0"),
@@ -35,6 +40,11 @@ BEHAVIOUR = [
     ("/srv/k3j2h1.db", "/srv/Zp0qLm.db"), ("00:11:22:33:44:55", "00:11:22:33:44:56"),
     ("d41d8cd98f00b204e9800998ecf8427e", "0cc175b9c0f1b6a831c399e269772661"),
     ("127.0.0.1:8080", "127.0.0.1:8081"), ("12 items", "13 items"),
+    ("timeout=500ms", "timeout=5ms"), ("500ms", "5ms"),
+    ("{'window': '0.5s'}", "{'window': '2.5s'}"),
+    ("retry in 100 ms", "retry in 200 ms"), ("a 0.25s delay", "a 0.75s delay"),
+    ("at 09:00:00", "at 17:30:00"), ("{'a', 'b'}", "{'a', 'c'}"), ("{1, 2}", "{2, 1}"),
+    ("{'a': 1, 'b': 2}", "{'b': 2, 'a': 1}"), ("['a', 'b']", "['b', 'a']"),
     ("<Job 1 at 0x7f3a5c2b1d90>", "<Job 2 at 0x7fe01b44a010>"),
 ]
 
@@ -62,18 +72,18 @@ class Noise(made_up.Case):
 
     def test_noise_is_counted(self):
         def run(port, wait, at, n=1):
-            return self.trace(Call("main", Call("connect", port=port, wait=wait), Call("idle"),
+            return self.trace(Call("main", Call("connect", port=port, took=wait), Call("idle"),
                                    Call("book", Call("when", returns=at), f"at {at}", at=at, n=n)))
-        left, right = run(50051, "500ms", "09:00:00"), run(50052, "5ms", "17:30:00")
+        left, right = run(50051, "0.512ms", "09:00:07"), run(50052, "5.331ms", "17:30:07")
         self.assertEqual(self.gist(left, right), [])
         for options, places in [([], "3 calls and 1 line of output"), (["-k", "return"], "1 call"),
                                 (["-k", "output"], "1 line of output"),
                                 (["--function", "connect"], "1 call"),
                                 (["--exclude", "book"], "1 call"),
-                                (["--ignore", "..:..:00"], "1 call")]:
+                                (["--ignore", "..:..:07"], "1 call")]:
             self.assertIn(f"in {places} were taken for noise; --exact",
                           self.told(left, right, *options), options)
-        other = run(50052, "5ms", "17:30:00", n=2)
+        other = run(50052, "5.331ms", "17:30:07", n=2)
         self.assertIn("in 3 calls and 1 line", self.told(left, other))
         self.assertIn("in at least 2 calls", self.told(left, other, "--first"))
         self.assertEqual(self.told(left, right, "--exact") + self.told(left, left), "")

@@ -46,9 +46,8 @@ static void prepare_inputs(struct diff *diff, struct db *const dbs[SIDES])
         with_hits += db_summary(dbs[side])->hits > 0;
         with_system += db_summary(dbs[side])->system_events > 0;
         threaded += db_summary(dbs[side])->threads.count > 1;
-        if (side == LEFT || dbs[LEFT] != dbs[RIGHT])
-            noise_learn(&diff->noise, dbs[side]);
     }
+    noise_learn(&diff->noise, dbs[LEFT], dbs[RIGHT]);
     diff->uncompared = with_values == 1   ? "values"
                        : with_hits == 1   ? "lines"
                        : with_system == 1 ? "system events"

@@ -69,7 +69,9 @@ void diff_close(struct diff *diff);
 /* The call that a side leads to: the one that differs or, failing that, the one around it. */
 static inline int64_t difference_call(const struct difference_side *side)
 {
-    return side->event.kind == DIFF_EVENT_CALL ? side->event.id : side->within;
+    return side->event.kind == DIFF_EVENT_CALL ? side->event.id
+           : side->event.writer                ? side->event.writer
+                                               : side->within;
 }
 
 /* On the left run's clock, if that run has a place for it. */

@@ -21,7 +21,7 @@ struct block {
 struct function_traits {
     uint64_t hash; /* 0 until it is looked at */
     uint64_t exact_hash;
-    bool is_skipped, is_source;
+    bool is_skipped, is_source, is_inlined;
 };
 
 /* Values come again and again, and filtering costs more than hashing. */
@@ -40,6 +40,10 @@ static const struct function_traits *traits_of(struct diff_input *input, uint32_
     traits->is_skipped = function->is_gap ||
                          noise_is_scheduling(input->filter.noise, function->name) ||
                          (input->ignored && name_matches(input->ignored, function->name));
+    /* Python makes calls of these only before 3.12. */
+    struct text name = text_of(function->name);
+    traits->is_inlined = !input->filter.noise->is_off && text_ends(name, TEXT("comp>")) &&
+                         name_matches("*<listcomp>\n*<setcomp>\n*<dictcomp>", function->name);
     traits->exact_hash = noise_exact_hash(&input->filter, text_of(function->name));
     traits->hash =
         db_error(input->db) ? 0 : noise_hash(&input->filter, text_of(function->name)) | 1;
@@ -140,6 +144,10 @@ static void fill(struct diff_input *input, struct block *block, int64_t first)
             .exact_start = traits->exact_hash,
             .descendants = shapes[i].descendants,
             .is_skipped = traits->is_skipped,
+            /* Which frames were seen depends on where a buffer happened to be flushed. */
+            .is_transparent =
+                traits->is_inlined ||
+                (shapes[i].flags & (CALL_UNCOUNTED | CALL_CONTINUED)) == CALL_UNCOUNTED,
             .is_source = traits->is_source,
             .has_output_after = marks[i],
             .threw = shapes[i].flags & CALL_THREW,

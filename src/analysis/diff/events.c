@@ -18,7 +18,21 @@ struct cursor cursor_in_lane(struct diff_input *input, uint32_t id)
 
 struct cursor cursor_in_call(struct diff_input *input, uint32_t lane, int64_t call, int64_t hit)
 {
-    return (struct cursor){lane, call, call, call + call_digest(input, call)->descendants, 0, hit};
+    return (struct cursor){.lane = lane,
+                           .call = call,
+                           .after = call,
+                           .last = call + call_digest(input, call)->descendants,
+                           .hit = hit};
+}
+
+/* Whether what `call` does itself counts as done by `owner`, which may be 0. */
+static bool acts_for(struct diff_input *input, int64_t call, int64_t owner)
+{
+    struct call frame;
+    while (call > owner && call_digest(input, call)->is_transparent &&
+           query_call(input->db, call, &frame))
+        call = frame.parent;
+    return call == owner;
 }
 
 struct text printed_text(struct diff_input *input, uint32_t lane, int64_t call, int64_t line,
@@ -30,7 +44,7 @@ struct text printed_text(struct diff_input *input, uint32_t lane, int64_t call, 
         return TEXT("");
     for (size_t i = 0; i < input->line.fragments.count; i++) {
         const struct output_fragment *part = &input->line.fragments.items[i];
-        if (part->call != call || part->lane != lane)
+        if (part->lane != lane || !acts_for(input, part->call, call))
             continue;
         *time = input->text.size ? *time : part->time;
         buffer_add(&input->text,
@@ -39,20 +53,40 @@ struct text printed_text(struct diff_input *input, uint32_t lane, int64_t call, 
     return buffer_text(&input->text);
 }
 
+/* The next line at the cursor's place, by its call or a transparent one inside that; or 0. */
+static int64_t next_line(struct diff_input *input, const struct cursor *cursor, int64_t *writer)
+{
+    int64_t best = 0;
+    for (struct call frame = {.parent = cursor->inner};;) {
+        int64_t id = MAX(frame.parent, cursor->call);
+        int64_t line = query_line_in_place(input->db, id, cursor->after, cursor->line, false);
+        if (line > cursor->line && (!best || line < best)) {
+            best = line;
+            *writer = id;
+        }
+        if (id == cursor->call || !query_call(input->db, id, &frame))
+            return best;
+    }
+}
+
 static struct diff_event next_output(struct diff_input *input, struct cursor *cursor, int64_t *time)
 {
     if (cursor->after > 0 && !call_digest(input, cursor->after)->has_output_after)
         return (struct diff_event){0};
-    for (int64_t line; (line = query_line_in_place(input->db, cursor->call, cursor->after,
-                                                   cursor->line, false)) > cursor->line;
+    for (int64_t line, writer = 0; (line = next_line(input, cursor, &writer));
          cursor->line = line) {
+        if (line == cursor->latest_line)
+            continue;
         struct text text = printed_text(input, cursor->lane, cursor->call, line, time);
         if (text.size || input->with_blank_lines)
             return (struct diff_event){
-                DIFF_EVENT_OUTPUT, line, input->line.stream,
+                DIFF_EVENT_OUTPUT,
+                line,
+                input->line.stream,
                 combine(text_hash(text_of(db_stream(input->db, input->line.stream))),
                         noise_hash(&input->filter, text)),
-                noise_exact_hash(&input->filter, text)};
+                noise_exact_hash(&input->filter, text),
+                writer};
     }
     return (struct diff_event){0};
 }
@@ -62,8 +96,10 @@ static bool catch_up(struct diff_input *input, struct cursor *cursor, struct hit
 {
     struct call passed;
     for (int tries = 0; !cursor->hit || query_hit(input->db, cursor->hit, hit); tries++) {
-        if (cursor->hit && (hit->lane != cursor->lane || hit->after_call > cursor->after ||
-                            (hit->after_call == cursor->after && hit->call <= cursor->call)))
+        if (cursor->hit &&
+            (hit->lane != cursor->lane || hit->after_call > cursor->after ||
+             (hit->after_call == cursor->after &&
+              (hit->call <= cursor->call || acts_for(input, hit->call, cursor->call)))))
             return true;
         if ((!cursor->hit || tries == NEAR_HITS) && query_call(input->db, cursor->after, &passed))
             cursor->hit = MAX(query_first_hit_after(input->db, &passed), cursor->hit + 1);
@@ -77,12 +113,12 @@ static struct diff_event next_statement(struct diff_input *input, struct cursor 
                                         int64_t *time)
 {
     struct hit hit;
-    if (!catch_up(input, cursor, &hit) || hit.lane != cursor->lane || hit.call != cursor->call ||
-        hit.after_call != cursor->after)
+    if (!catch_up(input, cursor, &hit) || hit.lane != cursor->lane ||
+        hit.after_call != cursor->after || !acts_for(input, hit.call, cursor->call))
         return (struct diff_event){0};
     *time = hit.time;
     uint64_t hash = statement_hash(input, &hit);
-    return (struct diff_event){DIFF_EVENT_LINE, hit.id, hash, hash, 0};
+    return (struct diff_event){.kind = DIFF_EVENT_LINE, .id = hit.id, .what = hash, .exact = hash};
 }
 
 struct diff_event cursor_peek(struct diff_input *input, struct cursor *cursor)
@@ -99,13 +135,20 @@ struct diff_event cursor_peek(struct diff_input *input, struct cursor *cursor)
         int64_t id =
             cursor->after < 0 ? db_lane(input->db, cursor->lane)->first_call : cursor->after + 1;
         const struct digest *digest = call_digest(input, id);
-        struct diff_event call = {DIFF_EVENT_CALL, id, digest->function,
-                                  combine(digest->function, digest->arguments), 0};
-        if (!digest->is_skipped)
-            return call;
+        struct diff_event call = {.kind = DIFF_EVENT_CALL,
+                                  .id = id,
+                                  .what = digest->function,
+                                  .exact = combine(digest->function, digest->arguments)};
         if (db_error(input->db))
             break;
-        cursor_pass(input, cursor, &call);
+        if (digest->is_skipped) {
+            cursor_pass(input, cursor, &call);
+        } else if (digest->is_transparent) {
+            cursor->after = cursor->inner = id;
+            cursor->line = 0;
+        } else {
+            return call;
+        }
     }
     return (struct diff_event){0};
 }
@@ -114,9 +157,12 @@ void cursor_pass(struct diff_input *input, struct cursor *cursor, const struct d
 {
     if (event->kind == DIFF_EVENT_CALL) {
         cursor->after = event->id + call_digest(input, event->id)->descendants;
-        cursor->line = 0;
+        cursor->line = cursor->latest_line = 0;
+        struct call passed;
+        if (cursor->inner > cursor->call && query_call(input->db, event->id, &passed))
+            cursor->inner = passed.parent;
     } else if (event->kind == DIFF_EVENT_OUTPUT) {
-        cursor->line = event->id;
+        cursor->line = cursor->latest_line = event->id;
     } else if (event->kind == DIFF_EVENT_LINE) {
         cursor->hit = event->id + 1;
     }

@@ -42,6 +42,7 @@ struct digest {
     uint64_t
         hits_after; /* the statements that ran before the next call began, and in which calls */
     int64_t descendants;
+    bool is_transparent; /* what it did counts as done by its caller */
     bool is_skipped, is_source, has_output_after, threw;
     bool has_partial_arguments, ends_partial; /* masked or cut */
 };
@@ -71,6 +72,7 @@ struct diff_event {
     uint64_t what;       /* equal for events that can stand for each other */
     uint64_t exact;      /* equal if their arguments or their text are too */
     uint64_t with_noise; /* of output: equal if even its noise is */
+    int64_t writer;      /* of output: the very call that wrote it */
 };
 
 /* A place among the events of a call, or those of a lane outside any call. */
@@ -79,6 +81,8 @@ struct cursor {
     int64_t call;
     int64_t after, last; /* as `after_call` is in query_line_in_place: now, and at the end */
     int64_t line, hit;   /* the last line passed at this place; the next hit to look at */
+    int64_t inner; /* the innermost transparent call that is open at this place, if there is one */
+    int64_t latest_line; /* passed since the last call, in any frame that is transparent */
 };
 
 /* Lane 0 gives a cursor over nothing. */

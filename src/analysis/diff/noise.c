@@ -2,6 +2,7 @@
 
 #include "analysis/words.h"
 #include "query/search.h"
+#include "query/system.h"
 #include "query/values.h"
 #include "values/marks.h"
 
@@ -75,26 +76,54 @@ static void learn_results(struct noise *noise, struct db *db, const char *glob, 
     values_free(&learner.values);
 }
 
-void noise_learn(struct noise *noise, struct db *db)
+/* A server's clients have ports of the kernel's choice, and so has whatever is bound to port 0. */
+static void learn_ports(struct noise *noise, struct db *db)
+{
+    struct system_filter filter = {.scope = WHOLE_TRACE, .left_out = ~(1U << SYSTEM_NETWORK)};
+    struct system_row row = {0};
+    bool has_unbound = false;
+    noise->has_picked_ports |= !db_summary(db)->system_events;
+    while (query_next_system_event(db, &filter, row.number, false, &row)) {
+        has_unbound |= text_ends(row.event.target, TEXT(":0")) &&
+                       text_equal(row.event.operation, TEXT("bind"));
+        noise->has_picked_ports |= has_unbound || text_equal(row.event.operation, TEXT("listen"));
+        if (!has_unbound)
+            intern_add(&noise->fixed_ports, system_port(&row.event));
+    }
+    system_row_free(&row);
+}
+
+static void learn_run(struct noise *noise, struct db *db)
 {
     const struct summary *summary = db_summary(db);
-    if (noise->is_off)
-        return;
     for (size_t i = 0; i < summary->threads.count; i++) {
         learn_number(noise, text_of(summary->threads.items[i].pid), SHORTEST_ID);
         learn_number(noise, text_of(summary->threads.items[i].tid), SHORTEST_ID);
     }
     learn_results(noise, db, ID_SOURCES "\n" STARTERS, SHORTEST_ID);
     learn_results(noise, db, CLOCKS, SHORTEST_READING);
-    int64_t first = summary->origin / SECOND, last = first + summary->duration / SECOND + 1;
+    learn_ports(noise, db);
+    int64_t first = summary->origin / SECOND;
+    noise->runs[noise->run_count++] =
+        (struct period){first, first + summary->duration / SECOND + 1};
     noise->lacks_date |= summary->clock != CLOCK_KIND_EPOCH;
-    noise->first_second = noise->last_second ? MIN(noise->first_second, first) : first;
-    noise->last_second = MAX(noise->last_second, last);
+}
+
+void noise_learn(struct noise *noise, struct db *left, struct db *right)
+{
+    if (noise->is_off)
+        return;
+    learn_run(noise, left);
+    if (right != left) {
+        learn_run(noise, right);
+        noise_learn_places(noise, left, right);
+    }
 }
 
 void noise_free(struct noise *noise)
 {
     intern_free(&noise->numbers);
+    intern_free(&noise->fixed_ports);
 }
 
 void noise_filter_free(struct noise_filter *filter)
@@ -134,6 +163,8 @@ static struct text without_noise(struct noise_filter *filter, struct text text, 
         buffer_add(out, text);
     else
         add_without_noise(filter->noise, out, text);
+    if (!filter->noise->is_off)
+        sort_sets(out, &filter->scratch);
     return buffer_text(out);
 }
 

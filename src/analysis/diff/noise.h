@@ -8,6 +8,15 @@
 
 #include "base/pattern.h"
 
+enum {
+    MOST_ROOTS = 8
+};
+
+/* Seconds since 1970. */
+struct period {
+    int64_t first, last;
+};
+
 /* All zero, with the first two set as wanted, is ready to learn. */
 struct noise {
     bool is_off;               /* only `extra` is noise */
@@ -16,8 +25,15 @@ struct noise {
     /* Both runs' ids and clock readings. Each is noise in both, so that a counter which passes
      * through one run's pid is still equal in the two. */
     struct intern numbers;
-    int64_t first_second, last_second; /* of the runs, since 1970; 0 if not known */
+    struct period runs[2];
+    size_t run_count;
     bool lacks_date;
+
+    struct text roots[MOST_ROOTS]; /* directories, which live as long as their databases */
+    size_t root_count;
+    /* Whether the kernel may have picked a port, and those that the programs picked. */
+    bool has_picked_ports;
+    struct intern fixed_ports;
 };
 
 /* Room to work in, one for each thread. Needs only `noise` set to begin with. */
@@ -27,8 +43,8 @@ struct noise_filter {
     struct value_tree trees[2];
 };
 
-/* Call for both runs before anything is filtered. */
-void noise_learn(struct noise *noise, struct db *db);
+/* Call before anything is filtered. The two may be one. */
+void noise_learn(struct noise *noise, struct db *left, struct db *right);
 void noise_free(struct noise *noise);
 void noise_filter_free(struct noise_filter *filter);
 
@@ -49,3 +65,10 @@ bool noise_is_scheduling(const struct noise *noise, const char *function);
 
 /* noise_rules.c: adds the text with a mark in place of each piece of noise. */
 void add_without_noise(const struct noise *noise, struct buffer *out, struct text text);
+
+/* places.c. The second gives the size of the root that starts the text, or 0. */
+void noise_learn_places(struct noise *noise, struct db *left, struct db *right);
+size_t root_size(const struct noise *noise, struct text text);
+
+/* sets.c */
+void sort_sets(struct buffer *text, struct buffer *scratch);

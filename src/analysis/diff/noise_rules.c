@@ -14,6 +14,8 @@ enum {
     LATEST_SECOND = 2100000000,
     FIRST_EPHEMERAL_PORT = 32768,
     MEASURED_DECIMALS = 5,
+    NEAR_BYTES = 24,    /* in which a word may say what a number is */
+    ZONE_SECONDS = 900, /* time zones are a multiple of this apart */
     BARE_UUID_SIZE = 32
 };
 
@@ -26,7 +28,9 @@ static bool is_present(const struct noise *noise, int64_t second, int64_t slack)
 {
     if (noise->lacks_date)
         return second >= EARLIEST_SECOND && second <= LATEST_SECOND;
-    return second >= noise->first_second - slack && second <= noise->last_second + slack;
+    const struct period *first = noise->runs, *last = first + (noise->run_count > 1);
+    return second >= MIN(first->first, last->first) - slack &&
+           second <= MAX(first->last, last->last) + slack;
 }
 
 static int64_t value_of(struct text digits)
@@ -118,9 +122,10 @@ static bool is_epoch_time(const struct noise *noise, struct text digits)
            is_present(noise, value_of((struct text){digits.data, 10}), NEAR_SECONDS);
 }
 
-static bool is_port(const struct spot *spot, struct text digits)
+static bool is_port(const struct noise *noise, const struct spot *spot, struct text digits)
 {
     return digits.size == 5 && value_of(digits) >= FIRST_EPHEMERAL_PORT &&
+           noise->has_picked_ports && !intern_find(&noise->fixed_ports, digits) &&
            (is_listed(spot->label, "port htons localhost") ||
             text_ends(spot->before, TEXT("127.0.0.1:")) ||
             text_ends(spot->before, TEXT("127.0.0.1', ")) ||
@@ -137,15 +142,76 @@ static struct text last_part(struct text name)
     return text_after(name, start);
 }
 
-/* A setting is round, as in 0.5 s; what a clock gave has many decimals, or a fine unit. */
+/* Whether a word just before or after says that it is a setting, as in "retry in 5 ms". */
+static bool is_called_setting(const struct spot *spot, size_t size)
+{
+    static const char *const words[] = {"timeout", "timed out", "delay",  "interval", "period",
+                                        "retry",   "backoff",   "limit",  "ttl",      "every",
+                                        "sleep",   "threshold", "budget", "grace",    "schedul",
+                                        "cron",    NULL};
+    char near[2 * NEAR_BYTES + 1];
+    size_t before = 0, after = 0;
+    /* Another number, or the end of a field, ends the look. */
+    for (const char *at = spot->rest.data - 1;
+         before < MIN(spot->before.size, NEAR_BYTES) && !is_digit(*at) && !strchr(",;{", *at); at--)
+        before++;
+    struct text rest = text_after(spot->rest, size);
+    if (has_shape(rest, " "))
+        after = MIN(1 + leading_word(text_after(rest, 1)).size, NEAR_BYTES);
+    if (has_shape(text_after(rest, after), "=") || has_shape(text_after(rest, after), ":"))
+        after = 0;
+    memcpy(near, spot->rest.data - before, before);
+    memcpy(near + before, rest.data, after);
+    near[before + after] = '\0';
+    const char *const *word = words;
+    while (*word && !strcasestr(near, *word))
+        word++;
+    return *word;
+}
+
+/* A time of day on the full minute was chosen, unless a run was going on then in some zone. */
+static bool is_appointed(const struct noise *noise, const struct spot *spot, size_t size)
+{
+    struct text time = {spot->rest.data, size};
+    if (!text_ends(time, TEXT(":00")) || has_shape(time, "0:00:00") || has_shape(time, "00:00:00"))
+        return false;
+    int64_t second = value_of((struct text){time.data + size - 5, 2}) * 60;
+    for (size_t i = 0; !noise->lacks_date && i < noise->run_count; i++) {
+        struct period run = noise->runs[i];
+        if (((second - run.first) % ZONE_SECONDS + ZONE_SECONDS) % ZONE_SECONDS <=
+            run.last - run.first)
+            return false;
+    }
+    return !noise->lacks_date || second % ZONE_SECONDS == 0;
+}
+
+/* Whether it is a whole value, or that of a key. */
+static bool is_assigned(const struct spot *spot)
+{
+    struct text before = spot->before;
+    while (before.size && strchr(" '\"\\", before.data[before.size - 1]))
+        before.size--;
+    return !before.size || strchr("=:", before.data[before.size - 1]);
+}
+
+/* A setting is round, or named as one. What a clock gave has many decimals, is named as a
+ * measurement, or stands in running text with a fine unit. */
 static size_t duration(const struct spot *spot, struct text number, size_t decimals)
 {
     struct text after = text_after(spot->rest, number.size);
     size_t space = has_shape(after, " ");
     struct text unit = leading_word(text_after(after, space));
+    size_t size = number.size + space + unit.size;
     if (is_listed(unit, "ms us µs μs ns msec usec milliseconds microseconds") ||
-        (decimals && is_listed(unit, "s sec secs seconds")))
-        return number.size + space + unit.size;
+        (decimals && is_listed(unit, "s sec secs seconds"))) {
+        bool is_measured =
+            decimals > 1 || !is_assigned(spot) ||
+            is_listed(last_part(spot->label),
+                      "elapsed took uptime time duration latency rtt total runtime spent in");
+        return is_measured && (decimals >= MEASURED_DECIMALS || !is_called_setting(spot, size))
+                   ? size
+                   : 0;
+    }
     struct text name = last_part(spot->label);
     return (decimals && is_listed(name, "elapsed took uptime")) ||
                    (decimals >= MEASURED_DECIMALS &&
@@ -188,15 +254,17 @@ static size_t numeric_noise(const struct noise *noise, const struct spot *spot, 
     size_t size = date(noise, spot->rest, kept);
     if (size || *kept != number.size)
         return size;
-    if (time_of_day(spot->rest) && !is_in_hardware_address(spot->before))
-        return time_of_day(spot->rest);
+    if ((size = time_of_day(spot->rest)) && !is_in_hardware_address(spot->before)) {
+        *kept = size;
+        return is_appointed(noise, spot, size) ? 0 : size;
+    }
     /* An address that was read as a double. */
     if (text_ends(number, TEXT("e-310")))
         return number.size;
     /* 0, 1 and -1 mean something even as a pid. */
     if (value_of(digits) > 1 &&
         (is_labelled_noise(spot->label) || is_epoch_time(noise, digits) ||
-         is_decimal_address(digits) || is_port(spot, digits) ||
+         is_decimal_address(digits) || is_port(noise, spot, digits) ||
          text_ends(spot->before, TEXT("pipe:[")) || text_ends(spot->before, TEXT("socket:["))))
         return number.size;
     return duration(spot, number, number.size - digits.size - (number.size > digits.size));
@@ -250,7 +318,9 @@ void add_without_noise(const struct noise *noise, struct buffer *out, struct tex
     while (spot.rest.size) {
         char c = *spot.rest.data;
         size_t noisy = 0, kept = 1;
-        if (!is_word_byte(c)) {
+        if (c == '/' && (noisy = root_size(noise, spot.rest))) {
+            spot.label.size = 0;
+        } else if (!is_word_byte(c)) {
             bool is_escape = c == '\\' && spot.rest.size > 1 && is_letter(spot.rest.data[1]);
             kept += is_escape;
             if (is_escape || !(c == '"' || c == ':' || c == '=' || c == ' ' || c == '\'' ||

@@ -58,9 +58,14 @@ static struct fingerprint portray(struct diff_input *input, const struct lane *l
     for (int level = 0, count = 0; level < PREFIXES; level++) {
         for (; id < end && count < 1 << level && !db_error(input->db); id++) {
             struct digest call = *call_digest(input, id);
-            if (call.is_skipped)
+            if (call.is_transparent && call.has_output_after) {
+                hash = combine(hash, printed_after(input, id));
+                count++;
+            }
+            if (call.is_skipped || call.is_transparent)
                 continue;
-            if (!count++)
+            count++;
+            if (!fingerprint.traits[SAME_FUNCTION])
                 fingerprint.traits[SAME_FUNCTION] = combine(lane->kind, call.function);
             hash = combine(combine(hash, call.function), call.arguments);
             if (call.has_output_after)
@@ -214,7 +219,7 @@ static void match_jobs(struct diff_input *inputs, const struct gallery *gallery,
         struct map seen = {0};
         for (size_t i = 0; i < gallery->counts[side]; i++) {
             uint64_t function = gallery->fingerprints[side][i].traits[SAME_FUNCTION];
-            if ((*map_at(&seen, function))++)
+            if (function && (*map_at(&seen, function))++)
                 *map_at(&pools, function) = 1;
         }
         map_free(&seen);

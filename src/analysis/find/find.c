@@ -294,12 +294,8 @@ static bool event_matches(struct finder *finder, const struct system_row *row)
 {
     const struct system_event *event = &row->event;
     struct needle *needle = finder->search.needle;
-    if (needle->is_number && !needle->is_hex && ~finder->search.left_out != 1U << FOUND_SYSTEM) {
-        const char *colon = memrchr(event->target.data, ':', event->target.size);
-        return event->kind == SYSTEM_NETWORK && colon &&
-               needle_find(needle, text_between(colon + 1, event->target.data + event->target.size))
-                   .data;
-    }
+    if (needle->is_number && !needle->is_hex && ~finder->search.left_out != 1U << FOUND_SYSTEM)
+        return needle_find(needle, system_port(event)).data;
     return needle_find(needle, event->target).data || needle_find(needle, event->error).data ||
            needle_find(needle, event->detail).data;
 }

@@ -41,8 +41,7 @@ static void find_counterpart(struct explainer *explainer, struct db *reference,
            query_find_call(reference, &WHOLE_TRACE, named, call.id, false, &call) &&
            call.id < theirs->id)
         earlier++;
-    noise_learn(&noise, reference);
-    noise_learn(&noise, explainer->db);
+    noise_learn(&noise, reference, explainer->db);
     query_values(reference, theirs->id, &wanted);
     call = *ours;
     for (int tried = 0, best = 0; tried < MOST_CANDIDATES; tried++) {
@@ -105,7 +104,8 @@ static bool tell_differences(struct explainer *explainer, struct db *reference,
                              const struct call *ours)
 {
     struct diff_options options = {.calls = {theirs->id, ours->id},
-                                   .left_out = 1U << DIFFERENCE_LINE | 1U << DIFFERENCE_OUTPUT};
+                                   .left_out = 1U << DIFFERENCE_LINE | 1U << DIFFERENCE_OUTPUT |
+                                               1U << DIFFERENCE_SYSTEM};
     struct diff *diff = diff_open(reference, explainer->db, &options);
     struct difference difference, latest[MOST_CAUSES];
     size_t count = 0;
