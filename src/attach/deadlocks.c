@@ -1,6 +1,7 @@
 /* Each waiting thread has at most one holder, so a deadlock is found by following holders until one
  * comes round again. Threads were looked at one after another, so a cycle counts only if all of its
  * threads sleep through a second look, which finds the same waits. */
+#include "attach/language.h"
 #include "attach/waits.h"
 #include "base/map.h"
 #include "base/units.h"
@@ -33,17 +34,20 @@ static struct snapshot_wait wait_now(struct search *search, const struct link *l
                      : target_open(search->target->observer, link->tid, &(struct error){0});
     if (target)
         waits_describe(search->waits, target, &call, &registers, &thread);
-    if (!link->thread)
+    if (link->thread) {
+        thread.inner_tid = link->thread->inner_tid;
+        language_read(target, &thread);
+    } else {
         target_close(target);
+    }
+    free(thread.frames.items);
     return thread.wait;
 }
 
-/* A holder that only the language knows of stands if the futex is still the same. */
 static bool waits_as_before(struct search *search, const struct link *link)
 {
-    struct snapshot_wait wait = wait_now(search, link);
-    return wait.call && wait.address == link->wait.address &&
-           (wait.holder == link->wait.holder || (!wait.holder && wait.address));
+    struct snapshot_wait wait = link->wait.is_sure ? link->wait : wait_now(search, link);
+    return wait.call && wait.address == link->wait.address && wait.holder == link->wait.holder;
 }
 
 static bool is_stuck(struct search *search, struct link *first, const struct link *end)

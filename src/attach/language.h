@@ -33,3 +33,5 @@ extern const struct language *const languages[];
 void language_recognise(struct target *target);
 /* False if it has none, or that cannot be opened; the remark then says why. */
 bool language_open(struct target *target);
+/* Does nothing unless its language is open, and has `read`. */
+void language_read(struct target *target, struct snapshot_thread *thread);

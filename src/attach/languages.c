@@ -1,5 +1,6 @@
-#include "attach/language.h"
+#include "attach/languages/languages.h"
 
 const struct language *const languages[] = {
-    NULL,
+    &powershell_language, &dotnet_language, &hotspot_language,
+    &java_language,       &python_language, NULL,
 };

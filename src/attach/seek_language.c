@@ -27,3 +27,9 @@ bool language_open(struct target *target)
         target->language_state = target->language->open(target, &target->remark);
     return target->language_state;
 }
+
+void language_read(struct target *target, struct snapshot_thread *thread)
+{
+    if (target->language_state && target->language->read)
+        target->language->read(target->language_state, target, thread);
+}

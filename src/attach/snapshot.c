@@ -10,7 +10,8 @@
 #include <errno.h>
 
 enum {
-    TRIES = 3
+    TRIES = 3,
+    TORN_TRIES = 8
 };
 
 struct taking {
@@ -21,12 +22,6 @@ struct taking {
     ARRAY(size_t) stopped; /* the index of each of those threads */
     bool is_refused;
 };
-
-static void read_language(struct target *target, struct snapshot_thread *thread)
-{
-    if (target->language_state && target->language->read)
-        target->language->read(target->language_state, target, thread);
-}
 
 /* A call that fails when it is woken can be made again, but its timeout would then start anew. */
 static bool may_be_woken(const struct system_call *call, char state)
@@ -87,7 +82,7 @@ static void look_at(struct taking *taking, struct snapshot_thread *thread)
                           may_be_woken(&call, status.state);
         waits_describe(&taking->waits, target, &call, &registers, thread);
         if (!needs_stop)
-            read_language(target, thread);
+            language_read(target, thread);
         uint64_t switches = status.switches;
         status = proc_status(thread->tid);
         if (status.state != 'R' && status.state == thread->state && status.switches == switches) {
@@ -108,7 +103,7 @@ static void look_at_stopped(void *context, size_t index, const struct registers 
     if (!thread->frames.count || thread->frames.items->stack != registers->value[REGISTER_SP])
         thread->wait = (struct snapshot_wait){0};
     walk_stack(taking->target, registers, thread);
-    read_language(taking->target, thread);
+    language_read(taking->target, thread);
 }
 
 static void stop_the_rest(struct taking *taking)
@@ -125,8 +120,24 @@ static void stop_the_rest(struct taking *taking)
             thread->cut = failure == ETIMEDOUT ? "it did not stop in time"
                                                : "it is running, and may not be stopped";
         else if (failure)
-            read_language(taking->target, thread);
+            language_read(taking->target, thread);
         taking->is_refused |= thread->state && failure && failure != ETIMEDOUT;
+    }
+}
+
+static void look_again_at_torn(struct taking *taking)
+{
+    for (int tries = 0; tries <= TORN_TRIES; tries++) {
+        taking->stops.count = taking->stopped.count = 0;
+        for (size_t i = 0; i < taking->snapshot->threads.count; i++) {
+            struct snapshot_thread *thread = &taking->snapshot->threads.items[i];
+            if (thread->is_torn && tries < TORN_TRIES)
+                look_at(taking, thread);
+            else if (thread->is_torn)
+                error_set(&taking->target->remark, "the %s frames of thread %d could not be read",
+                          taking->target->language->name, thread->tid);
+        }
+        stop_the_rest(taking);
     }
 }
 
@@ -152,6 +163,7 @@ static void look_at_all(struct taking *taking)
     }
     free(ids.items);
     stop_the_rest(taking);
+    look_again_at_torn(taking);
     drop_ended(taking->snapshot);
 }
 

@@ -1,6 +1,7 @@
 /* Where each thread of a running process is, and what it waits for. */
 #pragma once
 
+#include "attach/machine.h"
 #include "attach/target.h"
 
 #define GENERATED_CODE "[generated code]"
@@ -27,6 +28,7 @@ struct snapshot_wait {
     pid_t holder;     /* the one thread that can end the wait, or 0 */
     uint64_t address; /* of a futex, or 0 */
     bool is_timed;    /* it will give up by itself, so it is no deadlock */
+    bool is_sure;     /* its runtime gave all waits at one instant, so it needs no second look */
 };
 
 struct snapshot_thread {
@@ -36,6 +38,9 @@ struct snapshot_thread {
     char state;                          /* as ps shows it */
     ARRAY(struct snapshot_frame) frames; /* innermost first */
     const char *cut;                     /* why the frames are not all there */
+    struct registers
+        generated; /* at its innermost frame in no file; none is known if it has none */
+    bool is_torn;  /* its language was changing its frames, so it has only native ones */
     struct snapshot_wait wait;
     int deadlock; /* from 1: the cycle of waits that it is in */
 };

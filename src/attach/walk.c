@@ -222,6 +222,8 @@ static const char *walk_frames(struct walk *walk, struct snapshot_thread *thread
         struct image *image = image_of(walk->target, module);
         uint64_t bias = image ? module->bias : 0, stack = registers->value[REGISTER_SP];
         const struct unwind_rule *rule = image ? rule_at(image, address - bias) : &missing;
+        if (!image && !thread->generated.known)
+            thread->generated = *registers;
         add_frame(thread, (struct snapshot_frame){.module = image ? image->name : NULL,
                                                   .image = image,
                                                   .address = address - bias,
@@ -249,7 +251,8 @@ bool walk_stack(struct target *target, const struct registers *registers,
     walk.registers = *registers;
     walk.is_unsure = false;
     walk.window_start = walk.window_size = 0;
-    thread->frames.count = 0;
+    thread->frames.count = thread->generated.known = 0;
+    thread->is_torn = false;
     thread->cut = registers->is_foreign ? "it runs 32-bit code" : walk_frames(&walk, thread);
     return !walk.is_unsure && (!thread->cut || has(&walk.registers, REGISTER_FP));
 }

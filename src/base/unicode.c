@@ -47,6 +47,27 @@ uint32_t utf8_take(struct text *text)
     return size ? character : REPLACEMENT_CHARACTER;
 }
 
+static uint32_t take_unit(struct text *text)
+{
+    const unsigned char *bytes = (const unsigned char *)text->data;
+    uint32_t unit = text->size >= 2 ? bytes[0] | (uint32_t)bytes[1] << 8 : REPLACEMENT_CHARACTER;
+    *text = text_after(*text, 2);
+    return unit;
+}
+
+uint32_t utf16_take(struct text *text)
+{
+    uint32_t high = take_unit(text);
+    if ((high & 0xf800) != 0xd800)
+        return high;
+    struct text rest = *text;
+    uint32_t low = take_unit(&rest);
+    if (high >= 0xdc00 || (low & 0xfc00) != 0xdc00)
+        return REPLACEMENT_CHARACTER;
+    *text = rest;
+    return 0x10000 + ((high & 0x3ff) << 10 | (low & 0x3ff));
+}
+
 void utf8_add(struct buffer *buffer, uint32_t character)
 {
     static const unsigned char lead[] = {0, 0xc0, 0xe0, 0xf0};

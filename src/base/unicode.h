@@ -14,6 +14,8 @@ bool unicode_is_shown(void);
 
 /* Takes one character off a non-empty text. A bad byte gives REPLACEMENT_CHARACTER. */
 uint32_t utf8_take(struct text *text);
+/* The same for UTF-16, with its low bytes first. */
+uint32_t utf16_take(struct text *text);
 void utf8_add(struct buffer *buffer, uint32_t character);
 bool utf8_is_valid(struct text text);
 /* Adds the text with REPLACEMENT_CHARACTER for each bad byte and NUL. */

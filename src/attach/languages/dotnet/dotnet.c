@@ -1,0 +1,173 @@
+/* The stacks of .NET, from its own sampler. That gives addresses, which a rundown names. */
+#include "attach/languages/dotnet/methods.h"
+#include "attach/languages/dotnet/session.h"
+#include "attach/languages/languages.h"
+#include "base/map.h"
+
+#include <errno.h>
+
+enum {
+    MOST_FRAMES = 100, /* that EventPipe keeps */
+    IN_MANAGED_CODE = 2,
+    SHORTEST_SESSION = 2, /* milliseconds */
+    LONGEST_SESSION = 600
+};
+
+struct sample {
+    pid_t tid;
+    size_t first, count; /* in `addresses` */
+};
+
+struct dotnet {
+    const char *socket;
+    struct methods *methods;
+    struct map nameless; /* the addresses that the last rundown lacked */
+    ARRAY(struct sample) samples;
+    ARRAY(uint64_t) addresses;
+    struct map sampled; /* by thread */
+};
+
+/* A program that is published as one file has the runtime within it. */
+bool runs_dotnet(struct target *target)
+{
+    struct target_module *program = target_module_named(target, NULL);
+    return target_module_named(target, "libcoreclr.so") ||
+           (program && target_symbol(target, program, "DotNetRuntimeInfo"));
+}
+
+bool dotnet_lacks_socket(const char *runtime, const char *setting, struct error *error)
+{
+    if (errno != ENOENT)
+        return FAIL(error, "cannot reach the socket of %s: %s", runtime, strerror(errno));
+    return FAIL(error,
+                "%s has no socket to be asked on: it is still starting, was started with %s, or "
+                "could not keep the socket in its TMPDIR",
+                runtime, setting);
+}
+
+static void *open_dotnet(struct target *target, struct error *error)
+{
+    struct channel channel;
+    char *glob = xformat("dotnet-diagnostic-%d-*-socket", target->inner_pid);
+    const char *socket = channel_find(&channel, target, ".NET", glob);
+    if (!socket)
+        dotnet_lacks_socket(".NET", "DOTNET_EnableDiagnostics=0", error);
+    channel_close(&channel);
+    free(glob);
+    if (!socket)
+        return NULL;
+    struct dotnet *dotnet = xcalloc(1, sizeof *dotnet);
+    dotnet->socket = socket;
+    dotnet->methods = methods_new(target);
+    return dotnet;
+}
+
+static void close_dotnet(void *state)
+{
+    struct dotnet *dotnet = state;
+    methods_free(dotnet->methods);
+    map_free(&dotnet->nameless);
+    map_free(&dotnet->sampled);
+    free(dotnet->samples.items);
+    free(dotnet->addresses.items);
+    free(dotnet);
+}
+
+/* A return address may be the first of the next statement, so the one before it is kept. */
+static void note_sample(struct dotnet *dotnet, const struct nettrace_event *event)
+{
+    struct text stack = event->stack, payload = event->payload;
+    if (stack.size < 8 || (*map_at(&dotnet->sampled, event->thread))++)
+        return;
+    *ARRAY_ADD(dotnet->samples) =
+        (struct sample){(pid_t)event->thread, dotnet->addresses.count, stack.size / 8};
+    for (bool is_exact = nettrace_number(&payload, 4) == IN_MANAGED_CODE; stack.size >= 8;
+         is_exact = false)
+        *ARRAY_ADD(dotnet->addresses) = nettrace_number(&stack, 8) - !is_exact;
+}
+
+static void on_event(void *context, const struct nettrace_event *event)
+{
+    struct dotnet *dotnet = context;
+    if (!strcmp(event->provider, SAMPLE_PROVIDER))
+        note_sample(dotnet, event);
+    else if (!strcmp(event->provider, RUNDOWN_PROVIDER))
+        methods_note(dotnet->methods, event);
+}
+
+static bool run(struct dotnet *dotnet, struct target *target, int milliseconds, bool wants_rundown,
+                struct error *error)
+{
+    struct session session = {dotnet->socket, milliseconds, wants_rundown,
+                              nettrace_new(on_event, dotnet)};
+    if (wants_rundown)
+        methods_begin_rundown(dotnet->methods);
+    bool is_well = session_run(target, &session, error);
+    if (wants_rundown)
+        methods_end_rundown(dotnet->methods);
+    nettrace_free(session.events);
+    return is_well;
+}
+
+/* On a busy machine the sampler may not get to run in a short session. */
+static bool take_samples(struct dotnet *dotnet, struct target *target, struct error *error)
+{
+    dotnet->samples.count = dotnet->addresses.count = 0;
+    map_clear(&dotnet->sampled);
+    for (int milliseconds = SHORTEST_SESSION; !dotnet->samples.count; milliseconds *= 4) {
+        if (milliseconds > LONGEST_SESSION)
+            return FAIL(error, ".NET found no thread in its code");
+        if (!run(dotnet, target, milliseconds, false, error))
+            return false;
+    }
+    return true;
+}
+
+static bool has_new_code(struct dotnet *dotnet)
+{
+    for (size_t i = 0; i < dotnet->addresses.count; i++) {
+        uint64_t address = dotnet->addresses.items[i];
+        if (!map_get(&dotnet->nameless, address) &&
+            methods_describe(dotnet->methods, address, NULL) == CODE_UNKNOWN)
+            return true;
+    }
+    return false;
+}
+
+static void give_frames(struct dotnet *dotnet, const struct sample *sample,
+                        struct snapshot_thread *thread)
+{
+    for (size_t i = 0; i < sample->count; i++) {
+        uint64_t address = dotnet->addresses.items[sample->first + i];
+        struct snapshot_frame frame = {.address = address};
+        enum code_kind kind = methods_describe(dotnet->methods, address, &frame);
+        if (kind == CODE_UNKNOWN)
+            *map_at(&dotnet->nameless, address) = 1;
+        if (kind != CODE_STUB)
+            *ARRAY_ADD(thread->frames) = frame;
+    }
+    if (sample->count >= MOST_FRAMES)
+        thread->cut = ".NET gives only the innermost 100 frames";
+}
+
+static bool ask_dotnet(void *state, struct target *target, struct snapshot *snapshot,
+                       struct error *error)
+{
+    struct dotnet *dotnet = state;
+    if (!take_samples(dotnet, target, error) ||
+        (has_new_code(dotnet) && !run(dotnet, target, 0, true, error)))
+        return false;
+    for (size_t i = 0; i < dotnet->samples.count; i++)
+        give_frames(dotnet, &dotnet->samples.items[i],
+                    answered_thread(target, snapshot, dotnet->samples.items[i].tid));
+    return true;
+}
+
+const struct language dotnet_language = {
+    .name = ".NET",
+    .recognise = runs_dotnet,
+    .open = open_dotnet,
+    .ask = ask_dotnet,
+    .close = close_dotnet,
+    .ask_interval = 100000000,
+};

@@ -1,0 +1,115 @@
+"""The stacks of a running JVM: from its memory, and from its thread dump."""
+import atexit
+import functools
+import glob
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+
+from recorder import on_each
+from runtimes import SCENES, Runtime, programs
+
+JAVAS = programs("java", "TRACETUI_JAVAS", "TRACETUI_OTHER_JAVAS")
+on_each_java = on_each("java", JAVAS)
+THERE, BACK = "there, with a name too long for the kernel", "back ←"
+ACCOUNT = "scenes.Bank$Account at 0x"
+WAITS = {THERE: f"the monitor of {ACCOUNT}", BACK: "held by", "left": "held by", "right": "held by",
+         "idle": f"a notification from {ACCOUNT}"}
+# The memory of a JVM with this collector is not read.
+ASKED = "-XX:+UseZGC", "-Xmx64m"
+
+
+@functools.cache
+def classes():
+    directory = tempfile.mkdtemp(prefix="tracetui-java-", dir="/var/tmp")
+    atexit.register(shutil.rmtree, directory)
+    subprocess.run(["javac", "-d", directory, SCENES / "Bank.java"], check=True)
+    return directory
+
+
+class Java(Runtime):
+    scene = "Bank.java"
+
+    def setUp(self):
+        super().setUp()
+        self.need_program("javac")
+        self.java = JAVAS[0]
+
+    def command(self, *options):
+        return self.java, "-cp", classes(), *options, "scenes.Bank"
+
+    def assert_scene(self, process):
+        threads = self.settled(process, **WAITS)
+        for name, function, mark in ((THERE, "transfer", "// enters"), ("left", "cross", "// parks"),
+                                     ("idle", "idle", "// waits")):
+            self.assertEqual(self.own(threads[name])[-1], (f"scenes.Bank.{function}", self.line(mark)))
+            self.assertEqual((threads[name][0]["function"], threads[name][0]["at_file"]),
+                             ("java.lang.Thread.run", "java/lang/Thread.java"))
+        self.assert_deadlock(threads, THERE, BACK)
+        self.assert_deadlock(threads, "left", "right")
+        self.assertIsNone(threads["idle"][0]["holder"])
+        return threads
+
+    def assert_nothing_left(self, process, pattern):
+        self.assertEqual(glob.glob(f"/proc/{process.pid}/root/tmp/{pattern}{process.pid}"), [])
+
+
+class FromMemory(Java):
+    @on_each_java
+    def test_frames_monitors_locks_and_deadlocks(self):
+        process = self.begin(*self.command("-XX:+DisableAttachMechanism"))
+        threads = self.assert_scene(process)
+        self.assertEqual(threads["joiner"][0]["holder"], threads[THERE][0]["tid"])
+        self.assert_nothing_left(process, ".*_pid")
+        self.assert_ends_as_usual(process)
+
+    def test_compiled_frames_and_other_shapes_of_object(self):
+        compiled = "-Xcomp", "-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,scenes.*::*"
+        for self.java in JAVAS:
+            for options in ((*compiled, "-XX:-TieredCompilation", "-XX:-UseCompressedOops"),
+                            (*compiled, "-XX:+IgnoreUnrecognizedVMOptions", "-XX:+UseCompactObjectHeaders")):
+                with self.subTest(self.java, options=options):
+                    self.assert_scene(self.begin(*self.command(*options)))
+
+    @on_each_java
+    def test_a_running_thread(self):
+        process = self.begin(*self.command(), "busy")
+        expected = [("scenes.Bank.spin", self.line("// spins")), ("scenes.Bank.mix", self.line("// mixes"))]
+        self.until(lambda: self.own(self.threads(process.pid).get("busy", []))[-2:] == expected)
+        self.assert_ends_as_usual(process)
+
+
+class FromItsDump(Java):
+    @on_each_java
+    def test_frames_monitors_locks_and_deadlocks(self):
+        process = self.begin(*self.command(*ASKED))
+        self.assert_scene(process)
+        self.assert_nothing_left(process, ".attach_pid")
+        self.assert_ends_as_usual(process)
+
+    def test_another_namespace(self):
+        process, inner = self.begin_apart(*self.command(*ASKED))
+        self.assert_scene(inner)
+        self.assert_ends_as_usual(process)
+
+    def test_a_jvm_that_would_print_is_sent_no_signal(self):
+        process = self.begin(*self.command(*ASKED, "-XX:+DisableAttachMechanism", "-XX:-UsePerfData"))
+        self.assertIn("DisableAttachMechanism", self.remark(process))
+        self.assert_ends_as_usual(process)
+
+    def test_a_jvm_that_would_die_is_sent_no_signal(self):
+        process = self.begin(*self.command(*ASKED, "-Xrs"))
+        self.assert_scene(process)
+        os.unlink(f"/tmp/.java_pid{process.pid}")
+        self.assertIn("-Xrs", self.remark(process))
+        self.assert_ends_as_usual(process)
+
+    def test_a_stopped_jvm_is_sent_no_signal(self):
+        process = self.begin(*self.command(*ASKED))
+        process.send_signal(signal.SIGSTOP)
+        os.waitpid(process.pid, os.WUNTRACED)
+        self.assertIn("is stopped", self.remark(process))
+        process.send_signal(signal.SIGCONT)
+        self.assert_ends_as_usual(process)

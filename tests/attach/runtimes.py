@@ -1,0 +1,55 @@
+"""What the tests of running Python, Java, .NET and PowerShell share."""
+import os
+import shutil
+
+from stacks import Looking
+from targets import HERE, line_of
+
+SCENES = HERE / "scenes"
+
+
+def programs(first, *variables):
+    """The system's own, and those that the variables list."""
+    listed = [path for name in variables for path in os.environ.get(name, "").split(":")]
+    return [path for path in [shutil.which(first), *listed] if path]
+
+
+class Runtime(Looking):
+    scene = None
+
+    def line(self, mark):
+        return line_of(f"scenes/{self.scene}", mark)
+
+    def own(self, rows):
+        """The function and line of each frame that is in the scene's file."""
+        return [(row["function"], row["at_line"]) for row in rows
+                if (row["at_file"] or "").endswith(self.scene)]
+
+    def innermost(self, process, name, function):
+        """The threads, once the one of that name has that function as its innermost own."""
+        def look():
+            threads = self.threads(process.pid)
+            return [frame[0] for frame in self.own(threads.get(name, []))[-1:]] == [function] and threads
+        return self.until(look)
+
+    def assert_deadlock(self, threads, first, second):
+        one, other = threads[first][0], threads[second][0]
+        self.assertEqual((one["holder"], other["holder"]), (other["tid"], one["tid"]))
+        self.assertTrue(one["deadlock"] and one["deadlock"] == other["deadlock"], one)
+
+    def remark(self, process):
+        """Why it has only native frames."""
+        done = self.tracetui("stack", "--pid", process.pid)
+        self.assertIn(b"(libc.so.6)", done.stdout)
+        self.assertIn(b"only native frames are shown", done.stderr)
+        return done.stderr.decode()
+
+    def begin_apart(self, *command, **options):
+        """Starts it with a /tmp and ids of its own. Gives the process, and its id out here."""
+        unshare = [self.need_program("unshare"), "--mount-proc", "--pid", "--fork"]
+        if self.run_program(*unshare, "true", status=None).returncode:
+            self.skipTest("needs namespaces")
+        process = self.begin(*unshare, "sh", "-c", 'mount -t tmpfs none /tmp && exec "$@"', "sh",
+                             *command, **options)
+        with open(f"/proc/{process.pid}/task/{process.pid}/children") as children:
+            return process, type("Inner", (), {"pid": int(children.read())})
