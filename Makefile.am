@@ -29,6 +29,7 @@ CLEANFILES = $(nodist_libtracetui_a_SOURCES)
 include tests/tests.am
 include tests/faults/faults.am
 include tests/harm/harm.am
+include tests/system/system.am
 include schema/schema.am
 include src/analysis/analysis.am
 include src/attach/attach.am

@@ -52,16 +52,20 @@ static void take_stop(struct watched *watched, pid_t tid, int status)
     int number = WSTOPSIG(status), event = status >> 16;
     struct system_call call;
     if (number == SYSTEM_CALL_STOP && system_call_get(tid, &call)) {
+        watched_take_call(watched, tid, &call);
         if (call.is_starting && starts_other_kind(tid, &call)) {
             watched_forget(watched, tid);
             ptrace(PTRACE_DETACH, tid, NULL, NULL);
             return;
         }
-        if (call.result > 0)
-            watched_take_call(watched, tid, &call);
     }
-    if (event == PTRACE_EVENT_EXEC)
+    if (event == PTRACE_EVENT_EXEC) {
         watched_forget(watched, tid);
+        watched_begin_program(watched, tid);
+    }
+    /* A child that is only forked must be known too, for its end to be named. */
+    if (event == PTRACE_EVENT_STOP)
+        watched_process(watched, tid);
     bool is_signal = !event && number != SYSTEM_CALL_STOP;
     if (is_signal)
         hide_ignored_signal(tid, number);

@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "base/memory.h"
+#include "native/watched_system.h"
 #include "probes/abi/words.h"
 
 #include <fcntl.h>
@@ -26,6 +27,7 @@ struct writer {
 struct watched {
     struct pool *pool;
     struct symbols *symbols;
+    struct watched_system *system;
     struct map writers; /* by thread */
     struct buffer records;
 };
@@ -41,6 +43,7 @@ struct watched *watched_new(struct pool *pool)
 {
     struct watched *watched = xcalloc(1, sizeof *watched);
     *watched = (struct watched){pool, .symbols = symbols_new()};
+    watched->system = watched_system_new(watched, pool);
     return watched;
 }
 
@@ -90,21 +93,31 @@ static struct writer *writer_of(struct watched *watched, pid_t tid)
     if (writer->chunk.pid != tid) {
         writer->chunk.process = writer_of(watched, pid)->chunk.process;
     } else {
+        const struct writer *parent =
+            find_writer(watched, (pid_t)watched_field(tid, "status", "PPid:", 10));
+        uint64_t forker = parent ? parent->chunk.process : 0;
         writer->chunk.process = ++control->processes;
         writer->stack = watched_stack_new(watched->pool, watched->symbols, tid);
         recorder_note(watched->pool,
                       (struct raw_note){.kind = NOTE_PROCESS,
                                         .id = writer->chunk.process,
                                         .extra = LIFE_BY_PID,
-                                        .a = (uint64_t)tid},
+                                        .a = forker << 32 | (uint32_t)tid,
+                                        .b = raw_fine_time(control->options)},
                       name, NULL);
     }
     *map_at(&watched->writers, (uint64_t)tid) = (int64_t)(intptr_t)writer;
     return writer;
 }
 
+pid_t watched_process(struct watched *watched, pid_t tid)
+{
+    return writer_of(watched, tid)->chunk.pid;
+}
+
 void watched_forget(struct watched *watched, pid_t tid)
 {
+    watched_system_forget(watched->system, tid);
     struct writer *writer = find_writer(watched, tid);
     if (!writer)
         return;
@@ -128,28 +141,19 @@ static bool next_chunk(struct watched *watched, struct writer *writer, uint64_t 
     return writer->filling;
 }
 
-/* With no `bytes`, only their number is known. */
-static void record_piece(struct watched *watched, const struct output *output, const char *bytes,
-                         size_t size)
+/* Gives the payload's place in the writer's chunk, or NULL. */
+static void *add_moment(struct watched *watched, struct writer *writer, uint64_t now,
+                        struct text stack, struct record record)
 {
-    struct raw_control *control = watched->pool->control;
     struct buffer *records = &watched->records;
-    struct writer *writer = output->writer;
-    uint64_t now = raw_fine_time(control->options);
-    struct raw_output head = {now, (uint32_t)size, (uint16_t)output->stream,
-                              bytes ? OUTPUT_WRITTEN : OUTPUT_MISSING};
-    char payload[RAW_MOST_PAYLOAD];
-    size = bytes ? size : 0;
-    memcpy(payload, &head, sizeof head);
-    memcpy(payload + sizeof head, bytes ? bytes : "", size);
     records->size = 0;
-    record_add(records, RAW_TIME, (struct text){(char *)&now, sizeof now});
-    record_add(records, RAW_SEEN, output->stack);
-    record_add(records, RAW_OUTPUT, (struct text){payload, sizeof head + size});
-    control->streams[output->stream - 1].size += head.written;
+    record_add(records, RAW_TIME, AS_PAYLOAD(now));
+    record_add(records, RAW_SEEN, stack);
+    size_t payload_at = records->size + sizeof(uint32_t);
+    record_add(records, record.type, record.payload);
     if ((!writer->filling || POOL_CHUNK_ROOM - writer->used < records->size) &&
         !next_chunk(watched, writer, now))
-        return;
+        return NULL;
     /* The first word goes last, as the keeper may be reading. */
     char *at = (char *)(writer->filling + 1) + writer->used;
     memcpy(at + sizeof(uint32_t), records->data + sizeof(uint32_t),
@@ -157,6 +161,42 @@ static void record_piece(struct watched *watched, const struct output *output, c
     atomic_thread_fence(memory_order_release);
     memcpy(at, records->data, sizeof(uint32_t));
     writer->used += records->size;
+    return at + payload_at;
+}
+
+static struct text stack_of(struct watched *watched, pid_t tid)
+{
+    struct watched_stack *stack = writer_of(watched, watched_process(watched, tid))->stack;
+    return stack ? watched_stack_of(stack, tid) : NO_TEXT;
+}
+
+void *watched_add(struct watched *watched, pid_t tid, enum raw_record type, struct text payload,
+                  struct raw_chunk **chunk)
+{
+    struct writer *writer = writer_of(watched, tid);
+    uint64_t now = raw_fine_time(watched->pool->control->options);
+    void *place =
+        add_moment(watched, writer, now, stack_of(watched, tid), (struct record){type, payload});
+    if (chunk)
+        *chunk = writer->filling;
+    return place;
+}
+
+/* With no `bytes`, only their number is known. */
+static void record_piece(struct watched *watched, const struct output *output, const char *bytes,
+                         size_t size)
+{
+    struct raw_control *control = watched->pool->control;
+    uint64_t now = raw_fine_time(control->options);
+    struct raw_output head = {now, (uint32_t)size, (uint16_t)output->stream,
+                              bytes ? OUTPUT_WRITTEN : OUTPUT_MISSING};
+    char payload[RAW_MOST_PAYLOAD];
+    size = bytes ? size : 0;
+    memcpy(payload, &head, sizeof head);
+    memcpy(payload + sizeof head, bytes ? bytes : "", size);
+    control->streams[output->stream - 1].size += head.written;
+    add_moment(watched, output->writer, now, output->stack,
+               (struct record){RAW_OUTPUT, {payload, sizeof head + size}});
 }
 
 static void record_memory(struct watched *watched, const struct output *output, uint64_t address,
@@ -221,7 +261,7 @@ static enum stream stream_of(const struct raw_control *control, pid_t tid, int d
     return 0;
 }
 
-void watched_take_call(struct watched *watched, pid_t tid, const struct system_call *call)
+static void take_output(struct watched *watched, pid_t tid, const struct system_call *call)
 {
     const struct raw_control *control = watched->pool->control;
     const uint64_t *arguments = call->arguments;
@@ -233,8 +273,7 @@ void watched_take_call(struct watched *watched, pid_t tid, const struct system_c
     if (!output.stream)
         return;
     output.writer = writer_of(watched, tid);
-    struct watched_stack *stack = writer_of(watched, output.writer->chunk.pid)->stack;
-    output.stack = stack ? watched_stack_of(stack, tid) : NO_TEXT;
+    output.stack = stack_of(watched, tid);
     if (call->number == SYS_write)
         record_memory(watched, &output, arguments[1], (size_t)call->result);
     else if (call->number == SYS_writev)
@@ -242,4 +281,16 @@ void watched_take_call(struct watched *watched, pid_t tid, const struct system_c
     else
         record_copy(watched, &output, (int)arguments[!is_splice], arguments[is_splice ? 1 : 2],
                     (size_t)call->result);
+}
+
+void watched_take_call(struct watched *watched, pid_t tid, const struct system_call *call)
+{
+    watched_system_take(watched->system, tid, call);
+    if (call->result > 0)
+        take_output(watched, tid, call);
+}
+
+void watched_begin_program(struct watched *watched, pid_t tid)
+{
+    watched_system_name(watched->system, tid);
 }

@@ -22,8 +22,16 @@ void system_call_restart(pid_t tid);
 /* watched.c */
 
 struct watched *watched_new(struct pool *pool);
-/* Records the output of a call that succeeded, if it was a write to one of our streams. */
+/* Takes a call that is starting or has returned, and records its output or its system event. */
 void watched_take_call(struct watched *watched, pid_t tid, const struct system_call *call);
+/* The thread has just executed a program, or is in one that was running already. */
+void watched_begin_program(struct watched *watched, pid_t tid);
+/* Gives the thread's process, which is part of the recording from now on. */
+pid_t watched_process(struct watched *watched, pid_t tid);
+/* Records a moment of a stopped thread, with its stack. Gives where its payload is, or NULL; and
+ * the chunk that holds it, unless `chunk` is NULL. */
+void *watched_add(struct watched *watched, pid_t tid, enum raw_record type, struct text payload,
+                  struct raw_chunk **chunk);
 /* The thread has ended, or is another program now. */
 void watched_forget(struct watched *watched, pid_t tid);
 

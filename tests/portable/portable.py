@@ -9,14 +9,16 @@ from harness import SAMPLES, TRACETUI
 
 sys.path.append(str(pathlib.Path(__file__).parents[1] / "screen"))
 sys.path.append(str(pathlib.Path(__file__).parents[1] / "record"))
+sys.path.append(str(pathlib.Path(__file__).parents[1] / "system"))
 import terminal  # noqa: E402
+from asked import Asked  # noqa: E402
 from recorder import Recording  # noqa: E402
 from routes import Routes  # noqa: E402
 
 NOBODY = "setpriv --reuid 65534 --regid 65534 --clear-groups"
 
 
-class OldLibrary(Recording, Routes):
+class OldLibrary(Recording, Routes, Asked):
     """Programs that run on the glibc that the probe was built against."""
 
     def compile(self, source, *flags, **how):

@@ -73,6 +73,10 @@ struct text command_of_child(struct reader *reader, const struct process *parent
         birth = command;
         first = later && !later->is_birth ? later : NULL;
     }
+    /* It was killed before it could say that it was there. */
+    if (!birth && pid)
+        add(reader, (uint32_t)pid,
+            (struct command_start){time, .parent = parent->number, .is_birth = true});
     return first ? command_of_process(reader, pid, first->time)
                  : command_of_process(reader, parent->pid, time);
 }

@@ -10,7 +10,6 @@
 
 enum {
     WIPE_ON_FORK = 18, /* from Linux 4.14 */
-    CLONE_3 = 435,
     /* Whoever has the lock may be waiting for one that a handler of pthread_atfork has taken. */
     LOCK_PATIENCE_MS = 1000,
 };
@@ -69,9 +68,9 @@ bool forks_check(void)
 /* For a kernel that does not zero the page. */
 void forks_saw_call(const kernel_request request, long result)
 {
-    long flags = request[0] == SYS_clone            ? request[1]
-                 : request[0] == CLONE_3 && !result ? *(const long *)request[1]
-                                                    : CLONE_VM;
+    long flags = request[0] == SYS_clone               ? request[1]
+                 : request[0] == SYS_clone3 && !result ? *(const long *)request[1]
+                                                       : CLONE_VM;
 #ifdef SYS_fork
     flags = request[0] == SYS_fork ? 0 : flags;
 #endif
