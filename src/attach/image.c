@@ -80,19 +80,33 @@ struct image *image_of(struct target *target, struct target_module *module)
     return module->image && module->image->elf ? module->image : NULL;
 }
 
-uint64_t image_symbol(struct image *image, const char *name)
+static uint64_t symbol_in(Elf *elf, Elf_Scn *table, size_t strings, struct text name)
 {
-    size_t size = strlen(name);
-    for (int i = 1, count = dwfl_module_getsymtab(image->module); i < count; i++) {
-        GElf_Sym symbol;
-        GElf_Addr address;
-        const char *own =
-            dwfl_module_getsym_info(image->module, i, &symbol, &address, NULL, NULL, NULL);
-        if (own && symbol.st_shndx != SHN_UNDEF && !strncmp(own, name, size) &&
-            (!own[size] || own[size] == '@'))
-            return address;
+    Elf_Data *symbols = elf_getdata(table, NULL),
+             *names = elf_getdata(elf_getscn(elf, strings), NULL);
+    if (!symbols || !symbols->d_buf || !names || !names->d_buf || names->d_size <= name.size)
+        return 0;
+    const Elf64_Sym *symbol = symbols->d_buf;
+    for (size_t left = symbols->d_size / sizeof *symbol; left--; symbol++) {
+        if (symbol->st_shndx == SHN_UNDEF || symbol->st_name >= names->d_size - name.size)
+            continue;
+        const char *own = (const char *)names->d_buf + symbol->st_name;
+        if ((!own[name.size] || own[name.size] == '@') && !memcmp(own, name.data, name.size))
+            return symbol->st_value;
     }
     return 0;
+}
+
+/* Straight from the file's tables: libdw takes thirty times as long over each symbol. */
+uint64_t image_symbol(struct image *image, const char *name)
+{
+    uint64_t address = 0;
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; !address && (section = elf_nextscn(image->elf, section));)
+        if (gelf_getclass(image->elf) == ELFCLASS64 && gelf_getshdr(section, &header) &&
+            (header.sh_type == SHT_DYNSYM || header.sh_type == SHT_SYMTAB))
+            address = symbol_in(image->elf, section, header.sh_link, text_of(name));
+    return address;
 }
 
 static const char *symbol_around(struct image *image, uint64_t address, GElf_Off *into)

@@ -34,7 +34,8 @@ static struct text between(struct text text, const char *open, const char *close
 
 static struct text in_quotes(struct text line)
 {
-    const char *open = memchr(line.data, '"', line.size), *close = memrchr(line.data, '"', line.size);
+    const char *open = memchr(line.data, '"', line.size),
+               *close = memrchr(line.data, '"', line.size);
     return close > open ? text_between(open + 1, close) : TEXT("");
 }
 
@@ -53,10 +54,12 @@ static void begin_thread(struct reader *reader, struct text header)
 {
     struct thread_dump *dump = reader->dump;
     struct text name = in_quotes(header);
-    *ARRAY_ADD(dump->threads) = (struct dumped_thread){.name = name,
-                                                       .tid = tid_in(text_after(header, name.size + 2)),
-                                                       .first_frame = dump->frames.count,
-                                                       .object = TEXT(""), .class = TEXT("")};
+    *ARRAY_ADD(dump->threads) =
+        (struct dumped_thread){.name = name,
+                               .tid = tid_in(text_after(header, name.size + 2)),
+                               .first_frame = dump->frames.count,
+                               .object = TEXT(""),
+                               .class = TEXT("")};
     int64_t *number = map_at(&reader->names, text_hash(name));
     *number = *number ? AMBIGUOUS : (int64_t)dump->threads.count;
     reader->mounted = 0;
@@ -82,9 +85,13 @@ static struct dumped_frame frame_in(struct text text)
 /* A virtual thread's frames come after its carrier's, though they are inside them. */
 static void add_frame(struct reader *reader, struct dumped_thread *thread, struct text text)
 {
-    *ARRAY_ADD(reader->dump->frames) = frame_in(text);
+    struct dumped_frame added = frame_in(text);
+    /* A hidden class, such as a lambda's, has a slash in its name. Stack traces leave those out. */
+    if (text_find(added.method, TEXT("/")))
+        return;
+    *ARRAY_ADD(reader->dump->frames) = added;
     struct dumped_frame *frames = reader->dump->frames.items + thread->first_frame;
-    struct dumped_frame added = frames[thread->frame_count++];
+    thread->frame_count++;
     if (reader->mounted) {
         struct dumped_frame *carrier = frames + thread->frame_count - 1 - reader->mounted;
         memmove(carrier + 1, carrier, reader->mounted * sizeof *frames);
@@ -106,7 +113,8 @@ static void read_lock(struct reader *reader, struct dumped_thread *thread, struc
         if (text_starts(line, text_of(kinds[i].start))) {
             thread->wait = kinds[i].wait;
             thread->object = object;
-            thread->class = thread->wait == WAITS_FOR_CLASS ? between(line, " for ", "\n") : between(line, "(a ", ")");
+            thread->class = thread->wait == WAITS_FOR_CLASS ? between(line, " for ", "\n")
+                                                            : between(line, "(a ", ")");
             return;
         }
     }
