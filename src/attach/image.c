@@ -48,6 +48,7 @@ void image_free(struct image *image)
         free((void *)(intptr_t)image->rules.slots[i].value);
     map_free(&image->rules);
     map_free(&image->names);
+    free(image->symbols.items);
     go_table_close(image->go);
     dwfl_end(image->session);
     if (image->file >= 0)
@@ -109,11 +110,31 @@ uint64_t image_symbol(struct image *image, const char *name)
     return address;
 }
 
+static void list_symbols(struct image *image)
+{
+    int count = dwfl_module_getsymtab(image->module);
+    ARRAY_RESERVE(image->symbols, MAX(count, 1));
+    for (int i = 1; i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr address;
+        const char *name =
+            dwfl_module_getsym_info(image->module, i, &symbol, &address, NULL, NULL, NULL);
+        if (name && *name && symbol.st_size && symbol.st_shndx != SHN_UNDEF &&
+            GELF_ST_TYPE(symbol.st_info) != STT_TLS)
+            *ARRAY_ADD(image->symbols) = (struct image_symbol){address, symbol.st_size, name};
+    }
+}
+
+/* libdw would go through the file's table for each address. The global symbols, which have the
+ * better names, come last. */
 static const char *symbol_around(struct image *image, uint64_t address, GElf_Off *into)
 {
-    GElf_Sym symbol;
-    const char *name = dwfl_module_addrinfo(image->module, address, into, &symbol, 0, 0, 0);
-    return name && *into < symbol.st_size ? name : "";
+    if (!image->symbols.items)
+        list_symbols(image);
+    for (size_t i = image->symbols.count; i--;)
+        if ((*into = address - image->symbols.items[i].start) < image->symbols.items[i].size)
+            return image->symbols.items[i].name;
+    return "";
 }
 
 const char *image_name_at(struct image *image, uint64_t address)

@@ -7,6 +7,11 @@
 
 #include <elfutils/libdwfl.h>
 
+struct image_symbol {
+    uint64_t start, size;
+    const char *name;
+};
+
 struct image {
     const char *path, *name; /* of the first module that it was opened for */
     int file;                /* or -1 */
@@ -14,10 +19,11 @@ struct image {
     Dwfl *session;
     Dwfl_Module *module; /* NULL unless it is an ELF file */
     Elf *elf;
-    struct go_table *go; /* or NULL */
-    uint64_t end;        /* of its segments */
-    struct map rules;    /* see rules.h */
-    struct map names;    /* by address */
+    struct go_table *go;                /* or NULL */
+    uint64_t end;                       /* of its segments */
+    struct map rules;                   /* see rules.h */
+    struct map names;                   /* by address */
+    ARRAY(struct image_symbol) symbols; /* once one is needed */
 };
 
 struct observer {
