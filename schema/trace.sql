@@ -259,6 +259,7 @@ CREATE TABLE event (
     lane INTEGER,
     time INTEGER,
     call INTEGER,
+    position INTEGER,   -- of that call, or 0
     name TEXT,
     fields TEXT         -- a JSON object, stored as a result is
 );

@@ -10,7 +10,8 @@ CREATE TABLE instant (
     arguments TEXT
 );
 
-CREATE VIEW event AS SELECT id, lane, time, call, name, arguments AS fields FROM instant;
+CREATE VIEW event AS
+SELECT id, lane, time, call, 0 AS position, name, arguments AS fields FROM instant;
 CREATE VIEW event_kind AS SELECT :EVENT_KIND_INSTANT AS id, 'instant' AS name;
 CREATE VIEW stream AS
 SELECT :STREAM_STDOUT AS id, 'stdout' AS name UNION ALL SELECT :STREAM_STDERR, 'stderr';

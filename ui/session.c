@@ -1,5 +1,7 @@
 #include "ui/session.h"
 
+#include <limits.h>
+
 enum {
     MOST_HISTORY = 1000
 };
@@ -26,10 +28,36 @@ void ui_select(struct ui *ui, struct view *by, int64_t call, int64_t moment)
         at->call = (struct call){0};
     at->moment = moment;
     at->line = at->instant = at->hit = at->system_event = at->pick = 0;
+    at->top = (struct stack_moment){0};
     at->selection = ++ui->selections;
     ui->has_moved = at->selection != FIRST_SELECTION;
     if (by)
         by->followed = at->selection;
+}
+
+void ui_select_own(struct ui *ui, struct view *by, struct stack_moment moment, enum deed deed)
+{
+    struct call own = {0};
+    query_own_call(ui->db, moment.call, deed, &own);
+    ui_select(ui, by, own.id, moment.time);
+    ui->at.top = moment;
+}
+
+static struct stack_moment selected_moment(const struct ui *ui)
+{
+    const struct place *at = &ui->at;
+    struct call inner = at->call;
+    if (at->top.call)
+        return at->top;
+    if (at->moment > inner.start && at->moment < inner.end)
+        query_call_at(ui->db, inner.lane, at->moment, INT_MAX, &inner);
+    return (struct stack_moment){inner.id, at->moment > at->call.start ? at->moment : UNKNOWN, 0,
+                                 0};
+}
+
+struct position ui_position(const struct ui *ui, const struct call *frame)
+{
+    return query_position_at(ui->db, frame, selected_moment(ui));
 }
 
 void ui_pick(struct ui *ui, struct view *by, uint32_t function, uint32_t node)
@@ -125,6 +153,18 @@ void ui_go_to_call(struct ui *ui, int64_t call)
     ui_remember(ui);
     ui_select(ui, NULL, call, found.start);
     show_on_timeline(ui);
+}
+
+void ui_go_to_frame(struct ui *ui, int64_t call)
+{
+    struct stack_moment top = selected_moment(ui);
+    int64_t moment = ui->at.moment, line = ui->at.line;
+    ui_go_to_call(ui, call);
+    if (top.call < ui->at.call.id || top.call > ui->at.call.id + ui->at.call.descendants)
+        return;
+    ui->at.top = top;
+    ui->at.moment = moment;
+    ui->at.line = line;
 }
 
 bool *ui_new_thread_set(struct ui *ui)

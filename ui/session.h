@@ -2,6 +2,8 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "query/frames.h"
+#include "query/roles.h"
 #include "query/tree.h"
 #include "ui/hits.h"
 #include "ui/view.h"
@@ -16,6 +18,8 @@ struct place {
     int64_t moment;
     uint32_t lane;
     int64_t line, instant, hit, system_event; /* 0 unless the selection was made from one */
+
+    struct stack_moment top; /* of the stack, if the selected call is a frame of a known moment */
 
     int64_t pick;      /* a new number whenever a function is picked; 0 once a call is selected */
     uint32_t function; /* the one last picked */
@@ -72,6 +76,10 @@ struct view *ui_focus(const struct ui *ui);
 
 /* Selects a call (0: none) and a moment. `by`, if not NULL, is a view that shows it already. */
 void ui_select(struct ui *ui, struct view *by, int64_t call, int64_t moment);
+/* Selects the nearest frame of the program's own code at a moment. */
+void ui_select_own(struct ui *ui, struct view *by, struct stack_moment moment, enum deed deed);
+/* Where the selected call, or one around or inside it, stands at the selected moment. */
+struct position ui_position(const struct ui *ui, const struct call *frame);
 /* Makes a function the current one, until a call is selected. `node` may be 0, and `by` NULL. */
 void ui_pick(struct ui *ui, struct view *by, uint32_t function, uint32_t node);
 /* The function picked, or else that of the call that the user selected; 0 if there is neither. */
@@ -85,6 +93,8 @@ void ui_show_afresh(struct ui *ui, const struct view_type *type);
 /* Remembers, and shows the selection on the timeline, zoomed to fit. */
 void ui_go_to_selection(struct ui *ui);
 void ui_go_to_call(struct ui *ui, int64_t call);
+/* The same, but the moment stays if the call is on its stack. */
+void ui_go_to_frame(struct ui *ui, int64_t call);
 /* Puts the selected call, with `room` times its length around it, in the timeline's window. */
 void ui_fit_window(struct ui *ui, int room);
 /* Keeps the window inside the trace. */

@@ -70,6 +70,20 @@ void cells_of_function(struct question *question, const struct function *functio
     cells_of_location(question, function);
 }
 
+void cells_of_own_call(struct question *question, struct stack_moment moment, enum deed deed)
+{
+    struct db *db = question->db;
+    struct call own = {0};
+    struct position at = {0};
+    if (query_own_call(db, moment.call, deed, &own) && question->format != FORMAT_TABLE)
+        at = query_position_at(db, &own, moment);
+    cell_id(question, own.id);
+    cell_string(&question->table, own.id ? db_function(db, own.function)->name : NULL);
+    cell_string(&question->table, at.file);
+    cell_id(question, at.line);
+    cell_id(question, moment.call);
+}
+
 void open_call_table(struct question *question)
 {
     enum measure measure = question->scope.measure;

@@ -17,12 +17,6 @@ static bool write_bytes(void *context, struct text bytes)
     return fwrite(bytes.data, 1, bytes.size, context) == bytes.size;
 }
 
-static const char *function_of(struct db *db, int64_t id)
-{
-    struct call call;
-    return query_call(db, id, &call) ? db_function(db, call.function)->name : NULL;
-}
-
 static void print_line(struct question *question, const struct output_line *line)
 {
     struct db *db = question->db;
@@ -31,8 +25,8 @@ static void print_line(struct question *question, const struct output_line *line
     cell_integer(table, line->number);
     cell_moment(question, first->time);
     cell_string(table, db_thread(db, db_lane(db, first->lane)->thread)->name);
-    cell_id(question, first->call);
-    cell_string(table, function_of(db, first->call));
+    cells_of_own_call(question, (struct stack_moment){first->call, first->time, line->number, 0},
+                      DEED_OUTPUT);
     cell_string(table, db_stream(db, line->stream));
     cell_string(table, line->stream == STREAM_STDERR ? "!" : "");
     cell_output(table, buffer_text(&line->text));
@@ -45,7 +39,7 @@ static void print_lines(struct question *question, const struct output_filter *f
         {"time_ns", question->summary->clock == CLOCK_KIND_ORDER ? NULL : "time", true},
         {"thread", question->summary->threads.count > 1 ? "thread" : NULL, false},
         {"call_id", NULL, true},
-        {"function", "function", false},
+        OWN_CALL_COLUMNS,
         {"stream", NULL, false},
         {NULL, "", false},
         {"text", "text", false},

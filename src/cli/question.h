@@ -5,6 +5,7 @@
 #include "cli/table.h"
 #include "query/call.h"
 #include "query/frames.h"
+#include "query/roles.h"
 #include "query/totals.h"
 
 extern const struct option_spec option_format, option_from, option_until, option_thread,
@@ -59,6 +60,14 @@ void cells_of_function(struct question *question, const struct function *functio
     {                                                       \
         "line", NULL, true                                  \
     }
+
+/* The nearest frame of the program's own code at a moment. These columns follow one for its id. */
+#define OWN_CALL_COLUMNS                                                                \
+    {"function", "function", false}, {"at_file", NULL, false}, {"at_line", NULL, true}, \
+    {                                                                                   \
+        "innermost_call_id", NULL, true                                                 \
+    }
+void cells_of_own_call(struct question *question, struct stack_moment moment, enum deed deed);
 
 /* `calls` and `stack` print the same rows. */
 void open_call_table(struct question *question);

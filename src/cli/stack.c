@@ -38,9 +38,10 @@ static void print_signalled(struct question *question, int64_t id, int64_t time,
         const struct call *frame = &stack.items[i];
         if (!is_in_scope(question, frame))
             continue;
-        struct position at = i + 1 < stack.count
-                                 ? query_position_calling(question->db, frame, frame + 1)
-                                 : query_position_at(question->db, frame, time, line);
+        struct position at =
+            i + 1 < stack.count
+                ? query_position_calling(question->db, frame, frame + 1)
+                : query_position_at(question->db, frame, (struct stack_moment){id, time, line, 0});
         print_frame(question, frame, (int)i, at, i + 1 == stack.count ? signal : NULL);
     }
     free(stack.items);

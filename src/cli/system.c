@@ -31,11 +31,8 @@ static void print_event(struct question *question, const struct system_row *row)
     struct buffer what = {0};
     cell_moment(question, row->time);
     cell_string(table, db_thread(question->db, db_lane(question->db, row->lane)->thread)->name);
-    cell_id(question, row->call);
-    struct call call;
-    cell_string(table, query_call(question->db, row->call, &call)
-                           ? db_function(question->db, call.function)->name
-                           : NULL);
+    cells_of_own_call(question, (struct stack_moment){row->call, row->time, 0, row->at},
+                      DEED_SYSTEM);
     cell_string(table, system_kind_names[event->kind]);
     cell_text(table, event->operation);
     cell_if_known(table, event->target);
@@ -58,7 +55,7 @@ static void open_table(struct question *question)
         {"time_ns", question->summary->clock == CLOCK_KIND_ORDER ? NULL : "time", true},
         {"thread", question->summary->threads.count > 1 ? "thread" : NULL, false},
         {"call_id", "call", true},
-        {"function", "function", false},
+        OWN_CALL_COLUMNS,
         {"kind", NULL, false},
         {"operation", "operation", false},
         {"target", NULL, false},

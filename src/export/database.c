@@ -173,9 +173,10 @@ static void add_moment(void *context, const struct moment *moment)
     struct copy *copy = context;
     copy->has_events = true;
     if (moment->kind == MOMENT_EVENT)
-        trace_event(copy->trace, copy->track, moment->time,
-                    moment->event_kind ? moment->event_kind : INSTANT_KIND, moment->text,
-                    keeps_fields(copy->export, moment) ? moment->arguments : NO_TEXT);
+        trace_event_at(copy->trace, copy->track, moment->time,
+                       moment->event_kind ? moment->event_kind : INSTANT_KIND, moment->text,
+                       keeps_fields(copy->export, moment) ? moment->arguments : NO_TEXT,
+                       copy_position(copy, moment->at));
     else if (moment->kind == MOMENT_WRITE)
         /* With this delay, writes are put in the order of their ids. */
         trace_write(copy->trace, copy->track, moment->time,

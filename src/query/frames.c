@@ -79,17 +79,33 @@ struct position query_position_calling(struct db *db, const struct call *frame,
                                               : query_position(db, query_frame(db, frame->id).at);
 }
 
-struct position query_position_at(struct db *db, const struct call *frame, int64_t time,
-                                  int64_t line)
+static struct position position_of_innermost(struct db *db, const struct call *frame,
+                                             struct stack_moment moment)
 {
+    static const char sql[] = "SELECT position FROM line_position WHERE line = ?";
     struct position position = query_position(
-        db,
-        db_integer(db, DB_QUERY(db, "SELECT position FROM line_position WHERE line = ?", line)));
-    if (!position.file && db->summary.hits && time != UNKNOWN) {
+        db, moment.line ? db_integer(db, DB_QUERY(db, sql, moment.line)) : moment.at);
+    if (!position.file && db->summary.hits && moment.time != UNKNOWN) {
         /* Of a hit and a write at one time, as with a coarse clock, either may have come first. */
-        int64_t end = query_first_hit_from(db, frame->lane, time + 1);
-        if (!line || end == query_first_hit_from(db, frame->lane, time))
+        int64_t end = query_first_hit_from(db, frame->lane, moment.time + 1);
+        if (!moment.line || end == query_first_hit_from(db, frame->lane, moment.time))
             position = last_hit_before(db, frame, end);
     }
-    return position.file ? position : query_position(db, query_frame(db, frame->id).at);
+    /* A traced call's own position is where it was when it ended. The report of an uncaught
+     * exception is dated just before then. */
+    bool is_elsewhere = is_counted(frame) && moment.time != UNKNOWN && moment.time + 1 < frame->end;
+    return position.file || is_elsewhere ? position
+                                         : query_position(db, query_frame(db, frame->id).at);
+}
+
+struct position query_position_at(struct db *db, const struct call *frame,
+                                  struct stack_moment moment)
+{
+    struct call child;
+    if (moment.call <= frame->id || moment.call > frame->id + frame->descendants ||
+        !query_call(db, moment.call, &child))
+        return position_of_innermost(db, frame, moment);
+    while (child.parent > frame->id && db_keep_going(db) && query_call(db, child.parent, &child))
+        continue;
+    return query_position_calling(db, frame, &child);
 }

@@ -21,10 +21,17 @@ struct position {
 /* `id` may be 0. */
 struct position query_position(struct db *db, int64_t id);
 
+/* A moment on a stack. */
+struct stack_moment {
+    int64_t call; /* the innermost, or 0 */
+    int64_t time; /* may be UNKNOWN */
+    int64_t line; /* the line of output that began then, or 0 */
+    uint32_t at;  /* the position that an event gave for the innermost call, or 0 */
+};
+
 /* Where a frame stood while its child ran. */
 struct position query_position_calling(struct db *db, const struct call *frame,
                                        const struct call *child);
-/* Where the innermost frame stood at a time, which may be UNKNOWN. `line` is the line of output
- * that it began then, or 0. */
-struct position query_position_at(struct db *db, const struct call *frame, int64_t time,
-                                  int64_t line);
+/* Where a frame stood at a moment. It may be the innermost call then, or any around that. */
+struct position query_position_at(struct db *db, const struct call *frame,
+                                  struct stack_moment moment);

@@ -27,6 +27,7 @@ struct db {
     ARRAY(struct time_bucket) buckets;
     int measures; /* one more than the last that the trace holds */
     struct map statements, file_names, position_files;
+    struct roles *roles;         /* NULL until they are asked for */
     struct function **functions; /* by id, as they are asked for */
     ARRAY(struct counter) counters;
     bool has_counters, has_sql_functions;

@@ -1,6 +1,7 @@
 /* Opens a database, once it has shown itself to be one of ours. */
 
 #include "query/internal.h"
+#include "query/roles.h"
 
 static const struct {
     const char *name;
@@ -70,6 +71,7 @@ void db_close(struct db *db)
     forget_values(db);
     free(db->functions);
     free(db->buckets.items);
+    roles_free(db->roles);
     map_free(&db->file_names);
     map_free(&db->statement_places);
     map_free(&db->position_files);

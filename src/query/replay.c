@@ -26,7 +26,7 @@ static const char *const timed_sql[] = {
     [MOMENT_HIT] = "SELECT l.id, h.time, h.call, h.after_call, h.statement, NULL, NULL FROM lane l "
                    "CROSS JOIN hit h ON h.id >= l.first_hit AND h.id < l.first_hit + l.hit_count "
                    "WHERE h.time >= ? AND h.time < ? ORDER BY l.id, h.id",
-    [MOMENT_EVENT] = "SELECT lane, time, call, 0, id, name, fields FROM event "
+    [MOMENT_EVENT] = "SELECT lane, time, call, 0, id, name, fields, 0, position FROM event "
                      "WHERE time >= ? AND time < ? AND id > ? AND id < ? ORDER BY id",
 };
 
@@ -118,6 +118,7 @@ static void play_timed(struct replay *replay, const struct timed *timed)
     if (kind == MOMENT_EVENT) {
         set_strict_json(replay->db, column_bytes(ahead->row, TIMED_DETAIL), &replay->arguments);
         moment.arguments = buffer_text(&replay->arguments);
+        moment.at = column_integer(ahead->row, TIMED_AT);
     } else if (kind != MOMENT_HIT) {
         moment.stream = column_stream(replay->db, ahead->row, TIMED_DETAIL);
     }

@@ -1,6 +1,7 @@
 /* Functions of a call_id. They see the whole trace, however the views are narrowed. */
 #include "query/sql_functions.h"
 
+#include "query/roles.h"
 #include "query/values.h"
 
 static bool call_given(sqlite3_context *context, sqlite3_value *value, struct call *call)
@@ -56,23 +57,11 @@ static void exception(sqlite3_context *context, int count, sqlite3_value **given
     values_free(&values);
 }
 
-/* A trace does not say whose code a function is, but where its file lies does. */
-static bool is_own_file(const char *file)
-{
-    static const char *const installed[] = {"/site-packages/", "/dist-packages/", "/lib/python3",
-                                            "/lib64/python3",  "/gems/",          "/lib/ruby/",
-                                            "/share/ruby",     "/usr/include/",   "/node_modules/"};
-    if (!file || *file == '<')
-        return false;
-    for (size_t i = 0; i < COUNT_OF(installed); i++)
-        if (strstr(file, installed[i]))
-            return false;
-    return true;
-}
-
 static void is_own(sqlite3_context *context, int count, sqlite3_value **given)
 {
-    sqlite3_result_int(context, is_own_file((const char *)sqlite3_value_text(given[count - 1])));
+    sqlite3_result_int(context,
+                       query_file_is_own(sqlite3_user_data(context),
+                                         (const char *)sqlite3_value_text(given[count - 1])));
 }
 
 static void call_around(sqlite3_context *context, int count, sqlite3_value **given)
@@ -99,9 +88,17 @@ static void own_call(sqlite3_context *context, int count, sqlite3_value **given)
     struct db *db = sqlite3_user_data(context);
     struct call call;
     bool exists = call_given(context, given[count - 1], &call);
-    while (exists && !is_own_file(db_function(db, call.function)->file))
+    while (exists && !query_file_is_own(db, db_function(db, call.function)->file))
         exists = go_up(db, &call);
     if (exists)
+        sqlite3_result_int64(context, call.id);
+}
+
+static void printer_of(sqlite3_context *context, int count, sqlite3_value **given)
+{
+    struct call call;
+    if (call_given(context, given[count - 1], &call) &&
+        query_own_call(sqlite3_user_data(context), call.id, DEED_OUTPUT, &call))
         sqlite3_result_int64(context, call.id);
 }
 
@@ -129,9 +126,15 @@ static void run_of(sqlite3_context *context, int count, sqlite3_value **given)
 }
 
 const struct sql_function sql_call_functions[] = {
-    {"exception", 1, exception, NULL},     {"is_own", 1, is_own, NULL},
-    {"call_around", 2, call_around, NULL}, {"is_narrowed", 0, is_narrowed, NULL},
-    {"function_of", 1, function_of, NULL}, {"parent_of", 1, parent_of, NULL},
-    {"own_call", 1, own_call, NULL},       {"common_call", 2, common_call, NULL},
-    {"run_of", 1, run_of, NULL},           {0},
+    {"exception", 1, exception, NULL},
+    {"is_own", 1, is_own, NULL},
+    {"call_around", 2, call_around, NULL},
+    {"is_narrowed", 0, is_narrowed, NULL},
+    {"function_of", 1, function_of, NULL},
+    {"parent_of", 1, parent_of, NULL},
+    {"own_call", 1, own_call, NULL},
+    {"common_call", 2, common_call, NULL},
+    {"run_of", 1, run_of, NULL},
+    {"printer_of", 1, printer_of, NULL},
+    {0},
 };

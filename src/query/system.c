@@ -101,6 +101,7 @@ static bool read_if_wanted(struct db *db, int64_t number, const struct system_fi
     row->number = number;
     row->time = stored[EVENT_ROW_TIME];
     row->call = stored[EVENT_ROW_CALL];
+    row->at = (uint32_t)MAX(stored[EVENT_ROW_POSITION], 0);
     row->lane = db_lane(db, stored[EVENT_ROW_LANE])->id;
     return db_ok(db);
 }

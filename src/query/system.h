@@ -9,9 +9,9 @@
 /* All zero to begin with, and good for many queries. */
 struct system_row {
     int64_t number, time, call; /* `call` is 0 outside any call */
-    uint32_t lane;
-    struct system_event event; /* its kind is SYSTEM_KIND_COUNT in an export without values */
-    struct buffer text;        /* all of the event in one line, which its parts point into */
+    uint32_t lane, at;          /* the second is the position of that call, or 0 */
+    struct system_event event;  /* its kind is SYSTEM_KIND_COUNT in an export without values */
+    struct buffer text;         /* all of the event in one line, which its parts point into */
 };
 
 bool query_system_event(struct db *db, int64_t number, struct system_row *row);

@@ -224,9 +224,16 @@ static void start_moment(struct trace *trace, struct track *track, struct event 
 void trace_event(struct trace *trace, uint32_t thread, int64_t time, const char *kind,
                  struct text name, struct text fields)
 {
+    trace_event_at(trace, thread, time, kind, name, fields, 0);
+}
+
+void trace_event_at(struct trace *trace, uint32_t thread, int64_t time, const char *kind,
+                    struct text name, struct text fields, uint32_t at)
+{
+    assert(at <= trace->positions.ends.count);
     struct track *track = track_of(trace, thread);
     struct event event;
-    start_moment(trace, track, &event, time, KIND_EVENT, &(struct payload){.text = {name, fields}});
+    start_moment(trace, track, &event, time, KIND_EVENT, &(struct payload){{name, fields}, at});
     event.field[EVENT_SUBJECT] = intern_add(&trace->event_kinds, text_of(kind)) - 1;
     if (event.field[EVENT_SUBJECT] >= MOST_EVENT_KINDS)
         error_set(trace->error, "%s: has more kinds of event than the limit of %d",

@@ -264,7 +264,8 @@ static void add_event(struct build *build, const int64_t *event, const struct fr
     bulk_add(table, MAX(table->last_key, event_id(event[EVENT_SUBJECT], 0)) + 1,
              (int64_t[]){[EVENT_ROW_LANE] = lane_id(build),
                          [EVENT_ROW_TIME] = event[EVENT_TIME] + build->shift,
-                         [EVENT_ROW_CALL] = frame->id},
+                         [EVENT_ROW_CALL] = frame->id,
+                         [EVENT_ROW_POSITION] = payload.number},
              EVENT_ROW_INTEGERS, texts, COUNT_OF(texts), 0);
 }
 

@@ -25,7 +25,7 @@ enum event_kind {
     KIND_CALL,  /* a paired enter and leave, with its depth among such; key: its call site */
     KIND_SPAN,  /* nested by its times; its depth only breaks ties */
     KIND_LATE,  /* stands for a call that ended after it was spooled; KEY says where that is */
-    KIND_EVENT, /* subject: its kind; payload: name, fields */
+    KIND_EVENT, /* subject: its kind; payload: name, fields, position */
     KIND_WRITE, /* subject: stream, depth; payload: bytes, position; key: arrival; closing: delay */
     KIND_FLOW,  /* subject: step; payload: name */
     KIND_RUN,   /* subject: outcome; payload: name */

@@ -45,12 +45,18 @@ static void add_field(struct buffer *fields, struct text start, struct text valu
 void trace_system(struct trace *trace, uint32_t thread, int64_t time,
                   const struct system_event *event)
 {
+    trace_system_at(trace, thread, time, event, 0);
+}
+
+void trace_system_at(struct trace *trace, uint32_t thread, int64_t time,
+                     const struct system_event *event, uint32_t at)
+{
     struct buffer fields = {0};
     add_field(&fields, TEXT("{\"kind\":"), text_of(system_kind_names[event->kind]));
     add_field(&fields, TEXT(",\"target\":"), event->target);
     add_field(&fields, TEXT(",\"error\":"), event->error);
     add_field(&fields, TEXT(",\"detail\":"), event->detail);
     buffer_add_char(&fields, '}');
-    trace_event(trace, thread, time, SYSTEM_EVENT, event->operation, buffer_text(&fields));
+    trace_event_at(trace, thread, time, SYSTEM_EVENT, event->operation, buffer_text(&fields), at);
     buffer_free(&fields);
 }

@@ -40,3 +40,6 @@ struct trace;
 /* The event is tied to the innermost call of the thread. Its secrets must be masked already. */
 void trace_system(struct trace *trace, uint32_t thread, int64_t time,
                   const struct system_event *event);
+/* The same, with the position of that call, or 0. */
+void trace_system_at(struct trace *trace, uint32_t thread, int64_t time,
+                     const struct system_event *event, uint32_t at);

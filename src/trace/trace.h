@@ -118,6 +118,9 @@ void trace_total(struct trace *trace, uint32_t thread, uint32_t depth, uint32_t 
  * belongs there and not in `name`, since an export without values keeps only the name. */
 void trace_event(struct trace *trace, uint32_t thread, int64_t time, const char *kind,
                  struct text name, struct text fields);
+/* The same, with the position of the call that it is tied to, or 0. */
+void trace_event_at(struct trace *trace, uint32_t thread, int64_t time, const char *kind,
+                    struct text name, struct text fields, uint32_t at);
 
 /* The kind of event that the timeline marks. */
 #define INSTANT_KIND "instant"

@@ -169,10 +169,14 @@ START_TEST(a_frame_stands_where_it_called_or_printed)
     struct call outer, inner;
     ck_assert(query_call(db, 1, &outer) && query_call(db, 2, &inner));
     ck_assert_int_eq(query_position_calling(db, &outer, &inner).line, 12);
-    ck_assert_int_eq(query_position_at(db, &inner, 3, 0).line, 25);
-    ck_assert_int_eq(query_position_at(db, &outer, 1, 1).line, 11);
-    ck_assert_pstr_eq(query_position_at(db, &outer, 1, 1).file, "a.c");
-    ck_assert_pstr_eq(query_position_at(db, &outer, 4, 2).file, NULL);
+    ck_assert_int_eq(query_position_at(db, &inner, (struct stack_moment){inner.id, 3, 0, 0}).line,
+                     25);
+    ck_assert_int_eq(query_position_at(db, &outer, (struct stack_moment){outer.id, 1, 1, 0}).line,
+                     11);
+    ck_assert_pstr_eq(query_position_at(db, &outer, (struct stack_moment){outer.id, 1, 1, 0}).file,
+                      "a.c");
+    ck_assert_pstr_eq(query_position_at(db, &outer, (struct stack_moment){outer.id, 4, 2, 0}).file,
+                      NULL);
 }
 END_TEST
 

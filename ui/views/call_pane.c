@@ -48,7 +48,7 @@ static void go_to_row(struct view *view, int step UNUSED)
     const struct page *page = &((struct page_view *)view)->page;
     int64_t row = view->list.cursor.id;
     if (row < (int64_t)page->rows.count && page->rows.items[row].call)
-        ui_go_to_call(view->ui, page->rows.items[row].call);
+        ui_go_to_frame(view->ui, page->rows.items[row].call);
     else if (page->is_of_moment)
         ui_go_to_selection(view->ui);
 }

@@ -62,6 +62,9 @@ static void moved(struct view *view)
         const struct output_fragment *fragment = read_line(calls_of(view), row);
         ui_select(ui, view, row.call, fragment ? fragment->time : 0);
         ui->at.line = row.id;
+        if (fragment)
+            ui->at.top =
+                (struct stack_moment){row.call, fragment->time, fragment->offset ? 0 : row.id, 0};
         ui->at.lane = (uint32_t)row.lane;
     } else if (row.kind == OUTLINE_LANE
                    ? query_call_near(view->db, (uint32_t)row.id, ui->at.scope.from, 0, &call)

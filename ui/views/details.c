@@ -143,24 +143,62 @@ static void describe_flows(struct ui *ui, const struct call *call, struct page *
     }
 }
 
+/* Where a frame stands, or else where its function is defined. */
+static struct function place_of(struct ui *ui, const struct call *call, struct position at)
+{
+    struct function place = *db_function(ui->db, call->function);
+    place.line = at.file ? at.line : place.line;
+    place.file = at.file ? at.file : place.file;
+    return place;
+}
+
+static void describe_frame(struct ui *ui, const struct call *call, struct position at,
+                           struct page *page)
+{
+    struct line *line = page_add(page, call->id), place = {0};
+    struct function function = place_of(ui, call, at);
+    add_location(&place, &function, false);
+    line_cut(&place, page->width / 3);
+    line_add_right(line, theme->faint, call_amount_label(ui, call).text, 10);
+    line_add(line, theme->plain, "  ");
+    if (at.file && is_unwound(call))
+        add_name(ui, line, theme->plain, call->function);
+    else
+        add_call(ui, line, call, page->width - place.cells - 2);
+    line_resize(line, page->width - place.cells - 2);
+    line_add(line, theme->plain, "  ");
+    line_add_part(line, &place, 0, page->width);
+    line_free(&place);
+}
+
+static void describe_heading(const char *heading, struct page *page)
+{
+    page_add(page, 0);
+    line_add(page_add(page, 0), theme->faint, heading);
+}
+
+/* The frames between the selected one and what happened at the moment, innermost first. */
+static void describe_callees(struct ui *ui, struct page *page)
+{
+    struct call call, child = {0};
+    for (int64_t id = ui->at.top.call; id > ui->at.call.id && query_call(ui->db, id, &call);
+         child = call, id = call.parent) {
+        if (!child.id)
+            describe_heading("by way of", page);
+        describe_frame(ui, &call,
+                       child.id ? query_position_calling(ui->db, &call, &child)
+                                : ui_position(ui, &call),
+                       page);
+    }
+}
+
 static void describe_callers(struct ui *ui, const struct call_list *stack, struct page *page)
 {
+    if (stack->count > 1)
+        describe_heading("called from", page);
     for (size_t i = stack->count - 1; i--;) {
         const struct call *call = &stack->items[i];
-        if (i + 2 == stack->count) {
-            page_add(page, 0);
-            line_add(page_add(page, 0), theme->faint, "called from");
-        }
-        struct line *line = page_add(page, call->id), place = {0};
-        add_location(&place, db_function(ui->db, call->function), false);
-        line_cut(&place, page->width / 3);
-        line_add_right(line, theme->faint, call_amount_label(ui, call).text, 10);
-        line_add(line, theme->plain, "  ");
-        add_call(ui, line, call, page->width - place.cells - 2);
-        line_resize(line, page->width - place.cells - 2);
-        line_add(line, theme->plain, "  ");
-        line_add_part(line, &place, 0, page->width);
-        line_free(&place);
+        describe_frame(ui, call, query_position_calling(ui->db, call, call + 1), page);
     }
     if (stack->items[0].depth)
         line_printf(page_add(page, 0), theme->faint, "and %s further out",
@@ -188,7 +226,8 @@ static void describe_call(struct ui *ui, const struct call *call, struct page *p
     uint32_t *functions = xcalloc(stack.count, sizeof *functions);
     for (size_t i = 0; i < stack.count; i++)
         functions[i] = stack.items[i].function;
-    const struct function *function = db_function(ui->db, call->function);
+    struct position at = ui_position(ui, call);
+    const struct function standing = place_of(ui, call, at), *function = &standing;
     struct line times = {0}, place = {0};
     add_times(ui, call, &times);
     add_location(&place, function, false);
@@ -200,10 +239,13 @@ static void describe_call(struct ui *ui, const struct call *call, struct page *p
     page_flow(page, &times);
     if (page->is_full)
         describe_measures(ui, call, page);
-    describe_values(ui, call, page);
+    if (!at.file || !is_unwound(call))
+        describe_values(ui, call, page);
     describe_flows(ui, call, page);
-    if (page->is_full)
+    if (page->is_full) {
         describe_callers(ui, &stack, page);
+        describe_callees(ui, page);
+    }
     line_free(&times);
     line_free(&place);
     free(functions);

@@ -27,7 +27,11 @@ static void moved(struct view *view)
     if (!findings_of(view)->rows.count)
         return;
     const struct finding *finding = &findings_of(view)->rows.items[view->list.cursor.id];
-    ui_select(view->ui, view, finding->call, finding->time);
+    if (finding->line || finding->system_event)
+        ui_select_own(view->ui, view, (struct stack_moment){finding->call, finding->time, 0, 0},
+                      finding->line ? DEED_OUTPUT : DEED_SYSTEM);
+    else
+        ui_select(view->ui, view, finding->call, finding->time);
     view->ui->at.lane = finding->lane;
     view->ui->at.line = finding->line;
     view->ui->at.system_event = finding->system_event;

@@ -54,7 +54,9 @@ static void select_fragment(struct view *view)
     if (!read_cursor_line(view))
         return;
     const struct output_fragment *fragment = &output->line.fragments.items[output->fragment];
-    ui_select(view->ui, view, fragment->call, fragment->time);
+    struct stack_moment moment = {fragment->call, fragment->time,
+                                  output->fragment ? 0 : output->line.number, 0};
+    ui_select_own(view->ui, view, moment, DEED_OUTPUT);
     view->ui->at.line = output->line.number;
     view->ui->at.lane = fragment->lane;
 }
@@ -175,15 +177,10 @@ static void add_writer(const struct output *output, int64_t id, int width, struc
     struct db *db = output->view.db;
     struct call call;
     int start = MAX(width - output->function_cells, line->cells + 2);
-    if (!output->function_cells || width - start < 6 || !id || !query_call(db, id, &call))
+    if (!output->function_cells || width - start < 6 || !query_own_call(db, id, DEED_OUTPUT, &call))
         return;
     const struct function *function = db_function(db, call.function);
     struct line name = {0};
-    /* The name of a library's "puts" says little without its caller's. */
-    if (!function->file && call.parent && query_call(db, call.parent, &call))
-        line_printf(&name, theme->faint, "%s › ", db_function(db, call.function)->name);
-    if (name.cells + (int)strlen(function->name) > width - start)
-        line_clear(&name);
     line_add(&name, theme->faint, name_to_fit(function->name, width - start));
     line_cut(&name, width - start);
     line_fill(line, theme->plain, ' ', width - name.cells);

@@ -71,28 +71,15 @@ static void show_line(struct view *view, const char *file, int64_t line)
     list_settle(view);
 }
 
-/* The statement that was running in that call, if the moment has one. */
-static bool find_hit(struct ui *ui, const struct call *call, struct hit *hit)
+/* The statement that was selected, or that was running outside any call. */
+static bool find_hit(struct ui *ui, struct hit *hit)
 {
     if (ui->at.hit)
         return query_hit(ui->db, ui->at.hit, hit);
-    if (!ui->summary->hits || !ui->at.lane)
-        return false;
-    int64_t id = query_first_hit_from(ui->db, ui->at.lane, ui->at.moment + 1) - 1;
-    struct call inner;
-    while (id >= db_lane(ui->db, ui->at.lane)->first_hit && query_hit(ui->db, id, hit) &&
-           !ui_should_stop(ui)) {
-        if (hit->call == call->id)
-            return true;
-        if (hit->call < call->id || hit->call > call->id + call->descendants ||
-            !query_call(ui->db, hit->call, &inner))
-            break;
-        /* It was a callee's, so look before that callee began. */
-        while (inner.parent > call->id && query_call(ui->db, inner.parent, &inner))
-            continue;
-        id = MIN(query_first_hit_after(ui->db, &inner), id) - 1;
-    }
-    return false;
+    return ui->summary->hits && ui->at.lane && !ui->at.call.id &&
+           query_hit(ui->db, query_first_hit_from(ui->db, ui->at.lane, ui->at.moment + 1) - 1,
+                     hit) &&
+           hit->lane == ui->at.lane && !hit->call;
 }
 
 static const struct function *first_with_file(struct ui *ui)
@@ -113,15 +100,18 @@ static void follow(struct view *view)
            !db_function(view->db, call.function)->file && query_call(view->db, call.parent, &call))
         continue;
     const struct function *function = call.id ? db_function(view->db, call.function) : NULL;
+    struct position at = call.id && !ui->at.pick ? ui_position(ui, &call) : (struct position){0};
     if (ui->at.pick) {
         function = db_function(view->db, ui->at.function);
-    } else if (find_hit(ui, &call, &hit)) {
-        show_line(view, hit.file, hit.line);
-        return;
+    } else if (find_hit(ui, &hit)) {
+        at = (struct position){hit.file, hit.line};
     } else if (!ui->summary->call_rows) {
         function = first_with_file(ui);
     }
-    show_line(view, function ? function->file : NULL, function ? function->line : 0);
+    if (at.file)
+        show_line(view, at.file, at.line);
+    else
+        show_line(view, function ? function->file : NULL, function ? function->line : 0);
 }
 
 static void add_figures(const struct source *source, const struct source_line *figures, int width,

@@ -52,7 +52,8 @@ static void moved(struct view *view)
     const struct system_row *row = cursor_row(view);
     if (!row)
         return;
-    ui_select(view->ui, view, row->call, row->time);
+    ui_select_own(view->ui, view, (struct stack_moment){row->call, row->time, 0, row->at},
+                  DEED_SYSTEM);
     view->ui->at.lane = row->lane;
     view->ui->at.system_event = row->number;
 }

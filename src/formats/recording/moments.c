@@ -76,7 +76,7 @@ void moment_system(struct thread *thread, struct text payload)
     if (!is_whole)
         trace_notice(replay->reader->trace, "damaged system events skipped", NULL, 1);
     if (!is_whole || head.is_withdrawn) {
-        thread->seen.numbers.count = 0;
+        thread->seen.numbers.count = replay->at = 0;
         return;
     }
     begin_moment(thread);
@@ -104,7 +104,7 @@ static void take_async(struct thread *thread, struct text payload, bool enters)
     int64_t time = begin_moment(thread);
     gather(thread);
     struct details details = replay->details;
-    details.frame = (struct frame_facts){0};
+    details.frame = (struct frame_facts){.called_from = enters ? replay->lane->at : 0};
     details.measured = replay->details.flags = 0;
     replay->details.covered_elsewhere = 0;
     (enters ? trace_async_enter

@@ -25,5 +25,5 @@ void system_add(struct reader *reader, const struct lane *lane, uint64_t time,
                       TEXT_ARGS(event->detail));
         event->detail = buffer_text(&reader->detail);
     }
-    trace_system(reader->trace, lane->thread, nanoseconds(reader, time), event);
+    trace_system_at(reader->trace, lane->thread, nanoseconds(reader, time), event, lane->at);
 }

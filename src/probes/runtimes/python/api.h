@@ -108,6 +108,7 @@ enum {
     X(py_object *, PyEval_GetGlobals, (void))                                                \
     X(py_object *, PyEval_GetBuiltins, (void))                                               \
     X(int, PyFrame_GetLineNumber, (py_object *))                                             \
+    X(int, PyCode_Addr2Line, (py_object *, int))                                             \
     X(py_object *, PyImport_ImportModule, (const char *))                                    \
     X(py_object *, PyFrame_GetCode, (py_object *))                                           \
     X(py_object *, PyRun_StringFlags, (const char *, int, py_object *, py_object *, void *)) \
@@ -183,6 +184,7 @@ enum {
     X(int, PyUnstable_TryIncRef, (py_object *))                                                 \
     X(void, _PyEval_StopTheWorld, (void *))                                                     \
     X(void, _PyEval_StartTheWorld, (void *))                                                    \
+    X(int, PyUnstable_InterpreterFrame_GetLasti, (const void *))                                \
     X(int, PyGC_Disable, (void))                                                                \
     X(int, PyGC_Enable, (void))
 

@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 PROBE_LOCAL unsigned python_raising;
+PROBE_LOCAL uint32_t python_raised_at;
 PROBE_LOCAL bool python_has_parked;
 uint64_t python_hidden_cost;
 static PROBE_LOCAL py_object *passed_up; /* by a call that was recorded; never followed */
@@ -30,9 +31,11 @@ static void leave_by(struct probe_thread *thread, py_object *exception)
     if (thread->stack.top->state & FRAME_IN_SPAN)
         coroutine_raise(thread, is_told ? &text : NULL);
     if (is_told) {
+        probe_stand(thread, python_raised_at);
         probe_threw(thread, text.text, text.size);
         passed_up = exception;
     }
+    python_raised_at = 0;
     probe_leave(thread);
 }
 

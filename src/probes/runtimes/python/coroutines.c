@@ -75,7 +75,7 @@ void coroutine_enter(struct probe_thread *thread, const struct code *code, py_ob
         thread->next_run.named_after = code->function;
     python_enter(thread,
                  (code->running & ~(probe_function)FUNCTION_FLAGS) | (function & FUNCTION_FLAGS),
-                 object);
+                 object, true);
     if (starts && span)
         open_span(thread, span, code);
     struct probe_frame *frame = thread->stack.top;
@@ -97,8 +97,10 @@ void coroutine_leave(struct probe_thread *thread, py_object *result)
 {
     struct span *span = innermost_span(thread);
     if (span && !result) {
-        if ((span->is_awaiting = timeline_is_on(thread)))
+        if ((span->is_awaiting = timeline_is_on(thread))) {
+            probe_stand(thread, python_position(thread, false));
             probe_async_enter(thread, span->key, span->code->awaiting);
+        }
     } else if (span) {
         if (timeline_is_on(thread) && probe_wants_result(thread))
             python_result(thread, result);

@@ -20,6 +20,7 @@ static void destroy_code(py_object *object)
     if (code_of(object)) {
         probe_table_put(&codes, (uintptr_t)object, 0);
         tool_forget(object);
+        python_code_age++;
     }
     destroy_original(object);
 }

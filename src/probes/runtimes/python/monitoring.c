@@ -116,8 +116,10 @@ CALLBACK(on_unwind)
 {
     struct probe_thread *thread = python_begin();
     if (thread) {
-        if (!has_no_frame(thread, arguments[0]) && probe_unwind(thread, (uintptr_t)arguments[0]))
+        if (!has_no_frame(thread, arguments[0]) && probe_unwind(thread, (uintptr_t)arguments[0])) {
+            python_raised_at = python_position(thread, false);
             python_unwind(thread, arguments[2]);
+        }
         probe_end(thread);
     }
     return py._Py_NoneStruct;

@@ -70,6 +70,7 @@ static void raised(struct probe_thread *thread, const void *key)
         return;
     }
     python_raising = 1;
+    python_raised_at = python_position(thread, false);
     /* The outermost call has no caller; sys.excepthook is given its exception. */
     if (probe_depth(thread) > 1)
         take(HOOK_TRACE);

@@ -111,6 +111,27 @@ void greenlet_begin(struct probe_thread *thread);
 const struct file_lines *python_lines(py_object *code, const struct function_facts *facts);
 void python_hit(py_object *object, long line);
 
+/* positions.c */
+
+/* Goes up whenever code that has run is freed. */
+extern __attribute__((visibility("hidden"))) _Atomic uint64_t python_code_age;
+
+uint32_t python_position_of(py_object *code, bool has_callee);
+
+/* That of the innermost call, if it is shown and is Python code; or NULL. */
+static inline py_object *running_code(const struct probe_thread *thread)
+{
+    const struct probe_frame *top = thread->stack.top;
+    return top->state && top->code == top->key && !top->place ? (py_object *)top->key : NULL;
+}
+
+/* Where that stands, or 0. With `has_callee`, the interpreter has begun a call of more code. */
+static inline uint32_t python_position(const struct probe_thread *thread, bool has_callee)
+{
+    py_object *code = running_code(thread);
+    return code ? python_position_of(code, has_callee) : 0;
+}
+
 /* allocations.c */
 
 void python_allocations_start(void);
@@ -140,6 +161,8 @@ void coroutine_raise(struct probe_thread *thread, const struct value_text *excep
 
 /* How many of the innermost calls have raised an exception that is not to be had until later. */
 extern PROBE_LOCAL unsigned python_raising;
+/* Where the innermost call stood as an exception left it, until that is recorded. */
+extern PROBE_LOCAL uint32_t python_raised_at;
 /* Set when the thread's stack is that of a greenlet that has just switched away. */
 extern PROBE_LOCAL bool python_has_parked;
 /* Ticks that a call costs even when it is not shown. */
@@ -175,11 +198,13 @@ static inline __attribute__((always_inline)) struct probe_thread *python_begin(v
 }
 
 static inline __attribute__((always_inline)) void
-python_enter(struct probe_thread *thread, probe_function function, const void *key)
+python_enter(struct probe_thread *thread, probe_function function, const void *key, bool is_code)
 {
     if (UNLIKELY(!thread->is_named) && function & FUNCTION_TRACED)
         python_name_thread(thread);
-    struct probe_frame *frame = probe_enter(thread, function, (uintptr_t)key);
+    struct probe_frame *frame =
+        probe_enter_from(thread, function, (uintptr_t)key, 0, python_position(thread, is_code));
+    frame->code = is_code ? (uintptr_t)key : 0;
     frame->site = 0;
     if (!frame->state)
         probe_spent(thread, python_hidden_cost);
@@ -201,14 +226,15 @@ static inline __attribute__((always_inline)) void python_enter_code(struct probe
     }
     if ((starts || code->resumes_with_arguments) && probe_wants_arguments(thread, function))
         python_arguments(thread, code);
-    python_enter(thread, function, object);
+    python_enter(thread, function, object, true);
 }
 
 static inline void python_enter_builtin(struct probe_thread *thread, py_object *callable,
                                         const struct py_method *method)
 {
     probe_function function = probe_table_get(&builtins, (uintptr_t)method);
-    python_enter(thread, LIKELY(function) ? function : builtin_define(thread, callable), method);
+    python_enter(thread, LIKELY(function) ? function : builtin_define(thread, callable), method,
+                 false);
 }
 
 /* `value` may be NULL. */

@@ -103,7 +103,7 @@ static __attribute__((noinline)) py_object *call(const struct wrapped *wrapped, 
     if (thread) {
         if (probe_wants_arguments(thread, wrapped->function))
             add_arguments(thread, wrapped->method, words);
-        python_enter(thread, wrapped->function, wrapped);
+        python_enter(thread, wrapped->function, wrapped, false);
         probe_end(thread);
     }
     errno = saved;

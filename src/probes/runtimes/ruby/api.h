@@ -16,6 +16,7 @@ struct rb_iseq {
     rb_value flags, wrapper;
     const struct rb_iseq_body {
         uint32_t type, size;
+        const rb_value *instructions;
     } * body;
 };
 
@@ -138,6 +139,7 @@ typedef void rb_thread_hook(uint32_t event, const rb_value *thread, void *contex
     X(rb_value, rb_gv_get, (const char *))                                                      \
     X(rb_value, rb_thread_current, (void))                                                      \
     X(void, rb_gc_register_address, (rb_value *))                                               \
+    X(int, rb_during_gc, (void))                                                                \
     X(size_t, rb_gc_count, (void))                                                              \
     X(rb_id, rb_intern, (const char *))                                                         \
     X(const char *, rb_id2name, (rb_id))                                                        \
@@ -179,8 +181,9 @@ typedef void rb_thread_hook(uint32_t event, const rb_value *thread, void *contex
     X(rb_value, rb_rational_num, (rb_value))                                                    \
     X(rb_value, rb_rational_den, (rb_value))
 
-/* The first is from 3.2, and the others from 3.3. */
+/* The first is not public, the second is from 3.2, and the others are from 3.3. */
 #define RUBY_VERSIONED_FUNCTIONS(X)                                                    \
+    X(unsigned, rb_iseq_line_no, (const struct rb_iseq *, size_t))                     \
     X(rb_value, rb_class_attached_object, (rb_value))                                  \
     X(void *, rb_internal_thread_add_event_hook, (rb_thread_hook *, uint32_t, void *)) \
     X(int, rb_internal_thread_specific_key_create, (void))                             \
@@ -215,6 +218,12 @@ extern __attribute__((visibility("hidden"))) struct ruby ruby;
 
 /* False if this process has no Ruby, or one that cannot be traced, which the user is told. */
 bool ruby_find_api(void);
+
+static inline const struct rb_frame *frame_caller(const struct rb_frame *frame)
+{
+    size_t size = FRAME_SIZE_MOST - (ruby.version < 303 ? 0 : sizeof(rb_value));
+    return (const struct rb_frame *)((const char *)frame + size);
+}
 
 static inline enum rb_type type_of(rb_value value)
 {

@@ -4,6 +4,7 @@
 #include "probes/runtimes/shared/uncaught.h"
 
 uint64_t ruby_hidden_cost;
+bool ruby_has_ended;
 /* The instruction at which a method or block returns of its own accord. */
 static rb_value leave_instruction;
 /* Until the program's first file, Ruby is only loading RubyGems. */
@@ -52,8 +53,10 @@ void calls_leave_below(struct probe_thread *thread, uintptr_t address,
                        const struct value_text *cause)
 {
     while (probe_depth(thread) && address_of(thread->stack.top) < address) {
-        if (cause)
+        if (cause) {
+            exception_stand(thread, NULL);
             probe_threw(thread, cause->text, cause->size);
+        }
         if (cause || (thread->stack.top->key & KIND_MASK) == KIND_FILE)
             probe_leave(thread);
         else
@@ -79,7 +82,11 @@ static inline __attribute__((always_inline)) void enter(struct probe_thread *thr
         function = ruby_name_run(thread, method, event);
     if (probe_wants_arguments(thread, function))
         ruby_arguments(thread, method, event);
-    struct probe_frame *frame = probe_enter(thread, function, key);
+    /* The frame of a method or block is there already. */
+    bool has_frame = (key & KIND_MASK) <= KIND_BLOCK;
+    uint32_t from = ruby_position(thread, has_frame ? frame_caller(event->frame) : event->frame);
+    struct probe_frame *frame = probe_enter_from(thread, function, key, 0, from);
+    frame->code = method->file;
     frame->place = method->is_own;
     if (!frame->state)
         probe_spent(thread, ruby_hidden_cost);
@@ -154,10 +161,12 @@ static inline __attribute__((always_inline)) void on_return(struct rb_event *eve
     if (UNLIKELY(ruby_fiber->raised_count) && (kind != KIND_C || is_open))
         cause = exception_ending(event, unwinds);
     if (is_open) {
-        if (UNLIKELY(cause))
+        if (UNLIKELY(cause)) {
+            exception_stand(thread, event->frame);
             probe_threw(thread, cause->text, cause->size);
-        else if ((!unwinds || event->data != ruby.nil) && probe_wants_result(thread))
+        } else if ((!unwinds || event->data != ruby.nil) && probe_wants_result(thread)) {
             ruby_result(thread, event);
+        }
         probe_leave(thread);
     }
     if (UNLIKELY(cause) && !probe_depth(thread) && is_threads_block(event))
@@ -209,7 +218,7 @@ static void on_rare_event(struct rb_event *event)
         return;
     if (event->kind == EVENT_RAISE) {
         probe_charge(thread);
-        exception_raised(event);
+        exception_raised(thread, event);
         if (probe.options & RAW_OPTION_THROWS && thread->stack.top->place)
             probe_throw(thread, &ruby_fiber->raised[ruby_fiber->raised_count - 1].text);
     } else if (event->kind == EVENT_RESCUE) {
@@ -299,6 +308,7 @@ static void on_exit_of_program(rb_value data)
         mark_uncaught(thread, failed);
         probe_end(thread);
     }
+    ruby_has_ended = true;
     listed_mark_defined();
 }
 

@@ -30,7 +30,7 @@ void format_ruby_exception(struct value_text *out, rb_value exception)
     }
 }
 
-void exception_raised(const struct rb_event *event)
+void exception_raised(const struct probe_thread *thread, const struct rb_event *event)
 {
     struct fiber *fiber = ruby_fiber;
     exceptions_check();
@@ -39,8 +39,22 @@ void exception_raised(const struct rb_event *event)
     struct raised *raised = &fiber->raised[fiber->raised_count++];
     raised->exception = event->data;
     raised->reached = (uintptr_t)event->frame;
+    raised->raiser = thread->stack.top->key;
+    raised->at = ruby_position(thread, event->frame);
     value_text_start(&raised->text);
     format_ruby_exception(&raised->text, event->data);
+}
+
+/* It may have been raised in a block, whose frame is gone by now. */
+void exception_stand(struct probe_thread *thread, const struct rb_frame *frame)
+{
+    if (!ruby_fiber->raised_count || !probe_is_kept(thread))
+        return;
+    struct raised *raised = &ruby_fiber->raised[ruby_fiber->raised_count - 1];
+    probe_stand(thread, raised->raiser == thread->stack.top->key ? raised->at
+                        : frame                                  ? ruby_position(thread, frame)
+                                                                 : 0);
+    raised->raiser = 0;
 }
 
 /* A stack overflow unwinds with no events at all. */

@@ -82,6 +82,7 @@ static void define(struct method *method, struct description *it, enum frame_kin
 {
     bool is_built_in = !it->iseq || (*it->path == '<' && !strchr(it->path, '/')) ||
                        glob_matches("Kernel?warn", it->name);
+    method->file = it->iseq ? probe_hash(0, it->path) : 0;
     method->is_own = it->facts.own = !is_built_in && file_is_own(it->path);
     if (is_built_in && !strcmp(it->name, "Ractor.new")) {
         probe_notice("Ruby programs with Ractors, whose calls were not recorded", NULL);

@@ -1,6 +1,6 @@
 /* CRuby. Hooks run under the interpreter's lock, in the main Ractor, and never run the program's
  * code. A frame's key is the address of its VM frame, with an enum frame_kind in the low bits; its
- * place says whether its code is the program's own. */
+ * place says whether its code is the program's own, and its code is its method's `file`. */
 #pragma once
 
 #include "probes/core/runs.h"
@@ -35,6 +35,8 @@ enum counter {
 struct raised {
     rb_value exception; /* only compared: it may have been collected */
     uintptr_t reached;  /* no frame below this address is left */
+    uintptr_t raiser;   /* the key of the innermost call then, until that is left */
+    uint32_t at;        /* and its position */
     struct value_text text;
 };
 
@@ -72,6 +74,7 @@ void allocations_report(struct probe_thread *thread);
 /* What is known of a method, block or file. It outlives the code, and is shared by equal code. */
 struct method {
     probe_function function;
+    uint64_t file; /* the hash of its path; 0 for a method in C */
     bool is_own;
     bool has_frame; /* if not, what it does falls to its caller */
     bool shows_self;
@@ -104,6 +107,11 @@ const struct method *method_of_file(const struct rb_iseq *iseq);
 /* Gives `name`. */
 char *module_name(rb_value module, char name[NAME_SIZE]);
 
+/* positions.c */
+
+/* Where the innermost call stands, or 0. `frame` is the first of the VM's that may be its own. */
+uint32_t ruby_position(const struct probe_thread *thread, const struct rb_frame *frame);
+
 /* files.c */
 
 /* Gives `path`, which is absolute if the code came from a file. */
@@ -126,6 +134,8 @@ void listed_mark_defined(void);
 /* calls.c */
 
 extern __attribute__((visibility("hidden"))) uint64_t ruby_hidden_cost;
+/* Set once the program is over, after which the VM may free its stacks. */
+extern __attribute__((visibility("hidden"))) bool ruby_has_ended;
 
 void calls_start(void);
 /* Adds the calls of methods in C, if a rule may name one. */
@@ -139,7 +149,9 @@ struct probe_thread *calls_resume(void);
 /* exceptions.c */
 
 void exceptions_start(void);
-void exception_raised(const struct rb_event *event);
+void exception_raised(const struct probe_thread *thread, const struct rb_event *event);
+/* Before the innermost call is left by the latest of them: says where that call stood. */
+void exception_stand(struct probe_thread *thread, const struct rb_frame *frame);
 void exception_rescued(struct probe_thread *thread, rb_value exception);
 /* At a call, and at a return, while some exception is thought to be on its way. The second gives
  * the one that ends the call, or NULL. */

@@ -46,7 +46,7 @@ static bool rehearse(void)
         "def o.few() _a=_b=_c=_d=_e=_f=_g=_h=_i=_j=_k=_l=_m=0 if @no end\n"
         "def o.many() _a=_b=_c=_d=_e=_f=_g=_h=_i=_j=_k=_l=_m=_n=_o=_p=_q=_r=_s=0 if @no end\n"
         "o";
-    static struct method empty = {.has_frame = true};
+    static struct method empty = {.file = 1, .has_frame = true};
     int failed = 0;
     volatile rb_value kept = rehearsal = ruby.rb_eval_string_protect(code, &failed);
     if (failed)
