@@ -28,8 +28,10 @@ static void tell_frames(struct db *db, const struct death *death, size_t wanted)
     for (; left && placed < wanted && stack.count - left < (placed ? MOST_FRAMES : wanted * 2);
          left--) {
         const struct call *frame = &stack.items[left - 1];
-        struct position at = left < stack.count ? query_position_calling(db, frame, frame + 1)
-                                                : query_position_at(db, frame, death->time, 0);
+        struct position at =
+            left < stack.count
+                ? query_position_calling(db, frame, frame + 1)
+                : query_position_at(db, frame, (struct stack_moment){.time = death->time});
         line.size = 0;
         buffer_printf(&line, "    in %s", db_function(db, frame->function)->name);
         if (at.file)

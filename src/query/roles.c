@@ -21,6 +21,7 @@ extern const size_t frame_rules_size;
 struct role_rule {
     enum role role;
     const cJSON *files, *functions;
+    bool is_for_unwound;
     struct regex words; /* without a matcher if it has none */
 };
 
@@ -64,7 +65,8 @@ static struct roles *roles_of(struct db *db)
         struct role_rule *rule = ARRAY_ADD(roles->rules);
         *rule = (struct role_rule){role_named(cJSON_GetObjectItem(entry, "role")->valuestring),
                                    .files = cJSON_GetObjectItem(entry, "files"),
-                                   .functions = cJSON_GetObjectItem(entry, "functions")};
+                                   .functions = cJSON_GetObjectItem(entry, "functions"),
+                                   .is_for_unwound = cJSON_GetObjectItem(entry, "unwound")};
         if (cJSON_GetObjectItem(entry, "words"))
             compile_words(&rule->words, cJSON_GetObjectItem(entry, "words"), &db->error);
     }
@@ -132,9 +134,11 @@ static bool has_words(const struct regex *pattern, const char *name)
     return has;
 }
 
-static bool rule_matches(const struct role_rule *rule, const struct function *function)
+static bool rule_matches(const struct role_rule *rule, const struct function *function,
+                         const struct call *call)
 {
-    return is_listed(rule->files, function->file) && is_listed(rule->functions, function->name) &&
+    return (!rule->is_for_unwound || is_unwound(call)) && is_listed(rule->files, function->file) &&
+           is_listed(rule->functions, function->name) &&
            (!rule->words.matcher || has_words(&rule->words, function->name));
 }
 
@@ -155,7 +159,7 @@ static enum role find_role(struct db *db, const struct call *call)
     const struct roles *roles = roles_of(db);
     const struct function *function = db_function(db, call->function);
     for (size_t i = 0; i < roles->rules.count; i++)
-        if (rule_matches(&roles->rules.items[i], function))
+        if (rule_matches(&roles->rules.items[i], function, call))
             return roles->rules.items[i].role;
     return function->file || is_in_executable(db, call) ? ROLE_OWN : ROLE_PACKAGE;
 }

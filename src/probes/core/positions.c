@@ -19,11 +19,11 @@ void probe_stand(struct probe_thread *thread, uint32_t at)
     probe_commit(thread, RAW_AT, sizeof number);
 }
 
-void probe_locate(struct probe_thread *thread)
+uint32_t probe_position(const struct probe_thread *thread)
 {
     uint32_t at = 0;
     if (thread->stack.top->state && !thread->has_moved_on)
         for (const struct locator *locator = locators; locator && !at; locator = locator->next)
             at = locator->locate(thread);
-    probe_stand(thread, at);
+    return at;
 }

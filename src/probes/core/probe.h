@@ -431,8 +431,13 @@ struct locator {
 };
 
 void locator_add(struct locator *locator);
-/* probe_stand, with what the locators say. */
-void probe_locate(struct probe_thread *thread);
+/* What they say. */
+uint32_t probe_position(const struct probe_thread *thread);
+
+static inline void probe_locate(struct probe_thread *thread)
+{
+    probe_stand(thread, probe_position(thread));
+}
 
 /* Other events */
 

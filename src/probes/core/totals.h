@@ -30,7 +30,7 @@ totals_enter_again(struct probe_thread *thread, probe_function function, uintptr
         return false;
     node->calls++;
     frame->key = key;
-    frame->place = 0;
+    frame->place = frame->from = 0;
     frame->function = function;
     frame->state = FRAME_SHOWN | FRAME_RECORDED;
     frame->node = node;

@@ -16,7 +16,7 @@ enum {
 struct site {
     struct caller_rule rule;
     uint32_t number; /* 0 for a frame that is not shown */
-    bool is_runtime, is_code, is_interpreter;
+    bool is_runtime, is_code, is_generated, is_interpreter;
     bool runs_scripts; /* so the frames from here outwards are those of the script */
 };
 
@@ -67,7 +67,7 @@ static const struct site *learn(uintptr_t address)
         return &nowhere;
     describe(site, module, address);
     modules_watch(&sites);
-    if (*module->file.path == '[' && !module->frame_index)
+    if ((site->is_generated = *module->file.path == '[' && !module->frame_index))
         module->only_site = site;
     else
         probe_table_put(&sites, address, (uintptr_t)site);
@@ -213,6 +213,23 @@ void walk_signal_frames(struct position position, void (*visit)(uintptr_t frame,
         if (machine_is_signal_frame(&site->rule))
             visit(frame, context);
     }
+}
+
+bool unwind_to_generated(uintptr_t *instruction, uintptr_t *frame)
+{
+    struct position position = machine_here();
+    if (position.stack < known_stack.low || !known_stack.high)
+        memory_extend_stack(position.stack);
+    for (size_t steps = 0; steps < STEPS_MOST; steps++) {
+        const struct site *site =
+            site_at(*instruction = instruction_at(&position), WALK_FOR_OUTPUT);
+        *frame = position.frame;
+        if (!site || site->is_generated)
+            return site;
+        if (!site->is_code || machine_step(&site->rule, &position) != STEP_FOUND)
+            break;
+    }
+    return false;
 }
 
 bool probe_is_in_script(const struct probe_thread *thread)

@@ -13,7 +13,7 @@ enum walk_purpose {
 /* Other runtimes put other things in `place`. */
 static inline bool is_native(const struct probe_frame *frame)
 {
-    return frame->place && frame->code;
+    return frame->place >= RAW_PAGE && frame->code; /* Ruby keeps a flag in `place` */
 }
 
 /* After probe_moment: gives the moment the frames from this position up to the innermost call, if

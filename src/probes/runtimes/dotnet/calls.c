@@ -53,7 +53,7 @@ static void enter_step(struct probe_thread *thread, struct activation *activatio
         function = run.resumed | FUNCTION_KNOWN | FUNCTION_TRACED;
     if (probe_wants_arguments(thread, function))
         arguments_record(thread, activation, values);
-    probe_enter(thread, function, activation->method->id);
+    activation_enter(thread, activation, function);
     if (resumes_run)
         probe_run(thread, run.key, "");
 }
@@ -75,7 +75,7 @@ static void enter_method(struct probe_thread *thread, struct activation *activat
     }
     if (wants_arguments)
         arguments_record(thread, activation, values);
-    probe_enter(thread, function, method->id);
+    activation_enter(thread, activation, function);
 }
 
 void call_enter(struct probe_thread *thread, struct method *method, const struct site *site)
@@ -93,6 +93,7 @@ void call_enter(struct probe_thread *thread, struct method *method, const struct
     if (activation) {
         memset(activation, 0, offsetof(struct activation, references));
         activation->outer = innermost;
+        activation->from = position_calling(thread, site);
         activation->depth = probe_depth(thread) + 1;
         activation->method = method_entered(method, site);
         activation->run = innermost ? innermost->run : (struct run){0};
@@ -101,6 +102,7 @@ void call_enter(struct probe_thread *thread, struct method *method, const struct
     } else {
         probe_enter(thread, FUNCTION_KNOWN, method->id);
     }
+    thread->stack.top->code = (uintptr_t)method;
     errno = saved;
 }
 

@@ -109,9 +109,11 @@ hresult on_compilation_started(struct com *self, function_id id, int32_t may_blo
 
 hresult on_compilation_finished(struct com *self, function_id id, hresult status, int32_t may_block)
 {
-    (void)self, (void)status, (void)may_block;
-    const struct method *method = method_with(id);
+    (void)self, (void)may_block;
+    struct method *method = method_with(id);
     compiler_has_asked();
+    if (method && method->is_hooked && status >= 0)
+        positions_learn(method);
     /* Reflection would show the mark. */
     if (keeps_frame & 1 && method)
         mark_not_inlined(method, false);

@@ -69,6 +69,7 @@ struct method {
     uint32_t line;
     probe_function running, awaiting, resumed;
     struct parameters *_Atomic parameters;
+    struct compiled *_Atomic compiled; /* the lines of each version of its code */
     _Atomic uint32_t compilations;
     bool was_precompiled; /* but that code was refused */
 };
@@ -77,6 +78,7 @@ struct method {
 struct site {
     const uintptr_t *registers;
     uintptr_t details;
+    uintptr_t frame; /* at an enter, the frame pointer */
 };
 
 /* NULL for a method that has no metadata, such as one made by DynamicMethod. */
@@ -112,6 +114,14 @@ hresult on_compilation_started(struct com *self, function_id id, int32_t may_blo
 hresult on_compilation_finished(struct com *self, function_id id, hresult status,
                                 int32_t may_block);
 
+/* positions.c. A frame's code is its method. Each position is 0 if it is not known. */
+
+/* After the method has been compiled. */
+void positions_learn(struct method *method);
+/* Of the innermost call, as another is entered. */
+uint32_t position_calling(const struct probe_thread *thread, const struct site *site);
+uint32_t position_sampled(struct method *method, uintptr_t instruction);
+
 /* tail_calls.c */
 
 /* Whether it has calls that may be made tail calls, and its stack cannot depend on that. */
@@ -135,6 +145,7 @@ struct activation {
     struct method *method;
     struct run run;
     struct task *task;
+    uint32_t from;        /* the position of its caller */
     uint32_t step;        /* of the task */
     uint32_t collections; /* when `references` were read */
     bool has_references;
@@ -142,6 +153,13 @@ struct activation {
 };
 
 void call_enter(struct probe_thread *thread, struct method *method, const struct site *site);
+
+static inline void activation_enter(struct probe_thread *thread,
+                                    const struct activation *activation, probe_function function)
+{
+    probe_enter_from(thread, function, activation->method->id, 0, activation->from);
+}
+
 /* With no `site`, the call ends in a tail call. */
 void call_leave(struct probe_thread *thread, const struct method *method, const struct site *site);
 /* Ends the innermost call by an exception. */

@@ -24,6 +24,8 @@ struct flight {
     size_t unwinding; /* the depth of the call that is being unwound, or 0 */
     size_t floor;     /* a filter's exceptions do not end the calls up to this depth */
     uintptr_t place;  /* of the callback that put this away */
+    size_t thrower;   /* the depth of the innermost call as it was thrown, until that is left */
+    uint32_t at;      /* and its position */
     uint64_t number;
     bool is_rethrown, is_announced;
 };
@@ -71,8 +73,12 @@ static hresult end(const struct visit *visit)
 
 static void unwind_to(const struct visit *visit, size_t depth)
 {
-    while (probe_depth(visit->thread) > depth)
-        call_unwind(visit->thread, &visit->flights->now.text);
+    struct flight *flight = &visit->flights->now;
+    for (; probe_depth(visit->thread) > depth; flight->thrower = 0) {
+        if (flight->thrower == probe_depth(visit->thread) && probe_is_kept(visit->thread))
+            probe_stand(visit->thread, flight->at);
+        call_unwind(visit->thread, &flight->text);
+    }
 }
 
 static void finish_unwinding(const struct visit *visit)
@@ -149,6 +155,8 @@ hresult on_exception_thrown(struct com *self, object exception)
     finish_unwinding(&visit);
     take(&visit.flights->now, value);
     visit.flights->now.is_announced = false;
+    visit.flights->now.thrower = probe_depth(visit.thread);
+    visit.flights->now.at = probe_position(visit.thread);
     identify(&visit.flights->now, exception, trace.type && object_at(trace.at));
     if (!visit.flights->now.is_rethrown)
         assemblies_note_exception(visit.thread, value);

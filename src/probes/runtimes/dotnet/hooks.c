@@ -14,7 +14,8 @@ static inline __attribute__((always_inline)) void enter(struct method *method, s
     if (!thread)
         return;
     if (LIKELY(method->is_simple)) {
-        probe_enter(thread, method->function, method->id);
+        probe_enter_from(thread, method->function, method->id, 0, position_calling(thread, &site))
+            ->code = (uintptr_t)method;
         probe_end(thread);
         return;
     }
@@ -39,7 +40,8 @@ static inline __attribute__((always_inline)) void leave(const struct method *met
 
 static void enter_with_details(struct method *method, uintptr_t details)
 {
-    enter(method, (struct site){.details = details});
+    enter(method,
+          (struct site){.details = details, .frame = *(uintptr_t *)__builtin_frame_address(0)});
 }
 
 static void leave_with_details(const struct method *method, uintptr_t details)
@@ -63,9 +65,10 @@ static __attribute__((noinline)) void rehearse_nothing(void)
 
 #ifdef __x86_64__
 
-static __attribute__((noinline)) void enter_fully(struct method *method, const uintptr_t *registers)
+static __attribute__((noinline)) void enter_fully(struct method *method, const uintptr_t *registers,
+                                                  uintptr_t frame)
 {
-    enter(method, (struct site){.registers = registers});
+    enter(method, (struct site){.registers = registers, .frame = frame});
 }
 
 static __attribute__((noinline)) void leave_fully(const struct method *method)
@@ -86,14 +89,17 @@ begin_for_totals(const struct method *method)
     return thread;
 }
 
-static __attribute__((used)) void dotnet_enter(struct method *method, const uintptr_t *registers)
+static __attribute__((used)) void dotnet_enter(struct method *method, const uintptr_t *registers,
+                                               uintptr_t frame)
 {
     struct probe_thread *thread = begin_for_totals(method);
     bool is_done = thread && totals_enter_again(thread, method->function, method->id);
+    if (is_done)
+        thread->stack.top->code = (uintptr_t)method;
     if (thread)
         probe_end(thread);
     if (!is_done)
-        enter_fully(method, registers);
+        enter_fully(method, registers, frame);
 }
 
 static __attribute__((used)) void dotnet_leave(const struct method *method)
@@ -126,6 +132,7 @@ __asm__(".pushsection .text\n"
         "    .endr\n"
         "    mov %rsp, %rsi\n"
         "    mov %r14, %rdi\n"
+        "    mov %rbp, %rdx\n"
         "    push %rax\n"
         "    cmpb $0, 4(%r14)\n"
         "    je 2f\n"

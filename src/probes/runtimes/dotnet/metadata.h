@@ -72,6 +72,8 @@ bool module_symbols_path(const struct module *module, char path[PATH_MAX]);
 
 /* Where a method begins in its source, if the module has a portable PDB beside it. */
 void find_source(struct module *module, token method, struct function_facts *facts);
+/* After that: the line of an offset in its IL, or 0 if that is not in this file. */
+uint32_t find_line(const struct module *module, token method, uint32_t offset, const char *file);
 
 /* signature.c */
 

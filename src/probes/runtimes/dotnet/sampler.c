@@ -15,6 +15,7 @@ struct stack {
     int32_t tid;
     size_t depth;
     function_id frames[RAW_SAMPLE_DEPTH];
+    uintptr_t addresses[RAW_SAMPLE_DEPTH];
 };
 
 struct round {
@@ -54,8 +55,9 @@ static void choose(struct managed_thread *thread, void *context)
 static hresult take_frame(function_id id, uintptr_t address, uintptr_t frame, uint32_t size,
                           const void *registers, void *context)
 {
-    (void)address, (void)frame, (void)size, (void)registers;
+    (void)frame, (void)size, (void)registers;
     struct stack *stack = context;
+    stack->addresses[stack->depth] = address;
     if (id)
         stack->frames[stack->depth++] = id;
     return stack->depth == RAW_SAMPLE_DEPTH; /* 1 ends the walk */
@@ -84,11 +86,14 @@ static void record(struct probe_thread *thread, const struct stack *stack)
     size_t depth = 0;
     const struct method *callee = NULL;
     for (size_t i = 0; i < stack->depth; i++) {
-        const struct method *method = method_with(stack->frames[i]);
+        struct method *method = method_with(stack->frames[i]);
         if (method && method->function & FUNCTION_STARTS)
             probe_wants_arguments_slowly(thread, method->function);
         if (!method || !(method->function >> FUNCTION_SHIFT))
             continue;
+        uint32_t at = position_sampled(method, stack->addresses[i] - (i > 0));
+        if (at && depth + stack->depth - i < RAW_SAMPLE_DEPTH)
+            numbers[depth++] = at | RAW_STANDS;
         /* An async method and its first step are one frame. */
         if (method->role != ROLE_START || !callee || callee->origin != method->origin)
             numbers[depth++] = method->function >> FUNCTION_SHIFT;

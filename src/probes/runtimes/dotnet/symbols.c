@@ -51,3 +51,10 @@ void find_source(struct module *module, token method, struct function_facts *fac
     facts->file = symbols->paths[document];
     facts->line = line;
 }
+
+uint32_t find_line(const struct module *module, token method, uint32_t offset, const char *file)
+{
+    uint32_t document, line = pdb_line(&module->symbols->pdb, method, offset, &document);
+    const char *path = line ? module->symbols->paths[document] : NULL;
+    return path && !strcmp(path, file) ? line : 0;
+}

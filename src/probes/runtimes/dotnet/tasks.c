@@ -137,7 +137,8 @@ void task_start(struct probe_thread *thread, struct activation *activation, prob
     probe_function flags = function & FUNCTION_FLAGS & ~(probe_function)FUNCTION_RESULT;
     if (values)
         arguments_record(thread, activation, values);
-    probe_enter(thread, (method->running & ~(probe_function)FUNCTION_FLAGS) | flags, method->id);
+    activation_enter(thread, activation,
+                     (method->running & ~(probe_function)FUNCTION_FLAGS) | flags);
     struct task *task =
         function & FUNCTION_TRACED || activation->run.key ? calloc(1, sizeof *task) : NULL;
     if (!(activation->task = task))

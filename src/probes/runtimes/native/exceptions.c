@@ -23,6 +23,9 @@ struct type_info {
 
 PROBE_LOCAL size_t native_throw_depth;
 static PROBE_LOCAL struct value_text thrown;
+/* The innermost call as it was thrown, until that is left. */
+static PROBE_LOCAL size_t thrower_depth;
+static PROBE_LOCAL uint32_t thrown_at;
 
 /* Where a base class lies in an object, or NULL. Virtual bases are not followed. */
 static char *find_base(const struct type_info *type, char *object, const char *name)
@@ -58,7 +61,8 @@ static void note_throw(const struct type_info *type, void *object)
     if (!thread)
         return;
     console_look(thread);
-    native_throw_depth = probe_depth(thread);
+    thrower_depth = native_throw_depth = probe_depth(thread);
+    thrown_at = probe_position(thread);
     if (type && object) {
         const char *message = message_of(type, object);
         value_text_start(&thrown);
@@ -73,6 +77,13 @@ static void note_throw(const struct type_info *type, void *object)
     probe_end(thread);
 }
 
+static void record_thrown(struct probe_thread *thread, enum raw_record type)
+{
+    if (thrower_depth == probe_depth(thread))
+        probe_stand(thread, thrown_at);
+    probe_record(thread, type, thrown.text, thrown.size);
+}
+
 void native_mark_thrown(struct probe_thread *thread)
 {
     /* Anything deeper is a destructor, which returns as usual. */
@@ -80,7 +91,8 @@ void native_mark_thrown(struct probe_thread *thread)
         return;
     native_throw_depth = probe_depth(thread) - 1;
     if (probe_is_kept(thread))
-        probe_record(thread, RAW_THREW_MANGLED, thrown.text, thrown.size);
+        record_thrown(thread, RAW_THREW_MANGLED);
+    thrower_depth = 0;
 }
 
 static void leave_thrown(struct probe_thread *thread)
@@ -195,7 +207,7 @@ void TERMINATE(void)
     struct probe_thread *thread = native_is_traced && has_exception ? probe_begin() : NULL;
     if (thread) {
         if (timeline_is_on(thread))
-            probe_record(thread, RAW_UNCAUGHT, thrown.text, thrown.size);
+            record_thrown(thread, RAW_UNCAUGHT);
         probe_end(thread);
     }
     NEXT_EXPANDED_FOR_CALLER(TERMINATE)();

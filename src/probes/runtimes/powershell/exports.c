@@ -7,6 +7,11 @@
 
 #include <unistd.h>
 
+/* Every frame has this. Its code is the line that it last said it was at. */
+enum {
+    KEY = 1
+};
+
 /* An error has left the outermost call, and PowerShell will print it. */
 static PROBE_LOCAL bool is_reporting;
 static struct claims claims;
@@ -14,7 +19,7 @@ static struct claims claims;
 static void call_traced(int calls)
 {
     for (; calls; calls--) {
-        tracetui_ps_enter(FUNCTION_REHEARSED);
+        tracetui_ps_enter(FUNCTION_REHEARSED, 0);
         tracetui_ps_leave();
     }
 }
@@ -86,25 +91,46 @@ probe_function tracetui_ps_name_run(probe_function function, int count, const ch
     return function;
 }
 
-int tracetui_ps_enter(probe_function function)
+void tracetui_ps_stand(int line)
+{
+    WITH (thread)
+        if (thread->stack.top->key == KEY)
+            thread->stack.top->code = raw_at_line(line);
+}
+
+static uint32_t locate(const struct probe_thread *thread)
+{
+    return thread->stack.top->key == KEY ? (uint32_t)thread->stack.top->code : 0;
+}
+
+PROBE_CONSTRUCTOR static void start(void)
+{
+    static struct locator locator = {.locate = locate};
+    locator_add(&locator);
+}
+
+int tracetui_ps_enter(probe_function function, int from)
 {
     bool wants_result = false;
     WITH (thread) {
         if (UNLIKELY(is_reporting))
             mark_uncaught(thread, is_reporting = false);
-        probe_enter(thread, function, 1);
+        from = thread->stack.top->key == KEY ? from : 0;
+        probe_enter_from(thread, function, KEY, 0, raw_at_line(from))->code = 0;
         wants_result = function & FUNCTION_RESULT && probe_is_kept(thread);
     }
     return wants_result;
 }
 
-void tracetui_ps_threw(script_value exception)
+void tracetui_ps_threw(script_value exception, int line)
 {
     struct value_text text;
     value_text_start(&text);
     WITH (thread) {
         probe_charge(thread);
         powershell_format(&text, exception, 0, MANNER_THROWN);
+        if (probe_is_kept(thread))
+            probe_stand(thread, raw_at_line(line));
         probe_threw(thread, text.text, text.size);
         if (probe_depth(thread) == 1)
             mark_uncaught(thread, is_reporting = true);

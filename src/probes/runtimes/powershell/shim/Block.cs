@@ -4,11 +4,13 @@ sealed class Block
     static readonly Dictionary<string, uint> Functions = new();
     static readonly object SharedPipe = ((ConstantExpression)ExpressionCache.NullPipe).Value;
     [ThreadStatic] static bool threadIsNamed;
+    [ThreadStatic] static (Source Source, FunctionContext Call) running;
 
     public Body Body;
     public readonly NamedBlockAst Part;
     public readonly uint Function;
 
+    readonly Source source;
     readonly Arguments arguments;
     readonly bool hasResult;
 
@@ -16,6 +18,7 @@ sealed class Block
     public Block(Source source, FunctionContext call, string engineName,
         TrapStatementAst trap = null)
     {
+        this.source = source;
         IParameterMetadataProvider owner = call._scriptBlock._scriptBlockData.Ast;
         NamedBlockAst[] parts = owner.Body.FindAll(node => node is NamedBlockAst, false)
             .Cast<NamedBlockAst>().Where(part => part.Parent == owner.Body).ToArray();
@@ -78,9 +81,16 @@ sealed class Block
         };
     }
 
+    // Of the thread's innermost block, or 0.
+    public static int Line => running.Source?.LineOf(running.Call.CurrentPosition) ?? 0;
+
+    public static void Stand() => Probe.Stand(Line);
+
     public void Run(FunctionContext call)
     {
         Output output = Enter(call);
+        var caller = running;
+        running = (source, call);
         Exception thrown = null;
         try
         {
@@ -93,6 +103,7 @@ sealed class Block
         finally
         {
             Leave(call, output, thrown);
+            running = caller;
         }
     }
 
@@ -108,7 +119,7 @@ sealed class Block
             entered = arguments?.NameRun(entered, call) ?? entered & ~Probe.Runs;
         if ((entered & Probe.Arguments) != 0 && Probe.WantsArguments(entered))
             arguments?.Record(call);
-        bool wantsResult = Probe.Enter(entered) && hasResult;
+        bool wantsResult = Probe.Enter(entered, Line) && hasResult;
         return wantsResult && call._outputPipe != SharedPipe ? new Output(call._outputPipe) : null;
     }
 
@@ -116,7 +127,7 @@ sealed class Block
     {
         output?.Detach();
         if (thrown != null && FaultBehind(thrown, call) is Exception fault)
-            Probe.Threw(Handles.Of(fault));
+            Probe.Threw(Handles.Of(fault), Line);
         else if (output != null)
             Probe.Returned(Handles.Of(output.Result));
         Handles.Release();

@@ -51,6 +51,7 @@ sealed class Host : PSHostUserInterface, IHostUISupportsMultipleChoiceSelection
 
     static string Mark(string stream, string text)
     {
+        Block.Stand();
         Probe.Message(stream, new StringDecorated(text ?? "").ToString(OutputRendering.PlainText));
         return text;
     }
@@ -66,6 +67,7 @@ sealed class Host : PSHostUserInterface, IHostUISupportsMultipleChoiceSelection
 
     void Print(string style, Action write)
     {
+        Block.Stand();
         lock (console._instanceLock)
         {
             Probe.BeginWrite(style);

@@ -25,7 +25,9 @@ sealed class Pipeline
         uint entered = function ??= Define(commands, call._executionContext.EngineSessionState);
         Exception thrown = null;
         if (entered != 0)
-            Probe.Enter(entered | leads);
+            Probe.Enter(entered | leads, Block.Line);
+        else
+            Block.Stand();
         try
         {
             PipelineOps.InvokePipeline(input, ignoresInput, elements, commands, redirections, call);

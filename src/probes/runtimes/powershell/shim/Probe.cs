@@ -35,11 +35,13 @@ static unsafe class Probe
     public static extern uint NameRun(uint function, int count, string[] names,
         delegate* unmanaged<int, IntPtr*, int, nint> look);
     [DllImport(Library, EntryPoint = "tracetui_ps_enter")]
-    public static extern bool Enter(uint function);
+    public static extern bool Enter(uint function, int from);
+    [DllImport(Library, EntryPoint = "tracetui_ps_stand")]
+    public static extern void Stand(int line);
     [DllImport(Library, EntryPoint = "tracetui_ps_result")]
     public static extern void Returned(nint value);
     [DllImport(Library, EntryPoint = "tracetui_ps_threw")]
-    public static extern void Threw(nint exception);
+    public static extern void Threw(nint exception, int line);
     [DllImport(Library, EntryPoint = "tracetui_ps_leave")]
     public static extern void Leave();
 

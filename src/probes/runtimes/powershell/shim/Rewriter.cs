@@ -4,6 +4,7 @@ sealed class Rewriter : DynamicExpressionVisitor
 {
     static readonly MethodInfo EnterMethod = typeof(Rewriter).GetMethod(nameof(Enter));
     static readonly MethodInfo HitMethod = typeof(Rewriter).GetMethod(nameof(Hit));
+    static readonly MethodInfo StandMethod = typeof(Rewriter).GetMethod(nameof(Stand));
     static readonly MethodInfo PipelineMethod = typeof(Pipeline).GetMethod(nameof(Pipeline.Invoke));
 
     readonly Source source;
@@ -12,6 +13,8 @@ sealed class Rewriter : DynamicExpressionVisitor
     readonly Ast scope;
     readonly Queue<ReadOnlyCollection<TrapStatementAst>> traps;
     readonly HashSet<IScriptExtent> marked = new();
+    // The offsets of the calls of .NET methods, in order.
+    readonly List<int> methodCalls;
 
     // `scope` is a named block, or the body of a trap.
     public Rewriter(Source source, Block block, FunctionContext call, Ast scope)
@@ -19,12 +22,16 @@ sealed class Rewriter : DynamicExpressionVisitor
         (this.source, this.block, this.call, this.scope) = (source, block, call, scope);
         traps = new(scope.FindAll(node => TrapsOf(node) != null && ScopeOf(node) == scope, false)
             .Select(TrapsOf));
+        methodCalls = scope.FindAll(node => node is InvokeMemberExpressionAst, false)
+            .Select(node => node.Extent.StartOffset).Order().ToList();
     }
 
     public static void Enter(ScriptDebugger debugger, FunctionContext call) =>
         debugger.EnterScriptFunction(call);
 
     public static void Hit(uint statement) => Probe.Hit(statement);
+
+    public static void Stand(int line) => Probe.Stand(line);
 
     public Expression<Body> Rewrite(Expression<Body> tree)
     {
@@ -50,9 +57,18 @@ sealed class Rewriter : DynamicExpressionVisitor
         return node;
     }
 
-    // Only at a statement's first mark: some are marked again as they go on.
+    bool CallsMethod(IScriptExtent extent)
+    {
+        int found = methodCalls.BinarySearch(extent.StartOffset), next = found < 0 ? ~found : found;
+        return next < methodCalls.Count && methodCalls[next] < extent.EndOffset;
+    }
+
+    // A hit is only at a statement's first mark: some are marked again as they go on.
     Expression WithHit(IScriptExtent extent, Expression next)
     {
+        if (CallsMethod(extent))
+            next = Expression.Block(
+                Expression.Call(StandMethod, Expression.Constant(source.LineOf(extent))), next);
         uint number = marked.Add(extent) ? source.NumberOf(extent) : 0;
         return number == 0 ? next
             : Expression.Block(Expression.Call(HitMethod, Expression.Constant(number)), next);
