@@ -102,7 +102,7 @@ void call_enter(struct probe_thread *thread, struct method *method, const struct
     } else {
         probe_enter(thread, FUNCTION_KNOWN, method->id);
     }
-    thread->stack.top->code = (uintptr_t)method;
+    position_begin(thread->stack.top, method, site->frame);
     errno = saved;
 }
 

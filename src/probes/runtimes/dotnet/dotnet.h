@@ -114,7 +114,15 @@ hresult on_compilation_started(struct com *self, function_id id, int32_t may_blo
 hresult on_compilation_finished(struct com *self, function_id id, hresult status,
                                 int32_t may_block);
 
-/* positions.c. A frame's code is its method. Each position is 0 if it is not known. */
+/* positions.c. Each position is 0 if it is not known. */
+
+/* After an enter. The frame's code is then its method, and its site is its frame pointer. */
+static inline void position_begin(struct probe_frame *frame, const struct method *method,
+                                  uintptr_t frame_pointer)
+{
+    frame->code = (uintptr_t)method;
+    frame->site = frame_pointer;
+}
 
 /* After the method has been compiled. */
 void positions_learn(struct method *method);

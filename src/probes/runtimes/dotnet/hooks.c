@@ -14,8 +14,9 @@ static inline __attribute__((always_inline)) void enter(struct method *method, s
     if (!thread)
         return;
     if (LIKELY(method->is_simple)) {
-        probe_enter_from(thread, method->function, method->id, 0, position_calling(thread, &site))
-            ->code = (uintptr_t)method;
+        uint32_t from = position_calling(thread, &site);
+        position_begin(probe_enter_from(thread, method->function, method->id, 0, from), method,
+                       site.frame);
         probe_end(thread);
         return;
     }
@@ -95,7 +96,7 @@ static __attribute__((used)) void dotnet_enter(struct method *method, const uint
     struct probe_thread *thread = begin_for_totals(method);
     bool is_done = thread && totals_enter_again(thread, method->function, method->id);
     if (is_done)
-        thread->stack.top->code = (uintptr_t)method;
+        position_begin(thread->stack.top, method, frame);
     if (thread)
         probe_end(thread);
     if (!is_done)

@@ -12,6 +12,7 @@
 enum {
     VERSIONS_MOST = 16,
     UNTRACED_MOST = 100, /* frames above a traced one */
+    FRAMELESS_WORDS = 64,
     IL_PROLOG = -2,
 };
 
@@ -121,17 +122,31 @@ static const struct method *running_method(const struct probe_thread *thread)
     return top->state && is_managed && method && method->compiled ? method : NULL;
 }
 
-static uint32_t position_on_chain(const struct method *method, uintptr_t frame)
+/* A callee with no frame pointer leaves its return address off the chain. */
+static uint32_t position_among(const struct method *method, const uintptr_t *word, uintptr_t end)
+{
+    uint32_t at = 0;
+    for (int count = 0; !at && count < FRAMELESS_WORDS && (uintptr_t)word < end &&
+                        memory_is_stack((uintptr_t)word, sizeof *word);
+         count++)
+        at = position_in(method, *word++ - 1);
+    return at;
+}
+
+/* `own` is the frame pointer of the method's call. */
+static uint32_t position_on_chain(const struct method *method, uintptr_t frame, uintptr_t own)
 {
     if (UNLIKELY(frame < known_stack.low || !known_stack.high))
         memory_extend_stack(frame);
-    for (int passed = 0; passed < UNTRACED_MOST && memory_is_stack(frame, 2 * sizeof frame);
+    for (int passed = 0;
+         passed < UNTRACED_MOST && frame < own && memory_is_stack(frame, 2 * sizeof frame);
          passed++) {
         const uintptr_t *link = (const uintptr_t *)frame;
         uint32_t at = position_in(method, link[1] - 1);
         if (at || link[0] <= frame)
             return at;
-        frame = link[0];
+        if ((frame = link[0]) == own)
+            return position_among(method, link + 2, own);
     }
     return 0;
 }
@@ -139,7 +154,7 @@ static uint32_t position_on_chain(const struct method *method, uintptr_t frame)
 uint32_t position_calling(const struct probe_thread *thread, const struct site *site)
 {
     const struct method *method = running_method(thread);
-    return method ? position_on_chain(method, site->frame) : 0;
+    return method ? position_on_chain(method, site->frame, thread->stack.top->site) : 0;
 }
 
 static uint32_t locate(const struct probe_thread *thread)
@@ -149,7 +164,7 @@ static uint32_t locate(const struct probe_thread *thread)
     if (!method || !unwind_to_generated(&instruction, &frame))
         return 0;
     uint32_t at = position_in(method, instruction);
-    return at ? at : position_on_chain(method, frame);
+    return at ? at : position_on_chain(method, frame, thread->stack.top->site);
 }
 
 PROBE_CONSTRUCTOR static void start(void)
