@@ -91,9 +91,11 @@ static struct position position_of_innermost(struct db *db, const struct call *f
         if (!moment.line || end == query_first_hit_from(db, frame->lane, moment.time))
             position = last_hit_before(db, frame, end);
     }
-    /* A traced call's own position is where it was when it ended. The report of an uncaught
-     * exception is dated just before then. */
-    bool is_elsewhere = is_counted(frame) && moment.time != UNKNOWN && moment.time + 1 < frame->end;
+    /* A traced call's own position is where it was when it ended, or crashed. The report of an
+     * uncaught exception is dated just before then. */
+    bool is_elsewhere = is_counted(frame) && moment.time != UNKNOWN &&
+                        moment.time + 1 < frame->end &&
+                        (moment.line || !(frame->flags & CALL_UNFINISHED));
     return position.file || is_elsewhere ? position
                                          : query_position(db, query_frame(db, frame->id).at);
 }
