@@ -7,9 +7,8 @@ atomic_bool unwind_above_calls;
 
 bool unwind_to_generated(uintptr_t *instruction, uintptr_t *frame)
 {
-    *instruction = 0;
-    *frame = (uintptr_t)__builtin_frame_address(0);
-    return true;
+    *instruction = *frame = 0;
+    return false;
 }
 
 void unwind_moment(struct probe_thread *thread)

@@ -39,10 +39,20 @@ static inline __attribute__((always_inline)) void leave(const struct method *met
     probe_end(thread);
 }
 
+/* The details begin with a pointer to the runtime's PROFILE_PLATFORM_SPECIFIC_DATA. */
+static uintptr_t frame_pointer_in(uintptr_t details)
+{
+#ifdef __x86_64__
+    return details ? (*(const uintptr_t *const *)details)[1] : 0;
+#else
+    (void)details;
+    return 0;
+#endif
+}
+
 static void enter_with_details(struct method *method, uintptr_t details)
 {
-    enter(method,
-          (struct site){.details = details, .frame = *(uintptr_t *)__builtin_frame_address(0)});
+    enter(method, (struct site){.details = details, .frame = frame_pointer_in(details)});
 }
 
 static void leave_with_details(const struct method *method, uintptr_t details)

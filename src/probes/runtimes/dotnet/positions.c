@@ -154,7 +154,8 @@ static uint32_t position_on_chain(const struct method *method, uintptr_t frame, 
 uint32_t position_calling(const struct probe_thread *thread, const struct site *site)
 {
     const struct method *method = running_method(thread);
-    return method ? position_on_chain(method, site->frame, thread->stack.top->site) : 0;
+    return method && site->frame ? position_on_chain(method, site->frame, thread->stack.top->site)
+                                 : 0;
 }
 
 static uint32_t locate(const struct probe_thread *thread)

@@ -137,6 +137,8 @@ CALLBACK(on_call)
         note_call(thread, method ? (const void *)method : callable, is_announced);
         if (method)
             python_enter_builtin(thread, callable, method);
+        else if (py.is_free_threaded) /* so that the line is cached if it is needed in the call */
+            python_position(thread, false);
         probe_end(thread);
     }
     return py._Py_NoneStruct;
