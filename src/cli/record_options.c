@@ -27,6 +27,8 @@ static const struct option_spec
     option_max_size = {"max-size", 0, "SIZE",
                        "take no more disk than this, not half of what is free"},
     option_sample = {"sample", 0, "HZ", "sample the stacks of running threads"},
+    option_log_file = {"log-file", 0, "GLOB", "take these files for logs too"},
+    option_no_logs = {"no-logs", 0, NULL, "do not keep what goes to logs, syslog or the journal"},
     option_open = {"open", 0, NULL, "browse the trace when the program ends"},
     option_quiet = {"quiet", 'q', NULL, "say nothing unless the trace cannot be written"};
 
@@ -47,6 +49,8 @@ static bool read_rules(const struct invocation *invocation, struct rules *rules)
 {
     struct error error = {0};
     rules_add_built_in(rules);
+    if (!option_given(invocation, &option_no_logs))
+        rules_add_built_in_logs(rules);
     for (size_t i = 0; i < invocation->options.count && !failed(&error); i++) {
         const struct given_option *option = &invocation->options.items[i];
         unsigned kinds = option->spec == &option_include    ? RULE_INCLUDE
@@ -56,6 +60,8 @@ static bool read_rules(const struct invocation *invocation, struct rules *rules)
                                                             : 0;
         if (kinds)
             rules_add_option(rules, kinds, option->spec->name, option->value);
+        else if (option->spec == &option_log_file)
+            rules_add_log(rules, option->value);
         else if (option->spec == &option_rules)
             rules_read(rules, option->value, &error);
         else if (option->spec == &option_lens)
@@ -100,6 +106,7 @@ static int read_settings(const struct invocation *invocation, struct request *re
 
     recording->options =
         (clock && !strcmp(clock, "coarse") ? RAW_OPTION_COARSE : 0) |
+        (option_given(invocation, &option_no_logs) ? 0 : RAW_OPTION_SYSLOG) |
         (option_given(invocation, &option_lines) ? RAW_OPTION_LINES : 0) |
         (option_given(invocation, &option_allocations) ? RAW_OPTION_ALLOCATIONS : 0) |
         (option_given(invocation, &option_cpu_time) ? RAW_OPTION_CPU_TIME : 0) |
@@ -141,11 +148,12 @@ const struct command command_record = {
     .least_operands = 1,
     .most_operands = INT_MAX,
     .runs_program = true,
-    .options = OPTIONS(&option_output, &option_force, &option_include, &option_exclude,
-                       &option_rules, &option_lens, &option_args, &option_lines,
-                       &option_allocations, &option_clock, &option_cpu_time, &option_no_timeline,
-                       &option_no_system, &option_min_duration, &option_paused, &option_start_at,
-                       &option_last, &option_max_size, &option_sample, &option_open, &option_quiet),
+    .options =
+        OPTIONS(&option_output, &option_force, &option_include, &option_exclude, &option_rules,
+                &option_lens, &option_args, &option_lines, &option_allocations, &option_clock,
+                &option_cpu_time, &option_no_timeline, &option_no_system, &option_min_duration,
+                &option_paused, &option_start_at, &option_last, &option_max_size, &option_sample,
+                &option_log_file, &option_no_logs, &option_open, &option_quiet),
     .run = run,
 };
 

@@ -180,10 +180,11 @@ static void overtake(struct screen *other, struct origin origin)
 static void overtake_others(const struct screen *screen)
 {
     const struct console *console = screen->console;
-    if (console->owners[(console->end - 1) % HELD_ROWS] != screen)
+    /* Only stdout and stderr share a terminal. */
+    if (!is_console(screen->stream) || console->owners[(console->end - 1) % HELD_ROWS] != screen)
         return;
     for (size_t i = 0; i < console->holding.count; i++)
-        if (console->holding.items[i] != screen)
+        if (console->holding.items[i] != screen && is_console(console->holding.items[i]->stream))
             overtake(console->holding.items[i], screen->ink.origin);
 }
 

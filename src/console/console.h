@@ -1,8 +1,8 @@
 /* Bytes and escape sequences to the styled lines that a terminal would have left.
  *
  * Lines are as wide as their text. Each belongs to one stream, and each stream has its own cursor
- * and pen, so a partial line on stdout is never mixed with or erased by stderr. Once another
- * stream has printed a whole line after a partial one, more text for that goes below. */
+ * and pen, so a partial line on stdout is never mixed with or erased by stderr. Once the other
+ * of those two has printed a whole line after a partial one, more text for that goes below. */
 #pragma once
 
 #include "base/text.h"

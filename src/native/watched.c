@@ -4,6 +4,8 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "native/watched_system.h"
+#include "native/watched_streams.h"
+#include "probes/abi/logs.h"
 #include "probes/abi/words.h"
 
 #include <fcntl.h>
@@ -30,12 +32,13 @@ struct watched {
     struct watched_system *system;
     struct map writers; /* by thread */
     struct buffer records;
+    struct watched_streams streams;
 };
 
 /* One system call's output. */
 struct output {
     struct writer *writer;
-    enum stream stream;
+    uint32_t stream;
     struct text stack;
 };
 
@@ -72,6 +75,12 @@ uint64_t watched_field(pid_t tid, const char *file, const char *label, int base)
     return found ? strtoull(found + strlen(label), NULL, base) : 0;
 }
 
+void watched_name(pid_t tid, char name[WATCHED_NAME_SIZE])
+{
+    read_file(tid, "comm", name, WATCHED_NAME_SIZE);
+    name[strcspn(name, "\n")] = '\0';
+}
+
 static struct writer *find_writer(const struct watched *watched, pid_t tid)
 {
     return (struct writer *)(intptr_t)map_get(&watched->writers, (uint64_t)tid);
@@ -84,9 +93,8 @@ static struct writer *writer_of(struct watched *watched, pid_t tid)
     if (writer)
         return writer;
     pid_t pid = (pid_t)watched_field(tid, "status", "Tgid:", 10);
-    char name[32];
-    read_file(tid, "comm", name, sizeof name);
-    name[strcspn(name, "\n")] = '\0';
+    char name[WATCHED_NAME_SIZE];
+    watched_name(tid, name);
     writer = xcalloc(1, sizeof *writer);
     writer->chunk = (struct raw_chunk){
         .kind = CHUNK_EVENTS, .thread = ++control->threads, .pid = pid ? pid : tid, .tid = tid};
@@ -187,6 +195,11 @@ static void record_piece(struct watched *watched, const struct output *output, c
                          size_t size)
 {
     struct raw_control *control = watched->pool->control;
+    enum log_bytes found =
+        bytes ? log_judge(watched->pool, POOL_RECORDER, output->stream, bytes, size) : LOG_BINARY;
+    if (found == LOG_DATA)
+        return;
+    bytes = found == LOG_TEXT ? bytes : NULL;
     uint64_t now = raw_fine_time(control->options);
     struct raw_output head = {now, (uint32_t)size, (uint16_t)output->stream,
                               bytes ? OUTPUT_WRITTEN : OUTPUT_MISSING};
@@ -194,7 +207,7 @@ static void record_piece(struct watched *watched, const struct output *output, c
     size = bytes ? size : 0;
     memcpy(payload, &head, sizeof head);
     memcpy(payload + sizeof head, bytes ? bytes : "", size);
-    control->streams[output->stream - 1].size += head.written;
+    raw_count_output(control, output->stream, head.written);
     add_moment(watched, output->writer, now, output->stack,
                (struct record){RAW_OUTPUT, {payload, sizeof head + size}});
 }
@@ -241,42 +254,35 @@ static void record_copy(struct watched *watched, const struct output *output, in
     close(file);
 }
 
-/* Where both streams are one file, descriptor 2 is taken for standard error. */
-static enum stream stream_of(const struct raw_control *control, pid_t tid, int descriptor)
-{
-    char path[64];
-    struct stat status;
-    snprintf(path, sizeof path, "/proc/%d/fd/%d", tid, descriptor);
-    if (stat(path, &status))
-        return 0;
-    snprintf(path, sizeof path, "fdinfo/%d", descriptor);
-    for (int i = 0; i < 2; i++) {
-        int index = descriptor == STDERR_FILENO ? 1 - i : i;
-        const struct raw_stream *stream = &control->streams[index];
-        if (stream->open && stream->device == status.st_dev && stream->inode == status.st_ino &&
-            (!stream->marks ||
-             (watched_field(tid, path, "flags:", 8) & (O_DSYNC | O_APPEND)) == stream->marks))
-            return index ? STREAM_STDERR : STREAM_STDOUT;
-    }
-    return 0;
-}
-
 static void take_output(struct watched *watched, pid_t tid, const struct system_call *call)
 {
     const struct raw_control *control = watched->pool->control;
     const uint64_t *arguments = call->arguments;
-    bool is_splice = call->number == SYS_splice || call->number == SYS_copy_file_range;
-    if (control->state & RAW_STOPPED || (call->number != SYS_write && call->number != SYS_writev &&
-                                         call->number != SYS_sendfile && !is_splice))
+    int64_t number = call->number;
+    bool is_plain = number == SYS_write || number == SYS_pwrite64;
+    bool is_vector = number == SYS_writev || number == SYS_pwritev || number == SYS_pwritev2;
+    bool is_splice = number == SYS_splice || number == SYS_copy_file_range;
+    bool is_copy = is_splice || number == SYS_sendfile;
+    if (control->state & RAW_STOPPED)
         return;
-    struct output output = {.stream = stream_of(control, tid, (int)arguments[is_splice ? 2 : 0])};
-    if (!output.stream)
+    struct output output = {0};
+    if (call->result > 0 && (is_plain || is_vector || is_copy))
+        output.stream = watched_stream(&watched->streams, watched->pool, tid,
+                                       (int)arguments[is_splice ? 2 : 0], call->result);
+    struct text line = !output.stream && control->options & RAW_OPTION_SYSLOG
+                           ? watched_syslog_line(&watched->streams, tid, call)
+                           : NO_TEXT;
+    output.stream = line.size ? RAW_STREAM_SYSLOG : output.stream;
+    if (!output.stream || (is_copy && !log_takes_copies(control, output.stream)))
         return;
     output.writer = writer_of(watched, tid);
     output.stack = stack_of(watched, tid);
-    if (call->number == SYS_write)
+    if (line.size)
+        for (; line.size; line = text_after(line, PIECE_MOST))
+            record_piece(watched, &output, line.data, MIN(line.size, PIECE_MOST));
+    else if (is_plain)
         record_memory(watched, &output, arguments[1], (size_t)call->result);
-    else if (call->number == SYS_writev)
+    else if (is_vector)
         record_vector(watched, &output, arguments[1], (size_t)call->result);
     else
         record_copy(watched, &output, (int)arguments[!is_splice], arguments[is_splice ? 1 : 2],
@@ -286,7 +292,7 @@ static void take_output(struct watched *watched, pid_t tid, const struct system_
 void watched_take_call(struct watched *watched, pid_t tid, const struct system_call *call)
 {
     watched_system_take(watched->system, tid, call);
-    if (call->result > 0)
+    if (!call->is_starting)
         take_output(watched, tid, call);
 }
 

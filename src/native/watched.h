@@ -37,6 +37,11 @@ void watched_forget(struct watched *watched, pid_t tid);
 
 /* Gives how many bytes could be read. */
 size_t watched_read(pid_t tid, uint64_t address, void *to, size_t size);
+enum {
+    WATCHED_NAME_SIZE = 32
+};
+
+void watched_name(pid_t tid, char name[WATCHED_NAME_SIZE]);
 /* The number after a label in one of the thread's files in /proc, or 0. */
 uint64_t watched_field(pid_t tid, const char *file, const char *label, int base);
 

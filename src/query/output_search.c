@@ -103,9 +103,10 @@ int64_t query_line_at(struct db *db, int64_t time)
 void query_raw_output(struct db *db, const struct output_filter *filter,
                       bool (*visit)(void *context, struct text bytes), void *context)
 {
-    sqlite3_stmt *row = DB_QUERY(
-        db, "SELECT time, lane, call, bytes FROM write WHERE ?1 IN (0, stream) ORDER BY id",
-        filter->stream);
+    sqlite3_stmt *row = DB_QUERY(db,
+                                 "SELECT time, lane, call, bytes FROM write WHERE stream = ?1 OR "
+                                 "NOT ?1 AND stream <= 2 ORDER BY id",
+                                 filter->stream);
     while (db_step(db, row))
         if (scope_has_moment(db, &filter->scope, column_integer(row, 0), column_integer(row, 1),
                              column_integer(row, 2)) &&

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "native/patching/patcher.h"
 #include "native/planner.h"
+#include "native/watched_streams.h"
 #include "probes/abi/kernel.h"
 #include "probes/abi/plan.h"
 #include "record/launch.h"
@@ -86,10 +87,20 @@ static void answer_patches(struct answers *answers, struct raw_mailbox *mailbox)
     reply(mailbox, &patches, sizeof patches);
 }
 
+static void answer_path(struct raw_mailbox *mailbox, const struct raw_descriptor *asked)
+{
+    struct stat status;
+    char *path = watched_path(asked->tid, asked->number, &status);
+    if (path && status.st_dev == asked->device && status.st_ino == asked->inode)
+        reply(mailbox, path, strlen(path));
+    free(path);
+}
+
 static void answer(struct answers *answers, struct raw_mailbox *mailbox)
 {
     union {
         struct raw_address place;
+        struct raw_descriptor descriptor;
         uint32_t number;
     } asked;
     memcpy(&asked, mailbox->data, sizeof asked);
@@ -114,6 +125,9 @@ static void answer(struct answers *answers, struct raw_mailbox *mailbox)
         break;
     case RAW_ASK_SELECTION:
         answer_selection(answers, mailbox);
+        break;
+    case RAW_ASK_PATH:
+        answer_path(mailbox, &asked.descriptor);
         break;
     default:
         break;

@@ -38,6 +38,40 @@ void rules_add_option(struct rules *rules, unsigned kinds, const char *option, c
     rules_add(rules, &rule, pattern ? xformat("--%s '%s'", option, pattern) : NULL);
 }
 
+/* A file is known by the path that the kernel has for it, which is absolute and has no links. So
+ * the longest start of the pattern that exists is made such a path. */
+static char *resolved(const char *pattern)
+{
+    bool is_rooted = *pattern == '/' || text_starts(text_of(pattern), TEXT("./")) ||
+                     text_starts(text_of(pattern), TEXT("../"));
+    for (size_t size = strlen(pattern); is_rooted && size; size--) {
+        char *start = text_copy((struct text){pattern, size});
+        char *real = !pattern[size] || pattern[size] == '/' ? realpath(start, NULL) : NULL;
+        struct stat status;
+        bool is_directory =
+            real && !pattern[size] && !stat(real, &status) && S_ISDIR(status.st_mode);
+        char *whole = real ? xformat("%s%s", strcmp(real, "/") ? real : "",
+                                     is_directory ? "/*" : pattern + size)
+                           : NULL;
+        free(start);
+        free(real);
+        if (whole)
+            return whole;
+    }
+    return xstrdup(pattern);
+}
+
+void rules_add_log(struct rules *rules, const char *pattern)
+{
+    bool excludes = *pattern == '!';
+    char *path = resolved(pattern + excludes), *whole = xformat("%s%s", excludes ? "!" : "", path);
+    struct raw_rule rule = {.kinds = RULE_LOGS, .fields = rules_text(rules, text_of(whole))};
+    rules_text(rules, TEXT(""));
+    rules_add(rules, &rule, xformat("--log-file '%s'", pattern));
+    free(path);
+    free(whole);
+}
+
 size_t rules_size(const struct rules *rules)
 {
     return (rules->list.count + 1) * sizeof(struct raw_rule) + rules->text.size +
@@ -74,6 +108,8 @@ void rules_install(const struct rules *rules, struct raw_control *control)
     raw_rules(control)[rules->list.count] =
         (struct raw_rule){.kinds = RULE_COMMANDS, .fields = shift + (uint32_t)rules->text.size};
     control->rule_count = (uint32_t)rules->list.count + 1;
+    if (filter_has_kind(control, RULE_LOGS))
+        control->options |= RAW_OPTION_LOGS;
     if (rules->wants_throws)
         control->options |= RAW_OPTION_THROWS;
     if (rules->narrows && !rules->keeps_default)

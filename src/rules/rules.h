@@ -29,6 +29,8 @@ const char *rules_pattern(const struct rules *rules, const struct raw_rule *rule
 void rules_add(struct rules *rules, const struct raw_rule *rule, char *origin);
 /* A rule that `option` gave. With no pattern it is for whatever is traced. */
 void rules_add_option(struct rules *rules, unsigned kinds, const char *option, const char *pattern);
+/* The rule for a --log-file. */
+void rules_add_log(struct rules *rules, const char *pattern);
 
 /* ruleset.c. `name` is for messages; with none, rules that match nothing are not reported. */
 bool rules_parse(struct rules *rules, struct text json, const char *name, struct error *error);
@@ -36,6 +38,7 @@ bool rules_parse(struct rules *rules, struct text json, const char *name, struct
 void rules_add_ruleset(struct rules *rules, struct json_tree *tree, const cJSON *ruleset,
                        bool is_built_in);
 void rules_add_built_in(struct rules *rules);
+void rules_add_built_in_logs(struct rules *rules);
 /* names.c */
 bool rules_parse_list(struct rules *rules, struct text list, const char *path, struct error *error);
 

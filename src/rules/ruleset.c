@@ -4,8 +4,8 @@
 #include "base/unicode.h"
 #include "values/commands.h"
 
-extern const unsigned char secret_rules[], command_rules[], request_rules[];
-extern const size_t secret_rules_size, command_rules_size, request_rules_size;
+extern const unsigned char secret_rules[], command_rules[], request_rules[], log_rules[];
+extern const size_t secret_rules_size, command_rules_size, request_rules_size, log_rules_size;
 
 struct reader {
     struct rules *rules;
@@ -217,6 +217,20 @@ static void read_command(struct reader *reader, const cJSON *item)
     }
 }
 
+/* False if the section is no list about logs. */
+static bool read_logs(struct reader *reader, const cJSON *section)
+{
+    struct raw_rule rule = {.kinds = json_has_key(section, "logs")      ? RULE_LOGS
+                                     : json_has_key(section, "copiers") ? RULE_COPIERS
+                                     : json_has_key(section, "filters") ? RULE_FILTERS
+                                                                        : 0};
+    if (rule.kinds) {
+        rule.fields = read_fields(reader, section);
+        rules_add(reader->rules, &rule, NULL);
+    }
+    return rule.kinds;
+}
+
 static void read_section(struct reader *reader, const cJSON *section)
 {
     void (*read_one)(struct reader *, const cJSON *) =
@@ -230,10 +244,10 @@ static void read_section(struct reader *reader, const cJSON *section)
             read_one(reader, item);
     else if (json_has_key(section, "throws"))
         reader->rules->wants_throws |= read_switch(reader, section, true, false);
-    else if (!json_has_key(section, "comment"))
+    else if (!read_logs(reader, section) && !json_has_key(section, "comment"))
         json_mistake(reader->tree, section,
                      "a ruleset has no key \"%s\"; it has functions, types, mask, reveal, "
-                     "commands and throws",
+                     "commands, logs, copiers, filters and throws",
                      section->string);
 }
 
@@ -260,5 +274,11 @@ void rules_add_built_in(struct rules *rules)
     rules_parse(rules, (struct text){(const char *)command_rules, command_rules_size}, NULL,
                 &(struct error){0});
     rules_parse(rules, (struct text){(const char *)request_rules, request_rules_size}, NULL,
+                &(struct error){0});
+}
+
+void rules_add_built_in_logs(struct rules *rules)
+{
+    rules_parse(rules, (struct text){(const char *)log_rules, log_rules_size}, NULL,
                 &(struct error){0});
 }

@@ -123,8 +123,37 @@ static void add_write(struct build *build, uint32_t stream, struct origin origin
     add_position(&build->output.write_positions, id, origin.at);
 }
 
+static uint32_t stream_of(const int64_t *write)
+{
+    return (uint32_t)(write[WRITE_STREAM] >> WRITE_STREAM_SHIFT);
+}
+
+/* The console keeps the order in which a terminal got its bytes, and each log that of its file. But
+ * when a buffer let go of one says nothing about the others, so they are merged by the times at
+ * which the bytes were produced. */
+static void interleave_logs(struct build *build)
+{
+    struct sorter merged;
+    int64_t *latest = xcalloc(build->trace->streams.ends.count + 1, sizeof *latest);
+    int64_t write[WRITE_FIELDS], count = 0;
+    sorter_open(&merged, &build->trace->scratch, WRITE_FIELDS, WRITE_ARRIVAL + 1,
+                SMALL_SORT_MEMORY);
+    for (const int64_t *next; (next = sorter_next(&build->writes));) {
+        int64_t *time = &latest[is_console(stream_of(next)) ? 0 : stream_of(next)];
+        memcpy(write, next, sizeof write);
+        write[WRITE_SHOWN] = *time = MAX(*time, write[WRITE_TIME]);
+        write[WRITE_ARRIVAL] = count++;
+        sorter_add(&merged, write);
+    }
+    sorter_close(&build->writes);
+    build->writes = merged;
+    free(latest);
+}
+
 void write_output(struct build *build)
 {
+    if (!is_console((int64_t)build->trace->streams.ends.count))
+        interleave_logs(build);
     struct line_writer writer = {.build = build};
     sorter_open(&writer.placements, &build->trace->scratch, PLACEMENT_COLUMNS, PLACEMENT_PLACE + 1,
                 SMALL_SORT_MEMORY);
@@ -137,7 +166,7 @@ void write_output(struct build *build)
                                 (uint32_t)write[WRITE_LANE], 0};
         if (payload.text[1].size == sizeof origin.at)
             memcpy(&origin.at, payload.text[1].data, sizeof origin.at);
-        uint32_t stream = (uint32_t)(write[WRITE_STREAM] >> WRITE_STREAM_SHIFT);
+        uint32_t stream = stream_of(write);
         if (!(write[WRITE_STREAM] & WRITE_UNWRITTEN))
             add_write(build, stream, origin, &payload);
         if (payload.text[0].size)

@@ -47,6 +47,14 @@ enum stream {
     STREAM_STDERR = 2
 };
 
+/* The name of the one for syslog and the journal. That of a log is its absolute path. */
+#define STREAM_NAME_SYSLOG "syslog"
+
+static inline bool is_console(int64_t stream)
+{
+    return stream <= STREAM_STDERR;
+}
+
 enum clock_kind {
     CLOCK_KIND_OWN = 0,         /* counts from a moment that the file does not give */
     CLOCK_KIND_EPOCH = 1,       /* since 1970 */

@@ -57,7 +57,7 @@ void moment_output(struct thread *thread, struct text payload)
     struct text bytes = text_after(payload, sizeof output);
     /* Other output from before then is gone, so a stray piece would mislead. */
     uint64_t dropped_until = reader->control->dropped.output_until;
-    if (output.state == OUTPUT_WITHDRAWN ||
+    if (output.state == OUTPUT_WITHDRAWN || output_is_data(reader, &output) ||
         (dropped_until && thread->replay.time <= since_start(reader, dropped_until))) {
         thread->seen.numbers.count = thread->replay.at = 0;
         return;

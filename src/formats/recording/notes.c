@@ -113,6 +113,10 @@ static void take_note(struct reader *reader, const struct note *note, int64_t of
     case NOTE_STATEMENTS:
         statements_add(reader, note->raw.id, note->first, note->second);
         break;
+    case NOTE_LOG:
+    case NOTE_NO_LOG:
+        output_add_note(reader, note);
+        break;
     case NOTE_RUNTIME:
         intern_add(runtimes, text_of(note->first));
         break;

@@ -145,6 +145,7 @@ static void reader_free(struct reader *reader)
     statements_free(&reader->statements);
     free(reader->functions.items);
     free(reader->processes.items);
+    free(reader->streams.items);
     free(reader->pauses.items);
     free(reader->unfinished.items);
 }

@@ -31,7 +31,16 @@ struct process {
     uint32_t hit_cost;               /* ticks */
     uint64_t first_time, last_time;
     bool has_ended, has_foreign_pid;
-    bool has_unflushed[2]; /* by stream */
+};
+
+/* One of the recording's streams. */
+struct recorded_stream {
+    uint32_t path;  /* of a log, among the names */
+    uint32_t known; /* the store's number, once it has one */
+    bool is_data;
+    bool is_in_line;                      /* the piece last read did not end its line */
+    const struct process *last_unflushed; /* the last process that left some in a buffer */
+    int64_t size;
 };
 
 struct function {
@@ -126,9 +135,8 @@ struct reader {
     /* These two are of the process that is being read. */
     struct map threads; /* the store's, by number, for a thread with both events and totals */
     ARRAY(struct lane *) unfinished;
-    struct stacks *stacks;    /* see native/stacks.h */
-    int64_t console_bytes[2]; /* by stream */
-    bool is_in_line[2];       /* by stream: the piece last read did not end its line */
+    struct stacks *stacks;                 /* see native/stacks.h */
+    ARRAY(struct recorded_stream) streams; /* by number, up to its capacity */
     uint64_t calls;
     uint64_t call_overhead, other_overhead; /* in ticks: what calibration found, and the rest */
 };
@@ -201,6 +209,10 @@ uint32_t statement_numbered(struct reader *reader, uint32_t number);
 
 /* output.c */
 
+/* Takes a note about a log. */
+void output_add_note(struct reader *reader, const struct note *note);
+/* Whether it went to a file that turned out to be no log. */
+bool output_is_data(struct reader *reader, const struct raw_output *output);
 void output_add(struct reader *reader, struct lane *lane, int64_t time,
                 const struct raw_output *output, struct text bytes);
 /* Marks and counts the output that is known to be missing. */

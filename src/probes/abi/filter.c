@@ -36,8 +36,7 @@ static bool either_matches(const char *pattern, const char *name, const char *al
     return (name && glob_matches(pattern, name)) || (alias && glob_matches(pattern, alias));
 }
 
-/* A path matches whole, or from any slash on. */
-static bool path_matches(const char *pattern, const char *path)
+bool path_matches(const char *pattern, const char *path)
 {
     for (; path; path = strchr(path, '/'), path += path != NULL)
         if (glob_matches(pattern, path))

@@ -39,6 +39,8 @@ struct function_facts {
 
 /* `*` stands for any text and `?` for any one byte. */
 bool glob_matches(const char *pattern, const char *text);
+/* A path matches whole, or from any slash on. */
+bool path_matches(const char *pattern, const char *path);
 
 /* The flags for a function, with a new number unless it can never be shown. */
 probe_function filter_function(struct raw_control *control, const struct function_facts *facts);

@@ -55,6 +55,9 @@ enum raw_option {
     RAW_OPTION_PATCHES = 1 << 10, /* some rule patches */
     RAW_OPTION_THROWS = 1 << 11,
     RAW_OPTION_NO_CLOCK = 1 << 12, /* in a probe: its process may not read one */
+    RAW_OPTION_LOGS = 1 << 24,     /* some rule names logs */
+    RAW_OPTION_SYSLOG = 1 << 25,
+    RAW_OPTION_WAITS = 1 << 26, /* the recorder adopts orphans */
 };
 
 struct raw_stream {
@@ -66,6 +69,26 @@ struct raw_stream {
     _Atomic uint64_t size; /* of all that was written, kept or not */
 };
 
+/* After those of enum stream come syslog, and one for each of the control's logs. */
+enum {
+    RAW_STREAM_SYSLOG = STREAM_STDERR + 1,
+    RAW_FIRST_LOG,
+    RAW_LOGS = 4096,
+};
+
+enum raw_content {
+    CONTENT_UNKNOWN,
+    CONTENT_LINES,
+    CONTENT_DATA
+};
+
+/* See abi/logs.h. */
+struct raw_log {
+    _Atomic uint64_t hash; /* of its path; 0 in a free entry */
+    _Atomic uint64_t order;
+    _Atomic uint32_t lock, content;
+};
+
 enum raw_question {
     RAW_ASK_MODULE = 1, /* struct raw_address: keep this file open, in case it is deleted */
     RAW_ASK_FUNCTION,   /* struct raw_address; the answer is a probe_function */
@@ -73,6 +96,12 @@ enum raw_question {
     RAW_ASK_PLAN,       /* struct raw_address; see entries/plan.h for these two */
     RAW_ASK_SELECTION,
     RAW_ASK_PATCHES, /* see patches.h */
+    RAW_ASK_PATH, /* struct raw_descriptor; the answer is its file's path, with no NUL */
+};
+
+struct raw_descriptor {
+    uint64_t device, inode;
+    int32_t tid, number;
 };
 
 /* For what only the recorder can work out, such as anything in DWARF. */
@@ -166,12 +195,14 @@ struct raw_control {
     /* Version 1 ends here. */
     char pool_path[64];
     struct raw_dropped dropped;
+    _Atomic uint64_t log_size;     /* of all that was written to syslog and logs, kept or not */
     _Atomic int32_t starting;      /* programs that were executed, and have yet to load the probe */
     _Atomic uint64_t unseen_bytes; /* of output, by tasks that have no thread to record it on */
 
     /* The rest is only in the pool. */
     /* By pid: which streams descriptors 1 and 2 are copies of, for the next image to read. */
     _Atomic uint64_t handovers[RAW_HANDOVERS];
+    struct raw_log syslog, logs[RAW_LOGS];
     struct raw_mailbox mailbox;
     struct raw_pool pool;
     struct raw_keeper keeper;
@@ -201,6 +232,9 @@ enum raw_rule_kind {
     RULE_MASK = 1 << 17,   /* `name` is a parameter, field or key */
     RULE_REVEAL = 1 << 18,
     RULE_COMMANDS = 1 << 19, /* `fields` is the table of values/commands.h */
+    RULE_LOGS = 1 << 24,     /* `fields` are patterns for paths */
+    RULE_COPIERS = 1 << 25,  /* `fields` are programs whose own files are no logs */
+    RULE_FILTERS = 1 << 26,  /* the same, and nor is a new file on their standard output */
 };
 
 /* Patterns are offsets into the control file, or 0. All that are given must match. */
@@ -216,6 +250,11 @@ struct raw_rule {
 static inline struct raw_rule *raw_rules(struct raw_control *control)
 {
     return (struct raw_rule *)(control + 1);
+}
+
+static inline void raw_count_output(struct raw_control *control, uint32_t stream, uint64_t size)
+{
+    *(stream < RAW_STREAM_SYSLOG ? &control->streams[stream - 1].size : &control->log_size) += size;
 }
 
 static inline void raw_resume(struct raw_control *control, uint64_t now)
@@ -272,6 +311,8 @@ enum raw_note_kind {
     NOTE_FRAME,        /* as NOTE_ADDRESS, for an instruction `extra` bytes into its function */
     NOTE_TEMPLATES,    /* id: a function; the templates of its arguments and of its result */
     NOTE_LAST_SEEN,    /* id: a process that has ended, a: when it was last known to run */
+    NOTE_LOG,          /* id: a stream; its path */
+    NOTE_NO_LOG,       /* id: such a stream, whose file turned out to hold data */
     NOTE_COMMAND, /* a: pid, b: time, extra: whether the process is new too; its command line */
     NOTE_CODE,    /* as NOTE_ADDRESS, for a function that another note names */
 };

@@ -17,7 +17,7 @@ static FILE *watched_stdout;
 static struct other_watch {
     FILE *_Atomic file;
     struct watch watch;
-} other_watches[8];
+} other_watches[16];
 
 static size_t put_utf8(char *bytes, uint32_t code)
 {
@@ -144,10 +144,12 @@ void stdio_claim(FILE *file)
 /* stdio writes through a table of functions inside glibc, where no symbol can be interposed. */
 
 enum {
-    WRITE_SLOT = 15
+    WRITE_SLOT = 15,
+    CLOSE_SLOT = 17
 };
 
 static ssize_t (*file_write)(FILE *file, const void *bytes, ssize_t size);
+static int (*file_close)(FILE *file);
 static void **file_methods, **wide_file_methods;
 
 struct request {
@@ -191,8 +193,16 @@ static ssize_t write_file(FILE *file, const void *bytes, ssize_t size)
     return written;
 }
 
-static bool replace_slot(void **table)
+static int close_file(FILE *file)
 {
+    console_forget(file->_fileno);
+    return file_close(file);
+}
+
+static bool replace_slots(void **table)
+{
+    if (table && table[CLOSE_SLOT] == (void *)file_close)
+        probe_patch(&table[CLOSE_SLOT], (void *)close_file);
     return table && table[WRITE_SLOT] == (void *)file_write &&
            probe_patch(&table[WRITE_SLOT], (void *)write_file);
 }
@@ -205,9 +215,10 @@ static void stdio_start(void)
         return;
     int saved = errno;
     file_write = (__typeof__(file_write))dlsym(RTLD_NEXT, "_IO_file_write");
+    file_close = (__typeof__(file_close))dlsym(RTLD_NEXT, "_IO_file_close");
     file_methods = dlsym(RTLD_NEXT, "_IO_file_jumps");
     wide_file_methods = dlsym(RTLD_NEXT, "_IO_wfile_jumps");
-    if (replace_slot(file_methods) && replace_slot(wide_file_methods))
+    if (replace_slots(file_methods) && replace_slots(wide_file_methods))
         watch_file(&stdout_watch, watched_stdout = stdout);
     else
         probe_notice("programs whose stdio output could not be captured",
@@ -233,7 +244,7 @@ bool stdio_is_watched(FILE *file)
     if ((methods != file_methods && methods != wide_file_methods) || !file->_lock)
         return false;
     /* With no buffer yet, stdio is about to ask the system about the file too. */
-    return console_is_likely(file->_fileno) ||
+    return console_may_lead(file->_fileno) ||
            (!file->_IO_buf_base && console_stream(file->_fileno));
 }
 

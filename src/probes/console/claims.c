@@ -1,5 +1,6 @@
 #include "probes/console/claims.h"
 
+#include "probes/abi/logs.h"
 #include "probes/core/internal.h"
 #include "probes/unwind/unwind.h"
 
@@ -183,6 +184,8 @@ void console_claim(struct probe_thread *thread, struct claims *claims, int descr
         if (claims->last && claims->last->chunk != thread->chunk)
             spare_chunks(claims);
         if (!claims->first && !(claims->stream = console_stream(descriptor)))
+            size = 0;
+        if ((uint32_t)claims->stream >= RAW_FIRST_LOG && !log_may_be_text(bytes, size))
             size = 0;
         for (struct claim *claim; size && (claim = new_claim());) {
             *claim = claim_produce(thread, bytes, size < PIECE_MOST ? size : PIECE_MOST);

@@ -1,5 +1,5 @@
-/* Console capture. What goes through write(2) to the recorder's stdout and stderr is recorded with
- * no help from a runtime, on the call that is running.
+/* Console capture. What goes through write(2) to the recorder's stdout and stderr, or to a log, is
+ * recorded with no help from a runtime, on the call that is running.
  *
  * A runtime that buffers output must say which call produced it. It claims the bytes as they enter
  * the buffer, and sets console_flushing while that buffer may be written. Written bytes are matched
@@ -27,10 +27,12 @@ extern PROBE_LOCAL struct claims *console_flushing;
 /* By descriptor, for a runtime that cannot say when it flushes: the claims for any other write. */
 extern __attribute__((visibility("hidden"))) struct claims *console_held[CONSOLE_HELD];
 
-/* Which stream a descriptor leads to; 0 for neither. */
+/* Which stream a descriptor leads to; 0 for none. */
 enum stream console_stream(int descriptor);
 /* Without a system call: whether it is 1 or 2, a copy of one, or last seen to lead to a stream. */
 bool console_is_likely(int descriptor);
+/* The same, but one that is new is asked about. */
+bool console_may_lead(int descriptor);
 
 /* These two are called between probe_begin and probe_end. */
 void console_claim(struct probe_thread *thread, struct claims *claims, int descriptor,
@@ -52,6 +54,11 @@ void console_jump(uintptr_t place);
 void console_style(const char *escapes);
 
 /* For console capture's own files. */
+
+/* As console_stream, and says whether it is a socket. */
+enum stream console_stream_or_socket(int descriptor, bool *is_socket);
+/* It is about to be closed. */
+void console_forget(int descriptor);
 
 /* Records a write that `send` makes, and gives its result. `claims` may be NULL. If the bytes may
  * not be readable, they are looked at only once the system has taken them. */

@@ -1,5 +1,6 @@
 /* The system calls by which the kernel copies bytes to a descriptor. The probe reads them too: from
  * a file afterwards, and from a pipe beforehand. What it cannot read is counted as missing. */
+#include "probes/abi/logs.h"
 #include "probes/console/write.h"
 
 #include <errno.h>
@@ -80,7 +81,7 @@ long console_copy(const struct system_call *call)
     bool is_sendfile = call->number == SYS_sendfile, is_tee = call->number == SYS_tee;
     int from = (int)arguments[is_sendfile ? 1 : 0];
     enum stream stream = console_stream((int)arguments[is_sendfile ? 0 : is_tee ? 1 : 2]);
-    if (!stream)
+    if (!stream || !log_takes_copies(probe.control, stream))
         return system_call_make(call);
     int saved = errno;
     long capacity = is_tee || call->number == SYS_splice ? KERNEL(fcntl, from, F_GETPIPE_SZ) : 0;

@@ -47,7 +47,7 @@ static long inner_writev(long descriptor, long parts, long count)
 static long inner_pwrite(long descriptor, long bytes, long size, long offset)
 {
     struct system_call call = {SYS_pwrite64, own_pwrite, {descriptor, bytes, size, offset}};
-    return console_is_likely((int)descriptor) ? console_write(&call) : system_call_make(&call);
+    return console_write_if_likely(&call);
 }
 
 /* mov $number, %eax; syscall */

@@ -11,7 +11,6 @@
 #include <netdb.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
-#include <syslog.h>
 #include <unistd.h>
 
 bool inner_writes_are_taken;
@@ -21,7 +20,7 @@ static enum stream stream_unless_taken(int descriptor)
     return inner_writes_are_taken ? 0 : console_stream(descriptor);
 }
 
-static void tell_of_missing(const char *function)
+void tell_of_missing(const char *function)
 {
     if (stream_unless_taken(STDERR_FILENO))
         probe_notice("calls whose output could not be captured", function);
@@ -68,13 +67,6 @@ void psiginfo(const siginfo_t *information, const char *prefix)
 {
     NEXT(psiginfo)(information, prefix);
     tell_of_missing("psiginfo");
-}
-
-void openlog(const char *name, int options, int facility)
-{
-    NEXT(openlog)(name, options, facility);
-    if (options & LOG_PERROR)
-        tell_of_missing("openlog with LOG_PERROR");
 }
 
 /* It is asked for the same text again, in a pipe of our own. */

@@ -1,5 +1,6 @@
 /* Records each write, and ties its bytes to the claims on them. */
 #include "probes/abi/futex.h"
+#include "probes/abi/logs.h"
 #include "probes/console/claims.h"
 #include "probes/core/internal.h"
 
@@ -44,14 +45,30 @@ PROBE_LOCAL struct claims *console_flushing;
 
 static PROBE_LOCAL bool holds_stream;
 
+static struct raw_log *log_of(uint32_t stream)
+{
+    return stream < RAW_FIRST_LOG ? &probe.control->syslog
+                                  : &probe.control->logs[stream - RAW_FIRST_LOG];
+}
+
+static _Atomic uint64_t *order_of(enum stream stream)
+{
+    return is_console(stream) ? &probe.control->streams[stream - 1].order : &log_of(stream)->order;
+}
+
+static _Atomic uint32_t *lock_of(enum stream stream)
+{
+    return is_console(stream) ? &probe.control->streams[stream - 1].lock : &log_of(stream)->lock;
+}
+
 static void mark_written(const struct claim *claim, enum stream stream, size_t size,
                          enum raw_output_state state)
 {
-    struct raw_stream *shared = &probe.control->streams[stream - 1];
-    uint64_t now = probe_fine_time(), least = shared->order + PROBE_LEAST_STEP;
+    _Atomic uint64_t *order = order_of(stream);
+    uint64_t now = probe_fine_time(), least = *order + PROBE_LEAST_STEP;
     if (!claim->record)
         return;
-    shared->order = claim->record->order = now > least ? now : least;
+    *order = claim->record->order = now > least ? now : least;
     claim->record->stream = (uint16_t)stream;
     claim->record->written = (uint32_t)size;
     atomic_thread_fence(memory_order_release);
@@ -75,7 +92,7 @@ static void add_piece(struct sending *sending, struct claim *piece, size_t size)
 static bool goes_on(const struct claim *claim, enum stream stream)
 {
     return claim->record && claim->record->written == claim->taken &&
-           claim->record->order == probe.control->streams[stream - 1].order;
+           claim->record->order == *order_of(stream);
 }
 
 static size_t line_size(const char *bytes, size_t size)
@@ -122,14 +139,14 @@ static bool lock_stream(enum stream stream)
 {
     if (holds_stream)
         return false;
-    futex_lock(&probe.control->streams[stream - 1].lock, STREAM_PATIENCE_MS);
+    futex_lock(lock_of(stream), STREAM_PATIENCE_MS);
     return holds_stream = true;
 }
 
 static void unlock_stream(enum stream stream)
 {
     holds_stream = false;
-    futex_unlock(&probe.control->streams[stream - 1].lock);
+    futex_unlock(lock_of(stream));
 }
 
 static void sending_begin(struct sending *sending, enum stream stream, struct claims *claims,
@@ -200,7 +217,7 @@ static void sending_end(struct sending *sending, ssize_t written)
     sending->stage = STAGE_SETTLING;
     /* A handler may have forked meanwhile. */
     if (thread && sending->process == probe.number) {
-        probe.control->streams[sending->stream - 1].size += left;
+        raw_count_output(probe.control, sending->stream, left);
         bool locked = claims_lock(thread, sending->claims);
         settle(sending, left, locked ? sending->claims : NULL);
         if (locked)
@@ -264,11 +281,28 @@ static void cancelled(void *sending)
     sending_end(sending, -1);
 }
 
+static enum log_bytes judge(enum stream stream, const struct iovec *parts, int count)
+{
+    enum log_bytes found = LOG_TEXT;
+    for (int i = 0; i < count && found == LOG_TEXT; i++)
+        if (parts[i].iov_len)
+            found =
+                log_judge(&probe_pool, probe.number, stream, parts[i].iov_base, parts[i].iov_len);
+    return found;
+}
+
 ssize_t console_send(enum stream stream, struct claims *claims, const struct iovec *parts,
                      int part_count, bool are_readable, ssize_t (*send)(void *), void *context)
 {
     int saved = errno;
     ssize_t written;
+    enum log_bytes found = are_readable ? judge(stream, parts, part_count) : LOG_TEXT;
+    errno = saved;
+    if (found != LOG_TEXT) {
+        if ((written = send(context)) > 0 && found == LOG_BINARY)
+            console_sent(stream, NULL, (size_t)written);
+        return written;
+    }
     struct sending *volatile sending = new_sending((uintptr_t)&written);
     if (!sending) {
         if ((written = send(context)) > 0)
@@ -288,12 +322,16 @@ ssize_t console_send(enum stream stream, struct claims *claims, const struct iov
 
 void console_sent(enum stream stream, const char *bytes, size_t size)
 {
-    struct probe_thread *thread = probe_begin();
+    int saved = errno;
+    enum log_bytes found =
+        bytes ? judge(stream, &(struct iovec){(void *)bytes, size}, 1) : LOG_BINARY;
+    struct probe_thread *thread = found == LOG_DATA ? NULL : probe_begin();
     if (thread) {
-        probe.control->streams[stream - 1].size += size;
-        record_sent(thread, stream, bytes, size);
+        raw_count_output(probe.control, stream, size);
+        record_sent(thread, stream, found == LOG_TEXT ? bytes : NULL, size);
         probe_end(thread);
     }
+    errno = saved;
 }
 
 void console_style(const char *escapes)

@@ -1,7 +1,7 @@
-/* Which descriptors are the console. The file behind one says so, however it came to be there. When
- * both streams are one file, as on a terminal, copies of descriptors are followed to tell them
+/* Which descriptors lead to a stream. The file behind one says so, however it came to be there.
+ * When both streams are one file, as on a terminal, copies of descriptors are followed to tell them
  * apart. */
-#include "probes/console/console.h"
+#include "probes/console/logs.h"
 #include "probes/core/internal.h"
 #include "probes/system/system.h"
 
@@ -19,21 +19,33 @@ enum {
     ASKED_OF = 64,
 };
 
+enum lead {
+    LEAD_UNKNOWN,
+    LEAD_NOWHERE,
+    LEAD_TO_STREAM
+};
+
 static bool is_stderr[FOLLOWED] = {[STDERR_FILENO] = true};
-static _Atomic bool is_likely[FOLLOWED];
+static _Atomic uint8_t leads[FOLLOWED];
 /* Where each led as a sandbox closed, in case that forbids asking. */
-static _Atomic uint8_t remembered[FOLLOWED];
+static _Atomic uint16_t remembered[FOLLOWED];
 
 bool console_is_likely(int descriptor)
 {
     return descriptor == STDOUT_FILENO || descriptor == STDERR_FILENO ||
-           ((unsigned)descriptor < FOLLOWED && is_likely[descriptor]);
+           ((unsigned)descriptor < FOLLOWED && leads[descriptor] == LEAD_TO_STREAM);
 }
 
-static void set_likely(int descriptor, bool value)
+bool console_may_lead(int descriptor)
 {
-    if ((unsigned)descriptor < FOLLOWED && is_likely[descriptor] != value)
-        is_likely[descriptor] = value;
+    bool is_known = (unsigned)descriptor < FOLLOWED && leads[descriptor];
+    return console_is_likely(descriptor) || (!is_known && console_stream(descriptor));
+}
+
+static void set_lead(int descriptor, enum lead lead)
+{
+    if ((unsigned)descriptor < FOLLOWED && leads[descriptor] != lead)
+        leads[descriptor] = lead;
 }
 
 static enum stream recall(int descriptor)
@@ -46,7 +58,7 @@ static bool leads_to(const struct raw_stream *stream, int descriptor, const stru
     if (!stream->open || stream->device != status->st_dev || stream->inode != status->st_ino)
         return false;
     long flags = stream->marks ? KERNEL(fcntl, descriptor, F_GETFL) : 0;
-    return flags < 0 ? &probe.control->streams[recall(descriptor)] == stream + 1
+    return flags < 0 ? stream - probe.control->streams + 1 == recall(descriptor)
                      : (flags & (O_DSYNC | O_APPEND)) == stream->marks;
 }
 
@@ -61,8 +73,9 @@ static bool is_terminal_of(enum stream stream, int descriptor)
            !KERNEL(ioctl, descriptor, TIOCGDEV, &device) && device == status.st_rdev;
 }
 
-enum stream console_stream(int descriptor)
+enum stream console_stream_or_socket(int descriptor, bool *is_socket)
 {
+    *is_socket = false;
     if (probe_sheltered || !probe_attach() || probe.control->state & RAW_STOPPED)
         return 0;
     int saved = errno;
@@ -76,17 +89,34 @@ enum stream console_stream(int descriptor)
         err = is_terminal_of(STREAM_STDERR, descriptor);
         out = !err && is_terminal_of(STREAM_STDOUT, descriptor);
     }
+    enum stream log = is_open && !out && !err ? logs_stream(descriptor, &status) : 0;
     errno = saved;
-    set_likely(descriptor, out || err);
+    *is_socket = is_open && S_ISSOCK(status.st_mode);
+    set_lead(descriptor, out || err || log ? LEAD_TO_STREAM
+                         : is_open         ? LEAD_NOWHERE
+                                           : LEAD_UNKNOWN);
     if (out && err)
         return descriptor < FOLLOWED && is_stderr[descriptor] ? STREAM_STDERR : STREAM_STDOUT;
-    return out ? STREAM_STDOUT : err ? STREAM_STDERR : 0;
+    return out ? STREAM_STDOUT : err ? STREAM_STDERR : log;
+}
+
+enum stream console_stream(int descriptor)
+{
+    return console_stream_or_socket(descriptor, &(bool){false});
+}
+
+void console_forget(int descriptor)
+{
+    if (recall(descriptor) && !process_is_borrowed())
+        remembered[descriptor] = 0;
+    set_lead(descriptor, LEAD_UNKNOWN);
+    logs_forget(descriptor);
 }
 
 void console_remember_streams(void)
 {
     for (int descriptor = 0; descriptor < FOLLOWED; descriptor++)
-        if (descriptor < ASKED_OF || is_likely[descriptor])
+        if (descriptor < ASKED_OF || console_is_likely(descriptor))
             remembered[descriptor] = console_stream(descriptor);
 }
 
@@ -107,6 +137,15 @@ static void hand_over(void)
     *handover_of(pid) = own_handover(pid);
 }
 
+/* A daemon often closes all that it inherited at one stroke, which is not seen. */
+static void in_child(void)
+{
+    hand_over();
+    for (int descriptor = 0; descriptor < FOLLOWED; descriptor++)
+        if (leads[descriptor] == LEAD_NOWHERE)
+            leads[descriptor] = LEAD_UNKNOWN;
+}
+
 PROBE_CONSTRUCTOR static void take_over(void)
 {
     if (!probe.control)
@@ -119,7 +158,7 @@ PROBE_CONSTRUCTOR static void take_over(void)
         is_stderr[2] = handover & 4;
     }
     hand_over();
-    pthread_atfork(NULL, NULL, hand_over);
+    pthread_atfork(NULL, NULL, in_child);
 }
 
 static int copied(int original, int copy)
@@ -132,7 +171,8 @@ static int copied(int original, int copy)
     if (pid == probe.pid) {
         is_stderr[copy] = value;
         remembered[copy] = recall(original);
-        set_likely(copy, console_is_likely(original));
+        set_lead(copy, console_is_likely(original) ? LEAD_TO_STREAM : LEAD_UNKNOWN);
+        logs_forget(copy);
     }
     if (copy == STDOUT_FILENO || copy == STDERR_FILENO) {
         uint64_t handover = *handover_of(pid);
@@ -147,8 +187,7 @@ static int copied(int original, int copy)
 PROBE_EXPORT int close(int descriptor)
 {
     system_before_close(descriptor);
-    if (recall(descriptor) && !process_is_borrowed())
-        remembered[descriptor] = 0;
+    console_forget(descriptor);
     return NEXT(close)(descriptor);
 }
 

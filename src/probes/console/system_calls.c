@@ -25,12 +25,25 @@ long system_call_make(const struct system_call *call)
         (kernel_request){call->number, with[0], with[1], with[2], with[3], with[4], with[5]});
 }
 
-/* To ask where a descriptor leads takes a system call. Those that servers make on sockets and
- * files are spared it. */
-static long write_if_likely(const struct system_call *call)
+/* To ask where a descriptor leads takes a system call. Those that servers make on sockets are
+ * spared it, and those on files after the first. */
+
+static long send_if_likely(const struct system_call *call)
 {
-    return console_is_likely((int)call->arguments[0]) ? console_write(call)
-                                                      : system_call_make(call);
+    return console_is_likely((int)call->arguments[0]) ? console_write(call) : syslog_send(call);
+}
+
+/* What send leaves in the registers of an address is none. */
+static long send_with_no_address(const struct system_call *call)
+{
+    struct system_call plain = *call;
+    plain.arguments[4] = plain.arguments[5] = 0;
+    return send_if_likely(&plain);
+}
+
+long console_write_if_likely(const struct system_call *call)
+{
+    return console_may_lead((int)call->arguments[0]) ? console_write(call) : system_call_make(call);
 }
 
 static long take(long (*how)(const struct system_call *), const struct system_call *call)
@@ -51,19 +64,20 @@ INTERPOSE(write, SYS_write, console_write)
 INTERPOSE(__write, SYS_write, console_write)
 INTERPOSE(writev, SYS_writev, console_write)
 INTERPOSE(vmsplice, SYS_vmsplice, console_write)
-INTERPOSE(pwrite, SYS_pwrite64, write_if_likely)
-INTERPOSE(pwrite64, SYS_pwrite64, write_if_likely)
-INTERPOSE(__pwrite64, SYS_pwrite64, write_if_likely)
-INTERPOSE(__libc_pwrite, SYS_pwrite64, write_if_likely) /* for aio_write, when it was in librt */
-INTERPOSE(pwritev, SYS_pwritev, write_if_likely)
-INTERPOSE(pwritev64, SYS_pwritev, write_if_likely)
-INTERPOSE(pwritev2, SYS_pwritev2, write_if_likely)
-INTERPOSE(pwritev64v2, SYS_pwritev2, write_if_likely)
-INTERPOSE(send, SYS_sendto, write_if_likely)
-INTERPOSE(__send, SYS_sendto, write_if_likely)
-INTERPOSE(sendto, SYS_sendto, write_if_likely)
-INTERPOSE(sendmsg, SYS_sendmsg, write_if_likely)
-INTERPOSE(sendmmsg, SYS_sendmmsg, write_if_likely)
+INTERPOSE(pwrite, SYS_pwrite64, console_write_if_likely)
+INTERPOSE(pwrite64, SYS_pwrite64, console_write_if_likely)
+INTERPOSE(__pwrite64, SYS_pwrite64, console_write_if_likely)
+INTERPOSE(__libc_pwrite, SYS_pwrite64,
+          console_write_if_likely) /* for aio_write, when it was in librt */
+INTERPOSE(pwritev, SYS_pwritev, console_write_if_likely)
+INTERPOSE(pwritev64, SYS_pwritev, console_write_if_likely)
+INTERPOSE(pwritev2, SYS_pwritev2, console_write_if_likely)
+INTERPOSE(pwritev64v2, SYS_pwritev2, console_write_if_likely)
+INTERPOSE(send, SYS_sendto, send_with_no_address)
+INTERPOSE(__send, SYS_sendto, send_with_no_address)
+INTERPOSE(sendto, SYS_sendto, send_if_likely)
+INTERPOSE(sendmsg, SYS_sendmsg, send_if_likely)
+INTERPOSE(sendmmsg, SYS_sendmmsg, send_if_likely)
 INTERPOSE(sendfile, SYS_sendfile, console_copy)
 INTERPOSE(sendfile64, SYS_sendfile, console_copy)
 INTERPOSE(splice, SYS_splice, console_copy)
@@ -81,10 +95,12 @@ bool console_take_call(const kernel_request request, long *result)
     case SYS_pwrite64:
     case SYS_pwritev:
     case SYS_pwritev2:
+        *result = console_write_if_likely(&call);
+        return true;
     case SYS_sendto:
     case SYS_sendmsg:
     case SYS_sendmmsg:
-        *result = write_if_likely(&call);
+        *result = send_if_likely(&call);
         return true;
     case SYS_sendfile:
     case SYS_splice:
@@ -92,6 +108,9 @@ bool console_take_call(const kernel_request request, long *result)
     case SYS_copy_file_range:
         *result = console_copy(&call);
         return true;
+    case SYS_close:
+        console_forget((int)call.arguments[0]);
+        return false;
     default:
         return false;
     }

@@ -11,7 +11,7 @@ struct claims *console_held[CONSOLE_HELD];
 
 /* A bad address must give the program EFAULT, not a crash in the probe. The kernel reads a signal
  * mask before it refuses to do an unknown thing with it, and sandboxes allow that call. */
-static bool is_readable(const void *start, size_t size)
+bool is_readable(const void *start, size_t size)
 {
     int saved = errno;
     uintptr_t page = (uintptr_t)start & -(uintptr_t)RAW_PAGE, end = (uintptr_t)start + size;
@@ -22,7 +22,7 @@ static bool is_readable(const void *start, size_t size)
     return readable;
 }
 
-static bool are_readable(const struct iovec *parts, int count)
+bool are_readable(const struct iovec *parts, int count)
 {
     for (int i = 0; i < count; i++)
         if (parts[i].iov_len && !is_readable(parts[i].iov_base, parts[i].iov_len))
@@ -74,9 +74,10 @@ static long write_messages(const struct system_call *call, enum stream stream,
 
 long console_write(const struct system_call *call)
 {
-    enum stream stream = console_stream((int)call->arguments[0]);
+    bool is_socket;
+    enum stream stream = console_stream_or_socket((int)call->arguments[0], &is_socket);
     if (!stream)
-        return system_call_make(call);
+        return is_socket ? syslog_send(call) : system_call_make(call);
     void *data = (void *)call->arguments[1];
     const struct msghdr *message = data;
     switch (call->number) {

@@ -1,10 +1,8 @@
-/* sys.stdout and sys.stderr hold text back, so each write claims its own. The methods are replaced
- * in C, which serves any wrapper that the program makes around descriptors 1 and 2. */
+/* sys.stdout, sys.stderr and open files hold text back, so each write claims its own. The methods
+ * are replaced in C, which serves any wrapper that the program makes around a descriptor. */
 #include "probes/console/console.h"
 #include "probes/runtimes/python/python.h"
 #include "probes/runtimes/shared/uncaught.h"
-
-#include <unistd.h>
 
 typedef py_object *method(py_object *self, py_object *argument);
 
@@ -12,16 +10,16 @@ static struct layer {
     const struct py_method *methods; /* each interpreter has a type of its own, with these */
     py_object *below;                /* the name of the attribute that holds the next layer */
     method *write, *flush;
-} text, binary;
+} text, binary, random_access;
 static const struct py_method *file_methods;
 
 static struct channel {
     struct claims claims;
     _Atomic size_t claimed; /* ever */
     _Atomic int users;
-} channels[2];
+} channels[CONSOLE_HELD];
 
-/* Gives 1 or 2 for a stream on that descriptor, and otherwise 0. */
+/* Gives 0 unless the stream is on a descriptor whose output is recorded. */
 static int descriptor_of(py_object *stream)
 {
     const struct py_method *methods = type_body(type_of(stream))->methods;
@@ -29,9 +27,11 @@ static int descriptor_of(py_object *stream)
         return 0;
     if (methods == file_methods) {
         int descriptor = *(int *)body_of(stream);
-        return descriptor == STDOUT_FILENO || descriptor == STDERR_FILENO ? descriptor : 0;
+        return descriptor > 0 && descriptor < CONSOLE_HELD && console_may_lead(descriptor)
+                   ? descriptor
+                   : 0;
     }
-    if (methods != text.methods && methods != binary.methods)
+    if (methods != text.methods && methods != binary.methods && methods != random_access.methods)
         return 0;
     py_object *below =
         py.PyObject_GetAttr(stream, methods == text.methods ? text.below : binary.below);
@@ -80,10 +80,10 @@ static py_object *pass(const struct layer *layer, py_object *self, py_object *da
 {
     method *original = data ? layer->write : layer->flush;
     /* The text layer is handing on what it has claimed already. */
-    int descriptor = console_flushing && layer == &binary ? 0 : descriptor_of(self);
+    int descriptor = console_flushing && layer != &text ? 0 : descriptor_of(self);
     if (!descriptor)
         return original(self, data);
-    struct channel *channel = &channels[descriptor - 1];
+    struct channel *channel = &channels[descriptor];
     struct claims *outer = console_flushing;
     size_t claimed_before = channel->claimed;
     if (data)
@@ -116,6 +116,16 @@ static py_object *write_binary(py_object *self, py_object *data)
 static py_object *flush_binary(py_object *self, __attribute__((unused)) py_object *nothing)
 {
     return pass(&binary, self, NULL);
+}
+
+static py_object *write_random_access(py_object *self, py_object *data)
+{
+    return pass(&random_access, self, data);
+}
+
+static py_object *flush_random_access(py_object *self, __attribute__((unused)) py_object *nothing)
+{
+    return pass(&random_access, self, NULL);
 }
 
 static method *replace(py_object *type, const char *name, int flags, method *function)
@@ -173,7 +183,9 @@ void streams_start(void)
     py_object *io = loaded_module_dict("_io");
     file_methods = item(io, "FileIO") ? type_body(item(io, "FileIO"))->methods : NULL;
     if (!take_layer(&text, item(io, "TextIOWrapper"), "buffer", write_text, flush_text) ||
-        !take_layer(&binary, item(io, "BufferedWriter"), "raw", write_binary, flush_binary))
+        !take_layer(&binary, item(io, "BufferedWriter"), "raw", write_binary, flush_binary) ||
+        !take_layer(&random_access, item(io, "BufferedRandom"), "raw", write_random_access,
+                    flush_random_access))
         probe_notice("Python programs whose buffered output falls to the call that flushed it",
                      NULL);
 }

@@ -21,7 +21,7 @@ static rb_value on_write(int count, rb_value *arguments, rb_value self)
     rb_value written = write_to(count, arguments, self);
     const struct rb_io *io = type_of(self) == T_FILE ? ((const struct rb_io **)self)[2] : NULL;
     if (!io || io->size <= 0 || !(written & 1) || (unsigned)io->descriptor >= CONSOLE_HELD ||
-        !console_is_likely(io->descriptor))
+        !console_may_lead(io->descriptor))
         return written;
     long size = integer_of(written) < io->size ? integer_of(written) : io->size;
     struct probe_thread *thread = probe_begin();
