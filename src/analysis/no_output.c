@@ -27,3 +27,16 @@ const char *why_no_output(const struct summary *summary)
             return reasons[i].reason;
     return formats && !strstr(formats, "(recording)") ? NONE OTHER_WAYS : NONE;
 }
+
+const char *why_no_logs(struct db *db, bool of_syslog)
+{
+    const char *logs = db_property(db, "logs_recorded");
+    if (!logs)
+        return "this trace holds no logs; 'tracetui record' keeps them, and 'tracetui load --log' "
+               "adds one";
+    if (strcmp(logs, "yes") != 0)
+        return "logs were not recorded; record again without --no-logs";
+    return of_syslog ? "the program sent nothing to syslog or the journal while it was recorded"
+                     : "the program wrote no log while it was recorded; if its log is not named "
+                       "like one, record with --log-file";
+}

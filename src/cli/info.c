@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "query/counts.h"
+#include "query/streams.h"
 #include "values/stored.h"
 
 #include <stdio.h>
@@ -90,6 +91,10 @@ static void add_figures(struct facts *facts)
     add_amount(facts, "functions", counts.functions, NULL);
     add_amount(facts, "threads", counts.threads, NULL);
     add_amount(facts, "output_lines", counts.lines, NULL);
+    char *logs = logs_listed(summary);
+    if (*logs)
+        add_text(facts, "logs", logs);
+    free(logs);
     if (summary->system_events && !facts->question->is_narrowed)
         add_amount(facts, "system_events", summary->system_events, NULL);
     add_text(facts, "measures", buffer_string(&measures));

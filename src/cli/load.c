@@ -9,7 +9,7 @@
 #include <limits.h>
 
 static const struct option_spec option_log = {"log", 0, "FILE",
-                                              "add a log with times as output; may be given again"};
+                                              "add a log to the output; may be given again"};
 static const struct option_spec option_log_offset = {"log-offset", 0, "T",
                                                      "add this, such as -2h, to the logs' times"};
 static const struct option_spec option_sample_type = {"sample-type", 0, "NAME",

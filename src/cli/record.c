@@ -1,6 +1,7 @@
 /* One run of `record`: the program, then its database. */
 #include "cli/record.h"
 #include "cli/deaths.h"
+#include "base/units.h"
 #include "cli/destination.h"
 #include "formats/recording/reader.h"
 #include "record/keeper/keeper.h"
@@ -67,6 +68,16 @@ static int end_as(int status)
     return 128 + WTERMSIG(status);
 }
 
+static void tell_of_survivors(const struct reading *reading, bool has_waited)
+{
+    bool is_one = reading->survivors == 1;
+    if (reading->survivors)
+        tell("%s %s still running%s %s; %s", format_count((int64_t)reading->survivors).text,
+             is_one ? "process is" : "processes are", is_one ? ":" : ", such as", reading->survivor,
+             has_waited ? "the recording has let go"
+                        : "to record a daemon until it ends, or until Ctrl-C, add --wait");
+}
+
 static int finish(const struct request *request, struct launch *launch, const char *name,
                   int64_t console_before)
 {
@@ -82,14 +93,14 @@ static int finish(const struct request *request, struct launch *launch, const ch
     keeper_end(recording);
     int64_t console_after = console_size(recording->control);
     if (console_before != UNKNOWN && console_after != UNKNOWN)
-        reading.console_bytes_expected = console_after - console_before;
+        reading.console_bytes_expected = console_after - console_before - launch->told;
     if (recording->control->stop_errno)
         tell("recording stopped early, and the program went on: %s",
              strerror(recording->control->stop_errno));
     bool is_in_place;
     char *path = save_recording(request, recording, &reading, name, &is_in_place);
     bool saved = path;
-    keeper_dismiss(recording, reading.has_survivors);
+    keeper_dismiss(recording, reading.survivors);
     symbols_free(reading.symbols);
     if (saved)
         recording_remove(recording);
@@ -100,6 +111,7 @@ static int finish(const struct request *request, struct launch *launch, const ch
             tell("no calls were traced; %s", runtimes_advice(launch));
         destination_report(path);
         has_died |= tell_recorded_deaths(path, !request->opens);
+        tell_of_survivors(&reading, recording->control->options & RAW_OPTION_WAITS);
     }
     if (saved && request->opens)
         browse(path, has_died);
@@ -111,8 +123,10 @@ int record(const struct invocation *invocation, const struct request *request, c
 {
     struct error error = {0};
     struct recording recording = {0};
-    struct launch launch = {
-        .recording = &recording, .arguments = invocation->operands, .needs_stdout = request->opens};
+    struct launch launch = {.recording = &recording,
+                            .arguments = invocation->operands,
+                            .needs_stdout = request->opens,
+                            .is_quiet = request->quiet};
     char *name = free_name(invocation, path), *directory = xformat("%s" RECORDING_SUFFIX, name);
     int status = EXIT_FAILURE;
     /* Past a limit on file size, our own writes should fail with a message. */

@@ -27,6 +27,7 @@ static const struct option_spec
     option_max_size = {"max-size", 0, "SIZE",
                        "take no more disk than this, not half of what is free"},
     option_sample = {"sample", 0, "HZ", "sample the stacks of running threads"},
+    option_wait = {"wait", 0, NULL, "go on until the last descendant ends, or until Ctrl-C"},
     option_log_file = {"log-file", 0, "GLOB", "take these files for logs too"},
     option_no_logs = {"no-logs", 0, NULL, "do not keep what goes to logs, syslog or the journal"},
     option_open = {"open", 0, NULL, "browse the trace when the program ends"},
@@ -107,6 +108,7 @@ static int read_settings(const struct invocation *invocation, struct request *re
     recording->options =
         (clock && !strcmp(clock, "coarse") ? RAW_OPTION_COARSE : 0) |
         (option_given(invocation, &option_no_logs) ? 0 : RAW_OPTION_SYSLOG) |
+        (option_given(invocation, &option_wait) ? RAW_OPTION_WAITS : 0) |
         (option_given(invocation, &option_lines) ? RAW_OPTION_LINES : 0) |
         (option_given(invocation, &option_allocations) ? RAW_OPTION_ALLOCATIONS : 0) |
         (option_given(invocation, &option_cpu_time) ? RAW_OPTION_CPU_TIME : 0) |
@@ -153,7 +155,7 @@ const struct command command_record = {
                 &option_lens, &option_args, &option_lines, &option_allocations, &option_clock,
                 &option_cpu_time, &option_no_timeline, &option_no_system, &option_min_duration,
                 &option_paused, &option_start_at, &option_last, &option_max_size, &option_sample,
-                &option_log_file, &option_no_logs, &option_open, &option_quiet),
+                &option_wait, &option_log_file, &option_no_logs, &option_open, &option_quiet),
     .run = run,
 };
 

@@ -15,7 +15,7 @@ enum {
 
 struct cast {
     struct export *export;
-    struct scanner *scanners; /* by stream */
+    struct scanner scanners[STREAM_STDERR + 1]; /* by stream */
     struct buffer data;
     int64_t time;
     bool has_events;
@@ -56,6 +56,8 @@ static void add_write(void *context, const struct moment *write)
 {
     struct cast *cast = context;
     struct export *export = cast->export;
+    if (!is_console(write->stream))
+        return;
     struct scanner *scanner = &cast->scanners[write->stream];
     struct text bytes = write->text;
     cast->data.size = 0;
@@ -85,7 +87,8 @@ static size_t columns_needed(struct export *export)
     size_t columns = LEAST_COLUMNS;
     while (columns < MOST_COLUMNS &&
            query_next_line(export->db, &filter, line.number, false, &line))
-        columns = MAX(columns, text_width(buffer_text(&line.text)));
+        if (is_console(line.stream))
+            columns = MAX(columns, text_width(buffer_text(&line.text)));
     output_line_free(&line);
     return MIN(columns, MOST_COLUMNS);
 }
@@ -115,12 +118,10 @@ static void write_asciicast(struct export *export)
         return;
     }
     add_header(export);
-    cast.scanners = xcalloc(export->summary->streams.count + 1, sizeof *cast.scanners);
     query_writes(export->db, export->scope, add_write, &cast);
     if (!cast.has_events)
-        export_refuse_empty(export, "output");
+        export_refuse_empty(export, has_logs(export->summary) ? "output but logs" : "output");
     buffer_free(&cast.data);
-    free(cast.scanners);
 }
 
 const struct writer writer_asciicast = {.name = "asciicast", .write = write_asciicast};

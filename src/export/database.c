@@ -229,8 +229,6 @@ static void fill(struct copy *copy)
     copy_facts(copy);
     if (db_error(export->db))
         error_set(&export->error, "%s", db_error(export->db));
-    if (!copy->has_events)
-        export_refuse_empty(export, "events");
     free(copy->functions.items);
     free(copy->threads.items);
     map_free(&copy->statements);
@@ -243,6 +241,8 @@ bool copy_database(struct db *db, struct trace *trace, struct error *error)
     scope.measure = default_measure(db);
     struct export export = {.db = db, .summary = db_summary(db), .scope = &scope};
     fill(&(struct copy){.export = &export, .trace = trace});
+    if (export.summary->duration > 0)
+        trace_extent(trace, 0, export.summary->duration);
     buffer_free(&export.scratch);
     return !failed(&export.error) || FAIL(error, "%s", export.error.message);
 }
@@ -256,6 +256,8 @@ static void write_database(struct export *export)
         return;
     store_begin_file(copy.trace, "the original");
     fill(&copy);
+    if (!copy.has_events)
+        export_refuse_empty(export, "events");
     bool is_written = store_finish(copy.trace);
     progress_clear();
     if (is_written && copy.has_values && export->without_output)

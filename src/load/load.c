@@ -105,6 +105,8 @@ bool load_files(char *const *paths, size_t count, const struct load_options *opt
         return !failed(error);
     struct trace *trace = store_create(destination, &storing, error);
     if (trace) {
+        if (options->log_count)
+            trace_remember_lines(trace);
         read_traces(paths, count, options, trace, error);
         read_logs(options, trace, error);
         store_finish(trace);

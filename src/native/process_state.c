@@ -24,9 +24,11 @@ struct process_state process_state(pid_t pid)
     fclose(file);
     line[size] = '\0';
     const char *field = strrchr(line, ')');
-    if (!field || !field[1])
+    if (!field || !field[1] || !field[2])
         return (struct process_state){0};
-    struct process_state found = {.state = field[2]};
+    struct process_state found = {.state = field[2], .parent = (pid_t)strtol(field + 3, NULL, 10)};
+    const char *name = strchrnul(line, '(') + 1;
+    snprintf(found.name, sizeof found.name, "%.*s", (int)(field - name), name);
     for (int number = 2; field && number < START_FIELD; number++)
         field = strchr(field + 1, ' ');
     found.started = field ? strtoll(field, NULL, 10) * (SECOND / sysconf(_SC_CLK_TCK)) : 0;

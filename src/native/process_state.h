@@ -7,6 +7,8 @@
 struct process_state {
     char state;      /* as ps shows it; 0 if there is no such process */
     int64_t started; /* in nanoseconds since boot */
+    pid_t parent;
+    char name[16];
 };
 
 struct process_state process_state(pid_t pid);

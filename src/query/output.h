@@ -5,6 +5,7 @@
 #include "base/pattern.h"
 #include "console/console.h"
 #include "query/call.h"
+#include "query/streams.h"
 
 /* A stretch of a line in one style. */
 struct output_segment {
@@ -33,9 +34,9 @@ bool query_line(struct db *db, int64_t number, struct output_line *line);
 void output_line_free(struct output_line *line);
 
 struct output_filter {
-    struct scope scope;          /* its function matches any call on a fragment's stack */
-    uint32_t stream;             /* 0 for all */
-    const struct regex *pattern; /* NULL for all */
+    struct scope scope;               /* its function matches any call on a fragment's stack */
+    const struct stream_set *streams; /* NULL for all */
+    const struct regex *pattern;      /* NULL for all */
 };
 
 /* The nearest line after (or before) `number` that passes. Start from 0 (or INT64_MAX). */

@@ -19,6 +19,14 @@ static int64_t thread_bits(const struct db *db, const struct scope *scope)
     return bits;
 }
 
+static int64_t stream_bits(const struct db *db, const struct stream_set *set)
+{
+    int64_t bits = 0;
+    for (uint32_t id = 1; bits != INT64_MAX && id <= db->summary.streams.count; id++)
+        bits |= streams_have(set, id) ? stream_bit(id) : 0;
+    return bits;
+}
+
 static bool block_may_pass(const struct line_search *search, int64_t index)
 {
     const struct scope *scope = &search->filter->scope;
@@ -40,7 +48,7 @@ static bool line_passes(struct line_search *search, int64_t number, struct outpu
         return false;
     record_integers(&record, row, LINE_INTEGERS);
     bool is_whole = row[LINE_FRAGMENTS] <= 1;
-    if ((filter->stream && row[LINE_STREAM] != filter->stream) ||
+    if (!streams_have(filter->streams, row[LINE_STREAM]) ||
         (is_whole &&
          !scope_has_moment(db, &filter->scope, row[LINE_TIME], row[LINE_LANE], row[LINE_CALL])))
         return false;
@@ -60,11 +68,8 @@ static bool line_passes(struct line_search *search, int64_t number, struct outpu
 bool query_next_line(struct db *db, const struct output_filter *filter, int64_t number,
                      bool backwards, struct output_line *line)
 {
-    struct line_search search = {db,
-                                 filter,
-                                 filter->stream ? stream_bit(filter->stream) : INT64_MAX,
-                                 thread_bits(db, &filter->scope),
-                                 {0}};
+    struct line_search search = {
+        db, filter, stream_bits(db, filter->streams), thread_bits(db, &filter->scope), {0}};
     int64_t count = db->summary.output_lines, step = backwards ? -1 : 1;
     bool is_found = false;
     number = MIN(MAX(number, 0), count + 1) + step;
@@ -103,10 +108,8 @@ int64_t query_line_at(struct db *db, int64_t time)
 void query_raw_output(struct db *db, const struct output_filter *filter,
                       bool (*visit)(void *context, struct text bytes), void *context)
 {
-    sqlite3_stmt *row = DB_QUERY(db,
-                                 "SELECT time, lane, call, bytes FROM write WHERE stream = ?1 OR "
-                                 "NOT ?1 AND stream <= 2 ORDER BY id",
-                                 filter->stream);
+    sqlite3_stmt *row =
+        DB_QUERY(db, "SELECT time, lane, call, bytes, stream FROM write ORDER BY id", 0);
     while (db_step(db, row))
         if (scope_has_moment(db, &filter->scope, column_integer(row, 0), column_integer(row, 1),
                              column_integer(row, 2)) &&

@@ -85,6 +85,8 @@ void note_request(const struct recording *recording, const struct request *reque
     note_patterns(recording, &request->rules, "start_at", RULE_START);
     if (request->rules.lenses.size)
         recorder_property(recording->pool, "lenses", request->rules.lenses.data);
+    recorder_property(recording->pool, "logs_recorded",
+                      recording->control->options & RAW_OPTION_SYSLOG ? "yes" : "no");
     if (request->recording.paused)
         recorder_property(recording->pool, "paused", "yes");
     if (request->min_duration)

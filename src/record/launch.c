@@ -12,7 +12,8 @@
 #include <unistd.h>
 
 enum {
-    FORK_PATIENCE_MS = 250
+    FORK_PATIENCE_MS = 250,
+    SILENT_WAIT_MS = 500, /* a daemon that cannot start is gone by then */
 };
 
 /* With a separator, the variable's present value is kept after this one. */
@@ -125,7 +126,11 @@ int launch_start(struct launch *launch, struct error *error)
     free(pool);
     control->starting = !launch->is_watched;
     ARRAY_RESERVE(launch->environment, launch->environment.count + 1);
+    if (control->options & RAW_OPTION_WAITS)
+        orphans_adopt(&launch->orphans);
     int cause = spawn(launch);
+    orphans_leave(&launch->orphans, launch->signals.witness);
+    orphans_leave(&launch->orphans, launch->pid);
     let_go_of_streams(launch);
     const char *name = launch->arguments[0];
     if (cause == ENOENT && !is_found && !strchr(name, '/') && !access(name, X_OK))
@@ -144,6 +149,41 @@ static void await_children(const struct raw_control *control)
         nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
 }
 
+static void keep_up(struct recording *recording)
+{
+    recording_tick(recording);
+    recording->control->recorder_beat++;
+    keeper_check(recording);
+}
+
+static void tell_of_waiting(struct launch *launch)
+{
+    static const char message[] = "tracetui: the program has ended, and what it left running is "
+                                  "being recorded; Ctrl-C stops that and lets it run on\n";
+    launch->told = MAX(write(STDERR_FILENO, message, strlen(message)), 0);
+}
+
+static void await_orphans(struct launch *launch)
+{
+    struct recording *recording = launch->recording;
+    int64_t due = launch->is_quiet ? INT64_MAX : monotonic_now() + SILENT_WAIT_MS * MILLISECOND;
+    /* Its id may be used again. */
+    launch->orphans.own.count--;
+    size_t left = orphans_reap(&launch->orphans, recording);
+    if (left)
+        orphans_shield(launch->signals.witness);
+    while (left && !launch->signals.was_told_to_end && !(recording->control->state & RAW_STOPPED)) {
+        if (monotonic_now() >= due) {
+            tell_of_waiting(launch);
+            due = INT64_MAX;
+        }
+        signals_await(&launch->signals, recording_tick_ms(recording));
+        keep_up(recording);
+        if (orphans_may_have_ended())
+            left = orphans_reap(&launch->orphans, recording);
+    }
+}
+
 int launch_wait(struct launch *launch, struct symbols *symbols)
 {
     struct raw_control *control = launch->recording->control;
@@ -152,6 +192,7 @@ int launch_wait(struct launch *launch, struct symbols *symbols)
         control->stop_errno = EAGAIN;
         control->state |= RAW_STOPPED;
     }
+    bool waits = control->options & RAW_OPTION_WAITS;
     int status = 0;
     for (pid_t changed; (changed = waitpid(launch->pid, &status, WNOHANG | WUNTRACED)) >= 0;) {
         if (changed && !WIFSTOPPED(status))
@@ -159,10 +200,13 @@ int launch_wait(struct launch *launch, struct symbols *symbols)
         if (changed)
             signals_stop_as(control, WSTOPSIG(status));
         signals_relay(&launch->signals, control, launch->pid, recording_tick_ms(launch->recording));
-        recording_tick(launch->recording);
-        control->recorder_beat++;
-        keeper_check(launch->recording);
+        keep_up(launch->recording);
+        if (waits && orphans_may_have_ended())
+            orphans_reap(&launch->orphans, launch->recording);
     }
+    if (waits)
+        await_orphans(launch);
+    orphans_release(&launch->orphans);
     recording_tick(launch->recording);
     await_children(control);
     control->state |= RAW_STOPPED;
@@ -179,4 +223,5 @@ void launch_free(struct launch *launch)
     for (size_t i = 0; i < launch->environment.count; i++)
         free(launch->environment.items[i]);
     free(launch->environment.items);
+    orphans_release(&launch->orphans);
 }

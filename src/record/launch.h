@@ -6,7 +6,7 @@
 #include "native/symbols.h"
 #include "native/watch.h"
 #include "probes/abi/program.h"
-#include "record/recording.h"
+#include "record/orphans.h"
 #include "record/signals.h"
 
 struct launch {
@@ -18,6 +18,9 @@ struct launch {
     pid_t pid;
     bool is_watched; /* a static program */
     struct watcher watcher;
+    struct orphans orphans;
+    bool is_quiet;
+    int64_t told; /* bytes that went to standard error while the program's did */
     struct signals signals;
     struct sigaction file_size_action; /* as it was */
 };
@@ -27,7 +30,8 @@ const char *runtimes_advice(const struct launch *launch);
 
 /* Gives 0, or the exit status for a program that could not be started. */
 int launch_start(struct launch *launch, struct error *error);
-/* Passes signals on, and keeps the clock, until the program ends. Gives its wait status. */
+/* Passes signals on, and keeps the clock, until the program ends, or with --wait all its
+ * descendants do. Gives its wait status. */
 int launch_wait(struct launch *launch, struct symbols *symbols);
 void launch_free(struct launch *launch);
 enum program_role runtimes_role(const char *program);

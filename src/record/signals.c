@@ -141,6 +141,7 @@ void signals_relay(struct signals *signals, struct raw_control *control, pid_t p
     if ((signal.si_signo == SIGCHLD && !is_sent) ||
         (is_sent && (signal.si_pid == getpid() || signal.si_pid == control->keeper.pid)))
         return;
+    signals->was_told_to_end |= signal.si_signo == SIGINT || signal.si_signo == SIGTERM;
     bool was_to_group = was_sent_to_group(signals, &signal);
     /* A program that signals its parent means ours. */
     if (is_sent && signal.si_pid == program) {
@@ -151,6 +152,16 @@ void signals_relay(struct signals *signals, struct raw_control *control, pid_t p
             control->relayed_from[signal.si_signo] = is_sent ? signal.si_pid : 0;
         pass_on(program, &signal);
     }
+}
+
+void signals_await(struct signals *signals, int ms)
+{
+    sigset_t all = all_signals();
+    struct sigaction hangup;
+    int number = sigtimedwait(&all, NULL, &(struct timespec){.tv_nsec = ms * MILLISECOND});
+    sigaction(SIGHUP, NULL, &hangup);
+    signals->was_told_to_end |= number == SIGINT || number == SIGTERM || number == SIGQUIT ||
+                                (number == SIGHUP && hangup.sa_handler != SIG_IGN);
 }
 
 void signals_stop_as(struct raw_control *control, int number)

@@ -12,6 +12,7 @@ struct signals {
     pid_t witness;
     int socket;
     uint32_t questions;
+    bool was_told_to_end;
     sigset_t covered; /* see was_sent_to_group */
 };
 
@@ -21,6 +22,8 @@ void signals_hold(struct signals *signals);
 void signals_restore(const struct signals *signals);
 /* Waits no longer than `ms` for a signal, and passes it on if it should be. */
 void signals_relay(struct signals *signals, struct raw_control *control, pid_t program, int ms);
+/* The same once the program has ended, when there is nobody to pass one to. */
+void signals_await(struct signals *signals, int ms);
 /* Returns when the job goes on. */
 void signals_stop_as(struct raw_control *control, int number);
 /* Drops those that are left: what ended the program must not end us before its trace is saved. */

@@ -30,7 +30,8 @@ static const struct file *reference_file(const struct trace *trace)
 static int64_t offset_to(struct trace *trace, const struct file *file, const struct file *reference)
 {
     int64_t start = reference->first_time + reference->offset;
-    if (file == reference || (file->clock == reference->clock && file->clock != CLOCK_KIND_ORDER))
+    if (file == reference ||
+        (file->clock == reference->clock && (file->clock != CLOCK_KIND_ORDER || file->is_joined)))
         return file->offset;
     if (file->clock == CLOCK_KIND_TIME_OF_DAY) {
         /* On whichever day brings it closest. */

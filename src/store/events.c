@@ -299,6 +299,8 @@ void trace_write(struct trace *trace, uint32_t thread, int64_t time, const struc
     event.field[EVENT_SUBJECT] = (written->unwritten ? WRITE_UNWRITTEN : 0) |
                                  (int64_t)written->stream << WRITE_STREAM_SHIFT |
                                  (int64_t)MIN(written->depth, MAX_DEPTH) << WRITE_DEPTH_SHIFT;
+    if (trace->known_lines && !trace->has_joined && !written->unwritten)
+        known_lines_add(trace, time, written);
     event.field[EVENT_KEY] = trace->writes++;
     event.field[EVENT_CLOSING] = written->delay;
     pairing_add(trace, track, event.field);

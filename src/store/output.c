@@ -134,12 +134,15 @@ static uint32_t stream_of(const int64_t *write)
 static void interleave_logs(struct build *build)
 {
     struct sorter merged;
-    int64_t *latest = xcalloc(build->trace->streams.ends.count + 1, sizeof *latest);
+    const struct trace *trace = build->trace;
+    int64_t(*latest)[2] = xcalloc(trace->streams.ends.count + 1, sizeof *latest);
     int64_t write[WRITE_FIELDS], count = 0;
     sorter_open(&merged, &build->trace->scratch, WRITE_FIELDS, WRITE_ARRIVAL + 1,
                 SMALL_SORT_MEMORY);
     for (const int64_t *next; (next = sorter_next(&build->writes));) {
-        int64_t *time = &latest[is_console(stream_of(next)) ? 0 : stream_of(next)];
+        /* Lines that are added to a recorded log are in an order of their own. */
+        bool is_added = trace->has_joined && next[WRITE_ARRIVAL] >= trace->first_joined_write;
+        int64_t *time = &latest[is_console(stream_of(next)) ? 0 : stream_of(next)][is_added];
         memcpy(write, next, sizeof write);
         write[WRITE_SHOWN] = *time = MAX(*time, write[WRITE_TIME]);
         write[WRITE_ARRIVAL] = count++;

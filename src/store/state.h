@@ -141,6 +141,7 @@ struct file {
     int64_t first_time, last_time; /* on its own clock */
     int64_t shift;                 /* from that to the trace's */
     ARRAY(int64_t) starts;         /* of one call in each grain, to find where the calls lie */
+    bool is_joined;                /* it is on the clock of an earlier one */
 };
 
 struct noticed {
@@ -193,6 +194,9 @@ struct trace {
     int width; /* the fields in use so far */
     size_t track_memory;
     int64_t writes, unsampled_calls;
+    bool has_joined;                 /* a log has been added to the files before it */
+    int64_t first_joined_write;      /* the number of writes by then */
+    struct known_lines *known_lines; /* or NULL */
     struct sorter async_edges, readings;
 };
 
@@ -207,6 +211,11 @@ void notice_in(struct trace *trace, const struct file *file, const char *kind);
 void refuse_depth(struct trace *trace, const struct track *track);
 /* The process's stand-in thread for its async spans. */
 struct track *async_track(struct trace *trace, uint32_t process);
+
+void known_lines_add(struct trace *trace, int64_t time, const struct written *written);
+/* Takes in the lines that have not ended. These two take NULL too. */
+void known_lines_close(struct known_lines *known);
+void known_lines_free(struct known_lines *known);
 
 struct function_key {
     struct text name, file;

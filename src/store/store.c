@@ -230,6 +230,7 @@ bool store_finish(struct trace *trace)
     bool written = !trace_failed(trace);
     sorter_close(&trace->readings);
 
+    known_lines_free(trace->known_lines);
     catalog_free(trace);
     scratch_close(&trace->scratch);
     free(trace->path);

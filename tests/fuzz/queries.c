@@ -55,8 +55,9 @@ static void look_at_scope(struct db *db, struct scope scope)
     query_greatest_paths(db, &scope, DEPTHS, &tree);
     tree_free(&tree);
     query_slowest(db, &scope, (uint32_t)(db_summary(db)->functions > 0), DEPTHS, &slowest);
-    query_next_line(db, &(struct output_filter){scope, STREAM_STDERR, NULL}, SOME, !scope.from,
-                    &line);
+    query_next_line(
+        db, &(struct output_filter){scope, &(struct stream_set){{(bool[]){0, 0, 1}, 0, 3}}, NULL},
+        SOME, !scope.from, &line);
     output_line_free(&line);
     free(slowest.items);
     free(totals.items);

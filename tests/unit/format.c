@@ -139,15 +139,16 @@ START_TEST(streams_are_any_number_and_keep_their_lines_apart)
     assert_rows("SELECT stream, text FROM output WHERE line < 5",
                 "stdout half ;stderr warning;syslog done;/var/log/0 first;");
     assert_rows("SELECT count(*) FROM streams", "303;");
-    struct output_filter filter = {.scope = WHOLE_TRACE, .stream = 4 + 63};
+    struct stream_set streams = {0};
+    struct output_filter filter = {.scope = WHOLE_TRACE, .streams = &streams};
     struct output_line line = {0};
-    ck_assert_str_eq(db_stream(db, filter.stream), "/var/log/63");
+    ck_assert_int_eq(streams_pick(&streams, db_summary(db), "log/63"), 1);
     ck_assert(query_next_line(db, &filter, 0, false, &line) && line.number == 4 + 63);
     ck_assert(query_next_line(db, &filter, line.number, false, &line));
     ck_assert_text(buffer_text(&line.text), "second");
-    ck_assert(line.stream == filter.stream &&
-              !query_next_line(db, &filter, line.number, false, &line));
+    ck_assert(line.stream == 4 + 63 && !query_next_line(db, &filter, line.number, false, &line));
     output_line_free(&line);
+    free(streams.has.items);
 }
 END_TEST
 

@@ -1,5 +1,6 @@
 /* What was skipped or repaired in loading the trace, and its facts. */
 #include "query/counts.h"
+#include "query/streams.h"
 #include "ui/list.h"
 #include "ui/page.h"
 #include "ui/parts.h"
@@ -93,6 +94,10 @@ static void draw(struct view *view)
     add_count(page, "functions", counts.functions);
     add_count(page, "threads", counts.threads);
     add_count(page, "output lines", counts.lines);
+    char *logs = logs_listed(summary);
+    if (*logs)
+        add_fact(page, "logs", logs);
+    free(logs);
     add_count(page, "instants", summary->instants);
     add_count(page, "flows", summary->flows);
     add_threads(summary, page);

@@ -1,21 +1,26 @@
-/* The program's console, with the time and thread of each line. */
+/* The program's console and logs, with the time and thread of each line. */
 #include "query/output.h"
 #include "analysis/no_output.h"
 #include "base/unicode.h"
 #include "ui/list.h"
 #include "ui/parts.h"
+#include "ui/prompt.h"
 
 enum {
-    TAB_STOP = 8
+    TAB_STOP = 8,
+    LISTED_STREAMS = 12
 };
 
 struct output {
     struct view view;
     struct output_line line; /* the one last read */
-    uint32_t stream;         /* 0 for all */
-    size_t fragment;         /* of the cursor's line */
-    int shift;               /* cells scrolled out at the left */
-    int time_cells, thread_cells, function_cells, text_cells;
+    struct stream_set streams;
+    char *streams_label; /* NULL while all are shown */
+    size_t turn;         /* how often the key has gone on to the next stream */
+    const char **labels; /* by stream */
+    size_t fragment;     /* of the cursor's line */
+    int shift;           /* cells scrolled out at the left */
+    int time_cells, thread_cells, stream_cells, function_cells, text_cells;
 };
 
 static struct output *output_of(struct view *view)
@@ -26,7 +31,7 @@ static struct output *output_of(struct view *view)
 static bool next_line(struct view *view, int64_t number, int step)
 {
     struct output *output = output_of(view);
-    struct output_filter filter = {view->ui->at.scope, output->stream,
+    struct output_filter filter = {view->ui->at.scope, &output->streams,
                                    pattern_regex(&view->filter)};
     return query_next_line(view->db, &filter, number, step < 0, &output->line);
 }
@@ -98,8 +103,21 @@ static void follow(struct view *view)
     }
 }
 
+static void load_streams(struct output *output)
+{
+    const struct summary *summary = output->view.ui->summary;
+    free(output->labels);
+    output->labels = stream_labels(summary);
+    output->stream_cells = 0;
+    for (size_t id = 1; has_logs(summary) && !output->turn && id <= summary->streams.count; id++)
+        if (streams_have(&output->streams, (int64_t)id))
+            output->stream_cells =
+                MAX(output->stream_cells, (int)MIN(text_width(text_of(output->labels[id])), 20));
+}
+
 static void load(struct view *view)
 {
+    load_streams(output_of(view));
     int64_t before = view->list.cursor.id;
     output_of(view)->thread_cells = thread_column_width(view->ui, 14);
     if (!before)
@@ -168,6 +186,12 @@ static void add_gutter(const struct output *output, const struct output_fragment
                    MIN(output->thread_cells, view->box.width / 8));
         line_add(line, theme->plain, " ");
     }
+    if (output->stream_cells && view->box.width >= 40) {
+        int end = line->cells + MIN(output->stream_cells, view->box.width / 6);
+        line_add(line, theme->faint, output->labels[output->line.stream]);
+        line_cut(line, end);
+        line_fill(line, theme->plain, ' ', end + 1);
+    }
     line_add(line, theme->failure, output->line.stream == STREAM_STDERR ? "▌" : " ");
 }
 
@@ -215,8 +239,8 @@ static void draw(struct view *view)
     int width = view->box.width;
     output->time_cells = width < 40 ? 0 : (int)strlen(moment_label(ui, ui->summary->duration).text);
     output->function_cells = width < 70 ? 0 : width / 5;
-    if (output->stream)
-        line_printf(&view->note, theme->warning, "%s only   ", db_stream(view->db, output->stream));
+    if (output->streams_label)
+        line_printf(&view->note, theme->warning, "%s only   ", output->streams_label);
     if (output->shift)
         line_printf(&view->note, theme->faint, "from column %d   ", output->shift + 1);
     if (read_cursor_line(view) && output->line.fragments.count > 1)
@@ -230,7 +254,7 @@ static void draw(struct view *view)
 static int64_t next_hit(struct view *view, const struct regex *pattern, int64_t number, int step)
 {
     struct output *output = output_of(view);
-    struct output_filter filter = {view->ui->at.scope, output->stream, pattern};
+    struct output_filter filter = {view->ui->at.scope, &output->streams, pattern};
     for (; query_next_line(view->db, &filter, number, step < 0, &output->line);
          number = output->line.number)
         if (passes(pattern_regex(&view->filter), buffer_string(&output->line.text)))
@@ -290,29 +314,88 @@ static void pick_fragment(struct view *view, int step)
     select_fragment(view);
 }
 
+/* Takes `label`, which is NULL for all streams. */
+static void show_streams(struct view *view, struct stream_set streams, char *label)
+{
+    struct output *output = output_of(view);
+    free(output->streams.has.items);
+    free(output->streams_label);
+    output->streams = streams;
+    output->streams_label = label;
+    view_reload(view);
+}
+
+/* Standard error comes first, since it is the one most often wanted. */
 static void change_stream(struct view *view, int step UNUSED)
 {
     struct output *output = output_of(view);
-    /* Standard error comes first, since it is the one most often wanted. */
-    uint32_t stream = output->stream;
-    output->stream = !stream                   ? STREAM_STDERR
-                     : stream == STREAM_STDERR ? STREAM_STDOUT
-                                               : MAX(stream, STREAM_STDERR) + 1;
-    if (output->stream > view->ui->summary->streams.count)
-        output->stream = 0;
-    view_reload(view);
+    struct stream_set streams = {0};
+    output->turn = (output->turn + 1) % (view->ui->summary->streams.count + 1);
+    size_t stream = output->turn && is_console((int64_t)output->turn)
+                        ? STREAM_STDERR + 1 - output->turn
+                        : output->turn;
+    if (stream) {
+        ARRAY_RESERVE(streams.has, stream + 1);
+        streams.has.items[stream] = true;
+    }
+    show_streams(view, streams, stream ? xstrdup(output->labels[stream]) : NULL);
+}
+
+/* The names have spaces or commas between them, unless all of the text is one. */
+static bool pick_named(struct stream_set *streams, const struct summary *summary,
+                       struct prompt *prompt)
+{
+    if (!*prompt->text || streams_pick(streams, summary, prompt->text))
+        return true;
+    for (const char *at = prompt->text; *(at += strspn(at, " ,")); at += strcspn(at, " ,")) {
+        char *name = text_copy((struct text){at, strcspn(at, " ,")});
+        if (!streams_pick(streams, summary, name) && !failed(&prompt->complaint)) {
+            error_set(&prompt->complaint, "there is no stream '%s'", name);
+            prompt->fault = (int)(at - prompt->text);
+        }
+        free(name);
+    }
+    return !failed(&prompt->complaint);
+}
+
+static void ask_for_streams(struct view *view, int step UNUSED)
+{
+    struct output *output = output_of(view);
+    const struct summary *summary = view->ui->summary;
+    struct buffer help = {0};
+    buffer_add(&help, TEXT("Any of: " STREAMS_CONSOLE " " STREAMS_LOGS));
+    for (size_t id = 1; id <= MIN(summary->streams.count, LISTED_STREAMS); id++)
+        buffer_printf(&help, " %s", output->labels[id]);
+    buffer_add(&help, TEXT("   (a glob picks many; nothing picks all)"));
+    struct prompt prompt = {"Streams: ", buffer_string(&help), .text = "", .fault = -1};
+    while (prompt_run(view->ui, &prompt)) {
+        struct stream_set streams = {0};
+        prompt.complaint = (struct error){0};
+        if (pick_named(&streams, summary, &prompt)) {
+            output->turn = 0;
+            show_streams(view, streams, *prompt.text ? xstrdup(prompt.text) : NULL);
+            break;
+        }
+        free(streams.has.items);
+    }
+    buffer_free(&help);
 }
 
 static void free_output(struct view *view)
 {
-    output_line_free(&output_of(view)->line);
+    struct output *output = output_of(view);
+    output_line_free(&output->line);
+    free(output->streams.has.items);
+    free(output->streams_label);
+    free(output->labels);
 }
 
 static const struct binding keys[] = {
     {"Enter", NULL, go_to_writer, "Go to the call that printed this", "go to call"},
     {"Left h", "Right l", pick_fragment, "Pick a fragment, or scroll sideways", NULL},
     {"H Shift-Left", "L Shift-Right", scroll_sideways, "Scroll sideways", NULL},
-    {"e", NULL, change_stream, "Show only stderr, only stdout, or both", "stderr"},
+    {"e", NULL, change_stream, "Show only stderr, only stdout, each log, or all", "stderr"},
+    {"p", NULL, ask_for_streams, "Pick streams by name", NULL},
     {0},
 };
 

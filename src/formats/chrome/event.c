@@ -232,15 +232,15 @@ static void add_async(struct chrome *chrome, const struct timed *at)
 static bool add_exported_line(struct chrome *chrome, const struct timed *at)
 {
     struct text category = chrome_get(at->event, CHROME_CAT);
-    bool is_error = text_equal(category, TEXT("\"stderr\""));
-    if ((!is_error && !text_equal(category, TEXT("\"stdout\""))) ||
-        !text_starts(chrome_get(at->event, CHROME_ARGS), TEXT("{\"line\":")))
+    bool is_stream = text_starts(category, TEXT("\"/")) || text_starts(category, TEXT("\"std")) ||
+                     text_equal(category, TEXT("\"" STREAM_NAME_SYSLOG "\""));
+    if (!is_stream || !text_starts(chrome_get(at->event, CHROME_ARGS), TEXT("{\"line\":")))
         return false;
+    uint32_t stream = trace_stream(chrome->trace, json_unquote(category, &chrome->result));
     buffer_set(&chrome->result, at->name);
     buffer_add_char(&chrome->result, '\n');
     trace_write(chrome->trace, at->thread, at->time,
-                &(struct written){.stream = is_error ? STREAM_STDERR : STREAM_STDOUT,
-                                  .bytes = buffer_text(&chrome->result)});
+                &(struct written){.stream = stream, .bytes = buffer_text(&chrome->result)});
     return true;
 }
 

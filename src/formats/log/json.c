@@ -66,7 +66,7 @@ bool log_read_json(struct log *log, struct text line, struct log_time *time)
     }
     size_t start = log->text.size;
     struct text level = json_unquote(parts[ROLE_LEVEL], &log->scratch);
-    log->stream = is_complaint(level) ? STREAM_STDERR : STREAM_STDOUT;
+    log->is_complaint = is_complaint(level);
     buffer_add(&log->text, level);
     buffer_add(&log->text, level.size && parts[ROLE_MESSAGE].size ? TEXT(" ") : NO_TEXT);
     struct text message = json_unquote(parts[ROLE_MESSAGE], &log->scratch);

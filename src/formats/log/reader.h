@@ -22,7 +22,12 @@ struct log {
     int64_t own_time, time, latest, earliest, lines, lines_outside;
     int64_t step;        /* the finest of its times, since some loggers drop zeros at the end */
     int64_t most_events; /* of a thread that has lines */
-    enum stream stream;
+    uint32_t stream;
+    bool was_recorded;   /* the trace had a stream for it */
+    bool is_known;       /* the line before was in the trace already */
+    int64_t known_until; /* the true time of the last such line */
+    int64_t known_lines;
+    bool is_complaint; /* the line is a warning or an error */
     struct buffer text, scratch;
 };
 

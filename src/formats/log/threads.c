@@ -45,7 +45,7 @@ void log_list_threads(struct log *log)
         if (thread->name.size)
             add_label(log, thread->name, thread);
     }
-    log->main_thread = best ? best->thread : log_own_thread(log);
+    log->thread = log->main_thread = best ? best->thread : log_own_thread(log);
 }
 
 bool log_consider_label(struct log *log, struct text label)

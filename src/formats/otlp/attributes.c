@@ -135,16 +135,21 @@ static struct text error_of(struct otlp *otlp, const struct span_values *span)
 }
 
 /* Gives the stream that the event's line, left in `text`, belongs to. */
-static enum stream spell_event(struct otlp *otlp, const struct text *event)
+static uint32_t spell_event(struct otlp *otlp, const struct text *event)
 {
     struct buffer *line = &otlp->text;
     struct text key, value;
-    bool is_stderr = is_exception(event);
+    uint32_t stream = is_exception(event) ? STREAM_STDERR : STREAM_STDOUT;
     buffer_set(line, json_string(event[EVENT_NAME], &otlp->name));
     for (struct json list = json_list(event[EVENT_ATTRIBUTES]);
          next_attribute(&list, &key, &value);) {
         if (text_equal(key, TEXT("\"log.iostream\""))) {
-            is_stderr = text_equal(plain_value(otlp, value), TEXT("stderr"));
+            stream = text_equal(plain_value(otlp, value), TEXT("stderr")) ? STREAM_STDERR
+                                                                          : STREAM_STDOUT;
+            continue;
+        }
+        if (text_equal(key, TEXT("\"log.file.path\"")) && plain_value(otlp, value).size) {
+            stream = trace_stream(otlp->trace, plain_value(otlp, value));
             continue;
         }
         key = json_unquote(key, &otlp->name);
@@ -153,7 +158,7 @@ static enum stream spell_event(struct otlp *otlp, const struct text *event)
     }
     if (!text_ends(buffer_text(line), TEXT("\n")))
         buffer_add_char(line, '\n');
-    return is_stderr ? STREAM_STDERR : STREAM_STDOUT;
+    return stream;
 }
 
 /* On disk a span's values are their size, then these: the arguments with the flags, the error, the
@@ -163,7 +168,7 @@ struct item {
     uint32_t stream, size;
 };
 
-static void add_item(struct otlp *otlp, int64_t number, enum stream stream, struct text text)
+static void add_item(struct otlp *otlp, int64_t number, uint32_t stream, struct text text)
 {
     struct item item = {number, stream, (uint32_t)text.size};
     buffer_add(&otlp->saved, (struct text){(const char *)&item, sizeof item});
@@ -187,7 +192,7 @@ int64_t otlp_save_values(struct otlp *otlp, const struct span_values *values)
     add_item(otlp, 0, 0, error_of(otlp, values));
     add_item(otlp, 0, 0, json_string(values->trace_id, &otlp->name));
     for (struct json list = json_list(values->events); next_event(&list, event);) {
-        enum stream stream = spell_event(otlp, event);
+        uint32_t stream = spell_event(otlp, event);
         add_item(otlp, json_integer(event[EVENT_TIME], 0), stream, buffer_text(&otlp->text));
     }
     int64_t place = scratch_append(otlp->disk, &otlp->saved.size, sizeof otlp->saved.size);

@@ -44,6 +44,7 @@ static void add_process(struct reader *reader, const struct note *note)
         .number = note->raw.id,
         .pid = (int32_t)note->raw.a,
         .has_foreign_pid = note->raw.extra == LIFE_UNKNOWN || note->raw.extra == LIFE_BY_LOCK_ALONE,
+        .shows_life = note->raw.extra == LIFE_BY_LOCK,
         .name = intern_add(&reader->names, text_of(note->first)),
         .first_time = since_start(reader, note->raw.b)};
 }
@@ -116,6 +117,9 @@ static void take_note(struct reader *reader, const struct note *note, int64_t of
     case NOTE_LOG:
     case NOTE_NO_LOG:
         output_add_note(reader, note);
+        break;
+    case NOTE_ORPHAN_ENDED:
+        *ARRAY_ADD(reader->orphans) = offset;
         break;
     case NOTE_RUNTIME:
         intern_add(runtimes, text_of(note->first));

@@ -13,10 +13,11 @@ enum {
     TOTALS_PATIENCE_MS = 1000
 };
 
-/* Its number may have gone to another process since, which is then the younger. */
+/* As the recording ended, or now. Its number may have gone to another process since, which is then
+ * the younger. */
 static bool is_running(const struct reader *reader, const struct process *process)
 {
-    if (process->has_foreign_pid)
+    if (process->has_foreign_pid || (process->shows_life && !process->has_ended))
         return !process->has_ended;
     struct process_state found = process_state(process->pid);
     if (!found.state || found.state == 'Z')
@@ -33,11 +34,18 @@ static void count_survivors(struct reader *reader)
     struct map seen = {0};
     for (size_t i = reader->processes.count; --i;) {
         const struct process *process = &reader->processes.items[i];
-        if (is_running(reader, process) && !(*map_at(&seen, (uint64_t)process->pid))++)
-            trace_notice(reader->trace, "processes that outlived the program and its recording",
-                         intern_text(&reader->names, process->name).data, 1);
+        if (!is_running(reader, process) || (*map_at(&seen, (uint64_t)process->pid))++)
+            continue;
+        const char *name = intern_text(&reader->names, process->name).data;
+        trace_notice(reader->trace,
+                     reader->options & RAW_OPTION_WAITS
+                         ? "processes that outlived the program and its recording"
+                         : "processes that outlived the program and its recording (--wait)",
+                     name, 1);
+        snprintf(reader->reading->survivor, sizeof reader->reading->survivor, "%.40s (pid %d)",
+                 name, process->pid);
     }
-    reader->reading->has_survivors = seen.count;
+    reader->reading->survivors = seen.count;
     map_free(&seen);
 }
 
@@ -146,6 +154,7 @@ static void reader_free(struct reader *reader)
     free(reader->functions.items);
     free(reader->processes.items);
     free(reader->streams.items);
+    free(reader->orphans.items);
     free(reader->pauses.items);
     free(reader->unfinished.items);
 }
@@ -195,6 +204,7 @@ void recording_read(const struct recording *recording, struct trace *trace, stru
         describe_extent(&reader, recording_is_live(recording));
         chunks_read(&reader);
         stacks_finish(&reader);
+        system_add_orphans(&reader);
         output_finish(&reader);
         describe(&reader);
         describe_dropped(&reader);

@@ -15,7 +15,8 @@ struct reading {
     progress_function *progress;    /* may be NULL */
     bool is_fresh;                  /* the program has only just ended */
     bool had_runtime;               /* set if any process had calls that could be traced */
-    bool has_survivors;             /* set if it is fresh, and some process lives on */
+    size_t survivors;               /* if it is fresh: how many processes live on */
+    char survivor[64];              /* the name and id of the oldest */
     int64_t console_bytes_expected; /* at least; 0 if that is not known */
 };
 
@@ -30,7 +31,7 @@ struct process {
     uint64_t inside_cost, call_cost; /* ticks in 256 calls */
     uint32_t hit_cost;               /* ticks */
     uint64_t first_time, last_time;
-    bool has_ended, has_foreign_pid;
+    bool has_ended, has_foreign_pid, shows_life;
 };
 
 /* One of the recording's streams. */
@@ -123,6 +124,7 @@ struct reader {
     ARRAY(struct function) functions; /* by number, up to its capacity */
     ARRAY(struct process) processes;  /* the first stands for any that is not known */
     ARRAY(struct pause) pauses;
+    ARRAY(int64_t) orphans; /* the offsets of the notes of their ends */
     struct process *program;
     uint32_t fibers;
 
@@ -231,6 +233,8 @@ void commands_free(struct commands *commands);
 
 /* system.c */
 
+/* How each process that the recorder adopted ended. Its parent was not there to hear of it. */
+void system_add_orphans(struct reader *reader);
 void system_add(struct reader *reader, const struct lane *lane, uint64_t time,
                 const struct raw_system *head, struct system_event *event);
 

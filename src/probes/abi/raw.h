@@ -313,6 +313,7 @@ enum raw_note_kind {
     NOTE_LAST_SEEN,    /* id: a process that has ended, a: when it was last known to run */
     NOTE_LOG,          /* id: a stream; its path */
     NOTE_NO_LOG,       /* id: such a stream, whose file turned out to hold data */
+    NOTE_ORPHAN_ENDED, /* a: pid, b: time, extra: its wait status; name */
     NOTE_COMMAND, /* a: pid, b: time, extra: whether the process is new too; its command line */
     NOTE_CODE,    /* as NOTE_ADDRESS, for a function that another note names */
 };
