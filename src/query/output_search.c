@@ -111,7 +111,8 @@ void query_raw_output(struct db *db, const struct output_filter *filter,
     sqlite3_stmt *row =
         DB_QUERY(db, "SELECT time, lane, call, bytes, stream FROM write ORDER BY id", 0);
     while (db_step(db, row))
-        if (scope_has_moment(db, &filter->scope, column_integer(row, 0), column_integer(row, 1),
+        if (streams_have(filter->streams, column_integer(row, 4)) &&
+            scope_has_moment(db, &filter->scope, column_integer(row, 0), column_integer(row, 1),
                              column_integer(row, 2)) &&
             !visit(context, column_bytes(row, 3)))
             return;

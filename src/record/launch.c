@@ -160,7 +160,8 @@ static void tell_of_waiting(struct launch *launch)
 {
     static const char message[] = "tracetui: the program has ended, and what it left running is "
                                   "being recorded; Ctrl-C stops that and lets it run on\n";
-    launch->told = MAX(write(STDERR_FILENO, message, strlen(message)), 0);
+    ssize_t written = write(STDERR_FILENO, message, strlen(message));
+    launch->told = MAX(written, 0);
 }
 
 static void await_orphans(struct launch *launch)

@@ -66,7 +66,8 @@ class Logs(Case):
                                        "time": (NOON + 1) * 1000 + 500, "user": "A B"}))
         row, = self.rows("output", db)
         self.assertEqual((row["text"], row["stream"], row["function"]),
-                         ('error no café pid=700 tid=701 user="A B"', "stderr", "aside"))
+                         ('error no café pid=700 tid=701 user="A B"', str(self.dir / "app.log"),
+                          "aside"))
 
     def test_offset_mends_a_clock_that_is_reported(self):
         log = "2025-12-31 14:00:00.5 hello\n"
@@ -96,11 +97,21 @@ class Logs(Case):
         self.assertEqual([call["duration_ns"] for call in self.rows("calls", db)],
                          [3 * 10**9, 2 * 10**9])
 
+    def test_with_no_times_lines_come_last(self):
+        log = self.write("log", "12:00:00 timed\n")
+        for content, texts in (("a;b 1\n", []), ('write(1, "hi\\n", 3) = 3\n', ["hi"])):
+            db = self.load(content, "--log", log)
+            self.assertEqual([row["text"] for row in self.rows("output", db)],
+                             [*texts, "12:00:00 timed"])
+            self.assertEqual(list(self.notices(db)),
+                             ["log lines put last and on no call, since the trace has no times"])
+        db = self.with_log("a\nb\n")
+        self.assertEqual(self.places(db), [(2, None)] * 2)
+        self.assertIn("they have no times", "".join(self.notices(db)))
+
     def test_refusals(self):
-        path, log = self.write("trace", json.dumps(trace(NOON))), self.write("log", "hello\n")
-        self.assertIn("log: has no line with a time", self.refusal("load", path, "--log", log))
-        self.assertIn("trace has no times",
-                      self.refusal("load", self.write("folded", "a;b 1\n"), "--log", log))
+        path, log = self.write("trace", json.dumps(trace(NOON))), self.write("log", "\0\1\2")
+        self.assertIn("log: is not text", self.refusal("load", path, "--log", log))
         self.assertIn("is the log itself",
                       self.refusal("load", path, "--log", log, "-o", log, "--force", status=2))
         self.assertIn("such as", self.refusal("load", path, "--log", log, "--log-offset", "3",

@@ -31,11 +31,13 @@ class Stock(Servers):
         self.assert_whole("error.log")
         self.assert_captured(done)
 
-    def test_nginx_that_fails_once_it_is_a_daemon(self):
-        command = self.nginx()
-        (self.dir / "nginx.pid").symlink_to("missing/nginx.pid")
-        self.record(command, "--wait", status=None)
-        self.assertRegex(self.logged("error.log")[-1]["text"], r"nginx.pid. failed \(2: No such")
+    def test_nginx_whose_workers_cannot_start(self):
+        recorder, log = self.start(self.nginx("working_directory /missing;"), "--wait"), "error.log"
+        self.daemon_pid("nginx.pid")
+        self.wait_until(lambda: "cannot be respawned" in (self.dir / log).read_text())
+        recorder.send_signal(signal.SIGINT)
+        self.assertEqual(recorder.wait(120), 0)
+        self.assertIn(b'chdir("/missing") failed (2: No such', self.raw(log))
 
     def test_stack_behind_a_line_of_nginx(self):
         recorder = self.start(self.nginx(), "--wait")
@@ -82,8 +84,9 @@ class Stock(Servers):
         recorder = self.start(self.redis("appendonly yes"), "--wait")
         self.wait_until(lambda: is_listening(self.port))
         with socket.create_connection(("127.0.0.1", self.port)) as client:
-            client.sendall(b"SET key private-value\r\nSAVE\r\nSHUTDOWN\r\n")
-            self.assertEqual(client.makefile("rb").read(), b"+OK\r\n+OK\r\n")
+            client.sendall(b"SET key private-value\r\nSAVE\r\n")
+            self.assertEqual(client.makefile("rb").read(10), b"+OK\r\n+OK\r\n")
+        self.stop_daemon("redis.pid")
         self.assertEqual(recorder.wait(120), 0)
         self.assert_whole("redis.log")
         self.assertNotIn(b"private-value", self.db.read_bytes())
