@@ -318,9 +318,9 @@ class Reading(Logging):
     def test_exports(self):
         for kind in ("db", "chrome", "otlp"):
             with self.subTest(kind):
-                self.tracetui("export", self.db, "--format", kind, "-o", kind)
+                self.tracetui("export", self.db, "--to", kind, "-o", kind)
                 self.assertEqual(self.lines(db=self.load(self.dir / kind)), self.lines())
-        cast = self.text("export", self.db, "--format", "asciicast").splitlines()[1:]
+        cast = self.text("export", self.db, "--to", "asciicast").splitlines()[1:]
         self.assertEqual([json.loads(event)[2] for event in cast], ["2\r\n", "4\r\n"])
 
     def test_find_and_diff(self):
