@@ -24,6 +24,7 @@ struct place {
 struct passing {
     size_t integers, vectors, stack;
     bool is_lost; /* there was a type of unknown size */
+    bool is_rust; /* by the convention of that language */
 };
 
 /* By the calling convention. The result comes first, and then each argument in turn. */

@@ -172,8 +172,124 @@ static struct place in_registers(const struct layout *layout, int64_t integers,
     return place;
 }
 
+/* The caller's room for a result, which the first argument gave. The psABI has the function return
+ * that address, but LLVM does not if it sees all the callers. */
+static const struct place in_room = {1, {{0, SIZE_MAX, FROM_OBJECT, 0}}, false};
+
+/* rustc passes a value that is one scalar, or two, as those; any other of up to a word as an
+ * integer; and the rest by pointer. That is no promise, but it has held since version 1.61. */
+struct scalars {
+    size_t count; /* 3 for any more, or for what is never taken apart */
+    bool is_unsure;
+    struct scalar {
+        size_t offset, size;
+        bool is_floating;
+    } each[2];
+};
+
+static void add_scalar(struct scalars *scalars, struct scalar scalar)
+{
+    if (scalars->count == 1 && scalar.offset < scalars->each->offset) {
+        scalars->each[1] = scalars->each[0];
+        scalars->each[0] = scalar;
+    } else if (scalars->count < 2) {
+        scalars->each[scalars->count] = scalar;
+    }
+    scalars->count = MIN(scalars->count + 1, 3);
+}
+
+static void list_scalars(struct scalars *scalars, struct type type, size_t offset, int depth);
+
+/* An enum is its tag and what its variants hold in one same place; or, where the tag is hidden in
+ * the one variant that holds anything, just that. */
+static void list_variants(struct scalars *scalars, Dwarf_Die *variants, size_t offset, int depth)
+{
+    Dwarf_Die variant;
+    struct member member;
+    struct scalars held = {0};
+    for (EACH_CHILD(variant, variants)) {
+        struct scalars own = {0};
+        if (dwarf_tag(&variant) == DW_TAG_variant && type_first_member(&variant, &member))
+            list_scalars(&own, member.type, offset, depth + 1);
+        scalars->is_unsure |= own.is_unsure || (own.count && held.count &&
+                                                (own.count != 1 || held.count != 1 ||
+                                                 own.each->offset != held.each->offset ||
+                                                 own.each->size != held.each->size ||
+                                                 own.each->is_floating != held.each->is_floating));
+        held = own.count > held.count ? own : held;
+    }
+    bool has_tag = type_first_member(variants, &member);
+    for (size_t i = 0; i < held.count; i++) {
+        has_tag &= held.each[i % 2].offset != offset + member.offset;
+        add_scalar(scalars, held.each[i % 2]);
+    }
+    if (has_tag)
+        list_scalars(scalars, member.type, offset + member.offset, depth + 1);
+}
+
+static void list_scalars(struct scalars *scalars, struct type type, size_t offset, int depth)
+{
+    Dwarf_Die child;
+    struct member member;
+    if (!type.size)
+        return;
+    if (type.tag == DW_TAG_array_type || depth > TYPE_DEPTH_MOST) {
+        scalars->count = 3;
+    } else if (!type_is_record(&type)) {
+        scalars->is_unsure |= type.size > 8;
+        add_scalar(scalars, (struct scalar){offset, type.size,
+                                            die_number(&type.die, DW_AT_encoding) == DW_ATE_float});
+    } else if (type_variants(&type, &child)) {
+        list_variants(scalars, &child, offset, depth);
+    } else {
+        scalars->is_unsure |= type.tag == DW_TAG_union_type;
+        for (EACH_CHILD(child, &type.die))
+            if (type_member(&child, &member))
+                list_scalars(scalars, member.type, offset + member.offset, depth + 1);
+    }
+}
+
+/* `integers` is where the first integer register is saved. */
+static struct place in_rust(struct passing *used, const struct type *type, int64_t integers)
+{
+    struct scalars scalars = {0};
+    struct place place = {0};
+    list_scalars(&scalars, *type, 0, 0);
+    bool is_large = type->size > 16 && die_number((Dwarf_Die *)&type->die, DW_AT_alignment) < 16;
+    if (is_large || (scalars.count > 2 && !scalars.is_unsure)) {
+        scalars = (struct scalars){1, false, {{0, MIN(type->size, 8), false}}};
+        place.is_indirect = type->size > 8;
+    }
+    used->is_lost |= scalars.is_unsure;
+    for (size_t i = 0; i < scalars.count && !used->is_lost; i++) {
+        struct piece piece = {scalars.each[i].offset, scalars.each[i].size, FROM_REGISTERS, 0};
+        if (scalars.each[i].is_floating ? used->vectors == VECTOR_REGISTERS
+                                        : used->integers == INTEGER_REGISTERS) {
+            piece.source = FROM_STACK;
+            piece.at = (int64_t)(used->stack += 8) - 8;
+        } else {
+            piece.at = scalars.each[i].is_floating ? SAVED(vectors, used->vectors++)
+                                                   : integers + 8 * (int64_t)used->integers++;
+        }
+        add_piece(&place, piece);
+    }
+    return place;
+}
+
+/* A result of up to a word takes no argument's register, however it is returned. */
+static struct place rust_result(struct passing *passing, const struct type *type)
+{
+    struct passing used = {0};
+    struct place place = in_rust(&used, type, SAVED(results, 0));
+    passing->integers += place.is_indirect;
+    passing->is_lost = used.is_lost && type->size > 8;
+    return place.is_indirect ? in_room : place;
+}
+
 struct place passing_result(struct passing *passing, const struct type *type, bool is_nontrivial)
 {
+    if (passing->is_rust)
+        return rust_result(passing, type);
     if (!type->tag || (!type->size && !is_nontrivial)) {
         passing->is_lost = type->tag;
         return (struct place){0};
@@ -183,7 +299,7 @@ struct place passing_result(struct passing *passing, const struct type *type, bo
         return (struct place){0};
     if (is_nontrivial || layout.is_memory) {
         passing->integers++;
-        return (struct place){1, {{0, 8, FROM_REGISTERS, SAVED(results, 0)}}, true};
+        return in_room;
     }
     if (count_of(&layout, CLASS_X87))
         return (struct place){1, {{0, 16, FROM_X87, 0}}, false};
@@ -192,6 +308,8 @@ struct place passing_result(struct passing *passing, const struct type *type, bo
 
 struct place passing_argument(struct passing *passing, const struct type *type, bool is_nontrivial)
 {
+    if (passing->is_rust)
+        return in_rust(passing, type, SAVED(arguments, 0));
     passing->is_lost |= !type->size && !is_nontrivial;
     if (passing->is_lost)
         return (struct place){0};

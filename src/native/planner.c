@@ -146,7 +146,7 @@ static void place_parameter(struct shaper *shaper, struct signature *signature,
                  *found = parameter->by_location.pieces;
     Dwarf_Op *operations;
     int64_t at = expected->at;
-    if (expected->source != FROM_STACK || is_nontrivial)
+    if (expected->source != FROM_STACK || is_nontrivial || signature->passing.is_rust)
         return;
     if (found->source == FROM_STACK && !found->offset)
         at = found->at;
@@ -157,12 +157,13 @@ static void place_parameter(struct shaper *shaper, struct signature *signature,
     expected->at = at;
 }
 
+/* rustc counts as clang, and does not say whether it optimized. */
 static bool is_optimized_by_clang(struct debug_function *debug)
 {
     Dwarf_Attribute attribute;
     const char *producer = dwarf_formstring(dwarf_attr(&debug->unit, DW_AT_producer, &attribute));
     return producer && strstr(producer, "clang") &&
-           (dwarf_hasattr(&debug->die, DW_AT_call_all_calls) ||
+           (die_is_rust(&debug->die) || dwarf_hasattr(&debug->die, DW_AT_call_all_calls) ||
             dwarf_hasattr(&debug->die, DW_AT_GNU_all_call_sites));
 }
 
@@ -173,11 +174,15 @@ static bool may_lack_result(struct debug_function *debug)
            die_number(&debug->die, DW_AT_calling_convention) == DW_CC_nocall;
 }
 
-static bool agrees(const struct parameter *parameter)
+static bool agrees(const struct signature *signature, struct parameter *parameter)
 {
     const struct place *found = &parameter->by_location, *expected = &parameter->by_convention;
     if (!dwarf_hasattr((Dwarf_Die *)&parameter->die, DW_AT_location))
         return !expected->count;
+    /* LLVM may have passed what a reference leads to in its place. */
+    if (signature->passing.is_rust && !expected->is_indirect &&
+        !location_of(signature->debug, parameter, &(Dwarf_Op *){0}))
+        return false;
     bool says_nothing = !found->count || found->pieces->offset;
     return says_nothing || (found->pieces->source == expected->pieces->source &&
                             found->pieces->at == expected->pieces->at);
@@ -192,7 +197,7 @@ static bool keeps_convention(const struct signature *signature)
     if (!debug->is_local || !is_optimized_by_clang(debug))
         return true;
     for (size_t i = 0; i < signature->parameters.count; i++)
-        if (!agrees(&signature->parameters.items[i]))
+        if (!agrees(signature, &signature->parameters.items[i]))
             return false;
     return true;
 }
@@ -261,7 +266,11 @@ static bool plan_values(struct planner *planner, struct debug_function *debug, s
         shaper_forget(shaper);
     planner->closings = debug->closings;
     types_begin();
-    struct signature signature = {.debug = debug};
+    /* A Rust function with a name of its own choice is there for C to call. */
+    struct signature signature = {
+        .debug = debug,
+        .passing.is_rust = die_is_rust(&debug->die) &&
+                           (!strncmp(debug->symbol, "_ZN", 3) || !strncmp(debug->symbol, "_R", 2))};
     struct type type = type_of(&debug->die);
     bool is_nontrivial = shape_prepare(shaper, &type);
     struct place result = passing_result(&signature.passing, &type, is_nontrivial);
@@ -277,7 +286,7 @@ static bool plan_values(struct planner *planner, struct debug_function *debug, s
         shape_arguments(shaper, &signature);
     end_part(shaper, &plan->arguments);
     plan->result = begin_part(shaper, &planner->result_template, PLAN_MOST_STEPS);
-    if (plan->function & FUNCTION_RESULT && type.tag)
+    if (plan->function & FUNCTION_RESULT && type.tag && (type.size || !signature.passing.is_rust))
         shape_value(shaper, "", type, may_lack_result(debug) ? &(struct place){0} : &result,
                     plan->function & FUNCTION_SECRET);
     end_part(shaper, &plan->result);

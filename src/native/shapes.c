@@ -15,6 +15,7 @@ struct value {
     size_t offset;
     unsigned shift, bits;
     int depth;
+    bool is_variant; /* of a Rust enum */
 };
 
 static void shape(struct shaper *shaper, struct value value);
@@ -169,8 +170,9 @@ static char kind_of_number(struct type type)
         return type_is_character(&type) ? 'c' : 'i';
     case DW_ATE_unsigned:
     case DW_ATE_unsigned_char:
-    case DW_ATE_UTF:
         return 'u';
+    case DW_ATE_UTF:
+        return strcmp(type.name, "char") ? 'u' : 'c';
     default:
         return 0;
     }
@@ -320,8 +322,9 @@ static void shape_fields(struct shaper *shaper, struct value value, struct field
     for (EACH_CHILD(child, &value.type.die)) {
         if (!type_member(&child, &member))
             continue;
-        struct value field = {member.type,  value.place, value.offset + member.offset,
-                              member.shift, member.bits, value.depth + (member.name != NULL)};
+        struct value field = {
+            member.type,  value.place, value.offset + member.offset,
+            member.shift, member.bits, .depth = value.depth + (member.name != NULL)};
         if (!is_closed && !member.name) {
             if (type_is_record(&member.type))
                 shape_fields(shaper, field, fields, bases + 1);
@@ -345,10 +348,9 @@ static struct value member_of(struct value value, const struct member *member)
                           .depth = value.depth};
 }
 
-/* What a pointer leads to. With no size, it cannot be shown. */
-static struct type target_of(struct shaper *shaper, struct type pointer)
+/* For what a pointer leads to. With no size, it cannot be shown. */
+static struct type sized(struct shaper *shaper, struct type target)
 {
-    struct type target = type_of(&pointer.die);
     complete(shaper, &target);
     if (!target.size && is_string(&target)) {
         const char *name = qualified_name(shaper, &target);
@@ -362,7 +364,7 @@ static struct type target_of(struct shaper *shaper, struct type pointer)
 /* The items may take half of the room that is left. */
 static void shape_vector(struct shaper *shaper, struct value value, const struct standard *vector)
 {
-    struct type item = target_of(shaper, vector->first.type);
+    struct type item = sized(shaper, standard_item(&value.type, vector));
     if (!item.size || item.size > UINT16_MAX || value.depth >= NESTING_MOST) {
         say(shaper, TEXT("[" ELLIPSIS "]"));
         return;
@@ -377,31 +379,41 @@ static void shape_vector(struct shaper *shaper, struct value value, const struct
     size_t more = MIN((PLAN_MOST_BYTES - shaper->most_bytes) / 2 / MAX(each, 1), ITEMS_MOST - 1);
     shaper->most_bytes += more * each;
     shaper->steps.items[index].most_items = (uint8_t)(1 + more);
+    shaper->steps.items[index].flags |= vector->kind == STANDARD_SLICE ? STEP_COUNTS : 0;
     shaper->steps.items[index].item_size = (uint16_t)item.size;
 }
 
 static void shape_owned(struct shaper *shaper, struct value pointer, bool is_array)
 {
-    struct type target = target_of(shaper, pointer.type);
+    struct type target = sized(shaper, type_of(&pointer.type.die));
     if (target.size && !is_array && pointer.depth++ < NESTING_MOST)
         shape_behind(shaper, pointer, target);
     else
         shape_scalar(shaper, pointer, 'p');
 }
 
-/* False unless it is a class of the C++ library that is known. */
+static bool is_rusts_own(struct shaper *shaper, struct type *type)
+{
+    return die_is_rust(&type->die) && standard_is_rusts(qualified_name(shaper, type));
+}
+
+/* False unless it is a class of the standard library that is known. */
 static bool shape_standard(struct shaper *shaper, struct value value)
 {
     struct standard standard = standard_of(&value.type);
-    if (!standard.kind || strncmp(qualified_name(shaper, &value.type), "std::", 5))
+    if (!standard.kind || (strncmp(qualified_name(shaper, &value.type), "std::", 5) &&
+                           !is_rusts_own(shaper, &value.type)))
         return false;
     struct value first = member_of(value, &standard.first);
     if (standard.kind == STANDARD_WRAPPER) {
         shape(shaper, first);
     } else if (standard.kind == STANDARD_OWNER) {
         shape_owned(shaper, first, strstr(value.type.name, "[]"));
-    } else if (standard.kind == STANDARD_VECTOR) {
+    } else if (standard.kind == STANDARD_VECTOR || standard.kind == STANDARD_SLICE) {
         shape_vector(shaper, value, &standard);
+    } else if (standard.kind == STANDARD_TEXT) {
+        if (add_step(shaper, STEP_LENGTH, member_of(value, &standard.second), 8, 0))
+            add_string(shaper, STEP_COUNTED_STRING, first, 8);
     } else if (standard.kind == STANDARD_COUNTED) {
         say(shaper, (struct text){value.type.name, strcspn(value.type.name, "<")});
         say(shaper, TEXT("{size: "));
@@ -413,9 +425,108 @@ static bool shape_standard(struct shaper *shaper, struct value value)
     return true;
 }
 
+/* Rust numbers the fields of a tuple, as __0, __1 and so on. */
+static bool shape_tuple(struct shaper *shaper, struct value value)
+{
+    Dwarf_Die child;
+    struct member member;
+    size_t count = 0;
+    if (!type_first_member(&value.type.die, &member) ||
+        !text_equal(text_of(member.name), TEXT("__0")))
+        return false;
+    say(shaper, (struct text){value.type.name, strcspn(value.type.name, "<(")});
+    say(shaper, TEXT("("));
+    for (EACH_CHILD(child, &value.type.die)) {
+        if (!type_member(&child, &member))
+            continue;
+        struct value field = member_of(value, &member);
+        say(shaper, count ? TEXT(", ") : TEXT(""));
+        if (field.depth++ >= NESTING_MOST || count++ == ITEMS_MOST) {
+            say(shaper, TEXT(ELLIPSIS));
+            break;
+        }
+        shape_secretly(
+            shaper, field,
+            filter_is_secret(shaper->control, value.type.name, strcspn(value.type.name, "<(")),
+            false);
+    }
+    say(shaper, TEXT(")"));
+    return true;
+}
+
+/* False if there was no room for it. */
+static bool shape_variant(struct shaper *shaper, struct value value, struct value tag,
+                          Dwarf_Die *variant, unsigned flags)
+{
+    struct member member;
+    struct place number = {
+        1, {{0, 8, FROM_CONSTANT, (int64_t)die_number(variant, DW_AT_discr_value)}}, false};
+    if (!type_first_member(variant, &member) ||
+        !add_step(shaper, STEP_LENGTH, (struct value){.place = &number}, 8, 0) ||
+        !add_step(shaper, STEP_CASE, tag, tag.type.size, 1))
+        return false;
+    ARRAY_LAST(shaper->steps)->flags |= (uint8_t)flags;
+    ARRAY_LAST(shaper->steps)->item_size = (uint16_t)tag.type.size;
+    value.is_variant = true;
+    value.type = member.type;
+    shape_inside(shaper, "(", value);
+    return true;
+}
+
+/* The variant that has no number of its own comes last. */
+static bool shape_each_variant(struct shaper *shaper, struct value value, struct value tag,
+                               Dwarf_Die *variants)
+{
+    Dwarf_Die variant, other = {0};
+    unsigned flags = STEP_IS_FIRST;
+    for (EACH_CHILD(variant, variants)) {
+        if (!dwarf_hasattr(&variant, DW_AT_discr_value))
+            other = dwarf_tag(&variant) == DW_TAG_variant ? variant : other;
+        else if (shape_variant(shaper, value, tag, &variant, flags))
+            flags = 0;
+        else
+            return false;
+    }
+    return !other.addr || shape_variant(shaper, value, tag, &other, flags | STEP_IS_DEFAULT);
+}
+
+/* All the variants are planned, or none. */
+static void shape_variants(struct shaper *shaper, struct value value, Dwarf_Die *variants)
+{
+    struct member tag;
+    size_t steps = shaper->steps.count, bytes = shaper->most_bytes, said = shaper->template->size;
+    bool has_tag = type_first_member(variants, &tag) && tag.type.size <= 8;
+    if (has_tag && shape_each_variant(shaper, value, member_of(value, &tag), variants))
+        return;
+    shaper->steps.count = steps;
+    shaper->most_bytes = bytes;
+    shaper->template->size = said;
+    say(shaper, value.place->count ? TEXT(ELLIPSIS) : TEXT(OPTIMIZED_OUT));
+}
+
+/* False if it is to be shown as a struct of C's is. */
+static bool shape_rust(struct shaper *shaper, struct value value)
+{
+    Dwarf_Die variants;
+    struct member member;
+    struct text name = {value.type.name, strcspn(value.type.name, "<")};
+    if (type_variants(&value.type, &variants)) {
+        shape_variants(shaper, value, &variants);
+    } else if (!type_first_member(&value.type.die, &member)) {
+        say(shaper, name);
+    } else if (!value.is_variant && is_rusts_own(shaper, &value.type)) {
+        say(shaper, name);
+        say(shaper, TEXT("{" ELLIPSIS "}"));
+    } else {
+        return shape_tuple(shaper, value);
+    }
+    return true;
+}
+
 static void shape_record(struct shaper *shaper, struct value value)
 {
-    if (shape_standard(shaper, value))
+    if (shape_standard(shaper, value) ||
+        (die_is_rust(&value.type.die) && shape_rust(shaper, value)))
         return;
     const char *name = *value.type.name || !value.type.alias ? value.type.name : value.type.alias;
     struct fields fields = {&value.type, .follows_rule = rule_names(shaper, &value.type, NULL)};

@@ -19,6 +19,22 @@ static const struct {
     {"set<", STANDARD_COUNTED, " _M_node_count ", NULL},
     {"unordered_map<", STANDARD_COUNTED, " _M_element_count ", NULL},
     {"unordered_set<", STANDARD_COUNTED, " _M_element_count ", NULL},
+
+    {"&str", STANDARD_TEXT, " data_ptr ", " length "},
+    {"&mut str", STANDARD_TEXT, " data_ptr ", " length "},
+    {"&std::path::Path", STANDARD_TEXT, " data_ptr ", " length "},
+    {"&std::ffi::os_str::OsStr", STANDARD_TEXT, " data_ptr ", " length "},
+    {"alloc::boxed::Box<str,", STANDARD_TEXT, " data_ptr ", " length "},
+    {"String", STANDARD_TEXT, " pointer ", " len "},
+    {"OsString", STANDARD_TEXT, " pointer ", " len "},
+    {"PathBuf", STANDARD_TEXT, " pointer ", " len "},
+    {"&[", STANDARD_SLICE, " data_ptr ", " length "},
+    {"&mut [", STANDARD_SLICE, " data_ptr ", " length "},
+    {"Vec<", STANDARD_SLICE, " pointer ", " len "},
+    {"HashMap<", STANDARD_COUNTED, " items ", NULL},
+    {"HashSet<", STANDARD_COUNTED, " items ", NULL},
+    {"BTreeMap<", STANDARD_COUNTED, " length ", NULL},
+    {"VecDeque<", STANDARD_COUNTED, " len ", NULL},
 };
 
 struct search {
@@ -60,10 +76,28 @@ struct standard standard_of(const struct type *type)
             continue;
         struct standard standard = {.kind = classes[i].kind};
         bool points = standard.kind == STANDARD_OWNER || standard.kind == STANDARD_VECTOR;
-        if (find(*type, &(struct search){classes[i].first, points}, 0, &standard.first) &&
+        bool counts = standard.kind == STANDARD_TEXT || standard.kind == STANDARD_SLICE;
+        if (find(*type, &(struct search){classes[i].first, points || counts}, 0, &standard.first) &&
             (!classes[i].second ||
              find(*type, &(struct search){classes[i].second, points}, 0, &standard.second)))
             return standard;
     }
     return (struct standard){.kind = STANDARD_NONE};
+}
+
+/* A Vec's pointer is one to bytes. */
+struct type standard_item(const struct type *type, const struct standard *standard)
+{
+    Dwarf_Die child, die = type->die, pointer = standard->first.type.die;
+    if (standard->kind == STANDARD_SLICE)
+        for (EACH_CHILD(child, &die))
+            if (dwarf_tag(&child) == DW_TAG_template_type_parameter)
+                return type_of(&child);
+    return type_of(&pointer);
+}
+
+bool standard_is_rusts(const char *qualified_name)
+{
+    return *qualified_name == '&' || !strncmp(qualified_name, "core::", 6) ||
+           !strncmp(qualified_name, "alloc::", 7) || !strncmp(qualified_name, "std::", 5);
 }

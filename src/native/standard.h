@@ -1,5 +1,5 @@
-/* Classes of the C++ library whose members say little, and where their contents are. The members'
- * names are those of libstdc++ and of libc++. */
+/* Types of the C++ and Rust libraries whose members say little, and where their contents are. The
+ * members' names are those of libstdc++, libc++ and Rust's own. */
 #pragma once
 
 #include "native/types.h"
@@ -10,6 +10,8 @@ enum standard_kind {
     STANDARD_OWNER,    /* `first` points to what it owns */
     STANDARD_OPTIONAL, /* holds `first` if `second` is set */
     STANDARD_VECTOR,   /* its items lie from `first` up to `second` */
+    STANDARD_SLICE,    /* it has `second` items from `first` on */
+    STANDARD_TEXT,     /* likewise, and they are bytes of a string */
     STANDARD_COUNTED,  /* `first` is its size */
 };
 
@@ -19,5 +21,9 @@ struct standard {
     struct member first, second;
 };
 
-/* Goes by the class's own name; the caller must see that its namespace is std. */
+/* Goes by the class's own name; the caller must see that it is the library's. */
 struct standard standard_of(const struct type *type);
+/* The type of the items of a vector or a slice. */
+struct type standard_item(const struct type *type, const struct standard *standard);
+/* For a type of a Rust program. */
+bool standard_is_rusts(const char *qualified_name);

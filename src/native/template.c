@@ -1,6 +1,7 @@
 #include "native/template.h"
 
 #include "base/memory.h"
+#include "base/unicode.h"
 #include "values/bounds.h"
 #include "values/scalars.h"
 #include "values/stored.h"
@@ -70,6 +71,14 @@ static bool add_enumerator(struct buffer *value, const char *names, uint64_t num
     return false;
 }
 
+static void add_wide_character(struct buffer *value, uint32_t character)
+{
+    struct buffer text = {0};
+    utf8_add(&text, character);
+    format_quoted(value, (const unsigned char *)text.data, text.size, '\'');
+    buffer_free(&text);
+}
+
 static void add_scalar(struct filling *filling, char kind, const char *at)
 {
     union {
@@ -91,6 +100,8 @@ static void add_scalar(struct filling *filling, char kind, const char *at)
                     size);
     else if (kind == 'b')
         buffer_add(filling->value, number ? TEXT("true") : TEXT("false"));
+    else if (kind == 'c' && size > 1)
+        add_wide_character(filling->value, (uint32_t)number);
     else if (kind == 'c')
         format_quoted(filling->value, &(unsigned char){(unsigned char)number}, 1, '\'');
     else if (kind == 'p' && number)
@@ -122,6 +133,8 @@ static void fill_inside(struct filling *filling, const char *inside, bool is_lis
 {
     unsigned char outcome, count = 1;
     if (!take(filling, &outcome, 1) || (is_list && !take(filling, &count, 1)))
+        return;
+    if (outcome == FOLLOWED_OTHER_CASE)
         return;
     if (depth > MOST_DEPTH || (outcome != FOLLOWED && outcome != FOLLOWED_IN_PART)) {
         buffer_add(filling->value, text_of(outcome == FOLLOWED_NULL    ? "NULL"

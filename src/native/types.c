@@ -35,6 +35,12 @@ const char *die_file(Dwarf_Die *die, int attribute)
     return dwarf_filesrc(files, die_number(die, attribute), NULL, NULL);
 }
 
+bool die_is_rust(Dwarf_Die *die)
+{
+    Dwarf_Die unit;
+    return dwarf_diecu(die, &unit, NULL, NULL) && dwarf_srclang(&unit) == DW_LANG_Rust;
+}
+
 static bool follow(Dwarf_Die *die, int attribute, Dwarf_Die *target)
 {
     Dwarf_Attribute found;
@@ -93,12 +99,14 @@ bool type_is_record(const struct type *type)
 
 bool type_is_reference(const struct type *type)
 {
-    return type->tag == DW_TAG_reference_type || type->tag == DW_TAG_rvalue_reference_type;
+    return type->tag == DW_TAG_reference_type || type->tag == DW_TAG_rvalue_reference_type ||
+           (type->tag == DW_TAG_pointer_type &&
+            (*type->name == '&' || !strncmp(type->name, "alloc::boxed::Box<", 18)));
 }
 
 bool type_is_character(const struct type *type)
 {
-    return type->tag == DW_TAG_base_type && !strcmp(type->name, "char");
+    return type->tag == DW_TAG_base_type && type->size == 1 && !strcmp(type->name, "char");
 }
 
 bool type_is_x87(const struct type *type)
@@ -125,6 +133,25 @@ bool type_member(Dwarf_Die *child, struct member *member)
     member->offset = bit / 8;
     member->shift = bit % 8;
     return member->offset <= UINT32_MAX;
+}
+
+bool type_variants(const struct type *type, Dwarf_Die *variants)
+{
+    Dwarf_Die die = type->die;
+    if (type->tag == DW_TAG_structure_type)
+        for (EACH_CHILD(*variants, &die))
+            if (dwarf_tag(variants) == DW_TAG_variant_part)
+                return true;
+    return false;
+}
+
+bool type_first_member(Dwarf_Die *parent, struct member *member)
+{
+    Dwarf_Die child;
+    for (EACH_CHILD(child, parent))
+        if (type_member(&child, member))
+            return true;
+    return false;
 }
 
 void type_qualified_name(const struct type *type, struct buffer *name)

@@ -1,4 +1,4 @@
-/* Questions about C and C++ types in DWARF. */
+/* Questions about C, C++ and Rust types in DWARF. */
 #pragma once
 
 #include "base/buffer.h"
@@ -34,6 +34,8 @@ bool die_flag(Dwarf_Die *die, int attribute);
 /* The file that an attribute numbers, or NULL. */
 const char *die_file(Dwarf_Die *die, int attribute);
 
+bool die_is_rust(Dwarf_Die *die);
+
 /* The inside of a for statement. */
 #define EACH_CHILD(child, parent)                \
     int lacks = dwarf_child((parent), &(child)); \
@@ -54,6 +56,12 @@ bool type_is_character(const struct type *type);
 bool type_is_x87(const struct type *type);
 /* False if the child of a record is not data that lies at a fixed place in it. */
 bool type_member(Dwarf_Die *child, struct member *member);
+
+/* A Rust enum with data is a record that has this one child. Each DW_TAG_variant in that has one
+ * member, and they lie over the member that is their tag. */
+bool type_variants(const struct type *type, Dwarf_Die *variants);
+/* The first member among an entry's children: the tag of those, or the record of one variant. */
+bool type_first_member(Dwarf_Die *parent, struct member *member);
 
 /* As in shop::Order. This takes a search of its unit. */
 void type_qualified_name(const struct type *type, struct buffer *name);

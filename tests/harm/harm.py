@@ -80,12 +80,14 @@ class Trial(recorder.Recording):
             # A program that breaks in the same way both times would prove nothing.
             self.assertEqual(alone.returncode, row.status, (form, alone.stderr))
             self.assertTrue(alone.stdout or alone.stderr, form)
-            for options in (each.words for each in OPTION_SETS if each.applies(row)):
+            for options, applies, patches in OPTION_SETS:
+                if not applies(row) or (patches and BUILDS.get(form)):
+                    continue
                 try:
                     recorded = self.outcome(row, self.recorder(command, "-q", *options))
                     self.judge(row, alone, recorded)
                     for text, stack in row.stacks.items():
-                        self.assertEqual(self.stack_of(text), stack)
+                        self.assertEqual(self.stack_of(text)[:-1 if patches else None], stack)
                     if row.calls and form != "plain":
                         self.assertEqual(self.counts() | row.calls, self.counts())
                 except AssertionError as failure:

@@ -38,15 +38,23 @@ class Row:
 class Options(typing.NamedTuple):
     words: tuple
     applies: typing.Callable = lambda row: True
+    patches: bool = False   # it is only for programs that are not built for calls
 
 
 def has_lines(row):
     return row.name.endswith((".py", ".rb")) or {"python3", "ruby"} & {*row.needs}
 
 
+def may_return_through_probe(row):
+    return "patchable" in row.builds and not has_lines(row)
+
+
 OPTION_SETS = [
     Options(()),
     Options(("--args",)),
+    # Every function of the program and every call of the C library, in whatever it starts too.
+    Options(("--args", "--include", "*", "--include", "libc.so*", "--include", "*+0x*"),
+            may_return_through_probe, patches=True),
     Options(("--no-system",), lambda row: row.command),
     Options(("--lines",), has_lines),
 ]

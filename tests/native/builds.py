@@ -36,3 +36,7 @@ class Native(Recording):
         for call in sorted(self.calls(), key=lambda call: call["call_id"]):
             found.setdefault(call["function"], []).append((call["args"] or {}, call["return"]))
         return found
+
+    def traced(self):
+        """How often each function was called. A frame that was only seen does not count."""
+        return {name: calls for name, calls in self.counts().items() if calls}

@@ -64,3 +64,13 @@ bool choice_takes(const struct choice *choice, const struct function_facts *fact
         is_taken = !filter_rule_takes(choice->control, choice->excluding.items[i], facts);
     return is_taken;
 }
+
+bool choice_names(const struct choice *choice, const char *name)
+{
+    for (size_t i = 0; i < choice->choosing.count; i++) {
+        const struct raw_rule *rule = choice->choosing.items[i];
+        if (!strcmp(pattern_at(choice->control, rule->any ? rule->any : rule->name), name))
+            return true;
+    }
+    return false;
+}

@@ -27,3 +27,5 @@ void choice_free(struct choice *choice);
 
 /* Whether a rule matches and none excludes. Those that match are marked so. */
 bool choice_takes(const struct choice *choice, const struct function_facts *facts);
+/* Whether a rule has this very name as its pattern. */
+bool choice_names(const struct choice *choice, const char *name);

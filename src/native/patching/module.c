@@ -115,14 +115,20 @@ static void add_already(struct module_plan *plan, const struct symbol *symbol)
             (struct planned_patch){.name = shared_name(symbol->name), .kind = PATCH_ALREADY};
 }
 
+static enum refusal refusal_by_name(const struct module_reading *reading, const char *symbol)
+{
+    return reading->allows_no_patches ? REFUSAL_RUNTIME
+           : sees_caller(symbol)      ? REFUSAL_SEES_CALLER
+                                      : REFUSAL_NONE;
+}
+
 static void plan_entry(struct module_reading *reading, const struct symbol *symbol,
                        const struct function_facts *facts)
 {
     struct planned_patch patch;
-    enum refusal refusal = reading->allows_no_patches ? REFUSAL_RUNTIME
-                           : sees_caller(symbol->name)
-                               ? REFUSAL_SEES_CALLER
-                               : survey_entry(survey_of(reading), symbol->start, &patch);
+    enum refusal refusal = refusal_by_name(reading, symbol->name);
+    if (!refusal)
+        refusal = survey_entry(survey_of(reading), symbol->start, &patch);
     missing_add(reading->missing, refusal, facts->name);
     if (refusal)
         return;
@@ -192,7 +198,7 @@ static bool choose_import(struct module_reading *reading, const struct choice *c
     name_symbol(reading, import->symbol, facts);
     buffer_set(&reading->scratch, prototypes_plain_name(import->symbol));
     const char *plain = buffer_string(&reading->scratch), *real = facts->name;
-    bool is_renamed = strcmp(plain, import->symbol);
+    bool is_renamed = strcmp(plain, import->symbol) && !choice_names(choice, import->symbol);
     for (size_t i = 0; i < COUNT_OF(modules); i++) {
         facts->module = modules[i];
         facts->name = facts->alias = is_renamed ? plain : facts->alias;
@@ -205,24 +211,23 @@ static bool choose_import(struct module_reading *reading, const struct choice *c
     return false;
 }
 
-/* `use` is the first of the import's, or of any later one. */
-static void plan_import(struct module_reading *reading, size_t index,
-                        const struct function_facts *facts, size_t use)
+/* False if some of its uses are not calls. */
+static bool plan_import(struct module_reading *reading, size_t index, enum stand_in stand_in)
 {
     struct module_plan *plan = reading->plan;
     const struct import *import = &reading->object.imports.items[index];
-    const struct survey *survey = &reading->survey;
-    *ARRAY_ADD(plan->patches) =
-        (struct planned_patch){import->slot, shared_name(import->symbol), .kind = PATCH_IMPORT};
-    keep_chosen(plan, import->slot, facts, import->symbol);
-    for (; use < survey->uses.count && survey->uses.items[use].import == index; use++) {
-        if (survey->uses.items[use].is_a_call)
+    const struct survey *survey = survey_of(reading);
+    bool are_calls = true;
+    *ARRAY_ADD(plan->patches) = (struct planned_patch){import->slot, shared_name(import->symbol),
+                                                       PATCH_IMPORT, .stand_in = (uint8_t)stand_in};
+    for (size_t i = survey->first_uses[index]; i < survey->first_uses[index + 1]; i++) {
+        const struct import_use *use = &survey->uses.items[i];
+        are_calls &= use->is_a_call;
+        if (use->is_a_call)
             *ARRAY_ADD(plan->patches) =
-                (struct planned_patch){survey->uses.items[use].address, .kind = PATCH_USE,
-                                       .size = survey->uses.items[use].size};
-        else
-            missing_add(reading->missing, REFUSAL_POINTER, facts->name);
+                (struct planned_patch){use->address, .kind = PATCH_USE, .size = use->size};
     }
+    return are_calls;
 }
 
 void module_plan_imports(struct module_reading *reading, struct raw_control *control,
@@ -230,23 +235,31 @@ void module_plan_imports(struct module_reading *reading, struct raw_control *con
 {
     struct choice choice;
     choice_make(&choice, control, basename(reading->plan->path), least);
-    for (size_t i = 0, use = 0; choice.choosing.count && i < reading->object.imports.count; i++) {
+    for (size_t i = 0; choice.choosing.count && i < reading->object.imports.count; i++) {
         const struct import *import = &reading->object.imports.items[i];
         struct function_facts facts = {0};
         if (!choose_import(reading, &choice, import, &facts) || is_scaffolding(import->symbol))
             continue;
-        if (reading->allows_no_patches || sees_caller(import->symbol)) {
-            missing_add(reading->missing,
-                        reading->allows_no_patches ? REFUSAL_RUNTIME : REFUSAL_SEES_CALLER,
-                        facts.name);
-            continue;
+        enum refusal refusal = refusal_by_name(reading, import->symbol);
+        if (!refusal) {
+            keep_chosen(reading->plan, import->slot, &facts, import->symbol);
+            refusal = plan_import(reading, i, 0) ? REFUSAL_NONE : REFUSAL_POINTER;
         }
-        const struct survey *survey = survey_of(reading);
-        while (use < survey->uses.count && survey->uses.items[use].import < i)
-            use++;
-        plan_import(reading, i, &facts, use);
+        if (refusal)
+            missing_add(reading->missing, refusal, facts.name);
     }
     choice_free(&choice);
+}
+
+void module_plan_stand_ins(struct module_reading *reading)
+{
+    for (size_t i = 0; !reading->allows_no_patches && i < reading->object.imports.count; i++) {
+        const char *symbol = reading->object.imports.items[i].symbol;
+        if (!strcmp(symbol, "_Unwind_Backtrace"))
+            plan_import(reading, i, STAND_IN_BACKTRACE);
+        else if (!strcmp(symbol, "_Unwind_SetGR"))
+            plan_import(reading, i, STAND_IN_SET_REGISTER);
+    }
 }
 
 static const char *kept_text(const struct module_plan *plan, uint32_t id)

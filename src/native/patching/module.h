@@ -47,6 +47,8 @@ void module_open(struct module_reading *reading, struct module_plan *plan, struc
 void module_plan_entries(struct module_reading *reading, struct raw_control *control);
 void module_plan_imports(struct module_reading *reading, struct raw_control *control,
                          enum precision least);
+/* For a process in which anything is patched. */
+void module_plan_stand_ins(struct module_reading *reading);
 void module_close(struct module_reading *reading);
 
 /* With no name if nothing is chosen at the address. */

@@ -10,6 +10,7 @@ struct patcher {
     struct symbols *symbols;
     enum program_role (*role_of)(const char *path);
     bool is_for_script; /* so the patterns are, most likely */
+    bool has_patched;
     struct intern keys;
     ARRAY(struct module_plan) plans;
     struct missing missing;
@@ -70,6 +71,9 @@ static void make_plan(struct patcher *patcher, struct module_plan *plan, enum pr
                                   : plan->is_program && reading.is_stripped ? PRECISION_ANY
                                                                             : PRECISION_PATTERN;
     module_plan_imports(&reading, patcher->pool->control, MAX(least, least_import));
+    patcher->has_patched |= plan->chosen.count > 0;
+    if (patcher->has_patched)
+        module_plan_stand_ins(&reading);
     module_close(&reading);
 }
 

@@ -22,6 +22,7 @@ struct survey {
     /* A bit for each byte of that: some instruction names it; and one that is no jump does. */
     uint8_t *reached, *called;
     ARRAY(struct import_use) uses; /* by import */
+    size_t *first_uses;            /* of each import, and one more */
 };
 
 void survey_take(struct survey *survey, const struct object *object);

@@ -213,6 +213,10 @@ void survey_take(struct survey *survey, const struct object *object)
             survey_segment(survey, &slots, object->segments.items[i].extent);
     map_free(&slots);
     sort_items(survey->uses.items, survey->uses.count, sizeof *survey->uses.items, compare_uses);
+    survey->first_uses = xcalloc(object->imports.count + 1, sizeof *survey->first_uses);
+    for (size_t i = 0, use = 0; i < object->imports.count; survey->first_uses[++i] = use)
+        while (use < survey->uses.count && survey->uses.items[use].import == i)
+            use++;
 }
 
 void survey_free(struct survey *survey)
@@ -221,6 +225,7 @@ void survey_free(struct survey *survey)
     free(survey->reached);
     free(survey->called);
     free(survey->uses.items);
+    free(survey->first_uses);
 }
 
 /* Where the return address is, up to `end`. */

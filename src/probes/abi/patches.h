@@ -12,12 +12,18 @@ enum patch_kind {
     PATCH_ALREADY, /* a function that calls the probe by itself */
 };
 
+/* An import that is not traced, but led to a function of the probe's. */
+enum stand_in {
+    STAND_IN_BACKTRACE = 1, /* _Unwind_Backtrace */
+    STAND_IN_SET_REGISTER,  /* _Unwind_SetGR */
+};
+
 struct planned_patch {
     uint64_t address;
     /* A hash of the symbol, if modules share it; or 0. An import needs no patch when the function
      * itself is traced. */
     uint64_t name;
-    uint8_t kind, size;
+    uint8_t kind, size, stand_in;
     uint8_t expected[JUMP_SIZE]; /* what the file has there */
 };
 

@@ -13,6 +13,9 @@ enum step_kind {
                   */
     /* Gives an enum following and a count, and runs the next `size` steps on that many items. */
     STEP_ITEMS,
+    /* As STEP_IF, if a tag of `item_size` bytes equals the length. One such step follows another.
+     */
+    STEP_CASE,
     /* Each of these gives a byte of enum string_outcome, or else a length and that many bytes. */
     STEP_C_STRING,
     STEP_COUNTED_STRING,
@@ -32,6 +35,9 @@ enum step_source {
 enum step_flag {
     STEP_IS_SECRET = 1, /* gives nothing, but the string is masked wherever it is seen again */
     STEP_MAY_NAME_SECRET = 2, /* if it does, the values end here, and the rest are masked */
+    STEP_COUNTS = 4,          /* the length is the number of items, not their end */
+    STEP_IS_FIRST = 8,        /* of some cases */
+    STEP_IS_DEFAULT = 16,     /* the last of them, which is taken if no other was */
 };
 
 enum following {
@@ -39,7 +45,8 @@ enum following {
     FOLLOWED_NULL,
     FOLLOWED_UNREADABLE,
     FOLLOWED_EMPTY,
-    FOLLOWED_IN_PART /* there are more items */
+    FOLLOWED_IN_PART, /* there are more items */
+    FOLLOWED_OTHER_CASE
 };
 
 enum string_outcome {

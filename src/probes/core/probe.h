@@ -27,6 +27,7 @@ struct probe_frame {
     uintptr_t key;         /* the runtime's: finds the frame again at its leave */
     uintptr_t place, site; /* the runtime's too */
     uintptr_t code; /* the runtime's, for positions: in a native call, its function's start */
+    uintptr_t room; /* where a native call is to put its result, if that is in memory */
     probe_function function;
     uint32_t state;
     uint32_t from; /* the position of the nearest shown caller; see raw_at_line */

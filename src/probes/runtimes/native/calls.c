@@ -1,3 +1,4 @@
+#include "probes/abi/registers_x86_64.h"
 #include "probes/core/value_text.h"
 #include "probes/runtimes/native/entries.h"
 #include "probes/runtimes/native/native.h"
@@ -156,6 +157,7 @@ static inline void enter(struct probe_thread *thread, const struct plan *plan,
     uint32_t from = is_tail_call ? 0 : raw_at_code(thread->stack.top->code, *slot - 1);
     struct probe_frame *frame = probe_enter_from(thread, plan->function, place, place, from);
     frame->code = plan->start;
+    frame->room = registers->arguments[0];
     frame->site = plan->is_later_part ? 0 : plan->identity;
     if (UNLIKELY(names_secret))
         frame->state |= FRAME_SECRET;

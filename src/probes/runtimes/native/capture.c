@@ -16,7 +16,7 @@ struct capture {
     struct probe_thread *thread;
     struct call_state state;
     unsigned char *out;
-    bool is_masking, names_secret;
+    bool is_masking, names_secret, took_case;
     uint64_t length;
     /* The latest bytes that the kernel was asked for. */
     uintptr_t window_start;
@@ -194,16 +194,35 @@ static void run_inside(struct capture *capture, const struct plan_step *step, ui
         *given = (unsigned char)outcome;
 }
 
+static void take_case(struct capture *capture, const struct plan_step *step, uintptr_t object,
+                      uint64_t tag)
+{
+    uint64_t mask =
+        step->item_size < sizeof tag ? ~(UINT64_MAX << 8 * step->item_size) : UINT64_MAX;
+    bool took_earlier = !(step->flags & STEP_IS_FIRST) && capture->took_case;
+    bool takes =
+        !took_earlier && (step->flags & STEP_IS_DEFAULT || tag == (capture->length & mask));
+    run_inside(capture, step, object, takes, takes ? FOLLOWED : FOLLOWED_OTHER_CASE);
+    capture->took_case = took_earlier || takes;
+}
+
 static bool follow(struct capture *capture, const struct plan_step *step, uintptr_t object)
 {
     uintptr_t word = 0;
-    if (!load(capture, step, object, &word, step->kind == STEP_IF ? 1 : sizeof word))
+    if (!load(capture, step, object, &word,
+              step->kind == STEP_IF     ? 1
+              : step->kind == STEP_CASE ? step->item_size
+                                        : sizeof word))
         return false;
     if (step->kind == STEP_FOLLOW) {
         run_inside(capture, step, word, word != 0, word ? FOLLOWED : FOLLOWED_NULL);
     } else if (step->kind == STEP_IF) {
         run_inside(capture, step, object, word != 0, word ? FOLLOWED : FOLLOWED_EMPTY);
+    } else if (step->kind == STEP_CASE) {
+        take_case(capture, step, object, word);
     } else {
+        if (step->flags & STEP_COUNTS)
+            capture->length = word + capture->length * step->item_size;
         size_t count = (capture->length - word) / step->item_size;
         run_inside(capture, step, word, count < step->most_items ? count : step->most_items,
                    capture->length < word     ? FOLLOWED_UNREADABLE
@@ -224,7 +243,8 @@ static bool run(struct capture *capture, const struct plan_step *step, size_t co
             if (!load(capture, step, object, capture->out, step->size))
                 return false;
             capture->out += step->size;
-        } else if (step->kind == STEP_FOLLOW || step->kind == STEP_IF || step->kind == STEP_ITEMS) {
+        } else if (step->kind == STEP_FOLLOW || step->kind == STEP_IF || step->kind == STEP_ITEMS ||
+                   step->kind == STEP_CASE) {
             if (!follow(capture, step, object))
                 return false;
             step += step->size;
@@ -251,7 +271,8 @@ static inline bool capture_part(struct probe_thread *thread, const struct plan *
     capture.length = capture.window_start = capture.window_size = 0;
     *record =
         (plan->function >> FUNCTION_SHIFT) << VALUES_SHIFT | (is_result ? VALUES_ARE_RESULT : 0);
-    if (!run(&capture, plan->steps + part->first, part->count, 0))
+    if (!run(&capture, plan->steps + part->first, part->count,
+             is_result ? thread->stack.top->room : 0))
         *record |= VALUES_ARE_CUT;
     heap_release();
     probe_commit(thread, RAW_VALUES, (size_t)(capture.out - (unsigned char *)record));

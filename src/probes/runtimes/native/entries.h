@@ -3,7 +3,7 @@
  * its site is its plan's identity. */
 #pragma once
 
-#include "probes/abi/instruction_x86_64.h"
+#include "probes/abi/patches.h"
 #include "probes/abi/plan.h"
 #include "probes/core/probe.h"
 
@@ -38,6 +38,10 @@ bool entries_leave_quickly(const uintptr_t *slot);
 uintptr_t returns_stub(uintptr_t target, bool is_wary);
 /* By that address. A value for which returns_hold is false is no stub. */
 extern __attribute__((visibility("hidden"))) struct probe_table returns_known;
+
+/* unwinders.c */
+
+uintptr_t unwinders_stand_in(enum stand_in stand_in);
 
 /* capture.c */
 

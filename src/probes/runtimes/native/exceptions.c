@@ -121,14 +121,7 @@ void native_enter_in_throw(struct probe_thread *thread, uintptr_t place, uintptr
 #endif
 }
 
-/* A library that is loaded privately may bring a C++ runtime of its own, so what is not found
- * globally is looked up for each caller. */
-struct lookup {
-    const void *caller;
-    void *next;
-};
-
-static void *next_for(void *global, struct lookup *last, const void *caller, const char *name)
+void *native_next_for(void *global, struct lookup *last, const void *caller, const char *name)
 {
     if (global)
         return global;
@@ -138,13 +131,6 @@ static void *next_for(void *global, struct lookup *last, const void *caller, con
         abort();
     return last->next;
 }
-
-#define NEXT_FOR_CALLER(function)                                                  \
-    (__extension__({                                                               \
-        static PROBE_LOCAL struct lookup last;                                     \
-        (__typeof__(&(function)))next_for((void *)NEXT(function), &last,           \
-                                          __builtin_return_address(0), #function); \
-    }))
 
 #define NEXT_EXPANDED(function) NEXT(function)
 #define NEXT_EXPANDED_FOR_CALLER(function) NEXT_FOR_CALLER(function)
@@ -182,18 +168,29 @@ void RETHROW_EXCEPTION(void **pointer)
     abort();
 }
 
-void *__cxa_begin_catch(void *exception)
+static void land(uintptr_t place)
 {
     struct probe_thread *thread = native_is_traced ? probe_begin() : NULL;
-    if (thread) {
-        uintptr_t place = CALLER_PLACE();
-        console_look(thread);
-        while (probe_depth(thread) && thread->stack.top->place && thread->stack.top->place < place)
-            leave_thrown(thread);
-        native_throw_depth = 0;
-        probe_end(thread);
-    }
+    if (!thread)
+        return;
+    console_look(thread);
+    while (probe_depth(thread) && thread->stack.top->place && thread->stack.top->place < place)
+        leave_thrown(thread);
+    native_throw_depth = 0;
+    probe_end(thread);
+}
+
+void *__cxa_begin_catch(void *exception)
+{
+    land(CALLER_PLACE());
     return NEXT_FOR_CALLER(__cxa_begin_catch)(exception);
+}
+
+void native_land_panic(uintptr_t place)
+{
+    value_text_start(&thrown);
+    format_text(&thrown, "5panic"); /* as a type is mangled */
+    land(place);
 }
 
 #define TERMINATE _ZSt9terminatev

@@ -23,3 +23,20 @@ void native_mark_thrown(struct probe_thread *thread);
 void native_enter_in_throw(struct probe_thread *thread, uintptr_t place, uintptr_t site);
 /* Whether any instrumented code has run in this process. */
 extern atomic_bool native_is_traced;
+/* A Rust panic has unwound the frames below this place. */
+void native_land_panic(uintptr_t place);
+
+/* A library that is loaded privately may bring a C++ runtime of its own, so what is not found
+ * globally is looked up for each caller. */
+struct lookup {
+    const void *caller;
+    void *next;
+};
+
+void *native_next_for(void *global, struct lookup *last, const void *caller, const char *name);
+#define NEXT_FOR_CALLER(function)                                                         \
+    (__extension__({                                                                      \
+        static PROBE_LOCAL struct lookup last;                                            \
+        (__typeof__(&(function)))native_next_for((void *)NEXT(function), &last,           \
+                                                 __builtin_return_address(0), #function); \
+    }))

@@ -96,7 +96,8 @@ static void prepare_import(struct preparation *preparation, const struct planned
         return;
     struct trampoline *draft = begin_trampoline(preparation, slot);
     instruction_jump_through(draft->code + JUMP_SIZE, address + JUMP_SIZE, slot);
-    memcpy(draft->code + sizeof draft->code - sizeof address, &address, sizeof address);
+    uintptr_t callee = planned->stand_in ? unwinders_stand_in(planned->stand_in) : address;
+    memcpy(draft->code + sizeof draft->code - sizeof callee, &callee, sizeof callee);
     preparation->used++;
 }
 
@@ -146,6 +147,8 @@ static void finish(struct preparation *preparation)
         set->trampolines.count = preparation->used;
         trampolines_add(&set->trampolines);
         unwind_above_calls = true;
+        /* Its code calls the program's too, perhaps when a sandbox hides what is mapped. */
+        module_of_code((uintptr_t)finish);
     }
     probe_unmap(preparation->drafts, set->code_size);
     if (preparation->has_changed)

@@ -43,8 +43,8 @@ static inline bool enter(struct probe_thread *thread, const struct plan *plan, u
     const struct probe_frame *caller = thread->stack.top;
     uintptr_t place = (uintptr_t)slot, stub = probe_table_get(&returns_known, *slot);
     if (!plan || (plan->function & how) != FUNCTION_TRACED || plan->arguments.exists ||
-        plan->is_later_part || !returns_hold(stub) || caller == thread->stack.last ||
-        caller->place - 1 < place || !is_usual(thread))
+        plan->result.exists || plan->is_later_part || !returns_hold(stub) ||
+        caller == thread->stack.last || caller->place - 1 < place || !is_usual(thread))
         return false;
     struct probe_frame *frame = probe_next_frame(thread, plan->function, place, place,
                                                  raw_at_code(caller->code, *slot - 1));

@@ -3,17 +3,12 @@
 #include "probes/runtimes/native/entries.h"
 #include "probes/unwind/frames.h"
 
-#include <execinfo.h>
-#include <link.h>
 #include <sys/mman.h>
 
 enum {
-    FRAMES_ON_STACK = 256,
     NO_STUB = 1,        /* for a wary caller */
     FEW_FUNCTIONS = 64, /* in an unwind table: the rest were compiled without one */
 };
-
-extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
 
 struct probe_table returns_known;
 static size_t used;
@@ -90,24 +85,4 @@ uintptr_t returns_stub(uintptr_t target, bool is_wary)
         target)
         probe_aside(make_stub, &request);
     return returns_hold(request.stub) ? request.stub : 0;
-}
-
-/* Gives the frames that there would be with no probe. */
-/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
-PROBE_EXPORT int backtrace(void **frames, int most)
-{
-    void *near[FRAMES_ON_STACK];
-    int room = most > 0 && most < 1 << 24 ? 2 * most + 16 : 0, kept = 0;
-    size_t size = (size_t)room * sizeof *frames;
-    void **all = room <= FRAMES_ON_STACK ? near : probe_map(size);
-    if (!room || !all)
-        return NEXT(backtrace)(frames, most);
-    int count = NEXT(backtrace)(all, room);
-    for (int i = 0; i < count && kept < most; i++)
-        if ((uintptr_t)all[i] < (uintptr_t)&__ehdr_start ||
-            (uintptr_t)all[i] >= (uintptr_t)returns_stubs + RETURNS_SIZE)
-            frames[kept++] = all[i];
-    if (all != near)
-        probe_unmap(all, size);
-    return kept;
 }
