@@ -3,6 +3,7 @@
  * threads sleep through a second look, which finds the same waits. */
 #include "attach/language.h"
 #include "attach/waits.h"
+#include "attach/walk.h"
 #include "base/map.h"
 #include "base/units.h"
 
@@ -36,6 +37,7 @@ static struct snapshot_wait wait_now(struct search *search, const struct link *l
         waits_describe(search->waits, target, &call, &registers, &thread);
     if (link->thread) {
         thread.inner_tid = link->thread->inner_tid;
+        walk_stack(target, &registers, &thread);
         language_read(target, &thread);
     } else {
         target_close(target);

@@ -35,6 +35,7 @@ class Dotnet(Runtime):
     def test_methods_are_named_as_in_their_source_with_their_lines(self):
         process = self.begin(*self.command(), "busy")
         self.assert_entering(process)
+        self.assert_deadlock(self.settled(process, there="monitor", back="monitor"), "there", "back")
         pay = [("Scenes.Shop.Pay", self.line("// pays")), ("Scenes.Shop.Pay.Settle", self.line("// settles")),
                ("Scenes.Box.Box", self.line("// sleeps"))]
         self.until(lambda: self.own(self.threads(process.pid)[".NET TP Worker"]) == pay)

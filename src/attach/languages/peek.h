@@ -5,7 +5,7 @@
 
 enum {
     PEEK_BLOCK_SIZE = 1024,
-    PEEK_BLOCKS = 64
+    PEEK_BLOCKS = 251 /* a prime, since the parts of a heap are aligned alike */
 };
 
 struct peek {

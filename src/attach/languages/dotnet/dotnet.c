@@ -1,5 +1,6 @@
 /* The stacks of .NET, from its own sampler. That gives addresses, which a rundown names. */
 #include "attach/languages/dotnet/methods.h"
+#include "attach/languages/dotnet/monitors.h"
 #include "attach/languages/dotnet/session.h"
 #include "attach/languages/languages.h"
 #include "base/map.h"
@@ -163,10 +164,17 @@ static bool ask_dotnet(void *state, struct target *target, struct snapshot *snap
     return true;
 }
 
+static void read_thread(void *state, struct target *target, struct snapshot_thread *thread)
+{
+    (void)state;
+    monitor_explain_wait(target, thread);
+}
+
 const struct language dotnet_language = {
     .name = ".NET",
     .recognise = runs_dotnet,
     .open = open_dotnet,
+    .read = read_thread,
     .ask = ask_dotnet,
     .close = close_dotnet,
     .ask_interval = 100000000,

@@ -193,16 +193,16 @@ void python_explain_wait(struct python *python, struct snapshot_thread *thread, 
     size_t depth = 0;
     while (depth + 1 < python->frames.count && is_waiting_method(&frames[depth]))
         depth++;
-    uint64_t receiver = depth ? python_self(python, &frames[depth - 1]) : 0, lock;
+    uint64_t receiver = depth ? python_self(python, &frames[depth - 1]) : 0, lock = 0;
+    /* A condition's waiter sleeps on a lock of its own, which nobody holds. */
+    bool is_waiter = receiver && python_frame_is(frames, "/threading.py", "wait");
     if (depth && python_frame_is(&frames[depth - 1], "/threading.py", "join")) {
         explain_join(python, thread, receiver);
     } else if (python_frame_is(frames, "/threading.py", "_shutdown")) {
         thread->wait.what = "all threads that are not daemons to end";
-    } else if ((lock = find_lock(python, frames, thread->wait.address))) {
+    } else if (is_waiter || (lock = find_lock(python, frames, thread->wait.address))) {
         struct buffer what = {0};
         describe(python, &what, &frames[depth], receiver ? receiver : lock);
-        /* A condition's waiter sleeps on a lock of its own, which nobody holds. */
-        bool is_waiter = python_frame_is(frames, "/threading.py", "wait");
         wait_for_lock(python->memory.target, thread, &what,
                       is_waiter ? 0 : holder_of(python, lock));
     }
