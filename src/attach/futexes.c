@@ -32,12 +32,9 @@ struct stream_lock {
     uint64_t owner;
 };
 
-/* A language has its own words for a wait, and reading symbols would take most of the time. */
-static bool is_within(const struct waits *waits, const struct snapshot_thread *thread,
-                      const char *glob)
+static bool is_within(const struct snapshot_thread *thread, const char *glob)
 {
-    for (size_t i = 0; !waits->target->language_state && i < MIN(thread->frames.count, LOCK_FRAMES);
-         i++) {
+    for (size_t i = 0; i < MIN(thread->frames.count, LOCK_FRAMES); i++) {
         const struct snapshot_frame *frame = &thread->frames.items[i];
         if (frame->image && glob_matches(glob, image_name_at(frame->image, frame->address)))
             return true;
@@ -83,7 +80,7 @@ static bool add_mutex(struct waits *waits, struct snapshot_thread *thread, bool 
              : mutex.word != MUTEX_CONTENDED))
         return false;
     pid_t holder = live_thread(waits, mutex.owner, is_shared);
-    if (!holder && !is_within(waits, thread, "*pthread_mutex_*lock*"))
+    if (!holder && !is_within(thread, "*pthread_mutex_*lock*"))
         return false;
     add_lock(waits, "mutex", thread->wait.address, thread, holder);
     if (!holder)
@@ -101,7 +98,7 @@ static bool add_rwlock(struct waits *waits, struct snapshot_thread *thread, bool
         return false;
     bool is_written = (lock.readers & RWLOCK_WRITTEN) == RWLOCK_WRITTEN;
     pid_t holder = is_written ? live_thread(waits, lock.writer, is_shared) : 0;
-    if (!holder && !is_within(waits, thread, "*pthread_rwlock_*"))
+    if (!holder && (waits->target->language || !is_within(thread, "*pthread_rwlock_*")))
         return false;
     add_lock(waits, "rwlock", address, thread, holder);
     if (!is_written)
@@ -140,7 +137,7 @@ static bool add_join(struct waits *waits, struct snapshot_thread *thread)
     return awaited;
 }
 
-static const char *kind_by_name(const struct waits *waits, const struct snapshot_thread *thread)
+static const char *kind_by_name(const struct snapshot_thread *thread)
 {
     static const char *const kinds[][2] = {{"*pthread_cond_*", "condition variable"},
                                            {"*sem_*wait*", "semaphore"},
@@ -151,7 +148,7 @@ static const char *kind_by_name(const struct waits *waits, const struct snapshot
                                            {"*Condvar*wait*", "condition variable"},
                                            {"*RwLock*_contended*", "rwlock"}};
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (is_within(waits, thread, kinds[i][0]))
+        if (is_within(thread, kinds[i][0]))
             return kinds[i][1];
     return "futex";
 }
@@ -162,7 +159,10 @@ void waits_add_futex(struct waits *waits, const struct system_call *call,
     bool is_shared = !(call->arguments[1] & FUTEX_PRIVATE_FLAG);
     thread->wait.address = call->arguments[0];
     thread->wait.is_timed = call->arguments[3];
+    /* A language has its own words for the rest, and reading symbols would take most of the time.
+     */
     if (!add_mutex(waits, thread, is_shared) && !add_join(waits, thread) &&
-        !add_stream_lock(waits, thread) && !add_rwlock(waits, thread, is_shared))
-        add_lock(waits, kind_by_name(waits, thread), thread->wait.address, thread, 0);
+        !add_stream_lock(waits, thread) && !add_rwlock(waits, thread, is_shared) &&
+        !waits->target->language)
+        add_lock(waits, kind_by_name(thread), thread->wait.address, thread, 0);
 }

@@ -81,6 +81,16 @@ struct image *image_of(struct target *target, struct target_module *module)
     return module->image && module->image->elf ? module->image : NULL;
 }
 
+bool image_is_of_libc(const struct image *image)
+{
+    static const char *const globs[] = {"libc.*", "libc-*", "libpthread*", "libm.*",
+                                        "libm-*", "ld-*",   "[vdso]"};
+    for (size_t i = 0; i < COUNT_OF(globs); i++)
+        if (glob_matches(globs[i], image->name))
+            return true;
+    return false;
+}
+
 static uint64_t symbol_in(Elf *elf, Elf_Scn *table, size_t strings, struct text name)
 {
     Elf_Data *symbols = elf_getdata(table, NULL),

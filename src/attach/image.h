@@ -37,6 +37,8 @@ struct observer {
 struct image *image_of(struct target *target, struct target_module *module);
 void image_free(struct image *image);
 
+/* Whether it is a part of the C library, its loader or the kernel's vDSO. */
+bool image_is_of_libc(const struct image *image);
 /* 0 if there is no such symbol. */
 uint64_t image_symbol(struct image *image, const char *name);
 /* The name of the symbol around an address, or "". */

@@ -21,6 +21,8 @@ struct language {
     bool (*ask)(void *state, struct target *target, struct snapshot *snapshot, struct error *error);
     /* Leaves nothing behind in the process. */
     void (*close)(void *state);
+    /* Globs for the runtime's own files, if it keeps threads of its own; then NULL. */
+    const char *const *modules;
     int64_t ask_interval; /* the least time from one `ask` to the next, in nanoseconds */
 };
 
@@ -35,3 +37,5 @@ void language_recognise(struct target *target);
 bool language_open(struct target *target);
 /* Does nothing unless its language is open, and has `read`. */
 void language_read(struct target *target, struct snapshot_thread *thread);
+/* Sets `is_background`. Native frames must not be named yet. */
+void language_mark_background(struct target *target, struct snapshot *snapshot);

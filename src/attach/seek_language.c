@@ -1,4 +1,6 @@
+#include "attach/image.h"
 #include "attach/language.h"
+#include "probes/abi/filter.h"
 
 static const struct {
     const char *module, *name;
@@ -32,4 +34,29 @@ void language_read(struct target *target, struct snapshot_thread *thread)
 {
     if (target->language_state && target->language->read)
         target->language->read(target->language_state, target, thread);
+}
+
+static bool is_of_runtime(const struct language *language, const struct snapshot_frame *frame)
+{
+    for (const char *const *glob = language->modules; frame->image && *glob; glob++)
+        if (glob_matches(*glob, frame->image->name))
+            return true;
+    return frame->image ? image_is_of_libc(frame->image) : !frame->function;
+}
+
+void language_mark_background(struct target *target, struct snapshot *snapshot)
+{
+    if (!target->language_state || !target->language->modules || failed(&target->remark))
+        return;
+    struct snapshot_thread *threads = snapshot->threads.items;
+    bool has_others = false;
+    for (struct snapshot_thread *thread = threads; thread < threads + snapshot->threads.count;
+         thread++) {
+        thread->is_background = thread->state == 'S' && !thread->deadlock;
+        for (size_t i = 0; thread->is_background && i < thread->frames.count; i++)
+            thread->is_background = is_of_runtime(target->language, &thread->frames.items[i]);
+        has_others |= !thread->is_background;
+    }
+    for (size_t i = 0; !has_others && i < snapshot->threads.count; i++)
+        threads[i].is_background = false;
 }

@@ -182,6 +182,7 @@ bool snapshot_take(struct target *target, struct snapshot *snapshot, struct erro
     if (lives && target->language && target->language->ask && language_open(target))
         target->language->ask(target->language_state, target, snapshot, &target->remark);
     waits_find_deadlocks(&taking.waits, target, snapshot);
+    language_mark_background(target, snapshot);
     snapshot_name_frames(target->observer, snapshot);
     waits_free(&taking.waits);
     free(taking.stops.items);

@@ -39,8 +39,9 @@ struct snapshot_thread {
     ARRAY(struct snapshot_frame) frames; /* innermost first */
     const char *cut;                     /* why the frames are not all there */
     struct registers
-        generated; /* at its innermost frame in no file; none is known if it has none */
-    bool is_torn;  /* its language was changing its frames, so it has only native ones */
+        generated;      /* at its innermost frame in no file; none is known if it has none */
+    bool is_background; /* it is the runtime's own, and idle */
+    bool is_torn;       /* its language was changing its frames, so it has only native ones */
     struct snapshot_wait wait;
     int deadlock; /* from 1: the cycle of waits that it is in */
 };

@@ -1,6 +1,7 @@
 /* Prints where the threads of a running process are. */
 #include "base/intern.h"
 #include "base/unicode.h"
+#include "base/units.h"
 #include "cli/process.h"
 #include "probes/abi/filter.h"
 
@@ -221,15 +222,29 @@ static void print_groups(const struct snapshot *snapshot, struct listed *list, s
     buffer_free(&line);
 }
 
+static void print_background(const struct listed *list, size_t count)
+{
+    struct buffer line = {0};
+    print_line(&line);
+    buffer_printf(&line, "%s of the runtime", count_of((int64_t)count, "idle thread").text);
+    add_names(&line, list, count);
+    buffer_add(&line, TEXT("; --thread '*' shows all"));
+    print_line(&line);
+    buffer_free(&line);
+}
+
 size_t print_snapshot(const struct target *target, const struct snapshot *snapshot,
                       const char *glob, enum table_format format)
 {
-    ARRAY(struct listed) list = {0};
+    ARRAY(struct listed) list = {0}, background = {0};
     for (size_t i = 0; i < snapshot->threads.count; i++) {
         const struct snapshot_thread *thread = &snapshot->threads.items[i];
         char id[16];
         snprintf(id, sizeof id, "%d", thread->tid);
-        if (!glob || glob_matches(glob, id) || (thread->name && glob_matches(glob, thread->name)))
+        if (!glob && format == FORMAT_TABLE && thread->is_background)
+            *ARRAY_ADD(background) = (struct listed){.thread = thread};
+        else if (!glob || glob_matches(glob, id) ||
+                 (thread->name && glob_matches(glob, thread->name)))
             *ARRAY_ADD(list) = (struct listed){.thread = thread};
     }
     for (size_t i = 0; format != FORMAT_TABLE && i < snapshot->deadlocks.count; i++)
@@ -238,6 +253,9 @@ size_t print_snapshot(const struct target *target, const struct snapshot *snapsh
         print_groups(snapshot, list.items, list.count);
     else
         print_rows(target, list.items, list.count, format);
+    if (background.count)
+        print_background(background.items, background.count);
     free(list.items);
+    free(background.items);
     return list.count;
 }

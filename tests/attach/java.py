@@ -62,6 +62,8 @@ class FromMemory(Java):
         process = self.begin(*self.command("-XX:+DisableAttachMechanism"))
         threads = self.assert_scene(process)
         self.assertEqual(threads["joiner"][0]["holder"], threads[THERE][0]["tid"])
+        self.assertIn("VM Thread", threads)
+        self.assertNotIn("(Signal Dispatch)", self.shown(process, r"\d+ idle threads of the runtime"))
         self.assert_nothing_left(process, ".*_pid")
         self.assert_ends_as_usual(process)
 

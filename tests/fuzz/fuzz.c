@@ -45,7 +45,8 @@ static void remove_directory(void)
 
 static const struct target *start(void)
 {
-    static const struct target *const lists[] = {trace_targets, text_targets, binary_targets};
+    static const struct target *const lists[] = {trace_targets, text_targets, binary_targets,
+                                                 runtime_targets};
     unicode_start();
     target_name = getenv("FUZZ_TARGET");
     fuzz_directory = xformat("%s/tracetui-fuzz-XXXXXX", temporary_directory());

@@ -9,7 +9,7 @@ struct target {
 };
 
 /* Each ends with an empty entry. */
-extern const struct target trace_targets[], text_targets[], binary_targets[];
+extern const struct target trace_targets[], text_targets[], binary_targets[], runtime_targets[];
 
 extern const char *target_name;
 /* A directory of this process's own, and two names in it. */

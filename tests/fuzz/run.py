@@ -35,6 +35,8 @@ TARGETS = {
     "elf": "native/(symbols|shapes).c",
     "frames": "probes/unwind/frames.c",
     "go_table": "native/go_table.c",
+    "nettrace": "attach/languages/dotnet/nettrace.c",
+    "thread_dump": "attach/languages/java/thread_dump.c",
     "pdb": "probes/abi/pdb.c",
     "signature": "probes/runtimes/dotnet/elements.c",
     "secrets": "values/.*",

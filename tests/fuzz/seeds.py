@@ -25,7 +25,19 @@ Jan  2 03:04:06 host a[1]: b
 """
 CONSOLE = ("~\x1b[1;38;2;1;2;3m日\t\r\x1b[K\x1b[2Aé\n\x1b]0;t\x07"
            "\x1b[?1049h\x1b[3;4H\x1b7\x1b[2J\x1b8\b\x1b[2P").encode()
+THREAD_DUMP = b""""a" #1 [7] prio=5 tid=0x1 nid=0x7 waiting for monitor entry
+   java.lang.Thread.State: TIMED_WAITING (parking)
+\tat a.B.c(m@17/B.java:3)
+\t- waiting to lock <0x01> (a a.B)
+   Mounted virtual thread #2
+\tat a.B.d(Native Method)
+\t- locked <0x01> (a a.B)
+Found one Java-level deadlock:
+"a":
+  which is held by "a"
+"""
 WRITTEN = {
+    "thread_dump": [THREAD_DUMP],
     "bash": [BASH],
     "log": [LOG],
     "console": [CONSOLE],
@@ -204,6 +216,26 @@ class Seeds:
         self.run("cc", "-nostdlib", "-static", "-s", "-Wl,-n,-Ttext=0x10000,--build-id=none",
                  SOURCE / "tests/fuzz/go_table.s", "-o", "go")
         yield (self.scratch / "go").read_bytes()
+
+    def nettrace(self):
+        def events(*payloads):
+            return struct.pack("<HH16x", 20, 1) + b"".join(
+                bytes([0x8f, 1, 0, 7, 0, 7, 1, 5, len(payload)]) + payload for payload in payloads)
+
+        def wide(text):
+            return f"{text}\0".encode("utf-16-le")
+
+        stream = b"Nettrace\x14\0\0\0!FastSerialization.1"
+        for name, body in ((b"Trace", struct.pack("<32xI12x", 8)),
+                           (b"MetadataBlock", events(b"\1\0\0\0" + wide("P") + bytes(26))),
+                           (b"StackBlock", struct.pack("<IIIQ", 1, 1, 8, 0x1000)),
+                           (b"EventBlock", events(wide("<<Run>g__F|2_1>b__0"), wide("A.<F>0__\U0001f600"))),
+                           (b"SPBlock", bytes(12))):
+            stream += struct.pack("<3B3I", 5, 5, 1, 2, 2, len(name)) + name + b"\6"
+            if name != b"Trace":
+                stream += struct.pack("<I", len(body)) + bytes(-len(stream) % 4)
+            stream += body + b"\6"
+        yield stream + b"\1"
 
     def pdb(self):
         yield portable_pdb()

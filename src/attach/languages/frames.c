@@ -4,16 +4,6 @@
 
 #include <fnmatch.h>
 
-static bool is_foreign(const struct image *image, const char *standard)
-{
-    static const char *const globs[] = {"libc[.-]*", "libpthread[.-]*", "libm[.-]*", "ld-*",
-                                        "*vdso*"};
-    for (size_t i = 0; i < COUNT_OF(globs); i++)
-        if (!fnmatch(globs[i], image->name, 0))
-            return false;
-    return fnmatch(standard, image->path, 0);
-}
-
 void keep_foreign_frames(struct snapshot_thread *thread, const struct image *runtime,
                          const char *standard)
 {
@@ -21,7 +11,8 @@ void keep_foreign_frames(struct snapshot_thread *thread, const struct image *run
     size_t count = 0;
     for (; count < thread->frames.count && thread->frames.items[count].image != runtime; count++) {
         const struct image *image = thread->frames.items[count].image;
-        has_foreign = has_foreign || (image && is_foreign(image, standard));
+        has_foreign =
+            has_foreign || (image && !image_is_of_libc(image) && fnmatch(standard, image->path, 0));
     }
     thread->frames.count = has_foreign ? count : 0;
     thread->cut = NULL;

@@ -22,8 +22,13 @@ void wait_for_lock(struct target *target, struct snapshot_thread *thread, struct
 void wait_for_thread(struct target *target, struct snapshot_thread *thread, pid_t awaited,
                      struct text name);
 
+/* java/hotspot.c */
+
+extern const char *const java_modules[];
+
 /* dotnet/dotnet.c */
 
+extern const char *const dotnet_modules[];
 bool runs_dotnet(struct target *target);
 /* Says why channel_find has failed, for a socket that `setting` turns off. Gives false. */
 bool dotnet_lacks_socket(const char *runtime, const char *setting, struct error *error);

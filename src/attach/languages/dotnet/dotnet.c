@@ -28,6 +28,9 @@ struct dotnet {
     struct map sampled; /* by thread */
 };
 
+const char *const dotnet_modules[] = {
+    "dotnet", "pwsh", "libcoreclr.so", "libhost*.so", "libSystem.Native.so", NULL};
+
 /* A program that is published as one file has the runtime within it. */
 bool runs_dotnet(struct target *target)
 {
@@ -177,5 +180,6 @@ const struct language dotnet_language = {
     .read = read_thread,
     .ask = ask_dotnet,
     .close = close_dotnet,
+    .modules = dotnet_modules,
     .ask_interval = 100000000,
 };

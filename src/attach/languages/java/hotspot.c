@@ -1,6 +1,8 @@
 /* The stacks of a HotSpot JVM, from its memory alone. */
 #include "attach/languages/java/hotspot.h"
 
+const char *const java_modules[] = {"java", "libjli.so", "libjvm.so", NULL};
+
 static bool recognise(struct target *target)
 {
     struct hotspot *vm = hotspot_open(target);
@@ -51,4 +53,5 @@ const struct language hotspot_language = {
     .open = open_hotspot,
     .read = read_thread,
     .close = close_hotspot,
+    .modules = java_modules,
 };

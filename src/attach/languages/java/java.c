@@ -93,5 +93,6 @@ const struct language java_language = {
     .open = open_java,
     .ask = ask_java,
     .close = close_java,
+    .modules = java_modules,
     .ask_interval = 50000000,
 };

@@ -137,8 +137,6 @@ void hotspot_explain_wait(struct hotspot *vm, const struct hotspot_thread *own,
     uint64_t waiting = hotspot_word(vm, own->address + layout->thread.waiting);
     uint64_t object = resolve(vm, (entering ? entering : waiting) + layout->monitor.object);
     struct hotspot_thread *other;
-    /* The JVM's own condition variable says nothing. */
-    thread->wait.what = NULL;
     if (entering) {
         wait_for_object(vm, thread, JAVA_MONITOR, object, owner_of(vm, entering));
         thread->wait.is_timed =

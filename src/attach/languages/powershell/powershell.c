@@ -127,5 +127,6 @@ const struct language powershell_language = {
     .open = open_powershell,
     .ask = ask_powershell,
     .close = close_powershell,
+    .modules = dotnet_modules,
     .ask_interval = 20000000,
 };
