@@ -145,6 +145,8 @@ void hotspot_explain_wait(struct hotspot *vm, const struct hotspot_thread *own,
                (other = thread_of(vm, object))) {
         wait_for_thread(vm->memory.target, thread, other->tid,
                         text_of(hotspot_thread_name(vm, other)));
+    } else if (waiting && !is_within(vm, "java.lang.Object.wait")) {
+        thread->wait.what = "another thread to initialize a class";
     } else if (waiting) {
         wait_for_object(vm, thread, JAVA_NOTIFICATION, object, 0);
     } else if (is_within(vm, "jdk.internal.misc.Unsafe.park") &&
