@@ -19,6 +19,9 @@ struct language {
      * within a limit. Under `record --pid` it and `open` are called on a thread of their own, with
      * a target of their own, and with threads that have no frames. */
     bool (*ask)(void *state, struct target *target, struct snapshot *snapshot, struct error *error);
+    /* May go with `ask`, whose state it is given, though on another thread. Like `read`, from what
+     * `ask` has learnt so far. False if that was not enough for all the frames. */
+    bool (*recall)(void *state, struct target *target, struct snapshot_thread *thread);
     /* Leaves nothing behind in the process. */
     void (*close)(void *state);
     /* Globs for the runtime's own files, if it keeps threads of its own; then NULL. */

@@ -11,7 +11,8 @@ enum {
 };
 
 /* The path is the process's to choose, and a pipe there would never end. */
-static bool read_file(struct buffer *to, const struct target *target, struct text stem, const char *ending)
+static bool read_file(struct buffer *to, const struct target *target, struct text stem,
+                      const char *ending)
 {
     struct stat status;
     return proc_stat(&status, target->live_tid, "root%.*s%s", TEXT_ARGS(stem), ending) &&
@@ -50,7 +51,8 @@ static bool inflate_pdb(struct assembly *assembly, struct text deflated)
 static bool open_embedded(struct assembly *assembly, const struct target *target)
 {
     struct buffer image = {0};
-    struct text rest = read_file(&image, target, text_of(assembly->path), "") ? buffer_text(&image) : TEXT("");
+    struct text rest =
+        read_file(&image, target, text_of(assembly->path), "") ? buffer_text(&image) : TEXT("");
     bool is_open = false;
     for (const char *mark; !is_open && (mark = text_find(rest, TEXT("MPDB")));) {
         rest = text_after(rest, (size_t)(mark - rest.data) + 4);
@@ -60,14 +62,20 @@ static bool open_embedded(struct assembly *assembly, const struct target *target
     return is_open;
 }
 
-static void open_assembly(struct assembly *assembly, struct target *target)
+static struct text stem_of(const char *path)
 {
-    const char *name = basename(assembly->path), *dot = strrchr(name, '.');
-    struct text stem = *assembly->path == '/' && dot ? text_between(assembly->path, dot) : NO_TEXT;
-    assembly->name = observer_keep(target->observer, stem.size ? text_between(name, dot) : text_of(name));
+    const char *dot = strrchr(basename(path), '.');
+    return *path == '/' && dot ? text_between(path, dot) : text_of(path);
+}
+
+static void open_assembly(struct assembly *assembly, const struct target *target)
+{
     bool is_framework = strstr(assembly->path, "/shared/Microsoft.");
-    if (!stem.size || !((read_file(&assembly->file, target, stem, ".pdb") && open_pdb(assembly)) ||
-                        (!is_framework && open_embedded(assembly, target))))
+    assembly->was_opened = true;
+    if (*assembly->path != '/' ||
+        !((read_file(&assembly->file, target, stem_of(assembly->path), ".pdb") &&
+           open_pdb(assembly)) ||
+          (!is_framework && open_embedded(assembly, target))))
         buffer_free(&assembly->file);
 }
 
@@ -77,21 +85,27 @@ static const char *locate(const struct pdb *pdb, struct observer *observer, uint
     char path[PATH_MAX];
     uint32_t document;
     *line = pdb_line(pdb, token, il_offset, &document);
-    return *line && pdb_document(pdb, document, path, sizeof path) ? observer_keep(observer, text_of(path)) : NULL;
+    return *line && pdb_document(pdb, document, path, sizeof path)
+               ? observer_keep(observer, text_of(path))
+               : NULL;
 }
 
 void assembly_locate(struct assembly *assembly, struct target *target, uint32_t token,
                      int64_t il_offset, struct snapshot_frame *frame)
 {
-    if (!assembly->name)
+    if (!assembly->was_opened)
         open_assembly(assembly, target);
-    frame->module = assembly->name;
+    frame->module = observer_keep(
+        target->observer,
+        text_after(stem_of(assembly->path), (size_t)(basename(assembly->path) - assembly->path)));
     frame->file = locate(&assembly->pdb, target->observer, token, 0, &frame->line);
     if (il_offset >= 0)
-        frame->at_file = locate(&assembly->pdb, target->observer, token, (uint32_t)il_offset, &frame->at_line);
+        frame->at_file =
+            locate(&assembly->pdb, target->observer, token, (uint32_t)il_offset, &frame->at_line);
 }
 
 void assembly_close(struct assembly *assembly)
 {
+    free(assembly->path);
     buffer_free(&assembly->file);
 }

@@ -5,10 +5,10 @@
 #include "probes/abi/pdb.h"
 
 struct assembly {
-    const char *path; /* as the process sees it */
+    char *path; /* as the process sees it */
     uint8_t pdb_id[PDB_ID_SIZE];
 
-    const char *name; /* NULL until a method of it is located */
+    bool was_opened;
     struct buffer file;
     struct pdb pdb; /* all zero if it has none */
 };

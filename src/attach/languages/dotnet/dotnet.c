@@ -1,4 +1,5 @@
 /* The stacks of .NET, from its own sampler. That gives addresses, which a rundown names. */
+#include "attach/image.h"
 #include "attach/languages/dotnet/methods.h"
 #include "attach/languages/dotnet/monitors.h"
 #include "attach/languages/dotnet/session.h"
@@ -9,6 +10,7 @@
 
 enum {
     MOST_FRAMES = 100, /* that EventPipe keeps */
+    MOST_RECALLED = 4096,
     IN_MANAGED_CODE = 2,
     SHORTEST_SESSION = 2, /* milliseconds */
     LONGEST_SESSION = 600
@@ -22,7 +24,6 @@ struct sample {
 struct dotnet {
     const char *socket;
     struct methods *methods;
-    struct map nameless; /* the addresses that the last rundown lacked */
     ARRAY(struct sample) samples;
     ARRAY(uint64_t) addresses;
     struct map sampled; /* by thread */
@@ -62,7 +63,7 @@ static void *open_dotnet(struct target *target, struct error *error)
         return NULL;
     struct dotnet *dotnet = xcalloc(1, sizeof *dotnet);
     dotnet->socket = socket;
-    dotnet->methods = methods_new(target);
+    dotnet->methods = methods_new();
     return dotnet;
 }
 
@@ -70,7 +71,6 @@ static void close_dotnet(void *state)
 {
     struct dotnet *dotnet = state;
     methods_free(dotnet->methods);
-    map_free(&dotnet->nameless);
     map_free(&dotnet->sampled);
     free(dotnet->samples.items);
     free(dotnet->addresses.items);
@@ -104,11 +104,9 @@ static bool run(struct dotnet *dotnet, struct target *target, int milliseconds, 
 {
     struct session session = {dotnet->socket, milliseconds, wants_rundown,
                               nettrace_new(on_event, dotnet)};
-    if (wants_rundown)
-        methods_begin_rundown(dotnet->methods);
     bool is_well = session_run(target, &session, error);
     if (wants_rundown)
-        methods_end_rundown(dotnet->methods);
+        methods_end_rundown(dotnet->methods, is_well);
     nettrace_free(session.events);
     return is_well;
 }
@@ -127,29 +125,30 @@ static bool take_samples(struct dotnet *dotnet, struct target *target, struct er
     return true;
 }
 
-static bool has_new_code(struct dotnet *dotnet)
+static bool needs_rundown(struct dotnet *dotnet, struct target *target)
 {
-    for (size_t i = 0; i < dotnet->addresses.count; i++) {
-        uint64_t address = dotnet->addresses.items[i];
-        if (!map_get(&dotnet->nameless, address) &&
-            methods_describe(dotnet->methods, address, NULL) == CODE_UNKNOWN)
-            return true;
-    }
-    return false;
+    for (size_t i = 0; i < dotnet->addresses.count; i++)
+        methods_describe(dotnet->methods, target, dotnet->addresses.items[i],
+                         &(struct snapshot_frame){0});
+    return methods_need_rundown(dotnet->methods);
 }
 
-static void give_frames(struct dotnet *dotnet, const struct sample *sample,
-                        struct snapshot_thread *thread)
+static enum code_kind add_frame(struct dotnet *dotnet, struct target *target, uint64_t address,
+                                struct snapshot_thread *thread)
 {
-    for (size_t i = 0; i < sample->count; i++) {
-        uint64_t address = dotnet->addresses.items[sample->first + i];
-        struct snapshot_frame frame = {.address = address};
-        enum code_kind kind = methods_describe(dotnet->methods, address, &frame);
-        if (kind == CODE_UNKNOWN)
-            *map_at(&dotnet->nameless, address) = 1;
-        if (kind != CODE_STUB)
-            *ARRAY_ADD(thread->frames) = frame;
-    }
+    struct snapshot_frame frame = {.address = address};
+    enum code_kind kind = methods_describe(dotnet->methods, target, address, &frame);
+    if (kind != CODE_STUB)
+        *ARRAY_ADD(thread->frames) = frame;
+    return kind;
+}
+
+static void give_frames(struct dotnet *dotnet, struct target *target, const struct sample *sample,
+                        struct snapshot *snapshot)
+{
+    struct snapshot_thread *thread = answered_thread(target, snapshot, sample->tid);
+    for (size_t i = 0; i < sample->count; i++)
+        add_frame(dotnet, target, dotnet->addresses.items[sample->first + i], thread);
     if (sample->count >= MOST_FRAMES)
         thread->cut = ".NET gives only the innermost 100 frames";
 }
@@ -159,12 +158,37 @@ static bool ask_dotnet(void *state, struct target *target, struct snapshot *snap
 {
     struct dotnet *dotnet = state;
     if (!take_samples(dotnet, target, error) ||
-        (has_new_code(dotnet) && !run(dotnet, target, 0, true, error)))
+        (needs_rundown(dotnet, target) && !run(dotnet, target, 0, true, error)))
         return false;
     for (size_t i = 0; i < dotnet->samples.count; i++)
-        give_frames(dotnet, &dotnet->samples.items[i],
-                    answered_thread(target, snapshot, dotnet->samples.items[i].tid));
+        give_frames(dotnet, target, &dotnet->samples.items[i], snapshot);
     return true;
+}
+
+static bool is_managed(struct target *target, uint64_t address)
+{
+    struct target_module *module = target_module_at(target, address);
+    return module && !image_of(target, module);
+}
+
+/* Every method that calls another keeps a frame pointer, as does the runtime between them. */
+static bool recall(void *state, struct target *target, struct snapshot_thread *thread)
+{
+    const struct registers *registers = &thread->generated;
+    uint64_t link[] = {registers->value[REGISTER_FP], registers->value[REGISTER_PC]};
+    bool is_whole = true;
+    if (!(registers->known >> REGISTER_FP & 1))
+        return true;
+    thread->frames.count = 0;
+    thread->cut = NULL;
+    for (uint64_t frame = 0; thread->frames.count < MOST_RECALLED;) {
+        if (is_managed(target, link[1] - 1))
+            is_whole &= add_frame(state, target, link[1] - 1, thread) != CODE_NEW;
+        if (link[0] <= frame ||
+            target_read(target, frame = link[0], link, sizeof link) != sizeof link)
+            break;
+    }
+    return is_whole;
 }
 
 static void read_thread(void *state, struct target *target, struct snapshot_thread *thread)
@@ -179,6 +203,7 @@ const struct language dotnet_language = {
     .open = open_dotnet,
     .read = read_thread,
     .ask = ask_dotnet,
+    .recall = recall,
     .close = close_dotnet,
     .modules = dotnet_modules,
     .ask_interval = 100000000,

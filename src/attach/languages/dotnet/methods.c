@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "probes/abi/dotnet_names.h"
 
+#include <pthread.h>
 #include <stdio.h>
 
 enum {
@@ -24,89 +25,99 @@ struct method {
     uint32_t offsets; /* likewise: those in its IL, then those in its code; or 0 */
 };
 
-struct methods {
-    struct target *target;
-    ARRAY(struct method) list; /* by address */
+struct rundown {
+    ARRAY(struct method) methods; /* by address, once it has ended */
     struct intern texts;
     ARRAY(struct assembly) assemblies;
     struct map assembly_numbers; /* by the module's id, from 1 */
     uint64_t offsets_owner;      /* a method's offsets come just before it */
     uint32_t offsets;
+};
+
+struct methods {
+    struct rundown coming;
+    struct buffer path;
+
+    pthread_mutex_t lock; /* for the rest */
+    struct rundown known;
+    uint64_t rundowns; /* that have ended */
+    struct map missed; /* by address: one more than `rundowns` was when it was first missed */
+    bool has_new;
     struct buffer name, scratch;
 };
 
-struct methods *methods_new(struct target *target)
+struct methods *methods_new(void)
 {
     struct methods *methods = xcalloc(1, sizeof *methods);
-    methods->target = target;
+    pthread_mutex_init(&methods->lock, NULL);
     return methods;
+}
+
+static void clear(struct rundown *rundown)
+{
+    for (size_t i = 0; i < rundown->assemblies.count; i++)
+        assembly_close(&rundown->assemblies.items[i]);
+    free(rundown->assemblies.items);
+    map_free(&rundown->assembly_numbers);
+    free(rundown->methods.items);
+    intern_free(&rundown->texts);
+    *rundown = (struct rundown){0};
 }
 
 void methods_free(struct methods *methods)
 {
-    for (size_t i = 0; i < methods->assemblies.count; i++)
-        assembly_close(&methods->assemblies.items[i]);
-    free(methods->assemblies.items);
-    map_free(&methods->assembly_numbers);
-    free(methods->list.items);
-    intern_free(&methods->texts);
+    clear(&methods->coming);
+    clear(&methods->known);
+    map_free(&methods->missed);
+    buffer_free(&methods->path);
     buffer_free(&methods->name);
     buffer_free(&methods->scratch);
+    pthread_mutex_destroy(&methods->lock);
     free(methods);
 }
 
-void methods_begin_rundown(struct methods *methods)
+static void note_method(struct rundown *rundown, struct text payload)
 {
-    methods->list.count = methods->offsets_owner = 0;
-    intern_free(&methods->texts);
-    methods->texts = (struct intern){0};
-}
-
-static void note_method(struct methods *methods, struct text payload)
-{
-    struct method *method = ARRAY_ADD(methods->list);
-    method->offsets = nettrace_number(&payload, 8) == methods->offsets_owner ? methods->offsets : 0;
+    struct method *method = ARRAY_ADD(rundown->methods);
+    method->offsets = nettrace_number(&payload, 8) == rundown->offsets_owner ? rundown->offsets : 0;
     method->module = nettrace_number(&payload, 8);
     method->start = nettrace_number(&payload, 8);
     method->size = (uint32_t)nettrace_number(&payload, 4);
     method->token = (uint32_t)nettrace_number(&payload, 4);
     method->is_helper = nettrace_number(&payload, 4) & IS_HELPER;
-    method->names = intern_add(&methods->texts, payload);
-    methods->offsets_owner = methods->offsets = 0;
+    method->names = intern_add(&rundown->texts, payload);
+    rundown->offsets_owner = rundown->offsets = 0;
 }
 
-static void note_offsets(struct methods *methods, struct text payload)
+static void note_offsets(struct rundown *rundown, struct text payload)
 {
-    methods->offsets_owner = nettrace_number(&payload, 8);
+    rundown->offsets_owner = nettrace_number(&payload, 8);
     nettrace_bytes(&payload, 9); /* its version, and whether it is the cold part */
-    methods->offsets = intern_add(&methods->texts, nettrace_bytes(&payload, 8 * nettrace_number(&payload, 2)));
+    rundown->offsets =
+        intern_add(&rundown->texts, nettrace_bytes(&payload, 8 * nettrace_number(&payload, 2)));
 }
 
-static void note_module(struct methods *methods, struct text payload)
+static void note_module(struct rundown *rundown, struct text payload, struct buffer *path)
 {
-    int64_t *number = map_at(&methods->assembly_numbers, nettrace_number(&payload, 8));
-    struct assembly assembly = {0};
+    struct assembly *assembly = ARRAY_ADD(rundown->assemblies);
+    *map_at(&rundown->assembly_numbers, nettrace_number(&payload, 8)) =
+        (int64_t)rundown->assemblies.count;
     nettrace_bytes(&payload, 16);
-    assembly.path = observer_keep(methods->target->observer, text_of(nettrace_string(&payload, &methods->scratch)));
-    nettrace_string(&payload, &methods->scratch);
+    assembly->path = xstrdup(nettrace_string(&payload, path));
+    nettrace_string(&payload, path);
     nettrace_bytes(&payload, 2);
-    struct text id = nettrace_bytes(&payload, sizeof assembly.pdb_id);
-    memcpy(assembly.pdb_id, id.data, id.size);
-    const struct assembly *known = *number ? &methods->assemblies.items[*number - 1] : NULL;
-    if (known && known->path == assembly.path && !memcmp(known->pdb_id, assembly.pdb_id, sizeof assembly.pdb_id))
-        return;
-    *ARRAY_ADD(methods->assemblies) = assembly;
-    *number = (int64_t)methods->assemblies.count;
+    struct text id = nettrace_bytes(&payload, sizeof assembly->pdb_id);
+    memcpy(assembly->pdb_id, id.data, id.size);
 }
 
 void methods_note(struct methods *methods, const struct nettrace_event *event)
 {
     if (event->id == EVENT_METHOD)
-        note_method(methods, event->payload);
+        note_method(&methods->coming, event->payload);
     else if (event->id == EVENT_OFFSETS)
-        note_offsets(methods, event->payload);
+        note_offsets(&methods->coming, event->payload);
     else if (event->id == EVENT_MODULE)
-        note_module(methods, event->payload);
+        note_module(&methods->coming, event->payload, &methods->path);
 }
 
 static int compare_methods(const void *a, const void *b)
@@ -114,9 +125,28 @@ static int compare_methods(const void *a, const void *b)
     return COMPARE(((const struct method *)a)->start, ((const struct method *)b)->start);
 }
 
-void methods_end_rundown(struct methods *methods)
+void methods_end_rundown(struct methods *methods, bool is_whole)
 {
-    sort_items(methods->list.items, methods->list.count, sizeof *methods->list.items, compare_methods);
+    struct rundown fresh = methods->coming;
+    if (is_whole) {
+        sort_items(fresh.methods.items, fresh.methods.count, sizeof *fresh.methods.items,
+                   compare_methods);
+        pthread_mutex_lock(&methods->lock);
+        methods->coming = methods->known;
+        methods->known = fresh;
+        methods->has_new = false;
+        methods->rundowns++;
+        pthread_mutex_unlock(&methods->lock);
+    }
+    clear(&methods->coming);
+}
+
+bool methods_need_rundown(struct methods *methods)
+{
+    pthread_mutex_lock(&methods->lock);
+    bool has_new = methods->has_new;
+    pthread_mutex_unlock(&methods->lock);
+    return has_new;
 }
 
 static int compare_with_method(const void *key, const void *item)
@@ -164,15 +194,12 @@ static void add_name(struct buffer *out, char *type, const char *given)
         buffer_add(out, text_of(restore_method_name(method)));
 }
 
-enum code_kind methods_describe(struct methods *methods, uint64_t address, struct snapshot_frame *frame)
+static enum code_kind describe(struct methods *methods, struct target *target,
+                               const struct method *method, uint64_t place,
+                               struct snapshot_frame *frame)
 {
-    const struct method *method = !methods->list.count ? NULL :
-        bsearch(&address, methods->list.items, methods->list.count, sizeof *method, compare_with_method);
-    if (!method || method->is_helper)
-        return method ? CODE_STUB : CODE_UNKNOWN;
-    if (!frame)
-        return CODE_METHOD;
-    struct text names = intern_text(&methods->texts, method->names);
+    struct rundown *known = &methods->known;
+    struct text names = intern_text(&known->texts, method->names);
     struct buffer type = {0};
     nettrace_string(&names, &type);
     const char *given = nettrace_string(&names, &methods->scratch);
@@ -183,13 +210,39 @@ enum code_kind methods_describe(struct methods *methods, uint64_t address, struc
     else
         add_name(&methods->name, type.data, given);
     buffer_free(&type);
-    if (!strncmp(given, "IL_STUB_", strlen("IL_STUB_")))
+    if (method->is_helper || !strncmp(given, "IL_STUB_", strlen("IL_STUB_")))
         return CODE_STUB;
-    *frame = (struct snapshot_frame){.function = observer_keep(methods->target->observer, buffer_text(&methods->name))};
-    int64_t number = is_dynamic ? 0 : map_get(&methods->assembly_numbers, method->module);
-    struct text offsets = method->offsets ? intern_text(&methods->texts, method->offsets) : NO_TEXT;
+    *frame = (struct snapshot_frame){
+        .function = observer_keep(target->observer, buffer_text(&methods->name))};
+    int64_t number = is_dynamic ? 0 : map_get(&known->assembly_numbers, method->module);
+    struct text offsets = method->offsets ? intern_text(&known->texts, method->offsets) : NO_TEXT;
     if (number)
-        assembly_locate(&methods->assemblies.items[number - 1], methods->target, method->token,
-                        il_offset_at(offsets, address - method->start), frame);
+        assembly_locate(&known->assemblies.items[number - 1], target, method->token,
+                        il_offset_at(offsets, place), frame);
     return CODE_METHOD;
+}
+
+/* The rundown that is under way may have begun before the code was compiled, so it takes two that
+ * lack an address to give it up. */
+static enum code_kind miss(struct methods *methods, uint64_t address)
+{
+    int64_t *first = map_at(&methods->missed, address);
+    *first = *first ? *first : (int64_t)methods->rundowns + 1;
+    bool is_new = (int64_t)methods->rundowns <= *first;
+    methods->has_new |= is_new;
+    return is_new ? CODE_NEW : CODE_UNNAMED;
+}
+
+enum code_kind methods_describe(struct methods *methods, struct target *target, uint64_t address,
+                                struct snapshot_frame *frame)
+{
+    pthread_mutex_lock(&methods->lock);
+    const struct method *method = methods->known.methods.items;
+    method = method ? bsearch(&address, method, methods->known.methods.count, sizeof *method,
+                              compare_with_method)
+                    : NULL;
+    enum code_kind kind = method ? describe(methods, target, method, address - method->start, frame)
+                                 : miss(methods, address);
+    pthread_mutex_unlock(&methods->lock);
+    return kind;
 }

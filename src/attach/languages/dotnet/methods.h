@@ -4,20 +4,23 @@
 #include "attach/languages/dotnet/nettrace.h"
 #include "attach/snapshot.h"
 
-struct methods *methods_new(struct target *target);
+/* One thread may take in a rundown while others describe addresses. */
+struct methods *methods_new(void);
 void methods_free(struct methods *methods);
 
-/* A rundown replaces what the one before it said. */
-void methods_begin_rundown(struct methods *methods);
 void methods_note(struct methods *methods, const struct nettrace_event *event);
-void methods_end_rundown(struct methods *methods);
+/* What was noted since the last call replaces all that was known, or is dropped. */
+void methods_end_rundown(struct methods *methods, bool is_whole);
 
 enum code_kind {
-    CODE_UNKNOWN,
-    CODE_STUB, /* the runtime's own, which no stack trace shows */
+    CODE_NEW,     /* another rundown may name it */
+    CODE_UNNAMED, /* one has not */
+    CODE_STUB,    /* the runtime's own, which no stack trace shows */
     CODE_METHOD
 };
 
-/* The address is within an instruction. Fills `frame`, unless that is NULL, for a method. */
-enum code_kind methods_describe(struct methods *methods, uint64_t address,
+/* The address is within an instruction. Fills `frame` for a method. */
+enum code_kind methods_describe(struct methods *methods, struct target *target, uint64_t address,
                                 struct snapshot_frame *frame);
+/* Whether any address was new since the last rundown. */
+bool methods_need_rundown(struct methods *methods);
