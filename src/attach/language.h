@@ -3,6 +3,8 @@
 
 #include "attach/snapshot.h"
 
+#define STOPPED_REMARK "the process is stopped, so %s cannot answer until it is continued"
+
 /* A language has `read` or `ask`. Each replaces a thread's frames, or adds to them, and may set its
  * name and its wait. The native frames that it is given are not named yet; those that it leaves
  * will be. Both may be called any number of times. */
@@ -40,5 +42,7 @@ void language_recognise(struct target *target);
 bool language_open(struct target *target);
 /* Does nothing unless its language is open, and has `read`. */
 void language_read(struct target *target, struct snapshot_thread *thread);
+/* Does nothing unless its language has `ask`. The remark says why that failed. */
+void language_ask(struct target *target, struct snapshot *snapshot);
 /* Sets `is_background`. Native frames must not be named yet. */
 void language_mark_background(struct target *target, struct snapshot *snapshot);

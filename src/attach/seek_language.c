@@ -1,5 +1,6 @@
 #include "attach/image.h"
 #include "attach/language.h"
+#include "attach/proc.h"
 #include "probes/abi/filter.h"
 
 static const struct {
@@ -34,6 +35,20 @@ void language_read(struct target *target, struct snapshot_thread *thread)
 {
     if (target->language_state && target->language->read)
         target->language->read(target->language_state, target, thread);
+}
+
+void language_ask(struct target *target, struct snapshot *snapshot)
+{
+    if (!target->language || !target->language->ask)
+        return;
+    /* One that has just been looked at may not have stopped again yet. */
+    bool is_stopped = proc_status(target->live_tid).state == 'T';
+    for (size_t i = 0; i < snapshot->threads.count; i++)
+        is_stopped |= snapshot->threads.items[i].state == 'T';
+    if (is_stopped)
+        error_set(&target->remark, STOPPED_REMARK, target->language->name);
+    else if (language_open(target))
+        target->language->ask(target->language_state, target, snapshot, &target->remark);
 }
 
 static bool is_of_runtime(const struct language *language, const struct snapshot_frame *frame)

@@ -179,8 +179,8 @@ bool snapshot_take(struct target *target, struct snapshot *snapshot, struct erro
     bool lives = snapshot->threads.count;
     if (lives && (taking.is_refused || tracer))
         refusal_explain(target->live_tid, &snapshot->refusal);
-    if (lives && target->language && target->language->ask && language_open(target))
-        target->language->ask(target->language_state, target, snapshot, &target->remark);
+    if (lives)
+        language_ask(target, snapshot);
     waits_find_deadlocks(&taking.waits, target, snapshot);
     language_mark_background(target, snapshot);
     snapshot_name_frames(target->observer, snapshot);

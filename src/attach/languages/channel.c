@@ -1,5 +1,6 @@
 #include "attach/languages/channel.h"
 
+#include "attach/language.h"
 #include "attach/proc.h"
 #include "base/units.h"
 
@@ -13,19 +14,10 @@
 #include <unistd.h>
 
 enum {
+    GLANCE_MILLISECONDS = 100,
     READ_SIZE = 64 << 10,
     MOST_RECEIVED = 1 << 30
 };
-
-bool channel_may_answer(const struct target *target, const char *runtime, struct error *error)
-{
-    char state = proc_status(target->live_tid).state;
-    if (!state_is_alive(state))
-        return FAIL(error, "the process has ended");
-    return state != 'T' ||
-           FAIL(error, "the process is stopped, so %s cannot answer until it is continued",
-                runtime);
-}
 
 /* The kernel's list has the path whichever TMPDIR the process had. Other containers that share its
  * network may have sockets of the same name, so each is tried. */
@@ -71,7 +63,7 @@ bool channel_open(struct channel *channel, const struct target *target, const ch
                   const char *path)
 {
     *channel = (struct channel){socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
-                                .runtime = runtime};
+                                target->live_tid, .runtime = runtime};
     struct ucred peer;
     socklen_t size = sizeof peer;
     bool is_connected = channel->socket >= 0 && connect_within(channel->socket, target, path) &&
@@ -95,9 +87,12 @@ void channel_close(struct channel *channel)
 static bool await(const struct channel *channel, short event, struct error *error)
 {
     int64_t deadline = monotonic_now() + CHANNEL_PATIENCE;
-    for (int64_t left; (left = deadline - monotonic_now()) > 0;)
-        if (poll(&(struct pollfd){channel->socket, event, 0}, 1, (int)(left / 1000000) + 1) > 0)
+    while (monotonic_now() < deadline) {
+        if (poll(&(struct pollfd){channel->socket, event, 0}, 1, GLANCE_MILLISECONDS) > 0)
             return true;
+        if (proc_status(channel->tid).state == 'T')
+            return FAIL(error, STOPPED_REMARK, channel->runtime);
+    }
     return FAIL(error, "%s did not answer within %s", channel->runtime,
                 format_duration(CHANNEL_PATIENCE).text);
 }

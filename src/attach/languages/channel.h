@@ -7,13 +7,11 @@
 
 struct channel {
     int socket;
+    pid_t tid;           /* of the process */
     const char *runtime; /* its name, for messages */
     struct buffer received;
     bool has_ended;
 };
-
-/* Whether the process runs, as it must to answer. */
-bool channel_may_answer(const struct target *target, const char *runtime, struct error *error);
 
 /* The path is as the process sees it. False, with errno, unless that very process listens there. */
 bool channel_open(struct channel *channel, const struct target *target, const char *runtime,

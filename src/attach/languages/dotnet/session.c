@@ -10,7 +10,7 @@ enum {
     COMMANDS_OF_EVENT_PIPE = 2,
     STOP_TRACING = 1,
     COLLECT_TRACING_2 = 3,
-    REPLY_OK = 0x00ff, /* the set of commands, and the command */
+    REPLY_OK = 0x00ff,      /* the set of commands, and the command */
     BUFFER_MEGABYTES = 256, /* a limit: it takes only what it needs */
     FORMAT_NETTRACE = 1,
     LEVEL_INFORMATIONAL = 4
@@ -53,7 +53,8 @@ static bool await_reply(struct channel *channel, uint64_t *id, struct error *err
         return false;
     struct text reply = text_after(buffer_text(&channel->received), TEXT(MAGIC).size + 2);
     if ((nettrace_number(&reply, 4) & 0xffff) != REPLY_OK)
-        return FAIL(error, ".NET refused to give its stacks, with error %#x", (unsigned)nettrace_number(&reply, 4));
+        return FAIL(error, ".NET refused to give its stacks, with error %#x",
+                    (unsigned)nettrace_number(&reply, 4));
     if (!await_size(channel, HEADER_SIZE + 8, error))
         return false;
     reply = text_after(buffer_text(&channel->received), HEADER_SIZE);
@@ -64,8 +65,8 @@ static bool await_reply(struct channel *channel, uint64_t *id, struct error *err
 
 /* Even a session that is only for its rundown samples. The runtime ends a session when it fails to
  * write, so one with nothing to write would stay if we were killed. */
-static bool start(struct channel *stream, const struct target *target, const struct session *session,
-                  uint64_t *id, struct error *error)
+static bool start(struct channel *stream, const struct target *target,
+                  const struct session *session, uint64_t *id, struct error *error)
 {
     struct buffer payload = {0};
     add_number(&payload, BUFFER_MEGABYTES, 4);
@@ -100,7 +101,7 @@ bool session_run(const struct target *target, const struct session *session, str
 {
     struct channel stream = {.socket = -1}, control = {.socket = -1};
     uint64_t id;
-    bool is_well = channel_may_answer(target, ".NET", error) && start(&stream, target, session, &id, error);
+    bool is_well = start(&stream, target, session, &id, error);
     if (is_well) {
         struct buffer payload = {0};
         add_number(&payload, id, 8);

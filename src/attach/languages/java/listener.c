@@ -190,8 +190,7 @@ bool listener_run(struct target *target, struct hotspot *hotspot, const char *co
     answer->size = 0;
     /* The protocol's version, the command and three arguments. */
     buffer_printf(answer, "1%c%s%c%c%c%c", 0, command, 0, 0, 0, 0);
-    bool is_well = channel_may_answer(target, JVM, error) &&
-                   connect_to(&channel, target, hotspot, socket, error) &&
+    bool is_well = connect_to(&channel, target, hotspot, socket, error) &&
                    channel_send(&channel, buffer_text(answer), error);
     while (is_well && !channel.has_ended)
         is_well = channel_receive(&channel, error);

@@ -36,36 +36,31 @@ static void close_powershell(void *state)
     free(powershell);
 }
 
-static struct powershell *start(struct target *target, struct error *error)
+static bool start(struct powershell *powershell, struct target *target, struct error *error)
 {
-    struct powershell *powershell = xcalloc(1, sizeof *powershell);
     char *glob = xformat("CoreFxPipe_PSHost.*.%d.*", target->inner_pid);
     struct text script = {(const char *)powershell_stacks, powershell_stacks_size};
-    powershell->is_well =
-        channel_find(&powershell->remoting.channel, target, POWERSHELL, glob)
-            ? remoting_start(&powershell->remoting, script, error)
-            : dotnet_lacks_socket(POWERSHELL, "POWERSHELL_DIAGNOSTICS_OPTOUT=1", error);
+    bool is_well = channel_find(&powershell->remoting.channel, target, POWERSHELL, glob)
+                       ? remoting_start(&powershell->remoting, script, error)
+                       : dotnet_lacks_socket(POWERSHELL, "POWERSHELL_DIAGNOSTICS_OPTOUT=1", error);
     free(glob);
-    if (powershell->is_well)
-        return powershell;
-    close_powershell(powershell);
-    return NULL;
+    if (!is_well)
+        remoting_finish(&powershell->remoting, false);
+    return is_well;
 }
 
 /* It makes its socket anew after each client, and hangs up on one that comes meanwhile. */
 static void *open_powershell(struct target *target, struct error *error)
 {
-    for (int64_t end = monotonic_now() + RENEWAL_NS; channel_may_answer(target, POWERSHELL, error);
-         poll(NULL, 0, 20)) {
-        struct error cause = {0};
-        struct powershell *powershell = start(target, &cause);
-        if (powershell)
+    struct powershell *powershell = xcalloc(1, sizeof *powershell);
+    struct error cause = {0};
+    for (int64_t end = monotonic_now() + RENEWAL_NS; monotonic_now() < end; poll(NULL, 0, 20)) {
+        cause = (struct error){0};
+        if ((powershell->is_well = start(powershell, target, &cause)))
             return powershell;
-        if (monotonic_now() > end) {
-            error_set(error, "%s", cause.message);
-            break;
-        }
     }
+    error_set(error, "%s", cause.message);
+    free(powershell);
     return NULL;
 }
 
@@ -113,8 +108,6 @@ static bool ask_powershell(void *state, struct target *target, struct snapshot *
                            struct error *error)
 {
     struct powershell *powershell = state;
-    if (!channel_may_answer(target, POWERSHELL, error))
-        return false;
     powershell->is_well = remoting_run(&powershell->remoting, &powershell->answer, error);
     for (struct text answer = buffer_text(&powershell->answer); powershell->is_well && answer.size;)
         take_thread(&answer, target, snapshot);

@@ -206,8 +206,12 @@ bool remoting_start(struct remoting *remoting, struct text script, struct error 
 bool remoting_run(struct remoting *remoting, struct buffer *output, struct error *error)
 {
     struct buffer object = {0};
-    bool is_well = send_message(remoting, PIPELINE_INPUT, TEXT("<I32>0</I32>"), error) &&
-                   await(remoting, PIPELINE_OUTPUT, &object, error);
+    bool is_well = !remoting->is_late || await(remoting, PIPELINE_OUTPUT, &object, error);
+    if (is_well) {
+        is_well = send_message(remoting, PIPELINE_INPUT, TEXT("<I32>0</I32>"), error) &&
+                  await(remoting, PIPELINE_OUTPUT, &object, error);
+        remoting->is_late = !is_well;
+    }
     output->size = 0;
     decode_content(output, buffer_text(&object));
     buffer_free(&object);
@@ -224,4 +228,5 @@ void remoting_finish(struct remoting *remoting, bool may_wait)
             channel->received.size = 0;
     channel_close(channel);
     buffer_free(&remoting->fragments);
+    remoting->sent = remoting->acknowledged = 0;
 }

@@ -7,6 +7,7 @@
 struct remoting {
     struct channel channel;
     uint64_t sent, acknowledged; /* how many packets */
+    bool is_late;                /* the last output has not come yet */
     struct buffer fragments;     /* of the message that is coming */
 };
 
