@@ -24,6 +24,7 @@ struct question {
     enum table_format format;
     int64_t limit, depths; /* INT64_MAX for all */
     struct table table;
+    int64_t first_stack; /* the innermost call of the first stack that was printed, or 0 */
 };
 
 /* Opens the first `files` operands, reads the common options and gives `answer`'s exit status, or

@@ -1,5 +1,6 @@
 #include "cli/question.h"
 
+#include "analysis/debug_advice.h"
 #include "analysis/step/ending.h"
 #include "analysis/step/stepping.h"
 #include "cli/deaths.h"
@@ -34,6 +35,7 @@ static void print_signalled(struct question *question, int64_t id, int64_t time,
 {
     struct call_list stack = {0};
     query_stack(question->db, id, &stack);
+    question->first_stack = question->first_stack ? question->first_stack : id;
     for (size_t i = 0; i < stack.count && wants_rows(question); i++) {
         const struct call *frame = &stack.items[i];
         if (!is_in_scope(question, frame))
@@ -115,6 +117,16 @@ static bool exists(const struct question *question, const char *what, int64_t nu
     return number <= count;
 }
 
+static void advise_on_names(const struct question *question)
+{
+    struct buffer advice = {0};
+    struct call own;
+    if (query_own_call(question->db, question->first_stack, DEED_OUTPUT, &own) &&
+        add_debug_advice(&advice, question->db, &own))
+        tell("%s", buffer_string(&advice));
+    buffer_free(&advice);
+}
+
 static int answer(struct question *question)
 {
     const struct invocation *invocation = question->invocation;
@@ -140,6 +152,8 @@ static int answer(struct question *question)
     else
         print_stack(question, id, printed, number);
     table_close(&question->table);
+    if (question->format == FORMAT_TABLE)
+        advise_on_names(question);
     return EXIT_SUCCESS;
 }
 

@@ -5,6 +5,7 @@
 #include "native/debug.h"
 #include "native/go_table.h"
 #include "native/names.h"
+#include "native/patching/object.h"
 #include "native/types.h"
 
 #include <dwarf.h>
@@ -39,6 +40,7 @@ struct module {
     Dwfl_Module *file; /* NULL if it could not be opened */
     Dwarf_Addr bias;
     struct spans symbols, units;
+    struct object object;             /* read when first needed */
     struct go_table *go;              /* or NULL */
     struct map read_units, functions; /* by entry; and from an address to an index in `dies` */
     ARRAY(Dwarf_Die) dies;
@@ -78,6 +80,7 @@ static void close_module(struct binary *binary)
     if (!module)
         return;
     go_table_close(module->go);
+    object_free(&module->object);
     dwfl_end(module->session);
     free(module->symbols.list.items);
     free(module->units.list.items);
@@ -353,10 +356,50 @@ const struct go_table *symbols_go(struct symbols *symbols, const char *path, uin
     return indexed_module(symbols, path, mtime)->go;
 }
 
+static const struct object *object_of(struct module *module)
+{
+    Elf *elf = module->object.elf ? NULL : dwfl_module_getelf(module->file, &(Dwarf_Addr){0});
+    if (elf) {
+        object_read(&module->object, elf);
+        object_read_unindexed(&module->object);
+    }
+    return &module->object;
+}
+
+/* On x86-64 such a function first saves the vector registers, unless it is told that none is used:
+ * a `je` over a `movaps` of xmm0, then of xmm1. */
+bool symbols_is_variadic(struct symbols *symbols, const char *path, uint64_t mtime, uint64_t start)
+{
+    enum {
+        PROLOGUE_MOST = 128,
+        SAVES_SIZE = 16,
+        REGISTER_BITS = 0x38
+    };
+    size_t room;
+    const uint8_t *code =
+        object_bytes(object_of(indexed_module(symbols, path, mtime)), start, &room);
+    for (size_t at = 0; at < PROLOGUE_MOST && at + SAVES_SIZE <= room; at++) {
+        if (memcmp(code + at + 2, "\x0f\x29", 2) || code[at] != 0x74 ||
+            code[at + 4] & REGISTER_BITS)
+            continue;
+        const uint8_t *next = memmem(code + at + 5, SAVES_SIZE - 6, "\x0f\x29", 2);
+        return next && (next[2] & REGISTER_BITS) == 1 << 3 &&
+               symbols_start(symbols, path, mtime, start + at) == start;
+    }
+    return false;
+}
+
 uint64_t symbols_start(struct symbols *symbols, const char *path, uint64_t mtime, uint64_t address)
 {
-    const struct span *symbol = span_at(&indexed_module(symbols, path, mtime)->symbols, address);
-    return symbol ? symbol->start : address;
+    struct module *module = indexed_module(symbols, path, mtime);
+    const struct span *symbol = span_at(&module->symbols, address);
+    if (symbol)
+        return symbol->start;
+    const struct object *object = object_of(module);
+    size_t after = object_function_from(object, address + 1);
+    return after && address < object->functions.items[after - 1].end
+               ? object->functions.items[after - 1].start
+               : address;
 }
 
 void symbols_visit(struct symbols *symbols, const char *path, uint64_t mtime,

@@ -20,7 +20,10 @@ bool symbols_describe(struct symbols *symbols, const char *path, uint64_t mtime,
                       struct function_facts *facts);
 /* The module's table for native/go_table.h, or NULL. It lasts until the next call. */
 const struct go_table *symbols_go(struct symbols *symbols, const char *path, uint64_t mtime);
-/* The start of the symbol around an address; the address itself if there is none. */
+/* Whether the function that starts at an address takes a varying number of arguments. */
+bool symbols_is_variadic(struct symbols *symbols, const char *path, uint64_t mtime, uint64_t start);
+/* The start of the function around an address, by its symbol or else by the unwind table; or the
+ * address itself. */
 uint64_t symbols_start(struct symbols *symbols, const char *path, uint64_t mtime, uint64_t address);
 
 struct symbol {

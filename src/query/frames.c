@@ -1,8 +1,10 @@
 #include "query/frames.h"
 
+#include "base/json.h"
 #include "base/unicode.h"
 #include "query/internal.h"
 #include "query/lines.h"
+#include "query/values.h"
 #include "schema/layout.h"
 
 static uint32_t call_site(struct db *db, int64_t call)
@@ -30,6 +32,37 @@ struct frame_facts query_frame(struct db *db, int64_t call)
                                 stored[FRAME_CALLED_FROM] > 0 ? (uint32_t)stored[FRAME_CALLED_FROM]
                                                               : call_site(db, call),
                                 MIN(MAX(stored[FRAME_PARKED], 0), db->summary.duration)};
+}
+
+static void add_description(struct db *db, const struct call *frame, const char *key,
+                            struct buffer *out)
+{
+    struct values values = {0};
+    if (is_unwound(frame))
+        query_values(db, frame->id, &values);
+    if (values.arguments.size)
+        buffer_add(out, json_unquote(json_member(buffer_text(&values.arguments), text_of(key)),
+                                     &values.result));
+    values_free(&values);
+}
+
+void query_module(struct db *db, const struct call *frame, struct buffer *module)
+{
+    struct buffer place = {0};
+    add_description(db, frame, "at", &place);
+    const char *offset = strstr(buffer_string(&place), "+0x");
+    if (offset)
+        buffer_add(module, text_between(place.data, offset));
+    buffer_free(&place);
+}
+
+bool query_is_variadic(struct db *db, const struct call *frame)
+{
+    struct buffer mark = {0};
+    add_description(db, frame, "variadic", &mark);
+    bool is_variadic = mark.size;
+    buffer_free(&mark);
+    return is_variadic;
 }
 
 struct position query_position(struct db *db, int64_t id)

@@ -6,12 +6,17 @@
 /* All zero if nothing is known. */
 struct frame_facts query_frame(struct db *db, int64_t call);
 
-/* Whether it was only seen, at a moment. Its one argument, if any, says where it stands. */
+/* Whether it was only seen, at a moment. Its arguments are not its own, but describe it. */
 static inline bool is_unwound(const struct call *call)
 {
     return call->flags & CALL_UNCOUNTED && call->flags & CALL_UNTIMED &&
            call->total[MEASURE_SAMPLES] == UNKNOWN;
 }
+
+/* Adds the name of the program or library that an unwound frame is in, if it has no line. */
+void query_module(struct db *db, const struct call *frame, struct buffer *module);
+/* Whether an unwound frame's function takes a varying number of arguments. */
+bool query_is_variadic(struct db *db, const struct call *frame);
 
 struct position {
     const char *file; /* NULL if it is not known; lives until db_close */

@@ -5,7 +5,6 @@
 #include "probes/abi/filter.h"
 #include "query/frames.h"
 #include "query/internal.h"
-#include "query/values.h"
 
 #include <ctype.h>
 
@@ -142,15 +141,12 @@ static bool rule_matches(const struct role_rule *rule, const struct function *fu
            (!rule->words.matcher || has_words(&rule->words, function->name));
 }
 
-/* A native frame with no source says which file its code is in. */
 static bool is_in_executable(struct db *db, const struct call *call)
 {
-    struct values values = {0};
-    if (is_unwound(call))
-        query_values(db, call->id, &values);
-    const char *place = buffer_string(&values.arguments);
-    bool is = strstr(place, "+0x") && !glob_matches("*lib*.so*+0x*", place);
-    values_free(&values);
+    struct buffer module = {0};
+    query_module(db, call, &module);
+    bool is = module.size && !glob_matches("*.so*", buffer_string(&module));
+    buffer_free(&module);
     return is;
 }
 
@@ -161,6 +157,9 @@ static enum role find_role(struct db *db, const struct call *call)
     for (size_t i = 0; i < roles->rules.count; i++)
         if (rule_matches(&roles->rules.items[i], function, call))
             return roles->rules.items[i].role;
+    /* Whatever its name, if it has one, a function like printf passes on its caller's words. */
+    if (query_is_variadic(db, call))
+        return ROLE_LOGGER;
     return function->file || is_in_executable(db, call) ? ROLE_OWN : ROLE_PACKAGE;
 }
 
@@ -191,19 +190,23 @@ static bool go_up(struct db *db, struct call *call, int innermost_depth)
 }
 
 /* Moves on to the caller of the outermost logger that is at work. A logger has helpers and handlers
- * whose names say nothing, so a few of those may lie on the way to it. */
+ * whose names say nothing, so a few of those may lie on the way to it. One with no name at all
+ * counts as half, since it may be a wrapper. */
 static void leave_loggers(struct db *db, struct call *start)
 {
     struct call call = *start;
     bool follows_logger = false;
-    int innermost = call.depth, helpers = 0;
+    int innermost = call.depth, halves = 0;
     do {
         enum role role = query_role(db, &call);
         if (follows_logger)
             *start = call;
         follows_logger = role == ROLE_LOGGER;
-        helpers = follows_logger ? 0 : helpers + (role == ROLE_OWN || role == ROLE_PACKAGE);
-    } while (helpers <= LOGGERS_HELPERS && go_up(db, &call, innermost));
+        if (follows_logger)
+            halves = 0;
+        else if (role == ROLE_OWN || role == ROLE_PACKAGE)
+            halves += strstr(db_function(db, call.function)->name, "+0x") ? 1 : 2;
+    } while (halves <= 2 * LOGGERS_HELPERS && go_up(db, &call, innermost));
 }
 
 bool query_own_call(struct db *db, int64_t id, enum deed deed, struct call *own)

@@ -70,6 +70,9 @@ enum outcome {
     OUTCOME_FAILED = 3,
 };
 
+/* The property that lists the files whose frames have no lines, with ", " between them. */
+#define WITHOUT_LINES "without_lines"
+
 /* What is known of a call's frame. Positions are those of trace_position; 0 is not known. */
 struct frame_facts {
     uint32_t at;          /* where it was seen, or last stood */

@@ -1,4 +1,6 @@
 """Where the frames of C and C++ programs stand, and which of them are the program's own."""
+import os
+
 from standing import Standing, numbered
 
 PROGRAM = numbered(r"""
@@ -107,3 +109,36 @@ class Native(Standing):
         rows = self.rows("sql", self.db, "SELECT DISTINCT caller_line, at_line FROM calls JOIN "
                          "frames USING (call_id) WHERE function = 'spin' AND at_line")
         self.assertEqual(rows, [{"caller_line": 4, "at_line": 2}])
+
+
+class Stripped(Standing):
+    def stripped(self, *flags):
+        (program,) = self.compile(PROGRAM, "-O1", *flags, instrument=False)
+        symbols = self.run_program(self.need_program("nm"), program).stdout.decode()
+        self.starts = {words[2]: f"program+{int(words[0], 16):#x}"
+                       for words in map(str.split, symbols.splitlines()) if len(words) == 3}
+        self.run_program("objcopy", "--only-keep-debug", program, "apart.debug")
+        self.run_program("strip", program)
+        return [program]
+
+    def test_a_function_like_printf_is_known_with_no_name(self):
+        for flags in [], ["-static"]:
+            self.record(self.stripped(*flags))
+            self.assertEqual(self.printers()["logged from 20 32"], self.starts["check"])
+            self.assertEqual(self.printers()["second from 18 30"], self.starts["check"])
+
+    def test_a_debug_file_beside_it(self):
+        program = self.stripped()
+        self.record(program)
+        self.assertIn(b"put its debug file", self.tracetui("stack", self.db, "--line", 1).stderr)
+        self.run_program("objcopy", "--add-gnu-debuglink=apart.debug", *program)
+        self.record(program)
+        self.assert_stands("program.c", 4)
+        self.assertNotIn(b"debug", self.tracetui("stack", self.db, "--line", 1).stderr)
+
+    def test_advice_names_the_package(self):
+        self.need(os.path.exists("/var/lib/dpkg/info/coreutils.list"), "dpkg")
+        self.record(["/bin/ls", "-d", "/"])
+        self.need(not self.rows("output", self.db)[0]["at_line"], "an ls without lines")
+        self.assertIn(b"install coreutils-dbgsym",
+                      self.tracetui("stack", self.db, "--line", 1).stderr)

@@ -155,4 +155,5 @@ class Dotnet(Standing):
             program = build("Program", flag, self.source, framework="AspNetCore")
             self.record([self.dotnet, program], *options, status=None)
             self.assert_stands("Program.cs", 5)
-            self.assertEqual(self.lines_in("Program.cs", "--end")[:2], [20, 30])
+            failed = self.call("Program.Fail")["call_id"]
+            self.assertEqual(self.lines_in("Program.cs", "--call", failed), [20, 30])

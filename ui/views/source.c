@@ -1,6 +1,7 @@
 /* The current function's code, with how often each line ran and what it cost. */
 #include "ui/views/source.h"
 
+#include "analysis/debug_advice.h"
 #include "analysis/sources.h"
 #include "query/lines.h"
 #include "query/search.h"
@@ -21,6 +22,7 @@ struct source {
     struct source_line_list figures;
     const struct source_line **by_line; /* from 0; NULL unless the trace says that it can run */
     int64_t marked;                     /* the line that the selection stands on */
+    struct buffer advice;               /* for a frame that has no line */
     int64_t hottest;
     int shift;
 };
@@ -108,6 +110,9 @@ static void follow(struct view *view)
     } else if (!ui->summary->call_rows) {
         function = first_with_file(ui);
     }
+    source_of(view)->advice.size = 0;
+    if (!at.file && !ui->at.pick && function && !function->file)
+        add_debug_advice(&source_of(view)->advice, view->db, &ui->at.call);
     if (at.file)
         show_line(view, at.file, at.line);
     else
@@ -151,7 +156,9 @@ static void explain_empty(struct view *view, struct line *line)
                     name, name > source->file ? ", in " : "", (int)(name - source->file),
                     source->file);
     else
-        line_add(line, theme->faint, "The trace does not say where this code is.");
+        line_add_text(line, theme->faint,
+                      source->advice.size ? buffer_text(&source->advice)
+                                          : TEXT("The trace does not say where this code is."));
 }
 
 static void format(struct view *view, struct row row, int width, struct line *line)
@@ -261,6 +268,7 @@ static bool find(struct view *view, const struct regex *pattern, int step)
 static void free_source(struct view *view)
 {
     sources_free(&source_of(view)->sources);
+    buffer_free(&source_of(view)->advice);
     free(source_of(view)->figures.items);
     free((void *)source_of(view)->by_line);
 }

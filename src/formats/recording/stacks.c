@@ -8,13 +8,14 @@
 #include "values/stored.h"
 
 #define SHARING_TIME MILLISECOND
+#define MOST_WITHOUT_LINES 32
 
 struct frame {
     uint32_t function;
     uint32_t arguments; /* in `texts`: where in the function it is; or 0 */
     uint32_t position;  /* the same, where that is a line of source */
     bool is_system;     /* inlined from one of the system's headers */
-    bool is_unwound;
+    bool is_unwound, is_variadic;
     bool is_last; /* of those that one number stands for */
 };
 
@@ -23,8 +24,8 @@ struct stacks {
     ARRAY(uint32_t) first_frames;
     struct map places, standing; /* the second is by function and position */
     ARRAY(struct frame) frames;
-    frame_list listed; /* indexes */
-    struct intern texts;
+    frame_list listed;                  /* indexes */
+    struct intern texts, without_lines; /* the second has paths */
     struct buffer name, path, arguments;
     inline_scopes scopes;
 
@@ -48,6 +49,8 @@ static void place_frame(struct stacks *stacks)
 {
     stacks->arguments.size = 0;
     argument_add(&stacks->arguments, TEXT("at"), buffer_text(&stacks->name));
+    if (ARRAY_LAST(stacks->frames)->is_variadic)
+        argument_add_json(&stacks->arguments, TEXT("variadic"), TEXT("true"));
     ARRAY_LAST(stacks->frames)->arguments =
         intern_add(&stacks->texts, buffer_text(&stacks->arguments));
 }
@@ -112,6 +115,8 @@ static void add_instruction(struct reader *reader, const struct note *note)
     struct debug_function debug;
     uint64_t start = note->raw.a - note->raw.extra;
     bool has_file = *note->first != '[';
+    if (has_file && !note->raw.extra)
+        start = symbols_start(symbols, note->first, note->raw.b, start);
     if (has_file)
         function_describe(reader, note, start, &facts);
     *ARRAY_ADD(stacks->frames) =
@@ -120,12 +125,17 @@ static void add_instruction(struct reader *reader, const struct note *note)
                        .is_unwound = true};
     if (!has_file)
         return;
+    ARRAY_LAST(stacks->frames)->is_variadic =
+        symbols_is_variadic(symbols, note->first, note->raw.b, start);
     stacks->name.size = 0;
     buffer_printf(&stacks->name, "%s+0x%llx", facts.module, (unsigned long long)note->raw.a);
     place_frame(stacks);
-    if (!add_go_frames(reader, note) &&
-        symbols_debug(symbols, note->first, note->raw.b, start, &debug))
-        add_scopes(reader, &debug, debug.address + note->raw.extra);
+    if (add_go_frames(reader, note))
+        return;
+    if (symbols_debug(symbols, note->first, note->raw.b, start, &debug))
+        add_scopes(reader, &debug, debug.address + (note->raw.a - start));
+    else if (stacks->without_lines.ends.count < MOST_WITHOUT_LINES)
+        intern_add(&stacks->without_lines, text_of(note->first));
 }
 
 /* Gives one more than the index of the first. */
@@ -291,6 +301,17 @@ void stacks_sample(struct reader *reader, const struct raw_chunk *origin, uint64
         (struct sample){&stacks->sampled, sample->periods, UNKNOWN}, stacks->sampled_at.items);
 }
 
+static void list_without_lines(struct reader *reader, struct stacks *stacks)
+{
+    stacks->name.size = 0;
+    for (uint32_t id = 1; id <= stacks->without_lines.ends.count; id++)
+        buffer_printf(&stacks->name, "%s%s", id > 1 ? ", " : "",
+                      intern_text(&stacks->without_lines, id).data);
+    if (stacks->name.size)
+        trace_property(reader->trace, WITHOUT_LINES, buffer_text(&stacks->name));
+    intern_free(&stacks->without_lines);
+}
+
 void stacks_finish(struct reader *reader)
 {
     struct stacks *stacks = stacks_of(reader);
@@ -300,6 +321,7 @@ void stacks_finish(struct reader *reader)
                   (long long)stacks->period_count);
     if (reader->control->sample_hz)
         trace_property(reader->trace, "sampling", buffer_text(&stacks->name));
+    list_without_lines(reader, stacks);
     sampler_finish(&stacks->sampler);
     free(stacks->first_frames.items);
     map_free(&stacks->places);

@@ -3,6 +3,7 @@
 #include "base/map.h"
 
 #include <dwarf.h>
+#include <elfutils/libdw.h>
 #include <string.h>
 
 const uint8_t *object_bytes(const struct object *object, uint64_t address, size_t *room)
@@ -55,6 +56,46 @@ static void read_functions(struct object *object, uint64_t header)
         if (is_in_order && read_words(object, place, record) && record[1] > 0 &&
             place + (uint64_t)record[0] == start && start <= INT64_MAX)
             *ARRAY_ADD(object->functions) = (struct extent){start, start + (uint64_t)record[1]};
+    }
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+    return COMPARE(((const struct extent *)left)->start, ((const struct extent *)right)->start);
+}
+
+static void read_records(struct object *object, Elf_Data *data, uint64_t address)
+{
+    const unsigned char *identity = (const unsigned char *)elf_getident(object->elf, NULL);
+    Dwarf_CFI_Entry entry;
+    int32_t record[2];
+    for (Dwarf_Off at = 0, next;
+         !dwarf_next_cfi(identity, data, true, at, &next, &entry) && next > at; at = next) {
+        if (dwarf_cfi_cie_p(&entry) || entry.fde.end - entry.fde.start < (ptrdiff_t)sizeof record)
+            continue;
+        memcpy(record, entry.fde.start, sizeof record);
+        uint64_t start =
+            address + (uint64_t)(entry.fde.start - (uint8_t *)data->d_buf) + (uint64_t)record[0];
+        if (record[1] > 0 && start <= INT64_MAX)
+            *ARRAY_ADD(object->functions) = (struct extent){start, start + (uint64_t)record[1]};
+    }
+    sort_items(object->functions.items, object->functions.count, sizeof(struct extent),
+               compare_starts);
+}
+
+void object_read_unindexed(struct object *object)
+{
+    size_t names;
+    GElf_Shdr header;
+    if (object->functions.count || !object->segments.count ||
+        elf_getshdrstrndx(object->elf, &names))
+        return;
+    for (Elf_Scn *section = NULL;
+         (section = elf_nextscn(object->elf, section)) && gelf_getshdr(section, &header);) {
+        const char *name = elf_strptr(object->elf, names, header.sh_name);
+        Elf_Data *data = name && !strcmp(name, ".eh_frame") ? elf_rawdata(section, NULL) : NULL;
+        if (data && data->d_buf)
+            read_records(object, data, header.sh_addr);
     }
 }
 

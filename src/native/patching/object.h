@@ -32,6 +32,9 @@ struct object {
 
 /* What cannot be read is left empty, as is all of a file for another processor. */
 void object_read(struct object *object, Elf *elf);
+/* Adds the functions of a file whose unwind table has no index, as a static program's may not. They
+ * are not checked against each other. */
+void object_read_unindexed(struct object *object);
 void object_free(struct object *object);
 
 /* `room` gets how many bytes follow in the segment. NULL if the file has none at the address. */
