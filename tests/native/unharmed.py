@@ -27,6 +27,20 @@ class Unharmed(Native):
                 self.assertEqual(self.stack_of("signal 11"),
                                  ["main", "signals", "raises", "handler"])
 
+    def test_a_sample_spares_a_handler_that_is_on_its_own_stack(self):
+        """Each function's first call takes the probe to a stack of its own."""
+        names = [f"step{n}" for n in range(3000)]
+        self.compare(self.build("#include <signal.h>\n" + "".join(
+            f"int {name}(int n) {{ return n + 1; }}\n" for name in names) + """
+            void handle(int n) { printf("%d\\n", """ + " + ".join(f"{n}(n)" for n in names) + """); }
+            int main(void) {
+                static char own[1 << 16];
+                sigaltstack(&(stack_t){own, 0, sizeof own}, 0);
+                struct sigaction action = {.sa_handler = handle, .sa_flags = SA_ONSTACK};
+                sigaction(SIGUSR1, &action, 0);
+                return raise(SIGUSR1);
+            }""", *PATCHABLE), "--sample", "1000")
+
     def test_a_loop_of_tail_calls_takes_no_room(self):
         self.compare(self.build("""
             __attribute__((noipa)) int pong(long n);

@@ -133,12 +133,23 @@ static struct side_stack *take_side_stack(void)
     return NULL;
 }
 
+/* Once a handler has left its alternate stack for ours, the kernel takes that stack for unused, and
+ * would build the frame of the next signal over the handler's. The shelter's end undoes this. */
+static void guard_alternate_stack(void)
+{
+    stack_t alternate;
+    uint64_t signals = GLIBC_SIGNALS;
+    if (!KERNEL(sigaltstack, NULL, &alternate) && alternate.ss_flags & SS_ONSTACK)
+        KERNEL(rt_sigprocmask, SIG_BLOCK, &signals, NULL, sizeof signals);
+}
+
 void probe_aside(void (*work)(void *context), void *context)
 {
     struct probe_shelter shelter;
     probe_shelter(&shelter);
     struct side_stack *stack = is_aside ? NULL : take_side_stack();
     if (stack) {
+        guard_alternate_stack();
         is_aside = true;
         probe_call_on_stack(context, work, stack->memory + SIDE_STACK_SIZE);
         is_aside = false;
