@@ -1,4 +1,6 @@
 #include "cli/question.h"
+#include "analysis/why_not/why_not.h"
+#include "base/unicode.h"
 
 #include "analysis/words.h"
 #include "cli/load.h"
@@ -109,7 +111,10 @@ static void check_function(struct db *db, const char *glob)
              (is_near(text_of(glob), text_of(name)) || is_near(text_of(glob), short_name(name)))))
             near = name;
     }
-    if (near)
+    const struct notice *notice = notice_of_untraced(db, glob);
+    if (notice)
+        tell("'%s' is among the %s", glob, notice->kind);
+    else if (near)
         tell("no function is named '%s'; did you mean %s?", glob, near);
     else if (!db_error(db))
         tell("no function matches '%s'; 'tracetui top' lists them", glob);
@@ -168,14 +173,21 @@ void tell_if_no_calls(const struct question *question)
 
 void tell_notices(struct db *db)
 {
+    enum {
+        PLACE_CELLS = 200
+    };
     const struct summary *summary = db_summary(db);
     for (size_t i = 0; i < summary->notices.count; i++) {
         const struct notice *notice = &summary->notices.items[i];
-        tell("%s: %s%s%s%s", notice->kind, format_count(notice->count).text,
+        struct text whole = text_of(notice->place), place = text_fit(whole, PLACE_CELLS);
+        tell("%s: %s%s%.*s%s", notice->kind, format_count(notice->count).text,
              !notice->place      ? ""
              : notice->count > 1 ? " (first: "
                                  : " (",
-             notice->place ? notice->place : "", notice->place ? ")" : "");
+             TEXT_ARGS(place),
+             !notice->place            ? ""
+             : place.size < whole.size ? "...; info has more)"
+                                       : ")");
     }
 }
 

@@ -1,7 +1,7 @@
 /* One run of `record`: the program, then its database. */
 #include "cli/record.h"
-#include "cli/deaths.h"
 #include "base/units.h"
+#include "cli/deaths.h"
 #include "cli/destination.h"
 #include "formats/recording/reader.h"
 #include "record/keeper/keeper.h"
@@ -89,6 +89,10 @@ static int finish(const struct request *request, struct launch *launch, const ch
     signal(SIGPIPE, SIG_IGN);
     int status = launch_wait(launch, reading.symbols);
     note_exit(recording, status);
+    if (launch->is_watched && recording->control->options & RAW_OPTION_PATCHES)
+        recorder_notice(recording->pool,
+                        "static programs not patched, since they cannot load the probe",
+                        launch->program);
     note_unmatched(recording, request);
     keeper_end(recording);
     int64_t console_after = console_size(recording->control);

@@ -2,6 +2,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "native/go_table.h"
+#include "native/patching/patcher.h"
 #include "native/planner.h"
 #include "probes/abi/pdb.h"
 #include "probes/abi/program.h"
@@ -29,6 +30,8 @@ static struct pool *empty_pool(void)
         char *path = xformat("%s/recording", fuzz_directory);
         struct rules rules = {0};
         rules_add_built_in(&rules);
+        rules_add_option(&rules, RULE_INCLUDE, "include", "*");
+        rules_add_option(&rules, RULE_INCLUDE, "include", "*+0x*");
         if (!recording_create(&recording, path, &(struct recording_options){0}, &rules,
                               &(struct error){0}))
             abort();
@@ -44,7 +47,23 @@ static struct pool *empty_pool(void)
     return recording.pool;
 }
 
-/* Symbols, and the DWARF from which the capture of values is planned. */
+static enum program_role role_of(const char *path)
+{
+    (void)path;
+    return ROLE_NATIVE;
+}
+
+static void plan_patches(struct symbols *symbols, const struct raw_address *file)
+{
+    struct patcher *patcher = patcher_new(empty_pool(), symbols, role_of, "");
+    struct patches_answer answer;
+    patcher_answer(patcher, &(struct patches_question){.file = *file}, &answer);
+    for (size_t i = 0; i < MIN(answer.total, PATCHES_MOST); i++)
+        assert(answer.patches[i].size < JUMP_SIZE + INSTRUCTION_MOST);
+    patcher_finish(patcher);
+}
+
+/* Symbols, the code to patch, and the DWARF from which the capture of values is planned. */
 static void fuzz_elf(struct text input)
 {
     struct stat status;
@@ -60,9 +79,10 @@ static void fuzz_elf(struct text input)
         struct function_facts facts;
         probe_function function = (probe_function)(place.address + 1) << FUNCTION_SHIFT;
         if (symbols_describe(symbols, place.path, place.mtime, place.address, &facts) && facts.file)
-            planner_plan(planner, &place, function | FUNCTION_ARGUMENTS | FUNCTION_RESULT);
+            planner_plan(planner, &place, NULL, function | FUNCTION_ARGUMENTS | FUNCTION_RESULT);
     }
     planner_free(planner);
+    plan_patches(symbols, &place);
     symbols_free(symbols);
 }
 

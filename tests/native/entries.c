@@ -26,6 +26,12 @@ FUNCTION(moves_after_mark, PADDED, "endbr64; lea 2(%rdi), %rax; ret");
 FUNCTION(moves_flags, PADDED, "adc $0, %rdi; mov %rdi, %rax; stc; ret");
 FUNCTION(moves_flags_caller, PADDED, PUSH("%rbx") "stc; call moves_flags; adc $0, %rax;" POP("%rbx") "ret");
 
+/* A call that needs a patch itself is among the first instructions of these three. */
+FUNCTION(moves_import, PADDED, "jmp *labs@GOTPCREL(%rip)");
+FUNCTION(moves_import_call, PADDED, PUSH("%rbx") "call *labs@GOTPCREL(%rip);" POP("%rbx") "ret");
+FUNCTION(moves_patched_call, PADDED, PUSH("%rbx") "call short_called;" POP("%rbx") "ret");
+
+FUNCTION(short_called, "", "lea 5(%rdi), %eax; ret");
 FUNCTION(short_one, "", "lea 1(%rdi), %eax; ret");
 FUNCTION(loops_inside, PADDED, "xor %eax, %eax; 1: inc %eax; dec %edi; jns 1b; ret");
 FUNCTION(loops_to_entry, PADDED, "1: sub $1, %rdi; jns 1b; mov %rdi, %rax; ret");
@@ -43,11 +49,12 @@ int main(void)
 {
     long (*const all[])(long, long (*)(long)) = {
         moves_load, moves_immediate, moves_branch, moves_branches, moves_jump, moves_call,
-        moves_indirect_call, moves_into_padding, moves_after_mark, moves_flags_caller, short_one,
+        moves_indirect_call, moves_into_padding, moves_after_mark, moves_flags_caller,
+        moves_import, moves_import_call, moves_patched_call, short_one,
         loops_inside, loops_to_entry, switches_inside, calls_early, sees_caller, lacks_table};
     /* The first call of each takes the probe's slow way, and the later ones its quick way. */
     for (long n = 0; n < 3; n++)
         for (size_t i = 0; i < sizeof all / sizeof *all; i++)
             printf("%ld\n", all[i](n, twice));
-    return 0;
+    return short_called(-5, twice);
 }

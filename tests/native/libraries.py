@@ -28,6 +28,21 @@ class Libraries(Native):
                     }""", "-O2", "-s", "-ldl", *flags, compiler=compiler), "--include", "*")
                 self.assertEqual(self.traced(), {"srand": 5, "rand": 1, "printf": 1})
 
+    def test_a_call_through_a_register_is_seen_unless_the_address_is_put_to_other_use(self):
+        self.compare(self.build(r"""
+            #include <stdio.h>
+            #include <stdlib.h>
+            #define FUNCTION(name, body) long name(void); __asm__( \
+                #name ": .cfi_startproc; push %rbx;" body "; pop %rbx; ret; .cfi_endproc")
+            FUNCTION(repeats, "mov rand@GOTPCREL(%rip), %rbx; 1: call *%rbx; test $1, %al; jnz 1b");
+            FUNCTION(keeps, "mov random@GOTPCREL(%rip), %rbx; call *%rbx; jmp 2f; 1: mov %rbx, %rax;"
+                            "pop %rbx; ret; 2: jmp 1b");
+            int main(void) { repeats(); return printf("%d\n", keeps() == (long)random) < 0; }"""),
+            "--include", "rand*")
+        self.assertEqual(self.traced(), {"rand": 2})
+        (notice,) = self.info()["notices"]
+        self.assertEqual((notice["place"], "through a pointer" in notice["kind"]), ("random", True))
+
     def test_an_old_version_of_a_function_stays_the_one_that_is_called(self):
         self.compare(self.build(r"""
             #include <stdlib.h>

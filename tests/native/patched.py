@@ -26,17 +26,20 @@ AREA = ({"size": "size{width: 2, height: 3}", "name": '"door"'}, 12)
 class Patched(Native):
     def named_in_notices(self):
         """The functions that each notice names, by the cause that it gives."""
-        return {re.split("since | where ", notice["kind"], maxsplit=1)[-1]: set(notice["place"].split(", "))
+        return {re.split("since |only where ", notice["kind"])[-1]: set(notice["place"].split(", "))
                 for notice in self.info()["notices"] if "traced" in notice["kind"]}
 
     def test_first_instructions_are_moved_or_the_function_is_named(self):
         for flags in ("-pie",), ("-no-pie", "-fno-pie"):
-            self.compare(self.build_file("entries.c", "-O1", *flags), "--include", "*")
+            self.compare(self.build_file("entries.c", "-O1", *flags), "--include", "*",
+                         "--include", "labs")
             moved = re.findall(r"\((moves_\w+)", (HERE / "entries.c").read_text())
-            self.assertEqual(self.traced(), {"main": 1, "twice": 12, **dict.fromkeys(moved, 3)})
+            self.assertEqual(self.traced(), {"main": 1, "twice": 12, "labs": 6, "short_called": 4,
+                                             **dict.fromkeys(moved, 3)})
             self.assertEqual(self.callers("twice"),
                              {"moves_jump", "moves_call", "moves_indirect_call", "main"})
             self.assertEqual(self.named_in_notices(), {
+                "their entries cannot be patched": {"short_called"},
                 "they are too short to patch": {"short_one"},
                 "a jump leads to where the patch would be":
                     {"loops_inside", "loops_to_entry", "switches_inside"},
@@ -66,6 +69,8 @@ class Patched(Native):
                                                        "they were not inlined": {"margin"}})
             self.assertIn(b"inlined away: 1 (squared)", done.stderr)
             self.assertNotIn(b"matched nothing", done.stderr)
+        self.assertIn("squared may well have run", self.text("why-not", self.db, "squared"))
+        self.assertIn(b"inlined away", self.tracetui("calls", self.db, "--function", "squared").stderr)
 
     def test_rules_choose_by_file_and_exclude(self):
         program = self.build(SHOP, "-O2")
@@ -134,7 +139,7 @@ class Patched(Native):
                 printf("%td %ld\n", ((char *(*)(void *))code)(called) - code, called());
             }""", "-O2"), "--include", "called")
         self.assertEqual(self.traced(), {"called": 1})
-        self.assertIn("generated code", "".join(self.notices(self.db)))
+        self.assertIn("code is generated", "".join(self.notices(self.db)))
 
     def test_a_system_that_forbids_patching_still_gives_the_rest(self):
         sandbox = self.build("""

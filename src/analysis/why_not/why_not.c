@@ -172,13 +172,42 @@ static char *glob_naming(const char *globs, const char *sought)
     return NULL;
 }
 
+/* The names have a comma and a space between them. */
+static bool lists_sought(const char *names, const char *sought)
+{
+    bool lists = false;
+    for (const char *end; !lists && names; names = end ? end + 2 : NULL) {
+        end = strstr(names, ", ");
+        char *name = text_copy(end ? text_between(names, end) : text_of(names));
+        lists = is_sought(sought, name);
+        free(name);
+    }
+    return lists;
+}
+
+const struct notice *notice_of_untraced(struct db *db, const char *function)
+{
+    const struct summary *summary = db_summary(db);
+    for (size_t i = 0; i < summary->notices.count; i++) {
+        const struct notice *notice = &summary->notices.items[i];
+        if (name_matches("*functions *traced*", notice->kind) &&
+            lists_sought(notice->place, function))
+            return notice;
+    }
+    return NULL;
+}
+
 static void tell_filters(struct explainer *explainer)
 {
     struct db *db = explainer->db;
     const char *included = db_property(db, "include"), *least = db_property(db, "min_duration");
     char *excluding = glob_naming(db_property(db, "exclude"), explainer->sought);
     char *including = glob_naming(included, explainer->sought);
-    if (excluding)
+    const struct notice *notice = notice_of_untraced(db, explainer->sought);
+    if (notice)
+        add_reason(explainer, REASON_FILTERED, NULL, "%s may well have run: it is among the %s",
+                   explainer->sought, notice->kind);
+    else if (excluding)
         add_reason(explainer, REASON_FILTERED, NULL,
                    "%s was filtered out by --exclude '%s', so it may well have run",
                    explainer->sought, excluding);

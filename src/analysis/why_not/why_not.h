@@ -36,3 +36,6 @@ struct reason_list {
 void why_not(struct db *db, const struct scope *scope, const char *function, struct db *reference,
              struct reason_list *reasons);
 void reasons_free(struct reason_list *reasons);
+/* The notice that names a function among those that could not be traced, in whole or in part; or
+ * NULL. */
+const struct notice *notice_of_untraced(struct db *db, const char *function);

@@ -58,7 +58,7 @@ static void judge(struct search *search, Dwarf_Die *die)
     struct function_facts facts = {buffer_string(&search->name), buffer_string(&search->alias),
                                    search->module, .file = buffer_string(&search->file)};
     /* The standard library's would bury the program's own, so they need to be named. */
-    if (symbols_is_system(facts.name, facts.file) &&
+    if ((symbols_is_system(facts.name, facts.file) || glob_matches("/rust*/*", facts.file)) &&
         choice_takes(search->choice, &(struct function_facts){.module = search->module}))
         return;
     if (!*facts.name || die_flag(die, DW_AT_artificial) || !choice_takes(search->choice, &facts))

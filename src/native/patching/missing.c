@@ -7,6 +7,8 @@ enum {
 static const char *const notices[REFUSAL_COUNT] = {
     [REFUSAL_INLINED] = "functions not traced, since they were inlined away",
     [REFUSAL_PARTLY_INLINED] = "functions traced only where they were not inlined",
+    [REFUSAL_DIRECT_ONLY] = "functions traced only where they are called directly, since their "
+                            "entries cannot be patched",
     [REFUSAL_SHORT] = "functions not traced, since they are too short to patch",
     [REFUSAL_JUMPED_INTO] = "functions not traced, since a jump leads to where the patch would be",
     [REFUSAL_UNMOVABLE] =
@@ -25,7 +27,7 @@ void missing_add(struct missing *missing, enum refusal refusal, const char *name
 static bool has_own_code(const struct missing *missing, struct text name)
 {
     bool is_found = intern_find(&missing->patched, name);
-    for (enum refusal refusal = REFUSAL_SHORT; refusal < REFUSAL_POINTER; refusal++)
+    for (enum refusal refusal = REFUSAL_DIRECT_ONLY; refusal < REFUSAL_POINTER; refusal++)
         is_found |= intern_find(&missing->refused[refusal], name) != 0;
     return is_found;
 }
@@ -34,9 +36,10 @@ static bool has_own_code(const struct missing *missing, struct text name)
 static bool stands(const struct missing *missing, enum refusal refusal, struct text name)
 {
     bool is_patched = intern_find(&missing->patched, name);
-    return refusal == REFUSAL_INLINED          ? !has_own_code(missing, name)
-           : refusal == REFUSAL_PARTLY_INLINED ? is_patched
-                                               : refusal != REFUSAL_POINTER || !is_patched;
+    return refusal == REFUSAL_INLINED ? !has_own_code(missing, name)
+           : refusal == REFUSAL_PARTLY_INLINED
+               ? is_patched || intern_find(&missing->refused[REFUSAL_DIRECT_ONLY], name)
+               : refusal != REFUSAL_POINTER || !is_patched;
 }
 
 void missing_report(const struct missing *missing, struct pool *pool)

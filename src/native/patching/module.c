@@ -67,6 +67,7 @@ void module_close(struct module_reading *reading)
         survey_free(&reading->survey);
     object_free(&reading->object);
     free(reading->functions.items);
+    free(reading->awkward.items);
     buffer_free(&reading->name);
     buffer_free(&reading->alias);
     buffer_free(&reading->scratch);
@@ -128,13 +129,52 @@ static void plan_entry(struct module_reading *reading, const struct symbol *symb
     struct planned_patch patch;
     enum refusal refusal = refusal_by_name(reading, symbol->name);
     if (!refusal)
-        refusal = survey_entry(survey_of(reading), symbol->start, &patch);
-    missing_add(reading->missing, refusal, facts->name);
-    if (refusal)
-        return;
-    patch.name = symbol->is_local ? 0 : shared_name(symbol->name);
-    *ARRAY_ADD(reading->plan->patches) = patch;
-    keep_chosen(reading->plan, symbol->start, facts, NULL);
+        refusal = entry_plan(survey_of(reading), symbol->start, &patch);
+    bool is_awkward = refusal >= REFUSAL_SHORT && refusal <= REFUSAL_UNMOVABLE;
+    if (is_awkward)
+        *ARRAY_ADD(reading->awkward) = (struct awkward){symbol->start, refusal};
+    else
+        missing_add(reading->missing, refusal, facts->name);
+    if (is_awkward || !refusal)
+        keep_chosen(reading->plan, symbol->start, facts, NULL);
+    if (!refusal) {
+        patch.name = symbol->is_local ? 0 : shared_name(symbol->name);
+        *ARRAY_ADD(reading->plan->patches) = patch;
+    }
+}
+
+/* Adds the callee, and then its calls, if it has any. Gives how many. */
+static size_t plan_calls(struct module_plan *plan, struct planned_patch callee,
+                         const struct uses *uses, size_t number)
+{
+    size_t count = 0;
+    for (size_t i = uses->firsts[number]; i < uses->firsts[number + 1]; i++) {
+        const struct use *use = &uses->list.items[i];
+        if (use->is_a_call && !count++)
+            *ARRAY_ADD(plan->patches) = callee;
+        if (use->is_a_call)
+            *ARRAY_ADD(plan->patches) =
+                (struct planned_patch){use->address, .kind = PATCH_CALL, .size = use->size};
+    }
+    return count;
+}
+
+static void plan_awkward(struct module_reading *reading)
+{
+    struct map starts = {0};
+    struct uses uses;
+    for (size_t i = 0; i < reading->awkward.count; i++)
+        *map_at(&starts, reading->awkward.items[i].start) = (int64_t)i + 1;
+    survey_uses(&reading->survey, &starts, reading->awkward.count, &uses);
+    for (size_t i = 0; i < reading->awkward.count; i++) {
+        const struct awkward *awkward = &reading->awkward.items[i];
+        const char *name = module_chosen(reading->plan, awkward->start).name;
+        bool is_called = plan_calls(
+            reading->plan, (struct planned_patch){awkward->start, .kind = PATCH_CALLEE}, &uses, i);
+        missing_add(reading->missing, is_called ? REFUSAL_DIRECT_ONLY : awkward->refusal, name);
+    }
+    uses_free(&uses);
+    map_free(&starts);
 }
 
 static void plan_named(struct module_reading *reading, const struct choice *choice,
@@ -147,10 +187,13 @@ static void plan_named(struct module_reading *reading, const struct choice *choi
     name_symbol(reading, symbol->name, &facts);
     if (!choice_takes(choice, &facts) || is_scaffolding(symbol->name))
         return;
-    if (map_get(&plan->by_address, symbol->start))
-        add_already(plan, symbol);
-    else
+    /* The symbols of one function come together. */
+    bool is_awkward =
+        reading->awkward.count && ARRAY_LAST(reading->awkward)->start == symbol->start;
+    if (!map_get(&plan->by_address, symbol->start))
         plan_entry(reading, symbol, &facts);
+    else if (!is_awkward)
+        add_already(plan, symbol);
 }
 
 static void plan_nameless(struct module_reading *reading, struct raw_control *control)
@@ -163,7 +206,7 @@ static void plan_nameless(struct module_reading *reading, struct raw_control *co
         struct function_facts facts;
         symbols_describe(reading->symbols, plan->path, plan->mtime, symbol.start, &facts);
         if (!facts.alias && choice_takes(&choice, &facts) &&
-            survey_is_function(survey_of(reading), symbol.start))
+            entry_is_function(survey_of(reading), symbol.start))
             plan_entry(reading, &symbol, &facts);
     }
     choice_free(&choice);
@@ -184,7 +227,9 @@ void module_plan_entries(struct module_reading *reading, struct raw_control *con
     choice_free(&choice);
     if (!reading->is_built_for_calls)
         plan_nameless(reading, control);
-    plan->first_import = plan->patches.count;
+    plan->entry_count = plan->patches.count;
+    if (reading->awkward.count)
+        plan_awkward(reading);
 }
 
 /* A rule may name the symbol, or the function as C has it, or its library. One that names a
@@ -214,20 +259,12 @@ static bool choose_import(struct module_reading *reading, const struct choice *c
 /* False if some of its uses are not calls. */
 static bool plan_import(struct module_reading *reading, size_t index, enum stand_in stand_in)
 {
-    struct module_plan *plan = reading->plan;
     const struct import *import = &reading->object.imports.items[index];
-    const struct survey *survey = survey_of(reading);
-    bool are_calls = true;
-    *ARRAY_ADD(plan->patches) = (struct planned_patch){import->slot, shared_name(import->symbol),
-                                                       PATCH_IMPORT, .stand_in = (uint8_t)stand_in};
-    for (size_t i = survey->first_uses[index]; i < survey->first_uses[index + 1]; i++) {
-        const struct import_use *use = &survey->uses.items[i];
-        are_calls &= use->is_a_call;
-        if (use->is_a_call)
-            *ARRAY_ADD(plan->patches) =
-                (struct planned_patch){use->address, .kind = PATCH_USE, .size = use->size};
-    }
-    return are_calls;
+    const struct uses *uses = &survey_of(reading)->imports;
+    struct planned_patch callee = {import->slot, shared_name(import->symbol), PATCH_IMPORT,
+                                   .stand_in = (uint8_t)stand_in};
+    return plan_calls(reading->plan, callee, uses, index) ==
+           uses->firsts[index + 1] - uses->firsts[index];
 }
 
 void module_plan_imports(struct module_reading *reading, struct raw_control *control,

@@ -3,9 +3,9 @@
 
 #include "base/map.h"
 #include "native/patching/choice.h"
+#include "native/patching/entry.h"
 #include "native/patching/missing.h"
 #include "native/patching/patcher.h"
-#include "native/patching/survey.h"
 
 /* What a rule matched. */
 struct chosen {
@@ -24,7 +24,7 @@ struct module_plan {
     bool is_program, is_interpreter, may_lack_inlined;
     enum precision least; /* of the rules that choose its own functions */
     ARRAY(struct planned_patch) patches;
-    size_t first_import;
+    size_t entry_count;    /* of those, which come first */
     struct map by_address; /* of a function or a slot: one more than its index in `chosen` */
     ARRAY(struct kept_chosen) chosen;
     struct intern texts;
@@ -38,6 +38,12 @@ struct module_reading {
     struct object object;
     struct survey survey; /* taken when first needed */
     ARRAY(struct symbol) functions;
+    /* Those whose entries cannot be patched, for a search for their calls. */
+    ARRAY(struct awkward {
+        uint64_t start;
+        enum refusal refusal;
+    })
+    awkward;
     bool is_stripped, is_built_for_calls, allows_no_patches;
     struct buffer name, alias, scratch;
 };

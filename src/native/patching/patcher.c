@@ -97,7 +97,7 @@ void patcher_answer(struct patcher *patcher, const struct patches_question *ques
     }
     const struct module_plan *plan = &patcher->plans.items[id - 1];
     answer->total = (uint32_t)plan->patches.count;
-    answer->first_import = (uint32_t)plan->first_import;
+    answer->entry_count = (uint32_t)plan->entry_count;
     answer->program = plan->role;
     answer->is_interpreter = plan->is_interpreter || plan->role == ROLE_INTERPRETER;
     for (size_t i = 0; i < PATCHES_MOST && question->first + i < plan->patches.count; i++)

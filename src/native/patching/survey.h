@@ -1,34 +1,40 @@
-/* What a pass over all of a module's instructions tells: where it may be patched. */
+/* What a pass over all of a module's instructions tells: which addresses they name. */
 #pragma once
 
+#include "base/map.h"
 #include "native/patching/object.h"
-#include "native/patching/refusal.h"
-#include "probes/abi/patches.h"
 
 #include <elfutils/libdw.h>
 
-/* An instruction that reads an import's slot. */
-struct import_use {
+/* An instruction that names a function, or the slot of an import. */
+struct use {
     uint64_t address;
-    size_t import; /* its index */
+    size_t used; /* the number of that */
     uint8_t size;
-    bool is_a_call; /* what it reads is called, and is neither kept nor compared */
+    bool is_a_call; /* which a patch can lead elsewhere; the address is neither kept nor compared */
+};
+
+struct uses {
+    ARRAY(struct use) list; /* in order of `used` */
+    size_t *firsts;         /* for each number, and one more */
 };
 
 struct survey {
     const struct object *object;
     Dwarf_CFI *frames;
     struct extent code;
-    /* A bit for each byte of that: some instruction names it; and one that is no jump does. */
-    uint8_t *reached, *called;
-    ARRAY(struct import_use) uses; /* by import */
-    size_t *first_uses;            /* of each import, and one more */
+    uint8_t *reached, *called; /* a bit for each byte of that */
+    struct uses imports;
 };
 
 void survey_take(struct survey *survey, const struct object *object);
 void survey_free(struct survey *survey);
 
-/* Whether what the unwind table lists here is a function, and not a part of one. */
-bool survey_is_function(const struct survey *survey, uint64_t start);
-/* Fills in a PATCH_ENTRY, unless that would not be safe. */
-enum refusal survey_entry(const struct survey *survey, uint64_t start, struct planned_patch *patch);
+/* Whether any instruction names an address in the code; and whether one that is no jump does. */
+bool survey_is_reached(const struct survey *survey, uint64_t address);
+bool survey_is_called(const struct survey *survey, uint64_t address);
+
+/* Makes another pass. The map is from addresses to one more than their numbers, which are below
+ * `count`. */
+void survey_uses(struct survey *survey, const struct map *sought, size_t count, struct uses *uses);
+void uses_free(struct uses *uses);

@@ -287,7 +287,7 @@ static bool can_become_jump(const struct instruction *instruction, const uint8_t
 static size_t move_call(const struct instruction *instruction, const uint8_t *code, uint64_t from,
                         uint8_t *moved, uint64_t to)
 {
-    uint8_t push[] = {0xff, 0x35, 0, 0, 0, 0}, *jump = moved + sizeof push;
+    uint8_t push[MOVED_CALL_JUMP] = {0xff, 0x35, 0, 0, 0, 0}, *jump = moved + sizeof push;
     size_t size = 0;
     if (instruction->flow == FLOW_CALL) {
         if (instruction_jump(jump, to + sizeof push, instruction_target(instruction, code, from)))

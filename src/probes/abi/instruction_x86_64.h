@@ -8,7 +8,8 @@
 enum {
     INSTRUCTION_MOST = 15,
     INSTRUCTION_MOVED_MOST = 32,
-    JUMP_SIZE = 5, /* of a jump or call that reaches 2 GB */
+    MOVED_CALL_JUMP = 6, /* how far into a moved call its jump is */
+    JUMP_SIZE = 5,       /* of a jump or call that reaches 2 GB */
 };
 
 enum flow {

@@ -7,9 +7,11 @@
 
 enum patch_kind {
     PATCH_ENTRY,   /* a jump goes here, over `size` bytes of instructions */
-    PATCH_IMPORT,  /* the address is a slot of the global offset table; its uses follow */
-    PATCH_USE,     /* an instruction that calls through that slot, of `size` bytes */
     PATCH_ALREADY, /* a function that calls the probe by itself */
+    /* These come after all those above. Each of the first two is followed by its calls. */
+    PATCH_IMPORT, /* the address is a slot of the global offset table */
+    PATCH_CALLEE, /* a function whose entry cannot be patched */
+    PATCH_CALL,   /* an instruction of `size` bytes that names that slot or function */
 };
 
 /* An import that is not traced, but led to a function of the probe's. */
@@ -38,8 +40,8 @@ struct patches_question {
 };
 
 struct patches_answer {
-    uint32_t first_import, total; /* entries come before imports */
-    uint32_t program;             /* 0 if no rule applies to any module of the process */
-    bool is_interpreter;          /* the probe may call this module's functions itself */
+    uint32_t entry_count, total;
+    uint32_t program;    /* 0 if no rule applies to any module of the process */
+    bool is_interpreter; /* the probe may call this module's functions itself */
     struct planned_patch patches[PATCHES_MOST];
 };

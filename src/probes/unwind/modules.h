@@ -9,7 +9,7 @@
 /* How far the patching of a module has come. */
 enum patching {
     PATCHING_AHEAD,
-    PATCHING_IMPORTS,
+    PATCHING_CALLS,
     PATCHING_DONE
 };
 

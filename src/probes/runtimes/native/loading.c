@@ -28,19 +28,19 @@ static void prepare_entries(const struct dl_phdr_info *info, bool is_program)
         is_planned || is_patchable ? module_of_code(module_first_code(info)) : NULL;
     if (!module || module->patching != PATCHING_AHEAD)
         return;
-    module->patching = is_planned && !is_toolchain(module) ? PATCHING_IMPORTS : PATCHING_DONE;
+    module->patching = is_planned && !is_toolchain(module) ? PATCHING_CALLS : PATCHING_DONE;
     if (is_patchable)
         patches_prepare_patchable(module, info);
-    if (module->patching == PATCHING_IMPORTS)
+    if (module->patching == PATCHING_CALLS)
         patches_prepare_entries(module, is_program);
 }
 
-static void prepare_imports(const struct dl_phdr_info *info, bool is_program)
+static void prepare_calls(const struct dl_phdr_info *info, bool is_program)
 {
     struct module *module = module_known(module_first_code(info));
-    if (module && module->patching == PATCHING_IMPORTS) {
+    if (module && module->patching == PATCHING_CALLS) {
         module->patching = PATCHING_DONE;
-        patches_prepare_imports(module, is_program);
+        patches_prepare_calls(module, is_program);
     }
 }
 
@@ -65,7 +65,7 @@ static void patch(void *address)
 {
     struct probe_shelter shelter;
     dl_iterate_phdr(take_module, &(struct pass){prepare_entries, (uintptr_t)address, false});
-    dl_iterate_phdr(take_module, &(struct pass){prepare_imports, (uintptr_t)address, false});
+    dl_iterate_phdr(take_module, &(struct pass){prepare_calls, (uintptr_t)address, false});
     probe_lock(&shelter);
     patches_apply();
     probe_unlock(&shelter);

@@ -7,7 +7,7 @@
 #include "probes/unwind/trampolines.h"
 
 /* Nops follow `bytes`, up to `size`. It is a jump over the first instructions of a function, a call
- * over its nops, or just the four bytes by which an instruction names an import's slot. */
+ * over its nops, or just the four bytes by which an instruction names its callee. */
 struct patch {
     const uint8_t *place;
     uint8_t size, bytes[JUMP_SIZE];
@@ -37,7 +37,7 @@ void patches_apply(void);
 
 /* For a module that was built with -fpatchable-function-entry. */
 void patches_prepare_patchable(struct module *module, const struct dl_phdr_info *info);
-/* For any other. The program's entries come first of all, and imports after the entries of the
+/* For any other. The program's entries come first of all, and calls after the entries of the
  * modules that they may lead to. */
 void patches_prepare_entries(struct module *module, bool is_program);
-void patches_prepare_imports(struct module *module, bool is_program);
+void patches_prepare_calls(struct module *module, bool is_program);

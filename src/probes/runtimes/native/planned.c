@@ -7,12 +7,15 @@ struct preparation {
     struct patch_set *set;
     struct trampoline *drafts; /* of the set's code; the first holds the thunk */
     size_t used;
-    uintptr_t slot; /* of the import whose uses come next; 0 if they are to be left */
+    /* What the next calls name, or 0 if they are to be left; and what they are to name instead. */
+    uintptr_t callee, substitute;
     bool has_changed;
 };
 
 static uint32_t program;
 static struct probe_table traced_names;
+/* From a displaced instruction that may be a call to its copy, which is the one to patch. */
+static struct probe_table moved_calls;
 
 static const struct patches_answer *ask(struct module *module, bool is_program, size_t first)
 {
@@ -58,8 +61,12 @@ static bool move_displaced(struct trampoline *draft, uintptr_t address, const ui
         draft->stretches[stretch].start = (uint8_t)used;
         draft->stretches[stretch].past = (uint8_t)past;
         memcpy(draft->code + used, moved, moved_size);
+        bool is_call = instruction.flow == FLOW_CALL || instruction.flow == FLOW_INDIRECT_CALL;
+        if (instruction.distance_size == 4)
+            probe_table_put(&moved_calls, (uintptr_t)place + past,
+                            address + used + (is_call ? MOVED_CALL_JUMP : 0));
         used += moved_size;
-        if (instruction.flow == FLOW_CALL || instruction.flow == FLOW_INDIRECT_CALL)
+        if (is_call)
             return true;
     }
     draft->stretches[stretch].start = (uint8_t)used;
@@ -91,40 +98,55 @@ static void prepare_import(struct preparation *preparation, const struct planned
 {
     uintptr_t slot = preparation->set->module->bias + planned->address;
     uintptr_t address = next_trampoline(preparation);
-    preparation->slot = probe_table_get(&traced_names, planned->name) ? 0 : slot;
-    if (!preparation->slot)
+    preparation->callee = probe_table_get(&traced_names, planned->name) ? 0 : slot;
+    if (!preparation->callee)
         return;
     struct trampoline *draft = begin_trampoline(preparation, slot);
+    uintptr_t target = planned->stand_in ? unwinders_stand_in(planned->stand_in) : address;
+    size_t own_slot = sizeof draft->code - sizeof target;
     instruction_jump_through(draft->code + JUMP_SIZE, address + JUMP_SIZE, slot);
-    uintptr_t callee = planned->stand_in ? unwinders_stand_in(planned->stand_in) : address;
-    memcpy(draft->code + sizeof draft->code - sizeof callee, &callee, sizeof callee);
+    memcpy(draft->code + own_slot, &target, sizeof target);
+    preparation->substitute = address + own_slot;
     preparation->used++;
 }
 
-static bool prepare_use(struct preparation *preparation, const struct planned_patch *planned)
+static void prepare_callee(struct preparation *preparation, const struct planned_patch *planned)
+{
+    preparation->callee = preparation->set->module->bias + planned->address;
+    preparation->substitute = next_trampoline(preparation);
+    move_displaced(begin_trampoline(preparation, preparation->callee), preparation->substitute,
+                   (const uint8_t *)preparation->callee, 0);
+    preparation->used++;
+}
+
+static bool prepare_call(struct preparation *preparation, const struct planned_patch *planned)
 {
     struct patch_set *set = preparation->set;
-    const uint8_t *use = (const uint8_t *)(set->module->bias + planned->address);
-    uintptr_t own_slot = next_trampoline(preparation) - sizeof(struct trampoline) +
-                         offsetof(struct trampoline, origin) - sizeof own_slot;
+    uintptr_t original = set->module->bias + planned->address,
+              moved = probe_table_get(&moved_calls, original);
+    const uint8_t *call = (const uint8_t *)(moved ? moved : original);
     struct instruction instruction;
-    if (!instruction_decode(use, planned->size, &instruction) ||
-        instruction_target(&instruction, use, (uintptr_t)use) != preparation->slot)
+    if (!instruction_decode(call, planned->size, &instruction) ||
+        instruction_target(&instruction, call, (uintptr_t)call) != preparation->callee)
         return false;
-    int32_t distance = (int32_t)(own_slot - ((uintptr_t)use + instruction.size));
-    struct patch *patch = &set->patches[set->count++];
-    *patch = (struct patch){use + instruction.distance_at, .size = sizeof distance};
-    memcpy(patch->bytes, &distance, sizeof distance);
-    return true;
+    intptr_t distance = (intptr_t)(preparation->substitute - ((uintptr_t)call + instruction.size));
+    struct patch patch = {call + instruction.distance_at, .size = sizeof(int32_t)};
+    memcpy(patch.bytes, &distance, patch.size);
+    if (distance == (int32_t)distance)
+        set->patches[set->count++] = patch;
+    return distance == (int32_t)distance;
 }
 
 static void prepare(struct preparation *preparation, const struct planned_patch *planned)
 {
-    if (planned->kind == PATCH_IMPORT)
+    if (planned->kind == PATCH_ENTRY)
+        preparation->has_changed |= !prepare_entry(preparation, planned);
+    else if (planned->kind == PATCH_IMPORT)
         prepare_import(preparation, planned);
-    else if (planned->kind == PATCH_ENTRY ? !prepare_entry(preparation, planned)
-                                          : preparation->slot && !prepare_use(preparation, planned))
-        preparation->has_changed = true;
+    else if (planned->kind == PATCH_CALLEE)
+        prepare_callee(preparation, planned);
+    else if (preparation->callee)
+        preparation->has_changed |= !prepare_call(preparation, planned);
 }
 
 static bool begin(struct preparation *preparation, struct module *module, size_t total)
@@ -156,21 +178,21 @@ static void finish(struct preparation *preparation)
                      set->module->file.path);
 }
 
-static void prepare_module(struct module *module, bool is_program, bool takes_imports)
+static void prepare_module(struct module *module, bool is_program, bool takes_calls)
 {
     const struct patches_answer *answer =
-        program || (is_program && !takes_imports) ? ask(module, is_program, 0) : NULL;
+        program || (is_program && !takes_calls) ? ask(module, is_program, 0) : NULL;
     if (!answer)
         return;
     struct preparation preparation = {0};
-    size_t first = takes_imports ? answer->first_import : 0;
-    size_t end = takes_imports ? answer->total : answer->first_import;
+    size_t first = takes_calls ? answer->entry_count : 0;
+    size_t end = takes_calls ? answer->total : answer->entry_count;
     entries_may_nest |= answer->is_interpreter && answer->total;
     for (size_t i = first, start = 0; i < end; i++) {
         if (i - start >= PATCHES_MOST && !(answer = ask(module, is_program, start = i)))
             break;
         const struct planned_patch *planned = &answer->patches[i - start];
-        if (!takes_imports && planned->name)
+        if (!takes_calls && planned->name)
             probe_table_put(&traced_names, planned->name, true);
         if (planned->kind == PATCH_ALREADY)
             continue;
@@ -184,10 +206,12 @@ static void prepare_module(struct module *module, bool is_program, bool takes_im
 
 void patches_prepare_entries(struct module *module, bool is_program)
 {
+    /* Another library may have been here. */
+    probe_table_forget(&moved_calls, module->low, module->high);
     prepare_module(module, is_program, false);
 }
 
-void patches_prepare_imports(struct module *module, bool is_program)
+void patches_prepare_calls(struct module *module, bool is_program)
 {
     prepare_module(module, is_program, true);
 }

@@ -69,7 +69,9 @@ static void make_stub(void *context)
     probe_lock(&shelter);
     uintptr_t stub = probe_table_get(&returns_known, request->target);
     if (!stub && request->is_wary && may_be_virtual_machine(request->target)) {
-        probe_notice("places whose calls were not traced, since they are in generated code", NULL);
+        probe_notice("places whose calls were not traced, since their code is generated or has no "
+                     "unwind table",
+                     NULL);
         stub = NO_STUB;
     } else if (!returns_hold(stub) && !(stub && request->is_wary) && !has_failed && make_room()) {
         stub = add_stub(request->target);
