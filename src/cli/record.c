@@ -111,7 +111,7 @@ static int finish(const struct request *request, struct launch *launch, const ch
     bool has_died = WIFSIGNALED(status);
     if (saved && !request->quiet) {
         if (!has_died && !reading.had_runtime && !request->recording.sample_hz &&
-            !launch->is_watched)
+            (!launch->is_watched || program_is_go(launch->program)))
             tell("no calls were traced; %s", runtimes_advice(launch));
         destination_report(path);
         has_died |= tell_recorded_deaths(path, !request->opens);

@@ -104,13 +104,30 @@ static bool is_node(const char *program)
 
 static const struct runtime runtime_node = {
     .recognises = is_node,
-    .advice = "JavaScript's are not recorded, but the profile of node --cpu-prof can be loaded",
+    .advice = "Node.js gives the stack behind each line instead; for timings, load the profile of "
+              "node --cpu-prof",
+};
+
+static bool is_java(const char *program)
+{
+    return IS_NAMED(program, "java");
+}
+
+static const struct runtime runtime_java = {
+    .recognises = is_java,
+    .advice = "Java gives the stack behind each line and system event instead",
+};
+
+static const struct runtime runtime_go = {
+    .recognises = program_is_go,
+    .advice = "Go gives the stack behind each line and system event instead; for timings, load a "
+              "pprof profile",
 };
 
 static bool is_unsupported(const char *program)
 {
-    return IS_NAMED(program, "java", "perl", "perl5*", "php", "lua", "luajit", "lua5*", "Rscript",
-                    "tclsh*", "deno", "bun", "awk", "gawk", "mawk");
+    return IS_NAMED(program, "perl", "perl5*", "php", "lua", "luajit", "lua5*", "Rscript", "tclsh*",
+                    "deno", "bun", "awk", "gawk", "mawk");
 }
 
 static const struct runtime runtime_unsupported = {
@@ -126,8 +143,8 @@ static const struct runtime runtime_native = {
 
 /* The last takes any program. */
 static const struct runtime *const runtimes[] = {
-    &runtime_powershell, &runtime_python, &runtime_ruby,        &runtime_dotnet,
-    &runtime_shell,      &runtime_node,   &runtime_unsupported, &runtime_native,
+    &runtime_powershell, &runtime_python, &runtime_ruby, &runtime_dotnet,      &runtime_shell,
+    &runtime_node,       &runtime_java,   &runtime_go,   &runtime_unsupported, &runtime_native,
 };
 
 static const struct runtime *runtime_of(const char *program)

@@ -18,7 +18,9 @@ import rubies  # noqa: E402
 from table import BUILDS, OPTION_SETS, ROWS  # noqa: E402
 
 # The first and the last that the other tests try.
-INTERPRETERS = {".py": recorder.PYTHONS, ".rb": rubies.RUBIES or ["ruby"], ".sh": ["bash"]}
+INTERPRETERS = {".py": recorder.PYTHONS, ".rb": rubies.RUBIES or ["ruby"], ".sh": ["bash"],
+                ".js": recorder.versions_of("node", "TRACETUI_NODES"),
+                ".java": recorder.versions_of("java", "TRACETUI_JAVAS")}
 COMPILERS = {".c": "gcc", ".cc": "g++"}
 PATIENCE = 120
 

@@ -17,7 +17,7 @@ BUILDS = {
 
 @dataclasses.dataclass
 class Row:
-    name: str               # a C, C++, Python, Ruby or bash file in programs/, or any name with:
+    name: str               # a source file in programs/, or any name with:
     command: str = ""       # a line for `sh -e`
     needs: tuple = ()       # programs that may not be installed
     arguments: tuple = ()
@@ -156,6 +156,16 @@ ROWS = [
     Row("fibers.rb"),
     Row("observers.rb", status=1),
     Row("processes.rb"),
+
+    Row("observers.js", status=1),
+    Row("observers.js", status=1, label="with options",
+        env={"NODE_OPTIONS": "--pending-deprecation --stack-trace-limit=50 --require os"}),
+    Row("observers.js", status=1, label="frozen", env={"NODE_OPTIONS": "--frozen-intrinsics "
+                                                       "--no-warnings"}),
+    stock("node", "echo 'globalThis.n = 7' >a.js; node --snapshot-blob b --build-snapshot a.js; "
+          "echo 'console.log(n)' >c.js; node --snapshot-blob b c.js; "
+          "node -e 'setInterval(() => process.stdout.write(`y\\n`))' | head -1"),
+    Row("Observers.java", status=1),
 ]
 
 # -pg starts a timer, whose signal would come on any stack and whose end would write a file.

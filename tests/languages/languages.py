@@ -2,7 +2,6 @@
 import importlib
 import os
 import pathlib
-import shutil
 import sys
 
 sys.path.append(str(pathlib.Path(__file__).resolve().parent.parent / "record"))
@@ -10,17 +9,24 @@ recorder = importlib.import_module("recorder")
 
 
 def on_each(name, variable):
-    """Runs a test with the system's program of this name, and with those that a variable lists."""
-    paths = [shutil.which(name), *os.environ.get(variable, "").split(":")]
-    return recorder.on_each(name, [path for path in paths if path] or [name])
+    return recorder.on_each(name, recorder.versions_of(name, variable))
 
 
 class Stacks(recorder.Recording):
-    def frames_of(self, text):
-        """The stack of a line, outermost first, as "function file:line"."""
-        (line,) = [row["line"] for row in self.rows("output", self.db) if row["text"] == text]
+    def frames(self, *place):
+        """A stack, outermost first, as "function file:line"."""
         return [f"{row['function']} {os.path.basename(row['at_file'] or '')}:{row['at_line']}"
-                for row in self.rows("stack", self.db, "--line", line)]
+                for row in self.rows("stack", self.db, *place)]
+
+    def frames_of(self, text):
+        line = next(row["line"] for row in self.rows("output", self.db) if row["text"] == text)
+        return self.frames("--line", line)
 
     def own_frames_of(self, text, file):
         return [frame for frame in self.frames_of(text) if f" {file}:" in frame]
+
+    def frames_of_event(self, name):
+        """The stack of the first system event on a file."""
+        call = next(row["call_id"] for row in self.rows("system", self.db)
+                    if row["target"].endswith(f"/{name}"))
+        return self.frames("--call", call)

@@ -16,6 +16,12 @@ os.environ.pop("PYTHONUNBUFFERED", None)
 os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
 
 
+def versions_of(name, variable):
+    """The system's program of this name, and then those that a variable lists."""
+    paths = [shutil.which(name), *os.environ.get(variable, "").split(":")]
+    return [path for path in paths if path] or [name]
+
+
 def on_each(runtime, paths):
     """Gives a decorator that runs a test once for each path, as the attribute `runtime`."""
     def decorate(test):

@@ -70,6 +70,7 @@ static void take_note(struct reader *reader, const struct note *note, int64_t of
     case NOTE_FUNCTION:
     case NOTE_ADDRESS:
     case NOTE_FRAME:
+    case NOTE_PLACE:
     case NOTE_CODE:
     case NOTE_TEMPLATES:
         function_add_note(reader, note, offset);

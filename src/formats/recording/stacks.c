@@ -138,12 +138,29 @@ static void add_instruction(struct reader *reader, const struct note *note)
         intern_add(&stacks->without_lines, text_of(note->first));
 }
 
+/* A frame that Java or Node.js gave. Like an unwound one, it may be shared by moments. */
+static uint32_t find_placed_frame(struct reader *reader, const struct note *note)
+{
+    struct stacks *stacks = reader->stacks;
+    struct text file = text_of(note->second);
+    uint32_t line = (uint32_t)note->raw.b;
+    struct frame frame = {
+        trace_function(reader->trace, text_of(note->first), file, (uint32_t)note->raw.a),
+        .position = line ? trace_position(reader->trace, file, line) : 0, .is_unwound = true,
+        .is_last = true};
+    *ARRAY_ADD(stacks->frames) = frame;
+    return (uint32_t)stacks->frames.count;
+}
+
 /* Gives one more than the index of the first. */
 static uint32_t find_frames(struct reader *reader, uint32_t number)
 {
     struct stacks *stacks = reader->stacks;
     struct note note;
-    bool is_instruction = note_of_function(reader, number, &note) && note.raw.kind == NOTE_FRAME;
+    bool is_noted = note_of_function(reader, number, &note);
+    if (is_noted && note.raw.kind == NOTE_PLACE)
+        return find_placed_frame(reader, &note);
+    bool is_instruction = is_noted && note.raw.kind == NOTE_FRAME;
     uint64_t place =
         is_instruction
             ? (text_hash(text_of(note.first)) + note.raw.b) * 0x9e3779b97f4a7c15U + note.raw.a

@@ -96,7 +96,7 @@ enum raw_question {
     RAW_ASK_PLAN,       /* struct raw_address; see entries/plan.h for these two */
     RAW_ASK_SELECTION,
     RAW_ASK_PATCHES, /* see patches.h */
-    RAW_ASK_PATH, /* struct raw_descriptor; the answer is its file's path, with no NUL */
+    RAW_ASK_PATH,    /* struct raw_descriptor; the answer is its file's path, with no NUL */
 };
 
 struct raw_descriptor {
@@ -316,6 +316,7 @@ enum raw_note_kind {
     NOTE_ORPHAN_ENDED, /* a: pid, b: time, extra: its wait status; name */
     NOTE_COMMAND, /* a: pid, b: time, extra: whether the process is new too; its command line */
     NOTE_CODE,    /* as NOTE_ADDRESS, for a function that another note names */
+    NOTE_PLACE,   /* as NOTE_FUNCTION, for a frame that stands at line b */
 };
 
 struct raw_note {

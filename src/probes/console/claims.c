@@ -171,8 +171,10 @@ void console_withdraw(struct probe_thread *thread, struct claims *claims, size_t
     }
 }
 
-void console_claim(struct probe_thread *thread, struct claims *claims, int descriptor,
-                   const char *bytes, size_t size)
+/* With no `stream`, it is the one that the descriptor leads to. */
+static void add_claims(struct probe_thread *thread, struct claims *claims, int descriptor,
+                       enum stream stream, enum raw_output_state state, const char *bytes,
+                       size_t size)
 {
     /* So much will not wait in a buffer. */
     if (!size || size > CLAIMED_MOST / 2 || probe_state(thread) & RAW_STOPPED)
@@ -183,7 +185,7 @@ void console_claim(struct probe_thread *thread, struct claims *claims, int descr
         withdraw(claims, CLAIMED_MOST);
         if (claims->last && claims->last->chunk != thread->chunk)
             spare_chunks(claims);
-        if (!claims->first && !(claims->stream = console_stream(descriptor)))
+        if (!claims->first && !(claims->stream = stream ? stream : console_stream(descriptor)))
             size = 0;
         if ((uint32_t)claims->stream >= RAW_FIRST_LOG && !log_may_be_text(bytes, size))
             size = 0;
@@ -200,12 +202,25 @@ void console_claim(struct probe_thread *thread, struct claims *claims, int descr
             claims->last = claim;
             claims->size += claim->size;
             claim->is_listed = true;
-            claim->record->state = OUTPUT_BUFFERED;
+            claim->record->state = state;
         }
         claims_unlock();
     }
     errno = saved;
     probe_spent(thread, probe_fine_time() - began);
+}
+
+void console_claim(struct probe_thread *thread, struct claims *claims, int descriptor,
+                   const char *bytes, size_t size)
+{
+    add_claims(thread, claims, descriptor, 0, OUTPUT_BUFFERED, bytes, size);
+}
+
+void console_claim_for(struct probe_thread *thread, struct claims *claims, enum stream stream,
+                       bool is_certain, const char *bytes, size_t size)
+{
+    add_claims(thread, claims, -1, stream, is_certain ? OUTPUT_BUFFERED : OUTPUT_WITHDRAWN, bytes,
+               size);
 }
 
 static bool begins_with(const struct claim *claim, const char *bytes, size_t size)

@@ -29,14 +29,19 @@ extern __attribute__((visibility("hidden"))) struct claims *console_held[CONSOLE
 
 /* Which stream a descriptor leads to; 0 for none. */
 enum stream console_stream(int descriptor);
+/* The log that a file will be once it is opened; 0 for none. */
+enum stream console_stream_of_path(const char *path);
 /* Without a system call: whether it is 1 or 2, a copy of one, or last seen to lead to a stream. */
 bool console_is_likely(int descriptor);
 /* The same, but one that is new is asked about. */
 bool console_may_lead(int descriptor);
 
-/* These two are called between probe_begin and probe_end. */
+/* These three are called between probe_begin and probe_end. */
 void console_claim(struct probe_thread *thread, struct claims *claims, int descriptor,
                    const char *bytes, size_t size);
+/* The same by stream. Bytes that were not certain to go there are not shown if they never do. */
+void console_claim_for(struct probe_thread *thread, struct claims *claims, enum stream stream,
+                       bool is_certain, const char *bytes, size_t size);
 /* Drops all but the last `kept` claimed bytes, which will never be written. */
 void console_withdraw(struct probe_thread *thread, struct claims *claims, size_t kept);
 

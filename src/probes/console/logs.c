@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum {
@@ -82,6 +83,45 @@ enum stream logs_stream(int descriptor, const struct stat *status)
         *verdict = file << STREAM_BITS | question.stream;
     }
     return log_is_data(probe.control, question.stream) ? 0 : question.stream;
+}
+
+struct named_file {
+    const char *path;
+    enum stream stream;
+};
+
+/* As the kernel will give it, though the file may not be there yet. */
+static bool resolve(const char *path, char whole[PATH_MAX])
+{
+    if (realpath(path, whole))
+        return true;
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    char directory[PATH_MAX];
+    if (strlen(path) + 1 >= sizeof directory)
+        return false;
+    stpcpy(mempcpy(directory, path, (size_t)(name - path)), ".");
+    if (!realpath(directory, whole) || strlen(whole) + 1 + strlen(name) >= PATH_MAX)
+        return false;
+    stpcpy(stpcpy(whole + strlen(whole), whole[1] ? "/" : ""), name);
+    return true;
+}
+
+static void judge_path(void *context)
+{
+    struct named_file *file = context;
+    char path[PATH_MAX];
+    if (resolve(file->path, path))
+        file->stream = log_stream(&probe_pool, probe.number,
+                                  &(struct log_file){path, program_invocation_short_name,
+                                                     .descriptor = STDERR_FILENO + 1});
+}
+
+enum stream console_stream_of_path(const char *path)
+{
+    struct named_file file = {.path = path};
+    if (probe.options & RAW_OPTION_LOGS && !(probe.control->state & RAW_STOPPED))
+        probe_aside(judge_path, &file);
+    return file.stream;
 }
 
 void logs_forget(int descriptor)

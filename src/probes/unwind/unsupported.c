@@ -4,6 +4,13 @@
 #include "probes/unwind/unwind.h"
 
 atomic_bool unwind_above_calls;
+bool (*_Atomic unwind_language)(struct probe_thread *);
+
+void unwind_steps(const uintptr_t *entering,
+                  bool (*visit)(const struct unwind_step *step, void *context), void *context)
+{
+    (void)entering, (void)visit, (void)context;
+}
 
 bool unwind_to_generated(uintptr_t *instruction, uintptr_t *frame)
 {
@@ -13,7 +20,8 @@ bool unwind_to_generated(uintptr_t *instruction, uintptr_t *frame)
 
 void unwind_moment(struct probe_thread *thread)
 {
-    probe_locate(thread);
+    if (!unwind_language || !unwind_language(thread))
+        probe_locate(thread);
 }
 
 void heap_distrust(uintptr_t low)

@@ -24,6 +24,7 @@ extern const char _PyEval_EvalFrameDefault[] __attribute__((weak));
 extern const char rb_vm_exec[] __attribute__((weak));
 
 atomic_bool unwind_above_calls;
+bool (*_Atomic unwind_language)(struct probe_thread *);
 static struct probe_table sites;
 static _Atomic uint32_t unknown_callers;
 
@@ -202,6 +203,30 @@ size_t walk(struct position position, enum walk_purpose purpose, uint32_t number
     return walk_until(position, purpose, &(struct walk_goal){0}, numbers);
 }
 
+void unwind_steps(const uintptr_t *entering,
+                  bool (*visit)(const struct unwind_step *step, void *context), void *context)
+{
+    struct position position = machine_here();
+    if (position.stack < known_stack.low || !known_stack.high)
+        memory_extend_stack(position.stack);
+    for (size_t steps = 0, goes_on = true; goes_on && steps < STEPS_MOST; steps++) {
+        if (entering && position.stack == (uintptr_t)entering) {
+            position =
+                (struct position){*entering, (uintptr_t)(entering + 1), position.frame, false};
+            entering = NULL;
+        }
+        struct unwind_step step = {.instruction = instruction_at(&position)};
+        const struct site *site = site_at(step.instruction, WALK_FOR_OUTPUT);
+        if (!site || !(step.module = module_known(step.instruction)))
+            return;
+        goes_on = machine_step(&site->rule, &position) == STEP_FOUND;
+        if (goes_on && site->rule.base && !machine_is_signal_frame(&site->rule))
+            step.slot = (uintptr_t *)position.stack - 1;
+        if (!entering && !visit(&step, context))
+            return;
+    }
+}
+
 void walk_signal_frames(struct position position, void (*visit)(uintptr_t frame, void *context),
                         void *context)
 {
@@ -272,6 +297,8 @@ PROBE_CONSTRUCTOR static void start(void)
 void unwind_moment(struct probe_thread *thread)
 {
     if (thread->is_interruption || probe_state(thread) & RAW_STOPPED)
+        return;
+    if (unwind_language && !probe_depth(thread) && !thread->has_moved_on && unwind_language(thread))
         return;
     /* An interpreter's own stack would say nothing of its program. */
     if (!probe_is_in_script(thread) &&
