@@ -1,8 +1,15 @@
 /* Pausing and resuming a recording from another shell. */
 #include "cli/record.h"
 #include "formats/recording/directory.h"
+#include "probes/abi/kernel.h"
+#include "probes/abi/standby.h"
 
 #include <glob.h>
+
+enum {
+    NAP_MS = 10,
+    NAPS_MOST = 2000
+};
 
 /* Leaves the recording open only if it is running. */
 static bool open_live(struct recording *recording, const char *path)
@@ -37,6 +44,20 @@ static bool find_only(struct recording *recording, struct error *error)
                               count ? "several traces are" : "no trace is");
 }
 
+/* The pause ends only once every hook is back, so that what is recorded is whole. */
+static void end_standby(struct raw_control *control)
+{
+    uint32_t round = ++control->standby.round, woken;
+    for (int naps = 0; (woken = control->standby.woken) != round; naps++) {
+        if (naps == NAPS_MOST || control->keeper.recorder_is_gone) {
+            tell("the recorder does not answer, so calls may not be traced again");
+            return;
+        }
+        kernel_wake(&control->mailbox.asked);
+        kernel_wait(&control->standby.woken, woken, NAP_MS);
+    }
+}
+
 static bool switch_to(const struct recording *recording, bool paused, struct error *error)
 {
     struct raw_control *control = recording->control;
@@ -44,6 +65,8 @@ static bool switch_to(const struct recording *recording, bool paused, struct err
         tell("it is %s already", paused ? "paused" : "recording");
         return true;
     }
+    if (standby_is_on(control))
+        end_standby(control);
     uint64_t now = raw_fine_time(control->options);
     struct raw_note note = {.kind = paused ? NOTE_PAUSE : NOTE_RESUME, .a = now};
     if (!recorder_note(recording->pool, note, NULL, NULL))
@@ -53,6 +76,7 @@ static bool switch_to(const struct recording *recording, bool paused, struct err
     if (paused) {
         control->paused_at = now;
         control->state |= RAW_PAUSED;
+        control->standby.round |= 1;
     } else {
         raw_resume(control, now);
     }

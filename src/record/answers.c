@@ -8,6 +8,7 @@
 #include "probes/abi/kernel.h"
 #include "probes/abi/plan.h"
 #include "record/launch.h"
+#include "record/sleepers.h"
 
 #include <pthread.h>
 
@@ -18,6 +19,7 @@ struct answers {
     struct map run_rules; /* by a function's number */
     struct planner *planner;
     struct patcher *patcher;
+    struct sleepers sleepers;
     pthread_t thread;
     atomic_bool stopping;
 };
@@ -102,6 +104,7 @@ static void answer(struct answers *answers, struct raw_mailbox *mailbox)
         struct raw_address place;
         struct raw_descriptor descriptor;
         uint32_t number;
+        struct standby_question standby;
     } asked;
     memcpy(&asked, mailbox->data, sizeof asked);
     asked.place.path[sizeof asked.place.path - 1] = '\0';
@@ -129,6 +132,10 @@ static void answer(struct answers *answers, struct raw_mailbox *mailbox)
     case RAW_ASK_PATH:
         answer_path(mailbox, &asked.descriptor);
         break;
+    case RAW_ASK_STANDBY:
+        mailbox->size =
+            sleepers_add(&answers->sleepers, answers->recording->control, &asked.standby);
+        break;
     default:
         break;
     }
@@ -139,6 +146,7 @@ static void *serve(void *context)
     struct answers *answers = context;
     struct raw_mailbox *mailbox = &answers->recording->control->mailbox;
     for (uint32_t asked; asked = mailbox->asked, !answers->stopping;) {
+        sleepers_tend(&answers->sleepers, answers->recording->control);
         if (asked == mailbox->answered) {
             kernel_wait(&mailbox->asked, asked, recording_tick_ms(answers->recording));
             continue;
@@ -175,6 +183,7 @@ void answers_stop(struct answers *answers)
     pthread_join(answers->thread, NULL);
     patcher_finish(answers->patcher);
     planner_free(answers->planner);
+    sleepers_free(&answers->sleepers);
     map_free(&answers->known);
     map_free(&answers->run_rules);
     free(answers);

@@ -159,6 +159,8 @@ bool recording_create(struct recording *recording, const char *path,
     start_clock(recording);
     if (options->paused) {
         control->state = RAW_PAUSED;
+        /* The function that ends such a pause must be heard. */
+        control->standby.round = !filter_has_kind(control, RULE_START);
         control->paused_at = control->start_time;
         recorder_note(recording->pool,
                       (struct raw_note){.kind = NOTE_PAUSE, .a = control->start_time}, NULL, NULL);

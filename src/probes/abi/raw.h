@@ -97,6 +97,7 @@ enum raw_question {
     RAW_ASK_SELECTION,
     RAW_ASK_PATCHES, /* see patches.h */
     RAW_ASK_PATH,    /* struct raw_descriptor; the answer is its file's path, with no NUL */
+    RAW_ASK_STANDBY, /* see abi/standby.h */
 };
 
 struct raw_descriptor {
@@ -168,6 +169,12 @@ struct raw_keeper {
     _Atomic int64_t bound, used, expected; /* the last is the sum once the database is made */
 };
 
+/* See abi/standby.h. */
+struct raw_standby {
+    _Atomic uint32_t round, woken; /* the second is the latest that the recorder has seen to */
+    _Atomic uint64_t challenge;    /* which the recorder looks for in a process's memory */
+};
+
 struct raw_control {
     char magic[16];
     uint32_t options, rule_count;
@@ -206,6 +213,7 @@ struct raw_control {
     struct raw_mailbox mailbox;
     struct raw_pool pool;
     struct raw_keeper keeper;
+    struct raw_standby standby;
     _Atomic uint32_t recorder_beat; /* goes up for as long as the recorder runs */
     /* Some process can wake nobody, or tells the time by `coarse_time` alone. */
     _Atomic uint32_t needs_polling;

@@ -57,6 +57,7 @@ static uint64_t rehearse(void (*traced)(int), void (*untraced)(int), uint64_t *i
     if (thread) {
         thread->is_rehearsal = thread->is_named = true;
         thread->state = &recording;
+        thread->stack.round = probe.round;
         probe_current = thread;
         for (int round = 0; round < ROUNDS; round++) {
             log_close(thread);

@@ -1,5 +1,6 @@
 /* Every enter and leave that is more than one word: pauses, counters, costs and moments. */
 #include "probes/core/internal.h"
+#include "probes/core/standby.h"
 
 #include <errno.h>
 #include <string.h>
@@ -249,6 +250,8 @@ void probe_name_frames(struct probe_thread *thread, const struct probe_stack *st
 
 void probe_moment(struct probe_thread *thread)
 {
+    if (UNLIKELY(standby_is_stale(thread)))
+        standby_cut(thread);
     bool has_timeline = !(thread->detours & DETOUR_TOTALS);
     if (has_timeline)
         calls_catch_up(thread);

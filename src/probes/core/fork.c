@@ -37,6 +37,7 @@ static void become_child(void)
     process_announce();
     calibration_forked();
     threads_forked();
+    standby_forked();
 }
 
 static void in_child(void)

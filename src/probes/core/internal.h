@@ -108,6 +108,10 @@ void probe_name_frames(struct probe_thread *thread, const struct probe_stack *st
 /* Ends the pause that --start-at began. */
 void calls_start_recording(void);
 
+/* standby.c */
+
+void standby_forked(void);
+
 /* totals.c */
 
 void totals_enter(struct probe_thread *thread, struct probe_frame *frame, uint64_t now);

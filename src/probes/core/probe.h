@@ -40,6 +40,7 @@ struct probe_frame {
 struct probe_stack {
     struct probe_frame *frames, *top, *last;
     uint32_t fiber;
+    uint32_t round, cut_depth; /* see standby.h */
 };
 
 /* Reasons why an event needs more than one word. */

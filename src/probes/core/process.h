@@ -18,8 +18,9 @@ struct probe_process {
     struct raw_control *control; /* NULL when nothing is being recorded */
     uint32_t options, number;
     int32_t pid;
-    bool was_awaited; /* by the recorder or the probe that started its program */
-    char runtime[16]; /* the start of the first name that probe_runtime was given */
+    _Atomic uint32_t round; /* the latest in which hooks were taken away; see standby.h */
+    bool was_awaited;       /* by the recorder or the probe that started its program */
+    char runtime[16];       /* the start of the first name that probe_runtime was given */
 };
 
 extern __attribute__((visibility("hidden"))) struct probe_process probe;
@@ -58,6 +59,8 @@ bool probe_try_lock(struct probe_shelter *shelter, int milliseconds);
 void *probe_map(size_t size);
 void probe_unmap(void *memory, size_t size);
 void *probe_keep(size_t size);
+/* Maps code at just this address, which jumps to `target`. False if that cannot be done. */
+bool probe_map_jump(uintptr_t address, const void *target);
 
 /* `first` and `second` may be NULL. */
 void probe_note(struct raw_note note, const char *first, const char *second);

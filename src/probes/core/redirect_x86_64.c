@@ -165,3 +165,19 @@ bool probe_redirect(const void *function, const void *callee, const void *replac
         redirection_scan(&redirection, body, replace_one, (const void *[]){callee, replacement});
     return redirection_end(&redirection) && found;
 }
+
+bool probe_map_jump(uintptr_t address, const void *target)
+{
+    static const uint8_t through_next_word[] = {0xff, 0x25, 0, 0, 0, 0};
+    const size_t size = (size_t)2 * RAW_PAGE;
+    void *wanted = (void *)(address & -(uintptr_t)RAW_PAGE);
+    void *pages = kernel_map(wanted, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    if (pages == wanted) {
+        memcpy(mempcpy((void *)address, through_next_word, sizeof through_next_word), &target,
+               sizeof target);
+        if (!KERNEL(mprotect, pages, size, PROT_READ | PROT_EXEC))
+            return true;
+    }
+    probe_unmap(pages, size);
+    return false;
+}

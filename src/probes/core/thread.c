@@ -1,5 +1,6 @@
 /* The life of a thread's state, and of its stacks. */
 #include "probes/core/internal.h"
+#include "probes/core/standby.h"
 #include "probes/core/texts.h"
 
 #include <errno.h>
@@ -34,7 +35,7 @@ static bool stack_start(struct probe_stack *stack)
 {
     struct probe_frame *frames = probe_map(FIRST_FRAMES * sizeof *frames);
     if (frames)
-        *stack = (struct probe_stack){frames, frames, frames + FIRST_FRAMES - 1, 0};
+        *stack = (struct probe_stack){frames, frames, .last = frames + FIRST_FRAMES - 1};
     return frames;
 }
 
@@ -53,8 +54,8 @@ void probe_grow_stack(struct probe_thread *thread)
     struct probe_frame *frames = probe_map(2 * size);
     if (frames) {
         memcpy(frames, old.frames, size);
-        *stack =
-            (struct probe_stack){frames, frames + count - 1, frames + 2 * count - 1, old.fiber};
+        *stack = (struct probe_stack){frames,    frames + count - 1, frames + 2 * count - 1,
+                                      old.fiber, old.round,          old.cut_depth};
         probe_unmap(old.frames, size);
     } else {
         stop_for_memory();
@@ -132,6 +133,8 @@ void thread_find_name(struct probe_thread *thread)
 
 static void end_stack(struct probe_thread *thread)
 {
+    if (standby_is_stale(thread))
+        standby_cut(thread);
     while (probe_depth(thread))
         probe_abandon(thread);
     if (thread->chunk) {

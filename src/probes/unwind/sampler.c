@@ -20,6 +20,7 @@ enum {
     SAMPLE_SIGNAL = 33,
     SAMPLER_SIZE = 64 << 10, /* the struct, then the handler's stack */
     SAMPLES_PER_NAMING = 64,
+    TICK_HZ = 100,
 };
 
 struct sampler {
@@ -35,6 +36,7 @@ static PROBE_LOCAL struct sampler *own_sampler;
 static signal_handler *_Atomic glibc_handler;
 static pthread_key_t ending_key;
 static clockid_t cpu_clock;
+static void (*_Atomic ticker)(void);
 
 static void take_sample(void *context)
 {
@@ -61,8 +63,14 @@ static void on_signal(int number, siginfo_t *information, void *context)
             glibc_handler(number, information, context);
         return;
     }
+    if (ticker && !probe_sheltered) {
+        int saved = errno;
+        ticker();
+        errno = saved;
+    }
     /* .NET has a sampler of its own. */
-    if (!sampler || probe_sheltered || probe.control->state || !strncmp(probe.runtime, ".NET", 4))
+    if (!sampler || !probe.control->sample_hz || probe_sheltered || probe.control->state ||
+        !strncmp(probe.runtime, ".NET", 4))
         return;
     /* The kernel looks at CPU timers only on its tick, by when several periods may have passed. */
     sampler->periods += 1 + (uint32_t)information->si_overrun;
@@ -86,13 +94,15 @@ static bool take_signal(void)
 
 static void start_timer(struct sampler *sampler)
 {
-    long period = 1000000000 / (long)probe.control->sample_hz;
+    long period =
+        1000000000 / (probe.control->sample_hz ? (long)probe.control->sample_hz : TICK_HZ);
     struct timespec step = {period / 1000000000, period % 1000000000};
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SAMPLE_SIGNAL};
     event._sigev_un._tid = sampler->tid = (int32_t)KERNEL(gettid);
     if (!take_signal() || KERNEL(timer_create, cpu_clock, &event, &sampler->timer)) {
         sampler->tid = 0;
-        probe_notice("threads not sampled, since they could have no timer", NULL);
+        if (probe.control->sample_hz)
+            probe_notice("threads not sampled, since they could have no timer", NULL);
         return;
     }
     struct itimerspec every = {step, step};
@@ -163,15 +173,29 @@ static void prepare(void)
     errno = saved;
 }
 
-void sampler_begin_thread(void)
+static void begin_thread(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (!probe_attach() || !probe.control->sample_hz)
-        return;
     pthread_once(&once, prepare);
     struct sampler *sampler = probe_map(SAMPLER_SIZE);
     if (sampler)
         begin_sampling(sampler);
+}
+
+void sampler_begin_thread(void)
+{
+    if (probe_attach() && probe.control->sample_hz)
+        begin_thread();
+}
+
+bool sampler_tick(void (*tick)(void))
+{
+    int saved = errno;
+    ticker = tick;
+    if (!own_sampler)
+        begin_thread();
+    errno = saved;
+    return own_sampler && own_sampler->tid;
 }
 
 PROBE_CONSTRUCTOR static void sample_first_thread(void)
@@ -182,7 +206,7 @@ PROBE_CONSTRUCTOR static void sample_first_thread(void)
 void sampler_saw_thread_made(void)
 {
     int saved = errno;
-    if (probe.control->sample_hz)
+    if (probe.control->sample_hz || ticker)
         take_signal();
     errno = saved;
 }

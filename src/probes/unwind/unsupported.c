@@ -1,6 +1,7 @@
 /* For processors whose stacks the probe cannot walk, and whose entries it cannot take. */
 #include "probes/abi/program.h"
 #include "probes/unwind/heap.h"
+#include "probes/unwind/sampler.h"
 #include "probes/unwind/unwind.h"
 
 atomic_bool unwind_above_calls;
@@ -32,6 +33,18 @@ void heap_distrust(uintptr_t low)
 bool probe_redirect(const void *function, const void *callee, const void *replacement)
 {
     (void)function, (void)callee, (void)replacement;
+    return false;
+}
+
+bool probe_map_jump(uintptr_t address, const void *target)
+{
+    (void)address, (void)target;
+    return false;
+}
+
+bool sampler_tick(void (*tick)(void))
+{
+    (void)tick;
     return false;
 }
 

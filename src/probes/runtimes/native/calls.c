@@ -1,4 +1,5 @@
 #include "probes/abi/registers_x86_64.h"
+#include "probes/core/standby.h"
 #include "probes/core/value_text.h"
 #include "probes/runtimes/native/entries.h"
 #include "probes/runtimes/native/native.h"
@@ -64,6 +65,7 @@ static const struct plan *ask_for_plan(uintptr_t entry)
     memcpy(plan, answer, size);
     plan->is_unprepared = trampoline;
     plan->start = start;
+    probe_table_put(&entries_plans, start, (uintptr_t)plan);
     if (plan->result.exists)
         probe_table_put(&plans_by_function, plan->function, (uintptr_t)plan);
     return plan;
@@ -164,6 +166,19 @@ static inline void enter(struct probe_thread *thread, const struct plan *plan,
     *slot = stub;
 }
 
+void entries_adopt(struct probe_thread *thread, const struct plan *plan, uintptr_t *slot)
+{
+    uintptr_t stub = returns_stub(*slot, plan->is_unprepared), place = (uintptr_t)slot;
+    if (!stub)
+        return;
+    make_way(thread, place, false);
+    struct probe_frame *frame = standby_adopt(thread, plan->function, place, place,
+                                              raw_at_code(thread->stack.top->code, *slot - 1));
+    frame->code = plan->start;
+    frame->site = plan->is_later_part ? 0 : plan->identity;
+    *slot = stub;
+}
+
 void entries_enter(const struct saved_registers *registers, uintptr_t *slot)
 {
     bool is_nested = UNLIKELY(entries_may_nest) && probe_current && probe_current->busy;
@@ -173,7 +188,9 @@ void entries_enter(const struct saved_registers *registers, uintptr_t *slot)
     const struct plan *plan = (const struct plan *)probe_table_get(&entries_plans, *slot);
     if (UNLIKELY(!plan))
         plan = meet(thread, *slot);
-    if (plan->function & FUNCTION_WATCHED)
+    bool stands_by = UNLIKELY(probe_state(thread) || standby_is_stale(thread)) &&
+                     plan != &ignored && entries_stand_by(thread, slot);
+    if (plan->function & FUNCTION_WATCHED && !stands_by)
         enter(thread, plan, registers, slot + 1);
     probe_end(thread);
 }

@@ -31,6 +31,14 @@ extern __attribute__((visibility("hidden"))) atomic_bool entries_may_nest;
 bool entries_enter_quickly(uintptr_t *slot);
 bool entries_leave_quickly(const uintptr_t *slot);
 
+/* For a call that began while the entries were switched off. */
+void entries_adopt(struct probe_thread *thread, const struct plan *plan, uintptr_t *slot);
+
+/* standby.c */
+
+/* For entries_enter, in a pause or after one. True if the call is to go unheard. */
+bool entries_stand_by(struct probe_thread *thread, const uintptr_t *slot);
+
 /* returns.c */
 
 /* The stub to return to in place of this address; 0 if there can be none. A wary caller gets none

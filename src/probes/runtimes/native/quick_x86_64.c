@@ -7,6 +7,7 @@
 #pragma GCC target("general-regs-only")
 #endif
 
+#include "probes/core/standby.h"
 #include "probes/runtimes/native/entries.h"
 #include "probes/runtimes/native/native.h"
 #include "probes/unwind/stubs.h"
@@ -44,7 +45,7 @@ static inline bool enter(struct probe_thread *thread, const struct plan *plan, u
     uintptr_t place = (uintptr_t)slot, stub = probe_table_get(&returns_known, *slot);
     if (!plan || (plan->function & how) != FUNCTION_TRACED || plan->arguments.exists ||
         plan->result.exists || plan->is_later_part || !returns_hold(stub) ||
-        caller == thread->stack.last || caller->place - 1 < place || !is_usual(thread))
+        caller == thread->stack.last || caller->place - 1 < place || !is_usual(thread) || standby_is_stale(thread))
         return false;
     struct probe_frame *frame = probe_next_frame(thread, plan->function, place, place,
                                                  raw_at_code(caller->code, *slot - 1));

@@ -110,6 +110,7 @@ enum {
     X(int, PyFrame_GetLineNumber, (py_object *))                                             \
     X(int, PyCode_Addr2Line, (py_object *, int))                                             \
     X(py_object *, PyImport_ImportModule, (const char *))                                    \
+    X(py_object *, PyFrame_GetBack, (py_object *))                                           \
     X(py_object *, PyFrame_GetCode, (py_object *))                                           \
     X(py_object *, PyRun_StringFlags, (const char *, int, py_object *, py_object *, void *)) \
     X(py_object *, PyObject_GetAttr, (py_object *, py_object *))                             \

@@ -103,10 +103,10 @@ static bool has_method(py_object *class, py_object *name, py_object *code)
 
 /* A code object does not know its class before 3.11, nor ever if a dataclass wrote it. It is looked
  * for among those of `self`, and then in the module. Gives a new reference. */
-static py_object *class_with(py_object *code, py_object *name, py_object *globals)
+static py_object *class_with(py_object *code, py_object *name, py_object *globals, bool is_running)
 {
     py_object *names = attribute(code, "co_varnames"), *class = NULL;
-    if (names && integer_attribute(code, "co_argcount")) {
+    if (is_running && names && integer_attribute(code, "co_argcount")) {
         struct variable first = variable_find(code, names, 0);
         py_object *self = strcmp(first.name, "self") ? NULL : variable_value(&first);
         class = self ? type_of(self) : NULL;
@@ -123,7 +123,7 @@ static py_object *class_with(py_object *code, py_object *name, py_object *global
     return class;
 }
 
-static void name_code(py_object *code, py_object *globals, char name[NAME_SIZE])
+static void name_code(py_object *code, py_object *globals, bool is_running, char name[NAME_SIZE])
 {
     py_object *known = attribute(code, py.minor_version >= 11 ? "co_qualname" : "co_name");
     snprintf(name, NAME_SIZE, "%s", text_of_str(known) ? text_of_str(known) : "?");
@@ -131,7 +131,7 @@ static void name_code(py_object *code, py_object *globals, char name[NAME_SIZE])
     if (py.minor_version >= 11 && strncmp(name, "__create_fn__.", 14))
         return;
     py_object *bare = attribute(code, "co_name");
-    py_object *class = text_of_str(bare) ? class_with(code, bare, globals) : NULL;
+    py_object *class = text_of_str(bare) ? class_with(code, bare, globals, is_running) : NULL;
     if (class)
         snprintf(name, NAME_SIZE, "%s.%s", short_type_name(class), text_of_str(bare));
     py.Py_DecRef(class);
@@ -236,16 +236,18 @@ static struct code *find_or_add(py_object *object, const struct function_facts *
     return code;
 }
 
-struct code *code_define(struct probe_thread *thread, py_object *object)
+/* With no `open_globals`, it is the code that is running. */
+struct code *code_define_open(struct probe_thread *thread, py_object *object,
+                              py_object *open_globals)
 {
     static struct code unknown = {.function = FUNCTION_KNOWN};
     struct python_shelter shelter = python_shelter();
     probe_charge(thread);
     char name[NAME_SIZE];
-    py_object *globals = py.PyEval_GetGlobals();
+    py_object *globals = open_globals ? open_globals : py.PyEval_GetGlobals();
     py_object *file = attribute(object, "co_filename"), *names = attribute(object, "co_varnames");
     py_object *module = held_item(globals, "__name__");
-    name_code(object, globals, name);
+    name_code(object, globals, !open_globals, name);
     struct function_facts facts = {.name = name,
                                    .module = text_of_str(module),
                                    .file = text_of_str(file),
@@ -264,4 +266,9 @@ struct code *code_define(struct probe_thread *thread, py_object *object)
     py.Py_DecRef(module);
     python_unshelter(shelter);
     return code;
+}
+
+struct code *code_define(struct probe_thread *thread, py_object *object)
+{
+    return code_define_open(thread, object, NULL);
 }

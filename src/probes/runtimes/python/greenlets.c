@@ -44,6 +44,8 @@ static __attribute__((noinline)) py_object *pass(switcher *original, void *a, vo
     if ((thread = probe_begin())) {
         if (python_raising)
             python_unwind(thread, NULL);
+        if (standby_is_stale(thread))
+            standby_cut(thread);
         if (thread == parked_on)
             come_back(thread, &own);
         probe_end(thread);

@@ -100,14 +100,18 @@ static void set_function(void *thread_state, enum hook hook, py_trace_function *
 void hook_take(void *thread_state, enum hook hook)
 {
     py_trace_function *now = hooks_of(thread_state)->functions[hook];
-    if (unrelayed(hook, now) == now)
+    if (unrelayed(hook, now) == now && !(probes[hook] && python_is_asleep()))
         set_function(thread_state, hook, relayed(hook, now));
+}
+
+void hook_release_in(void *thread_state, enum hook hook)
+{
+    set_function(thread_state, hook, unrelayed(hook, hooks_of(thread_state)->functions[hook]));
 }
 
 void hook_release(enum hook hook)
 {
-    void *thread_state = py.PyThreadState_Get();
-    set_function(thread_state, hook, unrelayed(hook, hooks_of(thread_state)->functions[hook]));
+    hook_release_in(py.PyThreadState_Get(), hook);
 }
 
 bool hook_is_held(enum hook hook)

@@ -27,31 +27,36 @@ static py_object *answer(py_object *object)
 }
 
 /* Where only what is included is traced, other code needs no frame, and so no events at all. */
-static bool is_ignored(const struct code *code)
+bool monitoring_ignores(const struct code *code)
 {
     return !(code->function &
              (FUNCTION_TRACED | FUNCTION_LIBRARY | FUNCTION_STARTS | FUNCTION_RUNS)) &&
            probe.options & RAW_OPTION_NARROWED;
 }
 
+void monitoring_watch(py_object *object, const struct code *code)
+{
+    int events = (code->function & FUNCTION_LEADS ? listeners[ON_CALL].event : 0) |
+                 (code->lines ? listeners[ON_LINE].event : 0);
+    if (events)
+        tool_watch(object, events);
+}
+
 static inline __attribute__((always_inline)) py_object *enter(py_object *object, bool starts,
                                                               py_object *if_ignored)
 {
-    struct probe_thread *thread = python_begin();
+    struct probe_thread *thread = python_begin_at(true);
     if (!thread)
         return py._Py_NoneStruct;
     const struct code *code = code_of(object);
     if (UNLIKELY(!code)) {
         code = code_define(thread, object);
-        int events = (code->function & FUNCTION_LEADS ? listeners[ON_CALL].event : 0) |
-                     (code->lines ? listeners[ON_LINE].event : 0);
-        if (events)
-            tool_watch(object, events);
+        monitoring_watch(object, code);
     }
-    bool ignored = is_ignored(code);
+    bool ignored = monitoring_ignores(code);
     if (!ignored)
         python_enter_code(thread, code, object, starts);
-    probe_end(thread);
+    python_end(thread);
     return answer(ignored ? if_ignored : py._Py_NoneStruct);
 }
 
@@ -60,7 +65,7 @@ static bool has_no_frame(const struct probe_thread *thread, py_object *object)
     if (LIKELY(thread->stack.top->key == (uintptr_t)object))
         return false;
     const struct code *code = code_of(object);
-    return code && is_ignored(code);
+    return code && monitoring_ignores(code);
 }
 
 static inline __attribute__((always_inline)) py_object *leave(py_object *object, py_object *value)
@@ -139,7 +144,7 @@ CALLBACK(on_call)
             python_enter_builtin(thread, callable, method);
         else if (py.is_free_threaded) /* so that the line is cached if it is needed in the call */
             python_position(thread, false);
-        probe_end(thread);
+        python_end(thread);
     }
     return py._Py_NoneStruct;
 }

@@ -152,7 +152,7 @@ static int on_profile(py_object *self, py_object *frame, int what, py_object *ar
         take(HOOK_TRACE);
     if (UNLIKELY(what == TRACE_C_EXCEPTION) && python_raising && passes_on(argument))
         return 0;
-    struct probe_thread *thread = python_begin();
+    struct probe_thread *thread = python_begin_at(what == TRACE_CALL);
     if (!thread)
         return 0;
     const struct py_method *method;
@@ -166,7 +166,10 @@ static int on_profile(py_object *self, py_object *frame, int what, py_object *ar
     } else if (method) {
         raised(thread, method);
     }
-    probe_end(thread);
+    if (what == TRACE_CALL || what == TRACE_C_CALL)
+        python_end(thread);
+    else
+        probe_end(thread);
     return 0;
 }
 
@@ -199,6 +202,16 @@ void profile_start(void)
         probe_notice(
             "Python programs whose other threads were not traced; use Python 3.12 or newer", NULL);
     take(HOOK_PROFILE);
+}
+
+void profile_switch(bool on)
+{
+    for (void *each = py.PyInterpreterState_ThreadHead(py.PyInterpreterState_Get()); each;
+         each = py.PyThreadState_Next(each)) {
+        (on ? hook_take : hook_release_in)(each, HOOK_PROFILE);
+        if (!on)
+            hook_release_in(each, HOOK_TRACE);
+    }
 }
 
 static void report_gap(void)

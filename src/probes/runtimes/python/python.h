@@ -2,6 +2,7 @@
 #pragma once
 
 #include "probes/core/lines.h"
+#include "probes/core/standby.h"
 #include "probes/runtimes/python/api.h"
 #include "probes/runtimes/shared/script_values.h"
 
@@ -21,6 +22,17 @@ enum import_role {
 bool python_is_traced(void);
 /* Follows an interpreter that is starting after an earlier one was finalized. */
 void python_start_again(void);
+
+/* standby.c */
+
+bool python_is_asleep(void);
+/* After an event in a pause: takes the hooks away, if that can be done. */
+void python_rest(void);
+void standby_audit(const char *event, py_object *arguments);
+/* For a stale stack. `is_entering` says that the innermost frame is yet to be entered. */
+void python_catch_up(struct probe_thread *thread, bool is_entering);
+/* Before output: makes the stack right even with no hooks. If true, standby_disown must follow. */
+bool python_see(void);
 
 /* shelter.c */
 
@@ -73,6 +85,9 @@ void functions_run_module(const char *name);
 bool module_is_own(const char *name);
 /* For the code that is running. */
 struct code *code_define(struct probe_thread *thread, py_object *object);
+/* For code that began unheard, and may not be the innermost. */
+struct code *code_define_open(struct probe_thread *thread, py_object *object,
+                              py_object *open_globals);
 /* The program's own functions go by their bare names, and a library's have their module too. */
 probe_function python_define(struct function_facts facts);
 
@@ -185,7 +200,7 @@ py_object *python_yielded(const struct code *code, py_object *value);
  * `toggle` is called around each run of them. Either may be NULL. */
 void python_calibrate(void (*prepare)(py_object *code), void (*toggle)(bool on));
 
-static inline __attribute__((always_inline)) struct probe_thread *python_begin(void)
+static inline __attribute__((always_inline)) struct probe_thread *python_begin_at(bool is_entering)
 {
     struct probe_thread *thread = probe_begin();
     if (UNLIKELY(probe.options & RAW_OPTION_ALLOCATIONS) && thread)
@@ -194,7 +209,23 @@ static inline __attribute__((always_inline)) struct probe_thread *python_begin(v
         python_unwind(thread, NULL);
     if (UNLIKELY(python_has_parked) && thread)
         greenlet_begin(thread);
+    if (thread && UNLIKELY(standby_is_stale(thread)))
+        python_catch_up(thread, is_entering);
     return thread;
+}
+
+static inline __attribute__((always_inline)) struct probe_thread *python_begin(void)
+{
+    return python_begin_at(false);
+}
+
+/* probe_end, for an event at which a pause is looked for. */
+static inline void python_end(struct probe_thread *thread)
+{
+    bool is_paused = probe_state(thread);
+    probe_end(thread);
+    if (UNLIKELY(is_paused))
+        python_rest();
 }
 
 static inline __attribute__((always_inline)) void
@@ -297,6 +328,7 @@ enum trace_event {
 /* From 3.12 both are NULL: the probe only stands before the program's profile function. */
 void hooks_start(py_trace_function *profile, py_trace_function *trace);
 void hook_take(void *thread_state, enum hook hook);
+void hook_release_in(void *thread_state, enum hook hook);
 /* These are of the calling thread. */
 void hook_release(enum hook hook);
 bool hook_is_held(enum hook hook);
@@ -323,6 +355,8 @@ bool tool_start(struct listener listeners[LISTENERS]);
 bool tool_is_started(void);
 /* When the main interpreter has ended. */
 void tools_forget(void);
+/* Off, the probe keeps its id and hears nothing. */
+void tool_switch(bool on);
 void tool_watch_all(int events);
 void tool_watch(py_object *code, int events);
 void tool_forget(py_object *code);
@@ -333,8 +367,13 @@ bool program_hears_calls(py_object *code);
 
 bool monitoring_prepare(void);
 void monitoring_start(void);
+/* Asks for the events that code needs, once it is defined. */
+void monitoring_watch(py_object *object, const struct code *code);
+bool monitoring_ignores(const struct code *code);
 void profile_prepare(void);
 void profile_start(void);
+/* In every thread. */
+void profile_switch(bool on);
 void profile_audit(const char *event, py_object *arguments);
 
 /* repr.c */

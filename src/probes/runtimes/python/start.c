@@ -103,11 +103,14 @@ static int on_audit(const char *event, py_object *arguments, void *context)
         ready = prepare();
         stage = PREPARED;
     }
+    if (stage == STARTED)
+        standby_audit(event, arguments);
     if (stage == PREPARED && begins_program(event)) {
         stage = STARTED;
         start_tracing(ready);
     } else if (stage == STARTED && ready && py.minor_version < 12) {
-        profile_audit(event, arguments);
+        if (!python_is_asleep())
+            profile_audit(event, arguments);
     } else if (stage == STARTED && ready && imports_encodings(event, arguments) &&
                !tool_is_started()) {
         monitoring_start();

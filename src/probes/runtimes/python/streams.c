@@ -86,6 +86,7 @@ static py_object *pass(const struct layer *layer, py_object *self, py_object *da
     struct channel *channel = &channels[descriptor];
     struct claims *outer = console_flushing;
     size_t claimed_before = channel->claimed;
+    bool is_seen = data && python_see();
     if (data)
         claim(channel, descriptor, data);
     console_flushing = &channel->claims;
@@ -93,6 +94,8 @@ static py_object *pass(const struct layer *layer, py_object *self, py_object *da
     py_object *result = original(self, data);
     channel->users--;
     console_flushing = outer;
+    if (is_seen)
+        standby_disown();
     if (result && !data && layer == &text)
         drop_stale(channel, claimed_before);
     return result;

@@ -15,6 +15,7 @@ struct tool {
     py_object *module;
     _Atomic int id;
     int events;
+    atomic_bool is_off;
     struct probe_table watched;      /* each code object's own events */
     py_object *displaced[LISTENERS]; /* what the program had left registered under the id */
     _Atomic unsigned used;           /* by the program, ever */
@@ -90,16 +91,21 @@ static int number_in(py_object *answer)
     return value == (int)value ? (int)value : NO_ID;
 }
 
+static py_object *heard(const struct tool *tool, int events)
+{
+    return number(tool->is_off ? events & INSTRUCTION_EVENT : events);
+}
+
 static void set_all(const struct tool *tool, int id, int events)
 {
     if (id != NO_ID)
-        py.Py_DecRef(ask(tool, &set_events, id, number(events), NULL));
+        py.Py_DecRef(ask(tool, &set_events, id, heard(tool, events), NULL));
 }
 
 static void set_local(const struct tool *tool, int id, py_object *code, int events)
 {
     if (id != NO_ID)
-        py.Py_DecRef(ask(tool, &set_local_events, id, new_reference(code), number(events)));
+        py.Py_DecRef(ask(tool, &set_local_events, id, new_reference(code), heard(tool, events)));
 }
 
 /* Debuggers, coverage and profilers have ids of their own, so those come last; and before them
@@ -346,6 +352,13 @@ bool tool_is_started(void)
 void tools_forget(void)
 {
     probe_table_forget(&tools, 0, UINTPTR_MAX);
+}
+
+void tool_switch(bool on)
+{
+    struct tool *tool = current_tool();
+    tool->is_off = !on;
+    set_watching(tool, tool->id, true);
 }
 
 void tool_watch_all(int events)

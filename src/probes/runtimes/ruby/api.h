@@ -33,6 +33,8 @@ struct rb_context {
     const rb_value *stack;
     size_t stack_size;
     const struct rb_frame *frame;
+    const void *tag;
+    uint32_t interrupts, interrupt_mask;
 };
 
 struct rb_event {
@@ -42,6 +44,8 @@ struct rb_event {
     rb_value self;
     rb_id id, called_id; /* these two and `owner` are there after rb_tracearg_defined_class */
     rb_value owner, data;
+    int has_owner, line;
+    rb_value path;
 };
 
 enum {
@@ -70,6 +74,9 @@ enum {
 };
 
 enum {
+    ISEQ_TOP,
+    ISEQ_METHOD,
+    ISEQ_BLOCK,
     ISEQ_EVAL = 6,
     ISEQ_MAIN = 7
 };
@@ -131,6 +138,7 @@ typedef void rb_thread_hook(uint32_t event, const rb_value *thread, void *contex
     X(rb_value, rb_iseqw_new, (const struct rb_iseq *))                                         \
     X(rb_value, rb_eval_string_protect, (const char *, int *))                                  \
     X(rb_value, rb_funcallv, (rb_value, rb_id, int, const rb_value *))                          \
+    X(int, rb_postponed_job_register_one, (unsigned, void (*)(void *), void *))                 \
     X(void, rb_thread_check_ints, (void))                                                       \
     X(void, rb_jump_tag, (int))                                                                 \
     X(rb_value, rb_gc_disable, (void))                                                          \

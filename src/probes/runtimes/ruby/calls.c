@@ -31,6 +31,8 @@ begin(const struct rb_event *event)
     }
     if (UNLIKELY(probe.options & RAW_OPTION_ALLOCATIONS))
         allocations_report(thread);
+    if (UNLIKELY(standby_is_stale(thread)))
+        ruby_catch_up(thread, event);
     return thread;
 }
 
@@ -44,6 +46,8 @@ static inline void end(struct probe_thread *thread)
 struct probe_thread *calls_resume(void)
 {
     struct probe_thread *thread = ruby_fiber ? probe_begin() : NULL;
+    if (thread && standby_is_stale(thread))
+        ruby_catch_up(thread, NULL);
     if (thread && probe.options & RAW_OPTION_ALLOCATIONS)
         allocations_report(thread);
     return thread;
@@ -117,7 +121,10 @@ static inline __attribute__((always_inline)) void on_call(struct rb_event *event
         enter(thread, method, event, address | kind);
     else
         probe_spent(thread, ruby_hidden_cost);
+    bool is_paused = probe_state(thread);
     end(thread);
+    if (UNLIKELY(is_paused))
+        ruby_rest();
 }
 
 /* Ruby gives the same event for a return and for a frame that an exception, `throw` or `break` is
@@ -185,6 +192,11 @@ static void on_line(struct rb_event *event)
     }
 }
 
+uintptr_t file_key(const struct rb_iseq *iseq, const struct rb_frame *loader)
+{
+    return iseq->body->type == ISEQ_MAIN ? UINTPTR_MAX - 4 : (uintptr_t)loader - 1;
+}
+
 /* The data is the code, or for `eval` and -e its source and the code. */
 static void on_compiled(struct rb_event *event)
 {
@@ -200,19 +212,18 @@ static void on_compiled(struct rb_event *event)
         return;
     if (probe.options & RAW_OPTION_LINES)
         lines_announce(iseq);
-    struct probe_thread *thread = iseq->body->type == ISEQ_EVAL ? NULL : begin(event);
+    struct probe_thread *thread =
+        iseq->body->type == ISEQ_EVAL || ruby_is_asleep ? NULL : begin(event);
     if (thread) {
         catch_up(thread, (uintptr_t)event->frame);
         probe_charge(thread);
-        enter(thread, method_of_file(iseq), event,
-              iseq->body->type == ISEQ_MAIN ? UINTPTR_MAX - 4 : (uintptr_t)event->frame - 1);
+        enter(thread, method_of_file(iseq), event, file_key(iseq, event->frame));
         end(thread);
     }
 }
 
 static void on_rare_event(struct rb_event *event)
 {
-    char path[PATH_SIZE];
     struct probe_thread *thread = begin(event);
     if (!thread)
         return;
@@ -223,8 +234,6 @@ static void on_rare_event(struct rb_event *event)
             probe_throw(thread, &ruby_fiber->raised[ruby_fiber->raised_count - 1].text);
     } else if (event->kind == EVENT_RESCUE) {
         exception_rescued(thread, event->data);
-    } else if (event->kind == EVENT_CLASS && file_is_own(path_of(event->frame->iseq, path))) {
-        class_note_own(event->self);
     }
     end(thread);
 }
@@ -232,7 +241,7 @@ static void on_rare_event(struct rb_event *event)
 static void on_event(rb_value data, struct rb_event *event)
 {
     (void)data;
-    if (UNLIKELY(!has_begun) && !ruby_rehearsed && event->kind != EVENT_COMPILED)
+    if (UNLIKELY(!has_begun) && !ruby_rehearsed)
         return;
     if (event->kind == EVENT_CALL)
         on_call(event, KIND_METHOD);
@@ -244,14 +253,28 @@ static void on_event(rb_value data, struct rb_event *event)
         on_return(event, KIND_BLOCK);
     else if (event->kind == EVENT_LINE)
         on_line(event);
-    else if (event->kind == EVENT_COMPILED)
+    else
+        on_rare_event(event);
+}
+
+/* These cost next to nothing, and are heard in a pause too. */
+static void on_lasting_event(rb_value data, struct rb_event *event)
+{
+    (void)data;
+    char path[PATH_SIZE];
+    ruby_heard_context = event->kind == EVENT_THREAD_END ? NULL : event->context;
+    if (event->kind == EVENT_COMPILED)
         on_compiled(event);
+    else if (!has_begun)
+        return;
     else if (event->kind == EVENT_THREAD_BEGIN)
         fibers_thread_begin(event);
     else if (event->kind == EVENT_THREAD_END)
         fibers_thread_end();
-    else
+    else if (!ruby_is_asleep)
         on_rare_event(event);
+    if (event->kind == EVENT_CLASS && file_is_own(path_of(event->frame->iseq, path)))
+        class_note_own(event->self);
 }
 
 static void on_c_event(rb_value data, struct rb_event *event)
@@ -322,15 +345,20 @@ void calls_start(void)
                        (void **)&require_relative);
     }
     ruby.rb_set_end_proc(on_exit_of_program, ruby.nil);
-    add_hook(on_event, EVENT_CALL | EVENT_RETURN | EVENT_BLOCK_CALL | EVENT_BLOCK_RETURN |
-                           EVENT_CLASS | EVENT_RAISE | EVENT_THREAD_BEGIN | EVENT_THREAD_END |
-                           EVENT_FIBER_SWITCH | EVENT_COMPILED |
-                           (ruby.version >= 303 ? EVENT_RESCUE : 0) |
-                           (probe.options & RAW_OPTION_LINES ? EVENT_LINE : 0));
+    add_hook(on_lasting_event, EVENT_CLASS | EVENT_THREAD_BEGIN | EVENT_THREAD_END |
+                                   EVENT_FIBER_SWITCH | EVENT_COMPILED);
 }
 
-void calls_hear_c(void)
+void calls_hear(bool on)
 {
-    if (listed_any())
+    if (!on) {
+        ruby.rb_remove_event_hook(on_event);
+        ruby.rb_remove_event_hook(on_c_event);
+        return;
+    }
+    add_hook(on_event, EVENT_CALL | EVENT_RETURN | EVENT_BLOCK_CALL | EVENT_BLOCK_RETURN |
+                           EVENT_RAISE | (ruby.version >= 303 ? EVENT_RESCUE : 0) |
+                           (probe.options & RAW_OPTION_LINES ? EVENT_LINE : 0));
+    if (!ruby_rehearsed && listed_any())
         add_hook(on_c_event, EVENT_C_CALL | EVENT_C_RETURN);
 }

@@ -107,6 +107,20 @@ static void forget_fiber(void)
     ruby_fiber = NULL;
 }
 
+void fibers_aside(void (*work)(void))
+{
+    struct fiber *running = ruby_fiber;
+    ruby_fiber = NULL;
+    work();
+    forget_fiber();
+    set_running(ruby_fiber = running);
+}
+
+bool fibers_are_shared(void)
+{
+    return fiber_key >= 0;
+}
+
 static void forget_thread(void)
 {
     forget_fiber();
@@ -164,7 +178,6 @@ void fibers_start(void)
         THREAD_RESUMED = 4
     };
     const char *many_to_few = getenv("RUBY_MN_THREADS");
-    forget_fiber(); /* the rehearsal's */
     /* It is looked up before the program can define another. */
     read_by(&thread_name, ruby.rb_thread_current(), "name");
     if (many_to_few && strtol(many_to_few, NULL, 10) > 0 && ruby.rb_internal_thread_specific_get) {

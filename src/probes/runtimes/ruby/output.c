@@ -16,10 +16,15 @@ struct rb_io {
 static rb_value (*write_to)(int count, rb_value *arguments, rb_value io);
 static struct claims claims[CONSOLE_HELD];
 
-static rb_value on_write(int count, rb_value *arguments, rb_value self)
+static const struct rb_io *io_of(rb_value self)
+{
+    return type_of(self) == T_FILE ? ((const struct rb_io **)self)[2] : NULL;
+}
+
+static rb_value write_and_claim(int count, rb_value *arguments, rb_value self)
 {
     rb_value written = write_to(count, arguments, self);
-    const struct rb_io *io = type_of(self) == T_FILE ? ((const struct rb_io **)self)[2] : NULL;
+    const struct rb_io *io = io_of(self);
     if (!io || io->size <= 0 || !(written & 1) || (unsigned)io->descriptor >= CONSOLE_HELD ||
         !console_may_lead(io->descriptor))
         return written;
@@ -33,6 +38,31 @@ static rb_value on_write(int count, rb_value *arguments, rb_value self)
                       (size_t)size);
         probe_end(thread);
     }
+    return written;
+}
+
+struct writing {
+    int count;
+    rb_value *arguments, self;
+};
+
+static rb_value write_seen(rb_value context)
+{
+    const struct writing *writing = (const struct writing *)context;
+    return write_and_claim(writing->count, writing->arguments, writing->self);
+}
+
+static rb_value on_write(int count, rb_value *arguments, rb_value self)
+{
+    if (LIKELY(!probe.round) || !io_of(self) || !console_may_lead(io_of(self)->descriptor) ||
+        !ruby_see())
+        return write_and_claim(count, arguments, self);
+    int raised = 0;
+    rb_value written =
+        ruby.rb_protect(write_seen, (rb_value) & (struct writing){count, arguments, self}, &raised);
+    standby_disown();
+    if (raised)
+        ruby.rb_jump_tag(raised);
     return written;
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "probes/core/runs.h"
+#include "probes/core/standby.h"
 #include "probes/runtimes/ruby/api.h"
 #include "probes/runtimes/shared/script_values.h"
 
@@ -21,6 +22,24 @@ enum {
     MOST_RAISED = 3,
     CACHE_SIZE = 1 << 13,
 };
+
+/* start.c */
+
+/* Hears calls from now on. Their cost is measured the first time, which runs Ruby code. */
+void ruby_hear_calls(void);
+
+/* standby.c */
+
+extern __attribute__((visibility("hidden"))) atomic_bool ruby_is_asleep;
+/* The running fiber, even with no hooks for calls; NULL unless the thread is the main Ractor's. */
+extern PROBE_LOCAL const struct rb_context *ruby_heard_context;
+
+/* In a pause: takes those hooks away. False if that cannot be done. */
+bool ruby_rest(void);
+/* For a stale stack. With no event, it is only cut. */
+void ruby_catch_up(struct probe_thread *thread, const struct rb_event *event);
+/* Before output: makes the stack right even with no hooks. If true, standby_disown must follow. */
+bool ruby_see(void);
 
 /* fibers.c */
 
@@ -58,6 +77,10 @@ struct fiber {
 extern PROBE_LOCAL struct fiber *ruby_fiber;
 
 void fibers_start(void);
+/* Whether Ruby's threads take turns on the system's. */
+bool fibers_are_shared(void);
+/* Runs work that has events, and forgets the fiber that it had. */
+void fibers_aside(void (*work)(void));
 /* Makes the event's fiber the running one. False if there is no memory for it. */
 bool fiber_switch(struct probe_thread *thread, const struct rb_event *event);
 void fibers_thread_begin(const struct rb_event *event);
@@ -138,8 +161,9 @@ extern __attribute__((visibility("hidden"))) uint64_t ruby_hidden_cost;
 extern __attribute__((visibility("hidden"))) bool ruby_has_ended;
 
 void calls_start(void);
-/* Adds the calls of methods in C, if a rule may name one. */
-void calls_hear_c(void);
+/* Adds or removes the hooks that slow the program. */
+void calls_hear(bool on);
+uintptr_t file_key(const struct rb_iseq *iseq, const struct rb_frame *loader);
 /* Leaves the calls below this address, for which Ruby gave no event. */
 void calls_leave_below(struct probe_thread *thread, uintptr_t address,
                        const struct value_text *cause);

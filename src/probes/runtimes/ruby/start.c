@@ -36,7 +36,7 @@ static void note_example(rb_value data, struct rb_event *event)
     examples[!!examples[0]] = event->frame->iseq;
 }
 
-static bool rehearse(void)
+static bool prepare_rehearsal(void)
 {
     static const char code[] =
         "o = Object.new\n"
@@ -46,25 +46,41 @@ static bool rehearse(void)
         "def o.few() _a=_b=_c=_d=_e=_f=_g=_h=_i=_j=_k=_l=_m=0 if @no end\n"
         "def o.many() _a=_b=_c=_d=_e=_f=_g=_h=_i=_j=_k=_l=_m=_n=_o=_p=_q=_r=_s=0 if @no end\n"
         "o";
-    static struct method empty = {.file = 1, .has_frame = true};
     int failed = 0;
-    volatile rb_value kept = rehearsal = ruby.rb_eval_string_protect(code, &failed);
-    if (failed)
-        return false;
+    ruby.rb_gc_register_address(&rehearsal);
+    rehearsal = ruby.rb_eval_string_protect(code, &failed);
+    return !failed;
+}
+
+static void rehearse(void)
+{
+    static struct method empty = {.file = 1, .has_frame = true};
     add_hook(note_example, EVENT_CALL);
-    ruby.rb_funcallv(kept, ruby.rb_intern("few"), 0, NULL);
-    ruby.rb_funcallv(kept, ruby.rb_intern("many"), 0, NULL);
+    ruby.rb_funcallv(rehearsal, ruby.rb_intern("few"), 0, NULL);
+    ruby.rb_funcallv(rehearsal, ruby.rb_intern("many"), 0, NULL);
     ruby.rb_remove_event_hook(note_example);
     arguments_start(examples, (uint32_t[]){13, 19});
 
     ruby_rehearsed = &empty;
-    calls_start();
+    calls_hear(true);
     empty.function = FUNCTION_REHEARSED;
     probe_calibrate(run_traced, run_plain);
     empty.function = FUNCTION_KNOWN;
     ruby_hidden_cost = probe_measure(run_traced, run_plain) / 256;
     ruby_rehearsed = NULL;
-    return kept;
+    calls_hear(false);
+    rehearsal = 0;
+    /* What was learned of methods before lacks their parameters. */
+    ruby_compilations++;
+}
+
+/* Code that has once been traced stays slower, and is not compiled. So a program that starts paused
+ * has no rehearsal until it is resumed. */
+void ruby_hear_calls(void)
+{
+    if (rehearsal)
+        fibers_aside(rehearse);
+    calls_hear(true);
 }
 
 static void start_tracing(void)
@@ -72,12 +88,14 @@ static void start_tracing(void)
     char name[32];
     snprintf(name, sizeof name, "Ruby %d.%d", ruby.version / 100, ruby.version % 100);
     values_start();
-    if (rehearse()) {
+    if (prepare_rehearsal()) {
+        calls_start();
         fibers_start();
+        if (!ruby_rest())
+            ruby_hear_calls();
         exceptions_start();
         output_start();
         allocations_start();
-        calls_hear_c();
         probe_runtime(name);
     } else {
         probe_notice("Ruby programs whose calls were not recorded", program_invocation_name);
