@@ -24,6 +24,7 @@ struct claim_block {
 static _Atomic uint64_t lock_holder;
 static struct claim_block *blocks;
 static struct claim *spare_claims;
+static struct probe_table by_stream;
 /* Claims from before a fork, or before a jump out of this file, are of an earlier generation. */
 static uint32_t generation, generation_process;
 
@@ -216,11 +217,23 @@ void console_claim(struct probe_thread *thread, struct claims *claims, int descr
     add_claims(thread, claims, descriptor, 0, OUTPUT_BUFFERED, bytes, size);
 }
 
-void console_claim_for(struct probe_thread *thread, struct claims *claims, enum stream stream,
-                       bool is_certain, const char *bytes, size_t size)
+struct claims *console_claims_of(enum stream stream)
 {
-    add_claims(thread, claims, -1, stream, is_certain ? OUTPUT_BUFFERED : OUTPUT_WITHDRAWN, bytes,
-               size);
+    return (struct claims *)probe_table_get(&by_stream, stream);
+}
+
+void console_claim_for(struct probe_thread *thread, enum stream stream, bool is_certain,
+                       const char *bytes, size_t size)
+{
+    if (!console_claims_of(stream)) {
+        struct probe_shelter shelter;
+        probe_lock(&shelter);
+        if (!console_claims_of(stream))
+            probe_table_put(&by_stream, stream, (uintptr_t)probe_keep(sizeof(struct claims)));
+        probe_unlock(&shelter);
+    }
+    add_claims(thread, console_claims_of(stream), -1, stream,
+               is_certain ? OUTPUT_BUFFERED : OUTPUT_WITHDRAWN, bytes, size);
 }
 
 static bool begins_with(const struct claim *claim, const char *bytes, size_t size)

@@ -39,9 +39,9 @@ bool console_may_lead(int descriptor);
 /* These three are called between probe_begin and probe_end. */
 void console_claim(struct probe_thread *thread, struct claims *claims, int descriptor,
                    const char *bytes, size_t size);
-/* The same by stream. Bytes that were not certain to go there are not shown if they never do. */
-void console_claim_for(struct probe_thread *thread, struct claims *claims, enum stream stream,
-                       bool is_certain, const char *bytes, size_t size);
+/* The same for bytes that any thread may write, through any descriptor. Those that were not
+ * certain to go to the stream are not shown if they never do. */
+void console_claim_for(struct probe_thread *thread, enum stream stream, bool is_certain, const char *bytes, size_t size);
 /* Drops all but the last `kept` claimed bytes, which will never be written. */
 void console_withdraw(struct probe_thread *thread, struct claims *claims, size_t kept);
 
@@ -60,6 +60,8 @@ void console_style(const char *escapes);
 
 /* For console capture's own files. */
 
+/* Those of console_claim_for, or NULL. */
+struct claims *console_claims_of(enum stream stream);
 /* As console_stream, and says whether it is a socket. */
 enum stream console_stream_or_socket(int descriptor, bool *is_socket);
 /* It is about to be closed. */

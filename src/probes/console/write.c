@@ -43,6 +43,7 @@ static long write_parts(const struct system_call *call, enum stream stream,
     struct claims *claims = console_flushing || descriptor >= CONSOLE_HELD
                                 ? console_flushing
                                 : console_held[descriptor];
+    claims = claims ? claims : console_claims_of(stream);
     ssize_t written = console_send(stream, is_cout ? &cout_watch.claims : claims, parts, count,
                                    are_readable(parts, count), make, (void *)call);
     if (is_cout)

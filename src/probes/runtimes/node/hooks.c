@@ -141,20 +141,6 @@ static js_value see(js_env env, js_call call)
     return NULL;
 }
 
-/* Any thread may be the one that writes a stream's bytes. NULL if there is no memory. */
-static struct claims *claims_of(enum stream stream)
-{
-    static struct probe_table lists;
-    struct probe_shelter shelter;
-    if (!probe_table_get(&lists, stream)) {
-        probe_lock(&shelter);
-        if (!probe_table_get(&lists, stream))
-            probe_table_put(&lists, stream, (uintptr_t)probe_keep(sizeof(struct claims)));
-        probe_unlock(&shelter);
-    }
-    return (struct claims *)probe_table_get(&lists, stream);
-}
-
 /* streamOf(descriptor or path) gives the number of the stream that it leads to, or 0. */
 static js_value stream_of(js_env env, js_call call)
 {
@@ -165,8 +151,6 @@ static js_value stream_of(js_env env, js_call call)
     char *path = string_of(env, value, &size);
     enum stream stream = path ? console_stream_of_path(path) : console_stream((int)descriptor);
     free(path);
-    if (stream && descriptor < CONSOLE_HELD)
-        console_held[descriptor] = claims_of(stream);
     node.napi_create_uint32(env, stream, &value);
     return value;
 }
@@ -185,10 +169,9 @@ static js_value claim(js_env env, js_call call)
     if (!node.napi_is_buffer(env, values[2], &is_buffer) && is_buffer)
         node.napi_get_buffer_info(env, values[2], &bytes, &size);
     size_t offset = number_of(env, values[3], 0), length = number_of(env, values[4], UINT32_MAX);
-    struct claims *claims = bytes && offset < size ? claims_of(stream) : NULL;
-    struct probe_thread *thread = claims ? probe_begin() : NULL;
+    struct probe_thread *thread = bytes && offset < size ? probe_begin() : NULL;
     if (thread) {
-        console_claim_for(thread, claims, stream, is_certain, (char *)bytes + offset,
+        console_claim_for(thread, stream, is_certain, (char *)bytes + offset,
                           length < size - offset ? length : size - offset);
         probe_end(thread);
     }

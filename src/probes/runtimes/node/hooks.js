@@ -4,7 +4,7 @@
 (function (wrap, see, streamOf, claim, hasSystemEvents) {
   'use strict';
   const DEPTH = 256;
-  const { defineProperty, deleteProperty, getOwnPropertyDescriptor, getPrototypeOf,
+  const { construct, defineProperty, deleteProperty, getOwnPropertyDescriptor, getPrototypeOf,
     setPrototypeOf } = Reflect;
   const { Error, WeakMap, decodeURIComponent, process } = globalThis;
   const { captureStackTrace } = Error;
@@ -102,14 +102,14 @@
 
   // A worker's stream has no descriptor: the main thread is sent its bytes, and may write them.
   function lookAtStream(stream, values) {
-    const descriptor = mapGet(targets, stream) && (stream._handle?.fd ?? stream.fd);
+    const descriptor = mapGet(targets, stream) && stream.fd;
     const isOpen = typeof descriptor === 'number';
     const number = streamOf(isOpen ? descriptor : mapGet(targets, stream));
     if (!number || !values.length || !seeStack()) return;
     const encoding = values.length > 1 && typeof values[1] === 'string' ? values[1] :
       stream._writableState.defaultEncoding;
     if (typeof values[0] !== 'string' || isUtf8(encoding))
-      claim(number, isOpen && descriptor < 1024 && stream.writable, values[0]);
+      claim(number, isOpen && stream.writable, values[0]);
   }
 
   // What the prototype has is looked up at each call, since the program may change that.
@@ -156,6 +156,14 @@
     });
     hook(binding, 'writeFileUtf8',
       (self, values) => (hasSystemEvents || streamOf(values[0])) && seeStack());
+    const { WriteFileJob } = binding;
+    if (WriteFileJob) {
+      const make = function (...values) { return construct(WriteFileJob, values); };
+      binding.WriteFileJob = wrapped(() => make, (self, values, isNested) => {
+        const number = !isNested && streamOf(values[0]);
+        if (number && seeStack()) claim(number, false, values[3]);
+      });
+    }
     if (!hasSystemEvents) return;
     for (const name of ['access', 'chmod', 'chown', 'copyFile', 'existsSync', 'internalModuleStat',
       'link', 'lstat', 'mkdir', 'mkdtemp', 'open', 'opendirSync', 'readFileUtf8', 'readdir',
