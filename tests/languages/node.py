@@ -48,7 +48,7 @@ class Node(Stacks):
             subprocess.run(self.recorder(self.program(PRINTING), "-q"), stdout=target,
                            stderr=target, check=True)
             self.check_printing()
-            self.assertEqual(self.notices(self.db), {})
+            self.assertEqual(len(self.rows("output", self.db)), 4)
 
     @on_each_node
     def test_what_waits_for_a_slow_reader_keeps_its_caller(self):

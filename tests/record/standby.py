@@ -9,20 +9,24 @@ sys.path.append(str(pathlib.Path(__file__).resolve().parent.parent / "ruby"))
 import rubies  # noqa: E402
 
 # Each program serves lines of "WHO COUNT": its main thread, another thread or a child makes that
-# many calls of leaf. It answers with whether it has seen itself hooked.
+# many calls of leaf, and it answers.
 C = r"""
+    #include <dlfcn.h>
     #include <pthread.h>
     #include <stdio.h>
     #include <unistd.h>
     #define APART __attribute__((noipa))
+    extern char __executable_start;
     int to_thread[2], to_child[2], done[2];
-    APART void leaf(void) { __asm__ volatile(""); }
+    APART void leaf(void) { __asm__ volatile("movl $0, %%eax; cltq" ::: "eax"); }
     APART int is_hooked(void) { Dl_info in; dladdr(__builtin_return_address(0), &in);
                                 return in.dli_fbase != &__executable_start; }
     APART void work(int count) { while (count--) leaf(); }
     APART void say(int count) { printf("%d %s\n", count, is_hooked() ? "hooked" : "free");
                                 fflush(stdout); }
-    APART void help(int from) { for (int n; read(from, &n, 4) > 0;) work(n), write(done[1], "", 1); }
+    APART void help(int from) {
+        for (int n; read(from, &n, 4) > 0;) work(n), write(done[1], "", 1);
+    }
     APART void *in_thread(void *unused) { help(*to_thread); return 0; }
     APART void in_child(void) { close(to_child[1]); help(*to_child); _exit(0); }
     APART void serve(void) {
@@ -38,7 +42,7 @@ C = r"""
         pthread_create(&thread, 0, in_thread, 0);
         serve();
         close(to_child[1]), wait(0);
-    }""".replace("int to_thread", "#include <dlfcn.h>\nextern char __executable_start; int to_thread")
+    }"""
 PYTHON = """
     import os, sys, threading
     to_thread, to_child, done = os.pipe(), os.pipe(), os.pipe()
@@ -77,7 +81,6 @@ RUBY = """
     def leaf = nil
     def work(count) = count.times { leaf }
     def say(count) = puts("#{count} said")
-    def help(source) = (work($_.to_i); DONE[1].puts) while source.gets
     def help(source)
       while count = source.gets do work(count.to_i); DONE[1].puts end
     end
@@ -86,7 +89,9 @@ RUBY = """
     def serve
       $stdin.each_line do |line|
         who, count = line.split
-        who == "m" ? work(count.to_i) : ((who == "t" ? THREAD : CHILD)[1].puts(count); DONE[0].gets)
+        next (work(count.to_i); say(count)) if who == "m"
+        (who == "t" ? THREAD : CHILD)[1].puts(count)
+        DONE[0].gets
         say(count)
       end
     end
@@ -98,7 +103,7 @@ RUBY = """
       Process.wait
     end
     main
-    """.replace("    def help(source) = (work($_.to_i); DONE[1].puts) while source.gets\n", "")
+    """
 
 
 class Standby(Recording):
@@ -111,7 +116,7 @@ class Standby(Recording):
         self.said[count] = self.process.stdout.readline().decode().strip()
 
     def converse(self, command, *options):
-        """Only the counts that end in 0 are recorded."""
+        """The rounds of tens and of thousands are recorded."""
         self.process, self.said = self.start(command, "--paused", *options), {}
         for unit, verb in (1, "resume"), (10, "pause"), (101, "resume"), (1000, "pause"):
             for who, times in ("m", 1), ("t", 2), ("c", 4):
@@ -122,8 +127,9 @@ class Standby(Recording):
         self.assertEqual(self.process.returncode, 0)
 
     def names(self, frames):
-        return [name.removeprefix("Object#") for name in frames if name[0] != "<" and " " not in name
-                and not name.startswith("threading")]
+        """Of the functions that all three programs have."""
+        names = [name.removeprefix("Object#") for name in frames]
+        return [name for name in names if name.isidentifier()]
 
     def check(self, prefix=""):
         counts = self.counts()
@@ -135,19 +141,19 @@ class Standby(Recording):
         self.assertLessEqual({*self.notices(self.db)}, {"calls that never ended"})
 
     def check_callers(self, prefix=""):
-        self.assertEqual(
-            [sorted(self.names(self.stack_names(call["call_id"])) for call in self.calls(prefix + "work"))],
-            [sorted(2 * [["main", "serve", "work"], ["in_thread", "help", "work"],
-                         ["main", "in_child", "help", "work"]])])
-        self.assertEqual([call["unfinished"] for call in self.calls(prefix + "serve") if call["unfinished"]], [])
+        stacks = [self.stack_names(call["call_id"]) for call in self.calls(prefix + "work")]
+        self.assertCountEqual(map(self.names, stacks),
+                              2 * [["main", "serve", "work"], ["in_thread", "help", "work"],
+                                   ["main", "in_child", "help", "work"]])
+        self.assertFalse(any(call["unfinished"] for call in self.calls(prefix + "serve")))
 
     def stack_names(self, call):
         return [row["function"] for row in self.rows("stack", self.db, "--call", call)]
 
     def test_native(self):
-        for flags, options in (["-fpatchable-function-entry=5"], []), ([], ["--include", "[a-z]*"]):
-            options = options and [f"--include={name}" for name in (
-                "main", "serve", "say", "is_hooked", "work", "leaf", "help", "in_*")]
+        included = [f"--include={name}" for name in
+                    ("main", "serve", "say", "is_hooked", "work", "leaf", "help", "in_*")]
+        for flags, options in (["-fpatchable-function-entry=5"], []), ([], included):
             self.converse(self.compile(C, "-O1", *flags, instrument=False), *options)
             self.check()
             self.check_callers()
