@@ -210,7 +210,8 @@ void unwind_steps(const uintptr_t *entering,
     if (position.stack < known_stack.low || !known_stack.high)
         memory_extend_stack(position.stack);
     for (size_t steps = 0, goes_on = true; goes_on && steps < STEPS_MOST; steps++) {
-        if (entering && position.stack == (uintptr_t)entering) {
+        /* To an unwinder, a trampoline is no frame. */
+        if (entering && position.stack - (uintptr_t)entering <= sizeof *entering) {
             position =
                 (struct position){*entering, (uintptr_t)(entering + 1), position.frame, false};
             entering = NULL;

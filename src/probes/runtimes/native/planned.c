@@ -3,9 +3,16 @@
 #include "probes/runtimes/native/patches.h"
 #include "probes/unwind/unwind.h"
 
+/* Each trampoline calls the thunk whose distance ends in the byte 3. Changing the opcode alone then
+ * makes that call a short jump over itself; see standby.c. */
+enum {
+    THUNKS = 256 / sizeof(struct trampoline),
+    THUNK_START = JUMP_SIZE + 3
+};
+
 struct preparation {
     struct patch_set *set;
-    struct trampoline *drafts; /* of the set's code; the first holds the thunk */
+    struct trampoline *drafts; /* of the set's code; the first few hold thunks */
     size_t used;
     /* What the next calls name, or 0 if they are to be left; and what they are to name instead. */
     uintptr_t callee, substitute;
@@ -41,7 +48,9 @@ static struct trampoline *begin_trampoline(struct preparation *preparation, uint
 {
     struct trampoline *draft = &preparation->drafts[preparation->used];
     *draft = (struct trampoline){.origin = (int32_t)(origin - next_trampoline(preparation))};
-    instruction_call(draft->code, next_trampoline(preparation), (uintptr_t)preparation->set->code);
+    const uint8_t *thunk =
+        preparation->set->code + preparation->used % THUNKS * sizeof *draft + THUNK_START;
+    instruction_call(draft->code, next_trampoline(preparation), (uintptr_t)thunk);
     return draft;
 }
 
@@ -151,12 +160,13 @@ static void prepare(struct preparation *preparation, const struct planned_patch 
 
 static bool begin(struct preparation *preparation, struct module *module, size_t total)
 {
-    size_t size = (total + 1) * sizeof(struct trampoline);
+    size_t size = (total + THUNKS) * sizeof(struct trampoline);
     if (!(preparation->set = patch_set_new(module, total, size)) ||
         !(preparation->drafts = probe_map(size)))
         return false;
-    machine_write_thunk(preparation->drafts->code, machine_entered);
-    preparation->used = 1;
+    for (preparation->used = 0; preparation->used < THUNKS; preparation->used++)
+        machine_write_thunk(preparation->drafts[preparation->used].code + THUNK_START,
+                            machine_entered);
     return true;
 }
 

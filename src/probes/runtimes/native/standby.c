@@ -1,6 +1,7 @@
-/* In a pause, each entry that is reached switches itself off. `call` and `test eax, imm32` differ
- * in their first byte alone, so that can change while other threads run, and nothing at a
- * function's entry depends on the flags. Calls that are open keep their stubs, and end as usual. */
+/* In a pause, each entry that is reached switches itself off. Only the opcode of its call changes,
+ * which is safe while other threads run. A trampoline's becomes a short jump over the rest. One in
+ * room that a compiler left becomes `test eax, imm32`, since no flags are live there. Calls that
+ * are open keep their stubs, and end as usual. */
 #include "probes/core/standby.h"
 
 #include "probes/abi/instruction_x86_64.h"
@@ -14,6 +15,7 @@
 enum {
     CALL_CODE = 0xe8,
     TEST_CODE = 0xa9,
+    SHORT_JUMP_CODE = 0xeb,
     ADOPTED_MOST = 1024
 };
 
@@ -42,7 +44,8 @@ static void switch_off(void *call)
     probe_lock(&shelter);
     if (*poke.address == CALL_CODE && standby_join(SLEEPER_NATIVE) && standby_has_room()) {
         has_slept = unwind_above_calls = true;
-        if (write_byte(poke.address, TEST_CODE)) {
+        if (write_byte(poke.address,
+                       poke.address[1] == JUMP_SIZE - 2 ? SHORT_JUMP_CODE : TEST_CODE)) {
             memcpy(&poke.expected, poke.address, poke.size);
             standby_leave(poke);
         } else {
