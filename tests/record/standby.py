@@ -11,16 +11,16 @@ import rubies  # noqa: E402
 # Each program serves lines of "WHO COUNT": its main thread, another thread or a child makes that
 # many calls of leaf, and it answers.
 C = r"""
-    #include <dlfcn.h>
     #include <pthread.h>
     #include <stdio.h>
     #include <unistd.h>
     #define APART __attribute__((noipa))
-    extern char __executable_start;
     int to_thread[2], to_child[2], done[2];
     APART void leaf(void) { __asm__ volatile("movl $0, %%eax; cltq" ::: "eax"); }
-    APART int is_hooked(void) { Dl_info in; dladdr(__builtin_return_address(0), &in);
-                                return in.dli_fbase != &__executable_start; }
+    static int is_hooked(void) {
+        unsigned char *code = (void *)leaf;
+        return code[*code == 0xe9 ? 5 + *(int *)(code + 1) : 0] == 0xe8;
+    }
     APART void work(int count) { while (count--) leaf(); }
     APART void say(int count) { printf("%d %s\n", count, is_hooked() ? "hooked" : "free");
                                 fflush(stdout); }
@@ -152,9 +152,10 @@ class Standby(Recording):
 
     def test_native(self):
         included = [f"--include={name}" for name in
-                    ("main", "serve", "say", "is_hooked", "work", "leaf", "help", "in_*")]
+                    ("main", "serve", "say", "work", "leaf", "help", "in_*")]
         for flags, options in (["-fpatchable-function-entry=5"], []), ([], included):
-            self.converse(self.compile(C, "-O1", *flags, instrument=False), *options)
+            self.converse(
+                self.compile(C, "-O1", "-fcf-protection=none", *flags, instrument=False), *options)
             self.check()
             self.check_callers()
             self.assertEqual([self.said[count].split()[1] for count in (1, 10, 101, 1000)],
