@@ -31,10 +31,11 @@ def versions(bench, name, variable):
 def run(bench):
     for name, source in ("loop.c", C_LOOP), ("loop.py", PYTHON_LOOP), ("loop.rb", RUBY_LOOP):
         (bench.dir / name).write_text(source)
-    bench.run("cc", "-O1", "-g", "loop.c", "-o", "loop-plain")
+    # The padding makes the function long enough to patch.
+    bench.run("cc", "-O1", "-g", "-falign-functions=16", "loop.c", "-o", "loop-plain")
     bench.run("cc", "-O1", "-g", "-fpatchable-function-entry=5", "loop.c", "-o", "loop-patchable")
     compare(bench, "C, patchable", ["./loop-patchable", bench.calls * 20], 0.5)
-    compare(bench, "C, --include", ["./loop-plain", bench.calls * 20], 2, "--include=empty")
+    compare(bench, "C, --include", ["./loop-plain", bench.calls * 20], 3, "--include=empty")
     for name, variable, script in (("python3", "TRACETUI_PYTHONS", "loop.py"),
                                    ("ruby", "TRACETUI_RUBIES", "loop.rb")):
         for path in versions(bench, name, variable):

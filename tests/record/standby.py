@@ -18,7 +18,8 @@ C = r"""
     int to_thread[2], to_child[2], done[2];
     APART void leaf(void) { __asm__ volatile("movl $0, %%eax; cltq" ::: "eax"); }
     static int is_hooked(void) {
-        unsigned char *code = (void *)leaf;
+        static void *volatile function = leaf;
+        unsigned char *code = function;
         return code[*code == 0xe9 ? 5 + *(int *)(code + 1) : 0] == 0xe8;
     }
     APART void work(int count) { while (count--) leaf(); }

@@ -9,6 +9,7 @@
 enum {
     RELAYS = 6,
     STATE_WORDS_SEARCHED = 24,
+    INTERPRETER_NUMBERS_SEARCHED = 32,
 };
 
 /* A part of PyThreadState. */
@@ -158,17 +159,36 @@ static py_object *on_set_all_profiles(py_object *module, py_object *profiler)
     return result;
 }
 
+static int *tracer_count;
+
+/* 3.9 looks for no trace function until it has counted one. The count is the number in the
+ * interpreter's state that goes up. */
+static void count_tracer(py_trace_function *trace)
+{
+    int *state = py.PyInterpreterState_Get(), before[INTERPRETER_NUMBERS_SEARCHED];
+    memcpy(before, state, sizeof before);
+    py.PyEval_SetTrace(trace, NULL);
+    hook_release(HOOK_TRACE);
+    tracer_count = NULL;
+    for (size_t i = 0; !tracer_count && i < INTERPRETER_NUMBERS_SEARCHED; i++)
+        if (!before[i] && state[i] == 1)
+            tracer_count = &state[i];
+}
+
+void hooks_expect_tracer(bool expects)
+{
+    if (tracer_count)
+        *tracer_count += expects ? 1 : -1;
+}
+
 void hooks_start(py_trace_function *profile, py_trace_function *trace)
 {
     probes[HOOK_PROFILE] = profile;
     probes[HOOK_TRACE] = trace;
     if (py.minor_version < 12)
         hooks_offset = (py.minor_version < 11 ? 7 : 8) * sizeof(void *);
-    /* 3.9 looks for no trace function until it has counted one. */
-    if (py.minor_version == 9) {
-        py.PyEval_SetTrace(trace, NULL);
-        hook_release(HOOK_TRACE);
-    }
+    if (py.minor_version == 9)
+        count_tracer(trace);
     *(void **)&set_profile =
         replace_builtin(py.PySys_GetObject("setprofile"), METH_O, (void *)on_set_profile);
     *(void **)&set_all_profiles = replace_builtin(py.PySys_GetObject("_setprofileallthreads"),

@@ -206,6 +206,7 @@ void profile_start(void)
 
 void profile_switch(bool on)
 {
+    hooks_expect_tracer(on);
     for (void *each = py.PyInterpreterState_ThreadHead(py.PyInterpreterState_Get()); each;
          each = py.PyThreadState_Next(each)) {
         (on ? hook_take : hook_release_in)(each, HOOK_PROFILE);

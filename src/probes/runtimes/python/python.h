@@ -327,6 +327,8 @@ enum trace_event {
 
 /* From 3.12 both are NULL: the probe only stands before the program's profile function. */
 void hooks_start(py_trace_function *profile, py_trace_function *trace);
+/* 3.9 runs every instruction more slowly while it does. */
+void hooks_expect_tracer(bool expects);
 void hook_take(void *thread_state, enum hook hook);
 void hook_release_in(void *thread_state, enum hook hook);
 /* These are of the calling thread. */
