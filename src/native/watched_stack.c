@@ -12,6 +12,8 @@ struct watched_stack {
     Dwfl *session;
     struct map known; /* by address: a frame's number, doubled, plus 1 if it has a source file */
     ARRAY(int64_t) found;
+    struct map strangers; /* addresses that were in no file, even after another look */
+    bool is_outdated;
     uint32_t numbers[RAW_SAMPLE_DEPTH];
 };
 
@@ -32,6 +34,7 @@ void watched_stack_free(struct watched_stack *stack)
 {
     dwfl_end(stack->session);
     map_free(&stack->known);
+    map_free(&stack->strangers);
     free(stack->found.items);
     free(stack);
 }
@@ -65,18 +68,34 @@ static int take_frame(Dwfl_Frame *frame, void *context)
     if (!dwfl_frame_pc(frame, &address, &is_exact))
         return DWARF_CB_ABORT;
     int64_t known = map_get(&stack->known, address -= !is_exact);
-    if (!known && !(known = learn(stack, address)))
+    if (!known && !(known = learn(stack, address))) {
+        stack->is_outdated = !(*map_at(&stack->strangers, address))++;
         return DWARF_CB_ABORT;
+    }
     *map_at(&stack->known, address) = *ARRAY_ADD(stack->found) = known;
     return stack->found.count < RAW_SAMPLE_DEPTH ? DWARF_CB_OK : DWARF_CB_ABORT;
+}
+
+/* Go may be dynamically linked, and its libraries come after its first system calls. */
+static void find_frames(struct watched_stack *stack, pid_t tid)
+{
+    stack->found.count = 0;
+    stack->is_outdated = false;
+    dwfl_getthread_frames(stack->session, tid, take_frame, stack);
+    if (!stack->is_outdated)
+        return;
+    dwfl_report_begin(stack->session);
+    dwfl_linux_proc_report(stack->session, tid);
+    dwfl_report_end(stack->session, NULL, NULL);
+    stack->found.count = 0;
+    dwfl_getthread_frames(stack->session, tid, take_frame, stack);
 }
 
 /* The C library is part of the file, and is told from the program by having no source. */
 struct text watched_stack_of(struct watched_stack *stack, pid_t tid)
 {
-    stack->found.count = 0;
     if (stack->session)
-        dwfl_getthread_frames(stack->session, tid, take_frame, stack);
+        find_frames(stack, tid);
     size_t first = 0, end = stack->found.count, count = 0;
     while (first < end && !(stack->found.items[first] & 1))
         first++;

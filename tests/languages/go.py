@@ -84,4 +84,4 @@ class Go(Stacks):
     def test_so_does_one_with_c_in_it(self):
         for flags in ["-ldflags=-s -w -buildid="], ["-buildmode=pie", "-ldflags=-s -w"]:
             self.check(self.build(*flags, with_c=True))
-            self.assertIn("main.init.0 c.go:7", self.frames_of("in C"))
+            self.assertIn("write", self.stack_of("in C")[-1])
