@@ -105,8 +105,21 @@ enum stream console_stream(int descriptor)
     return console_stream_or_socket(descriptor, &(bool){false});
 }
 
+/* A runtime flushes before it closes, so what it still claims left as other bytes. */
+static void withdraw_held(int descriptor)
+{
+    struct claims *held = (unsigned)descriptor < CONSOLE_HELD ? console_held[descriptor] : NULL;
+    struct probe_thread *thread =
+        held && held->first && !process_is_borrowed() ? probe_begin() : NULL;
+    if (thread) {
+        console_withdraw(thread, held, 0);
+        probe_end(thread);
+    }
+}
+
 void console_forget(int descriptor)
 {
+    withdraw_held(descriptor);
     if (recall(descriptor) && !process_is_borrowed())
         remembered[descriptor] = 0;
     set_lead(descriptor, LEAD_UNKNOWN);

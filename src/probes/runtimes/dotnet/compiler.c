@@ -48,7 +48,8 @@ hresult on_precompiled_search(struct com *self, function_id id, int32_t *may_use
 {
     (void)self;
     struct method *method = method_with(id);
-    *may_use = !method || !(method->is_hooked || has_hooks_within(method->facts.module));
+    *may_use = !method || !(method->is_hooked || method->is_of_writer ||
+                            has_hooks_within(method->facts.module));
     if (!*may_use)
         method->was_precompiled = true;
     return 0;

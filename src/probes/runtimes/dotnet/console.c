@@ -36,6 +36,10 @@ enum console_part console_part_of(const char *type, const char *method)
         {"System.Console", "ResetColor", CONSOLE_RESET},
         {"Microsoft.Extensions.Logging.Console.LogMessageEntry", ".ctor", CONSOLE_LOG},
         {"Microsoft.Extensions.Logging.Console.AnsiLogConsole", "Write", CONSOLE_PRINT_LOGGED},
+        {WRITER_TYPE, "Write", CONSOLE_WRITE},
+        {WRITER_TYPE, "WriteSpan", CONSOLE_WRITE_SPAN},
+        {WRITER_TYPE, "WriteAsync", CONSOLE_WRITE_ASYNC},
+        {WRITER_TYPE, "WriteLineAsync", CONSOLE_WRITE_LINE_ASYNC},
     };
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
         if (!strcmp(type, parts[i].type) && !strcmp(method, parts[i].method))
@@ -134,8 +138,11 @@ void console_entered(struct method *method, const struct site *site)
     case CONSOLE_LOG:
         claim_logged(values[1], value_integer(values[2]));
         break;
-    default:
+    case CONSOLE_PRINT_LOGGED:
         begin_printing(values[1]);
+        break;
+    default:
+        writer_entered(method, site, values);
     }
     errno = saved;
 }

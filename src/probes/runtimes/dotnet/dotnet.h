@@ -49,6 +49,10 @@ enum console_part {
     CONSOLE_RESET,
     CONSOLE_LOG,
     CONSOLE_PRINT_LOGGED,
+    CONSOLE_WRITE, /* from here on, of a StreamWriter */
+    CONSOLE_WRITE_SPAN,
+    CONSOLE_WRITE_ASYNC,
+    CONSOLE_WRITE_LINE_ASYNC,
 };
 
 struct method {
@@ -71,6 +75,7 @@ struct method {
     struct parameters *_Atomic parameters;
     struct compiled *_Atomic compiled; /* the lines of each version of its code */
     _Atomic uint32_t compilations;
+    bool is_of_writer;    /* so its precompiled code may have a hooked method inlined */
     bool was_precompiled; /* but that code was refused */
 };
 
@@ -230,6 +235,12 @@ enum console_part console_part_of(const char *type, const char *method);
 /* Called outside probe_begin and probe_end. */
 void console_entered(struct method *method, const struct site *site);
 void console_left(struct probe_thread *thread, const struct method *method);
+
+/* writers.c */
+
+#define WRITER_TYPE "System.IO.StreamWriter"
+void writer_entered(const struct method *method, const struct site *site,
+                    const struct value *values);
 
 /* assemblies.c */
 

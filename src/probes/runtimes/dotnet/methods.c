@@ -262,6 +262,7 @@ static struct method *describe(function_id id)
                    : machine                ? ROLE_ITERATE
                                             : builder_role(&signature, type);
     method->console_part = console_part_of(type, signature.name);
+    method->is_of_writer = !strcmp(type, WRITER_TYPE) && starts_with(signature.name, "Write");
     if (is_plumbing(method, signature.name, type))
         method->name = keep_text(format_name(&name, method, false));
     else
