@@ -32,9 +32,11 @@ static void cell_of_kind(struct question *question, const struct difference *dif
     struct buffer kind = {0};
     int64_t count = MAX(difference->sides[LEFT].count, difference->sides[RIGHT].count);
     buffer_add(&kind, text_of(difference_kind_names[difference->kind]));
-    if (question->format == FORMAT_TABLE && text->name.size &&
-        difference->kind != DIFFERENCE_OUTPUT)
-        buffer_printf(&kind, " %s", buffer_string(&text->name));
+    const char *name = buffer_string(&text->name);
+    if (difference->kind == DIFFERENCE_OUTPUT)
+        name = !strcmp(name, "stdout") || !strcmp(name, "stderr") ? "" : basename(name);
+    if (question->format == FORMAT_TABLE && *name)
+        buffer_printf(&kind, " %s", name);
     if (question->format == FORMAT_TABLE && count > 1 &&
         (difference->kind == DIFFERENCE_CALL || difference->kind == DIFFERENCE_SYSTEM))
         buffer_printf(&kind, " x%s", format_count(count).text);

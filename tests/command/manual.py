@@ -32,6 +32,9 @@ class Manual(Case):
     def test_the_examples_of_tracetui_db_5(self):
         self.run_examples("tracetui-db.5")
 
+    def test_the_examples_of_tracetui_logs_7(self):
+        self.run_examples("tracetui-logs.7")
+
     def test_every_view_is_described_as_it_is(self):
         db = self.load(SAMPLES / "words.strace")
         described = re.findall(r"^\.It Sy (\w+)\n([^.]+)", page("tracetui-db.5"), re.MULTILINE)

@@ -32,6 +32,7 @@ TARGETS = {
     "source": "analysis/why_not/code.c",
     "noise": "analysis/diff/masks.c",
     "console": "console/.*",
+    "syslog": "probes/abi/syslog.c",
     "elf": "native/(symbols|shapes).c",
     "frames": "probes/unwind/frames.c",
     "go_table": "native/go_table.c",

@@ -41,6 +41,8 @@ WRITTEN = {
     "bash": [BASH],
     "log": [LOG],
     "console": [CONSOLE],
+    "syslog": [b"<27>Jan  1 00:00:00 tag[1]: text\0", b"<14>1 - host tag 1 - - text\n",
+               b"PRIORITY=2\nMESSAGE\n\3\0\0\0\0\0\0\0a\nb\nSYSLOG_IDENTIFIER=tag\n"],
     "file": [gzip.compress(BASH, mtime=0), BASH.decode().encode("utf-16"),
              b"\xef\xbb\xbfa;b 1\r\n"],
     "condition": [b"order.total < -3.5 and (duration > 5ms or not name ~ 'x+')\n"

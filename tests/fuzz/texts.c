@@ -12,6 +12,7 @@
 #include "console/console.h"
 #include "formats/rules_file.h"
 #include "lens/lens.h"
+#include "probes/abi/syslog.h"
 #include "query/call.h"
 #include "rules/rules.h"
 
@@ -166,6 +167,16 @@ static void check_line(void *context, const struct console_line *line)
 }
 
 /* A byte gives the size and stream of the write that follows it. */
+/* The line has no more room than a caller gives it. */
+static void fuzz_syslog(struct text input)
+{
+    char *line = xcalloc(input.size + SYSLOG_LINE_SLACK, 1);
+    syslog_may_be(input);
+    size_t size = syslog_line(input, line);
+    assert(!size || line[size - 1] == '\n');
+    free(line);
+}
+
 static void fuzz_console(struct text input)
 {
     struct console *console = console_new(check_line, NULL);
@@ -182,14 +193,8 @@ static void fuzz_console(struct text input)
     console_finish(console);
 }
 
-const struct target text_targets[] = {{"rules", fuzz_rules},
-                                      {"lens", fuzz_lens},
-                                      {"condition", fuzz_condition},
-                                      {"needle", fuzz_needle},
-                                      {"units", fuzz_units},
-                                      {"json", fuzz_json},
-                                      {"bookmarks", fuzz_bookmarks},
-                                      {"source", fuzz_source},
-                                      {"noise", fuzz_noise},
-                                      {"console", fuzz_console},
-                                      {0}};
+const struct target text_targets[] = {
+    {"rules", fuzz_rules},         {"lens", fuzz_lens},     {"condition", fuzz_condition},
+    {"needle", fuzz_needle},       {"units", fuzz_units},   {"json", fuzz_json},
+    {"bookmarks", fuzz_bookmarks}, {"source", fuzz_source}, {"noise", fuzz_noise},
+    {"console", fuzz_console},     {"syslog", fuzz_syslog}, {0}};

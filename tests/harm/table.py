@@ -56,6 +56,8 @@ OPTION_SETS = [
     Options(("--args", "--include", "*", "--include", "libc.so*", "--include", "*+0x*"),
             may_return_through_probe, patches=True),
     Options(("--no-system",), lambda row: row.command),
+    Options(("--wait", "--log-file", "*"), lambda row: row.command),
+    Options(("--no-logs",), lambda row: row.name == "redirections.sh"),
     Options(("--lines",), has_lines),
 ]
 

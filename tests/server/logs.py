@@ -316,18 +316,25 @@ class Reading(Logging):
         self.assertIn(str(self.dir / "y.log"), self.info()["logs"])
 
     def test_exports(self):
+        self.record(self.script("""
+            def main():
+                print(2, flush=True), print(3, file=open("a.log", "w"))
+                print(4, file=__import__("sys").stderr)
+            main()"""), "--no-system")
+        self.assertEqual(self.logs(), {"a.log"})
         for kind in ("db", "chrome", "otlp"):
             with self.subTest(kind):
                 self.tracetui("export", self.db, "--to", kind, "-o", kind)
                 self.assertEqual(self.lines(db=self.load(self.dir / kind)), self.lines())
         cast = self.text("export", self.db, "--to", "asciicast").splitlines()[1:]
-        self.assertEqual([json.loads(event)[2] for event in cast], ["2\r\n", "4\r\n"])
+        self.assertEqual("".join(json.loads(event)[2] for event in cast), "2\r\n4\r\n")
 
     def test_find_and_diff(self):
         self.assertIn(str(self.dir / "b/x.log"), self.text("find", self.db, "3", "--format", "json"))
         os.rename(self.db, self.dir / "good.db")
-        self.record(["sh", "-c", self.SCRIPT, "6"], "--no-system")
-        found = self.tracetui("diff", "good.db", self.db, status=1).stdout.decode()
+        (self.dir / "elsewhere").mkdir()
+        self.record(["sh", "-c", self.SCRIPT, "6"], cwd=self.dir / "elsewhere")
+        found = self.tracetui("diff", "good.db", self.db, "--kind", "output", status=1).stdout.decode()
         self.assertIn("y.log", found)
         self.assertNotIn("x.log", found.replace(self.SCRIPT, ""))
 

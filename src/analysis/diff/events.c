@@ -69,6 +69,15 @@ static int64_t next_line(struct diff_input *input, const struct cursor *cursor, 
     }
 }
 
+/* From run to run a log may lie in another directory, or have another date or id in its name. */
+static uint64_t stream_hash(const char *name)
+{
+    uint64_t hash = 0;
+    for (const char *at = basename(name); *at; at++)
+        hash = is_digit(*at) ? hash : combine(hash, (unsigned char)*at);
+    return hash;
+}
+
 static struct diff_event next_output(struct diff_input *input, struct cursor *cursor, int64_t *time)
 {
     if (cursor->after > 0 && !call_digest(input, cursor->after)->has_output_after)
@@ -83,7 +92,7 @@ static struct diff_event next_output(struct diff_input *input, struct cursor *cu
                 DIFF_EVENT_OUTPUT,
                 line,
                 input->line.stream,
-                combine(text_hash(text_of(db_stream(input->db, input->line.stream))),
+                combine(stream_hash(db_stream(input->db, input->line.stream)),
                         noise_hash(&input->filter, text)),
                 noise_exact_hash(&input->filter, text),
                 writer};

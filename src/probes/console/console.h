@@ -36,6 +36,10 @@ bool console_is_likely(int descriptor);
 /* The same, but one that is new is asked about. */
 bool console_may_lead(int descriptor);
 
+/* The claims for such a runtime's buffer, which it is about to add to; NULL if what is written to
+ * the descriptor is not recorded. */
+struct claims *console_hold(int descriptor);
+
 /* These three are called between probe_begin and probe_end. */
 void console_claim(struct probe_thread *thread, struct claims *claims, int descriptor,
                    const char *bytes, size_t size);

@@ -9,6 +9,14 @@
 
 struct claims *console_held[CONSOLE_HELD];
 
+struct claims *console_hold(int descriptor)
+{
+    static struct claims claims[CONSOLE_HELD];
+    if ((unsigned)descriptor >= CONSOLE_HELD || !console_may_lead(descriptor))
+        return NULL;
+    return console_held[descriptor] = &claims[descriptor];
+}
+
 /* A bad address must give the program EFAULT, not a crash in the probe. The kernel reads a signal
  * mask before it refuses to do an unknown thing with it, and sandboxes allow that call. */
 bool is_readable(const void *start, size_t size)

@@ -14,8 +14,6 @@ struct characters {
     size_t count;
 };
 
-static struct claims claims[CONSOLE_HELD];
-
 /* -1 unless the writer's text is on its way to a descriptor whose output is recorded. */
 static int descriptor_of(struct value writer)
 {
@@ -28,7 +26,7 @@ static int descriptor_of(struct value writer)
     if (!handle.type)
         handle = value_field(value_field(layer, "_handle"), "handle");
     int64_t descriptor = value_integer(handle);
-    return descriptor > 0 && descriptor < CONSOLE_HELD && console_may_lead((int)descriptor) &&
+    return descriptor > 0 && descriptor < CONSOLE_HELD && console_hold((int)descriptor) &&
                    integer_field(value_field(writer, "_encoding"), "_codePage") == UTF_8
                ? (int)descriptor
                : -1;
@@ -56,7 +54,7 @@ static void claim(struct probe_thread *thread, int descriptor, struct characters
         size_t to = end < text.count ? end - is_high_surrogate(text.units[end - 1]) : text.count;
         size_t size = to > from ? utf8_of(bytes, sizeof bytes, text.units + from, to - from) : 0;
         bytes[size] = '\n';
-        console_claim(thread, &claims[descriptor], descriptor, bytes,
+        console_claim(thread, console_held[descriptor], descriptor, bytes,
                       size + (ends_line && to == text.count));
         from = to;
     } while (from < text.count);
@@ -87,7 +85,6 @@ void writer_entered(const struct method *method, const struct site *site,
     struct probe_thread *thread = descriptor > 0 ? probe_begin() : NULL;
     if (!thread)
         return;
-    console_held[descriptor] = &claims[descriptor];
     if (begins_with_mark(*values))
         claim(thread, descriptor, (struct characters){u"\xfeff", 1}, false);
     claim(thread, descriptor, text, ends_line);

@@ -14,7 +14,6 @@ struct rb_io {
 };
 
 static rb_value (*write_to)(int count, rb_value *arguments, rb_value io);
-static struct claims claims[CONSOLE_HELD];
 
 static const struct rb_io *io_of(rb_value self)
 {
@@ -25,13 +24,12 @@ static rb_value write_and_claim(int count, rb_value *arguments, rb_value self)
 {
     rb_value written = write_to(count, arguments, self);
     const struct rb_io *io = io_of(self);
-    if (!io || io->size <= 0 || !(written & 1) || (unsigned)io->descriptor >= CONSOLE_HELD ||
-        !console_may_lead(io->descriptor))
+    struct claims *held = io && io->size > 0 && written & 1 ? console_hold(io->descriptor) : NULL;
+    if (!held)
         return written;
     long size = integer_of(written) < io->size ? integer_of(written) : io->size;
     struct probe_thread *thread = probe_begin();
     if (thread) {
-        struct claims *held = console_held[io->descriptor] = &claims[io->descriptor];
         /* Claims beyond what the buffer holds were written as other bytes, or elsewhere. */
         console_withdraw(thread, held, (size_t)(io->size - size));
         console_claim(thread, held, io->descriptor, io->buffer + io->offset + io->size - size,
