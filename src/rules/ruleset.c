@@ -223,6 +223,7 @@ static bool read_logs(struct reader *reader, const cJSON *section)
     struct raw_rule rule = {.kinds = json_has_key(section, "logs")      ? RULE_LOGS
                                      : json_has_key(section, "copiers") ? RULE_COPIERS
                                      : json_has_key(section, "filters") ? RULE_FILTERS
+: json_has_key(section, "not_syslog") ? RULE_NOT_SYSLOG
                                                                         : 0};
     if (rule.kinds) {
         rule.fields = read_fields(reader, section);
@@ -247,7 +248,7 @@ static void read_section(struct reader *reader, const cJSON *section)
     else if (!read_logs(reader, section) && !json_has_key(section, "comment"))
         json_mistake(reader->tree, section,
                      "a ruleset has no key \"%s\"; it has functions, types, mask, reveal, "
-                     "commands, logs, copiers, filters and throws",
+                     "commands, logs, copiers, filters, not_syslog and throws",
                      section->string);
 }
 

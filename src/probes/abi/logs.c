@@ -41,13 +41,13 @@ static bool is_named_as_log(struct raw_control *control, const char *path)
     return is_log;
 }
 
-static bool is_listed(struct raw_control *control, unsigned kind, const char *program)
+static bool is_listed(struct raw_control *control, unsigned kind, const char *text)
 {
     for (uint32_t i = 0; i < control->rule_count; i++) {
         const struct raw_rule *rule = &raw_rules(control)[i];
         const char *pattern = rule->kinds == kind ? first_pattern(control, rule) : "";
         for (; *pattern; pattern = next_pattern(pattern))
-            if (glob_matches(pattern, program))
+            if (glob_matches(pattern, text))
                 return true;
     }
     return false;
@@ -97,6 +97,11 @@ uint32_t log_stream(struct pool *pool, uint32_t owner, const struct log_file *fi
     bool may_add = !is_filter || file->descriptor == STDERR_FILENO || file->appends;
     uint32_t stream = find_stream(pool, owner, file->path, may_add);
     return log_is_data(control, stream) ? 0 : stream;
+}
+
+bool log_ignores_line(struct raw_control *control, const char *line)
+{
+    return is_listed(control, RULE_NOT_SYSLOG, line);
 }
 
 bool log_takes_copies(const struct raw_control *control, uint32_t stream)

@@ -29,6 +29,8 @@ enum log_bytes log_judge(struct pool *pool, uint32_t owner, uint32_t stream, con
                          size_t size);
 /* Whether bytes may be a part of a log's text. This decides nothing. */
 bool log_may_be_text(const char *bytes, size_t size);
+/* Whether the rules leave out a line of syslog. */
+bool log_ignores_line(struct raw_control *control, const char *line);
 /* Whether the stream takes bytes that the kernel copies: a file that begins so is a copy. */
 bool log_takes_copies(const struct raw_control *control, uint32_t stream);
 

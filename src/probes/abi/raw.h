@@ -243,6 +243,7 @@ enum raw_rule_kind {
     RULE_LOGS = 1 << 24,     /* `fields` are patterns for paths */
     RULE_COPIERS = 1 << 25,  /* `fields` are programs whose own files are no logs */
     RULE_FILTERS = 1 << 26,  /* the same, and nor is a new file on their standard output */
+    RULE_NOT_SYSLOG = 1 << 27, /* `fields` are patterns for lines */
 };
 
 /* Patterns are offsets into the control file, or 0. All that are given must match. */

@@ -97,8 +97,7 @@ static size_t write_line(unsigned priority, struct text tag, struct text text, c
     while (text.size && (text.data[text.size - 1] == '\n' || !text.data[text.size - 1]))
         text.size--;
     char *end = put(line + syslog_heading(priority, tag, line), text);
-    *end++ = '\n';
-    return (size_t)(end - line);
+    return (size_t)(stpcpy(end, "\n") - line);
 }
 
 static struct text take_until(struct text *text, char end)

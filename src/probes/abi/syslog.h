@@ -20,7 +20,7 @@ bool syslog_is_sent_on(int socket, const struct sockaddr_un *to, struct text hea
 /* Whether all that is written to the socket goes to the journal, as under systemd-cat. */
 bool syslog_takes_all_of(int socket);
 
-/* Writes "LEVEL TAG: TEXT\n" and gives its size; 0 if the bytes are no message. */
+/* Writes "LEVEL TAG: TEXT\n" with a NUL, and gives its size; 0 if the bytes are no message. */
 size_t syslog_line(struct text message, char *line);
 /* Writes the "LEVEL TAG: " alone. The tag may be empty. */
 size_t syslog_heading(unsigned priority, struct text tag, char *line);

@@ -2,6 +2,7 @@
 #undef _FORTIFY_SOURCE
 
 #include "probes/abi/syslog.h"
+#include "probes/abi/logs.h"
 #include "probes/console/write.h"
 
 #include <errno.h>
@@ -27,6 +28,12 @@ static bool is_wanted(void)
            !(probe.control->state & RAW_STOPPED);
 }
 
+static void record_line(const char *line, size_t size)
+{
+    if (!log_ignores_line(probe.control, line))
+        console_sent((enum stream)RAW_STREAM_SYSLOG, line, size);
+}
+
 static size_t gather(const struct iovec *parts, size_t count, char *to, size_t room)
 {
     size_t size = 0;
@@ -49,7 +56,7 @@ static void record_parts(const struct iovec *parts, size_t count, bool has_faile
     char *line = message + gather(parts, count, message, size);
     size = syslog_line((struct text){message, size}, line);
     if (size && !syslog_is_second_try(&last_failure, (struct text){line, size}, has_failed))
-        console_sent((enum stream)RAW_STREAM_SYSLOG, line, size);
+        record_line(line, size);
     if (message != small)
         probe_unmap(message, room);
 }
@@ -135,10 +142,10 @@ static size_t record_call_in(size_t room, int priority, int flag, const char *fo
     int printed = __vsnprintf_chk(line + start, room - start, flag, room - start, format, copy);
     va_end(copy);
     size_t size = start + (size_t)(printed > 0 ? printed : 0);
-    if (size < room) {
+    if (size + 2 <= room) {
         size -= line[size - 1] == '\n';
-        line[size] = '\n';
-        console_sent((enum stream)RAW_STREAM_SYSLOG, line, size + 1);
+        memcpy(line + size, "\n", 2);
+        record_line(line, size + 1);
     }
     if (line != small)
         probe_unmap(line, room);
@@ -153,7 +160,7 @@ static void record_call(int priority, int flag, const char *format, va_list rest
     if (!is_wanted() || !(setlogmask(0) & LOG_MASK(LOG_PRI(priority))))
         return;
     size_t needed = record_call_in(USUAL_ROOM, priority, flag, format, rest);
-    if (needed > USUAL_ROOM + 1)
+    if (needed > USUAL_ROOM)
         record_call_in(needed, priority, flag, format, rest);
 }
 
