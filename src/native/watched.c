@@ -3,8 +3,8 @@
 
 #include "base/map.h"
 #include "base/memory.h"
-#include "native/watched_system.h"
 #include "native/watched_streams.h"
+#include "native/watched_system.h"
 #include "probes/abi/logs.h"
 #include "probes/abi/words.h"
 
@@ -272,7 +272,8 @@ static void take_output(struct watched *watched, pid_t tid, const struct system_
     struct text line = !output.stream && control->options & RAW_OPTION_SYSLOG
                            ? watched_syslog_line(&watched->streams, tid, call)
                            : NO_TEXT;
-    output.stream = line.size ? RAW_STREAM_SYSLOG : output.stream;
+    if (line.size && !log_ignores_line(watched->pool->control, line.data))
+        output.stream = RAW_STREAM_SYSLOG;
     if (!output.stream || (is_copy && !log_takes_copies(control, output.stream)))
         return;
     output.writer = writer_of(watched, tid);
