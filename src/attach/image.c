@@ -3,10 +3,22 @@
 #include "native/go_table.h"
 #include "native/names.h"
 #include "native/symbols.h"
+#include "probes/abi/program.h"
 
 #include <dwarf.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <unistd.h>
+
+static bool is_static(Elf *elf)
+{
+    GElf_Phdr segment;
+    GElf_Ehdr header;
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+        if (segment.p_type == PT_INTERP)
+            return false;
+    return gelf_getehdr(elf, &header) && header.e_type == ET_EXEC;
+}
 
 static void open_elf(struct image *image)
 {
@@ -27,6 +39,8 @@ static void open_elf(struct image *image)
     Dwarf_Addr bias;
     image->elf = dwfl_module_getelf(image->module, &bias);
     image->go = go_table_open(image->elf, bias);
+    image->is_runtime = program_is_runtime(image->path);
+    image->is_static = !image->go && is_static(image->elf);
     dwfl_module_info(image->module, NULL, NULL, &image->end, NULL, NULL, NULL, NULL);
 }
 
@@ -54,6 +68,13 @@ void image_free(struct image *image)
     if (image->file >= 0)
         close(image->file);
     free(image);
+}
+
+void image_lend(const struct image *image, struct symbols *symbols)
+{
+    char source[32];
+    snprintf(source, sizeof source, "/proc/self/fd/%d", image->file);
+    symbols_keep_from(symbols, image->path, image->mtime, source);
 }
 
 static void find_bias(struct target_module *module)

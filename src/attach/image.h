@@ -20,6 +20,8 @@ struct image {
     Dwfl_Module *module; /* NULL unless it is an ELF file */
     Elf *elf;
     struct go_table *go;                /* or NULL */
+    bool is_runtime;                    /* the C or C++ library, or the loader */
+    bool is_static;                     /* a program with its C library inside */
     uint64_t end;                       /* of its segments */
     struct map rules;                   /* see rules.h */
     struct map names;                   /* by address */
@@ -36,6 +38,8 @@ struct observer {
 /* Opens it if need be, and sets the module's bias. NULL if it is not an ELF file. */
 struct image *image_of(struct target *target, struct target_module *module);
 void image_free(struct image *image);
+/* Has `symbols` take its file from us, whatever is at its path. */
+void image_lend(const struct image *image, struct symbols *symbols);
 
 /* Whether it is a part of the C library, its loader or the kernel's vDSO. */
 bool image_is_of_libc(const struct image *image);

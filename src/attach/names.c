@@ -5,8 +5,6 @@
 #include "native/scopes.h"
 #include "native/types.h"
 
-#include <stdio.h>
-
 struct naming {
     struct observer *observer;
     struct intern places;
@@ -62,9 +60,7 @@ static void add_compiled_frames(struct naming *naming, struct snapshot_frame fra
     const struct image *image = frame.image;
     struct function_facts facts;
     struct debug_function debug;
-    char source[32];
-    snprintf(source, sizeof source, "/proc/self/fd/%d", image->file);
-    symbols_keep_from(symbols, image->path, image->mtime, source);
+    image_lend(image, symbols);
     uint64_t start = symbols_start(symbols, image->path, image->mtime, frame.address);
     if (frame.start && !*symbols_symbol(symbols, image->path, image->mtime, start))
         start = frame.start;

@@ -1,15 +1,19 @@
 #include "attach/proc.h"
 
+#include "base/units.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <sched.h>
 #include <stdio.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
     READING_STEP = 16 << 10,
+    PROCESSOR_FIELD = 39, /* of stat */
     PATH_ROOM = PATH_MAX + 64
 };
 
@@ -145,6 +149,35 @@ void proc_children(id_list *ids, pid_t pid)
     sort_items(ids->items, ids->count, sizeof *ids->items, compare_ids);
     free(threads.items);
     buffer_free(&text);
+}
+
+static int64_t scheduler_time(struct buffer *text, pid_t tid)
+{
+    const char *at = proc_read(text, tid, "sched") ? strstr(text->data, "\nse.exec_start") : NULL;
+    int64_t time;
+    at = at ? at + strcspn(at, "0123456789") : "";
+    return parse_decimal((struct text){at, strcspn(at, "\n")}, 6, &time) ? time : 0;
+}
+
+/* The scheduler keeps that by a clock of each processor's own, which we read by running there. */
+int64_t proc_last_ran(pid_t tid)
+{
+    struct buffer text = {0};
+    const char *at = proc_read(&text, tid, "stat") ? strrchr(text.data, ')') : NULL;
+    for (int number = 2; at && number < PROCESSOR_FIELD; number++)
+        at = strchr(at + 1, ' ');
+    cpu_set_t before, its;
+    CPU_ZERO(&its);
+    CPU_SET(at ? strtoul(at, NULL, 10) : CPU_SETSIZE, &its);
+    int64_t ran = scheduler_time(&text, tid), now = 0;
+    if (ran && !sched_getaffinity(0, sizeof before, &before) &&
+        !sched_setaffinity(0, sizeof its, &its)) {
+        now = scheduler_time(&text, gettid());
+        sched_setaffinity(0, sizeof before, &before);
+    }
+    bool is_known = now > ran && scheduler_time(&text, tid) == ran;
+    buffer_free(&text);
+    return is_known ? monotonic_now() - (now - ran) : 0;
 }
 
 int proc_borrow(pid_t pid, int descriptor)

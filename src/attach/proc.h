@@ -46,5 +46,8 @@ void proc_threads(id_list *ids, pid_t pid);
 void proc_descriptors(id_list *ids, pid_t id);
 void proc_children(id_list *ids, pid_t pid);
 
+/* The monotonic time at which a sleeping thread last ran, or a little later; 0 if it is unknown. */
+int64_t proc_last_ran(pid_t tid);
+
 /* A descriptor of ours for what a process has open, or -1. It needs Linux 5.6. */
 int proc_borrow(pid_t pid, int descriptor);

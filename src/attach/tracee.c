@@ -18,7 +18,7 @@ enum {
 
 bool tracee_seize(struct tracee *tracee, pid_t tid, int options)
 {
-    *tracee = (struct tracee){.tid = tid};
+    tracee->tid = tid;
     return !ptrace(PTRACE_SEIZE, tid, NULL, (void *)(intptr_t)(options | PTRACE_O_TRACESYSGOOD));
 }
 
@@ -35,6 +35,11 @@ void tracee_mind_deadline(struct tracee *tracee, int64_t now)
         tracee_interrupt(tracee);
 }
 
+static bool take_off_list(const siginfo_t *info)
+{
+    return !waitid(P_PID, (id_t)info->si_pid, &(siginfo_t){0}, WSTOPPED | __WALL | WNOHANG);
+}
+
 bool tracee_wait(pid_t tid, bool may_block, siginfo_t *info)
 {
     info->si_pid = 0;
@@ -48,6 +53,13 @@ bool tracee_has_ended(const siginfo_t *info)
         return false;
     waitid(P_PID, (id_t)info->si_pid, &(siginfo_t){0}, WEXITED | __WALL | WNOHANG);
     return true;
+}
+
+bool tracee_put_aside(const siginfo_t *info)
+{
+    return info->si_code == CLD_TRAPPED &&
+           (info->si_status == SYSTEM_CALL_STOP || info->si_status >> 8 == PTRACE_EVENT_EXEC) &&
+           take_off_list(info);
 }
 
 static bool will_restart(int64_t result)
@@ -150,7 +162,8 @@ static bool take_back(struct tracee *tracee)
 static void begin_call(struct tracee *tracee)
 {
     tracee->call = registers_call(&tracee->registers);
-    tracee->began = monotonic_now();
+    if (tracee->has_stopped || !tracee->began)
+        tracee->began = monotonic_now();
 }
 
 static struct stop take_call_stop(struct tracee *tracee)
@@ -190,6 +203,7 @@ static struct stop take_other_stop(struct tracee *tracee, struct stop stop)
         begin_call(tracee);
         stop.has_returned = take_result(tracee, tracee->call.result);
     }
+    tracee->was_woken &= stop.kind != STOP_STILL;
     return stop;
 }
 

@@ -6,7 +6,7 @@
  * short count: the thread is made to move the rest, and is then given the sum. If a signal that it
  * would have felt comes first, all that is taken back.
  *
- * A stop is never taken off the kernel's list, so a signal is still delivered if we die. */
+ * A signal's stop is never taken off the kernel's list, so it is still delivered if we die. */
 #pragma once
 
 #include "attach/machine.h"
@@ -28,7 +28,7 @@ struct tracee {
     bool is_group_stopped;      /* by job control */
     struct registers registers; /* at the start of its call, or at any other last stop */
     struct system_call call;    /* as the program made it */
-    int64_t began;              /* when that call did */
+    int64_t began;              /* when that call did, or 0 */
     int64_t deadline;           /* of a call that was made again, or 0 */
     enum mending mending;
     int64_t moved; /* so far, in a transfer */
@@ -61,6 +61,8 @@ void tracee_mind_deadline(struct tracee *tracee, int64_t now);
 bool tracee_wait(pid_t tid, bool may_block, siginfo_t *info);
 /* If that is the thread's end, it is now taken off the list. */
 bool tracee_has_ended(const siginfo_t *info);
+/* Takes the stop of a system call or an exec off the list. False for anything else. */
+bool tracee_put_aside(const siginfo_t *info);
 
 struct stop tracee_take_stop(struct tracee *tracee, const siginfo_t *info);
 /* Until its next system call starts or ends. */

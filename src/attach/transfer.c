@@ -7,12 +7,12 @@
 #include <limits.h>
 #include <poll.h>
 #include <stdio.h>
+#include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
 enum {
-    MEMORY_DEVICES = 1,         /* /dev/zero, /dev/urandom and the like */
     TRANSFER_MOST = 0x7ffff000, /* that the kernel moves in one call */
     VECTOR_STEP = 16
 };
@@ -147,6 +147,14 @@ static bool socket_was_woken(pid_t tid, const struct system_call *call, bool was
            (!timeout || elapsed < timeout - timeout / 16);
 }
 
+/* /dev/zero, /dev/full, /dev/random and /dev/urandom look for a signal after each page. */
+static bool is_endless(const struct stat *file)
+{
+    unsigned number = minor(file->st_rdev);
+    return S_ISCHR(file->st_mode) && major(file->st_rdev) == 1 &&
+           (number == 5 || (number >= 7 && number <= 9));
+}
+
 bool call_was_cut_short(pid_t tid, const struct system_call *call, bool was_woken, int64_t elapsed)
 {
     const struct blocking_call *kind = blocking_call(call->number);
@@ -155,15 +163,15 @@ bool call_was_cut_short(pid_t tid, const struct system_call *call, bool was_woke
     uint64_t flags = kind->flags_at ? call->arguments[kind->flags_at] : 0;
     bool wants_all = kind->awaited == AWAITS_ROOM || flags & MSG_WAITALL;
     struct system_call piece;
-    if ((!wants_all && !was_woken) || flags & (MSG_DONTWAIT | MSG_PEEK | MSG_OOB) ||
+    bool may_be_filling = kind->transfer == TRANSFER_RANDOM || call->result % RAW_PAGE == 0;
+    if ((!wants_all && !may_be_filling) || flags & (MSG_DONTWAIT | MSG_PEEK | MSG_OOB) ||
         !call_next_piece(tid, call, call->result, &piece))
         return false;
     if (kind->transfer == TRANSFER_RANDOM)
-        return true;
+        return !(call->arguments[2] & GRND_RANDOM);
     struct stat file = file_of(tid, call);
     if (!wants_all)
-        return S_ISCHR(file.st_mode) && major(file.st_rdev) == MEMORY_DEVICES &&
-               call->result % RAW_PAGE == 0;
+        return is_endless(&file);
     if (kind->transfer == TRANSFER_FILE && S_ISREG(file.st_mode))
         return was_woken;
     if (S_ISSOCK(file.st_mode))

@@ -19,6 +19,9 @@ bool select_lines(struct question *question, struct source_line_list *lines)
     if (question->summary->has_lines)
         query_lines(question->db, &question->scope,
                     option_value(question->invocation, &option_file), lines);
+    else if (question->summary->has_sampled_lines)
+        tell("%s holds only samples of lines; start the program under 'record --lines'",
+             db_name(question->db));
     else
         tell("%s holds no lines; record with --lines", db_name(question->db));
     return question->summary->has_lines;
@@ -42,7 +45,7 @@ static void print_line(struct question *question, struct sources *sources,
     const struct source_file *file = source_file(sources, line->file);
     cell_string(&question->table, line->file);
     cell_integer(&question->table, line->line);
-    cell_count(question, line->hits);
+    cell_count(question, question->summary->has_sampled_lines ? UNKNOWN : line->hits);
     cell_measured(question, MEASURE_WALL, line->total);
     cell_measured(question, MEASURE_WALL, line->self);
     cell_string(&question->table, place);
@@ -61,11 +64,19 @@ static int answer(struct question *question)
                                             {"text", "source", false}};
     int order = BY_SELF;
     struct source_line_list lines = {0};
-    struct sources sources = {.db = question->db};
+    struct sources sources = {question->db, .or_at_hand = question->summary->has_sampled_lines};
     if (!read_choice(question->invocation, &option_sort,
                      (const char *[]){"self", "total", "hits", "line", NULL}, &order))
         return EXIT_USAGE;
-    if (!select_lines(question, &lines))
+    if (question->summary->has_sampled_lines && question->is_narrowed) {
+        tell("the lines of %s come from samples, and are known only for the whole trace",
+             db_name(question->db));
+        return EXIT_FAILURE;
+    }
+    if (question->summary->has_sampled_lines)
+        query_lines(question->db, &question->scope,
+                    option_value(question->invocation, &option_file), &lines);
+    else if (!select_lines(question, &lines))
         return EXIT_FAILURE;
     if (lines.count)
         qsort_r(lines.items, lines.count, sizeof *lines.items, compare_lines, &order);

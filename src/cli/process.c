@@ -11,31 +11,19 @@
 #include <signal.h>
 #include <unistd.h>
 
-const struct option_spec option_pid = {"pid", 0, "PID", "of a process that is already running"};
+const struct option_spec option_pid = {"pid", 0, "PID",
+                                       "look at a process that is already running"};
 
 bool read_pid(const struct invocation *invocation, pid_t *pid)
 {
     const char *typed = option_value(invocation, &option_pid);
     int64_t value;
+    if (invocation->operand_count)
+        return !usage_error(invocation, "'%s' cannot go with --pid", *invocation->operands);
     if (!parse_integer(text_trim(text_of(typed)), &value) || value < 1 || value > INT32_MAX)
         return !usage_error(invocation, "--pid takes the id of one process, not '%s'", typed);
     *pid = (pid_t)value;
     return true;
-}
-
-int refuse_others_with_pid(const struct invocation *invocation,
-                           const struct option_spec *const *allowed)
-{
-    if (invocation->operand_count)
-        return usage_error(invocation, "'%s' cannot go with --pid", *invocation->operands);
-    for (size_t i = 0; i < invocation->options.count; i++) {
-        const struct option_spec *const *spec = allowed, *given = invocation->options.items[i].spec;
-        while (*spec && *spec != given)
-            spec++;
-        if (!*spec && given != &option_pid)
-            return usage_error(invocation, "--%s cannot go with --pid", given->name);
-    }
-    return 0;
 }
 
 static bool has_frames(const struct snapshot *snapshot)
@@ -100,8 +88,12 @@ int stack_of_process(const struct invocation *invocation)
 {
     pid_t pid, child;
     int format = FORMAT_TABLE, ends[2];
-    if (refuse_others_with_pid(invocation, OPTIONS(&option_thread, &option_format)) ||
-        !read_pid(invocation, &pid) ||
+    for (size_t i = 0; i < invocation->options.count; i++) {
+        const struct option_spec *given = invocation->options.items[i].spec;
+        if (given != &option_pid && given != &option_thread && given != &option_format)
+            return usage_error(invocation, "--%s cannot go with --pid", given->name);
+    }
+    if (!read_pid(invocation, &pid) ||
         !read_choice(invocation, &option_format, table_format_names, &format))
         return EXIT_USAGE;
     const char *glob = option_value(invocation, &option_thread);

@@ -9,9 +9,6 @@ extern const struct option_spec option_pid;
 
 /* False after telling the user; the exit status is then EXIT_USAGE. */
 bool read_pid(const struct invocation *invocation, pid_t *pid);
-/* Refuses each option that is not among these, which end with NULL. Gives 0 or EXIT_USAGE. */
-int refuse_others_with_pid(const struct invocation *invocation,
-                           const struct option_spec *const *allowed);
 
 /* `stack --pid` */
 int stack_of_process(const struct invocation *invocation);

@@ -25,8 +25,7 @@ static int64_t console_size(const struct raw_control *control)
     return out.st_size + (S_ISREG(err.st_mode) && !is_same ? err.st_size : 0);
 }
 
-/* The database that is not there yet must not be taken by another run. */
-static char *free_name(const struct invocation *invocation, const char *path)
+char *free_recording_name(const struct invocation *invocation, const char *path)
 {
     char *name = xstrdup(path);
     for (int number = 2; !option_given(invocation, &option_output); number++) {
@@ -41,13 +40,12 @@ static char *free_name(const struct invocation *invocation, const char *path)
     return name;
 }
 
-/* After a crash, what matters is at the end. */
-static void browse(char *path, bool at_end)
+void browse_recorded(char *path, const char *option)
 {
     struct invocation invocation = {
         .command = &command_browse, .operands = (char *[]){path, NULL}, .operand_count = 1};
-    for (const struct option_spec *const *spec = command_browse.options; at_end && *spec; spec++)
-        if (!strcmp((*spec)->name, "end"))
+    for (const struct option_spec *const *spec = command_browse.options; option && *spec; spec++)
+        if (!strcmp((*spec)->name, option))
             *ARRAY_ADD(invocation.options) = (struct given_option){*spec, NULL};
     command_browse.run(&invocation);
     free(invocation.options.items);
@@ -118,7 +116,7 @@ static int finish(const struct request *request, struct launch *launch, const ch
         tell_of_survivors(&reading, recording->control->options & RAW_OPTION_WAITS);
     }
     if (saved && request->opens)
-        browse(path, has_died);
+        browse_recorded(path, has_died ? "end" : NULL);
     free(path);
     return !is_in_place && !status ? EXIT_FAILURE : end_as(status);
 }
@@ -131,7 +129,8 @@ int record(const struct invocation *invocation, const struct request *request, c
                             .arguments = invocation->operands,
                             .needs_stdout = request->opens,
                             .is_quiet = request->quiet};
-    char *name = free_name(invocation, path), *directory = xformat("%s" RECORDING_SUFFIX, name);
+    char *name = free_recording_name(invocation, path),
+         *directory = xformat("%s" RECORDING_SUFFIX, name);
     int status = EXIT_FAILURE;
     /* Past a limit on file size, our own writes should fail with a message. */
     sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, &launch.file_size_action);

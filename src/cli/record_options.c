@@ -1,6 +1,7 @@
 /* The record command, as far as its options. */
 #include "base/units.h"
 #include "cli/destination.h"
+#include "cli/process.h"
 #include "cli/record.h"
 #include "formats/rules_file.h"
 #include "lens/lens.h"
@@ -30,11 +31,14 @@ static const struct option_spec
     option_wait = {"wait", 0, NULL, "go on until the last descendant ends, or until Ctrl-C"},
     option_log_file = {"log-file", 0, "GLOB", "take these files for logs too"},
     option_no_logs = {"no-logs", 0, NULL, "do not keep what goes to logs, syslog or the journal"},
+    option_for = {"for", 0, "TIME", "with --pid: watch for this long, not until Ctrl-C"},
+    option_live = {"follow", 0, NULL, "with --pid: browse the trace as it grows"},
     option_open = {"open", 0, NULL, "browse the trace when the program ends"},
     option_quiet = {"quiet", 'q', NULL, "say nothing unless the trace cannot be written"};
 
 enum {
     MOST_SAMPLE_HZ = 10000,
+    ATTACHED_SAMPLE_HZ = 100,
     LEAST_LAST = 64 << 10
 };
 
@@ -130,14 +134,47 @@ static int read_settings(const struct invocation *invocation, struct request *re
     return 0;
 }
 
+static int read_process(const struct invocation *invocation, struct request *request)
+{
+    const char *duration = option_value(invocation, &option_for);
+    if (!option_given(invocation, &option_pid))
+        return duration || option_given(invocation, &option_live)
+                   ? usage_error(invocation, "--%s needs --pid", duration ? "for" : "follow")
+               : !invocation->operand_count
+                   ? usage_error(invocation, "expected PROGRAM [ARG...], or --pid")
+                   : 0;
+    /* These are for the probe. */
+    const struct option_spec *const refused[] = {
+        &option_include,     &option_exclude,      &option_lens,   &option_args,
+        &option_lines,       &option_allocations,  &option_clock,  &option_cpu_time,
+        &option_no_timeline, &option_min_duration, &option_paused, &option_start_at};
+    for (size_t i = 0; i < COUNT_OF(refused); i++)
+        if (option_given(invocation, refused[i]))
+            return usage_error(invocation,
+                               "--%s cannot go with --pid: calls can be traced only in a program "
+                               "that 'record' starts",
+                               refused[i]->name);
+    if (!read_pid(invocation, &request->pid))
+        return EXIT_USAGE;
+    if (duration &&
+        (!parse_duration(text_of(duration), &request->duration) || request->duration <= 0))
+        return usage_error(invocation, "--for takes a time such as 30s or 5m, not '%s'", duration);
+    request->opens |= option_given(invocation, &option_live);
+    request->recording.options |= RAW_OPTION_ATTACHED;
+    if (!request->recording.sample_hz)
+        request->recording.sample_hz = ATTACHED_SAMPLE_HZ;
+    return 0;
+}
+
 static int run(const struct invocation *invocation)
 {
     struct request request = {0};
     int status = read_settings(invocation, &request);
-    if (status)
+    if (status || (status = read_process(invocation, &request)))
         return status;
     char *path = read_rules(invocation, &request.rules) ? destination_path(invocation) : NULL;
-    status = path ? record(invocation, &request, path) : EXIT_FAILURE;
+    status =
+        path ? (request.pid ? record_process : record)(invocation, &request, path) : EXIT_FAILURE;
     free(path);
     rules_free(&request.rules);
     return status;
@@ -147,7 +184,6 @@ const struct command command_record = {
     .name = "record",
     .operands = "PROGRAM [ARG...]",
     .summary = "Run a program, and write its calls and output to a database",
-    .least_operands = 1,
     .most_operands = INT_MAX,
     .runs_program = true,
     .options =
@@ -155,7 +191,8 @@ const struct command command_record = {
                 &option_lens, &option_args, &option_lines, &option_allocations, &option_clock,
                 &option_cpu_time, &option_no_timeline, &option_no_system, &option_min_duration,
                 &option_paused, &option_start_at, &option_last, &option_max_size, &option_sample,
-                &option_wait, &option_log_file, &option_no_logs, &option_open, &option_quiet),
+                &option_wait, &option_log_file, &option_no_logs, &option_open, &option_quiet,
+                &option_pid, &option_for, &option_live),
     .run = run,
 };
 

@@ -47,3 +47,13 @@ void process_rename(const char *name)
     if (size)
         snprintf(memset(program_invocation_name, 0, size), size, "%s", name);
 }
+
+void process_detach(const char *name)
+{
+    setsid();
+    process_rename(name);
+    int root = chdir("/") ? -1 : open("/", O_PATH);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (dup2(root, fd) < 0)
+            close(fd);
+}

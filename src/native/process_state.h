@@ -15,3 +15,6 @@ struct process_state process_state(pid_t pid);
 
 /* Replaces this process's name and command line. Its arguments are then gone. */
 void process_rename(const char *name);
+/* The same, and leaves its session, its directory and its standard streams, so as to keep none of
+ * them in use. */
+void process_detach(const char *name);

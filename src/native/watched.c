@@ -30,6 +30,8 @@ struct watched {
     struct pool *pool;
     struct symbols *symbols;
     struct watched_system *system;
+    struct text (*stack_of)(void *context, pid_t tid); /* or NULL */
+    void *context;
     struct map writers; /* by thread */
     struct buffer records;
     struct watched_streams streams;
@@ -47,6 +49,16 @@ struct watched *watched_new(struct pool *pool)
     struct watched *watched = xcalloc(1, sizeof *watched);
     *watched = (struct watched){pool, .symbols = symbols_new()};
     watched->system = watched_system_new(watched, pool);
+    return watched;
+}
+
+struct watched *watched_new_attached(struct pool *pool,
+                                     struct text (*stack_of)(void *context, pid_t tid),
+                                     void *context)
+{
+    struct watched *watched = watched_new(pool);
+    watched->stack_of = stack_of;
+    watched->context = context;
     return watched;
 }
 
@@ -105,7 +117,8 @@ static struct writer *writer_of(struct watched *watched, pid_t tid)
             find_writer(watched, (pid_t)watched_field(tid, "status", "PPid:", 10));
         uint64_t forker = parent ? parent->chunk.process : 0;
         writer->chunk.process = ++control->processes;
-        writer->stack = watched_stack_new(watched->pool, watched->symbols, tid);
+        if (!watched->stack_of)
+            writer->stack = watched_stack_new(watched->pool, watched->symbols, tid);
         recorder_note(watched->pool,
                       (struct raw_note){.kind = NOTE_PROCESS,
                                         .id = writer->chunk.process,
@@ -121,6 +134,11 @@ static struct writer *writer_of(struct watched *watched, pid_t tid)
 pid_t watched_process(struct watched *watched, pid_t tid)
 {
     return writer_of(watched, tid)->chunk.pid;
+}
+
+struct raw_chunk watched_identify(struct watched *watched, pid_t tid)
+{
+    return writer_of(watched, tid)->chunk;
 }
 
 void watched_forget(struct watched *watched, pid_t tid)
@@ -174,6 +192,8 @@ static void *add_moment(struct watched *watched, struct writer *writer, uint64_t
 
 static struct text stack_of(struct watched *watched, pid_t tid)
 {
+    if (watched->stack_of)
+        return watched->stack_of(watched->context, tid);
     struct watched_stack *stack = writer_of(watched, watched_process(watched, tid))->stack;
     return stack ? watched_stack_of(stack, tid) : NO_TEXT;
 }

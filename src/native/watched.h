@@ -22,6 +22,12 @@ void system_call_restart(pid_t tid);
 /* watched.c */
 
 struct watched *watched_new(struct pool *pool);
+/* For a tracer that finds stacks itself: `stack_of` gives the payload of a RAW_SEEN. */
+struct watched *watched_new_attached(struct pool *pool,
+                                     struct text (*stack_of)(void *context, pid_t tid),
+                                     void *context);
+/* The header of the thread's chunks. */
+struct raw_chunk watched_identify(struct watched *watched, pid_t tid);
 /* Takes a call that is starting or has returned, and records its output or its system event. */
 void watched_take_call(struct watched *watched, pid_t tid, const struct system_call *call);
 /* The thread has just executed a program, or is in one that was running already. */

@@ -76,7 +76,11 @@ uint32_t watched_stream(struct watched_streams *streams, struct pool *pool, pid_
     if (stat(link_of(tid, descriptor).path, &status))
         return 0;
     uint32_t stream = console_stream_of(pool->control, tid, descriptor, &status);
-    if (stream || !S_ISREG(status.st_mode) || !(pool->control->options & RAW_OPTION_LOGS))
+    /* A daemon's standard error is often a copy of its log's descriptor. */
+    bool may_be_log =
+        !stream || (pool->control->options & RAW_OPTION_ATTACHED && descriptor > STDERR_FILENO);
+    uint32_t console = stream;
+    if (!may_be_log || !S_ISREG(status.st_mode) || !(pool->control->options & RAW_OPTION_LOGS))
         return stream;
     /* One that was empty may be a new file, with the inode of an old one. */
     uint64_t file = status.st_ino ^ status.st_dev << 40;
@@ -85,7 +89,7 @@ uint32_t watched_stream(struct watched_streams *streams, struct pool *pool, pid_
     if (!(stream = (uint32_t)map_get(&streams->logs, file)) &&
         (stream = judge_file(pool, tid, descriptor)))
         *map_at(&streams->logs, file) = stream;
-    return log_is_data(pool->control, stream) ? 0 : stream;
+    return !stream || log_is_data(pool->control, stream) ? console : stream;
 }
 
 /* The call as a message, whose pointers are the thread's. With no parts, the bytes are `single`. */

@@ -56,7 +56,8 @@ struct summary {
     int64_t call_rows; /* ids run from 1 to this */
     int64_t functions, output_lines, instants, flows, runs, hits; /* so do theirs */
     int64_t system_events;
-    bool has_lines; /* whether it says which source lines ran */
+    bool has_sampled_lines; /* their times are known, but not that any other did not run */
+    bool has_lines;         /* whether it says which source lines ran */
     ARRAY(struct thread) threads;
     ARRAY(struct lane) lanes;
     ARRAY(const char *) streams; /* their names, and after the last of them NULL */

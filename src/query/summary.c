@@ -41,6 +41,9 @@ static void read_totals(struct db *db)
     summary->runs = last_id(db, "SELECT max(id) FROM run");
     summary->hits = last_id(db, "SELECT max(id) FROM hit");
     summary->has_lines = last_id(db, "SELECT max(id) FROM source_line");
+    summary->has_sampled_lines =
+        summary->has_lines && last_id(db, "SELECT count(*) FROM property WHERE key = 'attached'");
+    summary->has_lines &= !summary->has_sampled_lines;
     summary->functions = last_id(db, "SELECT max(id) FROM function");
     if (summary->functions != db_integer(db, DB_QUERY(db, "SELECT count(*) FROM function", 0)))
         db_damaged(db, "functions are missing");

@@ -8,6 +8,8 @@ struct request {
     struct recording_options recording;
     struct rules rules;
     int64_t min_duration;
+    pid_t pid;        /* of a process that is already running, or 0 */
+    int64_t duration; /* for which to watch that, or 0 */
     bool replaces, quiet, opens;
 };
 

@@ -230,6 +230,12 @@ uint32_t trace_statement(struct trace *trace, struct text file, int64_t line, in
     return intern_add(&trace->statements, (struct text){(const char *)&key, sizeof key});
 }
 
+uint32_t trace_statement_at(struct trace *trace, uint32_t position)
+{
+    struct function_key key = position_key(trace, position);
+    return trace_statement(trace, key.file, key.line, 0);
+}
+
 struct statement_key statement_key(const struct trace *trace, uint32_t statement)
 {
     struct statement_key key;

@@ -148,6 +148,8 @@ void trace_run_outcome(struct trace *trace, uint32_t thread, int64_t time, uint6
 /* Numbers a statement that can run, from 1; coverage counts those that never do. `column` may be 0.
  */
 uint32_t trace_statement(struct trace *trace, struct text file, int64_t line, int64_t column);
+/* The statement that stands for all of the line at a position. */
+uint32_t trace_statement_at(struct trace *trace, uint32_t position);
 /* The statement starts to run. */
 void trace_hit(struct trace *trace, uint32_t thread, int64_t time, uint32_t statement);
 /* Adds hits that are on no timeline. The times may be UNKNOWN. */

@@ -1,6 +1,7 @@
 """Programs that tests start, and then look at from outside."""
 import os
 import pathlib
+import select
 import shutil
 import signal
 import subprocess
@@ -10,6 +11,7 @@ from harness import TRACETUI
 from recorder import Recording
 
 HERE = pathlib.Path(__file__).parent
+PATIENCE = 12
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 
 
@@ -32,7 +34,7 @@ class Attaching(Recording):
         return self.compile((HERE / name).read_text(), *flags, name=name, instrument=False)
 
     def until(self, condition):
-        deadline = time.monotonic() + 8
+        deadline = time.monotonic() + PATIENCE
         while not (result := condition()):
             self.assertLess(time.monotonic(), deadline, "it never came about")
             time.sleep(0.02)
@@ -55,10 +57,11 @@ class Attaching(Recording):
 
     def ask(self, process, line=""):
         print(line, file=process.stdin, flush=True)
+        self.assertTrue(select.select([process.stdout], [], [], PATIENCE)[0], "no answer")
         return process.stdout.readline().strip()
 
     def assert_ends_as_usual(self, process):
-        self.assertEqual((process.communicate("")[0], process.returncode), ("done\n", 7))
+        self.assertEqual((process.communicate("", PATIENCE)[0], process.returncode), ("done\n", 7))
 
     def as_nobody(self):
         """Gives a tracetui that nobody may run, in a directory that nobody may write."""

@@ -1,6 +1,8 @@
 /* From the numbers that probes gave functions to the store's. */
 #include "formats/recording/reader.h"
 
+#include <unistd.h>
+
 #include "native/scopes.h"
 
 /* Numbers past the limit are all damage, and share the entry after the last. */
@@ -38,9 +40,18 @@ const char *function_template(const struct reader *reader, uint32_t number, bool
     return both.data + (of_result ? MIN(strlen(both.data) + 1, both.size) : 0);
 }
 
+/* The watcher holds the file open for as long as it lives. */
+static void keep_from_watcher(struct reader *reader, const struct note *note)
+{
+    if (glob_matches("/proc/*/fd/*", note->second) && !access(note->second, R_OK))
+        symbols_keep_from(reader->reading->symbols, note->first, note->raw.b, note->second);
+}
+
 void function_describe(struct reader *reader, const struct note *note, uint64_t start,
                        struct function_facts *facts)
 {
+    if (note->raw.kind == NOTE_FRAME && *note->second)
+        keep_from_watcher(reader, note);
     if (!symbols_describe(reader->reading->symbols, note->first, note->raw.b, start, facts))
         trace_notice(reader->trace, "functions not named, since their file is gone or has changed",
                      note->first, 1);

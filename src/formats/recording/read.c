@@ -198,6 +198,8 @@ void recording_read(const struct recording *recording, struct trace *trace, stru
                                 !memcmp(control->magic, RAW_MAGIC_1, sizeof RAW_MAGIC_1),
                             .last = last_size(control),
                             .events = recording->files[RECORDING_EVENTS]};
+    if (reader.options & RAW_OPTION_ATTACHED)
+        symbols_be_quick(reading->symbols);
     if (read_totals(&reader, recording->files[RECORDING_TOTALS], error) &&
         notes_read(&reader, recording->files[RECORDING_NOTES], error)) {
         trace_clock(trace, CLOCK_KIND_EPOCH, MIN(MAX(control->start_epoch_ns, 0), MAX_TIME / 2));

@@ -32,6 +32,7 @@ struct stacks {
     struct sampler sampler;
     struct map lanes; /* the store's, by process and thread */
     frame_list reversed, sampled, sampled_at;
+    ARRAY(int64_t) last_counted; /* by position: in which stack */
     int64_t stack_count, period_count;
 };
 
@@ -296,6 +297,23 @@ static uint32_t sample_lane(struct reader *reader, const struct raw_chunk *origi
     return (uint32_t)*known;
 }
 
+/* A line counts once however often it is on the stack, and the innermost has the self time. */
+static void time_lines(struct reader *reader, uint32_t periods, int64_t time)
+{
+    struct stacks *stacks = reader->stacks;
+    int64_t self = time;
+    for (size_t i = stacks->sampled_at.count; i--;) {
+        uint32_t position = stacks->sampled_at.items[i];
+        ARRAY_RESERVE(stacks->last_counted, (size_t)position + 1);
+        if (!position || stacks->last_counted.items[position] == stacks->stack_count)
+            continue;
+        stacks->last_counted.items[position] = stacks->stack_count;
+        trace_hit_totals(reader->trace, trace_statement_at(reader->trace, position), periods, time,
+                         self);
+        self = 0;
+    }
+}
+
 void stacks_sample(struct reader *reader, const struct raw_chunk *origin, uint64_t time,
                    struct text payload)
 {
@@ -313,6 +331,8 @@ void stacks_sample(struct reader *reader, const struct raw_chunk *origin, uint64
     stacks->stack_count++;
     stacks->period_count += sample->periods;
     int64_t interval = sample->periods * (SECOND / MAX(reader->control->sample_hz, 1));
+    if (reader->options & RAW_OPTION_ATTACHED)
+        time_lines(reader, sample->periods, interval);
     sample_standing_at(
         &stacks->sampler, sample_lane(reader, origin, sample), nanoseconds(reader, time), interval,
         (struct sample){&stacks->sampled, sample->periods, UNKNOWN}, stacks->sampled_at.items);
@@ -349,6 +369,7 @@ void stacks_finish(struct reader *reader)
     buffer_free(&stacks->arguments);
     free(stacks->frames.items);
     free(stacks->listed.items);
+    free(stacks->last_counted.items);
     free(stacks->reversed.items);
     free(stacks->sampled.items);
     free(stacks->sampled_at.items);

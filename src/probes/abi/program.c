@@ -1,5 +1,6 @@
 #include "probes/abi/program.h"
 
+#include "probes/abi/filter.h"
 #include "probes/abi/kernel.h"
 
 #include <link.h>
@@ -110,6 +111,17 @@ static enum program_kind kind_within(const char *path, int scripts)
 enum program_kind program_kind(const char *path)
 {
     return kind_within(path, 4);
+}
+
+bool program_is_runtime(const char *path)
+{
+    static const char *const patterns[] = {"*/libc.so*",      "*/libc-2.*",    "*/libpthread*",
+                                           "*/libstdc++.so*", "*/libc++*.so*", "*/ld-linux*",
+                                           "*/ld-2.*"};
+    for (size_t i = 0; i < sizeof patterns / sizeof *patterns; i++)
+        if (glob_matches(patterns[i], path))
+            return true;
+    return false;
 }
 
 const char *program_notice(enum program_kind kind)

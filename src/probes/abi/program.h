@@ -21,6 +21,8 @@ bool program_find(const char *name, const char *search, char path[PROGRAM_PATH_S
 enum program_kind program_kind(const char *path);
 /* Go makes its own system calls, so it counts as static however it is linked. */
 bool program_is_go(const char *path);
+/* Whether a module is the C or C++ library, or the loader. */
+bool program_is_runtime(const char *path);
 /* A notice's kind, for all but PROGRAM_TRACEABLE. */
 const char *program_notice(enum program_kind kind);
 /* Whether a program or library was built with -fpatchable-function-entry. */

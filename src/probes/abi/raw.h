@@ -50,6 +50,7 @@ enum raw_option {
     RAW_OPTION_NO_TIMELINE = 8,
     RAW_OPTION_NARROWED = 16, /* some rule includes, so nothing is traced by default */
     RAW_OPTION_NO_SYSTEM = 1 << 6,
+    RAW_OPTION_ATTACHED = 1 << 7, /* to a process that was running: there is no probe */
     RAW_OPTION_LINES = 1 << 8,
     RAW_OPTION_ALLOCATIONS = 1 << 9,
     RAW_OPTION_PATCHES = 1 << 10, /* some rule patches */
@@ -317,7 +318,8 @@ enum raw_note_kind {
     NOTE_RUNTIME,      /* id: process; a runtime that the probe now traces */
     NOTE_SOURCE,       /* path, text */
     NOTE_STATEMENTS,   /* id: the first; path, "LINE:COLUMN " for each */
-    NOTE_FRAME,        /* as NOTE_ADDRESS, for an instruction `extra` bytes into its function */
+    NOTE_FRAME,        /* as NOTE_ADDRESS, for an instruction `extra` bytes into its function;
+                        * a second string may say where a watcher holds the file open */
     NOTE_TEMPLATES,    /* id: a function; the templates of its arguments and of its result */
     NOTE_LAST_SEEN,    /* id: a process that has ended, a: when it was last known to run */
     NOTE_LOG,          /* id: a stream; its path */

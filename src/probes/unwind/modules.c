@@ -1,4 +1,5 @@
 #include "probes/unwind/modules.h"
+#include "probes/abi/program.h"
 
 #include "probes/unwind/mappings.h"
 #include "probes/unwind/memory.h"
@@ -81,17 +82,6 @@ static bool read_headers(struct module *module, uintptr_t address)
     return address < high;
 }
 
-static bool is_runtime(const char *path)
-{
-    static const char *const patterns[] = {"*/libc.so*",      "*/libc-2.*",    "*/libpthread*",
-                                           "*/libstdc++.so*", "*/libc++*.so*", "*/ld-linux*",
-                                           "*/ld-2.*"};
-    for (size_t i = 0; i < sizeof patterns / sizeof *patterns; i++)
-        if (glob_matches(patterns[i], path))
-            return true;
-    return false;
-}
-
 static bool is_interpreter(const char *path)
 {
     const char *name = basename(path);
@@ -109,7 +99,7 @@ static void name_module(struct module *module, const char *path)
 {
     struct stat status;
     stpcpy(module->file.path, path);
-    module->is_runtime = is_runtime(path);
+    module->is_runtime = program_is_runtime(path);
     module->is_interpreter = is_interpreter(path);
     module->is_probe = (uintptr_t)&probe >= module->low && (uintptr_t)&probe < module->high;
     if (*path != '/' || module->is_probe || !kernel_stat(path, &status))

@@ -38,22 +38,16 @@ static bool is_keepers(int fd, const void *context)
     return *wanted;
 }
 
-/* It must keep no pipe open, and no directory in use. */
 static void detach(const struct recording *recording, int probe_file)
 {
     const int *files = recording->files;
     sigset_t all;
-    setsid();
-    process_rename("trace-keeper");
+    process_detach("trace-keeper");
     sigfillset(&all);
     sigdelset(&all, SIGURG);
     sigprocmask(SIG_SETMASK, &all, NULL);
     sigaction(SIGURG, &(struct sigaction){.sa_handler = wake_up}, NULL);
     prctl(PR_SET_PDEATHSIG, SIGURG);
-    int root = chdir("/") ? -1 : open("/", O_PATH);
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (dup2(root, fd) < 0)
-            close(fd);
     close_others(is_keepers, (int[]){probe_file, recording->pool_file, files[0], files[1], files[2],
                                      files[3], 0});
 }
@@ -67,7 +61,8 @@ static void mind_recorder(struct recording *recording, pid_t recorder)
         shared->recorder_is_gone = true;
     if (shared->recorder_is_gone || shared->recorder_is_stopped) {
         char state = process_state(control->program_pid).state;
-        if (shared->recorder_is_gone && (!state || state == 'Z'))
+        if (shared->recorder_is_gone &&
+            (!state || state == 'Z' || control->options & RAW_OPTION_ATTACHED))
             shared->is_ending = true;
         else if (!shared->recorder_is_gone && state != 'T' && state != 't')
             kill(recorder, SIGCONT);
