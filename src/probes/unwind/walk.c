@@ -10,6 +10,7 @@
 enum {
     OUTPUT_PATIENCE_MS = 1000,
     INTERPRETER_FRAMES_MOST = 12,
+    RECENT_WALKS = 4,
     STEPS_MOST = 2 * RAW_SAMPLE_DEPTH,
 };
 
@@ -157,6 +158,7 @@ static bool ends_extension(const struct site *site, int *credit)
 struct walk_goal {
     uintptr_t place;       /* 0 for none */
     uintptr_t instruction; /* that the frame is at, once it is found */
+    uintptr_t slot;        /* where the return address for that lies; 0 if a signal came there */
 };
 
 static size_t walk_until(struct position position, enum walk_purpose purpose,
@@ -171,6 +173,7 @@ static size_t walk_until(struct position position, enum walk_purpose purpose,
     for (size_t steps = 0;
          result == STEP_FOUND && count < RAW_SAMPLE_DEPTH - 1 && steps < most_steps; steps++) {
         uintptr_t instruction = instruction_at(&position), low = position.stack;
+        bool is_exact = position.is_exact;
         const struct site *site = site_at(instruction, purpose);
         if (!site)
             return 0;
@@ -181,6 +184,7 @@ static size_t walk_until(struct position position, enum walk_purpose purpose,
         if (low <= goal->place && goal->place < position.stack &&
             !machine_is_signal_frame(&site->rule)) {
             goal->instruction = instruction;
+            goal->slot = is_exact ? 0 : low - sizeof low;
             return own_end || purpose != WALK_FOR_OUTPUT ? count : 0;
         }
         if (!site->number || (result == STEP_OUTERMOST && count))
@@ -279,14 +283,34 @@ void walk_record(struct probe_thread *thread, struct position position, enum wal
         probe_commit(thread, RAW_SEEN, count * sizeof *numbers);
 }
 
+/* A function prints from a few places, again and again. If the stack above it is as deep as it was
+ * then, and has the same return address in the same slot, it need not be walked. */
+static PROBE_LOCAL struct recent_walk {
+    uintptr_t code, returns_to;
+    uint32_t depth, slot; /* how far each lies below the call's place */
+    uint32_t at;
+} recent_walks[RECENT_WALKS];
+
 static uint32_t locate(const struct probe_thread *thread)
 {
     const struct probe_frame *top = thread->stack.top;
-    struct walk_goal goal = {.place = top->place};
     if (!is_native(top) || !thread->seen)
         return 0;
-    walk_until(machine_here(), WALK_FOR_OUTPUT, &goal, thread->seen);
-    return raw_at_code(top->code, goal.instruction);
+    struct position here = machine_here();
+    uintptr_t depth = top->place - here.stack, word;
+    for (const struct recent_walk *last = recent_walks; last < recent_walks + RECENT_WALKS; last++)
+        if (last->code == top->code && last->depth == depth &&
+            memory_word(top->place - last->slot, &word) && word == last->returns_to)
+            return last->at;
+    struct walk_goal goal = {.place = top->place};
+    walk_until(here, WALK_FOR_OUTPUT, &goal, thread->seen);
+    uint32_t at = raw_at_code(top->code, goal.instruction);
+    if (goal.slot && depth <= UINT32_MAX && memory_word(goal.slot, &word)) {
+        memmove(recent_walks + 1, recent_walks, sizeof recent_walks - sizeof *recent_walks);
+        *recent_walks = (struct recent_walk){top->code, word, (uint32_t)depth,
+                                             (uint32_t)(top->place - goal.slot), at};
+    }
+    return at;
 }
 
 PROBE_CONSTRUCTOR static void start(void)
