@@ -10,7 +10,7 @@ PROGRAM = numbered(r"""
     #include <stdlib.h>
     #define APART __attribute__((noinline))
     volatile int sink;
-    APART void put_text(const char *format, va_list rest) { vfprintf(stderr, format, rest); sink++; }
+    APART void put_text(const char *text, va_list rest) { vfprintf(stderr, text, rest); sink++; }
     APART void serverLog(const char *format, ...) {
         va_list rest;
         va_start(rest, format);

@@ -6,7 +6,8 @@ import terminal
 
 # Stacks, outermost first. The frame with the star is the one to name.
 STACKS = [
-    ["main (m.c:1)", "*ngx_init_cycle (c.c:1)", "ngx_log_error_core (l.c:1)", "ngx_write_fd (f.h:1)"],
+    ["main (m.c:1)", "*ngx_init_cycle (c.c:1)", "ngx_log_error_core (l.c:1)",
+     "ngx_write_fd (f.h:1)"],
     ["*initServer (s.c:1)", "_serverLog (s.c:2)", "serverLogRaw (s.c:3)", "fprintf"],
     ["*setup (s.c:9)", "die (u.c:1)", "die_builtin (u.c:2)", "vreportf (u.c:3)", "xwrite (w.c:1)"],
     ["*load (a.c:1)", "log_msg (a.c:2)", "format_time (a.c:3)", "flush_buffer (a.c:4)", "write"],
@@ -16,7 +17,8 @@ STACKS = [
     ["main (m.c:1)", "*report (l.c:8)"],
     ["main (m.c:1)", "*log_tree_commit (l.c:9)"],
     ["*Shop::sell (s.cc:1)", "Logger::info (l.cc:1)", "std::endl (/usr/include/c++/12/ostream:1)"],
-    ["*shop::main (m.rs:1)", "std::io::stdio::_print", "<&std::io::Stdout as std::io::Write>::write"],
+    ["*shop::main (m.rs:1)", "std::io::stdio::_print",
+     "<&std::io::Stdout as std::io::Write>::write"],
     ["*main.serve (m.go:1)", "log.Printf (log/log.go:1)", "os.(*File).Write (os/file.go:1)",
      "syscall.Syscall6 (syscall/s.go:1)"],
     ["*sell (shop.py:1)", "Logger.info (/usr/lib/python3.11/logging/__init__.py:1)",

@@ -138,7 +138,8 @@ class Scripts(Standing):
         self.assertEqual(self.lines_in("program.rb", "--end"), [10, 14])
 
     def test_powershell(self):
-        self.record([self.need(PWSH, "pwsh"), "-File", self.write("main.ps1", POWERSHELL)], status=1)
+        self.need(PWSH, "pwsh")
+        self.record([PWSH, "-File", self.write("main.ps1", POWERSHELL)], status=1)
         self.assert_stands("main.ps1", 4)
         self.assertEqual(self.lines_in("main.ps1", "--end"), [10, 12])
 
