@@ -272,7 +272,7 @@ class Options(Scenes):
         self.record(self.scene("Crash"), "--args", status=-signal.SIGKILL)
         die = self.call("Scenes.Crash.Die")
         self.assertEqual((die["args"], die["unfinished"]), ({"code": 7}, True))
-        self.assertEqual(self.printers(), {"last words": "Scenes.Crash.Die"})
+        self.assertEqual(self.stack_of("last words")[-1], "Scenes.Crash.Die")
 
     @on_each_dotnet
     def test_samples_fall_on_the_running_method(self):
