@@ -36,8 +36,9 @@ static bool is_recorder(pid_t pid)
 static bool is_asker(int memory, struct raw_control *control,
                      const struct standby_question *question)
 {
-    uint64_t challenge = control->standby.challenge = raw_fine_time(0), seen;
+    uint64_t challenge = raw_fine_time(0), seen;
     uint32_t process;
+    control->standby.challenge = challenge;
     return !is_recorder(question->pid) && fetch(memory, question->challenge, &seen, sizeof seen) &&
            seen == challenge && fetch(memory, question->pokes, &process, sizeof process) &&
            process == question->process;

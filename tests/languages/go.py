@@ -17,7 +17,7 @@ func stack() (text string) {
     for more := true; more; {
         var frame runtime.Frame
         if frame, more = frames.Next(); strings.HasSuffix(frame.File, "main.go") {
-            text = fmt.Sprintf(",%s %s:%d", frame.Function, path.Base(frame.File), frame.Line) + text
+            text = fmt.Sprintf(",%s %s:%d", frame.Function, path.Base(frame.File), frame.Line)+text
         }
     }
     return text[1:] + "\\n"

@@ -6,7 +6,7 @@ on_each_java = on_each("java", "TRACETUI_JAVAS")
 SHOP = """package com.shop;
 
 import java.io.*;
-import java.nio.ByteBuffer;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import java.nio.file.*;
 import java.util.logging.*;
 
@@ -37,7 +37,7 @@ public class Shop {
         Thread thread = new Thread(() -> say("in a thread"));
         thread.start();
         thread.join();
-        new FileOutputStream(FileDescriptor.out).getChannel().write(ByteBuffer.wrap("nio\\n".getBytes()));
+        new FileOutputStream(FileDescriptor.out).getChannel().write(UTF_8.encode("nio\\n"));
         deep(400);
         log();
         try { new FileInputStream("missing.properties"); } catch (IOException expected) { }
@@ -51,8 +51,8 @@ QUICK = ("-Xshare:auto", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
 class Java(Stacks):
     def shop(self, *options):
         if not (self.dir / "com").exists():
-            self.run_program(self.need_program("javac"), *(f"-J{flag}" for flag in QUICK), "-d", ".",
-                             self.write("Shop.java", SHOP))
+            self.run_program(self.need_program("javac"), *(f"-J{flag}" for flag in QUICK),
+                             "-d", ".", self.write("Shop.java", SHOP))
         return [self.need_program(self.java), *QUICK, *options, "-cp", ".", "com.shop.Shop"]
 
     def stands(self, text):

@@ -116,8 +116,8 @@ static bool prepare(void)
         return poke.value;
     *(void **)&os_write = replace_builtin(item(loaded_module_dict("posix"), "write"), METH_FASTCALL,
                                           (void *)on_os_write);
-    poke = (struct poke){(const uint8_t *)evaluator_slot, *evaluator_slot, sizeof(uintptr_t), POKED_BYTE,
-                         .make = set_evaluator};
+    poke = (struct poke){(const uint8_t *)evaluator_slot, *evaluator_slot, sizeof(uintptr_t),
+                         POKED_BYTE, .make = set_evaluator};
     for (poke.value = POKED_LEAST; poke.value <= POKED_MOST; poke.value++)
         if (probe_map_jump(poked_value(), (const void *)on_frame))
             return true;

@@ -69,7 +69,8 @@ bool ruby_rest(void)
     if (!standby_join(SLEEPER_RUBY))
         return false;
     calls_hear(false);
-    return ruby_is_asleep = true;
+    ruby_is_asleep = true;
+    return true;
 }
 
 static void adopt_frame(struct probe_thread *thread, const struct rb_context *context,
