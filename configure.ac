@@ -12,7 +12,7 @@ AM_PROG_AR
 AC_PROG_RANLIB
 AC_SYS_LARGEFILE
 
-PKG_CHECK_MODULES([CORE], [sqlite3 >= 3.37 zlib libcjson libpcre2-8 >= 10.32])
+PKG_CHECK_MODULES([CORE], [sqlite3 >= 3.37 zlib libarchive libcjson libpcre2-8 >= 10.32])
 PKG_CHECK_MODULES([CURSES], [ncursesw >= 6.1])
 AC_CHECK_PROG([MANDOC], [mandoc], [mandoc])
 AC_CHECK_PROG([TIC], [tic], [tic])
@@ -20,7 +20,7 @@ AS_IF([test -z "$TIC"], [AC_MSG_ERROR([ncurses' tic is needed])])
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 m4_include([build-aux/record.m4])
-AC_SUBST([STATIC_LIBS], ["$($PKG_CONFIG --static --libs sqlite3 zlib libpcre2-8 ncursesw libdw) -liberty -lm"])
+AC_SUBST([STATIC_LIBS], ["$($PKG_CONFIG --static --libs sqlite3 libpcre2-8 ncursesw libdw libarchive zlib) -liberty -lm"])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])],
               [], [enable_werror=no])

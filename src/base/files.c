@@ -82,11 +82,36 @@ const char *temporary_directory(void)
     return access("/tmp", W_OK) ? "." : "/tmp";
 }
 
+static void remove_tree_at(int parent, const char *name)
+{
+    _Alignas(struct dirent64) char entries[2048];
+    int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    for (ssize_t size; fd >= 0 && (size = getdents64(fd, entries, sizeof entries)) > 0;) {
+        const struct dirent64 *entry;
+        for (ssize_t at = 0; at < size; at += entry->d_reclen) {
+            entry = (const void *)(entries + at);
+            if (strcmp(entry->d_name, ".") && strcmp(entry->d_name, "..") &&
+                unlinkat(fd, entry->d_name, 0))
+                remove_tree_at(fd, entry->d_name);
+        }
+    }
+    if (fd >= 0)
+        close(fd);
+    unlinkat(parent, name, AT_REMOVEDIR);
+}
+
+void remove_tree(const char *path)
+{
+    remove_tree_at(AT_FDCWD, path);
+}
+
 static const int fatal_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-static const char *volatile doomed[8];
+static const char *volatile doomed[8], *volatile doomed_tree;
 
 static void remove_doomed(void)
 {
+    if (doomed_tree)
+        remove_tree(doomed_tree);
     for (size_t i = COUNT_OF(doomed); i--;)
         if (doomed[i] && unlink(doomed[i]))
             rmdir(doomed[i]);
@@ -131,8 +156,18 @@ void forget_on_exit(const char *path)
         swap_handlers(remove_and_die, SIG_DFL);
 }
 
+void remove_tree_on_exit(const char *path)
+{
+    if (path)
+        remove_on_exit(path);
+    else if (doomed_tree)
+        forget_on_exit(doomed_tree);
+    doomed_tree = path;
+}
+
 void forget_all_on_exit(void)
 {
+    doomed_tree = NULL;
     for (size_t i = 0; i < COUNT_OF(doomed); i++)
         doomed[i] = NULL;
 }

@@ -26,10 +26,14 @@ bool is_same_file(const char *input, const char *output);
 /* $TMPDIR, or /tmp; or where even that cannot be written, the current directory. */
 const char *temporary_directory(void);
 
+/* Removes a directory and all that is in it. Safe in a signal handler. */
+void remove_tree(const char *path);
 /* Removes a file or an empty directory if the program exits or is interrupted first. The latest
  * goes first. `path` must last until it is forgotten. */
 void remove_on_exit(const char *path);
 void forget_on_exit(const char *path);
+/* The same for one directory with all that is in it; NULL forgets that. */
+void remove_tree_on_exit(const char *path);
 /* For a child, which must leave its parent's files alone. */
 void forget_all_on_exit(void);
 

@@ -4,6 +4,9 @@
 #include "base/units.h"
 #include "base/word.h"
 
+#include <math.h>
+#include <stdlib.h>
+
 static bool fault(struct json *json, enum json_status status)
 {
     if (!json->status)
@@ -409,6 +412,16 @@ static bool copy_compactly(struct buffer *out, struct text value)
     }
     out->size += (size_t)(to - start);
     return true;
+}
+
+void json_add_double(struct buffer *out, double value)
+{
+    size_t start = out->size;
+    buffer_printf(out, isfinite(value) ? "%.15g" : "\"%g\"", value);
+    if (isfinite(value) && strtod(buffer_string(out) + start, NULL) != value) {
+        out->size = start;
+        buffer_printf(out, "%.17g", value);
+    }
 }
 
 void json_add_strict(struct buffer *out, struct text value)

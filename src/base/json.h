@@ -83,6 +83,8 @@ struct text json_string(struct text value, struct buffer *scratch);
 
 /* Adds any text as a JSON string, in the same way. */
 void json_add_string(struct buffer *out, struct text text);
+/* Adds the fewest digits that give the number back; a string for what is not finite. */
+void json_add_double(struct buffer *out, double value);
 bool json_is_number(struct text text);
 
 static inline bool json_is(struct text value, char first)

@@ -82,12 +82,6 @@ static void read_heap_node(struct cpuprofile *profile, struct json_walk *walk, u
     }
 }
 
-static int64_t time_of(struct text microseconds)
-{
-    int64_t time;
-    return json_decimal(microseconds, 3, &time) && is_time(time) ? time : 0;
-}
-
 static void read_sample(void *context, struct text id)
 {
     struct cpuprofile *profile = context;
@@ -100,7 +94,8 @@ static void read_sample(void *context, struct text id)
 static void read_delta(void *context, struct text delta)
 {
     struct cpuprofile *profile = context;
-    spool_add(&profile->deltas, trace_scratch(profile->trace), &(int64_t){time_of(delta)}, 1);
+    spool_add(&profile->deltas, trace_scratch(profile->trace), &(int64_t){json_microseconds(delta)},
+              1);
 }
 
 static void read_members(struct cpuprofile *profile, struct json_walk *walk)
@@ -115,9 +110,9 @@ static void read_members(struct cpuprofile *profile, struct json_walk *walk)
         else if (json_walk_is(walk, "timeDeltas"))
             json_walk_each(walk, read_delta, profile);
         else if (json_walk_is(walk, "startTime"))
-            profile->start = time_of(json_walk_take(walk));
+            profile->start = json_microseconds(json_walk_take(walk));
         else if (json_walk_is(walk, "endTime"))
-            profile->end = time_of(json_walk_take(walk));
+            profile->end = json_microseconds(json_walk_take(walk));
         else
             json_walk_skip(walk);
     }

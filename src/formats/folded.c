@@ -1,4 +1,5 @@
-/* Folded stacks: "main;parse;read 12", a stack and its count on each line. */
+/* Folded stacks: "main;parse;read 12", a stack and its count on each line. difffolded.pl writes two
+ * counts, from before and after a change; each then goes to a thread of that name. */
 #include "formats/format.h"
 #include "formats/reading.h"
 #include "formats/samples.h"
@@ -8,7 +9,7 @@ enum {
     LINES_JUDGED = 50
 };
 
-static bool split_count(struct text line, struct text *stack, int64_t *count)
+static bool split_count(struct text line, struct text *stack, struct text *count)
 {
     /* py-spy writes an empty stack as a blank and its count. */
     while (line.size && (is_blank(line.data[line.size - 1]) || text_ends(line, TEXT("\r"))))
@@ -17,12 +18,27 @@ static bool split_count(struct text line, struct text *stack, int64_t *count)
     while (size && is_decimal_character(line.data[size - 1]))
         size--;
     *stack = text_trim((struct text){line.data, size});
-    return size && is_blank(line.data[size - 1]) && parse_decimal(text_after(line, size), 0, count);
+    *count = text_after(line, size);
+    return size && is_blank(line.data[size - 1]) && parse_decimal(*count, 0, &(int64_t){0});
 }
 
 static bool is_ignored(struct text line)
 {
     return !text_trim(line).size || text_starts(line, TEXT("# "));
+}
+
+static bool has_two_counts(struct text head)
+{
+    int judged = 0;
+    while (head.size && judged < LINES_JUDGED) {
+        struct text line = take_until(&head, '\n'), count;
+        if (is_ignored(line) || (!head.size && judged)) /* the last may be cut */
+            continue;
+        if (!split_count(line, &line, &count) || !split_count(line, &line, &count) || !line.size)
+            return false;
+        judged++;
+    }
+    return judged;
 }
 
 static bool recognise(struct text head)
@@ -32,13 +48,15 @@ static bool recognise(struct text head)
     if (memchr(head.data, 0, head.size) ||
         (!text_find(head, TEXT("\n")) && !text_find(head, TEXT(";"))))
         return false;
+    bool is_differential = has_two_counts(head);
     while (head.size && good + bad < LINES_JUDGED) {
-        struct text line = take_until(&head, '\n'), stack;
-        int64_t count;
+        struct text line = take_until(&head, '\n'), stack, count;
         if (is_ignored(line))
             continue;
         if (split_count(line, &stack, &count)) {
             good += stack.size > 0;
+            if (is_differential)
+                split_count(stack, &stack, &count);
             nested += text_find(stack, TEXT(";")) != NULL;
             spaced += text_find(stack, TEXT(" ")) || text_find(stack, TEXT(","));
         } else {
@@ -65,29 +83,43 @@ static struct text take_frame(struct text *stack)
     }
 }
 
+static uint32_t thread_named(struct trace *trace, struct text name)
+{
+    uint32_t thread = trace_thread(trace, NO_TEXT, name);
+    trace_name_thread(trace, thread, name);
+    return thread;
+}
+
 static void read_folded(struct input *input, struct trace *trace)
 {
-    uint32_t thread = trace_thread(trace, NO_TEXT, NO_TEXT);
+    int sides = has_two_counts(input_window(input)) ? 2 : 1;
+    uint32_t threads[] = {thread_named(trace, sides == 2 ? TEXT("before") : NO_TEXT),
+                          sides == 2 ? thread_named(trace, TEXT("after")) : 0};
+    struct map fractions[2] = {0};
     frame_list frames = {0};
-    struct text line, stack;
-    while (input_line(input, &line) && !trace_failed(trace)) {
-        int64_t count;
-        if (is_ignored(line))
+    struct text stack, counts[2];
+    while (input_line(input, &stack) && !trace_failed(trace)) {
+        if (is_ignored(stack))
             continue;
-        if (!split_count(line, &stack, &count)) {
+        if (!split_count(stack, &stack, &counts[sides - 1]) ||
+            (sides == 2 && !split_count(stack, &stack, &counts[0]))) {
             notice_line(trace, input, "lines with no count skipped");
             continue;
         }
-        if (text_find(text_after(text_trim(line), stack.size), TEXT(".")) &&
-            !text_ends(line, TEXT(".0")))
+        if (text_find(counts[0], TEXT(".")) && !text_ends(counts[0], TEXT(".0")))
             notice_line(trace, input, "fractional counts rounded");
         for (frames.count = 0; stack.size;) {
             struct text frame = mask_name(input->masks, take_frame(&stack));
             if (frame.size && !frames_add(&frames, trace_located_function(trace, frame), input))
                 break;
         }
-        sample_total(trace, thread, (struct sample){&frames, count, UNKNOWN});
+        int64_t count;
+        for (int side = 0; side < sides; side++)
+            if (parse_weight(&fractions[side], &frames, counts[side], 0, &count))
+                sample_total(trace, threads[side], (struct sample){&frames, count, UNKNOWN});
     }
+    map_free(&fractions[0]);
+    map_free(&fractions[1]);
     free(frames.items);
 }
 

@@ -8,25 +8,32 @@
 
 /* The first that recognises a file reads it, so the strictest come first. */
 static const struct format *const formats[] = {
-    &format_recording,  &format_uftrace,    &format_pprof, &format_perfetto,
-    &format_speedscope, &format_cpuprofile, &format_otlp,  &format_chrome,
-    &format_strace,     &format_perf,       &format_bash,  &format_folded,
+    &format_recording, &format_uftrace, &format_otlp_protobuf, &format_pprof,      &format_perfetto,
+    &format_pstats,    &format_firefox, &format_speedscope,    &format_cpuprofile, &format_otlp,
+    &format_jaeger,    &format_zipkin,  &format_chrome,        &format_strace,     &format_perf,
+    &format_bash,      &format_folded,
 };
+
+/* NULL if it is of no format. */
+static const struct format *directory_format(const char *path)
+{
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (formats[i]->recognise_directory && formats[i]->recognise_directory(path))
+            return formats[i];
+    return NULL;
+}
 
 static const struct format *read_directory(const char *path, struct trace *trace,
                                            struct masks *masks, struct error *error)
 {
-    for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        if (formats[i]->recognise_directory && formats[i]->recognise_directory(path)) {
-            if (formats[i]->read_directory)
-                formats[i]->read_directory(path, trace, error);
-            else
-                formats[i]->read_unmasked_directory(path, trace, masks, error);
-            return formats[i];
-        }
-    }
-    error_set(error, "is a directory, and holds no trace that tracetui knows");
-    return NULL;
+    const struct format *format = directory_format(path);
+    if (!format)
+        error_set(error, "is a directory, and holds no trace that tracetui knows");
+    else if (format->read_directory)
+        format->read_directory(path, trace, error);
+    else
+        format->read_unmasked_directory(path, trace, masks, error);
+    return format;
 }
 
 static const struct format *recognise(const struct input *input)
@@ -41,11 +48,11 @@ static const struct format *recognise(const struct input *input)
         if (formats[i]->recognise && formats[i]->recognise(head))
             return formats[i];
     if (input->damaged)
-        error_set(input->error, "byte %zu: the gzip stream is cut or damaged", head.size);
+        error_set(input->error, "byte %zu: the compressed stream is cut or damaged", head.size);
     else if (!text_trim(head).size)
         error_set(input->error, "is empty");
     else
-        error_set(input->error, "line 1: not a trace format that tracetui knows");
+        error_set(input->error, "%s", unknown_advice(head));
     return NULL;
 }
 
@@ -55,28 +62,48 @@ static const struct format *read_file(struct input *input, struct trace *trace)
     if (format)
         format->read(input, trace);
     if (input->damaged)
-        notice_byte(trace, input_offset(input, input->end), "gzip streams cut or damaged");
+        notice_byte(trace, input_offset(input, input->end), "compressed streams cut or damaged");
     return format;
 }
 
-const struct format *format_read(const char *path, struct trace *trace,
+static bool is_directory(const char *path)
+{
+    struct stat status;
+    return strcmp(path, "-") && !stat(path, &status) && S_ISDIR(status.st_mode);
+}
+
+bool format_is_known(const char *path)
+{
+    if (is_directory(path))
+        return directory_format(path);
+    struct input input;
+    struct error error = {0};
+    bool is_known = input_open(&input, path, &error) && recognise(&input);
+    input_close(&input);
+    return is_known;
+}
+
+const struct format *format_read(const char *path, const char *name, struct trace *trace,
                                  const struct read_options *options, struct error *error)
 {
     const struct format *format = NULL;
     struct error cause = {0};
-    struct input input = {.name = path};
-    struct stat status;
-    if (strcmp(path, "-") && !stat(path, &status) && S_ISDIR(status.st_mode)) {
+    struct input input;
+    if (is_directory(path)) {
         format = read_directory(path, trace, options->masks, &cause);
     } else {
-        if (input_open(&input, path, options->progress, options->context, &cause)) {
+        if (input_open_any(&input, path, options->progress, options->context, &cause)) {
+            input.name = name;
             input.sample_type = options->sample_type;
             input.masks = options->masks;
-            format = read_file(&input, trace);
+            if (input.archive && options->read_archive)
+                options->read_archive(options->context, &input);
+            else
+                format = read_file(&input, trace);
         }
         input_close(&input);
     }
     if (failed(&cause))
-        error_set(error, "%s: %s", input.name, cause.message);
+        error_set(error, "%s: %s", name, cause.message);
     return failed(error) ? NULL : format;
 }

@@ -20,17 +20,22 @@ struct format {
                                     struct error *error);
 };
 
-extern const struct format format_bash, format_chrome, format_cpuprofile, format_folded,
-    format_otlp, format_perf, format_perfetto, format_pprof, format_recording, format_speedscope,
-    format_strace, format_uftrace;
+extern const struct format format_bash, format_chrome, format_cpuprofile, format_firefox,
+    format_folded, format_jaeger, format_otlp, format_otlp_protobuf, format_perf, format_perfetto,
+    format_pprof, format_pstats, format_recording, format_speedscope, format_strace, format_uftrace,
+    format_zipkin;
 
 struct read_options {
     progress_function *progress; /* may be NULL */
     void *context;
     const char *sample_type; /* NULL for the file's default */
     struct masks *masks;
+    void (*read_archive)(void *context, struct input *input); /* NULL refuses archives */
 };
 
-/* Reads a file or directory of any format. NULL, with the error set, on failure. */
-const struct format *format_read(const char *path, struct trace *trace,
+/* Whether some format recognises the file or directory. */
+bool format_is_known(const char *path);
+/* Reads a file or directory of any format; messages call it `name`. NULL for an archive, and with
+ * the error set on failure. */
+const struct format *format_read(const char *path, const char *name, struct trace *trace,
                                  const struct read_options *options, struct error *error);

@@ -1,6 +1,7 @@
 #include "formats/input.h"
 
 #include "base/memory.h"
+#include "formats/packing.h"
 #include "trace/model.h"
 
 #include <errno.h>
@@ -17,6 +18,7 @@ enum {
 
 struct input_file {
     gzFile gz;
+    struct packing *packing; /* or NULL */
     struct buffer window;
     int64_t window_offset, size;
     progress_function *progress;
@@ -28,6 +30,14 @@ struct input_file {
 
 static void read_into(struct input *input, struct buffer *buffer, size_t size)
 {
+    struct packing *packing = input->file->packing;
+    if (packing) {
+        size_t got = input->archive ? 0 : packing_read(packing, buffer_room(buffer, size), size);
+        buffer->size += got;
+        input->ended = got < size;
+        input->damaged = packing_is_damaged(packing);
+        return;
+    }
     gzFile gz = input->file->gz;
     int got = gzread(gz, buffer_room(buffer, size), (unsigned)size), status = Z_OK;
     buffer->size += MAX(got, 0);
@@ -128,8 +138,8 @@ static void take_byte_order_mark(struct input *input)
     show_window(input);
 }
 
-bool input_open(struct input *input, const char *path, progress_function *progress, void *context,
-                struct error *error)
+bool input_open_any(struct input *input, const char *path, progress_function *progress,
+                    void *context, struct error *error)
 {
     bool is_stdin = !strcmp(path, "-");
     struct input_file *file = xcalloc(1, sizeof *file);
@@ -147,14 +157,28 @@ bool input_open(struct input *input, const char *path, progress_function *progre
         out_of_memory();
     gzbuffer(file->gz, 32 << 10);
     read_into(input, &file->window, HEAD_SIZE);
+    if (!failed(error) &&
+        (file->packing = packing_open(buffer_text(&file->window), file->gz, error))) {
+        input->archive = packing_is_archive(file->packing) ? file->packing : NULL;
+        file->window.size = 0;
+        read_into(input, &file->window, HEAD_SIZE);
+    }
     show_window(input);
     take_byte_order_mark(input);
     return !failed(error);
 }
 
+bool input_open(struct input *input, const char *path, struct error *error)
+{
+    return input_open_any(input, path, NULL, NULL, error) &&
+           (!input->archive || FAIL(error, "is an archive; unpack it first"));
+}
+
 void input_close(struct input *input)
 {
     struct input_file *file = input->file;
+    if (file->packing)
+        packing_close(file->packing);
     if (file->gz)
         gzclose(file->gz);
     if (file->is_utf16)

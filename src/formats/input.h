@@ -1,4 +1,5 @@
-/* A trace file as a window that slides over its bytes, unzipped and without a byte order mark. */
+/* A trace file as a window that slides over its bytes, decompressed and without a byte order mark.
+ */
 #pragma once
 
 #include "base/buffer.h"
@@ -10,20 +11,22 @@ struct input {
     const char *name;        /* for messages */
     const char *at, *end;    /* the window; a reader moves `at` past what it has used */
     bool ended;              /* the file has nothing after `end` */
-    bool damaged;            /* it ended early, because its gzip stream is cut or corrupt */
+    bool damaged;            /* it ended early, because its compressed stream is cut or corrupt */
     int64_t line;            /* the number of the line that input_line gave last */
     bool line_is_cut;        /* that line was the last, and had no line end */
     const char *sample_type; /* the one to read, if the user chose */
     struct masks *masks;     /* for a trace's names and values */
+    struct packing *archive; /* if it is one; the window is then empty */
     struct error *error;
     struct input_file *file;
 };
 
-/* Called now and then while reading. `total` is UNKNOWN for a pipe. */
-
 /* "-" is standard input. Fills the first window. Close it even if this fails. */
-bool input_open(struct input *input, const char *path, progress_function *progress, void *context,
-                struct error *error);
+bool input_open(struct input *input, const char *path, struct error *error);
+/* The same for one that may be an archive. `progress`, which may be NULL, is called now and then.
+ */
+bool input_open_any(struct input *input, const char *path, progress_function *progress,
+                    void *context, struct error *error);
 void input_close(struct input *input);
 
 /* Refuses the file if an event of this size is past MAX_EVENT_SIZE. */
@@ -37,7 +40,7 @@ void input_swap_window(struct input *input, struct buffer *spare);
 bool input_need(struct input *input, size_t size);
 /* The next line without its LF or CRLF, valid until the next read. */
 bool input_line(struct input *input, struct text *line);
-/* How far into the unzipped file a place in the window is. */
+/* How far into the decompressed file a place in the window is. */
 int64_t input_offset(const struct input *input, const char *place);
 
 static inline struct text input_window(const struct input *input)

@@ -46,6 +46,15 @@ bool field_take(struct text *message, struct field *field)
     return true;
 }
 
+bool field_take_partly(struct text *message, struct field *field)
+{
+    if (!field_take_head(message, field))
+        return false;
+    if (field->type == WIRE_BYTES)
+        field->bytes = take_bytes(message, field->value);
+    return true;
+}
+
 bool field_is_too_long(const struct field *field)
 {
     return field->type == WIRE_BYTES && field->value >= MAX_EVENT_SIZE;

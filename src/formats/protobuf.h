@@ -19,6 +19,8 @@ struct field {
 
 /* False at the end of the message, or at a fault, which leaves `message` not empty. */
 bool field_take(struct text *message, struct field *field);
+/* The same, but bytes that are cut short are given as far as they go. */
+bool field_take_partly(struct text *message, struct field *field);
 bool message_is_whole(struct text message);
 /* The same for a message that is a whole file; a fault leaves the window not empty, and at the
  * field. The bytes last until the next read. */

@@ -1,5 +1,7 @@
 #include "formats/reading.h"
 
+#include "base/json.h"
+
 #include "base/memory.h"
 
 #include <stdio.h>
@@ -54,4 +56,10 @@ int64_t time_of_day_after(int64_t previous, int64_t time_of_day)
     if (time < previous - DAY / 12 && is_time(time + DAY))
         return time + DAY;
     return time >= DAY && time > previous + DAY - 60 * SECOND ? time - DAY : time;
+}
+
+int64_t json_microseconds(struct text json)
+{
+    int64_t time;
+    return json_decimal(json, 3, &time) && is_time(time) ? time : 0;
 }

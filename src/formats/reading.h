@@ -28,6 +28,9 @@ static inline bool is_time(int64_t time)
 /* A decimal number of seconds, as nanoseconds within MAX_TIME. */
 bool parse_seconds(struct text text, int64_t *ns);
 
+/* A JSON number of microseconds, as nanoseconds; 0 if it is none, or past MAX_TIME. */
+int64_t json_microseconds(struct text json);
+
 /* The power of ten that turns a unit such as "milliseconds" into nanoseconds; -1 for any other. */
 int time_unit_scale(struct text unit);
 

@@ -10,7 +10,7 @@ bool rules_read(struct rules *rules, const char *path, struct error *error)
 {
     struct error cause = {0};
     struct input input = {.name = path};
-    if (input_open(&input, path, NULL, NULL, &cause) && input_need(&input, MOST_RULESET_SIZE))
+    if (input_open(&input, path, &cause) && input_need(&input, MOST_RULESET_SIZE))
         error_set(&cause, "is larger than 16 MB, the most that a ruleset may be");
     if (failed(&cause))
         error_set(error, "%s: %s", path, cause.message);

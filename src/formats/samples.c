@@ -49,6 +49,30 @@ static void add_amounts(struct details *details, int64_t count, int64_t weight)
                         add_clamped(details->measure[MEASURE_WEIGHT], weight));
 }
 
+bool parse_weight(struct map *fractions, const frame_list *frames, struct text number, int scale,
+                  int64_t *weight)
+{
+    enum {
+        PLACES = 6,
+        UNIT = 1000000
+    };
+    int64_t parts;
+    if (!parse_decimal(number, scale, weight) || *weight < 0)
+        return false;
+    /* A weight in a unit of time is exact to the nanosecond already. */
+    if (scale || *weight > UNIT * (int64_t)UNIT || !parse_decimal(number, PLACES, &parts) ||
+        parts == *weight * UNIT)
+        return true;
+    /* It is kept with a unit added, since a map holds no zeros. */
+    int64_t *kept =
+        map_at(fractions, text_hash((struct text){(const char *)frames->items,
+                                                  frames->count * sizeof *frames->items}));
+    parts += *kept ? *kept - UNIT : 0;
+    *weight = MAX(parts + UNIT / 2, 0) / UNIT;
+    *kept = MAX(parts - *weight * UNIT + UNIT, 1);
+    return true;
+}
+
 /* A sample with no frames still counts towards the whole. */
 static const uint32_t *frames_of(struct trace *trace, struct sample sample, uint32_t *stand_in,
                                  size_t *depth)

@@ -1,6 +1,7 @@
 /* Sampled stacks to events, in the same way for every profiler. */
 #pragma once
 
+#include "base/map.h"
 #include "base/memory.h"
 #include "formats/input.h"
 #include "trace/trace.h"
@@ -14,12 +15,18 @@ void frames_reverse(frame_list *frames);
 
 struct sample {
     const frame_list *frames;
-    int64_t count;             /* or UNKNOWN */
-    int64_t weight;            /* or UNKNOWN */
+    int64_t count;  /* or UNKNOWN */
+    int64_t weight; /* or UNKNOWN */
 };
 
 /* Names the unit of all weights; "ns" if they are time. */
 void samples_weigh_in(struct trace *trace, struct text unit);
+
+/* Reads a decimal number times 10^scale, which must not be negative. What rounding takes off or
+ * adds is kept in `fractions`, which starts empty, and goes to the next weight of the same stack.
+ */
+bool parse_weight(struct map *fractions, const frame_list *frames, struct text number, int scale,
+                  int64_t *weight);
 
 /* A sample with no time. */
 void sample_total(struct trace *trace, uint32_t thread, struct sample sample);

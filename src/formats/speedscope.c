@@ -16,6 +16,8 @@ enum list {
     LISTS
 };
 
+#define PSEUDO_FRAME UINT32_MAX
+
 struct profile {
     int64_t offset, counts[FRAMES];
     bool has_type, has_list[FRAMES];
@@ -32,7 +34,8 @@ struct speedscope {
     ARRAY(struct profile) profiles;
     frame_list functions, stack;
     struct buffer name, file, weight_unit;
-    bool has_frames, has_running_lines, has_clock;
+    bool has_frames, has_running_lines, has_pseudo_frames, has_clock;
+    struct map fractions;
 };
 
 static bool recognise(struct text head)
@@ -64,6 +67,16 @@ static void notice(struct speedscope *reader, enum list list, const char *kind)
     notice_byte(reader->trace, reader->shelves[list].offset, kind);
 }
 
+/* dotnet-trace puts these around and below a thread's real frames. */
+static bool is_pseudo_frame(struct text name)
+{
+    return text_equal(name, TEXT("CPU_TIME")) || text_equal(name, TEXT("UNMANAGED_CODE_TIME")) ||
+           text_equal(name, TEXT("BLOCKED_TIME")) || text_equal(name, TEXT("(Non-Activities)")) ||
+           text_equal(name, TEXT("(Activities)")) || text_equal(name, TEXT("Threads")) ||
+           text_starts(name, TEXT("Thread (")) || text_starts(name, TEXT("Process64 ")) ||
+           text_starts(name, TEXT("Process32 "));
+}
+
 static void read_frames(struct speedscope *reader)
 {
     static const char *const names[] = {"name", "file", "line"};
@@ -82,7 +95,9 @@ static void read_frames(struct speedscope *reader)
         struct text file = json_string(values[1], &reader->file);
         name = name.size ? mask_name(reader->walk.input->masks, name) : TEXT("(anonymous)");
         file = mask_name(reader->walk.input->masks, file);
-        if (id > firsts.count)
+        if (id > firsts.count && reader->has_pseudo_frames && is_pseudo_frame(name))
+            *ARRAY_ADD(firsts) = PSEUDO_FRAME;
+        else if (id > firsts.count)
             *ARRAY_ADD(firsts) = file.size ? trace_function(reader->trace, name, file,
                                                             MAX(json_integer(values[2], 0), 0))
                                            : trace_located_function(reader->trace, name);
@@ -177,6 +192,12 @@ static void read_events(struct speedscope *reader, struct profile *profile)
             notice(reader, EVENTS, "damaged events skipped");
             continue;
         }
+        if (event.function == PSEUDO_FRAME)
+            continue;
+        if (last.function && event.at < last.at) {
+            notice(reader, EVENTS, "events whose time steps back, moved up to the one before");
+            event.at = last.at;
+        }
         if (event.opens || event.at != last.at)
             close_frames(reader, profile, &closing, &order, last.at);
         if (event.opens) {
@@ -203,7 +224,8 @@ static bool parse_stack(struct speedscope *reader, struct text sample)
     reader->stack.count = 0;
     for (struct text index; json_list_next(&list, &index);) {
         uint32_t function = function_at(reader, index);
-        if (!function || !frames_add(&reader->stack, function, reader->walk.input))
+        if (!function ||
+            (function != PSEUDO_FRAME && !frames_add(&reader->stack, function, reader->walk.input)))
             return false;
     }
     return !list.status;
@@ -214,12 +236,13 @@ static void read_samples(struct speedscope *reader, struct profile *profile)
 {
     for (struct text sample, text; take_of(reader, profile, SAMPLES, &sample);) {
         int64_t weight = UNKNOWN;
-        bool is_weighed = take_of(reader, profile, WEIGHTS, &text) &&
-                          json_decimal(text, profile->scale, &weight) && weight >= 0;
+        bool has_weight = take_of(reader, profile, WEIGHTS, &text);
         if (!parse_stack(reader, sample)) {
             notice(reader, SAMPLES, "damaged samples skipped");
             continue;
         }
+        bool is_weighed = has_weight && parse_weight(&reader->fractions, &reader->stack, text,
+                                                     profile->scale, &weight);
         if (!is_weighed)
             notice(reader, SAMPLES, "samples with no weight");
         sample_total(reader->trace, profile->thread,
@@ -324,7 +347,10 @@ static void defer_document(struct speedscope *reader)
                 defer_profile(reader, ARRAY_ADD(reader->profiles));
         } else if (json_walk_is(walk, "exporter")) {
             /* py-spy and rbspy give the running line, which would make many functions of one. */
-            reader->has_running_lines = text_find(json_walk_take(walk), TEXT("spy"));
+            struct text exporter = json_walk_take(walk);
+            reader->has_running_lines = text_find(exporter, TEXT("spy"));
+            reader->has_pseudo_frames = text_find(exporter, TEXT("Microsoft.Diagnostics")) ||
+                                        text_find(exporter, TEXT("dotnet-trace"));
         } else {
             json_walk_skip(walk);
         }
@@ -352,6 +378,7 @@ static void read_speedscope(struct input *input, struct trace *trace)
     for (size_t i = 0; i < LISTS; i++)
         deferred_free(&reader.shelves[i]);
     json_walk_free(&reader.walk);
+    map_free(&reader.fractions);
     buffer_free(&reader.name);
     buffer_free(&reader.file);
     buffer_free(&reader.weight_unit);

@@ -63,7 +63,7 @@ static bool read_file(struct lens *lens, struct rules *rules, struct error *erro
 {
     struct error cause = {0};
     struct input input = {.name = lens->path};
-    if (input_open(&input, lens->path, NULL, NULL, &cause) && input_need(&input, MOST_LENS_SIZE))
+    if (input_open(&input, lens->path, &cause) && input_need(&input, MOST_LENS_SIZE))
         error_set(&cause, "is larger than 1 MB, the most that a lens may be");
     if (failed(&cause))
         error_set(error, "%s: %s", lens->path, cause.message);

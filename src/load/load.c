@@ -5,7 +5,9 @@
 #include "formats/log/log.h"
 #include "formats/recording/directory.h"
 #include "formats/strace/strace.h"
+#include "load/unpack.h"
 #include "rules/rules.h"
+#include "spill/scratch.h"
 #include "store/store.h"
 
 #include <errno.h>
@@ -17,9 +19,10 @@ static const char *shown_name(const char *path)
     return strcmp(path, "-") ? path : "standard input";
 }
 
-static void read_database(const char *path, struct trace *trace, struct error *error)
+static void read_database(const char *path, const char *name, struct trace *trace,
+                          struct error *error)
 {
-    struct db *db = db_open(path, path, error);
+    struct db *db = db_open(path, name, error);
     if (db) {
         copy_database(db, trace, error);
         db_close(db);
@@ -36,32 +39,70 @@ static struct masks *masks_for(const struct rules *given)
     return masks;
 }
 
-static void read_traces(char *const *paths, size_t count, const struct load_options *asked,
-                        struct trace *trace, struct error *error)
+struct reading_traces {
+    struct trace *trace;
+    struct read_options options;
+    struct buffer origins;
+    struct error *error;
+};
+
+/* `names` are for messages. */
+static void read_each(struct reading_traces *reading, char *const *paths, const char *const *names,
+                      size_t count)
 {
-    struct read_options options = {.progress = asked->shows_progress ? progress_show : NULL,
-                                   .sample_type = asked->sample_type,
-                                   .masks = masks_for(asked->rules)};
-    struct buffer origins = {0};
-    for (size_t i = 0, family; i < count && !failed(error); i += MAX(family, 1)) {
+    struct trace *trace = reading->trace;
+    struct buffer *origins = &reading->origins;
+    for (size_t i = 0, family; i < count && !failed(reading->error); i += MAX(family, 1)) {
         const struct format *format = &format_strace;
-        store_begin_file(trace, shown_name(paths[i]));
+        store_begin_file(trace, names[i]);
         family = strace_family_size(paths + i, count - i);
         bool is_database = !family && db_recognise(paths[i]);
         if (family)
-            strace_read_family(paths + i, family, trace, options.masks, error);
+            strace_read_family(paths + i, family, trace, reading->options.masks, reading->error);
         else if (is_database)
-            read_database(paths[i], trace, error);
-        else
-            format = format_read(paths[i], trace, &options, error);
-        buffer_printf(&origins, "%s%s", i ? ", " : "", shown_name(paths[i]));
+            read_database(paths[i], names[i], trace, reading->error);
+        else if (!(format =
+                       format_read(paths[i], names[i], trace, &reading->options, reading->error)))
+            continue;
+        buffer_printf(origins, "%s%s", origins->size ? ", " : "", names[i]);
         if (family)
-            buffer_printf(&origins, " and %zu more", family - 1);
-        buffer_printf(&origins, " (%s)", is_database ? "database" : format ? format->name : "");
+            buffer_printf(origins, " and %zu more", family - 1);
+        buffer_printf(origins, " (%s)", is_database ? "database" : format->name);
     }
-    trace_property(trace, "loaded_from", buffer_text(&origins));
-    buffer_free(&origins);
-    masks_free(options.masks);
+}
+
+static void read_archive(void *context, struct input *input)
+{
+    struct reading_traces *reading = context;
+    struct unpacked unpacked;
+    unpack(input, trace_scratch(reading->trace)->directory, &unpacked);
+    trace_notice(reading->trace, "files in an archive that are not traces", input->name,
+                 unpacked.others);
+    trace_notice(reading->trace, "archives cut or damaged", input->name, unpacked.is_damaged);
+    if (!failed(input->error))
+        read_each(reading, unpacked.paths.items, (const char *const *)unpacked.names.items,
+                  unpacked.paths.count);
+    unpacked_remove(&unpacked);
+}
+
+static void read_traces(char *const *paths, size_t count, const struct load_options *asked,
+                        struct trace *trace, struct error *error)
+{
+    struct reading_traces reading = {.trace = trace, .error = error};
+    reading.options =
+        (struct read_options){.progress = asked->shows_progress ? progress_show : NULL,
+                              .context = &reading,
+                              .sample_type = asked->sample_type,
+                              .masks = masks_for(asked->rules),
+                              .read_archive = read_archive};
+    const char **names = xcalloc(count + 1, sizeof *names);
+    for (size_t i = 0; i < count; i++)
+        names[i] = shown_name(paths[i]);
+    read_each(&reading, paths, names, count);
+    trace_property(trace, "loaded_from", buffer_text(&reading.origins));
+    free(names);
+    buffer_free(&reading.origins);
+    masks_free(reading.options.masks);
 }
 
 static void read_logs(const struct load_options *options, struct trace *trace, struct error *error)

@@ -389,6 +389,22 @@ bool symbols_is_variadic(struct symbols *symbols, const char *path, uint64_t mti
     return false;
 }
 
+bool symbols_find_build(struct symbols *symbols, const char *path, const char *build_id,
+                        uint64_t *mtime, uint64_t *base)
+{
+    struct stat status;
+    if (stat(path, &status) || !S_ISREG(status.st_mode))
+        return false;
+    Dwfl_Module *file = indexed_module(symbols, path, *mtime = raw_mtime(&status))->file;
+    const unsigned char *bits;
+    Dwarf_Addr place;
+    int size = file ? dwfl_module_build_id(file, &bits, &place) : 0;
+    for (int i = 0; i < size; i++, build_id += 2)
+        if (hex_digit(build_id[0]) != bits[i] >> 4 || hex_digit(build_id[1]) != (bits[i] & 15))
+            return false;
+    return size > 0 && dwfl_module_info(file, NULL, base, NULL, NULL, NULL, NULL, NULL);
+}
+
 uint64_t symbols_start(struct symbols *symbols, const char *path, uint64_t mtime, uint64_t address)
 {
     struct module *module = indexed_module(symbols, path, mtime);

@@ -20,6 +20,10 @@ bool symbols_describe(struct symbols *symbols, const char *path, uint64_t mtime,
                       struct function_facts *facts);
 /* The module's table for native/go_table.h, or NULL. It lasts until the next call. */
 const struct go_table *symbols_go(struct symbols *symbols, const char *path, uint64_t mtime);
+/* Whether the file at a path has this build id, given in hex. If so, gives its mtime and its lowest
+ * address. */
+bool symbols_find_build(struct symbols *symbols, const char *path, const char *build_id,
+                        uint64_t *mtime, uint64_t *base);
 /* Whether the function that starts at an address takes a varying number of arguments. */
 bool symbols_is_variadic(struct symbols *symbols, const char *path, uint64_t mtime, uint64_t start);
 /* The start of the function around an address, by its symbol or else by the unwind table; or the

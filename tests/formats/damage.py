@@ -61,6 +61,8 @@ class Files(Case):
     def test_files_that_need_converting(self):
         for content, command in ((b"PERFILE2h\0\0\0", "perf script"),
                                  (b"Nettrace\x14\0\0\0", "dotnet-trace convert"),
-                                 (gzip.compress(b"\0" * 257 + b"ustar\0"), "tar xf"),
-                                 (b"a;b 1\ra;c 2\r", "CR alone"), (b"\xfd7zXZ\0\0", "xz -dc")):
+                                 (b"# callgrind format\nversion: 1\n", "callgrind_annotate"),
+                                 (b'{"log": {"version": "1.2", "entries": []}}', "HAR file"),
+                                 (b"# ninja log v5\n0\t115\t17\ta.o\t6ce5\n", "ninjatracing"),
+                                 (b"a;b 1\ra;c 2\r", "CR alone"), (b"gmon\1\0\0\0", "gprof")):
             self.assertIn(command, self.refusal("load", self.write("input", content)))

@@ -13,11 +13,12 @@ import sys
 
 from seeds import SOURCE, Seeds
 
-FORMATS = ("bash", "chrome", "cpuprofile", "folded", "otlp", "perf", "perfetto", "pprof",
-           "speedscope", "strace", "uftrace")
+FORMATS = ("bash", "chrome", "cpuprofile", "firefox", "folded", "perf", "perfetto", "pprof",
+           "pstats", "speedscope", "strace", "uftrace")
 # Each target's source, under src/. The strings in it are the target's dictionary.
 TARGETS = {
     **{name: f"formats/{name}([._/].*)" for name in FORMATS},
+    **{name: "formats/spans/.*" for name in ("jaeger", "otlp", "otlp-protobuf", "zipkin")},
     "file": "formats/(input|unreadable).c",
     "log": "formats/log.*",
     "recording": "formats/recording/(read|chunks|replay|moments|notes|functions).c",

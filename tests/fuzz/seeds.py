@@ -1,6 +1,8 @@
 """Small inputs to start each fuzz target from: the samples, and ../shared where that is present."""
 import gzip
 import json
+import lzma
+import marshal
 import os
 import pathlib
 import re
@@ -44,7 +46,21 @@ WRITTEN = {
     "syslog": [b"<27>Jan  1 00:00:00 tag[1]: text\0", b"<14>1 - host tag 1 - - text\n",
                b"PRIORITY=2\nMESSAGE\n\3\0\0\0\0\0\0\0a\nb\nSYSLOG_IDENTIFIER=tag\n"],
     "file": [gzip.compress(BASH, mtime=0), BASH.decode().encode("utf-16"),
-             b"\xef\xbb\xbfa;b 1\r\n"],
+             b"\xef\xbb\xbfa;b 1\r\n", lzma.compress(BASH)],
+    "firefox": [b'{"meta": {"preprocessedProfileVersion": 70}, "libs": [{"name": "a"}], "threads": '
+                b'[{"samples": {"stack": [1], "time": [2.5]}, "stringArray": ["0x1", "f"], '
+                b'"stackTable": {"frame": [0, 1], "prefix": [null, 0]}, "frameTable": {"func": '
+                b'[0, 1], "address": [1, 2], "lib": [0, 0]}, "funcTable": {"name": [0, 1]}}]}'],
+    "jaeger": [b'{"data": [{"spans": [{"spanID": "1", "operationName": "a", "startTime": 5, '
+               b'"duration": 2, "processID": "p", "references": [{"spanID": "2"}], "tags": [{"key":'
+               b' "k", "value": 1}], "logs": [{"fields": []}]}], "processes": {"p": {}}}]}'],
+    "otlp-protobuf": [b"\n\x39\x12\x37\x12\x35\n\x10" + bytes(range(16)) + b"\x2a\x01a\x39"
+                      + bytes([1] * 8) + b"\x4a\x0b\n\x01k\x12\x06\x2a\x04\n\x02\x18\x07"
+                      b"\x5a\x03\x12\x01e\x7a\x03\x18\x82\x00"],
+    "pstats": [marshal.dumps({("a.py", 1, "f"): (1, 2, 0.5, 1.5, {("~", 0, "<g>"): (1, 1, 0.1, 1.0)}),
+                              ("~", 0, "<method 'a' of 'b' objects>"): (2**40, 1, 0.5, 0.5, {})})],
+    "zipkin": [b'[{"traceId": "a", "id": "1", "parentId": "2", "shared": true, "timestamp": 5, '
+               b'"duration": 2, "tags": {"error": "x"}, "annotations": [{"value": "v"}]}]'],
     "condition": [b"order.total < -3.5 and (duration > 5ms or not name ~ 'x+')\n"
                   b'{"order": "Order(total=-4, tags=[1, \'a\'])", "n": {"a": [2]}}'],
     "needle": [b"1.5\nx=1.50 0x10 15e-1", b"^(a|\\b[[:alpha:]]*){1,3}$\n'abc'"],

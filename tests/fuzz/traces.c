@@ -68,7 +68,7 @@ static void load(struct text input)
     struct error error = {0};
     struct trace *trace = begin(&error);
     struct read_options options = {.masks = default_masks()};
-    format_read(input_path, trace, &options, &error);
+    format_read(input_path, input_path, trace, &options, &error);
     masks_free(options.masks);
     finish(trace, input, &error);
 }
@@ -88,7 +88,7 @@ static void read_as(const struct format *format, struct text content)
     struct input input;
     struct trace *trace = begin(&error);
     write_file(input_path, content);
-    if (input_open(&input, input_path, NULL, NULL, &error)) {
+    if (input_open(&input, input_path, &error)) {
         input.masks = default_masks();
         format->read(&input, trace);
         masks_free(input.masks);
@@ -100,8 +100,10 @@ static void read_as(const struct format *format, struct text content)
 static void fuzz_format(struct text input)
 {
     static const struct format *const formats[] = {
-        &format_bash, &format_chrome,   &format_cpuprofile, &format_folded,     &format_otlp,
-        &format_perf, &format_perfetto, &format_pprof,      &format_speedscope, &format_strace};
+        &format_bash,          &format_chrome, &format_cpuprofile, &format_folded,
+        &format_otlp,          &format_perf,   &format_perfetto,   &format_pprof,
+        &format_speedscope,    &format_strace, &format_firefox,    &format_jaeger,
+        &format_otlp_protobuf, &format_pstats, &format_zipkin};
     size_t i = 0;
     while (strcmp(formats[i]->name, target_name))
         i++;
@@ -163,11 +165,11 @@ static void fuzz_database(struct text input)
     ask_database(false);
 }
 
-const struct target trace_targets[] = {{"file", fuzz_file},         {"log", fuzz_log},
-                                       {"uftrace", fuzz_files},     {"recording", fuzz_files},
-                                       {"database", fuzz_database}, {"bash", fuzz_format},
-                                       {"chrome", fuzz_format},     {"cpuprofile", fuzz_format},
-                                       {"folded", fuzz_format},     {"otlp", fuzz_format},
-                                       {"perf", fuzz_format},       {"perfetto", fuzz_format},
-                                       {"pprof", fuzz_format},      {"speedscope", fuzz_format},
-                                       {"strace", fuzz_format},     {0}};
+const struct target trace_targets[] = {
+    {"file", fuzz_file},       {"log", fuzz_log},           {"uftrace", fuzz_files},
+    {"recording", fuzz_files}, {"database", fuzz_database}, {"bash", fuzz_format},
+    {"chrome", fuzz_format},   {"cpuprofile", fuzz_format}, {"folded", fuzz_format},
+    {"otlp", fuzz_format},     {"perf", fuzz_format},       {"perfetto", fuzz_format},
+    {"pprof", fuzz_format},    {"speedscope", fuzz_format}, {"strace", fuzz_format},
+    {"firefox", fuzz_format},  {"jaeger", fuzz_format},     {"otlp-protobuf", fuzz_format},
+    {"pstats", fuzz_format},   {"zipkin", fuzz_format},     {0}};

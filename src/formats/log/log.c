@@ -200,8 +200,8 @@ static void read_lines(struct log *log)
         put_text_last(log);
     if (log->input->damaged)
         notice_line(log->trace, log->input, "gzip streams cut or damaged");
-    trace_notice(log->trace, "log lines left out, since the trace has them already",
-                 NULL, log->known_lines);
+    trace_notice(log->trace, "log lines left out, since the trace has them already", NULL,
+                 log->known_lines);
     report_coarseness(log);
     if (log->lines)
         report_overlap(log);
@@ -222,7 +222,7 @@ void log_read(const char *path, int64_t offset, const struct survey *survey, str
                       .latest = -MAX_TIME,
                       .known_until = -MAX_TIME};
     name_stream(&log, path);
-    if (input_open(&input, path, NULL, NULL, &cause))
+    if (input_open(&input, path, &cause))
         read_lines(&log);
     if (failed(&cause))
         error_set(error, "%s: %s", input.name, cause.message);

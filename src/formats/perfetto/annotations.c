@@ -66,16 +66,6 @@ struct text perfetto_interned(const struct sequence *sequence, enum interned_kin
     return number ? intern_text(&sequence->strings, (uint32_t)number) : NO_TEXT;
 }
 
-static void add_double(struct buffer *out, double value)
-{
-    size_t start = out->size;
-    buffer_printf(out, isfinite(value) ? "%.15g" : "\"%g\"", value);
-    if (isfinite(value) && strtod(buffer_string(out) + start, NULL) != value) {
-        out->size = start;
-        buffer_printf(out, "%.17g", value);
-    }
-}
-
 static void add_json(struct buffer *out, struct text text)
 {
     struct json json = json_over(text);
@@ -122,7 +112,7 @@ static void add_nested(struct buffer *out, struct text message, int depth)
     } else if (fields[NESTED_SIGNED].number) {
         buffer_printf(out, "%lld", (long long)fields[NESTED_SIGNED].value);
     } else if (fields[NESTED_DOUBLE].number) {
-        add_double(out, as_double(fields[NESTED_DOUBLE].value));
+        json_add_double(out, as_double(fields[NESTED_DOUBLE].value));
     } else if (fields[NESTED_BOOL].number) {
         buffer_add(out, fields[NESTED_BOOL].value ? TEXT("true") : TEXT("false"));
     } else {
@@ -150,7 +140,7 @@ static bool add_single(struct perfetto *perfetto, const struct sequence *sequenc
     else if (field->number == ANNOTATION_SIGNED)
         buffer_printf(out, "%lld", (long long)field->value);
     else if (field->number == ANNOTATION_DOUBLE)
-        add_double(out, as_double(field->value));
+        json_add_double(out, as_double(field->value));
     else if (field->number == ANNOTATION_STRING)
         json_add_string(out, field->bytes);
     else if (field->number == ANNOTATION_POINTER)

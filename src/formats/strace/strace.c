@@ -145,7 +145,7 @@ static void read_member(struct strace *strace, struct family *family, struct tas
     strace->input = &input;
     strace->file_task = task;
     family->open_count++;
-    if (input_open(&input, family->paths[number - 1], NULL, NULL, &cause))
+    if (input_open(&input, family->paths[number - 1], &cause))
         read_lines(strace, family);
     if (failed(&cause))
         error_set(family->error, "%s: %s", input.name, cause.message);
@@ -165,7 +165,7 @@ static void survey_member(const char *path, struct map *children, struct masks *
     struct ending ending;
     struct text text;
     struct error error = {0}; /* reported when the file is read again */
-    if (input_open(&input, path, NULL, NULL, &error)) {
+    if (input_open(&input, path, &error)) {
         while (input_line(&input, &text)) {
             search_commands(masks, text);
             if (strace_parse_line(text, &line) && is_clone(line.name) &&
@@ -208,7 +208,7 @@ static bool is_log_without_ids(const char *path)
     struct strace_line line;
     struct error error = {0};
     struct text text;
-    bool found = input_open(&input, path, NULL, NULL, &error) && recognise(input_window(&input)) &&
+    bool found = input_open(&input, path, &error) && recognise(input_window(&input)) &&
                  input_line(&input, &text) && strace_parse_line(text, &line) && !line.pid;
     input_close(&input);
     return found;

@@ -1,6 +1,10 @@
 /* Addresses to symbols, by the .map, .sym and .dbg files that uftrace saves. */
 #include "formats/uftrace/reader.h"
 
+enum {
+    MOST_PYTHON_FUNCTIONS = 1 << 22
+};
+
 uint32_t uftrace_module(struct uftrace *uftrace, struct text path, struct text build_id)
 {
     uint32_t id = intern_add(&uftrace->names, path);
@@ -141,6 +145,11 @@ static void read_mappings(struct uftrace *uftrace, struct session *session)
         else
             *ARRAY_ADD(session->mappings) = mapping;
     }
+    /* Python's functions have small numbers for addresses, in a module that is in no map. */
+    if (uftrace_read_file(uftrace, TEXT("python.fake.sym"), &content))
+        *ARRAY_ADD(session->mappings) =
+            (struct mapping){.end = MOST_PYTHON_FUNCTIONS,
+                             .module = uftrace_module(uftrace, TEXT("python.fake"), NO_TEXT)};
     buffer_free(&name);
     buffer_free(&content);
 }

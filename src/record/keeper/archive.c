@@ -101,7 +101,7 @@ bool archive_read(const struct archive *archive, const struct page *page, void *
                    offset_of(page));
 }
 
-void archive_free(struct archive *archive, struct page *page)
+void archive_give_back(struct archive *archive, struct page *page)
 {
     if (page->slot) {
         archive->slots.items[page->slot - 1] = NULL;

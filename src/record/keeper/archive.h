@@ -28,7 +28,7 @@ void archive_write(struct archive *archive, struct page *page, const void *bytes
 void archive_amend(struct archive *archive, const struct page *page, size_t offset,
                    struct text bytes);
 bool archive_read(const struct archive *archive, const struct page *page, void *bytes);
-void archive_free(struct archive *archive, struct page *page);
+void archive_give_back(struct archive *archive, struct page *page);
 void archive_add_note(struct archive *archive, struct text note);
 
 /* Whether something else has cut the files short since this was last asked. It mends the notes. */

@@ -63,7 +63,7 @@ static void fold_oldest(struct budget *budget)
     bool is_read = !stored->pinned && archive_read(budget->archive, &stored->page, bytes) &&
                    read->magic == RAW_CHUNK_MAGIC && read->thread == stored->thread &&
                    read->index == stored->index;
-    archive_free(budget->archive, &stored->page);
+    archive_give_back(budget->archive, &stored->page);
     if (stored->pinned)
         fold_chunk(&budget->fold, stored->pinned, stored->ends_thread, &stored->amendments);
     else if (is_read)

@@ -112,7 +112,7 @@ bool extracts_drop_oldest(struct extracts *extracts)
     struct raw_dropped *dropped = &extracts->archive->recording->control->dropped;
     dropped->output_until = MAX(dropped->output_until, page->until);
     dropped->system_events += page->system_events;
-    archive_free(extracts->archive, &page->page);
+    archive_give_back(extracts->archive, &page->page);
     free(page);
     if (extracts->dropped > extracts->pages.count / 2) {
         extracts->pages.count -= extracts->dropped;

@@ -2,8 +2,8 @@
  * overlaps a sibling or outlasts its parent goes to another lane, under copies of its ancestors. */
 #include "base/heap.h"
 #include "base/map.h"
-#include "formats/otlp/pages.h"
-#include "formats/otlp/reader.h"
+#include "formats/spans/pages.h"
+#include "formats/spans/spans.h"
 
 enum {
     MAX_COPIED_ANCESTORS = 128
@@ -25,7 +25,7 @@ struct service {
 };
 
 struct layout {
-    struct otlp *otlp;
+    struct spans *read;
     struct trace *trace;
     struct pages spans;
     uint32_t count;
@@ -36,9 +36,16 @@ struct layout {
 enum {
     MENTION_TRACE_KEY,
     MENTION_KEY,
-    MENTION_IS_CHILD,
+    MENTION_ROLE,
     MENTION_SPAN,
     MENTION_FIELDS
+};
+
+/* In the order of their keys in a record. */
+enum role {
+    ROLE_NAMED,
+    ROLE_CHILD,
+    ROLE_NEARER_CHILD
 };
 
 static struct span span_at(struct layout *layout, uint32_t number)
@@ -67,43 +74,44 @@ static bool is_repeat(struct layout *layout, struct map *twins, const int64_t *r
 static void number_spans(struct layout *layout, struct sorter *mentions)
 {
     struct map twins = {0};
-    for (const int64_t *record; (record = sorter_next(&layout->otlp->spans));) {
+    for (const int64_t *record; (record = sorter_next(&layout->read->sorted));) {
         if (is_repeat(layout, &twins, record)) {
             trace_notice(layout->trace, "repeated spans skipped", NULL, 1);
             continue;
         }
-        *edit(layout, ++layout->count) = (struct span){.start = record[SPAN_START],
-                                                       .end = -record[SPAN_MINUS_END],
-                                                       .values = record[SPAN_VALUES],
-                                                       .function = record[SPAN_FUNCTION],
-                                                       .service = record[SPAN_SERVICE]};
-        for (int is_child = 0; is_child <= 1; is_child++) {
-            int64_t key = record[is_child ? SPAN_PARENT_KEY : SPAN_KEY];
+        *edit(layout, ++layout->count) =
+            (struct span){.start = record[SPAN_START],
+                          .end = -record[SPAN_MINUS_END],
+                          .values = record[SPAN_VALUES],
+                          .function = record[SPAN_FUNCTION],
+                          .service = layout->read->hosts.items[record[SPAN_HOST]]};
+        for (enum role role = ROLE_NAMED; role <= ROLE_NEARER_CHILD; role++) {
+            int64_t key = record[SPAN_KEY + role];
             if (key)
-                sorter_add(mentions,
-                           (int64_t[]){record[SPAN_TRACE_KEY], key, is_child, layout->count});
+                sorter_add(mentions, (int64_t[]){record[SPAN_TRACE_KEY], key, role, layout->count});
         }
     }
     map_free(&twins);
-    sorter_close(&layout->otlp->spans);
+    sorter_close(&layout->read->sorted);
 }
 
 static void find_parents(struct layout *layout, struct sorter *mentions)
 {
     struct sorter links;
     int64_t named[MENTION_FIELDS] = {0};
-    sorter_open(&links, layout->otlp->disk, 2, 1, OTLP_SORT_MEMORY);
+    sorter_open(&links, layout->read->disk, 3, 2, SPANS_SORT_MEMORY);
     for (const int64_t *mention; (mention = sorter_next(mentions));) {
-        bool is_named = !memcmp(mention, named, MENTION_IS_CHILD * sizeof *named);
-        if (mention[MENTION_IS_CHILD] && is_named)
-            sorter_add(&links, (int64_t[]){mention[MENTION_SPAN], named[MENTION_SPAN]});
-        else if (mention[MENTION_IS_CHILD])
+        bool is_named = !memcmp(mention, named, MENTION_ROLE * sizeof *named);
+        if (mention[MENTION_ROLE] && is_named)
+            sorter_add(&links, (int64_t[]){mention[MENTION_SPAN], mention[MENTION_ROLE],
+                                           named[MENTION_SPAN]});
+        else if (mention[MENTION_ROLE] == ROLE_CHILD)
             trace_notice(layout->trace, "spans whose parent is not in the file", NULL, 1);
-        else if (!is_named)
+        else if (mention[MENTION_ROLE] == ROLE_NAMED && !is_named)
             memcpy(named, mention, sizeof named);
     }
     for (const int64_t *link; (link = sorter_next(&links));)
-        edit(layout, link[0])->parent = link[1];
+        edit(layout, link[0])->parent = link[2];
     sorter_close(&links);
 }
 
@@ -176,7 +184,7 @@ static uint32_t take_lane(struct layout *layout, const struct span *span)
         heap_push(&service->idle, index, index);
     }
     if (!service->idle.count) {
-        struct text name = intern_text(&layout->otlp->services, span->host);
+        struct text name = intern_text(&layout->read->services, span->host);
         uint32_t lane = service->lanes.count
                             ? trace_side_lane(layout->trace, service->lanes.items[0])
                             : trace_thread(layout->trace, name, name);
@@ -216,8 +224,8 @@ static void enter(struct layout *layout, uint32_t lane, uint32_t depth, const st
                                  .function = span->function,
                                  .is_root = !span->parent};
     if (span->parent && span_at(layout, span->parent).service != span->service && span->service)
-        placed.other_service = intern_text(&layout->otlp->services, span->service);
-    otlp_enter(layout->otlp, &placed);
+        placed.other_service = intern_text(&layout->read->services, span->service);
+    spans_enter(layout->read, &placed);
     add_flows(layout, lane, span);
 }
 
@@ -259,7 +267,7 @@ static void send_under_ancestors(struct layout *layout, const struct span *top)
 static void build_trees(struct layout *layout)
 {
     struct sorter mentions;
-    sorter_open(&mentions, layout->otlp->disk, MENTION_FIELDS, MENTION_SPAN, OTLP_SORT_MEMORY);
+    sorter_open(&mentions, layout->read->disk, MENTION_FIELDS, MENTION_SPAN, SPANS_SORT_MEMORY);
     number_spans(layout, &mentions);
     find_parents(layout, &mentions);
     sorter_close(&mentions);
@@ -271,17 +279,17 @@ static void build_trees(struct layout *layout)
         nest_children(layout, i + 1);
 }
 
-void otlp_send(struct otlp *otlp)
+void spans_lay_out(struct spans *read)
 {
-    size_t services = otlp->services.ends.count + 1;
-    struct layout layout = {.otlp = otlp,
-                            .trace = otlp->trace,
-                            .spans = {.scratch = otlp->disk, .item_size = sizeof(struct span)},
+    size_t services = read->services.ends.count + 1;
+    struct layout layout = {.read = read,
+                            .trace = read->trace,
+                            .spans = {.scratch = read->disk, .item_size = sizeof(struct span)},
                             .services = xcalloc(services, sizeof *layout.services)};
     build_trees(&layout);
     for (uint32_t i = 0; i < layout.count; i++) {
         struct span span = span_at(&layout, i + 1);
-        if (trace_failed(otlp->trace))
+        if (trace_failed(read->trace))
             break;
         if (!span.is_nested)
             send_under_ancestors(&layout, &span);

@@ -1,4 +1,4 @@
-#include "formats/otlp/pages.h"
+#include "formats/spans/pages.h"
 
 enum {
     PAGE_ITEMS = 64,

@@ -1,0 +1,151 @@
+#include "formats/packing.h"
+
+#include "base/buffer.h"
+#include "base/memory.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+
+enum {
+    READ_SIZE = 256 << 10,
+    HEADER_SIZE = 512,
+    /* Past the allowance, data may be only so many times as large as its file. An archive's goes to
+     * disk, and a stream's is only parsed. */
+    ALLOWANCE = 256 << 20,
+    MOST_ARCHIVE_GROWTH = 500,
+    MOST_STREAM_GROWTH = 5000
+};
+
+struct packing {
+    struct archive *archive;
+    struct archive_entry *entry;
+    gzFile file;
+    struct error *error;
+    struct buffer block;
+    int64_t given;
+    bool has_unread_block, has_unread_entry, is_damaged;
+};
+
+static struct archive *new_archive(void)
+{
+    static int (*const supports[])(struct archive *) = {
+        archive_read_support_filter_bzip2,          archive_read_support_filter_xz,
+        archive_read_support_filter_zstd,           archive_read_support_format_tar,
+        archive_read_support_format_zip_streamable, archive_read_support_format_raw};
+    struct archive *archive = archive_read_new();
+    for (size_t i = 0; i < COUNT_OF(supports); i++)
+        if (!archive || supports[i](archive) == ARCHIVE_FATAL)
+            out_of_memory();
+    return archive;
+}
+
+/* The raw format takes any bytes, so only a filter or an archive can fail. Zeros pass for an empty
+ * tar. */
+static bool is_packed(struct text head)
+{
+    struct archive *archive = new_archive();
+    struct archive_entry *entry;
+    int status = archive_read_open_memory(archive, head.data, head.size);
+    if (!status)
+        status = archive_read_next_header(archive, &entry);
+    bool is_plain =
+        status == ARCHIVE_EOF || (!status && archive_format(archive) == ARCHIVE_FORMAT_RAW);
+    is_plain &= archive_filter_count(archive) == 1;
+    archive_read_free(archive);
+    return !is_plain;
+}
+
+static la_ssize_t read_block(struct archive *archive, void *context, const void **bytes)
+{
+    (void)archive;
+    struct packing *packing = context;
+    struct buffer *block = &packing->block;
+    if (!packing->has_unread_block) {
+        block->size = 0;
+        int got = gzread(packing->file, buffer_room(block, READ_SIZE), READ_SIZE);
+        block->size = (size_t)MAX(got, 0);
+    }
+    packing->has_unread_block = false;
+    *bytes = block->data;
+    return (la_ssize_t)block->size;
+}
+
+static bool next_entry(struct packing *packing)
+{
+    int status = archive_read_next_header(packing->archive, &packing->entry);
+    packing->is_damaged |= status < ARCHIVE_WARN;
+    return status == ARCHIVE_OK || status == ARCHIVE_WARN;
+}
+
+struct packing *packing_open(struct text head, gzFile file, struct error *error)
+{
+    if (!head.size || !is_packed(head))
+        return NULL;
+    struct packing *packing = xcalloc(1, sizeof *packing);
+    *packing = (struct packing){
+        .archive = new_archive(), .file = file, .error = error, .has_unread_block = true};
+    buffer_set(&packing->block, head);
+    if (archive_read_open(packing->archive, packing, NULL, read_block, NULL) ||
+        !next_entry(packing))
+        error_set(error, "is compressed, but empty, damaged or cut short before its first data");
+    packing->has_unread_entry = !failed(error);
+    return packing;
+}
+
+void packing_close(struct packing *packing)
+{
+    archive_read_free(packing->archive);
+    buffer_free(&packing->block);
+    free(packing);
+}
+
+bool packing_is_archive(const struct packing *packing)
+{
+    return !failed(packing->error) && archive_format(packing->archive) != ARCHIVE_FORMAT_RAW;
+}
+
+static bool allows(struct packing *packing, int64_t size)
+{
+    int most = packing_is_archive(packing) ? MOST_ARCHIVE_GROWTH : MOST_STREAM_GROWTH;
+    return size <= ALLOWANCE || size / most <= gzoffset(packing->file) ||
+           FAIL(packing->error,
+                "expands past the limit of %d MB and %d times its own size; unpack it first if you "
+                "trust it",
+                ALLOWANCE >> 20, most);
+}
+
+const char *packing_next_file(struct packing *packing)
+{
+    while (!failed(packing->error) && !packing->is_damaged &&
+           (packing->has_unread_entry || next_entry(packing))) {
+        struct archive_entry *entry = packing->entry;
+        const char *name = archive_entry_pathname(entry);
+        packing->has_unread_entry = false;
+        if (archive_entry_is_encrypted(entry))
+            error_set(packing->error, "is encrypted; unpack it first");
+        else if (archive_entry_filetype(entry) == AE_IFREG && !archive_entry_hardlink(entry))
+            return name ? name : "?";
+        /* What is passed over is still decompressed. */
+        packing->given += MIN(MAX(archive_entry_size(entry), HEADER_SIZE), INT64_C(1) << 48);
+        allows(packing, packing->given);
+    }
+    return NULL;
+}
+
+size_t packing_read(struct packing *packing, char *bytes, size_t size)
+{
+    size_t done = 0;
+    for (la_ssize_t got = 1;
+         got > 0 && done < size && !failed(packing->error) && allows(packing, packing->given);) {
+        got = archive_read_data(packing->archive, bytes + done, size - done);
+        packing->is_damaged |= got < 0;
+        done += (size_t)MAX(got, 0);
+        packing->given += MAX(got, 0);
+    }
+    return done;
+}
+
+bool packing_is_damaged(const struct packing *packing)
+{
+    return packing->is_damaged;
+}
