@@ -197,10 +197,10 @@ static void serve(struct follower *follower)
 {
     siginfo_t info;
     for (unsigned stops = 1; !is_due; stops++) {
-        if (stops % STOPS_PER_SWEEP == 0 && follower->threads.count > 1)
+        bool joins = follower->joining.count && !follower->following->has_ended;
+        if (joins ? stops % 2 : stops % STOPS_PER_SWEEP == 0 && follower->threads.count > 1)
             sweep(follower);
-        else if (follower->joining.count && !follower->following->has_ended &&
-                 !(tracee_wait(0, false, &info) && info.si_pid))
+        else if (joins)
             family_join(follower, follower->joining.items[--follower->joining.count]);
         else if (tracee_wait(0, true, &info))
             take_report(follower, &info);
@@ -225,7 +225,10 @@ static void record_until_end(struct follower *follower, int64_t period)
         listed = relists ? now : listed;
         rested = periods ? now + (monotonic_now() - now) * ROUND_SHARE : rested;
         serve(follower);
+        if (!follower->joining.count)
+            follower->following->has_begun = true;
     }
+    follower->following->has_begun = true;
 }
 
 /* One that we have woken must be seen to first, and a transfer must be finished. */
@@ -265,7 +268,6 @@ struct sampling *follow(struct following *following, struct pool *pool)
     follower.sampling = sampling_new(pool, identify, &follower);
     follower.watched = watched_new_attached(pool, stack_of, &follower);
     family_join(&follower, following->pid);
-    following->has_begun = true;
 
     /* Timeouts are minded, and the end is seen to, even if samples are rare. */
     int64_t period = SECOND / pool->control->sample_hz;

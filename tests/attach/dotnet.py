@@ -29,7 +29,7 @@ class Dotnet(Runtime):
             threads = self.threads(process.pid)
             return all(self.own(threads.get(name, []))[-1:] == [("Scenes.Shop.Transfer", self.line("// enters"))]
                        for name in ("there", "back")) and threads
-        return self.until(look)
+        return self.wait_until(look)
 
     @on_each_dotnet
     def test_methods_are_named_as_in_their_source_with_their_lines(self):
@@ -38,7 +38,7 @@ class Dotnet(Runtime):
         self.assert_deadlock(self.settled(process, there="monitor", back="monitor"), "there", "back")
         pay = [("Scenes.Shop.Pay", self.line("// pays")), ("Scenes.Shop.Pay.Settle", self.line("// settles")),
                ("Scenes.Box.Box", self.line("// sleeps"))]
-        self.until(lambda: self.own(self.threads(process.pid)[".NET TP Worker"]) == pay)
+        self.wait_until(lambda: self.own(self.threads(process.pid)[".NET TP Worker"]) == pay)
         threads = self.threads(process.pid)
         self.assertEqual(self.own(threads["dotnet"]), [("Scenes.Shop.Main", self.line("// reads"))])
         self.assertEqual(self.own(threads["busy"])[0][0], "Scenes.Shop.Spin")

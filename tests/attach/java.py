@@ -79,7 +79,7 @@ class FromMemory(Java):
     def test_a_running_thread(self):
         process = self.begin(*self.command(), "busy")
         expected = [("scenes.Bank.spin", self.line("// spins")), ("scenes.Bank.mix", self.line("// mixes"))]
-        self.until(lambda: self.own(self.threads(process.pid).get("busy", []))[-2:] == expected)
+        self.wait_until(lambda: self.own(self.threads(process.pid).get("busy", []))[-2:] == expected)
         self.assert_ends_as_usual(process)
 
 

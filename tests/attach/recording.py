@@ -60,8 +60,8 @@ class Watching(Attaching):
     def service(self, **how):
         return self.begin(*self.compile(SERVICE, instrument=False), **how)
 
-    def watch(self, pid, *options, tracetui=TRACETUI, **how):
-        recorder = self.spawn(tracetui, "record", "--pid", pid, "--force", "-o", self.db, *options,
+    def watch(self, pid, *options, tracetui=(TRACETUI,), **how):
+        recorder = self.spawn(*tracetui, "record", "--pid", pid, "--force", "-o", self.db, *options,
                               stderr=subprocess.PIPE, **how)
         while "watching process" not in (line := recorder.stderr.readline()):
             self.assertTrue(line)
@@ -107,9 +107,6 @@ class Records(Watching):
         process = self.begin("sh", "-c", f"{program}; exit $?")
         os.remove(program)
         recorder = self.watch(process.pid)
-        with open(f"/proc/{process.pid}/task/{process.pid}/children") as children:
-            child = int(children.read())
-        self.until(lambda: 0 not in tracers_of(child))
         self.assert_ends_as_usual(process)
         self.assertIn("ended meanwhile, with status 7", self.finish(recorder))
         self.assertEqual(self.stack_of("done"), ["main", "reply"])
@@ -119,7 +116,7 @@ class Records(Watching):
         process = self.service()
         recorder = self.watch(process.pid)
         self.ask(process)
-        self.until(lambda: self.printers() == {"here": "reply"} and "idle" in self.top(self.db))
+        self.wait_until(lambda: self.printers() == {"here": "reply"} and "idle" in self.top(self.db))
         self.stop(recorder)
         self.finish(self.watch(process.pid, "--for", "100ms"))
         self.assertGreaterEqual(self.info()["duration_ns"], 100e6)
@@ -153,9 +150,9 @@ class Records(Watching):
     def test_another_tracer_leaves_the_waiting_stacks(self):
         process = self.service()
         tracer = self.spawn(self.need_program("strace"), "-qfo", "/dev/null", "-p", process.pid)
-        self.until(lambda: tracers_of(process.pid) == {tracer.pid})
+        self.wait_until(lambda: tracers_of(process.pid) == {tracer.pid})
         recorder = self.watch(process.pid)
-        self.until(lambda: "idle" in self.top(self.db))
+        self.wait_until(lambda: "idle" in self.top(self.db))
         self.assertIn("already traced by", self.stop(recorder))
 
     def test_refusals_leave_no_files(self):
@@ -177,7 +174,7 @@ class Harm(Watching):
             os.killpg(recorder.pid, end)
             recorder.wait()
             self.assertEqual(self.ask(process), "well")
-            self.until(lambda: tracers_of(process.pid) == {0})
+            self.wait_until(lambda: tracers_of(process.pid) == {0})
             shutil.rmtree(self.raw_directory, ignore_errors=True)
         self.assert_ends_as_usual(process)
 
@@ -190,7 +187,7 @@ class Harm(Watching):
             if sent == 400:
                 os.kill(watcher, signal.SIGKILL)
         self.assertIn("stopped early", self.finish(recorder))
-        self.until(lambda: not int(status_of(process.pid)["ShdPnd"], 16))
+        self.wait_until(lambda: not int(status_of(process.pid)["ShdPnd"], 16))
         self.assertEqual(self.ask(process, "n"), "600")
         self.assert_ends_as_usual(process)
 
@@ -199,9 +196,9 @@ class Harm(Watching):
         recorder = self.watch(process.pid)
         process.send_signal(signal.SIGSTOP)
         os.waitpid(process.pid, os.WUNTRACED)
-        self.until(lambda: any(name.startswith("[stopped") for name in self.top(self.db)))
+        self.wait_until(lambda: any(name.startswith("[stopped") for name in self.top(self.db)))
         self.stop(recorder)
-        self.until(lambda: status_of(process.pid)["State"].startswith("T"))
+        self.wait_until(lambda: status_of(process.pid)["State"].startswith("T"))
         recorder = self.watch(process.pid)
         process.send_signal(signal.SIGCONT)
         self.assertEqual(self.ask(process), "here")
@@ -215,7 +212,7 @@ class Harm(Watching):
         process = self.service(**NOBODY)
         if self.ask(process, "!./id -u") != "0":
             self.skipTest("needs a file system that allows set-user-ID")
-        recorder = self.watch(process.pid, tracetui=tracetui, **NOBODY)
+        recorder = self.watch(process.pid, tracetui=[tracetui], **NOBODY)
         self.assertEqual([self.ask(process, line) for line in ("!./id -u", "d", "")],
                          ["0", "debugged", "here"])
         self.assertRegex(self.stop(recorder), "(?s)gain privileges.*tracer of their own")

@@ -30,7 +30,7 @@ class Runtime(Looking):
         def look():
             threads = self.threads(process.pid)
             return [frame[0] for frame in self.own(threads.get(name, []))[-1:]] == [function] and threads
-        return self.until(look)
+        return self.wait_until(look)
 
     def assert_deadlock(self, threads, first, second):
         one, other = threads[first][0], threads[second][0]

@@ -25,10 +25,10 @@ class Looking(Attaching):
             threads = self.threads(process.pid)
             return all(name in threads and wait in f"{threads[name][0]['system_call']} "
                        f"{threads[name][0]['waits_for']}" for name, wait in waits.items()) and threads
-        return self.until(look)
+        return self.wait_until(look)
 
     def shown(self, process, pattern):
-        return self.until(lambda: re.search(pattern, self.text("stack", "--pid", process.pid))).string
+        return self.wait_until(lambda: re.search(pattern, self.text("stack", "--pid", process.pid))).string
 
     def assert_calls(self, rows, *functions):
         self.assertEqual([row["function"] for row in rows if row["function"] in functions],
@@ -79,7 +79,7 @@ class Waits(Looking):
 
     def test_a_deadlock_may_pass_through_a_child_and_a_pipe(self):
         process = self.spawn(*self.build("waits.c"), "parent", env={"ALONE": "1"})
-        self.until(lambda: status_of(process.pid)["Name"] == "parent")
+        self.wait_until(lambda: status_of(process.pid)["Name"] == "parent")
         text = self.shown(process, "deadlock")
         self.assertRegex(text, rf"waits in wait4 for child (\d+) \(parent\); process \1 waits in "
                                rf"write for pipe:\S+ to process {process.pid}")
@@ -104,7 +104,7 @@ class Frames(Looking):
 
     def test_running_inlined_and_signal_frames(self):
         process = self.begin(*self.build("waits.c", "-O2"), "spinner", "handling")
-        threads = self.until(lambda: "step" in str(threads := self.settled(
+        threads = self.wait_until(lambda: "step" in str(threads := self.settled(
             process, handling="pause", spinner="")) and threads)
         self.assertEqual([(row["function"], row["state"]) for row in threads["spinner"][-2:]],
                          [("spinner", "running"), ("step", "running")])
@@ -164,13 +164,13 @@ class States(Looking):
         threads = self.threads(process.pid)
         self.assertEqual(threads["spinner"][0]["state"], "stopped")
         self.assert_calls(threads["spinner"], "play")
-        self.until(lambda: status_of(threads["spinner"][0]["tid"])["State"].startswith("T"))
+        self.wait_until(lambda: status_of(threads["spinner"][0]["tid"])["State"].startswith("T"))
         process.send_signal(signal.SIGCONT)
         self.assert_ends_as_usual(process)
 
     def test_an_uninterruptible_thread_and_a_main_thread_that_has_ended(self):
         process = self.begin(*self.build("waits.c", "-O2"), "spawner", env={"MAIN_LEAVES": "1"})
-        self.until(lambda: status_of(process.pid)["State"].startswith("Z"))
+        self.wait_until(lambda: status_of(process.pid)["State"].startswith("Z"))
         spawner = self.settled(process, spawner="vfork")["spawner"]
         self.assertEqual(spawner[0]["state"], "uninterruptible")
         self.assert_calls(spawner, "play", "spawner")
@@ -183,14 +183,14 @@ class States(Looking):
         for _ in range(40):
             self.tracetui("stack", "--pid", process.pid)
         self.assertEqual(self.ask(process), "well")
-        self.until(lambda: tracers_of(process.pid) == {0})
+        self.wait_until(lambda: tracers_of(process.pid) == {0})
         self.assert_ends_as_usual(process)
 
 
 class Refusals(Looking):
     def test_what_is_no_process(self):
         process = self.spawn("true")
-        self.until(lambda: status_of(process.pid)["State"].startswith("Z"))
+        self.wait_until(lambda: status_of(process.pid)["State"].startswith("Z"))
         self.assertIn("has ended", self.refusal("stack", "--pid", process.pid))
         process.wait()
         self.assertIn("there is no process", self.refusal("stack", "--pid", process.pid))
@@ -208,7 +208,7 @@ class Refusals(Looking):
     def test_another_tracer_leaves_the_blocked_threads(self):
         process = self.begin(*self.build("waits.c"), "idle", "spinner")
         tracer = self.spawn(self.need_program("strace"), "-qfo", "/dev/null", "-p", process.pid)
-        self.until(lambda: tracers_of(process.pid) == {tracer.pid})
+        self.wait_until(lambda: tracers_of(process.pid) == {tracer.pid})
         threads = self.settled(process, idle="work", spinner="")
         self.assert_calls(threads["idle"], "play", "idle")
         self.assertEqual([row["function"] for row in threads["spinner"]], [None])

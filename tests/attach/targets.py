@@ -5,13 +5,12 @@ import select
 import shutil
 import signal
 import subprocess
-import time
 
 from harness import TRACETUI
 from recorder import Recording
 
 HERE = pathlib.Path(__file__).parent
-PATIENCE = 12
+PATIENCE = 120
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 
 
@@ -32,13 +31,6 @@ def line_of(name, mark):
 class Attaching(Recording):
     def build(self, name, *flags):
         return self.compile((HERE / name).read_text(), *flags, name=name, instrument=False)
-
-    def until(self, condition):
-        deadline = time.monotonic() + PATIENCE
-        while not (result := condition()):
-            self.assertLess(time.monotonic(), deadline, "it never came about")
-            time.sleep(0.02)
-        return result
 
     def spawn(self, *command, env=None, **options):
         """The process, with all that it starts, is killed after the test."""

@@ -85,9 +85,10 @@ class Recording(Case):
 
     def wait_until(self, condition):
         deadline = time.monotonic() + 120
-        while not condition():
+        while not (result := condition()):
             self.assertLess(time.monotonic(), deadline)
             time.sleep(0.01)
+        return result
 
     def raw(self, stream):
         return self.tracetui("output", self.db, "--raw", "--stream", stream).stdout
