@@ -3,6 +3,7 @@
 #include "analysis/step/ending.h"
 #include "analysis/step/stepping.h"
 #include "base/unicode.h"
+#include "query/states.h"
 #include "src/load/follow.h"
 #include "ui/frame.h"
 #include "ui/investigate.h"
@@ -41,7 +42,9 @@ static const struct lane *first_lane(const struct ui *ui, const struct scope *sc
     const struct lane *best = NULL;
     for (size_t i = 0; i < ui->summary->lanes.count; i++) {
         const struct lane *lane = &ui->summary->lanes.items[i];
-        if (scope_has_thread(scope, lane->thread) &&
+        const struct thread_state *state =
+            lane->kind == LANE_MAIN ? NULL : query_thread_state(ui->db, lane->thread);
+        if (scope_has_thread(scope, lane->thread) && !(state && state->lane == lane->id) &&
             (!best || (at_end ? lane->call_count && lane->end > best->end
                               : lane->call_count > best->call_count)))
             best = lane;
@@ -53,11 +56,11 @@ static void select_first(struct ui *ui, const struct scope *scope, bool at_end)
 {
     const struct lane *lane = first_lane(ui, scope, at_end);
     struct call call = {0};
-    if (at_end && ending_frame(ui->db, scope, &call))
+    bool is_open = at_end && lane && last_call(ui->db, lane, &call) && call.flags & CALL_UNFINISHED;
+    if (at_end && (ending_frame(ui->db, scope, &call) ||
+                   (!is_open && looked_frame(ui->db, scope, false, &call))))
         lane = db_lane(ui->db, call.lane);
-    else if (lane && lane->call_count && at_end)
-        last_call(ui->db, lane, &call);
-    else if (lane && lane->call_count)
+    else if (lane && lane->call_count && !at_end)
         query_call_near(ui->db, lane->id, ui->at.scope.from, 0, &call);
     ui->at.lane = lane ? lane->id : 0;
     ui_select(ui, NULL, call.id, call.start);

@@ -19,6 +19,7 @@ struct link {
 struct search {
     struct waits *waits;
     struct target *target;
+    pid_t held;
     struct map threads, visits; /* by id: a struct snapshot_thread; the number of a chain */
     ARRAY(struct link) chain;
 };
@@ -58,10 +59,11 @@ static bool is_stuck(struct search *search, struct link *first, const struct lin
     for (struct link *link = first; link < end; link++)
         link->switches = proc_status(link->tid).switches;
     for (const struct link *link = first; is && link < end; link++)
-        is = waits_as_before(search, link);
+        is = link->tid == search->held || waits_as_before(search, link);
     for (const struct link *link = first; is && link < end; link++) {
         struct thread_status status = proc_status(link->tid);
-        is = status.state && status.state != 'R' && status.switches == link->switches;
+        is = link->tid == search->held ||
+             (status.state && status.state != 'R' && status.switches == link->switches);
     }
     return is;
 }
@@ -111,9 +113,10 @@ static void follow(struct search *search, pid_t tid, int64_t number, struct snap
         take_cycle(search, tid, snapshot);
 }
 
-void waits_find_deadlocks(struct waits *waits, struct target *target, struct snapshot *snapshot)
+void waits_find_deadlocks(struct waits *waits, struct target *target, pid_t held,
+                          struct snapshot *snapshot)
 {
-    struct search search = {waits, .target = target};
+    struct search search = {waits, .target = target, held};
     for (size_t i = 0; i < snapshot->threads.count; i++)
         *map_at(&search.threads, (uint64_t)snapshot->threads.items[i].tid) =
             (int64_t)(intptr_t)&snapshot->threads.items[i];

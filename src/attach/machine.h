@@ -25,6 +25,11 @@ void registers_set(pid_t tid, const struct registers *registers);
 
 /* What is known of a thread in a call, or with the number -1 in none. */
 struct registers registers_in_call(const struct system_call *call, uint64_t stack, uint64_t code);
+struct target;
+/* Those that a signal interrupted, from the address of its handler's context. */
+bool registers_at_signal(const struct target *target, uint64_t context,
+                         struct registers *registers);
+
 struct system_call registers_call(const struct registers *registers);
 /* Readies a thread that has just made a system call to make this one from the same place. */
 void registers_call_again(struct registers *registers, const struct system_call *call);

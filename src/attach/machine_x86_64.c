@@ -2,16 +2,20 @@
 
 #ifdef __x86_64__
 
-#include "base/memory.h"
+#include "attach/blocking.h"
+#include "attach/target.h"
 #include "probes/abi/instruction_x86_64.h"
 
+#include <errno.h>
 #include <sys/ptrace.h>
 #include <sys/reg.h>
 #include <sys/user.h>
+#include <ucontext.h>
 
 enum {
     CODE_SEGMENT_64 = 0x33,
     SYSTEM_CALL_SIZE = 2,
+    SYSTEM_CALLS = 512,
     SAVED_WORDS = sizeof(struct user_regs_struct) / sizeof(uint64_t)
 };
 
@@ -54,6 +58,42 @@ struct registers registers_in_call(const struct system_call *call, uint64_t stac
     return registers;
 }
 
+/* A system call leaves its own end in rcx. The kernel steps back over one that it will make again,
+ * and puts its number back; the number of one that failed is found in the code before it. */
+static void find_interrupted_call(const struct target *target, uint64_t end,
+                                  struct registers *registers)
+{
+    uint8_t code[CODE_BEHIND];
+    uint64_t *at = &registers->value[REGISTER_PC], result = registers->value[REGISTER_RESULT];
+    if (target_read(target, end - sizeof code, code, sizeof code) != sizeof code ||
+        !code_ends_in_system_call(code))
+        return;
+    if (*at + SYSTEM_CALL_SIZE == end) {
+        registers->call = (int64_t)result;
+        *at = end;
+    }
+    for (int number = 0; *at == end && result == (uint64_t)-EINTR && number < SYSTEM_CALLS;
+         number++)
+        if (blocking_call(number) && code_loads_number(code, number))
+            registers->call = number;
+}
+
+bool registers_at_signal(const struct target *target, uint64_t context, struct registers *registers)
+{
+    static const uint8_t kept_at[REGISTER_COUNT] = {
+        REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+        REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+    gregset_t kept;
+    if (!context || target_read(target, context + offsetof(ucontext_t, uc_mcontext.gregs), kept,
+                                sizeof kept) != sizeof kept)
+        return false;
+    *registers = (struct registers){.known = (1U << REGISTER_COUNT) - 1, .call = -1};
+    for (size_t i = 0; i < REGISTER_COUNT; i++)
+        registers->value[i] = (uint64_t)kept[kept_at[i]];
+    find_interrupted_call(target, (uint64_t)kept[REG_RCX], registers);
+    return true;
+}
+
 struct system_call registers_call(const struct registers *registers)
 {
     struct system_call call = {.number = registers->call,
@@ -79,6 +119,8 @@ bool code_ends_in_system_call(const uint8_t code[CODE_BEHIND])
 bool code_loads_number(const uint8_t code[CODE_BEHIND], int64_t number)
 {
     uint8_t move[] = {0xb8, (uint8_t)number, (uint8_t)(number >> 8), 0, 0};
+    if (!number) /* xor %eax, %eax */
+        return !memcmp(code + CODE_BEHIND - 2 - SYSTEM_CALL_SIZE, "\x31\xc0", 2);
     return memmem(code, CODE_BEHIND, move, sizeof move);
 }
 
@@ -143,6 +185,12 @@ struct registers registers_in_call(const struct system_call *call, uint64_t stac
 {
     (void)stack, (void)code;
     return (struct registers){.call = call->number};
+}
+
+bool registers_at_signal(const struct target *target, uint64_t context, struct registers *registers)
+{
+    (void)target, (void)context, (void)registers;
+    return false;
 }
 
 struct system_call registers_call(const struct registers *registers)

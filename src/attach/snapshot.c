@@ -20,6 +20,8 @@ struct taking {
     struct waits waits;
     ARRAY(struct stop_request) stops;
     ARRAY(size_t) stopped; /* the index of each of those threads */
+    pid_t signalled;       /* see snapshot_take_signalled */
+    uint64_t context;
     bool is_refused;
 };
 
@@ -60,6 +62,23 @@ static void take_status(struct taking *taking, const struct thread_status *statu
     thread->wait = (struct snapshot_wait){0};
     thread->frames.count = 0;
     thread->cut = NULL;
+}
+
+static bool look_at_handler(struct taking *taking, struct snapshot_thread *thread)
+{
+    struct target *target = taking->target;
+    struct registers registers;
+    if (!registers_at_signal(target, taking->context, &registers))
+        return false;
+    struct thread_status status = proc_status(thread->tid);
+    struct system_call call = registers_call(&registers);
+    take_status(taking, &status, thread);
+    walk_stack(target, &registers, thread);
+    thread->state =
+        registers.value[REGISTER_RESULT] == (uint64_t)-EINTR || call.number >= 0 ? 'S' : 'R';
+    waits_describe(&taking->waits, target, &call, &registers, thread);
+    language_read(target, thread);
+    return true;
 }
 
 static void look_at(struct taking *taking, struct snapshot_thread *thread)
@@ -159,7 +178,9 @@ static void look_at_all(struct taking *taking)
     proc_threads(&ids, taking->target->pid);
     for (size_t i = 0; i < ids.count; i++) {
         *ARRAY_ADD(taking->snapshot->threads) = (struct snapshot_thread){.tid = ids.items[i]};
-        look_at(taking, ARRAY_LAST(taking->snapshot->threads));
+        struct snapshot_thread *thread = ARRAY_LAST(taking->snapshot->threads);
+        if (thread->tid != taking->signalled || !look_at_handler(taking, thread))
+            look_at(taking, thread);
     }
     free(ids.items);
     stop_the_rest(taking);
@@ -167,9 +188,10 @@ static void look_at_all(struct taking *taking)
     drop_ended(taking->snapshot);
 }
 
-bool snapshot_take(struct target *target, struct snapshot *snapshot, struct error *error)
+bool snapshot_take_signalled(struct target *target, pid_t tid, uint64_t context,
+                             struct snapshot *snapshot, struct error *error)
 {
-    struct taking taking = {target, snapshot, .waits.is_thorough = true};
+    struct taking taking = {target, snapshot, .waits.is_thorough = true, .signalled = tid, context};
     target_refresh(target);
     language_recognise(target);
     if (target->language && target->language->read && !target->refusal)
@@ -179,15 +201,21 @@ bool snapshot_take(struct target *target, struct snapshot *snapshot, struct erro
     bool lives = snapshot->threads.count;
     if (lives && (taking.is_refused || tracer))
         refusal_explain(target->live_tid, &snapshot->refusal);
-    if (lives)
+    if (lives && !tid)
         language_ask(target, snapshot);
-    waits_find_deadlocks(&taking.waits, target, snapshot);
+    waits_find_deadlocks(&taking.waits, target, tid, snapshot);
     language_mark_background(target, snapshot);
-    snapshot_name_frames(target->observer, snapshot);
     waits_free(&taking.waits);
     free(taking.stops.items);
     free(taking.stopped.items);
     return lives || FAIL(error, "process %d ended while it was being looked at", target->pid);
+}
+
+bool snapshot_take(struct target *target, struct snapshot *snapshot, struct error *error)
+{
+    bool lives = snapshot_take_signalled(target, 0, 0, snapshot, error);
+    snapshot_name_frames(target->observer, snapshot);
+    return lives;
 }
 
 void snapshot_free(struct snapshot *snapshot)
@@ -205,4 +233,13 @@ struct snapshot_thread *snapshot_thread(struct snapshot *snapshot, pid_t inner_t
         if (snapshot->threads.items[i].inner_tid == inner_tid)
             return &snapshot->threads.items[i];
     return NULL;
+}
+
+const char *snapshot_state_name(char state)
+{
+    return state == 'R'   ? "running"
+           : state == 'D' ? "uninterruptible"
+           : state == 'T' ? "stopped"
+           : state == 't' ? "traced"
+                          : "waiting";
 }

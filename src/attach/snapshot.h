@@ -56,6 +56,12 @@ struct snapshot {
  * seldom stopped at all, and a running one only while its stack is read; see stops.h for what that
  * asks of the caller. Free it in any case. */
 bool snapshot_take(struct target *target, struct snapshot *snapshot, struct error *error);
+/* The same in haste, for a process that is held as a signal reaches it: no runtime is asked, and no
+ * frame is named. If `context` is not 0, the thread is in a handler that was given that. */
+bool snapshot_take_signalled(struct target *target, pid_t tid, uint64_t context,
+                             struct snapshot *snapshot, struct error *error);
+/* Such as "waiting". */
+const char *snapshot_state_name(char state);
 void snapshot_free(struct snapshot *snapshot);
 
 /* By the id that the process knows; or NULL. */

@@ -28,8 +28,10 @@ bool waits_read_call(struct waits *waits, pid_t tid, struct system_call *call,
 void waits_describe(struct waits *waits, struct target *target, const struct system_call *call,
                     const struct registers *registers, struct snapshot_thread *thread);
 
-/* deadlocks.c: finds the cycles, which may pass through other processes. */
-void waits_find_deadlocks(struct waits *waits, struct target *target, struct snapshot *snapshot);
+/* deadlocks.c: finds the cycles, which may pass through other processes. A signal has just taken
+ * the thread `held`, if any, out of its wait. */
+void waits_find_deadlocks(struct waits *waits, struct target *target, pid_t held,
+                          struct snapshot *snapshot);
 
 /* The rest add to `waits->text`. */
 

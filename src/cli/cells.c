@@ -1,4 +1,4 @@
-#include "cli/question.h"
+#include "cli/stack.h"
 
 #include "base/unicode.h"
 #include "query/values.h"
@@ -105,14 +105,22 @@ void open_call_table(struct question *question)
         {"at_file", NULL, false},
         {"at_line", NULL, true},
         {"signal", NULL, false},
+        {"pid", NULL, true},
+        {"tid", NULL, true},
+        {"state", NULL, false},
+        {"system_call", NULL, false},
+        {"waits_for", NULL, false},
+        {"holder", NULL, true},
+        {"deadlock", NULL, true},
     };
     bool has_positions = question->invocation->command == &command_stack;
+    bool has_states = option_given(question->invocation, &option_stack_end);
     table_open(&question->table, question->format, columns,
-               COUNT_OF(columns) - (has_positions ? 0 : 3));
+               COUNT_OF(columns) - (has_positions ? 0 : 3) - (has_states ? 0 : 7));
 }
 
 static void cell_of_name(struct question *question, const struct call *call, int indent,
-                         const struct position *at, const char *signal)
+                         const struct position *at, struct text marks)
 {
     const struct function *function = db_function(question->db, call->function);
     struct buffer name = {0};
@@ -126,8 +134,8 @@ static void cell_of_name(struct question *question, const struct call *call, int
             buffer_printf(&name, "  (at %s:%lld)", basename(at->file), (long long)at->line);
         else if (at)
             add_location(&name, function);
-        if (signal)
-            buffer_printf(&name, "  [%s]", signal);
+        if (marks.size)
+            add_printable(&name, marks);
         else if (call->flags & CALL_UNFINISHED)
             buffer_add(&name, TEXT("  [unfinished]"));
     } else {
@@ -139,7 +147,7 @@ static void cell_of_name(struct question *question, const struct call *call, int
 }
 
 static void print_cells(struct question *question, const struct call *call, int indent,
-                        const struct position *at, const char *signal)
+                        const struct position *at, struct text marks)
 {
     struct table *table = &question->table;
     struct db *db = question->db;
@@ -154,7 +162,7 @@ static void print_cells(struct question *question, const struct call *call, int 
     cell_measured(question, question->scope.measure, call->total[question->scope.measure]);
     cell_string(table, db_thread(db, db_lane(db, call->lane)->thread)->name);
     cell_integer(table, call->depth);
-    cell_of_name(question, call, indent, at, signal);
+    cell_of_name(question, call, indent, at, marks);
     cell_json(table, values.arguments.size ? buffer_text(&values.arguments) : TEXT("{}"));
     cell_json(table, buffer_text(&values.result));
     cell_string(table, values.exception.size ? buffer_string(&values.exception) : NULL);
@@ -164,14 +172,46 @@ static void print_cells(struct question *question, const struct call *call, int 
 
 void print_call(struct question *question, const struct call *call, int indent)
 {
-    print_cells(question, call, indent, NULL, NULL);
+    print_cells(question, call, indent, NULL, NO_TEXT);
 }
 
-void print_frame(struct question *question, const struct call *call, int indent, struct position at,
-                 const char *signal)
+static void add_marks(struct buffer *marks, const struct frame_row *row)
 {
-    print_cells(question, call, indent, &at, signal);
-    cell_string(&question->table, at.file);
-    cell_id(question, at.line);
-    cell_string(&question->table, signal);
+    if (row->signal)
+        buffer_printf(marks, "  [%s]", row->signal);
+    if (row->state) {
+        buffer_add(marks, TEXT("  "));
+        add_thread_state(marks, row->state);
+    }
+    if (row->others)
+        buffer_printf(marks, "  [and %s more like this thread]", format_count(row->others).text);
+}
+
+static void cells_of_state(struct question *question, const struct frame_row *row)
+{
+    static const struct thread_state unknown;
+    const struct thread_state *state = row->state ? row->state : &unknown;
+    const struct thread *thread =
+        db_thread(question->db, db_lane(question->db, row->call.lane)->thread);
+    cell_id(question, strtoll(thread->pid, NULL, 10));
+    cell_id(question, strtoll(thread->tid, NULL, 10));
+    cell_string(&question->table, state->state);
+    cell_string(&question->table, state->system_call);
+    cell_string(&question->table, state->waits_for);
+    cell_id(question, state->holder);
+    cell_id(question, state->deadlock);
+}
+
+void print_frame(struct question *question, const struct frame_row *row, int depth, bool is_last)
+{
+    struct buffer marks = {0};
+    if (is_last)
+        add_marks(&marks, row);
+    print_cells(question, &row->call, depth, &row->at, buffer_text(&marks));
+    cell_string(&question->table, row->at.file);
+    cell_id(question, row->at.line);
+    cell_string(&question->table, row->signal);
+    if (option_given(question->invocation, &option_stack_end))
+        cells_of_state(question, row);
+    buffer_free(&marks);
 }

@@ -10,7 +10,7 @@ enum {
     MOST_FRAMES = 16, /* to reach one that has a line */
 };
 
-static void tell_printable(const struct buffer *words)
+void tell_printable(const struct buffer *words)
 {
     struct buffer safe = {0};
     add_printable(&safe, buffer_text(words));

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/units.h"
 #include "cli/destination.h"
+#include "cli/stack.h"
 #include "formats/recording/directory.h"
 #include "formats/rules_file.h"
 
@@ -62,12 +63,19 @@ static bool load(const struct invocation *invocation, const char *destination)
     return !failed(&error);
 }
 
+static bool asks_where_threads_are(const struct invocation *invocation)
+{
+    return option_given(invocation, &option_stack_end) || invocation->command == &command_browse ||
+           (invocation->command == &command_lens && invocation->operand_count > 1 &&
+            !strcmp(invocation->operands[1], "waits"));
+}
+
 struct db *open_operands(const struct invocation *invocation, char *const *paths, int count,
                          bool *was_loaded)
 {
     struct error error = {0};
     struct db *db = load_open(paths, (size_t)count, option_given(invocation, &option_follow),
-                              was_loaded, &error);
+                              asks_where_threads_are(invocation), was_loaded, &error);
     if (!db)
         tell("%s", error.message);
     return db;

@@ -6,6 +6,7 @@
 #include "query/call.h"
 #include "query/frames.h"
 #include "query/roles.h"
+#include "query/states.h"
 #include "query/totals.h"
 
 extern const struct option_spec option_format, option_from, option_until, option_thread,
@@ -73,8 +74,16 @@ void cells_of_own_call(struct question *question, struct stack_moment moment, en
 /* `calls` and `stack` print the same rows. */
 void open_call_table(struct question *question);
 void print_call(struct question *question, const struct call *call, int indent);
-void print_frame(struct question *question, const struct call *call, int indent, struct position at,
-                 const char *signal);
+
+struct frame_row {
+    struct call call;
+    struct position at;
+    const char *signal;               /* that it died of, or NULL */
+    const struct thread_state *state; /* of its thread, or NULL */
+    int64_t others;                   /* threads that are just like this one */
+};
+
+void print_frame(struct question *question, const struct frame_row *row, int depth, bool is_last);
 
 /* top.c: its table, in that order. */
 void print_totals(struct question *question, enum totals_order order);

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "cli/process.h"
 #include "probes/abi/filter.h"
+#include "query/states.h"
 
 enum {
     NAMES_MOST = 3,
@@ -14,15 +15,6 @@ struct listed {
     const struct snapshot_thread *thread;
     uint32_t stack, wait; /* equal for threads that are shown together */
 };
-
-static const char *state_name(char state)
-{
-    return state == 'R'   ? "running"
-           : state == 'D' ? "uninterruptible"
-           : state == 'T' ? "stopped"
-           : state == 't' ? "traced"
-                          : "waiting";
-}
 
 static void cell_number(struct table *table, int64_t number)
 {
@@ -53,7 +45,7 @@ static void print_row(struct table *table, const struct target *target,
     cell_string(table, frame->module);
     cell_integer(table, target->pid);
     cell_number(table, thread->tid);
-    cell_string(table, state_name(thread->state));
+    cell_string(table, snapshot_state_name(thread->state));
     cell_string(table, thread->wait.call);
     cell_string(table, thread->wait.what);
     cell_number(table, thread->wait.holder);
@@ -117,14 +109,10 @@ static void add_names(struct buffer *line, const struct listed *list, size_t cou
 
 static void add_wait(struct buffer *line, const struct snapshot_thread *thread)
 {
-    const struct snapshot_wait *wait = &thread->wait;
-    buffer_add(line, text_of(state_name(thread->state)));
-    if (wait->call)
-        buffer_printf(line, " in %s", wait->call);
-    if (wait->what)
-        buffer_printf(line, " for %s", wait->what);
-    if (thread->deadlock)
-        buffer_add(line, TEXT("  [deadlock]"));
+    add_thread_state(line, &(struct thread_state){.state = snapshot_state_name(thread->state),
+                                                  .system_call = thread->wait.call,
+                                                  .waits_for = thread->wait.what,
+                                                  .deadlock = thread->deadlock});
 }
 
 static void add_frame(struct buffer *line, const struct snapshot_frame *frame)

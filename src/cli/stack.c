@@ -1,9 +1,6 @@
-#include "cli/question.h"
+#include "cli/stack.h"
 
 #include "analysis/debug_advice.h"
-#include "analysis/step/ending.h"
-#include "analysis/step/stepping.h"
-#include "cli/deaths.h"
 #include "cli/process.h"
 #include "query/frames.h"
 #include "query/output.h"
@@ -15,7 +12,7 @@ static const struct option_spec option_line = {"line", 0, "N",
 static const struct option_spec option_time = {"time", 0, "TIME", "of each thread at this moment"};
 static const struct option_spec option_call = {"call", 0, "ID", "of this call"};
 
-static const struct option_spec option_end = {
+const struct option_spec option_stack_end = {
     "end", 0, NULL, "where the run hung, crashed or raised an uncaught exception"};
 
 static bool is_in_scope(struct question *question, const struct call *call)
@@ -28,30 +25,37 @@ static bool is_in_scope(struct question *question, const struct call *call)
             name_matches(scope->function, db_function(question->db, call->function)->name));
 }
 
-/* The stack of a call at a time, or UNKNOWN, when it began that line of output, or 0.
- * `signal` is the one that the call died of, or NULL. */
-static void print_signalled(struct question *question, int64_t id, int64_t time, int64_t line,
-                            const char *signal)
+void stack_rows(struct db *db, int64_t id, int64_t time, int64_t line, frame_rows *rows)
 {
     struct call_list stack = {0};
-    query_stack(question->db, id, &stack);
-    question->first_stack = question->first_stack ? question->first_stack : id;
-    for (size_t i = 0; i < stack.count && wants_rows(question); i++) {
+    query_stack(db, id, &stack);
+    for (size_t i = 0; i < stack.count; i++) {
         const struct call *frame = &stack.items[i];
-        if (!is_in_scope(question, frame))
-            continue;
-        struct position at =
-            i + 1 < stack.count
-                ? query_position_calling(question->db, frame, frame + 1)
-                : query_position_at(question->db, frame, (struct stack_moment){id, time, line, 0});
-        print_frame(question, frame, (int)i, at, i + 1 == stack.count ? signal : NULL);
+        *ARRAY_ADD(*rows) = (struct frame_row){
+            *frame, .at = i + 1 < stack.count ? query_position_calling(db, frame, frame + 1)
+                                              : query_position_at(db, frame, (struct stack_moment){id, time, line, 0})};
     }
     free(stack.items);
 }
 
-static void print_stack(struct question *question, int64_t id, int64_t time, int64_t line)
+void print_frames(struct question *question, const frame_rows *rows)
 {
-    print_signalled(question, id, time, line, NULL);
+    if (!question->first_stack && rows->count)
+        question->first_stack = ARRAY_LAST(*rows)->call.id;
+    for (size_t i = 0; i < rows->count && wants_rows(question); i++)
+        if (is_in_scope(question, &rows->items[i].call))
+            print_frame(question, &rows->items[i], (int)i, i + 1 == rows->count);
+}
+
+void print_stack(struct question *question, int64_t id, int64_t time, int64_t line,
+                 const char *signal)
+{
+    frame_rows rows = {0};
+    stack_rows(question->db, id, time, line, &rows);
+    if (rows.count)
+        ARRAY_LAST(rows)->signal = signal;
+    print_frames(question, &rows);
+    free(rows.items);
 }
 
 static void print_stacks_at(struct question *question, int64_t time)
@@ -59,54 +63,7 @@ static void print_stacks_at(struct question *question, int64_t time)
     struct call call;
     for (uint32_t lane = 1; lane <= question->summary->lanes.count; lane++)
         if (query_call_at(question->db, lane, time, INT_MAX, &call))
-            print_stack(question, call.id, time, 0);
-}
-
-static void explain_no_ending(const struct question *question)
-{
-    const char *process = db_property(question->db, "running");
-    if (!db_property(question->db, "calls_not_traced")) {
-        if (question->summary->call_rows)
-            tell(process ? "every call so far has ended" : "every call ended");
-        return;
-    }
-    if (!process)
-        tell("nothing crashed, and no call was traced that could be left open");
-    if (process)
-        tell("to see where it is now: gdb -batch -ex 'thread apply all bt' -p %ld",
-             strtol(process + strcspn(process, "0123456789"), NULL, 10));
-}
-
-static void print_deaths(struct question *question, const death_list *deaths, bool *is_shown)
-{
-    for (const struct death *death = deaths->items; death < deaths->items + deaths->count; death++)
-        if (death->call && !is_shown[death->lane]) {
-            print_signalled(question, death->call, death->time, 0, death->signal);
-            is_shown[death->lane] = true;
-        }
-}
-
-static void print_ending(struct question *question)
-{
-    struct call call;
-    if (db_property(question->db, "running"))
-        tell("the program is still running, after %s",
-             format_duration(question->summary->duration).text);
-    death_list deaths = {0};
-    bool *is_shown = xcalloc(question->summary->lanes.count + 1, sizeof *is_shown);
-    deaths_find(question->db, &deaths);
-    tell_deaths(question->db, &deaths, DEATH_OF_CHILD, 0);
-    print_deaths(question, &deaths, is_shown);
-    if (fatal_raiser(question->db, &question->scope, &call))
-        print_stack(question, call.id, call.end, 0);
-    for (uint32_t lane = 1; lane <= question->summary->lanes.count; lane++)
-        if (!is_shown[lane] && last_call(question->db, db_lane(question->db, lane), &call) &&
-            call.flags & CALL_UNFINISHED)
-            print_stack(question, call.id, call.end, 0);
-    if (!question->table.rows && !question->is_narrowed && !deaths.count)
-        explain_no_ending(question);
-    deaths_free(&deaths);
-    free(is_shown);
+            print_stack(question, call.id, time, 0, NULL);
 }
 
 static bool exists(const struct question *question, const char *what, int64_t number, int64_t count)
@@ -147,10 +104,10 @@ static int answer(struct question *question)
     open_call_table(question);
     if (option_given(invocation, &option_time))
         print_stacks_at(question, time);
-    else if (option_given(invocation, &option_end))
+    else if (option_given(invocation, &option_stack_end))
         print_ending(question);
     else
-        print_stack(question, id, printed, number);
+        print_stack(question, id, printed, number, NULL);
     table_close(&question->table);
     if (question->format == FORMAT_TABLE)
         advise_on_names(question);
@@ -164,7 +121,7 @@ static int run(const struct invocation *invocation)
     if (!invocation->operand_count)
         return usage_error(invocation, "expected DB, or --pid");
     if (option_given(invocation, &option_line) + option_given(invocation, &option_time) +
-            option_given(invocation, &option_call) + option_given(invocation, &option_end) !=
+            option_given(invocation, &option_call) + option_given(invocation, &option_stack_end) !=
         1)
         return usage_error(invocation, "give one of --line, --time, --call and --end");
     return ask(invocation, 1, answer);
@@ -175,7 +132,7 @@ const struct command command_stack = {
     .operands = "[DB]",
     .summary = "Show the stack at a line of output, a moment or the end; or a process's",
     .most_operands = 1,
-    .options = OPTIONS(&option_line, &option_time, &option_call, &option_end, &option_pid,
+    .options = OPTIONS(&option_line, &option_time, &option_call, &option_stack_end, &option_pid,
                        SCOPE_OPTIONS, MEASURE_OPTIONS, &option_limit, &option_format),
     .run = run,
 };

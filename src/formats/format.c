@@ -24,15 +24,13 @@ static const struct format *directory_format(const char *path)
 }
 
 static const struct format *read_directory(const char *path, struct trace *trace,
-                                           struct masks *masks, struct error *error)
+                                           const struct read_options *options, struct error *error)
 {
     const struct format *format = directory_format(path);
     if (!format)
         error_set(error, "is a directory, and holds no trace that tracetui knows");
-    else if (format->read_directory)
-        format->read_directory(path, trace, error);
     else
-        format->read_unmasked_directory(path, trace, masks, error);
+        format->read_directory(path, trace, options, error);
     return format;
 }
 
@@ -90,7 +88,7 @@ const struct format *format_read(const char *path, const char *name, struct trac
     struct error cause = {0};
     struct input input;
     if (is_directory(path)) {
-        format = read_directory(path, trace, options->masks, &cause);
+        format = read_directory(path, trace, options, &cause);
     } else {
         if (input_open_any(&input, path, options->progress, options->context, &cause)) {
             input.name = name;

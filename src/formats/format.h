@@ -5,6 +5,15 @@
 #include "formats/masks.h"
 #include "trace/trace.h"
 
+struct read_options {
+    progress_function *progress; /* may be NULL */
+    void *context;
+    const char *sample_type; /* NULL for the file's default */
+    struct masks *masks;
+    void (*read_archive)(void *context, struct input *input); /* NULL refuses archives */
+    bool looks_at_threads; /* of a program that is still being recorded */
+};
+
 struct format {
     const char *name;
     /* Judges by the first megabyte, or all of a shorter file. */
@@ -14,24 +23,14 @@ struct format {
     void (*read)(struct input *input, struct trace *trace);
     /* For a format that is a directory, these two stand in place of the two above. */
     bool (*recognise_directory)(const char *path);
-    void (*read_directory)(const char *path, struct trace *trace, struct error *error);
-    /* In place of that, for a directory that another tool wrote. */
-    void (*read_unmasked_directory)(const char *path, struct trace *trace, struct masks *masks,
-                                    struct error *error);
+    void (*read_directory)(const char *path, struct trace *trace,
+                           const struct read_options *options, struct error *error);
 };
 
 extern const struct format format_bash, format_chrome, format_cpuprofile, format_firefox,
     format_folded, format_jaeger, format_otlp, format_otlp_protobuf, format_perf, format_perfetto,
     format_pprof, format_pstats, format_recording, format_speedscope, format_strace, format_uftrace,
     format_zipkin;
-
-struct read_options {
-    progress_function *progress; /* may be NULL */
-    void *context;
-    const char *sample_type; /* NULL for the file's default */
-    struct masks *masks;
-    void (*read_archive)(void *context, struct input *input); /* NULL refuses archives */
-};
 
 /* Whether some format recognises the file or directory. */
 bool format_is_known(const char *path);

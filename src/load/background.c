@@ -29,8 +29,9 @@ static _Noreturn void load_in_child(const struct loader *loader, const char *pat
     open("/dev/null", O_WRONLY);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     sigprocmask(SIG_SETMASK, mask, NULL);
-    _exit(!load_files(&(char *){(char *)path}, 1, &(struct load_options){0}, loader->database,
-                      loader->error));
+    _exit(!load_files(&(char *){(char *)path}, 1,
+                      &(struct load_options){.looks_at_threads = loader->looks_at_threads},
+                      loader->database, loader->error));
 }
 
 bool loader_start(struct loader *loader, const char *path, struct error *error)

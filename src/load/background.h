@@ -7,6 +7,7 @@
 
 /* All zero while there is no load. */
 struct loader {
+    bool looks_at_threads; /* set it before the start */
     pid_t process;
     char *database;
     struct error *error; /* shared with that process */

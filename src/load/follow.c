@@ -30,6 +30,7 @@ struct db *follower_poll(struct follower *follower, struct error *error)
     if (!follower->loader.process && now >= follower->due && !follower->has_stopped) {
         follower->started = now;
         follower->has_stopped = !is_live(follower->recording);
+        follower->loader.looks_at_threads = true;
         loader_start(&follower->loader, follower->recording, error);
     } else if (follower->loader.process &&
                loader_finish(&follower->loader, follower->name, &db, error)) {

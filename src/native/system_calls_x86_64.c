@@ -31,6 +31,22 @@ void system_call_restart(pid_t tid)
            (void *)(intptr_t)-RESTART_UNLESS_HANDLED);
 }
 
+bool place_get(pid_t tid, struct place *place)
+{
+    struct user_regs_struct saved;
+    if (ptrace(PTRACE_GETREGS, tid, NULL, &saved))
+        return false;
+    *place = (struct place){saved.rip, saved.rsp};
+    return true;
+}
+
+void place_set(pid_t tid, struct place place)
+{
+    ptrace(PTRACE_POKEUSER, tid, (void *)offsetof(struct user, regs.rip),
+           (void *)place.instruction);
+    ptrace(PTRACE_POKEUSER, tid, (void *)offsetof(struct user, regs.rsp), (void *)place.stack);
+}
+
 #else
 
 const bool processor_is_supported = false;
@@ -45,6 +61,17 @@ bool system_call_get(pid_t tid, struct system_call *call)
 void system_call_restart(pid_t tid)
 {
     (void)tid;
+}
+
+bool place_get(pid_t tid, struct place *place)
+{
+    (void)tid, (void)place;
+    return false;
+}
+
+void place_set(pid_t tid, struct place place)
+{
+    (void)tid, (void)place;
 }
 
 #endif

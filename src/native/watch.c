@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "native/watched.h"
+#include "probes/abi/looks.h"
 #include "probes/abi/program.h"
 
 #include <errno.h>
@@ -47,7 +48,15 @@ static void hide_ignored_signal(pid_t tid, int number)
         system_call_restart(tid);
 }
 
-static void take_stop(struct watched *watched, pid_t tid, int status)
+/* A look cannot stop a thread that is traced already, so it sends one a signal. */
+static bool is_for_look(struct raw_control *control, pid_t tid, int number)
+{
+    siginfo_t information;
+    return number == LOOK_SIGNAL && !ptrace(PTRACE_GETSIGINFO, tid, NULL, &information) &&
+           information.si_code == SI_TKILL && look_await_release(control, information.si_pid);
+}
+
+static void take_stop(struct watched *watched, struct raw_control *control, pid_t tid, int status)
 {
     int number = WSTOPSIG(status), event = status >> 16;
     struct system_call call;
@@ -69,6 +78,9 @@ static void take_stop(struct watched *watched, pid_t tid, int status)
     bool is_signal = !event && number != SYSTEM_CALL_STOP;
     if (is_signal)
         hide_ignored_signal(tid, number);
+    is_signal = is_signal && !is_for_look(control, tid, number);
+    if (is_signal)
+        watched_take_signal(watched, tid);
     if (event == PTRACE_EVENT_STOP && number != SIGTRAP)
         ptrace(PTRACE_LISTEN, tid, NULL, NULL);
     else
@@ -96,7 +108,7 @@ static void watch(struct pool *pool, int socket)
     int status;
     for (pid_t tid; (tid = waitpid(-1, &status, __WALL)) > 0;) {
         if (WIFSTOPPED(status))
-            take_stop(watched, tid, status);
+            take_stop(watched, pool->control, tid, status);
         else
             watched_forget(watched, tid);
     }

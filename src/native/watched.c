@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "base/memory.h"
+#include "native/watched_signals.h"
 #include "native/watched_streams.h"
 #include "native/watched_system.h"
 #include "probes/abi/logs.h"
@@ -32,6 +33,7 @@ struct watched {
     struct watched_system *system;
     struct text (*stack_of)(void *context, pid_t tid); /* or NULL */
     void *context;
+    struct watched_signals *signals;
     struct map writers; /* by thread */
     struct buffer records;
     struct watched_streams streams;
@@ -49,6 +51,7 @@ struct watched *watched_new(struct pool *pool)
     struct watched *watched = xcalloc(1, sizeof *watched);
     *watched = (struct watched){pool, .symbols = symbols_new()};
     watched->system = watched_system_new(watched, pool);
+    watched->signals = watched_signals_new(watched, pool);
     return watched;
 }
 
@@ -143,6 +146,7 @@ struct raw_chunk watched_identify(struct watched *watched, pid_t tid)
 
 void watched_forget(struct watched *watched, pid_t tid)
 {
+    watched_signals_forget(watched->signals, tid);
     watched_system_forget(watched->system, tid);
     struct writer *writer = find_writer(watched, tid);
     if (!writer)
@@ -190,12 +194,43 @@ static void *add_moment(struct watched *watched, struct writer *writer, uint64_t
     return at + payload_at;
 }
 
-static struct text stack_of(struct watched *watched, pid_t tid)
+static struct text stack_of(struct watched *watched, pid_t tid, bool is_whole)
 {
     if (watched->stack_of)
         return watched->stack_of(watched->context, tid);
     struct watched_stack *stack = writer_of(watched, watched_process(watched, tid))->stack;
-    return stack ? watched_stack_of(stack, tid) : NO_TEXT;
+    return stack ? watched_stack_of(stack, tid, is_whole) : NO_TEXT;
+}
+
+struct text watched_stack(struct watched *watched, pid_t tid)
+{
+    return stack_of(watched, tid, false);
+}
+
+/* There is no function where a bad pointer leads, so the thread is put back in its caller. */
+struct text watched_whole_stack(struct watched *watched, pid_t tid, bool is_bad_call)
+{
+    struct place place;
+    uint64_t back;
+    if (!is_bad_call || !place_get(tid, &place) ||
+        watched_read(tid, place.stack, &back, sizeof back) != sizeof back)
+        return stack_of(watched, tid, true);
+    place_set(tid, (struct place){back - 1, place.stack + sizeof back});
+    struct text stack = stack_of(watched, tid, true);
+    place_set(tid, place);
+    return stack;
+}
+
+void watched_add_seen(struct watched *watched, pid_t tid, struct text stack, enum raw_record type,
+                      struct text payload)
+{
+    add_moment(watched, writer_of(watched, tid), raw_fine_time(watched->pool->control->options),
+               stack, (struct record){type, payload});
+}
+
+void watched_take_signal(struct watched *watched, pid_t tid)
+{
+    watched_signals_take(watched->signals, tid);
 }
 
 void *watched_add(struct watched *watched, pid_t tid, enum raw_record type, struct text payload,
@@ -203,8 +238,8 @@ void *watched_add(struct watched *watched, pid_t tid, enum raw_record type, stru
 {
     struct writer *writer = writer_of(watched, tid);
     uint64_t now = raw_fine_time(watched->pool->control->options);
-    void *place =
-        add_moment(watched, writer, now, stack_of(watched, tid), (struct record){type, payload});
+    void *place = add_moment(watched, writer, now, watched_stack(watched, tid),
+                             (struct record){type, payload});
     if (chunk)
         *chunk = writer->filling;
     return place;
@@ -297,7 +332,7 @@ static void take_output(struct watched *watched, pid_t tid, const struct system_
     if (!output.stream || (is_copy && !log_takes_copies(control, output.stream)))
         return;
     output.writer = writer_of(watched, tid);
-    output.stack = stack_of(watched, tid);
+    output.stack = watched_stack(watched, tid);
     if (line.size)
         for (; line.size; line = text_after(line, PIECE_MOST))
             record_piece(watched, &output, line.data, MIN(line.size, PIECE_MOST));
@@ -313,6 +348,7 @@ static void take_output(struct watched *watched, pid_t tid, const struct system_
 void watched_take_call(struct watched *watched, pid_t tid, const struct system_call *call)
 {
     watched_system_take(watched->system, tid, call);
+    watched_signals_take_call(watched->signals, tid, call);
     if (!call->is_starting)
         take_output(watched, tid, call);
 }

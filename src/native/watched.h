@@ -19,6 +19,13 @@ bool system_call_get(pid_t tid, struct system_call *call);
 /* Has the call that just failed made again, unless a handler runs first. */
 void system_call_restart(pid_t tid);
 
+struct place {
+    uint64_t instruction, stack;
+};
+
+bool place_get(pid_t tid, struct place *place);
+void place_set(pid_t tid, struct place place);
+
 /* watched.c */
 
 struct watched *watched_new(struct pool *pool);
@@ -38,6 +45,14 @@ pid_t watched_process(struct watched *watched, pid_t tid);
  * the chunk that holds it, unless `chunk` is NULL. */
 void *watched_add(struct watched *watched, pid_t tid, enum raw_record type, struct text payload,
                   struct raw_chunk **chunk);
+/* The same with a stack that one of the next two gave. */
+void watched_add_seen(struct watched *watched, pid_t tid, struct text stack, enum raw_record type,
+                      struct text payload);
+struct text watched_stack(struct watched *watched, pid_t tid);
+/* With the C library's frames, and both ends of any depth. */
+struct text watched_whole_stack(struct watched *watched, pid_t tid, bool is_bad_call);
+/* Records the signal that a thread has stopped for, before it is delivered. */
+void watched_take_signal(struct watched *watched, pid_t tid);
 /* The thread has ended, or is another program now. */
 void watched_forget(struct watched *watched, pid_t tid);
 
@@ -56,4 +71,4 @@ uint64_t watched_field(pid_t tid, const char *file, const char *label, int base)
 struct watched_stack *watched_stack_new(struct pool *pool, struct symbols *symbols, pid_t pid);
 void watched_stack_free(struct watched_stack *stack);
 /* The payload of a RAW_SEEN for a stopped thread, valid until the next call. */
-struct text watched_stack_of(struct watched_stack *stack, pid_t tid);
+struct text watched_stack_of(struct watched_stack *stack, pid_t tid, bool is_whole);

@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "base/memory.h"
+#include "probes/abi/signals.h"
 
 #include <elfutils/libdwfl.h>
 
@@ -14,6 +15,8 @@ struct watched_stack {
     ARRAY(int64_t) found;
     struct map strangers; /* addresses that were in no file, even after another look */
     bool is_outdated;
+    size_t most;
+    uint32_t left_out; /* the number of SIGNAL_LEFT_OUT, once it has one */
     uint32_t numbers[RAW_SAMPLE_DEPTH];
 };
 
@@ -73,7 +76,17 @@ static int take_frame(Dwfl_Frame *frame, void *context)
         return DWARF_CB_ABORT;
     }
     *map_at(&stack->known, address) = *ARRAY_ADD(stack->found) = known;
-    return stack->found.count < RAW_SAMPLE_DEPTH ? DWARF_CB_OK : DWARF_CB_ABORT;
+    return stack->found.count < stack->most ? DWARF_CB_OK : DWARF_CB_ABORT;
+}
+
+static size_t shorten(struct watched_stack *stack, size_t count)
+{
+    if (!stack->left_out) {
+        stack->left_out = ++stack->pool->control->functions;
+        recorder_note(stack->pool, (struct raw_note){NOTE_FRAME, .id = stack->left_out},
+                      SIGNAL_LEFT_OUT, NULL);
+    }
+    return signal_shorten_stack(stack->numbers, count, stack->left_out);
 }
 
 /* Go may be dynamically linked, and its libraries come after its first system calls. */
@@ -92,8 +105,10 @@ static void find_frames(struct watched_stack *stack, pid_t tid)
 }
 
 /* The C library is part of the file, and is told from the program by having no source. */
-struct text watched_stack_of(struct watched_stack *stack, pid_t tid)
+struct text watched_stack_of(struct watched_stack *stack, pid_t tid, bool is_whole)
 {
+    stack->found.count = 0;
+    stack->most = is_whole ? SIGNAL_MOST_FRAMES : RAW_SAMPLE_DEPTH;
     if (stack->session)
         find_frames(stack, tid);
     size_t first = 0, end = stack->found.count, count = 0;
@@ -101,7 +116,14 @@ struct text watched_stack_of(struct watched_stack *stack, pid_t tid)
         first++;
     while (first < end && !(stack->found.items[end - 1] & 1))
         end--;
-    for (first = first < end ? first : 0; end > first; end--)
-        stack->numbers[count++] = (uint32_t)(stack->found.items[end - 1] / 2);
+    for (first = first < end && !is_whole ? first : 0; first < end; first++) {
+        count = count < RAW_SAMPLE_DEPTH ? count : shorten(stack, count);
+        stack->numbers[count++] = (uint32_t)(stack->found.items[first] / 2);
+    }
+    for (size_t i = 0; i < count / 2; i++) {
+        uint32_t inner = stack->numbers[i];
+        stack->numbers[i] = stack->numbers[count - 1 - i];
+        stack->numbers[count - 1 - i] = inner;
+    }
     return (struct text){(const char *)stack->numbers, count * sizeof *stack->numbers};
 }

@@ -41,6 +41,8 @@ struct db {
     uint32_t *system_order;      /* indexes of the system events, by time; NULL until asked for */
     struct map statement_places; /* see lines.c */
     int64_t recent_hit;
+    const struct thread_state *states;
+    size_t state_count;
     int64_t last_value, last_frame, last_call_sites;
     struct kept_value *kept_values;
     struct buffer expanded, scanned_arguments, scanned_result;

@@ -62,6 +62,10 @@ enum clock_kind {
     CLOCK_KIND_ORDER = 3,       /* no clock: times only say what came first */
 };
 
+/* The kind of event that says what a thread was doing when its process was looked at. It is named
+ * after the thread's state, and tied to the innermost frame of its stack. */
+#define THREAD_EVENT "thread"
+
 /* How a run ended. Of several, the greatest holds. */
 enum outcome {
     OUTCOME_UNKNOWN = 0,

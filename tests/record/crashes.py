@@ -1,11 +1,11 @@
 """Crashes, and the signals that a program receives. tests/harm checks that neither changes it."""
 import os
+import pathlib
 import platform
 import re
 import resource
 import signal
 import sys
-import pathlib
 
 sys.path += [str(pathlib.Path(__file__).resolve().parent.parent / "ruby")]
 import recorder  # noqa: E402
@@ -197,6 +197,10 @@ class Instrumented(Native):
     instrument = True
 
 
+class Static(Native):
+    flags = ("-static",)
+
+
 class Others(Crashing):
     def test_in_a_child(self):
         (program,) = self.build("int main(void) { guilty(); }")
@@ -213,6 +217,16 @@ class Others(Crashing):
             self.dir.chmod(0o777)
         self.run_program(*user, *self.recorder(program), status=-signal.SIGSEGV)
         self.assert_fault("main")
+
+    def test_a_child_that_is_killed_is_named(self):
+        said = self.record(self.script("""
+            import subprocess
+            child = subprocess.Popen(["sleep", "600"])
+            child.kill()
+            child.wait()""")).stderr
+        told = self.tracetui("stack", self.db, "--end").stderr
+        for words in (said, told):
+            self.assertRegex(words.decode(), r"sleep 600 \(pid \d+\) was killed by SIGKILL")
 
     def test_a_signal_that_is_waited_for(self):
         self.record(self.build("""

@@ -58,7 +58,8 @@ class Endings(Recording):
         process = self.start(program)
         process.stdout.readline()
         self.wait_until(lambda: self.info()["duration_ns"] > 200000000)
-        self.assertRegex(self.said_of_end(), r"(?s)still running.*gdb .* -p \d+")
+        self.assertIn("still running", self.said_of_end())
+        self.assertEqual(self.ending()[-2:], ["main", "read"])
         process.stdin.close()
         process.wait()
         self.assertGreater(self.info()["duration_ns"], 200000000)
@@ -67,5 +68,5 @@ class Endings(Recording):
     def test_advice_suits_the_program(self):
         script = self.write("job", "#!/usr/bin/env bash\ntrue\n")
         script.chmod(0o755)
-        for command, advice in (script, b"bash -x"), ("true", b"-fpatchable-function-entry"):
+        for command, advice in (script, b"bash -x"), ("true", b"--include"):
             self.assertIn(advice, self.record([command]).stderr)

@@ -2,6 +2,7 @@
 
 #include "base/unicode.h"
 #include "query/moments.h"
+#include "query/states.h"
 #include "query/system.h"
 #include "ui/parts.h"
 
@@ -219,6 +220,29 @@ static void read_stack(struct ui *ui, size_t most, struct call_list *stack)
     }
 }
 
+/* For a frame that its thread was in when it was looked at. */
+static void describe_thread_state(struct ui *ui, const struct call *call, struct page *page)
+{
+    const struct thread_state *state =
+        query_thread_state(ui->db, db_lane(ui->db, call->lane)->thread);
+    if (!state || (call->lane != state->lane && !(call->flags & CALL_UNFINISHED)))
+        return;
+    struct buffer words = {0};
+    add_thread_state(&words, state);
+    if (state->cycle && !page->is_full) {
+        words.size = 0;
+        buffer_printf(&words, "deadlock: %s", state->cycle);
+    }
+    line_add_text(page_add(page, 0), state->deadlock ? theme->warning : theme->plain,
+                  buffer_text(&words));
+    page_wrap(page, INDENT);
+    if (state->cycle && page->is_full) {
+        line_add(page_add(page, 0), theme->plain, state->cycle);
+        page_wrap(page, INDENT);
+    }
+    buffer_free(&words);
+}
+
 static void describe_call(struct ui *ui, const struct call *call, struct page *page)
 {
     struct call_list stack = {0};
@@ -239,6 +263,7 @@ static void describe_call(struct ui *ui, const struct call *call, struct page *p
     page_flow(page, &times);
     if (page->is_full)
         describe_measures(ui, call, page);
+    describe_thread_state(ui, call, page);
     if (!at.file || !is_unwound(call))
         describe_values(ui, call, page);
     describe_flows(ui, call, page);

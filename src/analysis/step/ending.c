@@ -2,6 +2,8 @@
 
 #include "analysis/step/deaths.h"
 #include "analysis/step/stepping.h"
+#include "query/frames.h"
+#include "query/states.h"
 #include "query/values.h"
 
 enum {
@@ -59,6 +61,24 @@ bool fatal_raiser(struct db *db, const struct scope *scope, struct call *call)
     return true;
 }
 
+bool looked_frame(struct db *db, const struct scope *scope, bool in_deadlock, struct call *call)
+{
+    size_t count;
+    const struct thread_state *states = query_thread_states(db, &count), *best = NULL;
+    for (const struct thread_state *state = states; state < states + count; state++)
+        if (state->call && scope_has_thread(scope, state->thread) &&
+            (state->deadlock || !in_deadlock) &&
+            (!best || (best->system_call && !state->system_call)))
+            best = state;
+    struct call placed;
+    bool found = best && query_call(db, best->call, call);
+    /* The innermost are the C library's, which say less than the wait does. */
+    for (int64_t id = found ? call->id : 0; id && query_call(db, id, &placed); id = placed.parent)
+        if (query_frame(db, id).at)
+            return *call = placed, true;
+    return found;
+}
+
 bool ending_frame(struct db *db, const struct scope *scope, struct call *call)
 {
     death_list deaths = {0};
@@ -67,7 +87,9 @@ bool ending_frame(struct db *db, const struct scope *scope, struct call *call)
     while (death < end &&
            !(death->call && scope_has_thread(scope, db_lane(db, death->lane)->thread)))
         death++;
-    bool found = (death == end || death->kind > DEATH_OF_PROGRAM) && fatal_raiser(db, scope, call);
+    bool found = (death == end || death->kind > DEATH_CRASH) && looked_frame(db, scope, true, call);
+    found = found ||
+            ((death == end || death->kind > DEATH_OF_PROGRAM) && fatal_raiser(db, scope, call));
     found = found || (death < end && query_call(db, death->call, call));
     deaths_free(&deaths);
     return found;

@@ -19,6 +19,10 @@ uint32_t lane_thread(struct reader *reader, struct lane *lane)
     reader->some_thread = reader->some_thread ? reader->some_thread : lane->thread;
     if (!lane->fiber)
         *map_at(&reader->threads, origin->thread) = lane->thread;
+    /* Fibers and signal handlers come later than the thread whose id they share. */
+    int64_t *by_id = map_at(&reader->threads_by_id, (uint32_t)origin->tid);
+    if (!*by_id || (uint64_t)*by_id >> 32 != origin->process)
+        *by_id = (int64_t)((uint64_t)origin->process << 32 | lane->thread);
 
     struct text process =
         lane->process->name ? intern_text(&reader->names, lane->process->name) : NO_TEXT;

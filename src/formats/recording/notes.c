@@ -122,6 +122,9 @@ static void take_note(struct reader *reader, const struct note *note, int64_t of
     case NOTE_ORPHAN_ENDED:
         *ARRAY_ADD(reader->orphans) = offset;
         break;
+    case NOTE_SNAPSHOT:
+        *map_at(&reader->snapshots, note->raw.a) = offset + 1;
+        break;
     case NOTE_RUNTIME:
         intern_add(runtimes, text_of(note->first));
         break;

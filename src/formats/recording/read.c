@@ -146,6 +146,8 @@ static void reader_free(struct reader *reader)
     intern_free(&reader->names);
     intern_free(&reader->templates);
     map_free(&reader->process_index);
+    map_free(&reader->snapshots);
+    map_free(&reader->threads_by_id);
     map_free(&reader->thread_names);
     buffer_free(&reader->detail);
     commands_free(&reader->commands);
@@ -205,6 +207,7 @@ void recording_read(const struct recording *recording, struct trace *trace, stru
         trace_clock(trace, CLOCK_KIND_EPOCH, MIN(MAX(control->start_epoch_ns, 0), MAX_TIME / 2));
         describe_extent(&reader, recording_is_live(recording));
         chunks_read(&reader);
+        snapshots_read(&reader, recording_is_live(recording));
         stacks_finish(&reader);
         system_add_orphans(&reader);
         output_finish(&reader);
@@ -216,14 +219,19 @@ void recording_read(const struct recording *recording, struct trace *trace, stru
     reader_free(&reader);
 }
 
-static void read_directory(const char *path, struct trace *trace, struct error *error)
+static void read_directory(const char *path, struct trace *trace,
+                           const struct read_options *options, struct error *error)
 {
     struct recording recording = {0};
-    struct reading reading = {.symbols = symbols_new()};
+    struct buffer snapshots = {0};
+    if (options->looks_at_threads)
+        snapshots_ask(path, &snapshots);
+    struct reading reading = {.symbols = symbols_new(), .snapshots = buffer_text(&snapshots)};
     if (recording_open(&recording, path, error))
         recording_read(&recording, trace, &reading, error);
     recording_close(&recording);
     symbols_free(reading.symbols);
+    buffer_free(&snapshots);
 }
 
 const struct format format_recording = {

@@ -17,6 +17,7 @@ struct reading {
     bool had_runtime;               /* set if any process had calls that could be traced */
     size_t survivors;               /* if it is fresh: how many processes live on */
     char survivor[64];              /* the name and id of the oldest */
+    struct text snapshots;          /* of one that is live; see snapshots_ask */
     int64_t console_bytes_expected; /* at least; 0 if that is not known */
 };
 
@@ -120,6 +121,8 @@ struct reader {
     struct commands commands;
     struct buffer detail; /* of a system event */
     struct map process_index, thread_names;
+    struct map snapshots;     /* by pid: one more than the offset of the latest note */
+    struct map threads_by_id; /* the process's number, above the store's for the thread */
     struct map positions; /* by a function's number and a raw position: one more than the store's */
     ARRAY(struct function) functions; /* by number, up to its capacity */
     ARRAY(struct process) processes;  /* the first stands for any that is not known */
@@ -237,6 +240,13 @@ void commands_free(struct commands *commands);
 void system_add_orphans(struct reader *reader);
 void system_add(struct reader *reader, const struct lane *lane, uint64_t time,
                 const struct raw_system *head, struct system_event *event);
+
+/* snapshots.c */
+
+/* Asks a live recording where its threads are now. The answer stays empty if it cannot say. */
+void snapshots_ask(const char *path, struct buffer *answer);
+/* After the chunks. */
+void snapshots_read(struct reader *reader, bool is_live);
 
 /* chunks.c */
 

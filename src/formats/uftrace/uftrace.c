@@ -247,10 +247,11 @@ static void free_all(struct uftrace *uftrace)
     buffer_free(&uftrace->scratch);
 }
 
-static void read_directory(const char *path, struct trace *trace, struct masks *masks,
-                           struct error *error)
+static void read_directory(const char *path, struct trace *trace,
+                           const struct read_options *options, struct error *error)
 {
-    struct uftrace uftrace = {.trace = trace, .masks = masks, .directory = path, .error = error};
+    struct uftrace uftrace = {
+        .trace = trace, .masks = options->masks, .directory = path, .error = error};
     struct text info = map_file(&uftrace, TEXT("info")),
                 list = map_file(&uftrace, TEXT("task.txt"));
     if (read_info(&uftrace, info))
@@ -274,4 +275,4 @@ static bool recognise_directory(const char *path)
 
 const struct format format_uftrace = {.name = "uftrace",
                                       .recognise_directory = recognise_directory,
-                                      .read_unmasked_directory = read_directory};
+                                      .read_directory = read_directory};

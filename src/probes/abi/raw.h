@@ -176,6 +176,30 @@ struct raw_standby {
     _Atomic uint64_t challenge;    /* which the recorder looks for in a process's memory */
 };
 
+enum raw_look_state {
+    LOOK_FREE,
+    LOOK_CLAIMED,
+    LOOK_ASKED,
+    LOOK_BEGUN,
+    LOOK_DONE, /* whoever asked may go on */
+    LOOK_READ,
+};
+
+enum {
+    RAW_LOOKS = 16
+};
+
+/* See looks.h. */
+struct raw_look {
+    _Atomic uint32_t state;
+    struct raw_look_request {
+        int32_t pid, tid, signal; /* the first is 0 for all processes; the second is the asker */
+        uint64_t context;
+    } request;
+    int32_t looker, file;   /* its process, and the descriptor there with the answer for all */
+    _Atomic uint32_t holds; /* it wants watched threads to stay stopped */
+};
+
 struct raw_control {
     char magic[16];
     uint32_t options, rule_count;
@@ -212,6 +236,8 @@ struct raw_control {
     _Atomic uint64_t handovers[RAW_HANDOVERS];
     struct raw_log syslog, logs[RAW_LOGS];
     struct raw_mailbox mailbox;
+    struct raw_look looks[RAW_LOOKS];
+    _Atomic uint32_t has_own_ptracer; /* some process has said who may trace it */
     struct raw_pool pool;
     struct raw_keeper keeper;
     struct raw_standby standby;
@@ -325,9 +351,10 @@ enum raw_note_kind {
     NOTE_LOG,          /* id: a stream; its path */
     NOTE_NO_LOG,       /* id: such a stream, whose file turned out to hold data */
     NOTE_ORPHAN_ENDED, /* a: pid, b: time, extra: its wait status; name */
-    NOTE_COMMAND, /* a: pid, b: time, extra: whether the process is new too; its command line */
-    NOTE_CODE,    /* as NOTE_ADDRESS, for a function that another note names */
-    NOTE_PLACE,   /* as NOTE_FUNCTION, for a frame that stands at line b */
+    NOTE_COMMAND,  /* a: pid, b: time, extra: whether the process is new too; its command line */
+    NOTE_CODE,     /* as NOTE_ADDRESS, for a function that another note names */
+    NOTE_PLACE,    /* as NOTE_FUNCTION, for a frame that stands at line b */
+    NOTE_SNAPSHOT, /* a: pid, b: time; see attach/snapshot_json.h */
 };
 
 struct raw_note {

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 struct probe_process probe;
@@ -36,6 +37,9 @@ void process_announce(void)
     has_foreign_pid |= probe.pid <= 1 || KERNEL(getppid) <= 0;
     enum raw_life life = show_life() ? (has_foreign_pid ? LIFE_BY_LOCK_ALONE : LIFE_BY_LOCK)
                                      : (has_foreign_pid ? LIFE_UNKNOWN : LIFE_BY_PID);
+    /* Yama would otherwise keep the keeper from reading its stacks. */
+    if (!has_foreign_pid && !probe.control->has_own_ptracer)
+        KERNEL(prctl, PR_SET_PTRACER, probe.control->keeper.pid);
     probe_note((struct raw_note){.kind = NOTE_PROCESS,
                                  .id = probe.number,
                                  .extra = life,

@@ -85,6 +85,8 @@ bool sandbox_take_call(const kernel_request request, long *result)
     if ((!is_prctl && request[0] != SYS_seccomp) || !probe_attach())
         return false;
     int option = (int)request[1];
+    if (is_prctl && option == PR_SET_PTRACER)
+        probe.control->has_own_ptracer = true;
     if (is_prctl && option == PR_SET_TSC && (unsigned)request[2] == PR_TSC_SIGSEGV)
         seccomp_give_up_clock();
     bool is_strict = is_prctl ? option == PR_SET_SECCOMP && request[2] == SECCOMP_MODE_STRICT

@@ -25,6 +25,7 @@ static void send_again(int number, const siginfo_t *information, ucontext_t *con
 
 static void die(const struct arrival *arrival, const siginfo_t *information, ucontext_t *context)
 {
+    look_before(arrival, context, true);
     death_comes(arrival);
     send_again(arrival->facts.number, information, context);
 }
@@ -53,6 +54,7 @@ static struct onward deliver(const struct entry_action *entry, siginfo_t *inform
         action_was_reset(number, own);
     if (signal_is_crash(number))
         death_may_follow(&arrival);
+    look_before(&arrival, context, false);
     (entry->is_final ? death_record : event_handled)(&arrival);
     return (struct onward){own->handler, shift};
 }
@@ -123,6 +125,7 @@ void signals_start(void)
     if (has_started || !probe_attach() || atomic_exchange(&has_started, true))
         return;
     int saved = errno;
+    looks_start();
     stacks_start();
     actions_start();
     errno = saved;

@@ -74,6 +74,11 @@ void death_may_follow(const struct arrival *arrival);
 void event_handled(const struct arrival *arrival);
 void event_fatal(const struct arrival *arrival);
 
+/* looks.c */
+
+void looks_start(void);
+void look_before(const struct arrival *arrival, const ucontext_t *context, bool is_fatal);
+
 /* frames_x86_64.c */
 
 extern __attribute__((visibility("hidden"))) const char signal_entries[];

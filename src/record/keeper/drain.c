@@ -48,6 +48,11 @@ struct drain *drain_new(struct recording *recording)
     return drain;
 }
 
+const struct roll *drain_roll(const struct drain *drain)
+{
+    return &drain->roll;
+}
+
 static struct raw_chunk *chunk_at(const struct drain *drain, uint32_t slot)
 {
     return pool_chunk(drain->recording->pool, slot);

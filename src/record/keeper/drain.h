@@ -9,3 +9,4 @@ struct drain *drain_new(struct recording *recording);
 void drain_pass(struct drain *drain, bool is_last);
 /* Stores the rest as they are now, so that the files hold all there is. */
 void drain_save(struct drain *drain);
+const struct roll *drain_roll(const struct drain *drain);

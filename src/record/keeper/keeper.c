@@ -6,6 +6,7 @@
 #include "native/process_state.h"
 #include "probes/abi/kernel.h"
 #include "record/keeper/drain.h"
+#include "record/keeper/looks.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -76,14 +77,20 @@ static void keep(struct recording *recording, pid_t recorder)
     struct raw_control *control = recording->control;
     struct raw_keeper *shared = &control->keeper;
     struct drain *drain = drain_new(recording);
+    struct looks looks = {0};
     for (int64_t due = 0; !(shared->has_ended && (shared->recorder_is_gone || shared->lingers));) {
         uint32_t wakes = control->pool.wakes, asked = shared->saves_asked;
         mind_recorder(recording, recorder);
         bool is_ending = shared->is_ending && !shared->has_ended;
+        if (is_ending && looks_are_awaited(&looks, control)) {
+            is_ending = false;
+            asked = shared->saves_done;
+        }
         if (is_ending)
             control->state |= RAW_STOPPED;
         if (!shared->has_ended)
             drain_pass(drain, is_ending);
+        looks_mind(&looks, recording, drain_roll(drain));
         int64_t now = monotonic_now();
         if (is_ending || asked != shared->saves_done || (now >= due && !shared->has_ended)) {
             drain_save(drain);

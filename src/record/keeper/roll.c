@@ -9,13 +9,6 @@ enum {
     MOST_PROCESSES = 1 << 28 /* the program may have damaged a number */
 };
 
-struct roll_entry {
-    uint32_t number;
-    pid_t pid;
-    enum raw_life life;
-    uint64_t seen_at; /* or 0 */
-};
-
 static void note_last_seen(struct roll *roll, uint32_t process, uint64_t time)
 {
     struct raw_note note = {.kind = NOTE_LAST_SEEN, .id = process, .a = time};

@@ -4,6 +4,13 @@
 
 #include "record/keeper/archive.h"
 
+struct roll_entry {
+    uint32_t number;
+    pid_t pid;
+    enum raw_life life;
+    uint64_t seen_at; /* or 0 */
+};
+
 struct roll {
     struct archive *archive;
     uint64_t called_at;
