@@ -117,7 +117,8 @@ void numbering_add_frames(struct numbering *numbering, const struct snapshot_thr
             *ARRAY_ADD(*list) = number_mark(numbering, TEXT(SIGNAL_LEFT_OUT));
             i = first + room / 2;
         }
-        add_frame(numbering, &frames[i - 1], list);
+        if (!frame_is_probes(&frames[i - 1]))
+            add_frame(numbering, &frames[i - 1], list);
     }
 }
 

@@ -209,7 +209,7 @@ static void name_thread(struct sampled *process, struct sampled_thread *thread, 
 {
     struct numbering *numbering = &process->sampling->numbering;
     name = name ? observer_keep(numbering->observer, text_of(name)) : thread->name;
-    if (name != thread->name && thread->tid != process->pid)
+    if (thread->number && name != thread->name && thread->tid != process->pid)
         recorder_note(numbering->pool, (struct raw_note){NOTE_THREAD_NAME, .id = thread->number},
                       name, NULL);
     thread->name = name;

@@ -22,6 +22,12 @@ struct snapshot_frame {
     uint64_t stack;      /* its stack pointer */
 };
 
+/* In a recorded process, the probe stands between the program and the C library. */
+static inline bool frame_is_probes(const struct snapshot_frame *frame)
+{
+    return frame->module && strstr(frame->module, "tracetui-probe");
+}
+
 struct snapshot_wait {
     const char *call; /* the system call, such as "read" */
     const char *what; /* such as "pipe:[4026]", "child 12 (sleep)" or "mutex accounts" */

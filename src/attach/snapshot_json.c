@@ -15,17 +15,11 @@ static void add_number(cJSON *object, const char *key, int64_t number)
         json_add_integer(object, key, number);
 }
 
-/* The probe stands between the program and the C library. */
-static bool is_probes(const struct snapshot_frame *frame)
-{
-    return frame->module && strstr(frame->module, "tracetui-probe");
-}
-
 static void add_frames(cJSON *list, const struct snapshot_thread *thread)
 {
     for (size_t i = thread->frames.count; i--;) {
         const struct snapshot_frame *frame = &thread->frames.items[i];
-        if (is_probes(frame))
+        if (frame_is_probes(frame))
             continue;
         cJSON *object = json_new_object();
         add_string(object, "function", frame->function);

@@ -33,6 +33,7 @@ static const struct option_spec
     option_no_logs = {"no-logs", 0, NULL, "do not keep what goes to logs, syslog or the journal"},
     option_for = {"for", 0, "TIME", "with --pid: watch for this long, not until Ctrl-C"},
     option_live = {"follow", 0, NULL, "with --pid: browse the trace as it grows"},
+    option_sample_waiting = {"sample-waiting", 0, NULL, "with --sample, of waiting threads too"},
     option_open = {"open", 0, NULL, "browse the trace when the program ends"},
     option_quiet = {"quiet", 'q', NULL, "say nothing unless the trace cannot be written"};
 
@@ -107,12 +108,16 @@ static int read_settings(const struct invocation *invocation, struct request *re
                            MOST_SAMPLE_HZ, rate);
     if (rate && !processor_is_supported)
         return usage_error(invocation, "--sample is not supported on this processor");
+    if (!rate && option_given(invocation, &option_sample_waiting) &&
+        !option_given(invocation, &option_pid))
+        return usage_error(invocation, "--sample-waiting needs --sample");
     recording->sample_hz = (uint32_t)hz;
 
     recording->options =
         (clock && !strcmp(clock, "coarse") ? RAW_OPTION_COARSE : 0) |
         (option_given(invocation, &option_no_logs) ? 0 : RAW_OPTION_SYSLOG) |
         (option_given(invocation, &option_wait) ? RAW_OPTION_WAITS : 0) |
+        (option_given(invocation, &option_sample_waiting) ? RAW_OPTION_SAMPLES_WAITING : 0) |
         (option_given(invocation, &option_lines) ? RAW_OPTION_LINES : 0) |
         (option_given(invocation, &option_allocations) ? RAW_OPTION_ALLOCATIONS : 0) |
         (option_given(invocation, &option_cpu_time) ? RAW_OPTION_CPU_TIME : 0) |
@@ -191,8 +196,8 @@ const struct command command_record = {
                 &option_lens, &option_args, &option_lines, &option_allocations, &option_clock,
                 &option_cpu_time, &option_no_timeline, &option_no_system, &option_min_duration,
                 &option_paused, &option_start_at, &option_last, &option_max_size, &option_sample,
-                &option_wait, &option_log_file, &option_no_logs, &option_open, &option_quiet,
-                &option_pid, &option_for, &option_live),
+                &option_sample_waiting, &option_wait, &option_log_file, &option_no_logs,
+                &option_open, &option_quiet, &option_pid, &option_for, &option_live),
     .run = run,
 };
 

@@ -167,3 +167,14 @@ class Hangs(recorder.Recording):
         self.process.stdin.close()
         self.assertEqual(self.process.wait(), 0)
         self.assertEqual(self.ending(), [])
+
+    def test_waiting_threads_are_sampled_on_request(self):
+        self.begin(self.compile(DEADLOCK, instrument=False), "--sample", "100", "--sample-waiting")
+        self.wait_until(lambda: {"debit", "credit", "idle"} <= {*self.top(self.db)})
+        self.process.stdin.close()
+        self.assertEqual(self.process.wait(), 0)
+        stacks = self.text("export", self.db, "--format", "folded", "-o", "-")
+        self.assertRegex(stacks, r"main;debit;.*;\[wait.*mutex")
+        self.assertRegex(stacks, r"idle;.*;\[wait.*read")
+        threads = self.rows("sql", self.db, "SELECT tid FROM threads")
+        self.assertEqual((len(threads), len({row["tid"] for row in threads})), (5, 5))

@@ -6,6 +6,15 @@ enum {
     MOST_CALLS_OWED = 8
 };
 
+/* Samples that name a thread only by its id may come before its own events, or after. */
+static uint32_t thread_with_id(const struct reader *reader, const struct raw_chunk *origin)
+{
+    if (!(origin->thread & THREAD_BY_ID))
+        return (uint32_t)map_get(&reader->threads, (uint32_t)origin->tid | THREAD_BY_ID);
+    uint64_t known = (uint64_t)map_get(&reader->threads_by_id, (uint32_t)origin->tid);
+    return known >> 32 == origin->process ? (uint32_t)known : 0;
+}
+
 uint32_t lane_thread(struct reader *reader, struct lane *lane)
 {
     const struct raw_chunk *origin = &lane->origin;
@@ -15,7 +24,9 @@ uint32_t lane_thread(struct reader *reader, struct lane *lane)
     char pid[16], tid[16], fiber[32];
     snprintf(pid, sizeof pid, "%d", origin->pid);
     snprintf(tid, sizeof tid, "%d", origin->tid);
-    lane->thread = trace_new_thread(reader->trace, text_of(pid), text_of(tid));
+    lane->thread = lane->fiber ? 0 : thread_with_id(reader, origin);
+    if (!lane->thread)
+        lane->thread = trace_new_thread(reader->trace, text_of(pid), text_of(tid));
     reader->some_thread = reader->some_thread ? reader->some_thread : lane->thread;
     if (!lane->fiber)
         *map_at(&reader->threads, origin->thread) = lane->thread;

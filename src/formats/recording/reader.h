@@ -88,6 +88,9 @@ struct open_frame {
     uint32_t last_at; /* the store's position, if it is known to have got no further */
 };
 
+/* With its id, stands for the number of a thread where that is not known. */
+#define THREAD_BY_ID (1U << 31)
+
 /* A thread or fiber. */
 struct lane {
     struct raw_chunk origin; /* the header of its thread's first chunk */

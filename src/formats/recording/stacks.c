@@ -287,10 +287,13 @@ void stacks_end_moment(struct reader *reader, struct seen_stack *stack)
 static uint32_t sample_lane(struct reader *reader, const struct raw_chunk *origin,
                             const struct raw_sample *sample)
 {
-    uint32_t thread = sample->thread ? sample->thread : (uint32_t)sample->tid | 1U << 31;
+    uint32_t thread = sample->thread ? sample->thread : (uint32_t)sample->tid | THREAD_BY_ID;
     int64_t *known = map_at(&reader->stacks->lanes, (uint64_t)origin->process << 32 | thread);
     if (!*known) {
-        struct lane lane = {.origin = {.pid = origin->pid, .tid = sample->tid, .thread = thread},
+        struct lane lane = {.origin = {.process = origin->process,
+                                       .pid = origin->pid,
+                                       .tid = sample->tid,
+                                       .thread = thread},
                             .process = process_numbered(reader, origin->process)};
         *known = trace_side_lane(reader->trace, lane_thread(reader, &lane));
     }

@@ -56,7 +56,8 @@ enum raw_option {
     RAW_OPTION_PATCHES = 1 << 10, /* some rule patches */
     RAW_OPTION_THROWS = 1 << 11,
     RAW_OPTION_NO_CLOCK = 1 << 12, /* in a probe: its process may not read one */
-    RAW_OPTION_LOGS = 1 << 24,     /* some rule names logs */
+    RAW_OPTION_SAMPLES_WAITING = 1 << 20,
+    RAW_OPTION_LOGS = 1 << 24, /* some rule names logs */
     RAW_OPTION_SYSLOG = 1 << 25,
     RAW_OPTION_WAITS = 1 << 26, /* the recorder adopts orphans */
 };
@@ -266,10 +267,10 @@ enum raw_rule_kind {
     RULE_FIELDS = 1 << 16, /* `name` is a type */
     RULE_MASK = 1 << 17,   /* `name` is a parameter, field or key */
     RULE_REVEAL = 1 << 18,
-    RULE_COMMANDS = 1 << 19, /* `fields` is the table of values/commands.h */
-    RULE_LOGS = 1 << 24,     /* `fields` are patterns for paths */
-    RULE_COPIERS = 1 << 25,  /* `fields` are programs whose own files are no logs */
-    RULE_FILTERS = 1 << 26,  /* the same, and nor is a new file on their standard output */
+    RULE_COMMANDS = 1 << 19,   /* `fields` is the table of values/commands.h */
+    RULE_LOGS = 1 << 24,       /* `fields` are patterns for paths */
+    RULE_COPIERS = 1 << 25,    /* `fields` are programs whose own files are no logs */
+    RULE_FILTERS = 1 << 26,    /* the same, and nor is a new file on their standard output */
     RULE_NOT_SYSLOG = 1 << 27, /* `fields` are patterns for lines */
 };
 

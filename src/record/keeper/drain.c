@@ -48,7 +48,7 @@ struct drain *drain_new(struct recording *recording)
     return drain;
 }
 
-const struct roll *drain_roll(const struct drain *drain)
+struct roll *drain_roll(struct drain *drain)
 {
     return &drain->roll;
 }

@@ -1,6 +1,7 @@
 /* Emptying the pool. */
 #pragma once
 
+#include "record/keeper/roll.h"
 #include "record/recording.h"
 
 /* It lasts as long as the process. */
@@ -9,4 +10,4 @@ struct drain *drain_new(struct recording *recording);
 void drain_pass(struct drain *drain, bool is_last);
 /* Stores the rest as they are now, so that the files hold all there is. */
 void drain_save(struct drain *drain);
-const struct roll *drain_roll(const struct drain *drain);
+struct roll *drain_roll(struct drain *drain);

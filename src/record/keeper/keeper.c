@@ -6,6 +6,7 @@
 #include "native/process_state.h"
 #include "probes/abi/kernel.h"
 #include "record/keeper/drain.h"
+#include "record/keeper/idle.h"
 #include "record/keeper/looks.h"
 
 #include <errno.h>
@@ -21,6 +22,7 @@ enum {
     NAP_MS = 20,
     REST_PER_SAVE = 20, /* saving by the clock takes no more than a twentieth of the time */
     LINGER_MS = 2000,
+    CHILDREN_PATIENCE_MS = 10000,
 };
 
 extern const unsigned char probe_library[];
@@ -78,11 +80,15 @@ static void keep(struct recording *recording, pid_t recorder)
     struct raw_keeper *shared = &control->keeper;
     struct drain *drain = drain_new(recording);
     struct looks looks = {0};
+    struct idle_sampler sampler = {0};
+    int64_t ending_since = 0;
     for (int64_t due = 0; !(shared->has_ended && (shared->recorder_is_gone || shared->lingers));) {
         uint32_t wakes = control->pool.wakes, asked = shared->saves_asked;
         mind_recorder(recording, recorder);
         bool is_ending = shared->is_ending && !shared->has_ended;
-        if (is_ending && looks_are_awaited(&looks, control)) {
+        ending_since = is_ending && !ending_since ? monotonic_now() : ending_since;
+        if (is_ending && monotonic_now() - ending_since < CHILDREN_PATIENCE_MS * MILLISECOND &&
+            (idle_sampler_is_awaited(&sampler) || looks_are_awaited(&looks, control))) {
             is_ending = false;
             asked = shared->saves_done;
         }
@@ -90,6 +96,7 @@ static void keep(struct recording *recording, pid_t recorder)
             control->state |= RAW_STOPPED;
         if (!shared->has_ended)
             drain_pass(drain, is_ending);
+        idle_sampler_mind(&sampler, recording, drain_roll(drain));
         looks_mind(&looks, recording, drain_roll(drain));
         int64_t now = monotonic_now();
         if (is_ending || asked != shared->saves_done || (now >= due && !shared->has_ended)) {

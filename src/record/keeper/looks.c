@@ -5,7 +5,6 @@
 #include "attach/stops.h"
 #include "base/files.h"
 #include "base/map.h"
-#include "base/units.h"
 #include "native/process_state.h"
 #include "native/symbols.h"
 #include "probes/abi/kernel.h"
@@ -15,8 +14,6 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#define ENDING_PATIENCE (10 * SECOND)
 
 enum {
     READER_PATIENCE_MS = 10000,
@@ -201,12 +198,11 @@ void looks_mind(struct looks *looks, const struct recording *recording, const st
     }
 }
 
-bool looks_are_awaited(struct looks *looks, const struct raw_control *control)
+bool looks_are_awaited(const struct looks *looks, const struct raw_control *control)
 {
     bool is_busy = false;
     for (int i = 0; i < RAW_LOOKS; i++)
         is_busy |= looks->lookers[i] && control->looks[i].request.pid &&
                    control->looks[i].state != LOOK_READ;
-    looks->ending_since = looks->ending_since ? looks->ending_since : monotonic_now();
-    return is_busy && monotonic_now() - looks->ending_since < ENDING_PATIENCE;
+    return is_busy;
 }

@@ -10,10 +10,9 @@
 /* All zero to begin with. */
 struct looks {
     pid_t lookers[RAW_LOOKS];
-    int64_t ending_since;
 };
 
 /* Starts those that are asked for, and clears away those that are over. */
 void looks_mind(struct looks *looks, const struct recording *recording, const struct roll *roll);
 /* Whether the end of the recording should wait for one. */
-bool looks_are_awaited(struct looks *looks, const struct raw_control *control);
+bool looks_are_awaited(const struct looks *looks, const struct raw_control *control);

@@ -9,6 +9,7 @@ struct roll_entry {
     pid_t pid;
     enum raw_life life;
     uint64_t seen_at; /* or 0 */
+    bool is_sampled;  /* see idle.h */
 };
 
 struct roll {
