@@ -39,7 +39,7 @@ class Patched(Native):
             self.assertEqual(self.callers("twice"),
                              {"moves_jump", "moves_call", "moves_indirect_call", "main"})
             self.assertEqual(self.named_in_notices(), {
-                "their entries cannot be patched": {"short_called"},
+                "their entries allow no patch": {"short_called"},
                 "they are too short to patch": {"short_one"},
                 "a jump leads to where the patch would be":
                     {"loops_inside", "loops_to_entry", "switches_inside"},
@@ -178,6 +178,12 @@ class Patched(Native):
         self.compare(script, "--include", "main", "--include", "PyList_*")
         self.assertEqual(self.traced()["main"], 1)
         self.assertIn("main", self.callers("PyList_New"))
+
+    def test_an_interpreter_is_known_behind_a_shell(self):
+        ruby = self.need_program("ruby")
+        self.compare(["sh", "-c", f"{ruby} --disable-gems -e 'def main = puts(1); main'; true"],
+                     "--include", "*")
+        self.assertRegex(self.info()["runtime"], r"^Ruby [\d.]+$")
 
     def test_patterns_for_a_program_built_for_calls_leave_the_rest_alone(self):
         for flag in "-finstrument-functions", "-fpatchable-function-entry=5":

@@ -7,8 +7,8 @@ enum {
 static const char *const notices[REFUSAL_COUNT] = {
     [REFUSAL_INLINED] = "functions not traced, since they were inlined away",
     [REFUSAL_PARTLY_INLINED] = "functions traced only where they were not inlined",
-    [REFUSAL_DIRECT_ONLY] = "functions traced only where they are called directly, since their "
-                            "entries cannot be patched",
+    [REFUSAL_DIRECT_ONLY] =
+        "functions traced only in direct calls, since their entries allow no patch",
     [REFUSAL_SHORT] = "functions not traced, since they are too short to patch",
     [REFUSAL_JUMPED_INTO] = "functions not traced, since a jump leads to where the patch would be",
     [REFUSAL_UNMOVABLE] =

@@ -56,6 +56,7 @@ void module_open(struct module_reading *reading, struct module_plan *plan, struc
     reading->is_built_for_calls = program_is_patchable(plan->path);
     for (size_t i = 0; i < reading->object.imports.count; i++) {
         const char *symbol = reading->object.imports.items[i].symbol;
+        reading->runs_scripts |= IS_ANY(symbol, "Py_BytesMain", "Py_Main", "ruby_run_node");
         reading->is_built_for_calls |= IS_ANY(symbol, "__cyg_profile_func_enter", "__fentry__");
         reading->plan->is_interpreter |= !plan->is_program && IS_ANY(symbol, "rb_define_*");
     }

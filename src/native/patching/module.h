@@ -44,6 +44,7 @@ struct module_reading {
         enum refusal refusal;
     })
     awkward;
+    bool runs_scripts; /* it is an interpreter's command, whatever its name */
     bool is_stripped, is_built_for_calls, allows_no_patches;
     struct buffer name, alias, scratch;
 };

@@ -60,7 +60,9 @@ static void make_plan(struct patcher *patcher, struct module_plan *plan, enum pr
     }
     struct module_reading reading;
     module_open(&reading, plan, patcher->symbols, &patcher->missing);
-    if (plan->is_program && plan->role == ROLE_NATIVE && reading.is_built_for_calls)
+    if (plan->is_program && reading.runs_scripts)
+        plan->role = ROLE_INTERPRETER;
+    else if (plan->is_program && plan->role == ROLE_NATIVE && reading.is_built_for_calls)
         plan->role = ROLE_BUILT_FOR_CALLS;
     enum precision least = plan->is_interpreter ? PRECISION_NATIVE : least_for(patcher, plan->role);
     plan->least =

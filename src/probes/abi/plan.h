@@ -83,6 +83,7 @@ struct plan {
     uint32_t identity;
     bool is_later_part;
     /* The probe fills these in. */
+    bool is_usual;      /* it is shown, and needs nothing more */
     bool is_unprepared; /* it was not built for calls */
     uintptr_t start;    /* of the function, or an import's slot */
     struct plan_part arguments, result;

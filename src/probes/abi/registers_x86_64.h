@@ -6,6 +6,5 @@
 struct saved_registers {
     uint64_t arguments[6]; /* rdi, rsi, rdx, rcx, r8, r9 */
     uint64_t results[2];   /* rax, rdx */
-    uint64_t scratch[2];   /* r10, r11 */
     uint8_t vectors[16][16];
 };

@@ -29,7 +29,7 @@ static void call_traced(int calls)
 
 static void begin(void)
 {
-    static const struct plan rehearsed = {.function = FUNCTION_REHEARSED};
+    static const struct plan rehearsed = {.function = FUNCTION_REHEARSED, .is_usual = true};
     native_is_traced = true;
     probe_runtime("C/C++");
     heap_guard();
@@ -63,6 +63,9 @@ static const struct plan *ask_for_plan(uintptr_t entry)
     if (!plan)
         return &ignored;
     memcpy(plan, answer, size);
+    plan->is_usual =
+        (plan->function & (FUNCTION_TRACED | FUNCTION_STARTS | FUNCTION_RUNS)) == FUNCTION_TRACED &&
+        !plan->arguments.exists && !plan->result.exists && !plan->is_later_part;
     plan->is_unprepared = trampoline;
     plan->start = start;
     probe_table_put(&entries_plans, start, (uintptr_t)plan);

@@ -267,7 +267,7 @@ static inline bool capture_part(struct probe_thread *thread, const struct plan *
     capture.state = state;
     capture.out = (unsigned char *)(record + 1);
     capture.is_masking = is_result && probe_result_is_secret(thread);
-    capture.names_secret = false;
+    capture.names_secret = capture.took_case = false;
     capture.length = capture.window_start = capture.window_size = 0;
     *record =
         (plan->function >> FUNCTION_SHIFT) << VALUES_SHIFT | (is_result ? VALUES_ARE_RESULT : 0);

@@ -44,7 +44,10 @@ bool entries_stand_by(struct probe_thread *thread, const uintptr_t *slot);
 /* The stub to return to in place of this address; 0 if there can be none. A wary caller gets none
  * for code that may belong to a virtual machine. */
 uintptr_t returns_stub(uintptr_t target, bool is_wary);
-/* By that address. A value for which returns_hold is false is no stub. */
+enum {
+    RETURNS_NO_STUB = 1 /* for a wary caller */
+};
+/* The stubs, or that, by address. */
 extern __attribute__((visibility("hidden"))) struct probe_table returns_known;
 
 /* unwinders.c */

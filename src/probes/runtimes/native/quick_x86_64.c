@@ -10,16 +10,15 @@
 #include "probes/core/standby.h"
 #include "probes/runtimes/native/entries.h"
 #include "probes/runtimes/native/native.h"
-#include "probes/unwind/stubs.h"
 
 /* As probe_begin does. An indirect function is resolved before the probe is relocated, when even
  * thread-local storage may not be touched, so that is looked at last. */
-static inline struct probe_thread *begin(void)
+static inline struct probe_thread *begin(const uintptr_t *slot)
 {
     struct probe_thread *thread = probe_unforked.is_plain ? probe_current : NULL;
     if (!thread || thread->busy)
         return NULL;
-    thread->busy = (uintptr_t)__builtin_frame_address(0);
+    thread->busy = (uintptr_t)slot;
     atomic_signal_fence(memory_order_seq_cst);
     return thread;
 }
@@ -40,19 +39,20 @@ static inline bool is_usual(const struct probe_thread *thread)
 
 static inline bool enter(struct probe_thread *thread, const struct plan *plan, uintptr_t *slot)
 {
-    const probe_function how = FUNCTION_TRACED | FUNCTION_STARTS | FUNCTION_RUNS;
     const struct probe_frame *caller = thread->stack.top;
-    uintptr_t place = (uintptr_t)slot, stub = probe_table_get(&returns_known, *slot);
-    if (!plan || (plan->function & how) != FUNCTION_TRACED || plan->arguments.exists ||
-        plan->result.exists || plan->is_later_part || !returns_hold(stub) ||
-        caller == thread->stack.last || caller->place - 1 < place || !is_usual(thread) || standby_is_stale(thread))
+    uintptr_t place = (uintptr_t)slot;
+    if (!plan || !plan->is_usual || caller == thread->stack.last || caller->place - 1 < place ||
+        !is_usual(thread) || standby_is_stale(thread))
+        return false;
+    uintptr_t stub = probe_table_get(&returns_known, *slot);
+    if (stub <= RETURNS_NO_STUB)
         return false;
     struct probe_frame *frame = probe_next_frame(thread, plan->function, place, place,
                                                  raw_at_code(caller->code, *slot - 1));
-    if (!probe_put_enter(thread, frame, __builtin_ia32_rdtsc()))
-        return false;
     frame->code = plan->start;
     frame->site = plan->identity;
+    if (!probe_put_enter(thread, frame, __builtin_ia32_rdtsc()))
+        return false;
     atomic_signal_fence(memory_order_seq_cst);
     thread->stack.top = frame;
     *slot = stub;
@@ -61,7 +61,7 @@ static inline bool enter(struct probe_thread *thread, const struct plan *plan, u
 
 bool entries_enter_quickly(uintptr_t *slot)
 {
-    struct probe_thread *thread = begin();
+    struct probe_thread *thread = begin(slot);
     return thread &&
            end(thread, enter(thread, (const struct plan *)probe_table_get(&entries_plans, *slot),
                              slot + 1));
@@ -77,7 +77,7 @@ static inline bool leave(struct probe_thread *thread, uintptr_t place)
 
 bool entries_leave_quickly(const uintptr_t *slot)
 {
-    struct probe_thread *thread = begin();
+    struct probe_thread *thread = begin(slot);
     return thread && end(thread, leave(thread, (uintptr_t)slot));
 }
 

@@ -6,7 +6,6 @@
 #include <sys/mman.h>
 
 enum {
-    NO_STUB = 1,        /* for a wary caller */
     FEW_FUNCTIONS = 64, /* in an unwind table: the rest were compiled without one */
 };
 
@@ -72,7 +71,7 @@ static void make_stub(void *context)
         probe_notice("places whose calls were not traced, since their code is generated or has no "
                      "unwind table",
                      NULL);
-        stub = NO_STUB;
+        stub = RETURNS_NO_STUB;
     } else if (!returns_hold(stub) && !(stub && request->is_wary) && !has_failed && make_room()) {
         stub = add_stub(request->target);
     }
