@@ -186,6 +186,7 @@ static void look_at_all(struct taking *taking)
     stop_the_rest(taking);
     look_again_at_torn(taking);
     drop_ended(taking->snapshot);
+    snapshot_add_goroutines(taking->target, taking->snapshot);
 }
 
 bool snapshot_take_signalled(struct target *target, pid_t tid, uint64_t context,

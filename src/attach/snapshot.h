@@ -73,5 +73,7 @@ void snapshot_free(struct snapshot *snapshot);
 /* By the id that the process knows; or NULL. */
 struct snapshot_thread *snapshot_thread(struct snapshot *snapshot, pid_t inner_tid);
 
+/* goroutines.c: adds those that are on no thread, if it is a Go program. */
+void snapshot_add_goroutines(struct target *target, struct snapshot *snapshot);
 /* names.c: names each native frame, and adds those that were inlined there. */
 void snapshot_name_frames(struct observer *observer, struct snapshot *snapshot);

@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import socket
+import textwrap
 import types
 
 from targets import NOBODY, Attaching, line_of, status_of, tracers_of
@@ -147,6 +148,40 @@ class Frames(Looking):
         self.assertEqual(threads["debit"][0]["holder"], threads["credit"][0]["tid"])
         self.assert_calls(threads["debit"], "play", "debit")
         self.assert_ends_as_usual(process)
+
+    def test_go_has_its_goroutines_and_stripped_its_threads(self):
+        self.write("hung.go", textwrap.dedent("""\
+            package main
+            import ("fmt"; "io"; "os")
+            func starve(never chan int) { <-never }
+            func main() {
+                go starve(make(chan int))
+                fmt.Println("ready")
+                io.ReadAll(os.Stdin)
+                fmt.Println("done")
+                os.Exit(7)
+            }"""))
+        for flags, wanted in ("", r"chan receive\n(  .*\n)*  main.starve  .hung.go:3"), ("-s -w", ""):
+            self.run_program(self.need_program("go"), "build", "-ldflags", flags, "hung.go")
+            process = self.begin("./hung")
+            self.shown(process, r"waiting in read for pipe.*\n(  .*\n)*  main.main  .hung.go:7")
+            self.shown(process, wanted)
+            self.assertEqual("stripped" in self.refusal("stack", "--pid", process.pid, status=0),
+                             bool(flags))
+            self.assert_ends_as_usual(process)
+
+    def test_rust_and_cpp_have_their_names_and_lines(self):
+        self.write("hung.rs", """fn hold() { println!("ready");
+                                             std::io::stdin().read_line(&mut String::new()).ok(); }
+                                 fn main() { hold() }""")
+        self.run_program(self.need_program("rustc"), "-g", "-O", "hung.rs")
+        self.shown(self.begin("./hung"), r"hung::hold  .hung.rs:2")
+        program = self.compile("""#include <iostream>
+            namespace shop { struct Till { void hold() { std::cout << "ready" << std::endl;
+                                                         std::cin.get(); } }; }
+            int main() { shop::Till().hold(); }""", "-O2", name="till.cc", compiler="c++",
+                               instrument=False)
+        self.shown(self.begin(*program), r"shop::Till::hold  .till.cc:3")
 
     def test_other_runtimes_get_native_frames_and_a_word(self):
         process = self.begin(self.need_program("perl"), "-e", '$| = 1; print "ready\n"; <STDIN>')
