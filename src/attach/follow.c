@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define PATIENCE SECOND /* for a thread that has been told to stop */
+#define PATIENCE (3 * SECOND) /* for a thread that has been told to stop */
 #define RELISTING_TIME (200 * MILLISECOND)
 
 enum {
@@ -33,12 +33,15 @@ static struct raw_chunk identify(void *context, pid_t tid)
     return watched_identify(follower->watched, tid);
 }
 
-static struct text stack_of(void *context, pid_t tid)
+static struct text stack_of(void *context, pid_t tid, bool is_whole)
 {
     const struct followed *thread = followed_thread(context, tid);
-    return thread && thread->process->sampled
-               ? sampled_moment(thread->process->sampled, tid, &thread->tracee.registers)
-               : NO_TEXT;
+    struct registers present;
+    if (!thread || !thread->process->sampled)
+        return NO_TEXT;
+    return is_whole && registers_get(tid, &present)
+               ? sampled_whole_stack(thread->process->sampled, tid, &present)
+               : sampled_moment(thread->process->sampled, tid, &thread->tracee.registers);
 }
 
 static void take_report(struct follower *follower, const siginfo_t *info);
@@ -60,7 +63,12 @@ static void leave_at_once(struct follower *follower, struct followed_process *pr
         for (siginfo_t info; followed_thread(follower, tids.items[i]) &&
                              tracee_wait(tids.items[i], false, &info) &&
                              monotonic_now() - start < PATIENCE;)
-            info.si_pid ? take_report(follower, &info) : (void)usleep(100);
+            if (info.si_pid)
+                take_report(follower, &info);
+            else if (thread->tracee.is_interrupted)
+                usleep(100);
+            else
+                tracee_interrupt(&thread->tracee);
     }
     free(tids.items);
 }
@@ -88,6 +96,8 @@ static void record_stop(struct follower *follower, struct followed *thread, stru
         sampled_has_new_code(sampled);
     if (stop.has_returned)
         watched_take_call(follower->watched, tracee->tid, call);
+    if (stop.kind == STOP_SIGNAL)
+        watched_take_signal(follower->watched, tracee->tid);
     if (tracee->registers.is_foreign) {
         recorder_notice(follower->pool, "32-bit programs not recorded",
                         proc_status(tracee->tid).name);
@@ -120,7 +130,10 @@ static void take_report(struct follower *follower, const siginfo_t *info)
         tracee_put_aside(info);
         thread = family_take_exec(follower, info->si_pid);
     }
-    struct stop stop = tracee_take_stop(&thread->tracee, info);
+    siginfo_t interruption = *info;
+    interruption.si_status = PTRACE_EVENT_STOP << 8 | SIGTRAP;
+    bool is_look = watched_is_for_look(follower->pool->control, info->si_pid, info->si_status);
+    struct stop stop = tracee_take_stop(&thread->tracee, is_look ? &interruption : info);
     if (thread->process->sampled)
         record_stop(follower, thread, stop);
     if (thread->process->sampled)
@@ -231,16 +244,27 @@ static void record_until_end(struct follower *follower, int64_t period)
     follower->following->has_begun = true;
 }
 
-/* One that we have woken must be seen to first, and a transfer must be finished. */
+/* Our end does no harm to a thread that sleeps in a call. Any other is let go at a stop. */
+static bool is_astir(struct followed *thread)
+{
+    struct tracee *tracee = &thread->tracee;
+    if (!thread->is_seized || tracee->is_group_stopped)
+        return false;
+    struct thread_status status = proc_status(tracee->tid);
+    if (status.state == 'R' && tracee->has_stopped && !tracee->is_in_call &&
+        !tracee->is_interrupted)
+        tracee_interrupt(tracee);
+    return status.state == 'R' || status.state == 't';
+}
+
 static bool is_owed_care(struct follower *follower, bool is_patient)
 {
     id_list tids = {0};
     bool is = false;
     family_list(follower, &tids);
     for (size_t i = 0; i < tids.count; i++) {
-        const struct tracee *tracee = &followed_thread(follower, tids.items[i])->tracee;
-        is |= tracee->mending == MENDING_TRANSFER ||
-              (is_patient && (tracee->is_interrupted || (tracee->was_woken && tracee->is_in_call)));
+        struct followed *thread = followed_thread(follower, tids.items[i]);
+        is |= thread->tracee.mending == MENDING_TRANSFER || (is_patient && is_astir(thread));
     }
     free(tids.items);
     return is;
@@ -253,10 +277,9 @@ static void leave_all(struct follower *follower)
             family_leave(follower, (void *)(intptr_t)follower->processes.slots[i].value);
     follower->following->has_ended = true;
     for (int64_t start = monotonic_now();; take_round(follower, 0, true)) {
-        for (siginfo_t info; tracee_wait(0, false, &info) && info.si_pid && !is_due;)
-            take_report(follower, &info);
-        bool has_left = sampling_has_left(follower->sampling);
-        if (!is_due && has_left && !is_owed_care(follower, monotonic_now() - start < PATIENCE))
+        if (!sampling_has_left(follower->sampling) || is_owed_care(follower, false))
+            start = monotonic_now();
+        else if (!is_owed_care(follower, monotonic_now() - start < PATIENCE))
             break;
         serve(follower);
     }

@@ -11,6 +11,7 @@ struct following {
     atomic_bool must_end;
     atomic_bool has_begun, has_ended; /* from then on nothing more is recorded */
     atomic_bool has_left;             /* the thread that traced has ended */
+    atomic_bool has_looked;           /* at the processes, a last time */
     atomic_int status;                /* as waitpid gives it; -1 until the process ends */
     struct error refusal;             /* set before either, if it cannot be traced */
 };

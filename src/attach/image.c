@@ -137,14 +137,15 @@ uint64_t image_symbol(struct image *image, const char *name)
     for (Elf_Scn *section = NULL; !address && (section = elf_nextscn(image->elf, section));)
         if (gelf_getclass(image->elf) == ELFCLASS64 && gelf_getshdr(section, &header) &&
             (header.sh_type == SHT_DYNSYM || header.sh_type == SHT_SYMTAB))
-            address = symbol_in(image->elf, section, header.sh_link, text_of(name));
+            address =
+                symbol_in(image->elf, section, header.sh_link, (struct text){name, strlen(name)});
     return address;
 }
 
 static void list_symbols(struct image *image)
 {
     int count = dwfl_module_getsymtab(image->module);
-    ARRAY_RESERVE(image->symbols, MAX(count, 1));
+    image->symbols.items = xcalloc((size_t)MAX(count, 1), sizeof *image->symbols.items);
     for (int i = 1; i < count; i++) {
         GElf_Sym symbol;
         GElf_Addr address;
@@ -152,7 +153,8 @@ static void list_symbols(struct image *image)
             dwfl_module_getsym_info(image->module, i, &symbol, &address, NULL, NULL, NULL);
         if (name && *name && symbol.st_size && symbol.st_shndx != SHN_UNDEF &&
             GELF_ST_TYPE(symbol.st_info) != STT_TLS)
-            *ARRAY_ADD(image->symbols) = (struct image_symbol){address, symbol.st_size, name};
+            image->symbols.items[image->symbols.count++] =
+                (struct image_symbol){address, symbol.st_size, name};
     }
 }
 
@@ -225,7 +227,7 @@ void target_name_variable(struct target *target, uint64_t address, struct buffer
     for (size_t i = 0; i < target->modules.count && target->modules.items[i].start <= address; i++)
         module = *target->modules.items[i].path ? &target->modules.items[i] : module;
     struct image *image = module ? image_of(target, module) : NULL;
-    GElf_Off into;
+    GElf_Off into = 0;
     if (!image || address - module->bias >= image->end ||
         !*image_name_at(image, address - module->bias)) {
         buffer_printf(name, "0x%llx", (unsigned long long)address);

@@ -76,9 +76,8 @@ static void add_compiled_frames(struct naming *naming, struct snapshot_frame fra
 static void add_named(struct naming *naming, struct snapshot_frame frame,
                       struct snapshot_thread *thread)
 {
-    if (!frame.function && !frame.image)
-        frame.function = keep(naming, GENERATED_CODE);
-    if (frame.function) {
+    if (frame.function || !frame.image) {
+        frame.function = frame.function ? frame.function : keep(naming, GENERATED_CODE);
         *ARRAY_ADD(thread->frames) = frame;
         return;
     }

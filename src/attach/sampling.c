@@ -278,10 +278,9 @@ static void hold(struct sampled *process, struct sampled_thread *thread, const n
 
 static void copy_list(number_list *to, const number_list *from)
 {
-    for (to->count = 0; to->count < from->count; to->count++) {
-        ARRAY_RESERVE(*to, from->count);
-        to->items[to->count] = from->items[to->count];
-    }
+    to->count = 0;
+    for (size_t i = 0; i < from->count; i++)
+        *ARRAY_ADD(*to) = from->items[i];
 }
 
 static const struct answered *answer_for(const struct sampled *process, pid_t tid)
@@ -388,6 +387,14 @@ void sampled_stopped(struct sampled *process, pid_t tid, const struct registers 
         return;
     list_frames(process, look(process, thread, registers, 'R'), false, &process->sampling->list);
     hold(process, thread, &process->sampling->list);
+}
+
+struct text sampled_whole_stack(struct sampled *process, pid_t tid,
+                                const struct registers *registers)
+{
+    number_list *list = &process->sampling->list;
+    list_frames(process, look(process, thread_of(process, tid), registers, 'R'), false, list);
+    return (struct text){(const char *)list->items, list->count * sizeof *list->items};
 }
 
 static void begin_wait(struct sampled *process, struct sampled_thread *thread,

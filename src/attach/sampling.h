@@ -34,6 +34,9 @@ void sampled_stopped(struct sampled *process, pid_t tid, const struct registers 
 #define SERIAL_STOPPED UINT64_MAX
 void sampled_still(struct sampled *process, pid_t tid, const struct registers *registers,
                    uint64_t serial);
+/* As sampled_moment, but with the C library's frames. */
+struct text sampled_whole_stack(struct sampled *process, pid_t tid,
+                                const struct registers *registers);
 /* For a thread that is not traced: it is sampled if it is blocked, and never stopped. */
 void sampled_poll(struct sampled *process, pid_t tid);
 

@@ -238,11 +238,16 @@ void tracee_resume(struct tracee *tracee, struct stop stop)
            signal_of(stop));
 }
 
+/* Letting go wakes it too, which would spoil a call that it is about to make. */
 bool tracee_release(struct tracee *tracee, struct stop stop)
 {
-    if (tracee->mending == MENDING_TRANSFER)
+    const struct blocking_call *kind =
+        tracee->is_in_call ? blocking_call(tracee->call.number) : NULL;
+    bool must_stay = tracee->mending == MENDING_TRANSFER ||
+                     (kind && (kind->waking >= WAKING_FAILS || kind->transfer));
+    if (must_stay)
         tracee_resume(tracee, stop);
     else
         ptrace(PTRACE_DETACH, tracee->tid, NULL, signal_of(stop));
-    return tracee->mending != MENDING_TRANSFER;
+    return !must_stay;
 }

@@ -67,5 +67,5 @@ bool tracee_put_aside(const siginfo_t *info);
 struct stop tracee_take_stop(struct tracee *tracee, const siginfo_t *info);
 /* Until its next system call starts or ends. */
 void tracee_resume(struct tracee *tracee, struct stop stop);
-/* Lets it go; or resumes it and gives false, while a transfer is being mended. */
+/* Lets it go; or resumes it and gives false, if it cannot be let go before its call ends. */
 bool tracee_release(struct tracee *tracee, struct stop stop);

@@ -86,7 +86,7 @@ static _Noreturn void show_apart(int result, pid_t pid, const char *glob, enum t
 
 int stack_of_process(const struct invocation *invocation)
 {
-    pid_t pid, child;
+    pid_t pid = 0, child;
     int format = FORMAT_TABLE, ends[2];
     for (size_t i = 0; i < invocation->options.count; i++) {
         const struct option_spec *given = invocation->options.items[i].spec;

@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "native/watched.h"
-#include "probes/abi/looks.h"
 #include "probes/abi/program.h"
 
 #include <errno.h>
@@ -48,14 +47,6 @@ static void hide_ignored_signal(pid_t tid, int number)
         system_call_restart(tid);
 }
 
-/* A look cannot stop a thread that is traced already, so it sends one a signal. */
-static bool is_for_look(struct raw_control *control, pid_t tid, int number)
-{
-    siginfo_t information;
-    return number == LOOK_SIGNAL && !ptrace(PTRACE_GETSIGINFO, tid, NULL, &information) &&
-           information.si_code == SI_TKILL && look_await_release(control, information.si_pid);
-}
-
 static void take_stop(struct watched *watched, struct raw_control *control, pid_t tid, int status)
 {
     int number = WSTOPSIG(status), event = status >> 16;
@@ -78,7 +69,7 @@ static void take_stop(struct watched *watched, struct raw_control *control, pid_
     bool is_signal = !event && number != SYSTEM_CALL_STOP;
     if (is_signal)
         hide_ignored_signal(tid, number);
-    is_signal = is_signal && !is_for_look(control, tid, number);
+    is_signal = is_signal && !watched_is_for_look(control, tid, number);
     if (is_signal)
         watched_take_signal(watched, tid);
     if (event == PTRACE_EVENT_STOP && number != SIGTRAP)

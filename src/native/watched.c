@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "base/memory.h"
+#include "native/chunk_writer.h"
 #include "native/watched_signals.h"
 #include "native/watched_streams.h"
 #include "native/watched_system.h"
@@ -21,9 +22,7 @@ enum {
 
 /* The entry for a process's first thread stands for the process too. */
 struct writer {
-    struct raw_chunk chunk; /* the header of its next */
-    struct raw_chunk *filling;
-    size_t used;
+    struct chunk_writer chunks;
     struct watched_stack *stack;
 };
 
@@ -31,11 +30,10 @@ struct watched {
     struct pool *pool;
     struct symbols *symbols;
     struct watched_system *system;
-    struct text (*stack_of)(void *context, pid_t tid); /* or NULL */
+    stack_finder *stack_of; /* or NULL */
     void *context;
     struct watched_signals *signals;
     struct map writers; /* by thread */
-    struct buffer records;
     struct watched_streams streams;
 };
 
@@ -55,9 +53,7 @@ struct watched *watched_new(struct pool *pool)
     return watched;
 }
 
-struct watched *watched_new_attached(struct pool *pool,
-                                     struct text (*stack_of)(void *context, pid_t tid),
-                                     void *context)
+struct watched *watched_new_attached(struct pool *pool, stack_finder *stack_of, void *context)
 {
     struct watched *watched = watched_new(pool);
     watched->stack_of = stack_of;
@@ -111,20 +107,20 @@ static struct writer *writer_of(struct watched *watched, pid_t tid)
     char name[WATCHED_NAME_SIZE];
     watched_name(tid, name);
     writer = xcalloc(1, sizeof *writer);
-    writer->chunk = (struct raw_chunk){
+    writer->chunks.next = (struct raw_chunk){
         .kind = CHUNK_EVENTS, .thread = ++control->threads, .pid = pid ? pid : tid, .tid = tid};
-    if (writer->chunk.pid != tid) {
-        writer->chunk.process = writer_of(watched, pid)->chunk.process;
+    if (writer->chunks.next.pid != tid) {
+        writer->chunks.next.process = writer_of(watched, pid)->chunks.next.process;
     } else {
         const struct writer *parent =
             find_writer(watched, (pid_t)watched_field(tid, "status", "PPid:", 10));
-        uint64_t forker = parent ? parent->chunk.process : 0;
-        writer->chunk.process = ++control->processes;
+        uint64_t forker = parent ? parent->chunks.next.process : 0;
+        writer->chunks.next.process = ++control->processes;
         if (!watched->stack_of)
             writer->stack = watched_stack_new(watched->pool, watched->symbols, tid);
         recorder_note(watched->pool,
                       (struct raw_note){.kind = NOTE_PROCESS,
-                                        .id = writer->chunk.process,
+                                        .id = writer->chunks.next.process,
                                         .extra = LIFE_BY_PID,
                                         .a = forker << 32 | (uint32_t)tid,
                                         .b = raw_fine_time(control->options)},
@@ -136,12 +132,12 @@ static struct writer *writer_of(struct watched *watched, pid_t tid)
 
 pid_t watched_process(struct watched *watched, pid_t tid)
 {
-    return writer_of(watched, tid)->chunk.pid;
+    return writer_of(watched, tid)->chunks.next.pid;
 }
 
 struct raw_chunk watched_identify(struct watched *watched, pid_t tid)
 {
-    return writer_of(watched, tid)->chunk;
+    return writer_of(watched, tid)->chunks.next;
 }
 
 void watched_forget(struct watched *watched, pid_t tid)
@@ -151,53 +147,17 @@ void watched_forget(struct watched *watched, pid_t tid)
     struct writer *writer = find_writer(watched, tid);
     if (!writer)
         return;
-    if (writer->filling)
-        pool_close(watched->pool, writer->filling);
+    chunk_writer_close(&writer->chunks, watched->pool);
     if (writer->stack)
         watched_stack_free(writer->stack);
     free(writer);
     map_remove(&watched->writers, (uint64_t)tid);
 }
 
-static bool next_chunk(struct watched *watched, struct writer *writer, uint64_t now)
-{
-    struct pool *pool = watched->pool;
-    if (writer->filling)
-        pool_close(pool, writer->filling);
-    writer->chunk.time = now;
-    writer->filling = pool_take(pool, POOL_RECORDER, &writer->chunk);
-    writer->chunk.index++;
-    writer->used = 0;
-    return writer->filling;
-}
-
-/* Gives the payload's place in the writer's chunk, or NULL. */
-static void *add_moment(struct watched *watched, struct writer *writer, uint64_t now,
-                        struct text stack, struct record record)
-{
-    struct buffer *records = &watched->records;
-    records->size = 0;
-    record_add(records, RAW_TIME, AS_PAYLOAD(now));
-    record_add(records, RAW_SEEN, stack);
-    size_t payload_at = records->size + sizeof(uint32_t);
-    record_add(records, record.type, record.payload);
-    if ((!writer->filling || POOL_CHUNK_ROOM - writer->used < records->size) &&
-        !next_chunk(watched, writer, now))
-        return NULL;
-    /* The first word goes last, as the keeper may be reading. */
-    char *at = (char *)(writer->filling + 1) + writer->used;
-    memcpy(at + sizeof(uint32_t), records->data + sizeof(uint32_t),
-           records->size - sizeof(uint32_t));
-    atomic_thread_fence(memory_order_release);
-    memcpy(at, records->data, sizeof(uint32_t));
-    writer->used += records->size;
-    return at + payload_at;
-}
-
 static struct text stack_of(struct watched *watched, pid_t tid, bool is_whole)
 {
     if (watched->stack_of)
-        return watched->stack_of(watched->context, tid);
+        return watched->stack_of(watched->context, tid, is_whole);
     struct watched_stack *stack = writer_of(watched, watched_process(watched, tid))->stack;
     return stack ? watched_stack_of(stack, tid, is_whole) : NO_TEXT;
 }
@@ -224,8 +184,9 @@ struct text watched_whole_stack(struct watched *watched, pid_t tid, bool is_bad_
 void watched_add_seen(struct watched *watched, pid_t tid, struct text stack, enum raw_record type,
                       struct text payload)
 {
-    add_moment(watched, writer_of(watched, tid), raw_fine_time(watched->pool->control->options),
-               stack, (struct record){type, payload});
+    chunk_writer_add(&writer_of(watched, tid)->chunks, watched->pool,
+                     raw_fine_time(watched->pool->control->options), stack,
+                     (struct record){type, payload});
 }
 
 void watched_take_signal(struct watched *watched, pid_t tid)
@@ -238,10 +199,10 @@ void *watched_add(struct watched *watched, pid_t tid, enum raw_record type, stru
 {
     struct writer *writer = writer_of(watched, tid);
     uint64_t now = raw_fine_time(watched->pool->control->options);
-    void *place = add_moment(watched, writer, now, watched_stack(watched, tid),
-                             (struct record){type, payload});
+    void *place = chunk_writer_add(&writer->chunks, watched->pool, now, watched_stack(watched, tid),
+                                   (struct record){type, payload});
     if (chunk)
-        *chunk = writer->filling;
+        *chunk = writer->chunks.filling;
     return place;
 }
 
@@ -263,8 +224,8 @@ static void record_piece(struct watched *watched, const struct output *output, c
     memcpy(payload, &head, sizeof head);
     memcpy(payload + sizeof head, bytes ? bytes : "", size);
     raw_count_output(control, output->stream, head.written);
-    add_moment(watched, output->writer, now, output->stack,
-               (struct record){RAW_OUTPUT, {payload, sizeof head + size}});
+    chunk_writer_add(&output->writer->chunks, watched->pool, now, output->stack,
+                     (struct record){RAW_OUTPUT, {payload, sizeof head + size}});
 }
 
 static void record_memory(struct watched *watched, const struct output *output, uint64_t address,
@@ -273,8 +234,9 @@ static void record_memory(struct watched *watched, const struct output *output, 
     char bytes[PIECE_MOST];
     for (size_t size; (size = MIN(left, sizeof bytes)); left -= size, address += size)
         record_piece(watched, output,
-                     watched_read(output->writer->chunk.tid, address, bytes, size) == size ? bytes
-                                                                                           : NULL,
+                     watched_read(output->writer->chunks.next.tid, address, bytes, size) == size
+                         ? bytes
+                         : NULL,
                      size);
 }
 
@@ -282,7 +244,8 @@ static void record_vector(struct watched *watched, const struct output *output, 
                           size_t left)
 {
     for (struct iovec part; left; left -= MIN(part.iov_len, left), address += sizeof part) {
-        if (watched_read(output->writer->chunk.tid, address, &part, sizeof part) != sizeof part)
+        if (watched_read(output->writer->chunks.next.tid, address, &part, sizeof part) !=
+            sizeof part)
             part = (struct iovec){NULL, left};
         record_memory(watched, output, (uintptr_t)part.iov_base, MIN(part.iov_len, left));
     }
@@ -292,7 +255,7 @@ static void record_vector(struct watched *watched, const struct output *output, 
 static void record_copy(struct watched *watched, const struct output *output, int descriptor,
                         uint64_t offset_address, size_t left)
 {
-    pid_t tid = output->writer->chunk.tid;
+    pid_t tid = output->writer->chunks.next.tid;
     char path[64], bytes[PIECE_MOST];
     snprintf(path, sizeof path, "fdinfo/%d", descriptor);
     uint64_t end = watched_field(tid, path, "pos:", 10);

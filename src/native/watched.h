@@ -29,10 +29,10 @@ void place_set(pid_t tid, struct place place);
 /* watched.c */
 
 struct watched *watched_new(struct pool *pool);
-/* For a tracer that finds stacks itself: `stack_of` gives the payload of a RAW_SEEN. */
-struct watched *watched_new_attached(struct pool *pool,
-                                     struct text (*stack_of)(void *context, pid_t tid),
-                                     void *context);
+/* Gives the payload of a RAW_SEEN; see watched_whole_stack. */
+typedef struct text stack_finder(void *context, pid_t tid, bool is_whole);
+/* For a tracer that finds stacks itself. */
+struct watched *watched_new_attached(struct pool *pool, stack_finder *stack_of, void *context);
 /* The header of the thread's chunks. */
 struct raw_chunk watched_identify(struct watched *watched, pid_t tid);
 /* Takes a call that is starting or has returned, and records its output or its system event. */
@@ -53,6 +53,9 @@ struct text watched_stack(struct watched *watched, pid_t tid);
 struct text watched_whole_stack(struct watched *watched, pid_t tid, bool is_bad_call);
 /* Records the signal that a thread has stopped for, before it is delivered. */
 void watched_take_signal(struct watched *watched, pid_t tid);
+/* A look cannot stop a thread that is traced already, so it sends one a signal, which must be
+ * dropped. If this is that, it waits until the look is over. */
+bool watched_is_for_look(struct raw_control *control, pid_t tid, int number);
 /* The thread has ended, or is another program now. */
 void watched_forget(struct watched *watched, pid_t tid);
 

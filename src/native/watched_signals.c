@@ -190,3 +190,10 @@ void watched_signals_take_call(struct watched_signals *signals, pid_t tid,
     else if (reports_fault(tid, call))
         record_crash(signals, fault);
 }
+
+bool watched_is_for_look(struct raw_control *control, pid_t tid, int number)
+{
+    siginfo_t information;
+    return number == LOOK_SIGNAL && !ptrace(PTRACE_GETSIGINFO, tid, NULL, &information) &&
+           information.si_code == SI_TKILL && look_await_release(control, information.si_pid);
+}

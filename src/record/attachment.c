@@ -2,9 +2,12 @@
 
 #include "attach/language.h"
 #include "attach/refusal.h"
+#include "attach/snapshot_json.h"
+#include "attach/stops.h"
 #include "base/files.h"
 #include "base/units.h"
 #include "native/process_state.h"
+#include "native/symbols.h"
 #include "record/keeper/keeper.h"
 
 #include <errno.h>
@@ -17,6 +20,10 @@
 #include <unistd.h>
 
 #define LEAVING_PATIENCE (5 * SECOND)
+
+enum {
+    LOOKED_AT_MOST = 64
+};
 
 static struct following *own_following; /* in the watcher */
 
@@ -65,6 +72,33 @@ static void *run_tracer(void *context)
     return follow(attachment->following, attachment->recording->pool);
 }
 
+/* So that the trace says where each thread was left, and whether in a deadlock. */
+static void note_last_look(struct pool *pool, pid_t pid)
+{
+    struct symbols *symbols = symbols_new();
+    struct observer *observer = observer_new(symbols);
+    uint64_t now = raw_fine_time(pool->control->options);
+    id_list pids = {0}, children = {0};
+    symbols_be_quick(symbols);
+    *ARRAY_ADD(pids) = pid;
+    for (size_t i = 0; i < MIN(pids.count, LOOKED_AT_MOST); i++) {
+        struct snapshot snapshot = {0};
+        struct target *target = target_open(observer, pids.items[i], &(struct error){0});
+        if (target && snapshot_take(target, &snapshot, &(struct error){0}))
+            snapshot_note(pool, target, &snapshot, now, 0);
+        snapshot_free(&snapshot);
+        target_close(target);
+        proc_children(&children, pids.items[i]);
+        for (size_t j = 0; j < children.count; j++)
+            if (children.items[j] != own_following->spared)
+                *ARRAY_ADD(pids) = children.items[j];
+    }
+    free(pids.items);
+    free(children.items);
+    observer_free(observer);
+    symbols_free(symbols);
+}
+
 /* Its main thread stays, with the files of the program's code, until the recorder has read them. */
 static _Noreturn void watch(struct attachment *attachment)
 {
@@ -84,9 +118,13 @@ static _Noreturn void watch(struct attachment *attachment)
         pthread_sigmask(SIG_UNBLOCK, &ending, NULL);
         pthread_join(tracer, NULL);
         own_following->has_left = true;
+        if (getppid() == own_following->spared && own_following->status < 0)
+            note_last_look(attachment->recording->pool, own_following->pid);
+        own_following->has_looked = true;
         while (read(attachment->lifeline, &(char){0}, 1) < 0 && errno == EINTR)
             continue;
     }
+    stops_finish();
     _exit(0);
 }
 
@@ -190,18 +228,19 @@ bool attachment_leave(struct attachment *attachment)
     following->must_end = true;
     if (!await(attachment, &following->has_ended, INT64_MAX))
         attachment->recording->control->stop_errno = ESRCH;
-    recording_tick(attachment->recording);
     if (following->status >= 0)
         note_exit(attachment->recording, following->status);
-    return await(attachment, &following->has_left, LEAVING_PATIENCE) || !attachment->watcher;
+    bool has_left = await(attachment, &following->has_left, LEAVING_PATIENCE);
+    if (has_left)
+        await(attachment, &following->has_looked, 2 * LEAVING_PATIENCE);
+    recording_tick(attachment->recording);
+    return has_left || !attachment->watcher;
 }
 
 void attachment_free(struct attachment *attachment)
 {
     if (attachment->lifeline > 0)
         close(attachment->lifeline);
-    if (attachment->watcher > 0 && attachment->following->has_left)
-        waitpid(attachment->watcher, NULL, 0);
     if (attachment->following)
         munmap(attachment->following, sizeof *attachment->following);
 }

@@ -85,7 +85,8 @@ class Records(Watching):
     def test_stacks_output_events_and_children(self):
         process = self.service()
         recorder = self.watch(process.pid)
-        self.assertEqual([self.ask(process, line) for line in ("c", "o", "!echo child; exit 3", "")],
+        lines = "c", "o", "!echo child; exit 3", ""
+        self.assertEqual([self.ask(process, line) for line in lines],
                          ["crunched", "opened", "child", "here"])
         self.stop(recorder)
         self.assertEqual(tracers_of(process.pid), {0})
@@ -116,10 +117,35 @@ class Records(Watching):
         process = self.service()
         recorder = self.watch(process.pid)
         self.ask(process)
-        self.wait_until(lambda: self.printers() == {"here": "reply"} and "idle" in self.top(self.db))
+        self.wait_until(lambda: self.printers() == {"here": "reply"})
+        self.wait_until(lambda: "idle" in self.top(self.db))
         self.stop(recorder)
         self.finish(self.watch(process.pid, "--for", "100ms"))
         self.assertGreaterEqual(self.info()["duration_ns"], 100e6)
+        self.assert_ends_as_usual(process)
+
+    def test_signals_and_a_crash(self):
+        process = self.service()
+        recorder = self.watch(process.pid)
+        os.kill(process.pid, signal.SIGRTMIN)
+        self.wait_until(lambda: self.ask(process, "n") == "1")
+        self.ask(process, "s")
+        self.assertIn("SIGSEGV", self.finish(recorder))
+        self.assertEqual(process.wait(), -signal.SIGSEGV)
+        self.assertIn("signal", [event[0] for event in self.events()])
+        self.assertEqual([row["function"] for row in self.rows("stack", self.db, "--end")
+                          if row["signal"] == "SIGSEGV"], ["main"])
+
+    def test_the_end_has_the_deadlock_both_live_and_afterwards(self):
+        process = self.begin(*self.build("waits.c"), "debit", "credit", "spinner")
+        recorder = self.watch(process.pid)
+
+        def has_all():
+            done = self.tracetui("stack", self.db, "--end")
+            return all(word in done.stdout + done.stderr for word in (b"deadlock", b"step"))
+        self.wait_until(has_all)
+        self.stop(recorder)
+        self.assertTrue(has_all())
         self.assert_ends_as_usual(process)
 
     def test_a_thread_executes_another_program(self):
@@ -173,8 +199,8 @@ class Harm(Watching):
             self.assertEqual([self.ask(process) for _ in range(2)], ["well"] * 2)
             os.killpg(recorder.pid, end)
             recorder.wait()
-            self.assertEqual(self.ask(process), "well")
             self.wait_until(lambda: tracers_of(process.pid) == {0})
+            self.assertEqual(self.ask(process), "well")
             shutil.rmtree(self.raw_directory, ignore_errors=True)
         self.assert_ends_as_usual(process)
 

@@ -24,12 +24,14 @@ class Looking(Attaching):
         """The threads, once each that is named waits for something that holds the given text."""
         def look():
             threads = self.threads(process.pid)
-            return all(name in threads and wait in f"{threads[name][0]['system_call']} "
-                       f"{threads[name][0]['waits_for']}" for name, wait in waits.items()) and threads
+            said = {name: f"{rows[0]['system_call']} {rows[0]['waits_for']}"
+                    for name, rows in threads.items()}
+            return all(name in said and waits[name] in said[name] for name in waits) and threads
         return self.wait_until(look)
 
     def shown(self, process, pattern):
-        return self.wait_until(lambda: re.search(pattern, self.text("stack", "--pid", process.pid))).string
+        return self.wait_until(
+            lambda: re.search(pattern, self.text("stack", "--pid", process.pid))).string
 
     def assert_calls(self, rows, *functions):
         self.assertEqual([row["function"] for row in rows if row["function"] in functions],
@@ -44,8 +46,10 @@ class Waits(Looking):
                 process = self.begin(*self.build("waits.c", *flags), "debit", "credit", "joiner")
                 threads = self.settled(process, debit="mutex", credit="mutex", joiner="end")
                 debit, credit, joiner = (threads[name][0] for name in ("debit", "credit", "joiner"))
-                self.assertEqual(debit["waits_for"], f"mutex ledger, held by thread {credit['tid']}")
-                self.assertEqual([(row["holder"], row["deadlock"]) for row in (debit, credit, joiner)],
+                self.assertEqual(debit["waits_for"],
+                                 f"mutex ledger, held by thread {credit['tid']}")
+                found = [(row["holder"], row["deadlock"]) for row in (debit, credit, joiner)]
+                self.assertEqual(found,
                                  [(credit["tid"], 1), (debit["tid"], 1), (debit["tid"], None)])
                 self.assert_calls(threads["debit"], "play", "debit")
                 frame, = (row for row in threads["debit"] if row["function"] == "debit")
@@ -63,7 +67,7 @@ class Waits(Looking):
     def test_a_wait_with_a_timeout_is_no_deadlock(self):
         process = self.begin(*self.build("waits.c"), "debit", "patient")
         threads = self.settled(process, debit="held by", patient="held by")
-        self.assertEqual([threads[name][0]["deadlock"] for name in ("debit", "patient")], [None] * 2)
+        self.assertEqual({rows[0]["deadlock"] for rows in threads.values()}, {None})
 
     def test_locks_peers_and_files_are_named(self):
         server = self.enterContext(socket.create_server(("127.0.0.1", 0)))
@@ -161,7 +165,8 @@ class Frames(Looking):
                 fmt.Println("done")
                 os.Exit(7)
             }"""))
-        for flags, wanted in ("", r"chan receive\n(  .*\n)*  main.starve  .hung.go:3"), ("-s -w", ""):
+        parked = r"chan receive\n(  .*\n)*  main.starve  .hung.go:3"
+        for flags, wanted in ("", parked), ("-s -w", ""):
             self.run_program(self.need_program("go"), "build", "-ldflags", flags, "hung.go")
             process = self.begin("./hung")
             self.shown(process, r"waiting in read for pipe.*\n(  .*\n)*  main.main  .hung.go:7")
@@ -244,6 +249,8 @@ class Refusals(Looking):
         process = self.begin(*self.build("waits.c"), "idle", "spinner")
         tracer = self.spawn(self.need_program("strace"), "-qfo", "/dev/null", "-p", process.pid)
         self.wait_until(lambda: tracers_of(process.pid) == {tracer.pid})
+        self.wait_until(lambda: b"  idle  " in self.tracetui("stack", "--pid", process.pid,
+                                                             status=None).stdout)
         threads = self.settled(process, idle="work", spinner="")
         self.assert_calls(threads["idle"], "play", "idle")
         self.assertEqual([row["function"] for row in threads["spinner"]], [None])

@@ -39,7 +39,8 @@ class Attaching(Recording):
                                    env={**os.environ, **(env or {})}, start_new_session=True,
                                    **options)
         self.enterContext(process)
-        self.addCleanup(lambda: process.returncode is None and os.killpg(process.pid, signal.SIGKILL))
+        self.addCleanup(
+            lambda: process.returncode is None and os.killpg(process.pid, signal.SIGKILL))
         return process
 
     def begin(self, *command, **options):

@@ -78,11 +78,13 @@ def watch(bench):
     recorder = bench.tracetui, "record", "--quiet", "--force", "-o", "attached.db", "--pid"
     strace = bench.need("strace"), "-qq", "-f", "-o", "attached.strace", "-p"
     with running(bench, "./attached", 4) as process:
-        alone, ours = map(min, zip(*[(take_round(process, "c")[0],
-                                      round_under(bench, process, "c", *recorder)) for _ in range(4)]))
+        rounds = [(take_round(process, "c")[0], round_under(bench, process, "c", *recorder))
+                  for _ in range(4)]
+        alone, ours = map(min, zip(*rounds))
         bench.ratio("a CPU-bound program watched / alone", ours, alone, 1.05)
-        theirs, ours = map(min, zip(*[(round_under(bench, process, "s", *strace),
-                                       round_under(bench, process, "s", *recorder)) for _ in range(3)]))
+        rounds = [[round_under(bench, process, "s", *tracer) for tracer in (strace, recorder)]
+                  for _ in range(3)]
+        theirs, ours = map(min, zip(*rounds))
         bench.ratio("32,000 system calls watched / strace -f -p", ours, theirs, 1)
 
 
