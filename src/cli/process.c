@@ -49,7 +49,7 @@ static int show(pid_t pid, const char *glob, enum table_format format)
             tell("%s", snapshot.refusal.message);
         if (failed(&target->remark) && has_frames(&snapshot))
             tell("only native frames are shown: %s", target->remark.message);
-        else if (failed(&target->remark) && !failed(&snapshot.refusal))
+        else if (failed(&target->remark) && (target->language || !failed(&snapshot.refusal)))
             tell("%s", target->remark.message);
         if (!print_snapshot(target, &snapshot, glob, format))
             error_set(&error, "process %d has no thread that matches '%s'", target->pid, glob);

@@ -61,7 +61,8 @@ class Dotnet(Runtime):
         self.assert_entering(inner)
         self.assert_ends_as_usual(process)
 
-    def test_a_tmpdir_of_its_own(self):
+    def test_a_tmpdir_of_its_own_and_memory_that_may_not_be_read(self):
+        self.refuse_memory()
         self.assert_entering(self.begin(*self.command(), env={"TMPDIR": str(self.dir)}))
 
     def test_diagnostics_turned_off(self):
@@ -96,6 +97,7 @@ class PowerShell(Runtime):
                          [("loop.ps1", self.line("# main")), ("Wait-Stop", self.line("# loops")),
                           ("Get-Total<Process>", self.line("# totals"))])
         self.assertIn(str(threads["Runspace1"][0]["tid"]), os.listdir(f"/proc/{process.pid}/task"))
+        self.refuse_memory()
         self.assertEqual(self.threads(process.pid)["Runspace2"][-1]["function"], "Wait-Aside")
         self.assert_ends_as_usual(process)
 

@@ -10,6 +10,7 @@ import tempfile
 
 from recorder import on_each
 from runtimes import SCENES, Runtime, programs
+from targets import NOBODY
 
 JAVAS = programs("java", "TRACETUI_JAVAS", "TRACETUI_OTHER_JAVAS")
 on_each_java = on_each("java", JAVAS)
@@ -89,6 +90,23 @@ class FromItsDump(Java):
         process = self.begin(*self.command(*ASKED))
         self.assert_scene(process)
         self.assert_nothing_left(process, ".attach_pid")
+        self.assert_ends_as_usual(process)
+
+    def test_memory_that_may_not_be_read(self):
+        self.refuse_memory()
+        process = self.begin(*self.command())
+        self.assert_scene(process)
+        self.assert_ends_as_usual(process)
+        for option, cause in ("-XX:+DisableAttachMechanism",) * 2, ("-XX:-UsePerfData", "hsperfdata"):
+            process = self.begin(*self.command(option))
+            self.assertIn(cause, self.refusal("stack", "--pid", process.pid))
+            self.assert_ends_as_usual(process)
+
+    def test_root_asks_another_user(self):
+        self.as_nobody()
+        os.chmod(classes(), 0o755)
+        process = self.begin(*self.command(*ASKED), **NOBODY)
+        self.assert_scene(process)
         self.assert_ends_as_usual(process)
 
     def test_another_namespace(self):

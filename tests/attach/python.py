@@ -45,6 +45,12 @@ class Hung(Runtime):
         process.send_signal(signal.SIGCONT)
         self.assert_as_python_has_it(process, threads)
 
+    def test_memory_that_may_not_be_read(self):
+        self.refuse_memory()
+        process = self.begin(self.python, SCENES / self.scene)
+        self.assertEqual(self.refusal("stack", "--pid", process.pid).count("\n"), 1)
+        self.assert_ends_as_usual(process)
+
     def test_another_namespace(self):
         process, inner = self.begin_apart(self.python, "-c", (SCENES / self.scene).read_text())
         self.assert_deadlock(self.settled(inner, **WAITS), "debit", CREDIT)

@@ -1,7 +1,9 @@
 """What the tests of running Python, Java, .NET and PowerShell share."""
+import functools
 import os
 import shutil
 
+from harness import TRACETUI
 from stacks import Looking
 from targets import HERE, line_of
 
@@ -43,6 +45,27 @@ class Runtime(Looking):
         self.assertIn(b"(libc.so.6)", done.stdout)
         self.assertIn(b"only native frames are shown", done.stderr)
         return done.stderr.decode()
+
+    def refuse_memory(self):
+        """From now on tracetui may neither trace nor read a process, as under Yama."""
+        launcher, = self.compile("""
+            #include <errno.h>
+            #include <linux/filter.h>
+            #include <linux/seccomp.h>
+            #include <sys/prctl.h>
+            #include <sys/syscall.h>
+            int main(int count, char **words) {
+                struct sock_filter filter[] = {
+                    BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+                    BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_ptrace, 2, 0),
+                    BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_process_vm_readv, 1, 0),
+                    BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
+                    BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EPERM)};
+                prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+                prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){5, filter});
+                execv(words[1], words + 1);
+            }""", name="refusing.c", instrument=False)
+        self.tracetui = functools.partial(self.run_program, launcher, TRACETUI)
 
     def begin_apart(self, *command, **options):
         """Starts it with a /tmp and ids of its own. Gives the process, and its id out here."""
