@@ -11,11 +11,18 @@ struct answer {
         number_list frames;
     })
     threads;
-    int64_t stale_at;
+    int64_t asked_at, stale_at;
 };
 
-/* NULL if no thread can be started. */
-struct asker *asker_start(struct pool *pool, pid_t pid);
+/* With `recalls` it has the language learn, and its answers have no threads. NULL if no thread can
+ * be started. */
+struct asker *asker_start(struct pool *pool, pid_t pid, bool recalls);
+/* Waits, within a limit, until it has asked once. */
+void asker_await(struct asker *asker);
+/* Has it ask at once. The caller gets SIGALRM when it has. */
+void asker_hurry(struct asker *asker);
+/* The language's `recall`. */
+bool asker_recall(struct asker *asker, struct target *target, struct snapshot_thread *thread);
 /* Moves the latest answer into `answer`, if there is a new one. Its names last as the asker does.
  */
 bool asker_take(struct asker *asker, struct answer *answer);

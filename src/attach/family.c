@@ -163,6 +163,8 @@ void family_join(struct follower *follower, pid_t pid)
     if (is_new) {
         watched_begin_program(follower->watched, pid);
         sampled_prepare(process->sampled);
+        if (!follower->threads.count)
+            sampled_await_language(process->sampled);
     }
     for (bool has_grown = true; has_grown && process->sampled;) {
         has_grown = false;

@@ -46,6 +46,32 @@ static struct text stack_of(void *context, pid_t tid, bool is_whole)
 
 static void take_report(struct follower *follower, const siginfo_t *info);
 
+static void let_go_on(struct follower *follower, struct followed *thread, struct stop stop)
+{
+    thread->is_delayed = false;
+    if (thread->process->sampled)
+        tracee_resume(&thread->tracee, stop);
+    else if (tracee_release(&thread->tracee, stop))
+        family_remove(follower, thread);
+}
+
+static bool delays_write(struct follower *follower, struct followed *thread, struct stop stop)
+{
+    struct sampled *sampled = thread->process->sampled;
+    const struct tracee *tracee = &thread->tracee;
+    return stop.kind == STOP_ENTRY && sampled && sampled_is_asked(sampled) && !tracee->mending &&
+           watched_writes_output(follower->watched, tracee->tid, &tracee->call) &&
+           sampled_delays_write(sampled, tracee->tid, &tracee->registers);
+}
+
+/* The thread may be gone afterwards. */
+static void end_delay(struct follower *follower, struct followed *thread)
+{
+    struct sampled *sampled = thread->process->sampled;
+    if (!sampled || sampled_may_write(sampled, thread->tracee.tid))
+        let_go_on(follower, thread, (struct stop){.kind = STOP_ENTRY});
+}
+
 /* Before the thread that has stopped goes on, all others of that process are let go. */
 static void leave_at_once(struct follower *follower, struct followed_process *process,
                           const struct followed *stopped)
@@ -59,7 +85,10 @@ static void leave_at_once(struct follower *follower, struct followed_process *pr
         struct followed *thread = followed_thread(follower, tids.items[i]);
         if (!thread || thread == stopped || thread->process->pid != pid || !thread->is_seized)
             continue;
-        tracee_interrupt(&thread->tracee);
+        if (thread->is_delayed)
+            end_delay(follower, thread);
+        else
+            tracee_interrupt(&thread->tracee);
         for (siginfo_t info; followed_thread(follower, tids.items[i]) &&
                              tracee_wait(tids.items[i], false, &info) &&
                              monotonic_now() - start < PATIENCE;)
@@ -136,10 +165,10 @@ static void take_report(struct follower *follower, const siginfo_t *info)
     struct stop stop = tracee_take_stop(&thread->tracee, is_look ? &interruption : info);
     if (thread->process->sampled)
         record_stop(follower, thread, stop);
-    if (thread->process->sampled)
-        tracee_resume(&thread->tracee, stop);
-    else if (tracee_release(&thread->tracee, stop))
-        family_remove(follower, thread);
+    if ((thread->is_delayed = delays_write(follower, thread, stop)))
+        tracee_put_aside(info);
+    else
+        let_go_on(follower, thread, stop);
 }
 
 /* The kernel reports the first in its list that has stopped, so busy threads would starve the rest.
@@ -201,6 +230,8 @@ static void take_round(struct follower *follower, uint32_t periods, bool relists
             sample(follower, thread, periods);
         if (relists && !thread->is_seized)
             relist(follower, thread);
+        else if (thread->is_delayed)
+            end_delay(follower, thread);
     }
     free(tids.items);
 }

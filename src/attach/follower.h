@@ -19,6 +19,7 @@ struct followed {
     struct followed_process *process;
     uint64_t serial; /* goes up with each call */
     bool is_seized;
+    bool is_delayed; /* at the start of a write, until its runtime has given its stack */
 };
 
 struct follower {

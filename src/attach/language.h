@@ -21,9 +21,11 @@ struct language {
      * within a limit. Under `record --pid` it and `open` are called on a thread of their own, with
      * a target of their own, and with threads that have no frames. */
     bool (*ask)(void *state, struct target *target, struct snapshot *snapshot, struct error *error);
-    /* May go with `ask`, whose state it is given, though on another thread. Like `read`, from what
-     * `ask` has learnt so far. False if that was not enough for all the frames. */
+    /* These two may take the place of `ask` under `record --pid`. `recall` is like `read`, but uses
+     * the state that `learn` has on its own thread. It gives false for code that it does not know,
+     * which the next `learn` then asks the runtime about. */
     bool (*recall)(void *state, struct target *target, struct snapshot_thread *thread);
+    bool (*learn)(void *state, struct target *target, struct error *error);
     /* Leaves nothing behind in the process. */
     void (*close)(void *state);
     /* Globs for the runtime's own files, if it keeps threads of its own; then NULL. */

@@ -12,7 +12,14 @@
 #include "native/symbols.h"
 #include "probes/abi/words.h"
 
+#include <unistd.h>
+
+#define UNASKED_NOTICE \
+    "writes with only native frames, since asking for more would have slowed the program"
 #define HOLDING_TIME (250 * MILLISECOND)
+/* Writes are delayed for at most a quarter of the time, of which this much may be saved up. */
+#define DELAY_MOST (500 * MILLISECOND)
+#define DELAY_SHARE 4
 #define RETRY_TIME (250 * MILLISECOND)
 /* A runtime that is starting has no stacks to give, and many programs end before this. */
 #define AGE_TO_ASK (500 * MILLISECOND)
@@ -39,6 +46,9 @@ struct sampled_thread {
     /* While it waits. The last of the list is the mark. */
     uint64_t serial;
     number_list waiting;
+    bool is_vague; /* its runtime has not told of some code that it was last seen in */
+    int64_t delayed_since;
+    number_list writing; /* what its runtime said of it as it began a write */
 };
 
 struct held {
@@ -52,7 +62,8 @@ struct sampled {
     struct sampling *sampling;
     pid_t pid;
     struct target *target; /* NULL until it is needed */
-    bool may_ask, has_new_code;
+    bool may_ask, recalls, has_new_code;
+    int64_t delays_paid; /* by when those so far will have been */
     int64_t born, language_sought, written;
     struct asker *asker;
     struct answer answer;
@@ -126,13 +137,19 @@ static void write_held(struct sampled *process)
     process->written = monotonic_now();
 }
 
+static void free_thread(struct sampled_thread *thread)
+{
+    free(thread->waiting.items);
+    free(thread->writing.items);
+    free(thread);
+}
+
 void sampled_forget(struct sampled *process, pid_t tid)
 {
     struct sampled_thread *thread = (void *)(intptr_t)map_get(&process->threads, (uint64_t)tid);
     if (!thread)
         return;
-    free(thread->waiting.items);
-    free(thread);
+    free_thread(thread);
     map_remove(&process->threads, (uint64_t)tid);
 }
 
@@ -150,8 +167,8 @@ void sampled_free(struct sampled *process)
     sampling_has_left(sampling);
     for (size_t i = 0; i < process->threads.slot_count; i++) {
         struct sampled_thread *thread = (void *)(intptr_t)process->threads.slots[i].value;
-        free(thread ? thread->waiting.items : NULL);
-        free(thread);
+        if (thread)
+            free_thread(thread);
     }
     target_close(process->target);
     answer_free(&process->answer);
@@ -198,6 +215,25 @@ void sampled_prepare(struct sampled *process)
     process->born -= AGE_TO_ASK;
     if (target_of(process))
         walk_prepare(process->target);
+}
+
+static void start_asker(struct sampled *process)
+{
+    const struct target *target = target_of(process);
+    if (!process->may_ask || process->asker || !target || !target->language ||
+        !target->language->ask || monotonic_now() - process->born < AGE_TO_ASK)
+        return;
+    pid_t tracer = proc_status(process->pid).tracer;
+    process->recalls = target->language->recall && !target->refusal &&
+                       (!tracer || proc_status(tracer).pid == getpid());
+    process->asker = asker_start(process->sampling->numbering.pool, process->pid, process->recalls);
+}
+
+void sampled_await_language(struct sampled *process)
+{
+    start_asker(process);
+    if (process->asker)
+        asker_await(process->asker);
 }
 
 void sampled_has_new_code(struct sampled *process)
@@ -309,6 +345,11 @@ static void take_answer(struct sampled *process)
         return;
     }
     map_clear(&process->answered);
+    for (size_t i = 0; process->recalls && i < process->threads.slot_count; i++) {
+        struct sampled_thread *thread = (void *)(intptr_t)process->threads.slots[i].value;
+        if (thread && thread->is_vague)
+            thread->waiting.count = 0;
+    }
     for (size_t i = 0; i < process->answer.threads.count; i++) {
         struct answered *answered = &process->answer.threads.items[i];
         if (!answered->tid)
@@ -327,10 +368,7 @@ void sampled_begin_round(struct sampled *process, uint32_t periods)
         write_held(process);
     process->round_time = raw_fine_time(pool->control->options);
     process->periods = periods;
-    const struct language *language = target_of(process) ? process->target->language : NULL;
-    if (process->may_ask && !process->asker && language && language->ask &&
-        now - process->born >= AGE_TO_ASK)
-        process->asker = asker_start(pool, process->pid);
+    start_asker(process);
     if (process->asker)
         take_answer(process);
     for (size_t i = 0; process->answered.count && i < process->answer.threads.count; i++) {
@@ -357,6 +395,8 @@ static struct snapshot_thread *look(struct sampled *process, struct sampled_thre
     if (state != 'R')
         waits_describe(&sampling->waits, target, &call, registers, seen);
     language_read(target, seen);
+    thread->is_vague =
+        process->asker && process->recalls && !asker_recall(process->asker, target, seen);
     name_thread(process, thread, seen->name);
     return seen;
 }
@@ -446,9 +486,52 @@ void sampled_poll(struct sampled *process, pid_t tid)
         sampled_running(process, tid);
 }
 
+bool sampled_delays_write(struct sampled *process, pid_t tid, const struct registers *registers)
+{
+    struct sampled_thread *thread = thread_of(process, tid);
+    int64_t now = monotonic_now();
+    thread->writing.count = 0;
+    if (process->recalls && !(look(process, thread, registers, 'R') && thread->is_vague))
+        return false;
+    take_answer(process);
+    if (now > process->answer.stale_at || process->delays_paid > now + DELAY_SHARE * DELAY_MOST) {
+        recorder_notice(process->sampling->numbering.pool, UNASKED_NOTICE,
+                        process->target->language->name);
+        return false;
+    }
+    thread->delayed_since = now;
+    asker_hurry(process->asker);
+    return true;
+}
+
+bool sampled_may_write(struct sampled *process, pid_t tid)
+{
+    struct sampled_thread *thread = thread_of(process, tid);
+    int64_t now = monotonic_now();
+    take_answer(process);
+    bool is_answered = process->answer.asked_at >= thread->delayed_since;
+    if (!is_answered && now - thread->delayed_since < DELAY_MOST)
+        return false;
+    if (is_answered && answer_for(process, tid))
+        copy_list(&thread->writing, &answer_for(process, tid)->frames);
+    process->delays_paid = MAX(process->delays_paid, thread->delayed_since) +
+                           DELAY_SHARE * (now - thread->delayed_since);
+    return true;
+}
+
+bool sampled_is_asked(const struct sampled *process)
+{
+    return process->asker && process->answer.asked_at;
+}
+
 struct text sampled_moment(struct sampled *process, pid_t tid, const struct registers *registers)
 {
     number_list *list = &process->sampling->list;
-    list_frames(process, look(process, thread_of(process, tid), registers, 'R'), true, list);
+    struct sampled_thread *thread = thread_of(process, tid);
+    if (thread->writing.count)
+        copy_list(list, &thread->writing);
+    else
+        list_frames(process, look(process, thread, registers, 'R'), true, list);
+    thread->writing.count = 0;
     return (struct text){(const char *)list->items, list->count * sizeof *list->items};
 }

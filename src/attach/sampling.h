@@ -21,6 +21,8 @@ struct sampled *sampled_new(struct sampling *sampling, pid_t pid, bool may_ask);
 void sampled_free(struct sampled *process);
 /* Does beforehand what would keep a stopped thread waiting. */
 void sampled_prepare(struct sampled *process);
+/* The same for its runtime's first answer. Nothing may be traced yet. */
+void sampled_await_language(struct sampled *process);
 void sampled_has_new_code(struct sampled *process);
 void sampled_forget(struct sampled *process, pid_t tid);
 
@@ -40,5 +42,12 @@ struct text sampled_whole_stack(struct sampled *process, pid_t tid,
 /* For a thread that is not traced: it is sampled if it is blocked, and never stopped. */
 void sampled_poll(struct sampled *process, pid_t tid);
 
+/* Whether its runtime answers when it is asked for stacks. */
+bool sampled_is_asked(const struct sampled *process);
+/* For a thread of such a process that is about to write output. True if only its runtime knows its
+ * stack, and has been asked. It must then be kept stopped until sampled_may_write; SIGALRM tells of
+ * the answer. */
+bool sampled_delays_write(struct sampled *process, pid_t tid, const struct registers *registers);
+bool sampled_may_write(struct sampled *process, pid_t tid);
 /* The payload of a RAW_SEEN for a stopped thread, valid until the next call. */
 struct text sampled_moment(struct sampled *process, pid_t tid, const struct registers *registers);

@@ -316,6 +316,12 @@ void watched_take_call(struct watched *watched, pid_t tid, const struct system_c
         take_output(watched, tid, call);
 }
 
+bool watched_writes_output(struct watched *watched, pid_t tid, const struct system_call *call)
+{
+    return (call->number == SYS_write || call->number == SYS_pwrite64) && call->arguments[2] &&
+           watched_stream(&watched->streams, watched->pool, tid, (int)call->arguments[0], 0);
+}
+
 void watched_begin_program(struct watched *watched, pid_t tid)
 {
     watched_system_name(watched->system, tid);

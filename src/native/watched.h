@@ -37,6 +37,8 @@ struct watched *watched_new_attached(struct pool *pool, stack_finder *stack_of, 
 struct raw_chunk watched_identify(struct watched *watched, pid_t tid);
 /* Takes a call that is starting or has returned, and records its output or its system event. */
 void watched_take_call(struct watched *watched, pid_t tid, const struct system_call *call);
+/* Whether a call that is starting is a plain write to the console or a log. */
+bool watched_writes_output(struct watched *watched, pid_t tid, const struct system_call *call);
 /* The thread has just executed a program, or is in one that was running already. */
 void watched_begin_program(struct watched *watched, pid_t tid);
 /* Gives the thread's process, which is part of the recording from now on. */

@@ -57,16 +57,30 @@ class Runtimes(Watching):
         self.assert_ends_as_usual(process)
         self.assertEqual(self.raw("stdout"), b"answer\n")
 
-    def test_java(self):
+    def assert_printed_at(self, text, function, scene):
+        row = self.rows("output", self.db, "--grep", text)[0]
+        self.assertEqual((row["function"], row["at_line"]),
+                         (function, line_of(f"scenes/{scene}", " prints")))
+
+    def test_java_from_its_memory_and_from_its_dump(self):
         self.need_program("javac")
-        self.assert_watched(self.begin("java", "-cp", java.classes(), "scenes.Bank", "busy"),
-                            "scenes.Bank.spin")
-        self.assertIn("scenes.Bank.main", self.stack_of("answer"))
+        for options in (), java.ASKED:
+            process = self.begin("java", "-cp", java.classes(), *options, "scenes.Bank", "busy")
+            self.assert_watched(process, "scenes.Bank.spin")
+            self.assert_printed_at("answer", "scenes.Bank.main", "Bank.java")
 
     def test_dotnet(self):
-        host = self.need(dotnet.DOTNETS, "dotnet")[-1]
-        self.assert_watched(self.begin(host, dotnet.build("Shop", HERE / "scenes/Shop.cs"), "busy"),
-                            "Scenes.Shop.Spin")
+        for host in self.need(dotnet.DOTNETS, "dotnet"):
+            process = self.begin(host, dotnet.build("Shop", HERE / "scenes/Shop.cs"), "busy")
+            self.assert_watched(process, "Scenes.Shop.Mix")
+            self.assert_printed_at("answer", "Scenes.Shop.Main", "Shop.cs")
+            self.assertLessEqual(self.callers("Scenes.Shop.Mix"), {"Scenes.Shop.Spin", "[generated code]"})
+
+    def test_a_line_of_powershell_has_its_stack(self):
+        process = self.begin(self.need(dotnet.PWSH, "pwsh"), "-NoProfile", "-File",
+                             HERE / "scenes/answers.ps1")
+        self.assert_watched(process, "Write-Answers")
+        self.assert_printed_at("answer", "Write-Answers", "answers.ps1")
 
     def test_lines_finds_the_slow_line_of_a_powershell_loop(self):
         process = self.begin(self.need(dotnet.PWSH, "pwsh"), "-NoProfile", "-File",

@@ -36,6 +36,7 @@ class Tap(unittest.TestResult):
 def main(path, *parts):
     path = pathlib.Path(path).resolve()
     sys.path.insert(1, str(path.parent))
+    sys.path.append(str(path.parents[1] / "record"))
     loader = unittest.TestLoader()
     loader.testNamePatterns = [f"*{part}*" for part in parts] or None
     result = Tap()

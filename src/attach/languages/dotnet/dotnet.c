@@ -1,8 +1,8 @@
 /* The stacks of .NET, from its own sampler. That gives addresses, which a rundown names. */
-#include "attach/image.h"
 #include "attach/languages/dotnet/methods.h"
 #include "attach/languages/dotnet/monitors.h"
 #include "attach/languages/dotnet/session.h"
+#include "attach/languages/dotnet/walk.h"
 #include "attach/languages/languages.h"
 #include "base/map.h"
 
@@ -10,7 +10,6 @@
 
 enum {
     MOST_FRAMES = 100, /* that EventPipe keeps */
-    MOST_RECALLED = 4096,
     IN_MANAGED_CODE = 2,
     SHORTEST_SESSION = 2, /* milliseconds */
     LONGEST_SESSION = 600
@@ -133,22 +132,13 @@ static bool needs_rundown(struct dotnet *dotnet, struct target *target)
     return methods_need_rundown(dotnet->methods);
 }
 
-static enum code_kind add_frame(struct dotnet *dotnet, struct target *target, uint64_t address,
-                                struct snapshot_thread *thread)
-{
-    struct snapshot_frame frame = {.address = address};
-    enum code_kind kind = methods_describe(dotnet->methods, target, address, &frame);
-    if (kind != CODE_STUB)
-        *ARRAY_ADD(thread->frames) = frame;
-    return kind;
-}
-
 static void give_frames(struct dotnet *dotnet, struct target *target, const struct sample *sample,
                         struct snapshot *snapshot)
 {
     struct snapshot_thread *thread = answered_thread(target, snapshot, sample->tid);
     for (size_t i = 0; i < sample->count; i++)
-        add_frame(dotnet, target, dotnet->addresses.items[sample->first + i], thread);
+        methods_add_frame(dotnet->methods, target, dotnet->addresses.items[sample->first + i],
+                          thread);
     if (sample->count >= MOST_FRAMES)
         thread->cut = ".NET gives only the innermost 100 frames";
 }
@@ -165,30 +155,17 @@ static bool ask_dotnet(void *state, struct target *target, struct snapshot *snap
     return true;
 }
 
-static bool is_managed(struct target *target, uint64_t address)
-{
-    struct target_module *module = target_module_at(target, address);
-    return module && !image_of(target, module);
-}
-
-/* Every method that calls another keeps a frame pointer, as does the runtime between them. */
 static bool recall(void *state, struct target *target, struct snapshot_thread *thread)
 {
-    const struct registers *registers = &thread->generated;
-    uint64_t link[] = {registers->value[REGISTER_FP], registers->value[REGISTER_PC]};
-    bool is_whole = true;
-    if (!(registers->known >> REGISTER_FP & 1))
-        return true;
-    thread->frames.count = 0;
-    thread->cut = NULL;
-    for (uint64_t frame = 0; thread->frames.count < MOST_RECALLED;) {
-        if (is_managed(target, link[1] - 1))
-            is_whole &= add_frame(state, target, link[1] - 1, thread) != CODE_NEW;
-        if (link[0] <= frame ||
-            target_read(target, frame = link[0], link, sizeof link) != sizeof link)
-            break;
-    }
-    return is_whole;
+    const struct dotnet *dotnet = state;
+    return managed_walk(dotnet->methods, target, thread);
+}
+
+static bool learn(void *state, struct target *target, struct error *error)
+{
+    struct dotnet *dotnet = state;
+    dotnet->samples.count = dotnet->addresses.count = 0;
+    return !methods_need_rundown(dotnet->methods) || run(dotnet, target, 0, true, error);
 }
 
 static void read_thread(void *state, struct target *target, struct snapshot_thread *thread)
@@ -204,6 +181,7 @@ const struct language dotnet_language = {
     .read = read_thread,
     .ask = ask_dotnet,
     .recall = recall,
+    .learn = learn,
     .close = close_dotnet,
     .modules = dotnet_modules,
     .ask_interval = 100000000,

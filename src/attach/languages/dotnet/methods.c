@@ -50,6 +50,7 @@ struct methods *methods_new(void)
 {
     struct methods *methods = xcalloc(1, sizeof *methods);
     pthread_mutex_init(&methods->lock, NULL);
+    methods->has_new = true;
     return methods;
 }
 
@@ -243,6 +244,17 @@ enum code_kind methods_describe(struct methods *methods, struct target *target, 
                     : NULL;
     enum code_kind kind = method ? describe(methods, target, method, address - method->start, frame)
                                  : miss(methods, address);
+    frame->start = method ? method->start : 0;
     pthread_mutex_unlock(&methods->lock);
+    return kind;
+}
+
+enum code_kind methods_add_frame(struct methods *methods, struct target *target, uint64_t address,
+                                 struct snapshot_thread *thread)
+{
+    struct snapshot_frame frame = {.address = address};
+    enum code_kind kind = methods_describe(methods, target, address, &frame);
+    if (kind != CODE_STUB)
+        *ARRAY_ADD(thread->frames) = frame;
     return kind;
 }

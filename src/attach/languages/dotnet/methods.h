@@ -19,8 +19,11 @@ enum code_kind {
     CODE_METHOD
 };
 
-/* The address is within an instruction. Fills `frame` for a method. */
+/* The address is within an instruction. Fills `frame` for a method; for a stub, only its start. */
 enum code_kind methods_describe(struct methods *methods, struct target *target, uint64_t address,
                                 struct snapshot_frame *frame);
+/* Adds the frame, without a name if none is known; or none for a stub. */
+enum code_kind methods_add_frame(struct methods *methods, struct target *target, uint64_t address,
+                                 struct snapshot_thread *thread);
 /* Whether any address was new since the last rundown. */
 bool methods_need_rundown(struct methods *methods);
