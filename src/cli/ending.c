@@ -24,9 +24,13 @@ static bool open_call(struct db *db, uint32_t lane, struct call *call)
     return last_call(db, db_lane(db, lane), call) && call->flags & CALL_UNFINISHED;
 }
 
-static bool is_same_function(struct db *db, const struct call *a, const struct call *b)
+/* A probe may put the module before a name that is read from outside without it. */
+static bool is_same_function(struct db *db, const struct call *seen, const struct call *traced)
 {
-    return !strcmp(db_function(db, a->function)->name, db_function(db, b->function)->name);
+    struct text name = text_of(db_function(db, seen->function)->name);
+    struct text full = text_of(db_function(db, traced->function)->name);
+    return text_ends(full, name) &&
+           (full.size == name.size || full.data[full.size - name.size - 1] == '.');
 }
 
 /* Gives one more than the index of the innermost of the first `count` that is of its function. */

@@ -150,6 +150,21 @@ class Hangs(recorder.Recording):
         self.await_age()
         self.end(signal.SIGINT, -signal.SIGINT)
         self.assertEqual(fetches(), [({"count": 7}, 4, "read")])
+        self.assertIn(b"SIGINT: from pid %d " % os.getpid(), self.process.stderr.read())
+
+    def test_a_call_of_a_library_takes_the_place_of_its_frame(self):
+        self.begin(self.script("""\
+            import os, sys, threading
+            threading.Thread(target=lambda: sys.stdin.read() or os._exit(0)).start()
+            print(os.getpid(), flush=True)
+            threading.Event().wait()"""))
+
+        def waits():
+            return [row["function"] for row in self.ending()
+                    if row["tid"] == self.pid and row["system_call"] == "futex"]
+
+        self.wait_until(lambda: "Condition.wait" in waits())
+        self.assertEqual(waits(), ["<module>", "threading.Event.wait", "Condition.wait"])
 
     def test_looking_disturbs_no_wait_and_leaves_nothing_in_the_trace(self):
         self.begin(self.compile("""
@@ -173,7 +188,8 @@ class Hangs(recorder.Recording):
         self.wait_until(lambda: {"debit", "credit", "idle"} <= {*self.top(self.db)})
         self.process.stdin.close()
         self.assertEqual(self.process.wait(), 0)
-        stacks = self.text("export", self.db, "--format", "folded", "-o", "-")
+        self.tracetui("export", self.db, "-o", self.dir / "out.folded")
+        stacks = (self.dir / "out.folded").read_text()
         self.assertRegex(stacks, r"main;debit;.*;\[wait.*mutex")
         self.assertRegex(stacks, r"idle;.*;\[wait.*read")
         threads = self.rows("sql", self.db, "SELECT tid FROM threads")

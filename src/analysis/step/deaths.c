@@ -1,6 +1,7 @@
 #include "analysis/step/deaths.h"
 
 #include "base/map.h"
+#include "probes/abi/signals.h"
 #include "query/system.h"
 
 struct search {
@@ -51,6 +52,29 @@ static struct death *add(struct search *search, int64_t pid, struct text signal,
     return death;
 }
 
+/* NULL unless that was the last signal that the process handled. */
+static const struct system_row *handled_before(struct search *search, int64_t pid,
+                                               struct text signal)
+{
+    struct system_row *row = &search->earlier;
+    return query_system_event(search->db, map_get(&search->handled, (uint64_t)pid), row) &&
+                   text_equal(row->event.target, signal)
+               ? row
+               : NULL;
+}
+
+/* Python and Go end by sending themselves the signal that they got, whose sender says more. */
+static void take_fatal(struct search *search, int64_t pid, const struct system_row *row)
+{
+    struct death *death = add(search, pid, row->event.error, NO_TEXT, row->time, row);
+    const struct system_row *first = handled_before(search, pid, row->event.error);
+    if (first && death->kind != DEATH_CRASH && !strcmp(death->detail, SIGNAL_FROM_ITSELF)) {
+        free(death->detail);
+        death->detail = copy(first->event.detail);
+    }
+    *map_at(&search->told, (uint64_t)pid) = (int64_t)search->deaths->count;
+}
+
 /* A handler may have had the signal first, and then let it kill out of the probe's sight. */
 static struct death *see_end(struct search *search, int64_t pid, struct text signal,
                              struct text name, int64_t time)
@@ -59,10 +83,7 @@ static struct death *see_end(struct search *search, int64_t pid, struct text sig
     map_remove(&search->told, (uint64_t)pid);
     if (told)
         return &search->deaths->items[told - 1];
-    bool was_handled = query_system_event(search->db, map_get(&search->handled, (uint64_t)pid),
-                                          &search->earlier) &&
-                       text_equal(search->earlier.event.target, signal);
-    return add(search, pid, signal, name, time, was_handled ? &search->earlier : NULL);
+    return add(search, pid, signal, name, time, handled_before(search, pid, signal));
 }
 
 static void take_event(struct search *search, const struct system_row *row)
@@ -76,9 +97,9 @@ static void take_event(struct search *search, const struct system_row *row)
                text_equal(event->operation, TEXT("signal"))) {
         int64_t pid = pid_of_lane(search->db, row->lane);
         if (event->error.size)
-            add(search, pid, event->error, NO_TEXT, row->time, row);
-        *map_at(event->error.size ? &search->told : &search->handled, (uint64_t)pid) =
-            event->error.size ? (int64_t)search->deaths->count : row->number;
+            take_fatal(search, pid, row);
+        else
+            *map_at(&search->handled, (uint64_t)pid) = row->number;
     }
 }
 

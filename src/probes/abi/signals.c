@@ -122,7 +122,7 @@ static void put_cause(char *detail, const struct signal_facts *facts, int32_t pi
     else if (is_own && facts->code == SI_USER && (number == SIGPIPE || number == SIGXFSZ))
         stpcpy(detail, number == SIGPIPE ? "write with no reader" : "file size limit reached");
     else if (is_own)
-        stpcpy(detail, "from the process itself");
+        stpcpy(detail, SIGNAL_FROM_ITSELF);
     else if (facts->sender)
         put_process(stpcpy(detail, "from "), facts->sender);
     else if (facts->code == SI_TIMER || (facts->code == SI_KERNEL && number == SIGALRM))

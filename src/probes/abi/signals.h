@@ -43,6 +43,8 @@ struct signal_limit {
 
 bool signal_is_admitted(struct signal_limit *limit, const struct raw_control *control);
 
+#define SIGNAL_FROM_ITSELF "from the process itself"
+
 struct signal_event {
     struct system_event event; /* points into the rest */
     char name[SYSTEM_WORD_MOST], detail[160];

@@ -191,8 +191,11 @@ static size_t walk_until(struct position position, enum walk_purpose purpose,
             continue;
         if (!site->is_runtime && !own_end && purpose == WALK_FOR_OUTPUT)
             count = 0;
-        if (purpose == WALK_FOR_DEATH && count == RAW_SAMPLE_DEPTH - 2)
-            own_end = count = shorten(numbers, count);
+        if (purpose == WALK_FOR_DEATH && count == RAW_SAMPLE_DEPTH - 2) {
+            size_t gone = count - shorten(numbers, count);
+            own_end -= own_end > gone ? gone : own_end;
+            count -= gone;
+        }
         numbers[count++] = site->number;
         own_end = site->is_runtime ? own_end : count;
     }
