@@ -27,10 +27,10 @@ static bool open_call(struct db *db, uint32_t lane, struct call *call)
 /* A probe may put the module before a name that is read from outside without it. */
 static bool is_same_function(struct db *db, const struct call *seen, const struct call *traced)
 {
-    struct text name = text_of(db_function(db, seen->function)->name);
-    struct text full = text_of(db_function(db, traced->function)->name);
-    return text_ends(full, name) &&
-           (full.size == name.size || full.data[full.size - name.size - 1] == '.');
+    const struct function *part = db_function(db, seen->function);
+    const struct function *full = db_function(db, traced->function);
+    return !strcmp(part->name, full->name) || (part->line && part->line == full->line &&
+                                               text_ends(text_of(full->name), text_of(part->name)));
 }
 
 /* Gives one more than the index of the innermost of the first `count` that is of its function. */

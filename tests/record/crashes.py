@@ -213,7 +213,8 @@ class Others(Crashing):
         program = self.compile(self.source, "-O2", instrument=False)
         user = []
         if not os.getuid():
-            user = [self.need_program("setpriv"), "--reuid=65534", "--regid=65534", "--clear-groups"]
+            user = [self.need_program("setpriv"), "--reuid=65534", "--regid=65534",
+                    "--clear-groups"]
             self.dir.chmod(0o777)
         self.run_program(*user, *self.recorder(program), status=-signal.SIGSEGV)
         self.assert_fault("main")
@@ -241,7 +242,8 @@ class Others(Crashing):
     def test_a_sanitizer_reports_as_alone(self):
         program = self.build("int main(void) { guilty(); }", "-fsanitize=address")
         done = self.record(program, status=1)
-        self.assertRegex(done.stderr.decode(), r"SEGV on unknown address 0x0+8 [^#]*#0 \S+ in guilty")
+        self.assertRegex(done.stderr.decode(),
+                         r"SEGV on unknown address 0x0+8 [^#]*#0 \S+ in guilty")
         self.assert_fault("main")
 
     def test_the_core_is_the_same(self):
@@ -253,8 +255,8 @@ class Others(Crashing):
         def core_of(command, program):
             self.run_program("prlimit", "--core=100000000:", *command, status=None)
             (core,) = self.dir.glob("core*")
-            shown = self.run_program(gdb, "-nx", "-batch", "-ex", "bt", "-ex", "p $_siginfo.si_code",
-                                     *program, core).stdout.decode()
+            shown = self.run_program(gdb, "-nx", "-batch", "-ex", "bt", "-ex",
+                                     "p $_siginfo.si_code", *program, core).stdout.decode()
             core.unlink()
             return re.findall(r"^#\d+ +(?:\S+ in )?(\S+)|^(\$1.*|Program term.*)", shown, re.M)
 

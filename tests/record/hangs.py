@@ -163,8 +163,8 @@ class Hangs(recorder.Recording):
             return [row["function"] for row in self.ending()
                     if row["tid"] == self.pid and row["system_call"] == "futex"]
 
-        self.wait_until(lambda: "Condition.wait" in waits())
-        self.assertEqual(waits(), ["<module>", "threading.Event.wait", "Condition.wait"])
+        self.wait_until(lambda: "threading.Event.wait" in waits()[:2])
+        self.assertRegex(" ".join(waits()), r"^<module> threading.Event.wait (Condition.)?wait$")
 
     def test_looking_disturbs_no_wait_and_leaves_nothing_in_the_trace(self):
         self.begin(self.compile("""
@@ -188,8 +188,7 @@ class Hangs(recorder.Recording):
         self.wait_until(lambda: {"debit", "credit", "idle"} <= {*self.top(self.db)})
         self.process.stdin.close()
         self.assertEqual(self.process.wait(), 0)
-        self.tracetui("export", self.db, "-o", self.dir / "out.folded")
-        stacks = (self.dir / "out.folded").read_text()
+        stacks = self.text("export", self.db, "--to", "folded")
         self.assertRegex(stacks, r"main;debit;.*;\[wait.*mutex")
         self.assertRegex(stacks, r"idle;.*;\[wait.*read")
         threads = self.rows("sql", self.db, "SELECT tid FROM threads")

@@ -23,7 +23,8 @@ static const struct entry_action *entry_of(const void *handler)
 static signal_handler *entry_for(const struct kernel_action *own, bool is_final)
 {
     uint32_t i = 0, count = entry_count;
-    while (i < count && !(entry_actions[i].is_ready && !memcmp(&entry_actions[i], own, sizeof *own)))
+    while (i < count &&
+           !(entry_actions[i].is_ready && !memcmp(&entry_actions[i], own, sizeof *own)))
         i++;
     if (i == count) {
         do
@@ -159,7 +160,8 @@ void signals_before_sandbox(void)
 
 void actions_start(void)
 {
-    if (!(catches_defaults = may_die_again()))
+    catches_defaults = true;
+    if (!may_die_again())
         give_up_defaults();
     has_started = true;
     for (int number = 1; number <= SIGNAL_LAST; number++)
@@ -171,8 +173,8 @@ static void reveal_to_library(struct sigaction *action)
 {
     if (!entry_of((void *)action->sa_sigaction))
         return;
-    struct kernel_action own = reveal(
-        (struct kernel_action){.handler = action->sa_sigaction, (unsigned)action->sa_flags});
+    struct kernel_action own =
+        reveal((struct kernel_action){.handler = action->sa_sigaction, (unsigned)action->sa_flags});
     action->sa_sigaction = own.handler;
     action->sa_flags = (int)own.flags;
     action->sa_restorer = own.restorer;
@@ -206,14 +208,14 @@ static sighandler_t after_signal(int number, sighandler_t handler, sighandler_t 
     return entry ? (sighandler_t)(uintptr_t)entry->own.handler : old;
 }
 
-#define SIGNAL(function)                                                                       \
-    PROBE_EXPORT sighandler_t take_##function(int number, sighandler_t handler) __asm__(       \
-        #function);                                                                            \
-    sighandler_t take_##function(int number, sighandler_t handler)                             \
-    {                                                                                          \
-        return after_signal(                                                                   \
-            number, handler,                                                                   \
-            NEXT_NAMED(sighandler_t(*)(int, sighandler_t), #function)(number, handler));       \
+#define SIGNAL(function)                                                                 \
+    PROBE_EXPORT sighandler_t take_##function(int number,                                \
+                                              sighandler_t handler) __asm__(#function);  \
+    sighandler_t take_##function(int number, sighandler_t handler)                       \
+    {                                                                                    \
+        return after_signal(                                                             \
+            number, handler,                                                             \
+            NEXT_NAMED(sighandler_t(*)(int, sighandler_t), #function)(number, handler)); \
     }
 
 SIGNAL(signal)

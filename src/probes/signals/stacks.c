@@ -79,7 +79,8 @@ uintptr_t stack_misplaced_top(const struct kernel_action *own, const ucontext_t 
         return 0;
     /* A library in Go finds the spare by a raw call, and relies on it while on a goroutine. */
     bool is_from_own = own_top + OVERFLOW_REACH - from < own_size + 2 * (size_t)OVERFLOW_REACH;
-    return !(own->flags & SA_ONSTACK) || (is_spare(stack) && is_from_own) ? low + stack->ss_size : 0;
+    return !(own->flags & SA_ONSTACK) || (is_spare(stack) && is_from_own) ? low + stack->ss_size
+                                                                          : 0;
 }
 
 static void after_sigaltstack(bool was_set, stack_t *old)

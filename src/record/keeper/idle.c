@@ -44,9 +44,10 @@ static struct raw_chunk identify(void *context, pid_t tid)
 
 static void drop(struct rounds *rounds, size_t index)
 {
-    sampled_free(rounds->idlers.items[index].sampled);
-    free(rounds->idlers.items[index].threads.items);
+    struct idler gone = rounds->idlers.items[index];
     rounds->idlers.items[index] = rounds->idlers.items[--rounds->idlers.count];
+    sampled_free(gone.sampled);
+    free(gone.threads.items);
 }
 
 /* One with the id of another has been executed in its place. */
@@ -121,8 +122,8 @@ static _Noreturn void run(const struct recording *recording, int pipe)
             make_round(&rounds, (uint32_t)periods);
         took = MIN(monotonic_now() - now, SECOND / REST_PER_ROUND);
     }
-    while (rounds.idlers.count)
-        drop(&rounds, 0);
+    for (size_t i = 0; i < rounds.idlers.count; i++)
+        sampled_free(rounds.idlers.items[i].sampled);
     _exit(0);
 }
 
