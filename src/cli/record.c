@@ -68,12 +68,16 @@ static int end_as(int status)
 
 static void tell_of_survivors(const struct reading *reading, bool has_waited)
 {
-    bool is_one = reading->survivors == 1;
-    if (reading->survivors)
-        tell("%s %s still running%s %s; %s", format_count((int64_t)reading->survivors).text,
-             is_one ? "process is" : "processes are", is_one ? ":" : ", such as", reading->survivor,
-             has_waited ? "the recording has let go"
-                        : "to record a daemon until it ends, or until Ctrl-C, add --wait");
+    const char *advice = has_waited
+                             ? "the recording has let go"
+                             : "to record a daemon until it ends, or until Ctrl-C, add --wait";
+    if (reading->survivors == 1)
+        tell("1 process is still running: %s; %s", reading->survivor, advice);
+    else if (reading->survivors)
+        tell("%s processes are still running, such as %s; %s",
+             format_count((int64_t)reading->survivors).text, reading->survivor, advice);
+    else if (reading->has_left_some)
+        tell("processes were still running as the program ended; %s", advice);
 }
 
 static int finish(const struct request *request, struct launch *launch, const char *name,
@@ -86,6 +90,7 @@ static int finish(const struct request *request, struct launch *launch, const ch
     /* A reader of our messages that has gone must not cost the trace. */
     signal(SIGPIPE, SIG_IGN);
     int status = launch_wait(launch, reading.symbols);
+    reading.has_left_some = launch->has_left_some;
     note_exit(recording, status);
     if (launch->is_watched && recording->control->options & RAW_OPTION_PATCHES)
         recorder_notice(recording->pool,
@@ -102,7 +107,7 @@ static int finish(const struct request *request, struct launch *launch, const ch
     bool is_in_place;
     char *path = save_recording(request, recording, &reading, name, &is_in_place);
     bool saved = path;
-    keeper_dismiss(recording, reading.survivors);
+    keeper_dismiss(recording, reading.survivors || reading.has_left_some);
     symbols_free(reading.symbols);
     if (saved)
         recording_remove(recording);

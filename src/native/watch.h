@@ -4,19 +4,23 @@
 
 #include "probes/abi/pool.h"
 
-#include <sys/types.h>
+#include <pthread.h>
 
 /* All zero is none. */
 struct watcher {
-    pid_t pid;
+    _Atomic pid_t pid;
     int socket;
+    pthread_mutex_t lock; /* held for a question */
 };
 
 /* Whether this, and sampling, can be done on this processor. */
 extern const bool processor_is_supported;
 
-/* Before the program's process is forked. False with errno. */
+/* False with errno. It ends with the calling thread. */
 bool watcher_start(struct watcher *watcher, struct pool *pool);
-/* In that process, before it executes the program. */
-void watcher_join(const struct watcher *watcher);
+/* These two give 0, or an errno. The first is for a probe's question, and the second for a child of
+ * the recorder that is about to execute a static program. With no thread, the question is whether
+ * any is being watched. */
+int watcher_ask(struct watcher *watcher, const struct raw_watch *request);
+int watcher_join(struct watcher *watcher);
 void watcher_stop(struct watcher *watcher);

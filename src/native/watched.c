@@ -140,6 +140,11 @@ struct raw_chunk watched_identify(struct watched *watched, pid_t tid)
     return writer_of(watched, tid)->chunks.next;
 }
 
+bool watched_knows(const struct watched *watched, pid_t tid)
+{
+    return find_writer(watched, tid);
+}
+
 void watched_forget(struct watched *watched, pid_t tid)
 {
     watched_signals_forget(watched->signals, tid);

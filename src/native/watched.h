@@ -26,6 +26,11 @@ struct place {
 bool place_get(pid_t tid, struct place *place);
 void place_set(pid_t tid, struct place place);
 
+/* watched_exec.c */
+
+/* The thread has just executed a program that can load the probe, and is stopped. */
+void watched_give_probe(struct pool *pool, pid_t tid, const char *program);
+
 /* watched.c */
 
 struct watched *watched_new(struct pool *pool);
@@ -58,6 +63,7 @@ void watched_take_signal(struct watched *watched, pid_t tid);
 /* A look cannot stop a thread that is traced already, so it sends one a signal, which must be
  * dropped. If this is that, it waits until the look is over. */
 bool watched_is_for_look(struct raw_control *control, pid_t tid, int number);
+bool watched_knows(const struct watched *watched, pid_t tid);
 /* The thread has ended, or is another program now. */
 void watched_forget(struct watched *watched, pid_t tid);
 

@@ -10,6 +10,7 @@
 #include "record/launch.h"
 #include "record/sleepers.h"
 
+#include <errno.h>
 #include <pthread.h>
 
 struct answers {
@@ -20,6 +21,7 @@ struct answers {
     struct planner *planner;
     struct patcher *patcher;
     struct sleepers sleepers;
+    struct watcher *watcher;
     pthread_t thread;
     atomic_bool stopping;
 };
@@ -98,11 +100,23 @@ static void answer_path(struct raw_mailbox *mailbox, const struct raw_descriptor
     free(path);
 }
 
+static void answer_watch(struct answers *answers, struct raw_mailbox *mailbox,
+                         const struct raw_watch *asked)
+{
+    struct watcher *watcher = answers->watcher;
+    int32_t cause = !processor_is_supported ? ENOSYS
+                    : watcher->pid || watcher_start(watcher, answers->recording->pool)
+                        ? watcher_ask(watcher, asked)
+                        : errno;
+    reply(mailbox, &cause, sizeof cause);
+}
+
 static void answer(struct answers *answers, struct raw_mailbox *mailbox)
 {
     union {
         struct raw_address place;
         struct raw_descriptor descriptor;
+        struct raw_watch watch;
         uint32_t number;
         struct standby_question standby;
     } asked;
@@ -128,6 +142,9 @@ static void answer(struct answers *answers, struct raw_mailbox *mailbox)
         break;
     case RAW_ASK_SELECTION:
         answer_selection(answers, mailbox);
+        break;
+    case RAW_ASK_WATCH:
+        answer_watch(answers, mailbox, &asked.watch);
         break;
     case RAW_ASK_PATH:
         answer_path(mailbox, &asked.descriptor);
@@ -159,11 +176,12 @@ static void *serve(void *context)
 }
 
 struct answers *answers_start(const struct recording *recording, struct symbols *symbols,
-                              const char *program)
+                              const char *program, struct watcher *watcher)
 {
     struct answers *answers = xcalloc(1, sizeof *answers);
     answers->recording = recording;
     answers->symbols = symbols;
+    answers->watcher = watcher;
     answers->planner = planner_new(recording->pool, symbols);
     answers->patcher = patcher_new(recording->pool, symbols, runtimes_role, program);
     if (!pthread_create(&answers->thread, NULL, serve, answers))

@@ -60,6 +60,15 @@ static bool can_be_traced(struct launch *launch, struct error *error)
     }
 }
 
+static bool join_watcher(struct launch *launch)
+{
+    int cause = watcher_join(&launch->watcher);
+    if (cause)
+        recorder_notice(launch->recording->pool,
+                        "static programs not recorded, since ptrace is forbidden", strerror(cause));
+    return !cause;
+}
+
 /* Gives 0, or why the program could not be executed. */
 static int spawn(struct launch *launch)
 {
@@ -68,11 +77,12 @@ static int spawn(struct launch *launch)
         return errno;
     signals_hold(&launch->signals);
     if (!(launch->pid = fork())) {
-        watcher_join(&launch->watcher);
+        bool is_watched = launch->is_watched && join_watcher(launch);
         launch->recording->control->program_pid = getpid();
         signals_restore(&launch->signals);
         sigaction(SIGXFSZ, &launch->file_size_action, NULL);
-        execvpe(launch->arguments[0], launch->arguments, launch->environment.items);
+        execvpe(launch->arguments[0], launch->arguments,
+                is_watched ? environ : launch->environment.items);
         _exit(write(report[1], &errno, sizeof errno) < 0 ? 126 : 127);
     }
     cause = launch->pid < 0 ? errno : 0;
@@ -149,6 +159,27 @@ static void await_children(const struct raw_control *control)
         nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
 }
 
+/* Each process with a probe has a lock on the pool; see enum raw_life. */
+static bool is_any_locked(const struct recording *recording)
+{
+    struct flock lock = {.l_type = F_WRLCK};
+    return !fcntl(recording->pool_file, RAW_GET_LOCK, &lock) && lock.l_type != F_UNLCK;
+}
+
+/* A process may hand over to its child at any moment, so they are looked for twice. */
+static bool has_left_some(struct launch *launch)
+{
+    for (int i = 0; i < 2; i++) {
+        await_children(launch->recording->control);
+        if (is_any_locked(launch->recording) ||
+            (launch->watcher.pid && !watcher_ask(&launch->watcher, &(struct raw_watch){0})))
+            return true;
+        if (launch->recording->control->forking || launch->recording->control->starting > 0)
+            break;
+    }
+    return false;
+}
+
 static void keep_up(struct recording *recording)
 {
     recording_tick(recording);
@@ -170,7 +201,7 @@ static void await_orphans(struct launch *launch)
     int64_t due = launch->is_quiet ? INT64_MAX : monotonic_now() + SILENT_WAIT_MS * MILLISECOND;
     /* Its id may be used again. */
     launch->orphans.own.count--;
-    size_t left = orphans_reap(&launch->orphans, recording);
+    size_t left = orphans_reap(&launch->orphans, recording, launch->watcher.pid);
     if (left)
         orphans_shield(launch->signals.witness);
     while (left && !launch->signals.was_told_to_end && !(recording->control->state & RAW_STOPPED)) {
@@ -181,14 +212,15 @@ static void await_orphans(struct launch *launch)
         signals_await(&launch->signals, recording_tick_ms(recording));
         keep_up(recording);
         if (orphans_may_have_ended())
-            left = orphans_reap(&launch->orphans, recording);
+            left = orphans_reap(&launch->orphans, recording, launch->watcher.pid);
     }
 }
 
 int launch_wait(struct launch *launch, struct symbols *symbols)
 {
     struct raw_control *control = launch->recording->control;
-    struct answers *answers = answers_start(launch->recording, symbols, launch->program);
+    struct answers *answers =
+        answers_start(launch->recording, symbols, launch->program, &launch->watcher);
     if (!answers) {
         control->stop_errno = EAGAIN;
         control->state |= RAW_STOPPED;
@@ -203,17 +235,17 @@ int launch_wait(struct launch *launch, struct symbols *symbols)
         signals_relay(&launch->signals, control, launch->pid, recording_tick_ms(launch->recording));
         keep_up(launch->recording);
         if (waits && orphans_may_have_ended())
-            orphans_reap(&launch->orphans, launch->recording);
+            orphans_reap(&launch->orphans, launch->recording, launch->watcher.pid);
     }
     if (waits)
         await_orphans(launch);
     orphans_release(&launch->orphans);
     recording_tick(launch->recording);
-    await_children(control);
+    launch->has_left_some = has_left_some(launch);
     control->state |= RAW_STOPPED;
-    watcher_stop(&launch->watcher);
     if (answers)
         answers_stop(answers);
+    watcher_stop(&launch->watcher);
     signals_release(&launch->signals);
     return status;
 }

@@ -20,7 +20,8 @@ struct launch {
     struct watcher watcher;
     struct orphans orphans;
     bool is_quiet;
-    int64_t told; /* bytes that went to standard error while the program's did */
+    bool has_left_some; /* processes were running as the recording stopped */
+    int64_t told;       /* bytes that went to standard error while the program's did */
     struct signals signals;
     struct sigaction file_size_action; /* as it was */
 };

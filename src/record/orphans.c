@@ -64,7 +64,7 @@ static bool reap(const struct recording *recording, pid_t child, const char *nam
 }
 
 /* One that ends hands its children on, which the search may have passed by then. */
-size_t orphans_reap(struct orphans *orphans, const struct recording *recording)
+size_t orphans_reap(struct orphans *orphans, const struct recording *recording, pid_t watcher)
 {
     size_t left, ended;
     do {
@@ -72,7 +72,7 @@ size_t orphans_reap(struct orphans *orphans, const struct recording *recording)
         DIR *processes = opendir("/proc");
         struct process_state state;
         for (pid_t child; (child = next_child(processes, &state));)
-            if (!is_own(orphans, child))
+            if (child != watcher && !is_own(orphans, child))
                 ++*(reap(recording, child, state.name) ? &ended : &left);
     } while (ended && !left);
     return left;

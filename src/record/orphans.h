@@ -16,8 +16,8 @@ void orphans_adopt(struct orphans *orphans);
 void orphans_leave(struct orphans *orphans, pid_t child);
 /* Whether some child has ended. This is quick, and the next is not. */
 bool orphans_may_have_ended(void);
-/* Notes how each that has ended did, and gives how many are left. */
-size_t orphans_reap(struct orphans *orphans, const struct recording *recording);
+/* Notes how each that has ended did, and gives how many are left. The watcher is none of them. */
+size_t orphans_reap(struct orphans *orphans, const struct recording *recording, pid_t watcher);
 void orphans_release(struct orphans *orphans);
 
 /* Takes the terminal from the job's process group, as the shell would once the program has ended,

@@ -42,6 +42,35 @@ class Static(Native):
         self.assertEqual(self.notices(self.db),
                          {"static programs whose output falls to the call that flushed it": 1})
 
+    def test_one_that_another_program_starts_is_watched_too(self):
+        (static,) = self.build(r"""
+            #include <stdio.h>
+            extern char **environ;
+            int main(int count, char **words) {
+                printf("static %s\n", words[1]);
+                for (char **entry = environ; *entry; entry++) puts(*entry);
+                fflush(stdout);
+                execl("/usr/bin/env", "env", NULL);
+            }""", "-static")
+        self.compare(self.script(f"""
+            import os, subprocess, threading
+            static, given = "{static}", {{"A": "1", "LD_PRELOAD": "libm.so.6"}}
+            subprocess.run([static, "vfork"], env=given)
+            os.waitpid(os.posix_spawn(static, [static, "spawn"], {{}}), 0)
+            try: os.execve(static, [static, "x" * 200000], given)
+            except OSError: pass
+            print(open("/proc/self/status").read().split("TracerPid:")[1].split()[0], flush=True)
+            threading.Thread(target=os.execve, args=(static, [static, "thread"], given)).start()
+            threading.Event().wait()"""))
+        self.assertEqual(self.raw("stdout").count(b"libm"), 4)
+
+    def test_a_sanitized_program_that_it_starts_runs(self):
+        (checked,) = self.compile("int main(void) { return 3; }", "-fsanitize=address",
+                                  name="checked.c", instrument=False)
+        self.record(self.build(f'int main(void) {{ execl("{checked}", "checked", 0); }}', "-static"),
+                    status=3)
+        self.assertIn("could not load the probe", "".join(self.notices(self.db)))
+
     def test_signals_work_as_they_do_unwatched(self):
         self.compare(self.build(r"""
             #include <signal.h>

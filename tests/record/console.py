@@ -214,7 +214,9 @@ class Console(Recording, Routes):
 
     def test_output_that_cannot_be_captured_is_told_of(self):
         static = self.compile('int main(void) { puts("unseen"); }', "-static", instrument=False)
-        done = self.record(["sh", "-c", f"{static[0]}; echo seen"])
+        # A process has only one tracer.
+        done = self.record([self.need_program("strace"), "-fo", "/dev/null", "sh", "-c",
+                            f"{static[0]}; echo seen"])
         self.assertEqual((done.stdout, self.raw("stdout")), (b"unseen\nseen\n", b"seen\n"))
         self.assertRegex(done.stderr.decode(), f"static programs.*{static[0]}")
 

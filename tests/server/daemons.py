@@ -60,12 +60,12 @@ class Daemons(Servers):
         self.assertLessEqual({("open", "ENOENT"), ("exit", "exit 3")}, failed)
         self.assertNotIn("outlived", "".join(self.notices(self.db)))
 
-    def test_wait_for_a_static_daemon_and_for_one_that_is_not_recorded(self):
+    def test_wait_for_a_static_daemon_alone_and_from_a_script(self):
         command = self.daemon("-static", held=False)
         self.record(command, "--wait")
         self.assertIn(b"cannot start", self.raw("daemon.log"))
         self.record(["sh", "-c", *command], "--wait")
-        self.assertIn("status 0", (self.dir / "daemon.log").read_text())
+        self.assertEqual(self.raw("daemon.log").decode().partition("\n")[2], ENDING)
 
     def test_a_daemon_that_is_killed_is_named(self):
         recorder = self.start(self.daemon(), "--wait")
@@ -74,8 +74,12 @@ class Daemons(Servers):
         self.assertIn(b"SIGKILL", recorder.stderr.readall())
 
     def test_without_wait_the_option_is_named(self):
-        message = self.record(self.daemon()).stderr.decode()
-        self.assertRegex(message, r"still running.* program \(pid \d+\).* --wait")
+        self.assertRegex(self.record(self.daemon()).stderr, b"still running.* --wait")
+        self.assert_goes_on_unharmed()
+        self.assertNotIn(b"--wait", self.record(["sh", "-c", "true | true"]).stderr)
+
+    def test_without_wait_a_static_one_is_told_of_too(self):
+        self.assertRegex(self.record(self.daemon("-static")).stderr, b"still running.* --wait")
         self.assert_goes_on_unharmed()
 
     def interrupt(self, *flags):
@@ -87,7 +91,7 @@ class Daemons(Servers):
         return recorder
 
     def test_an_interrupt_leaves_it_running(self):
-        self.assertIn(b"1 process is still running", self.interrupt().stderr.readall())
+        self.assertRegex(self.interrupt().stderr.readall(), rb"still running.* program \(pid \d+\)")
         self.assert_goes_on_unharmed()
 
     def test_an_interrupt_leaves_a_static_one_running(self):

@@ -44,7 +44,6 @@ static void add_process(struct reader *reader, const struct note *note)
         .number = note->raw.id,
         .pid = (int32_t)note->raw.a,
         .has_foreign_pid = note->raw.extra == LIFE_UNKNOWN || note->raw.extra == LIFE_BY_LOCK_ALONE,
-        .shows_life = note->raw.extra == LIFE_BY_LOCK,
         .name = intern_add(&reader->names, text_of(note->first)),
         .first_time = since_start(reader, note->raw.b)};
 }

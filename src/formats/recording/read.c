@@ -13,11 +13,10 @@ enum {
     TOTALS_PATIENCE_MS = 1000
 };
 
-/* As the recording ended, or now. Its number may have gone to another process since, which is then
- * the younger. */
+/* Its number may have gone to another process since, which is then the younger. */
 static bool is_running(const struct reader *reader, const struct process *process)
 {
-    if (process->has_foreign_pid || (process->shows_life && !process->has_ended))
+    if (process->has_foreign_pid)
         return !process->has_ended;
     struct process_state found = process_state(process->pid);
     if (!found.state || found.state == 'Z')
@@ -31,20 +30,21 @@ static bool is_running(const struct reader *reader, const struct process *proces
 
 static void count_survivors(struct reader *reader)
 {
+    const char *kind = reader->options & RAW_OPTION_WAITS
+                           ? "processes that outlived the program and its recording"
+                           : "processes that outlived the program and its recording (--wait)";
     struct map seen = {0};
     for (size_t i = reader->processes.count; --i;) {
         const struct process *process = &reader->processes.items[i];
         if (!is_running(reader, process) || (*map_at(&seen, (uint64_t)process->pid))++)
             continue;
         const char *name = intern_text(&reader->names, process->name).data;
-        trace_notice(reader->trace,
-                     reader->options & RAW_OPTION_WAITS
-                         ? "processes that outlived the program and its recording"
-                         : "processes that outlived the program and its recording (--wait)",
-                     name, 1);
+        trace_notice(reader->trace, kind, name, 1);
         snprintf(reader->reading->survivor, sizeof reader->reading->survivor, "%.40s (pid %d)",
                  name, process->pid);
     }
+    /* It may have forked and ended since, as a daemon does. */
+    trace_notice(reader->trace, kind, NULL, !seen.count && reader->reading->has_left_some);
     reader->reading->survivors = seen.count;
     map_free(&seen);
 }

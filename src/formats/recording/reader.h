@@ -15,6 +15,7 @@ struct reading {
     progress_function *progress;    /* may be NULL */
     bool is_fresh;                  /* the program has only just ended */
     bool had_runtime;               /* set if any process had calls that could be traced */
+    bool has_left_some;             /* some process was running as the recording stopped */
     size_t survivors;               /* if it is fresh: how many processes live on */
     char survivor[64];              /* the name and id of the oldest */
     struct text snapshots;          /* of one that is live; see snapshots_ask */
@@ -32,7 +33,7 @@ struct process {
     uint64_t inside_cost, call_cost; /* ticks in 256 calls */
     uint32_t hit_cost;               /* ticks */
     uint64_t first_time, last_time;
-    bool has_ended, has_foreign_pid, shows_life;
+    bool has_ended, has_foreign_pid;
 };
 
 /* One of the recording's streams. */

@@ -25,5 +25,6 @@ bool program_is_go(const char *path);
 bool program_is_runtime(const char *path);
 /* A notice's kind, for all but PROGRAM_TRACEABLE. */
 const char *program_notice(enum program_kind kind);
+#define PROGRAM_NOTICE_NO_PROBE "programs not recorded, since they could not load the probe"
 /* Whether a program or library was built with -fpatchable-function-entry. */
 bool program_is_patchable(const char *path);

@@ -98,8 +98,17 @@ enum raw_question {
     RAW_ASK_PLAN,       /* struct raw_address; see entries/plan.h for these two */
     RAW_ASK_SELECTION,
     RAW_ASK_PATCHES, /* see patches.h */
+    RAW_ASK_WATCH,   /* struct raw_watch; the answer is 0 or an errno, as an int32_t */
     RAW_ASK_PATH,    /* struct raw_descriptor; the answer is its file's path, with no NUL */
     RAW_ASK_STANDBY, /* see abi/standby.h */
+};
+
+/* See native/watch_guests.h. In a namespace a thread's id may be another's outside, so it shows
+ * which it is by a word that only its memory has. */
+struct raw_watch {
+    uint64_t token, token_address;
+    int32_t tid;
+    uint32_t leaves; /* it is to be let go again */
 };
 
 struct raw_descriptor {

@@ -13,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 enum {
@@ -37,7 +38,7 @@ struct start {
     int *child;
     const posix_spawn_file_actions_t *actions;
     const posix_spawnattr_t *attributes;
-    bool takes_probe, is_awaited;
+    bool takes_probe, is_awaited, may_be_watched, is_watched;
     struct system_start events;
 };
 
@@ -72,18 +73,39 @@ static bool find_program(const struct start *start, char path[PROGRAM_PATH_SIZE]
     return program_find(name, "", path);
 }
 
+static int32_t ask_watcher(bool leaves)
+{
+    struct raw_watch request = {probe_fine_time(), .tid = (int32_t)KERNEL(gettid), leaves};
+    request.token_address = (uintptr_t)&request.token;
+    int32_t cause = ESRCH;
+    probe_ask(RAW_ASK_WATCH, &request, sizeof request, &cause, sizeof cause);
+    return cause;
+}
+
+/* Under Yama a process must name the one that may trace it, or an ancestor of that. */
+static bool be_watched(void)
+{
+    int32_t cause = ask_watcher(false);
+    if (cause == EPERM && !probe.control->has_own_ptracer &&
+        !KERNEL(prctl, PR_SET_PTRACER, probe.control->recorder_pid))
+        cause = ask_watcher(false);
+    return !cause;
+}
+
 static void judge(void *context)
 {
     struct start *start = context;
     char path[PROGRAM_PATH_SIZE];
     enum program_kind kind = PROGRAM_TRACEABLE;
     bool found = find_program(start, path), reaches = child_reaches_keeper();
-    if (found && (kind = program_kind(path)))
+    kind = found ? program_kind(path) : kind;
+    if ((start->is_watched = kind == PROGRAM_STATIC && start->may_be_watched && be_watched()))
+        reaches = false;
+    else if (kind)
         probe_notice(program_notice(kind), path);
     else if (!reaches && (found || kernel_allows))
-        probe_notice("programs not recorded, since they could not load the probe",
-                     found ? path : start->name);
-    /* What a static program starts may still take it. */
+        probe_notice(PROGRAM_NOTICE_NO_PROBE, found ? path : start->name);
+    /* What a static program that cannot be watched starts may still take it. */
     start->takes_probe = reaches && (kind == PROGRAM_TRACEABLE || kind == PROGRAM_STATIC);
     start->is_awaited = found && kind == PROGRAM_TRACEABLE;
     start->events.may_start = found || kernel_allows;
@@ -129,6 +151,8 @@ static int go(struct start *start, char *const *environment)
     unwind_lend_stack(events->is_spawn);
     int result = call_library(start, environment);
     unwind_lend_stack(false);
+    if (start->is_watched)
+        ask_watcher(true);
     system_after_start(events, events->is_spawn ? result : errno,
                        start->route == ROUTE_SPAWN && !result && start->child ? *start->child : 0);
     return result;
@@ -137,6 +161,7 @@ static int go(struct start *start, char *const *environment)
 /* A recorder that is itself being recorded has children of its own. */
 static int run(struct start *start, char *const *environment)
 {
+    start->may_be_watched = !environment_value(environment, RAW_VARIABLE);
     if (probe_attach() && start->name)
         probe_aside(judge, start);
     if (!start->takes_probe || environment_value(environment, RAW_VARIABLE))
