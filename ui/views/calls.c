@@ -169,6 +169,8 @@ static void format_line(struct view *view, struct row row, int width, struct lin
     add_gutter(view, fragment->time, "", line);
     add_level(calls, call.depth + 1, "", line);
     line_add(line, output->stream == STREAM_STDERR ? theme->failure : theme->good, "▌ ");
+    if (!is_console(output->stream))
+        line_printf(line, theme->faint, "%s: ", base_name(db_stream(view->db, output->stream)));
     for (size_t i = 0; i < output->segments.count && line->cells <= width; i++) {
         const struct output_segment *segment = &output->segments.items[i];
         bool is_own = output->fragments.items[segment->fragment].call == row.call;
