@@ -122,6 +122,9 @@ static bool restart(struct tracee *tracee)
     if (is_overdue(tracee))
         return end_call(tracee, blocking_call(tracee->call.number)->timed_out);
     set_result(tracee, -RESTART_UNLESS_HANDLED);
+    /* The kernel heeds that only if something is pending, and another thread may have taken it. */
+    if (tracee->has_stopped)
+        tracee_interrupt(tracee);
     return false;
 }
 

@@ -64,6 +64,15 @@ class Portable(terminal.Case):
         ).stdout
         self.assertLessEqual(max(map(int, re.findall(rb"GLIBC_2\.(\d+)", symbols))), 17)
 
+    def test_nobody_looks_at_its_own_process(self):
+        said = self.locked_down("""
+            sh -c 'while [ ! -e stop ]; do echo tick; sleep 0.01; done' >/dev/null &
+            trap 'touch stop; wait' EXIT
+            /mnt/tracetui stack --pid $!
+            until /mnt/tracetui record -f -o a.db --pid $! --for 100ms &&
+                /mnt/tracetui output a.db | grep tick; do :; done""")
+        self.assertRegex(said, r"(?s)libc\.so.*tick")
+
     def test_an_empty_chroot(self):
         self.jailed("load", "words.strace")
         self.assertIn("using the default settings", self.jailed("output", "trace.db"))
