@@ -15,7 +15,8 @@ NOBODY = ("setpriv", "--reuid", "65534", "--regid", "65534", "--clear-groups")
 # Each system call's operation, as strace names them.
 OPERATIONS = {"openat": "open", "newfstatat": "stat", "statx": "stat", "access": "access",
               "faccessat2": "access", "readlink": "readlink", "rename": "rename",
-              "unlink": "remove", "unlinkat": "remove", "mkdir": "mkdir", "chmod": "chmod"}
+              "unlink": "remove", "unlinkat": "remove", "mkdir": "mkdir", "chmod": "chmod",
+              "renameat": "rename", "renameat2": "rename", "fchmodat": "chmod"}
 PROBES_OWN = "/proc/self/cmdline", "/proc/self/exe"
 FORBID_PATCHING = r"""
     #include <linux/filter.h>
