@@ -59,7 +59,6 @@ static enum program_kind kind_of_elf(int file, const ElfW(Ehdr) * header)
     if (header->e_ident[EI_CLASS] != __ehdr_start.e_ident[EI_CLASS] ||
         header->e_machine != __ehdr_start.e_machine)
         return PROGRAM_FOREIGN;
-    enum program_kind kind = PROGRAM_STATIC;
     for (unsigned i = 0; i < header->e_phnum; i++) {
         ElfW(Phdr) segment;
         char text[256] = "";
@@ -70,9 +69,9 @@ static enum program_kind kind_of_elf(int file, const ElfW(Ehdr) * header)
             continue;
         if (strstr(text, "ld-musl"))
             return PROGRAM_FOREIGN;
-        kind = has_section(file, GO_SECTION) ? PROGRAM_STATIC : PROGRAM_TRACEABLE;
+        return has_section(file, GO_SECTION) ? PROGRAM_STATIC : PROGRAM_TRACEABLE;
     }
-    return kind;
+    return PROGRAM_STATIC;
 }
 
 static bool is_privileged(const struct stat *status)

@@ -125,6 +125,7 @@ struct raw_mailbox {
 
 enum {
     RAW_HANDOVERS = 1024,
+    RAW_SHARED_NUMBERS = 8192,
     RAW_FILTER_WORDS = 8192,
 };
 
@@ -256,6 +257,7 @@ struct raw_control {
     _Atomic uint32_t needs_polling;
     _Atomic int32_t relayed_from[32]; /* by signal: who sent the last that the recorder passed on */
     struct raw_site_plans site_plans;
+    _Atomic uint64_t shared_numbers[RAW_SHARED_NUMBERS]; /* see unwind/shared.h */
     _Atomic uint32_t filters_end;
     uint64_t filters[RAW_FILTER_WORDS]; /* see core/seccomp.c */
     char directory[4096];
@@ -361,7 +363,7 @@ enum raw_note_kind {
     NOTE_LOG,          /* id: a stream; its path */
     NOTE_NO_LOG,       /* id: such a stream, whose file turned out to hold data */
     NOTE_ORPHAN_ENDED, /* a: pid, b: time, extra: its wait status; name */
-    NOTE_COMMAND,  /* a: pid, b: time, extra: whether the process is new too; its command line */
+    NOTE_COMMAND,  /* a: pid, b: time, extra: whether it is new; command, LD_LIBRARY_PATH */
     NOTE_CODE,     /* as NOTE_ADDRESS, for a function that another note names */
     NOTE_PLACE,    /* as NOTE_FUNCTION, for a frame that stands at line b */
     NOTE_SNAPSHOT, /* a: pid, b: time; see attach/snapshot_json.h */

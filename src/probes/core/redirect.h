@@ -17,7 +17,7 @@ uint8_t *code_space_near(struct code_range range, size_t size);
 struct redirection {
     struct probe_shelter shelter;
     int memory;
-    bool has_failed;
+    bool has_failed, shows_own_memory;
 };
 
 void redirection_begin(struct redirection *redirection);

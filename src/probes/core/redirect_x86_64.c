@@ -73,17 +73,21 @@ void redirection_begin(struct redirection *redirection)
 {
     probe_shelter(&redirection->shelter);
     redirection->memory = kernel_open("/proc/self/mem", O_RDWR);
-    redirection->has_failed = false;
+    redirection->has_failed = redirection->shows_own_memory = false;
 }
 
 /* This way a page keeps its protection. An emulator may show other memory in the file. */
-static bool write_through_file(int memory, const uint8_t *place, const void *bytes, size_t size)
+static bool write_through_file(struct redirection *redirection, const uint8_t *place,
+                               const void *bytes, size_t size)
 {
     uint8_t seen[8];
     size_t checked = size < sizeof seen ? size : sizeof seen;
-    return memory >= 0 && KERNEL(pread64, memory, seen, checked, place) == (ssize_t)checked &&
-           !memcmp(seen, place, checked) &&
-           KERNEL(pwrite64, memory, bytes, size, place) == (ssize_t)size;
+    if (!redirection->shows_own_memory && redirection->memory >= 0)
+        redirection->shows_own_memory =
+            KERNEL(pread64, redirection->memory, seen, checked, place) == (ssize_t)checked &&
+            !memcmp(seen, place, checked);
+    return redirection->shows_own_memory &&
+           KERNEL(pwrite64, redirection->memory, bytes, size, place) == (ssize_t)size;
 }
 
 /* A process that has changed its user may not open that file. */
@@ -102,8 +106,8 @@ static bool write_in_place(const uint8_t *place, const void *bytes, size_t size)
 bool redirection_write(struct redirection *redirection, const uint8_t *place, const void *bytes,
                        size_t size)
 {
-    bool is_written = write_through_file(redirection->memory, place, bytes, size) ||
-                      write_in_place(place, bytes, size);
+    bool is_written =
+        write_through_file(redirection, place, bytes, size) || write_in_place(place, bytes, size);
     redirection->has_failed |= !is_written;
     return is_written;
 }

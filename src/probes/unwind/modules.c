@@ -3,11 +3,17 @@
 
 #include "probes/unwind/mappings.h"
 #include "probes/unwind/memory.h"
+#include "probes/unwind/shared.h"
 
 #include <dlfcn.h>
 #include <link.h>
+#include <sys/auxv.h>
 
 #define GENERATED_CODE "[generated code]"
+
+enum {
+    SEGMENTS_MOST = 64
+};
 
 struct search {
     uintptr_t address;
@@ -62,23 +68,33 @@ static void take_segment(struct module *module, const ElfW(Phdr) * segment, uint
         module->readable_end = (end + RAW_PAGE - 1) & -(uintptr_t)RAW_PAGE;
 }
 
+static size_t fetch_from(const struct module *module, void *to, uintptr_t address, size_t size)
+{
+    if (!module->is_probe)
+        return memory_fetch(to, address, size);
+    memcpy(to, (const void *)address, size);
+    return size;
+}
+
 static bool read_headers(struct module *module, uintptr_t address)
 {
     ElfW(Ehdr) header;
-    ElfW(Phdr) segment;
+    ElfW(Phdr) segments[SEGMENTS_MOST];
     uintptr_t high = 0;
-    if (memory_fetch(&header, module->low, sizeof header) != sizeof header ||
+    if (fetch_from(module, &header, module->low, sizeof header) != sizeof header ||
         memcmp(header.e_ident, ELFMAG, SELFMAG))
         return false;
     module->readable_end = module->low;
-    for (size_t i = 0; i < header.e_phnum; i++)
-        if (memory_fetch(&segment, module->low + header.e_phoff + i * sizeof segment,
-                         sizeof segment) == sizeof segment)
-            take_segment(module, &segment, &high);
+    size_t count = header.e_phnum < SEGMENTS_MOST ? header.e_phnum : SEGMENTS_MOST;
+    size_t size =
+        fetch_from(module, segments, module->low + header.e_phoff, count * sizeof *segments);
+    for (size_t i = 0; i < size / sizeof *segments; i++)
+        take_segment(module, &segments[i], &high);
     module->high = high;
     module->frames_end = (const uint8_t *)high;
-    memory_fetch(&module->frame_index_start, (uintptr_t)module->frame_index,
-                 sizeof module->frame_index_start);
+    if (!module->is_permanent)
+        memory_fetch(&module->frame_index_start, (uintptr_t)module->frame_index,
+                     sizeof module->frame_index_start);
     return address < high;
 }
 
@@ -98,15 +114,18 @@ size_t module_file_size(const struct module *module)
 static void name_module(struct module *module, const char *path)
 {
     struct stat status;
-    stpcpy(module->file.path, path);
+    memmove(module->file.path, path, strlen(path) + 1);
     module->is_runtime = program_is_runtime(path);
     module->is_interpreter = is_interpreter(path);
     module->is_probe = (uintptr_t)&probe >= module->low && (uintptr_t)&probe < module->high;
     if (*path != '/' || module->is_probe || !kernel_stat(path, &status))
         return;
     module->file.mtime = raw_mtime(&status);
-    if (!module->is_runtime)
-        probe_ask(RAW_ASK_MODULE, &module->file, module_file_size(module), NULL, 0);
+    module->key = shared_key(probe_hash(1, path), module->file.mtime) | 1;
+    if (module->is_runtime || shared_get(module->key))
+        return;
+    probe_ask(RAW_ASK_MODULE, &module->file, module_file_size(module), NULL, 0);
+    shared_put(module->key, 1);
 }
 
 static void forget(struct module *module)
@@ -119,10 +138,56 @@ static void forget(struct module *module)
 static bool is_still_there(const struct module *module)
 {
     uint64_t start = 0;
+    if (module->is_permanent)
+        return true;
     uintptr_t at = module->frame_index ? (uintptr_t)module->frame_index : module->low;
     return memory_fetch(&start, at, sizeof start)
                ? !module->frame_index || start == module->frame_index_start
                : !memory_can_fetch();
+}
+
+/* The probe, the C library and the program are on nearly every stack, and the kernel takes long to
+ * list them. The loader's list is safe to read as far as those, since they never go. */
+static const struct link_map *permanent_around(uintptr_t address)
+{
+    /* A program that was given to the loader is not the one that the kernel knows. */
+    const struct link_map *map = getauxval(AT_BASE) ? _r_debug.r_map : NULL;
+    if (map && address < (uintptr_t)map->l_ld && address >= getauxval(AT_PHDR))
+        return map;
+    for (; map; map = map->l_next) {
+        bool is_libc = !strcmp(basename(map->l_name), "libc.so.6");
+        if ((is_libc || map->l_ld == _DYNAMIC) && *map->l_name == '/' && map->l_addr &&
+            address >= map->l_addr && address < (uintptr_t)map->l_ld)
+            return map;
+        if (is_libc)
+            break;
+    }
+    return NULL;
+}
+
+static struct module *find_permanent(uintptr_t address)
+{
+    static struct module *spare;
+    const struct link_map *map = permanent_around(address);
+    struct module *module = spare;
+    if (!map || (!module && !(module = spare = probe_keep(sizeof *module))))
+        return NULL;
+    char *path = module->file.path;
+    bool is_program = map == _r_debug.r_map;
+    long size = is_program ? KERNEL(readlinkat, AT_FDCWD, "/proc/self/exe", path,
+                                    sizeof module->file.path - 1)
+                           : 0;
+    path[size > 0 ? size : 0] = '\0';
+    module->is_permanent = true;
+    module->is_probe = map->l_ld == _DYNAMIC;
+    module->low = is_program ? getauxval(AT_PHDR) & -(uintptr_t)RAW_PAGE : map->l_addr;
+    if (size < 0 || !read_headers(module, address) || module->bias != map->l_addr)
+        return NULL;
+    spare = NULL;
+    name_module(module, is_program ? path : map->l_name);
+    module->next = modules;
+    modules = module;
+    return module;
 }
 
 struct module *module_of_code(uintptr_t address)
@@ -133,6 +198,8 @@ struct module *module_of_code(uintptr_t address)
         return module;
     if (module)
         forget(module);
+    if ((module = find_permanent(address)))
+        return module;
     struct search search = {.address = address};
     mappings_visit(take_mapping, &search);
     const struct mapping *found = &search.found;

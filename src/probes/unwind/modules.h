@@ -24,6 +24,8 @@ struct module {
     bool is_runtime;                         /* the C or C++ library, or the loader */
     bool is_interpreter;                     /* or the code that one has generated */
     bool is_probe;
+    bool is_permanent; /* it cannot be unloaded */
+    uint64_t key;      /* of its file, the same in every process */
     enum patching patching;
     const struct site *only_site; /* for code with no file */
     struct raw_address file;      /* a path in brackets is only a name */

@@ -3,6 +3,7 @@
 
 #include "probes/abi/signals.h"
 #include "probes/unwind/memory.h"
+#include "probes/unwind/shared.h"
 #include "probes/unwind/stubs.h"
 #include "probes/unwind/trampolines.h"
 #include "probes/unwind/unwind.h"
@@ -52,10 +53,15 @@ static void describe(struct site *site, struct module *module, uintptr_t address
     }
     if (module->is_probe || machine_is_signal_frame(&site->rule))
         return;
+    uint64_t key = shared_key(module->key, address - module->bias);
+    if (module->key && (site->number = shared_get(key)))
+        return;
     uintptr_t into = is_covered ? address - entry.start : 0;
     site->number = number_frame(module->file.path, (struct raw_note){.extra = (uint32_t)into,
                                                                      .a = address - module->bias,
                                                                      .b = module->file.mtime});
+    if (module->key && site->number)
+        shared_put(key, site->number);
 }
 
 static const struct site *learn(uintptr_t address)
@@ -93,7 +99,14 @@ static void learn_aside(void *context)
     }
 }
 
-static const struct site *site_at(uintptr_t address, enum walk_purpose purpose)
+/* A new stack has many new sites, so the shelter for the first stays up until the walk ends. */
+struct walk_shelter {
+    struct probe_shelter shelter;
+    bool is_up;
+};
+
+static const struct site *site_at(uintptr_t address, enum walk_purpose purpose,
+                                  struct walk_shelter *cover)
 {
     const struct site *site = (const struct site *)probe_table_get(&sites, address);
     if (LIKELY(site))
@@ -103,6 +116,10 @@ static const struct site *site_at(uintptr_t address, enum walk_purpose purpose)
         return module->only_site;
     struct lesson lesson = {address,
                             .patience_ms = purpose == WALK_FOR_SAMPLE ? 0 : OUTPUT_PATIENCE_MS};
+    if (cover && !cover->is_up) {
+        probe_shelter(&cover->shelter);
+        cover->is_up = true;
+    }
     probe_aside(learn_aside, &lesson);
     return lesson.site;
 }
@@ -161,8 +178,9 @@ struct walk_goal {
     uintptr_t slot;        /* where the return address for that lies; 0 if a signal came there */
 };
 
-static size_t walk_until(struct position position, enum walk_purpose purpose,
-                         struct walk_goal *goal, uint32_t numbers[RAW_SAMPLE_DEPTH])
+static size_t walk_frames(struct position position, enum walk_purpose purpose,
+                          struct walk_shelter *cover, struct walk_goal *goal,
+                          uint32_t numbers[RAW_SAMPLE_DEPTH])
 {
     size_t count = 0, own_end = 0; /* the second is past the last frame outside the runtime */
     size_t most_steps = purpose == WALK_FOR_DEATH ? SIGNAL_MOST_FRAMES : STEPS_MOST;
@@ -174,7 +192,7 @@ static size_t walk_until(struct position position, enum walk_purpose purpose,
          result == STEP_FOUND && count < RAW_SAMPLE_DEPTH - 1 && steps < most_steps; steps++) {
         uintptr_t instruction = instruction_at(&position), low = position.stack;
         bool is_exact = position.is_exact;
-        const struct site *site = site_at(instruction, purpose);
+        const struct site *site = site_at(instruction, purpose, cover);
         if (!site)
             return 0;
         if (purpose == WALK_FOR_EXTENSION && ends_extension(site, &credit))
@@ -203,6 +221,16 @@ static size_t walk_until(struct position position, enum walk_purpose purpose,
     return result != STEP_OUTERMOST ? add_unknown_callers(numbers, count)
            : own_end                ? own_end
                                     : count;
+}
+
+static size_t walk_until(struct position position, enum walk_purpose purpose,
+                         struct walk_goal *goal, uint32_t numbers[RAW_SAMPLE_DEPTH])
+{
+    struct walk_shelter cover = {.is_up = false};
+    size_t count = walk_frames(position, purpose, &cover, goal, numbers);
+    if (cover.is_up)
+        probe_unshelter(&cover.shelter);
+    return count;
 }
 
 size_t walk(struct position position, enum walk_purpose purpose, uint32_t numbers[RAW_SAMPLE_DEPTH])
@@ -239,7 +267,7 @@ void walk_signal_frames(struct position position, void (*visit)(uintptr_t frame,
                         void *context)
 {
     for (size_t steps = 0; steps < STEPS_MOST; steps++) {
-        const struct site *site = site_at(instruction_at(&position), WALK_FOR_DEATH);
+        const struct site *site = site_at(instruction_at(&position), WALK_FOR_DEATH, NULL);
         uintptr_t frame = position.stack;
         if (!site || !site->is_code || machine_step(&site->rule, &position) != STEP_FOUND)
             return;
@@ -255,7 +283,7 @@ bool unwind_to_generated(uintptr_t *instruction, uintptr_t *frame)
         memory_extend_stack(position.stack);
     for (size_t steps = 0; steps < STEPS_MOST; steps++) {
         const struct site *site =
-            site_at(*instruction = instruction_at(&position), WALK_FOR_OUTPUT);
+            site_at(*instruction = instruction_at(&position), WALK_FOR_OUTPUT, NULL);
         *frame = position.frame;
         if (!site || site->is_generated)
             return site;

@@ -23,7 +23,8 @@ static bool is_toolchain(const struct module *module)
 static void prepare_entries(const struct dl_phdr_info *info, bool is_program)
 {
     bool is_planned = probe.options & RAW_OPTION_PATCHES;
-    bool is_patchable = program_is_patchable(is_program ? "/proc/self/exe" : info->dlpi_name);
+    bool is_patchable = !program_is_runtime(info->dlpi_name) &&
+                        program_is_patchable(is_program ? "/proc/self/exe" : info->dlpi_name);
     struct module *module =
         is_planned || is_patchable ? module_of_code(module_first_code(info)) : NULL;
     if (!module || module->patching != PATCHING_AHEAD)
