@@ -86,6 +86,7 @@ static int finish(const struct request *request, struct launch *launch, const ch
     struct recording *recording = launch->recording;
     struct reading reading = {.symbols = symbols_new(),
                               .is_fresh = true,
+                              .program = launch->program,
                               .progress = request->quiet ? NULL : progress_show};
     /* A reader of our messages that has gone must not cost the trace. */
     signal(SIGPIPE, SIG_IGN);

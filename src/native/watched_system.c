@@ -238,7 +238,7 @@ void watched_system_take(struct watched_system *system, pid_t tid, const struct 
     kernel_request request = {call->number};
     memcpy(request + 1, call->arguments, sizeof call->arguments);
     bool forks = makes_process(tid, call);
-    if (!is_recorded(system) || (call->result < 0 && call->result <= -FIRST_RESTART) ||
+    if (!is_recorded(system) || call->result <= -FIRST_RESTART ||
         (!forks && !system_call_matters(*request) && !may_settle_connects(system, *request) &&
          *request != SYS_io_uring_setup))
         return;

@@ -82,5 +82,11 @@ class Asked(Events):
         self.check_asked(self.build_asker())
         self.assertEqual(self.stack_at(self.event("exec", "/none/true")), ["main", "use_children"])
 
+    def test_the_work_of_the_library_itself(self):
+        source = 'int main(void) { freopen("none", "r", fdopen(0, "r")); system("exit 2"); }'
+        self.record(self.compile("#include <stdio.h>\n" + source, instrument=False))
+        self.assertEqual(self.event("open", f"{self.dir}/none")["error"], "ENOENT")
+        self.assertEqual(self.event("exit", "*exit 2*")["error"], "exit 2")
+
     def test_each_kind_of_event_in_a_program_with_threads(self):
         self.check_asked([*self.build_asker(), "threaded"])

@@ -120,12 +120,20 @@ class Native(recorder.Recording, Asked):
         dropped = self.notices(self.db)["system events dropped for want of room"]
         self.assertEqual(dropped + len(self.events()), 200002)
 
+    def test_a_library_that_is_missing_is_named(self):
+        (library,) = self.compile("void f(void) {}", "-shared", "-fPIC", "-Wl,-soname,libgone.so.1",
+                                  name="libgone.c", instrument=False)
+        program = self.compile("int main(void) { f(); }", library, instrument=False)
+        for command in program, ["sh", "-c", "./program; exit"]:
+            self.record(command, status=127)
+            self.assertEqual(self.event("open", "libgone.so.1")["error"], "ENOENT")
+
 
 class Programs(recorder.Recording, Events):
     def test_file_events_agree_with_strace_on_the_same_run(self):
         self.write("data", "text\n")
-        script = ("git init -q repo; cp data repo; cd repo; git add data; git status; ls -l . none; "
-                  "mkdir a; mv data a; chmod 600 a/data; rm -r a; id; date")
+        script = ("git init -q repo; cp data repo; cd repo; git add data; git status; "
+                  "ls -l . none; mkdir a; mv data a; chmod 600 a/data; rm -r a; id; date")
         self.need_program("git")
         self.run_program(self.need_program("strace"), "-ff", "-y", "-k", "-o", "calls", "-e",
                          ",".join(OPERATIONS), *self.recorder(["sh", "-c", script]))

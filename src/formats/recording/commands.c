@@ -26,6 +26,8 @@ void commands_add(struct reader *reader, const struct note *note, int64_t offset
     }
     if (command.note || command.parent)
         add(reader, note->raw.a, command);
+    else
+        *map_at(&reader->commands.loaded, (uint32_t)note->raw.a) = (int64_t)command.time;
 }
 
 static const struct command_start *numbered(const struct reader *reader, int64_t number)
@@ -81,8 +83,17 @@ struct text command_of_child(struct reader *reader, const struct process *parent
                  : command_of_process(reader, parent->pid, time);
 }
 
+bool command_never_started(struct reader *reader, int32_t pid, uint64_t time, struct note *note)
+{
+    const struct command_start *command = latest_of(reader, pid);
+    return command && command->note && command->time <= time &&
+           (uint64_t)map_get(&reader->commands.loaded, (uint32_t)pid) < time &&
+           note_read(reader, command->note - 1, note);
+}
+
 void commands_free(struct commands *commands)
 {
+    map_free(&commands->loaded);
     map_free(&commands->latest);
     free(commands->list.items);
 }

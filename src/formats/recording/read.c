@@ -208,6 +208,7 @@ void recording_read(const struct recording *recording, struct trace *trace, stru
         describe_extent(&reader, recording_is_live(recording));
         chunks_read(&reader);
         snapshots_read(&reader, recording_is_live(recording));
+        system_finish(&reader);
         stacks_finish(&reader);
         system_add_orphans(&reader);
         output_finish(&reader);

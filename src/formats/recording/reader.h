@@ -14,6 +14,7 @@ struct reading {
     struct symbols *symbols;
     progress_function *progress;    /* may be NULL */
     bool is_fresh;                  /* the program has only just ended */
+    const char *program;            /* its path, if it is fresh */
     bool had_runtime;               /* set if any process had calls that could be traced */
     bool has_left_some;             /* some process was running as the recording stopped */
     size_t survivors;               /* if it is fresh: how many processes live on */
@@ -76,7 +77,7 @@ struct command_start {
 
 struct commands {
     ARRAY(struct command_start) list;
-    struct map latest; /* by pid */
+    struct map latest, loaded; /* by pid; the second is when a program last loaded the probe */
 };
 
 struct pause {
@@ -236,14 +237,18 @@ struct text command_of_process(struct reader *reader, int32_t pid, uint64_t time
 /* What a process that was forked at about this time went on to run. */
 struct text command_of_child(struct reader *reader, const struct process *parent, int32_t pid,
                              uint64_t time);
+/* Whether the program that was executed at this time never loaded the probe; `note` is then its. */
+bool command_never_started(struct reader *reader, int32_t pid, uint64_t time, struct note *note);
 void commands_free(struct commands *commands);
 
 /* system.c */
 
 /* How each process that the recorder adopted ended. Its parent was not there to hear of it. */
 void system_add_orphans(struct reader *reader);
-void system_add(struct reader *reader, const struct lane *lane, uint64_t time,
+void system_add(struct reader *reader, struct lane *lane, uint64_t time,
                 const struct raw_system *head, struct system_event *event);
+/* Says which libraries the program lacked, if it never started. */
+void system_finish(struct reader *reader);
 
 /* snapshots.c */
 

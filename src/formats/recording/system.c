@@ -1,5 +1,7 @@
 /* A system event on its way to the store. */
 #include "formats/recording/reader.h"
+#include "native/needed.h"
+#include "probes/abi/program.h"
 
 #include <sys/wait.h>
 
@@ -11,10 +13,53 @@ static struct text error_name(int32_t number, char room[SYSTEM_WORD_MOST])
     return text_of(name ? name : room);
 }
 
-void system_add(struct reader *reader, const struct lane *lane, uint64_t time,
+struct failed_start {
+    struct reader *reader;
+    struct lane *lane;
+    uint64_t time;
+};
+
+static void add_missing(void *context, const char *name, const char *needed_by)
+{
+    const struct failed_start *start = context;
+    char *detail = xformat("a library that %s needs, which the loader cannot find", needed_by);
+    trace_system(start->reader->trace, lane_thread(start->reader, start->lane),
+                 nanoseconds(start->reader, start->time),
+                 &(struct system_event){SYSTEM_FILE, TEXT("open"), text_of(name), TEXT("ENOENT"),
+                                        text_of(detail)});
+    free(detail);
+}
+
+/* The files say so only just after the run. */
+static bool may_lack_libraries(const struct reader *reader)
+{
+    return reader->reading->program && reader->control->starting > 0 &&
+           !(reader->options & RAW_OPTION_NO_SYSTEM);
+}
+
+static void explain_start(struct failed_start start, struct text program, const char *search)
+{
+    char *path = xformat("%.*s", TEXT_ARGS(program));
+    if (program_kind(path) == PROGRAM_TRACEABLE)
+        needed_find_missing(path, search, add_missing, &start);
+    free(path);
+}
+
+void system_finish(struct reader *reader)
+{
+    int32_t pid = reader->control->program_pid;
+    struct lane lane = {.origin = {.pid = pid, .tid = pid}, .process = reader->processes.items};
+    if (may_lack_libraries(reader) && !reader->program)
+        explain_start((struct failed_start){reader, &lane, 0}, text_of(reader->reading->program),
+                      getenv("LD_LIBRARY_PATH"));
+}
+
+void system_add(struct reader *reader, struct lane *lane, uint64_t time,
                 const struct raw_system *head, struct system_event *event)
 {
     char room[SYSTEM_WORD_MOST];
+    struct text program = event->detail; /* if it is an exec */
+    struct note note;
     if (head->error)
         event->error = error_name(head->error, room);
     if (head->target == TARGET_FORKED)
@@ -28,6 +73,9 @@ void system_add(struct reader *reader, const struct lane *lane, uint64_t time,
         event->detail = buffer_text(&reader->detail);
     }
     trace_system_at(reader->trace, lane->thread, nanoseconds(reader, time), event, lane->at);
+    if (may_lack_libraries(reader) && text_equal(event->operation, TEXT("exec")) &&
+        command_never_started(reader, head->pid, time, &note))
+        explain_start((struct failed_start){reader, lane, time}, program, note.second);
 }
 
 static void add_orphan(struct reader *reader, const struct note *note)

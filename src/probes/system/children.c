@@ -49,10 +49,13 @@ static void search_aside(void *context)
         *name = (long)path;
 }
 
-static void note_command(struct system_draft *draft, pid_t pid, uint64_t time, bool is_new)
+static void note_command(struct system_draft *draft, const struct system_start *start, pid_t pid,
+                         bool is_new)
 {
-    probe_note((struct raw_note){NOTE_COMMAND, .extra = is_new, .a = (uint64_t)pid, .b = time},
-               phrase_string(&draft->target), NULL);
+    probe_note(
+        (struct raw_note){NOTE_COMMAND, .extra = is_new, .a = (uint64_t)pid, .b = start->time},
+        phrase_string(&draft->target),
+        start->environment ? environment_value(start->environment, "LD_LIBRARY_PATH") : NULL);
 }
 
 /* Of the new process that runs the draft's exec. */
@@ -100,7 +103,7 @@ void system_before_start(struct system_start *start)
     if (is_new)
         start->spawn = record_spawn(&work);
     if (!start->is_spawn && (pid != announced.pid || start->request[3] != announced.words))
-        note_command(work.draft, pid, start->time, is_new);
+        note_command(work.draft, start, pid, is_new);
     if (start->may_start)
         record_exec(&work);
     announced.pid = pid;
@@ -147,7 +150,7 @@ static void end_spawn(struct system_work *work, struct system_start *start, int 
     if (exec_to_amend(work))
         trying.record->pid = child;
     describe(work, start);
-    note_command(work->draft, child, start->time, true);
+    note_command(work->draft, start, child, true);
 }
 
 void system_after_start(struct system_start *start, int error, pid_t child)
@@ -190,8 +193,9 @@ __attribute__((constructor(300))) static void announce(int count, char **words)
     (void)count;
     if ((probe.was_awaited && probe.number > 1) || !work_begin(&work))
         return;
-    describe(&work, &(struct system_start){.request = {SYS_execveat, AT_FDCWD, 0, (long)words}});
-    note_command(work.draft, probe.pid, work.began, false);
+    struct system_start start = {{SYS_execveat, AT_FDCWD, 0, (long)words}, .time = work.began};
+    describe(&work, &start);
+    note_command(work.draft, &start, probe.pid, false);
     work_end(&work);
 }
 

@@ -69,7 +69,7 @@ static void forget(struct function *function, unsigned kept)
 
 static long immediate_of(const struct instruction *instruction, const uint8_t *at)
 {
-    int32_t value = (int8_t)at[instruction->size - 1];
+    int32_t value = at[instruction->size - 1]; /* its sign matters to no number */
     if (instruction->immediate_size == sizeof value)
         memcpy(&value, at + instruction->size - sizeof value, sizeof value);
     return instruction->immediate_size <= sizeof value ? value : UNKNOWN;

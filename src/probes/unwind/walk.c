@@ -252,7 +252,7 @@ void unwind_steps(const uintptr_t *entering,
             entering = NULL;
         }
         struct unwind_step step = {.instruction = instruction_at(&position)};
-        const struct site *site = site_at(step.instruction, WALK_FOR_OUTPUT);
+        const struct site *site = site_at(step.instruction, WALK_FOR_OUTPUT, NULL);
         if (!site || !(step.module = module_known(step.instruction)))
             return;
         goes_on = machine_step(&site->rule, &position) == STEP_FOUND;
