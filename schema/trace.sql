@@ -287,4 +287,4 @@ CREATE TABLE call_site (id INTEGER PRIMARY KEY, positions TEXT);
 CREATE TABLE thrown (call INTEGER PRIMARY KEY);
 
 -- Only for runs whose outcome was stated.
-CREATE TABLE run_outcome (run INTEGER PRIMARY KEY, outcome INTEGER);
+CREATE TABLE run_outcome (run INTEGER PRIMARY KEY, outcome INTEGER, status TEXT);

@@ -83,16 +83,19 @@ CREATE VIEW runs AS
 SELECT r.id AS run, r.name AS name, r.call AS call_id, r.start AS start_ns,
        r.finish - r.start AS duration_ns,
        coalesce(
-           (SELECT CASE outcome WHEN :OUTCOME_OK THEN 'ok' WHEN :OUTCOME_FAILED THEN 'failed'
-                                WHEN :OUTCOME_UNFINISHED THEN 'unfinished' END
-            FROM run_outcome WHERE run = r.id),
+           CASE said.outcome WHEN :OUTCOME_FAILED THEN 'failed'
+                             WHEN :OUTCOME_UNFINISHED THEN 'unfinished' END,
            (SELECT 'unfinished' FROM run_root o CROSS JOIN call c ON c.id = o.call
             WHERE o.run = r.id AND c.flags & :CALL_UNFINISHED),
+           CASE WHEN said.outcome = :OUTCOME_OK AND said.status IS NULL THEN 'ok' END,
            (SELECT CASE WHEN c.flags & :CALL_THREW THEN 'failed' END
             FROM run_root o CROSS JOIN call c ON c.id = o.call
             WHERE o.run = r.id AND c.function = (SELECT function FROM call WHERE id = r.call)
-            ORDER BY c.start DESC, c.id DESC)) AS outcome
-FROM run r;
+            ORDER BY c.start DESC, c.id DESC),
+           CASE said.outcome WHEN :OUTCOME_OK THEN 'ok' END) AS outcome,
+       CASE WHEN said.status GLOB '[0-9][0-9][0-9]' THEN CAST(said.status AS INTEGER)
+            ELSE said.status END AS status
+FROM run r LEFT JOIN run_outcome said ON said.run = r.id;
 
 CREATE VIEW run_roots AS SELECT run, call AS call_id FROM run_root;
 

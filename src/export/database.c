@@ -155,8 +155,11 @@ static void add_root(struct copy *copy, const struct moment *root)
               copy->export->without_values
                   ? text_of(db_function(copy->export->db, root->in->call.function)->name)
                   : root->text);
-    if (root->outcome)
-        trace_run_outcome(copy->trace, copy->track, root->time, (uint64_t)root->id, root->outcome);
+    trace_run_outcome(copy->trace, copy->track, root->time, (uint64_t)root->id, root->outcome,
+                      NO_TEXT);
+    if (root->status.size)
+        trace_run_outcome(copy->trace, copy->track, root->time, (uint64_t)root->id, root->outcome,
+                          root->status);
 }
 
 /* The events of a process hold its command line. */

@@ -172,11 +172,12 @@ static void play_named(struct replay *replay, struct moment *moment, int64_t tim
     sqlite3_stmt *row = DB_QUERY(
         replay->db,
         moment->kind == MOMENT_RUN
-            ? "SELECT name, outcome FROM run LEFT JOIN run_outcome ON run = id WHERE id = ?"
-            : "SELECT name, 0 FROM flow WHERE id = ?",
+            ? "SELECT name, outcome, status FROM run LEFT JOIN run_outcome ON run = id WHERE id = ?"
+            : "SELECT name, 0, NULL FROM flow WHERE id = ?",
         moment->id);
     if (db_step(replay->db, row)) {
         moment->text = column_bytes(row, 0);
+        moment->status = column_bytes(row, 2);
         moment->outcome = (enum outcome)((uint64_t)column_integer(row, 1) % (OUTCOME_FAILED + 1));
     }
     moment->time = time;

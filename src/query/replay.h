@@ -33,6 +33,7 @@ struct moment {
     struct text text;          /* a name, or the output; any bytes */
     struct text arguments;     /* an event's fields: a strict JSON object, or empty */
     const char *event_kind;    /* NULL for a plain instant */
+    struct text status;        /* of a run */
     enum outcome outcome;      /* of a run, if it was stated */
     uint32_t stream;
     int64_t at;      /* a write's position, or 0 */

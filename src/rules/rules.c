@@ -83,7 +83,7 @@ static bool patches(const struct rule *rule)
 {
     unsigned asking =
         RULE_INCLUDE | RULE_ARGUMENTS | RULE_RESULT | RULE_START | RULE_TEXT | RULE_RUN;
-    return rule->origin && rule->raw.kinds & asking && !rule->raw.when;
+    return rule->origin && rule->raw.kinds & asking && !rule->raw.when && !rule->raw.outcome;
 }
 
 void rules_install(const struct rules *rules, struct raw_control *control)
@@ -96,9 +96,9 @@ void rules_install(const struct rules *rules, struct raw_control *control)
         *rule = rules->list.items[i].raw;
         rule->patches = patches(&rules->list.items[i]);
         control->options |= rule->patches ? RAW_OPTION_PATCHES : 0;
-        uint32_t *offsets[] = {&rule->any,  &rule->name,       &rule->module,
-                               &rule->file, &rule->parameters, &rule->run,
-                               &rule->key,  &rule->when,       &rule->fields};
+        uint32_t *offsets[] = {&rule->any,        &rule->name,   &rule->module, &rule->file,
+                               &rule->parameters, &rule->run,    &rule->key,    &rule->when,
+                               &rule->fields,     &rule->outcome};
         for (size_t j = 0; j < COUNT_OF(offsets); j++)
             *offsets[j] += *offsets[j] ? shift : 0;
     }
@@ -110,6 +110,8 @@ void rules_install(const struct rules *rules, struct raw_control *control)
     control->rule_count = (uint32_t)rules->list.count + 1;
     if (filter_has_kind(control, RULE_LOGS))
         control->options |= RAW_OPTION_LOGS;
+    if (filter_has_kind(control, RULE_ONLY_RUNS))
+        control->options |= RAW_OPTION_ONLY_RUNS;
     if (rules->wants_throws)
         control->options |= RAW_OPTION_THROWS;
     if (rules->narrows && !rules->keeps_default)

@@ -4,8 +4,10 @@
 #include "base/unicode.h"
 #include "values/commands.h"
 
-extern const unsigned char secret_rules[], command_rules[], request_rules[], log_rules[];
-extern const size_t secret_rules_size, command_rules_size, request_rules_size, log_rules_size;
+extern const unsigned char secret_rules[], command_rules[], request_rules[], test_rules[],
+    log_rules[];
+extern const size_t secret_rules_size, command_rules_size, request_rules_size, test_rules_size,
+    log_rules_size;
 
 struct reader {
     struct rules *rules;
@@ -57,10 +59,11 @@ static uint32_t read_template(struct reader *reader, const cJSON *member)
 /* False if the key is not one of a run's. */
 static bool read_run_key(struct reader *reader, const cJSON *member, struct raw_rule *rule)
 {
-    uint32_t *template = json_has_key(member, "run")    ? &rule->run
-                         : json_has_key(member, "key")  ? &rule->key
-                         : json_has_key(member, "when") ? &rule->when
-                                                        : NULL;
+    uint32_t *template = json_has_key(member, "run")       ? &rule->run
+                         : json_has_key(member, "key")     ? &rule->key
+                         : json_has_key(member, "when")    ? &rule->when
+                         : json_has_key(member, "outcome") ? &rule->outcome
+                                                           : NULL;
     if (template == &rule->run && !cJSON_IsString(member)) {
         rule->kinds |= read_switch(reader, member, RULE_RUN, RULE_NO_RUN);
         rule->run = rules_text(reader->rules, TEXT(""));
@@ -105,7 +108,7 @@ static bool read_function_key(struct reader *reader, const cJSON *member, struct
     else if (!read_run_key(reader, member, rule))
         json_mistake(reader->tree, member,
                      "a function's rule has no key \"%s\"; it has match, function, module, file, "
-                     "parameters, trace, args, result, text, run, key and when",
+                     "parameters, trace, args, result, text, run, key, when and outcome",
                      member->string);
     return !pattern;
 }
@@ -220,11 +223,11 @@ static void read_command(struct reader *reader, const cJSON *item)
 /* False if the section is no list about logs. */
 static bool read_logs(struct reader *reader, const cJSON *section)
 {
-    struct raw_rule rule = {.kinds = json_has_key(section, "logs")      ? RULE_LOGS
-                                     : json_has_key(section, "copiers") ? RULE_COPIERS
-                                     : json_has_key(section, "filters") ? RULE_FILTERS
-: json_has_key(section, "not_syslog") ? RULE_NOT_SYSLOG
-                                                                        : 0};
+    struct raw_rule rule = {.kinds = json_has_key(section, "logs")         ? RULE_LOGS
+                                     : json_has_key(section, "copiers")    ? RULE_COPIERS
+                                     : json_has_key(section, "filters")    ? RULE_FILTERS
+                                     : json_has_key(section, "not_syslog") ? RULE_NOT_SYSLOG
+                                                                           : 0};
     if (rule.kinds) {
         rule.fields = read_fields(reader, section);
         rules_add(reader->rules, &rule, NULL);
@@ -275,6 +278,8 @@ void rules_add_built_in(struct rules *rules)
     rules_parse(rules, (struct text){(const char *)command_rules, command_rules_size}, NULL,
                 &(struct error){0});
     rules_parse(rules, (struct text){(const char *)request_rules, request_rules_size}, NULL,
+                &(struct error){0});
+    rules_parse(rules, (struct text){(const char *)test_rules, test_rules_size}, NULL,
                 &(struct error){0});
 }
 

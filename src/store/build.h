@@ -46,7 +46,7 @@ enum {
     ROOT_START,
     ROOT_END,
     ROOT_PAYLOAD,
-    ROOT_OUTCOME,
+    ROOT_OUTCOME, /* if it has one, it is no root: it starts when that was said, with a status */
     ROOT_FIELDS
 };
 

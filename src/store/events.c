@@ -275,9 +275,10 @@ void trace_run(struct trace *trace, uint32_t thread, int64_t time, uint64_t key,
 }
 
 void trace_run_outcome(struct trace *trace, uint32_t thread, int64_t time, uint64_t key,
-                       enum outcome outcome)
+                       enum outcome outcome, struct text status)
 {
-    add_root(trace, thread, time, key, NO_TEXT, outcome);
+    if (outcome)
+        add_root(trace, thread, time, key, status, outcome);
 }
 
 void trace_hit(struct trace *trace, uint32_t thread, int64_t time, uint32_t statement)

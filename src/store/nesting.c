@@ -25,6 +25,8 @@ struct frame {
     int64_t paired; /* one more than the depth of the innermost paired call, this one included */
     uint32_t function;
     bool is_paired, is_wanted;
+    bool is_root; /* of the run with `run_key` */
+    int64_t run_key;
     bool is_named; /* to the summaries, once its row is certain */
     struct repeat children;
     int64_t total[MEASURE_COUNT], below[MEASURE_COUNT];
@@ -195,7 +197,7 @@ static void add_call(struct build *build, const int64_t *event)
     frame->paired = frame->is_paired ? event_depth(event) + 1 : parent->paired;
     frame->function = (uint32_t)event[EVENT_SUBJECT];
     frame->children.count = 0;
-    frame->is_named = false;
+    frame->is_named = frame->is_root = false;
     int64_t duration = frame->end - frame->start, *total = frame->total;
     int64_t wall = has_wall_time(flags) ? duration : UNKNOWN;
     frame->is_wanted = duration >= build->trace->options.min_duration ||
@@ -269,6 +271,28 @@ static void add_event(struct build *build, const int64_t *event, const struct fr
              EVENT_ROW_INTEGERS, texts, COUNT_OF(texts), 0);
 }
 
+static void add_root(struct build *build, const int64_t *event, struct frame *frame)
+{
+    if (!frame->id)
+        return;
+    frame->is_root = true;
+    frame->run_key = event[EVENT_KEY];
+    sorter_add(&build->roots,
+               (int64_t[]){frame->run_key, frame->id, frame->start + build->shift,
+                           frame->end + build->shift, event[EVENT_OPENING], OUTCOME_UNKNOWN});
+}
+
+static void add_outcome(struct build *build, const int64_t *event, struct frame *frame)
+{
+    int64_t key = event[EVENT_KEY];
+    while (!key && frame->id && !frame->is_root && frame > build->stack.items)
+        frame--;
+    if (key || frame->is_root)
+        sorter_add(&build->roots, (int64_t[]){key ? key : frame->run_key, frame->id,
+                                              event[EVENT_TIME] + build->shift, 0,
+                                              event[EVENT_OPENING], event[EVENT_SUBJECT]});
+}
+
 static void add_moment(struct build *build, const int64_t *event)
 {
     struct frame *frame = ARRAY_LAST(build->stack);
@@ -278,11 +302,7 @@ static void add_moment(struct build *build, const int64_t *event)
     if (event_kind(event) == KIND_HIT) {
         add_hit(build, event, frame, after_call);
     } else if (event_kind(event) == KIND_RUN) {
-        if (frame->id)
-            sorter_add(&build->roots,
-                       (int64_t[]){event[EVENT_KEY], frame->id, frame->start + build->shift,
-                                   frame->end + build->shift, event[EVENT_OPENING],
-                                   event[EVENT_SUBJECT]});
+        (event[EVENT_SUBJECT] ? add_outcome : add_root)(build, event, frame);
     } else if (event_kind(event) == KIND_EVENT) {
         add_event(build, event, frame);
     } else if (event_kind(event) == KIND_FLOW) {

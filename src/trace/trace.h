@@ -141,9 +141,11 @@ void trace_flow(struct trace *trace, uint32_t thread, int64_t time, uint64_t key
 /* Makes the innermost call the root of a run: a request, a job, a test. Roots with one `key`, other
  * than 0, are stretches of one run, which takes the first name that is not empty. */
 void trace_run(struct trace *trace, uint32_t thread, int64_t time, uint64_t key, struct text name);
-/* The same with no name, and says how the run ended. */
+/* Says how the run with this key went, or with 0 the innermost run that is open. `status` is a word
+ * such as "404" or "skipped", or empty. A failure stands. OUTCOME_UNFINISHED stands until a later
+ * outcome with no status. */
 void trace_run_outcome(struct trace *trace, uint32_t thread, int64_t time, uint64_t key,
-                       enum outcome outcome);
+                       enum outcome outcome, struct text status);
 
 /* Numbers a statement that can run, from 1; coverage counts those that never do. `column` may be 0.
  */

@@ -220,7 +220,7 @@ static void root(const char *function, uint64_t key, int64_t time, enum outcome 
     enter(function, time, NULL);
     trace_run(trace, thread, time, key, text_of(function));
     if (stated)
-        trace_run_outcome(trace, thread, time + 1, key, stated);
+        trace_run_outcome(trace, thread, time + 1, key, stated, NO_TEXT);
     leave(time + 2, &(struct details){.flags = flags});
 }
 

@@ -184,3 +184,30 @@ void moment_run(struct thread *thread, struct text payload)
     trace_run(reader->trace, thread->replay.lane->thread, time, run.key, name);
     stacks_end_moment(reader, &thread->seen);
 }
+
+static bool is_among(struct text word, const char *list)
+{
+    char *spaced = xformat(" %.*s ", TEXT_ARGS(word));
+    bool is_there = strcasestr(list, spaced);
+    free(spaced);
+    return is_there;
+}
+
+void moment_outcome(struct thread *thread, struct text payload)
+{
+    struct reader *reader = thread->replay.reader;
+    struct text status = text_after(payload, sizeof(uint64_t));
+    enum outcome outcome = is_among(status, " failed error ") ? OUTCOME_FAILED
+                           : is_among(status, " unfinished ") ? OUTCOME_UNFINISHED
+                                                              : OUTCOME_OK;
+    if (status.size >= 3 && is_digit(*status.data)) {
+        status.size = 3; /* as in "500 Internal Server Error" */
+        outcome = *status.data >= '5' ? OUTCOME_FAILED : OUTCOME_OK;
+    } else if (is_among(status, " ok passed failed unfinished ")) {
+        status = NO_TEXT;
+    }
+    int64_t time = begin_moment(thread);
+    trace_run_outcome(reader->trace, thread->replay.lane->thread, time,
+                      PAYLOAD_AS(uint64_t, payload), outcome, status);
+    stacks_end_moment(reader, &thread->seen);
+}

@@ -260,6 +260,7 @@ static void (*const takers[RAW_RECORD_COUNT])(struct thread *thread, struct text
     [RAW_ASYNC_LEAVE] = moment_async_leave,
     [RAW_HIT] = moment_hit,
     [RAW_RUN] = moment_run,
+    [RAW_OUTCOME] = moment_outcome,
     [RAW_REPORT] = moment_report,
     [RAW_CUT_BACK] = take_cut_back,
     [RAW_RESUME] = take_resume,
@@ -301,8 +302,8 @@ static const uint32_t *restate(struct thread *thread, const struct raw_chunk *he
 static bool is_part_of_output(uint32_t word)
 {
     uint32_t type = word >> 2 & 63;
-    return (word & 3) == WORD_RECORD &&
-           (type == RAW_TIME || type == RAW_SEEN || type == RAW_AT || type == RAW_OUTPUT || type == RAW_SYSTEM);
+    return (word & 3) == WORD_RECORD && (type == RAW_TIME || type == RAW_SEEN || type == RAW_AT ||
+                                         type == RAW_OUTPUT || type == RAW_SYSTEM);
 }
 
 static void take_words(struct thread *thread, const uint32_t *at, const uint32_t *end)

@@ -57,4 +57,5 @@ void moment_async_edge(struct thread *thread, struct text payload);
 void moment_seen(struct thread *thread, struct text payload);
 void moment_sample(struct thread *thread, struct text payload);
 void moment_hit(struct thread *thread, struct text payload);
+void moment_outcome(struct thread *thread, struct text payload);
 void moment_run(struct thread *thread, struct text payload);

@@ -131,7 +131,8 @@ static unsigned matching_kinds(struct raw_control *control, const struct functio
         if (rule->kinds >= RULE_FIELDS || !filter_rule_takes(control, rule, facts))
             continue;
         kinds |= rule->kinds;
-        if (!rule->when && (rule->any || rule->name || rule->module || rule->file))
+        if (!rule->when && !rule->outcome &&
+            (rule->any || rule->name || rule->module || rule->file))
             *named |= rule->kinds & ~(unsigned)(RULE_NO_ARGUMENTS | RULE_NO_RESULT | RULE_NO_RUN);
     }
     return kinds & RULE_NO_RUN ? kinds & ~(unsigned)RULE_RUN : kinds;

@@ -57,6 +57,7 @@ enum raw_option {
     RAW_OPTION_THROWS = 1 << 11,
     RAW_OPTION_NO_CLOCK = 1 << 12, /* in a probe: its process may not read one */
     RAW_OPTION_SAMPLES_WAITING = 1 << 20,
+    RAW_OPTION_ONLY_RUNS = 1 << 22,
     RAW_OPTION_LOGS = 1 << 24, /* some rule names logs */
     RAW_OPTION_SYSLOG = 1 << 25,
     RAW_OPTION_WAITS = 1 << 26, /* the recorder adopts orphans */
@@ -283,15 +284,16 @@ enum raw_rule_kind {
     RULE_COPIERS = 1 << 25,    /* `fields` are programs whose own files are no logs */
     RULE_FILTERS = 1 << 26,    /* the same, and nor is a new file on their standard output */
     RULE_NOT_SYSLOG = 1 << 27, /* `fields` are patterns for lines */
+    RULE_ONLY_RUNS = 1 << 28,  /* `name` is a run's; others have no values or lines */
 };
 
 /* Patterns are offsets into the control file, or 0. All that are given must match. */
 struct raw_rule {
     uint32_t kinds;
     uint32_t any, name, module, file, parameters;
-    uint32_t run, key, when; /* templates; see tracetui-rules(5) */
-    uint32_t fields;         /* strings, up to an empty one */
-    uint32_t patches;        /* it may choose native functions that were not built for calls */
+    uint32_t run, key, when, outcome; /* templates; see tracetui-rules(5) */
+    uint32_t fields;                  /* strings, up to an empty one */
+    uint32_t patches; /* it may choose native functions that were not built for calls */
     _Atomic uint32_t matched;
 };
 
@@ -496,6 +498,7 @@ enum raw_record {
     RAW_ASYNC_EDGE, /* struct raw_async_edge */
     RAW_SYSTEM,     /* struct raw_system; a moment */
     RAW_AT,         /* as RAW_SEEN, with only a position; for the next moment or leave */
+    RAW_OUTCOME,    /* uint64_t key, then a word; see probe_outcome */
     RAW_RECORD_COUNT
 };
 

@@ -21,6 +21,7 @@ enum frame_state {
     FRAME_WITHHELD = 16, /* its result is masked, though it may be harmless */
     FRAME_IN_SPAN = 32,  /* the runtime's: a step of the async span at `site` */
     FRAME_REQUEST = 64,  /* the root of a run, by a rule with "when" */
+    FRAME_CHOSEN = 128,  /* the root of a run that RULE_ONLY_RUNS names */
 };
 
 struct probe_frame {

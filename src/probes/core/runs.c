@@ -7,6 +7,7 @@
 enum {
     PATH_SIZE = 256,
     PATH_PARTS = 8,
+    WORD_SIZE = 32,
     LONG_SEGMENT = 16, /* after /token/, this is a token, where a shorter one is a route */
 };
 
@@ -144,7 +145,8 @@ probe_function probe_name_run(struct probe_thread *thread, probe_function functi
     struct value_text text;
     if (function & FUNCTION_STARTS)
         calls_start_recording();
-    if (!rule || !timeline_is_on(thread) || (rule->when && is_in_request(&thread->stack)))
+    if (!rule || !timeline_is_on(thread) ||
+        (rule->when && !rule->outcome && is_in_request(&thread->stack)))
         return plain;
     uint64_t began = probe_fine_time();
     bool applies = !rule->when || !fill(texts + rule->when, arguments, true, &text);
@@ -152,12 +154,18 @@ probe_function probe_name_run(struct probe_thread *thread, probe_function functi
     if (!applies)
         return plain;
     probe_charge(thread);
+    uint64_t key = rule->key && !fill(texts + rule->key, arguments, true, &text)
+                       ? probe_hash(0, text.text)
+                       : 0;
+    if (rule->outcome) {
+        if ((key || !rule->key) && !fill(texts + rule->outcome, arguments, false, &text))
+            probe_outcome(thread, key, text.text);
+        return plain;
+    }
     struct next_run *run = &thread->next_run;
     run->is_request = rule->when;
     run->is_unnamed = rule->key && !rule->run;
-    run->key = rule->key && !fill(texts + rule->key, arguments, true, &text)
-                   ? probe_hash(0, text.text)
-                   : 0;
+    run->key = key;
     fill(rule->run ? texts + rule->run : "", arguments, false, &text);
     memcpy(run->name, text.text, text.size + 1);
     return function | FUNCTION_TRACED;
@@ -178,6 +186,16 @@ static void record_run(struct probe_thread *thread, struct raw_run run, const ch
 void probe_run(struct probe_thread *thread, uint64_t key, const char *name)
 {
     record_run(thread, (struct raw_run){key, 0}, name);
+}
+
+void probe_outcome(struct probe_thread *thread, uint64_t key, const char *word)
+{
+    if (!timeline_is_on(thread))
+        return;
+    probe_moment(thread);
+    size_t size = strnlen(word, WORD_SIZE);
+    memcpy(mempcpy(probe_reserve(thread, sizeof key + size), &key, sizeof key), word, size);
+    probe_commit(thread, RAW_OUTCOME, sizeof key + size);
 }
 
 void runs_enter(struct probe_thread *thread, struct probe_frame *frame)

@@ -24,3 +24,6 @@ probe_function probe_name_run(struct probe_thread *thread, probe_function functi
 
 /* Makes the innermost call a root with no rule, as for a later stretch of a run; see trace_run. */
 void probe_run(struct probe_thread *thread, uint64_t key, const char *name);
+/* Says how the run with this key went, or with 0 the innermost run that is open on this stack. The
+ * words are those of "outcome" in tracetui-rules(5). */
+void probe_outcome(struct probe_thread *thread, uint64_t key, const char *word);

@@ -309,6 +309,7 @@ static bool take_record(struct fold *fold, struct folded_thread *thread, struct 
         return false;
     case RAW_INSTANT:
     case RAW_RUN:
+    case RAW_OUTCOME:
     case RAW_REPORT:
     case RAW_UNCAUGHT:
         return true;

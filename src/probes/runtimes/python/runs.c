@@ -41,6 +41,11 @@ static bool look(void *context, int argument, char *const *fields, int field_cou
     py_object *value = argument < 0 ? NULL : variable_value(&call->code->parameters[argument]);
     for (int i = 0; value && i < field_count; i++) {
         py_object *holder = value;
+        if (i == field_count - 1 && !strcmp(fields[i], "__class__")) {
+            format_text(text, short_type_name(type_of(holder)));
+            py.Py_DecRef(holder);
+            return true;
+        }
         value = stored_field(holder, fields[i]);
         py.Py_DecRef(holder);
     }
