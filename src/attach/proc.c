@@ -189,3 +189,11 @@ int proc_borrow(pid_t pid, int descriptor)
     close(process);
     return borrowed;
 }
+
+bool proc_holds(pid_t id, const char *file, const char *text)
+{
+    struct buffer content = {0};
+    bool holds = proc_read(&content, id, "%s", file) && strstr(buffer_string(&content), text);
+    buffer_free(&content);
+    return holds;
+}

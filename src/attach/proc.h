@@ -12,6 +12,8 @@
 /* Replaces `text` by the whole file. */
 __attribute__((format(printf, 3, 4))) bool proc_read(struct buffer *text, pid_t id,
                                                      const char *format, ...);
+/* Whether the file has this text in it. */
+bool proc_holds(pid_t id, const char *file, const char *text);
 /* Adds where a link leads. */
 __attribute__((format(printf, 3, 4))) bool proc_link(struct buffer *text, pid_t id,
                                                      const char *format, ...);

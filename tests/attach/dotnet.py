@@ -25,18 +25,22 @@ class Dotnet(Runtime):
         return self.dotnet, build("Shop", SCENES / self.scene, *options)
 
     def assert_entering(self, process):
+        entering = [("Scenes.Shop.Transfer", self.line("// enters"))]
+
         def look():
             threads = self.threads(process.pid)
-            return all(self.own(threads.get(name, []))[-1:] == [("Scenes.Shop.Transfer", self.line("// enters"))]
-                       for name in ("there", "back")) and threads
-        return self.wait_until(look)
+            return all(self.own(threads.get(name, []))[-1:] == entering
+                       for name in ("there", "back"))
+        self.wait_until(look)
 
     @on_each_dotnet
     def test_methods_are_named_as_in_their_source_with_their_lines(self):
         process = self.begin(*self.command(), "busy")
         self.assert_entering(process)
-        self.assert_deadlock(self.settled(process, there="monitor", back="monitor"), "there", "back")
-        pay = [("Scenes.Shop.Pay", self.line("// pays")), ("Scenes.Shop.Pay.Settle", self.line("// settles")),
+        threads = self.settled(process, there="monitor", back="monitor")
+        self.assert_deadlock(threads, "there", "back")
+        pay = [("Scenes.Shop.Pay", self.line("// pays")),
+               ("Scenes.Shop.Pay.Settle", self.line("// settles")),
                ("Scenes.Box.Box", self.line("// sleeps"))]
         self.wait_until(lambda: self.own(self.threads(process.pid)[".NET TP Worker"]) == pay)
         threads = self.threads(process.pid)
@@ -51,13 +55,14 @@ class Dotnet(Runtime):
         shutil.copytree(self.command()[1].parent, self.dir, dirs_exist_ok=True)
         shutil.copy(self.command("-optimize")[1].with_suffix(".pdb"), self.dir)
         process = self.begin(self.dotnet, "Shop.dll")
-        main = next(row for row in self.threads(process.pid)["dotnet"] if row["function"] == "Scenes.Shop.Main")
+        main = next(row for row in self.threads(process.pid)["dotnet"]
+                    if row["function"] == "Scenes.Shop.Main")
         self.assertEqual((main["module"], main["file"], main["at_line"]), ("Shop", None, None))
 
     def test_another_namespace(self):
         shutil.copytree(self.command()[1].parent, self.dir, dirs_exist_ok=True)
-        process, inner = self.begin_apart("sh", "-c", 'cp Shop.* /tmp && cd / && exec "$0" /tmp/Shop.dll',
-                                          self.dotnet)
+        process, inner = self.begin_apart(
+            "sh", "-c", 'cp Shop.* /tmp && cd / && exec "$0" /tmp/Shop.dll', self.dotnet)
         self.assert_entering(inner)
         self.assert_ends_as_usual(process)
 
@@ -83,7 +88,8 @@ class PowerShell(Runtime):
     scene = "loop.ps1"
 
     def begin_loop(self, **options):
-        return self.begin(self.need(PWSH, "pwsh"), "-NoProfile", "-File", SCENES / self.scene, **options)
+        return self.begin(self.need(PWSH, "pwsh"), "-NoProfile", "-File", SCENES / self.scene,
+                          **options)
 
     def assert_ends_as_usual(self, process):
         self.write("stop", "")

@@ -20,6 +20,7 @@ WAITS = {THERE: f"the monitor of {ACCOUNT}", BACK: "held by", "left": "held by",
          "idle": f"a notification from {ACCOUNT}"}
 # The memory of a JVM with this collector is not read.
 ASKED = "-XX:+UseZGC", "-Xmx64m"
+DISABLED = "-XX:+DisableAttachMechanism"
 
 
 @functools.cache
@@ -43,9 +44,10 @@ class Java(Runtime):
 
     def assert_scene(self, process):
         threads = self.settled(process, **WAITS)
-        for name, function, mark in ((THERE, "transfer", "// enters"), ("left", "cross", "// parks"),
-                                     ("idle", "idle", "// waits")):
-            self.assertEqual(self.own(threads[name])[-1], (f"scenes.Bank.{function}", self.line(mark)))
+        for name, function, mark in ((THERE, "transfer", "// enters"),
+                                     ("left", "cross", "// parks"), ("idle", "idle", "// waits")):
+            self.assertEqual(self.own(threads[name])[-1],
+                             (f"scenes.Bank.{function}", self.line(mark)))
             self.assertEqual((threads[name][0]["function"], threads[name][0]["at_file"]),
                              ("java.lang.Thread.run", "java/lang/Thread.java"))
         self.assert_deadlock(threads, THERE, BACK)
@@ -60,27 +62,31 @@ class Java(Runtime):
 class FromMemory(Java):
     @on_each_java
     def test_frames_monitors_locks_and_deadlocks(self):
-        process = self.begin(*self.command("-XX:+DisableAttachMechanism"))
+        process = self.begin(*self.command(DISABLED))
         threads = self.assert_scene(process)
         self.assertEqual(threads["joiner"][0]["holder"], threads[THERE][0]["tid"])
         self.assertIn("VM Thread", threads)
-        self.assertNotIn("(Signal Dispatch)", self.shown(process, r"\d+ idle threads of the runtime"))
+        shown = self.shown(process, r"\d+ idle threads of the runtime")
+        self.assertNotIn("(Signal Dispatch)", shown)
         self.assert_nothing_left(process, ".*_pid")
         self.assert_ends_as_usual(process)
 
     def test_compiled_frames_and_other_shapes_of_object(self):
-        compiled = "-Xcomp", "-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,scenes.*::*"
+        compiled = ("-Xcomp", "-XX:CompileCommand=quiet", "-XX:+IgnoreUnrecognizedVMOptions",
+                    "-XX:CompileCommand=compileonly,scenes.*::*")
         for self.java in JAVAS:
-            for options in ((*compiled, "-XX:-TieredCompilation", "-XX:-UseCompressedOops"),
-                            (*compiled, "-XX:+IgnoreUnrecognizedVMOptions", "-XX:+UseCompactObjectHeaders")):
+            for options in (("-XX:-TieredCompilation", "-XX:-UseCompressedOops"),
+                            ("-XX:+UseCompactObjectHeaders",)):
                 with self.subTest(self.java, options=options):
-                    self.assert_scene(self.begin(*self.command(*options)))
+                    self.assert_scene(self.begin(*self.command(*compiled, *options)))
 
     @on_each_java
     def test_a_running_thread(self):
         process = self.begin(*self.command(), "busy")
-        expected = [("scenes.Bank.spin", self.line("// spins")), ("scenes.Bank.mix", self.line("// mixes"))]
-        self.wait_until(lambda: self.own(self.threads(process.pid).get("busy", []))[-2:] == expected)
+        expected = [("scenes.Bank.spin", self.line("// spins")),
+                    ("scenes.Bank.mix", self.line("// mixes"))]
+        self.wait_until(
+            lambda: self.own(self.threads(process.pid).get("busy", []))[-2:] == expected)
         self.assert_ends_as_usual(process)
 
 
@@ -97,7 +103,7 @@ class FromItsDump(Java):
         process = self.begin(*self.command())
         self.assert_scene(process)
         self.assert_ends_as_usual(process)
-        for option, cause in ("-XX:+DisableAttachMechanism",) * 2, ("-XX:-UsePerfData", "hsperfdata"):
+        for option, cause in (DISABLED, DISABLED), ("-XX:-UsePerfData", "hsperfdata"):
             process = self.begin(*self.command(option))
             self.assertIn(cause, self.refusal("stack", "--pid", process.pid))
             self.assert_ends_as_usual(process)
@@ -115,7 +121,7 @@ class FromItsDump(Java):
         self.assert_ends_as_usual(process)
 
     def test_a_jvm_that_would_print_is_sent_no_signal(self):
-        process = self.begin(*self.command(*ASKED, "-XX:+DisableAttachMechanism", "-XX:-UsePerfData"))
+        process = self.begin(*self.command(*ASKED, DISABLED, "-XX:-UsePerfData"))
         self.assertIn("DisableAttachMechanism", self.remark(process))
         self.assert_ends_as_usual(process)
 

@@ -78,7 +78,7 @@ class Hung(Runtime):
             def tick():
                 while True: time.sleep(0.001)
             threading.Thread(target=tick, name="tick", daemon=True).start()
-            print("ready" if getattr(sys, "_is_gil_enabled", lambda: 1)() else "ready\\nfree", flush=True)
+            print("ready", flush=True)
             ctypes.PyDLL("{library}").hold()"""))
         threads = self.settled(process, python3="read")
         self.assertEqual([row["function"] for row in threads["python3"]
@@ -89,12 +89,12 @@ class Hung(Runtime):
 
     def test_a_version_that_is_not_known(self):
         for version, cause in ((0x030800f0, "3.9 and later"), (0x031400f0, "Python 3.20")):
-            process = self.begin(*self.compile(f"""
+            source = f"""
                 const unsigned long Py_Version = {version};
                 char _PyRuntime[4096] = "xdebugpy";
                 void Py_GetVersion(void) {{}}
-                int main(void) {{ write(1, "ready\\n", 6); pause(); }}""",
-                name=f"python{version}.c", instrument=False))
+                int main(void) {{ write(1, "ready\\n", 6); pause(); }}"""
+            process = self.begin(*self.compile(source, name=f"python{version}.c", instrument=False))
             self.assertIn(cause, self.remark(process))
 
 

@@ -31,7 +31,8 @@ class Runtime(Looking):
         """The threads, once the one of that name has that function as its innermost own."""
         def look():
             threads = self.threads(process.pid)
-            return [frame[0] for frame in self.own(threads.get(name, []))[-1:]] == [function] and threads
+            own = self.own(threads.get(name, []))
+            return own and own[-1][0] == function and threads
         return self.wait_until(look)
 
     def assert_deadlock(self, threads, first, second):

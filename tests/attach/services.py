@@ -74,13 +74,31 @@ class Runtimes(Watching):
             process = self.begin(host, dotnet.build("Shop", HERE / "scenes/Shop.cs"), "busy")
             self.assert_watched(process, "Scenes.Shop.Mix")
             self.assert_printed_at("answer", "Scenes.Shop.Main", "Shop.cs")
-            self.assertLessEqual(self.callers("Scenes.Shop.Mix"), {"Scenes.Shop.Spin", "[generated code]"})
+            self.assertLessEqual(self.callers("Scenes.Shop.Mix"),
+                                 {"Scenes.Shop.Spin", "[generated code]"})
 
     def test_a_line_of_powershell_has_its_stack(self):
         process = self.begin(self.need(dotnet.PWSH, "pwsh"), "-NoProfile", "-File",
                              HERE / "scenes/answers.ps1")
         self.assert_watched(process, "Write-Answers")
         self.assert_printed_at("answer", "Write-Answers", "answers.ps1")
+
+    def test_powershell_outlives_a_recorder_that_is_killed(self):
+        process = self.begin(self.need(dotnet.PWSH, "pwsh"), "-NoProfile", "-File",
+                             HERE / "scenes/loop.ps1")
+        self.watch(process.pid).kill()
+        self.wait_until(lambda: tracers_of(process.pid) == {0})
+        self.assertIn("Wait-Stop", self.text("stack", "--pid", process.pid))
+        self.write("stop", "")
+        self.assertEqual((process.communicate("")[0], process.returncode),
+                         ("breakpoints 0, errors 0, runspaces 2\n", 7))
+
+    def test_powershell_ends_while_it_is_watched(self):
+        process = self.begin(self.need(dotnet.PWSH, "pwsh"), "-NoProfile", "-File",
+                             HERE / "scenes/answers.ps1")
+        recorder = self.watch(process.pid)
+        self.assert_ends_as_usual(process)
+        self.finish(recorder)
 
     def test_lines_finds_the_slow_line_of_a_powershell_loop(self):
         process = self.begin(self.need(dotnet.PWSH, "pwsh"), "-NoProfile", "-File",

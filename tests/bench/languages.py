@@ -48,7 +48,9 @@ class Busy {{ {WORK}
     }}
 }}"""
 POWERSHELL = """
-function Work($depth) { if ($depth) { Work ($depth - 1) } else { foreach ($i in 1..2000) { $x += $i } } }
+function Work($depth) {
+    if ($depth) { Work ($depth - 1) } else { foreach ($i in 1..2000) { $x += $i } }
+}
 ''
 while ($null -ne [Console]::In.ReadLine()) { foreach ($round in 1..1000) { Work 5 }; '' }
 """
@@ -71,7 +73,8 @@ def look(bench):
             ours, theirs = bench.side_by_side(
                 lambda: bench.run(bench.tracetui, "stack", "--pid", process.pid),
                 lambda: bench.run(spy, "dump", "--pid", process.pid), rounds=9)
-        bench.ratio(f"stack --pid / py-spy dump, a {scene} Python", ours.seconds, theirs.seconds, 0.5)
+        bench.ratio(f"stack --pid / py-spy dump, a {scene} Python",
+                    ours.seconds, theirs.seconds, 0.5)
 
 
 def take_round(process):
@@ -85,8 +88,8 @@ def watch(bench, name, *command):
     """The least of some rounds, since a runtime compiles what it is asked with at first."""
     with running(bench, *command) as process:
         alone = min(take_round(process) for _ in range(4))
-        with subprocess.Popen([bench.tracetui, "record", "--force", "-o", "watched.db", "--pid",
-                               str(process.pid)], cwd=bench.dir, stderr=subprocess.PIPE) as recorder:
+        words = bench.tracetui, "record", "--force", "-o", "watched.db", "--pid", str(process.pid)
+        with subprocess.Popen(words, cwd=bench.dir, stderr=subprocess.PIPE) as recorder:
             recorder.stderr.readline()
             watched = min(take_round(process) for _ in range(4))
             recorder.send_signal(signal.SIGINT)

@@ -247,7 +247,8 @@ class Seeds:
         for name, body in ((b"Trace", struct.pack("<32xI12x", 8)),
                            (b"MetadataBlock", events(b"\1\0\0\0" + wide("P") + bytes(26))),
                            (b"StackBlock", struct.pack("<IIIQ", 1, 1, 8, 0x1000)),
-                           (b"EventBlock", events(wide("<<Run>g__F|2_1>b__0"), wide("A.<F>0__\U0001f600"))),
+                           (b"EventBlock", events(wide("<<Run>g__F|2_1>b__0"),
+                                                  wide("A.<F>0__\U0001f600"))),
                            (b"SPBlock", bytes(12))):
             stream += struct.pack("<3B3I", 5, 5, 1, 2, 2, len(name)) + name + b"\6"
             if name != b"Trace":

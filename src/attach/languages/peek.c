@@ -16,7 +16,8 @@ static const char *block_at(struct peek *peek, uint64_t start)
     size_t slot = start / PEEK_BLOCK_SIZE % PEEK_BLOCKS;
     char *block = peek->blocks[slot];
     if (peek->addresses[slot] != start)
-        peek->addresses[slot] = target_read(peek->target, start, block, PEEK_BLOCK_SIZE) == PEEK_BLOCK_SIZE ? start : 0;
+        peek->addresses[slot] =
+            target_read(peek->target, start, block, PEEK_BLOCK_SIZE) == PEEK_BLOCK_SIZE ? start : 0;
     return peek->addresses[slot] ? block : NULL;
 }
 

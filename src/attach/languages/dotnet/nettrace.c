@@ -127,7 +127,8 @@ static void take_header(struct text *block, struct header *header)
     header->thread = has & HAS_THREAD ? take_varint(block) : header->thread;
     header->stack = has & HAS_STACK ? take_varint(block) : header->stack;
     header->time += take_varint(block);
-    nettrace_bytes(block, (has & HAS_ACTIVITY ? GUID_SIZE : 0) + (has & HAS_RELATED_ACTIVITY ? GUID_SIZE : 0));
+    nettrace_bytes(block, (has & HAS_ACTIVITY ? GUID_SIZE : 0) +
+                              (has & HAS_RELATED_ACTIVITY ? GUID_SIZE : 0));
     header->size = has & HAS_SIZE ? take_varint(block) : header->size;
 }
 
@@ -136,7 +137,8 @@ static void define_type(struct nettrace *trace, const struct header *header, str
     (void)header;
     uint64_t number = nettrace_number(&payload, 4);
     struct event_type *type = ARRAY_ADD(trace->types);
-    type->provider = intern_add(&trace->providers, text_of(nettrace_string(&payload, &trace->scratch)));
+    type->provider =
+        intern_add(&trace->providers, text_of(nettrace_string(&payload, &trace->scratch)));
     type->id = (uint32_t)nettrace_number(&payload, 4);
     nettrace_string(&payload, &trace->scratch); /* its name */
     nettrace_number(&payload, 8);               /* its keywords */
@@ -151,10 +153,11 @@ static void report_event(struct nettrace *trace, const struct header *header, st
     if (!number)
         return;
     const struct event_type *type = &trace->types.items[number - 1];
-    trace->on_event(trace->context,
-                    &(struct nettrace_event){intern_text(&trace->providers, type->provider).data, type->id,
-                                             type->version, header->thread, header->time, payload,
-                                             stack ? intern_text(&trace->stacks, stack) : TEXT("")});
+    trace->on_event(
+        trace->context,
+        &(struct nettrace_event){intern_text(&trace->providers, type->provider).data, type->id,
+                                 type->version, header->thread, header->time, payload,
+                                 stack ? intern_text(&trace->stacks, stack) : TEXT("")});
 }
 
 static bool read_events(struct nettrace *trace, struct text block,
@@ -206,7 +209,8 @@ static int64_t take_object(struct nettrace *trace, struct text bytes)
         return 0;
     struct text rest = bytes;
     uint64_t tags = nettrace_number(&rest, 3), least_reader = nettrace_number(&rest, 8) >> 32;
-    uint64_t name_size = nettrace_number(&rest, 4), start = TYPE_HEAD_SIZE + name_size + 1, size = TRACE_SIZE;
+    uint64_t name_size = nettrace_number(&rest, 4), start = TYPE_HEAD_SIZE + name_size + 1,
+             size = TRACE_SIZE;
     if (tags != (TAG_BEGIN | TAG_BEGIN << 8 | TAG_NULL << 16) || least_reader > NEWEST_READER ||
         name_size > LONGEST_TYPE_NAME)
         return -1;
@@ -221,7 +225,8 @@ static int64_t take_object(struct nettrace *trace, struct text bytes)
         return -1;
     if (bytes.size <= start + size)
         return 0;
-    return bytes.data[start + size] == TAG_END && read_object(trace, type, (struct text){bytes.data + start, size})
+    return bytes.data[start + size] == TAG_END &&
+                   read_object(trace, type, (struct text){bytes.data + start, size})
                ? (int64_t)(start + size + 1)
                : -1;
 }
@@ -229,7 +234,9 @@ static int64_t take_object(struct nettrace *trace, struct text bytes)
 static int64_t take_part(struct nettrace *trace, struct text bytes)
 {
     if (!trace->offset)
-        return text_starts(bytes, TEXT(MAGIC)) ? (int64_t)TEXT(MAGIC).size : text_starts(TEXT(MAGIC), bytes) ? 0 : -1;
+        return text_starts(bytes, TEXT(MAGIC))   ? (int64_t)TEXT(MAGIC).size
+               : text_starts(TEXT(MAGIC), bytes) ? 0
+                                                 : -1;
     trace->has_ended = *bytes.data == TAG_NULL;
     return trace->has_ended ? 1 : take_object(trace, bytes);
 }
@@ -238,8 +245,9 @@ bool nettrace_read(struct nettrace *trace, struct text *bytes, struct error *err
 {
     for (int64_t size; bytes->size && !trace->has_ended && (size = take_part(trace, *bytes));) {
         if (size < 0)
-            return FAIL(error, ".NET's events are damaged, or of a version that is not known, at byte %llu",
-                        (unsigned long long)trace->offset);
+            return FAIL(
+                error, ".NET's events are damaged, or of a version that is not known, at byte %llu",
+                (unsigned long long)trace->offset);
         trace->offset += (uint64_t)size;
         *bytes = text_after(*bytes, (size_t)size);
     }

@@ -12,8 +12,14 @@ enum {
     MOST_ENTRIES = 1 << 13
 };
 
-#define NEEDED(member, names) {offsetof(struct hotspot_layout, member), names, true}
-#define OPTIONAL(member, names) {offsetof(struct hotspot_layout, member), names, false}
+#define NEEDED(member, names)                                \
+    {                                                        \
+        offsetof(struct hotspot_layout, member), names, true \
+    }
+#define OPTIONAL(member, names)                               \
+    {                                                         \
+        offsetof(struct hotspot_layout, member), names, false \
+    }
 
 /* Each has the names that versions have given it. A type's name alone stands for its size. */
 static const struct {
@@ -94,8 +100,10 @@ static const struct {
     NEEDED(class.symbol_text, "Symbol::_body"),
     NEEDED(heap.base, "CompressedOops::_base CompressedOops::_narrow_oop._base"),
     NEEDED(heap.shift, "CompressedOops::_shift CompressedOops::_narrow_oop._shift"),
-    NEEDED(heap.class_base, "CompressedKlassPointers::_base CompressedKlassPointers::_narrow_klass._base"),
-    NEEDED(heap.class_shift, "CompressedKlassPointers::_shift CompressedKlassPointers::_narrow_klass._shift"),
+    NEEDED(heap.class_base,
+           "CompressedKlassPointers::_base CompressedKlassPointers::_narrow_klass._base"),
+    NEEDED(heap.class_shift,
+           "CompressedKlassPointers::_shift CompressedKlassPointers::_narrow_klass._shift"),
 };
 
 struct tables {
@@ -109,14 +117,16 @@ static uint64_t exported(struct tables *tables, const char *table, const char *e
 {
     char name[64];
     snprintf(name, sizeof name, "gHotSpotVM%s%s", table, ending);
-    return hotspot_word(tables->vm, target_symbol(tables->vm->memory.target, tables->library, name));
+    return hotspot_word(tables->vm,
+                        target_symbol(tables->vm->memory.target, tables->library, name));
 }
 
 /* Where an entry keeps each of its parts is exported too. */
 static void read_table(struct tables *tables, const char *table, bool has_fields)
 {
     struct hotspot *vm = tables->vm;
-    uint64_t entry = exported(tables, table, "s"), stride = exported(tables, table, "EntryArrayStride");
+    uint64_t entry = exported(tables, table, "s"),
+             stride = exported(tables, table, "EntryArrayStride");
     uint64_t type = exported(tables, table, "EntryTypeNameOffset");
     uint64_t field = exported(tables, "Struct", "EntryFieldNameOffset");
     uint64_t address = exported(tables, "Struct", "EntryAddressOffset");
@@ -165,7 +175,8 @@ struct hotspot *hotspot_open(struct target *target)
     map_free(&tables.values);
     vm->version = (int)hotspot_int(vm, vm->layout.version);
     /* The library is in lib/server/, and the others in lib/. */
-    const char *slash = memrchr(library->path, '/', (size_t)MAX(strrchr(library->path, '/') - library->path, 0));
+    const char *slash =
+        memrchr(library->path, '/', (size_t)MAX(strrchr(library->path, '/') - library->path, 0));
     vm->name.size = 0;
     buffer_printf(&vm->name, "%.*s/*", slash ? (int)(slash - library->path) : 0, library->path);
     vm->own_files = observer_keep(target->observer, buffer_text(&vm->name));
@@ -196,7 +207,8 @@ bool hotspot_is_readable(struct hotspot *vm)
     for (size_t i = 0; i < COUNT_OF(wanted); i++)
         if (wanted[i].is_needed && *member_at(vm, i) == ABSENT)
             return false;
-    return vm->version >= OLDEST_VERSION && vm->version <= NEWEST_VERSION && hotspot_flag(vm, "UseZGC") < 1;
+    return vm->version >= OLDEST_VERSION && vm->version <= NEWEST_VERSION &&
+           hotspot_flag(vm, "UseZGC") < 1;
 }
 
 int hotspot_flag(struct hotspot *vm, const char *name)
@@ -204,7 +216,8 @@ int hotspot_flag(struct hotspot *vm, const char *name)
     const struct hotspot_layout *layout = &vm->layout;
     uint64_t flag = hotspot_word(vm, layout->flags), count = hotspot_word(vm, layout->flag_count);
     for (uint64_t i = 0; i < count && i < MOST_ENTRIES; i++, flag += layout->flag_size)
-        if (text_equal(peek_string(&vm->memory, hotspot_word(vm, flag + layout->flag_name)), text_of(name)))
+        if (text_equal(peek_string(&vm->memory, hotspot_word(vm, flag + layout->flag_name)),
+                       text_of(name)))
             return !!peek_number(&vm->memory, hotspot_word(vm, flag + layout->flag_address), 1);
     return -1;
 }

@@ -44,15 +44,14 @@ static enum permission permission_in_counters(const struct target *target)
     static const char counter[] = "sun.rt.jvmCapabilities";
     char *pattern =
         xformat("/proc/%d/root/tmp/hsperfdata_*/%d", target->live_tid, target->inner_pid);
-    struct buffer maps = {0}, counters = {0};
+    struct buffer counters = {0};
     enum permission permission = PERMISSION_UNKNOWN;
     glob_t found = {0};
     glob(pattern, 0, NULL, &found);
-    proc_read(&maps, target->live_tid, "maps");
     for (size_t i = 0; i < found.gl_pathc; i++) {
         const char *path = strstr(found.gl_pathv[i], "/tmp/"), *name;
         /* One that is not mapped was left by an earlier process. */
-        if (strstr(buffer_string(&maps), path) &&
+        if (proc_holds(target->live_tid, "maps", path) &&
             proc_read(&counters, target->live_tid, "root%s", path) &&
             (name = text_find(buffer_text(&counters), (struct text){counter, sizeof counter})))
             permission = buffer_string(&counters)[name - counters.data + sizeof counter] == '1'
@@ -60,7 +59,6 @@ static enum permission permission_in_counters(const struct target *target)
                              : PERMISSION_REFUSED;
     }
     globfree(&found);
-    buffer_free(&maps);
     buffer_free(&counters);
     free(pattern);
     return permission;
@@ -76,7 +74,8 @@ static enum permission permission_of(const struct target *target, struct hotspot
                            : PERMISSION_GIVEN;
 }
 
-static bool may_signal(const struct target *target, struct hotspot *hotspot, struct error *error)
+static bool may_signal(const struct target *target, struct hotspot *hotspot, const char *socket,
+                       struct error *error)
 {
     enum permission permission = permission_of(target, hotspot);
     if (permission == PERMISSION_REFUSED)
@@ -85,9 +84,9 @@ static bool may_signal(const struct target *target, struct hotspot *hotspot, str
         return FAIL(error, "the JVM keeps no hsperfdata file that says whether it may be asked, "
                            "and its memory may not be read");
     /* Java 8 gives its threads no names, and only it and its elders have an rt.jar. */
-    struct buffer maps = {0};
-    bool is_old = proc_read(&maps, target->live_tid, "maps") && strstr(maps.data, "/rt.jar\n");
-    buffer_free(&maps);
+    bool is_old = proc_holds(target->live_tid, "maps", "/rt.jar\n");
+    if (is_old && proc_holds(target->live_tid, "net/unix", socket))
+        return FAIL(error, "the JVM's socket %s was deleted, and Java 8 makes no other", socket);
     if (!(proc_status(target->live_tid).caught >> (SIGQUIT - 1) & 1) ||
         !(is_old || has_thread_named(target, "Signal Dispatch")))
         return FAIL(error,
@@ -174,7 +173,7 @@ static bool connect_to(struct channel *channel, struct target *target, struct ho
     if (channel_open(channel, target, JVM, socket))
         return true;
     if (errno == ENOENT || errno == ECONNREFUSED) {
-        if (!may_signal(target, hotspot, error) || !start(target, socket, error))
+        if (!may_signal(target, hotspot, socket, error) || !start(target, socket, error))
             return false;
         if (channel_open(channel, target, JVM, socket))
             return true;

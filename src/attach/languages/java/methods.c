@@ -62,7 +62,9 @@ static void read_lines(struct hotspot *vm, struct java_method *method)
 {
     uint64_t at = method->code + method->code_size;
     struct java_line entry = {0};
-    for (uint32_t step; method->count < MOST_LINES && (step = (uint32_t)peek_number(&vm->memory, at++, 1)); method->count++) {
+    for (uint32_t step;
+         method->count < MOST_LINES && (step = (uint32_t)peek_number(&vm->memory, at++, 1));
+         method->count++) {
         entry.start += step == LONG_STEP ? (uint32_t)unzigzag(hotspot_take(vm, &at)) : step >> 3;
         entry.line += step == LONG_STEP ? (uint32_t)unzigzag(hotspot_take(vm, &at)) : step & 7;
         *ARRAY_ADD(vm->lines) = entry;
@@ -73,7 +75,8 @@ static void read_lines(struct hotspot *vm, struct java_method *method)
 /* A hidden class, such as a lambda's, has its address in its name. */
 static bool is_hidden(struct text name)
 {
-    return text_find(name, TEXT("+0x")) || (text_starts(name, TEXT("java.lang.invoke.")) && text_find(name, TEXT("$Holder.")));
+    return text_find(name, TEXT("+0x")) ||
+           (text_starts(name, TEXT("java.lang.invoke.")) && text_find(name, TEXT("$Holder.")));
 }
 
 static bool read_method(struct hotspot *vm, struct java_method *method)
@@ -83,12 +86,14 @@ static bool read_method(struct hotspot *vm, struct java_method *method)
     uint64_t pool = hotspot_word(vm, method->constant + layout->method.pool);
     uint64_t class = hotspot_word(vm, pool + layout->pool.class);
     /* A class and its pool point to each other, or to a newer pool once it has been redefined. */
-    if (!class || hotspot_word(vm, hotspot_word(vm, class + layout->class.pool) + layout->pool.class) != class)
+    if (!class || hotspot_word(vm, hotspot_word(vm, class + layout->class.pool) +
+                                       layout->pool.class) != class)
         return false;
     vm->name.size = 0;
     hotspot_add_class(vm, &vm->name, class);
     buffer_add_char(&vm->name, '.');
-    buffer_add(&vm->name, hotspot_constant(vm, pool, hotspot_short(vm, method->constant + layout->method.name)));
+    buffer_add(&vm->name, hotspot_constant(
+                              vm, pool, hotspot_short(vm, method->constant + layout->method.name)));
     struct text name = buffer_text(&vm->name);
     uint32_t source = hotspot_short(vm, pool + layout->pool.source);
     method->name = is_hidden(name) ? NULL : observer_keep(observer, name);
@@ -102,7 +107,8 @@ static bool read_method(struct hotspot *vm, struct java_method *method)
 
 const struct java_method *hotspot_method(struct hotspot *vm, uint64_t address)
 {
-    struct java_method method = {hotspot_word(vm, address + vm->layout.method.constant), .first = vm->lines.count};
+    struct java_method method = {hotspot_word(vm, address + vm->layout.method.constant),
+                                 .first = vm->lines.count};
     int64_t number = map_get(&vm->method_numbers, address);
     if (number && vm->methods.items[number - 1].constant == method.constant)
         return &vm->methods.items[number - 1];
@@ -114,7 +120,8 @@ const struct java_method *hotspot_method(struct hotspot *vm, uint64_t address)
 }
 
 /* The table of lines is in no order. */
-struct snapshot_frame hotspot_frame(struct hotspot *vm, const struct java_method *method, uint32_t index)
+struct snapshot_frame hotspot_frame(struct hotspot *vm, const struct java_method *method,
+                                    uint32_t index)
 {
     struct java_line best = {0};
     for (size_t i = 0; i < method->count; i++) {

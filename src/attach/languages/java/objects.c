@@ -1,5 +1,5 @@
-/* Reads objects on the Java heap. The collector may move them meanwhile, so a class is believed only
- * if it has the field that is wanted. */
+/* Reads objects on the Java heap. The collector may move them meanwhile, so a class is believed
+ * only if it has the field that is wanted. */
 #include "attach/languages/java/hotspot.h"
 
 #include "base/unicode.h"
@@ -35,7 +35,8 @@ uint64_t hotspot_class_of(struct hotspot *vm, uint64_t object)
     const struct hotspot_heap *heap = &vm->heap;
     if (!heap->has_short_classes)
         return hotspot_word(vm, object + 8);
-    uint64_t narrow = heap->has_compact_headers ? hotspot_word(vm, object) >> COMPACT_CLASS_SHIFT : hotspot_int(vm, object + 8);
+    uint64_t narrow = heap->has_compact_headers ? hotspot_word(vm, object) >> COMPACT_CLASS_SHIFT
+                                                : hotspot_int(vm, object + 8);
     return narrow ? heap->class_base + (narrow << heap->class_shift) : 0;
 }
 
@@ -43,14 +44,16 @@ uint64_t hotspot_class_of(struct hotspot *vm, uint64_t object)
 static uint32_t offset_in_array(struct hotspot *vm, uint64_t class, uint64_t pool, struct text name)
 {
     uint64_t field = hotspot_word(vm, class + vm->layout.class.fields) + 4;
-    for (uint32_t count = hotspot_short(vm, class + vm->layout.class.field_count); count--; field += OLD_FIELD_SIZE)
+    for (uint32_t count = hotspot_short(vm, class + vm->layout.class.field_count); count--;
+         field += OLD_FIELD_SIZE)
         if (text_equal(hotspot_constant(vm, pool, hotspot_short(vm, field + 2)), name))
             return hotspot_int(vm, field + 8) >> 2;
     return 0;
 }
 
 /* Two counts; then for each field its name, type, offset, and two sets of flags. */
-static uint32_t offset_in_stream(struct hotspot *vm, uint64_t class, uint64_t pool, struct text name)
+static uint32_t offset_in_stream(struct hotspot *vm, uint64_t class, uint64_t pool,
+                                 struct text name)
 {
     uint64_t at = hotspot_word(vm, class + vm->layout.class.field_stream) + 4;
     uint32_t count = hotspot_take(vm, &at), numbers[5];
@@ -71,11 +74,14 @@ static uint32_t offset_of(struct hotspot *vm, uint64_t class, struct text name)
 {
     const struct hotspot_layout *layout = &vm->layout;
     uint32_t found = 0;
-    for (int i = 0; class && i < MOST_SUPERS; i++, class = hotspot_word(vm, class + layout->class.super)) {
+    for (int i = 0; class && i < MOST_SUPERS;
+         i++, class = hotspot_word(vm, class + layout->class.super)) {
         uint64_t pool = hotspot_word(vm, class + layout->class.pool);
         if (hotspot_word(vm, pool + layout->pool.class) != class)
             return 0;
-        uint32_t offset = (layout->class.field_stream == ABSENT ? offset_in_array : offset_in_stream)(vm, class, pool, name);
+        uint32_t offset =
+            (layout->class.field_stream == ABSENT ? offset_in_array : offset_in_stream)(vm, class,
+                                                                                        pool, name);
         found = offset ? offset : found;
     }
     return found;
@@ -102,9 +108,13 @@ uint64_t hotspot_reference(struct hotspot *vm, uint64_t object, const char *name
 /* Its bytes are Latin-1, or else UTF-16. */
 const char *hotspot_string(struct hotspot *vm, uint64_t string)
 {
-    uint64_t coder = hotspot_field(vm, string, "coder"), array = hotspot_reference(vm, string, "value");
-    uint64_t length = array + (vm->heap.has_compact_headers ? 8 : vm->heap.has_short_classes ? 12 : 16);
-    uint64_t data = length + (vm->heap.has_short_classes || vm->version >= FIRST_TO_PACK_ARRAYS ? 4 : 8);
+    uint64_t coder = hotspot_field(vm, string, "coder"),
+             array = hotspot_reference(vm, string, "value");
+    uint64_t length = array + (vm->heap.has_compact_headers ? 8
+                               : vm->heap.has_short_classes ? 12
+                                                            : 16);
+    uint64_t data =
+        length + (vm->heap.has_short_classes || vm->version >= FIRST_TO_PACK_ARRAYS ? 4 : 8);
     bool is_wide = peek_number(&vm->memory, coder, 1);
     uint32_t size = hotspot_int(vm, length);
     struct text bytes = peek_bytes(&vm->memory, data, MIN(size, LONGEST_STRING));
@@ -113,5 +123,7 @@ const char *hotspot_string(struct hotspot *vm, uint64_t string)
         utf8_add(&vm->name, is_wide ? utf16_take(&bytes) : (uint8_t)*bytes.data);
         bytes = text_after(bytes, !is_wide);
     }
-    return coder && vm->name.size ? observer_keep(vm->memory.target->observer, buffer_text(&vm->name)) : NULL;
+    return coder && vm->name.size
+               ? observer_keep(vm->memory.target->observer, buffer_text(&vm->name))
+               : NULL;
 }

@@ -58,7 +58,8 @@ static uint64_t blob_at(struct hotspot *vm, uint64_t pc)
 {
     uint64_t heaps = hotspot_word(vm, vm->layout.code.heaps), blob = 0;
     for (uint32_t i = 0; !blob && i < hotspot_int(vm, heaps) && i < MOST_HEAPS; i++)
-        blob = blob_in_heap(vm, hotspot_word(vm, hotspot_word(vm, heaps + 8) + 8 * (uint64_t)i), pc);
+        blob =
+            blob_in_heap(vm, hotspot_word(vm, hotspot_word(vm, heaps + 8) + 8 * (uint64_t)i), pc);
     return blob;
 }
 
@@ -88,8 +89,10 @@ static struct parts parts_of(struct hotspot *vm, uint64_t blob)
     parts.code = blob + hotspot_int(vm, blob + layout->blob.code_offset);
     parts.scopes = parts.places_end;
     parts.metadata = layout->blob.mutable == ABSENT
-            ? blob + hotspot_int(vm, blob + layout->blob.data_offset) + hotspot_short(vm, blob + layout->blob.metadata)
-            : hotspot_word(vm, blob + layout->blob.mutable) + hotspot_int(vm, blob + layout->blob.relocations_size);
+                         ? blob + hotspot_int(vm, blob + layout->blob.data_offset) +
+                               hotspot_short(vm, blob + layout->blob.metadata)
+                         : hotspot_word(vm, blob + layout->blob.mutable) +
+                               hotspot_int(vm, blob + layout->blob.relocations_size);
     return parts;
 }
 
@@ -108,7 +111,9 @@ static uint32_t scope_at(struct hotspot *vm, const struct parts *parts, uint64_t
             high = middle;
     }
     uint64_t place = parts->places + low * size;
-    return low < count && (is_exact || hotspot_int(vm, place) == offset) ? hotspot_int(vm, place + 4) : 0;
+    return low < count && (is_exact || hotspot_int(vm, place) == offset)
+               ? hotspot_int(vm, place + 4)
+               : 0;
 }
 
 static bool add_inlined(struct hotspot *vm, uint64_t address, uint32_t index)
@@ -125,7 +130,8 @@ static bool add_scopes(struct hotspot *vm, const struct parts *parts, uint32_t s
     for (int depth = 0; scope; depth++) {
         uint64_t at = parts->scopes + scope;
         scope = hotspot_take(vm, &at);
-        uint64_t method = hotspot_word(vm, parts->metadata + 8 * (uint64_t)hotspot_take(vm, &at) - 8);
+        uint64_t method =
+            hotspot_word(vm, parts->metadata + 8 * (uint64_t)hotspot_take(vm, &at) - 8);
         uint32_t index = hotspot_take(vm, &at);
         if (depth == MOST_INLINED || !add_inlined(vm, method, index ? index - 1 : 0))
             return false;
@@ -145,7 +151,8 @@ static bool read_site(struct hotspot *vm, struct java_site *site, uint64_t pc, b
         struct parts parts = parts_of(vm, site->blob);
         uint32_t scope = is_native ? 0 : scope_at(vm, &parts, pc, is_exact);
         uint64_t method = hotspot_word(vm, site->blob + layout->blob.method);
-        is_well = scope ? add_scopes(vm, &parts, scope) : (is_native || is_exact) && add_inlined(vm, method, 0);
+        is_well = scope ? add_scopes(vm, &parts, scope)
+                        : (is_native || is_exact) && add_inlined(vm, method, 0);
         /* Past its last place, only the method is known. */
         if (is_well && !scope && vm->inlined.count > site->first)
             ARRAY_LAST(vm->inlined)->at_line = 0;
@@ -185,7 +192,8 @@ static enum step step_compiled(struct hotspot *vm, struct position *at)
     const struct java_site *site = site_at(vm, at->pc, at->is_exact);
     if (!site) { /* a frame that is to be deoptimized returns to a handler, and keeps its own pc */
         uint64_t blob = blob_at(vm, at->pc);
-        uint64_t original = hotspot_word(vm, at->sp + hotspot_int(vm, blob + vm->layout.blob.original_pc));
+        uint64_t original =
+            hotspot_word(vm, at->sp + hotspot_int(vm, blob + vm->layout.blob.original_pc));
         site = blob && blob_at(vm, original) == blob ? site_at(vm, original, false) : NULL;
     }
     if (!site || (int32_t)site->frame_size <= 0)
@@ -197,7 +205,8 @@ static enum step step_compiled(struct hotspot *vm, struct position *at)
 
 static enum step step_interpreted(struct hotspot *vm, struct position *at)
 {
-    const struct java_method *method = at->fp >= at->sp ? hotspot_method(vm, hotspot_word(vm, at->fp + METHOD)) : NULL;
+    const struct java_method *method =
+        at->fp >= at->sp ? hotspot_method(vm, hotspot_word(vm, at->fp + METHOD)) : NULL;
     if (!method)
         return STEP_LOST;
     uint64_t index = at->bytecode - method->code;
@@ -206,14 +215,17 @@ static enum step step_interpreted(struct hotspot *vm, struct position *at)
         return STEP_LOST;
     if (method->name)
         *ARRAY_ADD(vm->frames) = hotspot_frame(vm, method, (uint32_t)index);
-    *at = (struct position){hotspot_word(vm, at->fp + RETURN_ADDRESS), hotspot_word(vm, at->fp + CALLER_STACK), .fp = hotspot_word(vm, at->fp)};
+    *at =
+        (struct position){hotspot_word(vm, at->fp + RETURN_ADDRESS),
+                          hotspot_word(vm, at->fp + CALLER_STACK), .fp = hotspot_word(vm, at->fp)};
     return STEP_ON;
 }
 
 /* An anchor is a stack pointer, a pc that may be left on the stack, and a frame pointer. */
 static struct position position_in_anchor(struct hotspot *vm, uint64_t anchor)
 {
-    struct position at = {hotspot_word(vm, anchor + 8), hotspot_word(vm, anchor), .fp = hotspot_word(vm, anchor + 16)};
+    struct position at = {hotspot_word(vm, anchor + 8), hotspot_word(vm, anchor),
+                          .fp = hotspot_word(vm, anchor + 16)};
     at.pc = at.pc ? at.pc : hotspot_word(vm, at.sp - 8);
     return at;
 }
@@ -221,7 +233,8 @@ static struct position position_in_anchor(struct hotspot *vm, uint64_t anchor)
 static bool is_interpreter(struct hotspot *vm, uint64_t pc)
 {
     uint64_t queue = hotspot_word(vm, vm->layout.code.interpreter);
-    return pc - hotspot_word(vm, queue + vm->layout.code.stubs) < hotspot_int(vm, queue + vm->layout.code.stubs_size);
+    return pc - hotspot_word(vm, queue + vm->layout.code.stubs) <
+           hotspot_int(vm, queue + vm->layout.code.stubs_size);
 }
 
 static enum step step(struct hotspot *vm, struct position *at)
@@ -248,14 +261,16 @@ static enum java_walk walk_from(struct hotspot *vm, struct position at)
     if (last == STEP_BOTTOM)
         return JAVA_WALK_WHOLE;
     /* A virtual thread's outer frames stay on the heap until it returns to them. */
-    return text_find(name_of_blob(vm, blob_at(vm, at.pc)), TEXT("ontinuation")) ? JAVA_WALK_CUT : JAVA_WALK_TORN;
+    return text_find(name_of_blob(vm, blob_at(vm, at.pc)), TEXT("ontinuation")) ? JAVA_WALK_CUT
+                                                                                : JAVA_WALK_TORN;
 }
 
 /* In a prologue, an epilogue or a stub the frame is not as its method declares. The return address
  * is then at the top of the stack, or above the saved frame pointer. */
 static enum java_walk walk_from_registers(struct hotspot *vm, const struct registers *registers)
 {
-    uint64_t pc = registers->value[REGISTER_PC], sp = registers->value[REGISTER_SP], fp = registers->value[REGISTER_FP];
+    uint64_t pc = registers->value[REGISTER_PC], sp = registers->value[REGISTER_SP],
+             fp = registers->value[REGISTER_FP];
     struct position own = {pc, sp, fp, registers->value[REGISTER_BYTECODE], true};
     if (is_interpreter(vm, pc))
         return walk_from(vm, own);
@@ -263,7 +278,9 @@ static enum java_walk walk_from_registers(struct hotspot *vm, const struct regis
     if (!found)
         return JAVA_WALK_TORN;
     struct java_site site = *found;
-    struct position callers[] = {{hotspot_word(vm, sp), sp + 8, .fp = fp}, caller_below(vm, sp + 16), caller_below(vm, fp + 16)};
+    struct position callers[] = {{hotspot_word(vm, sp), sp + 8, .fp = fp},
+                                 caller_below(vm, sp + 16),
+                                 caller_below(vm, fp + 16)};
     enum java_walk walk = walk_from(vm, own);
     for (size_t i = 0; walk == JAVA_WALK_TORN && i < COUNT_OF(callers) - !!site.count; i++) {
         vm->frames.count = 0;

@@ -21,11 +21,7 @@ struct powershell {
 /* A program that only hosts the engine is shown as .NET. */
 static bool recognise(struct target *target)
 {
-    struct buffer maps = {0};
-    bool is_pwsh = runs_dotnet(target) && proc_read(&maps, target->live_tid, "maps") &&
-                   strstr(maps.data, "/pwsh.dll");
-    buffer_free(&maps);
-    return is_pwsh;
+    return runs_dotnet(target) && proc_holds(target->live_tid, "maps", "/pwsh.dll");
 }
 
 static void close_powershell(void *state)
@@ -121,5 +117,5 @@ const struct language powershell_language = {
     .ask = ask_powershell,
     .close = close_powershell,
     .modules = dotnet_modules,
-    .ask_interval = 20000000,
+    .ask_interval = 40000000,
 };

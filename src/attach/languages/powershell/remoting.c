@@ -7,7 +7,6 @@
 
 #define SESSION "00000000-0000-0000-0000-000000000000"
 #define PIPELINE "22222222-2222-2222-2222-222222222222"
-#define BASE64 "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 
 #define NO_HOST                                                                      \
     "<Obj N='HostInfo'><MS><B N='_isHostNull'>true</B><B N='_isHostUINull'>true</B>" \
@@ -35,6 +34,8 @@ enum {
     IS_LAST = 2
 };
 
+static const char base64[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
 static void add_base64(struct buffer *out, struct text bytes)
 {
     for (size_t i = 0; i < bytes.size; i += 3) {
@@ -43,7 +44,7 @@ static void add_base64(struct buffer *out, struct text bytes)
         memcpy(group, bytes.data + i, size);
         uint32_t bits = group[0] << 16 | group[1] << 8 | group[2];
         for (size_t digit = 0; digit < 4; digit++)
-            buffer_add_char(out, digit <= size ? BASE64[bits >> (18 - 6 * digit) & 63] : '=');
+            buffer_add_char(out, digit <= size ? base64[bits >> (18 - 6 * digit) & 63] : '=');
     }
 }
 
@@ -52,8 +53,8 @@ static void decode_content(struct buffer *out, struct text xml)
 {
     const char *at = memchr(xml.data, '>', xml.size), *digit;
     for (uint32_t bits = 0, count = 0;
-         at && ++at < xml.data + xml.size && (digit = memchr(BASE64, *at, 64));) {
-        bits = bits << 6 | (uint32_t)(digit - BASE64);
+         at && ++at < xml.data + xml.size && (digit = *at ? strchr(base64, *at) : NULL);) {
+        bits = bits << 6 | (uint32_t)(digit - base64);
         if ((count += 6) >= 8)
             buffer_add_char(out, (char)(bits >> (count -= 8) & 0xff));
     }
@@ -73,7 +74,7 @@ static bool receive_packet(struct remoting *remoting, struct error *error)
     while (!(end = text_find(buffer_text(&channel->received), TEXT("\n"))))
         if (!channel_receive(channel, error))
             return false;
-    struct text packet = text_between(channel->received.data, end);
+    struct text packet = text_between(buffer_text(&channel->received).data, end);
     if (text_starts(packet, TEXT("<Data ")))
         decode_content(&remoting->fragments, packet);
     else

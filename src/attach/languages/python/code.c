@@ -81,7 +81,8 @@ static bool read_code(struct python *python, struct python_code *code)
     code->file = keep_str(python, code->address + layout->code.file);
     code->first_line = python_int32(python, code->address + layout->code.first_line);
     code->lines.count = 0;
-    struct text table = python_bytes(python, python_word(python, code->address + layout->code.lines));
+    struct text table =
+        python_bytes(python, python_word(python, code->address + layout->code.lines));
     if (layout->minor < 11)
         read_pairs(code, table, layout->minor);
     else
@@ -174,8 +175,9 @@ uint64_t python_kept_values(struct python *python, const struct python_frame *fr
         return python_word(python, frame->address + VALUE_STACK);
     }
     uint64_t code = frame->code->address;
-    *count = handler_depth(python_bytes(python, python_word(python, code + layout->head + HANDLERS)),
-                           frame->instruction);
+    *count =
+        handler_depth(python_bytes(python, python_word(python, code + layout->head + HANDLERS)),
+                      frame->instruction);
     return frame->address + layout->frame.locals +
            8 * python_tuple_size(python, python_word(python, code + layout->code.local_names));
 }

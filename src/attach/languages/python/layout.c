@@ -110,7 +110,7 @@ static bool read_debug_offsets(struct python *python)
     const uint64_t *ids = find_group(thread ? thread + 5 : NULL, is_thread_ids);
     const uint64_t *frame = find_group(ids, is_frame), *code = find_group(frame, is_code);
     const uint64_t *object = find_group(code, is_object);
-    if (!object || runtime[2] >= runtime[0] || interpreter[0] > LARGEST_STRUCTURE ||
+    if (!thread || !object || runtime[2] >= runtime[0] || interpreter[0] > LARGEST_STRUCTURE ||
         interpreter[2] >= interpreter[0] || interpreter[3] >= interpreter[0])
         return false;
     struct python_layout *layout = &python->layout;

@@ -80,7 +80,8 @@ struct text python_str(struct python *python, uint64_t object)
 struct text python_bytes(struct python *python, uint64_t object)
 {
     return python_is(python, object, "bytes")
-               ? peek_bytes(&python->memory, object + python->layout.head + 16, field(python, object, 0))
+               ? peek_bytes(&python->memory, object + python->layout.head + 16,
+                            field(python, object, 0))
                : NO_TEXT;
 }
 
@@ -137,10 +138,11 @@ static struct entries attributes_of(struct python *python, uint64_t object)
     uint64_t dict = python_word(python, object - (layout->is_free_threaded ? 8 : 24));
     if (dict && !(dict & 1))
         return dict_entries(python, dict);
-    uint64_t values = layout->minor == 11         ? python_word(python, object - 32)
-                      : layout->minor == 12       ? dict + (dict & 1)
-                      : flags & HAS_INLINE_VALUES ? object + type_field(python, object, TYPE_BASIC_SIZE)
-                                                  : 0;
+    uint64_t values = layout->minor == 11   ? python_word(python, object - 32)
+                      : layout->minor == 12 ? dict + (dict & 1)
+                      : flags & HAS_INLINE_VALUES
+                          ? object + type_field(python, object, TYPE_BASIC_SIZE)
+                          : 0;
     uint64_t keys = python_word(python, type_field(python, object, TYPE_AS_BUFFER) + SHARED_KEYS);
     return values ? entries_of(python, keys, values) : (struct entries){0};
 }

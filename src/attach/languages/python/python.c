@@ -63,7 +63,8 @@ static const char *name_of(struct python *python, struct python_thread *thread)
     if (!python_frame_is(outermost, "/threading.py", "_bootstrap") ||
         now - thread->named < NAME_LASTS_NS)
         return thread->name;
-    struct text name = python_str(python, python_attribute(python, python_self(python, outermost), "_name"));
+    struct text name =
+        python_str(python, python_attribute(python, python_self(python, outermost), "_name"));
     thread->named = now;
     return thread->name = name.data ? observer_keep(python->memory.target->observer, name) : NULL;
 }

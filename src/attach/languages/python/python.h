@@ -66,7 +66,7 @@ struct python {
     struct python_layout layout;
     uint64_t runtime;
     const struct image *image; /* that holds the interpreter */
-    uint32_t pthread_tid; /* where the C library keeps a thread's id */
+    uint32_t pthread_tid;      /* where the C library keeps a thread's id */
 
     ARRAY(struct python_thread) threads;
     uint64_t threads_fingerprint;

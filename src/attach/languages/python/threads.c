@@ -12,7 +12,8 @@ static struct python_thread thread_at(struct python *python, uint64_t address)
 {
     const struct python_layout *layout = &python->layout;
     uint64_t ident = python_word(python, address + layout->thread.ident);
-    uint64_t id = python->pthread_tid ? ident + python->pthread_tid : address + layout->thread.native_id;
+    uint64_t id =
+        python->pthread_tid ? ident + python->pthread_tid : address + layout->thread.native_id;
     return (struct python_thread){address, ident, python_int32(python, id), NULL, 0};
 }
 
@@ -31,7 +32,8 @@ static uint64_t next_interpreter(struct python *python, uint64_t interpreter)
 static uint64_t fingerprint_of_lists(struct python *python)
 {
     uint64_t parts[3] = {0}, interpreter = 0;
-    for (int i = 0; i < MOST_INTERPRETERS && (interpreter = next_interpreter(python, interpreter)); i++) {
+    for (int i = 0; i < MOST_INTERPRETERS && (interpreter = next_interpreter(python, interpreter));
+         i++) {
         parts[1] = python_word(python, interpreter + python->layout.interpreter.threads);
         parts[2] = thread_at(python, parts[1]).tid;
         parts[0] = text_hash((struct text){(const char *)parts, sizeof parts});
@@ -62,7 +64,8 @@ void python_list_threads(struct python *python)
         return;
     python->threads_fingerprint = fingerprint;
     python->threads.count = 0;
-    for (int i = 0; i < MOST_INTERPRETERS && (interpreter = next_interpreter(python, interpreter)); i++)
+    for (int i = 0; i < MOST_INTERPRETERS && (interpreter = next_interpreter(python, interpreter));
+         i++)
         if (!add_threads(python, interpreter))
             python->threads_fingerprint = 0;
 }
@@ -74,15 +77,18 @@ static int64_t instruction_of(struct python *python, uint64_t frame, uint64_t co
     if (layout->minor < 11)
         return (int64_t)python_int32(python, place) * (layout->minor == 9 ? 1 : 2);
     uint32_t copy = layout->frame.copy ? python_int32(python, frame + layout->frame.copy) : 0;
-    uint64_t start = copy ? python_word(python, python_word(python, code + layout->code.copies) + 8 + 8 * (uint64_t)copy)
+    uint64_t start = copy ? python_word(python, python_word(python, code + layout->code.copies) +
+                                                    8 + 8 * (uint64_t)copy)
                           : code + layout->code.instructions;
     return (int64_t)(python_word(python, place) - start);
 }
 
 static bool add_frame(struct python *python, uint64_t address)
 {
-    uint64_t code = python_word(python, address + python->layout.frame.code) & ~(uint64_t)PYTHON_SLOT_TAGS;
-    struct python_frame frame = {address, python_code(python, code), instruction_of(python, address, code)};
+    uint64_t code =
+        python_word(python, address + python->layout.frame.code) & ~(uint64_t)PYTHON_SLOT_TAGS;
+    struct python_frame frame = {address, python_code(python, code),
+                                 instruction_of(python, address, code)};
     if (!frame.code)
         return false;
     /* From 3.13 a call of a class runs in a frame of the interpreter's own, with no real file. */
