@@ -87,6 +87,8 @@ static void add_facts(const struct ui *ui, struct line *line, int width, int spa
     }
     if (db_property(ui->db, "running"))
         add_fact(line, theme->header, "running", width);
+    if (db_property(ui->db, "calls_shown"))
+        add_fact(line, theme->header, "earlier calls left out", width);
     if (has_clock(ui) && summary->duration)
         add_fact(line, theme->header, format_duration(summary->duration).text, width);
     if (summary->calls != UNKNOWN)

@@ -7,6 +7,8 @@
 #include "formats/recording/directory.h"
 #include "formats/rules_file.h"
 
+#include <unistd.h>
+
 #include <limits.h>
 
 static const struct option_spec option_log = {"log", 0, "FILE",
@@ -74,8 +76,12 @@ struct db *open_operands(const struct invocation *invocation, char *const *paths
                          bool *was_loaded)
 {
     struct error error = {0};
-    struct db *db = load_open(paths, (size_t)count, option_given(invocation, &option_follow),
-                              asks_where_threads_are(invocation), was_loaded, &error);
+    bool follows = option_given(invocation, &option_follow);
+    struct load_options options = {.shows_progress = true,
+                                   .looks_at_threads = asks_where_threads_are(invocation),
+                                   .wants_only_end = option_given(invocation, &option_stack_end) ||
+                                                     (follows && isatty(STDOUT_FILENO))};
+    struct db *db = load_open(paths, (size_t)count, follows, &options, was_loaded, &error);
     if (!db)
         tell("%s", error.message);
     return db;

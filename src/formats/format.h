@@ -12,6 +12,7 @@ struct read_options {
     struct masks *masks;
     void (*read_archive)(void *context, struct input *input); /* NULL refuses archives */
     bool looks_at_threads; /* of a program that is still being recorded */
+    bool wants_only_end;   /* of such a program's calls */
 };
 
 struct format {

@@ -2,7 +2,6 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "load/load.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -29,9 +28,8 @@ static _Noreturn void load_in_child(const struct loader *loader, const char *pat
     open("/dev/null", O_WRONLY);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     sigprocmask(SIG_SETMASK, mask, NULL);
-    _exit(!load_files(&(char *){(char *)path}, 1,
-                      &(struct load_options){.looks_at_threads = loader->looks_at_threads},
-                      loader->database, loader->error));
+    _exit(
+        !load_files(&(char *){(char *)path}, 1, &loader->options, loader->database, loader->error));
 }
 
 bool loader_start(struct loader *loader, const char *path, struct error *error)

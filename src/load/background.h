@@ -1,13 +1,13 @@
 /* Loads a trace file in a process of its own, so that keys are still answered meanwhile. */
 #pragma once
 
-#include "query/db.h"
+#include "load/load.h"
 
 #include <sys/types.h>
 
 /* All zero while there is no load. */
 struct loader {
-    bool looks_at_threads; /* set it before the start */
+    struct load_options options; /* set them before the start */
     pid_t process;
     char *database;
     struct error *error; /* shared with that process */

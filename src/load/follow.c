@@ -3,18 +3,34 @@
 #include "base/units.h"
 #include "formats/recording/directory.h"
 
-#define SHORTEST_REST (500 * MILLISECOND)
+#define LOOKING_INTERVAL (100 * MILLISECOND)
 
-enum {
-    REST_PER_LOAD = 4 /* leaves the program most of the machine */
-};
-
-static bool is_live(const char *path)
+/* Gives the recording's stamp, or 0 if its program has ended. */
+static uint64_t look_at(const char *path)
 {
     struct recording recording = {0};
-    bool is = recording_open(&recording, path, &(struct error){0}) && recording_is_live(&recording);
+    bool is_live =
+        recording_open_saved(&recording, path, &(struct error){0}) && recording_is_live(&recording);
+    uint64_t stamp = is_live ? recording_stamp(&recording) | 1 : 0;
     recording_close(&recording);
-    return is;
+    return stamp;
+}
+
+/* A write may leave a stamp as it is if that is only just made, so one counts as loaded only when
+ * it has been seen twice. */
+static void load_if_changed(struct follower *follower, int64_t now, struct error *error)
+{
+    uint64_t stamp = look_at(follower->recording), before = follower->seen;
+    follower->seen = stamp;
+    follower->due = now + LOOKING_INTERVAL;
+    if (stamp && stamp == follower->loaded)
+        return;
+    follower->loaded = stamp == before ? stamp : 0;
+    follower->started = now;
+    follower->has_stopped = !stamp;
+    follower->loader.options =
+        (struct load_options){.looks_at_threads = true, .wants_only_end = true};
+    loader_start(&follower->loader, follower->recording, error);
 }
 
 struct db *follower_poll(struct follower *follower, struct error *error)
@@ -28,15 +44,13 @@ struct db *follower_poll(struct follower *follower, struct error *error)
         return db_open(follower->name, follower->name, error);
     }
     if (!follower->loader.process && now >= follower->due && !follower->has_stopped) {
-        follower->started = now;
-        follower->has_stopped = !is_live(follower->recording);
-        follower->loader.looks_at_threads = true;
-        loader_start(&follower->loader, follower->recording, error);
+        load_if_changed(follower, now, error);
     } else if (follower->loader.process &&
                loader_finish(&follower->loader, follower->name, &db, error)) {
-        follower->due = now + MAX(SHORTEST_REST, REST_PER_LOAD * (now - follower->started));
+        /* Resting for as long as a load takes leaves the program most of the machine. */
+        follower->due = now + MAX(LOOKING_INTERVAL, now - follower->started);
         /* The recorder may have been taking the files away. */
-        if (!db && !is_live(follower->recording))
+        if (!db && !look_at(follower->recording))
             *error = (struct error){0};
     }
     return db;
@@ -46,5 +60,6 @@ void follower_rest(struct follower *follower)
 {
     loader_stop(&follower->loader);
     follower->due = 0;
+    follower->loaded = 0;
     follower->has_stopped = false;
 }

@@ -8,8 +8,9 @@ struct follower {
     const char *recording; /* NULL once there is nothing more to come */
     const char *name;      /* of the database that it will become */
     struct loader loader;
-    int64_t started, due; /* of the latest load, and of the next */
-    bool has_stopped;     /* the program had ended before the latest load */
+    int64_t started, due;  /* of the latest load, and of the next */
+    uint64_t seen, loaded; /* stamps: at the last look, and of what the latest load surely has */
+    bool has_stopped;      /* the program had ended before the latest load */
 };
 
 /* Never waits. Gives the recording as it is now, when a newer one is ready, and otherwise NULL. */

@@ -94,6 +94,7 @@ static void read_traces(char *const *paths, size_t count, const struct load_opti
                               .context = &reading,
                               .sample_type = asked->sample_type,
                               .looks_at_threads = asked->looks_at_threads,
+                              .wants_only_end = asked->wants_only_end,
                               .masks = masks_for(asked->rules),
                               .read_archive = read_archive};
     const char **names = xcalloc(count + 1, sizeof *names);
@@ -158,7 +159,7 @@ bool load_files(char *const *paths, size_t count, const struct load_options *opt
 }
 
 static struct db *load_unnamed(char *const *paths, size_t count, const char *name,
-                               bool looks_at_threads, struct error *error)
+                               const struct load_options *options, struct error *error)
 {
     char *directory = xformat("%s/tracetui-XXXXXX", temporary_directory());
     if (!mkdtemp(directory)) {
@@ -170,9 +171,8 @@ static struct db *load_unnamed(char *const *paths, size_t count, const char *nam
     char *path = xformat("%s/trace.db", directory);
     remove_on_exit(directory);
     remove_on_exit(path);
-    struct load_options options = {.shows_progress = true, .looks_at_threads = looks_at_threads};
     struct db *db =
-        load_files(paths, count, &options, path, error) ? db_open(path, name, error) : NULL;
+        load_files(paths, count, options, path, error) ? db_open(path, name, error) : NULL;
     unlink(path);
     rmdir(directory);
     forget_on_exit(path);
@@ -191,21 +191,20 @@ char *recording_of(const char *path)
     return NULL;
 }
 
-struct db *load_open(char *const *paths, size_t count, bool follows, bool looks_at_threads,
-                     bool *was_loaded, struct error *error)
+struct db *load_open(char *const *paths, size_t count, bool follows,
+                     const struct load_options *options, bool *was_loaded, struct error *error)
 {
     bool is_database = count == 1 && db_recognise(paths[0]);
     char *recording =
         count == 1 && (access(paths[0], F_OK) || follows) ? recording_of(paths[0]) : NULL;
     *was_loaded = recording || !is_database;
     if (!recording)
-        return is_database
-                   ? db_open(paths[0], paths[0], error)
-                   : load_unnamed(paths, count, shown_name(paths[0]), looks_at_threads, error);
+        return is_database ? db_open(paths[0], paths[0], error)
+                           : load_unnamed(paths, count, shown_name(paths[0]), options, error);
     struct text path = text_of(recording);
     path.size -= text_ends(path, TEXT(RECORDING_SUFFIX)) ? strlen(RECORDING_SUFFIX) : 0;
     char *name = text_copy(path);
-    struct db *db = load_unnamed(&recording, 1, name, looks_at_threads, error);
+    struct db *db = load_unnamed(&recording, 1, name, options, error);
     free(name);
     free(recording);
     return db;

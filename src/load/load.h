@@ -15,6 +15,7 @@ struct load_options {
     bool replace;
     bool shows_progress;
     bool looks_at_threads; /* of a program that is still being recorded */
+    bool wants_only_end;   /* of such a program's calls */
 };
 
 bool load_files(char *const *paths, size_t count, const struct load_options *options,
@@ -22,8 +23,8 @@ bool load_files(char *const *paths, size_t count, const struct load_options *opt
 
 /* Opens a database, or loads the files into one that has no name. Until a database is written its
  * recording stands in for it; with `follows`, even for an older one. */
-struct db *load_open(char *const *paths, size_t count, bool follows, bool looks_at_threads,
-                     bool *was_loaded, struct error *error);
+struct db *load_open(char *const *paths, size_t count, bool follows,
+                     const struct load_options *options, bool *was_loaded, struct error *error);
 
 /* The recording that `path` is, or that is being made to become it; else NULL. Free it. */
 char *recording_of(const char *path);

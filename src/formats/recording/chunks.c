@@ -1,4 +1,5 @@
 /* Finds the chunks of a recording, and reads them process by process and thread by thread. */
+#include "base/heap.h"
 #include "formats/recording/lane.h"
 #include "spill/sorter.h"
 
@@ -6,6 +7,7 @@
 
 enum {
     SORT_MEMORY = 8 << 20,
+    UNTHINNED_CHUNKS = 128,
     MOST_CHUNK_SIZE = 1 << 20, /* in the file of events */
 };
 
@@ -60,8 +62,9 @@ static bool read_header(const struct reader *reader, struct chunk_entry *entry)
            sizeof entry->header;
 }
 
-/* A slot may have room to spare, or have lost its header. */
-static void find_chunks(struct reader *reader, struct sorter *sorter, int64_t offset)
+/* A slot may have room to spare, or have lost its header. `latest` gets the times of the last. */
+static void find_chunks(struct reader *reader, struct sorter *sorter, struct heap *latest,
+                        int64_t offset)
 {
     struct chunk_entry entry = {.offset = offset};
     for (const struct raw_chunk *header = &entry.header; read_header(reader, &entry);) {
@@ -71,6 +74,8 @@ static void find_chunks(struct reader *reader, struct sorter *sorter, int64_t of
         }
         sorter_add(sorter, (int64_t[CHUNK_FIELDS]){header->process, header->thread, kind_of(header),
                                                    stage_of(header), header->index, entry.offset});
+        if (header->kind == CHUNK_EVENTS)
+            heap_keep_best(latest, UNTHINNED_CHUNKS, (int64_t)header->time, 0);
         reader->chunk_count++;
         entry.offset += header->size;
     }
@@ -164,13 +169,19 @@ static void end_process(struct reader *reader)
     map_free(&reader->threads);
 }
 
-void chunks_read(struct reader *reader)
+void chunks_read(struct reader *reader, bool thins)
 {
+    struct heap latest = {0};
     struct sorter sorter;
     ARRAY(struct chunk_entry) run = {0};
     sorter_open(&sorter, trace_scratch(reader->trace), CHUNK_FIELDS, CHUNK_OFFSET, SORT_MEMORY);
-    find_chunks(reader, &sorter, 0);
-    find_chunks(reader, &sorter, IN_TOTALS);
+    find_chunks(reader, &sorter, &latest, 0);
+    find_chunks(reader, &sorter, &latest, IN_TOTALS);
+    /* Counters are given as they change, so a call that is held back would get later readings. */
+    if (thins && latest.count == UNTHINNED_CHUNKS &&
+        !(reader->options & (RAW_OPTION_CPU_TIME | RAW_OPTION_ALLOCATIONS)))
+        reader->thinned_until = (uint64_t)latest.items->key;
+    free(latest.items);
     for (const int64_t *found = sorter_next(&sorter); found;) {
         int64_t keys[BY_STAGE];
         memcpy(keys, found, sizeof keys);

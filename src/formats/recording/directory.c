@@ -127,11 +127,13 @@ void recording_follow_keeper(struct recording *recording)
     open_keepers_files(recording, &recording->control->keeper);
 }
 
-bool recording_open(struct recording *recording, const char *path, struct error *error)
+static bool open_files(struct recording *recording, const char *path, bool saves,
+                       struct error *error)
 {
     struct recording running = {0};
     if (recording_join(&running, path)) {
-        recording_save(&running, READER_PATIENCE_MS);
+        if (saves)
+            recording_save(&running, READER_PATIENCE_MS);
         open_keepers_files(recording, &running.control->keeper);
     }
     recording_close(&running);
@@ -145,6 +147,26 @@ bool recording_open(struct recording *recording, const char *path, struct error 
     }
     return read_control(recording->files[RECORDING_CONTROL], recording->control) ||
            FAIL(error, "control: the file is cut short");
+}
+
+bool recording_open(struct recording *recording, const char *path, struct error *error)
+{
+    return open_files(recording, path, true, error);
+}
+
+bool recording_open_saved(struct recording *recording, const char *path, struct error *error)
+{
+    return open_files(recording, path, false, error);
+}
+
+uint64_t recording_stamp(const struct recording *recording)
+{
+    uint64_t stamp = recording->control->state + 1;
+    struct stat status;
+    for (int i = RECORDING_EVENTS; i <= RECORDING_TOTALS; i++)
+        if (!fstat(recording->files[i], &status))
+            stamp = (stamp * 31 + raw_mtime(&status)) * 31 + (uint64_t)status.st_size;
+    return stamp;
 }
 
 bool recording_is_live(const struct recording *recording)

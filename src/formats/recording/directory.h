@@ -34,9 +34,11 @@ struct recording {
 
 extern const char *const recording_file_names[RECORDING_FILES];
 
-/* Close the recording even if these two fail. */
+/* Close the recording even if these three fail. */
 /* To read it. One that is running is first brought up to date. */
 bool recording_open(struct recording *recording, const char *path, struct error *error);
+/* The same, as it was last saved. */
+bool recording_open_saved(struct recording *recording, const char *path, struct error *error);
 /* To write to one that is running. */
 bool recording_join(struct recording *recording, const char *path);
 void recording_close(struct recording *recording);
@@ -46,6 +48,9 @@ bool recording_exists(const char *path);
 bool recording_is_copy(const char *path, const struct raw_control *control);
 /* Whether its program is still running and being recorded. */
 bool recording_is_live(const struct recording *recording);
+
+/* Differs once events have been written to its files, give or take a tick of their clock. */
+uint64_t recording_stamp(const struct recording *recording);
 
 /* Has the keeper bring the files up to date. False if it has gone, or takes longer than this. */
 bool recording_save(const struct recording *recording, int patience_ms);

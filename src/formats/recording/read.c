@@ -85,6 +85,17 @@ static void describe_dropped(struct reader *reader)
     buffer_free(&text);
 }
 
+static void describe_thinning(struct reader *reader)
+{
+    if (!reader->calls_left_out)
+        return;
+    trace_property(reader->trace, "calls_shown",
+                   TEXT("the latest, and earlier ones that are open or led to output or an event"));
+    trace_notice(reader->trace,
+                 "earlier calls left out of this quick view, though they are recorded", NULL,
+                 reader->calls_left_out);
+}
+
 static void describe(struct reader *reader)
 {
     const struct raw_control *control = reader->control;
@@ -206,7 +217,7 @@ void recording_read(const struct recording *recording, struct trace *trace, stru
         notes_read(&reader, recording->files[RECORDING_NOTES], error)) {
         trace_clock(trace, CLOCK_KIND_EPOCH, MIN(MAX(control->start_epoch_ns, 0), MAX_TIME / 2));
         describe_extent(&reader, recording_is_live(recording));
-        chunks_read(&reader);
+        chunks_read(&reader, reading->wants_only_end && recording_is_live(recording));
         snapshots_read(&reader, recording_is_live(recording));
         system_finish(&reader);
         stacks_finish(&reader);
@@ -214,6 +225,7 @@ void recording_read(const struct recording *recording, struct trace *trace, stru
         output_finish(&reader);
         describe(&reader);
         describe_dropped(&reader);
+        describe_thinning(&reader);
         if (reading->is_fresh)
             count_survivors(&reader);
     }
@@ -227,7 +239,9 @@ static void read_directory(const char *path, struct trace *trace,
     struct buffer snapshots = {0};
     if (options->looks_at_threads)
         snapshots_ask(path, &snapshots);
-    struct reading reading = {.symbols = symbols_new(), .snapshots = buffer_text(&snapshots)};
+    struct reading reading = {.symbols = symbols_new(),
+                              .snapshots = buffer_text(&snapshots),
+                              .wants_only_end = options->wants_only_end};
     if (recording_open(&recording, path, error))
         recording_read(&recording, trace, &reading, error);
     recording_close(&recording);

@@ -15,6 +15,7 @@ struct reading {
     progress_function *progress;    /* may be NULL */
     bool is_fresh;                  /* the program has only just ended */
     const char *program;            /* its path, if it is fresh */
+    bool wants_only_end;            /* of the calls, if the program is running; see thinning.h */
     bool had_runtime;               /* set if any process had calls that could be traced */
     bool has_left_some;             /* some process was running as the recording stopped */
     size_t survivors;               /* if it is fresh: how many processes live on */
@@ -147,6 +148,8 @@ struct reader {
     ARRAY(struct lane *) unfinished;
     struct stacks *stacks;                 /* see native/stacks.h */
     ARRAY(struct recorded_stream) streams; /* by number, up to its capacity */
+    uint64_t thinned_until;                /* a raw time, or 0 */
+    int64_t calls_left_out;
     uint64_t calls;
     uint64_t call_overhead, other_overhead; /* in ticks: what calibration found, and the rest */
 };
@@ -264,7 +267,7 @@ struct chunk_entry {
     int64_t offset;
 };
 
-void chunks_read(struct reader *reader);
+void chunks_read(struct reader *reader, bool thins);
 /* What follows the header, valid until the next call; less than all if the file is cut, and with no
  * data if the chunk has gone. */
 struct text chunk_load(struct reader *reader, const struct chunk_entry *entry);

@@ -2,6 +2,7 @@
 #include "formats/recording/replay.h"
 
 #include "base/demangle.h"
+#include "formats/recording/thinning.h"
 #include "native/template.h"
 
 static void switch_lane(struct thread *thread, uint32_t fiber)
@@ -302,34 +303,43 @@ static const uint32_t *restate(struct thread *thread, const struct raw_chunk *he
 static bool is_part_of_output(uint32_t word)
 {
     uint32_t type = word >> 2 & 63;
-    return (word & 3) == WORD_RECORD && (type == RAW_TIME || type == RAW_SEEN || type == RAW_AT ||
-                                         type == RAW_OUTPUT || type == RAW_SYSTEM);
+    return word_tag(word) == WORD_RECORD &&
+           (type == RAW_TIME || type == RAW_SEEN || type == RAW_AT || type == RAW_OUTPUT ||
+            type == RAW_SYSTEM);
 }
 
-static void take_words(struct thread *thread, const uint32_t *at, const uint32_t *end)
+void replay_words(struct thread *thread, const uint32_t *at, const uint32_t *end)
 {
     struct replay *replay = &thread->replay;
     for (uint32_t word; at && at < end && (word = *at);) {
         if (thread->seen.open.count && !is_part_of_output(word))
             stacks_leave(replay->reader, &thread->seen);
-        if ((word & 3) == WORD_ENTER) {
-            replay->time += word >> 18;
-            enter(thread, word >> 2 & 0xffff);
+        if (word_tag(word) == WORD_ENTER) {
+            replay->time += enter_delta(word);
+            enter(thread, enter_function(word));
             at++;
-        } else if ((word & 3) == WORD_LEAVE) {
-            replay->time += word >> 2;
+        } else if (word_tag(word) == WORD_LEAVE) {
+            replay->time += leave_delta(word);
             leave(thread);
             at++;
-        } else if ((word & 3) == WORD_FROM) {
-            replay->at = word >> 2;
+        } else if (word_tag(word) == WORD_FROM) {
+            replay->at = from_position(word);
             at++;
         } else {
             at = take_record(thread, at, end);
         }
     }
-    stacks_leave(replay->reader, &thread->seen);
     if (!at)
         trace_notice(replay->reader->trace, "damaged chunks of events cut short", NULL, 1);
+}
+
+void replay_gap(struct thread *thread, uint64_t time)
+{
+    struct replay *replay = &thread->replay;
+    stacks_leave(replay->reader, &thread->seen);
+    forget_details(thread);
+    replay->time = MAX(replay->time, time);
+    lane_skip(replay, false);
 }
 
 static void finish(struct thread *thread)
@@ -370,15 +380,23 @@ static void take_chunk(struct thread *thread, const struct raw_chunk *header, st
     thread->seen.is_extracted = header->kind == CHUNK_OUTPUT;
     if (!follows)
         thread->is_adrift = !begins_with_open(at, end);
-    take_words(thread, follows ? at : restate(thread, header, at, end), end);
+    replay_words(thread, follows ? at : restate(thread, header, at, end), end);
+    stacks_leave(replay->reader, &thread->seen);
     if (thread->is_restating) {
         thread->is_restating = false;
         move_to(replay, thread->resume.time);
         skip_lost_time(replay);
     }
-    if (!is_folded)
-        thread->resume.next_index = header->index + 1;
-    thread->is_cut = !header->closing && !replay->reader->is_version_1;
+}
+
+/* `next` is the thread's chunk after it. */
+static bool can_thin(const struct thread *thread, const struct raw_chunk *header,
+                     const struct raw_chunk *next)
+{
+    const struct replay *replay = &thread->replay;
+    return next->time < replay->reader->thinned_until && header->kind == CHUNK_EVENTS &&
+           header->index == thread->resume.next_index && !thread->is_cut && !thread->is_adrift &&
+           replay->lane && replay->lane->fiber == header->fiber && !thread->seen.is_extracted;
 }
 
 /* In a recording that is still being written, output may have been extracted since the totals were
@@ -399,6 +417,7 @@ void replay_events(struct reader *reader, const struct chunk_entry *chunks, size
 {
     struct thread thread = {.replay = {reader, .cpu_reading = UNKNOWN}, .origin = &chunks->header};
     struct process *process = process_numbered(reader, chunks->header.process);
+    struct thinning thinning = {0};
     uint64_t calls_before = reader->calls;
     uint32_t extracts = count_extracts(reader, chunks, count);
     for (size_t i = 0; i < count && !trace_failed(reader->trace); i++) {
@@ -407,9 +426,20 @@ void replay_events(struct reader *reader, const struct chunk_entry *chunks, size
             (header->kind == CHUNK_OUTPUT && header->index >= extracts))
             continue;
         struct text words = chunk_load(reader, &chunks[i]);
-        if (words.data)
+        if (!words.data)
+            continue;
+        if (i + 1 < count && can_thin(&thread, header, &chunks[i + 1].header)) {
+            thinning_add(&thinning, &thread, header, words);
+        } else {
+            thinning_end(&thinning, &thread);
             take_chunk(&thread, header, words);
+        }
+        if (header->kind == CHUNK_EVENTS)
+            thread.resume.next_index = header->index + 1;
+        thread.is_cut = !header->closing && !reader->is_version_1;
     }
+    thinning_end(&thinning, &thread);
+    stacks_leave(reader, &thread.seen);
     process->last_time = MAX(process->last_time, thread.replay.time);
     reader->call_overhead += (reader->calls - calls_before) * process->call_cost >> 8;
     finish(&thread);

@@ -44,6 +44,12 @@ static inline struct text spelling_in(struct text bytes)
     return bytes.size && !*bytes.data ? TEXT(MASKED) : bytes;
 }
 
+/* replay.c */
+
+void replay_words(struct thread *thread, const uint32_t *at, const uint32_t *end);
+/* The events up to this time have been left out. */
+void replay_gap(struct thread *thread, uint64_t time);
+
 /* moments.c: each takes the record of its name. */
 
 void moment_report(struct thread *thread, struct text payload);

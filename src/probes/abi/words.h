@@ -4,6 +4,31 @@
 #include "base/buffer.h"
 #include "probes/abi/raw.h"
 
+static inline enum raw_tag word_tag(uint32_t word)
+{
+    return (enum raw_tag)(word & 3);
+}
+
+static inline uint32_t enter_function(uint32_t word)
+{
+    return word >> 2 & 0xffff;
+}
+
+static inline uint32_t enter_delta(uint32_t word)
+{
+    return word >> 18;
+}
+
+static inline uint32_t leave_delta(uint32_t word)
+{
+    return word >> 2;
+}
+
+static inline uint32_t from_position(uint32_t word)
+{
+    return word >> 2;
+}
+
 struct record {
     enum raw_record type;
     struct text payload;
@@ -37,7 +62,7 @@ static inline const uint32_t *record_at(const uint32_t *at, const uint32_t *end,
     };
     uint32_t word = *at;
     size_t type = word >> 2 & 63, size = word >> 8, words = (size + 3) / 4;
-    if ((word & 3) != WORD_RECORD || !type || type >= RAW_RECORD_COUNT ||
+    if (word_tag(word) != WORD_RECORD || !type || type >= RAW_RECORD_COUNT ||
         size < least_sizes[type] || words >= (size_t)(end - at))
         return NULL;
     *record = (struct record){(enum raw_record)type, {(const char *)(at + 1), size}};
@@ -47,6 +72,14 @@ static inline const uint32_t *record_at(const uint32_t *at, const uint32_t *end,
 /* The struct or number that a payload begins with. */
 #define PAYLOAD_AS(type, payload) (*(type *)memcpy(&(type){0}, (payload).data, sizeof(type)))
 #define AS_PAYLOAD(value) ((struct text){(const char *)&(value), sizeof(value)})
+
+/* The ticks that it moves its thread's time on by. */
+static inline uint32_t record_delta(struct record record)
+{
+    return record.type == RAW_ENTER ? PAYLOAD_AS(struct raw_enter, record.payload).delta
+           : record.type == RAW_HIT ? PAYLOAD_AS(struct raw_hit, record.payload).delta
+                                    : 0;
+}
 
 static inline struct raw_open open_in(struct text payload)
 {

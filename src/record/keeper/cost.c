@@ -59,8 +59,8 @@ static struct chunk_cost cost_of_events(const struct raw_control *control,
     uint64_t time = 0;
     size_t calls = 0, cost = chunk->index ? 0 : COST_OF_THREAD;
     for (uint32_t word; at < end && (word = *at);) {
-        if ((word & 3) != WORD_RECORD) {
-            calls += (word & 3) == WORD_ENTER;
+        if (word_tag(word) != WORD_RECORD) {
+            calls += word_tag(word) == WORD_ENTER;
             at++;
             continue;
         }

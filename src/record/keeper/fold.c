@@ -437,16 +437,16 @@ void fold_chunk(struct fold *fold, const struct raw_chunk *chunk, bool ends_thre
     for (uint32_t word; at && at < end && (word = *at);) {
         struct record record;
         bool is_event = true;
-        if ((word & 3) == WORD_ENTER) {
-            thread->time += word >> 18;
-            enter(fold, thread, word >> 2 & 0xffff, true);
+        if (word_tag(word) == WORD_ENTER) {
+            thread->time += enter_delta(word);
+            enter(fold, thread, enter_function(word), true);
             at++;
-        } else if ((word & 3) == WORD_LEAVE) {
-            thread->time += word >> 2;
+        } else if (word_tag(word) == WORD_LEAVE) {
+            thread->time += leave_delta(word);
             calls += leave_down_to(fold, thread, MAX(thread->stack->frames.count, 2) - 2);
             at++;
-        } else if ((word & 3) == WORD_FROM) {
-            thread->from = word >> 2;
+        } else if (word_tag(word) == WORD_FROM) {
+            thread->from = from_position(word);
             is_event = false;
             at++;
         } else if ((at = record_at(at, end, &record))) {
