@@ -79,6 +79,16 @@ static void add_wide_character(struct buffer *value, uint32_t character)
     buffer_free(&text);
 }
 
+/* Half of a C program's values are pointers, and printf is slow. */
+static void add_address(struct buffer *value, uint64_t address)
+{
+    char digits[2 * sizeof address], *end = digits + sizeof digits, *at = end;
+    for (; address; address >>= 4)
+        *--at = "0123456789abcdef"[address & 15];
+    buffer_add(value, TEXT("0x"));
+    buffer_add(value, text_between(at, end));
+}
+
 static void add_scalar(struct filling *filling, char kind, const char *at)
 {
     union {
@@ -105,7 +115,7 @@ static void add_scalar(struct filling *filling, char kind, const char *at)
     else if (kind == 'c')
         format_quoted(filling->value, &(unsigned char){(unsigned char)number}, 1, '\'');
     else if (kind == 'p' && number)
-        buffer_printf(filling->value, "0x%llx", (unsigned long long)number);
+        add_address(filling->value, (uint64_t)number);
     else if (kind == 'p')
         buffer_add(filling->value, TEXT("NULL"));
     else if (!add_enumerator(filling->value, at, (uint64_t)number))
@@ -156,7 +166,9 @@ static const char *fill(struct filling *filling, const char *at, int depth)
 {
     while (*at) {
         if (*at != *TEMPLATE_OPEN) {
-            buffer_add_char(filling->value, *at++);
+            struct text plain = text_between(at, strchrnul(at, *TEMPLATE_OPEN));
+            buffer_add(filling->value, plain);
+            at += plain.size;
             continue;
         }
         const char *field = at + 1;

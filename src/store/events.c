@@ -80,7 +80,7 @@ static void add_details(struct trace *trace, struct event *event, const struct d
                                    details->exception,
                                    {(const char *)frame, has_frame ? sizeof *frame : 0}},
                                   MAX(details->covered_elsewhere, 0)};
-        event->field[EVENT_OPENING] = payload_save(&trace->scratch, &payload);
+        event->field[EVENT_OPENING] = payload_share(&trace->payloads, &trace->scratch, &payload);
     }
 }
 

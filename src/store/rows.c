@@ -54,32 +54,52 @@ static void write_frame(struct rows *rows, int64_t id, struct frame_facts frame,
         bulk_add(&rows->frames, id, columns, count, NULL, 0, 0);
 }
 
-static void write_payloads(struct rows *rows, int64_t id, const struct row *row)
+/* Joins a call's two payloads, and gives the texts as they are to be stored. */
+static struct payload join_payloads(struct rows *rows, const struct row *row,
+                                    struct frame_facts *frame)
 {
     struct payload first = payload_load(rows->scratch, row->opening, &rows->opening);
     struct payload last = payload_load(rows->scratch, row->closing, &rows->closing);
-    if (first.text[PAYLOAD_FRAME].size || last.text[PAYLOAD_FRAME].size)
-        write_frame(rows, id, payload_frame(&first, &last), row->column[CALL_DURATION]);
     struct text *text = last.text;
+    if (first.text[PAYLOAD_FRAME].size || text[PAYLOAD_FRAME].size) {
+        *frame = payload_frame(&first, &last);
+        text[PAYLOAD_FRAME] = (struct text){(const char *)frame, sizeof *frame};
+    }
     text[PAYLOAD_ARGUMENTS] =
         merge_arguments(&rows->merged, first.text[PAYLOAD_ARGUMENTS], text[PAYLOAD_ARGUMENTS]);
-    int count = 0;
-    for (int i = 0; i <= PAYLOAD_EXCEPTION; i++) {
-        if (!text[i].size)
-            text[i] = first.text[i].size ? first.text[i] : NO_TEXT;
-        if (text[i].size)
-            count = i + 1;
-    }
+    for (int i = 0; i <= PAYLOAD_EXCEPTION; i++)
+        text[i] = text[i].size ? text[i] : first.text[i];
     text[PAYLOAD_ARGUMENTS] =
         store_arguments(rows->value_table, text[PAYLOAD_ARGUMENTS], &rows->arguments);
     text[PAYLOAD_RESULT] = store_value(rows->value_table, text[PAYLOAD_RESULT], &rows->result);
-    if (count > PAYLOAD_EXCEPTION) {
+    if (text[PAYLOAD_EXCEPTION].size) {
         rows->exception.size = 0;
         utf8_add_valid(&rows->exception, text[PAYLOAD_EXCEPTION]);
         text[PAYLOAD_EXCEPTION] = buffer_text(&rows->exception);
     }
+    return last;
+}
+
+static void write_payloads(struct rows *rows, int64_t id, const struct row *row)
+{
+    struct text key = {(const char *)(int64_t[]){row->opening, row->closing}, 2 * sizeof(int64_t)};
+    struct text known = memo_find(&rows->stored, key);
+    int64_t put_off = rows->value_table->put_off;
+    struct frame_facts frame;
+    struct payload stored = known.data ? payload_unpack(known) : join_payloads(rows, row, &frame);
+    if (!known.data && put_off == rows->value_table->put_off && !rows->stored.resting)
+        memo_add(&rows->stored, key, payload_pack(&stored, &rows->packed));
+    if (stored.text[PAYLOAD_FRAME].size)
+        write_frame(rows, id, payload_frame(&stored, &stored), row->column[CALL_DURATION]);
+    int count = 0;
+    for (int i = 0; i <= PAYLOAD_EXCEPTION; i++) {
+        if (stored.text[i].size)
+            count = i + 1;
+        else
+            stored.text[i] = NO_TEXT;
+    }
     if (count)
-        bulk_add(&rows->values, id, NULL, 0, text, count, 0);
+        bulk_add(&rows->values, id, NULL, 0, stored.text, count, 0);
 }
 
 static struct row *row_in(char *ring, size_t row_size, int64_t id)
@@ -283,4 +303,6 @@ void rows_free(struct rows *rows)
     buffer_free(&rows->arguments);
     buffer_free(&rows->result);
     buffer_free(&rows->exception);
+    buffer_free(&rows->packed);
+    memo_free(&rows->stored);
 }

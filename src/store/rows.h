@@ -2,6 +2,7 @@
  * wait in a window. One that leaves it while still open is completed afterwards, by an update. */
 #pragma once
 
+#include "base/memo.h"
 #include "base/worker.h"
 #include "store/functions.h"
 #include "store/tiles.h"
@@ -35,7 +36,8 @@ struct rows {
     char *ring;
     int64_t last_id, written;
     struct spool updates; /* id, descendants, then what lies below for each measure */
-    struct buffer opening, closing, merged, arguments, result, exception;
+    struct buffer opening, closing, merged, arguments, result, exception, packed;
+    struct memo stored; /* what two payloads came to */
     struct bulk_table values, frames;
     struct value_table *value_table;
 

@@ -3,6 +3,7 @@
 
 #include "base/intern.h"
 #include "spill/sorter.h"
+#include "store/payload.h"
 #include "store/store.h"
 #include "trace/line_times.h"
 
@@ -171,6 +172,7 @@ struct trace {
     struct store_options options;
     struct error *error;
     struct scratch scratch;
+    struct shared_payloads payloads;
     struct buffer text;
 
     ARRAY(struct file) files;

@@ -225,6 +225,8 @@ static void write_database(struct trace *trace)
 bool store_finish(struct trace *trace)
 {
     end_file(trace);
+    memo_free(&trace->payloads.offsets);
+    buffer_free(&trace->payloads.packed);
     if (!trace_failed(trace))
         write_database(trace);
     bool written = !trace_failed(trace);

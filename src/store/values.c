@@ -53,6 +53,7 @@ static int64_t row_for(struct value_table *values, struct text json)
     if (values->table.last_key < ALLOWANCE || was_seen(values, json))
         return add_row(values, json);
     uint32_t known = intern_find(&values->known, json);
+    values->put_off += !known;
     return known ? values->forgotten + known : 0;
 }
 

@@ -8,7 +8,8 @@ struct value_table {
     struct bulk_table table;
     struct intern known; /* the values after the row `forgotten` */
     int64_t forgotten;
-    uint32_t *seen; /* the hashes of recent values */
+    uint32_t *seen;  /* the hashes of recent values */
+    int64_t put_off; /* how often a value stayed in place that may get a row next time */
 };
 
 /* These give the text to store in place of the JSON, which may lie in `stored`. */

@@ -2,6 +2,7 @@
 
 #include "base/intern.h"
 #include "base/map.h"
+#include "base/memo.h"
 #include "base/unicode.h"
 #include "base/units.h"
 
@@ -92,11 +93,32 @@ START_TEST(map_and_intern_agree_with_an_array)
 }
 END_TEST
 
+/* Keys that never come again make it rest, and it must then find its way back. */
+START_TEST(a_memo_gives_the_right_answer_or_none)
+{
+    struct memo memo = {0};
+    int hits = 0;
+    for (int64_t step = 0; step < 1200000; step++) {
+        int64_t number = step < 100000 ? step : step % 1000, square = number * number;
+        struct text key = {(const char *)&number, sizeof number},
+                    answer = {(const char *)&square, sizeof square}, known = memo_find(&memo, key);
+        if (!known.data)
+            memo_add(&memo, key, answer);
+        else if (!text_equal(known, answer))
+            ck_abort();
+        hits += known.data != NULL;
+    }
+    ck_assert_int_gt(hits, 50000);
+    memo_free(&memo);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, decimals_are_exact);
     tcase_add_test(tests, typed_amounts_need_their_units);
     tcase_add_test(tests, figures_read_well);
     tcase_add_test(tests, control_codes_are_spelled_out);
+    tcase_add_test(tests, a_memo_gives_the_right_answer_or_none);
     tcase_add_test(tests, map_and_intern_agree_with_an_array);
 }

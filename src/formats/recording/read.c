@@ -156,6 +156,7 @@ static void reader_free(struct reader *reader)
     buffer_free(&reader->totals);
     intern_free(&reader->names);
     intern_free(&reader->templates);
+    memo_free(&reader->spellings);
     map_free(&reader->process_index);
     map_free(&reader->snapshots);
     map_free(&reader->threads_by_id);

@@ -3,6 +3,7 @@
 
 #include "base/intern.h"
 #include "base/map.h"
+#include "base/memo.h"
 #include "formats/format.h"
 #include "formats/recording/directory.h"
 #include "native/symbols.h"
@@ -123,6 +124,7 @@ struct reader {
     FILE *notes;
     struct buffer note; /* the text of the one last read */
     struct intern names, templates;
+    struct memo spellings; /* of native values, by their records */
     struct statements statements;
     struct commands commands;
     struct buffer detail; /* of a system event */

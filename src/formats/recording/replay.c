@@ -158,12 +158,18 @@ static void take_values(struct thread *thread, struct text payload)
     uint32_t head;
     memcpy(&head, payload.data, sizeof head);
     bool is_result = head & VALUES_ARE_RESULT;
+    struct reader *reader = thread->replay.reader;
+    struct buffer *json = is_result ? &thread->result : &thread->arguments;
+    bool is_first = !json->size;
+    struct text known = is_first ? memo_find(&reader->spellings, payload) : NO_TEXT;
     const char *template =
-        function_template(thread->replay.reader, head >> VALUES_SHIFT, is_result);
+        known.data ? NULL : function_template(reader, head >> VALUES_SHIFT, is_result);
+    buffer_add(json, known);
     if (template)
         template_fill(template, text_after(payload, sizeof head),
-                      head & VALUES_ARE_CUT ? UNREADABLE : MASKED, is_result,
-                      is_result ? &thread->result : &thread->arguments, &thread->text);
+                      head & VALUES_ARE_CUT ? UNREADABLE : MASKED, is_result, json, &thread->text);
+    if (template && is_first)
+        memo_add(&reader->spellings, payload, buffer_text(json));
     thread->replay.has_details = true;
 }
 
