@@ -33,6 +33,28 @@ files = Dir[File.join(__dir__, "rdoc/markup/*.rb")].sort.first(Integer(ARGV[0]))
 RDoc::RDoc.new.document(["--quiet", "--dry-run", "--ri", *files])
 """
 
+PARCELS = """\
+CREATE TABLE parcel(id INTEGER PRIMARY KEY, town TEXT, grams INTEGER);
+WITH RECURSIVE n(i) AS (VALUES(1) UNION ALL SELECT i + 1 FROM n WHERE i < 15000)
+INSERT INTO parcel SELECT i, printf('town %d', i * 7919 % 503), i * 31 % 2000 FROM n;
+CREATE INDEX by_town ON parcel(town);
+SELECT town, count(*), avg(grams) FROM parcel GROUP BY town ORDER BY 3 DESC LIMIT 20;
+"""
+
+# Few systems list Debian's sources, so this has a list of its own.
+BUILD_SQLITE = """\
+mkdir -p lists/partial
+echo 'deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]' \\
+     'http://deb.debian.org/debian bookworm main' >sources.list
+for job in update 'source --download-only sqlite3'; do
+    apt-get -o Dir::Etc::SourceList="$PWD/sources.list" -o Dir::Etc::SourceParts=- \\
+            -o Dir::State::Lists="$PWD/lists" -o Dir::Cache="$PWD" $job
+done
+tar xf sqlite3_*.orig.tar.xz --strip-components=1
+make -f Makefile.linux-gcc TOP=. BCC=gcc sqlite3.c shell.c
+gcc -g -pg -mfentry sqlite3.c shell.c -o sqlite3 -lm
+"""
+
 
 def copy_of(bench, name, *asking):
     """A directory that holds a copy of the library whose path that command prints."""
@@ -69,6 +91,16 @@ def networkx(bench):
     tests = python_package(bench, "networkx") / "networkx/algorithms/shortest_paths"
     return Program("pytest on networkx", [PYTHON, "-m", "pytest", "-q", "-p", "no:cacheprovider",
                                           tests])
+
+
+def sqlite(bench):
+    """SQLite's shell, built from the amalgamation. It makes 3.6 million calls."""
+    home = bench.dir / "own-sqlite"
+    if not (home / "sqlite3").exists():
+        bench.need("apt-get"), bench.need("tclsh")
+        bench.fresh(home.name).mkdir()
+        bench.run("sh", "-ec", BUILD_SQLITE, cwd=home)
+    return Program("SQLite", [home / "sqlite3", ":memory:", PARCELS])
 
 
 def alone(bench, program):
