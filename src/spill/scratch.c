@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/memory.h"
+#include "spill/write_behind.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -25,6 +26,7 @@ void scratch_open(struct scratch *scratch, const char *directory, struct error *
 
 void scratch_close(struct scratch *scratch)
 {
+    write_behind_free(scratch->writer);
     if (scratch->fd >= 0)
         close(scratch->fd);
     free(scratch->directory);
@@ -45,17 +47,25 @@ static void create(struct scratch *scratch)
     check(scratch, scratch->fd >= 0 && !unlink(path));
     free(path);
     scratch->cache = xcalloc(CACHED_BLOCKS, sizeof *scratch->cache);
+    scratch->writer = write_behind_new(scratch->fd);
+}
+
+/* Whether all is well, and the file has caught up with the bytes before `end`. */
+static bool is_written(struct scratch *scratch, int64_t end)
+{
+    check(scratch, !(errno = write_behind_await(scratch->writer, end)));
+    return !failed(scratch->error);
 }
 
 static void put(struct scratch *scratch, int64_t offset, const void *bytes, size_t size)
 {
-    if (!failed(scratch->error))
+    if (is_written(scratch, offset + (int64_t)size))
         check(scratch, write_at(scratch->fd, bytes, size, offset));
 }
 
 static void get(struct scratch *scratch, int64_t offset, void *bytes, size_t size)
 {
-    if (!failed(scratch->error))
+    if (size && is_written(scratch, offset + (int64_t)size))
         check(scratch, read_at(scratch->fd, bytes, size, offset));
 }
 
@@ -68,10 +78,9 @@ int64_t scratch_append(struct scratch *scratch, const void *bytes, size_t size)
         if (!scratch->cache)
             create(scratch);
         size_t whole = tail->size - tail->size % BLOCK_SIZE;
-        put(scratch, scratch->flushed, tail->data, whole);
+        write_behind_add(scratch->writer, tail, whole, scratch->flushed);
+        is_written(scratch, 0);
         scratch->flushed += (int64_t)whole;
-        tail->size -= whole;
-        memmove(tail->data, tail->data + whole, tail->size);
     }
     return offset;
 }

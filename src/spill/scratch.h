@@ -9,6 +9,7 @@ struct scratch {
     char *directory;
     struct error *error;
     int fd;
+    struct write_behind *writer;
     int64_t flushed;
     struct buffer tail;
     struct scratch_block *cache;

@@ -11,6 +11,7 @@
 
 #include "base/files.h"
 #include "schema/pages.h"
+#include "spill/write_behind.h"
 
 #include <assert.h>
 #include <endian.h>
@@ -58,9 +59,8 @@ static void write_bytes(struct pages *pages, const void *bytes, size_t size, int
 static void flush(struct pages *pages)
 {
     size_t size = pages->unwritten.size;
-    write_bytes(pages, pages->unwritten.data, size,
-                (int64_t)pages->count * PAGE_SIZE - (int64_t)size);
-    pages->unwritten.size = 0;
+    write_behind_add(pages->writer, &pages->unwritten, size,
+                     (int64_t)pages->count * PAGE_SIZE - (int64_t)size);
 }
 
 static uint32_t page_after(uint32_t number)
@@ -83,14 +83,21 @@ static unsigned char *append_page(struct pages *pages)
 
 void pages_open(struct pages *pages, int fd, uint32_t count, const char *name, struct error *error)
 {
-    *pages = (struct pages){
-        .fd = fd, .name = name, .error = error, .lock = PTHREAD_MUTEX_INITIALIZER, .count = count};
+    *pages = (struct pages){.fd = fd,
+                            .name = name,
+                            .error = error,
+                            .lock = PTHREAD_MUTEX_INITIALIZER,
+                            .count = count,
+                            .writer = write_behind_new(fd)};
 }
 
 void pages_close(struct pages *pages)
 {
     unsigned char count[4];
     flush(pages);
+    int failure = write_behind_await(pages->writer, INT64_MAX);
+    write_behind_free(pages->writer);
+    pages->failure = failure ? failure : pages->failure;
     put_32(count, pages->count);
     write_bytes(pages, count, sizeof count, PAGE_COUNT_OFFSET);
     buffer_free(&pages->unwritten);

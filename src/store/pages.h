@@ -22,6 +22,7 @@ struct pages {
     int failure;          /* errno, until pages_close reports it */
     uint32_t count;       /* in the file, those in `unwritten` included */
     struct buffer unwritten;
+    struct write_behind *writer;
 };
 
 /* `fd` holds a database of `count` pages of PAGE_SIZE, with no auto-vacuum. */
