@@ -11,8 +11,9 @@ struct read_options {
     const char *sample_type; /* NULL for the file's default */
     struct masks *masks;
     void (*read_archive)(void *context, struct input *input); /* NULL refuses archives */
-    bool looks_at_threads; /* of a program that is still being recorded */
-    bool wants_only_end;   /* of such a program's calls */
+    bool looks_at_threads;       /* of a program that is still being recorded */
+    bool wants_only_end;         /* of such a program's calls */
+    struct shortcuts *shortcuts; /* for that, from earlier reads; may be NULL */
 };
 
 struct format {

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "formats/recording/directory.h"
+#include "formats/recording/shortcuts.h"
 
 #define LOOKING_INTERVAL (100 * MILLISECOND)
 
@@ -28,8 +29,10 @@ static void load_if_changed(struct follower *follower, int64_t now, struct error
     follower->loaded = stamp == before ? stamp : 0;
     follower->started = now;
     follower->has_stopped = !stamp;
-    follower->loader.options =
-        (struct load_options){.looks_at_threads = true, .wants_only_end = true};
+    if (!follower->shortcuts)
+        follower->shortcuts = shortcuts_new();
+    follower->loader.options = (struct load_options){
+        .looks_at_threads = true, .wants_only_end = true, .shortcuts = follower->shortcuts};
     loader_start(&follower->loader, follower->recording, error);
 }
 
@@ -61,5 +64,7 @@ void follower_rest(struct follower *follower)
     loader_stop(&follower->loader);
     follower->due = 0;
     follower->loaded = 0;
+    shortcuts_free(follower->shortcuts);
+    follower->shortcuts = NULL;
     follower->has_stopped = false;
 }

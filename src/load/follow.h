@@ -8,6 +8,7 @@ struct follower {
     const char *recording; /* NULL once there is nothing more to come */
     const char *name;      /* of the database that it will become */
     struct loader loader;
+    struct shortcuts *shortcuts;
     int64_t started, due;  /* of the latest load, and of the next */
     uint64_t seen, loaded; /* stamps: at the last look, and of what the latest load surely has */
     bool has_stopped;      /* the program had ended before the latest load */

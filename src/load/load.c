@@ -95,6 +95,7 @@ static void read_traces(char *const *paths, size_t count, const struct load_opti
                               .sample_type = asked->sample_type,
                               .looks_at_threads = asked->looks_at_threads,
                               .wants_only_end = asked->wants_only_end,
+                              .shortcuts = asked->shortcuts,
                               .masks = masks_for(asked->rules),
                               .read_archive = read_archive};
     const char **names = xcalloc(count + 1, sizeof *names);

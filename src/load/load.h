@@ -14,8 +14,9 @@ struct load_options {
     const char *sample_type;
     bool replace;
     bool shows_progress;
-    bool looks_at_threads; /* of a program that is still being recorded */
-    bool wants_only_end;   /* of such a program's calls */
+    bool looks_at_threads;       /* of a program that is still being recorded */
+    bool wants_only_end;         /* of such a program's calls */
+    struct shortcuts *shortcuts; /* for that, from earlier loads; may be NULL */
 };
 
 bool load_files(char *const *paths, size_t count, const struct load_options *options,

@@ -169,10 +169,14 @@ uint64_t recording_stamp(const struct recording *recording)
     return stamp;
 }
 
+bool recording_is_kept(const struct recording *recording)
+{
+    return is_held_by_tracetui(recording->control->probe_path);
+}
+
 bool recording_is_live(const struct recording *recording)
 {
-    const struct raw_control *control = recording->control;
-    return !(control->state & RAW_STOPPED) && is_held_by_tracetui(control->probe_path);
+    return !(recording->control->state & RAW_STOPPED) && recording_is_kept(recording);
 }
 
 void recording_close(struct recording *recording)

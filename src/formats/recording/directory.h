@@ -46,6 +46,8 @@ void recording_close(struct recording *recording);
 bool recording_exists(const char *path);
 /* Whether the directory is of the same run as that control. */
 bool recording_is_copy(const char *path, const struct raw_control *control);
+/* Whether its keeper is still there, as it is until the database is made. */
+bool recording_is_kept(const struct recording *recording);
 /* Whether its program is still running and being recorded. */
 bool recording_is_live(const struct recording *recording);
 

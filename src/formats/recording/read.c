@@ -218,7 +218,7 @@ void recording_read(const struct recording *recording, struct trace *trace, stru
         notes_read(&reader, recording->files[RECORDING_NOTES], error)) {
         trace_clock(trace, CLOCK_KIND_EPOCH, MIN(MAX(control->start_epoch_ns, 0), MAX_TIME / 2));
         describe_extent(&reader, recording_is_live(recording));
-        chunks_read(&reader, reading->wants_only_end && recording_is_live(recording));
+        chunks_read(&reader, reading->wants_only_end && recording_is_kept(recording));
         snapshots_read(&reader, recording_is_live(recording));
         system_finish(&reader);
         stacks_finish(&reader);
@@ -242,7 +242,8 @@ static void read_directory(const char *path, struct trace *trace,
         snapshots_ask(path, &snapshots);
     struct reading reading = {.symbols = symbols_new(),
                               .snapshots = buffer_text(&snapshots),
-                              .wants_only_end = options->wants_only_end};
+                              .wants_only_end = options->wants_only_end,
+                              .shortcuts = options->shortcuts};
     if (recording_open(&recording, path, error))
         recording_read(&recording, trace, &reading, error);
     recording_close(&recording);

@@ -17,6 +17,7 @@ struct reading {
     bool is_fresh;                  /* the program has only just ended */
     const char *program;            /* its path, if it is fresh */
     bool wants_only_end;            /* of the calls, if the program is running; see thinning.h */
+    struct shortcuts *shortcuts;    /* may be NULL */
     bool had_runtime;               /* set if any process had calls that could be traced */
     bool has_left_some;             /* some process was running as the recording stopped */
     size_t survivors;               /* if it is fresh: how many processes live on */

@@ -405,6 +405,22 @@ static bool can_thin(const struct thread *thread, const struct raw_chunk *header
            replay->lane && replay->lane->fiber == header->fiber && !thread->seen.is_extracted;
 }
 
+/* False if it has gone. */
+static bool read_chunk(struct thread *thread, struct thinning *thinning,
+                       const struct chunk_entry *entry, bool thins)
+{
+    if (thins && thinning_skip(thinning, thread, entry))
+        return true;
+    struct text words = chunk_load(thread->replay.reader, entry);
+    if (words.data && thins) {
+        thinning_add(thinning, thread, entry, words);
+    } else if (words.data) {
+        thinning_end(thinning, thread);
+        take_chunk(thread, &entry->header, words);
+    }
+    return words.data;
+}
+
 /* In a recording that is still being written, output may have been extracted since the totals were
  * read. */
 static uint32_t count_extracts(struct reader *reader, const struct chunk_entry *chunks,
@@ -431,15 +447,9 @@ void replay_events(struct reader *reader, const struct chunk_entry *chunks, size
         if ((header->kind == CHUNK_EVENTS && header->index < thread.resume.next_index) ||
             (header->kind == CHUNK_OUTPUT && header->index >= extracts))
             continue;
-        struct text words = chunk_load(reader, &chunks[i]);
-        if (!words.data)
+        bool thins = i + 1 < count && can_thin(&thread, header, &chunks[i + 1].header);
+        if (!read_chunk(&thread, &thinning, &chunks[i], thins))
             continue;
-        if (i + 1 < count && can_thin(&thread, header, &chunks[i + 1].header)) {
-            thinning_add(&thinning, &thread, header, words);
-        } else {
-            thinning_end(&thinning, &thread);
-            take_chunk(&thread, header, words);
-        }
         if (header->kind == CHUNK_EVENTS)
             thread.resume.next_index = header->index + 1;
         thread.is_cut = !header->closing && !reader->is_version_1;

@@ -28,6 +28,7 @@ static const uint32_t *words_of(const struct thinning *thinning)
 static inline void begin_event(struct thinning *thinning, const uint32_t *at, bool follows_gap)
 {
     thinning->next = (struct held_event){(size_t)(at - words_of(thinning)), .time = thinning->time,
+                                         .first_chunk = (uint32_t)thinning->chunks.count - 1,
                                          .follows_gap = follows_gap};
 }
 
@@ -35,7 +36,8 @@ static inline void hold(struct thinning *thinning, const uint32_t *end)
 {
     const struct held_event *next = &thinning->next;
     *ARRAY_ADD(thinning->held) = (struct held_event){
-        next->start, (size_t)(end - words_of(thinning)), next->time, next->follows_gap};
+        next->start,       (size_t)(end - words_of(thinning)),   next->time,
+        next->first_chunk, (uint32_t)thinning->chunks.count - 1, next->follows_gap};
     begin_event(thinning, end, false);
 }
 
@@ -44,6 +46,8 @@ static void keep(struct thinning *thinning, struct thread *thread, const uint32_
     hold(thinning, end);
     for (size_t i = 0; i < thinning->held.count; i++) {
         const struct held_event *event = &thinning->held.items[i];
+        for (size_t chunk = event->first_chunk; chunk <= event->last_chunk; chunk++)
+            thinning->chunks.items[chunk].is_needed = true;
         if (event->follows_gap)
             replay_gap(thread, event->time);
         replay_words(thread, words_of(thinning) + event->start, words_of(thinning) + event->end);
@@ -70,7 +74,7 @@ static void take_record(struct thinning *thinning, struct thread *thread, struct
 static const uint32_t *take_words(struct thinning *thinning, struct thread *thread,
                                   const uint32_t *at, const uint32_t *end)
 {
-    int64_t left_out = 0;
+    size_t left_out = 0, before = thinning->held.count, fewest = before;
     for (uint32_t word; at < end && (word = *at);) {
         if (word_tag(word) == WORD_FROM) {
             at++;
@@ -81,6 +85,7 @@ static const uint32_t *take_words(struct thinning *thinning, struct thread *thre
             thinning->time += leave_delta(word);
             if (thinning->held.count) {
                 thinning->held.count--;
+                fewest = MIN(fewest, thinning->held.count);
                 left_out++;
                 begin_event(thinning, ++at, true);
             } else {
@@ -94,7 +99,11 @@ static const uint32_t *take_words(struct thinning *thinning, struct thread *thre
             take_record(thinning, thread, record, at = next);
         }
     }
-    thread->replay.reader->calls_left_out += left_out;
+    struct thinned_chunk *chunk = ARRAY_LAST(thinning->chunks);
+    chunk->pops = (uint16_t)(before - fewest);
+    chunk->pushes = (uint16_t)(thinning->held.count - fewest);
+    chunk->calls = (uint16_t)left_out;
+    thread->replay.reader->calls_left_out += (int64_t)left_out;
     return at;
 }
 
@@ -120,14 +129,59 @@ static void compact(struct thinning *thinning, size_t settled)
     thinning->words.size = thinning->next.end * sizeof(uint32_t);
 }
 
-void thinning_add(struct thinning *thinning, struct thread *thread, const struct raw_chunk *header,
+/* Once chunks have been dropped, a call may be open that an earlier read saw end. */
+static struct shortcut *shortcut_for(const struct thread *thread, const struct chunk_entry *entry)
+{
+    const struct reader *reader = thread->replay.reader;
+    const struct raw_dropped *dropped = &reader->control->dropped;
+    return dropped->bound || dropped->was_cut || !entry->header.closing
+               ? NULL
+               : shortcut_at(reader->reading->shortcuts, entry->offset);
+}
+
+/* The calls that the chunk leaves open are known to be left out later, so they need no words. */
+bool thinning_skip(struct thinning *thinning, struct thread *thread,
+                   const struct chunk_entry *entry)
+{
+    const struct shortcut *shortcut = shortcut_for(thread, entry);
+    if (!shortcut || !shortcut->index || shortcut->index != entry->header.index ||
+        shortcut->thread != entry->header.thread || shortcut->pops > thinning->held.count ||
+        !thinning->chunks.count)
+        return false;
+    const uint32_t *end = words_of(thinning) + thinning->next.end;
+    thinning->held.count -= shortcut->pops;
+    begin_event(thinning, end, true);
+    for (size_t i = 0; i < shortcut->pushes; i++)
+        hold(thinning, end);
+    begin_event(thinning, end, true);
+    thinning->next.end = thinning->next.start;
+    thread->replay.reader->calls_left_out += shortcut->calls;
+    return true;
+}
+
+static void leave_shortcuts(const struct thinning *thinning, const struct thread *thread)
+{
+    for (size_t i = 0; i < thinning->chunks.count; i++) {
+        const struct thinned_chunk *chunk = &thinning->chunks.items[i];
+        struct shortcut *shortcut = chunk->is_needed ? NULL : shortcut_for(thread, chunk->entry);
+        if (!shortcut || shortcut->index)
+            continue;
+        shortcut->thread = chunk->entry->header.thread;
+        shortcut->pops = chunk->pops;
+        shortcut->pushes = chunk->pushes;
+        shortcut->calls = chunk->calls;
+        shortcut->index = chunk->entry->header.index;
+    }
+}
+
+void thinning_add(struct thinning *thinning, struct thread *thread, const struct chunk_entry *entry,
                   struct text words)
 {
-    if (!thinning->has_begun)
+    if (!thinning->chunks.count)
         thinning->time = thinning->next.time = thread->replay.time;
-    thinning->has_begun = true;
+    *ARRAY_ADD(thinning->chunks) = (struct thinned_chunk){.entry = entry};
     size_t settled = thinning->words.size / sizeof(uint32_t);
-    record_add(&thinning->words, RAW_TIME, AS_PAYLOAD(header->time));
+    record_add(&thinning->words, RAW_TIME, AS_PAYLOAD(entry->header.time));
     buffer_add(&thinning->words, words);
     const uint32_t *first = words_of(thinning), *end = first + thinning->words.size / sizeof *first;
     end = take_words(thinning, thread, first + settled, end);
@@ -137,9 +191,11 @@ void thinning_add(struct thinning *thinning, struct thread *thread, const struct
 
 void thinning_end(struct thinning *thinning, struct thread *thread)
 {
-    if (thinning->has_begun)
+    if (thinning->chunks.count)
         keep(thinning, thread, words_of(thinning) + thinning->next.end);
+    leave_shortcuts(thinning, thread);
     buffer_free(&thinning->words);
+    free(thinning->chunks.items);
     free(thinning->held.items);
     *thinning = (struct thinning){0};
 }
