@@ -32,11 +32,22 @@ size_t worker_slot(const struct worker *worker)
     return worker->given % worker->slots;
 }
 
+static bool start(struct worker *worker)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    if (worker->stack_size)
+        pthread_attr_setstacksize(&attributes, worker->stack_size);
+    bool has_started = !pthread_create(&worker->thread, &attributes, work, worker);
+    pthread_attr_destroy(&attributes);
+    return has_started;
+}
+
 /* Each side wakes the other only for half a ring of work, since waking is slow. */
 void worker_give(struct worker *worker)
 {
     if (!worker->given)
-        worker->is_running = !pthread_create(&worker->thread, NULL, work, worker);
+        worker->is_running = start(worker);
     if (!worker->is_running) {
         worker->job(worker->context, worker->given++ % worker->slots);
         return;

@@ -12,6 +12,7 @@ struct worker {
     void *context;
     size_t slots;
 
+    size_t stack_size; /* may be set before the first job; 0 for the usual */
     size_t given, done;
     bool is_running, is_closing;
     pthread_t thread;

@@ -8,7 +8,8 @@
 #include <stdatomic.h>
 
 enum {
-    SLOTS = 4
+    SLOTS = 4,
+    STACK_SIZE = 256 << 10 /* all of it counts against a limit on memory */
 };
 
 struct write_behind {
@@ -37,6 +38,7 @@ struct write_behind *write_behind_new(int fd)
     struct write_behind *writer = xcalloc(1, sizeof *writer);
     writer->fd = fd;
     worker_open(&writer->worker, write_slot, writer, SLOTS);
+    writer->worker.stack_size = STACK_SIZE;
     return writer;
 }
 
