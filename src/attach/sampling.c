@@ -20,6 +20,7 @@
 /* Writes are delayed for at most a quarter of the time, of which this much may be saved up. */
 #define DELAY_MOST (500 * MILLISECOND)
 #define DELAY_SHARE 4
+#define SILENCE_MOST (2 * SECOND) /* of a runtime that is still worth waiting for */
 #define RETRY_TIME (250 * MILLISECOND)
 /* A runtime that is starting has no stacks to give, and many programs end before this. */
 #define AGE_TO_ASK (500 * MILLISECOND)
@@ -494,7 +495,8 @@ bool sampled_delays_write(struct sampled *process, pid_t tid, const struct regis
     if (process->recalls && !(look(process, thread, registers, 'R') && thread->is_vague))
         return false;
     take_answer(process);
-    if (now > process->answer.stale_at || process->delays_paid > now + DELAY_SHARE * DELAY_MOST) {
+    if (now > process->answer.stale_at + SILENCE_MOST ||
+        process->delays_paid > now + DELAY_SHARE * DELAY_MOST) {
         recorder_notice(process->sampling->numbering.pool, UNASKED_NOTICE,
                         process->target->language->name);
         return false;

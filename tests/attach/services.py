@@ -49,39 +49,40 @@ class Nginx(Watching, Servers):
 
 
 class Runtimes(Watching):
-    def assert_watched(self, process, busy):
+    def assert_watched(self, process, busy, printer, scene):
+        """On a busy machine a write may give up waiting for its stack, so it is made again."""
         recorder = self.watch(process.pid)
         self.wait_until(lambda: busy in self.top(self.db))
-        self.assertEqual(self.ask(process), "answer")
+        answers = []
+
+        def has_printer():
+            answers.append(self.ask(process))
+            self.wait_until(lambda: len(self.rows("output", self.db)) == len(answers))
+            return self.rows("output", self.db)[-1]["function"] == printer
+        self.wait_until(has_printer)
         self.stop(recorder)
         self.assert_ends_as_usual(process)
-        self.assertEqual(self.raw("stdout"), b"answer\n")
-
-    def assert_printed_at(self, text, function, scene):
-        row = self.rows("output", self.db, "--grep", text)[0]
-        self.assertEqual((row["function"], row["at_line"]),
-                         (function, line_of(f"scenes/{scene}", " prints")))
+        self.assertEqual(self.raw("stdout"), b"answer\n" * len(answers))
+        self.assertEqual(self.rows("output", self.db)[-1]["at_line"],
+                         line_of(f"scenes/{scene}", " prints"))
 
     def test_java_from_its_memory_and_from_its_dump(self):
         self.need_program("javac")
         for options in (), java.ASKED:
             process = self.begin("java", "-cp", java.classes(), *options, "scenes.Bank", "busy")
-            self.assert_watched(process, "scenes.Bank.spin")
-            self.assert_printed_at("answer", "scenes.Bank.main", "Bank.java")
+            self.assert_watched(process, "scenes.Bank.spin", "scenes.Bank.main", "Bank.java")
 
     def test_dotnet(self):
         for host in self.need(dotnet.DOTNETS, "dotnet"):
             process = self.begin(host, dotnet.build("Shop", HERE / "scenes/Shop.cs"), "busy")
-            self.assert_watched(process, "Scenes.Shop.Mix")
-            self.assert_printed_at("answer", "Scenes.Shop.Main", "Shop.cs")
+            self.assert_watched(process, "Scenes.Shop.Mix", "Scenes.Shop.Main", "Shop.cs")
             self.assertLessEqual(self.callers("Scenes.Shop.Mix"),
                                  {"Scenes.Shop.Spin", "[generated code]"})
 
     def test_a_line_of_powershell_has_its_stack(self):
         process = self.begin(self.need(dotnet.PWSH, "pwsh"), "-NoProfile", "-File",
                              HERE / "scenes/answers.ps1")
-        self.assert_watched(process, "Write-Answers")
-        self.assert_printed_at("answer", "Write-Answers", "answers.ps1")
+        self.assert_watched(process, "Write-Answers", "Write-Answers", "answers.ps1")
 
     def test_powershell_outlives_a_recorder_that_is_killed(self):
         process = self.begin(self.need(dotnet.PWSH, "pwsh"), "-NoProfile", "-File",
