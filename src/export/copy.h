@@ -22,7 +22,8 @@ struct copy {
     const struct lane *lane;
     uint32_t track; /* the copy's lane */
     struct remainder remainder;
-    struct map hits; /* how many were copied, by the copy's statement */
+    struct map hits;      /* how many were copied, by the copy's statement */
+    struct map unflushed; /* see query_unflushed_lines */
     int64_t calls_cut;
     bool has_events, has_values;
 };

@@ -4,6 +4,7 @@
 #include "export/copy.h"
 #include "query/contents.h"
 #include "query/frames.h"
+#include "query/output.h"
 #include "store/store.h"
 #include "trace/system.h"
 
@@ -171,6 +172,27 @@ static bool keeps_fields(const struct export *export, const struct moment *event
            !(is_of_process && (export->without_output || export->without_source));
 }
 
+static uint32_t copy_stream(struct copy *copy, uint32_t id)
+{
+    return trace_stream(copy->trace, text_of(db_stream(copy->export->db, id)));
+}
+
+/* Any other line comes again from its writes. */
+static void add_if_unflushed(struct copy *copy, const struct moment *line)
+{
+    int64_t kind = map_get(&copy->unflushed, (uint64_t)line->id);
+    if (!kind)
+        return;
+    char *text = xformat("%s" UNFLUSHED_STYLE "%.*s\033[m\n",
+                         kind == UNFLUSHED_AFTER_PART ? "\n" : "", TEXT_ARGS(line->text));
+    trace_write(copy->trace, copy->track, line->time,
+                &(struct written){.stream = copy_stream(copy, line->stream),
+                                  .bytes = text_of(text),
+                                  .unwritten = true,
+                                  .delay = MAX_TIME / 2 + line->id - line->time});
+    free(text);
+}
+
 static void add_moment(void *context, const struct moment *moment)
 {
     struct copy *copy = context;
@@ -183,13 +205,13 @@ static void add_moment(void *context, const struct moment *moment)
     else if (moment->kind == MOMENT_WRITE)
         /* With this delay, writes are put in the order of their ids. */
         trace_write(copy->trace, copy->track, moment->time,
-                    &(struct written){
-                        .stream = trace_stream(
-                            copy->trace, text_of(db_stream(copy->export->db, moment->stream))),
-                        .at = copy_position(copy, moment->at),
-                        .bytes = moment->text,
-                        .missing = moment->missing,
-                        .delay = add_clamped(moment->id, -moment->time)});
+                    &(struct written){.stream = copy_stream(copy, moment->stream),
+                                      .at = copy_position(copy, moment->at),
+                                      .bytes = moment->text,
+                                      .missing = moment->missing,
+                                      .delay = add_clamped(moment->id, -moment->time)});
+    else if (moment->kind == MOMENT_LINE)
+        add_if_unflushed(copy, moment);
     else if (moment->kind == MOMENT_HIT)
         add_hit(copy, moment);
     else if (moment->kind == MOMENT_RUN)
@@ -213,6 +235,9 @@ static void fill(struct copy *copy)
     unsigned moments = 1U << MOMENT_EVENT | 1U << MOMENT_RUN | 1U << MOMENT_CAUSE |
                        1U << MOMENT_EFFECT | (export->without_output ? 0 : 1U << MOMENT_WRITE) |
                        (export->without_source ? 0 : 1U << MOMENT_HIT);
+    if (!export->without_output)
+        query_unflushed_lines(export->db, &copy->unflushed);
+    moments |= copy->unflushed.count ? 1U << MOMENT_LINE : 0;
     if (!export->without_source)
         copy_source(copy);
     query_replay(export->db, export->scope,
@@ -236,6 +261,7 @@ static void fill(struct copy *copy)
     free(copy->threads.items);
     map_free(&copy->statements);
     map_free(&copy->hits);
+    map_free(&copy->unflushed);
 }
 
 bool copy_database(struct db *db, struct trace *trace, struct error *error)

@@ -69,6 +69,23 @@ static uint32_t judge_file(struct pool *pool, pid_t tid, int descriptor)
     return stream;
 }
 
+/* A copy of the thread's descriptor, or -1, as always before Linux 5.6. */
+static int borrow(pid_t tid, int descriptor)
+{
+    int process = (int)syscall(SYS_pidfd_open, watched_field(tid, "status", "Tgid:", 10), 0);
+    int copy = (int)syscall(SYS_pidfd_getfd, process, descriptor, 0);
+    close(process);
+    return copy;
+}
+
+static uint32_t judge_socket(pid_t tid, int descriptor)
+{
+    int socket = borrow(tid, descriptor);
+    bool is_journal = syslog_takes_all_of(socket);
+    close(socket);
+    return is_journal ? RAW_STREAM_SYSLOG : 0;
+}
+
 uint32_t watched_stream(struct watched_streams *streams, struct pool *pool, pid_t tid,
                         int descriptor, int64_t written)
 {
@@ -76,6 +93,9 @@ uint32_t watched_stream(struct watched_streams *streams, struct pool *pool, pid_
     if (stat(link_of(tid, descriptor).path, &status))
         return 0;
     uint32_t stream = console_stream_of(pool->control, tid, descriptor, &status);
+    if (!stream && S_ISSOCK(status.st_mode) && pool->control->options & RAW_OPTION_SYSLOG &&
+        (descriptor == STDOUT_FILENO || descriptor == STDERR_FILENO))
+        return judge_socket(tid, descriptor);
     /* A daemon's standard error is often a copy of its log's descriptor. */
     bool may_be_log =
         !stream || (pool->control->options & RAW_OPTION_ATTACHED && descriptor > STDERR_FILENO);
@@ -124,7 +144,7 @@ static struct text gather(struct buffer *bytes, pid_t tid, const struct msghdr *
     return buffer_text(bytes);
 }
 
-/* Before Linux 5.6 there is no copy of the socket to ask, and the bytes alone decide. */
+/* With no copy of the socket to ask, the bytes alone decide. */
 static bool is_for_syslog(pid_t tid, int descriptor, const struct msghdr *message, struct text head)
 {
     struct stat status;
@@ -133,11 +153,9 @@ static bool is_for_syslog(pid_t tid, int descriptor, const struct msghdr *messag
     struct sockaddr_un to = {0};
     bool has_address =
         watched_read(tid, (uintptr_t)message->msg_name, &to, MIN(message->msg_namelen, sizeof to));
-    int process = (int)syscall(SYS_pidfd_open, watched_field(tid, "status", "Tgid:", 10), 0);
-    int socket = (int)syscall(SYS_pidfd_getfd, process, descriptor, 0);
+    int socket = borrow(tid, descriptor);
     bool is_for = syslog_is_sent_on(socket, has_address ? &to : NULL, head);
     close(socket);
-    close(process);
     return is_for;
 }
 

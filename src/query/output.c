@@ -93,6 +93,27 @@ bool query_line(struct db *db, int64_t number, struct output_line *line)
     return db_ok(db);
 }
 
+void query_unflushed_lines(struct db *db, struct map *lines)
+{
+    bool has_any = false;
+    for (size_t i = 0; i < db->summary.notices.count; i++)
+        has_any |= !strcmp(db->summary.notices.items[i].kind, UNFLUSHED_NOTICE);
+    if (!has_any)
+        return;
+    sqlite3_stmt *row = DB_QUERY(
+        db,
+        "WITH heading AS (SELECT stream, min(id) AS id FROM line "
+        "WHERE instr(text, '" UNFLUSHED_HEADING "') = 1 AND styles IS NOT NULL GROUP BY stream) "
+        "SELECT l.id, l.id = h.id AND (SELECT substr(CAST(bytes AS BLOB), -1) != x'0a' FROM write "
+        "WHERE stream = l.stream ORDER BY id DESC LIMIT 1) "
+        "FROM heading h CROSS JOIN line l ON l.id >= h.id AND l.stream = h.stream "
+        "WHERE (l.stream, l.time) NOT IN (SELECT stream, time FROM write)",
+        0);
+    while (db_step(db, row))
+        *map_at(lines, (uint64_t)column_integer(row, 0)) =
+            column_integer(row, 1) ? UNFLUSHED_AFTER_PART : UNFLUSHED_LINE;
+}
+
 void output_line_free(struct output_line *line)
 {
     buffer_free(&line->text);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/map.h"
 #include "base/pattern.h"
 #include "console/console.h"
 #include "query/call.h"
@@ -53,6 +54,14 @@ int64_t query_line_of_call(struct db *db, const struct call *call);
  * calls, `call` is 0; before the first of them, `after_call` is minus the lane's id. */
 int64_t query_line_in_place(struct db *db, int64_t call, int64_t after_call, int64_t number,
                             bool backwards);
+
+enum unflushed {
+    UNFLUSHED_LINE = 1,
+    UNFLUSHED_AFTER_PART, /* it is its stream's first, and what was written does not end a line */
+};
+
+/* Fills a map from the numbers of the lines that were never flushed to an enum unflushed. */
+void query_unflushed_lines(struct db *db, struct map *lines);
 
 /* The bytes as they were written, in order. `visit` gives false to stop. The pattern is not used.
  */

@@ -11,6 +11,12 @@ static bool is_named(const char *stream, size_t id, const char *name)
     return !strcmp(stream, name) || path_matches(name, stream);
 }
 
+void streams_add(struct stream_set *set, size_t stream)
+{
+    ARRAY_RESERVE(set->has, stream + 1);
+    set->has.items[stream] = true;
+}
+
 size_t streams_pick(struct stream_set *set, const struct summary *summary, const char *name)
 {
     size_t count = 0;
@@ -22,7 +28,7 @@ size_t streams_pick(struct stream_set *set, const struct summary *summary, const
         bool is_other =
             !is_console((int64_t)id) && (!strcmp(name, "stdout") || !strcmp(name, "stderr"));
         if (!is_other && (is_named(stream, id, name) || (real && !strcmp(stream, real)))) {
-            set->has.items[id] = true;
+            streams_add(set, id);
             count++;
         }
     }

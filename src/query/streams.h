@@ -12,6 +12,7 @@ struct stream_set {
 #define STREAMS_CONSOLE "console"
 #define STREAMS_LOGS "logs"
 
+void streams_add(struct stream_set *set, size_t stream);
 /* Adds the streams that have this name, or whose path ends in it or matches it. Gives how many
  * there are. The set is no longer of every stream, even if there are none. */
 size_t streams_pick(struct stream_set *set, const struct summary *summary, const char *name);

@@ -50,6 +50,11 @@ enum stream {
 /* The name of the one for syslog and the journal. That of a log is its absolute path. */
 #define STREAM_NAME_SYSLOG "syslog"
 
+/* Output that never left a program's buffer is shown after such a heading, and is in no write. */
+#define UNFLUSHED_HEADING "[not flushed by "
+#define UNFLUSHED_STYLE "\033[0;2m"
+#define UNFLUSHED_NOTICE "bytes of output that the program never flushed"
+
 static inline bool is_console(int64_t stream)
 {
     return stream <= STREAM_STDERR;

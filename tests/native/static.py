@@ -67,8 +67,8 @@ class Static(Native):
     def test_a_sanitized_program_that_it_starts_runs(self):
         (checked,) = self.compile("int main(void) { return 3; }", "-fsanitize=address",
                                   name="checked.c", instrument=False)
-        self.record(self.build(f'int main(void) {{ execl("{checked}", "checked", 0); }}', "-static"),
-                    status=3)
+        source = f'int main(void) {{ execl("{checked}", "checked", 0); }}'
+        self.record(self.build(source, "-static"), status=3)
         self.assertIn("could not load the probe", "".join(self.notices(self.db)))
 
     def test_signals_work_as_they_do_unwatched(self):

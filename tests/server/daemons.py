@@ -31,7 +31,7 @@ DAEMON = r"""
         fprintf(pid, "%d\n", getpid()); fclose(pid);
         read(open("go", O_RDONLY), &first, 1);
         load_config(log);
-        fprintf(log, "status %d\n", system("/bin/echo ran; env | grep -e PRELOAD -e _RECORDING; :"));
+        fprintf(log, "status %d\n", system("/bin/echo ran; ! env | grep -e PRELOAD -e _RECORD"));
         return 3;
     }"""
 ENDING = "cannot start: No such file or directory\nran\nstatus 0\n"

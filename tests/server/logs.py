@@ -1,7 +1,6 @@
 """Logs, syslog and the journal as output."""
 import json
 import os
-import shutil
 import socket
 import sys
 import textwrap
@@ -68,7 +67,7 @@ class Files(Logging):
         source = r"""
             #define OPEN(name) open(name, O_WRONLY | O_CREAT | O_APPEND, 0600)
             void placed(int file) { pwrite(file, "placed\n", 7, 0); }
-            void gathered(int file) { writev(file, (struct iovec[]){{"ga", 2}, {"thered\n", 7}}, 2); }
+            void gathered(int to) { writev(to, (struct iovec[]){{"ga", 2}, {"thered\n", 7}}, 2); }
             void redirected(void) { dup2(OPEN("a.log"), 2); fputs("redirected\n", stderr); }
             int main(void) {
                 FILE *data = fopen("data", "w");
@@ -85,9 +84,11 @@ class Files(Logging):
         for build, flags in BUILDS.items():
             with self.subTest(build):
                 self.record(self.program(source, *flags))
-                self.assertEqual(self.raw("a.log"), b"placed\ngathered\nredirected\nrenamed\nanew\n")
+                self.assertEqual(self.raw("a.log"),
+                                 b"placed\ngathered\nredirected\nrenamed\nanew\n")
                 self.assertEqual(self.logs(), {"a.log", "gone.log"})
-                self.assert_written_by({name: name for name in ("placed", "gathered", "redirected")})
+                self.assert_written_by({each: each for each in ("placed", "gathered")})
+                self.assert_written_by({"redirected": "redirected"})
                 self.assertNotIn(b"private", self.db.read_bytes())
 
     def test_many_processes_append(self):
@@ -168,14 +169,22 @@ class Files(Logging):
 
     def test_what_a_crash_left_in_the_buffer(self):
         self.record(self.program(r"""
-            int main(void) { fputs("last words\n", fopen("a.log", "w")); _exit(0); }"""))
-        self.assertEqual(self.lines(), [("a.log", "[not flushed by program]"),
-                                        ("a.log", "last words")])
+            int main(void) {
+                write(1, "part", 4); puts("more"); fputs("last words\n", fopen("a.log", "w"));
+                _exit(0);
+            }"""))
+        heading = "[not flushed by program]"
+        expected = [("stdout", "part"), ("stdout", heading), ("stdout", "more"), ("a.log", heading),
+                    ("a.log", "last words")]
+        self.assertEqual(self.lines(), expected)
+        db = self.load(self.load(self.db), "--log", self.write("b.log", "added\n"))
+        self.assertEqual(self.lines(db=db), [*expected, ("b.log", "added")])
 
     def test_in_a_root_with_no_proc(self):
         self.use_namespace()
         self.record(self.program(r"""
-            int main(void) { return chroot(".") || dprintf(creat("/a.log", 0600), "in\n") < 0; }"""))
+            int main(void) { return chroot(".") || dprintf(creat("/a.log", 0600), "in\n") < 0; }
+            """))
         self.assertEqual(self.lines(), [("a.log", "in")])
 
     @on_each_python
@@ -192,7 +201,8 @@ class Files(Logging):
             for file in text, both, binary: file.close()
             """))
         self.assertEqual(self.lines(), [("b.log", "printed"), ("c.log", "updated"),
-                                        ("d.log", "encoded"), ("stdout", "out"), ("a.log", "logged")])
+                                        ("d.log", "encoded"), ("stdout", "out"),
+                                        ("a.log", "logged")])
         self.assert_written_by({name: name for name in ("logged", "printed", "updated", "encoded")})
 
     def test_ruby(self):
@@ -287,14 +297,16 @@ class Syslog(Logging):
 
     def test_standard_output_that_is_connected_to_the_journal(self):
         self.listen("journal/stdout", socket.SOCK_STREAM).listen()
-        self.record(self.program(f"""
-            int main(void) {{
+        source = r"""
+            int main(void) {
                 int journal = socket(AF_UNIX, SOCK_STREAM, 0);
-                connect(journal, &(struct sockaddr_un){{AF_UNIX, "journal/stdout"}}, 110);
-                write(journal, "header\\n", 7); dup2(journal, 1);
-                execl("{shutil.which('echo')}", "echo", "hello", NULL);
-            }}"""))
-        self.assertEqual(self.lines(), [("syslog", "hello")])
+                connect(journal, &(struct sockaddr_un){AF_UNIX, "journal/stdout"}, 110);
+                write(journal, "header\n", 7); dup2(journal, 1); write(1, "own\n", 4);
+                execlp("echo", "echo", "next", NULL);
+            }"""
+        for build in ("plain", "static"):
+            self.record(self.program(source, *BUILDS[build]))
+            self.assertEqual(self.lines(), [("syslog", "own"), ("syslog", "next")])
 
 
 class Reading(Logging):
@@ -330,11 +342,12 @@ class Reading(Logging):
         self.assertEqual("".join(json.loads(event)[2] for event in cast), "2\r\n4\r\n")
 
     def test_find_and_diff(self):
-        self.assertIn(str(self.dir / "b/x.log"), self.text("find", self.db, "3", "--format", "json"))
+        self.assertIn(f"{self.dir}/b/x.log", self.text("find", self.db, "3", "--format", "json"))
         os.rename(self.db, self.dir / "good.db")
         (self.dir / "elsewhere").mkdir()
         self.record(["sh", "-c", self.SCRIPT, "6"], cwd=self.dir / "elsewhere")
-        found = self.tracetui("diff", "good.db", self.db, "--kind", "output", status=1).stdout.decode()
+        found = self.tracetui("diff", "good.db", self.db, "--kind", "output",
+                              status=1).stdout.decode()
         self.assertIn("y.log", found)
         self.assertNotIn("x.log", found.replace(self.SCRIPT, ""))
 

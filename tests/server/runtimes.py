@@ -68,5 +68,6 @@ class Cmdlets(PowerShell, Logging):
             function Piped { 'piped' | Out-File -Append a.log; 'private' > data.txt }
             Added; Redirected; Piped
             """))
-        self.assertEqual(self.lines(), [("a.log", text) for text in ("added", "redirected", "piped")])
+        self.assertEqual(self.lines(),
+                         [("a.log", text) for text in ("added", "redirected", "piped")])
         self.assert_written_by({name.lower(): name for name in ("Added", "Redirected", "Piped")})

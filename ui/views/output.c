@@ -334,10 +334,8 @@ static void change_stream(struct view *view, int step UNUSED)
     size_t stream = output->turn && is_console((int64_t)output->turn)
                         ? STREAM_STDERR + 1 - output->turn
                         : output->turn;
-    if (stream) {
-        ARRAY_RESERVE(streams.has, stream + 1);
-        streams.has.items[stream] = true;
-    }
+    if (stream)
+        streams_add(&streams, stream);
     show_streams(view, streams, stream ? xstrdup(output->labels[stream]) : NULL);
 }
 

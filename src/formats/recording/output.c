@@ -4,8 +4,6 @@
 #include "base/units.h"
 #include "formats/recording/reader.h"
 
-#define FAINT "\033[0;2m"
-
 /* A number that is damaged stands for stdout. */
 static uint32_t checked(uint32_t number)
 {
@@ -65,7 +63,7 @@ static void add_heading(struct reader *reader, const struct lane *lane, int64_t 
 {
     struct buffer text = {0};
     uint32_t name = lane->process->name;
-    buffer_printf(&text, "%s" FAINT "[not flushed by %s]\n", is_in_line ? "\n" : "",
+    buffer_printf(&text, "%s" UNFLUSHED_STYLE UNFLUSHED_HEADING "%s]\n", is_in_line ? "\n" : "",
                   name ? intern_text(&reader->names, name).data : "the program");
     heading.bytes = buffer_text(&text);
     heading.delay -= time + 1;
@@ -91,8 +89,7 @@ void output_add(struct reader *reader, struct lane *lane, int64_t time,
         if (stream->last_unflushed != lane->process)
             add_heading(reader, lane, time, written, stream->is_in_line);
         stream->last_unflushed = lane->process;
-        trace_notice(reader->trace, "bytes of output that the program never flushed", NULL,
-                     (int64_t)bytes.size);
+        trace_notice(reader->trace, UNFLUSHED_NOTICE, NULL, (int64_t)bytes.size);
     }
     trace_write(reader->trace, lane->thread, time, &written);
     if (!written.unwritten)

@@ -121,7 +121,7 @@ void log_trim_path(char *path, const struct stat *status)
 static size_t count_strays(const char *bytes, size_t size)
 {
     const uint32_t usual = 1U << '\a' | 1U << '\b' | 1U << '\t' | 1U << '\n' | 1U << '\v' |
-                           1U << '\f' | 1U << '\r' | 1U << '\033';
+                           1U << '\f' | 1U << '\r' | 1U << '\016' | 1U << '\017' | 1U << '\033';
     size_t strays = 0;
     for (const unsigned char *at = (const void *)bytes, *end = at + size; at < end; at++)
         strays += *at < ' ' && !(usual >> *at & 1);

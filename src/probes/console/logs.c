@@ -33,7 +33,7 @@ static bool find_path(const struct question *question, char path[PATH_MAX])
     *start = '\0';
     for (int rest = question->descriptor; rest || !*start; rest /= 10)
         *--start = (char)('0' + rest % 10);
-    start = memcpy(start - strlen(directory), directory, strlen(directory));
+    start = memcpy(start - (sizeof directory - 1), directory, sizeof directory - 1);
     long size = KERNEL(readlinkat, AT_FDCWD, start, path, PATH_MAX - 1);
     if (size <= 0) {
         long tid = KERNEL(gettid);
