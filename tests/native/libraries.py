@@ -29,31 +29,31 @@ class Libraries(Native):
                 self.assertEqual(self.traced(), {"srand": 5, "rand": 1, "printf": 1})
 
     def test_a_call_through_a_register_is_seen_unless_the_address_is_put_to_other_use(self):
-        self.compare(self.build(r"""
+        program = self.build(r"""
             #include <stdio.h>
             #include <stdlib.h>
             #define FUNCTION(name, body) long name(void); __asm__( \
                 #name ": .cfi_startproc; push %rbx;" body "; pop %rbx; ret; .cfi_endproc")
             FUNCTION(repeats, "mov rand@GOTPCREL(%rip), %rbx; 1: call *%rbx; test $1, %al; jnz 1b");
-            FUNCTION(keeps, "mov random@GOTPCREL(%rip), %rbx; call *%rbx; jmp 2f; 1: mov %rbx, %rax;"
-                            "pop %rbx; ret; 2: jmp 1b");
-            int main(void) { repeats(); return printf("%d\n", keeps() == (long)random) < 0; }"""),
-            "--include", "rand*")
+            FUNCTION(keeps, "mov random@GOTPCREL(%rip), %rbx; call *%rbx; jmp 2f;"
+                            "1: mov %rbx, %rax; pop %rbx; ret; 2: jmp 1b");
+            int main(void) { repeats(); return printf("%d\n", keeps() == (long)random) < 0; }""")
+        self.compare(program, "--include", "rand*")
         self.assertEqual(self.traced(), {"rand": 2})
         (notice,) = self.info()["notices"]
         self.assertEqual((notice["place"], "through a pointer" in notice["kind"]), ("random", True))
 
     def test_an_old_version_of_a_function_stays_the_one_that_is_called(self):
-        self.compare(self.build(r"""
+        program = self.build(r"""
             #include <stdlib.h>
             __asm__(".symver realpath, realpath@GLIBC_2.2.5");
-            int main(void) { return puts(realpath("/", 0) ? "new" : "old") < 0; }""", "-s"),
-            "--args", "--include", "realpath")
+            int main(void) { return puts(realpath("/", 0) ? "new" : "old") < 0; }""", "-s")
+        self.compare(program, "--args", "--include", "realpath")
         self.assertEqual(self.values()["realpath"], [({"path": '"/"', "resolved": "NULL"}, "NULL")])
 
     def test_values_are_shown_but_no_secret_or_data(self):
         self.write("data", "contents-of-a-file\n")
-        self.compare(self.build(r"""
+        program = self.build(r"""
             #include <fcntl.h>
             #include <math.h>
             #include <stdio.h>
@@ -68,8 +68,9 @@ class Libraries(Native):
                 printf("%d %d %g\n", !getenv("NOTHING"), strncmp(unended, "abX", count + 2) > 0,
                        pow(count + 1, 10));
                 return strcmp(getenv("SHOP_TOKEN"), unended) == 0;
-            }""", "-O2", "-s", "-D_FORTIFY_SOURCE=2", "-D_FILE_OFFSET_BITS=64", "-lm"),
-            "--args", "--include", "*", env={**os.environ, "SHOP_TOKEN": "given-by-the-user"})
+            }""", "-O2", "-s", "-D_FORTIFY_SOURCE=2", "-D_FILE_OFFSET_BITS=64", "-lm")
+        self.compare(program, "--args", "--include", "*",
+                     env={**os.environ, "SHOP_TOKEN": "given-by-the-user"})
         values = self.values()
         self.assertEqual(values, values | {
             "open": [({"path": '"data"', "flags": 0}, 3)],
@@ -94,7 +95,8 @@ class Libraries(Native):
     def test_the_counts_are_ltraces(self):
         command = [self.need_program("sort"), "--parallel=1", self.write("lines", "b\nc\na\n" * 9)]
         self.run_program(self.need_program("ltrace"), "-o", "calls", *command)
-        theirs = collections.Counter(re.findall(r"^(\w+)\(", (self.dir / "calls").read_text(), re.M))
+        names = re.findall(r"^(\w+)\(", (self.dir / "calls").read_text(), re.M)
+        theirs = collections.Counter(names)
         self.assertGreater(len(theirs), 20)
         self.compare(command, *(word for name in theirs for word in ("--include", name)))
         self.assertEqual(self.traced(), dict(theirs))

@@ -70,7 +70,8 @@ class Patched(Native):
             self.assertIn(b"inlined away: 1 (squared)", done.stderr)
             self.assertNotIn(b"matched nothing", done.stderr)
         self.assertIn("squared may well have run", self.text("why-not", self.db, "squared"))
-        self.assertIn(b"inlined away", self.tracetui("calls", self.db, "--function", "squared").stderr)
+        done = self.tracetui("calls", self.db, "--function", "squared")
+        self.assertIn(b"inlined away", done.stderr)
 
     def test_rules_choose_by_file_and_exclude(self):
         program = self.build(SHOP, "-O2")
@@ -155,14 +156,18 @@ class Patched(Native):
                     BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_pwrite64, 3, 0),
                     BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_mprotect, 0, 3),
                     BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 32),
-                    BPF_JUMP(BPF_JMP | BPF_JSET, PROT_EXEC, 0, 1),
+                    BPF_JUMP(BPF_JMP | BPF_JSET, atoi(words[1]) * PROT_EXEC, 0, 1),
                     BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EPERM),
                     BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
                 prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
                 prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){7, filter});
-                execv(words[1], words + 1);
+                execv(words[2], words + 2);
             }""", name="sandbox.c")
-        self.compare(sandbox + self.build(SHOP, "-O2"), "--include", "area")
+        program = self.build(SHOP, "-O2")
+        # Only one of the two ways to write code is forbidden, and then both.
+        self.compare(sandbox + [0] + program, "--include", "area")
+        self.assertEqual(self.traced(), {"area": 1})
+        self.compare(sandbox + [1] + program, "--include", "area")
         self.assertEqual((self.traced(), self.stack_of("door")), ({}, ["main", "area"]))
         self.assertEqual(self.named_in_notices()["the system forbids patching them"],
                          {str(self.dir / "program")})

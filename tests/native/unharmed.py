@@ -30,9 +30,11 @@ class Unharmed(Native):
     def test_a_sample_spares_a_handler_that_is_on_its_own_stack(self):
         """Each function's first call takes the probe to a stack of its own."""
         names = [f"step{n}" for n in range(3000)]
-        self.compare(self.build("#include <signal.h>\n" + "".join(
-            f"int {name}(int n) {{ return n + 1; }}\n" for name in names) + """
-            void handle(int n) { printf("%d\\n", """ + " + ".join(f"{n}(n)" for n in names) + """); }
+        steps = "".join(f"int {name}(int n) {{ return n + 1; }}\n" for name in names)
+        total = " + ".join(f"{name}(n)" for name in names)
+        self.compare(self.build(steps + """
+            #include <signal.h>
+            void handle(int n) { printf("%d\\n", """ + total + """); }
             int main(void) {
                 static char own[1 << 16];
                 sigaltstack(&(stack_t){own, 0, sizeof own}, 0);
