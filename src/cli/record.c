@@ -102,6 +102,7 @@ static int finish(const struct request *request, struct launch *launch, const ch
     int64_t console_after = console_size(recording->control);
     if (console_before != UNKNOWN && console_after != UNKNOWN)
         reading.console_bytes_expected = console_after - console_before - launch->told;
+    tell_unmatched(recording, request);
     if (recording->control->stop_errno)
         tell("recording stopped early, and the program went on: %s",
              strerror(recording->control->stop_errno));

@@ -44,20 +44,33 @@ void note_exit(const struct recording *recording, int status)
     free(text);
 }
 
+/* NULL if the rule matched, or if that is no matter. */
+static const char *unmatched_origin(const struct recording *recording, const struct rules *rules,
+                                    size_t index)
+{
+    return raw_rules(recording->control)[index].matched ? NULL : rules->list.items[index].origin;
+}
+
 void note_unmatched(const struct recording *recording, const struct request *request)
 {
     struct buffer list = {0};
     for (size_t i = 0; i < request->rules.list.count; i++) {
-        const char *origin = request->rules.list.items[i].origin;
-        if (!origin || raw_rules(recording->control)[i].matched)
-            continue;
-        buffer_printf(&list, "%s%s", list.size ? "\n" : "", origin);
-        if (!request->quiet)
-            tell("%s matched nothing", origin);
+        const char *origin = unmatched_origin(recording, &request->rules, i);
+        if (origin)
+            buffer_printf(&list, "%s%s", list.size ? "\n" : "", origin);
     }
     if (list.size)
         recorder_property(recording->pool, "matched_nothing", buffer_string(&list));
     buffer_free(&list);
+}
+
+void tell_unmatched(const struct recording *recording, const struct request *request)
+{
+    for (size_t i = 0; !request->quiet && i < request->rules.list.count; i++) {
+        const char *origin = unmatched_origin(recording, &request->rules, i);
+        if (origin)
+            tell("%s matched nothing", origin);
+    }
 }
 
 /* So that `why-not` can tell a function that was left out from one that was not called. */

@@ -18,7 +18,7 @@ struct request {
 void note_request(const struct recording *recording, const struct request *request,
                   char *const *command);
 void note_exit(const struct recording *recording, int status);
-/* Tells the user too. */
+void tell_unmatched(const struct recording *recording, const struct request *request);
 void note_unmatched(const struct recording *recording, const struct request *request);
 
 /* save.c */

@@ -34,7 +34,7 @@ TARGETS = {
     "noise": "analysis/diff/masks.c",
     "console": "console/.*",
     "syslog": "probes/abi/syslog.c",
-    "elf": "native/(symbols|shapes).c",
+    "elf": "native/(symbols|shapes|patching/module).c",
     "frames": "probes/unwind/frames.c",
     "go_table": "native/go_table.c",
     "nettrace": "attach/languages/dotnet/nettrace.c",

@@ -101,6 +101,12 @@ class Libraries(Native):
         self.compare(command, *(word for name in theirs for word in ("--include", name)))
         self.assertEqual(self.traced(), dict(theirs))
 
+    def test_a_message_of_ours_is_not_taken_for_the_programs_output(self):
+        self.run_program("sh", "-c", '"$@" >printed 2>&1', "sh",
+                         *self.recorder(["true"], "--include", "absent"))
+        self.assertIn("matched nothing", (self.dir / "printed").read_text())
+        self.assertEqual(self.notices(self.db), {})
+
     def test_advice_needs_no_compiler(self):
         for options, advice in ((), "--include '*'"), (("--include", "main"), "exports or imports"):
             told = self.record(["true"], *options).stderr.decode()
