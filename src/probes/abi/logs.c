@@ -20,6 +20,17 @@ static const char *next_pattern(const char *pattern)
     return pattern + strlen(pattern) + 1;
 }
 
+/* Most patterns fail at their last letter, which is quicker to see. */
+static bool file_matches(const char *pattern, const char *path, const char *name)
+{
+    if (!*pattern || !*name)
+        return false;
+    char last = strchr(pattern, '\0')[-1];
+    if (last != '*' && last != '?' && last != strchr(name, '\0')[-1])
+        return false;
+    return strchr(pattern, '/') ? path_matches(pattern, path) : glob_matches(pattern, name);
+}
+
 static bool is_named_as_log(struct raw_control *control, const char *path)
 {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
@@ -31,8 +42,7 @@ static bool is_named_as_log(struct raw_control *control, const char *path)
             bool excludes = *pattern == '!';
             /* One that has yet to match is tried even where it would change nothing. */
             if ((excludes != is_log && (excludes || rule->matched)) ||
-                !(strchr(pattern, '/') ? path_matches(pattern + excludes, path)
-                                       : glob_matches(pattern + excludes, name)))
+                !file_matches(pattern + excludes, path, name))
                 continue;
             is_log = !excludes;
             rule->matched = 1;
