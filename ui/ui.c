@@ -3,6 +3,7 @@
 #include "analysis/step/ending.h"
 #include "analysis/step/stepping.h"
 #include "base/unicode.h"
+#include "query/runs.h"
 #include "query/states.h"
 #include "src/load/follow.h"
 #include "ui/frame.h"
@@ -26,6 +27,12 @@ static void make_views(struct ui *ui)
 
 static const struct view_type *first_view(const struct ui *ui, bool at_end)
 {
+    struct run_list failed = {0};
+    if (!at_end && !ui_is_narrowed(ui))
+        query_failed_runs(ui->db, &failed);
+    free(failed.items);
+    if (failed.count)
+        return &runs_view;
     /* From afar, a timeline of samples is only shading. */
     if (ui->summary->calls == UNKNOWN && !ui->summary->output_lines && !at_end &&
         !tree_view.lacks(ui->summary))

@@ -1,8 +1,11 @@
 #include "cli/destination.h"
 
+#include "analysis/closed_library.h"
 #include "base/files.h"
 #include "base/unicode.h"
+#include "cli/deaths.h"
 #include "cli/question.h"
+#include "query/runs.h"
 #include "query/totals.h"
 
 #include <stdio.h>
@@ -83,6 +86,15 @@ void destination_report(const char *path)
     tell_notices(db);
     tell_dropped(db);
     tell("wrote %s: %s", path, buffer_string(&line));
+    line.size = 0;
+    if (db_property(db, "exit") && add_include_advice(&line, db))
+        tell_printable(&line);
+    struct run_list failed = {0};
+    query_failed_runs(db, &failed);
+    if (failed.count)
+        tell("%s of %s runs failed; see where with: tracetui %s",
+             format_count((int64_t)failed.count).text, format_count(summary->runs).text, path);
+    free(failed.items);
     buffer_free(&line);
     db_close(db);
 }

@@ -62,6 +62,8 @@ static void explain_nothing(const struct search *search, struct finder *finder)
         tell("none of the calls has a value named %s", unseen);
     if (finder_met_partial(finder))
         tell("some values were masked or cut, so it may be in what is missing");
+    if (search->condition && condition_met_partial(search->condition))
+        tell("a rule for a type says which of its fields are kept; see tracetui-rules(5)");
 }
 
 static bool read_condition(const struct invocation *invocation, struct search *search)
@@ -117,6 +119,8 @@ static int answer(struct question *question)
         table_close(&question->table);
         if (is_empty)
             explain_nothing(&search, finder);
+        else if (search.condition && condition_met_partial(search.condition))
+            tell("other calls may meet it too, but what it asks about was masked or cut");
         if (may_be_rounded && question->format == FORMAT_TABLE)
             tell("no argument or result is just %s; --rounded also finds those that round to it",
                  needle.typed);

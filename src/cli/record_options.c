@@ -15,6 +15,7 @@ static const struct option_spec
     option_rules = {"rules", 0, "FILE", "follow a ruleset; see tracetui-rules(5)"},
     option_lens = {"lens", 0, "NAME", "capture what a lens needs; 'tracetui lens' lists them"},
     option_args = {"args", 0, NULL, "capture arguments and results"},
+    option_only_runs = {"only-runs", 0, "GLOB", "keep values and lines only in runs so named"},
     option_clock = {"clock", 0, "fine|coarse", "coarse is cheaper, and steps by a millisecond"},
     option_cpu_time = {"cpu-time", 0, NULL, "measure each thread's CPU time too"},
     option_lines = {"lines", 0, NULL, "record each line that runs, and keep the source"},
@@ -66,6 +67,8 @@ static bool read_rules(const struct invocation *invocation, struct rules *rules)
                                                             : 0;
         if (kinds)
             rules_add_option(rules, kinds, option->spec->name, option->value);
+        else if (option->spec == &option_only_runs)
+            rules_add_only_runs(rules, option->value);
         else if (option->spec == &option_log_file)
             rules_add_log(rules, option->value);
         else if (option->spec == &option_rules)
@@ -81,8 +84,9 @@ static bool read_rules(const struct invocation *invocation, struct rules *rules)
 /* Gives 0, or the exit status for a mistake. */
 static int read_settings(const struct invocation *invocation, struct request *request)
 {
-    static const struct option_spec *const of_timeline[] = {
-        &option_args, &option_lens, &option_last, &option_min_duration, &option_sample};
+    static const struct option_spec *const of_timeline[] = {&option_args,         &option_lens,
+                                                            &option_only_runs,    &option_last,
+                                                            &option_min_duration, &option_sample};
     struct recording_options *recording = &request->recording;
     const char *clock = option_value(invocation, &option_clock);
     const char *duration = option_value(invocation, &option_min_duration);
@@ -152,7 +156,8 @@ static int read_process(const struct invocation *invocation, struct request *req
     const struct option_spec *const refused[] = {
         &option_include,     &option_exclude,      &option_lens,   &option_args,
         &option_lines,       &option_allocations,  &option_clock,  &option_cpu_time,
-        &option_no_timeline, &option_min_duration, &option_paused, &option_start_at};
+        &option_no_timeline, &option_min_duration, &option_paused, &option_start_at,
+        &option_only_runs};
     for (size_t i = 0; i < COUNT_OF(refused); i++)
         if (option_given(invocation, refused[i]))
             return usage_error(invocation,
@@ -191,13 +196,13 @@ const struct command command_record = {
     .summary = "Run a program, and write its calls and output to a database",
     .most_operands = INT_MAX,
     .runs_program = true,
-    .options =
-        OPTIONS(&option_output, &option_force, &option_include, &option_exclude, &option_rules,
-                &option_lens, &option_args, &option_lines, &option_allocations, &option_clock,
-                &option_cpu_time, &option_no_timeline, &option_no_system, &option_min_duration,
-                &option_paused, &option_start_at, &option_last, &option_max_size, &option_sample,
-                &option_sample_waiting, &option_wait, &option_log_file, &option_no_logs,
-                &option_open, &option_quiet, &option_pid, &option_for, &option_live),
+    .options = OPTIONS(&option_output, &option_force, &option_include, &option_exclude,
+                       &option_rules, &option_lens, &option_args, &option_lines, &option_only_runs,
+                       &option_allocations, &option_clock, &option_cpu_time, &option_no_timeline,
+                       &option_no_system, &option_min_duration, &option_paused, &option_start_at,
+                       &option_last, &option_max_size, &option_sample, &option_sample_waiting,
+                       &option_wait, &option_log_file, &option_no_logs, &option_open, &option_quiet,
+                       &option_pid, &option_for, &option_live),
     .run = run,
 };
 

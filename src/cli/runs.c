@@ -1,8 +1,20 @@
 #include "cli/question.h"
 
+#include "base/units.h"
 #include "query/runs.h"
 
 static const enum measure extras[] = {MEASURE_ALLOCATIONS, MEASURE_GC_COUNT, MEASURE_GC_TIME};
+
+static void cell_word(struct question *question, struct text word)
+{
+    int64_t code;
+    if (parse_integer(word, &code))
+        cell_id(question, code);
+    else if (word.size)
+        cell_text(&question->table, word);
+    else
+        cell_null(&question->table);
+}
 
 static void print_run(struct question *question, const struct run *run)
 {
@@ -18,13 +30,14 @@ static void print_run(struct question *question, const struct run *run)
         cell_measured(question, extras[i], run->total[extras[i]]);
     cell_string(&question->table,
                 db_thread(question->db, db_lane(question->db, root.lane)->thread)->name);
-    cell_text(&question->table, buffer_text(&run->name));
-    struct text outcome =
-        question->format == FORMAT_TABLE ? NO_TEXT : query_run_outcome(question->db, run->id);
-    if (outcome.size)
-        cell_text(&question->table, outcome);
-    else
-        cell_null(&question->table);
+    struct run_ending ending = query_run_ending(question->db, run->id);
+    bool is_table = question->format == FORMAT_TABLE;
+    if (!is_table)
+        cell_text(&question->table, buffer_text(&run->name));
+    cell_word(question, ending.outcome);
+    cell_word(question, ending.status);
+    if (is_table)
+        cell_text(&question->table, buffer_text(&run->name));
 }
 
 static void list_runs(struct question *question)
@@ -41,8 +54,10 @@ static void list_runs(struct question *question)
         {"gc_count", measured >> MEASURE_GC_COUNT & 1 ? "GCs" : NULL, true},
         {"gc_ns", measured >> MEASURE_GC_TIME & 1 ? "GC time" : NULL, true},
         {"thread", "thread", false},
-        {"name", "name", false},
-        {"outcome", NULL, false},
+        /* A long name is best last, but scripts may count on the order of the fields. */
+        {"name", "outcome", false},
+        {"outcome", "status", false},
+        {"status", "name", false},
     };
     struct run_list ids = {0};
     struct run run = {0};

@@ -1,6 +1,7 @@
 #include "cli/stack.h"
 
 #include "analysis/debug_advice.h"
+#include "analysis/runs.h"
 #include "cli/process.h"
 #include "query/frames.h"
 #include "query/output.h"
@@ -32,8 +33,10 @@ void stack_rows(struct db *db, int64_t id, int64_t time, int64_t line, frame_row
     for (size_t i = 0; i < stack.count; i++) {
         const struct call *frame = &stack.items[i];
         *ARRAY_ADD(*rows) = (struct frame_row){
-            *frame, .at = i + 1 < stack.count ? query_position_calling(db, frame, frame + 1)
-                                              : query_position_at(db, frame, (struct stack_moment){id, time, line, 0})};
+            *frame,
+            .at = i + 1 < stack.count
+                      ? query_position_calling(db, frame, frame + 1)
+                      : query_position_at(db, frame, (struct stack_moment){id, time, line, 0})};
     }
     free(stack.items);
 }
@@ -84,6 +87,30 @@ static void advise_on_names(const struct question *question)
     buffer_free(&advice);
 }
 
+static void print_raise(struct question *question)
+{
+    struct call call;
+    int64_t run = question->scope.run;
+    if (!run_raiser(question->db, run, &call)) {
+        tell("run %lld did not fail by an exception", (long long)run);
+        return;
+    }
+    question->scope.run = 0; /* it may be on another thread */
+    print_stack(question, call.id, call.end, 0, NULL);
+}
+
+static void tell_run_of_line(const struct question *question, int64_t line)
+{
+    struct call call;
+    long long run = run_of_line(question->db, line);
+    if (run && run_raiser(question->db, run, &call))
+        tell("the line is about run %lld; see its raise with: tracetui stack %s --run %lld", run,
+             db_name(question->db), run);
+    else if (run)
+        tell("the line is about run %lld; see it with: tracetui tree %s --run %lld", run,
+             db_name(question->db), run);
+}
+
 static int answer(struct question *question)
 {
     const struct invocation *invocation = question->invocation;
@@ -106,9 +133,12 @@ static int answer(struct question *question)
         print_stacks_at(question, time);
     else if (option_given(invocation, &option_stack_end))
         print_ending(question);
+    else if (!number && !id)
+        print_raise(question);
     else
         print_stack(question, id, printed, number, NULL);
     table_close(&question->table);
+    tell_run_of_line(question, number);
     if (question->format == FORMAT_TABLE)
         advise_on_names(question);
     return EXIT_SUCCESS;
@@ -120,10 +150,12 @@ static int run(const struct invocation *invocation)
         return stack_of_process(invocation);
     if (!invocation->operand_count)
         return usage_error(invocation, "expected DB, or --pid");
-    if (option_given(invocation, &option_line) + option_given(invocation, &option_time) +
-            option_given(invocation, &option_call) + option_given(invocation, &option_stack_end) !=
-        1)
-        return usage_error(invocation, "give one of --line, --time, --call and --end");
+    int moments = option_given(invocation, &option_line) + option_given(invocation, &option_time) +
+                  option_given(invocation, &option_call) +
+                  option_given(invocation, &option_stack_end);
+    if (moments > 1 || (!moments && !option_given(invocation, &option_run)))
+        return usage_error(invocation,
+                           "give one of --line, --time, --call and --end, or --run alone");
     return ask(invocation, 1, answer);
 }
 

@@ -22,6 +22,14 @@ bool query_instant(struct db *db, int64_t id, struct instant *instant)
     return db_ok(db);
 }
 
+int64_t query_throw_after(struct db *db, int64_t id)
+{
+    return db_integer(db, DB_QUERY(db,
+                                   "SELECT id FROM event WHERE id > ? AND id < ? AND name GLOB "
+                                   "'throw *' ORDER BY id LIMIT 1",
+                                   id, (EVENT_KIND_INSTANT + 1) * (int64_t)MOST_ROWS));
+}
+
 static int64_t instant_time(struct db *db, int64_t id)
 {
     struct record record;

@@ -15,6 +15,8 @@ bool query_instant_from(struct db *db, uint32_t lane, int64_t time, bool backwar
                         struct instant *instant);
 /* Ids are consecutive, by lane and then time. */
 bool query_instant(struct db *db, int64_t id, struct instant *instant);
+/* The id of the next instant that says an exception was thrown; or 0. Start from 0. */
+int64_t query_throw_after(struct db *db, int64_t id);
 void instant_free(struct instant *instant);
 /* For each column, the id of the lane's first instant in it, or 0. Gives whether there was any. */
 bool query_instant_marks(struct db *db, uint32_t lane, const struct viewport *viewport,

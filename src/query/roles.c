@@ -209,6 +209,13 @@ static void leave_loggers(struct db *db, struct call *start)
     } while (halves <= 2 * LOGGERS_HELPERS && go_up(db, &call, innermost));
 }
 
+/* A script that is installed as a command has no suffix. */
+static bool is_command(struct db *db, const struct call *call)
+{
+    const char *file = db_function(db, call->function)->file;
+    return file && !strchr(basename(file), '.');
+}
+
 bool query_own_call(struct db *db, int64_t id, enum deed deed, struct call *own)
 {
     if (!query_call(db, id, own))
@@ -225,7 +232,8 @@ bool query_own_call(struct db *db, int64_t id, enum deed deed, struct call *own)
             role = query_file_is_own(db, file) || is_in_executable(db, &call) ? ROLE_OWN : role;
         }
         /* A script that only starts an installed program is not what is meant. */
-        bool is_launcher = !call.depth && has_package && own->depth > LOGGERS_HELPERS;
+        bool is_launcher = !call.depth && has_package &&
+                           own->depth > (is_command(db, &call) ? 1 : LOGGERS_HELPERS);
         if ((role == ROLE_OWN && !is_launcher) || (role == ROLE_PACKAGE && !has_package))
             *own = call;
         if (role == ROLE_OWN)

@@ -25,10 +25,58 @@ bool query_run(struct db *db, int64_t id, struct run *run)
            db_damaged(db, "a run is out of range");
 }
 
-struct text query_run_outcome(struct db *db, int64_t id)
+struct run_ending query_run_ending(struct db *db, int64_t id)
 {
-    sqlite3_stmt *row = DB_QUERY(db, "SELECT outcome FROM runs WHERE run = ?", id);
-    return db_step(db, row) ? column_bytes(row, 0) : NO_TEXT;
+    sqlite3_stmt *row = DB_QUERY(db, "SELECT outcome, status FROM runs WHERE run = ?", id);
+    return db_step(db, row) ? (struct run_ending){column_bytes(row, 0), column_bytes(row, 1)}
+                            : (struct run_ending){0};
+}
+
+void query_failed_runs(struct db *db, struct run_list *runs)
+{
+    /* The view is slow to ask about every run. */
+    static const char sql[] =
+        "SELECT run FROM runs WHERE outcome = 'failed' AND run IN ("
+        "SELECT run FROM run_outcome WHERE outcome = ? UNION "
+        "SELECT run FROM run_root WHERE call IN (SELECT call FROM thrown)) ORDER BY run";
+    sqlite3_stmt *row = db->summary.runs ? DB_QUERY(db, sql, OUTCOME_FAILED) : NULL;
+    for (runs->count = 0; db_step(db, row);)
+        *ARRAY_ADD(*runs) = column_integer(row, 0);
+}
+
+void query_throwers_of_run(struct db *db, const struct run *run, bool elsewhere,
+                           struct call_list *calls)
+{
+    static const char inside[] =
+        "SELECT t.call FROM run_root o CROSS JOIN call c ON c.id = o.call CROSS JOIN thrown t "
+        "ON t.call BETWEEN c.id AND c.id + c.descendants WHERE o.run = ?1 AND ?2 <= ?3";
+    static const char meanwhile[] = "SELECT call FROM thrown CROSS JOIN call c ON c.id = call "
+                                    "WHERE ?1 AND c.start BETWEEN ?2 AND ?3";
+    sqlite3_stmt *row = elsewhere ? DB_QUERY(db, meanwhile, run->id, run->start, run->end)
+                                  : DB_QUERY(db, inside, run->id, run->start, run->end);
+    struct call call;
+    for (calls->count = 0; db_step(db, row) && query_call(db, column_integer(row, 0), &call);)
+        *ARRAY_ADD(*calls) = call;
+}
+
+int64_t query_run_near(struct db *db, int64_t time, run_test *passes, const void *context)
+{
+    enum {
+        FARTHEST = 20000
+    };
+    sqlite3_stmt *row =
+        DB_QUERY(db, "SELECT id, finish, name FROM run WHERE start <= ? ORDER BY id DESC LIMIT ?",
+                 time, FARTHEST);
+    int64_t best = 0, least = INT64_MAX;
+    while (db_step(db, row)) {
+        int64_t end = column_integer(row, 1);
+        if (is_time(db, end) && llabs(end - time) < least &&
+            passes(column_bytes(row, 2), context)) {
+            best = column_integer(row, 0);
+            least = llabs(end - time);
+        }
+    }
+    return best;
 }
 
 sqlite3_stmt *run_roots(struct db *db, int64_t run)

@@ -16,8 +16,13 @@ struct run {
  */
 bool query_run(struct db *db, int64_t id, struct run *run);
 
-/* "ok", "failed" or "unfinished"; empty if it is not known. Valid until the next. */
-struct text query_run_outcome(struct db *db, int64_t id);
+/* Each is empty if it is not known, and is valid until the next query. */
+struct run_ending {
+    struct text outcome; /* "ok", "failed" or "unfinished" */
+    struct text status;  /* such as "404" or "skipped" */
+};
+
+struct run_ending query_run_ending(struct db *db, int64_t id);
 
 struct run_list {
     int64_t *items;
@@ -26,5 +31,13 @@ struct run_list {
 
 /* The runs that overlap the scope and begin on one of its threads, the slowest first. */
 void query_runs(struct db *db, const struct scope *scope, struct run_list *runs);
+/* In order of start. */
+void query_failed_runs(struct db *db, struct run_list *runs);
+/* The calls of the run that ended by an exception; or `elsewhere`, all that began while it ran. */
+void query_throwers_of_run(struct db *db, const struct run *run, bool elsewhere,
+                           struct call_list *calls);
+/* Of the runs begun by a time whose names pass, the one that ends nearest to it; or 0. */
+typedef bool run_test(struct text name, const void *context);
+int64_t query_run_near(struct db *db, int64_t time, run_test *passes, const void *context);
 /* The innermost run that a call is part of; 0 if there is none. */
 int64_t query_run_of_call(struct db *db, int64_t call);

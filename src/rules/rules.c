@@ -38,6 +38,14 @@ void rules_add_option(struct rules *rules, unsigned kinds, const char *option, c
     rules_add(rules, &rule, pattern ? xformat("--%s '%s'", option, pattern) : NULL);
 }
 
+void rules_add_only_runs(struct rules *rules, const char *pattern)
+{
+    char *glob = strchr(pattern, '*') ? xstrdup(pattern) : xformat("*%s*", pattern);
+    struct raw_rule rule = {.kinds = RULE_ONLY_RUNS, .name = rules_text(rules, text_of(glob))};
+    rules_add(rules, &rule, xformat("--only-runs '%s'", pattern));
+    free(glob);
+}
+
 /* A file is known by the path that the kernel has for it, which is absolute and has no links. So
  * the longest start of the pattern that exists is made such a path. */
 static char *resolved(const char *pattern)

@@ -29,6 +29,8 @@ const char *rules_pattern(const struct rules *rules, const struct raw_rule *rule
 void rules_add(struct rules *rules, const struct raw_rule *rule, char *origin);
 /* A rule that `option` gave. With no pattern it is for whatever is traced. */
 void rules_add_option(struct rules *rules, unsigned kinds, const char *option, const char *pattern);
+/* The rule for an --only-runs. */
+void rules_add_only_runs(struct rules *rules, const char *pattern);
 /* The rule for a --log-file. */
 void rules_add_log(struct rules *rules, const char *pattern);
 

@@ -63,7 +63,8 @@ static void add_pair(struct trace *trace, struct edge *open, const int64_t *leav
         span.field[EVENT_OPENING] =
             limit_covered(trace, enter[PAYLOAD], length - open[depth].inside);
     }
-    spans_add(trace, track_of(trace, (uint32_t)enter[TRACK]), span.field);
+    struct track *task = track_of(trace, (uint32_t)open->field[TRACK]);
+    spans_add(trace, task->name ? task : track_of(trace, (uint32_t)enter[TRACK]), span.field);
 }
 
 struct open_edges {

@@ -1,6 +1,7 @@
 /* The part of the event interface that names things: threads, functions, facts and notices. */
 
 #include "store/state.h"
+#include "trace/tasks.h"
 
 #include "base/units.h"
 #include "store/payload.h"
@@ -159,6 +160,25 @@ struct track *async_track(struct trace *trace, uint32_t process)
         track_of(trace, *id)->rank = INT64_MAX;
     }
     return track_of(trace, *id);
+}
+
+uint32_t trace_task(struct trace *trace, uint32_t thread, struct text name)
+{
+    enum {
+        MOST_TRACKS = 500
+    };
+    uint32_t process = track_of(trace, thread)->process;
+    struct text joined = join(trace, -(int64_t)process, name, NO_TEXT);
+    uint32_t key = intern_find(&trace->thread_keys, joined);
+    if (key || trace->tracks.count >= MOST_TRACKS)
+        return key ? trace->keyed_tracks.items[key - 1] : thread;
+    key = intern_add(&trace->thread_keys, joined);
+    uint32_t task = add_track(trace, process, LANE_ASYNC);
+    track_of(trace, task)->tid = xstrdup("async");
+    track_of(trace, task)->rank = INT64_MAX;
+    trace_name_thread(trace, task, name);
+    ARRAY_RESERVE(trace->keyed_tracks, key);
+    return trace->keyed_tracks.items[key - 1] = task;
 }
 
 void trace_name_thread(struct trace *trace, uint32_t thread, struct text name)

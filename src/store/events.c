@@ -174,7 +174,8 @@ void trace_summed_gap(struct trace *trace, uint32_t thread, int64_t start, int64
 static void add_async_edge(struct trace *trace, uint32_t thread, uint64_t key, int64_t time,
                            enum event_kind kind, uint32_t function, const struct details *details)
 {
-    struct track *track = async_track(trace, track_of(trace, thread)->process);
+    struct track *track = track_of(trace, thread);
+    track = track->kind == LANE_ASYNC ? track : async_track(trace, track->process);
     struct event event;
     start_event(&event, see_time(trace, track, time), kind, function);
     add_details(trace, &event, details, false);

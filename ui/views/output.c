@@ -1,10 +1,12 @@
 /* The program's console and logs, with the time and thread of each line. */
 #include "query/output.h"
 #include "analysis/no_output.h"
+#include "analysis/runs.h"
 #include "base/unicode.h"
 #include "ui/list.h"
 #include "ui/parts.h"
 #include "ui/prompt.h"
+#include "ui/runs.h"
 
 enum {
     TAB_STOP = 8,
@@ -287,6 +289,13 @@ static void go_to_writer(struct view *view, int step UNUSED)
         return;
     select_fragment(view);
     ui_go_to_selection(view->ui);
+    int64_t line = view->list.cursor.id, run = run_of_line(view->db, line);
+    if (run) {
+        ui_select_run(view->ui, view, run);
+        ui_fit_window(view->ui, 2);
+        view->ui->at.line = line;
+        ui_say(view->ui, "This is the run that the line is about. Backspace leads back.");
+    }
 }
 
 static void scroll_sideways(struct view *view, int step)

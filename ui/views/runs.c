@@ -1,13 +1,21 @@
-/* Requests, jobs and tests, the slowest first. Picking one narrows every view to it. */
-#include "query/runs.h"
+/* Requests, jobs and tests: those that failed, and then the slowest. Picking one narrows every
+ * view to it. */
+#include "analysis/runs.h"
+#include "base/map.h"
 #include "ui/list.h"
 #include "ui/parts.h"
+#include "ui/runs.h"
+
+enum {
+    ENDING_CELLS = sizeof "failed 500"
+};
 
 struct runs {
     struct view view;
     struct run_list ids;
     struct run run; /* the one last read */
     int64_t greatest;
+    size_t failures;
 };
 
 static struct runs *runs_of(struct view *view)
@@ -33,7 +41,27 @@ static void moved(struct view *view)
 {
     const struct run *run = read_run(view, view->list.cursor.id);
     if (run)
-        ui_select(view->ui, view, run->call, run->start);
+        ui_select_run(view->ui, view, run->id);
+}
+
+static void put_failures_first(struct runs *runs)
+{
+    struct run_list failed = {0}, rest = {0};
+    struct map is_failed = {0};
+    query_failed_runs(runs->view.db, &failed);
+    for (size_t i = 0; i < failed.count; i++)
+        *map_at(&is_failed, (uint64_t)failed.items[i]) = 1;
+    runs->failures = 0;
+    for (size_t i = 0; i < runs->ids.count; i++)
+        if (map_get(&is_failed, (uint64_t)runs->ids.items[i]))
+            runs->ids.items[runs->failures++] = runs->ids.items[i];
+        else
+            *ARRAY_ADD(rest) = runs->ids.items[i];
+    for (size_t i = 0; i < rest.count; i++)
+        runs->ids.items[runs->failures + i] = rest.items[i];
+    map_free(&is_failed);
+    free(failed.items);
+    free(rest.items);
 }
 
 static void load(struct view *view)
@@ -45,6 +73,8 @@ static void load(struct view *view)
         scope =
             (struct scope){.until = INT64_MAX, .threads = scope.threads, .measure = scope.measure};
     query_runs(view->db, &scope, &runs->ids);
+    runs->greatest = read_run(view, 0) ? runs->run.total[scope.measure] : 0;
+    put_failures_first(runs);
     size_t kept = 0;
     for (size_t i = 0; i < runs->ids.count && !ui_should_stop(view->ui); i++) {
         if (view->filter.typed && !(read_run(view, (int64_t)i) &&
@@ -56,9 +86,25 @@ static void load(struct view *view)
     }
     runs->ids.count = kept;
     view->list.count = (int64_t)kept;
-    runs->greatest = read_run(view, 0) ? runs->run.total[scope.measure] : 0;
     list_settle(view);
     moved(view);
+}
+
+static void add_ending(struct view *view, int64_t run, struct line *line)
+{
+    struct run_ending ending = query_run_ending(view->db, run);
+    bool is_ok = text_equal(ending.outcome, TEXT("ok"));
+    struct style style = is_ok                                        ? theme->faint
+                         : text_equal(ending.outcome, TEXT("failed")) ? theme->failure
+                                                                      : theme->warning;
+    int end = line->cells + ENDING_CELLS;
+    if (!is_ok || !ending.status.size) {
+        line_add_text(line, style, ending.outcome);
+        line_add(line, style, " ");
+    }
+    if (is_ok || (ending.status.size && is_digit(*ending.status.data)))
+        line_add_text(line, style, ending.status);
+    line_fill(line, theme->plain, ' ', MAX(end, line->cells + 1));
 }
 
 static void format(struct view *view, struct row row, int width, struct line *line)
@@ -77,6 +123,7 @@ static void format(struct view *view, struct row row, int width, struct line *li
                        (int)strlen(moment_label(ui, ui->summary->duration).text) + 2);
     }
     line_add(line, theme->plain, "  ");
+    add_ending(view, run->id, line);
     line_add_text(line, run->id == ui->at.scope.run ? theme->range : theme->plain,
                   buffer_text(&run->name));
 }
@@ -89,11 +136,15 @@ static void pick(struct view *view, int step UNUSED)
         return;
     moved(view);
     ui_go_to_selection(ui);
-    ui->at.scope.run = run->id;
-    ui->at.scope.from = run->start;
-    ui->at.scope.until = add_clamped(run->end, 1);
-    ui_set_window(ui, run->start, run->end - run->start);
-    ui_say(ui, "Every view is narrowed to this run. x widens them again.");
+    ui_narrow_to_run(ui, run->id);
+}
+
+static void draw(struct view *view)
+{
+    if (runs_of(view)->failures)
+        line_printf(&view->note, theme->failure, "%s failed   ",
+                    format_count((int64_t)runs_of(view)->failures).text);
+    list_note_position(view);
 }
 
 static void free_runs(struct view *view)
@@ -103,7 +154,7 @@ static void free_runs(struct view *view)
 }
 
 static const struct binding keys[] = {
-    {"Enter", NULL, pick, "Narrow every view to this run", "narrow to it"},
+    {"Enter", NULL, pick, "Narrow every view to this run, and go to its raise", "narrow to it"},
     {0},
 };
 
@@ -116,6 +167,6 @@ const struct view_type runs_view = {
     .has_filter = true,
     .lacks = lacks,
     .load = load,
-    .draw = list_note_position,
+    .draw = draw,
     .free = free_runs,
 };

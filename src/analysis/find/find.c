@@ -1,6 +1,7 @@
 #include "analysis/find/find.h"
 
 #include "base/heap.h"
+#include "query/moments.h"
 #include "query/output.h"
 #include "query/system.h"
 #include "query/values.h"
@@ -34,6 +35,9 @@ struct finder {
 
     struct system_row event; /* the next that matches, if `has_event` */
     bool has_event, seeks_event;
+
+    struct heap throws; /* the instants that match, by time */
+    struct instant instant;
 
     int64_t match;
     int64_t reached, passed; /* the latest call to be tried, and how many have been */
@@ -322,6 +326,44 @@ static void take_event(struct finder *finder)
     finder->seeks_event = true;
 }
 
+/* "Type: message", or just the type. */
+static struct text thrown_in(const struct instant *instant, struct buffer *scratch)
+{
+    struct text json = instant->arguments.size
+                           ? json_member(buffer_text(&instant->arguments), TEXT("exception"))
+                           : NO_TEXT;
+    return json.size ? json_unquote(json, scratch)
+                     : text_after(buffer_text(&instant->name), strlen("throw "));
+}
+
+/* One that its call ended by is found there. */
+static void gather_throws(struct finder *finder)
+{
+    struct instant *instant = &finder->instant;
+    struct buffer scratch = {0};
+    for (int64_t id = 0;
+         (id = query_throw_after(finder->db, id)) && query_instant(finder->db, id, instant);) {
+        struct text thrown = thrown_in(instant, &scratch);
+        if (needle_find(finder->search.needle, thrown).data &&
+            !text_equal(read_values(finder, instant->call).exception, thrown) &&
+            scope_has_thread(&finder->search.scope, db_lane(finder->db, instant->lane)->thread) &&
+            stack_passes(finder, instant->call))
+            heap_push(&finder->throws, instant->time, id);
+    }
+    buffer_free(&scratch);
+}
+
+static void take_throw(struct finder *finder)
+{
+    struct instant *instant = &finder->instant;
+    if (query_instant(finder->db, heap_pop(&finder->throws).value, instant))
+        add_finding(finder, (struct finding){.kind = FOUND_EXCEPTION,
+                                             .time = instant->time,
+                                             .call = instant->call,
+                                             .lane = instant->lane,
+                                             .instant = instant->id});
+}
+
 struct finder *finder_open(struct db *db, const struct search *search)
 {
     struct finder *finder = xcalloc(1, sizeof *finder);
@@ -348,6 +390,8 @@ static void catch_up(struct finder *finder)
         gather_lines(finder);
     if (finder->seeks_event)
         seek_event(finder);
+    if (!finder->has_begun && finder->search.needle && wants(finder, FOUND_EXCEPTION))
+        gather_throws(finder);
     finder->has_begun = true;
     finder->resumed = 0;
 }
@@ -364,9 +408,12 @@ bool finder_next(struct finder *finder, struct finding *finding)
                            : INT64_MAX;
         int64_t event = finder->has_event ? finder->event.time : INT64_MAX;
         int64_t other = MIN(MIN(start, end), line);
-        if (db_error(finder->db) || MIN(event, other) == INT64_MAX)
+        int64_t thrown = finder->throws.count ? finder->throws.items->key : INT64_MAX;
+        if (db_error(finder->db) || MIN(MIN(event, thrown), other) == INT64_MAX)
             return false;
-        if (event < other)
+        if (thrown < MIN(event, other))
+            take_throw(finder);
+        else if (event < other || other == INT64_MAX)
             take_event(finder);
         else if (end <= start && end <= line)
             take_end(finder);
@@ -413,6 +460,8 @@ void finder_close(struct finder *finder)
     free(finder->wanted);
     free(finder->starts.items);
     free(finder->ends.items);
+    free(finder->throws.items);
+    instant_free(&finder->instant);
     free(finder->ready.items);
     free(finder->lines.items);
     value_tree_free(&finder->tree);
@@ -428,6 +477,7 @@ void finding_describe(struct db *db, const struct finding *finding, struct buffe
     struct values values = {0};
     struct output_line line = {0};
     struct system_row row = {0};
+    struct instant instant = {0};
     name->size = json->size = 0;
     query_values(db, finding->call, &values);
     if (finding->kind == FOUND_ARGUMENT) {
@@ -439,6 +489,8 @@ void finding_describe(struct db *db, const struct finding *finding, struct buffe
         buffer_set(name, json_unescape(key, &values.result));
     } else if (finding->kind == FOUND_RETURN) {
         buffer_set(json, buffer_text(&values.result));
+    } else if (finding->instant && query_instant(db, finding->instant, &instant)) {
+        json_add_string(json, thrown_in(&instant, &values.result));
     } else if (finding->kind == FOUND_EXCEPTION) {
         json_add_string(json, buffer_text(&values.exception));
     } else if (query_system_event(db, finding->system_event, &row)) {
@@ -450,5 +502,6 @@ void finding_describe(struct db *db, const struct finding *finding, struct buffe
     }
     values_free(&values);
     system_row_free(&row);
+    instant_free(&instant);
     output_line_free(&line);
 }

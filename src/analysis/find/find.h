@@ -24,6 +24,7 @@ struct finding {
     int64_t line;         /* of output, or 0 */
     int argument;         /* its index */
     int64_t system_event; /* its number, or 0 */
+    int64_t instant;      /* of an exception that its call did not end by, or 0 */
 };
 
 /* One of the first two may be NULL. With both, the value is sought in the calls that pass. */

@@ -36,6 +36,16 @@ static bool last_escape(struct db *db, const struct lane *lane, bool has_failed,
            (has_failed ? back_to_thrower(db, call, NULL) : call->flags & CALL_THREW);
 }
 
+void descend_to_raiser(struct db *db, struct call *call)
+{
+    struct values values = {0};
+    struct call child;
+    query_values(db, call->id, &values);
+    while (query_last_child(db, call, &child) && back_to_thrower(db, &child, &values.exception))
+        *call = child;
+    values_free(&values);
+}
+
 bool fatal_raiser(struct db *db, const struct scope *scope, struct call *call)
 {
     const char *status = db_property(db, "exit");
@@ -52,12 +62,8 @@ bool fatal_raiser(struct db *db, const struct scope *scope, struct call *call)
     }
     if (!last.id)
         return false;
-    struct values values = {0};
-    query_values(db, last.id, &values);
-    while (query_last_child(db, &last, &other) && back_to_thrower(db, &other, &values.exception))
-        last = other;
-    values_free(&values);
     *call = last;
+    descend_to_raiser(db, call);
     return true;
 }
 

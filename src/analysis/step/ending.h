@@ -3,6 +3,8 @@
 
 #include "query/call.h"
 
+/* From a call that ended by an exception, to the innermost that the exception came out of. */
+void descend_to_raiser(struct db *db, struct call *call);
 /* The call that raised the exception which ended the run. False if none did. */
 bool fatal_raiser(struct db *db, const struct scope *scope, struct call *call);
 /* Where a thread stood when it was looked at: one in a deadlock, if so asked, or else for choice

@@ -1,5 +1,6 @@
 /* The events that are not edges of a thread's calls, but are tied to whichever is running. */
 #include "formats/recording/replay.h"
+#include "trace/tasks.h"
 
 /* Makes the frames that were only seen the stack of the next moment. Gives the moment's time. */
 static int64_t begin_moment(struct thread *thread)
@@ -105,17 +106,29 @@ static void take_async(struct thread *thread, struct text payload, bool enters)
     gather(thread);
     struct details details = replay->details;
     details.frame = (struct frame_facts){.called_from = enters ? replay->lane->at : 0};
+    if (thread->awaited_at)
+        details.frame.called_from = thread->awaited_at;
     details.measured = replay->details.flags = 0;
     replay->details.covered_elsewhere = 0;
-    (enters ? trace_async_enter
-            : trace_async_leave)(replay->reader->trace, replay->lane->thread, async.key, time,
-                                 function_numbered(replay->reader, async.function), &details);
+    (enters ? trace_async_enter : trace_async_leave)(
+        replay->reader->trace, thread->task ? thread->task : replay->lane->thread, async.key, time,
+        function_numbered(replay->reader, async.function), &details);
+    thread->awaited_at = thread->task = 0;
 }
 
 void moment_outline(struct thread *thread, struct text payload)
 {
-    (void)payload;
+    struct reader *reader = thread->replay.reader;
+    uint32_t awaiter[2]; /* its function and line; the task's name may follow */
     thread->replay.details.covered_elsewhere = MAX_TIME;
+    if (payload.size < sizeof awaiter)
+        return;
+    memcpy(awaiter, payload.data, sizeof awaiter);
+    if (awaiter[0] && awaiter[1])
+        thread->awaited_at = position_numbered(reader, awaiter[0], awaiter[1]);
+    if (payload.size > sizeof awaiter)
+        thread->task = trace_task(reader->trace, lane_thread(reader, thread->replay.lane),
+                                  text_after(payload, sizeof awaiter));
 }
 
 void moment_async_enter(struct thread *thread, struct text payload)

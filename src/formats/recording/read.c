@@ -221,6 +221,8 @@ void recording_read(const struct recording *recording, struct trace *trace, stru
         chunks_read(&reader, reading->wants_only_end && recording_is_kept(recording));
         snapshots_read(&reader, recording_is_live(recording));
         system_finish(&reader);
+        if (!reader.calls) /* its events alone do not show how long it ran */
+            trace_extent(trace, 0, nanoseconds(&reader, since_start(&reader, control->end_time)));
         stacks_finish(&reader);
         system_add_orphans(&reader);
         output_finish(&reader);

@@ -26,6 +26,7 @@ struct thread {
     bool is_adrift;             /* since a loss, no chunk has restated the open calls */
     ARRAY(struct raise) raises; /* by depth: the last to reach the call there */
     bool is_reporting;
+    uint32_t awaited_at, task; /* for the next async span: a position and a thread, or 0 */
 };
 
 /* Gives the details what the records before this event said. */

@@ -52,11 +52,53 @@ static bool module_matches(const char *pattern, const char *module)
                       (!strncmp(pattern, module, size) && module[size] == '.'));
 }
 
+static char spelled(char letter)
+{
+    return letter == '-' ? '_' : letter >= 'A' && letter <= 'Z' ? (char)(letter | 0x20) : letter;
+}
+
+static bool is_package(const char *name, const char *module)
+{
+    while (*name && spelled(*name) == spelled(*module))
+        name++, module++;
+    return !*name && (!*module || *module == '.');
+}
+
+/* A Python package goes by the name that it is installed under too, as yaml does by PyYAML. */
+static bool distribution_matches(const char *name, const struct function_facts *facts)
+{
+    static const char *const prefixes[] = {"", "py", "python-", "python3-"};
+    static const char *const others[][2] = {{"attrs", "attr"},
+                                            {"beautifulsoup4", "bs4"},
+                                            {"djangorestframework", "rest_framework"},
+                                            {"grpcio", "grpc"},
+                                            {"mysqlclient", "MySQLdb"},
+                                            {"pillow", "PIL"},
+                                            {"protobuf", "google.protobuf"},
+                                            {"psycopg2-binary", "psycopg2"},
+                                            {"pytest", "_pytest"},
+                                            {"scikit-image", "skimage"},
+                                            {"scikit-learn", "sklearn"}};
+    if (!facts->module || (facts->file ? !glob_matches("*.py", facts->file) : !!facts->name))
+        return false;
+    for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++) {
+        size_t size = strlen(prefixes[i]);
+        if (!strncasecmp(name, prefixes[i], size) && is_package(name + size, facts->module) &&
+            (!facts->file || strstr(facts->file, "-packages/")))
+            return true;
+    }
+    for (size_t i = 0; i < sizeof others / sizeof *others; i++)
+        if (!strchr(name, '.') && is_package(others[i][0], name) &&
+            is_package(others[i][1], facts->module))
+            return true;
+    return false;
+}
+
 /* Without the second test, `test*` would take in every file below a directory named tests. */
 static bool any_matches(const char *pattern, const struct function_facts *facts)
 {
     if (either_matches(pattern, facts->name, facts->alias) ||
-        module_matches(pattern, facts->module))
+        module_matches(pattern, facts->module) || distribution_matches(pattern, facts))
         return true;
     if (strchr(pattern, '/'))
         return path_matches(pattern, facts->file);

@@ -109,6 +109,14 @@ uint32_t log_stream(struct pool *pool, uint32_t owner, const struct log_file *fi
     return log_is_data(control, stream) ? 0 : stream;
 }
 
+uint32_t log_captured_stream(struct pool *pool, uint32_t owner)
+{
+    uint32_t stream = find_stream(pool, owner, "captured", true);
+    if (stream)
+        pool->control->logs[stream - RAW_FIRST_LOG].content = CONTENT_LINES;
+    return stream;
+}
+
 bool log_ignores_line(struct raw_control *control, const char *line)
 {
     return is_listed(control, RULE_NOT_SYSLOG, line);

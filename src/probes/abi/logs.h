@@ -24,6 +24,8 @@ enum log_bytes {
 
 /* Its stream, or 0 if it is no log. `owner` is as for pool_note. */
 uint32_t log_stream(struct pool *pool, uint32_t owner, const struct log_file *file);
+/* The stream for what a test runner keeps back from the console; 0 if there is no room. */
+uint32_t log_captured_stream(struct pool *pool, uint32_t owner);
 /* Judges the start of a write to any stream. */
 enum log_bytes log_judge(struct pool *pool, uint32_t owner, uint32_t stream, const char *bytes,
                          size_t size);

@@ -45,7 +45,8 @@ void console_claim(struct probe_thread *thread, struct claims *claims, int descr
                    const char *bytes, size_t size);
 /* The same for bytes that any thread may write, through any descriptor. Those that were not
  * certain to go to the stream are not shown if they never do. */
-void console_claim_for(struct probe_thread *thread, enum stream stream, bool is_certain, const char *bytes, size_t size);
+void console_claim_for(struct probe_thread *thread, enum stream stream, bool is_certain,
+                       const char *bytes, size_t size);
 /* Drops all but the last `kept` claimed bytes, which will never be written. */
 void console_withdraw(struct probe_thread *thread, struct claims *claims, size_t kept);
 
@@ -61,6 +62,9 @@ void console_jump(uintptr_t place);
 /* Styles what follows on stdout with escape sequences that the program means but does not write,
  * as when that is no terminal. */
 void console_style(const char *escapes);
+
+/* Outside probe_begin: text that a test printed, and that its runner keeps back. */
+void console_captured(const char *bytes, size_t size);
 
 /* For console capture's own files. */
 

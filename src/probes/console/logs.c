@@ -124,6 +124,22 @@ enum stream console_stream_of_path(const char *path)
     return file.stream;
 }
 
+static void find_captured(void *stream)
+{
+    *(_Atomic uint32_t *)stream = log_captured_stream(&probe_pool, probe.number);
+}
+
+void console_captured(const char *bytes, size_t size)
+{
+    static _Atomic uint32_t stream;
+    if (!size || !(probe.options & RAW_OPTION_LOGS) || probe.control->state & RAW_STOPPED)
+        return;
+    if (!stream)
+        probe_aside(find_captured, &stream);
+    if (stream)
+        console_sent(stream, bytes, size);
+}
+
 void logs_forget(int descriptor)
 {
     _Atomic uint64_t *verdict = &verdicts[(unsigned)descriptor % REMEMBERED];

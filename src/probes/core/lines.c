@@ -1,6 +1,7 @@
 #include "probes/core/lines.h"
 
 #include "probes/core/internal.h"
+#include "probes/core/value_text.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -100,7 +101,7 @@ const struct file_lines *file_lines_of(const char *file)
 
 void probe_hit(struct probe_thread *thread, uint32_t statement)
 {
-    if (probe_state(thread))
+    if (probe_state(thread) || !probe_keeps_details(thread))
         return;
     if (UNLIKELY(thread->detours & DETOUR_BEHIND))
         calls_catch_up(thread);

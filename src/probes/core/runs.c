@@ -13,6 +13,9 @@ enum {
 
 /* From a function's number to one more than its rule's. */
 static struct probe_table rules;
+/* For RULE_ONLY_RUNS: the keys of the runs that were chosen, and where the root of one stands. */
+static struct probe_table chosen_keys;
+static PROBE_LOCAL size_t chosen_depth;
 
 void runs_define(probe_function function, const struct function_facts *facts)
 {
@@ -158,7 +161,7 @@ probe_function probe_name_run(struct probe_thread *thread, probe_function functi
                        ? probe_hash(0, text.text)
                        : 0;
     if (rule->outcome) {
-        if ((key || !rule->key) && !fill(texts + rule->outcome, arguments, false, &text))
+        if (!fill(texts + rule->outcome, arguments, false, &text))
             probe_outcome(thread, key, text.text);
         return plain;
     }
@@ -169,6 +172,39 @@ probe_function probe_name_run(struct probe_thread *thread, probe_function functi
     fill(rule->run ? texts + rule->run : "", arguments, false, &text);
     memcpy(run->name, text.text, text.size + 1);
     return function | FUNCTION_TRACED;
+}
+
+static bool is_chosen(uint64_t key, const char *name)
+{
+    bool is = key && probe_table_get(&chosen_keys, key);
+    for (uint32_t i = 0; !is && *name && i < probe.control->rule_count; i++) {
+        struct raw_rule *rule = &raw_rules(probe.control)[i];
+        is = rule->kinds == RULE_ONLY_RUNS &&
+             filter_rule_takes(probe.control, rule, &(struct function_facts){.name = name});
+        if (is && key)
+            probe_table_put(&chosen_keys, key, true);
+    }
+    return is;
+}
+
+static bool is_in_chosen(const struct probe_thread *thread)
+{
+    return chosen_depth <= probe_depth(thread) && chosen_depth &&
+           thread->stack.frames[chosen_depth].state & FRAME_CHOSEN;
+}
+
+bool runs_are_chosen(const struct probe_thread *thread)
+{
+    return is_in_chosen(thread) || is_chosen(thread->next_run.key, thread->next_run.name);
+}
+
+static void choose(struct probe_thread *thread, struct probe_frame *root, uint64_t key,
+                   const char *name)
+{
+    if (probe.options & RAW_OPTION_ONLY_RUNS && is_chosen(key, name) && !is_in_chosen(thread)) {
+        root->state |= FRAME_CHOSEN;
+        chosen_depth = (size_t)(root - thread->stack.frames);
+    }
 }
 
 static void record_run(struct probe_thread *thread, struct raw_run run, const char *name)
@@ -185,6 +221,7 @@ static void record_run(struct probe_thread *thread, struct raw_run run, const ch
 
 void probe_run(struct probe_thread *thread, uint64_t key, const char *name)
 {
+    choose(thread, thread->stack.top, key, name);
     record_run(thread, (struct raw_run){key, 0}, name);
 }
 
@@ -203,6 +240,7 @@ void runs_enter(struct probe_thread *thread, struct probe_frame *frame)
     struct next_run *run = &thread->next_run;
     if (frame->state & FRAME_RECORDED) {
         frame->state |= run->is_request ? FRAME_REQUEST : 0;
+        choose(thread, frame, run->key, run->name);
         probe_function model = run->named_after ? run->named_after : frame->function;
         uint32_t function = run->is_unnamed ? 0 : model >> FUNCTION_SHIFT;
         /* An argument that was captured since may have shown that it holds a secret. */

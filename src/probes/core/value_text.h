@@ -71,18 +71,27 @@ bool probe_is_variable(const char *name, size_t name_size, const char *text, siz
 /* texts.c: the values that are spelled next are this function's. */
 void texts_begin(struct probe_thread *thread, probe_function function);
 
+/* runs.c: whether this is a run whose values and lines are kept. */
+bool runs_are_chosen(const struct probe_thread *thread);
+
+static inline bool probe_keeps_details(const struct probe_thread *thread)
+{
+    return LIKELY(!(probe.options & RAW_OPTION_ONLY_RUNS)) || runs_are_chosen(thread);
+}
+
 /* Ask before spelling anything: the first before probe_enter, the second before probe_leave. */
 bool probe_wants_arguments_slowly(struct probe_thread *thread, probe_function function);
 
 static inline bool probe_wants_arguments(struct probe_thread *thread, probe_function function)
 {
-    return UNLIKELY(function & FUNCTION_ARGUMENTS) &&
+    return UNLIKELY(function & FUNCTION_ARGUMENTS) && probe_keeps_details(thread) &&
            probe_wants_arguments_slowly(thread, function);
 }
 
 static inline bool probe_wants_result(struct probe_thread *thread)
 {
-    if (LIKELY(!(thread->stack.top->function & FUNCTION_RESULT)) || !probe_is_kept(thread))
+    if (LIKELY(!(thread->stack.top->function & FUNCTION_RESULT)) || !probe_keeps_details(thread) ||
+        !probe_is_kept(thread))
         return false;
     probe_charge(thread);
     texts_begin(thread, thread->stack.top->function);

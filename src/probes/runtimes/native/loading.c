@@ -1,6 +1,7 @@
 /* Patches each module as it is loaded, before any of its code runs. */
 #include "probes/abi/program.h"
 #include "probes/runtimes/native/patches.h"
+#include "probes/runtimes/shared/imports.h"
 
 struct pass {
     void (*prepare)(const struct dl_phdr_info *info, bool is_program);
@@ -100,6 +101,8 @@ void __gmon_start__(void)
 {
     if (probe_attach())
         patch_new(__builtin_return_address(0));
+    if (probe_on_load)
+        probe_on_load();
 }
 
 /* A program that was linked with -pg has its own definition of that. */

@@ -8,16 +8,18 @@
 
 struct python py;
 
+#define FIND(name) !!(*(void **)&py.name = dlsym(py.library, #name))
+
 static bool find_all(void)
 {
     bool complete = true;
-#define X(result, name, parameters) complete &= API_FIND(py, name);
+#define X(result, name, parameters) complete &= FIND(name);
     PYTHON_FUNCTIONS(X)
 #undef X
-#define X(result, name, parameters) (void)API_FIND(py, name);
+#define X(result, name, parameters) (void)FIND(name);
     PYTHON_VERSIONED_FUNCTIONS(X)
 #undef X
-#define X(name) complete &= API_FIND(py, name);
+#define X(name) complete &= FIND(name);
     PYTHON_OBJECTS(X)
 #undef X
     return complete;
@@ -26,16 +28,17 @@ static bool find_all(void)
 /* The header ends with the object's type, and `type` is its own type. */
 static size_t find_header_size(void)
 {
-    void **type = dlsym(RTLD_DEFAULT, "PyType_Type");
+    void **type = dlsym(py.library, "PyType_Type");
     for (size_t i = 1; type && i < 8; i++)
         if (type[i] == type)
             return (i + 1) * sizeof *type;
     return 0;
 }
 
-bool python_find_api(void)
+bool python_find_api(void *library)
 {
-    if (!dlsym(RTLD_DEFAULT, "Py_GetVersion"))
+    py.library = library;
+    if (!dlsym(py.library, "Py_GetVersion"))
         return false;
     if (find_all() && (py.header_size = find_header_size()) &&
         !strncmp(py.Py_GetVersion(), "3.", 2))

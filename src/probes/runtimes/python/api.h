@@ -215,6 +215,7 @@ struct python {
 #define X(name) py_object *name;
     PYTHON_OBJECTS(X)
 #undef X
+    void *library; /* a handle for dlsym */
     int minor_version;
     bool is_free_threaded;
     size_t header_size; /* of every object; a free-threaded build's is larger */
@@ -223,7 +224,7 @@ struct python {
 extern __attribute__((visibility("hidden"))) struct python py;
 
 /* False if this process has no Python, or one that cannot be traced, which the user is told. */
-bool python_find_api(void);
+bool python_find_api(void *library);
 
 static inline void *body_of(const py_object *object)
 {

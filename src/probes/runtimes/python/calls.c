@@ -5,7 +5,7 @@
 
 PROBE_LOCAL unsigned python_raising;
 PROBE_LOCAL uint32_t python_raised_at;
-PROBE_LOCAL bool python_has_parked;
+PROBE_LOCAL bool python_has_parked, python_may_be_closed;
 uint64_t python_hidden_cost;
 static PROBE_LOCAL py_object *passed_up; /* by a call that was recorded; never followed */
 
@@ -19,7 +19,11 @@ static void describe(struct value_text *text, py_object *exception)
 static void leave_by(struct probe_thread *thread, py_object *exception)
 {
     /* That is how a generator is closed, and no fault. */
-    bool is_closing = exception && !strcmp(type_body(type_of(exception))->name, "GeneratorExit");
+    bool is_closing = exception ? !strcmp(type_body(type_of(exception))->name, "GeneratorExit")
+                                : python_may_be_closed;
+    python_may_be_closed = false;
+    if (thread->stack.top->function & FUNCTION_RUNS)
+        python_root_raises(thread);
     bool is_told = !is_closing && probe_is_kept(thread);
     struct value_text text;
     value_text_start(&text);

@@ -1,4 +1,4 @@
-/* Names for code objects, and whose code they are. */
+/* Names for code objects. */
 #include "probes/runtimes/python/python.h"
 
 #include <stdio.h>
@@ -10,7 +10,6 @@ enum {
 
 struct probe_table codes;
 
-static char library[4096], main_package[NAME_SIZE];
 static struct code *_Atomic buckets[BUCKETS];
 static void (*destroy_original)(py_object *);
 
@@ -30,50 +29,6 @@ bool functions_prepare(void)
     if (!destroy_original)
         destroy_original = type_body(py.PyCode_Type)->destroy;
     return probe_patch((void **)&type_body(py.PyCode_Type)->destroy, (void *)destroy_code);
-}
-
-void functions_start(void)
-{
-    const char *file = text_of_str(item(loaded_module_dict("encodings"), "__file__"));
-    const char *end = file ? strstr(file, "/encodings/") : NULL;
-    if (!end && (file = text_of_str(py.PySys_GetObject("_stdlib_dir"))))
-        end = file + strlen(file);
-    if (end)
-        snprintf(library, sizeof library, "%.*s/", (int)(end - file), file);
-}
-
-void functions_run_module(const char *name)
-{
-    if (name)
-        snprintf(main_package, sizeof main_package, "%.*s", (int)strcspn(name, "."), name);
-}
-
-static bool is_within(const char *module, const char *package)
-{
-    size_t size = strlen(package);
-    return size && !strncmp(module, package, size) && (!module[size] || module[size] == '.');
-}
-
-/* multiprocessing runs the main module again, under another name. */
-static bool is_main(const char *module)
-{
-    return !strcmp(module, "__main__") || !strcmp(module, "__mp_main__");
-}
-
-static bool is_own(const char *module, const char *file)
-{
-    if (module && (is_main(module) || is_within(module, main_package)))
-        return true;
-    return file && *file != '<' && !(*library && !strncmp(file, library, strlen(library))) &&
-           !strstr(file, "/site-packages/") && !strstr(file, "/dist-packages/");
-}
-
-bool module_is_own(const char *name)
-{
-    py_object *file = name ? module_item(name, "__file__") : NULL;
-    bool own = name && is_own(name, text_of_str(file));
-    py.Py_DecRef(file);
-    return own;
 }
 
 /* Whether a class's attribute is a method with this code, or wraps one. */
@@ -144,7 +99,7 @@ probe_function python_define(struct function_facts facts)
     if (facts.module) {
         snprintf(dotted, sizeof dotted, "%s.%s", facts.module, facts.name);
         bool is_bare = !strcmp(facts.name, "<module>")
-                           ? is_main(facts.module)
+                           ? module_is_main(facts.module)
                            : facts.own || !strcmp(facts.module, "builtins");
         facts.alias = is_bare ? dotted : facts.name;
         facts.name = is_bare ? facts.name : dotted;
@@ -202,6 +157,8 @@ static void describe(struct code *code, py_object *object, struct function_facts
     facts.needs_rule = code->import_role == IMPORT_STEP;
     code->function = code->flags & CO_OPTIMIZED ? python_define(facts) : define_body(facts);
     coroutine_define(code, &facts);
+    if (code->function & FUNCTION_RUNS && module_runs_tests(facts.module))
+        streams_expect_tests();
     if (code->function & (FUNCTION_ARGUMENTS | FUNCTION_RUNS) || code->import_role == IMPORT_LOAD)
         keep_parameters(code, object, names, count);
     code->resumes_with_arguments =
@@ -252,11 +209,13 @@ struct code *code_define_open(struct probe_thread *thread, py_object *object,
                                    .module = text_of_str(module),
                                    .file = text_of_str(file),
                                    .line = (uint32_t)integer_attribute(object, "co_firstlineno")};
+    if (facts.module && module_is_main(facts.module) && !strcmp(name, "<module>"))
+        ownership_read_script(object, facts.file);
     /* Of the code that a library compiles into a module, the methods belong to the module. */
     if (facts.file && !strcmp(facts.file, "<string>") && item(globals, "__file__"))
         facts.own = strchr(facts.name, '.') && module_is_own(facts.module);
     else
-        facts.own = is_own(facts.module, facts.file);
+        facts.own = code_is_own(facts.module, facts.file);
     struct code *code = names ? find_or_add(object, &facts, names) : NULL;
     code = code ? code : &unknown;
     code->lines = python_lines(object, &facts);

@@ -60,6 +60,18 @@ py_object *stored_field(py_object *value, const char *name)
         for (struct py_member *member = type_body(type)->members; member && member->name; member++)
             if (!strcmp(member->name, name))
                 return read_member(value, member);
+    /* aiohttp's parser, which is in C, has getters for its fields. */
+    if (!strcmp(type_body(type_of(value))->name, "aiohttp._http_parser.RawRequestMessage"))
+        return attribute(value, name);
+    py_object *names =
+        has_flag(value, TYPE_IS_TUPLE) ? class_item(type_of(value), "_fields") : NULL;
+    ssize_t index = has_flag(names, TYPE_IS_TUPLE) ? py.PyTuple_Size(names) : 0;
+    while (index-- &&
+           !python_language.is_named((script_value)py.PyTuple_GetItem(names, index), name))
+        continue;
+    py.Py_DecRef(names);
+    if (index >= 0 && index < py.PyTuple_Size(value))
+        return new_reference(py.PyTuple_GetItem(value, index));
     py_object *dict = has_flag(value, TYPE_IS_DICT) ? new_reference(value) : attributes_dict(value);
     py_object *field = held_item(dict, name);
     py.Py_DecRef(dict);

@@ -4,7 +4,15 @@
 /* Instructions. */
 enum {
     NOT_BEGUN = -1,
+    RERAISE_39 = 48,
+    YIELD_FROM = 72,
+    RETURN_GENERATOR = 75,
     RETURN_VALUE = 83,
+    YIELD_VALUE = 86,
+    LOAD_CONST = 100,
+    RERAISE = 119,
+    SEND = 123,
+    GEN_START = 129,
     FIRST_RESUME = 151
 };
 
@@ -106,6 +114,26 @@ static bool is_suspending(py_object *object, py_object *frame)
            (instruction_of(object, frame) & 0xff) != RETURN_VALUE;
 }
 
+/* Closing a generator raises there, and C code takes the exception before it can be seen. Any other
+ * exception goes on to Python code. A `finally` or `with` raises it again. */
+static bool stands_at_yield(py_object *object, py_object *frame)
+{
+    static const char yielding[] = {YIELD_FROM, RETURN_GENERATOR, YIELD_VALUE,
+                                    LOAD_CONST, RERAISE,          RERAISE_39,
+                                    SEND,       (char)GEN_START,  (char)NOT_BEGUN};
+    const struct code *code = code_of(object);
+    return code && code->flags & CO_GENERATOR &&
+           memchr(yielding, instruction_of(object, frame), sizeof yielding);
+}
+
+/* What an await of asyncio's yields. This is asked at every return, so it only looks at a letter.
+ */
+static bool is_future(const py_object *value)
+{
+    const char *type = type_body(type_of(value))->name;
+    return *type == '_' && (!strncmp(type, "_asyncio.", 9) || !strcmp(type, "_GatheringFuture"));
+}
+
 static void on_frame_event(struct probe_thread *thread, py_object *frame, int what,
                            py_object *value)
 {
@@ -124,12 +152,14 @@ static void on_frame_event(struct probe_thread *thread, py_object *frame, int wh
         python_enter_code(thread, code, object, starts);
     } else if (LIKELY(value)) {
         const struct probe_frame *top = thread->stack.top;
-        if (UNLIKELY(top->function & FUNCTION_RESULT || top->state & FRAME_IN_SPAN) &&
+        if (UNLIKELY(top->function & (FUNCTION_RESULT | FUNCTION_RUNS) ||
+                     top->state & FRAME_IN_SPAN || is_future(value)) &&
             is_suspending(object, frame))
             value = python_yielded(code_of(object), value);
         python_leave(thread, object, value);
     } else {
         raised(thread, object);
+        python_may_be_closed = python_raising && stands_at_yield(object, frame);
     }
 }
 
@@ -190,8 +220,45 @@ static void toggle(bool on)
     }
 }
 
+/* hasattr and list(), among others, take an exception before any Python code can see it. It is then
+ * freed at once, with no error set. */
+static void before_freeing(py_object *exception)
+{
+    struct probe_thread *thread = python_raising && !py.PyErr_Occurred() ? probe_begin() : NULL;
+    if (thread) {
+        python_unwind(thread, exception);
+        probe_end(thread);
+    }
+}
+
+static void (*free_attribute_error)(py_object *), (*free_stop_iteration)(py_object *);
+
+static void destroy_attribute_error(py_object *exception)
+{
+    before_freeing(exception);
+    free_attribute_error(exception);
+}
+
+static void destroy_stop_iteration(py_object *exception)
+{
+    before_freeing(exception);
+    free_stop_iteration(exception);
+}
+
+static void watch_freeing(const char *symbol, void (**original)(py_object *),
+                          void (*destroy)(py_object *))
+{
+    py_object **type = dlsym(py.library, symbol);
+    if (type && !*original) {
+        *original = type_body(*type)->destroy;
+        probe_patch((void **)&type_body(*type)->destroy, (void *)destroy);
+    }
+}
+
 void profile_prepare(void)
 {
+    watch_freeing("PyExc_AttributeError", &free_attribute_error, destroy_attribute_error);
+    watch_freeing("PyExc_StopIteration", &free_stop_iteration, destroy_stop_iteration);
     hooks_start(on_profile, on_trace);
     python_calibrate(NULL, toggle);
 }

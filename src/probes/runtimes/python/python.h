@@ -60,6 +60,19 @@ struct variable variable_find(py_object *code, py_object *names, int index);
 /* Of the running function, as a new reference; or NULL. */
 py_object *variable_value(const struct variable *variable);
 
+/* ownership.c */
+
+void ownership_start(void);
+/* `name` is what follows -m. */
+void ownership_run_module(const char *name);
+/* Before the main module's code runs. */
+void ownership_read_script(py_object *code, const char *file);
+bool module_is_main(const char *module);
+bool module_runs_tests(const char *module);
+bool code_is_own(const char *module, const char *file);
+/* Whether a loaded module is the program's, or is included by name. */
+bool module_is_own(const char *name);
+
 /* functions.c */
 
 /* What is known of a code object. It outlives the object, and is shared by equal ones. */
@@ -71,6 +84,7 @@ struct code {
     bool resumes_with_arguments;
     uint64_t hash;
     struct code *next;
+    const char *name, *file;        /* of a library's coroutine; else NULL */
     const struct file_lines *lines; /* NULL unless they are recorded */
     int parameter_count;
     struct variable parameters[];
@@ -79,10 +93,6 @@ struct code {
 extern __attribute__((visibility("hidden"))) struct probe_table codes;
 
 bool functions_prepare(void);
-void functions_start(void);
-/* `name` is what follows -m. */
-void functions_run_module(const char *name);
-bool module_is_own(const char *name);
 /* For the code that is running. */
 struct code *code_define(struct probe_thread *thread, py_object *object);
 /* For code that began unheard, and may not be the innermost. */
@@ -161,12 +171,20 @@ char *python_parameter_list(py_object *names, int count, char *list, size_t room
 /* The function to enter, for code with FUNCTION_RUNS. */
 probe_function python_root(struct probe_thread *thread, const struct code *code, bool starts);
 
+/* After that function is entered, if it is a root. */
+void python_root_entered(struct probe_thread *thread, const struct code *code, bool starts);
+/* Before the innermost call, a root, returns and does not merely await. */
+void python_root_ends(struct probe_thread *thread);
+void python_root_raises(struct probe_thread *thread);
+
 /* coroutines.c */
 
 void coroutine_define(struct code *code, const struct function_facts *facts);
 /* Enters a step of code that has `running`. */
 void coroutine_enter(struct probe_thread *thread, const struct code *code, py_object *object,
                      probe_function function, bool starts);
+/* Before any other coroutine's frame is left, to await. */
+void coroutine_pass(struct probe_thread *thread);
 /* Before a frame with FRAME_IN_SPAN is left. With no result it awaits, and with no exception it
  * was closed. */
 void coroutine_leave(struct probe_thread *thread, py_object *result);
@@ -180,6 +198,8 @@ extern PROBE_LOCAL unsigned python_raising;
 extern PROBE_LOCAL uint32_t python_raised_at;
 /* Set when the thread's stack is that of a greenlet that has just switched away. */
 extern PROBE_LOCAL bool python_has_parked;
+/* Set with python_raising, if the innermost call is a generator that may only have been closed. */
+extern PROBE_LOCAL bool python_may_be_closed;
 /* Ticks that a call costs even when it is not shown. */
 extern __attribute__((visibility("hidden"))) uint64_t python_hidden_cost;
 
@@ -253,11 +273,13 @@ static inline __attribute__((always_inline)) void python_enter_code(struct probe
         function = python_root(thread, code, starts);
     if (UNLIKELY(code->running)) {
         coroutine_enter(thread, code, object, function, starts);
-        return;
+    } else {
+        if ((starts || code->resumes_with_arguments) && probe_wants_arguments(thread, function))
+            python_arguments(thread, code);
+        python_enter(thread, function, object, true);
     }
-    if ((starts || code->resumes_with_arguments) && probe_wants_arguments(thread, function))
-        python_arguments(thread, code);
-    python_enter(thread, function, object, true);
+    if (UNLIKELY(function & FUNCTION_RUNS))
+        python_root_entered(thread, code, starts);
 }
 
 static inline void python_enter_builtin(struct probe_thread *thread, py_object *callable,
@@ -274,8 +296,12 @@ static inline __attribute__((always_inline)) void python_leave(struct probe_thre
 {
     if (!probe_unwind(thread, (uintptr_t)key))
         return;
+    if (UNLIKELY(thread->stack.top->function & FUNCTION_RUNS) && value)
+        python_root_ends(thread);
     if (UNLIKELY(thread->stack.top->state & FRAME_IN_SPAN))
         coroutine_leave(thread, value);
+    else if (UNLIKELY(!value) && thread->stack.top->code)
+        coroutine_pass(thread);
     else if (value && probe_wants_result(thread))
         python_result(thread, value);
     probe_leave(thread);
@@ -435,3 +461,5 @@ void wrap_builtins_of(py_object *module_dict);
 /* streams.c */
 
 void streams_start(void);
+/* From now on, what a test runner captures is recorded too. */
+void streams_expect_tests(void);

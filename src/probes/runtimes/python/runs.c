@@ -10,6 +10,10 @@ enum {
 };
 
 static struct probe_table keys; /* of the generators that are roots, by frame */
+/* A coroutine's run is open until it returns. Middleware may hand a request to another task, which
+ * joins the run because its first argument is the same object. */
+static struct probe_table open_runs; /* by that argument */
+static struct probe_table subjects;  /* that argument, by the frame that opened the run */
 
 static bool is_receiver(const char *name)
 {
@@ -33,6 +37,17 @@ struct call {
     int first; /* 1 if there is a receiver */
 };
 
+/* Fields that no object stores. */
+static bool format_special(struct value_text *text, py_object *holder, const char *field)
+{
+    uint64_t run = strcmp(field, "__run__") ? 0 : probe_table_get(&open_runs, (uintptr_t)holder);
+    if (run)
+        format_unsigned(text, run);
+    else if (!strcmp(field, "__class__"))
+        format_text(text, short_type_name(type_of(holder)));
+    return text->size;
+}
+
 static bool look(void *context, int argument, char *const *fields, int field_count,
                  struct value_text *text)
 {
@@ -41,8 +56,7 @@ static bool look(void *context, int argument, char *const *fields, int field_cou
     py_object *value = argument < 0 ? NULL : variable_value(&call->code->parameters[argument]);
     for (int i = 0; value && i < field_count; i++) {
         py_object *holder = value;
-        if (i == field_count - 1 && !strcmp(fields[i], "__class__")) {
-            format_text(text, short_type_name(type_of(holder)));
+        if (i == field_count - 1 && format_special(text, holder, fields[i])) {
             py.Py_DecRef(holder);
             return true;
         }
@@ -75,6 +89,58 @@ static probe_function name_run(struct probe_thread *thread, const struct code *c
     return probe_name_run(thread, code->function, &arguments);
 }
 
+static void open_run(struct probe_thread *thread, const struct code *code, uintptr_t frame,
+                     uint64_t fresh)
+{
+    int first = code->parameter_count && is_receiver(code->parameters->name);
+    py_object *subject = thread->next_run.is_request && first < code->parameter_count
+                             ? variable_value(&code->parameters[first])
+                             : NULL;
+    uint64_t joined = subject ? probe_table_get(&open_runs, (uintptr_t)subject) : 0;
+    char digits[24]; /* so that a rule whose key is {scope.__run__} arrives at the same */
+    snprintf(digits, sizeof digits, "%llu", (unsigned long long)(joined ? joined : fresh));
+    thread->next_run.key = probe_hash(0, digits);
+    probe_table_put(&subjects, frame, joined ? 0 : subject ? (uintptr_t)subject : frame);
+    if (subject && !joined)
+        probe_table_put(&open_runs, (uintptr_t)subject, fresh);
+    py.Py_DecRef(subject);
+}
+
+/* 0 unless the innermost call is a coroutine that opened a run. */
+static uintptr_t opening_frame(const struct probe_thread *thread)
+{
+    const struct code *code = code_of((py_object *)thread->stack.top->code);
+    uintptr_t frame = code && code->flags & CO_COROUTINE ? thread->stack.top->room : 0;
+    return frame && probe_table_get(&subjects, frame) ? frame : 0;
+}
+
+static void close_run(struct probe_thread *thread, const char *outcome)
+{
+    uintptr_t frame = opening_frame(thread);
+    if (!frame)
+        return;
+    probe_outcome(thread, 0, outcome);
+    probe_table_put(&open_runs, probe_table_get(&subjects, frame), 0);
+    probe_table_put(&subjects, frame, 0);
+}
+
+void python_root_entered(struct probe_thread *thread, const struct code *code, bool starts)
+{
+    thread->stack.top->room = code->flags & CO_COROUTINE ? (uintptr_t)py.PyEval_GetFrame() : 0;
+    if (starts && opening_frame(thread))
+        probe_outcome(thread, 0, "unfinished");
+}
+
+void python_root_ends(struct probe_thread *thread)
+{
+    close_run(thread, "ok");
+}
+
+void python_root_raises(struct probe_thread *thread)
+{
+    close_run(thread, "failed");
+}
+
 probe_function python_root(struct probe_thread *thread, const struct code *code, bool starts)
 {
     static _Atomic uint32_t generators;
@@ -84,8 +150,13 @@ probe_function python_root(struct probe_thread *thread, const struct code *code,
     uint64_t *key = &thread->next_run.key;
     if (starts) {
         function = name_run(thread, code);
-        if (frame && function & FUNCTION_RUNS && !*key)
+        if (frame && probe_table_get(&subjects, frame))
+            probe_table_put(&subjects, frame, 0);
+        if (frame && function & FUNCTION_RUNS && !*key) {
             *key = (uint64_t)probe.number << 33 | (uint64_t)++generators << 1;
+            if (code->flags & CO_COROUTINE)
+                open_run(thread, code, frame, *key);
+        }
         if (frame && (*key || probe_table_get(&keys, frame)))
             probe_table_put(&keys, frame, *key);
     } else if (frame && (*key = probe_table_get(&keys, frame))) {

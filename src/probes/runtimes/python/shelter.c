@@ -20,7 +20,7 @@ void shelter_start(void)
     const struct {
         const char *name;
         py_object *(*make)(void);
-    } **table = py.PyGC_Disable ? NULL : dlsym(RTLD_DEFAULT, "PyImport_Inittab");
+    } **table = py.PyGC_Disable ? NULL : dlsym(py.library, "PyImport_Inittab");
     for (size_t i = 0; table && (*table)[i].name; i++) {
         py_object *module = strcmp((*table)[i].name, "gc") ? NULL : (*table)[i].make();
         if (module && (enable = function_named(module, "enable")) &&

@@ -80,9 +80,9 @@ static void set_evaluator(const struct poke *unused)
 /* It is found by setting it once. */
 static bool find_slot(void *interpreter)
 {
-    evaluator *(*get)(void *) = dlsym(RTLD_DEFAULT, "_PyInterpreterState_GetEvalFrameFunc");
-    void (*set)(void *, evaluator *) = dlsym(RTLD_DEFAULT, "_PyInterpreterState_SetEvalFrameFunc");
-    evaluate = (evaluator *)dlsym(RTLD_DEFAULT, "_PyEval_EvalFrameDefault");
+    evaluator *(*get)(void *) = dlsym(py.library, "_PyInterpreterState_GetEvalFrameFunc");
+    void (*set)(void *, evaluator *) = dlsym(py.library, "_PyInterpreterState_SetEvalFrameFunc");
+    evaluate = (evaluator *)dlsym(py.library, "_PyEval_EvalFrameDefault");
     dlerror();
     if (!get || !set || !evaluate || get(interpreter) != evaluate)
         return false;

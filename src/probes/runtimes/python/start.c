@@ -1,9 +1,11 @@
 /* Tracing starts from an audit hook, which is added before the interpreter starts. Nothing is
  * imported and no variable is needed, so -I, -E and -S make no difference. */
 #include "probes/runtimes/python/python.h"
+#include "probes/runtimes/shared/imports.h"
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <link.h>
 #include <stdio.h>
 
 static enum {
@@ -63,7 +65,7 @@ static void start_tracing(bool ready)
     struct python_shelter shelter = python_shelter();
     streams_start();
     if (ready) {
-        functions_start();
+        ownership_start();
         (py.minor_version < 12 ? profile_start : monitoring_start)();
         imports_start();
         probe_runtime(name);
@@ -81,11 +83,25 @@ static bool imports_encodings(const char *event, py_object *arguments)
     return name && !strcmp(name, "encodings");
 }
 
+/* The interpreter itself imports these from C, before any program. */
+static bool is_hosts_import(const char *event, py_object *arguments)
+{
+    static const char *const own[] = {"_*",          "encodings*", "linecache", "readline",
+                                      "rlcompleter", "site",       "warnings",  "zipimport"};
+    const char *name =
+        strcmp(event, "import") ? NULL : text_of_str(py.PyTuple_GetItem(arguments, 0));
+    for (size_t i = 0; name && i < sizeof own / sizeof *own; i++)
+        if (glob_matches(own[i], name))
+            return false;
+    return name;
+}
+
 /* The first code that is run from C once the interpreter is up is the program. A host such as
  * mod_wsgi runs it in another interpreter. */
-static bool begins_program(const char *event)
+static bool begins_program(const char *event, py_object *arguments)
 {
     return (!strncmp(event, "cpython.run_", 12) || !strcmp(event, "exec") ||
+            is_hosts_import(event, arguments) ||
             !strcmp(event, "cpython.PyInterpreterState_New")) &&
            py.Py_IsInitialized() && !py.PyEval_GetFrame() &&
            py.PyInterpreterState_Get() == py.PyInterpreterState_Main();
@@ -97,15 +113,16 @@ static int on_audit(const char *event, py_object *arguments, void *context)
     static bool ready;
     int saved = errno;
     if (*event == 'c' && !strcmp(event, "cpython.run_module"))
-        functions_run_module(text_of_str(py.PyTuple_GetItem(arguments, 0)));
-    if (stage == UNPREPARED && (imports_encodings(event, arguments) || begins_program(event))) {
+        ownership_run_module(text_of_str(py.PyTuple_GetItem(arguments, 0)));
+    if (stage == UNPREPARED &&
+        (imports_encodings(event, arguments) || begins_program(event, arguments))) {
         stage = PREPARING;
         ready = prepare();
         stage = PREPARED;
     }
     if (stage == STARTED)
         standby_audit(event, arguments);
-    if (stage == PREPARED && begins_program(event)) {
+    if (stage == PREPARED && begins_program(event, arguments)) {
         stage = STARTED;
         start_tracing(ready);
     } else if (stage == STARTED && ready && py.minor_version < 12) {
@@ -138,10 +155,11 @@ void python_start_again(void)
     py.PySys_AddAuditHook(on_audit, NULL);
 }
 
-PROBE_CONSTRUCTOR static void start(void)
+/* `library` is a handle for dlsym. */
+static void await_interpreter(void *library)
 {
     int saved = errno;
-    if (probe.control && python_find_api()) {
+    if (python_find_api(library)) {
         py.PyMem_GetAllocator(0, &first_allocator);
         struct py_allocator noting = first_allocator;
         noting.allocate = note_entry;
@@ -151,4 +169,33 @@ PROBE_CONSTRUCTOR static void start(void)
     }
     dlerror();
     errno = saved;
+}
+
+static int find_libpython(struct dl_phdr_info *module, size_t size, void *path)
+{
+    (void)size;
+    bool is_it = glob_matches("libpython3.*.so*", basename(module->dlpi_name));
+    if (is_it)
+        *(const char **)path = module->dlpi_name;
+    return is_it;
+}
+
+/* It is not yet among what dlsym searches by default, and may never be. The handle is kept, since
+ * the probe goes on pointing into it. */
+static void look_for_libpython(void)
+{
+    const char *path = NULL;
+    if (py.Py_GetVersion || !dl_iterate_phdr(find_libpython, &path))
+        return;
+    void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+    if (library)
+        await_interpreter(library);
+}
+
+PROBE_CONSTRUCTOR static void start(void)
+{
+    if (!probe.control)
+        return;
+    await_interpreter(RTLD_DEFAULT);
+    probe_on_load = look_for_libpython;
 }

@@ -101,8 +101,58 @@ static py_object *pass(const struct layer *layer, py_object *self, py_object *da
     return result;
 }
 
+static method *write_string;
+static bool runs_tests;
+
+static void capture(py_object *data)
+{
+    char *bytes;
+    ssize_t size;
+    struct python_shelter shelter = python_shelter();
+    py_object *encoded =
+        has_flag(data, TYPE_IS_STR) ? encode_start(data, 1 << 20, &bytes, &size) : NULL;
+    if (encoded)
+        console_captured(bytes, (size_t)size);
+    py.Py_DecRef(encoded);
+    python_unshelter(shelter);
+}
+
+/* For each test, pytest adds two handlers to the root logger. The last is for its report. */
+static bool is_reported_log(py_object *stream)
+{
+    const char *module = text_of_str(item(py.PyEval_GetGlobals(), "__name__"));
+    if (!module || strcmp(module, "logging"))
+        return false;
+    struct python_shelter shelter = python_shelter();
+    py_object *root = module_item("logging", "root");
+    py_object *handlers = root ? stored_field(root, "handlers") : NULL, *its_stream = NULL;
+    for (ssize_t i = has_flag(handlers, TYPE_IS_LIST) ? py.PyList_Size(handlers) : 0;
+         i-- && !its_stream;) {
+        py_object *handler = list_item(handlers, i);
+        if (handler && !strcmp(type_body(type_of(handler))->name, "LogCaptureHandler"))
+            its_stream = stored_field(handler, "stream");
+        py.Py_DecRef(handler);
+    }
+    py.Py_DecRef(its_stream);
+    py.Py_DecRef(handlers);
+    py.Py_DecRef(root);
+    python_unshelter(shelter);
+    return its_stream == stream;
+}
+
+static py_object *write_to_string(py_object *self, py_object *data)
+{
+    if (self == py.PySys_GetObject("stdout") || self == py.PySys_GetObject("stderr") ||
+        is_reported_log(self))
+        capture(data);
+    return write_string(self, data);
+}
+
 static py_object *write_text(py_object *self, py_object *data)
 {
+    const char *type = runs_tests ? type_body(type_of(self))->name : "";
+    if (*type && (!strcmp(type, "EncodedFile") || !strcmp(type, "CaptureIO")))
+        capture(data);
     return pass(&text, self, data);
 }
 
@@ -175,6 +225,14 @@ static py_object *report_in_thread(py_object *self, py_object *arguments)
     py_object *result = print_uncaught_in_thread(self, arguments);
     mark_report(false);
     return result;
+}
+
+void streams_expect_tests(void)
+{
+    if (!runs_tests)
+        write_string =
+            replace(item(loaded_module_dict("_io"), "StringIO"), "write", METH_O, write_to_string);
+    runs_tests = true;
 }
 
 void streams_start(void)

@@ -6,6 +6,8 @@
 #include <link.h>
 #include <string.h>
 
+void (*probe_on_load)(void);
+
 static uintptr_t dynamic_entry(const struct link_map *module, ElfW(Sxword) tag)
 {
     const ElfW(Dyn) *entry = module->l_ld;

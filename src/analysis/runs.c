@@ -1,0 +1,174 @@
+#include "analysis/runs.h"
+
+#include "analysis/step/ending.h"
+#include "analysis/words.h"
+#include "query/output.h"
+#include "query/roles.h"
+#include "query/values.h"
+
+enum {
+    LONGEST_REPORT = 400 /* lines about one failure */
+};
+
+/* What a test caught on purpose lies deeper than what ended it, and so the outermost is best. */
+static bool outranks(struct db *db, const struct call *call, const struct call *other)
+{
+    bool is_own = query_role(db, call) == ROLE_OWN;
+    if (is_own != (query_role(db, other) == ROLE_OWN))
+        return is_own;
+    return call->depth != other->depth ? call->depth < other->depth : call->end > other->end;
+}
+
+/* A server may hand the work to another task or thread, and raise again what that raised. */
+static bool follow_handover(struct db *db, const struct run *run, struct call *call)
+{
+    struct call_list throwers = {0};
+    struct values wanted = {0}, values = {0};
+    struct call best = {0};
+    query_values(db, call->id, &wanted);
+    query_throwers_of_run(db, run, true, &throwers);
+    for (const struct call *each = throwers.items; each < throwers.items + throwers.count; each++) {
+        query_values(db, each->id, &values);
+        if (db_lane(db, each->lane)->kind == LANE_MAIN && each->end <= call->end &&
+            each->end > best.end && query_role(db, each) == ROLE_OWN &&
+            text_equal(buffer_text(&values.exception), buffer_text(&wanted.exception)))
+            best = *each;
+    }
+    *call = best.id ? best : *call;
+    values_free(&wanted);
+    values_free(&values);
+    free(throwers.items);
+    return best.id;
+}
+
+bool run_raiser(struct db *db, int64_t id, struct call *call)
+{
+    struct run run = {0};
+    struct call_list throwers = {0};
+    if (text_equal(query_run_ending(db, id).outcome, TEXT("failed")) && query_run(db, id, &run))
+        query_throwers_of_run(db, &run, false, &throwers);
+    for (size_t i = 0; i < throwers.count; i++)
+        if (!i || outranks(db, &throwers.items[i], call))
+            *call = throwers.items[i];
+    if (throwers.count) {
+        struct call root = {0};
+        int depth = call->depth;
+        descend_to_raiser(db, call);
+        bool is_async = query_call(db, run.call, &root) && root.end < run.end;
+        if (is_async && query_role(db, call) != ROLE_OWN && follow_handover(db, &run, call)) {
+            depth = call->depth;
+            descend_to_raiser(db, call);
+        }
+        while (call->depth > depth && query_role(db, call) != ROLE_OWN &&
+               query_call(db, call->parent, call))
+            continue;
+    }
+    buffer_free(&run.name);
+    free(throwers.items);
+    return throwers.count;
+}
+
+static bool is_logged_in(struct text name, const void *context)
+{
+    const struct text *line = context;
+    const char *at = text_find(name, TEXT(" /")) ? text_find(*line, name) : NULL;
+    return at && (at + name.size == line->data + line->size || strchr(" ?\"", at[name.size]));
+}
+
+/* How many parts of a test's name, such as "a.py::Cart::test_total", are words of the line; none
+ * unless the last is. */
+static int parts_named(struct text line, struct text name)
+{
+    int count = 0;
+    if (name.size && find_word(line, name))
+        return (int)name.size;
+    for (const char *end = name.data + name.size, *at = end; end > name.data;
+         end = at = at - (at > name.data)) {
+        for (int brackets = 0; at > name.data && (brackets > 0 || !strchr(".:#/", at[-1])); at--)
+            brackets += (at[-1] == ']') - (at[-1] == '[');
+        bool is_named = at < end && find_word(line, text_between(at, end));
+        if (!is_named && !count)
+            return 0;
+        count += is_named;
+    }
+    return count;
+}
+
+typedef ARRAY(struct run) runs_read;
+
+static int64_t best_named(const runs_read *runs, struct text line)
+{
+    int64_t best = 0;
+    int most = 0;
+    for (const struct run *run = runs->items; run < runs->items + runs->count; run++) {
+        int parts = parts_named(line, buffer_text(&run->name));
+        best = parts > most ? run->id : best;
+        most = MAX(most, parts);
+    }
+    return best;
+}
+
+/* A report is what the runner itself prints, between tests or after them. */
+static bool is_of_report(struct db *db, const struct output_line *line)
+{
+    struct call writer;
+    return !query_call(db, line->fragments.items->call, &writer) ||
+           (query_role(db, &writer) != ROLE_OWN && !query_run_of_call(db, writer.id));
+}
+
+/* The nearest line above that names a failure is its heading, unless a section ends first. */
+static int64_t test_reported(struct db *db, struct output_line *line)
+{
+    struct run_list failed = {0};
+    runs_read runs = {0};
+    query_failed_runs(db, &failed);
+    for (size_t i = 0; i < failed.count; i++) {
+        struct run run = {0};
+        if (query_run(db, failed.items[i], &run) && run.start <= line->fragments.items->time &&
+            !text_find(buffer_text(&run.name), TEXT(" /")))
+            *ARRAY_ADD(runs) = run;
+        else
+            buffer_free(&run.name);
+    }
+    int64_t found = 0;
+    for (int left = runs.count ? LONGEST_REPORT : 0; left && is_of_report(db, line); left--) {
+        struct text text = buffer_text(&line->text);
+        if ((found = best_named(&runs, text)) || text_starts(text, TEXT("====")) ||
+            !query_line(db, line->number - 1, line))
+            break;
+    }
+    for (size_t i = 0; i < runs.count; i++)
+        buffer_free(&runs.items[i].name);
+    free(runs.items);
+    free(failed.items);
+    return found;
+}
+
+static int64_t request_logged(struct db *db, const struct output_line *line)
+{
+    struct text text = buffer_text(&line->text);
+    struct run run = {0};
+    bool is_inside = query_run(db, query_run_of_call(db, line->fragments.items->call), &run) &&
+                     is_logged_in(buffer_text(&run.name), &text);
+    buffer_free(&run.name);
+    return is_inside ? run.id
+                     : query_run_near(db, line->fragments.items->time, is_logged_in, &text);
+}
+
+int64_t run_of_line(struct db *db, int64_t number)
+{
+    struct output_line line = {0};
+    struct call writer;
+    int64_t run = 0;
+    if (db_summary(db)->runs && query_line(db, number, &line)) {
+        int64_t call = line.fragments.items->call;
+        /* What a handler prints leads to the handler. */
+        bool is_handlers = query_run_of_call(db, call) &&
+                           query_own_call(db, call, DEED_OUTPUT, &writer) &&
+                           query_role(db, &writer) == ROLE_OWN && query_run_of_call(db, writer.id);
+        run = is_handlers ? 0 : request_logged(db, &line);
+        run = run ? run : test_reported(db, &line);
+    }
+    output_line_free(&line);
+    return run;
+}

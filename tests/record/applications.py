@@ -1,0 +1,356 @@
+"""Python as application developers run it: tests, tools, servers and tasks."""
+import http.client
+import json
+import os
+import socket
+import subprocess
+import sys
+import textwrap
+
+from recorder import PYTHONS, Recording, on_each_python
+
+sys.path.append(os.path.join(os.path.dirname(__file__), "..", "screen"))
+import terminal  # noqa: E402
+
+SYSTEM_PYTHON = "/usr/bin/python3"
+
+PYTEST_SUITE = """\
+    import logging, pytest
+    def parse(text):
+        return int(text)
+    def total(prices):
+        print("adding", prices)
+        logging.getLogger("shop").warning("odd basket %d", len(prices))
+        return sum(parse(price) for price in prices)
+    def test_empty():
+        assert total([]) == 0
+    def test_typo():
+        with pytest.raises(ValueError):
+            parse("expected")
+        total(["1", "2O"])
+    def test_sum():
+        assert total(["1"]) == 2
+    @pytest.mark.skip
+    def test_later(): pass
+    """
+
+
+class Applications(Recording):
+    def need_modules(self, *names):
+        self.python = SYSTEM_PYTHON
+        finds = f"import importlib.util as u, sys; sys.exit(not all(map(u.find_spec, {names})))"
+        self.need(os.path.exists(self.python) and
+                  not subprocess.run([self.python, "-c", finds]).returncode, ", ".join(names))
+
+    def runs(self):
+        return {row["name"]: row for row in self.rows("runs", self.db)}
+
+    def endings(self):
+        return {name: (row["outcome"], row["status"]) for name, row in self.runs().items()}
+
+    def raise_of(self, name):
+        last = self.rows("stack", self.db, "--run", self.runs()[name]["run"])[-1]
+        return last["function"], last["at_line"]
+
+    def run_told_by(self, part):
+        line = next(row["line"] for row in self.rows("output", self.db) if part in row["text"])
+        told = self.tracetui("stack", self.db, "--line", line).stderr.decode()
+        return next((name for name, row in self.runs().items()
+                     if f"about run {row['run']};" in told), None)
+
+    def pytest(self, *options):
+        self.need_modules("pytest")
+        self.script(PYTEST_SUITE, "test_shop.py")
+        return self.record([self.python, "-m", "pytest", "-p", "no:cacheprovider"], *options,
+                           status=1, env={**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
+
+
+class Tests(Applications):
+    def test_pytest(self):
+        done = self.pytest()
+        self.assertEqual(self.raw("stdout"), done.stdout)
+        self.assertIn(b"2 of 4 runs failed", done.stderr)
+        self.assertEqual(self.endings(), {
+            "test_shop.py::test_empty": ("ok", None), "test_shop.py::test_typo": ("failed", None),
+            "test_shop.py::test_sum": ("failed", None),
+            "test_shop.py::test_later": ("ok", "skipped")})
+        self.assertLess(sum(self.counts().values()), 100)
+        self.assertEqual(self.raise_of("test_shop.py::test_typo"), ("parse", 3))
+        self.assertEqual(self.raise_of("test_shop.py::test_sum"), ("test_sum", 15))
+        captured = self.rows("output", self.db, "--stream", "captured")
+        self.assertEqual([row["function"] for row in captured], ["total"] * 6)
+        self.assertEqual(captured[0]["text"], "adding []")
+        self.assertIn("odd basket 0", captured[1]["text"])
+        self.assertEqual(self.run_told_by("E       ValueError"), "test_shop.py::test_typo")
+        self.assertEqual(self.run_told_by("FAILED test_shop.py::test_sum"),
+                         "test_shop.py::test_sum")
+        self.assertIsNone(self.run_told_by("2 failed"))
+
+    def test_values_and_lines_only_in_some_runs(self):
+        self.pytest("--args", "--lines", "--only-runs", "test_sum")
+        self.assertEqual([call["args"] for call in self.calls("total") if call["args"]],
+                         [{"prices": "['1']"}])
+        hit = {row["line"] for row in self.rows("lines", self.db) if row["hits"]}
+        self.assertEqual(hit, {3, 5, 6, 7, 15})
+
+    @on_each_python
+    def test_unittest(self):
+        self.script("""\
+            import unittest
+            def price(): print("pricing"); return 3
+            class Shop(unittest.TestCase):
+                def test_right(self): self.assertEqual(price(), 3)
+                def test_wrong(self): self.assertEqual(price(), 4)
+                def test_broken(self): {}["key"]
+                def test_parts(self):
+                    with self.subTest(1): self.fail()
+                @unittest.skip("later")
+                def test_later(self): pass
+            """, "test_shop.py")
+        self.record([self.python, "-m", "unittest", "-b"], status=1)
+        self.assertEqual(self.endings(), {
+            "Shop.test_right": ("ok", None), "Shop.test_wrong": ("failed", None),
+            "Shop.test_broken": ("failed", "error"), "Shop.test_parts": ("failed", None),
+            "Shop.test_later": ("ok", "skipped")})
+        self.assertEqual(self.raise_of("Shop.test_wrong"), ("Shop.test_wrong", 5))
+        self.assertEqual(self.run_told_by("KeyError"), "Shop.test_broken")
+        self.assertEqual([row["function"] for row in
+                          self.rows("output", self.db, "--stream", "captured")], ["price"] * 2)
+
+
+class Browser(Applications, terminal.Case):
+    def test_it_opens_on_failures_and_leads_to_the_raise(self):
+        self.pytest()
+        self.open(self.db, size=(110, 30))
+        self.see("2 failed", r"▶ .*failed +test_shop.py::test_", r"skipped +test_shop.py::test_la")
+        self.answer("&", "typo")
+        self.press("Enter")
+        self.see("─ Timeline", "› parse", "ValueError")
+        self.press("x", "1")
+        self.answer("/", "FAILED.*test_sum")
+        self.press("Enter")
+        self.see("─ Timeline", "› test_sum", "AssertionError")
+
+
+class Requests(Applications):
+    def serve(self, source, paths):
+        listener = socket.create_server(("127.0.0.1", 0))
+        self.addCleanup(listener.close)
+        self.script(source, "shop.py")
+        words = [str(word) for word in self.recorder([self.python, "shop.py", listener.fileno()])]
+        server = subprocess.Popen(words, cwd=self.dir, pass_fds=[listener.fileno()],
+                                  stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        self.addCleanup(server.kill)
+        for path in paths:
+            client = http.client.HTTPConnection(*listener.getsockname(), timeout=120)
+            self.addCleanup(client.close)
+            client.request("GET", path)
+            if path != "/hang":
+                client.getresponse().read()
+        server.wait(120)
+
+    def check(self):
+        self.assertEqual(self.endings(), {
+            "GET /slow": ("ok", 200), "GET /nothing": ("ok", 404), "GET /broken": ("failed", 500),
+            "GET /hang": ("unfinished", None)})
+        self.assertGreater(self.runs()["GET /slow"]["duration_ns"], 100e6)
+        self.assertGreater(self.runs()["GET /hang"]["duration_ns"], 100e6)
+        self.assertEqual(self.raise_of("GET /broken"), ("price", 2))
+        self.assertEqual(self.run_told_by("GET /slow?n=1 "), "GET /slow")
+        routes = {row["route"]: row for row in self.rows("lens", self.db, "http", "routes")}
+        self.assertEqual([routes[name]["failed"] for name in ("GET /broken", "GET /slow")], [1, 0])
+
+    def test_fastapi_on_uvicorn(self):
+        self.need_modules("fastapi", "uvicorn")
+        self.serve("""\
+            import asyncio, os, socket, sys, fastapi, uvicorn
+            def price(): raise KeyError("sku")
+            app = fastapi.FastAPI()
+            @app.middleware("http")
+            async def in_another_task(request, call_next): return await call_next(request)
+            @app.get("/slow")
+            async def slow(): await asyncio.sleep(0.11)
+            @app.get("/broken")
+            def broken(): price()
+            @app.get("/hang")
+            async def hang():
+                asyncio.get_running_loop().call_later(0.2, lambda: os._exit(0))
+                await asyncio.Event().wait()
+            uvicorn.Server(uvicorn.Config(app)).run([socket.socket(fileno=int(sys.argv[1]))])
+            """, ["/slow?n=1", "/nothing", "/broken", "/hang"])
+        self.check()
+        self.assertEqual(len(self.rows("runs", self.db)), 4)
+
+    def test_aiohttp(self):
+        self.need_modules("aiohttp")
+        self.serve("""\
+            import asyncio, logging, os, socket, sys; from aiohttp import web
+            def price(): raise KeyError("sku")
+            async def slow(request): await asyncio.sleep(0.11); return web.Response()
+            async def broken(request): price()
+            async def hang(request):
+                asyncio.get_running_loop().call_later(0.2, lambda: os._exit(0))
+                await asyncio.Event().wait()
+            app = web.Application()
+            app.add_routes([web.get("/" + f.__name__, f) for f in (slow, broken, hang)])
+            logging.basicConfig(level=logging.INFO)
+            web.run_app(app, sock=socket.socket(fileno=int(sys.argv[1])))
+            """, ["/slow?n=1", "/nothing", "/broken", "/hang"])
+        self.check()
+
+    def test_a_wsgi_status_needs_no_lens(self):
+        self.record(self.script("""\
+            import io, wsgiref.handlers, wsgiref.util
+            def app(environ, start_response):
+                start_response("500 Internal Server Error", []); return [b"no"]
+            environ = {}; wsgiref.util.setup_testing_defaults(environ)
+            wsgiref.handlers.SimpleHandler(io.BytesIO(), io.BytesIO(), None, environ).run(app)
+            """))
+        self.assertEqual(self.endings(), {"GET /": ("failed", 500)})
+        self.assertEqual(self.rows("lens", self.db, "http", "routes")[0]["failed"], 1)
+
+
+class Tasks(Applications):
+    @on_each_python
+    def test_a_waiting_task_has_its_name_and_its_chain(self):
+        self.record(self.script("""\
+            import asyncio, os
+            async def job(lock):
+                await asyncio.sleep(0.001)
+                await lock.acquire()
+            async def outer(lock):
+                await job(lock)
+            async def main():
+                lock = asyncio.Lock()
+                await lock.acquire()
+                task = asyncio.create_task(outer(lock), name="payments")
+                while not lock._waiters:
+                    await asyncio.sleep(0.001)
+                os._exit(0)
+            asyncio.run(main())
+            """))
+        rows = [row for row in self.rows("stack", self.db, "--end") if row["thread"] == "payments"]
+        self.assertEqual([(row["function"], row["at_line"]) for row in rows[:2]],
+                         [("outer", 6), ("job", 4)])
+        self.assertEqual(rows[2]["function"], "job (awaiting)")
+        self.assertRegex(rows[3]["function"], r"^asyncio.locks.(Lock.)?acquire \(suspended\)$")
+
+
+class Tools(Applications):
+    def install(self):
+        (self.dir / "site-packages" / "my_tool").mkdir(parents=True, exist_ok=True)
+        self.script("""\
+            class Problem:
+                def __init__(self, n): self.n = n
+            def report(p): print("problem", p.n, flush=True)
+            def main():
+                for n in range(7, 11): report(Problem(n))
+            """, "site-packages/my_tool/__init__.py")
+        return {**os.environ, "PYTHONPATH": str(self.dir / "site-packages")}
+
+    @on_each_python
+    def test_a_console_script_traces_its_package(self):
+        command = self.script("import sys\nfrom my_tool import main\nsys.exit(main())\n", "tool")
+        self.record(command, "--args", env=self.install())
+        self.assertEqual(self.calls("report")[0]["args"], {"p": "Problem{n: 7}"})
+        self.assertEqual(set(self.printers().values()), {"report"})
+
+    def test_the_include_that_is_advised_opens_the_library(self):
+        command, env = self.script("import my_tool\nmy_tool.main()\n"), self.install()
+        self.assertIn(b"--include @default --include my_tool\n",
+                      self.record(command, env=env).stderr)
+        done = self.record(command, "--args", "--include", "@default", "--include", "My-Tool",
+                           env=env)
+        self.assertNotIn(b"--include", done.stderr)
+        self.assertEqual(self.calls("my_tool.report")[0]["args"], {"p": "Problem{n: 7}"})
+
+    def test_yamllint(self):
+        self.write("bad.yaml", "a: 1\na: 2\n")
+        self.record([self.need_program("yamllint"), "bad.yaml"], status=1)
+        self.assertEqual({name for text, name in self.printers().items() if "duplication" in text},
+                         {"show_problems"})
+
+    def test_embedded_interpreters(self):
+        self.script("def price(n): return n\ndef main(): price(1); price(2)\n", "job.py")
+        asks = ("import json, sys, sysconfig as s; print(json.dumps([sys.base_prefix, "
+                "s.get_config_var('LIBDIR') + '/' + s.get_config_var('INSTSONAME')]))")
+        found = [json.loads(self.run_program(python, "-c", asks).stdout)
+                 for python in {SYSTEM_PYTHON, *PYTHONS} if os.path.exists(python)]
+        found = [(home, path) for home, path in found if ".so" in path and os.path.exists(path)]
+        self.need(found, "libpython")
+        runs = 'PyRun_SimpleString("import job; job.main()");'
+        hosts = [(2, 'PyObject_CallMethod(PyImport_ImportModule("job"), "main", 0);', 1),
+                 (6, runs, 3)]
+        for home, library in found:
+            env = {**os.environ, "PYTHONHOME": home, "PYTHONPATH": str(self.dir)}
+            for count, work, rounds in hosts:
+                with self.subTest(library=library, rounds=rounds):
+                    self.record(self.compile(textwrap.dedent("""
+                        void *PyImport_ImportModule(char *), *PyObject_CallMethod(void *, ...);
+                        void Py_Initialize(void), Py_Finalize(void), PyRun_SimpleString(char *);
+                        int main(void) { for (int i = 0; i < %d; i++) {
+                            Py_Initialize(); %s Py_Finalize(); } }
+                        """) % (rounds, work), library, "-Wl,-rpath," + os.path.dirname(library),
+                        instrument=False), env=env)
+                    self.assertEqual(self.counts().get("price"), count)
+            with self.subTest(library=library, loaded=True):
+                self.record(self.compile("""
+                    #include <dlfcn.h>
+                    #define CALL(name) ((void (*)(const char *))dlsym(python, name))
+                    int main(int count, char **words) {
+                        void *python = dlopen(words[1], RTLD_NOW | RTLD_GLOBAL);
+                        CALL("Py_Initialize")(0);
+                        CALL("PyRun_SimpleString")("import job; job.main()");
+                        CALL("Py_Finalize")(0);
+                    }""", "-ldl", instrument=False) + [library], env=env)
+                self.assertEqual(self.counts().get("price"), 2)
+
+
+class Answers(Applications):
+    @on_each_python
+    def test_only_what_was_raised_is_an_exception(self):
+        self.record(self.script("""\
+            def guarded():
+                try: yield 1; yield 2
+                finally: pass
+            def failing(): yield 1; raise KeyError("real")
+            class Lazy:
+                def __getattr__(self, name): raise AttributeError(name)
+            any(x % 2 == 0 for x in [1, 2, 3]); any(guarded()); hasattr(Lazy(), "colour")
+            try: list(failing())
+            except KeyError: pass
+            """))
+        self.assertEqual([row["exception"] for row in
+                          self.rows("lens", self.db, "exceptions", "all")],
+                         ["AttributeError: colour", "KeyError: 'real'"])
+
+    def test_find_has_an_exception_that_was_caught_where_it_was_raised(self):
+        self.record(self.script("""\
+            def swallow():
+                try: raise ValueError("quiet")
+                except ValueError: pass
+            def fail(): raise ValueError("loud")
+            swallow()
+            try: fail()
+            except ValueError: pass
+            """), "--lens", "exceptions")
+        self.assertEqual([(row["function"], row["value"]) for row in
+                          self.rows("find", self.db, "ValueError")],
+                         [("swallow", "ValueError: quiet"), ("fail", "ValueError: loud")])
+
+    def test_a_run_with_no_calls_has_its_duration(self):
+        self.record(self.script("import time; print(1, flush=True); time.sleep(0.3)"),
+                    "--include", "nothing")
+        self.assertGreater(self.info()["duration_ns"], 300e6)
+
+    def test_a_condition_on_what_was_cut_says_so(self):
+        self.record(self.script("""\
+            class Settings:
+                def __init__(self, count):
+                    self.__dict__.update({f"option{i}": 0 for i in range(count)}, timeout=-5)
+            def use(settings): pass
+            use(Settings(60)); use(Settings(1))
+            """), "--args")
+        done = self.tracetui("find", self.db, "--where", "settings.timeout < 0")
+        self.assertEqual(done.stdout.count(b"use("), 1)
+        self.assertIn(b"was masked or cut", done.stderr)
