@@ -23,7 +23,7 @@ dist_man_MANS = man/tracetui.1 man/tracetui-db.5 man/tracetui-internals.7 \
 	man/tracetui-performance.7
 TESTS =
 EXTRA_DIST = NEWS README.md build-aux/check build-aux/demo build-aux/embed build-aux/packages.d \
-	build-aux/prepare samples/words.sh samples/words.strace
+	build-aux/prepare samples/nginx.conf samples/words.sh samples/words.strace
 CLEANFILES = $(nodist_libtracetui_a_SOURCES)
 
 include tests/tests.am

@@ -20,7 +20,8 @@ AS_IF([test -z "$TIC"], [AC_MSG_ERROR([ncurses' tic is needed])])
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 m4_include([build-aux/record.m4])
-AC_SUBST([STATIC_LIBS], ["$($PKG_CONFIG --static --libs sqlite3 libpcre2-8 ncursesw libdw libarchive zlib) -liberty -lm"])
+# Of what libarchive can use, only these are needed for the formats that we read.
+AC_SUBST([STATIC_LIBS], ["-larchive -lnettle -lzstd -llzma -lbz2 $($PKG_CONFIG --static --libs sqlite3 zlib libpcre2-8 ncursesw libdw) -liberty -lm"])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])],
               [], [enable_werror=no])

@@ -10,7 +10,7 @@ KEY = re.compile(r"^\.It Ic (.*)$", re.M)
 
 
 class Tutorial(terminal.Case):
-    def begin(self, section):
+    def begin(self, section, status=0):
         """Run the section's commands, the last of which opens the browser."""
         manual = (harness.SOURCE / "man" / "tracetui-tutorial.7").read_text().replace("\\&", "")
         text = manual.split(f"\n.Sh {section}\n")[1].split("\n.Sh ")[0]
@@ -18,19 +18,19 @@ class Tutorial(terminal.Case):
         os.symlink(harness.SAMPLES, self.dir / "samples")
         path = f"{os.path.dirname(harness.TRACETUI)}:{os.environ['PATH']}"
         for command in recordings:
-            self.run_program("sh", "-c", command, env={**os.environ, "PATH": path})
+            self.run_program("sh", "-c", command, status=status, env={**os.environ, "PATH": path})
         *options, last = shlex.split(browser)[1:]
         self.open(last, *options)
         self.steps = iter(KEY.findall(text))
 
-    def then(self, *patterns):
+    def then(self, *patterns, without=None):
         """Press the keys of the next step. Text to type follows the word Ar."""
         keys, _, typed = next(self.steps).partition(" Ar ")
         if typed:
             self.answer(keys, typed)
         else:
             self.press(*keys.split())
-        self.see(*patterns)
+        self.see(*patterns, without=without)
 
     def end(self):
         self.assertEqual(list(self.steps), [])
@@ -59,4 +59,14 @@ class Tutorial(terminal.Case):
         self.then("▶ +repeated")
         self.then(r"▶ +40 .* list_books +author_name +SELECT name")
         self.then("» def author_name", r"^   list_books")
+        self.end()
+
+    def test_a_server_that_will_not_start(self):
+        self.need(os.path.exists("/usr/sbin/nginx"), "nginx")
+        self.begin("A SERVER THAT WILL NOT START", status=1)
+        self.see("site-error.log")
+        self.then(r"▶ .*bind +\S*run/site\.sock +ENOENT", "failures only")
+        self.then(r"▶ .*bind ", r"open +\S*site-error\.log", without="failures only")
+        self.then(r"▶ .*open +\S*samples/nginx\.conf +read")
+        self.then("─ Timeline", "ngx_conf_parse")
         self.end()
