@@ -345,7 +345,9 @@ class Files(Case):
         )
         db = self.load(packed[: len(packed) // 2])
         self.assertIn(self.top(db)["f"]["calls"], range(5000, 15000))
-        self.assertEqual(set(self.notices(db)), {"files cut short", "gzip streams cut or damaged"})
+        self.assertEqual(
+            set(self.notices(db)), {"files cut short", "compressed streams cut or damaged"}
+        )
 
     def test_limits(self):
         deep = '[{"ph":"X","ts":0,"args":' + "[" * 100_000

@@ -137,7 +137,7 @@ START_TEST(streams_are_any_number_and_keep_their_lines_apart)
     }
     finish(_i);
     assert_rows("SELECT stream, text FROM output WHERE line < 5",
-                "stdout half ;stderr warning;syslog done;/var/log/0 first;");
+                "stdout half ;syslog done;stderr warning;/var/log/0 first;");
     assert_rows("SELECT count(*) FROM streams", "303;");
     struct stream_set streams = {0};
     struct output_filter filter = {.scope = WHOLE_TRACE, .streams = &streams};

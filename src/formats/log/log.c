@@ -199,7 +199,7 @@ static void read_lines(struct log *log)
     if (log->text.size)
         put_text_last(log);
     if (log->input->damaged)
-        notice_line(log->trace, log->input, "gzip streams cut or damaged");
+        notice_line(log->trace, log->input, "compressed streams cut or damaged");
     trace_notice(log->trace, "log lines left out, since the trace has them already", NULL,
                  log->known_lines);
     report_coarseness(log);
