@@ -15,6 +15,10 @@ static const struct option_spec option_log = {"log", 0, "FILE",
                                               "add a log to the output; may be given again"};
 static const struct option_spec option_log_offset = {"log-offset", 0, "T",
                                                      "add this, such as -2h, to the logs' times"};
+static const struct option_spec option_log_time = {
+    "log-time", 0, "MEMBER", "take a JSON log's times from this, such as a.b"};
+static const struct option_spec option_log_dates = {"log-dates", 0, "ORDER",
+                                                    "read 03/10/2026 in a log as dmy or mdy"};
 static const struct option_spec option_sample_type = {"sample-type", 0, "NAME",
                                                       "read this pprof sample type or perf event"};
 static const struct option_spec option_rules = {"rules", 0, "FILE",
@@ -37,6 +41,14 @@ static bool parse_log_offset(const struct invocation *invocation, int64_t *offse
     return true;
 }
 
+static enum date_order date_order(const struct invocation *invocation)
+{
+    struct text order = text_of(option_value(invocation, &option_log_dates));
+    return text_equal(order, TEXT("dmy"))   ? DAY_FIRST
+           : text_equal(order, TEXT("mdy")) ? MONTH_FIRST
+                                            : DATE_ORDER_UNKNOWN;
+}
+
 static bool load(const struct invocation *invocation, const char *destination)
 {
     struct error error = {0};
@@ -56,7 +68,9 @@ static bool load(const struct invocation *invocation, const char *destination)
                                    .sample_type = option_value(invocation, &option_sample_type),
                                    .replace = option_given(invocation, &option_force),
                                    .shows_progress = true};
-    parse_log_offset(invocation, &options.log_offset);
+    parse_log_offset(invocation, &options.log.offset);
+    options.log.time_member = option_value(invocation, &option_log_time);
+    options.log.date_order = date_order(invocation);
     if (failed(&error) || !load_files(invocation->operands, (size_t)invocation->operand_count,
                                       &options, destination, &error))
         tell("%s", error.message);
@@ -101,8 +115,8 @@ static int run_load(const struct invocation *invocation)
                                given);
     if (!parse_log_offset(invocation, &(int64_t){0}))
         return usage_error(invocation, "--log-offset takes a time such as 1.5s or -2h");
-    if (option_given(invocation, &option_log_offset) && !option_given(invocation, &option_log))
-        return usage_error(invocation, "--log-offset needs --log");
+    if (option_given(invocation, &option_log_dates) && !date_order(invocation))
+        return usage_error(invocation, "--log-dates takes dmy or mdy");
     for (int i = 0; option_given(invocation, &option_rules) && i < invocation->operand_count; i++)
         if (db_recognise(invocation->operands[i]) || recording_exists(invocation->operands[i]))
             return usage_error(
@@ -123,7 +137,8 @@ const struct command command_load = {
     .summary = "Put traces, or - for standard input, and logs into a database",
     .least_operands = 1,
     .most_operands = INT_MAX,
-    .options = OPTIONS(&option_output, &option_force, &option_rules, &option_log,
-                       &option_log_offset, &option_sample_type),
+    .options =
+        OPTIONS(&option_output, &option_force, &option_rules, &option_log, &option_log_offset,
+                &option_log_time, &option_log_dates, &option_sample_type),
     .run = run_load,
 };

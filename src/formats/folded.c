@@ -58,7 +58,8 @@ static bool recognise(struct text head)
             if (is_differential)
                 split_count(stack, &stack, &count);
             nested += text_find(stack, TEXT(";")) != NULL;
-            spaced += text_find(stack, TEXT(" ")) || text_find(stack, TEXT(","));
+            spaced += text_find(stack, TEXT(" ")) || text_find(stack, TEXT(",")) ||
+                      parse_decimal(stack, 0, &(int64_t){0});
         } else {
             bad += head.size > 0; /* the last may be cut */
         }

@@ -8,7 +8,8 @@
 struct read_options {
     progress_function *progress; /* may be NULL */
     void *context;
-    const char *sample_type; /* NULL for the file's default */
+    const char *sample_type;               /* NULL for the file's default */
+    const struct log_options *log_options; /* may be NULL */
     struct masks *masks;
     void (*read_archive)(void *context, struct input *input); /* NULL refuses archives */
     bool looks_at_threads;       /* of a program that is still being recorded */
@@ -29,6 +30,7 @@ struct format {
                            const struct read_options *options, struct error *error);
 };
 
+extern const struct format format_log;
 extern const struct format format_bash, format_chrome, format_cpuprofile, format_firefox,
     format_folded, format_jaeger, format_otlp, format_otlp_protobuf, format_perf, format_perfetto,
     format_pprof, format_pstats, format_recording, format_speedscope, format_strace, format_uftrace,
@@ -36,6 +38,8 @@ extern const struct format format_bash, format_chrome, format_cpuprofile, format
 
 /* Whether some format recognises the file or directory. */
 bool format_is_known(const char *path);
+/* Whether it is a regular file that would be read as a log. */
+bool format_is_log(const char *path, const struct log_options *options);
 /* Reads a file or directory of any format; messages call it `name`. NULL for an archive, and with
  * the error set on failure. */
 const struct format *format_read(const char *path, const char *name, struct trace *trace,

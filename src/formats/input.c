@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "formats/packing.h"
+#include "probes/abi/logs.h"
 #include "trace/model.h"
 
 #include <errno.h>
@@ -26,6 +27,7 @@ struct input_file {
     bool is_utf16; /* as Windows PowerShell saves redirected output */
     iconv_t converter;
     struct buffer unconverted;
+    bool ends_lines_with_cr, drops_colours, is_in_colour;
 };
 
 static void read_into(struct input *input, struct buffer *buffer, size_t size)
@@ -66,6 +68,31 @@ static void convert(struct input *input)
     file->unconverted.size = left;
 }
 
+size_t drop_colours(char *bytes, size_t size, bool *is_inside)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < size; i++) {
+        char c = bytes[i];
+        bool is_dropped = c == '\033' || (*is_inside && c != '\n');
+        *is_inside = is_dropped && (c == '[' || c < '@');
+        if (!is_dropped)
+            bytes[kept++] = c;
+    }
+    return kept;
+}
+
+/* Of the window's bytes from `start` on. */
+static void tidy(struct input_file *file, size_t start)
+{
+    struct buffer *window = &file->window;
+    for (size_t i = start; file->ends_lines_with_cr && i < window->size; i++)
+        if (window->data[i] == '\r')
+            window->data[i] = '\n';
+    if (file->drops_colours)
+        window->size =
+            start + drop_colours(window->data + start, window->size - start, &file->is_in_colour);
+}
+
 static void show_window(struct input *input)
 {
     input->at = buffer_string(&input->file->window);
@@ -93,6 +120,7 @@ bool input_more(struct input *input)
               MAX(MIN(kept, MAX_EVENT_SIZE - kept), READ_SIZE));
     if (file->is_utf16)
         convert(input);
+    tidy(file, kept);
     show_window(input);
     if (file->progress)
         file->progress(file->context, input->name, gzoffset(file->gz), file->size);
@@ -138,6 +166,25 @@ static void take_byte_order_mark(struct input *input)
     show_window(input);
 }
 
+/* Where there are LFs, a CR redraws a line, as a progress bar does. */
+static void find_line_ends(struct input *input)
+{
+    struct text head = input_window(input);
+    input->file->ends_lines_with_cr =
+        head.size > 1 && !memchr(head.data, '\n', head.size - 1) &&
+        memchr(head.data, '\r', head.size - 1 - (head.data[head.size - 1] == '\n')) &&
+        !memchr(head.data, 0, head.size) && log_may_be_text(head.data, head.size);
+    tidy(input->file, 0);
+}
+
+void input_drop_colours(struct input *input)
+{
+    struct input_file *file = input->file;
+    file->drops_colours = true;
+    tidy(file, (size_t)(input->at - file->window.data));
+    input->end = buffer_string(&file->window) + file->window.size;
+}
+
 bool input_open_any(struct input *input, const char *path, progress_function *progress,
                     void *context, struct error *error)
 {
@@ -165,6 +212,7 @@ bool input_open_any(struct input *input, const char *path, progress_function *pr
     }
     show_window(input);
     take_byte_order_mark(input);
+    find_line_ends(input);
     return !failed(error);
 }
 

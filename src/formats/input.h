@@ -15,8 +15,9 @@ struct input {
     int64_t line;            /* the number of the line that input_line gave last */
     bool line_is_cut;        /* that line was the last, and had no line end */
     const char *sample_type; /* the one to read, if the user chose */
-    struct masks *masks;     /* for a trace's names and values */
-    struct packing *archive; /* if it is one; the window is then empty */
+    const struct log_options *log_options; /* or NULL */
+    struct masks *masks;                   /* for a trace's names and values */
+    struct packing *archive;               /* if it is one; the window is then empty */
     struct error *error;
     struct input_file *file;
 };
@@ -29,6 +30,12 @@ bool input_open_any(struct input *input, const char *path, progress_function *pr
                     void *context, struct error *error);
 void input_close(struct input *input);
 
+/* Leaves a terminal's escape sequences out of the window, and of all that is read later. */
+void input_drop_colours(struct input *input);
+/* The same for some bytes, in place. Gives their new size. `is_inside` carries a cut sequence on.
+ */
+size_t drop_colours(char *bytes, size_t size, bool *is_inside);
+
 /* Refuses the file if an event of this size is past MAX_EVENT_SIZE. */
 bool input_allows(struct input *input, uint64_t event_size);
 /* Reads on, keeping the bytes from `at`, which move. False at the end of the file, after a read
@@ -38,7 +45,7 @@ bool input_more(struct input *input);
 void input_swap_window(struct input *input, struct buffer *spare);
 /* Reads on until the window holds `size` bytes. */
 bool input_need(struct input *input, size_t size);
-/* The next line without its LF or CRLF, valid until the next read. */
+/* The next line without its line end, valid until the next read. */
 bool input_line(struct input *input, struct text *line);
 /* How far into the decompressed file a place in the window is. */
 int64_t input_offset(const struct input *input, const char *place);

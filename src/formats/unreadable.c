@@ -99,8 +99,5 @@ const char *unreadable_advice(struct text head)
         if (text_starts(text_after(head, kinds[i].offset),
                         (struct text){kinds[i].magic, kinds[i].size}))
             return kinds[i].advice;
-    if (head.size && !strchr("{[", head.data[0]) && memchr(head.data, '\r', head.size - 1) &&
-        !memchr(head.data, '\n', head.size) && !memchr(head.data, 0, head.size))
-        return "has CR alone for line ends; convert it with: tr '\\r' '\\n' < FILE > lines.txt";
     return NULL;
 }

@@ -12,6 +12,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const char *shown_name(const char *path)
@@ -93,6 +94,7 @@ static void read_traces(char *const *paths, size_t count, const struct load_opti
         (struct read_options){.progress = asked->shows_progress ? progress_show : NULL,
                               .context = &reading,
                               .sample_type = asked->sample_type,
+                              .log_options = &asked->log,
                               .looks_at_threads = asked->looks_at_threads,
                               .wants_only_end = asked->wants_only_end,
                               .shortcuts = asked->shortcuts,
@@ -108,15 +110,58 @@ static void read_traces(char *const *paths, size_t count, const struct load_opti
     masks_free(reading.options.masks);
 }
 
-static void read_logs(const struct load_options *options, struct trace *trace, struct error *error)
+struct sorted_files {
+    ARRAY(char *) traces;
+    ARRAY(const char *) logs;
+};
+
+/* A log among traces is read after them, as one from --log is. An empty file goes with logs, since
+ * rotation leaves such. */
+static struct sorted_files sort_files(char *const *paths, size_t count,
+                                      const struct load_options *options)
 {
-    struct survey survey = {0};
-    trace_survey(trace, &survey);
-    for (size_t i = 0; i < options->log_count && !failed(error); i++) {
-        store_begin_file(trace, shown_name(options->logs[i]));
-        log_read(options->logs[i], options->log_offset, &survey, trace, error);
+    struct sorted_files files = {0};
+    bool *is_log = xcalloc(count + 1, sizeof *is_log), has_log = false;
+    for (size_t i = 0; i < count && count + options->log_count > 1; i++)
+        has_log |= is_log[i] = format_is_log(paths[i], &options->log);
+    for (size_t i = 0; i < count; i++) {
+        struct stat status;
+        if (is_log[i] ||
+            (has_log && !stat(paths[i], &status) && S_ISREG(status.st_mode) && !status.st_size))
+            *ARRAY_ADD(files.logs) = paths[i];
+        else
+            *ARRAY_ADD(files.traces) = paths[i];
     }
+    for (size_t i = 0; i < options->log_count; i++)
+        *ARRAY_ADD(files.logs) = options->logs[i];
+    free(is_log);
+    return files;
+}
+
+static void read_files(char *const *paths, size_t count, const struct load_options *options,
+                       struct trace *trace, struct error *error)
+{
+    struct sorted_files files = sort_files(paths, count, options);
+    struct survey survey = {0};
+    struct buffer origins = {0};
+    if (files.traces.count) {
+        if (files.logs.count)
+            trace_remember_lines(trace);
+        read_traces(files.traces.items, files.traces.count, options, trace, error);
+        trace_survey(trace, &survey);
+    }
+    for (size_t i = 0; i < files.logs.count && !failed(error); i++) {
+        const char *path = files.logs.items[i];
+        store_begin_file(trace, shown_name(path));
+        log_read(path, &options->log, files.traces.count ? &survey : NULL, trace, error);
+        buffer_printf(&origins, "%s%s (log)", i ? ", " : "", shown_name(path));
+    }
+    if (!files.traces.count)
+        trace_property(trace, "loaded_from", buffer_text(&origins));
+    buffer_free(&origins);
     free(survey.threads.items);
+    free(files.traces.items);
+    free(files.logs.items);
 }
 
 /* Copying the pages keeps every id, and with them the bookmarks. False if it needs no upgrade. */
@@ -149,10 +194,7 @@ bool load_files(char *const *paths, size_t count, const struct load_options *opt
         return !failed(error);
     struct trace *trace = store_create(destination, &storing, error);
     if (trace) {
-        if (options->log_count)
-            trace_remember_lines(trace);
-        read_traces(paths, count, options, trace, error);
-        read_logs(options, trace, error);
+        read_files(paths, count, options, trace, error);
         store_finish(trace);
     }
     progress_clear();

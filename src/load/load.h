@@ -1,6 +1,7 @@
 /* The loader: from the paths of traces, recordings, databases and logs to one database. */
 #pragma once
 
+#include "formats/log/options.h"
 #include "query/db.h"
 
 struct rules;
@@ -10,7 +11,7 @@ struct load_options {
     const struct rules *rules; /* for masking; NULL for the built-in ones */
     const char *const *logs;
     size_t log_count;
-    int64_t log_offset;
+    struct log_options log;
     const char *sample_type;
     bool replace;
     bool shows_progress;

@@ -1,6 +1,9 @@
-"""Each reader at a usual size and at ten times that, and uftrace's data against its own report."""
+"""Each reader at a usual size and at ten times that, real texts against gzip, and uftrace's data
+against its own report."""
 import json
 import random
+
+import programs
 
 FUNCTIONS = [f"module{number % 17}_function{number}" for number in range(300)]
 
@@ -116,6 +119,46 @@ def loading(bench, *arguments):
     return lambda: bench.run(bench.tracetui, "load", *arguments, "-o", bench.fresh("formats.db"))
 
 
+# asyncio's own log of its work, through the standard library's logging.
+LOGGING = """\
+import asyncio, logging, socket, sys
+logging.basicConfig(filename=sys.argv[1], level=logging.DEBUG,
+                    format="%(asctime)s %(levelname)s [%(process)d] %(name)s: %(message)s")
+async def main():
+    for _ in range(10000):
+        _, writer = await asyncio.open_connection(sock=socket.socketpair()[0])
+        writer.close()
+        await writer.wait_closed()
+asyncio.run(main(), debug=True)
+"""
+COMPILING = "import compileall, os; compileall.compile_dir(os.path.dirname(os.__file__), 1)"
+
+
+def real_strace(bench, path):
+    bench.run(bench.need("strace"), "-f", "-ttt", "-T", "-o", path, "sh", "-c",
+              "tar c /usr/include /usr/lib/python3* | wc; ls -lR /usr/include")
+
+
+def real_perf(bench, path):
+    data = bench.fresh("perf.data")
+    bench.run(bench.need("perf"), "record", "-g", "-e", "cpu-clock", "-F", 20000, "-o", data,
+              programs.PYTHON, "-X", f"pycache_prefix={bench.fresh('pycache')}", "-c", COMPILING)
+    with open(path, "wb") as file:
+        bench.run("perf", "script", "-i", data, stdout=file)
+
+
+def real_log(bench, path):
+    bench.run(programs.PYTHON, "-c", LOGGING, path)
+
+
+def against_gzip(bench):
+    for name, make in (("strace", real_strace), ("perf script", real_perf), ("log", real_log)):
+        path = bench.made(make.__name__, lambda path: make(bench, path))
+        load, gzip = bench.side_by_side(loading(bench, path),
+                                        lambda: bench.run("gzip", "-1", "-c", path))
+        bench.ratio(f"real {name}: load / gzip -1", load.seconds, gzip.seconds, at_most=1)
+
+
 def run(bench):
     usual = bench.calls // 50
     for generate in FORMATS:
@@ -130,3 +173,4 @@ def run(bench):
     load, report = bench.side_by_side(loading(bench, data),
                                       lambda: bench.run("uftrace", "report", "-d", data))
     bench.ratio("uftrace: load / uftrace report", load.seconds, report.seconds, at_most=1)
+    against_gzip(bench)

@@ -64,5 +64,5 @@ class Files(Case):
                                  (b"# callgrind format\nversion: 1\n", "callgrind_annotate"),
                                  (b'{"log": {"version": "1.2", "entries": []}}', "HAR file"),
                                  (b"# ninja log v5\n0\t115\t17\ta.o\t6ce5\n", "ninjatracing"),
-                                 (b"a;b 1\ra;c 2\r", "CR alone"), (b"gmon\1\0\0\0", "gprof")):
+                                 (b"gmon\1\0\0\0", "gprof")):
             self.assertIn(command, self.refusal("load", self.write("input", content)))

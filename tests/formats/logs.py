@@ -1,6 +1,8 @@
-"""Logs beside traces."""
+"""Logs, beside traces and alone."""
+import gzip
 import json
 import os
+import tarfile
 
 from harness import Case
 
@@ -33,6 +35,51 @@ class Logs(Case):
                 self.assertEqual(self.places(db), [(1.5, "second")])
                 self.assertEqual(self.rows("output", db)[0]["text"], f"{stamp} hello")
                 self.assertEqual(self.notices(db), {})
+
+    def load_in(self, zone, log, *options):
+        self.tracetui("load", self.write("trace", json.dumps(trace(NOON))), "-o", "db", "--force",
+                      self.write("log", log), *options, env={**os.environ, "TZ": zone})
+        return "db"
+
+    def test_zones(self):
+        for stamp in ("2025-12-31 13:00:01.5 CET [77]", "2025-12-31 15:00:01.5 +03 [77]",
+                      "12/31/2025 6:00:01.5 AM-0600", "31.12.2025 13:00:01,5 (MEZ)",
+                      "Wed Dec 31 07:00:01.5 EST 2025", "Wed Dec 31 2025 13:00:01.5 GMT+0100 (CET)",
+                      "+0800 2025-12-31 20:00:01.5", "2025-12-31 UTC 12:00:01.5", "12:00:01.5Z",
+                      "2025-12-31\u00a012:00:01.5\u00a0UTC", "20251231T120001.5Z",
+                      "2025-12-31T17:30:01.5+05:30[Asia/Kolkata]", "2025-12-31 9:00:01.5 UTC-3",
+                      "2025-12-31 06:00:01.5 CST -0600", "2026-01-01 1:00:01.5 a.m. NZDT",
+                      "2025-12-31 07:00:01:500 \u221205:00", "2025-12-31 21:00:01.5 -12 items",
+                      "2025-12-31 21:00:01.5 GET /", "[Wed Dec 31 21:00:01.5 2025]",
+                      "fe80::10:20:30 - - [31/Dec/2025:12:00:01.5 +0000]",
+                      f"type=AVC msg=audit({NOON + 1}.500:7):"):
+            with self.subTest(stamp):
+                db = self.load_in("JST-9", f"{stamp} hello\n")
+                self.assertEqual((self.places(db), self.notices(db)), ([(1.5, "second")], {}))
+
+    def test_an_ambiguous_zone_is_reported_unless_it_is_the_local_one(self):
+        log = "2025-12-31 20:00:01.5 CST hello\n"
+        notice = self.rows("info", self.load_in("UTC", log))["notices"]
+        self.assertRegex(json.dumps(notice), "ambiguous.*set TZ.*line 1, CST")
+        db = self.load_in("CST-8", log)
+        self.assertEqual((self.places(db), self.notices(db)), ([(1.5, "second")], {}))
+
+    def test_times_in_json(self):
+        for members in ({"__REALTIME_TIMESTAMP": f"{NOON + 1}500000"},
+                        {"time": 0.25, "started_at": (NOON + 1) * 1000 + 500},
+                        {"t": {"$date": "2025-12-31T12:00:01.500+00:00"}},
+                        {"instant": {"epochSecond": NOON + 1, "nanoOfSecond": 5 * 10**8}},
+                        {"user": {"created": 10**9}, "ts": NOON + 1.5},
+                        {"record": {"time": {"timestamp": NOON + 1.5}}}):
+            with self.subTest(members):
+                db = self.with_log(json.dumps({**members, "msg": "hello"}))
+                self.assertEqual((self.places(db), self.notices(db)), ([(1.5, "second")], {}))
+
+    def test_a_member_can_be_named(self):
+        log = json.dumps({"ts": NOON, "a": {"b": NOON + 1.5}})
+        self.assertEqual(self.places(self.with_log(log, "--log-time", "a.b")), [(1.5, "second")])
+        self.assertIn('no time in a member "c"',
+                      self.refusal("load", self.write("log", log), "--log-time", "c"))
 
     def test_twelve_hour_clock(self):
         for stamp, hours in (("1:00:01.5\u202fPM", 1), ("10:00:01.5 PM", 10),
@@ -117,3 +164,91 @@ class Logs(Case):
         self.assertIn("such as", self.refusal("load", path, "--log", log, "--log-offset", "3",
                                               status=2))
         self.assertEqual(list(self.dir.glob("*.db")), [])
+
+
+class Alone(Case):
+    WEB = "banner\n2025-12-31T12:00:00Z INFO up\n2025-12-31T12:00:02Z ERROR down\n  at f (x)\n"
+    STORE = json.dumps({"time": NOON + 1, "level": "warn", "msg": "full"}) + "\n"
+    MERGED = [(0, "info", "banner"), (0, "info", "2025-12-31T12:00:00Z INFO up"),
+              (1, "warning", "warn full"), (2, "error", "2025-12-31T12:00:02Z ERROR down"),
+              (2, "error", "  at f (x)")]
+
+    def lines(self, db, *options):
+        return [(row["time_ns"] / 1e9, row["thread"], row["text"])
+                for row in self.rows("output", db, *options)]
+
+    def test_several_are_merged_and_filtered(self):
+        db = self.load(self.write("web.log", self.WEB), self.write("rotated.log", ""),
+                       self.write("store.gz", gzip.compress(self.STORE.encode())))
+        self.assertEqual(self.lines(db), self.MERGED)
+        self.assertEqual(self.lines(db, "--thread", "error"), self.MERGED[3:])
+        self.assertEqual(self.lines(db, "--stream", "store.gz"), self.MERGED[2:3])
+        self.assertEqual(self.lines(db, "--grep", "up$"), self.MERGED[1:2])
+
+    def test_in_an_archive(self):
+        with tarfile.open(self.dir / "logs.tgz", "w:gz") as archive:
+            archive.add(self.write("web.log", self.WEB), "log/web.log")
+            archive.add(self.write("store.log", self.STORE), "log/store.log")
+        self.assertEqual(self.lines("logs.tgz"), self.MERGED)
+
+    def test_line_ends(self):
+        for end in ("\r", "\r\n"):
+            log = self.write("log", self.WEB.replace("\n", end))
+            self.assertEqual(self.lines(log), self.MERGED[:2] + self.MERGED[3:])
+        self.assertEqual(self.top(self.load("a;b 1\ra;c 2\r" * 100000))["a"]["samples"], 300000)
+
+    def test_with_no_times_its_name_tells(self):
+        db = self.load(self.write("app.log.1", "starting\nERROR: no disk\n"))
+        self.assertEqual([line[1:] for line in self.lines(db)],
+                         [("other", "starting"), ("error", "ERROR: no disk")])
+        self.assertIn("no times", "".join(self.notices(db)))
+
+    def test_levels(self):
+        texts = {"[error] 7#7: x": "error", "[core:warn] x": "warning", "level=debug x": "debug",
+                 "- app - CRITICAL - x": "error", "INFO no ERROR": "info", "app: error: x": "error",
+                 "an error is in /ERROR/": "other", "\033[33mWRN\033[0m x": "warning"}
+        log = "".join(f"12:00:00 {text}\n" for text in texts)
+        self.assertEqual([line[1] for line in self.lines(self.load(log))], list(texts.values()))
+        objects = (({"PRIORITY": "3"}, "error"), ({"PRIORITY": "6"}, "info"), ({"s": "W"}, "warning"),
+                   ({"level": 40}, "warning"), ({"levelno": 40}, "error"), ({"priority": 1}, "other"),
+                   ({"log": {"level": "debug"}}, "debug"), ({"severityNumber": 17}, "error"),
+                   ({"record": {"level": {"name": "ERROR", "no": 40}}}, "error"))
+        log = "".join(json.dumps({"ts": NOON, **members}) + "\n" for members, _ in objects)
+        self.assertEqual([line[1] for line in self.lines(self.load(log))],
+                         [level for _, level in objects])
+
+    def days(self, db):
+        return [line[0] / 86400 for line in self.lines(db)]
+
+    def test_order_of_day_and_month(self):
+        log = "01/02/2025 12:00:00 a\n01/03/2025 12:00:00 b\n"
+        self.assertIn("--log-dates", "".join(self.notices(self.load(log))))
+        for text, options, days in ((log, ["--log-dates", "mdy"], [0, 1]),
+                                    (log, ["--log-dates", "dmy"], [0, 28]),
+                                    (log + "01/13/2025 12:00:00 c\n", [], [0, 1, 11])):
+            db = self.load(text, *options)
+            self.assertEqual((self.days(db), self.notices(db)), (days, {}))
+
+    def test_dates_with_no_year_cross_into_the_next(self):
+        log = self.write("syslog", "Dec 30 12:00:00 host a: b\nJan  2 12:00:00 host a: c\n")
+        os.utime(log, (NOON + 5 * 86400,) * 2)
+        db = self.load(log)
+        self.assertEqual(self.days(db), [0, 3])
+        self.assertIn("no year", "".join(self.notices(db)))
+
+    def test_a_banner_does_not_choose_the_clock(self):
+        db = self.load("up since 08:00:00\n2025-12-30 12:00:00 a\n2025-12-31 12:00:00 b\n")
+        self.assertEqual(self.days(db), [0, 0, 1])
+
+    def test_a_log_is_not_taken_for_a_trace(self):
+        for log in ("12:00:00 start\n12:00:01 total(3) = 6\n12:00:02 end\n",
+                    "12:00:00 took;rows 5\n12:00:01 took;rows 6\n"):
+            self.assertEqual([line[2] for line in self.lines(self.load(log))], log.splitlines())
+
+    def test_what_only_resembles_a_format_is_refused(self):
+        for text in ("1.5 2.5\n2.5 3.5 x\n", '{"name": "app", "created": "2025-12-31T12:00:00Z"}',
+                     "Notes\n" * 9 + "We met at 12:00:00.\n", "aa:10:20:30:40:50 eth0\n",
+                     "How to read it\nThe line\nclose(3) = 0\nmeans success.\nThat is all.\n",
+                     "0\t115\t1798765577769992305\ta.o\t6ce59ed6f1215b7e\n" * 3):
+            with self.subTest(text):
+                self.assertIn("not a trace format", self.refusal("load", self.write("file", text)))

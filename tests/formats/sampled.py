@@ -87,6 +87,30 @@ class Perf(Case):
                     self.assertEqual(thread["tid"], None if "tid" in left_out else "812")
                     self.assertEqual(self.notices(db), {})
 
+    def test_fields_around_the_frames(self):
+        source = f"{0:17} {0x1e05080021:16x} |OP N/A|LVL N/A or N/A|BLK  N/A{0:16}"
+        for time, before, after in ((" 1.5: ", f"{0x7ffe10:16x} counter", ""), ("", source, ""),
+                                    ("U     ", "", f"{0xabc:16x} N/A 4K"),
+                                    ("K     2026-01-01 10:00:00.25  1.5: ", "", " ilen: 2 insn: 7e"),
+                                    ("", "", " ABI:2    AX:0x16    BX:0x7f "),
+                                    (" 1.5: ", "", " 0x4010/0x4020/P/-/-/0  0x40/0x41/P/-/-/0 ")):
+            heading = f"burn   812 [001] {time}      1000 cycles: {before}"
+            for sample in (f"{heading} {0x401000:16x} add+0x1 (/app){after}\n",
+                           f"{heading}\n\t{0x401000:16x} add+0x1 (/app)\n{after}\n"):
+                with self.subTest(sample):
+                    db = self.load(sample * 2)
+                    self.assertEqual({name: row["weight"] for name, row in self.top(db).items()},
+                                     {"add": 2000})
+                    thread, = self.rows("info", db)["thread_list"]
+                    self.assertEqual((thread["thread"], thread["tid"], self.notices(db)),
+                                     ("burn", "812", {}))
+
+    def test_frames_that_are_not_indented(self):
+        for heading in ("app 7 cycles:", "app 7 1.5: 10 cycles:"):
+            db = self.load(f"{heading}\n11 leaf (/app)\n12 main (/app)\n\n" * 2)
+            self.assertEqual({name: row["self_samples"] for name, row in self.top(db).items()},
+                             {"leaf": 2, "main": 0})
+
     def test_a_warning_is_no_sample(self):
         db = self.load("Warning:\nProcessed 4 events and lost 1 chunks!\n\n" + PERF)
         self.assertEqual(self.top(db)["main"]["samples"], 3)

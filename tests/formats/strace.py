@@ -199,6 +199,21 @@ class Written(Case):
         call = self.rows("calls", db)[0]
         self.assertEqual((call["args"]["buf"], call["return"], self.notices(db)), ('"a"', 1, {}))
 
+    def test_argument_names_and_colours(self):
+        log = ('7 chdir(path="/srv") = 0\n7 dup2(oldfd=1, newfd=5) = 5\n'
+               '7 openat(dirfd=AT_FDCWD, pathname="a", flags=O_RDONLY) = -1 ENOENT (No such file)\n'
+               '7 write(fd=5, buf="hi\\n", count=3) = 3\n7 exit_group(status=3) = ?\n')
+        for text in (log, re.sub(r"[(=,)]|^7 ", "\033[0;33m\\g<0>\033[0m", log, flags=re.M)):
+            db = self.load(text)
+            self.assertEqual(self.tracetui("output", db, "--raw").stdout, b"hi\n")
+            self.assertEqual([(row["target"], row["error"]) for row in self.rows("system", db)][:2],
+                             [("/srv", None), ("/srv/a", "ENOENT")])
+            self.assertEqual(self.rows("info", db)["exit"], "3")
+
+    def test_summary_of_wall_times(self):
+        db = self.load("syscall calls wall-total seconds wall-max\nread 2 0,5 0,1 0,4\n")
+        self.assertEqual(self.top(db)["read"]["total_ns"], 5 * 10**8)
+
     def test_raw_numbers(self):
         db = self.load("7 dup2(0x1, 0xa) = 0xa\n7 write(0xa, 0x7efcf9257bd0, 0x13) = 0x13\n")
         self.assertEqual([row["text"] for row in self.rows("output", db)], ["[19 bytes missing]"])

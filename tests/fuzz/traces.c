@@ -119,7 +119,7 @@ static void fuzz_log(struct text input)
     add_one_call(trace);
     trace_survey(trace, &survey);
     store_begin_file(trace, "log");
-    log_read(input_path, 0, &survey, trace, &error);
+    log_read(input_path, NULL, input.size % 2 ? &survey : NULL, trace, &error);
     free(survey.threads.items);
     finish(trace, input, &error);
 }

@@ -4,75 +4,220 @@
 
 #include <stdio.h>
 
+enum {
+    DEEPEST = 3,
+    MOST_KEYS = 1 << 12 /* whose roles are remembered */
+};
+
 enum role {
-    ROLE_TIME,
+    ROLE_TIME = 1,
     ROLE_LEVEL,
     ROLE_MESSAGE,
     ROLE_THREAD,
+    ROLE_OTHER_TIME, /* such as started_at, which serves if there is no better */
     ROLE_NONE
 };
 
-static enum role role_of(struct text key)
+struct member {
+    struct text key, value;
+};
+
+/* The best member so far for each of the first roles. */
+struct choice {
+    struct log *log;
+    struct log_entry *entry;
+    struct text values[ROLE_THREAD];
+    int worth[ROLE_THREAD];
+    bool has_thread;
+};
+
+static enum role look_up_role(struct text key)
 {
     static const char *const keys[] = {
         [ROLE_TIME] =
-            (" time timestamp ts @timestamp @t t asctime created date datetime eventTime "
-             "timeUnixNano time_unix_nano timeMillis __REALTIME_TIMESTAMP Timestamp Time "),
-        [ROLE_LEVEL] = " level severity levelname lvl @l log.level severityText Level LogLevel ",
-        [ROLE_MESSAGE] = " message msg event text body @m @mt log MESSAGE Message ",
-        [ROLE_THREAD] =
-            " tid thread thread_id threadId threadName thread_name pid process TID _PID ",
+            (" time timestamp ts @timestamp @t t asctime created date datetime eventTime instant "
+             "timeUnixNano time_unix_nano timeMillis __REALTIME_TIMESTAMP time_local "
+             "time_iso8601 "),
+        [ROLE_LEVEL] = (" level severity levelname level_name lvl @l @level log.level severityText "
+                        "severity_text "
+                        "LogLevel log_level error_severity PRIORITY levelno severityNumber "
+                        "severity_number s "),
+        [ROLE_MESSAGE] = " message msg event text body @m @mt @message log short_message ",
+        [ROLE_THREAD] = " tid thread thread_id threadId threadName thread_name pid process _PID ",
     };
-    char word[32];
+    static const char *const endings[] = {"_at ",  "edAt ", "time ", "stamp ",
+                                          "date ", "_ts ",  "UTC "};
+    char word[48];
     if (key.size + 3 > sizeof word)
         return ROLE_NONE;
     snprintf(word, sizeof word, " %.*s ", TEXT_ARGS(key));
-    enum role role = ROLE_TIME;
-    while (role < ROLE_NONE && !strstr(keys[role], word))
-        role++;
-    return role;
+    /* An application's own "priority" is no level. */
+    for (enum role role = ROLE_TIME; role <= ROLE_THREAD; role++)
+        if (strcasestr(keys[role], word) && strcmp(word, " priority "))
+            return role;
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (strcasestr(word, endings[i]))
+            return ROLE_OTHER_TIME;
+    return ROLE_NONE;
 }
 
-static bool is_complaint(struct text level)
+static enum role role_of(struct log *log, struct text key)
 {
-    int64_t number;
-    if (parse_integer(level, &number))
-        return number >= 40; /* pino and bunyan's warnings, and Python's errors */
-    return level.size && strchr("wefc", level.data[0] | 0x20) &&
-           !text_starts(level, TEXT("FINE")) && !text_starts(level, TEXT("CONFIG"));
+    if (log->roles.count > MOST_KEYS)
+        map_clear(&log->roles);
+    int64_t *role = map_at(&log->roles, text_hash(key));
+    if (!*role)
+        *role = look_up_role(key);
+    return (enum role) * role;
 }
 
-bool log_read_json(struct log *log, struct text line, struct log_time *time)
+static bool parse_plain_time(struct log *log, struct text value, struct log_time *time)
 {
-    struct text parts[ROLE_THREAD] = {0};
-    struct buffer others = {0};
-    struct json json = json_over(line);
-    bool has_thread = false;
+    struct text plain = json_unquote(value, &log->scratch);
+    bool found = (is_digit(first_character(plain)) && log_number_time(plain, time)) ||
+                 log_find_time(&log->calendar, plain, time);
+    if (found && plain.data == log->scratch.data) /* which does not last */
+        time->zone = value;
+    return found;
+}
+
+/* An object has seconds and nanoseconds, or the time in some member, as in {"$date": ...}. */
+static bool parse_time(struct log *log, struct text value, struct log_time *time)
+{
+    if (!json_is(value, '{'))
+        return !json_is(value, '[') && parse_plain_time(log, value, time);
+    bool found = false;
+    int64_t ns = UNKNOWN;
+    struct json json = json_over(value);
     json_open(&json, '{');
     for (struct text key; json_next_key(&json, &key);) {
-        struct text value = json_take(&json), plain = json_unquote(value, &log->scratch);
-        enum role role = role_of(key);
-        if (role == ROLE_THREAD && !has_thread)
-            has_thread = log_consider_label(log, plain);
-        if (role < ROLE_THREAD && !parts[role].size &&
-            (role != ROLE_TIME || log_number_time(plain, time) ||
-             log_find_time(&log->calendar, plain, time)))
-            parts[role] = value;
-        else
-            buffer_printf(&others, " %.*s=%.*s", TEXT_ARGS(key),
-                          TEXT_ARGS(text_find(plain, TEXT(" ")) && !text_find(plain, TEXT("\n"))
-                                        ? value
-                                        : plain));
+        struct text inner = json_take(&json);
+        if (text_starts(key, TEXT("nano")) || text_equal(key, TEXT("nsec")))
+            ns = json_integer(inner, UNKNOWN);
+        else if (!found)
+            found = parse_plain_time(log, inner, time) && time->clock == CLOCK_KIND_EPOCH;
     }
-    size_t start = log->text.size;
-    struct text level = json_unquote(parts[ROLE_LEVEL], &log->scratch);
-    log->is_complaint = is_complaint(level);
-    buffer_add(&log->text, level);
-    buffer_add(&log->text, level.size && parts[ROLE_MESSAGE].size ? TEXT(" ") : NO_TEXT);
-    struct text message = json_unquote(parts[ROLE_MESSAGE], &log->scratch);
+    if (found && ns >= 0 && ns < SECOND && time->step == SECOND) {
+        time->time += ns;
+        time->step = 1;
+    }
+    return found;
+}
+
+static bool choose(struct choice *choice, enum role role, int worth, struct text value)
+{
+    if (worth <= choice->worth[role])
+        return false;
+    choice->worth[role] = worth;
+    choice->values[role] = value;
+    return true;
+}
+
+/* A date is worth more than a bare number, which may be a duration; then a usual name counts, and
+ * then being near the top. */
+static void consider_time(struct choice *choice, struct text value, bool is_usual, int height)
+{
+    struct log_time time;
+    int worth = height + is_usual * DEEPEST;
+    if (worth + 2 * DEEPEST <= choice->worth[ROLE_TIME] || !parse_time(choice->log, value, &time))
+        return;
+    bool has_date = time.clock == CLOCK_KIND_EPOCH;
+    if ((has_date || (is_usual && height == DEEPEST)) &&
+        choose(choice, ROLE_TIME, worth + has_date * 2 * DEEPEST, value))
+        choice->entry->time = time;
+}
+
+static void consider_level(struct choice *choice, struct member member, int height)
+{
+    struct text value =
+        json_is(member.value, '{') ? json_field(member.value, "name") : member.value;
+    struct text plain = json_unquote(value, &choice->log->scratch);
+    enum level level = log_level_named(member.key, plain);
+    bool is_word = !is_digit(first_character(plain));
+    /* MongoDB's "s" has a letter; anyone else's is something else. */
+    if (!plain.size || (member.key.size == 1 && !(is_word && level)))
+        return;
+    if (choose(choice, ROLE_LEVEL, height + (level ? (1 + is_word) * DEEPEST : 0), value))
+        choice->entry->level = level;
+}
+
+static void consider_members(struct choice *choice, struct json *json, int height)
+{
+    struct log *log = choice->log;
+    json_open(json, '{');
+    for (struct member member; json_next_key(json, &member.key);) {
+        member.value = json_take(json);
+        enum role role = role_of(log, member.key);
+        if (height == DEEPEST)
+            *ARRAY_ADD(log->members) = member;
+        if ((role == ROLE_TIME || role == ROLE_OTHER_TIME) && !log->options->time_member) {
+            consider_time(choice, member.value, role == ROLE_TIME, height);
+        } else if (role == ROLE_LEVEL) {
+            consider_level(choice, member, height);
+        } else if (json_is(member.value, '{')) {
+            struct json inner = json_over(member.value);
+            if (height > 1)
+                consider_members(choice, &inner, height - 1);
+        } else if (role == ROLE_MESSAGE) {
+            choose(choice, role, height, member.value);
+        } else if (role == ROLE_THREAD && !choice->has_thread && log->survey) {
+            choice->has_thread = log_consider_label(log, json_unquote(member.value, &log->scratch));
+        }
+    }
+}
+
+/* A key may hold dots itself. */
+static struct text member_at(struct text object, struct text path)
+{
+    while (json_is(object, '{')) {
+        struct text whole = json_member(object, path);
+        if (whole.size)
+            return whole;
+        object = json_member(object, take_until(&path, '.'));
+    }
+    return NO_TEXT;
+}
+
+bool log_parse_json(struct log *log, struct text line, struct log_entry *entry)
+{
+    struct choice choice = {.log = log, .entry = entry};
+    struct json json = json_over(line);
+    log->members.count = 0;
+    consider_members(&choice, &json, DEEPEST);
+    if (json.status || json_peek(&json))
+        return false;
+    if (log->options->time_member) {
+        struct text value = member_at(line, text_of(log->options->time_member));
+        if (value.size && parse_time(log, value, &entry->time))
+            choice.values[ROLE_TIME] = value;
+    }
+    entry->has_time = choice.values[ROLE_TIME].size;
+    entry->time_value = choice.values[ROLE_TIME];
+    entry->level_value = choice.values[ROLE_LEVEL];
+    entry->message = choice.values[ROLE_MESSAGE];
+    return true;
+}
+
+void log_add_json(struct log *log, const struct log_entry *entry)
+{
+    struct buffer *text = &log->text;
+    size_t start = text->size;
+    struct text level = json_unquote(entry->level_value, &log->scratch);
+    buffer_add(text, is_digit(first_character(level)) ? level_name(entry->level) : level);
+    buffer_repeat(text, ' ', level.size && entry->message.size);
+    struct text message = json_unquote(entry->message, &log->scratch);
     take_suffix(&message, TEXT("\n"));
-    buffer_add(&log->text, message);
-    buffer_add(&log->text, text_after(buffer_text(&others), log->text.size == start));
-    buffer_free(&others);
-    return parts[ROLE_TIME].size;
+    buffer_add(text, message);
+    for (size_t i = 0; i < log->members.count; i++) {
+        struct text value = log->members.items[i].value;
+        if (value.data == entry->time_value.data || value.data == entry->level_value.data ||
+            value.data == entry->message.data)
+            continue;
+        struct text plain = json_unquote(value, &log->scratch);
+        if (text->size > start)
+            buffer_add_char(text, ' ');
+        buffer_add(text, log->members.items[i].key);
+        buffer_add_char(text, '=');
+        buffer_add(text, find_last(plain, ' ') && !find_last(plain, '\n') ? value : plain);
+    }
 }

@@ -1,9 +1,11 @@
 /* Puts the lines of a log on the trace's clock. */
-#include "base/json.h"
+#include "formats/format.h"
 #include "formats/log/reader.h"
 #include "probes/abi/logs.h"
 
 #include <stdio.h>
+#include <sys/stat.h>
+#include <time.h>
 
 enum {
     WAITING_MOST = 1 << 20 /* bytes of lines before the first that has a time */
@@ -36,20 +38,45 @@ static int64_t find_shift(struct log *log, struct log_time first)
     return add_clamped(start + nearest_turn(from, to), -first.time);
 }
 
+static void report_doubts(struct log *log, struct log_time found)
+{
+    /* Beside a trace, the year is the trace's. */
+    unsigned doubts = found.doubts & ~log->doubts & ~(log->calendar.near ? DOUBT_YEAR : 0U);
+    log->doubts |= found.doubts;
+    if (doubts & DOUBT_ZONE) {
+        char *place =
+            xformat("line %lld, %.*s", (long long)log->input->line, TEXT_ARGS(found.zone));
+        trace_notice(
+            log->trace,
+            "logs with an ambiguous or unknown zone, read as local time (set TZ to theirs)", place,
+            1);
+        free(place);
+    }
+    if (doubts & DOUBT_ORDER)
+        notice_line(log->trace, log->input,
+                    "logs whose dates may have the day or the month first (--log-dates)");
+    if (doubts & DOUBT_YEAR)
+        notice_line(log->trace, log->input,
+                    "logs with no year, put in the year up to the file's last change");
+}
+
 static void set_time(struct log *log, struct log_time found)
 {
-    if (log->clock == CLOCK_KIND_ORDER) {
+    if (!log->has_begun) {
+        log->has_begun = true;
         log->clock = found.clock;
         log->own_time = found.time;
-        log->shift = add_clamped(find_shift(log, found), log->offset);
+        log->shift = add_clamped(log->survey ? find_shift(log, found) : 0, log->options->offset);
     }
+    if (found.doubts & ~log->doubts)
+        report_doubts(log, found);
     log->own_time = found.clock == CLOCK_KIND_TIME_OF_DAY
                         ? time_of_day_after(log->own_time, found.time)
                         : found.time;
     log->time = MAX(MIN(add_clamped(log->own_time, log->shift), MAX_TIME), -MAX_TIME);
     log->step = MIN(log->step, found.step);
     /* Loggers round down, so the line may yet be from after the trace began. */
-    if (log->time + log->step > log->survey->first_time)
+    if (log->survey && log->time + log->step > log->survey->first_time)
         log->time = MAX(log->time, log->survey->first_time);
     log->earliest = MIN(log->earliest, log->time);
     log->latest = MAX(log->latest, log->time);
@@ -70,7 +97,7 @@ static bool is_known(struct log *log, struct text line, bool has_time)
 
 static void write_style(struct log *log, uint32_t thread, int64_t time, struct text escapes)
 {
-    if (log->is_complaint)
+    if (log->level >= LEVEL_WARNING)
         trace_write(log->trace, thread, time,
                     &(struct written){.stream = log->stream, .bytes = escapes, .unwritten = true});
 }
@@ -86,6 +113,10 @@ static void write_text(struct log *log, uint32_t thread, int64_t time)
 
 static void place_text(struct log *log)
 {
+    if (!log->survey) {
+        write_text(log, log_level_thread(log), log->time);
+        return;
+    }
     /* Its time is rounded down, but it came after the lines before it. */
     bool is_rounded = log->known_until >= log->time && log->known_until < log->time + log->step;
     int64_t time = is_rounded ? log->known_until + 1 : log->time;
@@ -108,39 +139,37 @@ static void put_text_last(struct log *log)
                      ? "log lines put last and on no call, since the trace has no times"
                      : "log lines put last and on no call, since they have no times",
                  NULL, count);
-    log->is_complaint = false;
+    log->level = LEVEL_NONE;
     write_text(log, log_own_thread(log), log->survey->last_time);
 }
 
 /* A line with no time, such as one of a traceback, goes with the line before. */
 static void read_line(struct log *log, struct text line)
 {
-    struct log_time found;
-    struct json json = json_over(line);
     uint32_t last_thread = log->thread;
     size_t waiting = log->text.size;
-    bool has_time;
     log->thread = log->main_thread;
-    if (json_is(line, '{') && json_take(&json).size) {
-        has_time = log_read_json(log, line, &found);
+    struct log_entry entry = log_parse_line(log, line);
+    if (entry.is_json) {
+        log_add_json(log, &entry);
+        log->level = entry.level;
     } else {
         buffer_add(&log->text, line);
-        has_time = !is_blank(first_character(line)) && log_find_time(&log->calendar, line, &found);
-        log->is_complaint &= !has_time;
-        if (has_time)
+        log->level = entry.has_time ? log_find_level(line) : log->level;
+        if (entry.has_time && log->survey)
             log_find_thread(log, line);
     }
     buffer_add_char(&log->text, '\n');
-    if (has_time && log->survey->clock != CLOCK_KIND_ORDER &&
-        (log->clock == CLOCK_KIND_ORDER || log->clock == found.clock))
-        set_time(log, found);
+    if (entry.has_time && (!log->survey || log->survey->clock != CLOCK_KIND_ORDER) &&
+        (log->clock == CLOCK_KIND_ORDER || log->clock == entry.time.clock))
+        set_time(log, entry.time);
     else
         log->thread = last_thread;
-    if (is_known(log, line, has_time))
+    if (log->survey && is_known(log, line, entry.has_time))
         log->text.size = waiting;
-    if (log->clock != CLOCK_KIND_ORDER && log->text.size)
+    if (log->has_begun && log->text.size)
         place_text(log);
-    else if (log->text.size > WAITING_MOST)
+    else if (log->survey && log->text.size > WAITING_MOST)
         put_text_last(log);
 }
 
@@ -174,32 +203,68 @@ static void report_coarseness(const struct log *log)
                  log->step > pace / 4);
 }
 
-static void name_stream(struct log *log, const char *path)
+/* A file from an archive has a name that is no path. */
+static void name_stream(struct log *log)
 {
-    char *real = strcmp(path, "-") ? realpath(path, NULL) : NULL;
-    struct text name = text_of(real ? real : strcmp(path, "-") ? path : "/dev/stdin");
+    const char *path = log->input->name;
+    char *real = realpath(path, NULL);
+    struct text name = text_of(real ? real : strcmp(path, "standard input") ? path : "/dev/stdin");
     log->was_recorded = trace_has_stream(log->trace, name);
     log->stream = trace_stream(log->trace, name);
     free(real);
 }
 
-static void read_lines(struct log *log)
+static struct calendar calendar_for(const struct log *log)
 {
-    struct text line;
-    bool has_line = input_line(log->input, &line);
-    if (has_line && !log_may_be_text(line.data, line.size)) {
-        error_set(log->input->error, "is not text, so it cannot be a log");
-        return;
+    struct calendar calendar = {.order = log->options->date_order};
+    struct stat status;
+    tzset();
+    if (log->survey && log->survey->clock == CLOCK_KIND_EPOCH) {
+        calendar.near = add_clamped(log->survey->first_time, log->survey->offset) / SECOND;
+        calendar.latest = calendar.near + 180 * DAY / SECOND;
+    } else {
+        bool is_file = log->input && !stat(log->input->name, &status);
+        /* A day more allows for any zone. */
+        calendar.latest = (is_file ? status.st_mtime : time(NULL)) + DAY / SECOND;
     }
-    trace_notice(log->trace, "logs that are empty", NULL, !has_line);
+    return calendar;
+}
+
+static struct log new_log(struct input *input, const struct log_options *options,
+                          const struct survey *survey, struct trace *trace)
+{
+    static const struct log_options defaults;
+    struct log log = {.trace = trace,
+                      .input = input,
+                      .options = options ? options : &defaults,
+                      .survey = survey,
+                      .step = SECOND,
+                      .earliest = MAX_TIME,
+                      .latest = -MAX_TIME,
+                      .known_until = -MAX_TIME};
+    log.calendar = calendar_for(&log);
+    return log;
+}
+
+static void free_log(struct log *log)
+{
+    map_free(&log->events_by_thread);
+    map_free(&log->roles);
+    intern_free(&log->labels);
+    free(log->labelled.items);
+    free(log->members.items);
+    buffer_free(&log->text);
+    buffer_free(&log->scratch);
+}
+
+static void read_beside(struct log *log)
+{
     trace_join(log->trace, log->survey);
     log_list_threads(log);
-    for (; has_line; has_line = input_line(log->input, &line))
+    for (struct text line; input_line(log->input, &line);)
         read_line(log, line);
     if (log->text.size)
         put_text_last(log);
-    if (log->input->damaged)
-        notice_line(log->trace, log->input, "compressed streams cut or damaged");
     trace_notice(log->trace, "log lines left out, since the trace has them already", NULL,
                  log->known_lines);
     report_coarseness(log);
@@ -207,29 +272,70 @@ static void read_lines(struct log *log)
         report_overlap(log);
 }
 
-void log_read(const char *path, int64_t offset, const struct survey *survey, struct trace *trace,
-              struct error *error)
+/* With no time at its start, its lines have only their order. */
+static void read_alone(struct log *log)
+{
+    bool has_times = log->clock != CLOCK_KIND_ORDER;
+    trace_clock(log->trace, log->clock, 0);
+    trace_notice(log->trace, "logs with no times in their first lines, kept in order", NULL,
+                 !has_times && input_window(log->input).size);
+    for (struct text line; input_line(log->input, &line) && !trace_failed(log->trace);) {
+        if (has_times) {
+            read_line(log, line);
+        } else {
+            buffer_printf(&log->text, "%.*s\n", TEXT_ARGS(line));
+            log->level = is_blank(first_character(line)) ? log->level : log_find_level(line);
+            place_text(log);
+        }
+    }
+}
+
+static void read_input(struct input *input, const struct survey *survey, struct trace *trace)
+{
+    struct log log = new_log(input, input->log_options, survey, trace);
+    struct text head = input_window(input), rest = head, first = take_until(&rest, '\n');
+    const char *member = log.options->time_member;
+    name_stream(&log);
+    log_judge_head(&log, head);
+    trace_notice(trace, "logs that are empty", NULL, !head.size);
+    if (!log_may_be_text(first.data, first.size))
+        error_set(input->error, "is not text, so it cannot be a log");
+    else if (member && log.clock == CLOCK_KIND_ORDER && first_character(first) == '{')
+        error_set(input->error, "line 1: has no time in a member \"%s\" (--log-time)", member);
+    else if (survey)
+        read_beside(&log);
+    else
+        read_alone(&log);
+    free_log(&log);
+}
+
+void log_read(const char *path, const struct log_options *options, const struct survey *survey,
+              struct trace *trace, struct error *error)
 {
     struct input input;
     struct error cause = {0};
-    struct log log = {.trace = trace,
-                      .input = &input,
-                      .survey = survey,
-                      .clock = CLOCK_KIND_ORDER,
-                      .offset = offset,
-                      .step = SECOND,
-                      .earliest = MAX_TIME,
-                      .latest = -MAX_TIME,
-                      .known_until = -MAX_TIME};
-    name_stream(&log, path);
-    if (input_open(&input, path, &cause))
-        read_lines(&log);
+    if (input_open(&input, path, &cause)) {
+        input.log_options = options;
+        read_input(&input, survey, trace);
+        if (input.damaged)
+            notice_line(trace, &input, "compressed streams cut or damaged");
+    }
     if (failed(&cause))
         error_set(error, "%s: %s", input.name, cause.message);
     input_close(&input);
-    map_free(&log.events_by_thread);
-    intern_free(&log.labels);
-    free(log.labelled.items);
-    buffer_free(&log.text);
-    buffer_free(&log.scratch);
 }
+
+static bool recognise(struct text head)
+{
+    struct log log = new_log(NULL, NULL, NULL, NULL);
+    bool is_log = log_judge_head(&log, head);
+    free_log(&log);
+    return is_log;
+}
+
+static void read_log(struct input *input, struct trace *trace)
+{
+    read_input(input, NULL, trace);
+}
+
+const struct format format_log = {.name = "log", .recognise = recognise, .read = read_log};

@@ -16,6 +16,18 @@ uint32_t log_own_thread(struct log *log)
     return trace_thread(log->trace, NO_TEXT, TEXT("log"));
 }
 
+uint32_t log_level_thread(struct log *log)
+{
+    uint32_t *thread = &log->level_threads[log->level];
+    if (!*thread) {
+        struct text file = base_name(text_of(log->input->name));
+        *thread = trace_thread(log->trace, file, level_name(log->level));
+        trace_name_thread(log->trace, *thread, level_name(log->level));
+        trace_rank_thread(log->trace, *thread, -(int64_t)log->level);
+    }
+    return *thread;
+}
+
 static void add_label(struct log *log, struct text label, const struct surveyed_thread *thread)
 {
     uint32_t id = intern_add(&log->labels, label);
@@ -68,7 +80,7 @@ void log_find_thread(struct log *log, struct text line)
     struct text rest = take_bytes(&line, SEARCHED_BYTES);
     while (rest.size) {
         char before = *take_bytes(&rest, 1).data;
-        if (!before || !strchr("[(=", before))
+        if (before != '[' && before != '(' && before != '=')
             continue;
         struct text inside = rest, word = take_while(&rest, is_label_character);
         if (word.size >= SHORTEST_ID &&

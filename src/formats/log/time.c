@@ -1,7 +1,7 @@
 #include "formats/log/time.h"
 
+#include "formats/log/stamp.h"
 #include "formats/reading.h"
-#include "formats/scan.h"
 
 #include <time.h>
 
@@ -10,127 +10,81 @@ enum {
     EPOCH_DIGITS = 10
 };
 
-enum {
-    YEAR,
-    MONTH,
-    DATE,
-    HOUR,
-    MINUTE,
-    FIELDS
-};
-
-static bool take_digits(struct text *rest, size_t count, int least, int most, int *value)
+static int64_t seconds_of(const struct stamp *stamp, int year)
 {
-    struct text digits = take_bytes(rest, count);
-    bool is_long_enough = digits.size == count;
-    *value = (int)take_number(&digits);
-    return is_long_enough && !digits.size && *value >= least && *value <= most;
+    enum zone_kind zone = stamp->zone.kind;
+    struct tm date = {.tm_year = year - 1900,
+                      .tm_mon = stamp->month - 1,
+                      .tm_mday = stamp->day,
+                      .tm_hour = stamp->hour,
+                      .tm_min = stamp->minute,
+                      .tm_isdst = zone == ZONE_LOCAL_SUMMER     ? 1
+                                  : zone == ZONE_LOCAL_STANDARD ? 0
+                                                                : -1};
+    return zone == ZONE_FIXED ? timegm(&date) - 60L * stamp->zone.minutes_ahead : mktime(&date);
 }
 
-static bool take_one_of(struct text *rest, const char *characters)
+static int64_t start_of_minute(struct calendar *calendar, const struct stamp *stamp)
 {
-    return first_character(*rest) && strchr(characters, rest->data[0]) && take_bytes(rest, 1).size;
-}
-
-/* 13:34:15 or 1:34:15 PM, with a fraction after a point or comma. */
-static bool take_clock(struct text *rest, int *fields, int64_t *ns, int64_t *step)
-{
-    int seconds;
-    size_t hour_digits = first_character(text_after(*rest, 1)) == ':' ? 1 : 2;
-    if (!take_digits(rest, hour_digits, 0, 23, &fields[HOUR]) || !take_one_of(rest, ":") ||
-        !take_digits(rest, 2, 0, 59, &fields[MINUTE]) || !take_one_of(rest, ":") ||
-        !take_digits(rest, 2, 0, 60, &seconds))
-        return false;
-    *ns = seconds * SECOND;
-    *step = SECOND;
-    if (take_one_of(rest, ".,"))
-        for (struct text digits = take_while(rest, is_digit); digits.size && *step > 1;)
-            *ns += (*take_bytes(&digits, 1).data - '0') * (*step /= 10);
-    struct text after = *rest;
-    /* Java puts a narrow space before it. */
-    bool is_apart = take_one_of(&after, " ") || take_prefix(&after, TEXT("\u202f"));
-    struct text half = take_while(&after, is_name_character);
-    bool is_late = text_equal(half, TEXT("PM"));
-    if (!is_apart || fields[HOUR] > 12 || (!is_late && !text_equal(half, TEXT("AM"))))
-        return hour_digits == 2;
-    fields[HOUR] = fields[HOUR] % 12 + 12 * is_late;
-    *rest = after;
-    return true;
-}
-
-/* 2026-12-31T or 2026/12/31 and a space. */
-static bool take_iso_date(struct text *rest, int *fields)
-{
-    return take_digits(rest, 4, 1970, 2100, &fields[YEAR]) && take_one_of(rest, "-/.") &&
-           take_digits(rest, 2, 1, 12, &fields[MONTH]) && take_one_of(rest, "-/.") &&
-           take_digits(rest, 2, 1, 31, &fields[DATE]) && take_one_of(rest, "T _");
-}
-
-/* 31/Dec/2026: or 31 Dec 2026 and a space, as web servers write it. */
-static bool take_named_date(struct text *rest, int *fields)
-{
-    const struct text months = TEXT("JanFebMarAprMayJunJulAugSepOctNovDec");
-    if (!take_digits(rest, 2, 1, 31, &fields[DATE]) || !take_one_of(rest, "/- ") || rest->size < 3)
-        return false;
-    const char *month = text_find(months, take_bytes(rest, 3));
-    fields[MONTH] = month ? (int)(month - months.data) / 3 + 1 : 0;
-    return month && take_one_of(rest, "/- ") && take_digits(rest, 4, 1970, 2100, &fields[YEAR]) &&
-           take_one_of(rest, ": ");
-}
-
-static bool take_zone(struct text rest, int64_t *ahead)
-{
-    int hours, minutes = 0;
-    bool is_apart = take_one_of(&rest, " ");
-    *ahead = 0;
-    if ((!is_apart && take_one_of(&rest, "Z")) || take_prefix(&rest, TEXT("UTC")) ||
-        take_prefix(&rest, TEXT("GMT")))
-        return true;
-    bool is_behind = first_character(rest) == '-';
-    if (!take_one_of(&rest, "+-") || !take_digits(&rest, 2, 0, 14, &hours))
-        return false;
-    take_one_of(&rest, ":");
-    if ((is_apart || is_digit(first_character(rest))) && !take_digits(&rest, 2, 0, 59, &minutes))
-        return false;
-    *ahead = (is_behind ? -1 : 1) * (hours * 60 + minutes) * 60 * SECOND;
-    return true;
-}
-
-static int64_t start_of_minute(struct calendar *calendar, const int *fields, bool has_zone)
-{
-    if (memcmp(calendar->fields, fields, sizeof calendar->fields) ||
-        calendar->has_zone != has_zone) {
-        struct tm date = {.tm_year = fields[YEAR] - 1900,
-                          .tm_mon = fields[MONTH] - 1,
-                          .tm_mday = fields[DATE],
-                          .tm_hour = fields[HOUR],
-                          .tm_min = fields[MINUTE],
-                          .tm_isdst = -1};
-        memcpy(calendar->fields, fields, sizeof calendar->fields);
-        calendar->has_zone = has_zone;
-        calendar->seconds = has_zone ? timegm(&date) : mktime(&date);
+    int minute[] = {stamp->year,
+                    stamp->month,
+                    stamp->day,
+                    stamp->hour,
+                    stamp->minute,
+                    (int)stamp->zone.kind,
+                    stamp->zone.minutes_ahead};
+    if (memcmp(calendar->minute, minute, sizeof minute)) {
+        struct tm latest = {0};
+        memcpy(calendar->minute, minute, sizeof minute);
+        gmtime_r(&(time_t){calendar->latest}, &latest);
+        calendar->seconds = seconds_of(stamp, stamp->year ? stamp->year : latest.tm_year + 1900);
+        if (!stamp->year && calendar->seconds > calendar->latest)
+            calendar->seconds = seconds_of(stamp, latest.tm_year + 1899);
     }
     return calendar->seconds * SECOND;
 }
 
-static bool parse_at(struct calendar *calendar, struct text text, struct log_time *found)
+/* Gives whether the order of the day and the month is sure. */
+static bool order_date(struct calendar *calendar, struct stamp *stamp)
 {
-    int fields[FIELDS];
-    int64_t ns, step, ahead;
-    struct text iso = text, named = text;
-    bool is_iso = take_iso_date(&iso, fields), has_date = is_iso || take_named_date(&named, fields);
-    struct text rest = is_iso ? iso : has_date ? named : text;
-    if (!take_clock(&rest, fields, &ns, &step))
-        return false;
-    if (has_date) {
-        bool has_zone = take_zone(rest, &ahead);
-        *found = (struct log_time){CLOCK_KIND_EPOCH,
-                                   start_of_minute(calendar, fields, has_zone) + ns - ahead, step};
-    } else {
-        *found = (struct log_time){CLOCK_KIND_TIME_OF_DAY,
-                                   (fields[HOUR] * 60 + fields[MINUTE]) * 60 * SECOND + ns, step};
+    struct stamp swapped = *stamp;
+    swapped.day = stamp->month;
+    swapped.month = stamp->day;
+    enum date_order shown = stamp->day > 12 ? DAY_FIRST : stamp->month > 12 ? MONTH_FIRST : 0;
+    if (!shown && !calendar->order && calendar->near && stamp->day != stamp->month) {
+        int64_t distance = llabs(seconds_of(stamp, stamp->year) - calendar->near);
+        int64_t other = llabs(seconds_of(&swapped, stamp->year) - calendar->near);
+        if (MIN(distance, other) < 2 * DAY / SECOND)
+            shown = other < distance ? MONTH_FIRST : DAY_FIRST;
     }
-    return true;
+    calendar->order = calendar->order ? calendar->order : shown;
+    enum date_order order = shown ? shown : calendar->order;
+    if (order ? order == MONTH_FIRST : stamp->has_half)
+        *stamp = swapped;
+    return order || stamp->day == stamp->month;
+}
+
+static struct log_time time_of(struct calendar *calendar, struct stamp *stamp)
+{
+    struct log_time found = {.step = stamp->step,
+                             .zone = stamp->zone.name,
+                             .doubts = stamp->zone.kind == ZONE_UNKNOWN ? DOUBT_ZONE : 0};
+    if (stamp->may_swap && !order_date(calendar, stamp))
+        found.doubts |= DOUBT_ORDER;
+    if (stamp->month) {
+        found.clock = CLOCK_KIND_EPOCH;
+        found.time = start_of_minute(calendar, stamp) + stamp->ns;
+        found.doubts |= stamp->year ? 0 : DOUBT_YEAR;
+        return found;
+    }
+    found.clock = CLOCK_KIND_TIME_OF_DAY;
+    found.time =
+        (stamp->hour * 60 + stamp->minute - stamp->zone.minutes_ahead) * 60 * SECOND + stamp->ns;
+    if (stamp->zone.kind == ZONE_FIXED) {
+        int64_t then = (calendar->near ? calendar->near : calendar->latest) * SECOND;
+        found.time = local_time_of_day(then - then % DAY + found.time);
+    }
+    return found;
 }
 
 bool log_number_time(struct text number, struct log_time *found)
@@ -138,10 +92,9 @@ bool log_number_time(struct text number, struct log_time *found)
     struct text rest = number;
     size_t digits = take_while(&rest, is_digit).size;
     bool is_epoch = digits >= EPOCH_DIGITS && digits <= EPOCH_DIGITS + 9 && digits % 3 == 1;
-    found->clock = is_epoch ? CLOCK_KIND_EPOCH : CLOCK_KIND_OWN;
+    *found = (struct log_time){.clock = is_epoch ? CLOCK_KIND_EPOCH : CLOCK_KIND_OWN, .step = 1};
     int scale = is_epoch ? 9 - (int)(digits - EPOCH_DIGITS) : 9;
-    size_t decimals = take_one_of(&rest, ".") ? take_while(&rest, is_digit).size : 0;
-    found->step = 1;
+    size_t decimals = take_character(&rest, '.') ? take_while(&rest, is_digit).size : 0;
     for (size_t i = decimals; i < (size_t)scale; i++)
         found->step *= 10;
     return digits && parse_decimal(number, scale, &found->time) && is_time(found->time);
@@ -149,13 +102,42 @@ bool log_number_time(struct text number, struct log_time *found)
 
 static bool parse_leading_number(struct text line, struct log_time *found)
 {
-    if (take_one_of(&line, "[(") || take_prefix(&line, TEXT("ts=")) ||
-        take_prefix(&line, TEXT("time=")))
+    const char *audit = text_starts(line, TEXT("type=")) ? text_find(line, TEXT("=audit(")) : NULL;
+    if (audit)
+        line = text_from(line, audit + strlen("=audit"));
+    if (take_character(&line, '[') || take_character(&line, '(') ||
+        take_prefix(&line, TEXT("ts=")) || take_prefix(&line, TEXT("time=")))
         take_while(&line, is_blank);
     struct text number = take_while(&line, is_decimal_character);
-    return log_number_time(number, found) &&
-           (found->clock == CLOCK_KIND_EPOCH ||
-            (text_find(number, TEXT(".")) && !text_ends(number, TEXT("."))));
+    bool has_fraction =
+        number.size && number.data[number.size - 1] != '.' && find_last(number, '.');
+    return (has_fraction || number.size >= EPOCH_DIGITS) && log_number_time(number, found) &&
+           (found->clock == CLOCK_KIND_EPOCH || has_fraction);
+}
+
+/* A zone may also be all that comes before the stamp. */
+static void take_leading_zone(struct text before, struct zone *zone)
+{
+    struct zone found;
+    if (take_zone(&before, &found) && text_trim(before).size <= 1)
+        *zone = found;
+}
+
+static bool may_start_stamp(char before, char c)
+{
+    return is_digit(c) ? !is_digit(before)
+                       : c >= 'A' && c <= 'S' && (!is_letter(before) || before == 'm');
+}
+
+/* The end of an address is no time. The end of a date is no date, and nor are four digits, unless
+ * glog's letter for a level comes first. */
+static bool is_chance(const struct stamp *stamp, char before, const char *start)
+{
+    if (!stamp->month)
+        return before == ':';
+    return !stamp->year && is_digit(start[0]) &&
+           (before == '-' || before == '/' ||
+            (is_digit(start[1]) && is_digit(start[2]) && !is_letter(before)));
 }
 
 bool log_find_time(struct calendar *calendar, struct text line, struct log_time *found)
@@ -163,9 +145,18 @@ bool log_find_time(struct calendar *calendar, struct text line, struct log_time 
     bool has_number = parse_leading_number(line, found);
     if (has_number && found->clock == CLOCK_KIND_EPOCH)
         return true;
-    for (size_t i = 0; i < line.size && i < SEARCHED_BYTES; i++)
-        if (is_digit(line.data[i]) && (!i || !is_digit(line.data[i - 1])) &&
-            parse_at(calendar, text_after(line, i), found))
-            return true;
+    for (size_t i = 0; i < line.size && i < SEARCHED_BYTES; i++) {
+        char before = (char)(i ? line.data[i - 1] : ' ');
+        struct text rest = text_after(line, i);
+        struct stamp stamp;
+        if (!may_start_stamp(before, line.data[i]) || !take_stamp(&rest, &stamp))
+            continue;
+        if (is_chance(&stamp, before, line.data + i))
+            continue;
+        if (i && !stamp.zone.kind)
+            take_leading_zone((struct text){line.data, i}, &stamp.zone);
+        *found = time_of(calendar, &stamp);
+        return true;
+    }
     return has_number;
 }

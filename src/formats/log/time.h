@@ -2,18 +2,30 @@
 #pragma once
 
 #include "base/text.h"
+#include "formats/log/options.h"
 #include "trace/model.h"
+
+/* What a stamp left open. */
+enum doubt {
+    DOUBT_ZONE = 1,
+    DOUBT_ORDER = 2, /* of its day and month */
+    DOUBT_YEAR = 4,
+};
 
 struct log_time {
     enum clock_kind clock;
     int64_t time;
     int64_t step; /* what its last digit is worth */
+    unsigned doubts;
+    struct text zone; /* the name in doubt */
 };
 
-/* Remembers the last minute that it converted. All zero is a new one. */
 struct calendar {
-    int fields[5];
-    bool has_zone;
+    /* In seconds since 1970. A date with no year is in the twelve months up to `latest`. `near`, if
+     * it is not 0, is close to the log's times. */
+    int64_t latest, near;
+    enum date_order order; /* is learnt from the first date that shows it */
+    int minute[7];         /* the last that was converted, and what it gave */
     int64_t seconds;
 };
 

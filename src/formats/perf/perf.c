@@ -10,7 +10,8 @@
 enum {
     LINES_JUDGED = 20,
     SHORTEST_ADDRESS = 6,
-    LOOKAHEAD = 64 << 10
+    LOOKAHEAD = 64 << 10,
+    MOST_REMEMBERED = 1 << 18
 };
 
 struct perf {
@@ -18,8 +19,9 @@ struct perf {
     struct input *input;
     struct sampler sampler;
     struct intern symbols;
-    frame_list functions; /* of the symbols */
-    struct buffer event, scratch;
+    frame_list functions;   /* of the symbols */
+    struct map frames_seen; /* functions, by the hash of a line */
+    struct buffer event, scratch, own_frame;
     struct intern other_events;
     bool has_event, has_samples, is_time;
     bool has_times; /* then a line with none is no heading */
@@ -29,7 +31,7 @@ struct perf {
         IN_SAMPLE,
         IN_OTHER_EVENT
     } state;
-    uint32_t thread, own_frame;
+    uint32_t thread;
     bool has_time;
     int64_t time, period;
     frame_list frames;
@@ -39,6 +41,15 @@ static bool names_code(struct text line)
 {
     struct text symbol, module;
     return perf_parse_frame(line, &symbol, &module) && (symbol.size || module.size);
+}
+
+/* Indentation is lost as a text is pasted or trimmed. */
+static bool is_unindented_frame(struct text line)
+{
+    struct text symbol, module;
+    return perf_parse_frame(line, &symbol, &module) && symbol.size &&
+           (first_character(module) == '/' || first_character(module) == '[' ||
+            text_equal(module, TEXT("inlined")));
 }
 
 /* `ahead` is the text after the line. */
@@ -55,8 +66,11 @@ static bool starts_sample(struct text line, struct text ahead)
         perf_parse_frame(next, &symbol, &module) &&
         (module.size || (symbol.size && next.data[0] == '\t')))
         return true;
+    if (heading.event.size && !text_trim(heading.rest).size && is_unindented_frame(next))
+        return true;
     if (heading.has_time && heading.event.size && (heading.period != UNKNOWN || heading.cpu.size))
         return true;
+    heading.rest = perf_own_frame(heading.rest);
     /* A table of numbers is padded too, but no code lies at an address so low. */
     struct text rest = heading.rest;
     return names_code(heading.rest) && take_word(&rest).size >= SHORTEST_ADDRESS &&
@@ -88,7 +102,7 @@ static uint32_t symbol_function(struct perf *perf, struct text symbol)
     return perf->functions.items[id - 1];
 }
 
-static uint32_t frame_function(struct perf *perf, struct text line)
+static uint32_t parse_function(struct perf *perf, struct text line)
 {
     struct text symbol, module;
     if (!perf_parse_frame(line, &symbol, &module))
@@ -102,11 +116,26 @@ static uint32_t frame_function(struct perf *perf, struct text line)
     return trace_function(perf->trace, buffer_text(&perf->scratch), NO_TEXT, 0);
 }
 
+/* The same few lines make up most stacks. */
+static uint32_t frame_function(struct perf *perf, struct text line)
+{
+    if (perf->frames_seen.count > MOST_REMEMBERED)
+        map_clear(&perf->frames_seen);
+    uint64_t key = text_hash(line);
+    uint32_t function = (uint32_t)map_get(&perf->frames_seen, key);
+    if (!function && (function = parse_function(perf, line)))
+        *map_at(&perf->frames_seen, key) = function;
+    return function;
+}
+
 static void end_sample(struct perf *perf)
 {
     if (perf->state == IN_SAMPLE) {
-        if (!perf->frames.count && perf->own_frame)
-            *ARRAY_ADD(perf->frames) = perf->own_frame;
+        uint32_t own = perf->frames.count
+                           ? 0
+                           : frame_function(perf, perf_own_frame(buffer_text(&perf->own_frame)));
+        if (own)
+            *ARRAY_ADD(perf->frames) = own;
         frames_reverse(&perf->frames);
         struct sample sample = {&perf->frames, 1, perf->period};
         if (perf->has_time)
@@ -177,18 +206,18 @@ static void begin_sample(struct perf *perf, const struct heading *heading)
     perf->has_times |= perf->has_time = heading->has_time;
     perf->time = heading->time;
     perf->period = heading->period;
-    perf->own_frame = frame_function(perf, heading->rest);
+    buffer_set(&perf->own_frame, text_trim(heading->rest).size ? heading->rest : NO_TEXT);
 }
 
 static bool is_heading(const struct perf *perf, struct text line, struct heading *heading)
 {
-    struct text ahead = input_window(perf->input);
-    bool has_stack = first_character(ahead) == '\t' && perf_starts_with_address(ahead);
     if (line.data[0] == '\t' || line.data[0] == '#' ||
         !perf_parse_heading(line, perf->has_times, heading))
         return false;
     if (heading->has_time || perf_starts_with_address(heading->rest))
         return true;
+    struct text ahead = input_window(perf->input);
+    bool has_stack = first_character(ahead) == '\t' && perf_starts_with_address(ahead);
     /* With few fields almost any line would pass, such as one from -F +srcline. */
     return (heading->tid.size && heading->event.size && !is_blank(line.data[0])) ||
            (perf->state == BETWEEN_SAMPLES && (has_stack || text_ends(line, TEXT(" "))));
@@ -202,18 +231,22 @@ static void read_line(struct perf *perf, struct text line)
     if (perf->state == BETWEEN_SAMPLES && !perf->has_times && first_character(line) == '\t' &&
         perf_starts_with_address(line))
         begin_sample(perf, &(struct heading){.period = UNKNOWN});
-    if (!text_trim(line).size) {
+    if (perf->state == IN_SAMPLE && first_character(line) == '\t' &&
+        (function = frame_function(perf, line))) {
+        frames_add(&perf->frames, function, perf->input);
+    } else if (!text_trim(perf->frames.count ? perf_without_last_fields(line) : line).size) {
         end_sample(perf);
     } else if (is_heading(perf, line, &heading)) {
         begin_sample(perf, &heading);
     } else if (take_prefix(&line, TEXT("# cmdline : "))) {
         trace_property(perf->trace, "command", mask_text(perf->input->masks, text_trim(line)));
-    } else if (perf->state == IN_SAMPLE && is_blank(line.data[0])) {
+    } else if (perf->state == IN_SAMPLE && (is_blank(line.data[0]) || is_unindented_frame(line))) {
         /* What is not a frame here is a source line, from -F +srcline. */
         if ((function = frame_function(perf, line)))
             frames_add(&perf->frames, function, perf->input);
     } else if (line.data[0] != '#' && line.data[0] != '|' /* -F +srccode */ &&
-               (perf->state != IN_OTHER_EVENT || !is_blank(line.data[0]))) {
+               (perf->state != IN_OTHER_EVENT ||
+                !(is_blank(line.data[0]) || is_unindented_frame(line)))) {
         notice_line(perf->trace, perf->input, "lines that are not perf's skipped");
     }
 }
@@ -249,7 +282,7 @@ static void read_perf(struct input *input, struct trace *trace)
         /* A stack that lacks its outer frames would be counted under the wrong root. */
         if (input->line_is_cut && line.size && !text_ends(line, TEXT(")"))) {
             notice_line(trace, input, "samples cut short skipped");
-            if (is_blank(line.data[0]) && perf.frames.count + !perf.own_frame)
+            if (is_blank(line.data[0]) && perf.frames.count + !perf.own_frame.size)
                 perf.state = BETWEEN_SAMPLES;
             break;
         }
@@ -261,6 +294,8 @@ static void read_perf(struct input *input, struct trace *trace)
     intern_free(&perf.symbols);
     free(perf.functions.items);
     intern_free(&perf.other_events);
+    map_free(&perf.frames_seen);
+    buffer_free(&perf.own_frame);
     buffer_free(&perf.event);
     buffer_free(&perf.scratch);
     free(perf.frames.items);

@@ -1,5 +1,6 @@
 #include "formats/perf/syntax.h"
 
+#include "base/memory.h"
 #include "formats/reading.h"
 #include "formats/scan.h"
 
@@ -57,12 +58,30 @@ static void take_cpu(struct text *rest, struct heading *heading)
     }
 }
 
+static bool is_mode(char c)
+{
+    return c == 'K' || c == 'U' || c == 'H' || c == 'G' || c == 'g' || c == 'M' || c == 'E' ||
+           c == 'S' || c == 'p';
+}
+
+/* -F +misc, and the date and time of day of -F +tod. */
+static void take_mode_and_date(struct text *rest)
+{
+    struct text after = *rest, word = take_word(&after);
+    if (word.size <= 3 && take_while(&word, is_mode).size && !word.size &&
+        text_starts(after, TEXT("  ")))
+        *rest = after;
+    after = *rest;
+    word = take_word(&after);
+    if (word.size == strlen("2026-12-31") && word.data[4] == '-' && word.data[7] == '-' &&
+        find_last(take_word(&after), ':'))
+        *rest = after;
+}
+
 static void take_time(struct text *rest, struct heading *heading)
 {
     struct text after = *rest, word = take_word(&after);
-    if (word.size && word.size <= 2 && strchr("KUHGg", word.data[0])) /* -F +misc */
-        word = take_word(&after);
-    heading->has_time = take_suffix(&word, TEXT(":")) && text_find(word, TEXT(".")) &&
+    heading->has_time = take_suffix(&word, TEXT(":")) && find_last(word, '.') &&
                         parse_seconds(word, &heading->time);
     if (heading->has_time)
         *rest = after;
@@ -116,6 +135,7 @@ static bool parse_so_that(bool (*fits)(const struct heading *), struct text line
             .period = UNKNOWN};
         take_ids(&heading->rest, heading);
         take_cpu(&heading->rest, heading);
+        take_mode_and_date(&heading->rest);
         take_time(&heading->rest, heading);
         take_period(&heading->rest, heading);
         take_event(&heading->rest, heading);
@@ -134,12 +154,45 @@ bool perf_parse_heading(struct text line, bool needs_time, struct heading *headi
                             parse_so_that(has_nothing_unknown, line, heading)));
 }
 
+static bool is_page_size(struct text word)
+{
+    return text_equal(word, TEXT("N/A")) ||
+           (take_number(&word) > 0 && word.size == 1 && strchr("BKMG", *word.data));
+}
+
+struct text perf_without_last_fields(struct text text)
+{
+    /* Registers, instructions, their rate, and branches. */
+    static const char *const marks[] = {" ABI:", " ilen: ", " insn: ", "\t IPC: ", " 0x"};
+    for (size_t i = 0; !text_ends(text, TEXT(")")) && i < COUNT_OF(marks); i++) {
+        const char *mark = text_find(text, text_of(marks[i]));
+        if (mark && (marks[i][1] != '0' || text_find(text_from(text, mark), TEXT("/0x"))))
+            text = text_between(text.data, mark);
+    }
+    /* Page sizes, and before them a physical address, which is padded. */
+    for (const char *blank; (blank = find_last(text, ' ')); text = text_between(text.data, blank)) {
+        struct text word = text_from(text, blank + 1), digits = word;
+        take_hex(&digits);
+        bool is_address = !digits.size && blank > text.data && blank[-1] == ' ';
+        if (word.size && !is_address && !is_page_size(word))
+            break;
+    }
+    return text;
+}
+
+struct text perf_own_frame(struct text rest)
+{
+    struct text frame = rest = perf_without_last_fields(rest);
+    /* The data's address and source, weights and a tracepoint's fields come first. */
+    for (; rest.size; take_word(&rest))
+        if (perf_starts_with_address(rest))
+            frame = rest;
+    return frame;
+}
+
 bool perf_parse_frame(struct text line, struct text *symbol, struct text *module)
 {
     struct text address = take_word(&line), rest = text_trim(line);
-    const char *code = text_find(rest, TEXT(" ilen: ")); /* -F +insnlen, +insn */
-    code = code ? code : text_find(rest, TEXT(" insn: "));
-    rest = code ? text_between(rest.data, code) : rest;
     size_t open = rest.size;
     *module = NO_TEXT;
     for (int64_t depth = 0; text_ends(rest, TEXT(")")) && open--;) {

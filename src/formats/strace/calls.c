@@ -5,16 +5,6 @@
 
 #include <stdio.h>
 
-/* strace names some arguments itself, as in flags=SIGCHLD. */
-static struct text take_own_name(struct text *value)
-{
-    struct text rest = *value, name = take_while(&rest, is_name_character);
-    if (!name.size || !take_prefix(&rest, TEXT("=")))
-        return NO_TEXT;
-    *value = rest;
-    return name;
-}
-
 static struct text readable(struct strace *strace, struct text value)
 {
     if (!memchr(value.data, '\\', value.size))
@@ -34,7 +24,7 @@ static struct text name_arguments(struct strace *strace, const struct call_text 
     for (int number = 1; rest.size && !call->lacks_start; number++) {
         char numbered[16];
         struct text value = strace_take_argument(&rest), name = take_word(&names);
-        struct text own_name = take_own_name(&value);
+        struct text own_name = strace_take_name(&value);
         if (own_name.size)
             name = own_name;
         else if (!name.size)
@@ -93,11 +83,11 @@ static void follow(struct strace *strace, struct task *task, struct text name,
     else if (!result && text_starts(name, TEXT("execve")))
         follow_exec(strace, task, arguments, text_equal(name, TEXT("execveat")));
     else if (text_starts(name, TEXT("exit")))
-        follow_exit(strace, task, name, arguments);
+        follow_exit(strace, task, name, strace_argument(arguments, 0));
     else if (!task->id && text_equal(name, TEXT("set_tid_address")))
         task_identify(strace, task, result);
     else if (!result && text_equal(name, TEXT("prctl")) &&
-             text_starts(arguments, TEXT("PR_SET_NAME")))
+             text_starts(strace_argument(arguments, 0), TEXT("PR_SET_NAME")))
         task_name(strace, task, string_at(strace, arguments, 1));
 }
 

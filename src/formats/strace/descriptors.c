@@ -219,7 +219,7 @@ bool descriptors_follow(struct descriptors **table, struct text call, struct tex
     else if (text_equal(call, TEXT("ioctl")))
         follow_ioctl(*table, arguments);
     else if (text_equal(call, TEXT("unshare")) &&
-             strace_has_flag(arguments, "CLONE_FILES", RAW_CLONE_FILES))
+             strace_has_flag(strace_argument(arguments, 0), "CLONE_FILES", RAW_CLONE_FILES))
         unshare(table);
     return true;
 }

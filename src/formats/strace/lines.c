@@ -40,10 +40,12 @@ static bool take_echo(struct strace *strace, struct whole_line *whole)
     struct text rest = whole->line.rest;
     strace_take_argument(&rest);
     take_while(&rest, is_blank);
+    strace_take_name(&rest);
     strace->bytes.size = 0;
     strace_take_string(&rest, &strace->bytes);
     if (!take_prefix(&rest, TEXT(", ")) || !strace->bytes.size)
         return false;
+    strace_take_name(&rest);
     int64_t count = 0;
     for (size_t i = 0; i < MIN(rest.size, 9) && is_digit(rest.data[i]); i++) {
         count = count * 10 + (rest.data[i] - '0');

@@ -8,32 +8,73 @@ enum {
     MAX_OPEN_FILES = 32
 };
 
-static bool is_surely_strace(struct text text)
+enum likeness {
+    UNLIKE,
+    LIKE, /* a call of something that is not known to be a system call */
+    SURELY,
+    FRAME /* what only starts or ends a log */
+};
+
+static enum likeness likeness_of(struct text text)
 {
     struct strace_line line;
     struct ending ending;
+    text = text_trim(text);
     if (!strace_parse_line(text, &line))
         return strace_is_summary(text, &(struct summary_columns){0}) ||
-               text_starts(text, TEXT("strace: Process "));
+                       text_starts(text, TEXT("strace: Process "))
+                   ? FRAME
+                   : UNLIKE;
     if (line.kind == LINE_EXIT)
         return text_starts(line.rest, TEXT("exited with ")) ||
-               text_starts(line.rest, TEXT("killed"));
+                       text_starts(line.rest, TEXT("killed"))
+                   ? FRAME
+                   : UNLIKE;
     if (line.kind == LINE_SIGNAL)
-        return text_starts(line.rest, TEXT("SIG"));
-    return (line.pid || line.stamp || strace_argument_names(line.name)) &&
-           (strace_take_unfinished(&line.rest) || strace_parse_ending(line.rest, &ending));
+        return text_starts(line.rest, TEXT("SIG")) ? SURELY : UNLIKE;
+    if (!strace_take_unfinished(&line.rest) && !strace_parse_ending(line.rest, &ending))
+        return UNLIKE;
+    return strace_argument_names(line.name) ? SURELY : line.pid || line.stamp ? LIKE : UNLIKE;
+}
+
+/* A program's own lines may be among strace's, but a text that quotes a call is no log of strace.
+ */
+static bool judge(struct text head, bool *has_colours)
+{
+    int judged = 0, counts[FRAME + 1] = {0};
+    bool starts_so = false;
+    struct buffer plain = {0};
+    while (judged < LINES_JUDGED && head.size) {
+        struct text line = take_until(&head, '\n');
+        enum likeness likeness = likeness_of(line);
+        if (!likeness && find_last(line, '\033')) {
+            buffer_set(&plain, line);
+            plain.size = drop_colours(plain.data, plain.size, &(bool){false});
+            *has_colours |= likeness = likeness_of(buffer_text(&plain));
+        }
+        if (!text_trim(line).size || text_starts(line, TEXT(" > ")) ||
+            text_starts(line, TEXT(" | ")))
+            continue;
+        starts_so |= !judged++ && likeness >= SURELY;
+        counts[likeness]++;
+    }
+    buffer_free(&plain);
+    return starts_so || counts[FRAME] || counts[SURELY] >= 5 || counts[SURELY] * 4 > judged ||
+           counts[LIKE] * 2 > judged;
 }
 
 static bool recognise(struct text head)
 {
-    for (int i = 0; i < LINES_JUDGED && head.size; i++) {
-        struct text line = take_until(&head, '\n');
-        while (take_suffix(&line, TEXT("\r")) || take_suffix(&line, TEXT(" ")))
-            continue;
-        if (is_surely_strace(line))
-            return true;
-    }
-    return false;
+    return judge(head, &(bool){false});
+}
+
+/* As --color=always gives them. Gives whether it is a log of strace. */
+static bool take_off_colours(struct input *input)
+{
+    bool has_colours = false, is_log = judge(input_window(input), &has_colours);
+    if (has_colours)
+        input_drop_colours(input);
+    return is_log;
 }
 
 /* The number after the last dot of a path, or 0. */
@@ -78,6 +119,7 @@ static void read_lines(struct strace *strace, struct family *family)
     struct whole_line whole = {0};
     struct summary_columns columns;
     bool in_summary = false;
+    take_off_colours(strace->input);
     while (!trace_failed(strace->trace)) {
         search_commands(strace->masks, lines_ahead(strace->input, &seen));
         if (!strace_read_line(strace, &whole))
@@ -166,6 +208,7 @@ static void survey_member(const char *path, struct map *children, struct masks *
     struct text text;
     struct error error = {0}; /* reported when the file is read again */
     if (input_open(&input, path, &error)) {
+        take_off_colours(&input);
         while (input_line(&input, &text)) {
             search_commands(masks, text);
             if (strace_parse_line(text, &line) && is_clone(line.name) &&
@@ -208,7 +251,7 @@ static bool is_log_without_ids(const char *path)
     struct strace_line line;
     struct error error = {0};
     struct text text;
-    bool found = input_open(&input, path, &error) && recognise(input_window(&input)) &&
+    bool found = input_open(&input, path, &error) && take_off_colours(&input) &&
                  input_line(&input, &text) && strace_parse_line(text, &line) && !line.pid;
     input_close(&input);
     return found;

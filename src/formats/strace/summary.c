@@ -2,7 +2,7 @@
 #include "formats/strace/reader.h"
 
 enum {
-    MOST_COLUMNS = 8
+    MOST_COLUMNS = 12
 };
 
 bool strace_is_summary(struct text line, struct summary_columns *columns)
@@ -13,16 +13,29 @@ bool strace_is_summary(struct text line, struct summary_columns *columns)
             columns->name = columns->count;
         else if (text_equal(word, TEXT("calls")))
             columns->calls = columns->count;
-        else if (text_equal(word, TEXT("seconds")))
+        else if (text_equal(word, TEXT("wall-total")) ||
+                 (text_equal(word, TEXT("seconds")) && columns->seconds < 0))
             columns->seconds = columns->count;
         else if (text_equal(word, TEXT("errors")))
             columns->errors = columns->count;
-        else if (!(text_equal(word, TEXT("%")) && text_equal(take_word(&line), TEXT("time"))) &&
+        else if (!text_starts(word, TEXT("wall-")) && !text_equal(word, TEXT("seconds")) &&
+                 !(text_equal(word, TEXT("%")) && text_equal(take_word(&line), TEXT("time"))) &&
                  !text_equal(word, TEXT("usecs/call")) && !text_equal(word, TEXT("shortest")) &&
                  !text_equal(word, TEXT("longest")))
             return false;
     }
     return columns->name >= 0 && columns->count > 1 && columns->count <= MOST_COLUMNS;
+}
+
+/* The table follows the locale, which may have a decimal comma. */
+static struct text with_point(struct text number, char *room, size_t size)
+{
+    const char *comma = find_last(number, ',');
+    if (!comma || number.size > size)
+        return number;
+    memcpy(room, number.data, number.size);
+    room[comma - number.data] = '.';
+    return (struct text){room, number.size};
 }
 
 void strace_read_summary_row(struct trace *trace, const struct summary_columns *columns,
@@ -39,6 +52,9 @@ void strace_read_summary_row(struct trace *trace, const struct summary_columns *
     struct text name = words[columns->name];
     struct details amounts = {0};
     int64_t time = 0, calls = UNKNOWN;
+    char seconds[32];
+    if (columns->seconds >= 0)
+        words[columns->seconds] = with_point(words[columns->seconds], seconds, sizeof seconds);
     if (count != columns->count || !is_name_character(first_character(name)) ||
         text_equal(name, TEXT("total")) || text_equal(name, TEXT("syscall")) ||
         (columns->calls >= 0 && !parse_integer(words[columns->calls], &calls)) ||

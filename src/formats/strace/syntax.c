@@ -79,6 +79,16 @@ bool strace_parse_line(struct text text, struct strace_line *line)
     return parse_body(text, line);
 }
 
+/* Most bytes of a call mean nothing to the functions that split it. */
+static const char *skip_plain(const char *at, const char *end)
+{
+    static const bool is_special[256] = {['"'] = 1, ['<'] = 1, ['/'] = 1, [','] = 1, ['('] = 1,
+                                         [')'] = 1, ['['] = 1, [']'] = 1, ['{'] = 1, ['}'] = 1};
+    while (at < end && !is_special[(unsigned char)*at])
+        at++;
+    return at;
+}
+
 static const char *skip_string(const char *at, const char *end)
 {
     for (at++; at < end && *at != '"'; at++)
@@ -99,7 +109,8 @@ static const char *skip_annotation(const char *at, const char *end)
     return at;
 }
 
-/* Past one character, or all of something that may hold any: a string, say. */
+/* Past a character and the plain ones after it, or all of something that may hold any: a string,
+ * say. */
 static inline const char *skip_piece(const char *start, const char *at, const char *end)
 {
     if (*at == '"')
@@ -110,7 +121,7 @@ static inline const char *skip_piece(const char *start, const char *at, const ch
         const char *close = text_find(text_between(at, end), TEXT("*/"));
         return close ? close + 2 : end;
     }
-    return at + 1;
+    return skip_plain(at + 1, end);
 }
 
 static void take_duration(struct ending *ending)
@@ -174,11 +185,22 @@ struct text strace_take_argument(struct text *rest)
     return argument;
 }
 
+struct text strace_take_name(struct text *value)
+{
+    struct text rest = *value, name = take_while(&rest, is_name_character);
+    if (!name.size || !take_prefix(&rest, TEXT("=")))
+        return NO_TEXT;
+    *value = rest;
+    return name;
+}
+
 struct text strace_argument(struct text arguments, int index)
 {
     while (index--)
         strace_take_argument(&arguments);
-    return strace_take_argument(&arguments);
+    struct text value = strace_take_argument(&arguments);
+    strace_take_name(&value);
+    return value;
 }
 
 int64_t strace_number(struct text value)

@@ -40,6 +40,9 @@ bool strace_parse_ending(struct text rest, struct ending *ending);
 bool strace_take_unfinished(struct text *rest);
 
 struct text strace_take_argument(struct text *rest);
+/* Takes the name off an argument. strace gives some one, as in flags=SIGCHLD, and with -N all. */
+struct text strace_take_name(struct text *value);
+/* Without its name. */
 struct text strace_argument(struct text arguments, int index);
 /* The number that starts a value: decimal, or with -e raw, hex. -1 if none does. */
 int64_t strace_number(struct text value);

@@ -60,12 +60,10 @@ static void report(const struct asking *asking, enum system_kind kind, const cha
 /* Empty if the call has no argument of that name. */
 static struct text argument(const struct asking *asking, const char *name)
 {
-    struct text names = text_of(strace_argument_names(asking->call)), rest = asking->arguments;
-    while (names.size) {
-        struct text value = strace_take_argument(&rest);
+    struct text names = text_of(strace_argument_names(asking->call));
+    for (int index = 0; names.size; index++)
         if (text_equal(take_word(&names), text_of(name)))
-            return value;
-    }
+            return strace_argument(asking->arguments, index);
     return NO_TEXT;
 }
 
@@ -282,7 +280,8 @@ static void read_socket_error(const struct asking *asking, const char *operation
 static void close_file(const struct asking *asking, const char *operation)
 {
     (void)operation;
-    struct open_file *file = file_at(asking->process, strace_number(asking->arguments));
+    struct open_file *file =
+        file_at(asking->process, strace_number(strace_argument(asking->arguments, 0)));
     end_connecting(asking, file, NO_TEXT, NO_OUTCOME);
     if (file)
         file->name.size = 0;
@@ -291,7 +290,8 @@ static void close_file(const struct asking *asking, const char *operation)
 static void copy_descriptor(const struct asking *asking, const char *operation)
 {
     (void)operation;
-    int64_t from = strace_number(asking->arguments), to = strace_number(asking->result);
+    int64_t from = strace_number(strace_argument(asking->arguments, 0)),
+            to = strace_number(asking->result);
     struct text command = argument(asking, "command");
     if ((command.size && !strace_is_constant(command, "F_DUPFD", RAW_F_DUPFD) &&
          !strace_is_constant(command, "F_DUPFD_CLOEXEC", RAW_F_DUPFD_CLOEXEC)) ||
@@ -304,11 +304,11 @@ static void copy_descriptor(const struct asking *asking, const char *operation)
 static void learn_directory(const struct asking *asking, const char *operation)
 {
     (void)operation;
-    struct text quoted = asking->arguments;
+    struct text quoted = strace_argument(asking->arguments, 0);
     if (error_of(asking->result).size)
         return;
     if (text_equal(asking->call, TEXT("fchdir")))
-        add_directory(asking, asking->target, asking->arguments);
+        add_directory(asking, asking->target, quoted);
     else if (!strace_take_string(&quoted, asking->target))
         return;
     buffer_set(&asking->process->directory, buffer_text(asking->target));
@@ -385,7 +385,7 @@ static void end_process(const struct asking *asking, const char *operation, stru
 
 static void exit_with(const struct asking *asking, const char *operation)
 {
-    int64_t status = strace_number(asking->arguments);
+    int64_t status = strace_number(strace_argument(asking->arguments, 0));
     char *error = status % 256 ? xformat("exit %d", (int)(uint8_t)status) : NULL;
     end_process(asking, operation, text_of(error));
     free(error);
