@@ -199,7 +199,7 @@ class Alone(Case):
 
     def test_with_no_times_its_name_tells(self):
         db = self.load(self.write("app.log.1", "starting\nERROR: no disk\n"))
-        self.assertEqual([line[1:] for line in self.lines(db)],
+        self.assertEqual([(row["thread"], row["text"]) for row in self.rows("output", db)],
                          [("other", "starting"), ("error", "ERROR: no disk")])
         self.assertIn("no times", "".join(self.notices(db)))
 

@@ -32,6 +32,7 @@ struct perf {
         IN_OTHER_EVENT
     } state;
     uint32_t thread;
+    uint64_t thread_key; /* of the fields that gave it */
     bool has_time;
     int64_t time, period;
     frame_list frames;
@@ -184,6 +185,11 @@ static bool is_chosen(struct perf *perf, const struct heading *heading)
 
 static uint32_t heading_thread(struct perf *perf, const struct heading *heading)
 {
+    uint64_t key = text_hash(heading->command) + 3 * text_hash(heading->pid) +
+                   5 * text_hash(heading->tid) + 7 * text_hash(heading->cpu);
+    if (perf->thread && key == perf->thread_key)
+        return perf->thread;
+    perf->thread_key = key;
     /* Each processor has an idle thread, and all have the id 0. */
     buffer_set(&perf->scratch, heading->tid.size ? heading->tid : heading->command);
     if (text_equal(heading->tid, TEXT("0")) && heading->cpu.size)
@@ -269,7 +275,8 @@ static void report_events(struct perf *perf)
 /* Keeps the start of the line after it in the window. */
 static bool next_line(struct input *input, struct text *line)
 {
-    input_need(input, LOOKAHEAD);
+    if (input_window(input).size < LOOKAHEAD)
+        input_need(input, LOOKAHEAD);
     return input_line(input, line);
 }
 

@@ -128,7 +128,12 @@ static bool has_id_and_event(const struct heading *heading)
 static bool parse_so_that(bool (*fits)(const struct heading *), struct text line,
                           struct heading *heading)
 {
-    for (struct text fields = line; line.size - fields.size < LONGEST_COMMAND;) {
+    struct text fields = line;
+    /* Most lines start with a command, and a word that starts past the hex digits is no field. */
+    struct text word = take_word(&fields);
+    if (word.size <= 3 || *word.data < 'g' || *word.data > 'z' || text_ends(word, TEXT(":")))
+        fields = line;
+    while (line.size - fields.size < LONGEST_COMMAND) {
         *heading = (struct heading){
             .command = text_trim((struct text){line.data, line.size - fields.size}),
             .rest = fields,

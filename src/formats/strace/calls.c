@@ -5,23 +5,36 @@
 
 #include <stdio.h>
 
+enum {
+    LONGEST_REMEMBERED = 512
+};
+
+/* In hex or octal. A string with a NUL stays as it is anyway. */
+static bool has_coded_byte(struct text value)
+{
+    for (take_until(&value, '\\'); value.size; take_until(&value, '\\')) {
+        char c = *take_bytes(&value, 1).data;
+        if (c == '0' ? is_digit(first_character(value))
+                     : c != 'n' && c != 't' && c != '"' && c != '\\')
+            return true;
+    }
+    return false;
+}
+
 static struct text readable(struct strace *strace, struct text value)
 {
-    if (!memchr(value.data, '\\', value.size))
+    if (!has_coded_byte(value))
         return value;
     strace->spelling.size = 0;
     strace_add_readable(&strace->spelling, value, &strace->bytes);
     return buffer_text(&strace->spelling);
 }
 
-static struct text name_arguments(struct strace *strace, const struct call_text *call,
-                                  struct text rest)
+static void name_arguments(struct strace *strace, struct buffer *json, struct text names,
+                           struct text rest)
 {
-    struct text names = text_of(strace_argument_names(call_name(call)));
-    strace->arguments.size = 0;
-    if (call->lacks_start && rest.size)
-        argument_add(&strace->arguments, TEXT("last_arguments"), readable(strace, rest));
-    for (int number = 1; rest.size && !call->lacks_start; number++) {
+    json->size = 0;
+    for (int number = 1; rest.size; number++) {
         char numbered[16];
         struct text value = strace_take_argument(&rest), name = take_word(&names);
         struct text own_name = strace_take_name(&value);
@@ -30,9 +43,39 @@ static struct text name_arguments(struct strace *strace, const struct call_text 
         else if (!name.size)
             name = (struct text){numbered, snprintf(numbered, sizeof numbered, "arg%d", number)};
         if (value.size)
-            argument_add(&strace->arguments, name, readable(strace, value));
+            argument_add(json, name, readable(strace, value));
     }
-    return mask_json(strace->masks, buffer_text(&strace->arguments));
+}
+
+static struct text arguments_of(struct strace *strace, const struct call_kind *kind)
+{
+    struct text spelled = strace->ended.ending.arguments;
+    struct buffer *json = &strace->arguments;
+    json->size = 0;
+    if (strace->ended.call.lacks_start) {
+        if (spelled.size)
+            argument_add(json, TEXT("last_arguments"), readable(strace, spelled));
+    } else if (spelled.size > LONGEST_REMEMBERED) {
+        name_arguments(strace, json, kind->argument_names, spelled);
+    } else {
+        uint64_t hash = text_hash(spelled) + kind->function;
+        struct recent_call *recent = &strace->recent[hash % RECENT_CALLS];
+        json = &recent->arguments;
+        if (recent->hash != hash)
+            name_arguments(strace, json, kind->argument_names, spelled);
+        recent->hash = hash;
+    }
+    return mask_json(strace->masks, buffer_text(json));
+}
+
+static const struct call_kind *kind_of(struct strace *strace, struct text name)
+{
+    uint32_t id = intern_add(&strace->call_names, name);
+    if (id > strace->call_kinds.count)
+        *ARRAY_ADD(strace->call_kinds) = (struct call_kind){
+            trace_function(strace->trace, name, NO_TEXT, 0), text_of(strace_argument_names(name)),
+            strace_writer(name), strace_request(name)};
+    return &strace->call_kinds.items[id - 1];
 }
 
 static struct text string_at(struct strace *strace, struct text arguments, int index)
@@ -132,17 +175,16 @@ void strace_flush_call(struct strace *strace)
     int64_t start, end, result = strace_number(ended->ending.result);
     place(strace, ended, &start, &end);
     uint32_t thread = task_thread(strace, ended->task);
-    uint32_t function = trace_function(trace, name, NO_TEXT, 0);
+    const struct call_kind *kind = kind_of(strace, name);
     struct details after = outcome(strace, ended);
-    struct details before = {.arguments =
-                                 name_arguments(strace, &ended->call, ended->ending.arguments)};
+    struct details before = {.arguments = arguments_of(strace, kind)};
     for (size_t i = ended->frames.count; i--;)
         trace_enter(trace, thread, start, ended->frames.items[i], &frame);
-    trace_enter(trace, thread, start, function, &before);
-    if (result > 0 && !ended->call.lacks_start)
-        strace_output(strace, start, result);
-    strace_system_call(strace, start);
-    trace_leave(trace, thread, end, function, &after);
+    trace_enter(trace, thread, start, kind->function, &before);
+    if (kind->writer && result > 0 && !ended->call.lacks_start)
+        strace_output(strace, kind->writer, start, result);
+    strace_system_call(strace, kind, start);
+    trace_leave(trace, thread, end, kind->function, &after);
     for (size_t i = 0; i < ended->frames.count; i++)
         trace_leave(trace, thread, end, ended->frames.items[i], NULL);
     follow(strace, ended->task, name, ended->call.lacks_start ? TEXT("") : ended->ending.arguments,

@@ -81,13 +81,17 @@ static enum stream stream_of(struct strace *strace, struct text fd)
     return is_terminal || !strace->is_on_terminal[stream] ? stream : 0;
 }
 
-void strace_output(struct strace *strace, int64_t time, int64_t result)
+const struct writer *strace_writer(struct text call)
+{
+    for (size_t i = 0; i < COUNT_OF(writers); i++)
+        if (text_equal(call, text_of(writers[i].call)))
+            return &writers[i];
+    return NULL;
+}
+
+void strace_output(struct strace *strace, const struct writer *writer, int64_t time, int64_t result)
 {
     const struct ended_call *ended = &strace->ended;
-    const struct writer *writer = writers;
-    while (!text_equal(call_name(&ended->call), text_of(writer->call)))
-        if (++writer == writers + COUNT_OF(writers))
-            return;
     struct text arguments = ended->ending.arguments;
     struct writing writing = {
         strace, stream_of(strace, strace_argument(arguments, writer->fd_index)), time, result};

@@ -1,6 +1,7 @@
 /* What the parts of the strace reader share. */
 #pragma once
 
+#include "base/intern.h"
 #include "base/map.h"
 #include "base/memory.h"
 #include "formats/masks.h"
@@ -13,6 +14,7 @@
 enum {
     /* So much of the file is always in the window, past the line being read. */
     LOOKAHEAD = 128 << 10,
+    RECENT_CALLS = 1 << 10,
     ORDER_STEP = 1000 /* the length of a line in a log with no times */
 };
 
@@ -41,6 +43,20 @@ struct task {
     bool has_ended;
 };
 
+/* What the tables say about a system call, looked up once. */
+struct call_kind {
+    uint32_t function;
+    struct text argument_names;
+    const struct writer *writer;   /* or NULL */
+    const struct request *request; /* or NULL */
+};
+
+/* The arguments of a recent call as JSON, before masking. Programs repeat their calls. */
+struct recent_call {
+    uint64_t hash;
+    struct buffer arguments;
+};
+
 /* A call that has ended, and waits for the dump and the stack that may follow its line. */
 struct ended_call {
     struct task *task; /* NULL if there is none */
@@ -65,6 +81,9 @@ struct strace {
     enum stamp stamp;
     int64_t now;
     struct ended_call ended;
+    struct intern call_names;
+    ARRAY(struct call_kind) call_kinds; /* of those */
+    struct recent_call recent[RECENT_CALLS];
     struct buffer arguments, result, spelling, bytes, target, detail;
 };
 
@@ -122,10 +141,13 @@ void strace_read_summary_row(struct trace *trace, const struct summary_columns *
                              struct text row);
 
 /* output.c: what `ended`, which gave `result`, wrote to the console. */
-void strace_output(struct strace *strace, int64_t time, int64_t result);
+const struct writer *strace_writer(struct text call);
+void strace_output(struct strace *strace, const struct writer *writer, int64_t time,
+                   int64_t result);
 
 /* system.c: the system event of `ended`, of a signal, and of a line that says how a task ended. */
-void strace_system_call(struct strace *strace, int64_t time);
+const struct request *strace_request(struct text call);
+void strace_system_call(struct strace *strace, const struct call_kind *kind, int64_t time);
 void strace_system_signal(struct strace *strace, struct task *task, struct text name,
                           struct text information);
 void strace_system_end(struct strace *strace, struct task *task, struct text how);

@@ -153,6 +153,10 @@ static void finish(struct strace *strace)
         free(task);
     }
     free(strace->tasks.items);
+    intern_free(&strace->call_names);
+    free(strace->call_kinds.items);
+    for (size_t i = 0; i < RECENT_CALLS; i++)
+        buffer_free(&strace->recent[i].arguments);
     map_free(&strace->task_by_id);
     map_free(&strace->announced);
     buffer_free(&strace->ended.call.text);

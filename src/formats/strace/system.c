@@ -23,7 +23,7 @@ enum {
 struct asking {
     struct strace *strace;
     struct task *task, *process;
-    struct text call, arguments, result;
+    struct text call, names, arguments, result;
     int64_t time;
     struct buffer *target, *detail;
 };
@@ -60,9 +60,9 @@ static void report(const struct asking *asking, enum system_kind kind, const cha
 /* Empty if the call has no argument of that name. */
 static struct text argument(const struct asking *asking, const char *name)
 {
-    struct text names = text_of(strace_argument_names(asking->call));
+    struct text names = asking->names, wanted = text_of(name);
     for (int index = 0; names.size; index++)
-        if (text_equal(take_word(&names), text_of(name)))
+        if (text_equal(take_word(&names), wanted))
             return strace_argument(asking->arguments, index);
     return NO_TEXT;
 }
@@ -449,18 +449,22 @@ static const struct request {
     {"vfork", spawn, "spawn"},
 };
 
-void strace_system_call(struct strace *strace, int64_t time)
+const struct request *strace_request(struct text call)
+{
+    return bsearch(&call, requests, COUNT_OF(requests), sizeof *requests, strace_compare_call);
+}
+
+void strace_system_call(struct strace *strace, const struct call_kind *kind, int64_t time)
 {
     const struct ended_call *ended = &strace->ended;
-    struct text call = call_name(&ended->call);
-    const struct request *request =
-        bsearch(&call, requests, COUNT_OF(requests), sizeof *requests, strace_compare_call);
+    const struct request *request = kind->request;
     /* A call that never returned, or is to be made again, has no outcome. */
     bool has_outcome = ended->ending.result.size && *ended->ending.result.data != '?';
     if (!request || ended->call.lacks_start || !(has_outcome || request->read == exit_with))
         return;
     struct asking asking = asking_of(strace, ended->task, time);
-    asking.call = call;
+    asking.call = call_name(&ended->call);
+    asking.names = kind->argument_names;
     asking.arguments = ended->ending.arguments;
     asking.result = ended->ending.result;
     request->read(&asking, request->operation);
