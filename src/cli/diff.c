@@ -1,6 +1,7 @@
 #include "cli/investigate.h"
 
-#include "analysis/diff/diff.h"
+#include "analysis/diff/variables.h"
+#include "cli/deaths.h"
 #include "ui/ui.h"
 
 #include <unistd.h>
@@ -110,6 +111,9 @@ static bool print_differences(struct question *question, struct db *right,
         tell("only one of the traces holds %s, so those are not compared", diff_uncompared(diff));
     bool differs = diff_next(diff, &difference);
     bool is_whole = !differs;
+    struct buffer variables = {0}, words = {0};
+    if (differs)
+        add_variables_read(&variables, (struct db *[]){question->db, right}, &difference);
     if (differs || question->format != FORMAT_TABLE) {
         table_open(&question->table, question->format, columns, COUNT_OF(columns));
         for (bool has_row = differs && wants_rows(question); has_row;
@@ -122,6 +126,12 @@ static bool print_differences(struct question *question, struct db *right,
     }
     if (!db_error(question->db) && !db_error(right))
         tell_overlooked(diff_overlooked(diff), differs, is_whole);
+    buffer_printf(&words, "just before they part, both runs read from the environment: %s",
+                  buffer_string(&variables));
+    if (variables.size)
+        tell_printable(&words);
+    buffer_free(&variables);
+    buffer_free(&words);
     difference_text_free(&text);
     diff_close(diff);
     return differs;

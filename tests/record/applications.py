@@ -354,3 +354,63 @@ class Answers(Applications):
         done = self.tracetui("find", self.db, "--where", "settings.timeout < 0")
         self.assertEqual(done.stdout.count(b"use("), 1)
         self.assertIn(b"was masked or cut", done.stderr)
+
+    def test_diff_names_a_variable_and_not_its_value(self):
+        command = self.script("""\
+            import os
+            def rate(): return 0.2 if os.environ.get("REGION") == "elbonia" else 0
+            os.environ.copy()
+            print("tax" if rate() else "none")
+            """)
+        self.record(command, env={**os.environ, "REGION": "elbonia"})
+        self.assertNotIn(b"elbonia\0", self.db.read_bytes())
+        self.db.rename(self.dir / "first.db")
+        self.record(command, env={**os.environ, "REGION": "us"})
+        self.assertIn(b"from the environment: REGION\n",
+                      self.tracetui("diff", "first.db", self.db, status=1).stderr)
+
+
+class Values(Applications):
+    def shown(self, source):
+        self.record(self.script(source), "--args")
+        return [value for call in self.calls("show") for value in call["args"].values()]
+
+    def test_a_lexers_token_is_no_secret(self):
+        self.assertEqual(self.shown("""\
+            class Token:
+                def __init__(self, **fields): self.__dict__.update(fields)
+            def show(token): pass
+            def next_token(): return Token(kind="NUMBER", text="42")
+            show(next_token()); show("hunter2a"); show(Token(value="hunter2b"))
+            show(Token(type="bearer", value="hunter2c"))
+            """), ["Token{kind: 'NUMBER', text: '42'}"] + ["<masked>"] * 3)
+        self.assertEqual(self.call("next_token")["return"], "Token{kind: 'NUMBER', text: '42'}")
+
+    def test_tables_and_arrays(self):
+        self.need_modules("pandas")
+        self.assertEqual(self.shown("""\
+            import numpy, pandas
+            def show(value): pass
+            orders = pandas.DataFrame({"cur": ["EUR", "USD", "USD"], "amount": [1.0, 2.5, 4.0]})
+            show(orders); show(orders.amount); show(numpy.ones((1, 2), "int32"))
+            show(orders.set_index(["cur", "amount"], drop=False)); show(pandas.DataFrame())
+            """)[:4], [
+                "DataFrame{shape: (3, 2), columns: ['cur', 'amount']}",
+                "Series{shape: (3,), name: 'amount', dtype: float64, values: [1.0, 2.5, 4.0]}",
+                "ndarray{shape: (1, 2), dtype: int32, values: [[1, 1]]}",
+                "DataFrame{shape: (3, 2), columns: ['cur', 'amount']}"])
+
+    def test_models_and_requests(self):
+        self.need_modules("django", "requests")
+        self.assertEqual(self.shown("""\
+            import django, django.conf, requests
+            django.conf.settings.configure(); django.setup()
+            from django.db import models
+            class Order(models.Model):
+                total = models.IntegerField()
+                class Meta: app_label = "shop"
+            def show(value): pass
+            show(Order(id=7, total=30))
+            show(requests.Request("GET", "http://localhost/a").prepare())
+            """), ["Order{id: 7, total: 30}",
+                   "PreparedRequest{method: 'GET', url: 'http://localhost/a'}"])

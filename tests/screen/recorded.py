@@ -21,11 +21,11 @@ class Recorded(terminal.Case):
         self.see("This line did not run")
         self.answer("/", r"2 \* n")
         self.press("Enter")
-        self.see("─ Timeline", "serve › double", r"at 0\.064000 s")
+        self.see("─ Timeline", "serve › double", r"at 0\.005000 s")
         self.press("7")
         self.see(r"▶ .* 2 » +return")
         self.press("Enter")
-        self.see("─ Timeline", r"at 0\.005000 s")
+        self.see("─ Timeline", r"at 0\.064000 s")
 
     def test_picking_a_run_narrows_every_view(self):
         self.press("r")

@@ -1,5 +1,6 @@
 #include "ui/views/diff.h"
 
+#include "analysis/diff/variables.h"
 #include "src/load/background.h"
 #include "ui/list.h"
 #include "ui/prompt.h"
@@ -86,7 +87,14 @@ static void load(struct view *view)
 
     self->diff = diff_open(self->dbs[LEFT], self->dbs[RIGHT], &options);
     list_settle(view);
-    go_to_difference(view, 0, 1);
+    struct buffer variables = {0};
+    if (go_to_difference(view, 0, 1))
+        add_variables_read(&variables, self->dbs,
+                           &self->rows.items[view->list.cursor.id].difference);
+    if (variables.size)
+        ui_say(view->ui, "Just before they part, both runs read from the environment: %s",
+               buffer_string(&variables));
+    buffer_free(&variables);
 }
 
 static int progress(struct view *view)

@@ -208,7 +208,8 @@ void probe_argument(struct probe_thread *thread, const char *name, const struct 
         return;
     size_t name_size = strnlen(name, NAME_MOST);
     /* In set("password", text), the secret is the argument after its name. */
-    bool masked = thread->secret_argument || probe_is_secret(name, name_size);
+    bool masked = thread->secret_argument || (probe_is_secret(name, name_size) &&
+                                              !(strcasestr(name, "token") && spells_lexeme(value)));
     size_t size = masked ? sizeof MASKED - 1 : value->size;
     char *room =
         probe_reserve(thread, thread->wants_text ? RAW_MOST_PAYLOAD : name_size + 1 + size);
@@ -226,7 +227,9 @@ void probe_argument(struct probe_thread *thread, const char *name, const struct 
 
 void probe_result(struct probe_thread *thread, const struct value_text *value)
 {
-    bool masked = probe_result_is_secret(thread);
+    bool masked =
+        probe_result_is_secret(thread) &&
+        (thread->stack.top->state & (FRAME_SECRET | FRAME_WITHHELD) || !spells_lexeme(value));
     size_t size = masked ? sizeof MASKED - 1 : value->size;
     char *room = probe_reserve(thread, thread->wants_text ? RAW_MOST_PAYLOAD : size);
     if (thread->wants_text && !masked)

@@ -46,6 +46,9 @@ bool probe_masks_string(const char *text, size_t size);
 /* Whether it is a word such as --password, which makes the next in a list a secret. */
 bool probe_is_secret_option(const char *text, size_t size);
 
+/* lexemes.c: whether a value is a lexer's token or a list of them, and so no secret by any name. */
+bool spells_lexeme(const struct value_text *value);
+
 /* secrets.c */
 
 struct masker *probe_masker(void);

@@ -154,12 +154,14 @@ static void describe(struct code *code, py_object *object, struct function_facts
     char list[NAME_SIZE];
     facts.parameters = python_parameter_list(names, count, list, sizeof list);
     code->import_role = import_role_of(&facts);
+    code->environ_role = environ_role_of(&facts);
     facts.needs_rule = code->import_role == IMPORT_STEP;
     code->function = code->flags & CO_OPTIMIZED ? python_define(facts) : define_body(facts);
     coroutine_define(code, &facts);
     if (code->function & FUNCTION_RUNS && module_runs_tests(facts.module))
         streams_expect_tests();
-    if (code->function & (FUNCTION_ARGUMENTS | FUNCTION_RUNS) || code->import_role == IMPORT_LOAD)
+    if (code->function & (FUNCTION_ARGUMENTS | FUNCTION_RUNS) || code->import_role == IMPORT_LOAD ||
+        code->environ_role == ENVIRON_READ)
         keep_parameters(code, object, names, count);
     code->resumes_with_arguments =
         code->flags & CO_RESUMABLE && facts.own && !(code->function & FUNCTION_TEXT);

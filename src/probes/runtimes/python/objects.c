@@ -24,6 +24,9 @@ py_object *base_named(py_object *type, const char *name)
 
 static void add_field(struct fields *fields, const char *name, py_object *value)
 {
+    /* Django keeps its books on a model there. */
+    if (value && name && *name == '_' && !strcmp(type_body(type_of(value))->name, "ModelState"))
+        return;
     if (!name || !value || (!fields->by_rule && !strncmp(name, "__", 2)))
         return;
     format_field(fields, name, (script_value)value);
@@ -147,7 +150,7 @@ void format_instance(struct value_text *out, py_object *value, int depth)
         format_text(out, "<");
         format_exception(out, value, depth + 1);
         format_text(out, ">");
-    } else {
+    } else if (!format_summary(out, value, depth)) {
         format_instance_or_tuple(out, value, NULL, depth);
     }
 }

@@ -16,6 +16,12 @@ enum import_role {
     IMPORT_LOAD,
 };
 
+enum environ_role {
+    ENVIRON_NONE,
+    ENVIRON_STEP, /* such as os.getenv, on the way to a read */
+    ENVIRON_READ,
+};
+
 /* start.c */
 
 /* False from the end of the main interpreter until the program of another begins. */
@@ -81,6 +87,7 @@ struct code {
     probe_function running, awaiting; /* 0 unless it is a coroutine with a span */
     int flags;
     enum import_role import_role;
+    enum environ_role environ_role;
     bool resumes_with_arguments;
     uint64_t hash;
     struct code *next;
@@ -122,6 +129,12 @@ void imports_start(void);
 enum import_role import_role_of(const struct function_facts *facts);
 /* The function to enter, for IMPORT_LOAD. */
 probe_function python_import(struct probe_thread *thread, const struct code *code);
+
+/* environ.c */
+
+enum environ_role environ_role_of(const struct function_facts *facts);
+/* Before code of ENVIRON_READ is entered. */
+void python_read_environ(struct probe_thread *thread, const struct code *code);
 
 /* greenlets.c */
 
@@ -267,6 +280,8 @@ static inline __attribute__((always_inline)) void python_enter_code(struct probe
                                                                     py_object *object, bool starts)
 {
     probe_function function = code->function;
+    if (UNLIKELY(code->environ_role == ENVIRON_READ))
+        python_read_environ(thread, code);
     if (UNLIKELY(code->import_role == IMPORT_LOAD))
         function = python_import(thread, code);
     else if (UNLIKELY(function & FUNCTION_RUNS))
@@ -453,6 +468,10 @@ py_object *base_named(py_object *type, const char *name);
 bool format_member(struct value_text *out, py_object *value);
 bool format_standard(struct value_text *out, py_object *value, const char *dotted_type);
 bool format_buffer(struct value_text *out, py_object *value, int depth);
+
+/* summaries.c: the same. */
+
+bool format_summary(struct value_text *out, py_object *value, int depth);
 
 /* wrapped.c */
 

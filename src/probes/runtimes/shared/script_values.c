@@ -179,13 +179,31 @@ void format_map(const struct language *language, struct value_text *out, struct 
     format_text(out, "}");
 }
 
+/* For a value that is a secret by its name alone. */
+static void format_unless_secret(const struct language *language, struct value_text *out,
+                                 script_value value, int depth)
+{
+    struct value_text text;
+    struct word word;
+    value_text_start(&text);
+    language->word_of(value, &word);
+    if (!word.size)
+        language->format_text(&text, value, depth);
+    if (spells_lexeme(&text))
+        format_bytes(out, text.text, text.size);
+    else
+        format_secret(language, out, value);
+}
+
 static void format_named(const struct language *language, struct value_text *out, const char *name,
                          script_value value, int depth)
 {
-    if (probe_is_secret(name, strlen(name)))
-        format_secret(language, out, value);
-    else
+    if (!probe_is_secret(name, strlen(name)))
         language->format_text(out, value, depth);
+    else if (strcasestr(name, "token"))
+        format_unless_secret(language, out, value, depth);
+    else
+        format_secret(language, out, value);
 }
 
 void format_field(struct fields *fields, const char *name, script_value value)
@@ -224,6 +242,8 @@ void script_result(const struct language *language, struct probe_thread *thread,
     /* Not all that the environment holds is a secret to be masked everywhere. */
     if (!probe_result_is_secret(thread))
         language->format_text(&text, value, 0);
+    else if (!(thread->stack.top->state & (FRAME_SECRET | FRAME_WITHHELD)))
+        format_unless_secret(language, &text, value, 0);
     else if (!(thread->stack.top->state & FRAME_WITHHELD))
         format_secret(language, &text, value);
     probe_result(thread, &text);
