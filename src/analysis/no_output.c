@@ -21,7 +21,8 @@ const char *why_no_output(const struct summary *summary)
         return NULL;
     for (size_t i = 0; i < summary->notices.count; i++)
         if (strstr(summary->notices.items[i].kind, "(--wait)"))
-            return NONE "\nThe program left processes running; 'tracetui record --wait' follows them.";
+            return NONE
+                "\nThe program left processes running; 'tracetui record --wait' follows them.";
     for (size_t i = 0; i < summary->properties.count; i++)
         if (!strcmp(summary->properties.items[i].key, "loaded_from"))
             formats = summary->properties.items[i].value;

@@ -239,8 +239,9 @@ static void read_pstats(struct input *input, struct trace *trace)
             add_function(&reader, function.id, figures.numbers);
     }
     if (!reader.has_paths)
- error_set(input->error, "byte %lld: the profile is damaged, or is not cProfile's", (long long)input_offset(input, input->at));
- else if (function.kind != OBJECT_END)
+        error_set(input->error, "byte %lld: the profile is damaged, or is not cProfile's",
+                  (long long)input_offset(input, input->at));
+    else if (function.kind != OBJECT_END)
         notice_byte(trace, input_offset(input, input->at), "files cut short or damaged");
     trace_property(trace, "paths", TEXT("only each function's direct callers"));
     intern_free(&reader.strings);

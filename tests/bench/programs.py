@@ -71,7 +71,8 @@ def copy_of(bench, name, *asking):
 
 
 def python_package(bench, name):
-    return copy_of(bench, name, bench.need(PYTHON), "-c", f"print(__import__('{name}').__path__[0])")
+    return copy_of(bench, name, bench.need(PYTHON), "-c",
+                   f"print(__import__('{name}').__path__[0])")
 
 
 def docutils(bench, pages=10):

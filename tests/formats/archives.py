@@ -51,9 +51,11 @@ class Packed(Case):
     def test_the_traces_of_an_archive_are_merged_and_the_rest_is_counted(self):
         db = self.load(zipped(**{"a/one": FOLDED, "b/one": FOLDED, "README": b"Two runs.\n"}))
         self.assertEqual(self.top(db)["send"]["samples"], 8)
-        self.assertRegex(self.rows("info", db)["loaded_from"], r"input/a/one .*input/b/one \(folded")
+        self.assertRegex(self.rows("info", db)["loaded_from"],
+                         r"input/a/one .*input/b/one \(folded")
         self.assertEqual(self.notices(db)["files in an archive that are not traces"], 1)
-        self.assertIn("holds no trace", self.refusal("load", self.write("z", zipped(a=b"Hello.\n"))))
+        self.assertIn("holds no trace",
+                      self.refusal("load", self.write("z", zipped(a=b"Hello.\n"))))
 
     def test_a_packed_uftrace_directory(self):
         packed = self.shared("traces/uftrace/shapes.tar.gz")

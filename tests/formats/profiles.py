@@ -1,4 +1,4 @@
-"""Profiles of cProfile and samply against their own figures, and what others have in their frames."""
+"""Profiles of cProfile and samply against their own figures, and the frames of others."""
 import collections
 import gzip
 import json
@@ -105,7 +105,8 @@ def evented(*events, exporter=""):
 
 class Frames(Case):
     def test_dotnet_trace_s_pseudo_frames_take_no_time(self):
-        db = self.load(evented((0, "+Threads"), (0, "+Thread (78)"), (0, "+Total"), (0, "+CPU_TIME"),
+        db = self.load(evented((0, "+Threads"), (0, "+Thread (78)"), (0, "+Total"),
+                               (0, "+CPU_TIME"),
                                (70, "-CPU_TIME"), (70, "-Total"), (70, "-Thread (78)"),
                                (70, "-Threads"), exporter="Microsoft.Diagnostics.Tracing"))
         self.assertEqual({name: row["self_ns"] for name, row in self.top(db).items()},

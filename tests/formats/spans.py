@@ -23,7 +23,8 @@ kept, provider = InMemorySpanExporter(), TracerProvider(resource=Resource({"serv
 provider.add_span_processor(SimpleSpanProcessor(kept))
 tracer = provider.get_tracer("test")
 with tracer.start_as_current_span("GET /pay") as request:
-    request.set_attributes({"n": -3, "ratio": 0.1, "ok": True, "tags": ["a", "b"], "token": "x" * 9})
+    request.set_attributes({"n": -3, "ratio": 0.1, "ok": True, "tags": ["a", "b"],
+                            "token": "x" * 9})
     request.add_event("cache miss", {"key": "k"})
     try:
         with tracer.start_as_current_span("charge"):
@@ -70,8 +71,9 @@ class Spans(Case):
                      ("SELECT", 1, "shop", 30_000,
                       {"db.system": "sqlite", "service.name": "store"}, None),
                      ("charge", 1, "shop", 10_000, {}, "Error: card declined")])
-                self.assertEqual([(row["function"], row["text"]) for row in self.rows("output", db)],
-                                 [(name, f"in {name}") for name in ("GET /pay", "SELECT", "charge")])
+                self.assertEqual(
+                    [(row["function"], row["text"]) for row in self.rows("output", db)],
+                    [(name, f"in {name}") for name in ("GET /pay", "SELECT", "charge")])
                 self.assertEqual(self.notices(db), {})
 
     def test_a_server_may_share_its_client_s_span(self):

@@ -57,8 +57,9 @@ WRITTEN = {
     "otlp-protobuf": [b"\n\x39\x12\x37\x12\x35\n\x10" + bytes(range(16)) + b"\x2a\x01a\x39"
                       + bytes([1] * 8) + b"\x4a\x0b\n\x01k\x12\x06\x2a\x04\n\x02\x18\x07"
                       b"\x5a\x03\x12\x01e\x7a\x03\x18\x82\x00"],
-    "pstats": [marshal.dumps({("a.py", 1, "f"): (1, 2, 0.5, 1.5, {("~", 0, "<g>"): (1, 1, 0.1, 1.0)}),
-                              ("~", 0, "<method 'a' of 'b' objects>"): (2**40, 1, 0.5, 0.5, {})})],
+    "pstats": [marshal.dumps({
+        ("a.py", 1, "f"): (1, 2, 0.5, 1.5, {("~", 0, "<g>"): (1, 1, 0.1, 1.0)}),
+        ("~", 0, "<method 'a' of 'b' objects>"): (2**40, 1, 0.5, 0.5, {})})],
     "zipkin": [b'[{"traceId": "a", "id": "1", "parentId": "2", "shared": true, "timestamp": 5, '
                b'"duration": 2, "tags": {"error": "x"}, "annotations": [{"value": "v"}]}]'],
     "condition": [b"order.total < -3.5 and (duration > 5ms or not name ~ 'x+')\n"

@@ -235,7 +235,8 @@ class Programs(recorder.Recording, Events):
 
     def test_name_lookups(self):
         alone = ["unshare", "--map-root-user", "--net"]
-        self.need(not self.run_program(*alone, "true", status=None).returncode, "a network namespace")
+        self.need(not self.run_program(*alone, "true", status=None).returncode,
+                  "a network namespace")
         self.run_program(*alone, *self.recorder(self.compile(r"""
             #include <netdb.h>
             int main(void) {
@@ -259,5 +260,6 @@ class Programs(recorder.Recording, Events):
             env PATH=/none mysql -ps3cr3t-of-table
             test -e https://ann:s3cr3t-of-name@host/x; :""")
         self.record(["sh", "job"])
-        self.event("exit", "/bin/true --password <masked> 'X-Any: <masked>' 'db://ann:<masked>@host'")
+        self.event("exit",
+                   "/bin/true --password <masked> 'X-Any: <masked>' 'db://ann:<masked>@host'")
         self.assertNotIn(b"s3cr3t", self.db.read_bytes())

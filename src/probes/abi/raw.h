@@ -365,10 +365,10 @@ enum raw_note_kind {
     NOTE_LOG,          /* id: a stream; its path */
     NOTE_NO_LOG,       /* id: such a stream, whose file turned out to hold data */
     NOTE_ORPHAN_ENDED, /* a: pid, b: time, extra: its wait status; name */
-    NOTE_COMMAND,  /* a: pid, b: time, extra: whether it is new; command, LD_LIBRARY_PATH */
-    NOTE_CODE,     /* as NOTE_ADDRESS, for a function that another note names */
-    NOTE_PLACE,    /* as NOTE_FUNCTION, for a frame that stands at line b */
-    NOTE_SNAPSHOT, /* a: pid, b: time; see attach/snapshot_json.h */
+    NOTE_COMMAND,      /* a: pid, b: time, extra: whether it is new; command, LD_LIBRARY_PATH */
+    NOTE_CODE,         /* as NOTE_ADDRESS, for a function that another note names */
+    NOTE_PLACE,        /* as NOTE_FUNCTION, for a frame that stands at line b */
+    NOTE_SNAPSHOT,     /* a: pid, b: time; see attach/snapshot_json.h */
 };
 
 struct raw_note {
