@@ -44,9 +44,9 @@ static void add_package(struct buffer *out, const struct function *function)
         buffer_add(out, (struct text){gem, size});
         return;
     }
-    name += text_starts(text_of(name), TEXT("import ")) ? strlen("import ") : 0;
-    bool is_module = name != function->name ||
-                     (function->file && text_ends(text_of(function->file), TEXT(".py")));
+    const char *dot = function->file ? strrchr(function->file, '.') : NULL;
+    name += strncmp(name, "import ", strlen("import ")) ? 0 : strlen("import ");
+    bool is_module = name != function->name || (dot && !strcmp(dot, ".py"));
     buffer_printf(out, is_module ? "%.*s" : "'%.*s*'", (int)strcspn(name, ".:#' "), name);
 }
 
