@@ -170,7 +170,7 @@ class Alone(Case):
     WEB = "banner\n2025-12-31T12:00:00Z INFO up\n2025-12-31T12:00:02Z ERROR down\n  at f (x)\n"
     STORE = json.dumps({"time": NOON + 1, "level": "warn", "msg": "full"}) + "\n"
     MERGED = [(0, "info", "banner"), (0, "info", "2025-12-31T12:00:00Z INFO up"),
-              (1, "warning", "warn full"), (2, "error", "2025-12-31T12:00:02Z ERROR down"),
+              (1, "warning", "2025-12-31 12:00:01.000 warn full"), (2, "error", "2025-12-31T12:00:02Z ERROR down"),
               (2, "error", "  at f (x)")]
 
     def lines(self, db, *options):
@@ -203,15 +203,26 @@ class Alone(Case):
                          [("other", "starting"), ("error", "ERROR: no disk")])
         self.assertIn("no times", "".join(self.notices(db)))
 
+    def test_a_message_of_the_journal_in_bytes(self):
+        log = json.dumps({"ts": NOON, "PRIORITY": "4", "MESSAGE": list(b"\033[1mlow\033[m")})
+        self.assertEqual(self.lines(self.load(log)),
+                         [(0, "warning", "2025-12-31 12:00:00.000 warning low")])
+
+    def test_two_digit_years_are_reported(self):
+        self.assertIn("two-digit", "".join(self.notices(self.load("25/12/31 12:00:00 INFO a\n"))))
+
     def test_levels(self):
+        self.assertEqual(self.lines(self.load("<11>1 2025-12-31T12:00:00Z a\n"))[0][1], "error")
         texts = {"[error] 7#7: x": "error", "[core:warn] x": "warning", "level=debug x": "debug",
-                 "- app - CRITICAL - x": "error", "INFO no ERROR": "info", "app: error: x": "error",
+                 "- app - CRITICAL - x": "error", "Error x": "error",
+                 "INFO no ERROR": "info", "app: error: x": "error",
                  "an error is in /ERROR/": "other", "\033[33mWRN\033[0m x": "warning"}
         log = "".join(f"12:00:00 {text}\n" for text in texts)
         self.assertEqual([line[1] for line in self.lines(self.load(log))], list(texts.values()))
-        objects = (({"PRIORITY": "3"}, "error"), ({"PRIORITY": "6"}, "info"), ({"s": "W"}, "warning"),
-                   ({"level": 40}, "warning"), ({"levelno": 40}, "error"), ({"priority": 1}, "other"),
-                   ({"log": {"level": "debug"}}, "debug"), ({"severityNumber": 17}, "error"),
+        objects = (({"PRIORITY": "3"}, "error"), ({"PRIORITY": "6"}, "info"),
+                   ({"s": "W"}, "warning"), ({"level": 40}, "warning"), ({"levelno": 40}, "error"),
+                   ({"priority": 1}, "other"), ({"log": {"level": "debug"}}, "debug"),
+                   ({"severityNumber": 17}, "error"), ({"log": "[warn] x\n"}, "warning"),
                    ({"record": {"level": {"name": "ERROR", "no": 40}}}, "error"))
         log = "".join(json.dumps({"ts": NOON, **members}) + "\n" for members, _ in objects)
         self.assertEqual([line[1] for line in self.lines(self.load(log))],
@@ -249,6 +260,8 @@ class Alone(Case):
         for text in ("1.5 2.5\n2.5 3.5 x\n", '{"name": "app", "created": "2025-12-31T12:00:00Z"}',
                      "Notes\n" * 9 + "We met at 12:00:00.\n", "aa:10:20:30:40:50 eth0\n",
                      "How to read it\nThe line\nclose(3) = 0\nmeans success.\nThat is all.\n",
+                     "Changes\nCommit 894aee75433b4dc8 mends it.\nThat is all.\n",
+                     "commit 1a\nAuthor: A\nDate: Wed Dec 31 12:00:00 2025 +0100\n\n    Mend\n" * 9,
                      "0\t115\t1798765577769992305\ta.o\t6ce59ed6f1215b7e\n" * 3):
             with self.subTest(text):
                 self.assertIn("not a trace format", self.refusal("load", self.write("file", text)))

@@ -3,6 +3,7 @@
 #include "formats/log/reader.h"
 
 #include <stdio.h>
+#include <time.h>
 
 enum {
     DEEPEST = 3,
@@ -195,17 +196,50 @@ bool log_parse_json(struct log *log, struct text line, struct log_entry *entry)
     entry->time_value = choice.values[ROLE_TIME];
     entry->level_value = choice.values[ROLE_LEVEL];
     entry->message = choice.values[ROLE_MESSAGE];
+    /* Docker wraps each line of text. */
+    if (!entry->level_value.size && json_is(entry->message, '"'))
+        entry->level = log_find_level(json_unquote(entry->message, &log->scratch));
     return true;
+}
+
+/* The journal gives a message that has control codes as a list of its bytes. */
+static struct text message_text(struct text value, struct buffer *scratch)
+{
+    struct text element;
+    if (!json_is(value, '['))
+        return json_unquote(value, scratch);
+    scratch->size = 0;
+    for (struct json list = json_list(value); json_list_next(&list, &element);) {
+        int64_t byte = json_integer(element, -1);
+        if (byte < 0 || byte > UINT8_MAX)
+            return value;
+        buffer_add_char(scratch, (char)byte);
+    }
+    return buffer_text(scratch);
+}
+
+/* With no trace to give them a meaning, times are wanted as a text log has them. */
+static void add_date(struct buffer *text, int64_t time)
+{
+    enum {
+        ROOM = 32
+    };
+    struct tm date = {0};
+    localtime_r(&(time_t){time / SECOND}, &date);
+    text->size += strftime(buffer_room(text, ROOM), ROOM, "%F %T", &date);
+    buffer_printf(text, ".%03d ", (int)(time % SECOND / MILLISECOND));
 }
 
 void log_add_json(struct log *log, const struct log_entry *entry)
 {
     struct buffer *text = &log->text;
+    if (!log->survey && entry->has_time && entry->time.clock == CLOCK_KIND_EPOCH)
+        add_date(text, entry->time.time);
     size_t start = text->size;
     struct text level = json_unquote(entry->level_value, &log->scratch);
     buffer_add(text, is_digit(first_character(level)) ? level_name(entry->level) : level);
     buffer_repeat(text, ' ', level.size && entry->message.size);
-    struct text message = json_unquote(entry->message, &log->scratch);
+    struct text message = message_text(entry->message, &log->scratch);
     take_suffix(&message, TEXT("\n"));
     buffer_add(text, message);
     for (size_t i = 0; i < log->members.count; i++) {

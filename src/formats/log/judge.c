@@ -32,7 +32,7 @@ bool log_judge_head(struct log *log, struct text head)
 {
     static const enum clock_kind clocks[] = {CLOCK_KIND_EPOCH, CLOCK_KIND_TIME_OF_DAY,
                                              CLOCK_KIND_OWN};
-    int counts[COUNT_OF(clocks)] = {0}, judged = 0, telling = 0, most = 0;
+    int counts[COUNT_OF(clocks)] = {0}, judged = 0, telling = 0, leading = 0, most = 0;
     bool is_text = log_may_be_text(head.data, head.size), wants_order = false;
     while (head.size && (judged < LINES_JUDGED || (wants_order && !log->calendar.order))) {
         struct text line = take_until(&head, '\n');
@@ -43,7 +43,10 @@ bool log_judge_head(struct log *log, struct text head)
         if (!entry.has_time)
             continue;
         wants_order |= entry.time.doubts & DOUBT_ORDER;
-        telling += is_telling(line, &entry, judged == 1 && !text_trim(head).size);
+        bool tells = is_telling(line, &entry, judged == 1 && !text_trim(head).size);
+        telling += tells;
+        leading += tells && (entry.is_json || is_digit(*line.data) || *line.data == '[' ||
+                             log_find_level(line));
         for (size_t i = 0; i < COUNT_OF(clocks); i++)
             counts[i] += entry.time.clock == clocks[i];
     }
@@ -52,7 +55,9 @@ bool log_judge_head(struct log *log, struct text head)
         log->clock = counts[i] > most ? clocks[i] : log->clock;
         most = MAX(most, counts[i]);
     }
-    /* Programs print many lines with no time among those that have one. */
+    /* Programs print many lines with no time among those that have one; but a list of changes
+     * also has a "Date:" now and then. */
     return is_text && telling &&
-           (telling * 3 >= judged || (telling >= 3 && telling * 20 >= judged));
+           (telling * 2 >= judged || (leading && telling * 3 >= judged) ||
+            (leading >= 3 && leading * 20 >= judged));
 }

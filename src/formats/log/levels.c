@@ -54,6 +54,12 @@ static enum level level_from(int64_t number, int info, int warning, int error)
                                : LEVEL_DEBUG;
 }
 
+/* syslog's counts down. */
+static enum level level_of_priority(int64_t priority)
+{
+    return level_from(-priority, -6, -4, -3);
+}
+
 enum level log_level_named(struct text key, struct text value)
 {
     int64_t number;
@@ -63,8 +69,8 @@ enum level log_level_named(struct text key, struct text value)
         return level_from(number, 20, 30, 40);
     if (text_ends(key, TEXT("umber"))) /* OpenTelemetry's severityNumber */
         return level_from(number, 9, 13, 17);
-    if (number < 8) /* syslog, which counts down */
-        return level_from(-number, -6, -4, -3);
+    if (number >= 0 && number < 8)
+        return level_of_priority(number);
     /* pino and bunyan, or Monolog */
     return number < 100 ? level_from(number, 30, 40, 50) : level_from(number, 200, 300, 400);
 }
@@ -79,6 +85,11 @@ static bool stands_out(struct text before, struct text word, char next)
     if (word.data[1] <= 'Z' || next == ']' || next == '>' || next == '\033' ||
         (next == '\t' && last == '\t'))
         return true;
+    struct text lead = text_trim(before);
+    if (*word.data <= 'Z' && lead.size && last == ' ' &&
+        (is_digit(lead.data[lead.size - 1]) || text_ends(lead, TEXT("[")) ||
+         text_ends(lead, TEXT("|"))))
+        return true;
     take_suffix(&before, TEXT("\""));
     return text_ends(before, TEXT("level=")) || text_ends(before, TEXT("lvl=")) ||
            (next == ':' && last == ' ' && !text_equal(word, TEXT("config")) &&
@@ -91,6 +102,10 @@ enum level log_find_level(struct text line)
     if (line.size > 5 && is_digit(line.data[1]) && is_digit(line.data[4]) &&
         level_of_letter(line.data[0]))
         return level_of_letter(line.data[0]); /* glog */
+    struct text priority = line;
+    int number = take_character(&priority, '<') ? take_digits(&priority, 1, 3) : -1;
+    if (number >= 0 && take_character(&priority, '>'))
+        return level_of_priority(number % 8);
     for (rest.size = MIN(rest.size, SEARCHED_BYTES); rest.size;) {
         if (*rest.data == '\033') {
             take_until(&rest, 'm');

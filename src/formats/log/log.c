@@ -40,8 +40,9 @@ static int64_t find_shift(struct log *log, struct log_time first)
 
 static void report_doubts(struct log *log, struct log_time found)
 {
-    /* Beside a trace, the year is the trace's. */
-    unsigned doubts = found.doubts & ~log->doubts & ~(log->calendar.near ? DOUBT_YEAR : 0U);
+    /* Beside a trace, the date is the trace's. */
+    unsigned doubts =
+        found.doubts & ~log->doubts & ~(log->calendar.near ? DOUBT_YEAR | DOUBT_DATE : 0U);
     log->doubts |= found.doubts;
     if (doubts & DOUBT_ZONE) {
         char *place =
@@ -55,9 +56,11 @@ static void report_doubts(struct log *log, struct log_time found)
     if (doubts & DOUBT_ORDER)
         notice_line(log->trace, log->input,
                     "logs whose dates may have the day or the month first (--log-dates)");
+    if (doubts & DOUBT_DATE)
+        notice_line(log->trace, log->input, "logs with two-digit years, read by time of day alone");
     if (doubts & DOUBT_YEAR)
         notice_line(log->trace, log->input,
-                    "logs with no year, put in the year up to the file's last change");
+                    "logs with no year, taken to be from the latest year that fits");
 }
 
 static void set_time(struct log *log, struct log_time found)

@@ -7,12 +7,6 @@ static bool is_year(int year)
     return year >= 1970 && year <= 2100;
 }
 
-static char take_date_separator(struct text *rest)
-{
-    char c = first_character(*rest);
-    return (char)(c == '-' || c == '/' || c == '.' ? *take_bytes(rest, 1).data : 0);
-}
-
 /* 0 if there is none. */
 static int take_month_name(struct text *rest)
 {

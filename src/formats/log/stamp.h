@@ -52,6 +52,12 @@ static inline bool take_spaces(struct text *rest)
     return rest->size < size;
 }
 
+static inline char take_date_separator(struct text *rest)
+{
+    char c = first_character(*rest);
+    return (char)(c == '-' || c == '/' || c == '.' ? *take_bytes(rest, 1).data : 0);
+}
+
 /* A number of `fewest` to `most` digits, or -1. */
 static inline int take_digits(struct text *rest, size_t fewest, size_t most)
 {

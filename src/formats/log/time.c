@@ -140,6 +140,13 @@ static bool is_chance(const struct stamp *stamp, char before, const char *start)
             (is_digit(start[1]) && is_digit(start[2]) && !is_letter(before)));
 }
 
+static bool ends_in_date(struct text before)
+{
+    before = text_trim(before);
+    struct text end = text_after(before, before.size < 8 ? before.size : before.size - 3);
+    return take_date_separator(&end) && take_digits(&end, 2, 2) >= 0;
+}
+
 bool log_find_time(struct calendar *calendar, struct text line, struct log_time *found)
 {
     bool has_number = parse_leading_number(line, found);
@@ -156,6 +163,7 @@ bool log_find_time(struct calendar *calendar, struct text line, struct log_time 
         if (i && !stamp.zone.kind)
             take_leading_zone((struct text){line.data, i}, &stamp.zone);
         *found = time_of(calendar, &stamp);
+        found->doubts |= !stamp.month && ends_in_date((struct text){line.data, i}) ? DOUBT_DATE : 0;
         return true;
     }
     return has_number;

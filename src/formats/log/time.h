@@ -10,6 +10,7 @@ enum doubt {
     DOUBT_ZONE = 1,
     DOUBT_ORDER = 2, /* of its day and month */
     DOUBT_YEAR = 4,
+    DOUBT_DATE = 8, /* it has one such as 26/03/10, which could mean three days */
 };
 
 struct log_time {

@@ -80,14 +80,15 @@ static bool starts_sample(struct text line, struct text ahead)
             (heading.has_time && heading.tid.size && is_blank(line.data[0])));
 }
 
+/* Warnings may come first, but one line amid others may look like a sample by chance. */
 static bool recognise(struct text head)
 {
-    for (int judged = 0; judged < LINES_JUDGED && head.size;) {
+    for (int judged = 0, alike = 0; judged < LINES_JUDGED && head.size;) {
         struct text line = take_until(&head, '\n');
         take_suffix(&line, TEXT("\r"));
         if (!line.size || line.data[0] == '#')
             continue;
-        if (starts_sample(line, head))
+        if (starts_sample(line, head) && (!judged || alike++ || !text_trim(head).size))
             return true;
         judged++;
     }

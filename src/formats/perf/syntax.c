@@ -22,7 +22,8 @@ static size_t first_word_columns(struct text text)
 bool perf_starts_with_address(struct text text)
 {
     struct text rest = text, word = take_word(&rest);
-    if (!word.size || first_word_columns(text) <= ADDRESS_COLUMNS || !is_blank(text.data[0]))
+    if (!word.size || word.size > ADDRESS_COLUMNS || first_word_columns(text) <= ADDRESS_COLUMNS ||
+        !is_blank(text.data[0]))
         return false;
     take_hex(&word);
     return !word.size;
