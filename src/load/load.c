@@ -44,6 +44,7 @@ struct reading_traces {
     struct trace *trace;
     struct read_options options;
     struct buffer origins;
+    bool has_log;
     struct error *error;
 };
 
@@ -65,6 +66,7 @@ static void read_each(struct reading_traces *reading, char *const *paths, const 
         else if (!(format =
                        format_read(paths[i], names[i], trace, &reading->options, reading->error)))
             continue;
+        reading->has_log |= format == &format_log;
         buffer_printf(origins, "%s%s", origins->size ? ", " : "", names[i]);
         if (family)
             buffer_printf(origins, " and %zu more", family - 1);
@@ -86,7 +88,8 @@ static void read_archive(void *context, struct input *input)
     unpacked_remove(&unpacked);
 }
 
-static void read_traces(char *const *paths, size_t count, const struct load_options *asked,
+/* Gives whether a log was among them, alone or in an archive. */
+static bool read_traces(char *const *paths, size_t count, const struct load_options *asked,
                         struct trace *trace, struct error *error)
 {
     struct reading_traces reading = {.trace = trace, .error = error};
@@ -108,6 +111,7 @@ static void read_traces(char *const *paths, size_t count, const struct load_opti
     free(names);
     buffer_free(&reading.origins);
     masks_free(reading.options.masks);
+    return reading.has_log;
 }
 
 struct sorted_files {
@@ -147,7 +151,9 @@ static void read_files(char *const *paths, size_t count, const struct load_optio
     if (files.traces.count) {
         if (files.logs.count)
             trace_remember_lines(trace);
-        read_traces(files.traces.items, files.traces.count, options, trace, error);
+        if (!read_traces(files.traces.items, files.traces.count, options, trace, error) &&
+            !files.logs.count && options->log.offset && !failed(error))
+            error_set(error, "--log-offset needs a log, and none of the files is one");
         trace_survey(trace, &survey);
     }
     for (size_t i = 0; i < files.logs.count && !failed(error); i++) {

@@ -159,6 +159,7 @@ class Logs(Case):
     def test_refusals(self):
         path, log = self.write("trace", json.dumps(trace(NOON))), self.write("log", "\0\1\2")
         self.assertIn("log: is not text", self.refusal("load", path, "--log", log))
+        self.assertIn("needs a log", self.refusal("load", path, "--log-offset", "1s"))
         self.assertIn("is the log itself",
                       self.refusal("load", path, "--log", log, "-o", log, "--force", status=2))
         self.assertIn("such as", self.refusal("load", path, "--log", log, "--log-offset", "3",
@@ -170,7 +171,8 @@ class Alone(Case):
     WEB = "banner\n2025-12-31T12:00:00Z INFO up\n2025-12-31T12:00:02Z ERROR down\n  at f (x)\n"
     STORE = json.dumps({"time": NOON + 1, "level": "warn", "msg": "full"}) + "\n"
     MERGED = [(0, "info", "banner"), (0, "info", "2025-12-31T12:00:00Z INFO up"),
-              (1, "warning", "2025-12-31 12:00:01.000 warn full"), (2, "error", "2025-12-31T12:00:02Z ERROR down"),
+              (1, "warning", "2025-12-31 12:00:01.000 warn full"),
+              (2, "error", "2025-12-31T12:00:02Z ERROR down"),
               (2, "error", "  at f (x)")]
 
     def lines(self, db, *options):

@@ -91,7 +91,7 @@ class Perf(Case):
         source = f"{0:17} {0x1e05080021:16x} |OP N/A|LVL N/A or N/A|BLK  N/A{0:16}"
         for time, before, after in ((" 1.5: ", f"{0x7ffe10:16x} counter", ""), ("", source, ""),
                                     ("U     ", "", f"{0xabc:16x} N/A 4K"),
-                                    ("K     2026-01-01 10:00:00.25  1.5: ", "", " ilen: 2 insn: 7e"),
+                                    ("K     2026-01-01 10:00:00.25  1.5: ", "", " insn: 7e"),
                                     ("", "", " ABI:2    AX:0x16    BX:0x7f "),
                                     (" 1.5: ", "", " 0x4010/0x4020/P/-/-/0  0x40/0x41/P/-/-/0 ")):
             heading = f"burn   812 [001] {time}      1000 cycles: {before}"

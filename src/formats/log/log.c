@@ -286,7 +286,8 @@ static void read_alone(struct log *log)
         if (has_times) {
             read_line(log, line);
         } else {
-            buffer_printf(&log->text, "%.*s\n", TEXT_ARGS(line));
+            buffer_add(&log->text, line);
+            buffer_add_char(&log->text, '\n');
             log->level = is_blank(first_character(line)) ? log->level : log_find_level(line);
             place_text(log);
         }
