@@ -32,9 +32,11 @@ def serve(door):
     print("waiting", flush=True)
     for line in sys.stdin:
         print(line, end="", flush=True)
+def knock(door):
+    return door
 def main(name):
     fib(18)
-    serve("the back door")
+    serve(knock("the back door of the house"))
 main("kitchen")
 """
 
@@ -66,7 +68,8 @@ class LongRun(terminal.Case):
     def test_early_calls_are_left_out_but_not_output_or_stacks(self):
         with self.running() as program:
             done = self.tracetui("stack", "live.db", "--end")
-            self.assertRegex(done.stdout.decode(), r"(?s)main.*kitchen.*serve.*the back door")
+            self.assertRegex(done.stdout.decode(),
+                             r"(?s)main.*kitchen.*serve.*the back door of the house")
             self.assertIn("earlier calls left out", done.stderr.decode())
             self.open("live.db", "--follow", size=(160, 30), until="earlier calls left out")
             self.wait_until_idle()

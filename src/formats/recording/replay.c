@@ -4,6 +4,7 @@
 #include "base/demangle.h"
 #include "formats/recording/thinning.h"
 #include "native/template.h"
+#include "probes/abi/repeats.h"
 
 static void switch_lane(struct thread *thread, uint32_t fiber)
 {
@@ -142,14 +143,15 @@ static void take_end(struct thread *thread, struct text payload)
 static void take_argument(struct thread *thread, struct text payload)
 {
     struct text name = {payload.data, strnlen(payload.data, payload.size)};
-    argument_add(&thread->arguments, name, spelling_in(text_after(payload, name.size + 1)));
+    struct text value = repeat_follow(text_after(payload, name.size + 1), thread->words);
+    argument_add(&thread->arguments, name, spelling_in(value));
     thread->replay.has_details = true;
 }
 
 static void take_result(struct thread *thread, struct text payload)
 {
     thread->result.size = 0;
-    value_add(&thread->result, spelling_in(payload));
+    value_add(&thread->result, spelling_in(repeat_follow(payload, thread->words)));
     thread->replay.has_details = true;
 }
 
@@ -317,6 +319,7 @@ static bool is_part_of_output(uint32_t word)
 void replay_words(struct thread *thread, const uint32_t *at, const uint32_t *end)
 {
     struct replay *replay = &thread->replay;
+    thread->words = at;
     for (uint32_t word; at && at < end && (word = *at);) {
         if (thread->seen.open.count && !is_part_of_output(word))
             stacks_leave(replay->reader, &thread->seen);

@@ -17,6 +17,7 @@ struct thread {
     const struct raw_chunk *origin;
     struct map lanes; /* by fiber */
     struct buffer arguments, result, exception, text;
+    const uint32_t *words; /* the first of those that are being read */
     struct seen_stack seen;
     /* After lost chunks: how many open calls the next one has restated. */
     bool is_restating;

@@ -3,6 +3,8 @@
  * arguments. A leave that finds nothing held is therefore that of a call which was replayed. */
 #include "formats/recording/thinning.h"
 
+#include "probes/abi/repeats.h"
+
 enum fate {
     FATE_KEPT,
     FATE_OF_NEXT,
@@ -174,6 +176,30 @@ static void leave_shortcuts(const struct thinning *thinning, const struct thread
     }
 }
 
+/* Events will be moved apart, so each gets its own copy of a value that it refers to. */
+static void add_with_values(struct buffer *out, struct text words, struct buffer *payload)
+{
+    const uint32_t *at = (const uint32_t *)words.data, *end = at + words.size / sizeof *at, *next;
+    const char *copied = words.data;
+    for (struct record record; at < end; at = next) {
+        next = at + 1;
+        if (word_tag(*at) != WORD_RECORD)
+            continue;
+        if (!(next = record_at(at, end, &record)))
+            break;
+        struct text tail = repeat_place(record.payload);
+        if ((record.type != RAW_ARGUMENT && record.type != RAW_RESULT) ||
+            !repeat_in(tail).is_repeat)
+            continue;
+        buffer_set(payload, text_between(record.payload.data, tail.data));
+        buffer_add(payload, repeat_follow(tail, words.data));
+        buffer_add(out, text_between(copied, (const char *)at));
+        record_add(out, record.type, buffer_text(payload));
+        copied = (const char *)next;
+    }
+    buffer_add(out, text_between(copied, words.data + words.size));
+}
+
 void thinning_add(struct thinning *thinning, struct thread *thread, const struct chunk_entry *entry,
                   struct text words)
 {
@@ -182,7 +208,7 @@ void thinning_add(struct thinning *thinning, struct thread *thread, const struct
     *ARRAY_ADD(thinning->chunks) = (struct thinned_chunk){.entry = entry};
     size_t settled = thinning->words.size / sizeof(uint32_t);
     record_add(&thinning->words, RAW_TIME, AS_PAYLOAD(entry->header.time));
-    buffer_add(&thinning->words, words);
+    add_with_values(&thinning->words, words, &thread->text);
     const uint32_t *first = words_of(thinning), *end = first + thinning->words.size / sizeof *first;
     end = take_words(thinning, thread, first + settled, end);
     thinning->next.end = (size_t)(end - first);

@@ -1,6 +1,7 @@
 /* A secret often passes under an innocent name first, as in a decorator's *args. So a thread's
  * latest values stay within reach, and are erased if they turn out to hold one. */
 #include "probes/core/internal.h"
+#include "probes/core/value_text.h"
 
 #include <string.h>
 
@@ -34,6 +35,20 @@ void recent_add(struct probe_thread *thread, char *text, size_t size)
     size_t slot = recent->count++ % RECENT_VALUES;
     recent->values[slot].text = text;
     recent->values[slot].size = size;
+}
+
+char *recent_find(const struct probe_thread *thread, const char *text, size_t size)
+{
+    const struct recent_values *recent = &thread->recent;
+    for (size_t back = 1; back <= RECENT_VALUES; back++) {
+        size_t slot = (recent->count - back) % RECENT_VALUES;
+        char *other = recent->values[slot].text;
+        if (recent->values[slot].size == size &&
+            (uintptr_t)other - (uintptr_t)thread->chunk < RAW_CHUNK_SIZE &&
+            !memcmp(other, text, size))
+            return other;
+    }
+    return NULL;
 }
 
 /* The longest part that is spelled as it is, with no escape. */

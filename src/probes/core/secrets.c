@@ -14,6 +14,7 @@ enum {
 _Static_assert(KNOWN_SEARCHED >= STRING_MOST + KNOWN_MOST, "what is kept of a string is searched");
 
 static struct known known;
+_Atomic uint64_t probe_secrets_age;
 
 /* The environment that the process began with. */
 static struct variable {
@@ -23,6 +24,8 @@ static struct variable {
 static size_t variable_count;
 /* Those whose values are looked for come first, the shortest first. */
 static size_t sought_count;
+/* By the first byte of a name: a bit for each size that such names have. */
+static uint64_t name_sizes[256];
 
 static size_t at_most(size_t size, size_t most)
 {
@@ -46,8 +49,9 @@ const struct known *probe_known(void)
     return &known;
 }
 
-static void erase_recent(const char *text, size_t size)
+static void learn(const char *text, size_t size)
 {
+    probe_secrets_age++;
     if (probe_current)
         recent_erase(probe_current, text, at_most(size, KNOWN_MOST));
 }
@@ -55,13 +59,13 @@ static void erase_recent(const char *text, size_t size)
 void probe_remember_secret(const char *text, size_t size)
 {
     if (known_add(&known, text, size))
-        erase_recent(text, size);
+        learn(text, size);
 }
 
 void probe_remember_part(const char *text, size_t size)
 {
     if (known_add_part(&known, text, size))
-        erase_recent(text, size);
+        learn(text, size);
 }
 
 /* The strings of one call, in its lists or not, may be the words of a command. */
@@ -80,8 +84,9 @@ bool probe_takes_secret_word(const char *text, size_t size)
     return kept < size;
 }
 
-void probe_remember_query(const char *text, size_t size)
+bool probe_remember_query(const char *text, size_t size)
 {
+    bool has_any = false;
     const char *end = text + (size < VALUE_TEXT_MOST ? size : VALUE_TEXT_MOST);
     for (const char *at = text; (at = memchr(at, '=', (size_t)(end - at)));) {
         const char *name = at, *stop = ++at;
@@ -89,9 +94,12 @@ void probe_remember_query(const char *text, size_t size)
             name--;
         while (stop < end && !strchr("&;# ", *stop))
             stop++;
-        if (probe_is_secret(name, (size_t)(at - 1 - name)))
+        if (probe_is_secret(name, (size_t)(at - 1 - name))) {
             probe_remember_secret(at, (size_t)(stop - at));
+            has_any = true;
+        }
     }
+    return has_any;
 }
 
 /* Either may have been cut, if it is long. */
@@ -103,6 +111,8 @@ static bool is_value_of(const struct variable *variable, const char *text, size_
 
 bool probe_is_variable(const char *name, size_t name_size, const char *text, size_t size)
 {
+    if (name_size && !(name_sizes[(unsigned char)*name] >> name_size % 64 & 1))
+        return false;
     for (size_t i = 0; i < variable_count; i++)
         if (variables[i].name_size == name_size && !memcmp(variables[i].entry, name, name_size))
             return is_value_of(&variables[i], text, size);
@@ -121,9 +131,8 @@ static bool holds_variable(const char *text, size_t size)
     return false;
 }
 
-bool probe_holds_value(const char *text, size_t size)
+static bool holds_value(const char *text, size_t size)
 {
-    size = at_most(size, KNOWN_SEARCHED);
     bool may_hold = known_has_start(&known, text, size);
     if (LIKELY(!may_hold && !known.has_unescaped))
         return false;
@@ -135,7 +144,7 @@ bool probe_holds_secret(const char *text, size_t size)
     size = at_most(size, KNOWN_SEARCHED);
     const char *sign = size ? memchr(text, '=', size) : NULL;
     size_t name_size = sign ? (size_t)(sign - text) : 0;
-    return probe_holds_value(text, size) ||
+    return holds_value(text, size) ||
            (sign && probe_is_variable(text, name_size, sign + 1, size - name_size - 1));
 }
 
@@ -150,6 +159,8 @@ static void add_variable(struct variable variable)
             variables[at] = variables[at - 1];
     }
     variables[at] = variable;
+    name_sizes[(unsigned char)*variable.entry] |= UINT64_C(1) << variable.name_size % 64;
+    probe_secrets_age++;
 }
 
 void probe_remember_variables(char *const *environment)

@@ -1,13 +1,17 @@
 #include "probes/core/value_text.h"
 
+#include "probes/abi/repeats.h"
 #include "probes/core/internal.h"
 #include "probes/core/texts.h"
+#include "values/scan.h"
 
 #include <stdio.h>
 
 enum {
     NAME_MOST = 200,
     SCANNED_MOST = 2 * VALUE_TEXT_MOST,
+    REPEAT_LEAST = 16, /* bytes of a spelling that is worth a reference */
+    VERDICTS = 1 << 14,
 };
 
 /* A cut never falls inside a character. */
@@ -18,25 +22,20 @@ static size_t whole_characters(const char *text, size_t size)
     return size;
 }
 
-void format_bytes(struct value_text *out, const char *text, size_t size)
+void format_cut(struct value_text *out, const char *text)
 {
-    if (out->is_full)
-        return;
-    if (size > VALUE_TEXT_MOST - out->size) {
-        size = whole_characters(text, VALUE_TEXT_MOST - out->size);
-        out->is_full = true;
-    }
-    memcpy(out->text + out->size, text, size);
-    out->size += size;
-    if (out->is_full) {
-        memcpy(out->text + out->size, ELLIPSIS, sizeof ELLIPSIS - 1);
-        out->size += sizeof ELLIPSIS - 1;
-    }
+    char *end =
+        mempcpy(out->text + out->size, text, whole_characters(text, VALUE_TEXT_MOST - out->size));
+    end = mempcpy(end, ELLIPSIS, sizeof ELLIPSIS - 1);
+    out->size = (size_t)(end - out->text);
+    out->is_full = true;
 }
 
 void format_unsigned(struct value_text *out, uint64_t value)
 {
     char digits[20], *at = digits + sizeof digits;
+    if (out->is_full)
+        return;
     do
         *--at = (char)('0' + value % 10);
     while (value /= 10);
@@ -72,19 +71,42 @@ enum secrecy {
     SECRECY_NAMED, /* it has a secret's name, and then the secret */
 };
 
-static enum secrecy secrecy_of(const char *text, size_t size)
+/* The same strings come again and again, so those that have no secret are remembered, by a hash of
+ * all that is searched. Each word stands alone, so threads share them with no lock. */
+static struct verdict {
+    _Atomic uint64_t names_none; /* the hash: this depends on the rules alone */
+    _Atomic uint64_t holds_none; /* the hash plus probe_secrets_age, so a new secret undoes it */
+} verdicts[VERDICTS];
+
+/* A message is searched even if it has nothing that seems to introduce a secret. */
+static enum secrecy secrecy_of(const char *text, size_t size, bool is_message)
 {
-    if (!text_may_name_secret(text, size < SCANNED_MOST ? size : SCANNED_MOST))
-        return probe_holds_value(text, size) ? SECRECY_KNOWN : SECRECY_NONE;
-    probe_remember_query(text, size);
-    return probe_holds_secret(text, size)  ? SECRECY_KNOWN
-           : mask_inside(text, size, NULL) ? SECRECY_NAMED
-                                           : SECRECY_NONE;
+    size_t scanned = size < SCANNED_MOST ? size : SCANNED_MOST;
+    uint64_t hash = name_hash(text, scanned) ^ (is_message ? UINT64_MAX : 0);
+    uint64_t dated = hash + probe_secrets_age;
+    struct verdict *verdict = &verdicts[hash % VERDICTS];
+    if (LIKELY(verdict->holds_none == dated))
+        return SECRECY_NONE;
+    bool may_name =
+        verdict->names_none != hash && (is_message || text_may_name_secret(text, scanned));
+    bool has_query = may_name && probe_remember_query(text, size);
+    size_t at = 0;
+    do
+        if (probe_holds_secret(text + at, size - at))
+            return SECRECY_KNOWN;
+    while (is_message && (at += STRING_MOST) < size && at < VALUE_TEXT_MOST);
+    if (may_name && mask_inside(text, size, NULL))
+        return SECRECY_NAMED;
+    if (!has_query) {
+        atomic_store_explicit(&verdict->names_none, hash, memory_order_relaxed);
+        atomic_store_explicit(&verdict->holds_none, dated, memory_order_relaxed);
+    }
+    return SECRECY_NONE;
 }
 
 bool probe_masks_string(const char *text, size_t size)
 {
-    return probe_takes_secret_word(text, size) || secrecy_of(text, size) != SECRECY_NONE;
+    return probe_takes_secret_word(text, size) || secrecy_of(text, size, false) != SECRECY_NONE;
 }
 
 /* Apart, so that only a string with a secret in it takes this much stack. */
@@ -111,12 +133,12 @@ void format_string(struct value_text *out, const char *text, size_t size, char q
         texts_format(probe_current, out, text, size, quote);
         return;
     }
-    enum secrecy secrecy = secrecy_of(text, size);
+    enum secrecy secrecy = secrecy_of(text, size, false);
     if (secrecy == SECRECY_KNOWN)
         format_text(out, MASKED);
     else if (secrecy == SECRECY_NAMED)
         format_masked(out, text, size, quote);
-    else
+    else if (!out->is_full)
         format_in_quotes(out, text, size, quote);
 }
 
@@ -131,11 +153,25 @@ static size_t character_size(const char *text, size_t size)
     return length;
 }
 
+/* Whether these eight bytes are all ASCII that needs no escape. A byte that is too small or is
+ * matched borrows, and one that is too large carries, into its top bit. */
+static bool are_plain(const char *text, char quote)
+{
+    const uint64_t ones = UINT64_MAX / 255;
+    uint64_t bytes;
+    memcpy(&bytes, text, sizeof bytes);
+    return !((bytes | (bytes + ones) | (bytes - ' ' * ones) | ((bytes ^ '\\' * ones) - ones) |
+              ((bytes ^ (unsigned char)quote * ones) - ones)) &
+             0x80 * ones);
+}
+
 void format_in_quotes(struct value_text *out, const char *text, size_t size, char quote)
 {
     size_t kept = size > STRING_MOST ? whole_characters(text, STRING_MOST) : size, plain = 0;
     format_bytes(out, &quote, 1);
     for (size_t i = 0; i < kept; i++) {
+        while (i + 8 < kept && are_plain(text + i, quote))
+            i += 8;
         unsigned char byte = (unsigned char)text[i];
         size_t length = byte > 0x7f ? character_size(text + i, kept - i) : 0;
         if (length) {
@@ -154,14 +190,10 @@ void format_in_quotes(struct value_text *out, const char *text, size_t size, cha
 
 void format_message(struct value_text *out, const char *text, size_t size)
 {
-    probe_remember_query(text, size);
-    for (size_t at = 0; at < size && at < VALUE_TEXT_MOST; at += STRING_MOST) {
-        if (probe_holds_secret(text + at, size - at)) {
-            format_text(out, MASKED);
-            return;
-        }
-    }
-    if (mask_inside(text, size, NULL))
+    enum secrecy secrecy = secrecy_of(text, size, true);
+    if (secrecy == SECRECY_KNOWN)
+        format_text(out, MASKED);
+    else if (secrecy == SECRECY_NAMED)
         format_masked(out, text, size, 0);
     else
         format_bytes(out, text, size);
@@ -202,6 +234,25 @@ static bool names_secret(const struct value_text *value)
            probe_names_secret(value->text + 1, value->size - 2);
 }
 
+/* The payload has `before` bytes, and then room for the value. */
+static void commit_value(struct probe_thread *thread, enum raw_record type, char *payload,
+                         size_t before, const struct value_text *value, bool masked)
+{
+    char *room = payload + before, *first = NULL;
+    size_t size = masked ? sizeof MASKED - 1 : value->size;
+    if (masked)
+        memcpy(room, MASKED, size);
+    else if (thread->wants_text)
+        size = texts_copy(thread, value, type == RAW_RESULT, room);
+    else if (size < REPEAT_LEAST || !(first = recent_find(thread, value->text, size)))
+        memcpy(room, value->text, size);
+    if (first)
+        memcpy(room, &(struct raw_repeat){0, true, (uint16_t)(room - first), (uint16_t)size},
+               sizeof(struct raw_repeat));
+    probe_commit(thread, type, before + (first ? sizeof(struct raw_repeat) : size));
+    recent_add(thread, first ? first : room, size);
+}
+
 void probe_argument(struct probe_thread *thread, const char *name, const struct value_text *value)
 {
     if (!timeline_is_on(thread) || (thread->wants_text && !texts_keep_argument(thread, name)))
@@ -215,12 +266,7 @@ void probe_argument(struct probe_thread *thread, const char *name, const struct 
         probe_reserve(thread, thread->wants_text ? RAW_MOST_PAYLOAD : name_size + 1 + size);
     memcpy(room, name, name_size);
     room[name_size] = '\0';
-    if (thread->wants_text && !masked)
-        size = texts_copy(thread, value, false, room + name_size + 1);
-    else
-        memcpy(room + name_size + 1, masked ? MASKED : value->text, size);
-    probe_commit(thread, RAW_ARGUMENT, name_size + 1 + size);
-    recent_add(thread, room + name_size + 1, size);
+    commit_value(thread, RAW_ARGUMENT, room, name_size + 1, value, masked);
     thread->awaits_enter = true;
     thread->secret_argument |= !masked && names_secret(value);
 }
@@ -232,12 +278,7 @@ void probe_result(struct probe_thread *thread, const struct value_text *value)
         (thread->stack.top->state & (FRAME_SECRET | FRAME_WITHHELD) || !spells_lexeme(value));
     size_t size = masked ? sizeof MASKED - 1 : value->size;
     char *room = probe_reserve(thread, thread->wants_text ? RAW_MOST_PAYLOAD : size);
-    if (thread->wants_text && !masked)
-        size = texts_copy(thread, value, true, room);
-    else
-        memcpy(room, masked ? MASKED : value->text, size);
-    probe_commit(thread, RAW_RESULT, size);
-    recent_add(thread, room, size);
+    commit_value(thread, RAW_RESULT, room, 0, value, masked);
 }
 
 void probe_throw(struct probe_thread *thread, const struct value_text *exception)

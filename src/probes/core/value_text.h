@@ -20,7 +20,22 @@ static inline void value_text_start(struct value_text *out)
     out->is_full = false;
 }
 
-void format_bytes(struct value_text *out, const char *text, size_t size);
+/* For text that does not all fit. */
+void format_cut(struct value_text *out, const char *text);
+
+static inline __attribute__((always_inline)) void format_bytes(struct value_text *out,
+                                                               const char *text, size_t size)
+{
+    if (out->is_full)
+        return;
+    if (UNLIKELY(size > VALUE_TEXT_MOST - out->size)) {
+        format_cut(out, text);
+        return;
+    }
+    memcpy(out->text + out->size, text, size);
+    out->size += size;
+}
+
 void format_signed(struct value_text *out, int64_t value);
 void format_unsigned(struct value_text *out, uint64_t value);
 /* One byte, as \n or \x1b. */
@@ -32,9 +47,11 @@ void format_in_quotes(struct value_text *out, const char *text, size_t size, cha
 /* Text with no quotes, such as an exception's message, with known secrets masked. */
 void format_message(struct value_text *out, const char *text, size_t size);
 
-static inline void format_text(struct value_text *out, const char *text)
+static inline __attribute__((always_inline)) void format_text(struct value_text *out,
+                                                              const char *text)
 {
-    format_bytes(out, text, strlen(text));
+    if (!out->is_full)
+        format_bytes(out, text, strlen(text));
 }
 
 /* Whether a parameter, field or key of this name is to be spelled MASKED. */
@@ -59,17 +76,21 @@ void probe_remember_variables(char *const *environment);
 void probe_remember_secret(const char *text, size_t size);
 /* The same for a string that was found inside a secret, or inside other text. */
 void probe_remember_part(const char *text, size_t size);
-/* The same for the value in "?token=VALUE&", as a URL's query or a form has it. */
-void probe_remember_query(const char *text, size_t size);
+/* The same for the value in "?token=VALUE&", as a URL's query or a form has it. Gives whether
+ * there is one. */
+bool probe_remember_query(const char *text, size_t size);
 /* Takes the next string of a call, and gives whether it is a secret, as after "curl" and "-u". */
 bool probe_takes_secret_word(const char *text, size_t size);
 void probe_begin_words(void);
 /* Whether the start of this text holds such a string, or a value from the environment. */
 bool probe_holds_secret(const char *text, size_t size);
-/* The same for text that is known not to be a NAME=value. */
-bool probe_holds_value(const char *text, size_t size);
+/* Goes up once a new secret can be found. */
+extern __attribute__((visibility("hidden"))) _Atomic uint64_t probe_secrets_age;
 /* Whether the environment had this name with this value. */
 bool probe_is_variable(const char *name, size_t name_size, const char *text, size_t size);
+
+/* recent.c: one of the thread's latest values that is the same and is in its chunk; or NULL. */
+char *recent_find(const struct probe_thread *thread, const char *text, size_t size);
 
 /* texts.c: the values that are spelled next are this function's. */
 void texts_begin(struct probe_thread *thread, probe_function function);

@@ -3,6 +3,7 @@
 #include "record/keeper/cost.h"
 
 #include "base/memory.h"
+#include "probes/abi/repeats.h"
 #include "probes/abi/words.h"
 
 enum {
@@ -46,6 +47,12 @@ static size_t count_lines(struct text bytes)
     for (size_t i = 0; i < bytes.size; i++)
         count += bytes.data[i] == '\n';
     return count;
+}
+
+/* A value that is repeated adds little to the database, but may be whole in a scratch file. */
+static size_t value_cost(struct text payload)
+{
+    return COST_OF_RECORD + COST_PER_BYTE * payload.size + repeat_in(repeat_place(payload)).size;
 }
 
 static struct chunk_cost cost_of_events(const struct raw_control *control,
@@ -92,6 +99,10 @@ static struct chunk_cost cost_of_events(const struct raw_control *control,
             break;
         case RAW_SAMPLE:
             cost += COST_OF_CALL * record.payload.size / 4;
+            break;
+        case RAW_ARGUMENT:
+        case RAW_RESULT:
+            cost += value_cost(record.payload);
             break;
         case RAW_SYSTEM:
             cost += system_event_cost(record.payload.size);

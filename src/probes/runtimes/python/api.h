@@ -49,6 +49,18 @@ struct py_critical_section {
     void *mutex;
 };
 
+/* What follows the header of a str. A free-threaded build arranges `state` otherwise. */
+struct py_str {
+    ssize_t length, hash;
+    uint32_t state;
+};
+
+enum {
+    STR_WIDTH_SHIFT = 2,
+    STR_IS_COMPACT = 1 << 5,
+    STR_IS_ASCII = 1 << 6,
+};
+
 /* What follows the header of a type object. */
 struct py_type {
     ssize_t item_count;
@@ -64,6 +76,8 @@ struct py_type {
     struct py_member *members;
     void *getset;
     py_object *base, *dict;
+    void *unused_d[14];
+    unsigned version_tag;
 };
 
 enum {
@@ -80,6 +94,7 @@ enum {
     METH_FASTCALL = 0x80,
     TYPE_IS_IMMUTABLE = 1 << 8,
     TYPE_IS_HEAP = 1 << 9,
+    TYPE_HAS_VERSION = 1 << 19, /* from 3.10, a tag that is not 0 says so */
     TYPE_IS_INT = 1 << 24,
     TYPE_IS_LIST = 1 << 25,
     TYPE_IS_TUPLE = 1 << 26,
@@ -261,6 +276,16 @@ static inline py_object *new_reference(py_object *object)
 {
     py.Py_IncRef(object);
     return object;
+}
+
+/* The text of a str that holds only ASCII, in itself; NULL for any other str. */
+static inline const char *ascii_of(const py_object *str, size_t *size)
+{
+    const struct py_str *head = body_of(str);
+    if (py.is_free_threaded || ~head->state & (STR_IS_COMPACT | STR_IS_ASCII))
+        return NULL;
+    *size = (size_t)head->length;
+    return (const char *)(head + 1) + (py.minor_version < 12 ? sizeof(wchar_t *) : 0);
 }
 
 /* Between these no other thread changes the object, as long as no other object is locked. */

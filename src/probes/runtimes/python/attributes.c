@@ -8,13 +8,14 @@ enum {
     TYPE_HAS_MANAGED_DICT = 1 << 4,
     FIRST_KNOWN = 11,
     LAST_KNOWN = 15,
+    KEYS_OF_ANY_TYPE = 0,
 };
 
 /* The names that a class's instances share. Pairs of words, each with a name first, follow the
  * indices. */
 struct shared_keys {
     ssize_t references;
-    uint8_t log2_size, log2_index_bytes;
+    uint8_t log2_size, log2_index_bytes, kind;
     uint32_t version;
     ssize_t usable, count;
     char indices[];
@@ -30,6 +31,14 @@ struct attributes {
     const uint8_t *order; /* their indices, as they were set */
     int count, step;
 };
+
+bool has_only_str_keys(py_object *dict)
+{
+    /* They follow its size and its version. */
+    const struct shared_keys *keys = ((void **)body_of(dict))[2];
+    return py.minor_version >= FIRST_KNOWN && py.minor_version <= LAST_KNOWN &&
+           !py.is_free_threaded && keys->kind != KEYS_OF_ANY_TYPE;
+}
 
 /* With no values, unless the object has them in an array and has no dictionary. */
 static struct attributes attributes_of(py_object *object)
@@ -51,36 +60,58 @@ static struct attributes attributes_of(py_object *object)
                  : (struct attributes){0};
 }
 
-/* NULL if it has no such array. */
-static py_object *copy_attributes(py_object *object)
+/* False if it has no such array. */
+static bool visit_array(py_object *object, item_visitor *visitor, void *context)
 {
     static const size_t keys_offsets[LAST_KNOWN + 1 - FIRST_KNOWN] = {856, 864, 864, 864, 872};
+    if (py.minor_version < FIRST_KNOWN || py.minor_version > LAST_KNOWN ||
+        !has_flag(object, TYPE_HAS_MANAGED_DICT) || !has_flag(object, TYPE_IS_HEAP))
+        return false;
     struct attributes attributes = attributes_of(object);
     if (!attributes.values)
-        return NULL;
+        return false;
     const struct shared_keys *keys =
         *(void **)((char *)body_of(type_of(object)) + keys_offsets[py.minor_version - FIRST_KNOWN]);
-    py_object *const *names = (const void *)(keys->indices + (1 << keys->log2_index_bytes));
-    py_object *copy = py.PyDict_New();
-    for (ssize_t i = 0; copy && i < attributes.count; i++) {
+    const script_value *names = (const void *)(keys->indices + (1 << keys->log2_index_bytes));
+    for (ssize_t i = 0; i < attributes.count; i++) {
         size_t index = attributes.order[i * attributes.step];
-        if (attributes.values[index])
-            py.PyDict_SetItem(copy, names[2 * index], attributes.values[index]);
+        script_value value = (script_value)attributes.values[index];
+        if (value && !visitor(&names[2 * index], value, context))
+            break;
     }
-    return copy;
+    return true;
+}
+
+static bool copy_attribute(const script_value *name, script_value value, void *dict)
+{
+    return !py.PyDict_SetItem(dict, (py_object *)*name, (py_object *)value);
 }
 
 py_object *attributes_dict(py_object *object)
 {
-    py_object *dict = NULL;
-    if (py.minor_version >= FIRST_KNOWN && py.minor_version <= LAST_KNOWN &&
-        has_flag(object, TYPE_HAS_MANAGED_DICT) && has_flag(object, TYPE_IS_HEAP)) {
-        struct py_critical_section section;
-        lock_object(&section, object);
-        dict = copy_attributes(object);
-        unlock_object(&section);
+    struct py_critical_section section;
+    py_object *dict = py.PyDict_New();
+    lock_object(&section, object);
+    bool is_copied = dict && visit_array(object, copy_attribute, dict);
+    unlock_object(&section);
+    if (!is_copied) {
+        py.Py_DecRef(dict);
+        dict = py.PyObject_GenericGetDict(object, NULL);
     }
-    dict = dict ? dict : py.PyObject_GenericGetDict(object, NULL);
     py.PyErr_Clear();
     return dict;
+}
+
+/* Only with no interpreter's lock can they change meanwhile, and need a copy. */
+void visit_attributes(py_object *object, item_visitor *visitor, void *context)
+{
+    if (!py.is_free_threaded && visit_array(object, visitor, context))
+        return;
+    py_object *dict =
+        py.is_free_threaded ? attributes_dict(object) : py.PyObject_GenericGetDict(object, NULL);
+    if (has_flag(dict, TYPE_IS_DICT))
+        visit_dict(dict, visitor, context);
+    else
+        py.PyErr_Clear();
+    py.Py_DecRef(dict);
 }

@@ -35,6 +35,8 @@ static void format_big_int(struct value_text *out, py_object *value)
 void format_int(struct value_text *out, py_object *value)
 {
     int overflow;
+    if (out->is_full)
+        return;
     long long number = py.PyLong_AsLongLongAndOverflow(value, &overflow);
     if (!overflow) {
         format_signed(out, number);

@@ -1,8 +1,6 @@
 /* Instances and exceptions, read from their storage and not through their attributes. */
 #include "probes/runtimes/python/python.h"
 
-#include <stdio.h>
-
 enum {
     MEMBER_OBJECT = 6,
     MEMBER_OBJECT_EX = 16,
@@ -22,14 +20,23 @@ py_object *base_named(py_object *type, const char *name)
     return type;
 }
 
-static void add_field(struct fields *fields, const char *name, py_object *value)
+static void add_field(struct fields *fields, const char *name, size_t size, py_object *value)
 {
     /* Django keeps its books on a model there. */
-    if (value && name && *name == '_' && !strcmp(type_body(type_of(value))->name, "ModelState"))
+    if (value && *name == '_' && !strcmp(type_body(type_of(value))->name, "ModelState"))
         return;
-    if (!name || !value || (!fields->by_rule && !strncmp(name, "__", 2)))
-        return;
-    format_field(fields, name, (script_value)value);
+    if (value && (fields->by_rule || name[0] != '_' || name[1] != '_'))
+        format_field(fields, name, size, (script_value)value);
+}
+
+static void add_named(struct fields *fields, py_object *str, py_object *value)
+{
+    size_t size = 0;
+    const char *name = has_flag(str, TYPE_IS_STR) ? ascii_of(str, &size) : NULL;
+    if (!name && (name = text_of_str(str)))
+        size = strlen(name);
+    if (name)
+        add_field(fields, name, size, value);
 }
 
 /* A new reference, or NULL. */
@@ -52,7 +59,7 @@ static void add_slots(struct fields *fields, py_object *value, py_object *type)
     add_slots(fields, value, type_body(type)->base);
     for (struct py_member *member = type_body(type)->members; member && member->name; member++) {
         py_object *field = read_member(value, member);
-        add_field(fields, member->name, field);
+        add_field(fields, member->name, strlen(member->name), field);
         py.Py_DecRef(field);
     }
 }
@@ -81,77 +88,77 @@ py_object *stored_field(py_object *value, const char *name)
     return field;
 }
 
-static void add_stored(struct fields *fields, py_object *value)
+struct stored {
+    struct fields *fields;
+    int left;
+};
+
+static bool add_attribute(const script_value *name, script_value value, void *context)
 {
-    py_object *dict = attributes_dict(value);
-    struct dict_cursor cursor = {0};
-    add_slots(fields, value, type_of(value));
-    int left = fields->by_rule ? 16 * FIELDS_MOST : FIELDS_MOST;
-    while (left-- && next_item(dict, &cursor))
-        add_field(fields, text_of_str(cursor.key), cursor.value);
-    next_stop(&cursor);
-    py.Py_DecRef(dict);
+    struct stored *stored = context;
+    add_named(stored->fields, (py_object *)*name, (py_object *)value);
+    return --stored->left && (stored->fields->by_rule || stored->fields->count <= ITEMS_MOST);
+}
+
+static void add_stored(struct fields *fields, py_object *value, unsigned facts)
+{
+    if (facts & CLASS_HAS_SLOTS)
+        add_slots(fields, value, type_of(value));
+    visit_attributes(value, add_attribute,
+                     &(struct stored){fields, fields->by_rule ? 16 * FIELDS_MOST : FIELDS_MOST});
 }
 
 static void add_named_items(struct fields *fields, py_object *tuple, py_object *names)
 {
     for (ssize_t i = 0; i < py.PyTuple_Size(names) && i < py.PyTuple_Size(tuple); i++)
-        add_field(fields, text_of_str(py.PyTuple_GetItem(names, i)), py.PyTuple_GetItem(tuple, i));
+        add_named(fields, py.PyTuple_GetItem(names, i), py.PyTuple_GetItem(tuple, i));
 }
 
 /* A library's objects keep their insides to themselves, unless a rule asks. `names` are those of a
  * named tuple, or NULL. */
-static void format_of_module(struct value_text *out, py_object *value, py_object *names,
-                             const char *module, int depth)
+static void format_instance_or_tuple(struct value_text *out, py_object *value, py_object *names,
+                                     unsigned facts, int depth)
 {
     py_object *type = type_of(value);
-    char dotted[256];
-    snprintf(dotted, sizeof dotted, "%s%s%s", module ? module : "", module ? "." : "",
-             module ? short_type_name(type) : type_body(type)->name);
-    struct fields fields = {&python_language, out, depth, 0, short_type_name(type), dotted, false};
-    fields.by_rule = filter_has_fields(probe.control, fields.type, dotted);
-    if (format_standard(out, value, dotted) || format_buffer(out, value, depth))
+    if (format_standard(out, value, facts) || (is_in_c(type) && format_buffer(out, value, depth)))
         return;
-    bool is_record =
-        names || !strcmp(dotted, "types.SimpleNamespace") || !strcmp(dotted, "argparse.Namespace");
+    char dotted[DOTTED_SIZE];
+    struct fields fields = {&python_language, out, depth, .alias = dotted,
+                            .by_rule = facts & CLASS_HAS_RULE};
+    if (fields.by_rule)
+        class_name(type, dotted);
+    fields.type = fields.by_rule || !out->is_full ? short_type_name(type) : "";
     format_text(out, fields.type);
     format_text(out, "{");
-    if (depth >= NESTING_MOST || !(fields.by_rule || is_record || module_is_own(module)))
+    if (depth >= NESTING_MOST || !(names || facts & (CLASS_HAS_RULE | CLASS_IS_OPEN)))
         format_text(out, ELLIPSIS);
     else if (names)
         add_named_items(&fields, value, names);
     else
-        add_stored(&fields, value);
+        add_stored(&fields, value, facts);
     format_text(out, "}");
 }
 
-static void format_instance_or_tuple(struct value_text *out, py_object *value, py_object *names,
-                                     int depth)
-{
-    py_object *module = held_item(type_body(type_of(value))->dict, "__module__");
-    format_of_module(out, value, names, text_of_str(module), depth);
-    py.Py_DecRef(module);
-}
-
-bool format_named_tuple(struct value_text *out, py_object *value, int depth)
+bool format_by_class(struct value_text *out, py_object *value, unsigned facts, int depth)
 {
     py_object *names =
         has_flag(value, TYPE_IS_TUPLE) ? class_item(type_of(value), "_fields") : NULL;
     bool is_named = has_flag(names, TYPE_IS_TUPLE);
     if (is_named)
-        format_instance_or_tuple(out, value, names, depth);
-    py.Py_DecRef(names);
-    return is_named;
+        format_instance_or_tuple(out, value, names, facts, depth);
+    if (names)
+        py.Py_DecRef(names);
+    return is_named || (facts & CLASS_IS_ENUM && format_member(out, value));
 }
 
-void format_instance(struct value_text *out, py_object *value, int depth)
+void format_instance(struct value_text *out, py_object *value, unsigned facts, int depth)
 {
     if (has_flag(value, TYPE_IS_EXCEPTION) && depth < NESTING_MOST) {
         format_text(out, "<");
         format_exception(out, value, depth + 1);
         format_text(out, ">");
     } else if (!format_summary(out, value, depth)) {
-        format_instance_or_tuple(out, value, NULL, depth);
+        format_instance_or_tuple(out, value, NULL, facts, depth);
     }
 }
 

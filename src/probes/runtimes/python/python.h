@@ -424,17 +424,19 @@ void profile_audit(const char *event, py_object *arguments);
 extern __attribute__((visibility("hidden"))) const struct language python_language;
 
 void format_object(struct value_text *out, py_object *value, int depth);
+void visit_dict(py_object *dict, item_visitor *visitor, void *context);
 void format_octets(struct value_text *out, const char *bytes, size_t size);
 /* Only for a type whose repr is C code that calls no other repr or str, which would run the
  * handlers of signals. */
 void format_by_repr(struct value_text *out, py_object *value, py_object *type);
-/* A string's start as UTF-8, in a new bytes object; NULL with no error set on failure. */
-py_object *encode_start(py_object *str, ssize_t most, char **bytes, ssize_t *size);
 
 /* attributes.c */
 
 /* A new reference to the object's __dict__ or to a copy of it; or NULL. */
 py_object *attributes_dict(py_object *object);
+/* If so, looking up a str calls no comparison of the program's. False if that is not known. */
+bool has_only_str_keys(py_object *dict);
+void visit_attributes(py_object *object, item_visitor *visitor, void *context);
 
 /* numbers.c */
 
@@ -450,11 +452,45 @@ bool format_time_span(struct value_text *out, py_object *value);
 bool format_timezone(struct value_text *out, py_object *value);
 bool format_zone_info(struct value_text *out, py_object *value);
 
+/* strings.c */
+
+enum {
+    UTF8_CHARACTERS = 2 * STRING_MOST,
+    UTF8_ROOM = 6 * UTF8_CHARACTERS, /* a surrogate is escaped */
+};
+
+/* A string's start as UTF-8, in a new bytes object; NULL with no error set on failure. */
+py_object *encode_start(py_object *str, ssize_t most, char **bytes, ssize_t *size);
+/* The same for at most UTF8_CHARACTERS, with no object to let go of. It may lie in `room`. */
+const char *utf8_start(py_object *str, size_t most, char room[UTF8_ROOM], size_t *size);
+
+/* classes.c */
+
+enum class_fact {
+    CLASS_STANDARD = 31,    /* its python_standard_number */
+    CLASS_IS_OPEN = 1 << 5, /* its fields are shown: it is the program's own, or a mere record */
+    CLASS_HAS_RULE = 1 << 6,
+    CLASS_HAS_SLOTS = 1 << 7,
+    CLASS_IS_ENUM = 1 << 8,
+    CLASS_IS_FLOAT = 1 << 9,
+    CLASS_IS_DEQUE = 1 << 10,
+    CLASS_IS_PATH = 1 << 11,
+    CLASS_FACTS = (1 << 12) - 1,
+};
+
+enum {
+    DOTTED_SIZE = 256
+};
+
+unsigned python_class(py_object *type);
+/* Puts its module before its name. Gives whether that module is the program's own. */
+bool class_name(py_object *type, char dotted[DOTTED_SIZE]);
+
 /* objects.c */
 
-void format_instance(struct value_text *out, py_object *value, int depth);
-/* False for any other value. */
-bool format_named_tuple(struct value_text *out, py_object *value, int depth);
+void format_instance(struct value_text *out, py_object *value, unsigned facts, int depth);
+/* A named tuple or a member of an enumeration. False for any other value. */
+bool format_by_class(struct value_text *out, py_object *value, unsigned facts, int depth);
 void format_exception(struct value_text *out, py_object *exception, int depth);
 /* A dictionary's item or an object's field, as a new reference; or NULL. */
 py_object *stored_field(py_object *value, const char *name);
@@ -466,7 +502,9 @@ py_object *base_named(py_object *type, const char *name);
 
 /* Of an enumeration. */
 bool format_member(struct value_text *out, py_object *value);
-bool format_standard(struct value_text *out, py_object *value, const char *dotted_type);
+bool format_standard(struct value_text *out, py_object *value, unsigned facts);
+/* From 1 for a type that it knows by name; otherwise 0. */
+unsigned python_standard_number(py_object *type, const char *dotted);
 bool format_buffer(struct value_text *out, py_object *value, int depth);
 
 /* summaries.c: the same. */

@@ -1,29 +1,27 @@
 /* Formats values as repr would, but by looking at them: none of the program's code is run. */
 #include "probes/runtimes/python/python.h"
 
-py_object *encode_start(py_object *str, ssize_t most, char **bytes, ssize_t *size)
+static void format_utf8(struct value_text *out, const char *bytes, size_t size)
 {
-    py_object *start =
-        py.PyUnicode_GetLength(str) > most ? py.PyUnicode_Substring(str, 0, most) : NULL;
-    py_object *encoded =
-        py.PyUnicode_AsEncodedString(start ? start : str, NULL, "backslashreplace");
-    py.Py_DecRef(start);
-    if (encoded)
-        py.PyBytes_AsStringAndSize(encoded, bytes, size);
-    else
-        py.PyErr_Clear();
-    return encoded;
+    bool has_quote = !out->is_full && memchr(bytes, '\'', size) && !memchr(bytes, '"', size);
+    format_string(out, bytes, size, has_quote ? '"' : '\'');
 }
 
-static void format_str(struct value_text *out, py_object *str)
+/* Apart, so that each level of a nested value does not take this much stack. */
+static __attribute__((noinline)) void format_str(struct value_text *out, py_object *str)
 {
+    size_t most = probe_string_room(), length;
+    if (most <= UTF8_CHARACTERS) {
+        char room[UTF8_ROOM];
+        const char *text = utf8_start(str, most, room, &length);
+        format_utf8(out, text, length);
+        return;
+    }
     char *bytes;
     ssize_t size;
-    py_object *encoded = encode_start(str, (ssize_t)probe_string_room(), &bytes, &size);
-    if (!encoded)
-        return;
-    bool has_quote = memchr(bytes, '\'', (size_t)size) && !memchr(bytes, '"', (size_t)size);
-    format_string(out, bytes, (size_t)size, has_quote ? '"' : '\'');
+    py_object *encoded = encode_start(str, (ssize_t)most, &bytes, &size);
+    if (encoded)
+        format_utf8(out, bytes, (size_t)size);
     py.Py_DecRef(encoded);
 }
 
@@ -46,6 +44,8 @@ void format_octets(struct value_text *out, const char *bytes, size_t size)
 
 void format_by_repr(struct value_text *out, py_object *value, py_object *type)
 {
+    if (out->is_full)
+        return;
     py_object *repr = type_body(type)->repr(value);
     const char *text = text_of_str(repr);
     format_text(out, text ? text : "?");
@@ -64,14 +64,17 @@ static void format_bytearray(struct value_text *out, py_object *value)
 static void word_of(script_value handle, struct word *word)
 {
     py_object *value = (py_object *)handle;
-    char *bytes = NULL;
+    char room[UTF8_ROOM], *bytes = NULL;
     ssize_t size = 0;
-    py_object *encoded =
-        has_flag(value, TYPE_IS_STR) ? encode_start(value, WORD_MOST, &bytes, &size) : NULL;
+    if (has_flag(value, TYPE_IS_STR)) {
+        size_t length;
+        const char *text = utf8_start(value, WORD_MOST, room, &length);
+        word_set(word, text, length);
+        return;
+    }
     if (has_flag(value, TYPE_IS_BYTES))
         py.PyBytes_AsStringAndSize(value, &bytes, &size);
     word_set(word, bytes, (size_t)size);
-    py.Py_DecRef(encoded);
 }
 
 static bool is_named(script_value handle, const char *name)
@@ -79,29 +82,46 @@ static bool is_named(script_value handle, const char *name)
     py_object *key = (py_object *)handle;
     char *bytes;
     ssize_t size;
+    size_t length;
+    const char *ascii = has_flag(key, TYPE_IS_STR) ? ascii_of(key, &length) : NULL;
+    if (ascii)
+        return *ascii == *name && length == strlen(name) && !strcmp(ascii, name);
     if (has_flag(key, TYPE_IS_STR))
         return !py.PyUnicode_CompareWithASCIIString(key, name);
     return has_flag(key, TYPE_IS_BYTES) && !py.PyBytes_AsStringAndSize(key, &bytes, &size) &&
            !strcmp(bytes, name);
 }
 
-static void visit_dict(py_object *dict, item_visitor *visitor, void *context)
+static bool is_scalar(script_value handle)
+{
+    py_object *value = (py_object *)handle;
+    return value == py._Py_NoneStruct || value == py._Py_TrueStruct ||
+           value == py._Py_FalseStruct || type_of(value) == py.PyLong_Type ||
+           type_of(value) == py.PyFloat_Type;
+}
+
+static bool lacks_key(script_value handle, const char *name)
+{
+    py_object *map = (py_object *)handle;
+    return has_flag(map, TYPE_IS_DICT) && py.PyDict_Size(map) > ITEMS_MOST / 2 &&
+           has_only_str_keys(map) && !item(map, name);
+}
+
+/* With the interpreter's lock nothing can change it meanwhile, so its items need not be held. */
+void visit_dict(py_object *dict, item_visitor *visitor, void *context)
 {
     struct dict_cursor cursor = {0};
-    while (next_item(dict, &cursor) &&
+    while ((py.is_free_threaded ? next_item(dict, &cursor)
+                                : py.PyDict_Next(dict, &cursor.at, &cursor.key, &cursor.value)) &&
            visitor(&(script_value){(script_value)cursor.key}, (script_value)cursor.value, context))
         continue;
-    next_stop(&cursor);
+    if (py.is_free_threaded)
+        next_stop(&cursor);
 }
 
 static bool is_set(const py_object *value)
 {
     return type_of(value) == py.PySet_Type || type_of(value) == py.PyFrozenSet_Type;
-}
-
-static bool is_deque(const py_object *value)
-{
-    return is_of_c_type(value, "collections.deque");
 }
 
 /* Takes the reference to `element`, which is NULL at the end. */
@@ -119,14 +139,14 @@ static void visit(script_value handle, item_visitor *visitor, void *context)
     if (has_flag(value, TYPE_IS_DICT)) {
         visit_dict(value, visitor, context);
     } else if (has_flag(value, TYPE_IS_TUPLE)) {
-        for (ssize_t i = 0; i < py.PyTuple_Size(value); i++)
+        for (ssize_t i = 0, count = py.PyTuple_Size(value); i < count; i++)
             if (!visitor(NULL, (script_value)py.PyTuple_GetItem(value, i), context))
                 break;
     } else if (has_flag(value, TYPE_IS_LIST)) {
         for (ssize_t i = 0; i < py.PyList_Size(value); i++)
             if (!visit_element(list_item(value, i), visitor, context))
                 break;
-    } else if (is_set(value) || is_deque(value)) {
+    } else if (is_set(value) || is_of_c_type(value, "collections.deque")) {
         py_object *elements = py.PyObject_GetIter(value);
         while (elements && visit_element(py.PyIter_Next(elements), visitor, context))
             continue;
@@ -151,6 +171,8 @@ const struct language python_language = {
     format_key,
     word_of,
     is_named,
+    is_scalar,
+    lacks_key,
     visit,
     .before_pairs = "{",
     .between_pairs = ", ",
@@ -158,19 +180,23 @@ const struct language python_language = {
     .after_field_name = ": ",
 };
 
-static void format_between(struct value_text *out, const char *open, py_object *value,
-                           ssize_t count, const char *close, int depth)
+static inline __attribute__((always_inline)) void format_between(struct value_text *out,
+                                                                 const char *open, py_object *value,
+                                                                 ssize_t count, const char *close,
+                                                                 int depth)
 {
     bool has_pairs =
         has_flag(value, TYPE_IS_TUPLE) || (has_flag(value, TYPE_IS_LIST) && count == 2);
     format_text(out, open);
-    format_list_items(&python_language, out,
-                      (struct collection){(script_value)value, (size_t)count, has_pairs}, depth);
+    if (!out->is_full || (count && depth < NESTING_MOST))
+        format_list_items(&python_language, out,
+                          (struct collection){(script_value)value, (size_t)count, has_pairs},
+                          depth);
     format_text(out, close);
 }
 
 /* False for any other value. */
-static bool format_collection(struct value_text *out, py_object *value, int depth)
+static bool format_collection(struct value_text *out, py_object *value, unsigned facts, int depth)
 {
     ssize_t count;
     if (has_flag(value, TYPE_IS_LIST)) {
@@ -185,7 +211,7 @@ static bool format_collection(struct value_text *out, py_object *value, int dept
     } else if (is_set(value)) {
         count = py.PySet_Size(value);
         format_between(out, count ? "{" : "set(", value, count, count ? "}" : ")", depth);
-    } else if (is_deque(value)) {
+    } else if (facts & CLASS_IS_DEQUE) {
         format_between(out, "deque([", value, py.PyObject_Size(value), "])", depth);
     } else {
         return false;
@@ -197,27 +223,30 @@ void format_object(struct value_text *out, py_object *value, int depth)
 {
     py_object *type = type_of(value);
     unsigned long flags = type_body(type)->flags;
+    bool is_built_in =
+        !(flags & TYPE_IS_HEAP) &&
+        flags & (TYPE_IS_INT | TYPE_IS_STR | TYPE_IS_LIST | TYPE_IS_TUPLE | TYPE_IS_DICT);
+    unsigned facts = is_built_in || value == py._Py_NoneStruct ? 0 : python_class(type);
     char *bytes;
     ssize_t size;
     if (value == py._Py_NoneStruct)
         format_text(out, "None");
     else if (value == py._Py_TrueStruct || value == py._Py_FalseStruct)
         format_text(out, value == py._Py_TrueStruct ? "True" : "False");
-    else if (flags & TYPE_IS_HEAP &&
-             (format_named_tuple(out, value, depth) || format_member(out, value)))
+    else if (flags & TYPE_IS_HEAP && format_by_class(out, value, facts, depth))
         return;
     else if (flags & TYPE_IS_INT)
         format_int(out, value);
     else if (flags & TYPE_IS_STR)
         format_str(out, value);
-    else if (py.PyType_IsSubtype(type, py.PyFloat_Type))
+    else if (flags & TYPE_IS_BYTES && !py.PyBytes_AsStringAndSize(value, &bytes, &size))
+        format_octets(out, bytes, (size_t)size);
+    else if (facts & CLASS_IS_FLOAT)
         format_by_repr(out, value, py.PyFloat_Type);
     else if (type == py.PyComplex_Type)
         format_by_repr(out, value, type);
-    else if (flags & TYPE_IS_BYTES && !py.PyBytes_AsStringAndSize(value, &bytes, &size))
-        format_octets(out, bytes, (size_t)size);
     else if (type == py.PyByteArray_Type)
         format_bytearray(out, value);
-    else if (!format_collection(out, value, depth))
-        format_instance(out, value, depth);
+    else if (!format_collection(out, value, facts, depth))
+        format_instance(out, value, facts, depth);
 }

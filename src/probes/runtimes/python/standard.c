@@ -12,7 +12,13 @@ static void format_labelled(struct value_text *out, const char *label, const cha
 
 static bool format_qualified(struct value_text *out, const char *label, py_object *value)
 {
-    py_object *name = attribute(value, "__qualname__");
+    if (out->is_full)
+        return true;
+    /* A function has it after its globals, its built-ins and its name. */
+    bool is_in_reach =
+        type_of(value) == py.PyFunction_Type && py.minor_version > 9 && !py.is_free_threaded;
+    py_object *name = is_in_reach ? new_reference(((py_object **)body_of(value))[3])
+                                  : attribute(value, "__qualname__");
     format_labelled(out, label, text_of_str(name));
     py.Py_DecRef(name);
     return true;
@@ -139,9 +145,6 @@ static bool format_path(struct value_text *out, py_object *value)
 bool format_member(struct value_text *out, py_object *value)
 {
     py_object *type = type_of(value);
-    /* The members of an enumeration have a class that is of one. */
-    if (!base_named(type_of(type), py.minor_version < 11 ? "EnumMeta" : "EnumType"))
-        return false;
     py_object *name = stored_field(value, "_name_");
     if (text_of_str(name)) {
         format_text(out, short_type_name(type));
@@ -154,43 +157,51 @@ bool format_member(struct value_text *out, py_object *value)
     return name;
 }
 
-bool format_standard(struct value_text *out, py_object *value, const char *dotted_type)
+static const struct {
+    const char *type;
+    bool (*format_text)(struct value_text *out, py_object *value);
+    bool may_be_in_python; /* it is read as any object can be */
+} known[] = {
+    {"async_generator", format_code, false},
+    {"coroutine", format_code, false},
+    {"datetime.date", format_repr, false},
+    {"datetime.datetime", format_time, false},
+    {"datetime.time", format_time, false},
+    {"datetime.timedelta", format_time_span, false},
+    {"datetime.timezone", format_timezone, false},
+    {"decimal.Decimal", format_decimal, false},
+    {"ellipsis", format_ellipsis, false},
+    {"fractions.Fraction", format_fraction, true},
+    {"function", format_code, false},
+    {"generator", format_code, false},
+    {"method", format_method, false},
+    {"module", format_module, false},
+    {"os._Environ", format_environment, true},
+    {"range", format_range, false},
+    {"re.Pattern", format_pattern, false},
+    {"slice", format_slice, false},
+    {"uuid.UUID", format_uuid, true},
+    {"zoneinfo.ZoneInfo", format_zone_info, false},
+};
+
+unsigned python_standard_number(py_object *type, const char *dotted)
 {
-    static const struct {
-        const char *type;
-        bool (*format_text)(struct value_text *out, py_object *value);
-        bool may_be_in_python; /* it is read as any object can be */
-    } known[] = {
-        {"async_generator", format_code, false},
-        {"coroutine", format_code, false},
-        {"datetime.date", format_repr, false},
-        {"datetime.datetime", format_time, false},
-        {"datetime.time", format_time, false},
-        {"datetime.timedelta", format_time_span, false},
-        {"datetime.timezone", format_timezone, false},
-        {"decimal.Decimal", format_decimal, false},
-        {"ellipsis", format_ellipsis, false},
-        {"fractions.Fraction", format_fraction, true},
-        {"function", format_code, false},
-        {"generator", format_code, false},
-        {"method", format_method, false},
-        {"module", format_module, false},
-        {"os._Environ", format_environment, true},
-        {"range", format_range, false},
-        {"re.Pattern", format_pattern, false},
-        {"slice", format_slice, false},
-        {"uuid.UUID", format_uuid, true},
-        {"zoneinfo.ZoneInfo", format_zone_info, false},
-    };
-    for (size_t i = 0; i < sizeof known / sizeof *known; i++)
-        if (*dotted_type == *known[i].type && !strcmp(dotted_type, known[i].type) &&
-            (known[i].may_be_in_python || is_in_c(type_of(value))))
-            return known[i].format_text(out, value);
+    _Static_assert(sizeof known / sizeof *known <= CLASS_STANDARD, "each has a number");
+    for (unsigned i = 0; i < sizeof known / sizeof *known; i++)
+        if (!strcmp(dotted, known[i].type) && (known[i].may_be_in_python || is_in_c(type)))
+            return i + 1;
+    return 0;
+}
+
+bool format_standard(struct value_text *out, py_object *value, unsigned facts)
+{
+    if (facts & CLASS_STANDARD)
+        return known[(facts & CLASS_STANDARD) - 1].format_text(out, value);
     if (has_flag(value, TYPE_IS_TYPE))
         format_labelled(out, "class", short_type_name(value));
     else if (method_of(value))
         format_labelled(out, "built-in", method_of(value)->name);
     else
-        return base_named(type_of(value), "PurePath") && format_path(out, value);
+        return facts & CLASS_IS_PATH && format_path(out, value);
     return true;
 }

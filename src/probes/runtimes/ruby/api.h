@@ -249,9 +249,15 @@ static inline bool is_internal(rb_value value, enum internal_kind kind)
     return type_of(value) == T_INTERNAL && (*(const rb_value *)value >> 12 & 15) == kind;
 }
 
+/* Such a one is no object, and is never collected. */
+static inline bool is_static_symbol(rb_value value)
+{
+    return (value & 0xff) == 0xc;
+}
+
 static inline bool is_symbol(rb_value value)
 {
-    return (value & 0xff) == 0xc || type_of(value) == T_SYMBOL;
+    return is_static_symbol(value) || type_of(value) == T_SYMBOL;
 }
 
 static inline bool is_module(rb_value value)

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+size_t ruby_own_classes;
 static uint64_t main_hash;
 static bool main_is_own;
 static struct probe_table own_classes; /* by the hashes of their names */
@@ -70,6 +71,7 @@ void class_note_own(rb_value module)
 {
     char name[NAME_SIZE];
     probe_table_put(&own_classes, probe_hash(0, module_name(module, name)), true);
+    ruby_own_classes++;
 }
 
 bool class_is_own(rb_value class)

@@ -1,8 +1,6 @@
 /* Formats values as `inspect` would, but by looking at them: none of the program's code is run. */
 #include "probes/runtimes/ruby/ruby.h"
 
-#include "values/scan.h"
-
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -34,6 +32,8 @@ static void format_plain_text(struct value_text *out, rb_value value)
 static void format_float(struct value_text *out, double number)
 {
     char text[40];
+    if (out->is_full)
+        return;
     if (!isfinite(number)) {
         format_text(out, isnan(number) ? "NaN" : number < 0 ? "-Infinity" : "Infinity");
         return;
@@ -65,26 +65,21 @@ static void format_big_integer(struct value_text *out, rb_value value)
     format_text(out, " bytes>");
 }
 
-/* Some Rubies leave any text that ends with = unquoted, which could not be read back. */
-static bool is_false_setter(const char *name)
+/* As bytes_of, but only good until the next symbol is looked at. */
+static struct bytes glance_at(rb_value value)
 {
-    const char *sign = strrchr(name, '=');
-    if (!sign || sign[1])
-        return false;
-    bool is_operator = sign == name + 1 ? strchr("=!<>$", *name) != NULL
-                                        : !strcmp(name, "===") || !strcmp(name, "[]=");
-    while (name < sign && (*name & 0x80 || (is_word(*name) && *name != '-')))
-        name++;
-    return !is_operator && name < sign;
+    const struct symbol_facts *facts = is_static_symbol(value) ? symbol_facts(value) : NULL;
+    return facts ? (struct bytes){facts->text, facts->size} : bytes_of(value);
 }
 
 /* Without its colon. */
 static void format_symbol(struct value_text *out, rb_value symbol)
 {
-    char name[NAME_SIZE];
-    struct bytes text = bytes_of(symbol);
-    if (ruby.rb_symname_p(copy_text(symbol, name, sizeof name)) && !is_false_setter(name))
-        format_plain_text(out, symbol);
+    const struct symbol_facts *facts = symbol_facts(symbol);
+    bool is_bare = facts ? facts->is_bare : symbol_is_bare(symbol);
+    struct bytes text = glance_at(symbol);
+    if (is_bare)
+        format_message(out, text.data, text.size);
     else
         format_string(out, text.data, text.size, '"');
 }
@@ -103,9 +98,20 @@ static void format_regexp(struct value_text *out, rb_value regexp)
 
 static void word_of(rb_value value, struct word *word)
 {
-    struct bytes text = bytes_of(value);
+    struct bytes text = glance_at(value);
     word_set(word, text.data, text.size);
     word->is_symbol = is_symbol(value);
+}
+
+static bool is_key_named(rb_value key, const char *name)
+{
+    struct bytes text = glance_at(key);
+    return text.size && *text.data == *name && is_named(key, name);
+}
+
+static bool is_scalar(rb_value value)
+{
+    return type_of(value) == T_SPECIAL && !is_symbol(value);
 }
 
 struct visit {
@@ -123,7 +129,7 @@ static void visit(rb_value value, item_visitor *visitor, void *context)
 {
     if (type_of(value) == T_HASH)
         ruby.rb_hash_foreach(value, visit_pair, &(struct visit){visitor, context});
-    for (long i = 0; i < array_size(value); i++)
+    for (long i = 0, count = array_size(value); i < count; i++)
         if (!visitor(NULL, ruby.rb_ary_entry(value, i), context))
             break;
 }
@@ -141,7 +147,9 @@ const struct language ruby_language = {
     format_value,
     format_key,
     word_of,
-    is_named,
+    is_key_named,
+    is_scalar,
+    NULL,
     visit,
     .before_pairs = "{",
     .between_pairs = ", ",
@@ -157,38 +165,54 @@ static void format_array(struct value_text *out, rb_value array, int depth)
     format_text(out, "]");
 }
 
-static int add_variable(rb_id id, rb_value value, void *fields)
+static int add_variable(rb_id id, rb_value value, void *context)
 {
-    const char *name = ruby.rb_id2name(id);
-    if (name && *name == '@')
-        format_field(fields, name, value);
-    return RB_CONTINUE;
+    struct fields *fields = context;
+    struct bytes name = id_text(id);
+    if (name.size && *name.data == '@')
+        format_field(fields, name.data, name.size, value);
+    return fields->by_rule || fields->count <= ITEMS_MOST ? RB_CONTINUE : RB_STOP;
+}
+
+static void add_members(struct fields *fields, rb_value value)
+{
+    rb_value members = ruby.rb_struct_members(value);
+    for (long i = 0, count = array_size(members); i < count; i++) {
+        struct bytes name = glance_at(ruby.rb_ary_entry(members, i));
+        if (name.size)
+            format_field(fields, name.data, name.size,
+                         ruby.rb_struct_aref(value, small_integer(i)));
+    }
 }
 
 /* A library's objects keep their insides to themselves, unless a rule asks. */
 static void format_object(struct value_text *out, rb_value value, int depth)
 {
-    char type[NAME_SIZE], member[NAME_SIZE];
-    rb_value class = ruby.rb_obj_class(value);
-    struct fields fields = {&ruby_language, out, depth, .type = module_name(class, type)};
-    fields.by_rule = filter_has_fields(probe.control, type, NULL);
-    if (!fields.by_rule && format_standard_class(out, value, type, depth))
+    char type[NAME_SIZE];
+    const struct class_facts *facts = ruby_class(ruby.rb_obj_class(value));
+    if (facts->is_exception) {
+        format_text(out, "#<");
+        format_ruby_exception(out, value);
+        format_text(out, ">");
         return;
-    format_text(out, type_of(value) != T_STRUCT      ? "#<"
-                     : is_a(value, *ruby.rb_cStruct) ? "#<struct "
-                                                     : "#<data ");
-    format_text(out, type);
-    if (depth >= NESTING_MOST ||
-        !(fields.by_rule || type_of(value) == T_STRUCT || class_is_own(class))) {
-        format_text(out, " " ELLIPSIS);
-    } else if (type_of(value) == T_STRUCT) {
-        rb_value members = ruby.rb_struct_members(value);
-        for (long i = 0; i < array_size(members); i++)
-            format_field(&fields, copy_text(ruby.rb_ary_entry(members, i), member, sizeof member),
-                         ruby.rb_struct_aref(value, small_integer(i)));
-    } else {
-        ruby.rb_ivar_foreach(value, add_variable, &fields);
     }
+    struct fields fields = {&ruby_language, out, depth, .type = type, .by_rule = facts->has_rule};
+    bool is_open = facts->has_rule || facts->is_own || type_of(value) == T_STRUCT;
+    size_t type_size = facts->name_size;
+    memcpy(type, facts->name, type_size + 1);
+    if (!fields.by_rule && facts->standard &&
+        format_standard_class(out, value, facts->standard, depth))
+        return;
+    format_text(out, "#<");
+    if (type_of(value) == T_STRUCT)
+        format_text(out, is_a(value, *ruby.rb_cStruct) ? "struct " : "data ");
+    format_bytes(out, type, type_size);
+    if (depth >= NESTING_MOST || !is_open)
+        format_text(out, " " ELLIPSIS);
+    else if (type_of(value) == T_STRUCT)
+        add_members(&fields, value);
+    else
+        ruby.rb_ivar_foreach(value, add_variable, &fields);
     format_text(out, ">");
 }
 
@@ -220,7 +244,6 @@ static void format_special(struct value_text *out, rb_value value)
 void format_value(struct value_text *out, rb_value value, int depth)
 {
     enum rb_type type = type_of(value);
-    char name[NAME_SIZE];
     if (is_symbol(value)) {
         format_text(out, ":");
         format_symbol(out, value);
@@ -251,13 +274,9 @@ void format_value(struct value_text *out, rb_value value, int depth)
     } else if (value == ruby_main || value == environment) {
         format_text(out, value == ruby_main ? "main" : ENVIRONMENT);
     } else if (is_module(value)) {
-        format_text(out, module_name(value, name));
+        format_text(out, ruby_class(value)->name);
     } else if (type == T_STRUCT && depth <= NESTING_MOST && is_a(value, *ruby.rb_cRange)) {
         format_range(out, value, depth);
-    } else if (is_a(value, *ruby.rb_eException)) {
-        format_text(out, "#<");
-        format_ruby_exception(out, value);
-        format_text(out, ">");
     } else {
         format_object(out, value, depth);
     }

@@ -141,6 +141,8 @@ uint32_t ruby_position(const struct probe_thread *thread, const struct rb_frame 
 char *path_of(const struct rb_iseq *iseq, char path[PATH_SIZE]);
 bool file_is_own(const char *path);
 void files_note_main(const char *path);
+/* Goes up with each of these. */
+extern __attribute__((visibility("hidden"))) size_t ruby_own_classes;
 void class_note_own(rb_value module);
 bool class_is_own(rb_value class);
 
@@ -206,8 +208,33 @@ void format_value(struct value_text *out, rb_value value, int depth);
 
 /* standard.c */
 
-/* False, with nothing spelled, unless the class is one that is known. */
-bool format_standard_class(struct value_text *out, rb_value value, const char *class, int depth);
+/* From 1 for a class that is known by this name; otherwise 0. */
+unsigned standard_number(const char *class);
+/* False, with nothing spelled, if the value is not as that class has them. */
+bool format_standard_class(struct value_text *out, rb_value value, unsigned number, int depth);
+
+/* names.c: each answer holds until the next question of its kind. */
+
+struct class_facts {
+    unsigned standard; /* its standard_number */
+    bool has_rule, is_own, is_exception;
+    size_t name_size;
+    char name[NAME_SIZE];
+};
+
+struct symbol_facts {
+    uint8_t size;
+    bool is_bare;
+    char text[54];
+};
+
+const struct class_facts *ruby_class(rb_value class);
+/* NULL for one that is long, or was made as the program ran. */
+const struct symbol_facts *symbol_facts(rb_value symbol);
+/* With a NUL after it, unless it has no name. */
+struct bytes id_text(rb_id id);
+/* Whether it is written with no quotes. */
+bool symbol_is_bare(rb_value symbol);
 
 /* lines.c */
 

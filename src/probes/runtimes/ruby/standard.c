@@ -19,6 +19,8 @@ static bool format_point_in_time(struct value_text *out, const char *format, tim
 {
     char text[64];
     struct tm parts;
+    if (out->is_full)
+        return true;
     bool fits = gmtime_r(&seconds, &parts) && strftime(text, sizeof text, format, &parts);
     if (fits)
         format_text(out, text);
@@ -151,19 +153,25 @@ static bool format_open_struct(struct value_text *out, rb_value value, int depth
     return type_of(table) == T_HASH && format_around(out, "OpenStruct", table, depth);
 }
 
-bool format_standard_class(struct value_text *out, rb_value value, const char *class, int depth)
+static const struct {
+    const char *class;
+    bool (*format_text)(struct value_text *out, rb_value value, int depth);
+} known[] = {
+    {"BigDecimal", format_decimal}, {"Complex", format_complex},
+    {"Date", format_date},          {"OpenStruct", format_open_struct},
+    {"Pathname", format_path},      {"Set", format_set},
+    {"Time", format_time},
+};
+
+unsigned standard_number(const char *class)
 {
-    static const struct {
-        const char *class;
-        bool (*format_text)(struct value_text *out, rb_value value, int depth);
-    } known[] = {
-        {"BigDecimal", format_decimal}, {"Complex", format_complex},
-        {"Date", format_date},          {"OpenStruct", format_open_struct},
-        {"Pathname", format_path},      {"Set", format_set},
-        {"Time", format_time},
-    };
-    for (size_t i = 0; i < sizeof known / sizeof *known; i++)
+    for (unsigned i = 0; i < sizeof known / sizeof *known; i++)
         if (!strcmp(class, known[i].class))
-            return known[i].format_text(out, value, depth);
-    return false;
+            return i + 1;
+    return 0;
+}
+
+bool format_standard_class(struct value_text *out, rb_value value, unsigned number, int depth)
+{
+    return known[number - 1].format_text(out, value, depth);
 }

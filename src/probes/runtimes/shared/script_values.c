@@ -5,11 +5,11 @@ enum {
     PARTS_MOST = 64, /* values looked at inside one secret */
 };
 
-void word_set(struct word *word, const char *text, size_t size)
+/* For a byte or two, this is quicker than to measure and copy them. */
+static void format_mark(struct value_text *out, const char *mark)
 {
-    word->size = size < WORD_MOST ? size : WORD_MOST;
-    word->is_symbol = false;
-    *(char *)mempcpy(word->text, word->size ? text : "", word->size) = '\0';
+    while (*mark && !out->is_full)
+        format_bytes(out, mark++, 1);
 }
 
 static bool is_secret_word(const struct word *word)
@@ -36,6 +36,8 @@ static bool match_key(const script_value *key, script_value value, void *context
 static bool has_key(const struct language *language, script_value map, const char *key)
 {
     struct search search = {language, key, KEYS_SEARCHED, false};
+    if (language->lacks_key && language->lacks_key(map, key))
+        return false;
     language->visit(map, match_key, &search);
     return search.found;
 }
@@ -112,43 +114,53 @@ struct walk {
     const char *separator;
     int depth;
     size_t index;
-    bool is_secret;   /* the next item of a list */
-    struct word name; /* the key, or the item before */
+    bool is_secret;           /* the next item of a list */
+    struct word *name, *word; /* the key, or the item before; and room for the value's */
 };
+
+static bool says_value(const struct word *name)
+{
+    for (size_t i = 0; i + 5 <= name->size; i++)
+        if ((name->text[i] | 0x20) == 'v' && !strncasecmp(name->text + i, "value", 5))
+            return true;
+    return false;
+}
 
 static bool add_item(const script_value *key, script_value value, void *context)
 {
     struct walk *walk = context;
     const struct language *language = walk->language;
-    struct word *name = &walk->name, word;
-    format_text(walk->out, walk->index ? walk->separator : "");
+    struct word *name = walk->name, *word = walk->word;
+    if (walk->index)
+        format_mark(walk->out, walk->separator);
     if (key) {
         language->format_key(walk->out, *key, walk->depth + 1);
         language->word_of(*key, name);
-        walk->is_secret =
-            is_secret_word(name) || (strcasestr(name->text, "value") &&
-                                     is_secret_setting(language, walk->collection.value));
+        walk->is_secret = is_secret_word(name) ||
+                          (says_value(name) && is_secret_setting(language, walk->collection.value));
     }
-    language->word_of(value, &word);
+    language->word_of(value, word);
     if (walk->is_secret)
         format_secret(language, walk->out, value);
-    else if (name->size && word.size &&
-             probe_is_variable(name->text, name->size, word.text, word.size))
+    else if (name->size && word->size &&
+             probe_is_variable(name->text, name->size, word->text, word->size))
         format_text(walk->out, MASKED);
     else
         language->format_text(walk->out, value, walk->depth + 1);
     if (!key) {
-        *name = word;
-        walk->is_secret = follows_secret_word(name, walk->collection.has_pairs && !walk->is_secret);
+        walk->name = word;
+        walk->word = name;
+        walk->is_secret =
+            word->size && follows_secret_word(word, walk->collection.has_pairs && !walk->is_secret);
     }
     return ++walk->index < ITEMS_MOST && !walk->out->is_full;
 }
 
 void format_rest(struct value_text *out, const char *separator, size_t shown, size_t count)
 {
-    if (shown >= count)
+    if (shown >= count || out->is_full)
         return;
-    format_text(out, shown ? separator : "");
+    format_mark(out, shown ? separator : "");
     format_text(out, ELLIPSIS " ");
     format_unsigned(out, count - shown);
     format_text(out, shown ? " more" : count == 1 ? " item" : " items");
@@ -156,7 +168,11 @@ void format_rest(struct value_text *out, const char *separator, size_t shown, si
 
 static void format_walk(struct walk walk)
 {
-    if (walk.depth < NESTING_MOST)
+    struct word name, word;
+    word_set(&name, NULL, 0);
+    walk.name = &name;
+    walk.word = &word;
+    if (walk.depth < NESTING_MOST && walk.collection.count)
         walk.language->visit(walk.collection.value, add_item, &walk);
     format_rest(walk.out, walk.separator, walk.index, walk.collection.count);
 }
@@ -170,11 +186,13 @@ void format_list_items(const struct language *language, struct value_text *out,
 void format_map(const struct language *language, struct value_text *out, struct collection map,
                 int depth)
 {
-    if (is_environment(language, map.value)) {
+    if (out->is_full && depth >= NESTING_MOST)
+        return;
+    if (map.count && is_environment(language, map.value)) {
         format_text(out, ENVIRONMENT);
         return;
     }
-    format_text(out, language->before_pairs);
+    format_mark(out, language->before_pairs);
     format_walk((struct walk){language, out, map, language->between_pairs, .depth = depth});
     format_text(out, "}");
 }
@@ -196,9 +214,9 @@ static void format_unless_secret(const struct language *language, struct value_t
 }
 
 static void format_named(const struct language *language, struct value_text *out, const char *name,
-                         script_value value, int depth)
+                         size_t size, script_value value, int depth)
 {
-    if (!probe_is_secret(name, strlen(name)))
+    if (!probe_is_secret(name, size))
         language->format_text(out, value, depth);
     else if (strcasestr(name, "token"))
         format_unless_secret(language, out, value, depth);
@@ -206,20 +224,24 @@ static void format_named(const struct language *language, struct value_text *out
         format_secret(language, out, value);
 }
 
-void format_field(struct fields *fields, const char *name, script_value value)
+/* Fields that no longer fit are still gone through, so that their secrets become known. */
+void format_field(struct fields *fields, const char *name, size_t size, script_value value)
 {
     const char *plain = name + (*name == '@');
     if (fields->by_rule ? !filter_field(probe.control, fields->type, fields->alias, plain)
                         : fields->count > ITEMS_MOST)
         return;
-    format_text(fields->out, fields->count++ ? ", " : fields->language->before_fields);
+    format_mark(fields->out, fields->count++ ? ", " : fields->language->before_fields);
     if (fields->count > ITEMS_MOST && !fields->by_rule) {
         format_text(fields->out, ELLIPSIS);
         return;
     }
-    format_text(fields->out, name);
-    format_text(fields->out, fields->language->after_field_name);
-    format_named(fields->language, fields->out, plain, value, fields->depth + 1);
+    if (fields->out->is_full && fields->language->is_scalar(value))
+        return;
+    format_bytes(fields->out, name, size);
+    format_mark(fields->out, fields->language->after_field_name);
+    format_named(fields->language, fields->out, plain, size - (*name == '@'), value,
+                 fields->depth + 1);
 }
 
 bool script_argument(const struct language *language, struct probe_thread *thread, const char *name,
@@ -230,7 +252,7 @@ bool script_argument(const struct language *language, struct probe_thread *threa
     if (thread->secret_argument)
         format_secret(language, &text, value);
     else
-        format_named(language, &text, name, value, 0);
+        format_named(language, &text, name, strlen(name), value, 0);
     probe_argument(thread, name, &text);
     return text.size == sizeof ENVIRONMENT - 1 && !memcmp(text.text, ENVIRONMENT, text.size);
 }

@@ -18,7 +18,14 @@ struct word {
     char text[WORD_MOST + 1];
 };
 
-void word_set(struct word *word, const char *text, size_t size);
+static inline void word_set(struct word *word, const char *text, size_t size)
+{
+    word->size = size < WORD_MOST ? size : WORD_MOST;
+    word->is_symbol = false;
+    if (size)
+        memcpy(word->text, text, word->size);
+    word->text[word->size] = '\0';
+}
 
 /* `key` is NULL in a list. Gives whether to go on. */
 typedef bool item_visitor(const script_value *key, script_value value, void *context);
@@ -30,6 +37,10 @@ struct language {
     void (*format_key)(struct value_text *out, script_value key, int depth);
     void (*word_of)(script_value value, struct word *word);
     bool (*is_named)(script_value key, const char *name);
+    /* Whether it is a number or the like, and so has no text in it. */
+    bool (*is_scalar)(script_value value);
+    /* True only if a map is quickly known not to have this key. May be NULL. */
+    bool (*lacks_key)(script_value map, const char *name);
     /* Goes through a list or map, and does nothing with any other value. */
     void (*visit)(script_value collection, item_visitor *visitor, void *context);
     const char *before_pairs, *between_pairs, *before_fields, *after_field_name;
@@ -60,7 +71,7 @@ struct fields {
 };
 
 /* Rules know a name such as @total without its sign. */
-void format_field(struct fields *fields, const char *name, script_value value);
+void format_field(struct fields *fields, const char *name, size_t size, script_value value);
 
 /* Gives whether it is the environment, so that what the call gets from it is to be withheld. */
 bool script_argument(const struct language *language, struct probe_thread *thread, const char *name,
