@@ -270,6 +270,9 @@ CREATE TABLE position (id INTEGER PRIMARY KEY, file TEXT, line INTEGER);
 CREATE TABLE write_position (write INTEGER PRIMARY KEY, position INTEGER);
 CREATE TABLE line_position (line INTEGER PRIMARY KEY, position INTEGER);
 
+-- A write that stands for a series: one for each of these lines, of its text and a line feed.
+CREATE TABLE write_lines (write INTEGER PRIMARY KEY, first_line INTEGER, last_line INTEGER);
+
 -- Only for calls that have any of these.
 -- Columns in C: FRAME
 CREATE TABLE frame (

@@ -1,6 +1,7 @@
 #include "query/contents.h"
 
 #include "query/internal.h"
+#include "query/writes.h"
 
 bool query_has_traced_rows(struct db *db)
 {
@@ -14,8 +15,8 @@ void query_writes(struct db *db, const struct scope *scope,
                   void (*visit)(void *context, const struct moment *write), void *context)
 {
     sqlite3_stmt *row = DB_QUERY(db,
-                                 "SELECT time, lane, call, stream, bytes, missing FROM write "
-                                 "WHERE time >= ? AND time < ? ORDER BY id",
+                                 "SELECT time, lane, call, stream, bytes, missing FROM " ALL_WRITES
+                                 " WHERE time >= ? AND time < ? ORDER BY id, line",
                                  MAX(scope->from, 0), MIN(scope->until, db->summary.duration + 1));
     while (db_step(db, row)) {
         struct moment write = {.kind = MOMENT_WRITE,

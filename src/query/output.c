@@ -3,6 +3,7 @@
 #include "base/unicode.h"
 #include "base/varint.h"
 #include "query/internal.h"
+#include "query/writes.h"
 
 static bool is_boundary(struct text text, size_t offset)
 {
@@ -107,7 +108,7 @@ void query_unflushed_lines(struct db *db, struct map *lines)
         "SELECT l.id, l.id = h.id AND (SELECT substr(CAST(bytes AS BLOB), -1) != x'0a' FROM write "
         "WHERE stream = l.stream ORDER BY id DESC LIMIT 1) "
         "FROM heading h CROSS JOIN line l ON l.id >= h.id AND l.stream = h.stream "
-        "WHERE (l.stream, l.time) NOT IN (SELECT stream, time FROM write)",
+        "WHERE (l.stream, l.time) NOT IN (SELECT stream, time FROM " ALL_WRITES ")",
         0);
     while (db_step(db, row))
         *map_at(lines, (uint64_t)column_integer(row, 0)) =

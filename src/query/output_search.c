@@ -2,6 +2,7 @@
 
 #include "query/internal.h"
 #include "query/output.h"
+#include "query/writes.h"
 #include "schema/layout.h"
 
 struct line_search {
@@ -108,8 +109,8 @@ int64_t query_line_at(struct db *db, int64_t time)
 void query_raw_output(struct db *db, const struct output_filter *filter,
                       bool (*visit)(void *context, struct text bytes), void *context)
 {
-    sqlite3_stmt *row =
-        DB_QUERY(db, "SELECT time, lane, call, bytes, stream FROM write ORDER BY id", 0);
+    sqlite3_stmt *row = DB_QUERY(
+        db, "SELECT time, lane, call, bytes, stream FROM " ALL_WRITES " ORDER BY id, line", 0);
     while (db_step(db, row))
         if (streams_have(filter->streams, column_integer(row, 4)) &&
             scope_has_moment(db, &filter->scope, column_integer(row, 0), column_integer(row, 1),

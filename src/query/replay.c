@@ -2,6 +2,7 @@
 
 #include "query/frames.h"
 #include "query/internal.h"
+#include "query/writes.h"
 #include "schema/layout.h"
 
 /* Moments that have a time, by lane and then time. */
@@ -20,9 +21,11 @@ enum {
 static const char *const timed_sql[] = {
     [MOMENT_LINE] = "SELECT lane, time, call, 0, id, text, stream FROM line "
                     "WHERE time >= ? AND time < ? ORDER BY lane, time, id",
-    [MOMENT_WRITE] = "SELECT lane, time, call, 0, id, bytes, stream, missing, "
-                     "(SELECT position FROM write_position WHERE write = id) FROM write "
-                     "WHERE time >= ? AND time < ? ORDER BY lane, time, id",
+    [MOMENT_WRITE] =
+        "SELECT lane, time, call, 0, id, bytes, stream, missing, "
+        "coalesce((SELECT position FROM line_position p WHERE p.line = every_write.line), "
+        "(SELECT position FROM write_position WHERE write = id AND line IS NULL)) "
+        "FROM " ALL_WRITES " WHERE time >= ? AND time < ? ORDER BY lane, time, id, line",
     [MOMENT_HIT] = "SELECT l.id, h.time, h.call, h.after_call, h.statement, NULL, NULL FROM lane l "
                    "CROSS JOIN hit h ON h.id >= l.first_hit AND h.id < l.first_hit + l.hit_count "
                    "WHERE h.time >= ? AND h.time < ? ORDER BY l.id, h.id",
@@ -39,7 +42,7 @@ enum {
     TIE_OTHER
 };
 
-static const char ties_sql[] = "SELECT DISTINCT call, ?1, 0, 0 FROM write "
+static const char ties_sql[] = "SELECT DISTINCT call, ?1, 0, 0 FROM " ALL_WRITES " "
                                "UNION ALL SELECT call, ?2, run, 0 FROM run_root "
                                "UNION ALL SELECT cause, ?3, id, effect FROM flow "
                                "UNION ALL SELECT effect, ?4, id, cause FROM flow ORDER BY 1, 2, 3";

@@ -68,6 +68,7 @@ struct build {
     struct series_row *series;
     struct {
         struct bulk_table writes, lines, blocks, placements, write_positions, line_positions;
+        struct bulk_table write_lines;
     } output;
     struct line_times line_times;
     ARRAY(int64_t) first_hits;    /* by source line */

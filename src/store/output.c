@@ -3,12 +3,14 @@
 #include "base/varint.h"
 #include "console/console.h"
 #include "store/payload.h"
+#include "store/writes.h"
 
 struct line_writer {
     struct build *build;
     struct sorter placements;
     int64_t number, block[BLOCK_COLUMNS];
     struct buffer styles;
+    struct write_queue writes;
 };
 
 static bool same_style(struct style a, struct style b)
@@ -79,12 +81,6 @@ static int64_t add_fragments(struct line_writer *writer, const struct console_li
     return count;
 }
 
-static void add_position(struct bulk_table *table, int64_t id, int64_t position)
-{
-    if (position)
-        bulk_add(table, id, &position, 1, NULL, 0, 0);
-}
-
 static void add_line(void *context, const struct console_line *line)
 {
     struct line_writer *writer = context;
@@ -99,6 +95,7 @@ static void add_line(void *context, const struct console_line *line)
                            encode_styles(&writer->styles, line)};
     bulk_add(&writer->build->output.lines, writer->number, columns, COUNT_OF(columns), texts, 2, 2);
     add_position(&writer->build->output.line_positions, writer->number, first.at);
+    writes_see_line(&writer->writes, writer->number, line);
     if (writer->number % LINES_A_BLOCK == 0)
         end_block(writer);
 }
@@ -107,20 +104,6 @@ static void write_placements(struct bulk_table *table, struct sorter *placements
 {
     for (const int64_t *placement; (placement = sorter_next(placements));)
         bulk_add(table, table->last_key + 1, placement, PLACEMENT_COLUMNS, NULL, 0, 0);
-}
-
-static void add_write(struct build *build, uint32_t stream, struct origin origin,
-                      const struct payload *payload)
-{
-    int64_t id = build->output.writes.last_key + 1;
-    bulk_add(&build->output.writes, id,
-             (int64_t[]){[WRITE_ROW_STREAM] = stream,
-                         [WRITE_ROW_TIME] = origin.time,
-                         [WRITE_ROW_LANE] = origin.lane,
-                         [WRITE_ROW_CALL] = origin.call,
-                         [WRITE_ROW_MISSING] = payload->number},
-             WRITE_ROW_INTEGERS, payload->text, 1, 1);
-    add_position(&build->output.write_positions, id, origin.at);
 }
 
 static uint32_t stream_of(const int64_t *write)
@@ -157,7 +140,7 @@ void write_output(struct build *build)
 {
     if (!is_console((int64_t)build->trace->streams.ends.count))
         interleave_logs(build);
-    struct line_writer writer = {.build = build};
+    struct line_writer writer = {.build = build, .writes.build = build};
     sorter_open(&writer.placements, &build->trace->scratch, PLACEMENT_COLUMNS, PLACEMENT_PLACE + 1,
                 SMALL_SORT_MEMORY);
     struct console *console = console_new(add_line, &writer);
@@ -171,13 +154,14 @@ void write_output(struct build *build)
             memcpy(&origin.at, payload.text[1].data, sizeof origin.at);
         uint32_t stream = stream_of(write);
         if (!(write[WRITE_STREAM] & WRITE_UNWRITTEN))
-            add_write(build, stream, origin, &payload);
+            writes_add(&writer.writes, stream, origin, payload.text[0], payload.number);
         if (payload.text[0].size)
             console_write(console, stream, payload.text[0], &origin);
         if (payload.number)
             console_missing(console, stream, payload.number, &origin);
     }
     console_finish(console);
+    writes_finish(&writer.writes);
     end_block(&writer);
     write_placements(&build->output.placements, &writer.placements);
     sorter_close(&writer.placements);

@@ -130,6 +130,7 @@ static void write_bulk_tables(struct build *build, const struct draft *draft)
         {"call_site", &build->rows.call_sites},
         {"thrown", &build->rows.thrown},
         {"write_position", &build->output.write_positions},
+        {"write_lines", &build->output.write_lines},
         {"line_position", &build->output.line_positions},
         {"reading", &build->readings},
     };
