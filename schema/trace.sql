@@ -271,6 +271,7 @@ CREATE TABLE write_position (write INTEGER PRIMARY KEY, position INTEGER);
 CREATE TABLE line_position (line INTEGER PRIMARY KEY, position INTEGER);
 
 -- A write that stands for a series: one for each of these lines, of its text and a line feed.
+-- They have the ids from its own onwards.
 CREATE TABLE write_lines (write INTEGER PRIMARY KEY, first_line INTEGER, last_line INTEGER);
 
 -- Only for calls that have any of these.

@@ -16,7 +16,7 @@ void query_writes(struct db *db, const struct scope *scope,
 {
     sqlite3_stmt *row = DB_QUERY(db,
                                  "SELECT time, lane, call, stream, bytes, missing FROM " ALL_WRITES
-                                 " WHERE time >= ? AND time < ? ORDER BY id, line",
+                                 " WHERE time >= ? AND time < ? ORDER BY row, line",
                                  MAX(scope->from, 0), MIN(scope->until, db->summary.duration + 1));
     while (db_step(db, row)) {
         struct moment write = {.kind = MOMENT_WRITE,

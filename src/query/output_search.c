@@ -110,7 +110,7 @@ void query_raw_output(struct db *db, const struct output_filter *filter,
                       bool (*visit)(void *context, struct text bytes), void *context)
 {
     sqlite3_stmt *row = DB_QUERY(
-        db, "SELECT time, lane, call, bytes, stream FROM " ALL_WRITES " ORDER BY id, line", 0);
+        db, "SELECT time, lane, call, bytes, stream FROM " ALL_WRITES " ORDER BY row, line", 0);
     while (db_step(db, row))
         if (streams_have(filter->streams, column_integer(row, 4)) &&
             scope_has_moment(db, &filter->scope, column_integer(row, 0), column_integer(row, 1),

@@ -25,7 +25,7 @@ static const char *const timed_sql[] = {
         "SELECT lane, time, call, 0, id, bytes, stream, missing, "
         "coalesce((SELECT position FROM line_position p WHERE p.line = every_write.line), "
         "(SELECT position FROM write_position WHERE write = id AND line IS NULL)) "
-        "FROM " ALL_WRITES " WHERE time >= ? AND time < ? ORDER BY lane, time, id, line",
+        "FROM " ALL_WRITES " WHERE time >= ? AND time < ? ORDER BY lane, time, id",
     [MOMENT_HIT] = "SELECT l.id, h.time, h.call, h.after_call, h.statement, NULL, NULL FROM lane l "
                    "CROSS JOIN hit h ON h.id >= l.first_hit AND h.id < l.first_hit + l.hit_count "
                    "WHERE h.time >= ? AND h.time < ? ORDER BY l.id, h.id",

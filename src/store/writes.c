@@ -21,8 +21,8 @@ static void end_series(struct write_queue *queue)
 static void add_row(struct write_queue *queue, const struct waiting_write *write, struct text bytes)
 {
     struct build *build = queue->build;
+    int64_t id = build->output.writes.last_key + 1 + queue->last_line - queue->first_line;
     end_series(queue);
-    int64_t id = build->output.writes.last_key + 1;
     bulk_add(&build->output.writes, id,
              (int64_t[]){[WRITE_ROW_STREAM] = write->stream,
                          [WRITE_ROW_TIME] = write->origin.time,

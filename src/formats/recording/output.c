@@ -84,12 +84,12 @@ void output_add(struct reader *reader, struct lane *lane, int64_t time,
         .delay = nanoseconds(reader, since_start(reader, output->order)) - time,
     };
     if (output->state == OUTPUT_BUFFERED) {
-        written.bytes = bytes;
+        written.bytes = output->written ? written.bytes : bytes;
         written.delay = unflushed_delay(reader, lane->process);
         if (stream->last_unflushed != lane->process)
             add_heading(reader, lane, time, written, stream->is_in_line);
         stream->last_unflushed = lane->process;
-        trace_notice(reader->trace, UNFLUSHED_NOTICE, NULL, (int64_t)bytes.size);
+        trace_notice(reader->trace, UNFLUSHED_NOTICE, NULL, (int64_t)written.bytes.size);
     }
     trace_write(reader->trace, lane->thread, time, &written);
     if (!written.unwritten)
@@ -124,10 +124,12 @@ void output_finish(struct reader *reader)
         all_missing = add_clamped(all_missing, missing[i]);
         kept += size;
     }
+    /* The marks come before all that was kept. */
+    int64_t time = nanoseconds(reader, since_start(reader, dropped->output_until));
     for (int i = 0; dropped->output_until && reader->some_thread && i < 2; i++)
-        trace_write(reader->trace, reader->some_thread,
-                    nanoseconds(reader, since_start(reader, dropped->output_until)),
-                    &(struct written){.stream = (enum stream)(i + 1), .missing = missing[i]});
+        trace_write(reader->trace, reader->some_thread, time,
+                    &(struct written){
+                        .stream = (enum stream)(i + 1), .missing = missing[i], .delay = -time});
     const char *kind = dropped->output_until ? "bytes of earlier output dropped for want of room"
                        : reader->last        ? "bytes of earlier output that --last dropped"
                        : dropped->was_cut || control->loss_errno ? "bytes of output that were lost"

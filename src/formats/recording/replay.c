@@ -280,8 +280,14 @@ static void (*const takers[RAW_RECORD_COUNT])(struct thread *thread, struct text
 static const uint32_t *take_record(struct thread *thread, const uint32_t *at, const uint32_t *end)
 {
     struct record record;
-    if ((at = record_at(at, end, &record)))
-        takers[record.type](thread, record.payload);
+    uint64_t time = 0;
+    if (!(at = record_at(at, end, &record)))
+        return NULL;
+    if (record.type == RAW_OUTPUT)
+        at = pieces_join(thread, &record.payload, &time, at, end);
+    takers[record.type](thread, record.payload);
+    if (time)
+        move_to(&thread->replay, time);
     return at;
 }
 
@@ -369,6 +375,7 @@ static void finish(struct thread *thread)
     buffer_free(&thread->result);
     buffer_free(&thread->exception);
     buffer_free(&thread->text);
+    buffer_free(&thread->pieces);
     free(thread->seen.numbers.items);
     free(thread->seen.open.items);
     free(thread->raises.items);

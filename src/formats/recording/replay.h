@@ -16,7 +16,7 @@ struct thread {
     struct replay replay;
     const struct raw_chunk *origin;
     struct map lanes; /* by fiber */
-    struct buffer arguments, result, exception, text;
+    struct buffer arguments, result, exception, text, pieces;
     const uint32_t *words; /* the first of those that are being read */
     struct seen_stack seen;
     /* After lost chunks: how many open calls the next one has restated. */
@@ -51,6 +51,11 @@ static inline struct text spelling_in(struct text bytes)
 void replay_words(struct thread *thread, const uint32_t *at, const uint32_t *end);
 /* The events up to this time have been left out. */
 void replay_gap(struct thread *thread, uint64_t time);
+
+/* Adds the pieces from `at` that continue this RAW_OUTPUT's line to its payload, and gives the word
+ * after them. `time` becomes the last RAW_TIME among them, if there is one. */
+const uint32_t *pieces_join(struct thread *thread, struct text *payload, uint64_t *time,
+                            const uint32_t *at, const uint32_t *end);
 
 /* moments.c: each takes the record of its name. */
 

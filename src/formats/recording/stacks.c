@@ -1,13 +1,11 @@
 #include "formats/recording/stacks.h"
 
-#include "base/units.h"
 #include "formats/samples.h"
 #include "native/go_table.h"
 #include "native/scopes.h"
 #include "native/types.h"
 #include "values/stored.h"
 
-#define SHARING_TIME MILLISECOND
 #define MOST_WITHOUT_LINES 32
 
 struct frame {
@@ -15,7 +13,7 @@ struct frame {
     uint32_t arguments; /* in `texts`: where in the function it is; or 0 */
     uint32_t position;  /* the same, where that is a line of source */
     bool is_system;     /* inlined from one of the system's headers */
-    bool is_unwound, is_variadic;
+    bool is_unwound, is_variadic, is_nameless;
     bool is_last; /* of those that one number stands for */
 };
 
@@ -24,7 +22,7 @@ struct stacks {
     ARRAY(uint32_t) first_frames;
     struct map places, standing; /* the second is by function and position */
     ARRAY(struct frame) frames;
-    frame_list listed;                  /* indexes */
+    frame_list listed, compared;        /* indexes */
     struct intern texts, without_lines; /* the second has paths */
     struct buffer name, path, arguments;
     inline_scopes scopes;
@@ -123,7 +121,8 @@ static void add_instruction(struct reader *reader, const struct note *note)
     *ARRAY_ADD(stacks->frames) =
         (struct frame){.function = trace_function(reader->trace, text_of(facts.name),
                                                   text_of(facts.file), facts.line),
-                       .is_unwound = true};
+                       .is_unwound = true,
+                       .is_nameless = !facts.line && strstr(facts.name, "+0x")};
     if (!has_file)
         return;
     ARRAY_LAST(stacks->frames)->is_variadic =
@@ -252,6 +251,43 @@ static bool is_alike(const struct stacks *stacks, const struct seen_stack *stack
            a->arguments == b->arguments && a->position == b->position;
 }
 
+static bool are_nameless(const struct stacks *stacks, const frame_list *list, size_t from)
+{
+    while (from < list->count && stacks->frames.items[list->items[from]].is_nameless)
+        from++;
+    return from >= list->count;
+}
+
+bool stacks_are_one_call(struct reader *reader, const struct seen_stack *stack,
+                         const uint32_t *numbers, size_t count)
+{
+    const uint32_t *own = stack->numbers.items;
+    size_t same = 0, most = MIN(count, stack->numbers.count);
+    if (!most)
+        return count == stack->numbers.count;
+    /* Traced frames come first, and two with one name may be two calls. */
+    if (*own & RAW_STANDS || !frames_of(reader, *own)->is_unwound)
+        return false;
+    while (same + 1 < most && own[same] == numbers[same])
+        same++;
+    struct stacks *stacks = reader->stacks;
+    list_frames(reader, own + same, stack->numbers.count - same, MAX_DEPTH, false);
+    frame_list first = stacks->listed;
+    stacks->listed = stacks->compared;
+    stacks->compared = first;
+    list_frames(reader, numbers + same, count - same, MAX_DEPTH, false);
+    const frame_list *second = &stacks->listed;
+    most = MIN(first.count, second->count);
+    for (same = 0; same < most && is_alike(stacks, stack, first.items[same], second->items[same]);)
+        same++;
+    if (same < most) {
+        const struct frame *a = &stacks->frames.items[first.items[same]],
+                           *b = &stacks->frames.items[second->items[same]];
+        same += a->function == b->function && !a->position && !b->position;
+    }
+    return are_nameless(stacks, &first, same) && are_nameless(stacks, second, same);
+}
+
 void stacks_enter(struct reader *reader, struct seen_stack *stack, uint32_t thread, int64_t time,
                   size_t room)
 {
@@ -372,6 +408,7 @@ void stacks_finish(struct reader *reader)
     buffer_free(&stacks->arguments);
     free(stacks->frames.items);
     free(stacks->listed.items);
+    free(stacks->compared.items);
     free(stacks->last_counted.items);
     free(stacks->reversed.items);
     free(stacks->sampled.items);

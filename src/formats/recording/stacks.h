@@ -2,7 +2,10 @@
  * that stands for a function and for those that were inlined into it there. */
 #pragma once
 
+#include "base/units.h"
 #include "formats/recording/reader.h"
+
+#define SHARING_TIME MILLISECOND
 
 /* A thread's. All zero is none; free both lists when done. */
 struct seen_stack {
@@ -22,6 +25,10 @@ void stacks_enter(struct reader *reader, struct seen_stack *stack, uint32_t thre
 void stacks_end_moment(struct reader *reader, struct seen_stack *stack);
 /* Whether a moment at this time would share those that are open. */
 bool stacks_are_shared(const struct seen_stack *stack, int64_t time);
+/* Whether these frames and those for the next moment show one call, at one line. Frames that have
+ * no name are not told apart, and neither are the instructions of a function without lines. */
+bool stacks_are_one_call(struct reader *reader, const struct seen_stack *stack,
+                         const uint32_t *numbers, size_t count);
 /* Before any event but a moment. */
 void stacks_leave(struct reader *reader, struct seen_stack *stack);
 

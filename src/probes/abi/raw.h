@@ -569,7 +569,12 @@ enum raw_output_state {
     OUTPUT_STYLE,   /* see console_style */
 };
 
-/* Made when bytes are produced, and amended when they are written. */
+enum {
+    RAW_ORDER_STEP = 8 /* between the orders of two pieces, if nothing was written between them */
+};
+
+/* Made when bytes are produced, and amended when they are written. Until then `written` is 0, or
+ * says how many of the bytes there are so far. */
 struct RAW_PACKED raw_output {
     uint64_t order; /* the time of the write, made unique */
     uint32_t written;

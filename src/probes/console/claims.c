@@ -2,6 +2,7 @@
 
 #include "probes/abi/logs.h"
 #include "probes/core/internal.h"
+#include "probes/core/standby.h"
 #include "probes/unwind/unwind.h"
 
 #include <errno.h>
@@ -12,6 +13,7 @@ enum {
     PINNED_SHARE = 4,
     BLOCK_CLAIMS = 1000,
     LOCK_TRIES = 100000,
+    LINE_ROOM = 100, /* for the rest of a line */
 };
 
 struct claim_block {
@@ -28,8 +30,19 @@ static struct probe_table by_stream;
 /* Claims from before a fork, or before a jump out of this file, are of an earlier generation. */
 static uint32_t generation, generation_process;
 
+/* The claim that the next piece of a line may join. Its record has room to spare, since it must not
+ * grow while the recorder may be reading it. */
+static struct {
+    struct claim *claim;
+    const struct probe_thread *thread;
+    const uint32_t *end; /* of the thread's events */
+    uint32_t at, room;
+    uint32_t joined; /* the size of the latest piece, unless that was the first */
+} open_line;
+
 static void begin_generation(void)
 {
+    open_line.claim = NULL;
     blocks = NULL;
     spare_claims = NULL;
     generation_process = probe.number;
@@ -63,7 +76,7 @@ bool claims_lock(const struct probe_thread *thread, struct claims *claims)
 
 void claims_unlock(void)
 {
-    lock_holder = 0;
+    atomic_store_explicit(&lock_holder, 0, memory_order_release);
 }
 
 static struct claim *new_claim(void)
@@ -114,22 +127,31 @@ PROBE_CONSTRUCTOR static void start(void)
     recovery_add(&recovery);
 }
 
-struct claim claim_produce(struct probe_thread *thread, const char *bytes, size_t size)
+static struct claim produce(struct probe_thread *thread, const char *bytes, size_t size,
+                            size_t room)
 {
     probe_moment(thread);
     unwind_moment(thread);
-    struct raw_output *record = probe_reserve(thread, sizeof *record + size);
+    struct raw_output *record = probe_reserve(thread, sizeof *record + room);
+    record->written = (uint32_t)size;
     record->state = OUTPUT_WITHDRAWN;
     memcpy(record->bytes, bytes, size);
-    probe_commit(thread, RAW_OUTPUT, sizeof *record + size);
+    probe_commit(thread, RAW_OUTPUT, sizeof *record + room);
     if (thread->chunk == thread->scratch)
         return (struct claim){.size = (uint32_t)size};
     thread->chunk->pins++;
     return (struct claim){.chunk = thread->chunk, .record = record, .size = (uint32_t)size};
 }
 
+struct claim claim_produce(struct probe_thread *thread, const char *bytes, size_t size)
+{
+    return produce(thread, bytes, size, size);
+}
+
 static void remove_claim(struct claims *claims, struct claim *before, struct claim *claim)
 {
+    if (claim == open_line.claim)
+        open_line.claim = NULL;
     *(before ? &before->next : &claims->first) = claim->next;
     if (claims->last == claim)
         claims->last = before;
@@ -172,49 +194,142 @@ void console_withdraw(struct probe_thread *thread, struct claims *claims, size_t
     }
 }
 
+static void list_claim(struct claims *claims, struct claim *claim, enum raw_output_state state)
+{
+    if (!claim->record) {
+        claim_recycle(claim);
+        return;
+    }
+    claim->record->stream = (uint16_t)claims->stream;
+    *(claims->last ? &claims->last->next : &claims->first) = claim;
+    claims->last = claim;
+    claims->size += claim->size;
+    claim->is_listed = true;
+    claim->record->state = state;
+}
+
+static uint32_t standing_at(const struct probe_thread *thread)
+{
+    return thread->stack.top->state ? probe_position(thread) : thread->stack.top->from;
+}
+
+/* Only the timeline says that the call is the same, by having no event since. */
+static bool may_join(const struct probe_thread *thread)
+{
+    return probe_depth(thread) && timeline_is_on(thread) && !(thread->detours & DETOUR_BEHIND) &&
+           !standby_is_stale(thread);
+}
+
+static bool is_line_open(const struct probe_thread *thread, const struct claims *claims)
+{
+    return open_line.claim && open_line.claim == claims->last && open_line.thread == thread &&
+           open_line.claim->chunk == thread->chunk && open_line.end == thread->at;
+}
+
+static bool may_be_kept(const struct claims *claims, const char *bytes, size_t size)
+{
+    return (uint32_t)claims->stream < RAW_FIRST_LOG || log_may_be_text(bytes, size);
+}
+
+static bool join_line(const struct probe_thread *thread, struct claims *claims, const char *bytes,
+                      size_t size)
+{
+    struct claim *claim = open_line.claim;
+    if (!is_line_open(thread, claims) || size > open_line.room - claim->size ||
+        claim->record->bytes[claim->size - 1] == '\n' || memchr(bytes, '\n', size - 1) ||
+        !may_be_kept(claims, bytes, size) || probe_time() - thread->time >= JOINING_TICKS ||
+        standing_at(thread) != open_line.at)
+        return false;
+    memcpy(claim->record->bytes + claim->size, bytes, size);
+    atomic_thread_fence(memory_order_release);
+    claim->record->written = claim->size += open_line.joined = (uint32_t)size;
+    claims->size += size;
+    return true;
+}
+
+static void begin_line(struct probe_thread *thread, struct claim *claim, const char *bytes,
+                       size_t size)
+{
+    *claim = produce(thread, bytes, size, size + LINE_ROOM);
+    open_line = (__typeof__(open_line)){
+        claim->record ? claim : NULL, thread, thread->at, standing_at(thread),
+        (uint32_t)size + LINE_ROOM,   0};
+}
+
+static void add_new_claims(struct probe_thread *thread, struct claims *claims, int descriptor,
+                           enum stream stream, enum raw_output_state state, const char *bytes,
+                           size_t size, bool is_piece)
+{
+    /* Reading the clock is a large part of the cost, so the first claim's time serves if it can. */
+    uint64_t began = claims->first ? 0 : probe_time();
+    open_line.claim = NULL;
+    withdraw(claims, CLAIMED_MOST);
+    if (claims->last && claims->last->chunk != thread->chunk)
+        spare_chunks(claims);
+    if (!claims->first)
+        claims->stream = stream ? stream : console_stream(descriptor);
+    if (!claims->stream || !may_be_kept(claims, bytes, size))
+        size = 0;
+    for (struct claim *claim; size && (claim = new_claim());) {
+        if (is_piece && size + LINE_ROOM <= PIECE_MOST && bytes[size - 1] != '\n')
+            begin_line(thread, claim, bytes, size);
+        else
+            *claim = claim_produce(thread, bytes, size < PIECE_MOST ? size : PIECE_MOST);
+        bytes += claim->size;
+        size -= claim->size;
+        began = began ? began : thread->time;
+        list_claim(claims, claim, state);
+    }
+    uint64_t now = probe_time();
+    if (began && now > began)
+        probe_spent(thread, now - began);
+}
+
 /* With no `stream`, it is the one that the descriptor leads to. */
 static void add_claims(struct probe_thread *thread, struct claims *claims, int descriptor,
                        enum stream stream, enum raw_output_state state, const char *bytes,
-                       size_t size)
+                       size_t size, bool is_piece)
 {
     /* So much will not wait in a buffer. */
     if (!size || size > CLAIMED_MOST / 2 || probe_state(thread) & RAW_STOPPED)
         return;
-    uint64_t began = probe_fine_time();
     int saved = errno;
     if (claims_lock(thread, claims)) {
-        withdraw(claims, CLAIMED_MOST);
-        if (claims->last && claims->last->chunk != thread->chunk)
-            spare_chunks(claims);
-        if (!claims->first && !(claims->stream = stream ? stream : console_stream(descriptor)))
-            size = 0;
-        if ((uint32_t)claims->stream >= RAW_FIRST_LOG && !log_may_be_text(bytes, size))
-            size = 0;
-        for (struct claim *claim; size && (claim = new_claim());) {
-            *claim = claim_produce(thread, bytes, size < PIECE_MOST ? size : PIECE_MOST);
-            bytes += claim->size;
-            size -= claim->size;
-            if (!claim->record) {
-                claim_recycle(claim);
-                continue;
-            }
-            claim->record->stream = (uint16_t)claims->stream;
-            *(claims->last ? &claims->last->next : &claims->first) = claim;
-            claims->last = claim;
-            claims->size += claim->size;
-            claim->is_listed = true;
-            claim->record->state = state;
-        }
+        if (!is_piece || !join_line(thread, claims, bytes, size))
+            add_new_claims(thread, claims, descriptor, stream, state, bytes, size, is_piece);
         claims_unlock();
     }
     errno = saved;
-    probe_spent(thread, probe_fine_time() - began);
 }
 
 void console_claim(struct probe_thread *thread, struct claims *claims, int descriptor,
                    const char *bytes, size_t size)
 {
-    add_claims(thread, claims, descriptor, 0, OUTPUT_BUFFERED, bytes, size);
+    add_claims(thread, claims, descriptor, 0, OUTPUT_BUFFERED, bytes, size, false);
+}
+
+void console_claim_piece(struct probe_thread *thread, struct claims *claims, int descriptor,
+                         const char *bytes, size_t size)
+{
+    /* An empty buffer may be none at all, and then the room would be wasted. */
+    add_claims(thread, claims, descriptor, 0, OUTPUT_BUFFERED, bytes, size,
+               claims->first && may_join(thread));
+}
+
+void console_part_piece(struct probe_thread *thread, struct claims *claims)
+{
+    if (!open_line.claim || !claims_lock(thread, claims))
+        return;
+    struct claim *line = open_line.claim;
+    struct claim *claim = is_line_open(thread, claims) && open_line.joined ? new_claim() : NULL;
+    open_line.claim = NULL;
+    if (claim) {
+        line->record->written = line->size -= open_line.joined;
+        claims->size -= open_line.joined;
+        *claim = claim_produce(thread, line->record->bytes + line->size, open_line.joined);
+        list_claim(claims, claim, OUTPUT_BUFFERED);
+    }
+    claims_unlock();
 }
 
 struct claims *console_claims_of(enum stream stream)
@@ -233,7 +348,7 @@ void console_claim_for(struct probe_thread *thread, enum stream stream, bool is_
         probe_unlock(&shelter);
     }
     add_claims(thread, console_claims_of(stream), -1, stream,
-               is_certain ? OUTPUT_BUFFERED : OUTPUT_WITHDRAWN, bytes, size);
+               is_certain ? OUTPUT_BUFFERED : OUTPUT_WITHDRAWN, bytes, size, false);
 }
 
 static bool begins_with(const struct claim *claim, const char *bytes, size_t size)

@@ -4,7 +4,8 @@
 #include "probes/console/console.h"
 
 enum {
-    PIECE_MOST = RAW_MOST_PAYLOAD - sizeof(struct raw_output)
+    PIECE_MOST = RAW_MOST_PAYLOAD - sizeof(struct raw_output),
+    JOINING_TICKS = 1 << 20, /* at most a millisecond */
 };
 
 /* Bytes in the recording that a write may yet take. */

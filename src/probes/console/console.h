@@ -40,13 +40,19 @@ bool console_may_lead(int descriptor);
  * the descriptor is not recorded. */
 struct claims *console_hold(int descriptor);
 
-/* These three are called between probe_begin and probe_end. */
+/* These five are called between probe_begin and probe_end. */
 void console_claim(struct probe_thread *thread, struct claims *claims, int descriptor,
                    const char *bytes, size_t size);
 /* The same for bytes that any thread may write, through any descriptor. Those that were not
  * certain to go to the stream are not shown if they never do. */
 void console_claim_for(struct probe_thread *thread, enum stream stream, bool is_certain,
                        const char *bytes, size_t size);
+/* As console_claim, for a script that prints a line in many small writes. The piece joins the last
+ * claim if the same call began that line, from the same line of source, a moment ago. */
+void console_claim_piece(struct probe_thread *thread, struct claims *claims, int descriptor,
+                         const char *bytes, size_t size);
+/* The write of that piece is handing on what came before it, so it becomes a claim of its own. */
+void console_part_piece(struct probe_thread *thread, struct claims *claims);
 /* Drops all but the last `kept` claimed bytes, which will never be written. */
 void console_withdraw(struct probe_thread *thread, struct claims *claims, size_t kept);
 

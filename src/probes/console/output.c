@@ -33,6 +33,8 @@ struct sending {
     const struct iovec *parts;
     int part_count;
     size_t recorded;
+    uint64_t total; /* of all output before it */
+    uint64_t began; /* 0 once its next piece would come straight after another */
     bool holds_stream;
     struct claim *pieces, **end;
     size_t direct_count;
@@ -44,6 +46,8 @@ _Static_assert(NESTED_MOST * sizeof(struct sending) <= PROBE_SENDINGS_SIZE, "the
 PROBE_LOCAL struct claims *console_flushing;
 
 static PROBE_LOCAL bool holds_stream;
+/* How things stood after the thread's last write. */
+static PROBE_LOCAL uint64_t last_order, last_total;
 
 static struct raw_log *log_of(uint32_t stream)
 {
@@ -61,14 +65,16 @@ static _Atomic uint32_t *lock_of(enum stream stream)
     return is_console(stream) ? &probe.control->streams[stream - 1].lock : &log_of(stream)->lock;
 }
 
+/* `now` is 0 for a piece that comes straight after the last. */
 static void mark_written(const struct claim *claim, enum stream stream, size_t size,
-                         enum raw_output_state state)
+                         enum raw_output_state state, uint64_t now)
 {
     _Atomic uint64_t *order = order_of(stream);
-    uint64_t now = probe_fine_time(), least = *order + PROBE_LEAST_STEP;
+    uint64_t least = *order + RAW_ORDER_STEP + (now != 0);
     if (!claim->record)
         return;
-    *order = claim->record->order = now > least ? now : least;
+    claim->record->order = now > least ? now : least;
+    atomic_store_explicit(order, claim->record->order, memory_order_relaxed);
     claim->record->stream = (uint16_t)stream;
     claim->record->written = (uint32_t)size;
     atomic_thread_fence(memory_order_release);
@@ -80,7 +86,8 @@ static void add_piece(struct sending *sending, struct claim *piece, size_t size)
     if (piece->taken)
         piece->record->written += (uint32_t)size;
     else
-        mark_written(piece, sending->stream, size, OUTPUT_WRITTEN);
+        mark_written(piece, sending->stream, size, OUTPUT_WRITTEN, sending->began);
+    sending->began = 0;
     piece->meant = (uint32_t)size;
     piece->next = NULL;
     *sending->end = piece;
@@ -149,6 +156,20 @@ static void unlock_stream(enum stream stream)
     futex_unlock(lock_of(stream));
 }
 
+static uint64_t total_written(void)
+{
+    return probe.control->streams[0].size + probe.control->streams[1].size +
+           probe.control->log_size;
+}
+
+/* Without a buffer, each piece of a line is a write of its own. */
+static bool follows_own_write(enum stream stream, uint64_t now)
+{
+    return *order_of(stream) == last_order && *order_of(STREAM_STDOUT) <= last_order &&
+           *order_of(STREAM_STDERR) <= last_order && total_written() == last_total &&
+           now - last_order < JOINING_TICKS;
+}
+
 static void sending_begin(struct sending *sending, enum stream stream, struct claims *claims,
                           const struct iovec *parts, int part_count)
 {
@@ -160,6 +181,8 @@ static void sending_begin(struct sending *sending, enum stream stream, struct cl
     struct probe_thread *thread = probe_begin();
     if (thread) {
         uint64_t began = probe_fine_time();
+        sending->total = total_written();
+        sending->began = follows_own_write(stream, began) ? 0 : began;
         sending->claims = claims_lock(thread, claims) ? claims : NULL;
         for (int i = 0; i < part_count; i++)
             if (!record_part(thread, sending, parts[i].iov_base, parts[i].iov_len))
@@ -183,8 +206,8 @@ static void settle(struct sending *sending, size_t written, struct claims *claim
         next = piece->next;
         if (piece->record && !piece->taken)
             piece->record->state = is_direct ? OUTPUT_WITHDRAWN : OUTPUT_BUFFERED;
-        else if (piece->record)
-            piece->record->written = piece->taken;
+        if (piece->record)
+            piece->record->written = piece->taken ? piece->taken : piece->size;
         if (claims && !is_direct && piece->taken < piece->size) {
             claims_put_back(claims, before, piece);
             before = piece;
@@ -203,7 +226,8 @@ static void record_sent(struct probe_thread *thread, enum stream stream, const c
         size_t most = bytes ? PIECE_MOST : 1 << 30;
         size = left < most ? left : most;
         struct claim piece = claim_produce(thread, bytes ? bytes : "", bytes ? size : 0);
-        mark_written(&piece, stream, size, bytes ? OUTPUT_WRITTEN : OUTPUT_MISSING);
+        mark_written(&piece, stream, size, bytes ? OUTPUT_WRITTEN : OUTPUT_MISSING,
+                     probe_fine_time());
         claim_unpin(&piece);
         bytes += bytes ? size : 0;
     }
@@ -230,6 +254,8 @@ static void sending_end(struct sending *sending, ssize_t written)
             left -= size;
             skipped -= from;
         }
+        last_order = *order_of(sending->stream);
+        last_total = sending->total + (size_t)(written > 0 ? written : 0);
     }
     if (thread)
         probe_end(thread);
@@ -343,7 +369,7 @@ void console_style(const char *escapes)
     struct probe_thread *thread = probe_begin();
     if (thread) {
         struct claim piece = claim_produce(thread, escapes, size);
-        mark_written(&piece, STREAM_STDOUT, size, OUTPUT_STYLE);
+        mark_written(&piece, STREAM_STDOUT, size, OUTPUT_STYLE, probe_fine_time());
         claim_unpin(&piece);
         probe_end(thread);
     }

@@ -22,6 +22,7 @@ struct search {
 
 static struct module *_Atomic modules;
 static struct probe_table *watched[4];
+_Atomic uint32_t modules_age;
 
 struct module *module_known(uintptr_t address)
 {
@@ -131,6 +132,7 @@ static void name_module(struct module *module, const char *path)
 static void forget(struct module *module)
 {
     uintptr_t high = atomic_exchange(&module->high, 0);
+    modules_age++;
     for (size_t i = 0; i < sizeof watched / sizeof *watched && watched[i]; i++)
         probe_table_forget(watched[i], module->low, high);
 }

@@ -49,3 +49,6 @@ size_t module_file_size(const struct module *module);
 void modules_watch(struct probe_table *table);
 /* These addresses may no longer be readable. */
 void modules_distrust(uintptr_t low, uintptr_t high);
+
+/* How many modules have been found to be gone. */
+extern __attribute__((visibility("hidden"))) _Atomic uint32_t modules_age;

@@ -5,6 +5,7 @@
 #include "probes/unwind/memory.h"
 #include "probes/unwind/shared.h"
 #include "probes/unwind/stubs.h"
+#include "probes/unwind/trails.h"
 #include "probes/unwind/trampolines.h"
 #include "probes/unwind/unwind.h"
 
@@ -176,7 +177,20 @@ struct walk_goal {
     uintptr_t place;       /* 0 for none */
     uintptr_t instruction; /* that the frame is at, once it is found */
     uintptr_t slot;        /* where the return address for that lies; 0 if a signal came there */
+    struct trail *trail;   /* to lay, or NULL */
 };
+
+static enum step_result step(const struct site *site, struct position *position,
+                             struct trail *trail)
+{
+    struct position before = *position;
+    enum step_result result =
+        site && site->is_code ? machine_step(&site->rule, position) : STEP_LOST;
+    /* A stub stands for another return address from one call to the next. */
+    if (trail && !(trail->is_broken |= result == STEP_LOST || returns_hold(position->code)))
+        machine_lay_trail(&site->rule, &before, position, trail);
+    return result;
+}
 
 static size_t walk_frames(struct position position, enum walk_purpose purpose,
                           struct walk_shelter *cover, struct walk_goal *goal,
@@ -193,11 +207,11 @@ static size_t walk_frames(struct position position, enum walk_purpose purpose,
         uintptr_t instruction = instruction_at(&position), low = position.stack;
         bool is_exact = position.is_exact;
         const struct site *site = site_at(instruction, purpose, cover);
+        if (site && purpose == WALK_FOR_EXTENSION && ends_extension(site, &credit))
+            return count;
+        result = step(site, &position, goal->trail);
         if (!site)
             return 0;
-        if (purpose == WALK_FOR_EXTENSION && ends_extension(site, &credit))
-            return count;
-        result = site->is_code ? machine_step(&site->rule, &position) : STEP_LOST;
         /* A signal's own stack may lie anywhere. */
         if (low <= goal->place && goal->place < position.stack &&
             !machine_is_signal_frame(&site->rule)) {
@@ -303,8 +317,15 @@ void walk_record(struct probe_thread *thread, struct position position, enum wal
 {
     const struct probe_frame *top = thread->stack.top;
     struct walk_goal goal = {.place = is_native(top) ? top->place : 0};
-    uint32_t *numbers = thread->seen;
-    size_t count = walk_until(position, purpose, &goal, numbers);
+    struct trail *trail = goal.trail =
+        purpose == WALK_FOR_OUTPUT && !position.is_exact ? trail_take(position, goal.place) : NULL;
+    bool is_known = trail && trail->word_count;
+    const uint32_t *numbers = is_known ? trail->numbers : thread->seen;
+    size_t count = is_known ? trail->count : walk_until(position, purpose, &goal, thread->seen);
+    if (is_known)
+        goal.instruction = trail->instruction;
+    else if (trail)
+        trail_keep(trail, numbers, count, goal.instruction);
     if (is_native(top))
         probe_stand(thread, raw_at_code(top->code, goal.instruction));
     uint32_t *outermost_first = probe_reserve(thread, count * sizeof *numbers);
@@ -312,6 +333,8 @@ void walk_record(struct probe_thread *thread, struct position position, enum wal
         outermost_first[i] = numbers[count - 1 - i];
     if (count)
         probe_commit(thread, RAW_SEEN, count * sizeof *numbers);
+    if (trail)
+        trail_release();
 }
 
 /* A function prints from a few places, again and again. If the stack above it is as deep as it was

@@ -1,6 +1,7 @@
 #include "probes/unwind/machine.h"
 #include "probes/unwind/memory.h"
 #include "probes/unwind/stubs.h"
+#include "probes/unwind/trails.h"
 #include "probes/unwind/unwind.h"
 
 #include <dwarf.h>
@@ -118,6 +119,22 @@ enum step_result machine_step(const struct caller_rule *rule, struct position *p
     position->stack = base;
     position->is_exact = false;
     return position->code ? STEP_FOUND : STEP_OUTERMOST;
+}
+
+void machine_lay_trail(const struct caller_rule *rule, const struct position *before,
+                       const struct position *after, struct trail *trail)
+{
+    if (rule->base == BASE_OUTERMOST)
+        return;
+    if ((rule->base != BASE_STACK && rule->base != BASE_FRAME) || rule->frame > FRAME_AT_BASE)
+        trail->is_broken = true;
+    else if (rule->base == BASE_FRAME && trail->frame_slot)
+        trail_add(trail, trail->frame_slot, before->frame);
+    else if (rule->base == BASE_FRAME)
+        trail->needs_frame = true;
+    trail_add(trail, after->stack - 8 - rule->return_gap, after->code);
+    if (rule->frame == FRAME_AT_BASE)
+        trail->frame_slot = after->stack + (uintptr_t)(intptr_t)rule->frame_offset;
 }
 
 static PROBE_LOCAL struct position lent;

@@ -9,6 +9,7 @@ typedef py_object *method(py_object *self, py_object *argument);
 static struct layer {
     const struct py_method *methods; /* each interpreter has a type of its own, with these */
     py_object *below;                /* the name of the attribute that holds the next layer */
+    size_t below_offset;             /* of that in the object, or 0 if it has to be asked for */
     method *write, *flush;
 } text, binary, random_access;
 static const struct py_method *file_methods;
@@ -33,8 +34,14 @@ static int descriptor_of(py_object *stream)
     }
     if (methods != text.methods && methods != binary.methods && methods != random_access.methods)
         return 0;
+    const struct layer *layer = methods == text.methods     ? &text
+                                : methods == binary.methods ? &binary
+                                                            : &random_access;
     py_object *below =
-        py.PyObject_GetAttr(stream, methods == text.methods ? text.below : binary.below);
+        layer->below_offset ? *(py_object **)((char *)stream + layer->below_offset) : NULL;
+    if (below)
+        return descriptor_of(below);
+    below = py.PyObject_GetAttr(stream, layer->below);
     int descriptor = below ? descriptor_of(below) : 0;
     if (!below)
         py.PyErr_Clear();
@@ -57,7 +64,7 @@ static void claim(struct channel *channel, int descriptor, py_object *data)
         size = py.PyByteArray_Size(data);
     struct probe_thread *thread = size > 0 ? probe_begin() : NULL;
     if (thread) {
-        console_claim(thread, &channel->claims, descriptor, bytes, (size_t)size);
+        console_claim_piece(thread, &channel->claims, descriptor, bytes, (size_t)size);
         channel->claimed += (size_t)size;
         probe_end(thread);
     }
@@ -75,12 +82,25 @@ static void drop_stale(struct channel *channel, size_t claimed_before)
     }
 }
 
+/* The text layer hands on whole pieces, and a claim that is written in two parts may lose its call.
+ */
+static void part_piece(void)
+{
+    struct probe_thread *thread = probe_begin();
+    if (thread) {
+        console_part_piece(thread, console_flushing);
+        probe_end(thread);
+    }
+}
+
 /* `data` is NULL for a flush. */
 static py_object *pass(const struct layer *layer, py_object *self, py_object *data)
 {
     method *original = data ? layer->write : layer->flush;
     /* The text layer is handing on what it has claimed already. */
     int descriptor = console_flushing && layer != &text ? 0 : descriptor_of(self);
+    if (data && console_flushing && layer != &text)
+        part_piece();
     if (!descriptor)
         return original(self, data);
     struct channel *channel = &channels[descriptor];
@@ -189,11 +209,21 @@ static method *replace(py_object *type, const char *name, int flags, method *fun
     return (method *)original;
 }
 
+/* Without the interpreter's lock, another thread could take the layer away while it is read. */
+static size_t offset_of_member(py_object *type, const char *name)
+{
+    const struct py_member *member = type && !py.is_free_threaded ? type_body(type)->members : NULL;
+    while (member && member->name && strcmp(member->name, name) != 0)
+        member++;
+    return member && member->name ? (size_t)member->offset : 0;
+}
+
 static bool take_layer(struct layer *layer, py_object *type, const char *below, method *write_to,
                        method *flush)
 {
     layer->methods = type ? type_body(type)->methods : NULL;
     layer->below = py.PyUnicode_InternFromString(below);
+    layer->below_offset = offset_of_member(type, below);
     layer->write = replace(type, "write", METH_O, write_to);
     layer->flush = replace(type, "flush", METH_NOARGS, flush);
     return layer->write && layer->flush;
