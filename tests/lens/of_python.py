@@ -35,7 +35,7 @@ class Python(Lensing, Recording):
 
     @on_each_python
     def test_logs(self):
-        self.play("logs")
+        self.play("logs", "--no-logs")
         file = str(self.dir / "app.log")
         declined = ("WARNING", "shop", "charge", file, "card declined for Zoë's: 3.50")
         self.assertEqual(self.table("messages", "level", "logger", "caller", "file", "message"), [

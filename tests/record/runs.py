@@ -177,7 +177,7 @@ class Endings(Rounds):
             #include <stdio.h>
             #include <unistd.h>
             void leaf(void) {}
-            void die(char how) {
+            void perish(char how) {
                 fputs("last words\n", stderr);
                 puts("never flushed");
                 if (how == 'k') kill(getpid(), SIGKILL);
@@ -186,19 +186,19 @@ class Endings(Rounds):
             }
             int main(int count, char **words) {
                 for (int i = 0; i < 70000; i++) leaf();
-                die(*words[1]);
+                perish(*words[1]);
             }""")
         for how, ending in ("k", "SIGKILL"), ("s", "SIGSEGV"), ("e", "5"):
             self.compare(program + [how])
             self.assertEqual((self.counts()["leaf"], self.open_calls(), self.info()["exit"]),
-                             (70000, ["main", "die"], ending))
+                             (70000, ["main", "perish"], ending))
             self.assertEqual(list(self.printers().items()),
-                             [("last words", "die"), ("[not flushed by program]", "die"),
-                              ("never flushed", "die")])
+                             [("last words", "perish"), ("[not flushed by program]", "perish"),
+                              ("never flushed", "perish")])
             self.assertEqual(
                 self.notices(self.db)["bytes of output that the program never flushed"], 14)
         self.compare(program + ["k"], "--no-timeline")
-        self.assertEqual(self.counts(), {"main": 1, "leaf": 70000, "die": 1})
+        self.assertEqual(self.counts(), {"main": 1, "leaf": 70000, "perish": 1})
 
     def test_a_signal_to_the_recorder_goes_to_the_program(self):
         self.begin()
@@ -271,7 +271,7 @@ class Endings(Rounds):
         self.assertIn(b"No such file", self.record(["./absent"], status=127).stderr)
         self.assertIn(b"denied", self.record([self.write("text", "")], status=126).stderr)
         self.assertEqual(os.listdir(self.dir), ["text"])
-        self.assertIn(b"-finstrument-functions", self.record(["echo", "hello"]).stderr)
+        self.assertIn(b"--include", self.record(["echo", "hello"]).stderr)
         self.assertEqual(self.raw("stdout"), b"hello\n")
         self.record(["true"])
 

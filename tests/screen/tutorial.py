@@ -64,7 +64,7 @@ class Tutorial(terminal.Case):
     def test_a_server_that_will_not_start(self):
         self.need(os.path.exists("/usr/sbin/nginx"), "nginx")
         self.begin("A SERVER THAT WILL NOT START", status=1)
-        self.see("site-error.log")
+        self.see(r"site-error.*\[emerg\]")
         self.then(r"▶ .*bind +\S*run/site\.sock +ENOENT", "failures only")
         self.then(r"▶ .*bind ", r"open +\S*site-error\.log", without="failures only")
         self.then(r"▶ .*open +\S*samples/nginx\.conf +read")
