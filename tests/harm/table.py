@@ -45,8 +45,13 @@ def has_lines(row):
     return row.name.endswith((".py", ".rb")) or {"python3", "ruby"} & {*row.needs}
 
 
+def is_virtual_machine(row):
+    """To trace all of one takes minutes."""
+    return row.name.endswith((".js", ".java")) or "node" in row.needs
+
+
 def may_return_through_probe(row):
-    return "patchable" in row.builds and not has_lines(row)
+    return "patchable" in row.builds and not has_lines(row) and not is_virtual_machine(row)
 
 
 OPTION_SETS = [
@@ -55,6 +60,7 @@ OPTION_SETS = [
     # Every function of the program and every call of the C library, in whatever it starts too.
     Options(("--args", "--include", "*", "--include", "libc.so*", "--include", "*+0x*"),
             may_return_through_probe, patches=True),
+    Options(("--args", "--include", "uv_*", "--include", "JVM_*"), is_virtual_machine),
     Options(("--no-system",), lambda row: row.command),
     Options(("--wait", "--log-file", "*"), lambda row: row.command),
     Options(("--no-logs",), lambda row: row.name == "redirections.sh"),
