@@ -109,7 +109,8 @@ class Honesty(ExportCase):
 
     def test_calls_that_a_forked_child_continues_add_their_time_once_and_no_count(self):
         db = self.dir / "forked.db"
-        self.tracetui("record", "-o", db, sys.executable, self.write("forks.py", FORKS))
+        self.tracetui("record", "--no-system", "-o", db, sys.executable,
+                      self.write("forks.py", FORKS))
 
         def figures(trace, key):
             return {name: row[key] for name, row in self.top(trace).items()}

@@ -34,7 +34,7 @@ class Ruby(Lensing, Recording):
                          ["SELECT 1", "SELECT 2", "(a prepared statement)"])
 
     def test_logs(self):
-        self.play("logs")
+        self.play("logs", "--no-logs")
         declined = ("WARN", "billing", "Object#charge", "app.log", "card declined")
         self.assertEqual(self.table("messages", "level", "logger", "caller", "file", "message"), [
             ("INFO", None, "Object#logs", "app.log", "signing in with password: <masked>"),

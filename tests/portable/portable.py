@@ -7,8 +7,6 @@ import sys
 
 from harness import SAMPLES, TRACETUI
 
-sys.path.append(str(pathlib.Path(__file__).parents[1] / "screen"))
-sys.path.append(str(pathlib.Path(__file__).parents[1] / "record"))
 sys.path.append(str(pathlib.Path(__file__).parents[1] / "system"))
 import terminal  # noqa: E402
 from asked import Asked  # noqa: E402

@@ -4,13 +4,10 @@ import json
 import os
 import socket
 import subprocess
-import sys
 import textwrap
 
+import terminal
 from recorder import PYTHONS, Recording, on_each_python
-
-sys.path.append(os.path.join(os.path.dirname(__file__), "..", "screen"))
-import terminal  # noqa: E402
 
 SYSTEM_PYTHON = "/usr/bin/python3"
 

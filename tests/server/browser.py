@@ -1,10 +1,5 @@
 """Logs in the browser's Output view."""
-import sys
-
-from harness import SOURCE
-
-sys.path.append(str(SOURCE / "tests" / "screen"))
-import terminal  # noqa: E402
+import terminal
 
 
 class Streams(terminal.Case):

@@ -4,6 +4,7 @@ usage: run.py FILE [PART-OF-A-TEST-NAME...]
 """
 import importlib
 import pathlib
+import signal
 import sys
 import unittest
 
@@ -34,9 +35,13 @@ class Tap(unittest.TestResult):
 
 
 def main(path, *parts):
+    # Under nohup or in the background these are ignored, which every program would inherit.
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     path = pathlib.Path(path).resolve()
     sys.path.insert(1, str(path.parent))
-    sys.path.append(str(path.parents[1] / "record"))
+    sys.path += [str(path.parents[1] / name) for name in ("record", "screen")]
     loader = unittest.TestLoader()
     loader.testNamePatterns = [f"*{part}*" for part in parts] or None
     result = Tap()
