@@ -84,22 +84,24 @@ class Sdk(Managed):
         private = {**os.environ, "HOME": str(self.dir), "DOTNET_ROOT": str(self.dotnet.parent)}
         self.record([self.dotnet, *words], "--args", env=private)
 
+    def traced_namespaces(self):
+        return {name.split(".")[0] for name, count in self.counts().items()
+                if count and name[:3] != "GC "}
+
     def test_dotnet_test_records_the_tests_alone(self):
         self.dotnet = DOTNETS[0]
         model = max(self.dotnet.parent.glob("sdk/*/*.TestPlatform.ObjectModel.dll"))
         tests = build("One.TestAdapter", "-target:library", "-nowarn:1701,1702", f"-r:{model}",
                       SOURCE / "tests" / "dotnet" / "Adapter.cs")
         self.record_sdk("test", tests)
-        self.assertEqual({name.split(".")[0] for name in self.counts() if name[:3] != "GC "},
-                         {"Adapter"})
+        self.assertEqual(self.traced_namespaces(), {"Adapter"})
         self.assertEqual(self.call("Adapter.Adds")["args"], {"a": 2, "b": 3})
 
     def test_dotnet_run_records_the_program_alone(self):
         for path in ORDERS, ORDERS.with_name("orders.csproj"), SAMPLES / "dotnet" / "nuget.config":
             self.write(f"orders/{path.name}", path.read_bytes())
         self.record_sdk("run", "--disable-build-servers", "--project", "orders")
-        self.assertEqual({name.split(".")[0] for name in self.counts() if name[:3] != "GC "},
-                         {"Shop"})
+        self.assertEqual(self.traced_namespaces(), {"Shop"})
         self.assertEqual(self.printers()["order 1041: total is 33.00"], "Shop.Orders.Report")
 
     def test_the_compiler_is_unchanged_with_all_its_calls_traced(self):

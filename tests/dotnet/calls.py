@@ -68,7 +68,7 @@ MILLISECOND = 1_000_000
 class Scenes(Managed):
     def own_counts(self):
         return {name[len("Scenes."):]: count for name, count in self.counts().items()
-                if name.startswith("Scenes.")}
+                if name.startswith("Scenes.") and count is not None}
 
     def values(self):
         return {row["function"][len("Scenes.Values."):]:

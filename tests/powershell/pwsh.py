@@ -28,6 +28,10 @@ class PowerShell(Recording):
     def script(self, source, name="main.ps1"):
         return [PWSH, "-File", self.write(name, textwrap.dedent(source).lstrip("\n"))]
 
+    def counts(self):
+        """Not of the frames that were only seen, such as those of a launcher's system events."""
+        return {name: count for name, count in super().counts().items() if count is not None}
+
     def sql(self, query):
         return [tuple(row.values()) for row in self.rows("sql", self.db, query)]
 

@@ -221,7 +221,7 @@ class Stacks(RubyRecording):
 
     @on_each_ruby
     def test_setting_up_the_log_is_no_part_of_the_first_call(self):
-        self.record(self.script("nil"))
+        self.record(self.script("nil"), "--no-system")
         self.assertRegex(self.info()["estimated_overhead"], r"^(.*), of which \1 for each call$")
 
     @on_each_ruby
