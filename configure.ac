@@ -12,7 +12,7 @@ AM_PROG_AR
 AC_PROG_RANLIB
 AC_SYS_LARGEFILE
 
-PKG_CHECK_MODULES([CORE], [sqlite3 >= 3.37 zlib libarchive libcjson libpcre2-8 >= 10.32])
+PKG_CHECK_MODULES([CORE], [sqlite3 >= 3.37 zlib libzstd libarchive libcjson libpcre2-8 >= 10.32])
 PKG_CHECK_MODULES([CURSES], [ncursesw >= 6.1])
 AC_CHECK_PROG([MANDOC], [mandoc], [mandoc])
 AC_CHECK_PROG([TIC], [tic], [tic])

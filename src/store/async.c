@@ -12,7 +12,9 @@ enum {
     FUNCTION,
     PAYLOAD,
     TRACK,
-    FIELDS
+    FIELDS,
+
+    MOST_STACKS = 256 /* for one key; further processes share the last */
 };
 
 struct edge {
@@ -73,7 +75,7 @@ struct open_edges {
 };
 
 /* Spans of one key need not end in order, so the others stay open. */
-static void match(struct trace *trace, struct open_edges *open, const int64_t *leave)
+static bool end_innermost(struct trace *trace, struct open_edges *open, const int64_t *leave)
 {
     size_t floor = open->count - MIN(open->count, DEEPEST_MATCH);
     for (size_t i = open->count; i-- > floor;) {
@@ -81,33 +83,69 @@ static void match(struct trace *trace, struct open_edges *open, const int64_t *l
             continue;
         add_pair(trace, open->items, leave, i);
         memmove(&open->items[i], &open->items[i + 1], (--open->count - i) * sizeof *open->items);
-        return;
+        return true;
     }
-    notice_at(trace, track_of(trace, (uint32_t)leave[TRACK]), "async ends that match no start",
-              leave[TIME]);
+    return false;
+}
+
+/* Processes may each use a key for spans of their own, so each has its stack of those that are
+ * open. Only an end that matches nothing in its own is offered to the others. */
+struct stacks {
+    struct open_edges of[MOST_STACKS];
+    uint32_t process[MOST_STACKS];
+    size_t count;
+};
+
+static struct open_edges *stack_for(struct trace *trace, struct stacks *stacks, const int64_t *edge)
+{
+    uint32_t process = track_of(trace, (uint32_t)edge[TRACK])->process;
+    size_t i = 0;
+    while (i < stacks->count && stacks->process[i] != process)
+        i++;
+    if (i == stacks->count && i < MOST_STACKS)
+        stacks->process[stacks->count++] = process;
+    return &stacks->of[MIN(i, MOST_STACKS - 1)];
+}
+
+static void match(struct trace *trace, struct stacks *stacks, const int64_t *leave)
+{
+    bool has_ended = end_innermost(trace, stack_for(trace, stacks, leave), leave);
+    for (size_t i = 0; i < stacks->count && !has_ended; i++)
+        has_ended = end_innermost(trace, &stacks->of[i], leave);
+    if (!has_ended)
+        notice_at(trace, track_of(trace, (uint32_t)leave[TRACK]), "async ends that match no start",
+                  leave[TIME]);
+}
+
+static void leave_unfinished(struct trace *trace, struct stacks *stacks)
+{
+    for (; stacks->count; stacks->count--)
+        for (struct open_edges *open = &stacks->of[stacks->count - 1]; open->count;)
+            add_pair(trace, open->items, NULL, --open->count);
 }
 
 void async_finish(struct trace *trace)
 {
-    struct open_edges open = {0};
-    for (bool more = trace->async_edges.scratch; more;) {
-        const int64_t *edge = sorter_next(&trace->async_edges);
-        more = edge;
-        while (open.count && (!more || open.items[0].field[KEY] != edge[KEY])) {
-            open.count--;
-            add_pair(trace, open.items, NULL, open.count);
+    struct stacks stacks = {0};
+    int64_t key = 0;
+    for (const int64_t *edge;
+         trace->async_edges.scratch && (edge = sorter_next(&trace->async_edges)); key = edge[KEY]) {
+        if (edge[KEY] != key)
+            leave_unfinished(trace, &stacks);
+        if ((edge[TAG] >> TAG_KIND_SHIFT) != KIND_ENTER) {
+            match(trace, &stacks, edge);
+            continue;
         }
-        if (more && (edge[TAG] >> TAG_KIND_SHIFT) == KIND_ENTER) {
-            if (open.count == MAX_DEPTH) {
-                refuse_depth(trace, track_of(trace, (uint32_t)edge[TRACK]));
-                break;
-            }
-            *ARRAY_ADD(open) = (struct edge){0};
-            memcpy(ARRAY_LAST(open)->field, edge, sizeof open.items->field);
-        } else if (more) {
-            match(trace, &open, edge);
+        struct open_edges *open = stack_for(trace, &stacks, edge);
+        if (open->count == MAX_DEPTH) {
+            refuse_depth(trace, track_of(trace, (uint32_t)edge[TRACK]));
+            break;
         }
+        *ARRAY_ADD(*open) = (struct edge){0};
+        memcpy(ARRAY_LAST(*open)->field, edge, sizeof open->items->field);
     }
-    free(open.items);
+    leave_unfinished(trace, &stacks);
+    for (size_t i = 0; i < MOST_STACKS; i++)
+        free(stacks.of[i].items);
     sorter_close(&trace->async_edges);
 }

@@ -5,7 +5,11 @@
  * Real traces lose events, so the stack is repaired: a leave ends the innermost open call of its
  * function, and the calls above that one end with it, as unfinished. A leave that matches nothing
  * ends nothing. Once an event comes out of order, the rest are only collected; at the file's end,
- * what was paired is taken apart again, and all of it is sorted and paired anew. */
+ * what was paired is taken apart again, and all of it is sorted and paired anew.
+ *
+ * Time alone cannot order an end and a begin that touch. But many producers write each call whole,
+ * only not in order of time, and then the file itself says which begin an end belongs to. If all
+ * of a track reads so, an end goes ahead of the calls that begin at its time and outlast it. */
 
 #include "store/pairing.h"
 
@@ -17,7 +21,8 @@
 enum {
     SMALLEST_RING = 4,
     LARGEST_RING = 2048,
-    AHEAD = 12
+    AHEAD = 12,
+    MOST_HELD = 1024
 };
 
 static int64_t *ring_slot(const struct track *track, int64_t number)
@@ -208,8 +213,81 @@ static void split_call(const int64_t *call, struct event *enter, struct event *l
     }
 }
 
+struct begin {
+    int64_t time, function;
+};
+
+struct reordering {
+    struct sorter sorter;
+    ARRAY(struct begin) begins; /* that are open, in the file's order */
+    bool is_in_pairs;
+    ARRAY(struct event) held; /* from a begin on, while their time lasts */
+    size_t held_depth;
+    int64_t traded_at; /* when an end last went to a call that began after its own */
+};
+
+/* A leave is given the length that its call has if the file is in pairs. */
+static void collect(struct reordering *order, int64_t *event)
+{
+    enum event_kind kind = event_kind(event);
+    const struct begin *begin = order->begins.count ? ARRAY_LAST(order->begins) : NULL;
+    if (kind == KIND_ENTER && (order->is_in_pairs &= order->begins.count < MAX_DEPTH)) {
+        *ARRAY_ADD(order->begins) = (struct begin){event[EVENT_TIME], event[EVENT_SUBJECT]};
+    } else if (kind == KIND_LEAVE) {
+        order->is_in_pairs &= begin && begin->time <= event[EVENT_TIME] &&
+                              (!event[EVENT_SUBJECT] || event[EVENT_SUBJECT] == begin->function);
+        event[EVENT_MINUS_LENGTH] = begin ? begin->time - event[EVENT_TIME] : 0;
+        order->begins.count -= !!begin;
+    }
+    sorter_add(&order->sorter, event);
+}
+
+static int64_t innermost_start(struct trace *trace, const struct track *track)
+{
+    const struct open_call *open = ARRAY_LAST(track->open);
+    struct event late;
+    if (open->late < 0)
+        return ring_slot(track, open->number)[EVENT_TIME];
+    scratch_read(&trace->scratch, open->late, &late, sizeof late);
+    return late.field[EVENT_TIME];
+}
+
+static void release_held(struct trace *trace, struct track *track, struct reordering *order)
+{
+    for (size_t i = 0; i < order->held.count; i++)
+        add_in_order(trace, track, order->held.items[i].field);
+    order->held.count = order->held_depth = 0;
+}
+
+static void add_sorted(struct trace *trace, struct track *track, struct reordering *order,
+                       struct event *whole)
+{
+    int64_t *event = whole->field, time = event[EVENT_TIME];
+    enum event_kind kind = event_kind(event);
+    int64_t start = time + (kind == KIND_LEAVE ? event[EVENT_MINUS_LENGTH] : 0);
+    if (kind == KIND_LEAVE)
+        event[EVENT_MINUS_LENGTH] = 0;
+    if (order->held.count && (!order->held_depth || order->held.count == MOST_HELD ||
+                              order->held.items->field[EVENT_TIME] != time))
+        release_held(trace, track, order);
+    if (order->is_in_pairs && start == time && (kind == KIND_ENTER || order->held.count)) {
+        order->held_depth += (size_t)((kind == KIND_ENTER) - (kind == KIND_LEAVE));
+        *ARRAY_ADD(order->held) = *whole;
+        return;
+    }
+    if (order->is_in_pairs && start < time && track->open.count && !event[EVENT_SUBJECT]) {
+        /* Two calls that end together may trade their ends unharmed. */
+        int64_t taken = innermost_start(trace, track);
+        if (taken > start)
+            order->traded_at = time;
+        else if (taken < start && time > order->traded_at)
+            notice_at(trace, track, "calls that overlap, whose ends were paired by time", start);
+    }
+    add_in_order(trace, track, event);
+}
+
 /* Turns what was paired back into the events that it came from, in their order. */
-static void unpair(struct trace *trace, struct track *track, struct sorter *sorter)
+static void unpair(struct trace *trace, struct track *track, struct reordering *order)
 {
     ARRAY(struct event) leaves = {0};
     struct spool_reader reader;
@@ -220,7 +298,7 @@ static void unpair(struct trace *trace, struct track *track, struct sorter *sort
         more = event;
         while (leaves.count > (event ? (size_t)event_depth(event) : 0))
             if (!(event_flags(leaves.items[--leaves.count].field) & FLAG_NO_LEAVE))
-                sorter_add(sorter, leaves.items[leaves.count].field);
+                collect(order, leaves.items[leaves.count].field);
         if (!more)
             break;
         if (event_kind(event) == KIND_CALL) {
@@ -229,7 +307,7 @@ static void unpair(struct trace *trace, struct track *track, struct sorter *sort
             memcpy(&plain, event, sizeof plain);
             plain.field[EVENT_TAG] = make_tag(event_kind(event), 0, event_flags(event));
         }
-        sorter_add(sorter, plain.field);
+        collect(order, plain.field);
     }
     spool_reader_close(&reader);
     spool_free(&track->ordered, &trace->scratch);
@@ -239,23 +317,25 @@ static void unpair(struct trace *trace, struct track *track, struct sorter *sort
 
 static void sort_and_pair_again(struct trace *trace, struct track *track)
 {
-    struct sorter sorter;
+    struct reordering order = {.is_in_pairs = true};
     struct spool_reader reader;
-    sorter_open(&sorter, &trace->scratch, trace->width, 1, SORT_MEMORY);
-    unpair(trace, track, &sorter);
+    struct event whole;
+    size_t size = (size_t)trace->width * sizeof *whole.field;
+    memset(&whole, 0xff, sizeof whole);
+    sorter_open(&order.sorter, &trace->scratch, trace->width, 1, SORT_MEMORY);
+    unpair(trace, track, &order);
     spool_reader_open(&reader, &track->unordered, &trace->scratch);
     for (const int64_t *event; (event = spool_next(&reader));)
-        sorter_add(&sorter, event);
+        collect(&order, memcpy(whole.field, event, size));
     spool_reader_close(&reader);
     spool_free(&track->unordered, &trace->scratch);
 
-    struct event whole;
-    memset(&whole, 0xff, sizeof whole);
-    for (const int64_t *event; (event = sorter_next(&sorter));) {
-        memcpy(&whole, event, (size_t)trace->width * sizeof *event);
-        add_in_order(trace, track, whole.field);
-    }
-    sorter_close(&sorter);
+    for (const int64_t *event; (event = sorter_next(&order.sorter));)
+        add_sorted(trace, track, &order, memcpy(&whole, event, size));
+    release_held(trace, track, &order);
+    sorter_close(&order.sorter);
+    free(order.begins.items);
+    free(order.held.items);
     drain(trace, track);
 }
 

@@ -1,5 +1,6 @@
 """What Chrome Trace Event JSON means."""
 import gzip
+import itertools
 import json
 
 from harness import Case
@@ -134,6 +135,37 @@ class Meanings(Case):
             ],
         )
         self.assertEqual(self.notices(db), {})
+
+    def durations(self, db):
+        return [(call["function"], call["depth"], call["duration_ns"] // 1000)
+                for call in self.rows("calls", db)]
+
+    def test_an_async_id_reaches_other_processes_but_its_own_comes_first(self):
+        db = self.load([event("b", "hop", 0, id=7), event("e", "hop", 5, id=7.0, pid=2),
+                        event("b", "own", 10, id=8), event("b", "own", 11, id=8, pid=2),
+                        event("e", "own", 13, id=8), event("e", "own", 19, id=8, pid=2)])
+        self.assertEqual(sorted(self.durations(db)), [("hop", 0, 5), ("own", 0, 3), ("own", 0, 8)])
+        self.assertEqual(self.notices(db), {})
+
+    def test_ids_that_went_through_floating_point(self):
+        db = self.load([event("B", "f", 0, pid=10, tid=70), event("E", "f", 4, pid=10.0, tid=70.0)])
+        self.assertEqual((self.durations(db), self.notices(db)), ([("f", 0, 4)], {}))
+
+    def pairs(self, *spans):
+        return self.load([edge for name, start, end in spans for edge in (
+            event("B", name, start), {"ph": "E", "ts": end, "pid": 1, "tid": 1})])
+
+    def test_pairs_that_touch_in_any_order(self):
+        spans = [("one", 0, 100), ("two", 100, 130), ("three", 130, 150), ("inner", 140, 150)]
+        for order in itertools.permutations(spans):
+            db = self.pairs(*order)
+            self.assertEqual(self.durations(db),
+                             [("one", 0, 100), ("two", 0, 30), ("three", 0, 20), ("inner", 1, 10)])
+            self.assertEqual(self.notices(db), {})
+
+    def test_pairs_that_overlap_are_told_of(self):
+        self.assertEqual(self.notices(self.pairs(("load", 0, 90), ("store", 60, 140))),
+                         {"calls that overlap, whose ends were paired by time": 1})
 
     def test_flows_join_calls(self):
         db = self.load(

@@ -114,6 +114,35 @@ class Perfetto(Case):
                          [("first", "worker", 0, 3000), ("second", "worker", 40_000, 3000)])
         self.assertEqual(self.notices(db), {"events after lost packets skipped": 2})
 
+    def test_zstd_packets_beside_plain_ones(self):
+        pair = self.write("pair", event(1, BEGIN, 23, "packed") + event(5, END))
+        frame = self.run_program(self.need_program("zstd"), "-c", pair).stdout
+        db = self.load(TRACKS + packet(133, frame) + event(7, BEGIN, 23, "f") + event(9, END))
+        self.assertEqual(self.calls(db), [("packed", "worker", 0, 4), ("f", "worker", 6, 2)])
+        self.assertEqual(self.notices(db), {})
+        db = self.load(TRACKS + packet(133, frame[:-9]) + event(7, BEGIN, 23, "f") + event(9, END))
+        self.assertEqual(self.notices(db)["damaged packets skipped"], 1)
+
+    def test_descriptors_that_come_late(self):
+        db = self.load(event(1, BEGIN, 23, "outer") + event(2, BEGIN, 23, "draw", track=4) + TRACKS
+                       + event(3, BEGIN, 23, "inner") + event(4, END) + event(8, END, track=4)
+                       + event(9, END))
+        self.assertEqual(self.calls(db), [("outer", "worker", 0, 8), ("draw", "GPU", 1, 6),
+                                          ("inner", "worker", 2, 1)])
+        self.assertEqual((self.rows("info", db)["threads"], self.notices(db)), (2, {}))
+
+    def test_machines_with_the_same_ids_stay_apart(self):
+        guest = packet(98, 2, 60, message(1, 2, 4, message(1, 7, 2, 8, 5, "guest")))
+        db = self.load(TRACKS + guest + event(1, BEGIN, 23, "f")
+                       + packet(98, 2, 8, 2, 11, message(9, BEGIN, 11, 2, 23, "g")) + event(4, END)
+                       + packet(98, 2, 8, 9, 11, message(9, END, 11, 2)))
+        self.assertEqual(self.calls(db), [("f", "worker", 0, 3), ("g", "guest", 1, 7)])
+
+    def test_other_data_is_counted(self):
+        db = self.load(TRACKS + packet(66, b"") * 2 + packet(35, b"") + event(1, BEGIN, 23, "f")
+                       + event(5, END))
+        self.assertEqual(self.notices(db), {"packets of other data sources skipped": 2})
+
     def test_cut(self):
         db = self.load((TRACKS + event(1, BEGIN, 23, "f") + event(5, END) + event(9, BEGIN))[:-2])
         self.assertEqual(self.calls(db), [("f", "worker", 0, 4)])

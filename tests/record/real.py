@@ -38,4 +38,4 @@ class RealPrograms(Recording):
         self.assertEqual(*[text.decode().splitlines() for text in verdicts])
         self.assertGreater(verdicts[0].count(b"... ok"), 500)
         self.assert_captured(traced)
-        self.assertEqual(self.counts()["test.test_gc.GCTests.test_list"], 1)
+        self.assertEqual(self.counts()["GCTests.test_list"], 1)

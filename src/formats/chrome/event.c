@@ -9,6 +9,16 @@ static struct text get_string(const struct chrome_event *event, enum chrome_key 
     return json_unquote(chrome_get(event, key), scratch);
 }
 
+/* A number that went through floating point is written as 7.0 in one event and 7 in the next. */
+static struct text id_of(struct text value, struct buffer *scratch)
+{
+    size_t size = json_is(value, '"') ? 0 : value.size;
+    while (size && value.data[size - 1] == '0')
+        size--;
+    return size && value.data[size - 1] == '.' ? (struct text){value.data, size - 1}
+                                               : json_unquote(value, scratch);
+}
+
 static bool get_time(struct chrome *chrome, const struct chrome_event *event, enum chrome_key key,
                      int scale, int64_t *time)
 {
@@ -23,8 +33,8 @@ static uint32_t thread_of(struct chrome *chrome, const struct chrome_event *even
     if (chrome->known_threads.items[number])
         return chrome->known_threads.items[number];
     struct text pid = chrome_get(event, CHROME_PID), tid = chrome_get(event, CHROME_TID);
-    tid = json_unquote(tid.size ? tid : pid, &chrome->key);
-    uint32_t thread = trace_thread(chrome->trace, json_unquote(pid, &chrome->scratch), tid);
+    tid = id_of(tid.size ? tid : pid, &chrome->key);
+    uint32_t thread = trace_thread(chrome->trace, id_of(pid, &chrome->scratch), tid);
     if (thread > chrome->newest_thread && chrome_get(event, CHROME_TID).size)
         *ARRAY_ADD(chrome->threads) =
             (struct chrome_thread){thread, intern_add(&chrome->tids, tid)};
@@ -68,7 +78,7 @@ static void add_metadata(struct chrome *chrome, const struct chrome_event *event
 {
     uint32_t thread = thread_of(chrome, event, 0);
     struct text args = chrome_get(event, CHROME_ARGS),
-                pid = get_string(event, CHROME_PID, &chrome->key);
+                pid = id_of(chrome_get(event, CHROME_PID), &chrome->key);
     struct text given =
         mask_name(chrome->masks, json_unquote(json_member(args, TEXT("name")), &chrome->arguments));
     int64_t rank = 0;
@@ -86,27 +96,23 @@ static void add_metadata(struct chrome *chrome, const struct chrome_event *event
     }
 }
 
-enum key_part {
-    WITH_PROCESS = 1,
-    WITH_NAME = 2
-};
-
-/* What ties async events or flow steps together. An id2 says for itself how far it reaches. */
-static uint64_t key_of(struct chrome *chrome, const struct chrome_event *event, unsigned parts)
+/* What ties async events or flow steps together. Only a local id2 is bound to its process. */
+static uint64_t key_of(struct chrome *chrome, const struct chrome_event *event, bool has_name)
 {
     struct text id = chrome_get(event, CHROME_ID), id2 = chrome_get(event, CHROME_ID2);
+    bool is_local = false;
     if (id2.size) {
         id = json_member(id2, TEXT("local"));
-        parts = id.size ? parts | WITH_PROCESS : parts & ~(unsigned)WITH_PROCESS;
-        id = id.size ? id : json_member(id2, TEXT("global"));
+        is_local = id.size;
+        id = is_local ? id : json_member(id2, TEXT("global"));
     }
     const struct text pieces[] = {id, chrome_get(event, CHROME_CAT),
                                   chrome_get(event, CHROME_SCOPE),
-                                  parts & WITH_PROCESS ? chrome_get(event, CHROME_PID) : NO_TEXT,
-                                  parts & WITH_NAME ? chrome_get(event, CHROME_NAME) : NO_TEXT};
+                                  is_local ? chrome_get(event, CHROME_PID) : NO_TEXT,
+                                  has_name ? chrome_get(event, CHROME_NAME) : NO_TEXT};
     uint64_t key = 0;
     for (size_t i = 0; i < COUNT_OF(pieces); i++)
-        key = key * 31 + text_hash(json_unquote(pieces[i], &chrome->scratch));
+        key = key * 31 + text_hash(id_of(pieces[i], &chrome->scratch));
     return key;
 }
 
@@ -147,7 +153,7 @@ static void add_bound_flow(struct chrome *chrome, const struct timed *at)
     bool out = json_is(chrome_get(at->event, CHROME_FLOW_OUT), 't');
     if (in || out)
         trace_flow(chrome->trace, at->thread, at->time,
-                   text_hash(get_string(at->event, CHROME_BIND_ID, &chrome->scratch)),
+                   text_hash(id_of(chrome_get(at->event, CHROME_BIND_ID), &chrome->scratch)),
                    !in   ? FLOW_START
                    : out ? FLOW_STEP
                          : FLOW_END,
@@ -223,7 +229,7 @@ static void add_async(struct chrome *chrome, const struct timed *at)
     details.flags &= ~(unsigned)CALL_GAP;
     bool is_end = at->phase == 'e' || at->phase == 'F',
          is_old = at->phase == 'S' || at->phase == 'F';
-    uint64_t key = key_of(chrome, at->event, is_old ? WITH_NAME : WITH_PROCESS);
+    uint64_t key = key_of(chrome, at->event, is_old);
     (is_end ? trace_async_leave : trace_async_enter)(chrome->trace, at->thread, key, at->time,
                                                      function_of(chrome, at, is_end), &details);
 }
@@ -288,7 +294,7 @@ static void add_flow(struct chrome *chrome, const struct timed *at)
     enum flow_step step = at->phase == 's' ? FLOW_START : at->phase == 't' ? FLOW_STEP : FLOW_END;
     bool binds_next =
         step == FLOW_END && !text_equal(chrome_get(at->event, CHROME_BP), TEXT("\"e\""));
-    trace_flow(chrome->trace, at->thread, at->time, key_of(chrome, at->event, WITH_NAME), step,
+    trace_flow(chrome->trace, at->thread, at->time, key_of(chrome, at->event, true), step,
                binds_next, mask_name(chrome->masks, at->name));
 }
 

@@ -91,13 +91,18 @@ static void find_thread(struct perfetto *perfetto, struct event *event)
     if (!uuid->number && !event->track && event->sequence->thread) {
         event->thread = event->sequence->thread;
     } else {
+        if (event->phase == 'B' && !legacy[LEGACY_TID].number)
+            perfetto_await_descriptor(perfetto, track);
         event->thread = perfetto_track_thread(perfetto, track);
-        event->is_async = !track->thread;
+        event->is_async = !track->thread || track->async_depth > 0;
+        if (event->is_async && !legacy[LEGACY_TID].number)
+            track->async_depth =
+                MAX(track->async_depth + (event->phase == 'B') - (event->phase == 'E'), 0);
         event->async_key = event->track;
     }
     if (legacy[LEGACY_TID].number && (int32_t)legacy[LEGACY_TID].value > 0) {
         int64_t pid = legacy[LEGACY_PID].number ? (int32_t)legacy[LEGACY_PID].value : track->pid;
-        event->thread = numbered_thread(perfetto->trace, pid, (int32_t)legacy[LEGACY_TID].value);
+        event->thread = perfetto_thread(perfetto, pid, (int32_t)legacy[LEGACY_TID].value);
         event->is_async = false;
     }
     if (event->phase && strchr("beSF", event->phase)) {

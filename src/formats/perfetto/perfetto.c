@@ -5,6 +5,7 @@
 
 #define ZLIB_CONST
 #include <zlib.h>
+#include <zstd.h>
 
 enum {
     TRACE_PACKET = 1,
@@ -25,6 +26,8 @@ enum {
     PACKET_DEFAULTS = 59,
     PACKET_TRACK = 60,
     PACKET_FIELDS,
+    PACKET_MACHINE = 98,
+    PACKET_ZSTD = 133,
 
     FLAG_CLEARS_STATE = 1,
     FLAG_NEEDS_STATE = 2,
@@ -41,14 +44,49 @@ static bool is_packet(const struct field *field)
     return field->number == TRACE_PACKET && field->type == WIRE_BYTES;
 }
 
+struct packet {
+    struct field fields[PACKET_FIELDS];
+    uint32_t machine;
+    bool is_zstd, has_other_data;
+};
+
+/* Whether a field is read, or only tells of the session: its settings, statistics and the like. */
+static bool is_no_loss(uint64_t number)
+{
+    static const uint8_t of_session[] = {2,  33, 34, 35, 36,  45,  46,  48,  51,  69, 72,
+                                         78, 82, 89, 90, 107, 109, 113, 124, 126, 134};
+    static const uint8_t read[] = {PACKET_FTRACE,     PACKET_CLOCKS,   PACKET_EVENT,
+                                   PACKET_INTERNED,   PACKET_PROCESS,  PACKET_THREAD,
+                                   PACKET_COMPRESSED, PACKET_DEFAULTS, PACKET_TRACK};
+    return number <= UINT8_MAX && (memchr(read, (int)number, sizeof read) ||
+                                   memchr(of_session, (int)number, sizeof of_session));
+}
+
+static bool split_packet(struct text bytes, struct packet *packet)
+{
+    *packet = (struct packet){0};
+    for (struct field field; field_take(&bytes, &field);) {
+        packet->is_zstd |= field.number == PACKET_ZSTD;
+        field.number = field.number == PACKET_ZSTD ? PACKET_COMPRESSED : field.number;
+        if (field.number < PACKET_FIELDS)
+            packet->fields[field.number] = field;
+        else if (field.number == PACKET_MACHINE)
+            packet->machine = (uint32_t)field.value;
+        packet->has_other_data |= field.type == WIRE_BYTES && !is_no_loss(field.number);
+    }
+    return !bytes.size;
+}
+
 static bool recognise(struct text head)
 {
     static const int telling[] = {PACKET_SEQUENCE, PACKET_EVENT, PACKET_TRACK, PACKET_CLOCKS,
                                   PACKET_COMPRESSED};
-    struct field packet, fields[PACKET_FIELDS];
+    struct field packet;
+    struct packet parts;
+    const struct field *fields = parts.fields;
     int count = 0, told = 0;
     for (; count < PACKETS_JUDGED && field_take(&head, &packet); count++) {
-        if (!is_packet(&packet) || !message_fields(packet.bytes, fields, PACKET_FIELDS))
+        if (!is_packet(&packet) || !split_packet(packet.bytes, &parts))
             break;
         for (size_t i = 0; i < COUNT_OF(telling); i++)
             told += fields[telling[i]].number &&
@@ -117,14 +155,18 @@ static void read_context(struct perfetto *perfetto, struct sequence *sequence,
 }
 
 /* Gives the packets that it holds in compressed form, if any. */
-static struct text read_packet(struct perfetto *perfetto, struct text packet)
+static struct text read_packet(struct perfetto *perfetto, struct text packet, bool *is_zstd)
 {
-    struct field fields[PACKET_FIELDS];
-    if (!message_fields(packet, fields, PACKET_FIELDS)) {
+    struct packet parts;
+    const struct field *fields = parts.fields;
+    if (!split_packet(packet, &parts)) {
         notice_byte(perfetto->trace, perfetto->offset, "damaged packets skipped");
         return NO_TEXT;
     }
-    struct sequence *sequence = sequence_of(perfetto, fields[PACKET_SEQUENCE].value);
+    *is_zstd = parts.is_zstd;
+    perfetto->machine = parts.machine;
+    struct sequence *sequence =
+        sequence_of(perfetto, fields[PACKET_SEQUENCE].value ^ (uint64_t)parts.machine << 32);
     read_context(perfetto, sequence, fields);
     /* A message may come in several parts. */
     for (struct field field; fields[PACKET_INTERNED].number && field_take(&packet, &field);)
@@ -137,6 +179,10 @@ static struct text read_packet(struct perfetto *perfetto, struct text packet)
                     perfetto_time(perfetto, sequence, clock, fields[PACKET_TIME].value, &time);
     if (fields[PACKET_FTRACE].number)
         notice_byte(perfetto->trace, perfetto->offset, "packets of kernel events skipped");
+    if (parts.has_other_data)
+        notice_byte(perfetto->trace, perfetto->offset, "packets of other data sources skipped");
+    if (parts.machine && fields[PACKET_EVENT].number)
+        notice_byte(perfetto->trace, perfetto->offset, "events on another machine's own clock");
     if (fields[PACKET_EVENT].number && sequence->has_lost_state &&
         fields[PACKET_FLAGS].value & FLAG_NEEDS_STATE)
         notice_byte(perfetto->trace, perfetto->offset, "events after lost packets skipped");
@@ -146,26 +192,51 @@ static struct text read_packet(struct perfetto *perfetto, struct text packet)
     return fields[PACKET_COMPRESSED].bytes;
 }
 
-static void read_compressed(struct perfetto *perfetto, struct text bytes)
+/* Both give whether all of it was read. They stop at MAX_EVENT_SIZE. */
+static bool expand_deflate(struct text bytes, struct buffer *plain)
 {
-    struct buffer plain = {0};
     z_stream stream = {.next_in = (const Bytef *)bytes.data, .avail_in = (uInt)bytes.size};
     int status = inflateInit(&stream);
-    while (status == Z_OK && plain.size < MAX_EVENT_SIZE) {
-        stream.next_out = (Bytef *)buffer_room(&plain, INFLATE_STEP);
+    while (status == Z_OK && plain->size < MAX_EVENT_SIZE) {
+        stream.next_out = (Bytef *)buffer_room(plain, INFLATE_STEP);
         stream.avail_out = INFLATE_STEP;
         status = inflate(&stream, Z_NO_FLUSH);
-        plain.size += INFLATE_STEP - stream.avail_out;
+        plain->size += INFLATE_STEP - stream.avail_out;
     }
     inflateEnd(&stream);
-    struct text rest = buffer_text(&plain);
-    for (struct field field; field_take(&rest, &field) && is_packet(&field);)
-        read_packet(perfetto, field.bytes);
     if (status == Z_MEM_ERROR)
         out_of_memory();
-    if (status == Z_OK)
+    return status == Z_STREAM_END;
+}
+
+static bool expand_zstd(struct text bytes, struct buffer *plain)
+{
+    ZSTD_DCtx *context = ZSTD_createDCtx();
+    ZSTD_inBuffer in = {bytes.data, bytes.size, 0};
+    size_t wanted;
+    bool has_more;
+    if (!context)
+        out_of_memory();
+    do {
+        ZSTD_outBuffer out = {buffer_room(plain, INFLATE_STEP), INFLATE_STEP, 0};
+        wanted = ZSTD_decompressStream(context, &out, &in);
+        plain->size += out.pos;
+        has_more = in.pos < in.size || (wanted && out.pos == out.size);
+    } while (has_more && !ZSTD_isError(wanted) && plain->size < MAX_EVENT_SIZE);
+    ZSTD_freeDCtx(context);
+    return !wanted && !has_more;
+}
+
+static void read_compressed(struct perfetto *perfetto, struct text bytes, bool is_zstd)
+{
+    struct buffer plain = {0};
+    bool is_whole = (is_zstd ? expand_zstd : expand_deflate)(bytes, &plain);
+    struct text rest = buffer_text(&plain);
+    for (struct field field; field_take(&rest, &field) && is_packet(&field);)
+        read_packet(perfetto, field.bytes, &is_zstd);
+    if (!is_whole && plain.size >= MAX_EVENT_SIZE)
         notice_byte(perfetto->trace, perfetto->offset, "packets cut at the limit of 64 MB");
-    else if (status != Z_STREAM_END || rest.size)
+    else if (!is_whole || rest.size)
         notice_byte(perfetto->trace, perfetto->offset, "damaged packets skipped");
     buffer_free(&plain);
 }
@@ -192,9 +263,10 @@ static void read_packets(struct perfetto *perfetto, struct input *input)
             notice_byte(perfetto->trace, perfetto->offset, stop_cause(input, &packet));
             return;
         }
-        struct text compressed = read_packet(perfetto, packet.bytes);
+        bool is_zstd = false;
+        struct text compressed = read_packet(perfetto, packet.bytes, &is_zstd);
         if (compressed.size)
-            read_compressed(perfetto, compressed);
+            read_compressed(perfetto, compressed, is_zstd);
     }
 }
 

@@ -45,16 +45,18 @@ struct sequence {
 struct track {
     uint64_t uuid, parent;
     int64_t pid;
-    uint32_t name;   /* in the reader's `track_names` */
-    uint32_t thread; /* if its slices are a thread's calls */
-    bool is_process, is_counter, is_thread_time, is_incremental;
+    int64_t async_depth; /* of slices that began while it had no thread */
+    uint32_t name;       /* in the reader's `track_names` */
+    uint32_t thread;     /* if its slices are a thread's calls */
+    bool is_described, is_process, is_counter, is_thread_time, is_incremental;
     double unit;
 };
 
 struct perfetto {
     struct trace *trace;
     struct masks *masks;
-    int64_t offset; /* of the packet being read */
+    int64_t offset;   /* of the packet being read */
+    uint32_t machine; /* of the same; 0 is the host */
     ARRAY(struct sequence) sequences;
     ARRAY(struct track) tracks;
     struct map sequence_by_id, track_by_uuid; /* index + 1 */
@@ -73,12 +75,16 @@ bool perfetto_time(struct perfetto *perfetto, struct sequence *sequence, uint64_
                    uint64_t timestamp, int64_t *time);
 
 /* tracks.c */
+/* Ids of tracks and processes are those of the present packet's machine. */
 struct track *perfetto_track(struct perfetto *perfetto, uint64_t uuid);
+uint32_t perfetto_thread(struct perfetto *perfetto, int64_t pid, int64_t tid);
 void perfetto_read_track(struct perfetto *perfetto, struct text descriptor);
 uint32_t perfetto_read_thread(struct perfetto *perfetto, struct text descriptor, int64_t *pid);
 int64_t perfetto_read_process(struct perfetto *perfetto, struct text descriptor);
 /* The thread that a track's events belong with, which may be just one of its process. */
 uint32_t perfetto_track_thread(struct perfetto *perfetto, struct track *track);
+/* Gives a track that no descriptor has come for yet a lane, which a later one will name. */
+void perfetto_await_descriptor(struct perfetto *perfetto, struct track *track);
 
 /* annotations.c */
 void perfetto_read_interned(struct sequence *sequence, struct text data);

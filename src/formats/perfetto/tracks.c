@@ -2,6 +2,8 @@
 #include "formats/perfetto/reader.h"
 #include "formats/scan.h"
 
+#include <stdio.h>
+
 enum {
     TRACK_UUID = 1,
     TRACK_NAME = 2,
@@ -28,9 +30,28 @@ enum {
     MAX_OWN_LANES = 64
 };
 
+static uint64_t track_key(const struct perfetto *perfetto, uint64_t uuid)
+{
+    return uuid + perfetto->machine * 0x9e3779b97f4a7c15U;
+}
+
+static struct label process_label(const struct perfetto *perfetto, int64_t pid)
+{
+    struct label label = id_label(pid);
+    if (perfetto->machine)
+        snprintf(label.text, sizeof label.text, "%d@%u", (int)pid, perfetto->machine);
+    return label;
+}
+
+uint32_t perfetto_thread(struct perfetto *perfetto, int64_t pid, int64_t tid)
+{
+    return trace_thread(perfetto->trace, text_of(process_label(perfetto, pid).text),
+                        text_of(id_label(tid).text));
+}
+
 struct track *perfetto_track(struct perfetto *perfetto, uint64_t uuid)
 {
-    int64_t *number = map_at(&perfetto->track_by_uuid, uuid);
+    int64_t *number = map_at(&perfetto->track_by_uuid, track_key(perfetto, uuid));
     if (!*number) {
         *ARRAY_ADD(perfetto->tracks) = (struct track){.uuid = uuid, .unit = 1};
         *number = (int64_t)perfetto->tracks.count;
@@ -43,7 +64,7 @@ uint32_t perfetto_read_thread(struct perfetto *perfetto, struct text descriptor,
     struct field fields[INNER_FIELDS];
     message_fields(descriptor, fields, INNER_FIELDS);
     *pid = (int64_t)fields[PID].value;
-    uint32_t thread = numbered_thread(perfetto->trace, *pid, (int64_t)fields[THREAD_TID].value);
+    uint32_t thread = perfetto_thread(perfetto, *pid, (int64_t)fields[THREAD_TID].value);
     if (fields[THREAD_NAME].bytes.size)
         trace_name_thread(perfetto->trace, thread,
                           mask_name(perfetto->masks, fields[THREAD_NAME].bytes));
@@ -61,7 +82,7 @@ int64_t perfetto_read_process(struct perfetto *perfetto, struct text descriptor)
     name = options ? base_name(text_between(name.data, options)) : name;
     int64_t pid = (int64_t)fields[PID].value;
     if (name.size)
-        trace_name_process(perfetto->trace, text_of(id_label(pid).text),
+        trace_name_process(perfetto->trace, text_of(process_label(perfetto, pid).text),
                            mask_name(perfetto->masks, name));
     return pid;
 }
@@ -74,6 +95,46 @@ static void read_counter(struct track *track, struct text descriptor)
     track->is_thread_time = fields[COUNTER_TYPE].value == COUNTER_TYPE_THREAD_TIME;
     track->is_incremental = fields[COUNTER_IS_INCREMENTAL].value;
     track->unit = fields[COUNTER_UNIT].value ? (double)(int64_t)fields[COUNTER_UNIT].value : 1;
+}
+
+static int64_t track_pid(const struct perfetto *perfetto, const struct track *track)
+{
+    for (int i = 0; i < MAX_ANCESTORS && !track->pid; i++) {
+        int64_t number = track->parent
+                             ? map_get(&perfetto->track_by_uuid, track_key(perfetto, track->parent))
+                             : 0;
+        if (!number)
+            break;
+        track = &perfetto->tracks.items[number - 1];
+    }
+    return track->pid;
+}
+
+static void name_own_lane(struct perfetto *perfetto, const struct track *track)
+{
+    if (track->name)
+        trace_name_thread(
+            perfetto->trace, track->thread,
+            mask_name(perfetto->masks, intern_text(&perfetto->track_names, track->name)));
+    trace_rank_thread(perfetto->trace, track->thread, 1);
+}
+
+/* Writers' buffers are saved in any order, so a descriptor may come after its track's events. */
+static void identify_lane(struct perfetto *perfetto, const struct track *track, struct text thread)
+{
+    struct field fields[INNER_FIELDS];
+    message_fields(thread, fields, INNER_FIELDS);
+    int64_t pid = thread.size ? (int64_t)fields[PID].value : track_pid(perfetto, track);
+    perfetto->scratch.size = 0;
+    if (thread.size) {
+        buffer_add(&perfetto->scratch, text_of(id_label((int64_t)fields[THREAD_TID].value).text));
+    } else {
+        buffer_printf(&perfetto->scratch, "track %llx", (unsigned long long)track->uuid);
+        name_own_lane(perfetto, track);
+    }
+    trace_identify_thread(perfetto->trace, track->thread,
+                          text_of(process_label(perfetto, pid).text),
+                          buffer_text(&perfetto->scratch));
 }
 
 void perfetto_read_track(struct perfetto *perfetto, struct text descriptor)
@@ -96,19 +157,26 @@ void perfetto_read_track(struct perfetto *perfetto, struct text descriptor)
         track->pid = perfetto_read_process(perfetto, fields[TRACK_PROCESS].bytes);
         track->is_process = true;
     }
+    if (track->thread && !track->is_described)
+        identify_lane(perfetto, track, fields[TRACK_THREAD].bytes);
+    track->is_described = true;
     if (fields[TRACK_THREAD].number)
         track->thread = perfetto_read_thread(perfetto, fields[TRACK_THREAD].bytes, &track->pid);
 }
 
-static int64_t track_pid(const struct perfetto *perfetto, const struct track *track)
+static void add_own_lane(struct perfetto *perfetto, struct track *track, int64_t pid)
 {
-    for (int i = 0; i < MAX_ANCESTORS && !track->pid; i++) {
-        int64_t number = track->parent ? map_get(&perfetto->track_by_uuid, track->parent) : 0;
-        if (!number)
-            break;
-        track = &perfetto->tracks.items[number - 1];
-    }
-    return track->pid;
+    perfetto->scratch.size = 0;
+    buffer_printf(&perfetto->scratch, "track %zu", ++perfetto->own_lanes);
+    track->thread = trace_thread(perfetto->trace, text_of(process_label(perfetto, pid).text),
+                                 buffer_text(&perfetto->scratch));
+}
+
+void perfetto_await_descriptor(struct perfetto *perfetto, struct track *track)
+{
+    if (track->uuid && !track->is_described && !track->thread &&
+        perfetto->own_lanes < MAX_OWN_LANES)
+        add_own_lane(perfetto, track, 0);
 }
 
 uint32_t perfetto_track_thread(struct perfetto *perfetto, struct track *track)
@@ -118,13 +186,8 @@ uint32_t perfetto_track_thread(struct perfetto *perfetto, struct track *track)
     int64_t pid = track_pid(perfetto, track);
     if (!track->name || track->is_counter || track->is_process ||
         perfetto->own_lanes == MAX_OWN_LANES)
-        return numbered_thread(perfetto->trace, pid, pid);
-    perfetto->scratch.size = 0;
-    buffer_printf(&perfetto->scratch, "track %zu", ++perfetto->own_lanes);
-    track->thread =
-        trace_thread(perfetto->trace, text_of(id_label(pid).text), buffer_text(&perfetto->scratch));
-    trace_name_thread(perfetto->trace, track->thread,
-                      mask_name(perfetto->masks, intern_text(&perfetto->track_names, track->name)));
-    trace_rank_thread(perfetto->trace, track->thread, 1);
+        return perfetto_thread(perfetto, pid, pid);
+    add_own_lane(perfetto, track, pid);
+    name_own_lane(perfetto, track);
     return track->thread;
 }
