@@ -156,5 +156,7 @@ class Dotnet(Standing):
             program = build("Program", flag, self.source, framework="AspNetCore")
             self.record([self.dotnet, program], *options, status=None)
             self.assert_stands("Program.cs", 5)
-            failed = self.call("Program.Fail")["call_id"]
-            self.assertEqual(self.lines_in("Program.cs", "--call", failed), [20, 30])
+            # .NET 8 aborts at the throw, where later ones unwind first.
+            failed = self.call("Program.Fail")
+            place = ["--end"] if failed["unfinished"] else ["--call", failed["call_id"]]
+            self.assertEqual(self.lines_in("Program.cs", *place), [20, 30])

@@ -91,12 +91,12 @@ class Investigate(terminal.Case):
     def test_noise_and_cut_values_are_owned_up_to(self):
         def booking(at):
             return self.load([call("book", 0, 5, at=at), call("add", 6, 1, items="x" * 200 + "…")])
-        other = booking("09:00:00")
-        self.browse(booking("17:30:00"))
+        other = booking("09:14:07")
+        self.browse(booking("17:31:52"))
         self.answer("d", other.name)
         self.see("1 taken for noise: e shows", "values of 1 call were masked or cut")
         self.press("e")
-        self.see("09:00:00.*17:30:00", "noise shown")
+        self.see("09:14:07.*17:31:52", "noise shown")
         self.answer("f", "771")
         self.see("Not found, but some values were masked or cut")
 

@@ -179,8 +179,7 @@ void lane_stay(struct replay *replay)
 {
     struct lane *lane = replay->lane;
     uint32_t at = replay->at ? lane_take_position(replay) : lane->at;
-    /* The signal that follows an uncaught exception may know less than the throw did. */
-    if (lane->starts.count && at)
+    if (lane->starts.count)
         ARRAY_LAST(lane->starts)->last_at = at;
 }
 
