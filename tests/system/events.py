@@ -136,7 +136,8 @@ class Programs(recorder.Recording, Events):
                   "ls -l . none; mkdir a; mv data a; chmod 600 a/data; rm -r a; id; date")
         self.need_program("git")
         self.run_program(self.need_program("strace"), "-ff", "-y", "-k", "-o", "calls", "-e",
-                         ",".join(OPERATIONS), *self.recorder(["sh", "-c", script]))
+                         ",".join(OPERATIONS), *self.recorder(["sh", "-c", script]),
+                         env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"})
         theirs = collections.Counter()
         for log in self.dir.glob("calls.*"):
             for call in re.split(r"\n(?! >)", log.read_text()):

@@ -159,6 +159,7 @@ static void reader_free(struct reader *reader)
     memo_free(&reader->spellings);
     map_free(&reader->process_index);
     map_free(&reader->snapshots);
+    map_free(&reader->threads);
     map_free(&reader->threads_by_id);
     map_free(&reader->thread_names);
     buffer_free(&reader->detail);
