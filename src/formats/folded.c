@@ -34,7 +34,8 @@ static bool has_two_counts(struct text head)
         struct text line = take_until(&head, '\n'), count;
         if (is_ignored(line) || (!head.size && judged)) /* the last may be cut */
             continue;
-        if (!split_count(line, &line, &count) || !split_count(line, &line, &count) || !line.size)
+        struct text rest;
+        if (!split_count(line, &rest, &count) || !split_count(rest, &line, &count) || !line.size)
             return false;
         judged++;
     }

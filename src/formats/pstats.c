@@ -94,7 +94,7 @@ static double take_long(struct pstats *reader)
 
 static int64_t whole(double number)
 {
-    return number >= 0 && number < (double)(MAX_TIME / 4) ? llround(number) : 0;
+    return number >= 0 && number < (double)MAX_TIME / 4 ? llround(number) : 0;
 }
 
 /* A built-in has the file "~", and a name such as <built-in method time.sleep> or <method 'join' of

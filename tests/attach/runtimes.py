@@ -53,6 +53,7 @@ class Runtime(Looking):
             #include <errno.h>
             #include <linux/filter.h>
             #include <linux/seccomp.h>
+            #include <stdlib.h>
             #include <sys/prctl.h>
             #include <sys/syscall.h>
             int main(int count, char **words) {
@@ -64,6 +65,7 @@ class Runtime(Looking):
                     BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EPERM)};
                 prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
                 prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){5, filter});
+                putenv("ASAN_OPTIONS=detect_leaks=0"); /* that check needs ptrace */
                 execv(words[1], words + 1);
             }""", name="refusing.c", instrument=False)
         self.tracetui = functools.partial(self.run_program, launcher, TRACETUI)

@@ -2,6 +2,8 @@
  */
 #include "formats/recording/reader.h"
 
+#include <assert.h>
+
 enum {
     GENERATIONS_MOST = 1000
 };
@@ -32,6 +34,7 @@ void commands_add(struct reader *reader, const struct note *note, int64_t offset
 
 static const struct command_start *numbered(const struct reader *reader, int64_t number)
 {
+    assert(!number || reader->commands.list.items);
     return number ? &reader->commands.list.items[number - 1] : NULL;
 }
 

@@ -8,8 +8,8 @@ struct piece {
     uint64_t time;
     uint32_t at;
     struct text stack; /* the numbers of its seen frames */
-    struct raw_output head;
     struct text bytes;
+    struct raw_output head;
 };
 
 static bool take_output(struct piece *piece, struct text payload)

@@ -86,5 +86,5 @@ struct placed_span {
     struct text other_service; /* its own, if its parent's is another */
 };
 
-void spans_lay_out(struct spans *spans);
+void spans_lay_out(struct spans *read);
 void spans_enter(struct spans *spans, const struct placed_span *span);
