@@ -103,11 +103,13 @@ long take_connect(ARGUMENTS)
 }
 
 /* A status that the program does not ask for is still worth having. */
-static pid_t wait_with(any_function *next, long with[5], int status_at)
+static pid_t wait_with(any_function *next, const long given[5], int status_at)
 {
     int own;
-    with[status_at] = with[status_at] ? with[status_at] : (long)&own;
-    return (pid_t)stand_in(next, with, KERNEL_REQUEST(wait4, 0, with[status_at]), false, false);
+    long with[5], status = given[status_at] ? given[status_at] : (long)&own;
+    memcpy(with, given, sizeof with);
+    with[status_at] = status;
+    return (pid_t)stand_in(next, with, KERNEL_REQUEST(wait4, 0, status), false, false);
 }
 
 #define WAIT(name, status_at)                                                                    \
