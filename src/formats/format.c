@@ -11,10 +11,11 @@
 
 /* The first that recognises a file reads it, so the strictest come first. */
 static const struct format *const formats[] = {
-    &format_recording, &format_uftrace, &format_otlp_protobuf, &format_pprof,      &format_perfetto,
-    &format_pstats,    &format_firefox, &format_speedscope,    &format_cpuprofile, &format_otlp,
-    &format_jaeger,    &format_zipkin,  &format_chrome,        &format_strace,     &format_perf,
-    &format_bash,      &format_log,     &format_folded,
+    &format_recording,  &format_uftrace,    &format_otlp_protobuf, &format_pprof,
+    &format_perfetto,   &format_nettrace,   &format_pstats,        &format_firefox,
+    &format_speedscope, &format_cpuprofile, &format_otlp,          &format_jaeger,
+    &format_zipkin,     &format_chrome,     &format_strace,        &format_perf,
+    &format_bash,       &format_log,        &format_folded,
 };
 
 /* NULL if it is of no format. */

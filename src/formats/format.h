@@ -32,9 +32,9 @@ struct format {
 
 extern const struct format format_log;
 extern const struct format format_bash, format_chrome, format_cpuprofile, format_firefox,
-    format_folded, format_jaeger, format_otlp, format_otlp_protobuf, format_perf, format_perfetto,
-    format_pprof, format_pstats, format_recording, format_speedscope, format_strace, format_uftrace,
-    format_zipkin;
+    format_folded, format_jaeger, format_nettrace, format_otlp, format_otlp_protobuf, format_perf,
+    format_perfetto, format_pprof, format_pstats, format_recording, format_speedscope,
+    format_strace, format_uftrace, format_zipkin;
 
 /* Whether some format recognises the file or directory. */
 bool format_is_known(const char *path);

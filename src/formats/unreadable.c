@@ -16,8 +16,6 @@ static const struct {
 } kinds[] = {
     {MAGIC(0, "PERFILE2"), "is perf's own data; convert it with: perf script -i FILE > perf.txt"},
     {MAGIC(0, "2ELIFREP"), "is perf's own data; convert it with: perf script -i FILE > perf.txt"},
-    {MAGIC(0, "Nettrace"),
-     "is a .NET event trace; convert it with: dotnet-trace convert --format Speedscope FILE"},
     {MAGIC(0, "FLR\0"),
      "is a Java flight recording; convert it with async-profiler's: jfrconv -o collapsed FILE "
      "stacks.folded"},

@@ -60,7 +60,7 @@ class Files(Case):
 
     def test_files_that_need_converting(self):
         for content, command in ((b"PERFILE2h\0\0\0", "perf script"),
-                                 (b"Nettrace\x14\0\0\0", "dotnet-trace convert"),
+                                 (b"Nettrace\0\0\0\0\6\0\0\0", "dotnet-trace convert"),
                                  (b"# callgrind format\nversion: 1\n", "callgrind_annotate"),
                                  (b'{"log": {"version": "1.2", "entries": []}}', "HAR file"),
                                  (b"# ninja log v5\n0\t115\t17\ta.o\t6ce5\n", "ninjatracing"),

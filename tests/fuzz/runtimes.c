@@ -60,4 +60,4 @@ static void fuzz_thread_dump(struct text input)
 }
 
 const struct target runtime_targets[] = {
-    {"nettrace", fuzz_nettrace}, {"thread_dump", fuzz_thread_dump}, {0}};
+    {"event_pipe", fuzz_nettrace}, {"thread_dump", fuzz_thread_dump}, {0}};

@@ -236,6 +236,9 @@ class Seeds:
                  SOURCE / "tests/fuzz/go_table.s", "-o", "go")
         yield (self.scratch / "go").read_bytes()
 
+    def event_pipe(self):
+        return self.nettrace()
+
     def nettrace(self):
         def events(*payloads):
             return struct.pack("<HH16x", 20, 1) + b"".join(
@@ -245,8 +248,10 @@ class Seeds:
             return f"{text}\0".encode("utf-16-le")
 
         stream = b"Nettrace\x14\0\0\0!FastSerialization.1"
-        for name, body in ((b"Trace", struct.pack("<32xI12x", 8)),
-                           (b"MetadataBlock", events(b"\1\0\0\0" + wide("P") + bytes(26))),
+        for name, body in ((b"Trace", struct.pack("<24xQI12x", 10**9, 8)),
+                           (b"MetadataBlock", events(
+                               b"\1\0\0\0" + wide("Microsoft-DotNETCore-SampleProfiler")
+                               + bytes(26))),
                            (b"StackBlock", struct.pack("<IIIQ", 1, 1, 8, 0x1000)),
                            (b"EventBlock", events(wide("<<Run>g__F|2_1>b__0"),
                                                   wide("A.<F>0__\U0001f600"))),

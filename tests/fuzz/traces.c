@@ -103,7 +103,7 @@ static void fuzz_format(struct text input)
         &format_bash,          &format_chrome, &format_cpuprofile, &format_folded,
         &format_otlp,          &format_perf,   &format_perfetto,   &format_pprof,
         &format_speedscope,    &format_strace, &format_firefox,    &format_jaeger,
-        &format_otlp_protobuf, &format_pstats, &format_zipkin};
+        &format_otlp_protobuf, &format_pstats, &format_zipkin,     &format_nettrace};
     size_t i = 0;
     while (strcmp(formats[i]->name, target_name))
         i++;
@@ -165,11 +165,14 @@ static void fuzz_database(struct text input)
     ask_database(false);
 }
 
-const struct target trace_targets[] = {
-    {"file", fuzz_file},       {"log", fuzz_log},           {"uftrace", fuzz_files},
-    {"recording", fuzz_files}, {"database", fuzz_database}, {"bash", fuzz_format},
-    {"chrome", fuzz_format},   {"cpuprofile", fuzz_format}, {"folded", fuzz_format},
-    {"otlp", fuzz_format},     {"perf", fuzz_format},       {"perfetto", fuzz_format},
-    {"pprof", fuzz_format},    {"speedscope", fuzz_format}, {"strace", fuzz_format},
-    {"firefox", fuzz_format},  {"jaeger", fuzz_format},     {"otlp-protobuf", fuzz_format},
-    {"pstats", fuzz_format},   {"zipkin", fuzz_format},     {0}};
+const struct target trace_targets[] = {{"file", fuzz_file},         {"log", fuzz_log},
+                                       {"uftrace", fuzz_files},     {"recording", fuzz_files},
+                                       {"database", fuzz_database}, {"bash", fuzz_format},
+                                       {"chrome", fuzz_format},     {"cpuprofile", fuzz_format},
+                                       {"folded", fuzz_format},     {"otlp", fuzz_format},
+                                       {"perf", fuzz_format},       {"perfetto", fuzz_format},
+                                       {"pprof", fuzz_format},      {"speedscope", fuzz_format},
+                                       {"strace", fuzz_format},     {"firefox", fuzz_format},
+                                       {"jaeger", fuzz_format},     {"otlp-protobuf", fuzz_format},
+                                       {"pstats", fuzz_format},     {"zipkin", fuzz_format},
+                                       {"nettrace", fuzz_format},   {0}};

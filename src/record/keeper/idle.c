@@ -46,6 +46,7 @@ static void drop(struct rounds *rounds, size_t index)
 {
     struct idler gone = rounds->idlers.items[index];
     rounds->idlers.items[index] = rounds->idlers.items[--rounds->idlers.count];
+    rounds->idlers.items[rounds->idlers.count] = (struct idler){0};
     sampled_free(gone.sampled);
     free(gone.threads.items);
 }

@@ -195,23 +195,44 @@ static void add_name(struct buffer *out, char *type, const char *given)
         buffer_add(out, text_of(restore_method_name(method)));
 }
 
+static enum code_kind name_method(struct methods *methods, const struct method *method,
+                                  struct buffer *name, bool *is_dynamic)
+{
+    struct text names = intern_text(&methods->known.texts, method->names);
+    struct buffer type = {0};
+    nettrace_string(&names, &type);
+    const char *given = nettrace_string(&names, &methods->scratch);
+    *is_dynamic = !strcmp(type.data, "dynamicClass");
+    name->size = 0;
+    if (*is_dynamic)
+        buffer_add(name, text_of(given));
+    else
+        add_name(name, type.data, given);
+    buffer_free(&type);
+    return method->is_helper || !strncmp(given, "IL_STUB_", strlen("IL_STUB_")) ? CODE_STUB
+                                                                                : CODE_METHOD;
+}
+
+static const struct method *method_at(const struct rundown *known, uint64_t address)
+{
+    const struct method *all = known->methods.items;
+    return all ? bsearch(&address, all, known->methods.count, sizeof *all, compare_with_method)
+               : NULL;
+}
+
+enum code_kind methods_name(struct methods *methods, uint64_t address, struct buffer *name)
+{
+    const struct method *method = method_at(&methods->known, address);
+    return method ? name_method(methods, method, name, &(bool){false}) : CODE_UNNAMED;
+}
+
 static enum code_kind describe(struct methods *methods, struct target *target,
                                const struct method *method, uint64_t place,
                                struct snapshot_frame *frame)
 {
     struct rundown *known = &methods->known;
-    struct text names = intern_text(&known->texts, method->names);
-    struct buffer type = {0};
-    nettrace_string(&names, &type);
-    const char *given = nettrace_string(&names, &methods->scratch);
-    bool is_dynamic = !strcmp(type.data, "dynamicClass");
-    methods->name.size = 0;
-    if (is_dynamic)
-        buffer_add(&methods->name, text_of(given));
-    else
-        add_name(&methods->name, type.data, given);
-    buffer_free(&type);
-    if (method->is_helper || !strncmp(given, "IL_STUB_", strlen("IL_STUB_")))
+    bool is_dynamic;
+    if (name_method(methods, method, &methods->name, &is_dynamic) == CODE_STUB)
         return CODE_STUB;
     *frame = (struct snapshot_frame){
         .function = observer_keep(target->observer, buffer_text(&methods->name))};
@@ -238,10 +259,7 @@ enum code_kind methods_describe(struct methods *methods, struct target *target, 
                                 struct snapshot_frame *frame)
 {
     pthread_mutex_lock(&methods->lock);
-    const struct method *method = methods->known.methods.items;
-    method = method ? bsearch(&address, method, methods->known.methods.count, sizeof *method,
-                              compare_with_method)
-                    : NULL;
+    const struct method *method = method_at(&methods->known, address);
     enum code_kind kind = method ? describe(methods, target, method, address - method->start, frame)
                                  : miss(methods, address);
     frame->start = method ? method->start : 0;

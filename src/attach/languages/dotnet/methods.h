@@ -19,6 +19,8 @@ enum code_kind {
     CODE_METHOD
 };
 
+/* For a file, where there is no process to look into. Never gives CODE_NEW. */
+enum code_kind methods_name(struct methods *methods, uint64_t address, struct buffer *name);
 /* The address is within an instruction. Fills `frame` for a method; for a stub, only its start. */
 enum code_kind methods_describe(struct methods *methods, struct target *target, uint64_t address,
                                 struct snapshot_frame *frame);

@@ -15,7 +15,7 @@ enum {
     LONGEST_TYPE_NAME = 64,
     LARGEST_BLOCK = 64 << 20,
     TRACE_SIZE = 48,
-    TRACE_POINTER_SIZE = 32,
+    DATE_SIZE = 16,
     NEWEST_READER = 5,
     GUID_SIZE = 16,
     IS_COMPRESSED = 1
@@ -45,6 +45,7 @@ struct nettrace {
     void *context;
     uint64_t offset;
     bool has_ended;
+    struct nettrace_run run;
     struct intern providers;
     ARRAY(struct event_type) types;
     struct map type_numbers; /* by id, from 1 */
@@ -83,6 +84,11 @@ void nettrace_free(struct nettrace *trace)
 bool nettrace_has_ended(const struct nettrace *trace)
 {
     return trace->has_ended;
+}
+
+const struct nettrace_run *nettrace_run(const struct nettrace *trace)
+{
+    return &trace->run;
 }
 
 struct text nettrace_bytes(struct text *payload, uint64_t size)
@@ -185,11 +191,21 @@ static void read_stacks(struct nettrace *trace, struct text block)
     }
 }
 
+static bool read_run(struct nettrace_run *run, struct text body)
+{
+    nettrace_bytes(&body, DATE_SIZE);
+    run->start = nettrace_number(&body, 8);
+    run->frequency = nettrace_number(&body, 8);
+    uint64_t pointer_size = nettrace_number(&body, 4);
+    run->pid = (uint32_t)nettrace_number(&body, 4);
+    return pointer_size == 8;
+}
+
 /* Blocks of a kind that is not known are passed over. */
 static bool read_object(struct nettrace *trace, struct text type, struct text body)
 {
     if (text_equal(type, TEXT("Trace")))
-        return body.data[TRACE_POINTER_SIZE] == 8;
+        return read_run(&trace->run, body);
     if (text_equal(type, TEXT("MetadataBlock")))
         return read_events(trace, body, define_type);
     if (text_equal(type, TEXT("EventBlock")))

@@ -15,6 +15,12 @@ struct nettrace_event {
     struct text stack; /* addresses of eight bytes, innermost first */
 };
 
+/* All zero until the stream's first object has been read. */
+struct nettrace_run {
+    uint64_t start, frequency; /* in ticks, and ticks a second */
+    uint32_t pid;
+};
+
 struct nettrace *nettrace_new(void (*on_event)(void *context, const struct nettrace_event *event),
                               void *context);
 void nettrace_free(struct nettrace *trace);
@@ -23,6 +29,7 @@ void nettrace_free(struct nettrace *trace);
  * what follows it. */
 bool nettrace_read(struct nettrace *trace, struct text *bytes, struct error *error);
 bool nettrace_has_ended(const struct nettrace *trace);
+const struct nettrace_run *nettrace_run(const struct nettrace *trace);
 
 /* These take a field off a payload. One that is cut short is 0 or empty, and leaves nothing. */
 uint64_t nettrace_number(struct text *payload, size_t size);
