@@ -171,7 +171,7 @@ static void begin_call(struct tracee *tracee)
 
 static struct stop take_call_stop(struct tracee *tracee)
 {
-    struct stop stop = {STOP_NOTHING};
+    struct stop stop = {.kind = STOP_NOTHING};
     struct registers registers;
     tracee->is_in_call = !tracee->is_in_call;
     if (tracee->is_in_call && !tracee->mending && registers_get(tracee->tid, &tracee->registers)) {

@@ -210,7 +210,7 @@ static void add_frame(struct snapshot_thread *thread, struct snapshot_frame fram
 /* Gives why it ended early, or NULL. */
 static const char *walk_frames(struct walk *walk, struct snapshot_thread *thread)
 {
-    static const struct unwind_rule missing = {RULE_IS_MISSING};
+    static const struct unwind_rule missing = {.kind = RULE_IS_MISSING};
     struct registers *registers = &walk->registers;
     for (bool is_exact = registers->call < 0; thread->frames.count < FRAMES_MOST;) {
         uint64_t address = registers->value[REGISTER_PC] - !is_exact;

@@ -26,6 +26,16 @@ class CostlySearch(terminal.Case):
             self.see("a{20}", without="too costly|No match")
 
 
+class Opening(terminal.Case):
+    def test_a_stray_call_does_not_squeeze_the_work(self):
+        work = [span("work", 70_000, 1500), span("step", 70_100, 900)]
+        for stray in 1, 400_000, 1_700_000_000_000:
+            self.open(self.load([span("stale", stray, 5), *work]))
+            self.see(r"work +1\.50 s", r"step +900 ms")
+            self.press("a")
+            self.see("Timeline", without="step +900 ms")
+
+
 class Output(Shop):
     def test_opens_with_time_thread_and_writer(self):
         self.see(r"1\.00 s +16 calls +2 threads +wall", r"─ Output .* 1 of 5 ─",

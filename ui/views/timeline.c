@@ -60,8 +60,12 @@ static void load(struct view *view)
     }
     find_current(timeline);
     const struct scope *scope = &view->ui->at.scope;
-    if (!view->ui->at.window_until && ui_has_range(view->ui) && !view->ui->has_moved)
+    if (view->ui->at.window_until || view->ui->has_moved)
+        return;
+    if (ui_has_range(view->ui))
         ui_set_window(view->ui, scope->from, scope->until - scope->from);
+    else if (!summary->output_lines)
+        timeline_open_on_work(timeline);
 }
 
 static void follow(struct view *view)

@@ -62,6 +62,8 @@ void timeline_draw_stripes(struct timeline *timeline);
 
 extern const struct binding timeline_keys[];
 bool timeline_mouse(struct view *view, const struct event *event);
+/* Sets the first window to the work, if a wide gap parts it from a few other calls. */
+void timeline_open_on_work(struct timeline *timeline);
 /* Pans to the selection if it is out of sight. */
 void timeline_reveal(struct timeline *timeline);
 

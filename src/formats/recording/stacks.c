@@ -301,8 +301,9 @@ void stacks_enter(struct reader *reader, struct seen_stack *stack, uint32_t thre
     leave_down_to(reader, stack, shared);
     for (; shared < stacks->listed.count; shared++) {
         const struct frame *frame = &stacks->frames.items[stacks->listed.items[shared]];
-        struct details details = {.flags = CALL_UNCOUNTED | (frame->is_unwound ? CALL_UNTIMED : 0),
-                                  .frame = {frame->position, shared ? 0 : stack->called_from}};
+        struct details details = {
+            .flags = CALL_UNCOUNTED | (frame->is_unwound ? CALL_UNTIMED : 0),
+            .frame = {frame->position, .called_from = shared ? 0 : stack->called_from}};
         if (frame->arguments)
             details.arguments = intern_text(&stacks->texts, frame->arguments);
         trace_enter(reader->trace, thread, time, frame->function, &details);
