@@ -247,7 +247,7 @@ static void apply(struct site_patches *patching, const struct library *library,
         size_t size = sites[end - 1].offset - sites[first].offset + JUMP_SIZE;
         memcpy(patching->page, start, size);
         for (uint32_t i = first; i < end; i++)
-            memcpy(patching->page + sites[i].offset - sites[first].offset, library->patches[i],
+            memcpy(patching->page + (sites[i].offset - sites[first].offset), library->patches[i],
                    JUMP_SIZE);
         redirection_write(redirection, start, patching->page, size);
     }
