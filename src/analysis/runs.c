@@ -27,7 +27,8 @@ static bool follow_handover(struct db *db, const struct run *run, struct call *c
     struct call best = {0};
     query_values(db, call->id, &wanted);
     query_throwers_of_run(db, run, true, &throwers);
-    for (const struct call *each = throwers.items; each < throwers.items + throwers.count; each++) {
+    for (const struct call *each = throwers.items; each && each < throwers.items + throwers.count;
+         each++) {
         query_values(db, each->id, &values);
         if (db_lane(db, each->lane)->kind == LANE_MAIN && each->end <= call->end &&
             each->end > best.end && query_role(db, each) == ROLE_OWN &&
@@ -100,7 +101,7 @@ static int64_t best_named(const runs_read *runs, struct text line)
 {
     int64_t best = 0;
     int most = 0;
-    for (const struct run *run = runs->items; run < runs->items + runs->count; run++) {
+    for (const struct run *run = runs->items; run && run < runs->items + runs->count; run++) {
         int parts = parts_named(line, buffer_text(&run->name));
         best = parts > most ? run->id : best;
         most = MAX(most, parts);

@@ -84,7 +84,7 @@ static void rows_of_state(struct ending *ending, const struct thread_state *stat
 static uint32_t likeness(struct intern *seen, const frame_rows *rows)
 {
     struct buffer key = {0};
-    for (const struct frame_row *row = rows->items; row < rows->items + rows->count; row++)
+    for (const struct frame_row *row = rows->items; row && row < rows->items + rows->count; row++)
         buffer_printf(&key, "%u %lld %lld %s\n", row->call.function, (long long)row->at.line,
                       is_unwound(&row->call) ? 0 : (long long)row->call.id,
                       row->signal ? row->signal : "");
@@ -160,7 +160,7 @@ static void print_deaths(struct ending *ending)
 {
     struct db *db = ending->question->db;
     const death_list *deaths = &ending->deaths;
-    for (const struct death *death = deaths->items; death < deaths->items + deaths->count;
+    for (const struct death *death = deaths->items; death && death < deaths->items + deaths->count;
          death++) {
         if (!death->call || ending->is_shown[death->lane])
             continue;

@@ -138,7 +138,8 @@ void deaths_find(struct db *db, death_list *deaths)
         take_event(&search, &row);
     take_program(&search);
     size_t kept = 0;
-    for (struct death *death = deaths->items; death < deaths->items + deaths->count; death++) {
+    for (struct death *death = deaths->items; death && death < deaths->items + deaths->count;
+         death++) {
         if (death->kind == DEATH_OF_CHILD && !strcmp(death->signal, "SIGPIPE"))
             death_free(death);
         else

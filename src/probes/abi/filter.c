@@ -38,10 +38,11 @@ static bool either_matches(const char *pattern, const char *name, const char *al
 
 bool path_matches(const char *pattern, const char *path)
 {
-    for (; path; path = strchr(path, '/'), path += path != NULL)
-        if (glob_matches(pattern, path))
-            return true;
-    return false;
+    while (path && !glob_matches(pattern, path)) {
+        const char *slash = strchr(path, '/');
+        path = slash ? slash + 1 : NULL;
+    }
+    return path;
 }
 
 /* A package stands for the modules in it. */
