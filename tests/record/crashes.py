@@ -253,7 +253,8 @@ class Others(Crashing):
             self.skipTest("cores are not written to the current directory")
 
         def core_of(command, program):
-            self.run_program("prlimit", "--core=100000000:", *command, status=None)
+            self.run_program("env", "ASAN_OPTIONS=disable_coredump=0", "prlimit",
+                             "--core=100000000:", *command, status=None)
             (core,) = self.dir.glob("core*")
             shown = self.run_program(gdb, "-nx", "-batch", "-ex", "bt", "-ex",
                                      "p $_siginfo.si_code", *program, core).stdout.decode()

@@ -42,9 +42,8 @@ class Scale(Recording):
                                   "-pg", "-mfentry", instrument=False)
         for number in range(700):
             shutil.copy(program, self.dir / f"copy{number}")
-        self.record(["sh", "-c", "for copy in ./copy*; do $copy; done"], "--args",
+        self.record(["sh", "-c", "for copy in ./copy*; do $copy; done"], "--args", "--no-system",
                     preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (512, 512)))
-        self.assertEqual({name: count for name, count in self.counts().items() if count},
-                         {"main": 700, "sum": 700})
+        self.assertEqual(self.counts(), {"main": 700, "sum": 700})
         self.assertEqual({call["args"]["pair"] for call in self.calls("sum")}, {"pair{a: 1, b: 2}"})
         self.assertEqual(self.notices(self.db), {})
