@@ -98,9 +98,7 @@ class Hangs(recorder.Recording):
         self.begin(self.compile(DEADLOCK, instrument=False))
         self.await_deadlock()
         keys = "tid", "function", "at_line", "state", "system_call", "waits_for", "deadlock"
-        # From outside, the frame in which the probe starts a thread may be seen too.
-        recorded, direct = ([[row[key] for key in keys] for row in rows
-                             if row["function"] != "run_thread"]
+        recorded, direct = ([[row[key] for key in keys] for row in rows]
                             for rows in (self.ending(), self.rows("stack", "--pid", self.pid)))
         self.assertEqual(sorted(recorded, key=str), sorted(direct, key=str))
         self.assertIn("[and 2 more like this thread]", self.text("stack", self.db, "--end"))
