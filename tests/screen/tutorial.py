@@ -10,7 +10,7 @@ KEY = re.compile(r"^\.It Ic (.*)$", re.M)
 
 
 class Tutorial(terminal.Case):
-    def begin(self, section, status=0):
+    def begin(self, section, status=0, **how):
         """Run the section's commands, the last of which opens the browser."""
         manual = (harness.SOURCE / "man" / "tracetui-tutorial.7").read_text().replace("\\&", "")
         text = manual.split(f"\n.Sh {section}\n")[1].split("\n.Sh ")[0]
@@ -20,7 +20,7 @@ class Tutorial(terminal.Case):
         for command in recordings:
             self.run_program("sh", "-c", command, status=status, env={**os.environ, "PATH": path})
         *options, last = shlex.split(browser)[1:]
-        self.open(last, *options)
+        self.open(last, *options, **how)
         self.steps = iter(KEY.findall(text))
 
     def then(self, *patterns, without=None):
@@ -45,7 +45,7 @@ class Tutorial(terminal.Case):
         self.end()
 
     def test_a_skipped_call(self):
-        self.begin("A SKIPPED CALL")
+        self.begin("A SKIPPED CALL", until="read from the environment: SITE")
         self.see(r"▶ +setting → 'yes' +! +setting → 'Yes'", "difference 1 of 9")
         self.then(r"▶ +send_welcome.* < +not called")
         self.then("register ran 3 times but never called send_welcome", r'if is_on\("welcome"\)',
