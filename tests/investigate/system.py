@@ -73,13 +73,15 @@ class Listing(Case):
             ("exit", command, "exit 2")])
         self.assertEqual(rows[4], {
             "time_ns": 4 * 10**9, "thread": "shop", "call_id": 5, "function": "openat",
+            "at_file": None, "at_line": None, "innermost_call_id": 5,
             "kind": "file", "operation": "open", "target": "/srv/shop/shop.conf",
             "error": "EACCES", "detail": "read"})
         self.assertNotIn(b"hunter2", self.db.read_bytes())
 
     def test_the_sql_view_has_the_same_rows(self):
-        self.assertEqual(self.rows("sql", self.db, "SELECT * FROM system ORDER BY time_ns"),
-                         self.rows("system", self.db))
+        rows = self.rows("sql", self.db, "SELECT * FROM system ORDER BY time_ns")
+        self.assertEqual(rows, [{key: row[key] for key in rows[0]}
+                                for row in self.rows("system", self.db)])
 
     def test_options_narrow_the_list(self):
         for options, targets in (
