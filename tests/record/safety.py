@@ -51,10 +51,16 @@ class Files(Rounds):
     def test_git_does_not_see_it(self):
         self.need_program("git")
         done = self.record(["sh", "-ec", GIT + "echo 2 >two; git stash -qu; git stash pop >&2; "
-                            "git add -A; git ls-files; git stash -qa; git stash pop >&2; "
-                            "git clean -fdxq; /bin/echo after"])
+                            "git add -A; git ls-files; git clean -fdxq; /bin/echo after"])
         self.assertEqual(done.stdout, b"one\ntwo\nafter\n")
         self.assertEqual(self.raw("stdout"), done.stdout)
+
+    def test_git_takes_it_away_and_puts_it_back(self):
+        # git refuses to store a file that changes meanwhile (its system events would change it).
+        self.need_program("git")
+        self.record(["sh", "-ec", GIT + "sleep 0.2; git stash -qa; git stash pop >&2; echo after"],
+                    "--no-system")
+        self.assertEqual(self.raw("stdout"), b"after\n")
 
     def test_the_databases_directory_is_removed(self):
         self.db = self.dir / "build/deep/trace.db"
