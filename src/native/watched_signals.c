@@ -131,7 +131,7 @@ static void take_handled(struct watched_signals *signals, pid_t tid, struct sign
     if (signal_is_crash(facts.number))
         remember_fault(signals, tid, facts);
     /* Go's scheduler sends itself SIGURG all the time. */
-    if (control->options & RAW_OPTION_NO_SYSTEM ||
+    if (control->options & RAW_OPTION_NO_SYSTEM || signal_is_tick(facts.number) ||
         (facts.number == SIGURG && facts.sender == watched_process(signals->watched, tid)))
         return;
     if (signal_is_admitted(limit, control)) {

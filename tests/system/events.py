@@ -120,6 +120,17 @@ class Native(recorder.Recording, Asked):
         dropped = self.notices(self.db)["system events dropped for want of room"]
         self.assertEqual(dropped + len(self.events()), 200002)
 
+    def test_a_profilers_ticks_are_no_events(self):
+        self.record(self.compile("""
+            #include <signal.h>
+            void take(int number) {}
+            int main(void) {
+                signal(SIGPROF, take), signal(SIGUSR1, take);
+                raise(SIGPROF), raise(SIGUSR1);
+            }""", instrument=False))
+        signals = self.rows("system", self.db, "--kind", "signal")
+        self.assertEqual([row["target"] for row in signals], ["SIGUSR1"])
+
     def test_a_library_that_is_missing_is_named(self):
         (library,) = self.compile("void f(void) {}", "-shared", "-fPIC", "-Wl,-soname,libgone.so.1",
                                   name="libgone.c", instrument=False)

@@ -33,6 +33,12 @@ struct signal_facts signal_facts_of(const siginfo_t *information, uintptr_t inst
 /* Whether control went to an address where there is no code. */
 bool signal_is_bad_call(const struct signal_facts *facts);
 
+/* A profiler's timer, as in a program built with -pg, tells nothing of the program. */
+static inline bool signal_is_tick(int number)
+{
+    return number == SIGPROF || number == SIGVTALRM;
+}
+
 /* Lets through a burst of one signal, and then one a second. All zero to begin with. */
 struct signal_limit {
     uint64_t busy_until; /* in seconds */

@@ -70,7 +70,8 @@ void event_handled(const struct arrival *arrival)
 {
     static atomic_bool has_warned;
     struct signal_limit *limit = &limits[arrival->facts.number];
-    if (probe.options & RAW_OPTION_NO_SYSTEM || probe.control->state & RAW_STOPPED)
+    if (probe.options & RAW_OPTION_NO_SYSTEM || probe.control->state & RAW_STOPPED ||
+        signal_is_tick(arrival->facts.number))
         return;
     if (!signal_is_admitted(limit, probe.control)) {
         if (!atomic_exchange(&has_warned, true))
