@@ -84,10 +84,12 @@ static void rows_of_state(struct ending *ending, const struct thread_state *stat
 static uint32_t likeness(struct intern *seen, const frame_rows *rows)
 {
     struct buffer key = {0};
-    for (const struct frame_row *row = rows->items; row && row < rows->items + rows->count; row++)
+    for (size_t i = 0; i < rows->count; i++) {
+        const struct frame_row *row = &rows->items[i];
         buffer_printf(&key, "%u %lld %lld %s\n", row->call.function, (long long)row->at.line,
                       is_unwound(&row->call) ? 0 : (long long)row->call.id,
                       row->signal ? row->signal : "");
+    }
     if (rows->count)
         add_thread_state(&key, rows->items->state);
     uint32_t id = intern_add(seen, buffer_text(&key));
