@@ -91,7 +91,7 @@ static bool patches(const struct rule *rule)
 {
     unsigned asking =
         RULE_INCLUDE | RULE_ARGUMENTS | RULE_RESULT | RULE_START | RULE_TEXT | RULE_RUN;
-    return rule->origin && rule->raw.kinds & asking && !rule->raw.when && !rule->raw.outcome;
+    return rule->origin && rule->raw.kinds & asking && !filter_rule_is_passive(&rule->raw);
 }
 
 void rules_install(const struct rules *rules, struct raw_control *control)

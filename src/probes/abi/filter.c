@@ -174,7 +174,7 @@ static unsigned matching_kinds(struct raw_control *control, const struct functio
         if (rule->kinds >= RULE_FIELDS || !filter_rule_takes(control, rule, facts))
             continue;
         kinds |= rule->kinds;
-        if (!rule->when && !rule->outcome &&
+        if (!filter_rule_is_passive(rule) &&
             (rule->any || rule->name || rule->module || rule->file))
             *named |= rule->kinds & ~(unsigned)(RULE_NO_ARGUMENTS | RULE_NO_RESULT | RULE_NO_RUN);
     }

@@ -76,3 +76,10 @@ void filter_masker(struct raw_control *control, struct masker *masker);
 
 /* As a pattern, this stands for all that is traced by default. */
 #define PATTERN_DEFAULT "@default"
+
+/* A rule with a condition or an outcome, as the built-in ones have, asks for no function's calls.
+ * So it must not cause patching, slower hooks, or the loss of .NET's precompiled code. */
+static inline bool filter_rule_is_passive(const struct raw_rule *rule)
+{
+    return rule->when || rule->outcome;
+}

@@ -7,18 +7,11 @@
 #include <limits.h>
 #include <unistd.h>
 
-/* Built-in rules of runs, for any language, have a condition or an outcome. They must not make
- * every .NET program take the slow hooks, or lose its precompiled code. */
-static bool is_passive(const struct raw_rule *rule)
-{
-    return rule->when || rule->outcome;
-}
-
 bool rules_have(unsigned kinds)
 {
     for (uint32_t i = 0; i < probe.control->rule_count; i++) {
         const struct raw_rule *rule = &raw_rules(probe.control)[i];
-        if (rule->kinds & kinds & (is_passive(rule) ? ~(unsigned)RULE_RUN : ~0U))
+        if (rule->kinds & kinds & (filter_rule_is_passive(rule) ? ~(unsigned)RULE_RUN : ~0U))
             return true;
     }
     return false;
@@ -30,7 +23,8 @@ bool rules_name_methods(void)
         RULE_INCLUDE | RULE_ARGUMENTS | RULE_RESULT | RULE_START | RULE_TEXT | RULE_RUN;
     for (uint32_t i = 0; i < probe.control->rule_count; i++) {
         const struct raw_rule *rule = &raw_rules(probe.control)[i];
-        if (rule->kinds & asking && !is_passive(rule) && (rule->any || rule->name || rule->module))
+        if (rule->kinds & asking && !filter_rule_is_passive(rule) &&
+            (rule->any || rule->name || rule->module))
             return true;
     }
     return false;
