@@ -1,12 +1,16 @@
 /* A trace's source files, split into lines and kept once read. */
 #pragma once
 
+#include "analysis/tokens.h"
 #include "base/intern.h"
 #include "query/lines.h"
 
+typedef ARRAY(struct token_state) token_states;
+
 struct source_file {
     enum source_origin origin;
-    bool ignores_case; /* its language does, in names */
+    const struct syntax *syntax;
+    token_states *starts; /* of its lines, as far as they have been asked for */
     struct buffer text;
     ARRAY(size_t) ends; /* of its lines; `ends.count` is how many it has */
 };
@@ -23,6 +27,8 @@ struct sources {
 const struct source_file *source_file(struct sources *sources, const char *path);
 /* Numbered from 1, without its line end. Empty if there is no such line. */
 struct text source_line_text(const struct source_file *file, int64_t line);
+/* for (struct tokenizer t = source_tokens(file, line); token_next(&t, &token);) ... */
+struct tokenizer source_tokens(const struct source_file *file, int64_t line);
 void sources_free(struct sources *sources);
 
 /* Adds "orders.py:12: if total < 0:", as far as the text is known. */

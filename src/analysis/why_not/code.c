@@ -149,12 +149,12 @@ static bool is_prose(struct text before)
 bool code_same_name(const struct source_file *file, struct text a, struct text b)
 {
     return a.size == b.size && a.size &&
-           !(file->ignores_case ? strncasecmp : strncmp)(a.data, b.data, a.size);
+           !(file->syntax->ignores_case ? strncasecmp : strncmp)(a.data, b.data, a.size);
 }
 
 static const char *find_name(const struct source_file *file, struct text code, struct text name)
 {
-    if (!file->ignores_case)
+    if (!file->syntax->ignores_case)
         return find_word(code, name);
     for (size_t at = 0; at + name.size <= code.size; at++)
         if (code_same_name(file, (struct text){code.data + at, name.size}, name) &&

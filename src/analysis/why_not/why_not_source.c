@@ -233,7 +233,7 @@ static void search_file(struct hunt *hunt, const char *path, size_t link)
 {
     struct text name = hunt->links.items[link].name;
     struct site site = {path, source_file(&hunt->explainer->sources, path), name, 0, 0};
-    if (!site.file->ignores_case && !text_find(buffer_text(&site.file->text), name))
+    if (!site.file->syntax->ignores_case && !text_find(buffer_text(&site.file->text), name))
         return;
     for (site.line = 1;
          site.line <= (int64_t)site.file->ends.count && hunt->explainer->callers < MOST_CALLERS;
