@@ -1,8 +1,8 @@
 /* A trace's source files, split into lines and kept once read. */
 #pragma once
 
-#include "analysis/tokens.h"
 #include "base/intern.h"
+#include "base/tokens.h"
 #include "query/lines.h"
 
 typedef ARRAY(struct token_state) token_states;

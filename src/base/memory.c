@@ -1,5 +1,6 @@
 #include "base/memory.h"
 
+#include "base/text.h"
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -60,4 +61,13 @@ void sort_items(void *items, size_t count, size_t size, int (*compare)(const voi
 {
     if (count > 1)
         qsort(items, count, size, compare);
+}
+
+char *text_copy(struct text text)
+{
+    char *copy = xmalloc(text.size + 1);
+    if (text.size)
+        memcpy(copy, text.data, text.size);
+    copy[text.size] = '\0';
+    return copy;
 }

@@ -1,7 +1,5 @@
 #include "base/text.h"
 
-#include "base/memory.h"
-
 #include <ctype.h>
 
 const char *text_find(struct text text, struct text part)
@@ -16,15 +14,6 @@ struct text text_trim(struct text text)
     while (text.size && isspace((unsigned char)text.data[0]))
         text = text_after(text, 1);
     return text;
-}
-
-char *text_copy(struct text text)
-{
-    char *copy = xmalloc(text.size + 1);
-    if (text.size)
-        memcpy(copy, text.data, text.size);
-    copy[text.size] = '\0';
-    return copy;
 }
 
 static uint64_t mix(uint64_t hash, uint64_t word)

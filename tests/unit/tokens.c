@@ -2,9 +2,9 @@
 
 #include "tests/support/unit.h"
 
-#include "analysis/tokens.h"
 #include "base/buffer.h"
 #include "base/memory.h"
+#include "base/tokens.h"
 
 /* Under each byte of the code stands the letter of its token's kind. */
 // clang-format off

@@ -1,8 +1,8 @@
 /* What the tokenizer knows of each language. */
-#include "analysis/tokens.h"
+#include "base/tokens.h"
 
-#include "analysis/words.h"
 #include "base/memory.h"
+#include "base/words.h"
 
 #define QUOTED(quote) .open = (quote), .close = (quote), .kind = TOKEN_STRING
 #define ESCAPED(quote) QUOTED(quote), .escape = '\\'

@@ -1,9 +1,9 @@
 /* Strings may hold code, and that code may hold strings, so what is open is a small stack. Each
  * entry is either in its enclosure's text or in one of its fields. */
-#include "analysis/tokens.h"
+#include "base/tokens.h"
 
-#include "analysis/words.h"
 #include "base/memory.h"
+#include "base/words.h"
 
 static bool is_one_of(char c, const char *set)
 {
