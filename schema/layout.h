@@ -138,6 +138,37 @@ static inline int64_t event_id(int64_t kind, int64_t number)
     return kind * MOST_ROWS + number;
 }
 
+/* The lists of `change_index`. Those before LIST_IN_PLACE are grouped by name. */
+enum change_list {
+    LIST_NAMED,    /* two lists: for 0, all but items; for VARIABLE_GLOBAL, only those */
+    LIST_LOCALS,   /* for each call that has a frame of its own */
+    LIST_PARTS,    /* for each identity: what the object, module, cell or lasting frame holds */
+    LIST_IN_PLACE, /* for each identity: changes that show its new contents */
+    LIST_FRAME,    /* for each call that is a stretch of a lasting frame */
+    LIST_KINDS = 8
+};
+
+#define MOST_IDENTITY (INT64_MAX / LIST_KINDS)
+
+static inline int64_t list_key(enum change_list list, int64_t holder)
+{
+    return (holder & MOST_IDENTITY) * LIST_KINDS + list;
+}
+
+static inline bool is_grouped_by_name(int64_t key)
+{
+    return key % LIST_KINDS < LIST_IN_PLACE;
+}
+
+/* FNV-1a. It orders stored rows, so it is a part of the format. */
+static inline int64_t name_order(const char *name, size_t size)
+{
+    uint64_t hash = 0xcbf29ce484222325U;
+    for (size_t i = 0; i < size; i++)
+        hash = (hash ^ (unsigned char)name[i]) * 0x100000001b3U;
+    return (int64_t)(hash >> 2);
+}
+
 /* Starts stored JSON that refers to rows of `value`. */
 #define REFERENCE_MARK '#'
 

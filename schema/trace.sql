@@ -292,3 +292,31 @@ CREATE TABLE thrown (call INTEGER PRIMARY KEY);
 
 -- Only for runs whose outcome was stated.
 CREATE TABLE run_outcome (run INTEGER PRIMARY KEY, outcome INTEGER, status TEXT);
+
+-- A new value of a variable, a field or an item: lane by lane, in order of time.
+-- Columns in C: CHANGE_ROW
+CREATE TABLE change (
+    id INTEGER PRIMARY KEY,
+    lane INTEGER,
+    time INTEGER,
+    call INTEGER,
+    after_call INTEGER, -- the last call and the last hit to have started, on this lane or before it
+    after_hit INTEGER,
+    position INTEGER,
+    kind INTEGER,       -- enum variable_kind
+    flags INTEGER,      -- enum change_flag
+    owner INTEGER,      -- these three are identities, or 0
+    identity INTEGER,
+    frame INTEGER,
+    name TEXT,
+    through TEXT,
+    value TEXT          -- stored as a result is; NULL once it is deleted
+);
+
+-- Lists of changes (see enum change_list), in order of list, hash of the name, time and change.
+-- Columns in C: LISTED
+CREATE TABLE change_index (
+    id INTEGER PRIMARY KEY,
+    list INTEGER,
+    change INTEGER
+);

@@ -186,3 +186,31 @@ LEFT JOIN position a ON a.id = f.at
 LEFT JOIN position p ON p.id = coalesce(
     nullif(f.called_from, 0), unicode(substr(s.positions, (c.id - 1) % :CALL_SITES_A_ROW + 1, 1)) - 1)
 WHERE f.call OR p.id;
+
+CREATE VIEW variables AS
+SELECT v.id AS change_id,
+       v.time AS time_ns,
+       t.name AS thread,
+       nullif(v.call, 0) AS call_id,
+       f.name AS function,
+       p.file AS file,
+       p.line AS line,
+       CASE v.kind WHEN :VARIABLE_LOCAL THEN 'local' WHEN :VARIABLE_GLOBAL THEN 'global'
+                   WHEN :VARIABLE_FIELD THEN 'field' ELSE 'item' END AS kind,
+       CASE WHEN v.value IS NULL THEN 'deleted'
+            WHEN v.flags & :CHANGE_ARGUMENT THEN 'argument'
+            WHEN v.flags & :CHANGE_SEEN THEN 'seen'
+            WHEN v.flags & :CHANGE_IN_PLACE THEN 'changed' ELSE 'set' END AS how,
+       v.name AS name,
+       v.through AS through,
+       json_extract(coalesce(s.json, v.value), '$') AS value,
+       nullif(v.owner, 0) AS owner,
+       nullif(v.identity, 0) AS identity
+FROM change v
+CROSS JOIN lane l ON l.id = v.lane
+CROSS JOIN thread t ON t.id = l.thread
+LEFT JOIN value s ON v.value GLOB '#*' AND s.id = CAST(substr(v.value, 3) AS INTEGER)
+LEFT JOIN position p ON p.id = v.position
+LEFT JOIN call c ON c.id = v.call
+LEFT JOIN function f ON f.id = c.function
+WHERE v.kind < :VARIABLE_FRAME;

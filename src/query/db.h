@@ -55,7 +55,7 @@ struct summary {
     int64_t calls;     /* counted calls, with or without a row; UNKNOWN if it has only samples */
     int64_t call_rows; /* ids run from 1 to this */
     int64_t functions, output_lines, instants, flows, runs, hits; /* so do theirs */
-    int64_t system_events;
+    int64_t system_events, changes;
     bool has_sampled_lines; /* their times are known, but not that any other did not run */
     bool has_lines;         /* whether it says which source lines ran */
     ARRAY(struct thread) threads;

@@ -35,12 +35,12 @@ struct db {
     int64_t gap_function;          /* 0 if the trace has no gaps */
     ARRAY(void *) owned;
     struct btree calls, values, tiles, function_rows, lines, line_blocks, placements, single_values,
-        events, hits, readings, value_rows, frames, call_sites;
+        events, hits, readings, value_rows, frames, call_sites, changes, change_index;
     ARRAY(const char *) event_kinds;
     int64_t system_kind;         /* its index among those */
     uint32_t *system_order;      /* indexes of the system events, by time; NULL until asked for */
     struct map statement_places; /* see lines.c */
-    int64_t recent_hit;
+    int64_t recent_hit, recent_change, recent_listed, last_listed;
     const struct thread_state *states;
     size_t state_count;
     int64_t last_value, last_frame, last_call_sites;
@@ -131,6 +131,9 @@ void forget_values(struct db *db);
 void read_summary(struct db *db);
 /* Always the id of one of the trace's streams. */
 uint32_t column_stream(struct db *db, sqlite3_stmt *statement, int column);
+
+/* changes.c: the integers of a change's row, with its texts still to be taken. */
+bool change_record(struct db *db, int64_t id, int64_t *stored, struct record *record);
 
 /* call.c */
 

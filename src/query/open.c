@@ -21,6 +21,8 @@ static const struct {
     {"call_site", offsetof(struct db, call_sites)},
     {"hit", offsetof(struct db, hits)},
     {"reading", offsetof(struct db, readings)},
+    {"change", offsetof(struct db, changes)},
+    {"change_index", offsetof(struct db, change_index)},
 };
 
 static struct btree *tree_at(struct db *db, size_t index)

@@ -46,10 +46,10 @@ static const struct {
     const char *view;
     enum narrowing how;
 } narrowed[] = {
-    {"calls", AS_CALLS},      {"arguments", BY_CALL}, {"results", BY_CALL},
-    {"frames", BY_CALL},      {"output", AS_MOMENTS}, {"fragments", AS_MOMENTS},
-    {"instants", AS_MOMENTS}, {"events", AS_MOMENTS}, {"system", AS_MOMENTS},
-    {"counters", BY_TIME},
+    {"calls", AS_CALLS},       {"arguments", BY_CALL}, {"results", BY_CALL},
+    {"frames", BY_CALL},       {"output", AS_MOMENTS}, {"fragments", AS_MOMENTS},
+    {"instants", AS_MOMENTS},  {"events", AS_MOMENTS}, {"system", AS_MOMENTS},
+    {"variables", AS_MOMENTS}, {"counters", BY_TIME},
 };
 
 static void add_condition(struct db *db, const struct scope *scope, enum narrowing how,

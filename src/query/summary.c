@@ -40,6 +40,8 @@ static void read_totals(struct db *db)
     summary->flows = last_id(db, "SELECT max(id) FROM flow");
     summary->runs = last_id(db, "SELECT max(id) FROM run");
     summary->hits = last_id(db, "SELECT max(id) FROM hit");
+    summary->changes = last_id(db, "SELECT max(id) FROM change");
+    db->last_listed = last_id(db, "SELECT max(id) FROM change_index");
     summary->has_lines = last_id(db, "SELECT max(id) FROM source_line");
     summary->has_sampled_lines =
         summary->has_lines && last_id(db, "SELECT count(*) FROM property WHERE key = 'attached'");

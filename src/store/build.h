@@ -54,6 +54,12 @@ struct step {
     int64_t field[STEP_FIELDS];
 };
 
+struct change_tables {
+    struct bulk_table table, index;
+    struct sorter listed;
+    struct buffer through, json;
+};
+
 struct build {
     struct trace *trace;
     struct pages pages;
@@ -65,6 +71,7 @@ struct build {
     struct value_table values;
     struct bulk_table hits, readings;
     struct bulk_table *events; /* by kind: the table, and then the parts that will join it */
+    struct change_tables changes;
     struct series_row *series;
     struct {
         struct bulk_table writes, lines, blocks, placements, write_positions, line_positions;
@@ -113,6 +120,12 @@ void lane_end(struct build *build);
 
 /* output.c: runs the writes through the console. */
 void write_output(struct build *build);
+
+/* changes.c. `frame` is the identity of the call's frame, or 0; the event may set it. */
+void changes_open(struct change_tables *changes, struct scratch *scratch);
+void add_change(struct build *build, const int64_t *event, int64_t call, int64_t *frame);
+void write_change_index(struct change_tables *changes);
+void changes_close(struct change_tables *changes);
 
 /* counters.c */
 void write_readings(struct build *build);

@@ -287,6 +287,29 @@ void trace_hit(struct trace *trace, uint32_t thread, int64_t time, uint32_t stat
     add_edge(trace, thread, time, KIND_HIT, statement, NULL);
 }
 
+/* Each process has its own objects, though a child numbers those of its parent alike. */
+static int64_t identity_in_trace(const struct track *track, uint64_t identity)
+{
+    uint64_t process = (uint64_t)(track->process - 1) << 47;
+    return identity ? (int64_t)((identity + process) % MOST_IDENTITY) : 0;
+}
+
+void trace_change(struct trace *trace, uint32_t thread, int64_t time, const struct changed *changed)
+{
+    assert(changed->at <= trace->positions.ends.count);
+    struct track *track = track_of(trace, thread);
+    struct event event;
+    start_event(&event, see_time(trace, track, time), KIND_CHANGE,
+                changed->kind | changed->flags << CHANGE_FLAGS_SHIFT |
+                    (int64_t)changed->at << CHANGE_AT_SHIFT);
+    event.field[EVENT_OPENING] =
+        payload_save(&trace->scratch,
+                     &(struct payload){.text = {changed->name, changed->through, changed->value}});
+    event.field[EVENT_CLOSING] = identity_in_trace(track, changed->owner);
+    event.field[EVENT_KEY] = identity_in_trace(track, changed->identity);
+    pairing_add(trace, track, event.field);
+}
+
 void trace_write(struct trace *trace, uint32_t thread, int64_t time, const struct written *written)
 {
     if (!written->bytes.size && !written->missing)

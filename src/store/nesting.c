@@ -27,7 +27,8 @@ struct frame {
     bool is_paired, is_wanted;
     bool is_root; /* of the run with `run_key` */
     int64_t run_key;
-    bool is_named; /* to the summaries, once its row is certain */
+    int64_t identity; /* of a frame that outlives the call, or 0 */
+    bool is_named;    /* to the summaries, once its row is certain */
     struct repeat children;
     int64_t total[MEASURE_COUNT], below[MEASURE_COUNT];
 };
@@ -196,7 +197,7 @@ static void add_call(struct build *build, const int64_t *event)
     frame->is_paired = event_kind(event) == KIND_CALL;
     frame->paired = frame->is_paired ? event_depth(event) + 1 : parent->paired;
     frame->function = (uint32_t)event[EVENT_SUBJECT];
-    frame->children.count = 0;
+    frame->children.count = frame->identity = 0;
     frame->is_named = frame->is_root = false;
     int64_t duration = frame->end - frame->start, *total = frame->total;
     int64_t wall = has_wall_time(flags) ? duration : UNKNOWN;
@@ -301,6 +302,8 @@ static void add_moment(struct build *build, const int64_t *event)
     frame->is_wanted = true;
     if (event_kind(event) == KIND_HIT) {
         add_hit(build, event, frame, after_call);
+    } else if (event_kind(event) == KIND_CHANGE) {
+        add_change(build, event, frame->id, &frame->identity);
     } else if (event_kind(event) == KIND_RUN) {
         (event[EVENT_SUBJECT] ? add_outcome : add_root)(build, event, frame);
     } else if (event_kind(event) == KIND_EVENT) {

@@ -31,6 +31,7 @@ enum event_kind {
     KIND_FLOW,  /* subject: step; payload: name */
     KIND_RUN,   /* subject: outcome; payload: name */
     KIND_HIT,   /* subject: statement */
+    KIND_CHANGE, /* subject: position, kind, flags; payload: texts; closing: owner; key: identity */
     KIND_ENTER,
     KIND_LEAVE,
     KIND_END_THREAD,
@@ -50,7 +51,9 @@ enum {
     TAG_DEPTH_SHIFT = 16,
     WRITE_UNWRITTEN = 1,
     WRITE_STREAM_SHIFT = 1,
-    WRITE_DEPTH_SHIFT = 33
+    WRITE_DEPTH_SHIFT = 33,
+    CHANGE_FLAGS_SHIFT = 4,
+    CHANGE_AT_SHIFT = 12
 };
 
 static inline int64_t make_tag(enum event_kind kind, int64_t depth, unsigned flags)

@@ -104,6 +104,7 @@ static void write_summaries(struct build *build)
     worker_give(&worker);
     write_output(build);
     write_readings(build);
+    write_change_index(&build->changes);
     buckets_write(&build->buckets, build->rows.measures, &build->function_totals);
     worker_close(&worker);
     if (failed(&build->functions.error))
@@ -133,6 +134,8 @@ static void write_bulk_tables(struct build *build, const struct draft *draft)
         {"write_lines", &build->output.write_lines},
         {"line_position", &build->output.line_positions},
         {"reading", &build->readings},
+        {"change", &build->changes.table},
+        {"change_index", &build->changes.index},
     };
     create_schema(build, draft, tables, COUNT_OF(tables));
     size_t kinds = build->trace->event_kinds.ends.count;
@@ -171,6 +174,7 @@ static struct build *build_new(struct trace *trace)
     sorter_open(&build->writes, scratch, WRITE_FIELDS, WRITE_ARRIVAL + 1, SMALL_SORT_MEMORY);
     sorter_open(&build->steps, scratch, STEP_FIELDS, STEP_KIND + 1, SMALL_SORT_MEMORY);
     sorter_open(&build->roots, scratch, ROOT_FIELDS, ROOT_CALL + 1, SMALL_SORT_MEMORY);
+    changes_open(&build->changes, scratch);
     return build;
 }
 
@@ -185,6 +189,7 @@ static void build_free(struct build *build)
     sorter_close(&build->writes);
     sorter_close(&build->steps);
     sorter_close(&build->roots);
+    changes_close(&build->changes);
     line_times_free(&build->line_times);
     free(build->first_hits.items);
     free(build->series);

@@ -89,6 +89,22 @@ struct frame_facts {
     int64_t parked; /* how long its fiber or coroutine was set aside while no child was open */
 };
 
+enum variable_kind {
+    VARIABLE_LOCAL = 0,
+    VARIABLE_GLOBAL = 1,
+    VARIABLE_FIELD = 2,
+    VARIABLE_ITEM = 3,
+    /* No variable: the call is a stretch of a frame that outlives it, as a generator's does. */
+    VARIABLE_FRAME = 4,
+    VARIABLE_RESULT = 5, /* nor this: it gives the identity of what the call is returning */
+};
+
+enum change_flag {
+    CHANGE_ARGUMENT = 1, /* a parameter, as the call got it */
+    CHANGE_SEEN = 2,     /* it was found to have this value; the line did not set it */
+    CHANGE_IN_PLACE = 4, /* it holds the same object as before, whose contents changed */
+};
+
 enum lane_kind {
     LANE_MAIN,
     LANE_OVERLAP,

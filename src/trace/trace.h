@@ -158,6 +158,27 @@ void trace_hit(struct trace *trace, uint32_t thread, int64_t time, uint32_t stat
 void trace_hit_totals(struct trace *trace, uint32_t statement, int64_t hits, int64_t total,
                       int64_t self);
 
+/* An identity tells an object from all others that its process ever has, so an address will not do.
+ * It is 0 for a number, and for anything else that has no parts that could change. */
+struct changed {
+    enum variable_kind kind;
+    unsigned flags;      /* of enum change_flag */
+    uint32_t at;         /* the position of the line that made it, or 0 */
+    struct text name;    /* total; of a field, rate or @rate; of an item, its key: 3 or 'tea' */
+    struct text through; /* what the line calls the owner, such as self.items; may be empty */
+    /* Of a field or an item, its object. Of a global, its module, or 0. Of a local, 0 unless other
+     * frames share it: then what holds it, such as a closure's cell. */
+    uint64_t owner;
+    struct text value; /* as its language spells it, and masked; empty once it is deleted */
+    uint64_t identity; /* of the value; with VARIABLE_FRAME, of the frame */
+};
+
+/* A variable of the innermost call has a new value. Give it after the hit of the line that made it
+ * and the calls that the line made, and before the call's next hit or its leave. Give
+ * VARIABLE_FRAME and the parameters before the call's first hit. */
+void trace_change(struct trace *trace, uint32_t thread, int64_t time,
+                  const struct changed *changed);
+
 struct written {
     uint32_t stream;
     uint32_t at; /* the position of the call that wrote it, or 0 */
