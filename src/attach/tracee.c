@@ -3,6 +3,7 @@
 #include "attach/proc.h"
 #include "attach/transfer.h"
 #include "base/units.h"
+#include "probes/abi/signals.h"
 
 #include <errno.h>
 #include <sys/ptrace.h>
@@ -190,9 +191,7 @@ static bool is_felt(pid_t tid, int number)
 {
     struct thread_status status = proc_status(tid);
     uint64_t bit = UINT64_C(1) << (number - 1);
-    bool is_ignored_by_default =
-        number == SIGCHLD || number == SIGWINCH || number == SIGURG || number == SIGCONT;
-    return status.caught & bit || !(status.ignored & bit || is_ignored_by_default);
+    return status.caught & bit || !(status.ignored & bit || signal_is_ignored_by_default(number));
 }
 
 /* A thread that was seized in a call is first seen as that call ends. */

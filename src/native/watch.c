@@ -5,6 +5,7 @@
 #include "native/watch_guests.h"
 #include "native/watched.h"
 #include "probes/abi/program.h"
+#include "probes/abi/signals.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -43,11 +44,9 @@ static bool starts_privileged(pid_t tid, const struct system_call *call)
 static void hide_ignored_signal(pid_t tid, int number)
 {
     uint64_t bit = UINT64_C(1) << (number - 1);
-    bool is_ignored_by_default =
-        number == SIGCHLD || number == SIGWINCH || number == SIGURG || number == SIGCONT;
     struct system_call call;
     if (system_call_get(tid, &call) && call.number >= 0 && call.result == -EINTR &&
-        (is_ignored_by_default || watched_field(tid, "status", "SigIgn:", 16) & bit))
+        (signal_is_ignored_by_default(number) || watched_field(tid, "status", "SigIgn:", 16) & bit))
         system_call_restart(tid);
 }
 

@@ -13,11 +13,16 @@ enum {
     LIMIT_BURST = 100,
 };
 
+bool signal_is_ignored_by_default(int number)
+{
+    return number == SIGCHLD || number == SIGCONT || number == SIGURG || number == SIGWINCH;
+}
+
 bool signal_is_fatal(int number)
 {
-    return signal_bit(number) &
-           ~(signal_bit(SIGCHLD) | signal_bit(SIGCONT) | signal_bit(SIGSTOP) | signal_bit(SIGTSTP) |
-             signal_bit(SIGTTIN) | signal_bit(SIGTTOU) | signal_bit(SIGURG) | signal_bit(SIGWINCH));
+    return !signal_is_ignored_by_default(number) &&
+           signal_bit(number) & ~(signal_bit(SIGSTOP) | signal_bit(SIGTSTP) | signal_bit(SIGTTIN) |
+                                  signal_bit(SIGTTOU));
 }
 
 bool signal_is_crash(int number)

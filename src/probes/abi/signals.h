@@ -23,6 +23,7 @@ static inline uint64_t signal_bit(int number)
     return number >= 1 && number <= SIGNAL_LAST ? UINT64_C(1) << (number - 1) : 0;
 }
 
+bool signal_is_ignored_by_default(int number);
 /* Whether its default action ends the process. */
 bool signal_is_fatal(int number);
 /* Whether it is one by which a program's own fault ends it. */
