@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/units.h"
 #include "probes/abi/filter.h"
+#include "record/hideaway.h"
 #include "rules/rules.h"
 
 #include <dirent.h>
@@ -105,10 +106,7 @@ static bool create_files(struct recording *recording)
     bool is_made = ignore >= 0 && write_at(ignore, "*\n", 2, 0);
     if (ignore >= 0)
         close(ignore);
-    for (int i = 0; is_made && i < RECORDING_FILES; i++)
-        is_made = (recording->files[i] = set_apart(
-                       openat(recording->directory, recording_file_names[i], flags, 0600))) > 0;
-    return is_made;
+    return is_made && hideaway_create_files(recording);
 }
 
 /* It is sealed, since a page that was cut from it would be SIGBUS in the program. */
@@ -193,8 +191,9 @@ static void remove_directory(const char *path)
 {
     DIR *directory = opendir(path);
     for (const struct dirent *entry; directory && (entry = readdir(directory));) {
-        bool is_ours =
-            !strcmp(entry->d_name, ".gitignore") || glob_matches("powershell-*.dll", entry->d_name);
+        bool is_ours = !strcmp(entry->d_name, ".gitignore") ||
+                       !strcmp(entry->d_name, RECORDING_ELSEWHERE) ||
+                       glob_matches("powershell-*.dll", entry->d_name);
         for (int i = 0; i < RECORDING_FILES; i++)
             is_ours |= !strcmp(entry->d_name, recording_file_names[i]);
         if (is_ours)
@@ -208,6 +207,7 @@ static void remove_directory(const char *path)
 void recording_remove(const struct recording *recording)
 {
     char *path = present_path(recording);
+    hideaway_remove(recording);
     if (path)
         remove_directory(path);
     free(path);

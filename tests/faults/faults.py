@@ -48,6 +48,8 @@ class Faults(Case):
 
     def start_afresh(self):
         self.out.write_bytes(PRECIOUS)
+        if (self.recording / "elsewhere").exists():
+            shutil.rmtree((self.recording / "elsewhere").read_text(), ignore_errors=True)
         shutil.rmtree(self.recording, ignore_errors=True)
         for path in [*self.dir.glob("failed"), *self.dir.glob("*partial*")]:
             path.unlink()

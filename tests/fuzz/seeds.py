@@ -198,14 +198,17 @@ class Seeds:
     def recording(self):
         self.run("cc", "-g", "-finstrument-functions", "-pthread", SOURCE / "samples/parcels.c",
                  "-o", "parcels")
+        (self.scratch / "work").mkdir(exist_ok=True)
         busy = "def f(a): a % 999 or print(a)\nfor i in range(9999): f(i)"
         python = "python3 -c 'def f(a): print(a)\nf([1])'"
         for options, command in ((["--args", "--lines"], python), (["--args"], "./parcels"),
                                  (["--no-timeline"], "./parcels"), (["--last", "64K"], python),
                                  (["--max-size", "1M", "--lines"], f"python3 -c '{busy}'")):
             # The recording is gone once the command has ended.
-            self.run(self.tracetui, "record", *options, "-o", "r.db", "--force", "sh", "-c",
-                     f"{command}; {self.tracetui} info r.db.recording; rm -rf copy; "
+            # Its files are in it only if it is outside the working directory.
+            self.run("env", "-C", "work", self.tracetui, "record", *options, "-o", "../r.db",
+                     "--force", "sh", "-c",
+                     f"cd ..; {command}; {self.tracetui} info r.db.recording; rm -rf copy; "
                      "cp -r r.db.recording copy")
             yield packed((path.name, path.read_bytes()) for path in self.scratch.glob("copy/*"))
 

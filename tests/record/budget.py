@@ -1,5 +1,4 @@
 """A recording stays within its bound, and keeps exact totals, its output and its end."""
-import os
 import pathlib
 import re
 
@@ -57,17 +56,6 @@ class Budget(Recording):
         self.assertEqual(self.paths(), whole)
         self.assertLess(self.db.stat().st_size, size)
         return done
-
-    def on_small_disk(self, size, script, *words):
-        """Runs a script in a new file system. Its last database is brought out as self.db."""
-        private = [self.need_program("unshare"), "--map-root-user", "--mount"]
-        if self.run_program(*private, "true", status=None).returncode:
-            self.skipTest("needs a mount namespace")
-        (self.dir / "small").mkdir()
-        return self.run_program(
-            *private, "sh", "-ec", f"mount -t tmpfs -o size={size} none small; cd small; {script}; "
-            f"cp $(find . {self.dir}/tracetui-* -name t.db 2>/dev/null) {self.db}", "sh",
-            self.recorder([])[0], *words, env={**os.environ, "TMPDIR": str(self.dir)})
 
     def test_totals_output_and_the_end_are_kept(self):
         done = self.within(4 << 20, [*self.compile(WORK), 100, 3000, 4, 1])
@@ -157,7 +145,7 @@ class Budget(Recording):
             continue
         self.assertEqual(self.counts()["leaf"], 250000)
         self.assertEqual(self.stack_of("worker 0 line 3"), ["work", "say"])
-        self.assertLess(sum(path.stat().st_size for path in self.raw_directory.iterdir()), 1 << 19)
+        self.assertLess(sum(path.stat().st_size for path in self.raw_files.iterdir()), 1 << 19)
         process.communicate(b"\n")
 
     def test_by_default_the_program_has_the_disk_and_half_is_never_passed(self):

@@ -380,7 +380,7 @@ class Values(Recording):
         self.addCleanup(os.environ.pop, "PLAIN", None)
         process = self.start([*program, "--token", "word-XYZZY", "--password=a-XYZZY"], "--args")
         process.stdout.readline()
-        for path in self.raw_directory.iterdir():
+        for path in self.raw_files.iterdir():
             if not path.is_symlink() and path.is_file():
                 self.assertEqual(path.read_bytes().count(b"XYZZY"), 0, path)
         process.communicate()

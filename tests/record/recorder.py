@@ -131,3 +131,20 @@ class Recording(Case):
     @property
     def raw_directory(self):
         return pathlib.Path(f"{self.db}.recording")
+
+    @property
+    def raw_files(self):
+        """The directory that has the files of a running recording."""
+        pointer = self.raw_directory / "elsewhere"
+        return pathlib.Path(pointer.read_text()) if pointer.exists() else self.raw_directory
+
+    def on_small_disk(self, size, script, *words):
+        """Runs a script in a new file system. Its last database is brought out as self.db."""
+        private = [self.need_program("unshare"), "--map-root-user", "--mount"]
+        if self.run_program(*private, "true", status=None).returncode:
+            self.skipTest("needs a mount namespace")
+        (self.dir / "small").mkdir()
+        return self.run_program(
+            *private, "sh", "-ec", f"mount -t tmpfs -o size={size} none small; cd small; {script}; "
+            f"cp $(find . {self.dir}/tracetui-* -name t.db 2>/dev/null) {self.db}", "sh",
+            self.recorder([])[0], *words, env={**os.environ, "TMPDIR": str(self.dir)})

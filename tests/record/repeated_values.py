@@ -143,7 +143,7 @@ class RepeatedValues(Recording):
             """), "--args")
         recorder.stdout.readline()
         self.tracetui("info", self.raw_directory)
-        size = (self.raw_directory / "events").stat().st_size
+        size = (self.raw_files / "events").stat().st_size
         recorder.stdin.close()
         self.assertEqual(recorder.wait(), 0)
         self.assertLess(size, 120 * count)

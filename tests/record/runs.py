@@ -33,7 +33,7 @@ class Rounds(Recording):
     def size_of_events(self):
         """Any query brings the files up to date."""
         self.rows("info", self.raw_directory)
-        return (self.raw_directory / "events").stat().st_size
+        return (self.raw_files / "events").stat().st_size
 
 
 class LongRuns(Rounds):
@@ -234,7 +234,7 @@ class Endings(Rounds):
         self.size_of_events()
         generator = random.Random(3)
         for attempt in range(60):
-            copy = shutil.copytree(self.raw_directory, self.dir / f"copy-{attempt}", symlinks=True)
+            copy = shutil.copytree(self.raw_files, self.dir / f"copy-{attempt}", symlinks=True)
             path = copy / generator.choice(["events", "events", "notes", "control"])
             data = bytearray(path.read_bytes())
             for _ in range(8):

@@ -9,6 +9,8 @@ from recorder import TRACETUI
 
 GIT = ("git init -q .; git config user.name a; git config user.email a@example.org; "
        "echo 1 >one; git add one; git commit -qm one; ")
+# All that an archiver might notice. Links are followed, as zip follows them.
+LISTING = r"find -L . -printf '%p %s %T@ %C@\n'"
 
 
 class Files(Rounds):
@@ -17,13 +19,15 @@ class Files(Rounds):
         self.begin()
         self.ask(5)
         self.size_of_events()
-        self.run_program("sh", "-ec", command, self.raw_directory)
+        files = self.raw_files
+        self.run_program("sh", "-ec", command, self.raw_directory, files)
         self.ask(70000)
         self.assertEqual((self.process.communicate()[0], self.process.returncode), (b"", 0))
         self.assertEqual(self.counts()["leaf"], 70005)
         self.assertEqual(self.stack_of("did 5"), ["main", "serve", "say"])
         self.assertEqual(self.notices(self.db), {})
         self.assertEqual(list(self.dir.glob("*recording*")), [])
+        self.assertFalse(files.exists())
 
     def test_removed(self):
         self.meddle('rm -r "$0"')
@@ -35,13 +39,16 @@ class Files(Rounds):
         self.meddle('cp -a "$0" copy; rm -r "$0"; mv copy "$0"')
 
     def test_truncated(self):
-        self.meddle('truncate -s 0 "$0"/*')
+        self.meddle('truncate -s 0 "$0"/* "$1"/*')
+
+    def test_its_files_are_removed(self):
+        self.meddle('rm -r "$1"')
 
     def test_events_that_were_cut_away_are_a_gap(self):
         self.begin()
         self.ask(200000)
         self.size_of_events()
-        os.truncate(self.raw_directory / "events", 100000)
+        os.truncate(self.raw_files / "events", 100000)
         self.ask(100000)
         self.process.communicate()
         self.assertEqual(self.stack_of("did 100000"), ["main", "serve", "say"])
@@ -56,11 +63,38 @@ class Files(Rounds):
         self.assertEqual(self.raw("stdout"), done.stdout)
 
     def test_git_takes_it_away_and_puts_it_back(self):
-        # git refuses to store a file that changes meanwhile (its system events would change it).
         self.need_program("git")
-        self.record(["sh", "-ec", GIT + "sleep 0.2; git stash -qa; git stash pop >&2; echo after"],
-                    "--no-system")
+        self.record(["sh", "-ec", GIT + "sleep 0.2; git stash -qa; git stash pop >&2; echo after"])
         self.assertEqual(self.raw("stdout"), b"after\n")
+
+    def test_nothing_changes_in_the_working_directory(self):
+        self.begin()
+        self.ask(5)
+        before = self.run_program("sh", "-ec", LISTING).stdout
+        self.ask(1000000)
+        self.assertGreater(self.size_of_events(), 1000000)
+        self.assertEqual(self.run_program("sh", "-ec", LISTING).stdout, before)
+        self.assertIn(b"recording/control", before)
+        self.process.communicate()
+
+    def test_nor_when_its_file_system_has_no_other_place(self):
+        script = f"{LISTING}; seq 300000 >&2; $0 info t.db >&2; echo; {LISTING}"
+        done = self.on_small_disk("40m", '"$1" record -o t.db sh -ec "$2" "$1"', script)
+        before, after = done.stdout.split(b"\n\n")
+        self.assertEqual(before + b"\n", after)
+        self.assertRegex(done.stderr, b"running +as process")
+
+    def test_files_with_no_names_get_them_if_the_recorder_is_killed(self):
+        self.on_small_disk(
+            "40m", 'setsid "$1" record -o k.db sh -c "echo last; kill -KILL 0" || true; '
+            'while test -e k.db.recording/elsewhere; do sleep 0.05; done; '
+            '"$1" load k.db.recording -o t.db')
+        self.assertEqual(self.raw("stdout"), b"last\n")
+
+    def test_files_outside_the_working_directory_stay_in_place(self):
+        (self.dir / "work").mkdir()
+        done = self.record(["ls", self.raw_directory], cwd=self.dir / "work")
+        self.assertEqual(done.stdout, b"control\nevents\nnotes\ntotals\n")
 
     def test_the_databases_directory_is_removed(self):
         self.db = self.dir / "build/deep/trace.db"
@@ -78,7 +112,8 @@ class Files(Rounds):
 
     def test_nothing_is_said_to_be_kept_that_is_not(self):
         nowhere = {**os.environ, "TMPDIR": str(self.dir / "absent")}
-        for meddling, said in ("", b"is kept"), ("rm t.db.recording/events", b"is lost"):
+        removal = "rm $(cat t.db.recording/elsewhere)/events"
+        for meddling, said in ("", b"is kept"), (removal, b"is lost"):
             done = self.tracetui("record", "-o", "t.db", "sh", "-c", f"mkdir t.db; {meddling}",
                                  env=nowhere, status=1)
             self.assertIn(said, done.stderr)
@@ -127,6 +162,31 @@ class Processes(Rounds):
         words = self.recorder(["sh", "-c", "echo last words; kill -KILL 0"])
         self.run_program(*words, start_new_session=True, status=-signal.SIGKILL)
         self.assertEqual(self.raw("stdout"), b"last words\n")
+
+    def test_the_keeper_is_killed_with_all_the_rest(self):
+        self.begin()
+        self.ask(5000)
+        self.size_of_events()
+        self.addCleanup(shutil.rmtree, self.raw_files)
+        keeper = self.keeper()
+        self.process.send_signal(signal.SIGSTOP)
+        os.kill(keeper, signal.SIGKILL)
+        self.process.kill()
+        self.process.communicate()
+        self.tracetui("load", self.raw_directory, "-o", self.db)
+        self.assertEqual(self.counts()["leaf"], 5000)
+
+    def test_the_files_come_back_when_the_program_of_a_killed_recorder_ends(self):
+        self.begin()
+        self.ask(5000)
+        files = self.raw_files
+        self.run_program("sh", "-ec", 'cp -a "$0" copy; rm -r "$0"; mv copy "$0"',
+                         self.raw_directory)
+        self.process.kill()
+        self.process.communicate()
+        self.wait_until(lambda: not files.exists())
+        self.assertEqual(self.raw_files, self.raw_directory)
+        self.assertEqual(self.counts()["leaf"], 5000)
 
     def test_children_that_outlive_the_recorder_start_others_cleanly(self):
         script = ("for i in 1 2 3 4; do (for j in $(seq 60); do env true; done; echo done) & done")

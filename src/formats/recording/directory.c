@@ -5,6 +5,7 @@
 #include "probes/abi/kernel.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -112,7 +113,7 @@ bool recording_join(struct recording *recording, const char *path)
 
 static void open_keepers_files(struct recording *recording, const struct raw_keeper *keeper)
 {
-    for (int i = 0; keeper->is_in_memory && i < RECORDING_FILES; i++) {
+    for (int i = 0; i < RECORDING_FILES; i++) {
         char path[64];
         snprintf(path, sizeof path, "/proc/%d/fd/%d", keeper->pid, keeper->files[i]);
         int file = set_apart(open(path, O_RDONLY | O_CLOEXEC));
@@ -124,7 +125,41 @@ static void open_keepers_files(struct recording *recording, const struct raw_kee
 
 void recording_follow_keeper(struct recording *recording)
 {
-    open_keepers_files(recording, &recording->control->keeper);
+    if (recording->control->keeper.is_in_memory)
+        open_keepers_files(recording, &recording->control->keeper);
+}
+
+/* Whether the files are not in the directory. `place` is empty if they have no names. */
+static bool is_elsewhere(const char *path, char place[PATH_MAX])
+{
+    int file = open_in(path, RECORDING_ELSEWHERE, O_RDONLY);
+    ssize_t size = file < 0 ? 0 : read(file, place, PATH_MAX - 1);
+    place[MAX(size, 0)] = '\0';
+    if (file >= 0)
+        close(file);
+    return file >= 0;
+}
+
+/* They may be on their way back, so the directory is tried last. */
+static bool open_by_name(struct recording *recording, const char *path, struct error *error)
+{
+    char place[PATH_MAX];
+    bool is_away = is_elsewhere(path, place);
+    for (int i = 0; i < RECORDING_FILES; i++) {
+        int *file = &recording->files[i];
+        if (*file <= 0 && *place)
+            *file = set_apart(open_in(place, recording_file_names[i], O_RDONLY));
+        if (*file <= 0)
+            *file = set_apart(open_in(path, recording_file_names[i], O_RDONLY));
+        if (*file > 0 || i == RECORDING_TOTALS)
+            continue;
+        if (!is_away)
+            return FAIL(error, "%s: %s", recording_file_names[i], strerror(errno));
+        return *place ? FAIL(error, "its files were kept in %s: %s", place, strerror(errno))
+                      : FAIL(error, "its files were held by its keeper, which is gone or out of "
+                                    "reach");
+    }
+    return true;
 }
 
 static bool open_files(struct recording *recording, const char *path, bool saves,
@@ -139,12 +174,8 @@ static bool open_files(struct recording *recording, const char *path, bool saves
     recording_close(&running);
     recording->path = xstrdup(path);
     recording->control = xcalloc(1, sizeof *recording->control);
-    for (int i = 0; i < RECORDING_FILES; i++) {
-        int *file = &recording->files[i];
-        if (!*file && (*file = set_apart(open_in(path, recording_file_names[i], O_RDONLY))) < 0 &&
-            i != RECORDING_TOTALS)
-            return FAIL(error, "%s: %s", recording_file_names[i], strerror(errno));
-    }
+    if (!open_by_name(recording, path, error))
+        return false;
     return read_control(recording->files[RECORDING_CONTROL], recording->control) ||
            FAIL(error, "control: the file is cut short");
 }
@@ -193,5 +224,6 @@ void recording_close(struct recording *recording)
     if (recording->pool_file > 0)
         close(recording->pool_file);
     free(recording->path);
+    free(recording->hideaway);
     *recording = (struct recording){0};
 }

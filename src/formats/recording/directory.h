@@ -8,6 +8,8 @@
 #include "probes/abi/pool.h"
 
 #define RECORDING_SUFFIX ".recording"
+/* While the files are not in the directory, this one names their own; see record/hideaway.h. */
+#define RECORDING_ELSEWHERE "elsewhere"
 
 enum recording_file {
     RECORDING_CONTROL,
@@ -25,6 +27,8 @@ enum {
 /* A descriptor that is not open is 0. */
 struct recording {
     char *path;                  /* absolute, if it was created */
+    char *hideaway;              /* where its files are made instead, or NULL */
+    bool is_hidden;              /* they are made there, or with no names */
     struct raw_control *control; /* the pool's, or a copy of the file */
     struct pool *pool;           /* NULL unless it was created or joined */
     int directory, pool_file, files[RECORDING_FILES];

@@ -43,7 +43,7 @@ void archive_move_to_memory(struct archive *archive)
         if (is_copied && i != RECORDING_CONTROL)
             KERNEL(ftruncate, files[i], 0);
         if (is_copied)
-            control->keeper.files[i] = dup2(copies[i], files[i]);
+            dup2(copies[i], files[i]);
         close(copies[i]);
     }
     control->keeper.is_in_memory |= is_copied;

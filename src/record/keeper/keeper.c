@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "native/process_state.h"
 #include "probes/abi/kernel.h"
+#include "record/hideaway.h"
 #include "record/keeper/drain.h"
 #include "record/keeper/idle.h"
 #include "record/keeper/looks.h"
@@ -51,8 +52,8 @@ static void detach(const struct recording *recording, int probe_file)
     sigprocmask(SIG_SETMASK, &all, NULL);
     sigaction(SIGURG, &(struct sigaction){.sa_handler = wake_up}, NULL);
     prctl(PR_SET_PDEATHSIG, SIGURG);
-    close_others(is_keepers, (int[]){probe_file, recording->pool_file, files[0], files[1], files[2],
-                                     files[3], 0});
+    close_others(is_keepers, (int[]){probe_file, recording->pool_file, recording->directory,
+                                     files[0], files[1], files[2], files[3], 0});
 }
 
 /* The recorder stops when the program does, and so cannot see it go on or end. */
@@ -103,6 +104,8 @@ static void keep(struct recording *recording, pid_t recorder)
             drain_save(drain);
             int64_t took = monotonic_now() - now;
             due = now + took + MAX(took * REST_PER_SAVE, NAP_MS * MILLISECOND / 2);
+            if (is_ending)
+                hideaway_bring_back(recording);
             shared->has_ended |= is_ending;
             if (atomic_exchange(&shared->saves_done, asked) != asked)
                 kernel_wake(&shared->saves_done);
@@ -142,11 +145,14 @@ bool keeper_start(struct recording *recording, struct error *error)
     if (pid < 0)
         return FAIL(error, "cannot start a process: %s", strerror(errno));
     control->keeper.pid = recording->keeper = pid;
+    memcpy(control->keeper.files, recording->files, sizeof control->keeper.files);
     snprintf(control->probe_path, sizeof control->probe_path, "/proc/%d/fd/%d", pid, probe_file);
     snprintf(control->pool_path, sizeof control->pool_path, "/proc/%d/fd/%d", pid,
              recording->pool_file);
     if (access(control->probe_path, R_OK))
         return FAIL(error, "%s: %s; recording needs /proc", control->probe_path, strerror(errno));
+    if (!hideaway_leave_control(recording))
+        return FAIL(error, "%s: %s", recording->path, strerror(errno));
     /* From here it is out of the job's reach, and the directory can be read. */
     return recording_save(recording, INT_MAX) ||
            FAIL(error, "cannot start a process: out of memory");
@@ -170,8 +176,10 @@ void keeper_check(struct recording *recording)
 void keeper_end(struct recording *recording)
 {
     recording->control->keeper.is_ending = true;
-    if (!recording_save(recording, INT_MAX))
+    if (!recording_save(recording, INT_MAX)) {
         stop_without_keeper(recording->control);
+        hideaway_bring_back(recording);
+    }
     recording_follow_keeper(recording);
 }
 
