@@ -19,6 +19,7 @@ static const struct option_spec
     option_clock = {"clock", 0, "fine|coarse", "coarse is cheaper, and steps by a millisecond"},
     option_cpu_time = {"cpu-time", 0, NULL, "measure each thread's CPU time too"},
     option_lines = {"lines", 0, NULL, "record each line that runs, and keep the source"},
+    option_vars = {"vars", 0, NULL, "record each change of a variable; implies --args and --lines"},
     option_allocations = {"allocations", 0, NULL, "count allocations and garbage collections"},
     option_no_timeline = {"no-timeline", 0, NULL, "keep only totals and output"},
     option_no_system = {"no-system", 0, NULL, "do not record files, connections and children"},
@@ -64,6 +65,7 @@ static bool read_rules(const struct invocation *invocation, struct rules *rules)
                          : option->spec == &option_exclude  ? RULE_EXCLUDE
                          : option->spec == &option_start_at ? RULE_START
                          : option->spec == &option_args     ? RULE_ARGUMENTS | RULE_RESULT
+                         : option->spec == &option_vars     ? RULES_OF_VARIABLES
                                                             : 0;
         if (kinds)
             rules_add_option(rules, kinds, option->spec->name, option->value);
@@ -84,9 +86,9 @@ static bool read_rules(const struct invocation *invocation, struct rules *rules)
 /* Gives 0, or the exit status for a mistake. */
 static int read_settings(const struct invocation *invocation, struct request *request)
 {
-    static const struct option_spec *const of_timeline[] = {&option_args,         &option_lens,
-                                                            &option_only_runs,    &option_last,
-                                                            &option_min_duration, &option_sample};
+    static const struct option_spec *const of_timeline[] = {
+        &option_args,         &option_lens,   &option_only_runs, &option_last,
+        &option_min_duration, &option_sample, &option_vars};
     struct recording_options *recording = &request->recording;
     const char *clock = option_value(invocation, &option_clock);
     const char *duration = option_value(invocation, &option_min_duration);
@@ -157,7 +159,7 @@ static int read_process(const struct invocation *invocation, struct request *req
         &option_include,     &option_exclude,      &option_lens,   &option_args,
         &option_lines,       &option_allocations,  &option_clock,  &option_cpu_time,
         &option_no_timeline, &option_min_duration, &option_paused, &option_start_at,
-        &option_only_runs};
+        &option_only_runs,   &option_vars};
     for (size_t i = 0; i < COUNT_OF(refused); i++)
         if (option_given(invocation, refused[i]))
             return usage_error(invocation,
@@ -197,12 +199,12 @@ const struct command command_record = {
     .most_operands = INT_MAX,
     .runs_program = true,
     .options = OPTIONS(&option_output, &option_force, &option_include, &option_exclude,
-                       &option_rules, &option_lens, &option_args, &option_lines, &option_only_runs,
-                       &option_allocations, &option_clock, &option_cpu_time, &option_no_timeline,
-                       &option_no_system, &option_min_duration, &option_paused, &option_start_at,
-                       &option_last, &option_max_size, &option_sample, &option_sample_waiting,
-                       &option_wait, &option_log_file, &option_no_logs, &option_open, &option_quiet,
-                       &option_pid, &option_for, &option_live),
+                       &option_rules, &option_lens, &option_args, &option_lines, &option_vars,
+                       &option_only_runs, &option_allocations, &option_clock, &option_cpu_time,
+                       &option_no_timeline, &option_no_system, &option_min_duration, &option_paused,
+                       &option_start_at, &option_last, &option_max_size, &option_sample,
+                       &option_sample_waiting, &option_wait, &option_log_file, &option_no_logs,
+                       &option_open, &option_quiet, &option_pid, &option_for, &option_live),
     .run = run,
 };
 

@@ -118,6 +118,8 @@ void rules_install(const struct rules *rules, struct raw_control *control)
     control->rule_count = (uint32_t)rules->list.count + 1;
     if (filter_has_kind(control, RULE_LOGS))
         control->options |= RAW_OPTION_LOGS;
+    if (filter_has_kind(control, RULE_VARIABLES))
+        control->options |= RAW_OPTION_VARIABLES | RAW_OPTION_LINES;
     if (filter_has_kind(control, RULE_ONLY_RUNS))
         control->options |= RAW_OPTION_ONLY_RUNS;
     if (rules->wants_throws)

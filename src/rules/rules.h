@@ -13,6 +13,11 @@ struct rule {
 };
 
 /* All zero is none. */
+/* What --vars stands for. */
+enum {
+    RULES_OF_VARIABLES = RULE_VARIABLES | RULE_ARGUMENTS | RULE_RESULT
+};
+
 struct rules {
     ARRAY(struct rule) list;
     struct buffer text;

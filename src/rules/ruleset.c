@@ -103,6 +103,8 @@ static bool read_function_key(struct reader *reader, const cJSON *member, struct
         rule->kinds |= read_switch(reader, member, RULE_INCLUDE, RULE_EXCLUDE);
     else if (json_has_key(member, "args"))
         rule->kinds |= read_switch(reader, member, RULE_ARGUMENTS, RULE_NO_ARGUMENTS);
+    else if (json_has_key(member, "vars"))
+        rule->kinds |= read_switch(reader, member, RULES_OF_VARIABLES, RULE_NO_VARIABLES);
     else if (json_has_key(member, "text"))
         rule->kinds |= read_switch(reader, member, RULE_TEXT, 0);
     else if (json_has_key(member, "result"))
@@ -110,7 +112,7 @@ static bool read_function_key(struct reader *reader, const cJSON *member, struct
     else if (!read_run_key(reader, member, rule))
         json_mistake(reader->tree, member,
                      "a function's rule has no key \"%s\"; it has match, function, module, file, "
-                     "parameters, trace, args, result, text, run, key, when and outcome",
+                     "parameters, trace, args, result, vars, text, run, key, when and outcome",
                      member->string);
     return !pattern;
 }

@@ -9,12 +9,14 @@ void statements_add(struct reader *reader, uint32_t first, const char *file, con
     if (is_new)
         *start = (int64_t)statements->known.count + 1;
     struct statement_range range = {first, .start = (size_t)*start - 1};
+    uint32_t name = intern_add(&reader->names, text_of(file));
     for (char *end; is_digit(*places); places = end + (*end == ' '), range.count++) {
         uint32_t line = (uint32_t)strtoul(places, &end, 10);
         uint32_t column = *end == ':' ? (uint32_t)strtoul(end + 1, &end, 10) : 0;
         if (is_new)
-            *ARRAY_ADD(statements->known) =
-                line ? trace_statement(reader->trace, text_of(file), line, column) : 0;
+            *ARRAY_ADD(statements->known) = (struct known_statement){
+                line ? trace_statement(reader->trace, text_of(file), line, column) : 0, name, line,
+                0};
     }
     if (range.count && range.start + range.count <= statements->known.count)
         *ARRAY_ADD(statements->ranges) = range;
@@ -46,7 +48,7 @@ static int compare_with_range(const void *key, const void *item)
     return number < range->first ? -1 : number - range->first >= range->count;
 }
 
-uint32_t statement_numbered(struct reader *reader, uint32_t number)
+static struct known_statement *find_statement(struct reader *reader, uint32_t number)
 {
     struct statements *statements = &reader->statements;
     const struct statement_range *range = statements->recent;
@@ -54,8 +56,22 @@ uint32_t statement_numbered(struct reader *reader, uint32_t number)
         range = statements->recent =
             bsearch(&number, statements->ranges.items, statements->ranges.count, sizeof *range,
                     compare_with_range);
-    uint32_t statement =
-        range ? statements->known.items[range->start + (number - range->first)] : 0;
+    return range ? &statements->known.items[range->start + (number - range->first)] : NULL;
+}
+
+uint32_t statement_position(struct reader *reader, uint32_t number)
+{
+    struct known_statement *known = number ? find_statement(reader, number) : NULL;
+    if (known && !known->position)
+        known->position =
+            trace_position(reader->trace, intern_text(&reader->names, known->file), known->line);
+    return known ? known->position : 0;
+}
+
+uint32_t statement_numbered(struct reader *reader, uint32_t number)
+{
+    const struct known_statement *known = find_statement(reader, number);
+    uint32_t statement = known ? known->number : 0;
     if (!statement)
         trace_notice(reader->trace, "hits of lines whose places were lost", NULL, 1);
     return statement;

@@ -63,11 +63,17 @@ struct statement_range {
     size_t start; /* in the list of the store's numbers */
 };
 
+struct known_statement {
+    uint32_t number;     /* the store's, or 0 */
+    uint32_t file, line; /* the first is among the reader's names */
+    uint32_t position;   /* 0 until it is asked for */
+};
+
 struct statements {
     ARRAY(struct statement_range) ranges;
     const struct statement_range *recent;
     struct map starts; /* by the hash of a note, which many processes may repeat: one more */
-    ARRAY(uint32_t) known;
+    ARRAY(struct known_statement) known;
 };
 
 /* A process began to run a command: one of its own, or that of the process which forked it. */
@@ -222,6 +228,8 @@ void statements_sort(struct statements *statements);
 void statements_free(struct statements *statements);
 /* The store's, or 0. */
 uint32_t statement_numbered(struct reader *reader, uint32_t number);
+/* The store's position for its line, or 0. */
+uint32_t statement_position(struct reader *reader, uint32_t number);
 
 /* output.c */
 

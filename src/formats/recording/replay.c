@@ -144,6 +144,8 @@ static void take_argument(struct thread *thread, struct text payload)
 {
     struct text name = {payload.data, strnlen(payload.data, payload.size)};
     struct text value = repeat_follow(text_after(payload, name.size + 1), thread->words);
+    if (thread->replay.reader->options & RAW_OPTION_VARIABLES)
+        changes_keep_argument(thread, name, spelling_in(value));
     argument_add(&thread->arguments, name, spelling_in(value));
     thread->replay.has_details = true;
 }
@@ -268,6 +270,7 @@ static void (*const takers[RAW_RECORD_COUNT])(struct thread *thread, struct text
     [RAW_ASYNC_ENTER] = moment_async_enter,
     [RAW_ASYNC_LEAVE] = moment_async_leave,
     [RAW_HIT] = moment_hit,
+    [RAW_CHANGE] = changes_take,
     [RAW_RUN] = moment_run,
     [RAW_OUTCOME] = moment_outcome,
     [RAW_REPORT] = moment_report,
@@ -376,6 +379,7 @@ static void finish(struct thread *thread)
     buffer_free(&thread->exception);
     buffer_free(&thread->text);
     buffer_free(&thread->pieces);
+    buffer_free(&thread->last_arguments);
     free(thread->seen.numbers.items);
     free(thread->seen.open.items);
     free(thread->raises.items);

@@ -17,7 +17,8 @@ struct thread {
     const struct raw_chunk *origin;
     struct map lanes; /* by fiber */
     struct buffer arguments, result, exception, text, pieces;
-    const uint32_t *words; /* the first of those that are being read */
+    struct buffer last_arguments; /* with --vars: they are a call's first values too */
+    const uint32_t *words;        /* the first of those that are being read */
     struct seen_stack seen;
     /* After lost chunks: how many open calls the next one has restated. */
     bool is_restating;
@@ -56,6 +57,11 @@ void replay_gap(struct thread *thread, uint64_t time);
  * after them. `time` becomes the last RAW_TIME among them, if there is one. */
 const uint32_t *pieces_join(struct thread *thread, struct text *payload, uint64_t *time,
                             const uint32_t *at, const uint32_t *end);
+
+/* changes.c */
+
+void changes_keep_argument(struct thread *thread, struct text name, struct text spelling);
+void changes_take(struct thread *thread, struct text payload);
 
 /* moments.c: each takes the record of its name. */
 

@@ -20,6 +20,7 @@ static const uint8_t fates[RAW_RECORD_COUNT] = {
     [RAW_ABANDONED] = FATE_OF_NEXT, [RAW_SEEN] = FATE_OF_NEXT,
     [RAW_AT] = FATE_OF_NEXT,        [RAW_ENTER] = FATE_HELD,
     [RAW_HIT] = FATE_LEFT_OUT,      [RAW_SAMPLE] = FATE_LEFT_OUT,
+    [RAW_CHANGE] = FATE_LEFT_OUT,
 };
 
 static const uint32_t *words_of(const struct thinning *thinning)

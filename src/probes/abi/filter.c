@@ -176,7 +176,8 @@ static unsigned matching_kinds(struct raw_control *control, const struct functio
         kinds |= rule->kinds;
         if (!filter_rule_is_passive(rule) &&
             (rule->any || rule->name || rule->module || rule->file))
-            *named |= rule->kinds & ~(unsigned)(RULE_NO_ARGUMENTS | RULE_NO_RESULT | RULE_NO_RUN);
+            *named |= rule->kinds & ~(unsigned)(RULE_NO_ARGUMENTS | RULE_NO_RESULT | RULE_NO_RUN |
+                                                RULE_NO_VARIABLES);
     }
     return kinds & RULE_NO_RUN ? kinds & ~(unsigned)RULE_RUN : kinds;
 }
@@ -205,6 +206,14 @@ probe_function filter_function(struct raw_control *control, const struct functio
         function |= FUNCTION_SECRET;
     uint32_t number = ++control->functions;
     return number < FUNCTION_LIMIT ? function | number << FUNCTION_SHIFT : FUNCTION_KNOWN;
+}
+
+/* Whoever keeps a function's values out of a trace means those of its variables too. */
+bool filter_variables(struct raw_control *control, const struct function_facts *facts)
+{
+    unsigned named = 0, refusals = RULE_NO_VARIABLES | RULE_NO_ARGUMENTS | RULE_NO_RESULT;
+    return control->options & RAW_OPTION_VARIABLES &&
+           (matching_kinds(control, facts, &named) & (RULE_VARIABLES | refusals)) == RULE_VARIABLES;
 }
 
 bool filter_has_kind(struct raw_control *control, unsigned kinds)
@@ -263,13 +272,17 @@ bool filter_lines(struct raw_control *control, const struct function_facts *fact
     bool by_default = facts->own;
     for (uint32_t i = 0; i < control->rule_count; i++) {
         struct raw_rule *rule = &raw_rules(control)[i];
-        if (rule->kinds >= RULE_FIELDS || !(rule->kinds & (RULE_INCLUDE | RULE_EXCLUDE)))
+        if (rule->kinds >= RULE_FIELDS ||
+            !(rule->kinds & (RULE_INCLUDE | RULE_EXCLUDE | RULE_VARIABLES)))
             continue;
         if (rule->kinds & RULE_INCLUDE && control->options & RAW_OPTION_NARROWED &&
             names_files(control, rule))
             by_default = false;
         if (filter_rule_takes(control, rule, facts))
-            kinds |= rule->kinds;
+            kinds |= rule->kinds |
+                     (rule->kinds & RULE_VARIABLES && (rule->any || rule->module || rule->file)
+                          ? RULE_INCLUDE
+                          : 0);
     }
     return !(kinds & RULE_EXCLUDE) && (by_default || kinds & RULE_INCLUDE);
 }

@@ -45,6 +45,9 @@ bool path_matches(const char *pattern, const char *path);
 /* The flags for a function, with a new number unless it can never be shown. */
 probe_function filter_function(struct raw_control *control, const struct function_facts *facts);
 
+/* Whether the changes of its variables are recorded, if its lines are. */
+bool filter_variables(struct raw_control *control, const struct function_facts *facts);
+
 /* Whether a rule matches, which it is then known to have done. */
 bool filter_rule_takes(struct raw_control *control, struct raw_rule *rule,
                        const struct function_facts *facts);

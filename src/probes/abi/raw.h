@@ -55,7 +55,8 @@ enum raw_option {
     RAW_OPTION_ALLOCATIONS = 1 << 9,
     RAW_OPTION_PATCHES = 1 << 10, /* some rule patches */
     RAW_OPTION_THROWS = 1 << 11,
-    RAW_OPTION_NO_CLOCK = 1 << 12, /* in a probe: its process may not read one */
+    RAW_OPTION_NO_CLOCK = 1 << 12,  /* in a probe: its process may not read one */
+    RAW_OPTION_VARIABLES = 1 << 16, /* some rule asks for them; RAW_OPTION_LINES is set too */
     RAW_OPTION_SAMPLES_WAITING = 1 << 20,
     RAW_OPTION_ONLY_RUNS = 1 << 22,
     RAW_OPTION_LOGS = 1 << 24, /* some rule names logs */
@@ -272,6 +273,8 @@ enum raw_rule_kind {
     RULE_START = 16,
     RULE_NO_ARGUMENTS = 32,
     RULE_NO_RESULT = 64,
+    RULE_VARIABLES = 1 << 7,
+    RULE_NO_VARIABLES = 1 << 8,
     RULE_TEXT = 1 << 11,
     RULE_RUN = 1 << 12,
     RULE_NO_RUN = 1 << 13,
@@ -499,6 +502,7 @@ enum raw_record {
     RAW_SYSTEM,     /* struct raw_system; a moment */
     RAW_AT,         /* as RAW_SEEN, with only a position; for the next moment or leave */
     RAW_OUTCOME,    /* uint64_t key, then a word; see probe_outcome */
+    RAW_CHANGE,     /* struct raw_change */
     RAW_RECORD_COUNT
 };
 
@@ -524,6 +528,20 @@ struct RAW_PACKED raw_run {
 
 struct raw_hit {
     uint32_t statement, delta;
+};
+
+enum {
+    RAW_CHANGE_TO_ARGUMENT = 128, /* among the flags: its value is the argument of that name */
+    RAW_IDENTITY_BITS = 40,
+};
+
+/* See struct changed in trace/trace.h. After it come `through`, the name, a NUL and the spelling.
+ */
+struct RAW_PACKED raw_change {
+    uint32_t delta, statement;
+    uint64_t owner, identity; /* within its process */
+    uint16_t through_size, name_size;
+    uint16_t kind, flags;
 };
 
 struct RAW_PACKED raw_open {

@@ -53,6 +53,7 @@ static inline const uint32_t *record_at(const uint32_t *at, const uint32_t *end,
         [RAW_ASYNC_ENTER] = sizeof(struct raw_async),
         [RAW_ASYNC_LEAVE] = sizeof(struct raw_async),
         [RAW_HIT] = sizeof(struct raw_hit),
+        [RAW_CHANGE] = sizeof(struct raw_change),
         [RAW_RUN] = sizeof(struct raw_run),
         [RAW_OUTCOME] = sizeof(uint64_t),
         [RAW_REPORT] = sizeof(uint32_t),
@@ -76,9 +77,10 @@ static inline const uint32_t *record_at(const uint32_t *at, const uint32_t *end,
 /* The ticks that it moves its thread's time on by. */
 static inline uint32_t record_delta(struct record record)
 {
-    return record.type == RAW_ENTER ? PAYLOAD_AS(struct raw_enter, record.payload).delta
-           : record.type == RAW_HIT ? PAYLOAD_AS(struct raw_hit, record.payload).delta
-                                    : 0;
+    return record.type == RAW_ENTER    ? PAYLOAD_AS(struct raw_enter, record.payload).delta
+           : record.type == RAW_HIT    ? PAYLOAD_AS(struct raw_hit, record.payload).delta
+           : record.type == RAW_CHANGE ? PAYLOAD_AS(struct raw_change, record.payload).delta
+                                       : 0;
 }
 
 static inline struct raw_open open_in(struct text payload)

@@ -234,9 +234,8 @@ static bool names_secret(const struct value_text *value)
            probe_names_secret(value->text + 1, value->size - 2);
 }
 
-/* The payload has `before` bytes, and then room for the value. */
-static void commit_value(struct probe_thread *thread, enum raw_record type, char *payload,
-                         size_t before, const struct value_text *value, bool masked)
+void probe_commit_value(struct probe_thread *thread, enum raw_record type, char *payload,
+                        size_t before, const struct value_text *value, bool masked)
 {
     char *room = payload + before, *first = NULL;
     size_t size = masked ? sizeof MASKED - 1 : value->size;
@@ -266,7 +265,7 @@ void probe_argument(struct probe_thread *thread, const char *name, const struct 
         probe_reserve(thread, thread->wants_text ? RAW_MOST_PAYLOAD : name_size + 1 + size);
     memcpy(room, name, name_size);
     room[name_size] = '\0';
-    commit_value(thread, RAW_ARGUMENT, room, name_size + 1, value, masked);
+    probe_commit_value(thread, RAW_ARGUMENT, room, name_size + 1, value, masked);
     thread->awaits_enter = true;
     thread->secret_argument |= !masked && names_secret(value);
 }
@@ -278,7 +277,7 @@ void probe_result(struct probe_thread *thread, const struct value_text *value)
         (thread->stack.top->state & (FRAME_SECRET | FRAME_WITHHELD) || !spells_lexeme(value));
     size_t size = masked ? sizeof MASKED - 1 : value->size;
     char *room = probe_reserve(thread, thread->wants_text ? RAW_MOST_PAYLOAD : size);
-    commit_value(thread, RAW_RESULT, room, 0, value, masked);
+    probe_commit_value(thread, RAW_RESULT, room, 0, value, masked);
 }
 
 void probe_throw(struct probe_thread *thread, const struct value_text *exception)

@@ -136,3 +136,6 @@ void probe_throw(struct probe_thread *thread, const struct value_text *exception
 /* These mask by name too, so a runtime cannot forget to. */
 void probe_argument(struct probe_thread *thread, const char *name, const struct value_text *value);
 void probe_result(struct probe_thread *thread, const struct value_text *value);
+/* For the core's other records. The payload has `before` bytes, and then room for the value. */
+void probe_commit_value(struct probe_thread *thread, enum raw_record type, char *payload,
+                        size_t before, const struct value_text *value, bool masked);

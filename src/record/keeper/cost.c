@@ -102,6 +102,7 @@ static struct chunk_cost cost_of_events(const struct raw_control *control,
             break;
         case RAW_ARGUMENT:
         case RAW_RESULT:
+        case RAW_CHANGE:
             cost += value_cost(record.payload);
             break;
         case RAW_SYSTEM:

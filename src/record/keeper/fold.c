@@ -279,6 +279,9 @@ static bool take_record(struct fold *fold, struct folded_thread *thread, struct 
                                  clock_at(fold, thread->time));
         return true;
     }
+    case RAW_CHANGE:
+        thread->time += record_delta(record);
+        return true;
     case RAW_ASYNC_ENTER:
     case RAW_ASYNC_LEAVE:
         take_edge(fold, thread, record);
