@@ -19,6 +19,12 @@ void map_remove(struct map *map, uint64_t key);
 void map_clear(struct map *map);
 void map_free(struct map *map);
 
+/* A key made apart from the same key of another group, such as a file. Group 0 keeps its keys. */
+static inline uint64_t key_in_group(uint64_t key, uint64_t group)
+{
+    return key + group * 0x9e3779b97f4a7c15U;
+}
+
 static inline size_t map_home(const struct map *map, uint64_t key)
 {
     return (key ^ key >> 29) * 0x9e3779b97f4a7c15U >> 32 & (map->slot_count - 1);

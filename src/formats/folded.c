@@ -27,15 +27,16 @@ static bool is_ignored(struct text line)
     return !text_trim(line).size || text_starts(line, TEXT("# "));
 }
 
+/* Of all lines that have a count at all. */
 static bool has_two_counts(struct text head)
 {
     int judged = 0;
-    while (head.size && judged < LINES_JUDGED) {
-        struct text line = take_until(&head, '\n'), count;
-        if (is_ignored(line) || (!head.size && judged)) /* the last may be cut */
+    for (int read = 0; head.size && read < LINES_JUDGED; read++) {
+        struct text line = take_until(&head, '\n'), rest, count;
+        /* The last may be cut. */
+        if (is_ignored(line) || (!head.size && judged) || !split_count(line, &rest, &count))
             continue;
-        struct text rest;
-        if (!split_count(line, &rest, &count) || !split_count(rest, &line, &count) || !line.size)
+        if (!split_count(rest, &line, &count) || !line.size)
             return false;
         judged++;
     }

@@ -2,9 +2,11 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
+#include "trace/model.h"
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <endian.h>
 
 enum {
     READ_SIZE = 256 << 10,
@@ -22,8 +24,9 @@ struct packing {
     gzFile file;
     struct error *error;
     struct buffer block;
+    size_t taken; /* of a block that holds messages */
     int64_t given;
-    bool has_unread_block, has_unread_entry, is_damaged;
+    bool has_unread_block, has_unread_entry, is_damaged, is_cut;
 };
 
 static struct archive *new_archive(void)
@@ -70,6 +73,47 @@ static la_ssize_t read_block(struct archive *archive, void *context, const void 
     return (la_ssize_t)block->size;
 }
 
+/* OpenTelemetry's collector compresses each message apart, and puts its length before it. */
+static bool has_packed_messages(struct text head)
+{
+    return text_starts(text_after(head, sizeof(uint32_t)), TEXT("\x28\xb5\x2f\xfd")) &&
+           (unsigned char)*head.data < MAX_EVENT_SIZE >> 24;
+}
+
+/* NULL if the file ends first. */
+static const char *take_from_block(struct packing *packing, size_t size)
+{
+    struct buffer *block = &packing->block;
+    size_t left = block->size - packing->taken;
+    if (left < size) {
+        memmove(block->data, block->data + packing->taken, left);
+        block->size = left;
+        packing->taken = 0;
+        unsigned wanted = (unsigned)MAX(size - left, READ_SIZE);
+        int got = gzread(packing->file, buffer_room(block, wanted), wanted);
+        block->size += (size_t)MAX(got, 0);
+    }
+    if (block->size - packing->taken < size)
+        return NULL;
+    packing->taken += size;
+    return block->data + packing->taken - size;
+}
+
+/* A message that is cut is held back, since libarchive would drop some whole ones with it. */
+static la_ssize_t read_message(struct archive *archive, void *context, const void **bytes)
+{
+    (void)archive;
+    struct packing *packing = context;
+    uint32_t size = 0;
+    const char *length = packing->is_cut ? NULL : take_from_block(packing, sizeof size);
+    if (length)
+        memcpy(&size, length, sizeof size);
+    size = be32toh(size);
+    *bytes = size && size < MAX_EVENT_SIZE ? take_from_block(packing, size) : NULL;
+    packing->is_cut |= !*bytes && (length || packing->taken < packing->block.size);
+    return *bytes ? size : 0;
+}
+
 static bool next_entry(struct packing *packing)
 {
     int status = archive_read_next_header(packing->archive, &packing->entry);
@@ -79,13 +123,15 @@ static bool next_entry(struct packing *packing)
 
 struct packing *packing_open(struct text head, gzFile file, struct error *error)
 {
-    if (!head.size || !is_packed(head))
+    bool has_messages = has_packed_messages(head);
+    if (!has_messages && (!head.size || !is_packed(head)))
         return NULL;
     struct packing *packing = xcalloc(1, sizeof *packing);
     *packing = (struct packing){
         .archive = new_archive(), .file = file, .error = error, .has_unread_block = true};
     buffer_set(&packing->block, head);
-    if (archive_read_open(packing->archive, packing, NULL, read_block, NULL) ||
+    if (archive_read_open(packing->archive, packing, NULL, has_messages ? read_message : read_block,
+                          NULL) ||
         !next_entry(packing))
         error_set(error, "is compressed, but empty, damaged or cut short before its first data");
     packing->has_unread_entry = !failed(error);
@@ -147,5 +193,5 @@ size_t packing_read(struct packing *packing, char *bytes, size_t size)
 
 bool packing_is_damaged(const struct packing *packing)
 {
-    return packing->is_damaged;
+    return packing->is_damaged || packing->is_cut;
 }

@@ -76,3 +76,12 @@ int64_t json_microseconds(struct text json)
     int64_t time;
     return json_decimal(json, 3, &time) && is_time(time) ? time : 0;
 }
+
+bool is_dotnet_pseudo_frame(struct text name)
+{
+    return text_equal(name, TEXT("CPU_TIME")) || text_equal(name, TEXT("UNMANAGED_CODE_TIME")) ||
+           text_equal(name, TEXT("BLOCKED_TIME")) || text_equal(name, TEXT("(Non-Activities)")) ||
+           text_equal(name, TEXT("(Activities)")) || text_equal(name, TEXT("Threads")) ||
+           text_starts(name, TEXT("Thread (")) || text_starts(name, TEXT("Process64 ")) ||
+           text_starts(name, TEXT("Process32 "));
+}

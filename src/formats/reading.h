@@ -36,3 +36,6 @@ int time_unit_scale(struct text unit);
 
 /* Puts a time of day on the day that follows from the time before it, which may be days on. */
 int64_t time_of_day_after(int64_t previous, int64_t time_of_day);
+
+/* dotnet-trace's converters put these around and below a thread's real frames. */
+bool is_dotnet_pseudo_frame(struct text name);

@@ -67,16 +67,6 @@ static void notice(struct speedscope *reader, enum list list, const char *kind)
     notice_byte(reader->trace, reader->shelves[list].offset, kind);
 }
 
-/* dotnet-trace puts these around and below a thread's real frames. */
-static bool is_pseudo_frame(struct text name)
-{
-    return text_equal(name, TEXT("CPU_TIME")) || text_equal(name, TEXT("UNMANAGED_CODE_TIME")) ||
-           text_equal(name, TEXT("BLOCKED_TIME")) || text_equal(name, TEXT("(Non-Activities)")) ||
-           text_equal(name, TEXT("(Activities)")) || text_equal(name, TEXT("Threads")) ||
-           text_starts(name, TEXT("Thread (")) || text_starts(name, TEXT("Process64 ")) ||
-           text_starts(name, TEXT("Process32 "));
-}
-
 static void read_frames(struct speedscope *reader)
 {
     static const char *const names[] = {"name", "file", "line"};
@@ -95,7 +85,7 @@ static void read_frames(struct speedscope *reader)
         struct text file = json_string(values[1], &reader->file);
         name = name.size ? mask_name(reader->walk.input->masks, name) : TEXT("(anonymous)");
         file = mask_name(reader->walk.input->masks, file);
-        if (id > firsts.count && reader->has_pseudo_frames && is_pseudo_frame(name))
+        if (id > firsts.count && reader->has_pseudo_frames && is_dotnet_pseudo_frame(name))
             *ARRAY_ADD(firsts) = PSEUDO_FRAME;
         else if (id > firsts.count)
             *ARRAY_ADD(firsts) = file.size ? trace_function(reader->trace, name, file,

@@ -8,6 +8,13 @@
 #define CALLGRIND \
     "is callgrind's data, which has no stacks; read it with callgrind_annotate or KCachegrind"
 #define CTF "is part of an LTTng or other CTF trace; read it with babeltrace2"
+#define FTRACE                                                                                    \
+    "is ftrace's text, of the kernel's events; open it in Perfetto, or record with: perf record " \
+    "-g"
+#define ANDROID "is an Android method trace; open it in Android Studio or the Firefox Profiler"
+#define GECKO \
+    "is a raw Gecko profile; open it in the Firefox Profiler, and load what that downloads"
+#define SPEEDSCOPE "; open it in speedscope, and load what that exports"
 #define PCAP "is a capture of network packets, not a trace; read it with tshark or Wireshark"
 
 static const struct {
@@ -30,8 +37,13 @@ static const struct {
                        "program under: tracetui record"},
     {MAGIC(0, "\27\10Dtracing"),
      "is trace-cmd's data, of the kernel's events; open it in KernelShark or Perfetto"},
-    {MAGIC(0, "# tracer: "), "is ftrace's text, of the kernel's events; open it in Perfetto, or "
-                             "record with: perf record -g"},
+    {MAGIC(0, "# tracer: "), FTRACE},
+    {MAGIC(0, "*version\n"), ANDROID},
+    {MAGIC(0, "SLOW\xf3\0"), ANDROID},
+    {MAGIC(4, "!FastSerialization"), "is a .netperf file, of .NET Core 2; convert it with: "
+                                     "dotnet-trace convert --format Speedscope FILE"},
+    {MAGIC(0, "Running Time\tSelf"), "is a copy from Instruments" SPEEDSCOPE},
+    {MAGIC(0, "Weight\tSelf Weight"), "is a copy from Instruments" SPEEDSCOPE},
     {MAGIC(0, "# ninja log"),
      "is ninja's log; convert it with ninjatracing: ninjatracing FILE > trace.json"},
     {MAGIC(0, "# callgrind format"), CALLGRIND},
@@ -71,8 +83,13 @@ static const struct {
      "trace from the Performance panel"},
     {"snapshot", "\"node_fields\"",
      "is a V8 heap snapshot, not a trace; open it in DevTools' Memory panel"},
-    {"meta", "\"stackwalk\"",
-     "is a raw Gecko profile; open it in the Firefox Profiler, and load what that downloads"},
+    {"meta", "\"stackwalk\"", GECKO},
+    {"profile", "\"stackwalk\"", GECKO},
+    {"recording", "\"instrumentTypes\"", "is a timeline of Safari's" SPEEDSCOPE},
+    {"head", "\"hitCount\"", "is a V8 profile of the old form" SPEEDSCOPE},
+    {"frames", "\"total_samples\"", "is stackprof's JSON" SPEEDSCOPE},
+    {"cost_centres", "\"label\"", "is GHC's profile" SPEEDSCOPE},
+    {"dhatFileVersion", "2", "is DHAT's data; open it in Valgrind's dh_view.html"},
 };
 
 static const char *advice_for_json(struct text head)
@@ -87,7 +104,9 @@ static const char *advice_for_json(struct text head)
 
 const char *unknown_advice(struct text head)
 {
-    const char *advice = advice_for_json(head);
+    bool is_ftrace = text_find(head, TEXT(": sched_switch: prev_comm=")) ||
+                     text_find(head, TEXT(": tracing_mark_write: "));
+    const char *advice = is_ftrace ? FTRACE : advice_for_json(head);
     return advice ? advice : "line 1: not a trace format that tracetui knows";
 }
 

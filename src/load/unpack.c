@@ -79,6 +79,15 @@ static void add_trace(struct unpacking *unpacking, const char *path, struct text
         xformat("%s/%.*s%s", unpacking->input->name, TEXT_ARGS(directory), name);
 }
 
+/* An archive from a server may well hold some program's SQLite file. */
+static bool is_our_database(const char *path)
+{
+    struct db *db = db_recognise(path) ? db_open(path, path, &(struct error){0}) : NULL;
+    if (db)
+        db_close(db);
+    return db;
+}
+
 static void find_traces(struct unpacking *unpacking, uint32_t number)
 {
     struct text shown = intern_text(&unpacking->directories, number);
@@ -92,7 +101,7 @@ static void find_traces(struct unpacking *unpacking, uint32_t number)
     for (int i = 0; i < count; i++) {
         const char *name = entries[i]->d_name;
         char *path = xformat("%s/%s", directory, name);
-        if (*name != '.' && (db_recognise(path) || format_is_known(path)))
+        if (*name != '.' && (is_our_database(path) || format_is_known(path)))
             add_trace(unpacking, path, shown, name);
         else
             unpacking->unpacked->others += *name != '.';

@@ -1,5 +1,6 @@
 /* The part of the event interface that has times: each call becomes an event record on a track. */
 
+#include "base/map.h"
 #include "base/units.h"
 #include "schema/layout.h"
 #include "store/pairing.h"
@@ -244,7 +245,7 @@ void trace_event_at(struct trace *trace, uint32_t thread, int64_t time, const ch
 
 static int64_t key_in_file(const struct track *track, uint64_t key)
 {
-    return (int64_t)(key + track->file * 0x9e3779b97f4a7c15U);
+    return (int64_t)key_in_group(key, track->file);
 }
 
 void trace_flow(struct trace *trace, uint32_t thread, int64_t time, uint64_t key,

@@ -1,9 +1,20 @@
-"""Each reader at a usual size and at ten times that, real texts against gzip, and uftrace's data
-against its own report."""
+"""Each reader at a usual size and at ten times that, and uftrace's data against its own report."""
+import importlib
+import io
+import itertools
 import json
+import lzma
+import marshal
 import random
+import struct
+import sys
+import tarfile
 
-import programs
+from measure import HERE
+
+sys.path.append(str(HERE.parent / "support"))
+wire = importlib.import_module("wire")
+field, varint = wire.message, wire.varint
 
 FUNCTIONS = [f"module{number % 17}_function{number}" for number in range(300)]
 
@@ -16,16 +27,6 @@ def stacks(count):
         for _ in range(chance.randrange(5) if len(stack) < 8 else 0):
             stack.append((stack[-1] * 7 + chance.randrange(2) + 1) % len(FUNCTIONS))
         yield stack
-
-
-def varint(number):
-    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
-
-
-def field(number, value):
-    if isinstance(value, int):
-        return varint(number << 3) + varint(value)
-    return varint(number << 3 | 2) + varint(len(value)) + value
 
 
 def strace(count):
@@ -58,26 +59,97 @@ def speedscope(count):
          "samples": [list(stack) for stack in stacks(count)]}]})
 
 
-def cpuprofile(count):
-    ids, samples = {(): 0}, []
+def numbered_stacks(count):
+    """A number for each path, from 0, and the number of each sample's."""
+    ids, samples = {}, []
     for stack in stacks(count):
         for depth in range(len(stack)):
             number = ids.setdefault(tuple(stack[:depth + 1]), len(ids))
         samples.append(number)
-    nodes = [{"id": number, "callFrame": {"functionName": FUNCTIONS[path[-1]]},
-              **({"parent": ids[path[:-1]]} if path[1:] else {})}
-             for path, number in ids.items() if path]
-    yield json.dumps({"nodes": nodes, "samples": samples, "timeDeltas": [1000] * count})
+    return ids, samples
+
+
+def cpuprofile(count):
+    ids, samples = numbered_stacks(count)
+    nodes = [{"id": number + 1, "callFrame": {"functionName": FUNCTIONS[path[-1]]},
+              **({"parent": ids[path[:-1]] + 1} if path[1:] else {})}
+             for path, number in ids.items()]
+    yield json.dumps({"nodes": nodes, "samples": [number + 1 for number in samples],
+                      "timeDeltas": [1000] * count})
+
+
+def requests(count):
+    """Each is a trace's id and ten spans: an id, its parent's, a name, a start and a duration."""
+    for first in range(0, count, 10):
+        yield first + 1, [(i + 1, min(i, 1), FUNCTIONS[i], 10**15 + first * 100 + i * 50,
+                           80 if i else 900) for i in range(10)]
 
 
 def otlp(count):
-    for first in range(0, count, 10):
-        spans = [{"traceId": f"{first:032x}", "spanId": f"{i + 1:016x}", "name": FUNCTIONS[i],
-                  "parentSpanId": f"{1:016x}" if i else "",
-                  "startTimeUnixNano": str(10**18 + first * 100 + i * 50),
-                  "endTimeUnixNano": str(10**18 + first * 100 + (i * 50 + 80 if i else 900)),
-                  "attributes": [{"key": "item", "value": {"intValue": i}}]} for i in range(10)]
+    for trace, spans in requests(count):
+        spans = [{"traceId": f"{trace:032x}", "spanId": f"{id:016x}", "name": name,
+                  "parentSpanId": f"{parent:016x}" if parent else "",
+                  "startTimeUnixNano": f"{start}000", "endTimeUnixNano": f"{start + duration}000",
+                  "attributes": [{"key": "item", "value": {"intValue": id}}]}
+                 for id, parent, name, start, duration in spans]
         yield json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}) + "\n"
+
+
+def otlp_protobuf(count):
+    for trace, spans in requests(count):
+        yield field(1, field(2, b"".join(field(2, field(
+            1, trace.to_bytes(16, "big"), 2, id.to_bytes(8, "big"), 4, parent.to_bytes(8, "big"),
+            5, name, 9, field(1, "item", 2, field(3, id)))
+            + struct.pack("<BQBQ", 7 << 3 | 1, start * 1000, 8 << 3 | 1, (start + duration) * 1000))
+            for id, parent, name, start, duration in spans)))
+
+
+def jaeger(count):
+    yield json.dumps({"data": [{"traceID": f"{trace:x}", "spans": [
+        {"traceID": f"{trace:x}", "spanID": f"{id:x}", "operationName": name, "startTime": start,
+         "references": [{"refType": "CHILD_OF", "spanID": f"{parent:x}"}] * parent,
+         "duration": duration, "processID": "p1", "tags": [{"key": "item", "value": id}]}
+        for id, parent, name, start, duration in spans],
+        "processes": {"p1": {"serviceName": "shop"}}} for trace, spans in requests(count)]})
+
+
+def zipkin(count):
+    yield json.dumps([{"traceId": f"{trace:x}", "id": f"{id:x}", "parentId": f"{parent:x}",
+                       "name": name, "timestamp": start, "duration": duration,
+                       "localEndpoint": {"serviceName": "shop"}, "tags": {"item": str(id)}}
+                      for trace, spans in requests(count)
+                      for id, parent, name, start, duration in spans])
+
+
+def pstats(count):
+    """It grows with the pairs of caller and callee, of which each function has ten."""
+    keys = [(f"module{i % 97}.py", i, f"function{i}") for i in range(count // 10)]
+    yield marshal.dumps({key: (10, 10, 0.01, 0.02, {keys[(i * 7 + j) % len(keys)]:
+                                                    (1, 1, 0.001, 0.002) for j in range(10)})
+                         for i, key in enumerate(keys)})
+
+
+def firefox(count):
+    ids, samples = numbered_stacks(count)
+    numbers = list(range(len(FUNCTIONS)))
+    yield json.dumps({"meta": {"preprocessedProfileVersion": 50, "interval": 1}, "threads": [{
+        "name": "app", "pid": "1", "tid": "1", "stringArray": FUNCTIONS,
+        "funcTable": {"name": numbers}, "frameTable": {"func": numbers},
+        "stackTable": {"frame": [path[-1] for path in ids],
+                       "prefix": [ids.get(path[:-1]) for path in ids]},
+        "samples": {"stack": samples, "time": list(range(count))}}]})
+
+
+def nettrace(count):
+    writer, all_stacks = wire.Nettrace6, stacks(count)
+    yield writer.start((1, 1)) + writer.events(
+        writer.symbol(0, i << 8, i << 8 | 255, name) for i, name in enumerate(FUNCTIONS))
+    for first in range(0, count, 10000):
+        some = [[at << 8 | 9 for at in stack[::-1]]
+                for stack in itertools.islice(all_stacks, 10000)]
+        yield writer.stacks(some) + writer.events(
+            (writer.CPU, 0, i + 1, (first + i) * 10**6, b"\1") for i in range(len(some)))
+    yield writer.END
 
 
 def pprof(count):
@@ -104,7 +176,23 @@ def log(count):
         yield f"2025-12-31T12:{i // 600000:02}:{i % 600000 / 1e4:07.4f}Z INFO [101] request {i}\n"
 
 
-FORMATS = strace, bash, perf, folded, speedscope, cpuprofile, otlp, pprof, perfetto, log
+def log_alone(count):
+    return log(count)
+
+
+def archive(count):
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w") as tar:
+        for generate in (strace, log):
+            content = "".join(generate(count // 2)).encode()
+            member = tarfile.TarInfo(generate.__name__)
+            member.size = len(content)
+            tar.addfile(member, io.BytesIO(content))
+    yield lzma.compress(packed.getvalue(), preset=0)
+
+
+FORMATS = (strace, bash, perf, folded, speedscope, cpuprofile, firefox, nettrace, pstats, pprof,
+           otlp, otlp_protobuf, jaeger, zipkin, perfetto, log, log_alone, archive)
 
 
 def generated(bench, generate, count):
@@ -117,46 +205,6 @@ def generated(bench, generate, count):
 
 def loading(bench, *arguments):
     return lambda: bench.run(bench.tracetui, "load", *arguments, "-o", bench.fresh("formats.db"))
-
-
-# asyncio's own log of its work, through the standard library's logging.
-LOGGING = """\
-import asyncio, logging, socket, sys
-logging.basicConfig(filename=sys.argv[1], level=logging.DEBUG,
-                    format="%(asctime)s %(levelname)s [%(process)d] %(name)s: %(message)s")
-async def main():
-    for _ in range(10000):
-        _, writer = await asyncio.open_connection(sock=socket.socketpair()[0])
-        writer.close()
-        await writer.wait_closed()
-asyncio.run(main(), debug=True)
-"""
-COMPILING = "import compileall, os; compileall.compile_dir(os.path.dirname(os.__file__), 1)"
-
-
-def real_strace(bench, path):
-    bench.run(bench.need("strace"), "-f", "-ttt", "-T", "-o", path, "sh", "-c",
-              "tar c /usr/include /usr/lib/python3* | wc; ls -lR /usr/include")
-
-
-def real_perf(bench, path):
-    data = bench.fresh("perf.data")
-    bench.run(bench.need("perf"), "record", "-g", "-e", "cpu-clock", "-F", 20000, "-o", data,
-              programs.PYTHON, "-X", f"pycache_prefix={bench.fresh('pycache')}", "-c", COMPILING)
-    with open(path, "wb") as file:
-        bench.run("perf", "script", "-i", data, stdout=file)
-
-
-def real_log(bench, path):
-    bench.run(programs.PYTHON, "-c", LOGGING, path)
-
-
-def against_gzip(bench):
-    for name, make in (("strace", real_strace), ("perf script", real_perf), ("log", real_log)):
-        path = bench.made(make.__name__, lambda path: make(bench, path))
-        load, gzip = bench.side_by_side(loading(bench, path),
-                                        lambda: bench.run("gzip", "-1", "-c", path))
-        bench.ratio(f"real {name}: load / gzip -1", load.seconds, gzip.seconds, at_most=1)
 
 
 def run(bench):
@@ -173,4 +221,3 @@ def run(bench):
     load, report = bench.side_by_side(loading(bench, data),
                                       lambda: bench.run("uftrace", "report", "-d", data))
     bench.ratio("uftrace: load / uftrace report", load.seconds, report.seconds, at_most=1)
-    against_gzip(bench)

@@ -3,6 +3,7 @@ import bz2
 import io
 import lzma
 import os
+import sqlite3
 import tarfile
 import zipfile
 
@@ -56,6 +57,15 @@ class Packed(Case):
         self.assertEqual(self.notices(db)["files in an archive that are not traces"], 1)
         self.assertIn("holds no trace",
                       self.refusal("load", self.write("z", zipped(a=b"Hello.\n"))))
+
+    def test_only_our_own_databases_are_taken_from_an_archive(self):
+        other = sqlite3.connect(self.dir / "other")
+        other.execute("CREATE TABLE t(x)")
+        other.close()
+        db = self.load(zipped(ours=(self.dir / self.load(FOLDED)).read_bytes(),
+                              other=(self.dir / "other").read_bytes()))
+        self.assertEqual(self.top(db)["send"]["samples"], 4)
+        self.assertEqual(self.notices(db)["files in an archive that are not traces"], 1)
 
     def test_a_packed_uftrace_directory(self):
         packed = self.shared("traces/uftrace/shapes.tar.gz")

@@ -60,7 +60,12 @@ class Files(Case):
 
     def test_files_that_need_converting(self):
         for content, command in ((b"PERFILE2h\0\0\0", "perf script"),
-                                 (b"Nettrace\0\0\0\0\6\0\0\0", "dotnet-trace convert"),
+                                 (b"Nettrace\0\0\0\0\7" + bytes(40), "dotnet-trace convert"),
+                                 (b'{"recording": {"instrumentTypes": [], "stackFrames": []}}',
+                                  "Safari"),
+                                 (b'{"frames": {"1": {"total_samples": 3}}}', "stackprof"),
+                                 (b'{"profile": {"meta": {"stackwalk": 1}}}', "Gecko"),
+                                 (b"sh-7 [001] d..2 12.1: sched_switch: prev_comm=sh\n", "ftrace"),
                                  (b"# callgrind format\nversion: 1\n", "callgrind_annotate"),
                                  (b'{"log": {"version": "1.2", "entries": []}}', "HAR file"),
                                  (b"# ninja log v5\n0\t115\t17\ta.o\t6ce5\n", "ninjatracing"),

@@ -213,6 +213,17 @@ class Alone(Case):
     def test_two_digit_years_are_reported(self):
         self.assertIn("two-digit", "".join(self.notices(self.load("25/12/31 12:00:00 INFO a\n"))))
 
+    def test_a_date_is_read_or_reported(self):
+        for form in ("[{}][12:00:00]", '"{}" "12:00:00"', "{};12:00:00", "{}.120000",
+                     "\033[32m{} \033[33m12:00:00\033[m"):
+            db = self.load("".join(form.format(date) + " INFO a\n"
+                                   for date in ("2025-12-29", "20251231")))
+            self.assertEqual((self.lines(db)[1][0], self.notices(db)), (2 * 86400, {}), form)
+        db = self.load("2025-12-29T12:00:00 INFO a\n2025-365T12:00:00 INFO b\n")
+        self.assertEqual(self.lines(db)[1][0], 2 * 86400)
+        for line in ("août 19 11:08:37 host app: ERROR a\n", "2025-12-31 INFO 12:00:00 a\n"):
+            self.assertIn("no known form", "".join(self.notices(self.load(line))))
+
     def test_levels(self):
         self.assertEqual(self.lines(self.load("<11>1 2025-12-31T12:00:00Z a\n"))[0][1], "error")
         texts = {"[error] 7#7: x": "error", "[core:warn] x": "warning", "level=debug x": "debug",

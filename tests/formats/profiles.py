@@ -112,6 +112,18 @@ class Frames(Case):
         self.assertEqual({name: row["self_ns"] for name, row in self.top(db).items()},
                          {"Total": 70 * 10**6})
 
+    def test_dotnet_trace_s_pseudo_frames_in_its_chrome_format(self):
+        def trace(category):
+            names = ["Process64 app (7)", "Threads", "Thread (78)", "Total", "CPU_TIME"]
+            return json.dumps([{"name": name, "cat": category, "ph": phase, "ts": start + time,
+                                "pid": 7, "tid": 78} for start in (0, 100)
+                               for phase, time, order in (("B", 0, 1), ("E", 70, -1))
+                               for name in names[::order]])
+        db = self.load(trace("sampleEvent"))
+        self.assertEqual({name: row["self_ns"] for name, row in self.top(db).items()},
+                         {"Total": 140_000})
+        self.assertEqual(self.top(self.load(trace("app")))["CPU_TIME"]["self_ns"], 140_000)
+
     def test_a_time_that_steps_back_changes_no_parent(self):
         db = self.load(evented((0, "+main"), (10, "+parse"), (51, "-parse"), (50, "+send"),
                                (90, "-send"), (100, "-main")))
@@ -125,6 +137,10 @@ class Frames(Case):
                                   weights=[0.4, 0.7] * 100))
         self.assertEqual({name: row["weight"] for name, row in self.top(db).items()},
                          {"a": 40, "b": 70})
+
+    def test_a_title_does_not_hide_the_second_count(self):
+        db = self.load("difference\nmain;parse 10 30\nmain;send 20 5\nmain 1 1\n")
+        self.assertEqual(set(self.top(db)), {"main", "parse", "send"})
 
     def test_folded_stacks_from_before_and_after(self):
         db = self.load("main;parse 10 30\nmain;send 20 5\n")

@@ -1,28 +1,9 @@
 """The binary formats: pprof and Perfetto."""
 import gzip
-import struct
 import zlib
 
 from harness import Case
-
-
-def varint(number):
-    number &= 2**64 - 1
-    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
-
-
-def message(*fields):
-    """Each field is a number, then a value: an int, a float, a string or bytes."""
-    encoded = b""
-    for number, value in zip(fields[::2], fields[1::2]):
-        if isinstance(value, int):
-            encoded += varint(number << 3) + varint(value)
-        elif isinstance(value, float):
-            encoded += varint(number << 3 | 1) + struct.pack("<d", value)
-        else:
-            value = value.encode() if isinstance(value, str) else value
-            encoded += varint(number << 3 | 2) + varint(len(value)) + value
-    return encoded
+from wire import message, varint
 
 
 def packed(*numbers):
@@ -137,6 +118,31 @@ class Perfetto(Case):
                        + packet(98, 2, 8, 2, 11, message(9, BEGIN, 11, 2, 23, "g")) + event(4, END)
                        + packet(98, 2, 8, 9, 11, message(9, END, 11, 2)))
         self.assertEqual(self.calls(db), [("f", "worker", 0, 3), ("g", "guest", 1, 7)])
+
+    def test_another_machine_s_clock_is_aligned(self):
+        def clocks(boot, date):
+            return message(1, message(1, 6, 2, boot), 1, message(1, 1, 2, 10**18 + date))
+
+        def exchange(guest, host):
+            return message(1, message(2, clocks(guest, guest), 3, clocks(host, host)))
+
+        def start_on_guest(context):
+            db = self.load(packet(6, clocks(1000, 1000)) + context + TRACKS
+                           + packet(98, 2, 60, message(1, 2, 4, message(1, 7, 2, 8)))
+                           + event(2000, BEGIN, 23, "f") + event(2001, END)
+                           + packet(98, 2, 8, 52_500, 11, message(9, BEGIN, 11, 2, 23, "g"))
+                           + packet(98, 2, 8, 52_600, 11, message(9, END, 11, 2)))
+            return self.calls(db)[1][2], self.notices(db)
+
+        # The guest's boot clock is 50,000 ahead, and a message takes 40 each way.
+        sync = packet(98, 2, 107, exchange(51_000, 1040) + exchange(51_080, 1120))
+        snapshot = packet(98, 2, 6, clocks(51_000, 1200))
+        self.assertEqual(start_on_guest(sync + snapshot), (500, {}))
+        self.assertEqual(start_on_guest(snapshot + sync), (500, {}))
+        self.assertEqual(start_on_guest(snapshot),
+                         (700, {"events placed by another machine's time of day": 2}))
+        self.assertEqual(start_on_guest(b""),
+                         (50_500, {"events on another machine's own clock": 2}))
 
     def test_other_data_is_counted(self):
         db = self.load(TRACKS + packet(66, b"") * 2 + packet(35, b"") + event(1, BEGIN, 23, "f")

@@ -115,6 +115,11 @@ class Perf(Case):
         db = self.load("Warning:\nProcessed 4 events and lost 1 chunks!\n\n" + PERF)
         self.assertEqual(self.top(db)["main"]["samples"], 3)
 
+    def test_spaces_at_the_end_are_no_cut(self):
+        for end in (" ", "\n  "):
+            db = self.load("app 7 1.5: 1 cycles:\n\t  4010 f (/app)\n\t  4020 main (/app)" + end)
+            self.assertEqual((set(self.top(db)), self.notices(db)), ({"f", "main"}, {}))
+
     def test_no_times(self):
         db = self.load("app 7 cycles:\n\t11 leaf (/app)\n\t12 main (/app)\n\n" * 2)
         self.assertEqual(figures(self.top(db)["main"], "samples", "self_samples"), (2, 0))

@@ -59,7 +59,27 @@ def zipkin(spans=SPANS):
             for id, parent, name, service, start, duration, tags in spans]
 
 
+def framed(messages):
+    return b"".join(struct.pack(">I", len(each)) + each for each in messages)
+
+
 class Spans(Case):
+    def compressed(self, messages):
+        """As the collector's file exporter writes with `compression: zstd`."""
+        return framed(self.run_program(self.need_program("zstd"), "-c", input=each).stdout
+                      for each in messages)
+
+    def test_json_messages_that_are_compressed_one_by_one(self):
+        content = self.compressed(json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": [
+            {"name": name, "startTimeUnixNano": START * 1000, "endTimeUnixNano": START * 1000 + 5,
+             "attributes": [{"key": "noise", "value": {"stringValue": os.urandom(size).hex()}}]}
+        ]}]}]}).encode() for name, size in (("large", 1_500_000), ("small", 1), ("last", 1)))
+        db = self.load(content)
+        self.assertEqual((set(self.top(db)), self.notices(db)), ({"large", "small", "last"}, {}))
+        db = self.load(content[:-5])
+        self.assertEqual((set(self.top(db)), self.notices(db)),
+                         ({"large", "small"}, {"compressed streams cut or damaged": 1}))
+
     def test_jaeger_and_zipkin_give_the_same_calls(self):
         for number, document in enumerate((jaeger(), {"data": [jaeger()]}, zipkin(), [zipkin()])):
             with self.subTest(number):
@@ -96,8 +116,7 @@ class Spans(Case):
         inner, outer = map(int, self.run_program(f"{producers}/python3", "-c",
                                                  PRODUCER).stdout.split())
         requests = [(self.dir / name).read_bytes() for name in ("cha", "GET")]
-        for content in (b"".join(requests),
-                        b"".join(struct.pack(">I", len(each)) + each for each in requests)):
+        for content in (b"".join(requests), framed(requests), self.compressed(requests)):
             db = self.load(content)
             request, charge = self.rows("calls", db)
             self.assertEqual((request["thread"], request["duration_ns"], charge["duration_ns"],

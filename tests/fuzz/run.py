@@ -38,7 +38,7 @@ TARGETS = {
     "frames": "probes/unwind/frames.c",
     "go_table": "native/go_table.c",
     "event_pipe": "attach/languages/dotnet/nettrace.c",
-    "nettrace": "(formats/nettrace|attach/languages/dotnet/(nettrace|methods)).c",
+    "nettrace": "(formats/nettrace/.*|attach/languages/dotnet/(nettrace|methods)).c",
     "thread_dump": "attach/languages/java/thread_dump.c",
     "pdb": "probes/abi/pdb.c",
     "signature": "probes/runtimes/dotnet/elements.c",

@@ -1,5 +1,6 @@
 """Small inputs to start each fuzz target from: the samples, and ../shared where that is present."""
 import gzip
+import importlib
 import json
 import lzma
 import marshal
@@ -9,10 +10,12 @@ import re
 import shutil
 import struct
 import subprocess
+import sys
 import tarfile
 
 SOURCE = pathlib.Path(__file__).resolve().parents[2]
 SHARED = pathlib.Path(os.environ.get("TRACETUI_SHARED", SOURCE.parent / "shared"))
+sys.path.append(str(SOURCE / "tests/support"))
 SIZE = 3000  # a mutation of a larger seed seldom lands on anything new
 
 BASH = b"""+ 1700000000.000100 12 a.sh:3 [main] echo 'hi there'
@@ -264,6 +267,10 @@ class Seeds:
                 stream += struct.pack("<I", len(body)) + bytes(-len(stream) % 4)
             stream += body + b"\6"
         yield stream + b"\1"
+        new = importlib.import_module("wire").Nettrace6
+        yield (new.start((7, 8)) + new.stacks([[0x1010, 0x2000]])
+               + new.events([new.symbol(0, 0x1000, 0x10ff, "void [A] B.C::D()[T]"),
+                             (new.CPU, 0, 1, 5, b"\1")]) + new.END)
 
     def pdb(self):
         yield portable_pdb()

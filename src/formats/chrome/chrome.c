@@ -224,8 +224,7 @@ static void read_chrome(struct input *input, struct trace *trace)
 
 static bool recognise(struct text head)
 {
-    static const char *const signs[] = {"\"traceEvents\"", "\"ph\"", "\"stackFrames\"",
-                                        "\"systemTraceEvents\""};
+    static const char *const signs[] = {"\"traceEvents\"", "\"ph\"", "\"systemTraceEvents\""};
     struct json json = json_over(head);
     char first = json_peek(&json);
     if (first == '[') {
@@ -237,7 +236,7 @@ static bool recognise(struct text head)
     for (size_t i = 0; first == '{' && i < COUNT_OF(signs); i++)
         if (text_find(head, text_of(signs[i])))
             return true;
-    return false;
+    return json_field(head, "stackFrames").size;
 }
 
 const struct format format_chrome = {.name = "chrome", .recognise = recognise, .read = read_chrome};

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "formats/prints.h"
+#include "formats/reading.h"
 
 static struct text get_string(const struct chrome_event *event, enum chrome_key key,
                               struct buffer *scratch)
@@ -176,6 +177,9 @@ static void add_call(struct chrome *chrome, const struct timed *at)
 {
     struct details details, *given = NULL;
     struct text spelled = NO_TEXT;
+    if (text_equal(chrome_get(at->event, CHROME_CAT), TEXT("\"sampleEvent\"")) &&
+        is_dotnet_pseudo_frame(at->name))
+        return;
     if (at->event->present & (1U << CHROME_ARGS | 1U << CHROME_TTS | 1U << CHROME_TDUR)) {
         details = (struct details){0};
         given = &details;

@@ -6,14 +6,24 @@ enum {
     LINES_JUDGED = 200
 };
 
+/* Colours may part the date from the time. */
+static struct text without_colours(struct log *log, struct text line)
+{
+    if (!line.size || !memchr(line.data, '\033', line.size))
+        return line;
+    buffer_set(&log->scratch, line);
+    log->scratch.size = drop_colours(log->scratch.data, line.size, &(bool){false});
+    return buffer_text(&log->scratch);
+}
+
 struct log_entry log_parse_line(struct log *log, struct text line)
 {
     struct log_entry entry = {0};
     if (first_character(line) == '{' && (entry.is_json = log_parse_json(log, line, &entry)))
         return entry;
     entry = (struct log_entry){0};
-    entry.has_time =
-        !is_blank(first_character(line)) && log_find_time(&log->calendar, line, &entry.time);
+    entry.has_time = !is_blank(first_character(line)) &&
+                     log_find_time(&log->calendar, without_colours(log, line), &entry.time);
     return entry;
 }
 

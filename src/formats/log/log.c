@@ -57,7 +57,9 @@ static void report_doubts(struct log *log, struct log_time found)
         notice_line(log->trace, log->input,
                     "logs whose dates may have the day or the month first (--log-dates)");
     if (doubts & DOUBT_DATE)
-        notice_line(log->trace, log->input, "logs with two-digit years, read by time of day alone");
+        notice_line(
+            log->trace, log->input,
+            "logs with two-digit years or dates of no known form, read by time of day alone");
     if (doubts & DOUBT_YEAR)
         notice_line(log->trace, log->input,
                     "logs with no year, taken to be from the latest year that fits");

@@ -2,6 +2,8 @@
 
 #include "base/units.h"
 
+#include <time.h>
+
 static bool is_year(int year)
 {
     return year >= 1970 && year <= 2100;
@@ -56,6 +58,22 @@ static bool take_rest_of_date(struct text *rest, int first, struct stamp *stamp)
     return true;
 }
 
+/* After the year of 2025-365T. */
+static bool take_day_of_year(struct text *rest, struct stamp *stamp)
+{
+    struct text after = *rest;
+    if (first_character(text_after(after, 3)) != 'T')
+        return false;
+    struct tm date = {.tm_year = stamp->year - 1900, .tm_mday = take_digits(&after, 3, 3)};
+    timegm(&date);
+    if (date.tm_year != stamp->year - 1900)
+        return false;
+    stamp->month = date.tm_mon + 1;
+    stamp->day = date.tm_mday;
+    *rest = after;
+    return true;
+}
+
 static bool take_date(struct text *rest, struct stamp *stamp)
 {
     if (!is_digit(first_character(*rest)))
@@ -78,6 +96,8 @@ static bool take_date(struct text *rest, struct stamp *stamp)
     stamp->year = first;
     if (!take_date_separator(rest) && !take_spaces(rest))
         return false;
+    if (take_day_of_year(rest, stamp))
+        return true;
     stamp->month =
         is_letter(first_character(*rest)) ? take_month_name(rest) : take_digits(rest, 1, 2);
     stamp->day = take_date_separator(rest) || take_spaces(rest) ? take_digits(rest, 1, 2) : 0;
@@ -148,6 +168,12 @@ static void take_any_zone(struct text *rest, struct stamp *stamp)
         *rest = after;
 }
 
+static bool parts_fields(char c)
+{
+    return is_blank(c) || c == '"' || c == '\'' || c == ']' || c == '[' || c == ',' || c == ';' ||
+           c == '|' || c == '.';
+}
+
 /* What stands between a date and its time, which may be the zone. */
 static void take_joint(struct text *rest, struct stamp *stamp)
 {
@@ -157,7 +183,11 @@ static void take_joint(struct text *rest, struct stamp *stamp)
     take_spaces(rest);
     if (is_digit(first_character(*rest)))
         return;
-    if (!take_prefix(rest, TEXT("at ")) && !take_prefix(rest, TEXT("- ")))
+    struct text after = *rest;
+    take_while(&after, parts_fields);
+    if (is_digit(first_character(after)))
+        *rest = after;
+    else if (!take_prefix(rest, TEXT("at ")) && !take_prefix(rest, TEXT("- ")))
         take_any_zone(rest, stamp);
     take_spaces(rest);
 }

@@ -140,11 +140,24 @@ static bool is_chance(const struct stamp *stamp, char before, const char *start)
             (is_digit(start[1]) && is_digit(start[2]) && !is_letter(before)));
 }
 
-static bool ends_in_date(struct text before)
+static bool is_foreign_letter(char c)
+{
+    return is_letter(c) || c & 0x80 || c == '.';
+}
+
+/* As in "25/12/31", "2025-12-31 INFO" or "août 19". */
+static bool has_unread_date(struct text before)
 {
     before = text_trim(before);
     struct text end = text_after(before, before.size < 8 ? before.size : before.size - 3);
-    return take_date_separator(&end) && take_digits(&end, 2, 2) >= 0;
+    if (take_date_separator(&end) && take_digits(&end, 2, 2) >= 0)
+        return true;
+    struct text rest = before;
+    if (take_while(&rest, is_foreign_letter).size >= 3 && take_spaces(&rest) &&
+        take_digits(&rest, 1, 2) > 0 && !rest.size)
+        return true;
+    return take_digits(&before, 4, 4) > 0 && take_date_separator(&before) &&
+           take_digits(&before, 2, 2) > 0;
 }
 
 bool log_find_time(struct calendar *calendar, struct text line, struct log_time *found)
@@ -163,7 +176,8 @@ bool log_find_time(struct calendar *calendar, struct text line, struct log_time 
         if (i && !stamp.zone.kind)
             take_leading_zone((struct text){line.data, i}, &stamp.zone);
         *found = time_of(calendar, &stamp);
-        found->doubts |= !stamp.month && ends_in_date((struct text){line.data, i}) ? DOUBT_DATE : 0;
+        found->doubts |=
+            !stamp.month && has_unread_date((struct text){line.data, i}) ? DOUBT_DATE : 0;
         return true;
     }
     return has_number;

@@ -281,6 +281,14 @@ static bool next_line(struct input *input, struct text *line)
     return input_line(input, line);
 }
 
+/* Of a last line with no end. A tab is the start of a frame, and spaces are an editor's. */
+static bool is_partial(struct text line)
+{
+    while (take_suffix(&line, TEXT(" ")))
+        continue;
+    return line.size && !text_ends(line, TEXT(")"));
+}
+
 static void read_perf(struct input *input, struct trace *trace)
 {
     struct perf perf = {.trace = trace, .input = input, .sampler.trace = trace};
@@ -288,7 +296,7 @@ static void read_perf(struct input *input, struct trace *trace)
     perf.has_event = input->sample_type;
     for (struct text line; next_line(input, &line) && !trace_failed(trace);) {
         /* A stack that lacks its outer frames would be counted under the wrong root. */
-        if (input->line_is_cut && line.size && !text_ends(line, TEXT(")"))) {
+        if (input->line_is_cut && is_partial(line)) {
             notice_line(trace, input, "samples cut short skipped");
             if (is_blank(line.data[0]) && perf.frames.count + !perf.own_frame.size)
                 perf.state = BETWEEN_SAMPLES;

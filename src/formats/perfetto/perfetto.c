@@ -27,6 +27,7 @@ enum {
     PACKET_TRACK = 60,
     PACKET_FIELDS,
     PACKET_MACHINE = 98,
+    PACKET_CLOCK_SYNC = 107,
     PACKET_ZSTD = 133,
 
     FLAG_CLEARS_STATE = 1,
@@ -46,6 +47,7 @@ static bool is_packet(const struct field *field)
 
 struct packet {
     struct field fields[PACKET_FIELDS];
+    struct text clock_sync;
     uint32_t machine;
     bool is_zstd, has_other_data;
 };
@@ -53,13 +55,16 @@ struct packet {
 /* Whether a field is read, or only tells of the session: its settings, statistics and the like. */
 static bool is_no_loss(uint64_t number)
 {
-    static const uint8_t of_session[] = {2,  33, 34, 35, 36,  45,  46,  48,  51,  69, 72,
-                                         78, 82, 89, 90, 107, 109, 113, 124, 126, 134};
-    static const uint8_t read[] = {PACKET_FTRACE,     PACKET_CLOCKS,   PACKET_EVENT,
-                                   PACKET_INTERNED,   PACKET_PROCESS,  PACKET_THREAD,
-                                   PACKET_COMPRESSED, PACKET_DEFAULTS, PACKET_TRACK};
-    return number <= UINT8_MAX && (memchr(read, (int)number, sizeof read) ||
-                                   memchr(of_session, (int)number, sizeof of_session));
+    // clang-format off
+    static const bool harmless[] = {
+        [PACKET_FTRACE] = 1, [PACKET_CLOCKS] = 1, [PACKET_EVENT] = 1, [PACKET_INTERNED] = 1,
+        [PACKET_PROCESS] = 1, [PACKET_THREAD] = 1, [PACKET_COMPRESSED] = 1, [PACKET_DEFAULTS] = 1,
+        [PACKET_TRACK] = 1, [PACKET_CLOCK_SYNC] = 1,
+        [2] = 1, [33] = 1, [34] = 1, [35] = 1, [36] = 1, [45] = 1, [46] = 1, [48] = 1, [51] = 1,
+        [69] = 1, [72] = 1, [78] = 1, [82] = 1, [89] = 1, [90] = 1, [109] = 1, [113] = 1,
+        [124] = 1, [126] = 1, [134] = 1};
+    // clang-format on
+    return number < COUNT_OF(harmless) && harmless[number];
 }
 
 static bool split_packet(struct text bytes, struct packet *packet)
@@ -72,6 +77,8 @@ static bool split_packet(struct text bytes, struct packet *packet)
             packet->fields[field.number] = field;
         else if (field.number == PACKET_MACHINE)
             packet->machine = (uint32_t)field.value;
+        else if (field.number == PACKET_CLOCK_SYNC)
+            packet->clock_sync = field.bytes;
         packet->has_other_data |= field.type == WIRE_BYTES && !is_no_loss(field.number);
     }
     return !bytes.size;
@@ -168,6 +175,8 @@ static struct text read_packet(struct perfetto *perfetto, struct text packet, bo
     struct sequence *sequence =
         sequence_of(perfetto, fields[PACKET_SEQUENCE].value ^ (uint64_t)parts.machine << 32);
     read_context(perfetto, sequence, fields);
+    if (parts.clock_sync.size)
+        perfetto_read_clock_sync(perfetto, sequence, parts.clock_sync);
     /* A message may come in several parts. */
     for (struct field field; fields[PACKET_INTERNED].number && field_take(&packet, &field);)
         if (field.number == PACKET_INTERNED)
@@ -181,8 +190,11 @@ static struct text read_packet(struct perfetto *perfetto, struct text packet, bo
         notice_byte(perfetto->trace, perfetto->offset, "packets of kernel events skipped");
     if (parts.has_other_data)
         notice_byte(perfetto->trace, perfetto->offset, "packets of other data sources skipped");
-    if (parts.machine && fields[PACKET_EVENT].number)
-        notice_byte(perfetto->trace, perfetto->offset, "events on another machine's own clock");
+    const char *doubt = parts.machine && fields[PACKET_EVENT].number
+                            ? perfetto_clock_doubt(perfetto, sequence, clock)
+                            : NULL;
+    if (doubt)
+        notice_byte(perfetto->trace, perfetto->offset, doubt);
     if (fields[PACKET_EVENT].number && sequence->has_lost_state &&
         fields[PACKET_FLAGS].value & FLAG_NEEDS_STATE)
         notice_byte(perfetto->trace, perfetto->offset, "events after lost packets skipped");

@@ -22,8 +22,17 @@ enum interned_kind {
     INTERNED_ANNOTATION_STRING = 29,
 };
 
+/* How another machine's clock was related to the host's. */
+enum alignment {
+    UNALIGNED,
+    ALIGNED_BY_DATE,
+    ALIGNED_BY_EXCHANGE
+};
+
 struct clock {
     uint64_t id;
+    uint32_t machine;
+    enum alignment alignment;
     bool is_incremental;
     int64_t unit, last, offset; /* in nanoseconds; the offset leads to the trace's clock */
 };
@@ -63,13 +72,18 @@ struct perfetto {
     ARRAY(struct clock) clocks;
     struct intern track_names;
     size_t own_lanes;
-    bool has_events;
+    bool has_events, has_date;
     struct buffer arguments, value, scratch;
 };
 
 /* clocks.c */
 void perfetto_read_clocks(struct perfetto *perfetto, struct sequence *sequence,
                           struct text snapshot);
+void perfetto_read_clock_sync(struct perfetto *perfetto, struct sequence *sequence,
+                              struct text sync);
+/* The notice that an event of another machine deserves, or NULL. */
+const char *perfetto_clock_doubt(struct perfetto *perfetto, struct sequence *sequence,
+                                 uint64_t clock_id);
 /* False if the time cannot be put on the trace's clock. Moves an incremental clock on. */
 bool perfetto_time(struct perfetto *perfetto, struct sequence *sequence, uint64_t clock_id,
                    uint64_t timestamp, int64_t *time);

@@ -30,11 +30,6 @@ enum {
     MAX_OWN_LANES = 64
 };
 
-static uint64_t track_key(const struct perfetto *perfetto, uint64_t uuid)
-{
-    return uuid + perfetto->machine * 0x9e3779b97f4a7c15U;
-}
-
 static struct label process_label(const struct perfetto *perfetto, int64_t pid)
 {
     struct label label = id_label(pid);
@@ -51,7 +46,7 @@ uint32_t perfetto_thread(struct perfetto *perfetto, int64_t pid, int64_t tid)
 
 struct track *perfetto_track(struct perfetto *perfetto, uint64_t uuid)
 {
-    int64_t *number = map_at(&perfetto->track_by_uuid, track_key(perfetto, uuid));
+    int64_t *number = map_at(&perfetto->track_by_uuid, key_in_group(uuid, perfetto->machine));
     if (!*number) {
         *ARRAY_ADD(perfetto->tracks) = (struct track){.uuid = uuid, .unit = 1};
         *number = (int64_t)perfetto->tracks.count;
@@ -100,9 +95,9 @@ static void read_counter(struct track *track, struct text descriptor)
 static int64_t track_pid(const struct perfetto *perfetto, const struct track *track)
 {
     for (int i = 0; i < MAX_ANCESTORS && !track->pid; i++) {
-        int64_t number = track->parent
-                             ? map_get(&perfetto->track_by_uuid, track_key(perfetto, track->parent))
-                             : 0;
+        int64_t number = track->parent ? map_get(&perfetto->track_by_uuid,
+                                                 key_in_group(track->parent, perfetto->machine))
+                                       : 0;
         if (!number)
             break;
         track = &perfetto->tracks.items[number - 1];

@@ -172,9 +172,8 @@ static int64_t il_offset_at(struct text offsets, uint64_t place)
     return found;
 }
 
-/* A type is as in "Shop.Cart`1+<Total>d__3[System.__Canon]". The body of an async method or an
- * iterator is the MoveNext of such a type, which is named for it. */
-static void add_name(struct buffer *out, char *type, const char *given)
+/* The body of an async method or an iterator is the MoveNext of a type that is named for it. */
+void add_method_name(struct buffer *out, char *type, const char *given)
 {
     char method[NAME_SIZE];
     const char *own = "";
@@ -207,7 +206,7 @@ static enum code_kind name_method(struct methods *methods, const struct method *
     if (*is_dynamic)
         buffer_add(name, text_of(given));
     else
-        add_name(name, type.data, given);
+        add_method_name(name, type.data, given);
     buffer_free(&type);
     return method->is_helper || !strncmp(given, "IL_STUB_", strlen("IL_STUB_")) ? CODE_STUB
                                                                                 : CODE_METHOD;

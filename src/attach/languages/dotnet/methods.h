@@ -29,3 +29,7 @@ enum code_kind methods_add_frame(struct methods *methods, struct target *target,
                                  struct snapshot_thread *thread);
 /* Whether any address was new since the last rundown. */
 bool methods_need_rundown(struct methods *methods);
+
+/* Adds a method's name as its source has it. `type`, as in
+ * "Shop.Cart`1+<Total>d__3[System.__Canon]", is overwritten. */
+void add_method_name(struct buffer *out, char *type, const char *given);
