@@ -69,11 +69,30 @@ bool run_raiser(struct db *db, int64_t id, struct call *call)
     return throwers.count;
 }
 
+/* Whether `rest` begins with the path, or with a URL that has it. */
+static bool begins_with_target(struct text rest, struct text path)
+{
+    if (text_starts(rest, TEXT("http://")) || text_starts(rest, TEXT("https://")))
+        for (rest = text_after(rest, strlen("https://")); rest.size && !strchr("/ ", *rest.data);)
+            rest = text_after(rest, 1);
+    return text_starts(rest, path) &&
+           (rest.size == path.size || strchr(" ?\"", rest.data[path.size]));
+}
+
+/* `name` is as in "GET /path". */
 static bool is_logged_in(struct text name, const void *context)
 {
     const struct text *line = context;
-    const char *at = text_find(name, TEXT(" /")) ? text_find(*line, name) : NULL;
-    return at && (at + name.size == line->data + line->size || strchr(" ?\"", at[name.size]));
+    const char *space = text_find(name, TEXT(" /"));
+    if (!space)
+        return false;
+    struct text method = text_between(name.data, space + 1), rest = *line;
+    for (const char *at; (at = text_find(rest, method));) {
+        rest = text_between(at + method.size, line->data + line->size);
+        if (begins_with_target(rest, text_after(name, method.size)))
+            return true;
+    }
+    return false;
 }
 
 /* How many parts of a test's name, such as "a.py::Cart::test_total", are words of the line; none
@@ -145,12 +164,20 @@ static int64_t test_reported(struct db *db, struct output_line *line)
     return found;
 }
 
+/* What a server prints in a request once that has raised is about the raise. */
+static bool reports_raise(struct db *db, const struct run *run, const struct output_line *line)
+{
+    struct call raiser;
+    return text_find(buffer_text(&run->name), TEXT(" /")) && run_raiser(db, run->id, &raiser) &&
+           raiser.end <= line->fragments.items->time;
+}
+
 static int64_t request_logged(struct db *db, const struct output_line *line)
 {
     struct text text = buffer_text(&line->text);
     struct run run = {0};
     bool is_inside = query_run(db, query_run_of_call(db, line->fragments.items->call), &run) &&
-                     is_logged_in(buffer_text(&run.name), &text);
+                     (is_logged_in(buffer_text(&run.name), &text) || reports_raise(db, &run, line));
     buffer_free(&run.name);
     return is_inside ? run.id
                      : query_run_near(db, line->fragments.items->time, is_logged_in, &text);

@@ -2,6 +2,8 @@
 import http.client
 import os
 import pty
+import re
+import shutil
 import subprocess
 import urllib.parse
 
@@ -11,6 +13,7 @@ from sdk import DOTNETS, build, compiler, reference_directory
 
 ORDERS = SAMPLES / "dotnet" / "orders" / "Orders.cs"
 SHOP = SAMPLES / "dotnet" / "shop" / "Shop.cs"
+REQUESTS = SOURCE / "tests" / "dotnet" / "Requests.cs"
 
 os.environ.pop("NO_COLOR", None)
 
@@ -78,6 +81,51 @@ class Web(Managed):
                              {f"Stock.{handler}", "Stock.Count"})
         self.assertNotIn(b"willow", self.db.read_bytes())
 
+    @on_each_dotnet
+    def test_each_request_has_its_status_outcome_and_log_lines(self):
+        self.need(any(self.dotnet.parent.glob("shared/Microsoft.AspNetCore.App")), "ASP.NET Core")
+        self.record([self.dotnet, build("Requests", "-optimize", REQUESTS, framework="AspNetCore")])
+        runs = {row["name"][4:]: row for row in self.rows("runs", self.db)}
+        self.assertEqual({name: (run["outcome"], run["status"]) for name, run in runs.items()}, {
+            "/slow": ("ok", 200), "/swallow": ("ok", 200), "/missing": ("ok", 404),
+            "/down": ("failed", 503), "/late": ("failed", 500), "/broken": ("failed", 200),
+            "/poll": ("ok", 202), "/wake": ("ok", 200), "/hang": ("unfinished", None)})
+        self.assertGreater(runs["/slow"]["duration_ns"], 45_000_000)
+        self.assertEqual(runs["/hang"]["start_ns"] + runs["/hang"]["duration_ns"],
+                         self.info()["duration_ns"])
+        served = {row["request"][4:]: (row["outcome"], row["status"], row["error"])
+                  for row in self.rows("lens", self.db, "http", "served")}
+        self.assertEqual((served["/hang"], served["/late"]), (
+            ("unfinished", None, None), ("failed", 500, "System.TimeoutException: too late")))
+        (found,) = self.rows("find", self.db, "FormatException")
+        self.assertEqual(found["function"], "Handlers.Swallow")
+        raiser = self.rows("stack", self.db, "--run", runs["/late"]["run"])[-1]
+        self.assertEqual(raiser["function"], "Handlers.Late (running)")
+        self.assertIn("throw", REQUESTS.read_text().splitlines()[raiser["at_line"] - 1])
+        for pattern, name in (("starting .*/slow", "/slow"), ("finished .*/poll", "/poll"),
+                              ("TimeoutException", "/late")):
+            (line,) = [row["line"] for row in self.rows("output", self.db)
+                       if re.search(pattern, row["text"])]
+            self.assertIn(f"about run {runs[name]['run']};",
+                          self.tracetui("stack", self.db, "--line", line).stderr.decode())
+
+
+class Tests(Managed):
+    @on_each_dotnet
+    def test_tests_are_runs(self):
+        runners = build("xunit.execution.dotnet", "-target:library", "-debug-",
+                        SOURCE / "tests" / "dotnet" / "Runners.cs")
+        suite = build("Suite", f"-r:{runners}", SOURCE / "tests" / "dotnet" / "Suite.cs")
+        shutil.copy(runners, suite.parent)
+        self.assertEqual(self.record([self.dotnet, suite]).stdout, b"")
+        runs = {row["name"]: row for row in self.rows("runs", self.db)}
+        self.assertEqual({name: (run["outcome"], run["status"]) for name, run in runs.items()}, {
+            "Cart.Adds": ("ok", None), "Cart.Fails": ("failed", None),
+            "Cart.Skipped": ("ok", "skipped"), "Cart.Hangs": ("unfinished", None)})
+        raiser = self.rows("stack", self.db, "--run", runs["Cart.Fails"]["run"])[-1]
+        self.assertEqual(raiser["function"], "Cart.Fails (running)")
+        self.assertEqual(self.printers(), {"adding é": "Cart.Adds (running)"})
+
 
 class Sdk(Managed):
     def record_sdk(self, *words):
@@ -94,7 +142,7 @@ class Sdk(Managed):
         tests = build("One.TestAdapter", "-target:library", "-nowarn:1701,1702", f"-r:{model}",
                       SOURCE / "tests" / "dotnet" / "Adapter.cs")
         self.record_sdk("test", tests)
-        self.assertEqual(self.traced_namespaces(), {"Adapter"})
+        self.assertEqual((self.traced_namespaces(), self.notices(self.db)), ({"Adapter"}, {}))
         self.assertEqual(self.call("Adapter.Adds")["args"], {"a": 2, "b": 3})
 
     def test_dotnet_run_records_the_program_alone(self):

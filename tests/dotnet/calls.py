@@ -3,6 +3,7 @@ import os
 import signal
 from unittest.mock import ANY
 
+from harness import SOURCE
 from managed import Managed, on_each_dotnet
 
 NAMES = {
@@ -227,6 +228,31 @@ class Async(Scenes):
                                  ({"id": 21, "unused": '"x"'}, 42))
                 self.assertEqual(steps[-1]["args"], {"id": 21})
                 self.assertEqual(self.call("Scenes.Async.Ready<string>")["return"], '"now"')
+
+    @on_each_dotnet
+    def test_a_waiting_task_has_the_chain_that_awaits_it(self):
+        source = (SOURCE / "tests" / "dotnet" / "scenes" / "Async.cs").read_text().splitlines()
+        lines = {text.split("// in ")[1]: number
+                 for number, text in enumerate(source, 1) if "// in " in text}
+        for optimized in True, False:
+            process = self.start(self.scene("Stuck", optimized))
+            self.assertEqual(process.stdout.readline(), b"locking\n")
+            self.wait_until(lambda: "SemaphoreSlim" in self.text("stack", self.db, "--end"))
+            process.communicate(b"\n")
+            chains = []
+            for row in self.rows("stack", self.db, "--end"):
+                if row["thread"].startswith("async"):
+                    chains += [[]] * (row["depth"] == 0)
+                    name = row["function"].replace("Scenes.Stuck.", "")
+                    chains[-1].append((name, row["at_line"]))
+            aside = [("Aside", lines["Aside"]), ("Aside (awaiting)", None),
+                     ("System.Threading.Tasks.Task.Delay (suspended)", None)]
+            self.assertCountEqual(chains, [aside, aside, [
+                *((name, lines[name]) for name in ("Pay", "Charge", "Lock")),
+                ("Lock (awaiting)", None),
+                ("System.Threading.SemaphoreSlim.WaitAsync (suspended)", None)
+            ], [("Read", lines["Read"]), ("Read (awaiting)", None),
+                ("System.IO.StreamReader.ReadToEndAsyncInternal (suspended)", None)]])
 
     @on_each_dotnet
     def test_racing_steps_find_their_own_calls(self):

@@ -131,6 +131,7 @@ void line_counters_close(struct probe_thread *thread);
 /* runs.c */
 
 void runs_define(probe_function function, const struct function_facts *facts);
+void runs_define_like(probe_function function, probe_function model);
 void runs_enter(struct probe_thread *thread, struct probe_frame *frame);
 
 /* recent.c */

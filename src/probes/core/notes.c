@@ -55,7 +55,10 @@ probe_function probe_define_like(probe_function model, const struct function_fac
         return model;
     probe_note((struct raw_note){.kind = NOTE_FUNCTION, .id = number, .a = facts->line},
                facts->name, facts->file);
-    return number << FUNCTION_SHIFT | (model & FUNCTION_FLAGS);
+    probe_function function = number << FUNCTION_SHIFT | (model & FUNCTION_FLAGS);
+    if (function & FUNCTION_RUNS)
+        runs_define_like(function, model);
+    return function;
 }
 
 /* Naps are counted, not timed, since the whole job may be stopped and go on. */

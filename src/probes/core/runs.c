@@ -22,6 +22,12 @@ void runs_define(probe_function function, const struct function_facts *facts)
     probe_table_put(&rules, function >> FUNCTION_SHIFT, filter_run_rule(probe.control, facts));
 }
 
+void runs_define_like(probe_function function, probe_function model)
+{
+    probe_table_put(&rules, function >> FUNCTION_SHIFT,
+                    probe_table_get(&rules, model >> FUNCTION_SHIFT));
+}
+
 static const struct raw_rule *rule_of(probe_function function)
 {
     uint32_t number = function >> FUNCTION_SHIFT, rule = probe_table_get(&rules, number);
@@ -131,12 +137,12 @@ static int fill(const char *at, const struct run_arguments *arguments, bool is_k
     return missing;
 }
 
-static bool is_in_request(const struct probe_stack *stack)
+static bool is_in_request(const struct probe_stack *stack, size_t floor)
 {
     const struct probe_frame *frame = stack->top;
-    while (frame > stack->frames && !(frame->state & FRAME_REQUEST))
+    while (frame > stack->frames + floor && !(frame->state & FRAME_REQUEST))
         frame--;
-    return frame > stack->frames;
+    return frame > stack->frames + floor;
 }
 
 probe_function probe_name_run(struct probe_thread *thread, probe_function function,
@@ -149,7 +155,7 @@ probe_function probe_name_run(struct probe_thread *thread, probe_function functi
     if (function & FUNCTION_STARTS)
         calls_start_recording();
     if (!rule || !timeline_is_on(thread) ||
-        (rule->when && !rule->outcome && is_in_request(&thread->stack)))
+        (rule->when && !rule->outcome && is_in_request(&thread->stack, arguments->floor)))
         return plain;
     uint64_t began = probe_fine_time();
     bool applies = !rule->when || !fill(texts + rule->when, arguments, true, &text);

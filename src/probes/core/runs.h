@@ -16,6 +16,7 @@ struct run_arguments {
      * what is there: a string as its plain text, with format_bytes. False if nothing is there. */
     bool (*look)(void *context, int argument, char *const *fields, int field_count,
                  struct value_text *text);
+    size_t floor; /* the calls up to this depth are of another task, which woke this one */
 };
 
 /* Gives the function to enter, which lacks FUNCTION_RUNS if this call is no root after all. */

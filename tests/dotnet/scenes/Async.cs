@@ -47,6 +47,51 @@ static class Async
     }
 }
 
+// Each waits for ever, and then the program ends.
+static class Stuck
+{
+    static readonly SemaphoreSlim Gate = new(0);
+
+    static async ValueTask<int> Lock()
+    {
+        await Task.Delay(1);
+        Console.WriteLine("locking");
+        await Gate.WaitAsync(); // in Lock
+        return 1;
+    }
+
+    static async Task Charge()
+    {
+        await Task.CompletedTask;
+        await Lock().ConfigureAwait(false); // in Charge
+    }
+
+    static Task Forward() => Charge();
+
+    static async Task Aside() => await Task.Delay(-1); // in Aside
+
+    static async Task Pay()
+    {
+        await Task.Yield();
+        _ = Aside();
+        await Forward(); // in Pay
+    }
+
+    static async Task Read()
+    {
+        _ = Aside();
+        var pipe = new System.IO.Pipes.AnonymousPipeServerStream(System.IO.Pipes.PipeDirection.In);
+        await new System.IO.StreamReader(pipe).ReadToEndAsync(); // in Read
+    }
+
+    public static void Play()
+    {
+        _ = Pay();
+        _ = Read();
+        Console.ReadLine();
+    }
+}
+
 // Steps race each other between threads, while collections move their state.
 static class Swarm
 {

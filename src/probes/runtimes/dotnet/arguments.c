@@ -1,9 +1,5 @@
-/* Finds a call's arguments and result, and records them or names a run after them. */
+/* Finds a call's arguments and result, and records them. */
 #include "probes/runtimes/dotnet/dotnet.h"
-
-#include "probes/core/runs.h"
-
-#include <ctype.h>
 
 enum {
     REGISTER_COUNT = 6,
@@ -259,48 +255,9 @@ void result_record(struct probe_thread *thread, const struct activation *activat
         probe_result(thread, &text);
 }
 
-/* Kestrel keeps a usual method as an enum, and makes text of it only when it is asked. */
-static bool format_http_method(struct value_text *text, struct value owner, struct value value)
-{
-    char name[NAME_SIZE];
-    if (value.type->kind != KIND_ENUM ||
-        !glob_matches("*.Kestrel.*.HttpMethod", value.type->full_name))
-        return false;
-    if (!value_text(value_field(owner, "_methodText"), name, sizeof name)) {
-        format_managed(text, value, 0);
-        char *end = name;
-        for (const char *at = spelled(text) + sizeof "HttpMethod"; at < text->text + text->size;
-             at++)
-            *end++ = (char)toupper(*at);
-        *end = '\0';
-        value_text_start(text);
-    }
-    format_text(text, name);
-    return true;
-}
-
-static bool look(void *context, int argument, char *const *fields, int field_count,
-                 struct value_text *text)
-{
-    struct value value = ((const struct value *)context)[1 + argument], owner = {0};
-    char plain[VALUE_TEXT_MOST];
-    if (value.is_doubtful && !is_on_stack(value.at))
-        return false;
-    for (int i = 0; i < field_count; i++)
-        value = value_field(owner = value, fields[i]);
-    value = value_followed(value);
-    if (value.type && value.type->kind == KIND_STRING)
-        format_bytes(text, plain, value_text(value, plain, sizeof plain));
-    else if (value.type && !format_http_method(text, owner, value))
-        format_managed(text, value, 0);
-    return value.type;
-}
-
-probe_function arguments_name_run(struct probe_thread *thread, struct method *method,
-                                  const struct value *values)
+const char *const *parameter_names(struct method *method, int *count)
 {
     const struct parameters *parameters = parameters_of(method);
-    struct run_arguments arguments = {(void *)values, (int)parameters->count, parameters->names,
-                                      look};
-    return probe_name_run(thread, method->function, &arguments);
+    *count = (int)parameters->count;
+    return parameters->names;
 }

@@ -28,25 +28,14 @@ static void release(struct probe_thread *thread)
     }
 }
 
-/* Every run gets a key, since it may go on in another thread. */
-static probe_function begin_run(struct probe_thread *thread, struct activation *activation,
-                                const struct value *values)
-{
-    probe_function function = arguments_name_run(thread, activation->method, values);
-    if (function & FUNCTION_RUNS) {
-        if (!thread->next_run.key)
-            thread->next_run.key = dotnet_new_key();
-        activation->run = (struct run){thread->next_run.key, activation->method->resumed};
-    }
-    return function;
-}
-
 static void enter_step(struct probe_thread *thread, struct activation *activation,
                        const struct site *site)
 {
     struct value values[1 + ARGUMENTS_MOST];
     arguments_find(activation->method, site, values);
     probe_function function = task_step(thread, activation, *values);
+    if (!function)
+        return;
     struct run run = activation->run;
     bool resumes_run = run.key && (!activation->outer || activation->outer->run.key != run.key);
     if (resumes_run && !(function & FUNCTION_TRACED))
@@ -68,7 +57,7 @@ static void enter_method(struct probe_thread *thread, struct activation *activat
     if (wants_arguments || function & FUNCTION_RUNS)
         arguments_find(method, site, values);
     if (function & FUNCTION_RUNS)
-        function = begin_run(thread, activation, values);
+        function = run_begin(thread, activation, values);
     if (method->role == ROLE_START) {
         task_start(thread, activation, function, wants_arguments ? values : NULL);
         return;
@@ -110,9 +99,13 @@ void call_leave(struct probe_thread *thread, const struct method *method, const 
 {
     int saved = errno;
     memory_count(thread);
+    if (task_awaits_step(thread, innermost) && innermost->method->id == method->id)
+        probe_leave(thread);
     if (probe_unwind(thread, method->id)) {
         release(thread);
-        const struct activation *activation = top_activation(thread);
+        struct activation *activation = top_activation(thread);
+        if (activation && activation->task)
+            task_leave(thread, activation);
         if (activation && probe_wants_result(thread))
             result_record(thread, activation, site);
         probe_leave(thread);

@@ -40,8 +40,7 @@ void compiler_has_asked(void)
 /* The precompiled code of these may have hooked methods inlined. */
 static bool has_hooks_within(const struct module *module)
 {
-    return module->is_own || starts_with(module->name, "Microsoft.AspNetCore.") ||
-           !strcmp(module->name, "Microsoft.Extensions.Logging.Console");
+    return module->is_own || !strcmp(module->name, "Microsoft.Extensions.Logging.Console");
 }
 
 hresult on_precompiled_search(struct com *self, function_id id, int32_t *may_use)

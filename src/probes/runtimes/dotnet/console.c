@@ -1,5 +1,6 @@
 /* What the written bytes do not tell of the console: the colours that Console sends only to a
- * terminal, and which call logged what ILogger prints from a thread of its own. */
+ * terminal, which call logged what ILogger prints from a thread of its own, and what a test runner
+ * keeps back. */
 #include "probes/runtimes/dotnet/dotnet.h"
 
 #include "probes/console/console.h"
@@ -36,6 +37,9 @@ enum console_part console_part_of(const char *type, const char *method)
         {"System.Console", "ResetColor", CONSOLE_RESET},
         {"Microsoft.Extensions.Logging.Console.LogMessageEntry", ".ctor", CONSOLE_LOG},
         {"Microsoft.Extensions.Logging.Console.AnsiLogConsole", "Write", CONSOLE_PRINT_LOGGED},
+        {"NUnit.Framework.Internal.Execution.TextCapture", "Write", CONSOLE_CAPTURE},
+        {"NUnit.Framework.Internal.Execution.TextCapture", "WriteLine", CONSOLE_CAPTURE_LINE},
+        {"Xunit.Sdk.TestOutputHelper", "QueueTestOutput", CONSOLE_CAPTURE},
         {WRITER_TYPE, "Write", CONSOLE_WRITE},
         {WRITER_TYPE, "WriteSpan", CONSOLE_WRITE_SPAN},
         {WRITER_TYPE, "WriteAsync", CONSOLE_WRITE_ASYNC},
@@ -107,10 +111,27 @@ static void claim_logged(struct value message, bool is_error)
 static void begin_printing(struct value message)
 {
     pthread_mutex_lock(&object_map_lock);
-    if ((printing = (struct logged *)object_entry_find(value_followed(message).at)))
+    if ((printing = (struct logged *)object_entry_find(value_followed(message).at, forget_dropped)))
         object_entry_remove(&printing->object_entry);
     pthread_mutex_unlock(&object_map_lock);
     console_flushing = printing ? &printing->claims : NULL;
+}
+
+/* `text` is a string or a character. */
+static void capture(struct value text, bool ends_line)
+{
+    size_t count = 1;
+    const char16_t *units = text.type && text.type->element == ELEMENT_CHAR
+                                ? (const char16_t *)text.at
+                                : value_units(text, &count);
+    for (size_t from = 0, to; from < count; from = to) {
+        char bytes[4 * WRITER_UNITS];
+        size_t end = from + WRITER_UNITS;
+        to = end < count ? end - is_high_surrogate(units[end - 1]) : count;
+        console_captured(bytes, utf8_of(bytes, sizeof bytes, units + from, to - from));
+    }
+    if (ends_line)
+        console_captured("\n", 1);
 }
 
 void console_left(struct probe_thread *thread, const struct method *method)
@@ -140,6 +161,10 @@ void console_entered(struct method *method, const struct site *site)
         break;
     case CONSOLE_PRINT_LOGGED:
         begin_printing(values[1]);
+        break;
+    case CONSOLE_CAPTURE:
+    case CONSOLE_CAPTURE_LINE:
+        capture(values[1], method->console_part == CONSOLE_CAPTURE_LINE);
         break;
     default:
         writer_entered(method, site, values);

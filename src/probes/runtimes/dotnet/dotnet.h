@@ -49,6 +49,8 @@ enum console_part {
     CONSOLE_RESET,
     CONSOLE_LOG,
     CONSOLE_PRINT_LOGGED,
+    CONSOLE_CAPTURE, /* a test runner is given what a test printed */
+    CONSOLE_CAPTURE_LINE,
     CONSOLE_WRITE, /* from here on, of a StreamWriter */
     CONSOLE_WRITE_SPAN,
     CONSOLE_WRITE_ASYNC,
@@ -60,6 +62,7 @@ struct method {
     bool takes_only_words; /* so no argument is in a floating-point register */
     bool is_simple;        /* a call needs nothing but its enter and leave */
     bool is_hooked, has_this;
+    bool carries_runs;         /* it is a step that is followed, even if it is not traced */
     bool may_return_in_memory; /* so that its arguments may be one register further on */
     function_id id;
     enum role role;
@@ -158,10 +161,12 @@ struct activation {
     struct method *method;
     struct run run;
     struct task *task;
+    struct task *started; /* the last that this step called, if that had to wait */
     uint32_t from;        /* the position of its caller */
     uint32_t step;        /* of the task */
     uint32_t collections; /* when `references` were read */
     bool has_references;
+    bool opens_run;                         /* as a root that no rule gave a key */
     const void *references[ARGUMENTS_MOST]; /* its ref and out arguments */
 };
 
@@ -188,28 +193,37 @@ void arguments_find(struct method *method, const struct site *site,
                     struct value values[1 + ARGUMENTS_MOST]);
 void arguments_record(struct probe_thread *thread, struct activation *activation,
                       const struct value *values);
-probe_function arguments_name_run(struct probe_thread *thread, struct method *method,
-                                  const struct value *values);
+const char *const *parameter_names(struct method *method, int *count);
 void result_record(struct probe_thread *thread, const struct activation *activation,
                    const struct site *site);
 
+/* runs.c */
+
+/* For a call of a method with FUNCTION_RUNS. Gives the function to enter. */
+probe_function run_begin(struct probe_thread *thread, struct activation *activation,
+                         const struct value *values);
+
 /* object_map.c */
+
+struct object_entry;
+/* Its object was collected, and it has been removed. This also tells one kind of entry from
+ * another.
+ */
+typedef void loss_handler(struct object_entry *object_entry);
 
 struct object_entry {
     struct object_entry *next;
     object address; /* NULL unless it has been added */
     void *handle;
     bool is_lost;
-    void (*on_lost)(
-        struct object_entry *object_entry); /* its object was collected, and it has been removed */
+    loss_handler *on_lost;
 };
 
 /* Held for the next three, and while `on_lost` runs. */
 extern __attribute__((visibility("hidden"))) pthread_mutex_t object_map_lock;
-void object_entry_add(struct object_entry *object_entry, object address,
-                      void (*on_lost)(struct object_entry *object_entry));
+void object_entry_add(struct object_entry *object_entry, object address, loss_handler *on_lost);
 void object_entry_remove(struct object_entry *object_entry);
-struct object_entry *object_entry_find(object address);
+struct object_entry *object_entry_find(object address, loss_handler *on_lost);
 
 void object_map_before_collection(void);
 void object_map_after_collection(void);
@@ -221,13 +235,31 @@ uint64_t dotnet_new_key(void);
 /* Enters the call. `values` are as arguments_find gives them, or NULL. */
 void task_start(struct probe_thread *thread, struct activation *activation, probe_function function,
                 const struct value *values);
-/* Gives the function to enter. */
+/* Whether the innermost call is one that task_start entered for this step to carry on. */
+static inline bool task_awaits_step(const struct probe_thread *thread,
+                                    const struct activation *start)
+{
+    return start && start->method->role == ROLE_START &&
+           thread->stack.top->key == start->method->id + 1;
+}
+
+/* Gives the function to enter, or 0 if the step has taken over the innermost call. */
 probe_function task_step(struct probe_thread *thread, struct activation *activation,
                          struct value machine);
 /* A builder's SetResult or SetException was called from `activation`. */
 void task_complete(struct probe_thread *thread, struct activation *activation,
                    struct method *builder, const struct site *site);
+/* Before its call is left, unless that is by an exception. */
 void task_leave(struct probe_thread *thread, struct activation *activation);
+
+/* awaits.c */
+
+/* The line of the await at which a machine has this state, or 0. */
+uint32_t await_line(const struct method *step, int64_t state);
+/* The task, or source of a ValueTask, that a suspended machine waits for. It may have no type. */
+struct value await_target(struct value machine);
+/* What that is called, or 0. */
+probe_function await_function(struct value task);
 
 /* console.c */
 
@@ -253,6 +285,8 @@ void assemblies_note_exception(struct probe_thread *thread, struct value excepti
 
 /* What was caught last was caught only to be put in an async method's task. */
 void exceptions_note_fault(struct probe_thread *thread, const struct method *step);
+/* Where the innermost call threw that, or 0 if it came from a callee. */
+uint32_t exceptions_thrown_at(const struct probe_thread *thread);
 hresult on_exception_thrown(struct com *self, object exception);
 hresult on_search_function(struct com *self, function_id id);
 hresult on_filter_enter(struct com *self, function_id id);

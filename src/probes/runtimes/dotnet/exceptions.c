@@ -119,6 +119,12 @@ void exceptions_note_fault(struct probe_thread *thread, const struct method *ste
         announce(thread, &flights->now, "fault ", step);
 }
 
+uint32_t exceptions_thrown_at(const struct probe_thread *thread)
+{
+    const struct flights *flights = own_flights();
+    return flights && flights->now.thrower == probe_depth(thread) ? flights->now.at : 0;
+}
+
 static void forget_thrown(struct object_entry *object_entry)
 {
     free(object_entry);
@@ -135,7 +141,7 @@ static void identify(struct flight *flight, object exception, bool has_trace)
         return;
     }
     pthread_mutex_lock(&object_map_lock);
-    struct thrown *thrown = (struct thrown *)object_entry_find(exception);
+    struct thrown *thrown = (struct thrown *)object_entry_find(exception, forget_thrown);
     flight->is_rethrown = thrown && has_trace;
     flight->number = flight->is_rethrown ? thrown->number : ++last_number;
     if (!thrown && (thrown = calloc(1, sizeof *thrown)))

@@ -136,6 +136,7 @@ static void judge(struct method *method, const struct signature *signature)
     method->function = probe_define(&facts) & ~(probe_function)FUNCTION_SECRET;
     if (is_named_like_secret(facts.alias))
         method->function |= FUNCTION_SECRET;
+    method->carries_runs = method->role == ROLE_STEP && method->function & FUNCTION_RUNS;
     if (method->origin != method->facts.token)
         method->function &= ~(probe_function)FUNCTION_RUNS;
     method->name = keep_text(facts.name);
@@ -191,21 +192,22 @@ static bool takes_only_words(const struct signature *signature)
     return true;
 }
 
-/* ASP.NET Core's async methods are followed unseen, since they carry a request between threads. */
-static bool carries_runs(const struct method *method)
+/* The async methods of these frameworks carry a request or a test between threads. */
+static bool is_framework_step(const struct method *method)
 {
     const char *module = method->facts.module->name;
-    return (method->role == ROLE_START || method->role == ROLE_STEP) &&
-           !(probe.options & RAW_OPTION_NO_TIMELINE) &&
-           starts_with(module, "Microsoft.AspNetCore.") &&
-           !starts_with(module, "Microsoft.AspNetCore.Server.");
+    return method->role == ROLE_STEP && !(probe.options & RAW_OPTION_NO_TIMELINE) &&
+           ((starts_with(module, "Microsoft.AspNetCore.") &&
+             !starts_with(module, "Microsoft.AspNetCore.Server.")) ||
+            starts_with(module, "xunit.execution.") || !strcmp(module, "xunit.core"));
 }
 
 static void choose_hooks(struct method *method, const struct signature *signature)
 {
+    method->carries_runs |= is_framework_step(method);
     method->is_hooked = method->function & (FUNCTION_TRACED | FUNCTION_STARTS | FUNCTION_RUNS) ||
                         method->role >= ROLE_SET_RESULT || method->console_part ||
-                        carries_runs(method);
+                        method->carries_runs;
     if (!method->is_hooked || probe.control->sample_hz)
         return;
     method->context = context_of(method);

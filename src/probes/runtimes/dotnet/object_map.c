@@ -64,8 +64,7 @@ static void resize(size_t size)
     put_all(all);
 }
 
-void object_entry_add(struct object_entry *object_entry, object address,
-                      void (*on_lost)(struct object_entry *object_entry))
+void object_entry_add(struct object_entry *object_entry, object address, loss_handler *on_lost)
 {
     if (count > bucket_count)
         resize(4 * bucket_count);
@@ -95,10 +94,10 @@ void object_entry_remove(struct object_entry *object_entry)
     give_up(object_entry);
 }
 
-struct object_entry *object_entry_find(object address)
+struct object_entry *object_entry_find(object address, loss_handler *on_lost)
 {
     struct object_entry *object_entry = *bucket_of(address);
-    while (object_entry && object_entry->address != address)
+    while (object_entry && (object_entry->address != address || object_entry->on_lost != on_lost))
         object_entry = object_entry->next;
     return object_entry;
 }
@@ -132,7 +131,7 @@ void object_map_after_collection(void)
         if (object_entry->address && !object_entry->is_lost) {
             link_object_entry(object_entry, bucket_of(object_entry->address));
         } else {
-            void (*on_lost)(struct object_entry *) = object_entry->on_lost;
+            loss_handler *on_lost = object_entry->on_lost;
             give_up(object_entry);
             on_lost(object_entry);
         }

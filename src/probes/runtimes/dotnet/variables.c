@@ -31,7 +31,9 @@ static const char *obstacle(void)
     if (!switch_of("DOTNET_EnableDiagnostics") || !switch_of("COMPlus_EnableDiagnostics") ||
         !switch_of("DOTNET_EnableDiagnostics_Profiler"))
         return ".NET programs whose calls were not recorded; unset DOTNET_EnableDiagnostics";
-    if (switch_of("CORECLR_ENABLE_PROFILING") > 0 && getenv("CORECLR_PROFILER"))
+    /* .NET 8 has copied ours before they are put back, and hands them to its children. */
+    const char *profiler = getenv("CORECLR_PROFILER");
+    if (switch_of("CORECLR_ENABLE_PROFILING") > 0 && profiler && strcmp(profiler, PROFILER_ID))
         return ".NET programs whose calls were not recorded, since they have a profiler of their "
                "own; unset CORECLR_ENABLE_PROFILING";
     return NULL;

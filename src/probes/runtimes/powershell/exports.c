@@ -85,7 +85,8 @@ static bool look_in_shim(void *context, int argument, char *const *fields, int f
 probe_function tracetui_ps_name_run(probe_function function, int count, const char *const *names,
                                     script_value (*look)(int, char *const *, int))
 {
-    struct run_arguments arguments = {&look, count, names, look_in_shim};
+    struct run_arguments arguments = {
+        .context = &look, .count = count, .names = names, .look = look_in_shim};
     WITH (thread)
         function = probe_name_run(thread, function, &arguments);
     return function;

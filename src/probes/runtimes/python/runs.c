@@ -85,7 +85,8 @@ static probe_function name_run(struct probe_thread *thread, const struct code *c
     for (int i = 0; i < count; i++)
         names[i] = code->parameters[i].name;
     struct call call = {code, count && is_receiver(names[0])};
-    struct run_arguments arguments = {&call, count - call.first, names + call.first, look};
+    struct run_arguments arguments = {
+        .context = &call, .count = count - call.first, .names = names + call.first, .look = look};
     return probe_name_run(thread, code->function, &arguments);
 }
 

@@ -164,7 +164,9 @@ static bool look(void *context, int argument, char *const *fields, int field_cou
 probe_function ruby_name_run(struct probe_thread *thread, const struct method *method,
                              const struct rb_event *event)
 {
-    struct run_arguments arguments = {&(struct call){method, event}, method->parameter_count,
-                                      method->names, look};
+    struct run_arguments arguments = {.context = &(struct call){method, event},
+                                      .count = method->parameter_count,
+                                      .names = method->names,
+                                      .look = look};
     return probe_name_run(thread, method->function, &arguments);
 }
