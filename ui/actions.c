@@ -4,6 +4,7 @@
 #include "ui/investigate.h"
 #include "ui/keys.h"
 #include "ui/list.h"
+#include "ui/outside.h"
 #include "ui/parts.h"
 #include "ui/prompt.h"
 
@@ -238,6 +239,8 @@ static void show_info(struct view *view, int step UNUSED)
 
 static void show_help(struct view *view, int step UNUSED)
 {
+    if (view->type != &help_view)
+        view->ui->helped = view->type;
     toggle_page(view->ui, &help_view);
 }
 
@@ -291,7 +294,9 @@ const struct binding global_keys[] = {
     {"r", NULL, show_runs, "List runs, to narrow to one", "runs"},
     {"w", NULL, change_measure, "Change the measure: wall, CPU, samples etc", NULL},
     {"i", NULL, show_info, "Show the trace's facts and notices", NULL},
-
+    {"y", NULL, copy_selection, "Copy the selected line, stack or value", NULL},
+    {"V", NULL, open_in_editor, "Open this place in your editor", NULL},
+    {":", NULL, ask_for_action, "Find any action by name, and run it", NULL},
     {"Ctrl-L", NULL, redraw, "Draw the screen again", NULL},
     {"? F1", NULL, show_help, "Show this help", "help"},
     {"q Q Ctrl-C", NULL, quit, "Quit", "quit"},

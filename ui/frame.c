@@ -86,8 +86,8 @@ void frame_draw(struct ui *ui, const struct prompt_rows *prompt)
     }
     for (size_t i = 0; i < ui->pane_count; i++)
         view_draw(ui->panes[i]);
-    if (prompt && prompt->above.cells && screen.height > 1)
-        paint_line(screen.height - 2, 0, &prompt->above);
+    for (size_t i = 0; prompt && i < prompt->above.count; i++)
+        paint_line(screen.height - 1 - (int)(prompt->above.count - i), 0, &prompt->above.items[i]);
     if (prompt)
         paint_line(screen.height - 1, 0, &prompt->last);
     else

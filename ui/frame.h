@@ -13,7 +13,7 @@ void frame_lay_out(struct ui *ui);
 void draw_header(const struct ui *ui, int width);
 
 struct prompt_rows {
-    struct line above; /* covers the row above the status line, unless it is empty */
+    line_list above; /* these cover the rows above the status line */
     struct line last;
     int cursor_x;
 };

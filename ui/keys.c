@@ -4,15 +4,27 @@
 #include "ui/investigate.h"
 #include "ui/list.h"
 
-static bool run_binding(struct view *view, const struct binding *table, const struct event *event)
+static const struct binding *find_in(const struct binding *table, const struct event *event)
 {
-    for (; table && table->keys; table++) {
-        if (table->run && (event_is(event, table->keys) || event_is(event, table->opposite))) {
-            table->run(view, table->opposite && event_is(event, table->keys) ? -1 : 1);
-            return true;
-        }
-    }
-    return false;
+    for (; table && table->keys; table++)
+        if (event_is(event, table->keys) || event_is(event, table->opposite))
+            return table;
+    return NULL;
+}
+
+const struct binding *keys_find(const struct view_type *type, const struct event *event)
+{
+    const struct binding *found = type ? find_in(type->keys, event) : NULL;
+    found = !found && type && type->list ? find_in(list_keys, event) : found;
+    return found ? found : find_in(global_keys, event);
+}
+
+static bool run_binding(struct view *view, const struct event *event)
+{
+    const struct binding *binding = keys_find(view_is_live(view) ? view->type : NULL, event);
+    if (binding)
+        binding->run(view, binding->opposite && event_is(event, binding->keys) ? -1 : 1);
+    return binding;
 }
 
 static void handle_key(struct ui *ui, const struct event *event)
@@ -22,10 +34,7 @@ static void handle_key(struct ui *ui, const struct event *event)
         ui_show(ui, view_types[event->character - '1']);
         return;
     }
-    if (view_is_live(view) && (run_binding(view, view->type->keys, event) ||
-                               (view->type->list && run_binding(view, list_keys, event))))
-        return;
-    if (!run_binding(view, global_keys, event))
+    if (!run_binding(view, event))
         ui_say(ui, "That key does nothing here. ? lists the keys.");
 }
 
@@ -48,7 +57,7 @@ static void handle_mouse(struct ui *ui, struct event event)
         if (!view_is_live(view) || (view->type->mouse && view->type->mouse(view, &event)))
             return;
         if (view->type->list && list_mouse(view, &event) && had_focus)
-            run_binding(view, view->type->keys, &(struct event){.key = "Enter"});
+            run_binding(view, &(struct event){.key = "Enter"});
         return;
     }
 }

@@ -2,6 +2,8 @@
 
 #include "ui/session.h"
 
+#include <limits.h>
+
 enum {
     KNOWN_STEPS = 4096,
     CONTEXT_ROWS = 2, /* kept in sight beyond the cursor */
@@ -86,9 +88,11 @@ void list_go(struct view *view, struct row row)
     list->cursor = row;
     list->has_cursor = true;
     list->offset = list_height(view) / 2;
-    for (size_t i = 0; i < list->shown.count; i++)
+    for (size_t i = 0, above = 0; i < list->shown.count; i++) {
+        above += i && !same_row(list->shown.items[i], list->shown.items[i - 1]);
         if (same_row(list->shown.items[i], row))
-            list->offset = (int)i;
+            list->offset = (int)above;
+    }
 }
 
 void list_settle(struct view *view)
@@ -142,14 +146,24 @@ static void move_by_row(struct view *view, int step)
     list_move(view, step);
 }
 
+/* Where all rows are wrapped, a page has fewer of them than lines. */
+static int page_size(const struct view *view)
+{
+    const struct list *list = &view->list;
+    int size = list_height(view);
+    for (size_t i = 1; view->ui->wrapping == WRAP_ALL && i < list->shown.count; i++)
+        size -= same_row(list->shown.items[i], list->shown.items[i - 1]);
+    return size;
+}
+
 static void move_by_page(struct view *view, int step)
 {
-    move_cursor(view, step * MAX(list_height(view) - 1, 1));
+    move_cursor(view, step * MAX(page_size(view) - 1, 1));
 }
 
 static void move_by_half_page(struct view *view, int step)
 {
-    move_cursor(view, step * MAX(list_height(view) / 2, 1));
+    move_cursor(view, step * MAX(page_size(view) / 2, 1));
 }
 
 static void move_to_edge(struct view *view, int step)
@@ -160,59 +174,126 @@ static void move_to_edge(struct view *view, int step)
         tell_moved(view);
 }
 
+static void change_wrapping(struct view *view, int step UNUSED)
+{
+    static const char *const news[] = {[WRAP_SELECTED] = "The selected row is wrapped.",
+                                       [WRAP_ALL] = "All rows are wrapped.",
+                                       [WRAP_NONE] = "No row is wrapped."};
+    view->ui->wrapping = (view->ui->wrapping + 1) % COUNT_OF(news);
+    ui_say(view->ui, "%s", news[view->ui->wrapping]);
+}
+
 const struct binding list_keys[] = {
     {"Up k", "Down j", move_by_row, "Move by a row", NULL},
     {"PgUp", "PgDn Space", move_by_page, "Move by a page", NULL},
     {"Ctrl-U", "Ctrl-D", move_by_half_page, "Move by half a page", NULL},
     {"Home g", "End G", move_to_edge, "Go to the first or last row", NULL},
+    {"\\", NULL, change_wrapping, "Wrap all long rows, none, or the selected one", NULL},
     {0},
 };
 
-static int count_steps(struct view *view, struct row *row, int step, int most)
+static int row_width(const struct view *view)
+{
+    return MAX(view->box.width - LIST_MARGIN - 1, 1);
+}
+
+void list_format(struct view *view, struct row row, bool is_whole, struct line *line)
+{
+    line->is_unbounded = is_whole;
+    view->type->list->format(view, row, row_width(view), line);
+    if (!view->type->find)
+        line_highlight(line, 0, pattern_regex(&view->ui->search));
+}
+
+static bool is_wrapped(const struct view *view, struct row row)
+{
+    enum wrapping wrapping = view->ui->wrapping;
+    return view == ui_focus(view->ui) && list_height(view) > 1 &&
+           (wrapping == WRAP_ALL || (wrapping == WRAP_SELECTED && list_is_cursor(view, row)));
+}
+
+/* Adds the lines of the screen that a row takes. */
+static void lay_out_row(struct view *view, struct row row, line_list *lines)
+{
+    int width = row_width(view);
+    size_t most = is_wrapped(view, row) ? (size_t)list_height(view) : 1;
+    if (most > 1 && view->type->list->format_whole) {
+        view->type->list->format_whole(view, row, width, most, lines);
+        return;
+    }
+    struct line text = {0};
+    list_format(view, row, most > 1, &text);
+    line_wrap(&text, width, text.hang <= width / 2 ? text.hang : width / 4, most, lines);
+    line_free(&text);
+}
+
+static int row_height(struct view *view, struct row row)
+{
+    if (!is_wrapped(view, row))
+        return 1;
+    line_list lines = {0};
+    lay_out_row(view, row, &lines);
+    int height = (int)lines.count;
+    line_list_free(&lines);
+    return height;
+}
+
+/* Moves an edge of what is shown outwards by up to `most` rows, as long as they fit in `room`. */
+static int take_rows(struct view *view, struct row *edge, int step, int most, int *room)
 {
     int count = 0;
-    while (count < most && step_row(view, row, step, false))
-        count++;
+    for (struct row next = *edge; count<most && * room> 0 && step_row(view, &next, step, false);
+         count++) {
+        int height = row_height(view, next);
+        if (height > *room && step < 0)
+            break;
+        *room -= MIN(height, *room); /* the last row may show in part */
+        *edge = next;
+    }
     return count;
 }
 
-static void choose_rows(struct view *view)
+/* The cursor keeps its distance from the top as far as the rows' heights allow. */
+static struct row first_row_to_show(struct view *view)
 {
     struct list *list = &view->list;
-    list->shown.count = 0;
-    if (!list->has_cursor)
-        return;
-    int last = list_height(view) - 1, context = MIN(CONTEXT_ROWS, last / 2);
-    int above = MAX(context, MIN(list->offset, last - context));
-    struct row row = list->cursor;
-    int below = count_steps(view, &row, 1, last - above);
-    row = list->cursor;
-    list->offset = count_steps(view, &row, -1, last - below);
-    do
-        *ARRAY_ADD(list->shown) = row;
-    while ((int)list->shown.count <= last && step_row(view, &row, 1, false));
+    struct row first = list->cursor, last = list->cursor;
+    int room = list_height(view) - row_height(view, list->cursor);
+    int context = MIN(CONTEXT_ROWS, room / 2), above = MAX(context, list->offset);
+    room -= context; /* these lines are for what is below */
+    list->offset = take_rows(view, &first, -1, above, &room);
+    room += context;
+    take_rows(view, &last, 1, INT_MAX, &room);
+    list->offset += take_rows(view, &first, -1, INT_MAX, &room);
+    return first;
 }
 
-static void draw_row(struct view *view, struct row row, int y, struct line *line)
+static void draw_line(struct view *view, struct row row, const struct line *text, bool is_first,
+                      int y)
 {
-    const struct ui *ui = view->ui;
-    bool is_cursor = list_is_cursor(view, row), has_focus = view == ui_focus(ui);
-    int width = MAX(view->box.width - LIST_MARGIN - 1, 1);
-    struct line text = {0};
-    view->type->list->format(view, row, width, &text);
-    if (!view->type->find)
-        line_highlight(&text, 0, pattern_regex(&ui->search));
-    line_cut(&text, width);
-    line_add(line, has_focus ? theme->key : theme->faint,
-             is_cursor && (has_focus || view->type != &details_view) ? " ▶ " : "   ");
-    line_add_part(line, &text, 0, width);
-    line_free(&text);
-    if (is_cursor && has_focus) {
-        line_resize(line, view->box.width);
-        for (size_t i = 0; i < line->glyphs.count; i++)
-            line->glyphs.items[i].style = under_cursor(line->glyphs.items[i].style);
-    }
-    paint_line(y, view->box.x, line);
+    bool is_cursor = list_is_cursor(view, row), has_focus = view == ui_focus(view->ui);
+    struct line line = {0};
+    line_add(&line, has_focus ? theme->key : theme->faint,
+             is_cursor && is_first && (has_focus || !view->type->is_aside) ? " ▶ " : "   ");
+    line_add_part(&line, text, 0, text->cells);
+    if (is_cursor && has_focus)
+        line_put_under_cursor(&line, view->box.width);
+    paint_line(y, view->box.x, &line);
+    line_free(&line);
+}
+
+static void draw_rows(struct view *view, int y, int end)
+{
+    struct row row = first_row_to_show(view);
+    do {
+        line_list lines = {0};
+        lay_out_row(view, row, &lines);
+        for (size_t i = 0; i < lines.count && y < end; i++) {
+            draw_line(view, row, &lines.items[i], !i, y++);
+            *ARRAY_ADD(view->list.shown) = row;
+        }
+        line_list_free(&lines);
+    } while (y < end && step_row(view, &row, 1, false));
 }
 
 void list_draw(struct view *view)
@@ -220,14 +301,12 @@ void list_draw(struct view *view)
     struct line line = {0};
     int y = view->box.y, end = y + view->box.height;
     if (view->type->list->heading && view->box.height > 1) {
-        view->type->list->heading(view, MAX(view->box.width - LIST_MARGIN - 1, 1), &line);
+        view->type->list->heading(view, row_width(view), &line);
         paint_line(y++, view->box.x + LIST_MARGIN, &line);
     }
-    choose_rows(view);
-    for (size_t i = 0; i < view->list.shown.count && y < end; i++) {
-        line_clear(&line);
-        draw_row(view, view->list.shown.items[i], y++, &line);
-    }
+    view->list.shown.count = 0;
+    if (view->list.has_cursor)
+        draw_rows(view, y, end);
     if (!view->list.has_cursor && y < end) {
         line_clear(&line);
         if (view->type->explain_empty)
@@ -282,7 +361,7 @@ bool list_find_by(struct view *view, row_matcher *matches, const struct regex *p
 
 static bool shown_row_matches(struct view *view, int64_t index, const struct regex *pattern)
 {
-    struct line line = {0};
+    struct line line = {.is_unbounded = true};
     view->type->list->format(view, (struct row){.id = index}, view->box.width, &line);
     bool matches = line_matches(&line, pattern);
     line_free(&line);

@@ -21,6 +21,8 @@ void list_move(struct view *view, int rows);
 void list_go_to_timeline(struct view *view, int step);
 bool list_is_cursor(const struct view *view, struct row row);
 
+/* A row's text, with what the search matches marked. */
+void list_format(struct view *view, struct row row, bool is_whole, struct line *line);
 void list_draw(struct view *view);
 /* Adds "3 of 1,930" to the note of a list with a count. */
 void list_note_position(struct view *view);

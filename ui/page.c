@@ -1,6 +1,5 @@
 #include "ui/page.h"
 
-#include "base/unicode.h"
 #include "ui/list.h"
 #include "ui/session.h"
 
@@ -11,7 +10,7 @@ static struct page *page_of(struct view *view)
 
 static void format_row(struct view *view, struct row row, int width, struct line *line)
 {
-    line_add_part(line, &page_of(view)->rows.items[row.id].line, 0, width + 2);
+    line_add_part(line, &page_of(view)->rows.items[row.id].line, 0, line_limit(line, width + 2));
 }
 
 const struct list_type page_rows = {.format = format_row};
@@ -31,6 +30,10 @@ struct page *page_begin(struct view *view)
     struct page *page = page_of(view);
     while (page->rows.count)
         line_free(&page->rows.items[--page->rows.count].line);
+    while (page->values.count) {
+        free(page->values.items[--page->values.count].name);
+        free(page->values.items[page->values.count].text);
+    }
     page->width = page_width(view);
     page->height = view->box.height;
     return page;
@@ -61,6 +64,7 @@ const struct binding page_keys[] = {
 void page_view_free(struct view *view)
 {
     free(page_begin(view)->rows.items);
+    free(page_of(view)->values.items);
 }
 
 struct line *page_add(struct page *page, int64_t call)
@@ -83,34 +87,32 @@ void page_flow(struct page *page, struct line *text)
     line_clear(text);
 }
 
-/* How many glyphs go on a row: up to a space, if one is near its end. */
-static size_t count_fitting(const struct glyph *glyphs, size_t count, int room)
-{
-    size_t after_space = 0;
-    int cells = 0;
-    for (size_t i = 0; i < count; i++) {
-        cells += character_width(glyphs[i].character);
-        if (cells > room)
-            return after_space ? after_space : MAX(i, 1);
-        if (glyphs[i].character == ' ' && cells > room * 2 / 3)
-            after_space = i + 1;
-    }
-    return count;
-}
-
 void page_wrap(struct page *page, int indent)
 {
     struct page_row whole = page->rows.items[--page->rows.count];
-    size_t done = 0;
-    do {
-        struct line *line = page_add(page, whole.call), part = whole.line;
-        line_fill(line, theme->plain, ' ', done ? MIN(indent, page->width / 2) : 0);
-        if (done)
-            part.glyphs.items += done;
-        part.glyphs.count =
-            count_fitting(part.glyphs.items, part.glyphs.count - done, page->width - line->cells);
-        line_add_part(line, &part, 0, page->width);
-        done += part.glyphs.count;
-    } while (done < whole.line.glyphs.count);
+    line_list parts = {0};
+    page->wrapped = page->rows.count;
+    line_wrap(&whole.line, page->width, MIN(indent, page->width / 2), SIZE_MAX, &parts);
     line_free(&whole.line);
+    for (size_t i = 0; i < parts.count; i++) {
+        whole.line = parts.items[i];
+        *ARRAY_ADD(page->rows) = whole;
+    }
+    free(parts.items);
+}
+
+void page_mark_value(struct page *page, struct text name, struct text text)
+{
+    if (!page->is_full)
+        return;
+    *ARRAY_ADD(page->values) = (struct page_value){text_copy(name), text_copy(text)};
+    for (size_t i = page->wrapped; i < page->rows.count; i++)
+        page->rows.items[i].value = page->values.count;
+}
+
+const struct page_value *page_cursor_value(struct view *view)
+{
+    const struct page *page = page_of(view);
+    size_t value = view->list.has_cursor ? page->rows.items[view->list.cursor.id].value : 0;
+    return value ? &page->values.items[value - 1] : NULL;
 }

@@ -7,13 +7,21 @@ enum {
     FLOW_GAP = 3 /* cells between the texts that share a row */
 };
 
+struct page_value {
+    char *name; /* of an argument, or "return"; empty for any other value */
+    char *text;
+};
+
 struct page_row {
     struct line line;
     int64_t call; /* where Enter leads; 0 for nowhere */
+    size_t value; /* from 1; 0 if it shows none */
 };
 
 struct page {
     ARRAY(struct page_row) rows;
+    ARRAY(struct page_value) values;
+    size_t wrapped; /* the first of the rows that were wrapped last */
     const char *title;
     int width, height;
     bool is_of_moment; /* it is about the selected moment, not about totals */
@@ -46,3 +54,7 @@ struct line *page_add(struct page *page, int64_t call);
 void page_flow(struct page *page, struct line *text);
 /* Breaks the last row into as many as it needs, the later ones indented. */
 void page_wrap(struct page *page, int indent);
+/* In a full page, says that the rows that were wrapped last show this value. */
+void page_mark_value(struct page *page, struct text name, struct text text);
+/* NULL if the cursor is on none. */
+const struct page_value *page_cursor_value(struct view *view);

@@ -7,6 +7,7 @@
 
 enum {
     TAB_STOP = 4,
+    SHORTEST_VALUE = 8,
     LEAST_SHORTENED = 6 /* cells, below which a name's start says more than its end */
 };
 
@@ -74,8 +75,7 @@ const char *name_to_fit(const char *name, int cells)
     return shown;
 }
 
-/* An ellipsis stands for what is left out at the start. */
-static void add_shortened(struct line *line, struct style style, const char *name, int cells)
+void add_shortened(struct line *line, struct style style, const char *name, int cells)
 {
     const char *shown = name_to_fit(name, cells) == name ? name : name_to_fit(name, cells - 1);
     line_add(line, style, shown == name ? "" : "…");
@@ -86,8 +86,9 @@ void add_last_name(const struct ui *ui, struct line *line, uint32_t function, in
 {
     const struct function *known = db_function(ui->db, function);
     size_t first = line->glyphs.count;
+    line->hang = line->cells;
     add_shortened(line, known->is_gap ? theme->faint : theme->plain, known->name,
-                  end - line->cells);
+                  line_limit(line, end) - line->cells);
     line_highlight(line, first, pattern_regex(&ui->search));
 }
 
@@ -119,30 +120,68 @@ static void add_outcome(const struct call *call, const struct values *values, st
     buffer_free(&result);
 }
 
+/* The longest values give way first, and none does if all fit. */
+static void add_fitting_arguments(struct text json, int cells, struct line *line)
+{
+    struct buffer text = {0};
+    int fits = SHORTEST_VALUE, too_long = MAX(cells, fits) + 1;
+    for (int tried = too_long - 1; tried > fits; tried = (fits + too_long) / 2) {
+        text.size = 0;
+        add_arguments(&text, json, (size_t)tried);
+        *(text_fit(buffer_text(&text), (size_t)cells).size == text.size ? &fits : &too_long) =
+            tried;
+    }
+    text.size = 0;
+    add_arguments(&text, json, (size_t)fits);
+    line_add_text(line, theme->value, text_fit(buffer_text(&text), (size_t)MAX(cells, 0) + 2));
+    buffer_free(&text);
+}
+
+void add_name_before(struct line *line, struct style style, const char *name, int value_cells,
+                     int end)
+{
+    int start = line->cells, room = MAX(end - start, 4), cells = MAX(room - value_cells, room / 3);
+    add_shortened(line, style, name,
+                  MAX(cells, (int)text_width(text_of(name_to_fit(name, 0))) + 1));
+    line_cut(line, start + MAX(cells, room / 2));
+}
+
+void add_call_of(struct db *db, struct line *line, const struct call *call, int end)
+{
+    const struct function *function = db_function(db, call->function);
+    struct values values = {0};
+    struct line arguments = {0}, outcome = {0};
+    end = line_limit(line, end);
+    line->hang = line->cells + 2;
+    query_values(db, call->id, &values);
+    add_outcome(call, &values, &outcome);
+    bool has_brackets = values.arguments.size || values.result.size;
+    if (values.arguments.size)
+        add_fitting_arguments(buffer_text(&values.arguments), LONGEST_LINE, &arguments);
+    add_name_before(line,
+                    function->is_gap           ? theme->faint
+                    : call->flags & CALL_THREW ? theme->failure
+                                               : theme->plain,
+                    function->name, has_brackets + arguments.cells + outcome.cells, end);
+    line_add(line, theme->faint, has_brackets ? "(" : "");
+    int room = MAX(end - line->cells, 4), cells = MAX(room - outcome.cells, room / 2);
+    if (arguments.cells > cells) {
+        line_clear(&arguments);
+        add_fitting_arguments(buffer_text(&values.arguments), cells, &arguments);
+        line_cut(&arguments, cells);
+    }
+    line_add_part(line, &arguments, 0, arguments.cells);
+    line_add_part(line, &outcome, 0, outcome.cells);
+    line_free(&arguments);
+    line_free(&outcome);
+    values_free(&values);
+}
+
 void add_call(const struct ui *ui, struct line *line, const struct call *call, int end)
 {
-    struct values values = {0};
-    struct buffer arguments = {0};
-    struct line outcome = {0};
-    query_values(ui->db, call->id, &values);
-    add_outcome(call, &values, &outcome);
-    add_name(ui, line, call->flags & CALL_THREW ? theme->failure : theme->plain, call->function);
     size_t first = line->glyphs.count;
-    int room = MAX(end - line->cells, 4);
-    if (values.arguments.size || values.result.size) {
-        if (values.arguments.size)
-            add_arguments(&arguments, buffer_text(&values.arguments),
-                          (size_t)MAX(room * 2 / 3, 12));
-        int arguments_end = line->cells + MAX(room - outcome.cells, room / 2);
-        line_add(line, theme->faint, "(");
-        line_add_text(line, theme->value, text_fit(buffer_text(&arguments), LONGEST_VALUE));
-        line_cut(line, arguments_end);
-    }
-    line_add_part(line, &outcome, 0, outcome.cells);
+    add_call_of(ui->db, line, call, end);
     line_highlight(line, first, pattern_regex(&ui->search));
-    line_free(&outcome);
-    buffer_free(&arguments);
-    values_free(&values);
 }
 
 void add_thread(struct line *line, struct style style, const char *name, int cells)
@@ -163,12 +202,12 @@ void add_thread(struct line *line, struct style style, const char *name, int cel
     line_free(&whole);
 }
 
-void add_tabbed(struct line *line, struct style style, struct text text, int cells)
+void add_tabbed(struct line *line, struct style style, struct text text, int margin, int end)
 {
-    for (int first = line->cells; text.size && line->cells <= first + cells;) {
+    while (text.size && line->cells <= line_limit(line, end)) {
         const char *start = text.data;
         if (utf8_take(&text) == '\t')
-            line_fill(line, style, ' ', line->cells + TAB_STOP - (line->cells - first) % TAB_STOP);
+            line_fill(line, style, ' ', line->cells + TAB_STOP - (line->cells - margin) % TAB_STOP);
         else
             line_add_text(line, style, text_between(start, text.data));
     }
@@ -176,6 +215,7 @@ void add_tabbed(struct line *line, struct style style, struct text text, int cel
 
 void add_around(struct line *line, const struct line *text, int wanted, int cells)
 {
+    cells = line_limit(line, cells);
     int hidden = text->cells > cells && wanted > cells * 2 / 3
                      ? MIN(wanted - cells / 3, text->cells - cells + 1)
                      : 0;
@@ -199,6 +239,14 @@ void add_when_and_where(const struct ui *ui, struct line *line, int64_t time, ui
                    thread_cells);
         line_add(line, theme->plain, "  ");
     }
+}
+
+struct function place_of(const struct ui *ui, const struct call *call, struct position at)
+{
+    struct function place = *db_function(ui->db, call->function);
+    place.line = at.file ? at.line : place.line;
+    place.file = at.file ? at.file : place.file;
+    return place;
 }
 
 void add_location(struct line *line, const struct function *function, bool whole_path)
@@ -239,7 +287,7 @@ void add_path(const struct ui *ui, struct line *line, const uint32_t *functions,
         if (left < (first > 1 ? 1 + SEPARATOR : 0))
             break;
     }
-    if (first)
+    if (first && name_to_fit(last, cells - 1 - SEPARATOR) == last)
         line_add(line, theme->faint, "… › ");
     for (size_t i = first; i + 1 < count; i++) {
         int start = line->cells;
@@ -247,7 +295,7 @@ void add_path(const struct ui *ui, struct line *line, const uint32_t *functions,
         line_cut(line, start + LONGEST_CALLER);
         line_add(line, theme->faint, " › ");
     }
-    line_add(line, theme->strong, last);
+    add_shortened(line, theme->strong, last, end - line->cells);
     line_cut(line, end);
 }
 
@@ -260,6 +308,7 @@ void add_bar(const struct ui *ui, struct line *line, struct bar bar, int cells)
                          : is_gap || bar.is_aside                   ? theme->faint
                          : search && passes(search, function->name) ? theme->hit
                          : bar.flags & CALL_THREW                   ? theme->failed_bar
+                         : bar.colour                               ? *bar.colour
                                                                     : bar_style(function->name);
     bool is_open = bar.ends && bar.flags & CALL_UNFINISHED;
     int end = line->cells + cells - is_open;

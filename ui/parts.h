@@ -24,23 +24,31 @@ int thread_column_width(const struct ui *ui, int most);
 
 /* Leaves out as many of a name's modules and classes, from the first on, as it takes to fit. */
 const char *name_to_fit(const char *name, int cells);
+/* Adds what that leaves, after an ellipsis. */
+void add_shortened(struct line *line, struct style style, const char *name, int cells);
+/* For a name with values after it, all to end by cell `end`. It keeps a third of the room. */
+void add_name_before(struct line *line, struct style style, const char *name, int value_cells,
+                     int end);
+/* `name(a=1) → result`, in colour. The name and then the values give way to end by cell `end`. */
+void add_call_of(struct db *db, struct line *line, const struct call *call, int end);
 
 /* These mark what the search matches. */
 void add_name(const struct ui *ui, struct line *line, struct style style, uint32_t function);
 /* For a name that ends its row or column, at cell `end`. */
 void add_last_name(const struct ui *ui, struct line *line, uint32_t function, int end);
-/* `name(a=1) → result`, in colour. The arguments give way so that it ends by cell `end`. */
 void add_call(const struct ui *ui, struct line *line, const struct call *call, int end);
 
 /* A column for a thread's name, which keeps its end: that is often all that tells two apart. */
 void add_thread(struct line *line, struct style style, const char *name, int cells);
-/* Adds text in which tabs stand for spaces, for up to `cells`. */
-void add_tabbed(struct line *line, struct style style, struct text text, int cells);
+/* Adds text in which tabs stand for spaces, counted from cell `margin`, up to cell `end`. */
+void add_tabbed(struct line *line, struct style style, struct text text, int margin, int end);
 /* Adds cells of `text`, leaving out its start if that brings cell `wanted` into sight. */
 void add_around(struct line *line, const struct line *text, int wanted, int cells);
 /* Columns for a moment and a thread, each if the trace and the width call for it. */
 void add_when_and_where(const struct ui *ui, struct line *line, int64_t time, uint32_t lane,
                         int width);
+/* The call's function, with the place where it stands if `at` has one. */
+struct function place_of(const struct ui *ui, const struct call *call, struct position at);
 /* "orders.py:88", or nothing. */
 void add_location(struct line *line, const struct function *function, bool whole_path);
 /* A meter for part / whole. */
@@ -54,8 +62,9 @@ struct bar {
     unsigned flags;    /* of enum call_flag */
     bool starts, ends; /* on screen */
     bool is_selected;
-    bool is_aside;      /* not part of the scope's run */
-    const char *figure; /* shown after the name if there is room; may be NULL */
+    bool is_aside;              /* not part of the scope's run */
+    const char *figure;         /* shown after the name if there is room; may be NULL */
+    const struct style *colour; /* in place of its function's; may be NULL */
 };
 
 void add_bar(const struct ui *ui, struct line *line, struct bar bar, int cells);

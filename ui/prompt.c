@@ -5,7 +5,8 @@
 #include "ui/frame.h"
 
 enum {
-    MOST_HISTORY_BYTES = 1 << 16
+    MOST_HISTORY_BYTES = 1 << 16,
+    MOST_CHOICES = 10
 };
 
 struct editor {
@@ -104,10 +105,34 @@ static void add_complaint(const struct prompt *prompt, int caret, int width, str
         line_add(line, theme->warning, message);
 }
 
-static void draw(struct ui *ui, const struct prompt *prompt, const struct editor *editor)
+static void add_choices(struct prompt *prompt, const char *typed, line_list *rows)
 {
-    struct line whole = {0};
+    line_list choices = {0};
+    prompt->list_choices(prompt->context, typed, &choices);
+    prompt->choice = MIN(prompt->choice, MAX(choices.count, 1) - 1);
+    size_t shown = MIN(choices.count, (size_t)MIN(MOST_CHOICES, MAX(paint_screen().height - 2, 1)));
+    size_t first = prompt->choice < shown ? 0 : prompt->choice + 1 - MAX(shown, 1);
+    struct line rule = {0};
+    line_printf(&rule, theme->rule, "─ %zu of %zu ", prompt->choice + !!shown, choices.count);
+    line_fill(&rule, theme->rule, U'─', paint_screen().width);
+    *ARRAY_ADD(*rows) = rule;
+    for (size_t i = first; i < first + shown; i++) {
+        struct line line = {0};
+        line_add(&line, theme->key, i == prompt->choice ? " ▶ " : "   ");
+        line_add_part(&line, &choices.items[i], 0, choices.items[i].cells);
+        if (i == prompt->choice)
+            line_put_under_cursor(&line, paint_screen().width);
+        *ARRAY_ADD(*rows) = line;
+    }
+    line_list_free(&choices);
+}
+
+static void draw(struct ui *ui, struct prompt *prompt, struct editor *editor)
+{
+    struct line whole = {0}, note = {0};
     struct prompt_rows rows = {0};
+    if (prompt->list_choices)
+        add_choices(prompt, buffer_string(&editor->text), &rows.above);
     struct text text = buffer_text(&editor->text);
     line_printf(&whole, theme->key, " %s", prompt->label);
     line_add_text(&whole, theme->plain, (struct text){text.data, editor->cursor});
@@ -116,14 +141,16 @@ static void draw(struct ui *ui, const struct prompt *prompt, const struct editor
     line_add_text(&whole, theme->plain, text_after(text, editor->cursor));
     line_add_part(&rows.last, &whole, hidden, width);
     if (failed(&prompt->complaint))
-        add_complaint(prompt, prompt->fault >= 0 ? rows.cursor_x : 0, width, &rows.above);
-    else if (prompt->help)
-        line_printf(&rows.above, theme->faint, " %s", prompt->help);
-    if (rows.above.cells)
-        line_resize(&rows.above, width);
+        add_complaint(prompt, prompt->fault >= 0 ? rows.cursor_x : 0, width, &note);
+    else if (prompt->help && rows.above.count <= 1)
+        line_printf(&note, theme->faint, " %s", prompt->help);
+    if (note.cells)
+        *ARRAY_ADD(rows.above) = note;
+    for (size_t i = 0; i < rows.above.count; i++)
+        line_resize(&rows.above.items[i], width);
     frame_draw(ui, &rows);
     line_free(&whole);
-    line_free(&rows.above);
+    line_list_free(&rows.above);
     line_free(&rows.last);
 }
 
@@ -171,7 +198,12 @@ static bool take_keys(struct ui *ui, struct prompt *prompt, struct editor *edito
         if (event.kind == EVENT_HANGUP || event_is(&event, "Esc Ctrl-C") ||
             (event_is(&event, "Backspace") && !editor->text.size))
             return false;
-        edit(editor, &event);
+        if (prompt->list_choices && event_is(&event, "Up Down Tab")) {
+            prompt->choice += event_is(&event, "Up") ? -!!prompt->choice : 1;
+        } else if (event.kind == EVENT_KEY) {
+            prompt->choice = 0;
+            edit(editor, &event);
+        }
     }
 }
 

@@ -14,6 +14,11 @@ struct prompt {
     const char *text;    /* what it starts with, and then the answer */
     struct error complaint;
     int fault; /* the offset in `text` that the complaint is about, or -1 */
+    /* Optional: adds what may be meant by the text so far. Up and Down then pick among them, and
+     * the help shows only if there is none. */
+    void (*list_choices)(void *context, const char *typed, line_list *choices);
+    void *context;
+    size_t choice;
 };
 
 /* False if the user backs out. */

@@ -35,6 +35,13 @@ enum {
     FIRST_SELECTION = 1   /* the one that we made, not the user */
 };
 
+/* Which rows of lists are shown in full. */
+enum wrapping {
+    WRAP_SELECTED,
+    WRAP_ALL,
+    WRAP_NONE
+};
+
 struct ui {
     struct db *db;
     const struct summary *summary;
@@ -47,6 +54,8 @@ struct ui {
     struct view *panes[MOST_PANES]; /* those on screen, from the top */
     size_t pane_count;
     const struct view_type *focus;
+    const struct view_type *helped; /* what had the focus when help was asked for */
+    enum wrapping wrapping;
     bool is_maximised, is_done;
     bool can_follow, is_following;
     bool has_moved; /* the selection is the user's own choice */

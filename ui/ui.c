@@ -237,6 +237,7 @@ static void inherit(struct ui *ui, struct ui *old)
     ui->at.scope.threads = threads;
     ui->at.scope.function = old->at.scope.function;
     ui->is_maximised = old->is_maximised;
+    ui->wrapping = old->wrapping;
     ui->search = old->search;
     old->search.typed = NULL;
     for (size_t i = 0; i < view_type_count; i++) {

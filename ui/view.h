@@ -2,7 +2,7 @@
  * and hands them keys; a view that is a list of rows also gets scrolling and search from it. */
 #pragma once
 
-#include "query/call.h"
+#include "query/frames.h"
 #include "ui/screen/paint.h"
 #include "ui/screen/terminal.h"
 
@@ -30,6 +30,10 @@ struct row {
 struct list_type {
     /* Adds the row's text, which has `width` cells to fill. */
     void (*format)(struct view *view, struct row row, int width, struct line *line);
+    /* Optional: adds the row in full, on up to `most` lines. Without it `format` is given an
+     * unbounded line, which is then wrapped. */
+    void (*format_whole)(struct view *view, struct row row, int width, size_t most,
+                         line_list *lines);
     /* For rows that are found as they are needed; NULL if the list has a `count`. Moves to the
      * neighbour, or with `from_edge` to the first row in that direction. */
     bool (*step)(struct view *view, struct row *row, int step, bool from_edge);
@@ -44,11 +48,11 @@ struct list {
     int64_t count;
     struct row cursor;
     bool has_cursor;
-    bool is_whole;    /* `fetch` has given false */
-    bool is_stopped;  /* or the user has stopped it */
-    bool is_dead_end; /* the cursor's row has no call or moment to go to */
-    int offset;       /* of the cursor from the first row on screen */
-    ARRAY(struct row) shown;
+    bool is_whole;           /* `fetch` has given false */
+    bool is_stopped;         /* or the user has stopped it */
+    bool is_dead_end;        /* the cursor's row has no call or moment to go to */
+    int offset;              /* of the cursor from the first row on screen */
+    ARRAY(struct row) shown; /* by line of the screen, so a row that is wrapped repeats */
     struct known_step *known;
 };
 
@@ -62,12 +66,14 @@ struct view_type {
     const char *name;
     size_t size; /* of its state, which begins with a struct view and starts as zero */
     const struct binding *keys;
+    const char *related_keys; /* general keys that matter here, for the top of the help */
     const struct list_type *list;
     const struct view_type *above, *below; /* small panes to show with it */
     const struct view_type *parent;        /* whose tab is lit, if it has none itself */
     bool has_details;                      /* the Call pane goes with it */
     bool has_filter;                       /* `load` or `step` heeds `filter` */
     bool draws_title;
+    bool is_aside;      /* a pane that shows its cursor only while it has the focus */
     bool follows_picks; /* `follow` also heeds the function that was picked */
     bool hints_first;   /* all its own hints come before the general ones */
     bool ignores_scope; /* so it need not load again when that changes */
@@ -84,6 +90,11 @@ struct view_type {
     bool (*find)(struct view *view, const struct regex *pattern, int step);
     /* Fills the Call pane with something other than the selected call. */
     void (*describe)(struct view *view, struct page *page);
+    /* Adds what the copy key takes, and names it: "line". NULL if there is nothing. Without this, a
+     * list gives its row and another view the stack. */
+    const char *(*copy)(struct view *view, struct buffer *text);
+    /* The place in the source, if it is not that of the selection. */
+    struct position (*locate)(struct view *view);
     /* The place is relative to `box`. Gives false to leave the event to the list. */
     bool (*mouse)(struct view *view, const struct event *event);
     /* During a long `load` or `draw`, how many per cent of the trace it has been through. */

@@ -56,3 +56,16 @@ void add_decimal(struct buffer *out, int64_t value, int decimals)
         *--at = '-';
     buffer_add(out, text_between(at, end));
 }
+
+void add_base64(struct buffer *out, struct text bytes)
+{
+    for (size_t i = 0; i < bytes.size; i += 3) {
+        uint8_t group[3] = {0};
+        size_t size = MIN(3, bytes.size - i);
+        memcpy(group, bytes.data + i, size);
+        uint32_t bits = group[0] << 16 | group[1] << 8 | group[2];
+        for (size_t digit = 0; digit < 4; digit++)
+            buffer_add_char(out,
+                            digit <= size ? BASE64_DIGITS[bits >> (18 - 6 * digit) & 63] : '=');
+    }
+}

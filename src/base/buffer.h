@@ -59,3 +59,6 @@ __attribute__((format(printf, 2, 0))) void buffer_vprintf(struct buffer *buffer,
                                                           va_list arguments);
 /* Adds value / 10^decimals, exactly. */
 void add_decimal(struct buffer *out, int64_t value, int decimals);
+
+#define BASE64_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+void add_base64(struct buffer *out, struct text bytes);

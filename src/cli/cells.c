@@ -6,7 +6,8 @@
 /* Past this a table shows the depth as a number, so that deep recursion stays readable. */
 enum {
     DEEPEST_INDENT = 40,
-    VALUE_CELLS = 100
+    VALUE_CELLS = 100,
+    THREAD_CELLS = 24
 };
 
 void cell_moment(struct question *question, int64_t time)
@@ -146,6 +147,22 @@ static void cell_of_name(struct question *question, const struct call *call, int
     cells_of_location(question, function);
 }
 
+/* A thread may be named after its process's whole title. A table shortens that, and a stack gives
+ * it only once. */
+static void cell_of_thread(struct question *question, const struct call *call, bool is_repeated)
+{
+    struct db *db = question->db;
+    struct text name = text_of(db_thread(db, db_lane(db, call->lane)->thread)->name);
+    struct buffer shown = {0};
+    if (question->format != FORMAT_TABLE || text_width(name) <= THREAD_CELLS)
+        buffer_add(&shown, name);
+    else if (!is_repeated)
+        buffer_printf(&shown, "%.*s%s", TEXT_ARGS(text_fit(name, THREAD_CELLS - 1)),
+                      unicode_is_shown() ? "…" : "~");
+    cell_text(&question->table, buffer_text(&shown));
+    buffer_free(&shown);
+}
+
 static void print_cells(struct question *question, const struct call *call, int indent,
                         const struct position *at, struct text marks)
 {
@@ -160,7 +177,7 @@ static void print_cells(struct question *question, const struct call *call, int 
     cell_measured(question, question->timing, call->total[question->timing]);
     cell_measured(question, question->timing, call->self[question->timing]);
     cell_measured(question, question->scope.measure, call->total[question->scope.measure]);
-    cell_string(table, db_thread(db, db_lane(db, call->lane)->thread)->name);
+    cell_of_thread(question, call, at && indent && table->rows);
     cell_integer(table, call->depth);
     cell_of_name(question, call, indent, at, marks);
     cell_json(table, values.arguments.size ? buffer_text(&values.arguments) : TEXT("{}"));

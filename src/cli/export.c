@@ -1,7 +1,7 @@
 #include "export/export.h"
 #include "base/files.h"
 #include "cli/destination.h"
-#include "cli/question.h"
+#include "cli/investigate.h"
 
 #include <signal.h>
 
@@ -20,6 +20,8 @@ static const struct option_spec option_no_output = {"no-output", 0, NULL,
                                                     "leave out the program's output"};
 static const struct option_spec option_no_source = {"no-source", 0, NULL,
                                                     "leave out source text and line hits"};
+static const struct option_spec option_since = {
+    "since", 0, "OLD", "colour a flame graph by the change since this trace"};
 
 /* NULL, after telling the user, if there is none. */
 static const struct writer *chosen_writer(const struct invocation *invocation)
@@ -54,9 +56,17 @@ static int answer(struct question *question)
         .without_output = option_given(invocation, &option_no_output),
         .without_source = option_given(invocation, &option_no_source),
     };
+    const char *since = option_value(invocation, &option_since);
+    if (since && question->is_narrowed)
+        return usage_error(invocation, "--since compares whole traces, so it cannot be narrowed");
+    if (since && !(export.since = open_other(invocation, since)))
+        return EXIT_FAILURE;
     /* Past a limit on file size, a write should fail with a message. */
     signal(SIGXFSZ, SIG_IGN);
-    if (!export_run(&export, writer)) {
+    bool is_written = export_run(&export, writer);
+    if (export.since)
+        db_close(export.since);
+    if (!is_written) {
         if (!db_error(question->db))
             tell("%s", export.error.message);
         return EXIT_FAILURE;
@@ -78,10 +88,13 @@ static int check_options(const struct invocation *invocation, const struct write
             return usage_error(invocation, "%s is the trace itself; write elsewhere", path);
     for (size_t i = 0; i < invocation->options.count; i++) {
         const struct option_spec *spec = invocation->options.items[i].spec;
+        if (spec == &option_since && path && is_same_file(option_value(invocation, spec), path))
+            return usage_error(invocation, "%s is the older trace; write elsewhere", path);
         bool is_measure = spec == &option_timing || spec == &option_measure;
         bool is_omission =
             spec == &option_no_values || spec == &option_no_output || spec == &option_no_source;
-        if ((is_measure && !writer->takes_measure) || (is_omission && writer != &writer_database))
+        if ((is_measure && !writer->takes_measure) || (is_omission && writer != &writer_database) ||
+            (spec == &option_since && writer != &writer_svg))
             return usage_error(invocation, "--%s does not go with --to %s%s", spec->name,
                                writer->name,
                                is_omission ? "; export to db with it, then export that" : "");
@@ -110,6 +123,6 @@ const struct command command_export = {
     .least_operands = 1,
     .most_operands = 1,
     .options = OPTIONS(&option_to, &option_file, &option_force, SCOPE_OPTIONS, MEASURE_OPTIONS,
-                       &option_no_values, &option_no_output, &option_no_source),
+                       &option_no_values, &option_no_output, &option_no_source, &option_since),
     .run = run_export,
 };

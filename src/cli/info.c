@@ -56,9 +56,13 @@ static void add_text(struct facts *facts, const char *key, const char *text)
         if (*text)
             json_add_string(&facts->value, text_of(text));
         add_json(facts, key);
-    } else if (*text) {
+        return;
+    }
+    /* In a table, each of its lines has a row. */
+    for (const char *end; *text; text = end + !!*end, key = "") {
+        end = strchrnul(text, facts->question->format == FORMAT_TABLE ? '\n' : '\0');
         add_key(facts, key);
-        cell_string(&facts->question->table, text);
+        cell_text(&facts->question->table, text_between(text, end));
     }
 }
 

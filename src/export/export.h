@@ -9,6 +9,7 @@ struct export
     const struct summary *summary;
     const struct scope *scope;
     bool is_narrowed;
+    struct db *since; /* the trace that a flame graph is compared with; may be NULL */
     struct error error;
 
     const char *path; /* NULL for standard output */

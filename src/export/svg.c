@@ -2,7 +2,7 @@
  * so a ticket system can show it. */
 #include "base/unicode.h"
 #include "export/export.h"
-#include "query/tree.h"
+#include "query/tree_change.h"
 
 /* In pixels. */
 enum {
@@ -18,6 +18,7 @@ enum {
 struct flame {
     struct export *export;
     struct tree tree;
+    struct tree_change change;
     double *widths; /* by node, in the measure's unit */
     double scale;
     int rows;
@@ -66,11 +67,16 @@ static void add_heading(const struct flame *flame)
     add_xml(&export->out, program.size ? program : TEXT("Flame graph"));
     buffer_printf(&export->out, "</text>\n<text x=\"%d\" y=\"40\" fill=\"#555\">", MARGIN);
     add_amount(flame, flame->widths[0] < 0x1p63 ? (int64_t)flame->widths[0] : INT64_MAX);
-    buffer_printf(&export->out,
-                  " in all%s. Width shows %s%s; each caller lies below what it called.</text>\n",
-                  export->is_narrowed ? ", in part of the trace" : "",
-                  measure_name(flame->tree.measure),
-                  flame->tree.measure <= MEASURE_CPU ? " time" : "");
+    buffer_printf(
+        &export->out, " in all%s. Width shows %s%s; each caller lies below what it called.",
+        export->is_narrowed ? ", in part of the trace" : "", measure_name(flame->tree.measure),
+        flame->tree.measure <= MEASURE_CPU ? " time" : "");
+    if (export->since) {
+        export_add(export, " Red is more than in ");
+        add_xml(&export->out, text_of(basename(db_name(export->since))));
+        export_add(export, ", blue is less.");
+    }
+    export_add(export, "</text>\n");
 }
 
 static void add_tooltip(const struct flame *flame, uint32_t id, const struct function *function)
@@ -87,6 +93,10 @@ static void add_tooltip(const struct flame *flame, uint32_t id, const struct fun
         buffer_printf(&export->out, " (%.1f%%), self ",
                       100 * (double)node->total / flame->widths[0]);
         add_amount(flame, node->self);
+    }
+    if (export->since) {
+        buffer_printf(&export->out, "\n%s, from ", tree_change_label(&flame->change, id).text);
+        add_amount(flame, flame->change.before[id]);
     }
     if (node->calls > 0 && !node->is_gap)
         buffer_printf(&export->out, "\n%s call%s", format_count(node->calls).text,
@@ -116,6 +126,13 @@ static unsigned colour_of(const struct function *function)
     return function->is_gap ? 0xcccccc : red << 16 | green << 8 | (70 + (hash >> 32) % 50);
 }
 
+static unsigned colour_of_change(const struct flame *flame, uint32_t id)
+{
+    static const unsigned colours[2 * STRONGEST_CHANGE + 1] = {
+        0x5fafff, 0x92c8ff, 0xc3e0ff, 0xe2e2e2, 0xffd2cc, 0xffa399, 0xff6b5f};
+    return colours[STRONGEST_CHANGE + tree_change_strength(&flame->change, id)];
+}
+
 static void add_frame(const struct flame *flame, uint32_t id, double x, double width)
 {
     struct export *export = flame->export;
@@ -127,7 +144,8 @@ static void add_frame(const struct flame *flame, uint32_t id, double x, double w
     buffer_printf(
         &export->out,
         "<rect x=\"%.2f\" y=\"%d\" width=\"%.2f\" height=\"%d\" rx=\"1\" fill=\"#%06x\"/>", x, y,
-        width > 2 ? width - 0.5 : width, ROW - 1, colour_of(function));
+        width > 2 ? width - 0.5 : width, ROW - 1,
+        export->since ? colour_of_change(flame, id) : colour_of(function));
     add_label(export, function->name, x, y, width);
     export_add(export, "</g>\n");
     export_flow(export);
@@ -151,18 +169,36 @@ static void add_frames(const struct flame *flame)
     free(next_x);
 }
 
+static void compare(struct flame *flame)
+{
+    struct export *export = flame->export;
+    struct tree old = {0};
+    enum measure measure = export->scope->measure;
+    query_tree(export->since, export->scope, &old);
+    if (db_error(export->since))
+        error_set(&export->error, "%s", db_error(export->since));
+    else if (!(db_summary(export->since)->measured & 1U << measure))
+        error_set(&export->error, "%s holds no %s to compare with", db_name(export->since),
+                  measure_name(measure));
+    flame->change = tree_change_since(export->db, &flame->tree, export->since, &old);
+    tree_free(&old);
+}
+
 static void write_svg(struct export *export)
 {
     struct flame flame = {.export = export};
     query_tree(export->db, export->scope, &flame.tree);
     measure_frames(&flame);
-    if (flame.scale > 0) {
+    if (flame.scale <= 0)
+        export_refuse_unmeasured(export);
+    else if (export->since)
+        compare(&flame);
+    if (!failed(&export->error)) {
         add_heading(&flame);
         add_frames(&flame);
         export_add(export, "</svg>\n");
-    } else {
-        export_refuse_unmeasured(export);
     }
+    free(flame.change.before);
     free(flame.widths);
     tree_free(&flame.tree);
 }

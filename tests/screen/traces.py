@@ -130,7 +130,7 @@ class Shapes(terminal.Case):
         self.open(self.load(shop.document([shop.call("f", 1, 0, 10), shop.printed(1, "short\n"),
                                            shop.printed(2, "x" * 5000 + "needle\n")])))
         self.answer("/", "need")
-        self.see("▶ .*xneedle", "from column")
+        self.see(r"▶ .*x\n +x+needle", "from column")
 
     def test_a_long_search_can_be_cancelled(self):
         lines = ("abcdef" * 100 + "\n") * 20_000

@@ -297,17 +297,18 @@ class OldMouse(Mouse):
 
 class Help(terminal.Case):
     def test_manual_has_the_keys_of_the_help(self):
-        self.open(self.load(shop.TRACE), size=(120, 250))
+        self.open(self.load(shop.TRACE), size=(120, 300))
         self.press("?")
         screen = self.see("─ Help", "Go to that caller")
         shown, section = set(), None
         for row in screen.splitlines()[3:-1]:
             if re.match(r"...\w", row):
                 section = row[3:]
-            elif row:
+            elif row and not section.startswith("Most useful"):
                 *keys, text = re.split(" {2,}", row[5:])
                 shown.add((section, " or ".join(keys), text))
         manual = (harness.SOURCE / "man" / "tracetui-ui.7").read_text().replace("\\&", "")
+        manual = manual.replace("\\e", "\\")
         written = {(part.split("\n")[0], keys.replace(" No or Ic ", " or "), text)
                    for part in manual.split("\n.Ss ")[1:]
                    for keys, text in re.findall(r"^\.It Ic (.*)\n(.*)\.$", part, re.M)}

@@ -122,12 +122,74 @@ void line_resize(struct line *line, int cells)
     line_fill(line, theme->plain, ' ', cells);
 }
 
-static struct buffer encode(const struct line *line, size_t first)
+void line_put_under_cursor(struct line *line, int cells)
 {
-    struct buffer text = {0};
+    line_resize(line, cells);
+    for (size_t i = 0; i < line->glyphs.count; i++)
+        line->glyphs.items[i].style = under_cursor(line->glyphs.items[i].style);
+}
+
+/* How many glyphs go on a row: up to a space, if one is near its end. */
+static size_t count_fitting(const struct glyph *glyphs, size_t count, int room)
+{
+    size_t after_space = 0;
+    int cells = 0;
+    for (size_t i = 0; i < count; i++) {
+        cells += character_width(glyphs[i].character);
+        if (cells > room)
+            return after_space ? after_space : MAX(i, 1);
+        if (glyphs[i].character == ' ' && cells > room * 2 / 3)
+            after_space = i + 1;
+    }
+    return count;
+}
+
+void line_wrap(const struct line *line, int width, int indent, size_t most, line_list *rows)
+{
+    size_t done = 0;
+    do {
+        struct line *row = ARRAY_ADD(*rows);
+        *row = (struct line){0};
+        line_fill(row, theme->plain, ' ', done ? indent : 0);
+        size_t count = line->glyphs.count - done;
+        if (count && --most)
+            count = count_fitting(line->glyphs.items + done, count, width - row->cells);
+        for (; count; count--, done++)
+            add_glyph(row, line->glyphs.items[done].style, line->glyphs.items[done].character);
+        line_cut(row, width);
+    } while (done < line->glyphs.count);
+}
+
+void line_list_add_column(line_list *rows, const struct line *text, int at, int width, size_t most)
+{
+    line_list parts = {0};
+    line_wrap(text, width, MIN(text->hang, width / 3), most, &parts);
+    for (size_t i = 0; i < parts.count; i++) {
+        if (i == rows->count)
+            *ARRAY_ADD(*rows) = (struct line){0};
+        line_fill(&rows->items[i], theme->plain, ' ', at);
+        line_add_part(&rows->items[i], &parts.items[i], 0, width);
+    }
+    line_list_free(&parts);
+}
+
+void line_list_free(line_list *rows)
+{
+    while (rows->count)
+        line_free(&rows->items[--rows->count]);
+    free(rows->items);
+    *rows = (line_list){0};
+}
+
+static void spell_from(const struct line *line, size_t first, struct buffer *text)
+{
     for (size_t i = first; i < line->glyphs.count; i++)
-        utf8_add(&text, line->glyphs.items[i].character);
-    return text;
+        utf8_add(text, line->glyphs.items[i].character);
+}
+
+void line_spell(const struct line *line, struct buffer *text)
+{
+    spell_from(line, 0, text);
 }
 
 int line_highlight(struct line *line, size_t first, const struct regex *pattern)
@@ -137,7 +199,8 @@ int line_highlight(struct line *line, size_t first, const struct regex *pattern)
     };
     if (!pattern)
         return -1;
-    struct buffer text = encode(line, first);
+    struct buffer text = {0};
+    spell_from(line, first, &text);
     const char *start = buffer_string(&text);
     struct text rest = buffer_text(&text);
     struct glyph *glyph = line->glyphs.items + first;
@@ -161,7 +224,8 @@ int line_highlight(struct line *line, size_t first, const struct regex *pattern)
 
 bool line_matches(const struct line *line, const struct regex *pattern)
 {
-    struct buffer text = encode(line, 0);
+    struct buffer text = {0};
+    line_spell(line, &text);
     bool matches = pattern_matches(pattern, buffer_string(&text));
     buffer_free(&text);
     return matches;

@@ -8,6 +8,8 @@
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
+#include <spawn.h>
+#include <sys/wait.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -170,6 +172,54 @@ void terminal_stop(void)
     buffer_free(&terminal.reset);
     free(terminal.kept.items);
     memset(&terminal, 0, sizeof terminal);
+}
+
+void terminal_copy(struct text text)
+{
+    struct buffer digits = {0};
+    add_base64(&digits, text);
+    fprintf(terminal.file, "\033]52;c;%s\a", buffer_string(&digits));
+    fflush(terminal.file);
+    buffer_free(&digits);
+}
+
+/* Its standard streams are the terminal, since ours may be pipes. */
+static int run_on_terminal(char *const *arguments)
+{
+    posix_spawn_file_actions_t streams;
+    posix_spawnattr_t attributes;
+    sigset_t all;
+    pid_t child;
+    sigfillset(&all);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
+    posix_spawn_file_actions_init(&streams);
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        posix_spawn_file_actions_adddup2(&streams, terminal.descriptor, stream);
+    int failure = posix_spawnp(&child, *arguments, &streams, &attributes, arguments, environ);
+    while (!failure && waitpid(child, NULL, 0) < 0 && errno == EINTR)
+        continue;
+    posix_spawn_file_actions_destroy(&streams);
+    posix_spawnattr_destroy(&attributes);
+    return failure;
+}
+
+int terminal_lend(char *const *arguments)
+{
+    /* The keys that send these are meant for the program. Ctrl-Z stops us both, with no redraw. */
+    static const int typed[] = {SIGINT, SIGQUIT, SIGTSTP};
+    struct sigaction ours[COUNT_OF(typed)];
+    endwin();
+    for (size_t i = 0; i < COUNT_OF(typed); i++)
+        sigaction(typed[i],
+                  &(struct sigaction){.sa_handler = typed[i] == SIGTSTP ? SIG_DFL : SIG_IGN},
+                  &ours[i]);
+    int failure = run_on_terminal(arguments);
+    for (size_t i = 0; i < COUNT_OF(typed); i++)
+        sigaction(typed[i], &ours[i], NULL);
+    refresh();
+    return failure;
 }
 
 /* The button, column and row: "0;12;5M" with m for a release, or else a byte for each. */

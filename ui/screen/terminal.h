@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/text.h"
 
 #include <stdint.h>
 
@@ -24,6 +25,11 @@ struct event {
 
 bool terminal_start(bool mouse, struct error *error);
 void terminal_stop(void);
+
+/* Asks it to put the text on the clipboard, which it may refuse without a word. */
+void terminal_copy(struct text text);
+/* Runs a program on it, and takes it back. Gives an error number if that cannot be started. */
+int terminal_lend(char *const *arguments);
 
 struct event terminal_wait(void);
 /* Whether terminal_wait has an event to give within that time. */

@@ -30,6 +30,10 @@ static const struct theme rich = {
     .good = {.foreground = INDEXED(35)},
     .warning = {.foreground = INDEXED(166)},
     .failure = {.foreground = INDEXED(167), .attributes = ATTRIBUTE_BOLD},
+    .keyword = {.foreground = INDEXED(134)},
+    .string = {.foreground = INDEXED(71)},
+    .number = {.foreground = INDEXED(37)},
+    .comment = {.foreground = INDEXED(66), .attributes = ATTRIBUTE_ITALIC},
     .header = {INDEXED(253), INDEXED(24), 0},
     .tab = {INDEXED(231), INDEXED(32), ATTRIBUTE_BOLD},
     .hit = {INDEXED(16), INDEXED(220), 0},
@@ -37,6 +41,13 @@ static const struct theme rich = {
     .density = {.foreground = INDEXED(67)},
     .chosen_bar = {INDEXED(231), INDEXED(27), ATTRIBUTE_BOLD},
     .failed_bar = {INDEXED(16), INDEXED(210), 0},
+    .changed_bars = {{INDEXED(16), INDEXED(75), 0},
+                     {INDEXED(16), INDEXED(117), 0},
+                     {INDEXED(16), INDEXED(153), 0},
+                     {INDEXED(16), INDEXED(252), 0},
+                     {INDEXED(16), INDEXED(224), 0},
+                     {INDEXED(16), INDEXED(217), 0},
+                     {INDEXED(16), INDEXED(203), 0}},
     .bar_colours = pastels,
     .bar_colour_count = COUNT_OF(pastels),
     .bar_text = INDEXED(16),
@@ -53,6 +64,10 @@ static const struct theme basic = {
     .good = {.foreground = GREEN},
     .warning = {.foreground = RED},
     .failure = {.foreground = RED, .attributes = ATTRIBUTE_BOLD},
+    .keyword = {.foreground = YELLOW},
+    .string = {.foreground = GREEN},
+    .number = {.foreground = CYAN},
+    .comment = {.attributes = ATTRIBUTE_DIM},
     .header = {WHITE, BLUE, 0},
     .tab = {BLACK, CYAN, 0},
     .hit = {BLACK, YELLOW, 0},
@@ -60,6 +75,13 @@ static const struct theme basic = {
     .density = {.foreground = CYAN},
     .chosen_bar = {WHITE, BLUE, ATTRIBUTE_BOLD},
     .failed_bar = {WHITE, RED, 0},
+    .changed_bars = {{BLACK, CYAN, 0},
+                     {BLACK, CYAN, 0},
+                     {BLACK, CYAN, 0},
+                     {BLACK, WHITE, 0},
+                     {BLACK, RED, 0},
+                     {BLACK, RED, 0},
+                     {BLACK, RED, 0}},
     .bar_colours = primaries,
     .bar_colour_count = COUNT_OF(primaries),
     .bar_text = BLACK,
@@ -72,6 +94,7 @@ static const struct theme colourless = {
     .key = {.attributes = ATTRIBUTE_BOLD},
     .warning = {.attributes = ATTRIBUTE_BOLD},
     .failure = {.attributes = ATTRIBUTE_BOLD},
+    .comment = {.attributes = ATTRIBUTE_DIM},
     .header = {.attributes = ATTRIBUTE_REVERSE},
     .tab = {.attributes = ATTRIBUTE_REVERSE | ATTRIBUTE_BOLD},
     .hit = {.attributes = ATTRIBUTE_UNDERLINE | ATTRIBUTE_BOLD},
@@ -111,5 +134,9 @@ struct style under_cursor(struct style style)
         style.foreground = INDEXED(75);
     else if (style.foreground == theme->value.foreground)
         style.foreground = INDEXED(179);
+    else if (style.foreground == theme->keyword.foreground)
+        style.foreground = INDEXED(177);
+    else if (style.foreground == theme->comment.foreground)
+        style.foreground = INDEXED(109);
     return style;
 }

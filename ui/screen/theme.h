@@ -6,8 +6,10 @@
 struct theme {
     struct style plain, strong, faint, rule, accent, key;
     struct style value, good, warning, failure;
+    struct style keyword, string, number, comment;
     struct style header, tab, hit, range;
     struct style density, chosen_bar, failed_bar;
+    struct style changed_bars[7]; /* from much less, through the same, to much more */
     const uint8_t *bar_colours;
     size_t bar_colour_count;
     uint32_t bar_text;

@@ -51,10 +51,11 @@ static void format(struct view *view, struct row row, int width, struct line *li
     struct call call = {0};
     query_call(view->db, bookmark->call, &call);
     add_when_and_where(view->ui, line, bookmark->time, call.lane, width);
+    line->hang = line->cells;
     if (*bookmark->note)
         line_printf(line, theme->strong, "%s   ", bookmark->note);
     if (query_line(view->db, bookmark->line, &bookmarks->line))
-        add_tabbed(line, theme->value, buffer_text(&bookmarks->line.text), width);
+        add_tabbed(line, theme->value, buffer_text(&bookmarks->line.text), line->cells, width);
     else if (call.id)
         add_call(view->ui, line, &call, width);
 }

@@ -1,5 +1,6 @@
 /* The Call pane: the gist of the selection, or with the focus all that is known of it. */
 #include "ui/list.h"
+#include "ui/outside.h"
 #include "ui/parts.h"
 #include "ui/views/details.h"
 
@@ -53,6 +54,26 @@ static void go_to_row(struct view *view, int step UNUSED)
         ui_go_to_selection(view->ui);
 }
 
+static const char *copy(struct view *view, struct buffer *text)
+{
+    const struct page_value *value = page_cursor_value(view);
+    if (!value)
+        return (((struct page_view *)view)->page.is_of_moment ? copy_stack : copy_row)(view, text);
+    buffer_add(text, text_of(value->text));
+    return "value";
+}
+
+static struct position locate(struct view *view)
+{
+    const struct page *page = &((struct page_view *)view)->page;
+    struct call call;
+    if (!view->list.has_cursor ||
+        !query_call(view->db, page->rows.items[view->list.cursor.id].call, &call))
+        return locate_selection(view);
+    struct function place = place_of(view->ui, &call, ui_position(view->ui, &call));
+    return (struct position){place.file, place.line};
+}
+
 static const struct binding keys[] = {
     {"Enter", NULL, go_to_row, "Go to that caller, or along that flow", "go to call"},
     {0},
@@ -64,7 +85,10 @@ const struct view_type details_view = {
     .keys = keys,
     .list = &page_rows,
     .draws_title = true,
+    .is_aside = true,
     .follow = page_rewind,
     .draw = draw,
+    .copy = copy,
+    .locate = locate,
     .free = page_view_free,
 };

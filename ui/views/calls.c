@@ -3,6 +3,7 @@
 #include "query/search.h"
 #include "ui/call_search.h"
 #include "ui/list.h"
+#include "ui/outside.h"
 #include "ui/parts.h"
 #include "ui/views/outline.h"
 
@@ -169,9 +170,10 @@ static void format_line(struct view *view, struct row row, int width, struct lin
     add_gutter(view, fragment->time, "", line);
     add_level(calls, call.depth + 1, "", line);
     line_add(line, output->stream == STREAM_STDERR ? theme->failure : theme->good, "▌ ");
+    line->hang = line->cells;
     if (!is_console(output->stream))
         line_printf(line, theme->faint, "%s: ", base_name(db_stream(view->db, output->stream)));
-    for (size_t i = 0; i < output->segments.count && line->cells <= width; i++) {
+    for (size_t i = 0; i < output->segments.count && line->cells <= line_limit(line, width); i++) {
         const struct output_segment *segment = &output->segments.items[i];
         bool is_own = output->fragments.items[segment->fragment].call == row.call;
         struct style style = is_own ? segment->style : theme->faint;
@@ -186,7 +188,7 @@ static void format_line(struct view *view, struct row row, int width, struct lin
     }
 }
 
-static void format_repeat(struct view *view, struct row row, const struct call *call,
+static void format_repeat(struct view *view, struct row row, const struct call *call, int width,
                           struct line *line)
 {
     struct calls *calls = calls_of(view);
@@ -194,8 +196,9 @@ static void format_repeat(struct view *view, struct row row, const struct call *
     bool is_known = repeat.total != UNKNOWN && view->ui->at.scope.measure == MEASURE_WALL;
     add_gutter(view, call->start, is_known ? format_duration(repeat.total).text : "", line);
     add_level(calls, call->depth, fold_marker(calls, row), line);
-    add_name(view->ui, line, theme->plain, call->function);
-    line_printf(line, theme->key, " ×%s", format_count(repeat.count).text);
+    struct label count = format_count(repeat.count);
+    add_last_name(view->ui, line, call->function, width - 2 - (int)strlen(count.text));
+    line_printf(line, theme->key, " ×%s", count.text);
 }
 
 static void format(struct view *view, struct row row, int width, struct line *line)
@@ -209,7 +212,7 @@ static void format(struct view *view, struct row row, int width, struct line *li
     } else if (!query_call(view->db, row.id, &call)) {
         return;
     } else if (row.kind == OUTLINE_REPEAT) {
-        format_repeat(view, row, &call, line);
+        format_repeat(view, row, &call, width, line);
     } else {
         add_gutter(view, call.start, call_amount_label(view->ui, &call).text, line);
         if (!calls->is_flat)
@@ -302,6 +305,7 @@ const struct view_type calls_view = {
     .load = load,
     .follow = follow,
     .draw = draw,
+    .copy = copy_stack,
     .find = find,
     .free = free_calls,
 };

@@ -42,6 +42,8 @@ static void describe_path(struct ui *ui, const uint32_t *functions, size_t count
         page_wrap(page, INDENT);
     } else {
         add_path(ui, line, functions, count, page->width - reserved);
+        const char *name = db_function(ui->db, functions[count - 1])->name;
+        page->is_cut |= (int)text_width(text_of(name)) > page->width - reserved;
     }
 }
 
@@ -74,6 +76,7 @@ static void describe_arguments(struct text json, struct page *page)
             &text, theme->value,
             text_fit(buffer_text(&cursor.value), page->is_full ? SIZE_MAX : LONGEST_VALUE));
         describe_item(page, &text);
+        page_mark_value(page, buffer_text(&cursor.name), buffer_text(&cursor.value));
     }
     line_free(&text);
 }
@@ -90,6 +93,7 @@ static void describe_values(struct ui *ui, const struct call *call, struct page 
         line_add(&text, theme->failure, values.exception.size ? "raised " : "raised an exception");
         line_add_text(&text, theme->failure, buffer_text(&values.exception));
         describe_item(page, &text);
+        page_mark_value(page, NO_TEXT, buffer_text(&values.exception));
     }
     if (values.arguments.size)
         describe_arguments(buffer_text(&values.arguments), page);
@@ -98,6 +102,7 @@ static void describe_values(struct ui *ui, const struct call *call, struct page 
         line_add(&text, theme->faint, "→ ");
         line_add_text(&text, theme->accent, buffer_text(&result));
         describe_item(page, &text);
+        page_mark_value(page, TEXT("return"), buffer_text(&result));
     }
     line_free(&text);
     buffer_free(&result);
@@ -144,15 +149,6 @@ static void describe_flows(struct ui *ui, const struct call *call, struct page *
     }
 }
 
-/* Where a frame stands, or else where its function is defined. */
-static struct function place_of(struct ui *ui, const struct call *call, struct position at)
-{
-    struct function place = *db_function(ui->db, call->function);
-    place.line = at.file ? at.line : place.line;
-    place.file = at.file ? at.file : place.file;
-    return place;
-}
-
 static void describe_frame(struct ui *ui, const struct call *call, struct position at,
                            struct page *page)
 {
@@ -163,7 +159,7 @@ static void describe_frame(struct ui *ui, const struct call *call, struct positi
     line_add_right(line, theme->faint, call_amount_label(ui, call).text, 10);
     line_add(line, theme->plain, "  ");
     if (at.file && is_unwound(call))
-        add_name(ui, line, theme->plain, call->function);
+        add_last_name(ui, line, call->function, page->width - place.cells - 2);
     else
         add_call(ui, line, call, page->width - place.cells - 2);
     line_resize(line, page->width - place.cells - 2);
@@ -256,9 +252,7 @@ static void describe_call(struct ui *ui, const struct call *call, struct page *p
     add_times(ui, call, &times);
     add_location(&place, function, false);
     int reserved = times.cells + 3 + (place.cells ? place.cells + 3 : 0);
-    bool fits = (int)text_width(text_fit(text_of(function->name), LONGEST_VALUE)) + reserved + 4 <
-                page->width;
-    describe_path(ui, functions, stack.count, fits ? reserved : 0, page);
+    describe_path(ui, functions, stack.count, reserved <= page->width * 2 / 3 ? reserved : 0, page);
     describe_location(function, page);
     page_flow(page, &times);
     if (page->is_full)
@@ -331,7 +325,7 @@ void describe_selection(struct ui *ui, struct page *page)
 }
 
 void describe_node(struct ui *ui, const struct tree *tree, uint32_t index, bool is_inverted,
-                   struct page *page)
+                   int64_t before, struct page *page)
 {
     const struct tree_node *nodes = tree->nodes.items, *node = &nodes[index];
     page->title = is_inverted ? "Path through this caller" : "Path";
@@ -345,6 +339,7 @@ void describe_node(struct ui *ui, const struct tree *tree, uint32_t index, bool 
     page_add(page, 0);
     describe_location(db_function(ui->db, node->function), page);
     describe_amount(page, "total", amount_label(ui, node->total), node->total);
+    describe_amount(page, "before", amount_label(ui, before), before);
     describe_amount(page, "share", percent_label(node->total, nodes[0].total),
                     nodes[0].total > 0 ? node->total : UNKNOWN);
     describe_amount(page, "self", amount_label(ui, node->self), node->self);

@@ -288,6 +288,7 @@ const struct view_type diff_view = {
     .size = sizeof(struct diff_view),
     .keys = keys,
     .list = &(const struct list_type){.format = format_diff_row,
+                                      .format_whole = format_whole_diff_row,
                                       .fetch = fetch,
                                       .heading = format_diff_heading,
                                       .moved = moved},

@@ -43,5 +43,7 @@ struct diff_view {
 /* Adds a difference and the rows that lead to it. */
 void add_diff_rows(struct diff_view *self, const struct difference *difference);
 void format_diff_row(struct view *view, struct row row, int width, struct line *line);
+void format_whole_diff_row(struct view *view, struct row row, int width, size_t most,
+                           line_list *lines);
 void format_diff_heading(struct view *view, int width, struct line *line);
 void describe_difference(struct view *view, struct page *page);

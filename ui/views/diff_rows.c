@@ -5,7 +5,6 @@
 #include "ui/parts.h"
 
 enum {
-    VALUE_CELLS = 24,
     DIVIDER_CELLS = 3
 };
 
@@ -93,14 +92,17 @@ static struct style side_style(int side)
 }
 
 static void add_event(struct diff_view *self, const struct difference_side *place, int side,
-                      struct style style, struct line *line)
+                      struct style style, int end, struct line *line)
 {
     struct buffer text = {0};
     struct call call;
+    size_t first = line->glyphs.count;
     if (place->event.kind == DIFF_EVENT_CALL && query_call(self->dbs[side], place->event.id, &call))
-        add_signature(&text, self->dbs[side], &call, VALUE_CELLS);
+        add_call_of(self->dbs[side], line, &call, end);
     else
         diff_add_event(self->diff, side, place, &place->event, &text);
+    for (size_t i = first; i < line->glyphs.count; i++)
+        line->glyphs.items[i].style = style;
     if (place->event.kind == DIFF_EVENT_OUTPUT)
         line_add(line, theme->faint, "printed ");
     line_add_text(line, style, text_fit(buffer_text(&text), LONGEST_VALUE));
@@ -139,11 +141,13 @@ static int add_changed_value(const struct difference_text *text, int side, struc
     return start;
 }
 
-static void add_value_name(struct difference_text *text, enum difference_kind kind, int end,
-                           struct line *line)
+static void add_value_name(struct difference_text *text, enum difference_kind kind, int value_cells,
+                           int end, struct line *line)
 {
-    line_add_text(line, theme->strong, text_fit(text_of(text->function), LONGEST_VALUE));
-    line_cut(line, end * 2 / 3);
+    if (text->function)
+        add_name_before(line, theme->strong, text->function,
+                        value_cells + (int)text_width(buffer_text(&text->name)) + 4,
+                        line_limit(line, end));
     if (text->name.size)
         line_printf(line, theme->plain, "%s%s = ", text->function ? " " : "",
                     buffer_string(&text->name));
@@ -160,12 +164,14 @@ static void add_difference(struct diff_view *self, const struct difference *diff
         if (place->count > 1 && difference->kind == DIFFERENCE_CALL)
             line_printf(line, theme->strong, "%s × ", format_count(place->count).text);
         if (place->event.kind)
-            add_event(self, place, side, side_style(side), line);
+            add_event(self, place, side, side_style(side), end, line);
         else
             line_add(line, theme->faint,
                      difference->kind == DIFFERENCE_CALL ? "not called" : "not run");
         return;
     }
+    struct line value = {0};
+    int start = add_changed_value(text, side, &value);
     if (difference->kind == DIFFERENCE_SYSTEM && place->count > 1)
         line_printf(line, theme->strong, "%s × ", format_count(place->count).text);
     if (difference->kind == DIFFERENCE_SYSTEM)
@@ -173,9 +179,7 @@ static void add_difference(struct diff_view *self, const struct difference *diff
     else if (difference->kind == DIFFERENCE_OUTPUT)
         line_add(line, theme->faint, "printed ");
     else
-        add_value_name(text, difference->kind, end, line);
-    struct line value = {0};
-    int start = add_changed_value(text, side, &value);
+        add_value_name(text, difference->kind, value.cells, end, line);
     add_around(line, &value, start, end - line->cells);
     line_free(&value);
 }
@@ -186,6 +190,7 @@ static void add_side(struct diff_view *self, const struct diff_row *row, int sid
     const struct difference_side *place = &row->difference.sides[side];
     struct db *db = self->dbs[side];
     line_fill(line, theme->plain, ' ', MIN(row->depth, cells / 4));
+    line->hang = line->cells + 2;
     if (row->kind == ROW_THREAD && place->lane)
         line_add(line, theme->accent, db_thread(db, db_lane(db, place->lane)->thread)->name);
     else if (row->kind == ROW_THREAD)
@@ -193,7 +198,7 @@ static void add_side(struct diff_view *self, const struct diff_row *row, int sid
     else if (row->kind == ROW_SAME)
         line_printf(line, theme->faint, "… %s more", format_count(row->difference.same_count).text);
     else if (row->kind == ROW_CONTEXT)
-        add_event(self, place, side, theme->faint, line);
+        add_event(self, place, side, theme->faint, cells, line);
     else
         add_difference(self, &row->difference, side, cells, line);
 }
@@ -203,28 +208,66 @@ static int side_cells(int width)
     return MAX((width - DIVIDER_CELLS) / 2, 1);
 }
 
+static void add_divider(const struct diff_row *entry, bool is_first, struct line *line)
+{
+    const struct difference_side *sides = entry->difference.sides;
+    if (entry->kind != ROW_DIFFERENCE || !is_first)
+        line_add(line, theme->rule, " │ ");
+    else
+        line_add(line, theme->warning,
+                 !sides[LEFT].count == !sides[RIGHT].count ? " ! "
+                 : sides[LEFT].count                       ? " < "
+                                                           : " > ");
+}
+
+static void add_sides(struct diff_view *self, struct row row, int cells, struct line sides[SIDES])
+{
+    const struct diff_row *entry = &self->rows.items[row.id];
+    if (entry->kind == ROW_DIFFERENCE)
+        diff_describe(self->diff, &entry->difference, &self->text);
+    for (int side = 0; side < SIDES; side++)
+        add_side(self, entry, side, cells, &sides[side]);
+}
+
 void format_diff_row(struct view *view, struct row row, int width, struct line *line)
 {
     struct diff_view *self = (struct diff_view *)view;
-
-    const struct diff_row *entry = &self->rows.items[row.id];
-    const struct difference_side *sides = entry->difference.sides;
-    if (entry->kind == ROW_DIFFERENCE)
-        diff_describe(self->diff, &entry->difference, &self->text);
+    struct line sides[SIDES] = {{.is_unbounded = line->is_unbounded},
+                                {.is_unbounded = line->is_unbounded}};
+    int cells = side_cells(width);
+    add_sides(self, row, cells, sides);
     for (int side = 0; side < SIDES; side++) {
-        struct line part = {0};
-        add_side(self, entry, side, side_cells(width), &part);
-        line_resize(&part, side_cells(width));
-        line_add_part(line, &part, 0, width);
-        line_free(&part);
-        if (side == LEFT && entry->kind != ROW_DIFFERENCE)
-            line_add(line, theme->rule, " │ ");
-        else if (side == LEFT)
-            line_add(line, theme->warning,
-                     !sides[LEFT].count == !sides[RIGHT].count ? " ! "
-                     : sides[LEFT].count                       ? " < "
-                                                               : " > ");
+        line_cut(&sides[side], line_limit(line, cells));
+        line_add_part(line, &sides[side], 0, sides[side].cells);
+        line_fill(line, theme->plain, ' ', cells);
+        if (side == LEFT)
+            add_divider(&self->rows.items[row.id], true, line);
+        line_free(&sides[side]);
     }
+}
+
+void format_whole_diff_row(struct view *view, struct row row, int width, size_t most,
+                           line_list *lines)
+{
+    struct diff_view *self = (struct diff_view *)view;
+    struct line sides[SIDES] = {{.is_unbounded = true}, {.is_unbounded = true}};
+    line_list right = {0};
+    int cells = side_cells(width);
+    add_sides(self, row, cells, sides);
+    for (int side = 0; side < SIDES; side++) {
+        line_highlight(&sides[side], 0, pattern_regex(&view->ui->search));
+        line_list_add_column(side == LEFT ? lines : &right, &sides[side], 0, cells, most);
+        line_free(&sides[side]);
+    }
+    while (lines->count < right.count)
+        *ARRAY_ADD(*lines) = (struct line){0};
+    for (size_t i = 0; i < lines->count; i++) {
+        line_fill(&lines->items[i], theme->plain, ' ', cells);
+        add_divider(&self->rows.items[row.id], !i, &lines->items[i]);
+        if (i < right.count)
+            line_add_part(&lines->items[i], &right.items[i], 0, cells);
+    }
+    line_list_free(&right);
 }
 
 static void add_side_name(const struct diff_view *self, int side, struct style style,
@@ -272,13 +315,13 @@ void describe_difference(struct view *view, struct page *page)
     for (int side = 0; side < SIDES; side++) {
         struct line *line = page_add(
             page, self->dbs[side] == view->db ? difference_call(&row.difference.sides[side]) : 0);
-        struct line text = {0};
-        add_side(self, &row, side, 4 * LONGEST_VALUE, &text);
+        struct line text = {.is_unbounded = page->is_full};
+        add_side(self, &row, side, MAX(page->width - name_cells - 2, 1), &text);
         add_side_name(self, side, theme->accent, line);
         line_fill(line, theme->plain, ' ', name_cells + 2);
         line_add_part(line, &text, 0, text.cells);
         line_free(&text);
-        page->is_cut |= line->cells > page->width;
+        page->is_cut |= line->cells >= page->width;
         if (page->is_full)
             page_wrap(page, 2);
     }

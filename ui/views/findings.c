@@ -127,7 +127,8 @@ static void format(struct view *view, struct row row, int width, struct line *li
     int name_end = line->cells + MIN(width / 4, 32);
     if (has_call)
         add_last_name(view->ui, line, call.function, name_end);
-    line_resize(line, name_end);
+    line_cut(line, line_limit(line, name_end));
+    line_fill(line, theme->plain, ' ', name_end);
     finding_describe(view->db, finding, &findings->name, &findings->json);
     line_printf(line, finding->kind == FOUND_EXCEPTION ? theme->failure : theme->faint, " %-10s",
                 finding->kind == FOUND_SYSTEM ? buffer_string(&findings->name)

@@ -1,4 +1,6 @@
 /* The merged tree as a flame graph, with callers above their callees as on the timeline. */
+#include "base/unicode.h"
+#include "query/tree_change.h"
 #include "ui/parts.h"
 #include "ui/views/details.h"
 #include "ui/views/merged.h"
@@ -18,6 +20,9 @@ struct flame {
     int first_depth;
     ARRAY(uint32_t) way;      /* to the selected node, by depth */
     ARRAY(struct tile) tiles; /* by depth, and then from the left */
+    struct tree_change change;
+    const struct db *compared; /* what `change` is since */
+    bool hides_change;
 };
 
 static struct flame *flame_of(struct view *view)
@@ -141,7 +146,13 @@ static void add_tile(const struct flame *flame, const struct tile *tile, struct 
     const struct tree_node *node = &nodes_of(flame)[tile->node];
     int end = (int)lround(tile->right);
     line_fill(line, theme->plain, ' ', (int)lround(tile->left));
-    struct label share = percent_label(node->total, nodes_of(flame)[0].total);
+    const struct tree_change *change = &flame->change;
+    struct label share = change->before ? tree_change_label(change, tile->node)
+                                        : percent_label(node->total, nodes_of(flame)[0].total);
+    const struct style *colour =
+        change->before
+            ? &theme->changed_bars[STRONGEST_CHANGE + tree_change_strength(change, tile->node)]
+            : NULL;
     if (!tile->node)
         line_fill(line, theme->density, U'░', end);
     else if (end > line->cells)
@@ -149,7 +160,8 @@ static void add_tile(const struct flame *flame, const struct tile *tile, struct 
                 (struct bar){.function = node->function,
                              .starts = true,
                              .is_selected = tile->node == flame->selected,
-                             .figure = share.text},
+                             .figure = share.text,
+                             .colour = colour},
                 end - line->cells);
 }
 
@@ -161,10 +173,55 @@ static bool is_sliver(const struct flame *flame)
     return false;
 }
 
+/* Why it cannot be coloured by the change, or NULL. */
+static const char *change_obstacle(const struct ui *ui)
+{
+    if (!ui->other)
+        return "There is no other trace to compare with. d opens one.";
+    if (ui_is_narrowed(ui))
+        return "Only whole traces are compared. x widens this one.";
+    if (!has_amounts(ui) || !(db_summary(ui->other)->measured & 1U << ui->at.scope.measure))
+        return "Both traces must hold the measure. w changes it.";
+    return NULL;
+}
+
+static void forget_change(struct flame *flame)
+{
+    free(flame->change.before);
+    flame->change.before = NULL;
+    flame->compared = NULL;
+}
+
+static void compare(struct flame *flame)
+{
+    struct ui *ui = flame->view.ui;
+    struct db *other = flame->hides_change || change_obstacle(ui) ? NULL : ui->other;
+    if (other == flame->compared)
+        return;
+    forget_change(flame);
+    if (!other)
+        return;
+    struct tree old = {0};
+    query_greatest_paths(other, &ui->at.scope, MOST_PATHS, &old);
+    flame->change = tree_change_since(ui->db, &ui->tree, other, &old);
+    flame->compared = other;
+    tree_free(&old);
+}
+
+static void note_change(struct view *view)
+{
+    line_add(&view->note, theme->changed_bars[2 * (size_t)STRONGEST_CHANGE], " more ");
+    line_add(&view->note, theme->changed_bars[0], " less ");
+    line_printf(&view->note, theme->faint, " than %s", base_name(db_name(view->ui->other)));
+    line_cut(&view->note, view->box.width * 2 / 5);
+    line_add(&view->note, theme->plain, "   ");
+}
+
 static void draw(struct view *view)
 {
     struct flame *flame = flame_of(view);
     struct line line = {0};
+    compare(flame);
     reveal(flame);
     size_t next = 0;
     for (int y = 0; y < view->box.height; y++) {
@@ -182,6 +239,8 @@ static void draw(struct view *view)
     if (is_sliver(flame)) {
         line_add(&view->note, theme->key, "+");
         line_add(&view->note, theme->accent, " zooms to the selection   ");
+    } else if (flame->change.before) {
+        note_change(view);
     }
     note_missing_paths(view);
     if (flame->first_depth)
@@ -206,6 +265,7 @@ static void load(struct view *view)
     struct flame *flame = flame_of(view);
     flame->selected = ui_tree(view->ui)->nodes.items[0].first_child;
     flame->widest = 0;
+    forget_change(flame);
     flame->first_depth = 0;
     flame->tiles.count = 0;
     follow(view);
@@ -298,11 +358,34 @@ static bool mouse(struct view *view, const struct event *event)
 
 static void describe(struct view *view, struct page *page)
 {
-    describe_node(view->ui, &view->ui->tree, flame_of(view)->selected, false, page);
+    const struct flame *flame = flame_of(view);
+    int64_t before = flame->change.before ? flame->change.before[flame->selected] : UNKNOWN;
+    describe_node(view->ui, &view->ui->tree, flame->selected, false, before, page);
+}
+
+static void toggle_change(struct view *view, int step UNUSED)
+{
+    if (change_obstacle(view->ui))
+        ui_say(view->ui, "%s", change_obstacle(view->ui));
+    else
+        flame_of(view)->hides_change ^= true;
+}
+
+static const char *copy(struct view *view, struct buffer *text)
+{
+    const struct flame *flame = flame_of(view);
+    for (size_t i = flame->way.count; i--;) {
+        add_printable(
+            text,
+            text_of(db_function(view->db, nodes_of(flame)[flame->way.items[i]].function)->name));
+        buffer_add_char(text, '\n');
+    }
+    return flame->selected ? "path" : NULL;
 }
 
 static void free_flame(struct view *view)
 {
+    forget_change(flame_of(view));
     free(flame_of(view)->way.items);
     free(flame_of(view)->tiles.items);
 }
@@ -310,6 +393,7 @@ static void free_flame(struct view *view)
 static const struct binding keys[] = {
     {"Enter", NULL, go_to_call, "Go to the slowest call on this path", "timeline"},
     {"+ =", "- _", zoom, "Zoom to this bar, or out", "zoom"},
+    {"c", NULL, toggle_change, "Colour by the change since the other trace", NULL},
     {"Left h", "Right l", move_sideways, "Go to the bar beside", NULL},
     {"Up k", "Down j", move_by_level, "Go to the caller or the costliest callee", NULL},
     {"PgUp", "PgDn Space", move_by_page, "Move by a page", NULL},
@@ -329,6 +413,7 @@ const struct view_type flame_view = {
     .draw = draw,
     .find = find,
     .describe = describe,
+    .copy = copy,
     .mouse = mouse,
     .free = free_flame,
 };

@@ -1,10 +1,12 @@
-/* The key tables, starting with that of the view that the user came from. */
+/* The keys that matter most in the view that the user came from, and then all the key tables. */
 #include "ui/keys.h"
 #include "ui/list.h"
 #include "ui/page.h"
 
 enum {
-    KEY_CELLS = 31
+    KEY_CELLS = 31,
+    MAIN_KEYS = 10,
+    MOST_OWN_KEYS = 6
 };
 
 static void add_heading(struct page *page, const char *heading)
@@ -43,11 +45,56 @@ static void add_view(struct page *page, const struct view_type *type)
     }
 }
 
+struct main_keys {
+    const struct binding *items[MAIN_KEYS];
+    size_t count;
+};
+
+static void pick(struct main_keys *keys, const struct binding *binding, size_t most)
+{
+    for (size_t i = 0; binding && i < keys->count; i++)
+        if (keys->items[i] == binding)
+            return;
+    if (binding && keys->count < most)
+        keys->items[keys->count++] = binding;
+}
+
+static void pick_named(struct main_keys *keys, const struct view_type *type, const char *names,
+                       size_t most)
+{
+    for (const char *end; names && *names; names = end + !!*end) {
+        struct event event = {0};
+        end = strchrnul(names, ' ');
+        memcpy(event.key, names, (size_t)(end - names));
+        if (*names != '&' || type->has_filter)
+            pick(keys, keys_find(type, &event), most);
+    }
+}
+
+/* Its own come first, those with hints before the rest. The last leads to all the others. */
+static void add_main_keys(struct page *page, const struct view_type *type)
+{
+    struct main_keys keys = {0};
+    for (const struct binding *own = type->keys; own && own->keys; own++)
+        pick(&keys, own->hint ? own : NULL, MOST_OWN_KEYS);
+    pick_named(&keys, type, type->related_keys, MAIN_KEYS - 3);
+    for (const struct binding *own = type->keys; own && own->keys; own++)
+        pick(&keys, own, MOST_OWN_KEYS);
+    pick_named(&keys, type, "/ Backspace & Tab s o y f m i", MAIN_KEYS - 1);
+    pick_named(&keys, type, ":", MAIN_KEYS);
+    char *heading = xformat("Most useful in %s", type->name);
+    add_heading(page, heading);
+    free(heading);
+    for (size_t i = 0; i < keys.count; i++)
+        add_entry(page, keys.items[i]->keys, keys.items[i]->opposite, keys.items[i]->help);
+}
+
 static void draw(struct view *view)
 {
     const struct ui *ui = view->ui;
-    const struct view_type *origin = ui->history.count ? ARRAY_LAST(ui->history)->view : view->type;
+    const struct view_type *origin = ui->helped ? ui->helped : view->type;
     struct page *page = page_begin(view);
+    add_main_keys(page, origin);
     add_view(page, origin);
     add_heading(page, "Everywhere");
     char *digits = xformat("1-%zu", tab_count);

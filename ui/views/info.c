@@ -16,9 +16,14 @@ static void add_fact(struct page *page, const char *name, const char *value)
     for (size_t i = 0; i < line->glyphs.count; i++)
         if (line->glyphs.items[i].character == '_')
             line->glyphs.items[i].character = ' ';
-    line_fill(line, theme->plain, ' ', MIN(NAME_CELLS, page->width / 2));
-    line_add(line, theme->plain, value);
-    page_wrap(page, NAME_CELLS);
+    for (const char *end;; value = end + 1, line = page_add(page, 0)) {
+        end = strchrnul(value, '\n');
+        line_fill(line, theme->plain, ' ', MIN(NAME_CELLS, page->width / 2));
+        line_add_text(line, theme->plain, text_between(value, end));
+        page_wrap(page, NAME_CELLS);
+        if (!*end || !end[1])
+            break;
+    }
 }
 
 static void add_count(struct page *page, const char *name, int64_t count)

@@ -87,13 +87,15 @@ static void format_entry(struct view *view, struct row row, int width, struct li
     else
         line_printf(line, theme->strong, "%s ", lens->name);
     line_fill(line, theme->plain, ' ', NAME_CELLS);
+    line->hang = line->cells;
     line_add(line,
              entry.table     ? theme->faint
              : lens->mistake ? theme->failure
                              : theme->plain,
              about ? about : "");
     if (!entry.table && lens_was_recorded(view->db, lens->name)) {
-        line_resize(line, MAX(width - 10, NAME_CELLS));
+        line_cut(line, line_limit(line, MAX(width - 10, NAME_CELLS)));
+        line_fill(line, theme->plain, ' ', width - 10);
         line_add(line, theme->good, "  recorded");
     }
 }

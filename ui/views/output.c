@@ -144,6 +144,8 @@ static int cell_of(const struct output_line *line, size_t offset)
 static void reveal_byte(struct output *output, size_t offset)
 {
     int cell = cell_of(&output->line, offset), room = output->text_cells;
+    if (output->view.ui->wrapping != WRAP_NONE)
+        room *= MAX(output->view.box.height * 2 / 3, 1);
     if (cell < output->shift || cell >= output->shift + room - room / 8)
         output->shift = cell < room - room / 8 ? 0 : cell - room / 4;
 }
@@ -152,7 +154,7 @@ static void reveal_byte(struct output *output, size_t offset)
 static void add_text(const struct output *output, bool is_cursor, struct line *text)
 {
     const struct output_line *line = &output->line;
-    int cell = 0, end = output->shift + output->text_cells + 2;
+    int cell = 0, end = output->shift + line_limit(text, output->text_cells) + 2;
     for (size_t i = 0; i < line->segments.count && cell < end; i++) {
         const struct output_segment *segment = &line->segments.items[i];
         struct style style =
@@ -225,11 +227,12 @@ static void format(struct view *view, struct row row, int width, struct line *li
     add_gutter(output, fragment, line);
     output->text_cells = MAX(width - line->cells, 1);
 
-    struct line text = {0};
+    line->hang = line->cells;
+    struct line text = {.is_unbounded = line->is_unbounded};
     add_text(output, is_cursor, &text);
     const struct regex *search = pattern_regex(&view->ui->search);
     line_highlight(&text, 0, search ? search : pattern_regex(&view->filter));
-    line_add_part(line, &text, 0, width + 2);
+    line_add_part(line, &text, 0, text.cells);
     line_free(&text);
     add_writer(output, fragment->call, width, line);
 }
@@ -388,6 +391,14 @@ static void ask_for_streams(struct view *view, int step UNUSED)
     buffer_free(&help);
 }
 
+static const char *copy(struct view *view, struct buffer *text)
+{
+    if (!read_cursor_line(view))
+        return NULL;
+    buffer_add(text, buffer_text(&output_of(view)->line.text));
+    return "line";
+}
+
 static void free_output(struct view *view)
 {
     struct output *output = output_of(view);
@@ -401,7 +412,7 @@ static const struct binding keys[] = {
     {"Enter", NULL, go_to_writer, "Go to the call that printed this", "go to call"},
     {"Left h", "Right l", pick_fragment, "Pick a fragment, or scroll sideways", NULL},
     {"H Shift-Left", "L Shift-Right", scroll_sideways, "Scroll sideways", NULL},
-    {"e", NULL, change_stream, "Show only stderr, only stdout, each log, or all", "stderr"},
+    {"e", NULL, change_stream, "Show only stderr, stdout or one log, or all", "stderr"},
     {"p", NULL, ask_for_streams, "Pick streams by name", NULL},
     {0},
 };
@@ -410,6 +421,7 @@ const struct view_type output_view = {
     .name = "Output",
     .size = sizeof(struct output),
     .keys = keys,
+    .related_keys = "E s \\",
     .list = &(const struct list_type){.format = format, .step = step_line, .moved = moved},
     .below = &timeline_view,
     .has_details = true,
@@ -419,5 +431,6 @@ const struct view_type output_view = {
     .follow = follow,
     .draw = draw,
     .find = find,
+    .copy = copy,
     .free = free_output,
 };

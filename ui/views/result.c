@@ -236,29 +236,68 @@ static struct style style_of(const struct result_column *column, struct sql_valu
                                              : theme->plain;
 }
 
+static void add_value_cell(const struct result_view *table, struct row row, size_t index,
+                           struct line *cell)
+{
+    const struct result_column *column = &table->columns.items[index];
+    struct sql_value value = result_value(&table->result, table->order.items[row.id], index);
+    struct buffer text = {0};
+    set_text(&text, table, table->order.items[row.id], index);
+    if (column->is_text)
+        line_add(cell, style_of(column, value), buffer_string(&text));
+    else
+        add_cell(cell, column, style_of(column, value), buffer_string(&text));
+    if (column->kind == COLUMN_SHARE && !column->is_text && sql_is_number(value)) {
+        line_add(cell, theme->plain, " ");
+        add_meter(cell, llround(1e6 * fmin(fmax(sql_number(value), 0), 1)), 1000000,
+                  column->cells - SHARE_CELLS - 1);
+    }
+    line_highlight(cell, 0, pattern_regex(&table->view.ui->search));
+    buffer_free(&text);
+}
+
+/* Each text wraps within its column. */
+static void format_whole(struct view *view, struct row row, int width, size_t most,
+                         line_list *lines)
+{
+    const struct result_view *table = table_of(view);
+    line_list whole = {0};
+    *ARRAY_ADD(whole) = (struct line){0};
+    int at = 0;
+    for (size_t i = 0; i < table->columns.count; i++) {
+        const struct result_column *column = &table->columns.items[i];
+        struct line cell = {0};
+        if (column->is_hidden)
+            continue;
+        add_value_cell(table, row, i, &cell);
+        line_list_add_column(&whole, &cell, at, MAX(column->cells, 1),
+                             at < table->scrolled + width ? most : 1);
+        at += column->cells + GAP;
+        line_free(&cell);
+    }
+    for (size_t i = 0; i < whole.count; i++) {
+        *ARRAY_ADD(*lines) = (struct line){0};
+        show_scrolled(table, &whole.items[i], width, ARRAY_LAST(*lines));
+    }
+    line_list_free(&whole);
+}
+
+/* Unbounded, it is the values in full, one after another. */
 static void format(struct view *view, struct row row, int width, struct line *line)
 {
     const struct result_view *table = table_of(view);
-    struct line whole = {0};
-    struct buffer text = {0};
-    for (size_t i = 0; i < table->columns.count; i++) {
-        const struct result_column *column = &table->columns.items[i];
-        struct sql_value value = result_value(&table->result, table->order.items[row.id], i);
-        if (column->is_hidden)
-            continue;
-        int end = whole.cells + column->cells + GAP;
-        set_text(&text, table, table->order.items[row.id], i);
-        add_cell(&whole, column, style_of(column, value), buffer_string(&text));
-        if (column->kind == COLUMN_SHARE && !column->is_text && sql_is_number(value)) {
-            line_add(&whole, theme->plain, " ");
-            add_meter(&whole, llround(1e6 * fmin(fmax(sql_number(value), 0), 1)), 1000000,
-                      column->cells - SHARE_CELLS - 1);
-        }
-        line_fill(&whole, theme->plain, ' ', end);
+    line_list lines = {0};
+    if (!line->is_unbounded) {
+        format_whole(view, row, width, 1, &lines);
+        line_add_part(line, lines.items, 0, width);
     }
-    buffer_free(&text);
-    line_highlight(&whole, 0, pattern_regex(&view->ui->search));
-    show_scrolled(table, &whole, width, line);
+    for (size_t i = 0; line->is_unbounded && i < table->columns.count; i++) {
+        if (table->columns.items[i].is_hidden)
+            continue;
+        line_fill(line, theme->plain, ' ', line->cells ? line->cells + GAP : 0);
+        add_value_cell(table, row, i, line);
+    }
+    line_list_free(&lines);
 }
 
 /* By the whole of each value, since the screen may show only its start. */
@@ -280,7 +319,8 @@ bool result_view_find(struct view *view, const struct regex *pattern, int step)
     return list_find_by(view, row_matches, pattern, step);
 }
 
-const struct list_type result_rows = {.format = format, .heading = heading, .moved = moved};
+const struct list_type result_rows = {
+    .format = format, .format_whole = format_whole, .heading = heading, .moved = moved};
 
 void result_view_note(struct view *view)
 {
@@ -308,6 +348,7 @@ void result_view_describe(struct view *view, struct page *page)
         line_add_text(&text, theme->faint, column_heading(table->result.names.items[i]));
         line_printf(&text, theme->plain, " %s", buffer_string(&value));
         describe_item(page, &text);
+        page_mark_value(page, NO_TEXT, buffer_text(&value));
     }
     line_free(&text);
     buffer_free(&value);

@@ -7,6 +7,10 @@
 #include "ui/runs.h"
 
 enum {
+    TOTAL_CELLS = 9,
+    METER_CELLS = 8,
+    CALLS_CELLS = 8,
+    WIDE = 60,
     ENDING_CELLS = sizeof "failed 500"
 };
 
@@ -107,6 +111,24 @@ static void add_ending(struct view *view, int64_t run, struct line *line)
     line_fill(line, theme->plain, ' ', MAX(end, line->cells + 1));
 }
 
+static int start_cells(const struct ui *ui)
+{
+    return has_clock(ui) ? MAX((int)strlen(moment_label(ui, ui->summary->duration).text), 5) + 2
+                         : 0;
+}
+
+static void heading(struct view *view, int width, struct line *line)
+{
+    enum measure measure = view->ui->at.scope.measure;
+    line_add_right(line, theme->faint, measure == MEASURE_WALL ? "duration" : measure_name(measure),
+                   TOTAL_CELLS);
+    if (width >= WIDE) {
+        line_add_right(line, theme->faint, "calls", 1 + METER_CELLS + CALLS_CELLS);
+        line_add_right(line, theme->faint, "start", start_cells(view->ui));
+    }
+    line_printf(line, theme->faint, "  %-*srun", ENDING_CELLS, "outcome");
+}
+
 static void format(struct view *view, struct row row, int width, struct line *line)
 {
     const struct ui *ui = view->ui;
@@ -114,16 +136,16 @@ static void format(struct view *view, struct row row, int width, struct line *li
     if (!run)
         return;
     int64_t total = run->total[ui->at.scope.measure];
-    line_add_right(line, theme->strong, amount_label(ui, total).text, 9);
-    if (width >= 60) {
+    line_add_right(line, theme->strong, amount_label(ui, total).text, TOTAL_CELLS);
+    if (width >= WIDE) {
         line_add(line, theme->plain, " ");
-        add_meter(line, total, runs_of(view)->greatest, 8);
-        line_add_right(line, theme->faint, count_of(run->calls, "call").text, 13);
-        line_add_right(line, theme->faint, moment_label(ui, run->start).text,
-                       (int)strlen(moment_label(ui, ui->summary->duration).text) + 2);
+        add_meter(line, total, runs_of(view)->greatest, METER_CELLS);
+        line_add_right(line, theme->faint, format_short_count(run->calls).text, CALLS_CELLS);
+        line_add_right(line, theme->faint, moment_label(ui, run->start).text, start_cells(ui));
     }
     line_add(line, theme->plain, "  ");
     add_ending(view, run->id, line);
+    line->hang = line->cells;
     line_add_text(line, run->id == ui->at.scope.run ? theme->range : theme->plain,
                   buffer_text(&run->name));
 }
@@ -162,7 +184,7 @@ const struct view_type runs_view = {
     .name = "Runs",
     .size = sizeof(struct runs),
     .keys = keys,
-    .list = &(const struct list_type){.format = format, .moved = moved},
+    .list = &(const struct list_type){.format = format, .heading = heading, .moved = moved},
     .has_details = true,
     .has_filter = true,
     .lacks = lacks,

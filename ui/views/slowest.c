@@ -1,6 +1,7 @@
 /* One function's calls, the slowest first. More are fetched as the cursor nears the end. */
 #include "query/search.h"
 #include "ui/list.h"
+#include "ui/outside.h"
 #include "ui/parts.h"
 
 struct slowest {
@@ -92,5 +93,6 @@ const struct view_type slowest_view = {
     .load = load,
     .follow = follow,
     .draw = draw,
+    .copy = copy_stack,
     .free = free_slowest,
 };

@@ -1,10 +1,9 @@
 /* The current function's code, with how often each line ran and what it cost. */
-#include "ui/views/source.h"
-
 #include "analysis/debug_advice.h"
 #include "analysis/sources.h"
 #include "query/lines.h"
 #include "query/search.h"
+#include "ui/code.h"
 #include "ui/list.h"
 #include "ui/parts.h"
 #include "ui/views/merged.h"
@@ -137,13 +136,14 @@ static void add_figures(const struct source *source, const struct source_line *f
     }
 }
 
-static void add_code(const struct source *source, struct text text, struct style style, int width,
-                     struct line *line)
+static void add_scrolled_code(const struct source *source, int64_t number, struct style style,
+                              int width, struct line *line)
 {
     struct line code = {0};
-    add_tabbed(&code, style, text, source->shift + width);
+    line->hang = line->cells;
+    add_code(&code, source->code, number, style, source->shift + line_limit(line, width));
     line_highlight(&code, 0, pattern_regex(&source->view.ui->search));
-    line_add_part(line, &code, source->shift, width);
+    line_add_part(line, &code, source->shift, code.cells);
     line_free(&code);
 }
 
@@ -169,15 +169,7 @@ static void format(struct view *view, struct row row, int width, struct line *li
         add_figures(source, source->by_line[row.id], width, line);
     line_printf(line, is_marked ? theme->key : theme->faint, "%5lld %s ", (long long)row.id + 1,
                 is_marked ? "»" : "│");
-    add_code(source, source_line_text(source->code, row.id + 1),
-             is_marked ? theme->strong : theme->plain, width, line);
-}
-
-void add_source_name(struct line *line, const char *path, enum source_origin origin)
-{
-    if (origin == SOURCE_AT_HAND)
-        line_add(line, theme->warning, "as on disk now   ");
-    line_add(line, theme->accent, base_name(path));
+    add_scrolled_code(source, row.id + 1, is_marked ? theme->strong : theme->plain, width, line);
 }
 
 static void draw(struct view *view)
@@ -265,6 +257,17 @@ static bool find(struct view *view, const struct regex *pattern, int step)
     return list_find_by(view, code_matches, pattern, step);
 }
 
+static const char *copy(struct view *view, struct buffer *text)
+{
+    buffer_add(text, source_line_text(source_of(view)->code, view->list.cursor.id + 1));
+    return view->list.count ? "line" : NULL;
+}
+
+static struct position locate(struct view *view)
+{
+    return (struct position){source_of(view)->file, view->list.cursor.id + 1};
+}
+
 static void free_source(struct view *view)
 {
     sources_free(&source_of(view)->sources);
@@ -283,6 +286,7 @@ const struct view_type source_view = {
     .name = "Source",
     .size = sizeof(struct source),
     .keys = keys,
+    .related_keys = "s V",
     .list = &(const struct list_type){.format = format},
     .has_details = true,
     .follows_picks = true,
@@ -291,6 +295,8 @@ const struct view_type source_view = {
     .follow = follow,
     .draw = draw,
     .find = find,
+    .copy = copy,
+    .locate = locate,
     .explain_empty = explain_empty,
     .free = free_source,
 };

@@ -3,9 +3,10 @@
 #include "analysis/step/stepping.h"
 #include "query/output.h"
 #include "ui/call_search.h"
+#include "ui/code.h"
 #include "ui/investigate.h"
+#include "ui/list.h"
 #include "ui/parts.h"
-#include "ui/views/source.h"
 
 enum {
     WIDE = 120,     /* from here on the source has a column of its own */
@@ -141,8 +142,7 @@ static void draw_code(struct stepper *stepper, struct code_place place, struct b
         struct line *line = begin_row(stepper);
         line_printf(line, is_here ? theme->key : theme->faint, "%6lld %s ", (long long)number,
                     is_here ? "»" : "│");
-        add_tabbed(line, is_here ? theme->strong : theme->plain,
-                   source_line_text(place.file, number), box.width);
+        add_code(line, place.file, number, is_here ? theme->strong : theme->plain, box.width);
         end_row(stepper, &box);
     }
 }
@@ -190,7 +190,7 @@ static void draw_output(struct stepper *stepper, struct box box)
             if (printed->fragments.items[segment->fragment].time <= now)
                 add_tabbed(line, segment->style,
                            (struct text){printed->text.data + segment->offset, segment->size},
-                           box.width - line->cells);
+                           LIST_MARGIN, box.width);
         }
         end_row(stepper, &box);
     }
@@ -281,6 +281,14 @@ static bool mouse(struct view *view, const struct event *event)
     return true;
 }
 
+static struct position locate(struct view *view)
+{
+    if (!stepper_of(view)->has_stop)
+        return (struct position){0};
+    struct code_place place = find_code(stepper_of(view));
+    return (struct position){place.path, place.line};
+}
+
 void open_step(struct view *view, int step UNUSED)
 {
     ui_show(view->ui, &step_view);
@@ -312,6 +320,7 @@ const struct view_type step_view = {
     .follow = follow,
     .draw = draw,
     .find = find,
+    .locate = locate,
     .mouse = mouse,
     .free = free_stepper,
 };

@@ -90,7 +90,9 @@ static void add_target(const struct system_event *event, struct style style, int
                        struct line *line)
 {
     struct line target = {0};
-    line_add_text(&target, style, text_fit(event->target, LONGEST_VALUE));
+    line->hang = line->cells;
+    cells = line_limit(line, cells);
+    line_add_text(&target, style, text_fit(event->target, LONGEST_LINE));
     if (target.cells > cells && event->kind == SYSTEM_FILE) {
         line_add(line, theme->faint, "…");
         line_add_part(line, &target, target.cells - cells + 1, cells - 1);
@@ -118,10 +120,9 @@ static void format(struct view *view, struct row at, int width, struct line *lin
                MAX(width - line->cells - error_cells, FEWEST_TARGET_CELLS), line);
     line_fill(line, theme->plain, ' ', line->cells + MIN(error_cells, 2));
     line_add_text(line, is_routine ? theme->faint : theme->failure, event->error);
-    if (event->detail.size && line->cells + 6 < width) {
+    if (event->detail.size && line->cells + 6 < line_limit(line, width)) {
         line_add(line, theme->plain, "  ");
         line_add_text(line, theme->faint, text_fit(event->detail, LONGEST_VALUE));
-        line_cut(line, width);
     }
     const struct regex *search = pattern_regex(&view->ui->search);
     line_highlight(line, first, search ? search : pattern_regex(&view->filter));

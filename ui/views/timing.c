@@ -76,7 +76,10 @@ static void format(struct view *view, struct row row, int width, struct line *li
                 FIGURE_CELLS);
         add_calls(change->calls, line);
     }
-    line_printf(line, theme->plain, "  %s", change->function->name);
+    line_add(line, theme->plain, "  ");
+    line->hang = line->cells;
+    add_shortened(line, theme->plain, change->function->name,
+                  line_limit(line, width) - line->cells);
 }
 
 static void draw(struct view *view)

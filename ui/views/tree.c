@@ -360,7 +360,7 @@ static bool find(struct view *view, const struct regex *pattern, int step)
 static void describe(struct view *view, struct page *page)
 {
     struct tree_state *state = state_of(view);
-    describe_node(view->ui, tree_of(state), cursor_node(state), state->is_inverted, page);
+    describe_node(view->ui, tree_of(state), cursor_node(state), state->is_inverted, UNKNOWN, page);
 }
 
 static void free_state(struct view *view)

@@ -34,27 +34,13 @@ enum {
     IS_LAST = 2
 };
 
-static const char base64[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-
-static void add_base64(struct buffer *out, struct text bytes)
-{
-    for (size_t i = 0; i < bytes.size; i += 3) {
-        uint8_t group[3] = {0};
-        size_t size = MIN(3, bytes.size - i);
-        memcpy(group, bytes.data + i, size);
-        uint32_t bits = group[0] << 16 | group[1] << 8 | group[2];
-        for (size_t digit = 0; digit < 4; digit++)
-            buffer_add_char(out, digit <= size ? base64[bits >> (18 - 6 * digit) & 63] : '=');
-    }
-}
-
 /* Adds the bytes that are in base64 after the first tag. */
 static void decode_content(struct buffer *out, struct text xml)
 {
-    const char *at = memchr(xml.data, '>', xml.size), *digit;
+    const char *at = memchr(xml.data, '>', xml.size), *digits = BASE64_DIGITS, *digit;
     for (uint32_t bits = 0, count = 0;
-         at && ++at < xml.data + xml.size && (digit = *at ? strchr(base64, *at) : NULL);) {
-        bits = bits << 6 | (uint32_t)(digit - base64);
+         at && ++at < xml.data + xml.size && (digit = *at ? strchr(digits, *at) : NULL);) {
+        bits = bits << 6 | (uint32_t)(digit - digits);
         if ((count += 6) >= 8)
             buffer_add_char(out, (char)(bits >> (count -= 8) & 0xff));
     }
