@@ -1,5 +1,7 @@
 #include "base/intern.h"
 
+#include "base/hash.h"
+
 enum {
     GROUP = 64
 };
@@ -12,6 +14,11 @@ struct text intern_text(const struct intern *table, uint32_t id)
 {
     size_t start = id > 1 ? table->ends.items[id - 2] + 1 : 0;
     return (struct text){table->bytes.data + start, table->ends.items[id - 1] - start};
+}
+
+static uint32_t hash_of(struct text text)
+{
+    return (uint32_t)name_hash(text.data, text.size);
 }
 
 static inline struct intern_slot *slot_for(const struct intern *table, struct text text,
@@ -38,7 +45,7 @@ static void grow(struct intern *table)
 
 uint32_t intern_find(const struct intern *table, struct text text)
 {
-    return table->slots ? slot_for(table, text, (uint32_t)text_hash(text))->id : 0;
+    return table->slots ? slot_for(table, text, hash_of(text))->id : 0;
 }
 
 static inline uint32_t add_hashed(struct intern *table, struct text text, uint32_t hash)
@@ -57,7 +64,7 @@ static inline uint32_t add_hashed(struct intern *table, struct text text, uint32
 
 uint32_t intern_add(struct intern *table, struct text text)
 {
-    return add_hashed(table, text, (uint32_t)text_hash(text));
+    return add_hashed(table, text, hash_of(text));
 }
 
 /* Nearly always the text's id, if it has one. */
@@ -77,7 +84,7 @@ static void add_group(struct intern *table, const struct text *texts, size_t cou
     uint32_t hashes[GROUP];
     struct text found[GROUP];
     for (size_t i = 0; i < count; i++) {
-        hashes[i] = (uint32_t)text_hash(texts[i]);
+        hashes[i] = hash_of(texts[i]);
         __builtin_prefetch(&table->slots[hashes[i] & (table->slot_count - 1)]);
     }
     for (size_t i = 0; i < count; i++)

@@ -317,30 +317,62 @@ struct text json_unquote(struct text value, struct buffer *scratch)
     return json_unescape((struct text){value.data + 1, value.size - 2}, scratch);
 }
 
-/* The first byte that is not printable ASCII, or is a quote or a backslash. */
+/* How many of these bytes come before one that is not printable ASCII, or is a quote or a
+ * backslash. */
+static inline size_t count_plain(uint64_t word)
+{
+    uint64_t quotes = word ^ EACH_BYTE('"'), slashes = word ^ EACH_BYTE('\\');
+    uint64_t below = (quotes - EACH_BYTE(1)) | (slashes - EACH_BYTE(1)) | (word - EACH_BYTE(' '));
+    uint64_t hits = (below | word | (word + EACH_BYTE(1))) & EACH_BYTE(0x80);
+    return hits ? (size_t)__builtin_ctzll(hits) / 8 : 8;
+}
+
 static inline const char *find_unplain(const char *at, const char *end)
 {
-    for (; end - at >= 8; at += 8) {
-        uint64_t word = word_at(at), quotes = word ^ EACH_BYTE('"'),
-                 slashes = word ^ EACH_BYTE('\\');
-        uint64_t below =
-            (quotes - EACH_BYTE(1)) | (slashes - EACH_BYTE(1)) | (word - EACH_BYTE(' '));
-        uint64_t hits = (below | word | (word + EACH_BYTE(1))) & EACH_BYTE(0x80);
-        if (hits)
-            return at + __builtin_ctzll(hits) / 8;
-    }
+    for (size_t plain; end - at >= 8; at += 8)
+        if ((plain = count_plain(word_at(at))) < 8)
+            return at + plain;
     while (at < end && *at >= ' ' && *at < 0x7f && *at != '"' && *at != '\\')
         at++;
     return at;
+}
+
+/* Takes the start of the text that is plain, or has only the quotes and ellipses that the
+ * spellings of values are full of. */
+static struct text add_ordinary(struct buffer *out, struct text text)
+{
+    const char *at = text.data, *end = at + (text.size < 4096 ? text.size : 4096);
+    char *to = buffer_room(out, 2 * (size_t)(end - at));
+    while (at < end) {
+        if (end - at >= 8) {
+            size_t plain = count_plain(word_at(at));
+            memcpy(to, at, 8);
+            if (plain == 8) {
+                at += 8, to += 8;
+                continue;
+            }
+            at += plain, to += plain;
+        }
+        if (end - at >= 3 && !memcmp(at, "…", 3)) {
+            to = mempcpy(to, at, 3);
+            at += 3;
+        } else if (*at >= ' ' && *at < 0x7f && *at != '\\') {
+            *to = '\\';
+            to += *at == '"';
+            *to++ = *at++;
+        } else {
+            break;
+        }
+    }
+    out->size = (size_t)(to - out->data);
+    return text_after(text, (size_t)(at - text.data));
 }
 
 static void add_string(struct buffer *out, struct text text, bool escaped)
 {
     buffer_add_char(out, '"');
     while (text.size) {
-        size_t plain = (size_t)(find_unplain(text.data, text.data + text.size) - text.data);
-        buffer_add(out, (struct text){text.data, plain});
-        text = text_after(text, plain);
+        text = add_ordinary(out, text);
         if (!text.size)
             break;
         uint32_t character = escaped && *text.data == '\\' ? take_escape(&text) : utf8_take(&text);

@@ -1,5 +1,6 @@
 #include "base/memo.h"
 
+#include "base/hash.h"
 #include "base/memory.h"
 
 enum {
@@ -21,7 +22,7 @@ struct text memo_find(struct memo *memo, struct text key)
         return NO_TEXT;
     if (!memo->slots)
         memo->slots = xcalloc(SLOTS, sizeof *memo->slots);
-    memo->hash = text_hash(key);
+    memo->hash = name_hash(key.data, key.size);
     const struct memo_slot *slot = &memo->slots[memo->hash % SLOTS];
     if (slot->check != memo->hash >> 32 || !slot->key_size ||
         !text_equal(key, (struct text){memo->entries.data + slot->start, slot->key_size}))

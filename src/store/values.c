@@ -1,7 +1,7 @@
 /* Programs pass the same few values again and again, so a value gets a row of its own and is
  * referred to as [ID]. Numbers and short values, which would gain little, stay in place.
  * Where very many values are distinct, as ids are, remembering them all costs more than it saves.
- * So past a first allowance, a value stays in place until its hash has been seen before.
+ * So past a first allowance, a short value stays in place until its hash has been seen before.
  *
  * Text with references starts with REFERENCE_MARK, which no JSON does: #[7] for a whole value, and
  * #{"order":[7],"count":2} for arguments. There, every array is a reference. Putting each row's
@@ -17,6 +17,7 @@
 
 enum {
     LONGEST_IN_PLACE = 24,
+    LONGEST_PUT_OFF = 80,
     ALLOWANCE = 1 << 14,
     SEEN_HASHES = 1 << 18,
     /* Past this the known values are forgotten, and any that come again get a second row. */
@@ -50,7 +51,7 @@ static int64_t row_for(struct value_table *values, struct text json)
 {
     if (json.size <= LONGEST_IN_PLACE || is_digit(*json.data) || *json.data == '-')
         return 0;
-    if (values->table.last_key < ALLOWANCE || was_seen(values, json))
+    if (values->table.last_key < ALLOWANCE || json.size > LONGEST_PUT_OFF || was_seen(values, json))
         return add_row(values, json);
     uint32_t known = intern_find(&values->known, json);
     values->put_off += !known;

@@ -1,15 +1,26 @@
 """Values that come again: what the probe remembers of them is never stale."""
+import pathlib
 import textwrap
 
 from recorder import Recording, on_each, on_each_python, versions_of
 
 on_each_ruby = on_each("ruby", versions_of("ruby", "TRACETUI_RUBIES"))
+PROGRAMS = pathlib.Path(__file__).resolve().parent / "programs"
 
 
 class RepeatedValues(Recording):
     def spellings(self, command):
         self.record(command, "--args")
-        return [call["args"]["x"] for call in self.calls("*use")]
+        return [call["args"]["x"]
+                for call in self.rows("calls", self.db, "--function", "*use", "--limit", 10_000)]
+
+    def assert_spelled_as_if_anew(self, runtime, name):
+        command = [runtime, self.write(name, (PROGRAMS / name).read_text())]
+        remembered, anew = self.spellings(command), self.spellings([*command, "forget"])
+        self.assertEqual((len(remembered), len(anew)), (10_000, 10_000))
+        self.assertGreater(len(set(anew)), 2000)
+        for number, (ours, expected) in enumerate(zip(remembered, anew)):
+            self.assertEqual(ours, expected, f"call {number}")
 
     def in_python(self, source):
         return self.spellings(self.script("def use(x): pass\n" + textwrap.dedent(source)))
@@ -117,6 +128,36 @@ class RepeatedValues(Recording):
         self.assertEqual(used[5::2], [f":made{n}" for n in range(40)])
         for n, spelling in enumerate(used[4::2]):
             self.assertRegex(spelling, f"^#<Made{n}" + ("(:|>)" if n % 2 else " …>"))
+
+    @on_each_python
+    def test_python_objects_that_change_at_random(self):
+        self.assert_spelled_as_if_anew(self.python, "mutate.py")
+
+    @on_each_ruby
+    def test_ruby_objects_that_change_at_random(self):
+        self.assert_spelled_as_if_anew(self.need_program(self.ruby), "mutate.rb")
+
+    @on_each_python
+    def test_a_secret_that_is_put_deep_in_an_object_past_the_cut(self):
+        used = self.in_python("""
+            class Wide:
+                def __init__(self):
+                    self.a, self.b, self.c = "a" * 200, "b" * 200, "c" * 200
+                    self.inner = [{"password": None, **dict.fromkeys("abcdefgh")}]
+            wide = Wide()
+            use(wide), use(wide)
+            wide.inner[0]["password"] = "late-" + "XYZZY"
+            use(wide), use(wide.inner[0]["password"])
+            """)
+        self.assertEqual(used[-1], "<masked>")
+
+    @on_each_python
+    def test_a_list_that_comes_again_after_a_command_that_hides_its_word(self):
+        used = self.in_python("""
+            words = ["-u", "bob:" + "XYZZY", "a", "b", "c"]
+            use([0, words]), use([0, words]), use(["curl", words])
+            """)
+        self.assertEqual(used[-1], "['curl', ['-u', <masked>, 'a', 'b', 'c']]")
 
     @on_each_python
     def test_strings_of_each_width(self):

@@ -76,6 +76,11 @@ void probe_begin_words(void)
     command.count = command.next = 0;
 }
 
+bool probe_words_are_idle(void)
+{
+    return !command.count && !command.next;
+}
+
 bool probe_takes_secret_word(const char *text, size_t size)
 {
     size_t kept = command_take_word(probe_masker(), &command, REACH_TABLE, text, size);

@@ -82,6 +82,8 @@ bool probe_remember_query(const char *text, size_t size);
 /* Takes the next string of a call, and gives whether it is a secret, as after "curl" and "-u". */
 bool probe_takes_secret_word(const char *text, size_t size);
 void probe_begin_words(void);
+/* Whether no word so far bears on the next. */
+bool probe_words_are_idle(void);
 /* Whether the start of this text holds such a string, or a value from the environment. */
 bool probe_holds_secret(const char *text, size_t size);
 /* Goes up once a new secret can be found. */

@@ -56,6 +56,7 @@ struct py_str {
 };
 
 enum {
+    LAYOUTS_LAST = 15, /* the latest minor version whose private layouts are known */
     STR_WIDTH_SHIFT = 2,
     STR_IS_COMPACT = 1 << 5,
     STR_IS_ASCII = 1 << 6,
@@ -76,7 +77,9 @@ struct py_type {
     struct py_member *members;
     void *getset;
     py_object *base, *dict;
-    void *unused_d[14];
+    void *unused_d[2];
+    ssize_t dict_offset;
+    void *unused_e[11];
     unsigned version_tag;
 };
 
@@ -102,6 +105,7 @@ enum {
     TYPE_IS_STR = 1 << 28,
     TYPE_IS_DICT = 1 << 29,
     TYPE_IS_EXCEPTION = 1 << 30,
+    TYPE_IS_BUILT_IN = TYPE_IS_INT | TYPE_IS_STR | TYPE_IS_LIST | TYPE_IS_TUPLE | TYPE_IS_DICT,
 };
 #define TYPE_IS_TYPE (1UL << 31)
 

@@ -7,8 +7,8 @@ enum {
     TYPE_HAS_INLINE_VALUES = 1 << 2, /* from 3.13 */
     TYPE_HAS_MANAGED_DICT = 1 << 4,
     FIRST_KNOWN = 11,
-    LAST_KNOWN = 15,
     KEYS_OF_ANY_TYPE = 0,
+    GUARDED_KEYS_MOST = 64,
 };
 
 /* The names that a class's instances share. Pairs of words, each with a name first, follow the
@@ -36,8 +36,25 @@ bool has_only_str_keys(py_object *dict)
 {
     /* They follow its size and its version. */
     const struct shared_keys *keys = ((void **)body_of(dict))[2];
-    return py.minor_version >= FIRST_KNOWN && py.minor_version <= LAST_KNOWN &&
+    return py.minor_version >= FIRST_KNOWN && py.minor_version <= LAYOUTS_LAST &&
            !py.is_free_threaded && keys->kind != KEYS_OF_ANY_TYPE;
+}
+
+/* Of an instance, or of a dictionary that shares its keys. Before 3.13 their count and their order
+ * come before the values. */
+static struct attributes attributes_at(const void *address)
+{
+    const struct inline_values *held = address;
+    const uint8_t *bytes = address;
+    guard_bytes(py.minor_version >= 13 ? bytes : bytes - 2, 1);
+    struct attributes attributes =
+        py.minor_version >= 13
+            ? (struct attributes){held->values, (const uint8_t *)(held->values + held->capacity),
+                                  held->count, 1}
+            : (struct attributes){address, bytes - 3, bytes[-2], -1};
+    guard_bytes(attributes.order + (attributes.step < 0 ? 1 - attributes.count : 0),
+                (size_t)attributes.count);
+    return attributes;
 }
 
 /* With no values, unless the object has them in an array and has no dictionary. */
@@ -50,21 +67,58 @@ static struct attributes attributes_of(py_object *object)
         if (!(type->flags & TYPE_HAS_INLINE_VALUES) || before[py.is_free_threaded ? -1 : -3] ||
             !held->is_valid)
             return (struct attributes){0};
-        return (struct attributes){held->values, (const uint8_t *)(held->values + held->capacity),
-                                   held->count, 1};
+        guard_words(before - 3, 1);
+        return attributes_at(held);
     }
     /* 3.12 has one word for either, with the array's address less one. */
     uintptr_t address = py.minor_version == 11 ? before[-4] : before[-3] & 1 ? before[-3] + 1 : 0;
-    const uint8_t *bytes = (const uint8_t *)address;
-    return bytes ? (struct attributes){(py_object **)address, bytes - 3, bytes[-2], -1}
-                 : (struct attributes){0};
+    if (!address)
+        return (struct attributes){0};
+    guard_words(before - (py.minor_version == 11 ? 4 : 3), 1);
+    return attributes_at((const void *)address);
+}
+
+/* Before 3.12 each change gives a dictionary a version that no other has had. */
+void guard_dict(py_object *dict)
+{
+    void *const *body = body_of(dict);
+    guard_words(body, py.minor_version < 12 ? 2 : 4);
+    if (py.minor_version < 12)
+        return;
+    const struct shared_keys *keys = body[2];
+    if (keys->count > GUARDED_KEYS_MOST) {
+        guards_fall_short();
+        return;
+    }
+    size_t width = keys->kind == KEYS_OF_ANY_TYPE ? 3 : 2;
+    py_object *const *entries = (const void *)(keys->indices + (1 << keys->log2_index_bytes));
+    guard_bytes(&keys->kind, 1);
+    guard_words(&keys->count, 1);
+    guard_words(entries, width * (size_t)keys->count);
+    for (size_t i = 1; i <= (size_t)keys->count; i++)
+        if (entries[i * width - 2])
+            guard_text(entries[i * width - 2]);
+    struct attributes shared = body[3] ? attributes_at(body[3]) : (struct attributes){0};
+    for (ssize_t i = 0; i < shared.count; i++)
+        guard_words(shared.values + shared.order[i * shared.step], 1);
+}
+
+static void guard_dict_pointer(py_object *object)
+{
+    const struct py_type *type = type_body(type_of(object));
+    if (py.minor_version >= FIRST_KNOWN && type->flags & TYPE_HAS_MANAGED_DICT)
+        guard_words((const uintptr_t *)object - 3, 1);
+    else if (type->dict_offset > 0)
+        guard_words((char *)object + type->dict_offset, 1);
+    else if (type->dict_offset)
+        guards_fall_short();
 }
 
 /* False if it has no such array. */
 static bool visit_array(py_object *object, item_visitor *visitor, void *context)
 {
-    static const size_t keys_offsets[LAST_KNOWN + 1 - FIRST_KNOWN] = {856, 864, 864, 864, 872};
-    if (py.minor_version < FIRST_KNOWN || py.minor_version > LAST_KNOWN ||
+    static const size_t keys_offsets[LAYOUTS_LAST + 1 - FIRST_KNOWN] = {856, 864, 864, 864, 872};
+    if (py.minor_version < FIRST_KNOWN || py.minor_version > LAYOUTS_LAST ||
         !has_flag(object, TYPE_HAS_MANAGED_DICT) || !has_flag(object, TYPE_IS_HEAP))
         return false;
     struct attributes attributes = attributes_of(object);
@@ -76,6 +130,7 @@ static bool visit_array(py_object *object, item_visitor *visitor, void *context)
     for (ssize_t i = 0; i < attributes.count; i++) {
         size_t index = attributes.order[i * attributes.step];
         script_value value = (script_value)attributes.values[index];
+        guard_words(attributes.values + index, 1);
         if (value && !visitor(&names[2 * index], value, context))
             break;
     }
@@ -109,6 +164,7 @@ void visit_attributes(py_object *object, item_visitor *visitor, void *context)
         return;
     py_object *dict =
         py.is_free_threaded ? attributes_dict(object) : py.PyObject_GenericGetDict(object, NULL);
+    guard_dict_pointer(object);
     if (has_flag(dict, TYPE_IS_DICT))
         visit_dict(dict, visitor, context);
     else

@@ -54,6 +54,7 @@ static void format_axis(struct value_text *out, const struct py_buffer *buffer, 
 static bool format_exported(struct value_text *out, py_object *value, int depth)
 {
     struct py_buffer buffer;
+    guards_fall_short();
     if (py.PyObject_GetBuffer(value, &buffer, BUFFER_STRIDED_WITH_FORMAT)) {
         py.PyErr_Clear();
         return false;

@@ -48,11 +48,16 @@ static unsigned examine(py_object *type)
            (base_named(type, "PurePath") ? CLASS_IS_PATH : 0);
 }
 
+unsigned version_of(const struct py_type *type)
+{
+    return py.minor_version > 9 || type->flags & TYPE_HAS_VERSION ? type->version_tag : 0;
+}
+
 unsigned python_class(py_object *type)
 {
     const struct py_type *body = type_body(type);
     bool is_fixed = !(body->flags & TYPE_IS_HEAP);
-    unsigned tag = py.minor_version > 9 || body->flags & TYPE_HAS_VERSION ? body->version_tag : 0;
+    unsigned tag = version_of(body);
     if (!is_fixed && !tag)
         return examine(type);
     /* Tags begin again with each interpreter, but the end of one frees code. */

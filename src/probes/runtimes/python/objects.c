@@ -23,8 +23,10 @@ py_object *base_named(py_object *type, const char *name)
 static void add_field(struct fields *fields, const char *name, size_t size, py_object *value)
 {
     /* Django keeps its books on a model there. */
-    if (value && *name == '_' && !strcmp(type_body(type_of(value))->name, "ModelState"))
+    if (value && *name == '_' && !strcmp(type_body(type_of(value))->name, "ModelState")) {
+        guard_type(value);
         return;
+    }
     if (value && (fields->by_rule || name[0] != '_' || name[1] != '_'))
         format_field(fields, name, size, (script_value)value);
 }
@@ -47,6 +49,7 @@ static py_object *read_member(py_object *value, struct py_member *member)
         return NULL;
     struct py_critical_section section;
     lock_object(&section, value);
+    guard_words((char *)value + member->offset, 1);
     py_object *field = new_reference(*(py_object **)((char *)value + member->offset));
     unlock_object(&section);
     return field;
@@ -110,8 +113,11 @@ static void add_stored(struct fields *fields, py_object *value, unsigned facts)
 
 static void add_named_items(struct fields *fields, py_object *tuple, py_object *names)
 {
-    for (ssize_t i = 0; i < py.PyTuple_Size(names) && i < py.PyTuple_Size(tuple); i++)
+    py_object *const *items = guard_sequence(tuple);
+    for (ssize_t i = 0; i < py.PyTuple_Size(names) && i < py.PyTuple_Size(tuple); i++) {
+        guard_words(items + i, 1);
         add_named(fields, py.PyTuple_GetItem(names, i), py.PyTuple_GetItem(tuple, i));
+    }
 }
 
 /* A library's objects keep their insides to themselves, unless a rule asks. `names` are those of a

@@ -4,7 +4,7 @@
 #include "probes/core/lines.h"
 #include "probes/core/standby.h"
 #include "probes/runtimes/python/api.h"
-#include "probes/runtimes/shared/script_values.h"
+#include "probes/runtimes/shared/spellings.h"
 
 enum {
     NAME_SIZE = 512
@@ -437,6 +437,24 @@ py_object *attributes_dict(py_object *object);
 /* If so, looking up a str calls no comparison of the program's. False if that is not known. */
 bool has_only_str_keys(py_object *dict);
 void visit_attributes(py_object *object, item_visitor *visitor, void *context);
+/* Its size, its keys and which objects its values are. */
+void guard_dict(py_object *dict);
+
+/* guards.c */
+
+static inline bool is_set(const py_object *value)
+{
+    return type_of(value) == py.PySet_Type || type_of(value) == py.PyFrozenSet_Type;
+}
+
+void guard_type(py_object *value);
+/* Its type, and its text if it is a str or bytes. */
+void guard_text(py_object *value);
+/* All but its items and fields, which are guarded as they are visited. One that is past the cut
+ * is not shown, and matters only for the secrets in it. */
+void guard_object(py_object *value, unsigned facts, bool is_shown);
+/* The size of a list or tuple. Gives its items, which are for the caller to guard. */
+py_object *const *guard_sequence(py_object *sequence);
 
 /* numbers.c */
 
@@ -459,6 +477,8 @@ enum {
     UTF8_ROOM = 6 * UTF8_CHARACTERS, /* a surrogate is escaped */
 };
 
+/* Where a str that is not ASCII has its characters, or if it is not compact a pointer to them. */
+const void *str_units(const py_object *str);
 /* A string's start as UTF-8, in a new bytes object; NULL with no error set on failure. */
 py_object *encode_start(py_object *str, ssize_t most, char **bytes, ssize_t *size);
 /* The same for at most UTF8_CHARACTERS, with no object to let go of. It may lie in `room`. */
@@ -483,6 +503,8 @@ enum {
 };
 
 unsigned python_class(py_object *type);
+/* Its version tag, or 0 if it has none now. */
+unsigned version_of(const struct py_type *type);
 /* Puts its module before its name. Gives whether that module is the program's own. */
 bool class_name(py_object *type, char dotted[DOTTED_SIZE]);
 
@@ -503,6 +525,8 @@ py_object *base_named(py_object *type, const char *name);
 /* Of an enumeration. */
 bool format_member(struct value_text *out, py_object *value);
 bool format_standard(struct value_text *out, py_object *value, unsigned facts);
+/* Whether the guards that spelling such a one makes are all that it needs. */
+bool standard_is_guarded(unsigned facts, bool is_shown);
 /* From 1 for a type that it knows by name; otherwise 0. */
 unsigned python_standard_number(py_object *type, const char *dotted);
 bool format_buffer(struct value_text *out, py_object *value, int depth);

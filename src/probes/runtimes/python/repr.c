@@ -66,6 +66,7 @@ static void word_of(script_value handle, struct word *word)
     py_object *value = (py_object *)handle;
     char room[UTF8_ROOM], *bytes = NULL;
     ssize_t size = 0;
+    guard_text(value);
     if (has_flag(value, TYPE_IS_STR)) {
         size_t length;
         const char *text = utf8_start(value, WORD_MOST, room, &length);
@@ -92,36 +93,50 @@ static bool is_named(script_value handle, const char *name)
            !strcmp(bytes, name);
 }
 
+static bool is_constant(const py_object *value)
+{
+    return value == py._Py_NoneStruct || value == py._Py_TrueStruct || value == py._Py_FalseStruct;
+}
+
 static bool is_scalar(script_value handle)
 {
     py_object *value = (py_object *)handle;
-    return value == py._Py_NoneStruct || value == py._Py_TrueStruct ||
-           value == py._Py_FalseStruct || type_of(value) == py.PyLong_Type ||
-           type_of(value) == py.PyFloat_Type;
+    if (is_constant(value))
+        return true;
+    bool is_number = type_of(value) == py.PyLong_Type || type_of(value) == py.PyFloat_Type;
+    if (is_number)
+        guard_type(value);
+    return is_number;
+}
+
+/* The one that is being spelled was guarded at its start. */
+static void guard_other_dict(py_object *dict)
+{
+    if (guard_stack && guard_stack->subject != (script_value)dict)
+        guard_dict(dict);
 }
 
 static bool lacks_key(script_value handle, const char *name)
 {
     py_object *map = (py_object *)handle;
-    return has_flag(map, TYPE_IS_DICT) && py.PyDict_Size(map) > ITEMS_MOST / 2 &&
-           has_only_str_keys(map) && !item(map, name);
+    bool is_lacking = has_flag(map, TYPE_IS_DICT) && py.PyDict_Size(map) > ITEMS_MOST / 2 &&
+                      has_only_str_keys(map) && !item(map, name);
+    if (is_lacking)
+        guard_other_dict(map);
+    return is_lacking;
 }
 
 /* With the interpreter's lock nothing can change it meanwhile, so its items need not be held. */
 void visit_dict(py_object *dict, item_visitor *visitor, void *context)
 {
     struct dict_cursor cursor = {0};
+    guard_other_dict(dict);
     while ((py.is_free_threaded ? next_item(dict, &cursor)
                                 : py.PyDict_Next(dict, &cursor.at, &cursor.key, &cursor.value)) &&
            visitor(&(script_value){(script_value)cursor.key}, (script_value)cursor.value, context))
         continue;
     if (py.is_free_threaded)
         next_stop(&cursor);
-}
-
-static bool is_set(const py_object *value)
-{
-    return type_of(value) == py.PySet_Type || type_of(value) == py.PyFrozenSet_Type;
 }
 
 /* Takes the reference to `element`, which is NULL at the end. */
@@ -132,21 +147,29 @@ static bool visit_element(py_object *element, item_visitor *visitor, void *conte
     return goes_on;
 }
 
+static void visit_sequence(py_object *sequence, item_visitor *visitor, void *context)
+{
+    py_object *const *items = guard_sequence(sequence);
+    bool is_list = has_flag(sequence, TYPE_IS_LIST), goes_on = true;
+    for (ssize_t i = 0; goes_on && i < (is_list ? py.PyList_Size : py.PyTuple_Size)(sequence);
+         i++) {
+        if (guard_stack)
+            guard_words(items + i, 1);
+        goes_on = is_list ? visit_element(list_item(sequence, i), visitor, context)
+                          : visitor(NULL, (script_value)py.PyTuple_GetItem(sequence, i), context);
+    }
+}
+
 /* A subclass's iterator might be the program's code, so only exact types are asked for one. */
 static void visit(script_value handle, item_visitor *visitor, void *context)
 {
     py_object *value = (py_object *)handle;
     if (has_flag(value, TYPE_IS_DICT)) {
         visit_dict(value, visitor, context);
-    } else if (has_flag(value, TYPE_IS_TUPLE)) {
-        for (ssize_t i = 0, count = py.PyTuple_Size(value); i < count; i++)
-            if (!visitor(NULL, (script_value)py.PyTuple_GetItem(value, i), context))
-                break;
-    } else if (has_flag(value, TYPE_IS_LIST)) {
-        for (ssize_t i = 0; i < py.PyList_Size(value); i++)
-            if (!visit_element(list_item(value, i), visitor, context))
-                break;
+    } else if (has_flag(value, TYPE_IS_TUPLE | TYPE_IS_LIST)) {
+        visit_sequence(value, visitor, context);
     } else if (is_set(value) || is_of_c_type(value, "collections.deque")) {
+        guards_fall_short();
         py_object *elements = py.PyObject_GetIter(value);
         while (elements && visit_element(py.PyIter_Next(elements), visitor, context))
             continue;
@@ -219,21 +242,15 @@ static bool format_collection(struct value_text *out, py_object *value, unsigned
     return true;
 }
 
-void format_object(struct value_text *out, py_object *value, int depth)
+static void spell(struct value_text *out, script_value handle, int depth)
 {
-    py_object *type = type_of(value);
+    py_object *value = (py_object *)handle, *type = type_of(value);
     unsigned long flags = type_body(type)->flags;
-    bool is_built_in =
-        !(flags & TYPE_IS_HEAP) &&
-        flags & (TYPE_IS_INT | TYPE_IS_STR | TYPE_IS_LIST | TYPE_IS_TUPLE | TYPE_IS_DICT);
-    unsigned facts = is_built_in || value == py._Py_NoneStruct ? 0 : python_class(type);
+    unsigned facts = !(flags & TYPE_IS_HEAP) && flags & TYPE_IS_BUILT_IN ? 0 : python_class(type);
     char *bytes;
     ssize_t size;
-    if (value == py._Py_NoneStruct)
-        format_text(out, "None");
-    else if (value == py._Py_TrueStruct || value == py._Py_FalseStruct)
-        format_text(out, value == py._Py_TrueStruct ? "True" : "False");
-    else if (flags & TYPE_IS_HEAP && format_by_class(out, value, facts, depth))
+    guard_object(value, facts, !out->is_full);
+    if (flags & TYPE_IS_HEAP && format_by_class(out, value, facts, depth))
         return;
     else if (flags & TYPE_IS_INT)
         format_int(out, value);
@@ -249,4 +266,25 @@ void format_object(struct value_text *out, py_object *value, int depth)
         format_bytearray(out, value);
     else if (!format_collection(out, value, facts, depth))
         format_instance(out, value, facts, depth);
+}
+
+/* Version tags begin again with each interpreter, but the end of one frees code. */
+static uint64_t age(void)
+{
+    return python_code_age;
+}
+
+void format_object(struct value_text *out, py_object *value, int depth)
+{
+    static const struct speller speller = {spell, age};
+    unsigned long flags = type_body(type_of(value))->flags;
+    if (value == py._Py_NoneStruct)
+        format_text(out, "None");
+    else if (is_constant(value))
+        format_text(out, value == py._Py_TrueStruct ? "True" : "False");
+    else if ((flags & (TYPE_IS_INT | TYPE_IS_STR) && !(flags & TYPE_IS_HEAP)) ||
+             py.is_free_threaded || py.minor_version > LAYOUTS_LAST)
+        spell(out, (script_value)value, depth);
+    else
+        spelling_add(&speller, out, (script_value)value, depth);
 }

@@ -184,6 +184,16 @@ static const struct {
     {"zoneinfo.ZoneInfo", format_zone_info, false},
 };
 
+bool standard_is_guarded(unsigned facts, bool is_shown)
+{
+    bool (*format)(struct value_text *, py_object *) =
+        known[(facts & CLASS_STANDARD) - 1].format_text;
+    /* These have a name, in which no secret is looked for. */
+    if (format == format_code || format == format_method || format == format_module)
+        return !is_shown;
+    return format == format_pattern;
+}
+
 unsigned python_standard_number(py_object *type, const char *dotted)
 {
     _Static_assert(sizeof known / sizeof *known <= CLASS_STANDARD, "each has a number");

@@ -29,15 +29,23 @@ py_object *encode_start(py_object *str, ssize_t most, char **bytes, ssize_t *siz
     return encoded;
 }
 
-/* 0 unless the str holds its characters in itself. */
+/* They follow its UTF-8 and, before 3.12, its wchar_t, each with a size. */
+const void *str_units(const py_object *str)
+{
+    const struct py_str *head = body_of(str);
+    return (const char *)(head + 1) + (py.minor_version < 12 ? 4 : 2) * sizeof(void *);
+}
+
+/* 0 if its characters cannot be read. */
 static uint64_t hash_start(const py_object *str, size_t most)
 {
     const struct py_str *head = body_of(str);
-    if (py.is_free_threaded || !(head->state & STR_IS_COMPACT))
-        return 0;
-    /* They follow its UTF-8 and, before 3.12, its wchar_t, each with a size. */
-    const char *units = (const char *)(head + 1) + (py.minor_version < 12 ? 4 : 2) * sizeof(void *);
     size_t width = head->state >> STR_WIDTH_SHIFT & 7, length = (size_t)head->length;
+    if (py.is_free_threaded || !width)
+        return 0;
+    const char *units = str_units(str);
+    if (!(head->state & STR_IS_COMPACT))
+        units = *(const char *const *)str_units(str);
     return name_hash(units, width * (length < most ? length : most)) + width;
 }
 

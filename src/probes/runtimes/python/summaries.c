@@ -146,6 +146,7 @@ bool format_summary(struct value_text *out, py_object *value, int depth)
     py.Py_DecRef(mark);
     if ((!is_table && !(*name == 'n' && is_array(value))) || depth >= NESTING_MOST)
         return false;
+    guards_fall_short();
     format_text(out, short_type_name(type_of(value)));
     format_text(out, "{shape: ");
     if (is_table) {

@@ -6,7 +6,6 @@
 #include <stdio.h>
 
 enum {
-    LAYOUT_BIT = 1 << 13, /* set in an array that holds its items, and a string that does not */
     HOOK_IS_SAFE_AND_RAW = 5,
 };
 

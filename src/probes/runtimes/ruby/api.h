@@ -233,6 +233,11 @@ static inline const struct rb_frame *frame_caller(const struct rb_frame *frame)
     return (const struct rb_frame *)((const char *)frame + size);
 }
 
+enum {
+    LAYOUT_BIT = 1 << 13, /* set in an array that holds its items, and a string that does not */
+    LAYOUTS_LAST = 400,   /* the latest version whose private layouts guards.c knows */
+};
+
 static inline enum rb_type type_of(rb_value value)
 {
     return value & 7 || value <= 8 ? T_SPECIAL : *(const rb_value *)value & 0x1f;

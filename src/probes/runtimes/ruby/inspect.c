@@ -6,7 +6,8 @@
 #include <stdlib.h>
 
 enum {
-    INTEGER_BYTES_MOST = 128
+    INTEGER_BYTES_MOST = 128,
+    GUARDED_BYTES_MOST = 2048,
 };
 
 rb_value ruby_main;
@@ -76,6 +77,7 @@ static struct bytes glance_at(rb_value value)
 static void format_symbol(struct value_text *out, rb_value symbol)
 {
     const struct symbol_facts *facts = symbol_facts(symbol);
+    guard_start(symbol, 0);
     bool is_bare = facts ? facts->is_bare : symbol_is_bare(symbol);
     struct bytes text = glance_at(symbol);
     if (is_bare)
@@ -84,11 +86,20 @@ static void format_symbol(struct value_text *out, rb_value symbol)
         format_string(out, text.data, text.size, '"');
 }
 
+static void guard_string(rb_value string)
+{
+    guard_start(string, GUARDED_BYTES_MOST);
+    if (guard_stack && bytes_of(string).size > GUARDED_BYTES_MOST)
+        guards_fall_short();
+}
+
 static void format_regexp(struct value_text *out, rb_value regexp)
 {
     rb_value source = ((const rb_value *)regexp)[3];
     /* One that is not initialized has none, and no options to ask for. */
     int options = source ? ruby.rb_reg_options(regexp) : 0;
+    guard_slot(regexp);
+    guard_string(source);
     format_text(out, "/");
     format_plain_text(out, source);
     format_text(out, options & 4 ? "/m" : "/");
@@ -99,6 +110,7 @@ static void format_regexp(struct value_text *out, rb_value regexp)
 static void word_of(rb_value value, struct word *word)
 {
     struct bytes text = glance_at(value);
+    guard_start(value, WORD_MOST);
     word_set(word, text.data, text.size);
     word->is_symbol = is_symbol(value);
 }
@@ -106,7 +118,9 @@ static void word_of(rb_value value, struct word *word)
 static bool is_key_named(rb_value key, const char *name)
 {
     struct bytes text = glance_at(key);
-    return text.size && *text.data == *name && is_named(key, name);
+    bool may_be = text.size && *text.data == *name;
+    guard_start(key, may_be ? strlen(name) : 1);
+    return may_be && is_named(key, name);
 }
 
 static bool is_scalar(rb_value value)
@@ -125,13 +139,27 @@ static int visit_pair(rb_value key, rb_value value, void *context)
     return visit->visitor(&key, value, visit->context) ? RB_CONTINUE : RB_STOP;
 }
 
-static void visit(rb_value value, item_visitor *visitor, void *context)
+static void guard_collection(rb_value value)
 {
     if (type_of(value) == T_HASH)
+        guard_hash(value);
+    else if (type_of(value) == T_ARRAY)
+        guard_array(value);
+}
+
+static void visit(rb_value value, item_visitor *visitor, void *context)
+{
+    /* The one that is being spelled was guarded at its start. */
+    if (guard_stack && guard_stack->subject != value)
+        guard_collection(value);
+    if (type_of(value) == T_HASH)
         ruby.rb_hash_foreach(value, visit_pair, &(struct visit){visitor, context});
-    for (long i = 0, count = array_size(value); i < count; i++)
-        if (!visitor(NULL, ruby.rb_ary_entry(value, i), context))
+    for (long i = 0, count = array_size(value); i < count; i++) {
+        rb_value item = ruby.rb_ary_entry(value, i);
+        guard_item(value, i, item);
+        if (!visitor(NULL, item, context))
             break;
+    }
 }
 
 static void format_key(struct value_text *out, rb_value key, int depth)
@@ -165,13 +193,33 @@ static void format_array(struct value_text *out, rb_value array, int depth)
     format_text(out, "]");
 }
 
+struct variables {
+    struct fields *fields;
+    struct variable_places places;
+};
+
+static bool has_room(const struct fields *fields)
+{
+    return fields->by_rule || fields->count <= ITEMS_MOST;
+}
+
 static int add_variable(rb_id id, rb_value value, void *context)
 {
-    struct fields *fields = context;
+    struct variables *variables = context;
+    struct fields *fields = variables->fields;
     struct bytes name = id_text(id);
+    guard_variable(&variables->places, value);
     if (name.size && *name.data == '@')
         format_field(fields, name.data, name.size, value);
-    return fields->by_rule || fields->count <= ITEMS_MOST ? RB_CONTINUE : RB_STOP;
+    return has_room(fields) ? RB_CONTINUE : RB_STOP;
+}
+
+static void add_variables(struct fields *fields, rb_value value)
+{
+    struct variables variables = {fields, guard_variables(value)};
+    ruby.rb_ivar_foreach(value, add_variable, &variables);
+    if (has_room(fields))
+        guard_no_more_variables(&variables.places);
 }
 
 static void add_members(struct fields *fields, rb_value value)
@@ -179,9 +227,10 @@ static void add_members(struct fields *fields, rb_value value)
     rb_value members = ruby.rb_struct_members(value);
     for (long i = 0, count = array_size(members); i < count; i++) {
         struct bytes name = glance_at(ruby.rb_ary_entry(members, i));
+        rb_value member = ruby.rb_struct_aref(value, small_integer(i));
+        guard_member(value, i, member);
         if (name.size)
-            format_field(fields, name.data, name.size,
-                         ruby.rb_struct_aref(value, small_integer(i)));
+            format_field(fields, name.data, name.size, member);
     }
 }
 
@@ -190,6 +239,8 @@ static void format_object(struct value_text *out, rb_value value, int depth)
 {
     char type[NAME_SIZE];
     const struct class_facts *facts = ruby_class(ruby.rb_obj_class(value));
+    if (facts->is_exception || facts->standard || !facts->is_named_for_good)
+        guards_fall_short();
     if (facts->is_exception) {
         format_text(out, "#<");
         format_ruby_exception(out, value);
@@ -212,7 +263,7 @@ static void format_object(struct value_text *out, rb_value value, int depth)
     else if (type_of(value) == T_STRUCT)
         add_members(&fields, value);
     else
-        ruby.rb_ivar_foreach(value, add_variable, &fields);
+        add_variables(&fields, value);
     format_text(out, ">");
 }
 
@@ -220,6 +271,7 @@ static void format_range(struct value_text *out, rb_value range, int depth)
 {
     rb_value first, last;
     int excludes_last;
+    guards_fall_short();
     ruby.rb_range_values(range, &first, &last, &excludes_last);
     if (first != ruby.nil)
         format_value(out, first, depth + 1);
@@ -241,14 +293,35 @@ static void format_special(struct value_text *out, rb_value value)
                                              : "?");
 }
 
-void format_value(struct value_text *out, rb_value value, int depth)
+static void format_module(struct value_text *out, rb_value module)
+{
+    const struct class_facts *facts = ruby_class(module);
+    if (!facts->is_named_for_good)
+        guards_fall_short();
+    format_text(out, facts->name);
+}
+
+static void guard_object(rb_value value, enum rb_type type)
+{
+    if (type == T_STRING)
+        guard_string(value);
+    else if (type == T_FLOAT)
+        guard_slot(value);
+    else if (type == T_BIGNUM || type == T_RATIONAL)
+        guards_fall_short();
+    else
+        guard_header(value);
+    guard_collection(value);
+}
+
+static void spell(struct value_text *out, rb_value value, int depth)
 {
     enum rb_type type = type_of(value);
-    if (is_symbol(value)) {
+    if (guard_stack)
+        guard_object(value, type);
+    if (type == T_SYMBOL) {
         format_text(out, ":");
         format_symbol(out, value);
-    } else if (type == T_SPECIAL) {
-        format_special(out, value);
     } else if (type >= T_INTERNAL || !class_of(value)) {
         format_text(out, "?");
     } else if (type == T_STRING) {
@@ -274,10 +347,30 @@ void format_value(struct value_text *out, rb_value value, int depth)
     } else if (value == ruby_main || value == environment) {
         format_text(out, value == ruby_main ? "main" : ENVIRONMENT);
     } else if (is_module(value)) {
-        format_text(out, ruby_class(value)->name);
+        format_module(out, value);
     } else if (type == T_STRUCT && depth <= NESTING_MOST && is_a(value, *ruby.rb_cRange)) {
         format_range(out, value, depth);
     } else {
         format_object(out, value, depth);
+    }
+}
+
+static uint64_t age(void)
+{
+    return ruby_age() + ruby_own_classes;
+}
+
+void format_value(struct value_text *out, rb_value value, int depth)
+{
+    static const struct speller speller = {spell, age};
+    if (is_static_symbol(value)) {
+        format_text(out, ":");
+        format_symbol(out, value);
+    } else if (type_of(value) == T_SPECIAL) {
+        format_special(out, value);
+    } else if (ruby.version > LAYOUTS_LAST) {
+        spell(out, value, depth);
+    } else {
+        spelling_add(&speller, out, value, depth);
     }
 }

@@ -19,10 +19,21 @@ static struct known_symbol {
     struct symbol_facts facts;
 } symbols[SYMBOLS];
 
+/* A module that is in no constant yet has no name, or one that it will lose. */
+static bool is_constant_path(const char *name, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        if (name[i] != ':' && (name[i] == '-' || !is_word(name[i])))
+            return false;
+    return size && *name >= 'A' && *name <= 'Z';
+}
+
 static void examine(rb_value class, struct class_facts *facts)
 {
     module_name(class, facts->name);
     facts->name_size = strlen(facts->name);
+    struct bytes name = bytes_of(ruby.rb_mod_name(class));
+    facts->is_named_for_good = is_constant_path(name.data, name.size);
     facts->standard = standard_number(facts->name);
     facts->has_rule = filter_has_fields(probe.control, facts->name, NULL);
     facts->is_own = class_is_own(class);

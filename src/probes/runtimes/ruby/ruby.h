@@ -6,7 +6,7 @@
 #include "probes/core/runs.h"
 #include "probes/core/standby.h"
 #include "probes/runtimes/ruby/api.h"
-#include "probes/runtimes/shared/script_values.h"
+#include "probes/runtimes/shared/spellings.h"
 
 enum frame_kind {
     KIND_METHOD,
@@ -206,6 +206,31 @@ extern __attribute__((visibility("hidden"))) rb_value ruby_main; /* `self` in a 
 void values_start(void);
 void format_value(struct value_text *out, rb_value value, int depth);
 
+/* guards.c. An object's header comes before anything else of it. */
+
+void guard_header(rb_value value);
+/* Its header, and the three words that every object has after that. */
+void guard_slot(rb_value value);
+/* Its header; and of a string or symbol, its size and so many bytes. Takes any value. */
+void guard_start(rb_value value, size_t most);
+/* Its size. */
+void guard_array(rb_value array);
+void guard_item(rb_value array, long index, rb_value item);
+void guard_member(rb_value value, long index, rb_value member);
+/* Its size, and which objects its keys and values are. */
+void guard_hash(rb_value hash);
+
+/* Follows rb_ivar_foreach through an object's memory. */
+struct variable_places {
+    const rb_value *at;  /* NULL if there is nothing to guard */
+    const rb_value *end; /* NULL where the object's shape says how many there are */
+    bool is_empty;
+};
+
+struct variable_places guard_variables(rb_value value);
+void guard_variable(struct variable_places *places, rb_value value);
+void guard_no_more_variables(struct variable_places *places);
+
 /* standard.c */
 
 /* From 1 for a class that is known by this name; otherwise 0. */
@@ -218,6 +243,7 @@ bool format_standard_class(struct value_text *out, rb_value value, unsigned numb
 struct class_facts {
     unsigned standard; /* its standard_number */
     bool has_rule, is_own, is_exception;
+    bool is_named_for_good;
     size_t name_size;
     char name[NAME_SIZE];
 };
