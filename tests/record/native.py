@@ -141,6 +141,9 @@ class Native(Recording):
         self.assertEqual([self.stack_of(text) for text in ("first", "between", "second", "end")],
                          [["task"], ["main"], ["task"], ["main"]])
         self.assertEqual(self.counts(), {"main": 1, "run": 2, "task": 1, "yield": 1})
+        waited = self.rows("sql", self.db, "SELECT function FROM calls JOIN frames USING (call_id) "
+                           "WHERE parked_ns + self_ns = duration_ns ORDER BY 1")
+        self.assertEqual([row["function"] for row in waited], ["run", "run", "yield"])
 
     def test_calls_in_signal_handlers_are_all_kept(self):
         done = self.record(self.compile("""

@@ -146,7 +146,7 @@ void lane_enter(struct replay *replay, uint32_t number)
     /* One level is left for a gap. */
     if (lane->starts.count < MAX_DEPTH - 1) {
         measure(replay, true);
-        *ARRAY_ADD(lane->starts) = (struct open_frame){replay->time, number, 0};
+        *ARRAY_ADD(lane->starts) = (struct open_frame){.start = replay->time, .number = number};
         trace_enter(reader->trace, lane->thread ? lane->thread : lane_thread(reader, lane),
                     nanoseconds(reader, replay->time), function, &replay->details);
     } else {
@@ -167,7 +167,9 @@ void lane_leave(struct replay *replay)
         measure(replay, false);
         if (!at && replay->details.flags & CALL_UNFINISHED)
             at = ARRAY_LAST(lane->starts)->last_at;
-        replay->details.frame = (struct frame_facts){.at = at};
+        uint64_t parked = ARRAY_LAST(lane->starts)->parked;
+        replay->details.frame = (struct frame_facts){
+            .at = at, .parked = parked ? nanoseconds(replay->reader, parked) : 0};
         lane->starts.count--;
         trace_leave(replay->reader->trace, lane->thread, nanoseconds(replay->reader, replay->time),
                     0, &replay->details);
@@ -183,8 +185,46 @@ void lane_stay(struct replay *replay)
         ARRAY_LAST(lane->starts)->last_at = at;
 }
 
+/* The ticks since the last enter or leave, gaps apart. */
+static uint64_t step_so_far(struct replay *replay)
+{
+    lane_catch_up(replay);
+    return replay->time - MIN(replay->lane->edge_time, replay->time);
+}
+
+void lane_park(struct replay *replay)
+{
+    struct lane *lane = replay->lane;
+    if (!lane->starts.count)
+        return;
+    if (replay->at)
+        lane_stay(replay);
+    lane->worked = step_so_far(replay);
+    lane->is_parked = true;
+}
+
+/* Like a gap, the time is kept out of compensated and CPU time. */
+static void count_parked_time(struct replay *replay)
+{
+    struct lane *lane = replay->lane;
+    uint64_t step = step_so_far(replay), parked = step - MIN(lane->worked, step);
+    ARRAY_LAST(lane->starts)->parked += parked;
+    lane->edge_time += parked;
+    lane->is_parked = false;
+}
+
+void lane_unpark(struct replay *replay)
+{
+    if (!replay->lane->is_parked)
+        return;
+    count_parked_time(replay);
+    ARRAY_LAST(replay->lane->starts)->last_at = 0;
+}
+
 void lane_abandon(struct replay *replay, size_t kept)
 {
+    if (replay->lane->is_parked)
+        count_parked_time(replay);
     replay->lane->too_deep = replay->at = 0;
     while (replay->lane->starts.count > kept) {
         replay->details.flags = CALL_UNFINISHED;

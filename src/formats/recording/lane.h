@@ -21,6 +21,9 @@ void lane_enter(struct replay *replay, uint32_t number);
 void lane_leave(struct replay *replay);
 /* If the innermost call never ends, it stands where it does now. */
 void lane_stay(struct replay *replay);
+/* Another fiber of the thread runs from now until the lane is unparked. */
+void lane_park(struct replay *replay);
+void lane_unpark(struct replay *replay);
 /* Leaves all but the outermost `kept` calls, as unfinished. */
 void lane_abandon(struct replay *replay, size_t kept);
 /* The time from the lane's last event to the present was not recorded, or only as totals. */

@@ -97,6 +97,7 @@ struct open_frame {
     uint64_t start;
     uint32_t number;
     uint32_t last_at; /* the store's position, if it is known to have got no further */
+    uint64_t parked;  /* ticks for which it was the innermost call of a fiber that was set aside */
 };
 
 /* With its id, stands for the number of a thread where that is not known. */
@@ -115,7 +116,8 @@ struct lane {
     uint64_t edge_time;   /* of the last enter or leave, moved on by any gap since */
     uint64_t compensated; /* in 256ths of a tick, as `owed` is */
     int64_t owed, cpu;
-    bool after_enter;
+    bool after_enter, is_parked;
+    uint64_t worked;        /* while it is parked: the ticks from `edge_time` until then */
     struct buffer uncaught; /* the exception that ended the program, in so many calls */
     size_t uncaught_depth;
     struct details last_details; /* for its counters, if calls are left open */

@@ -19,6 +19,7 @@ static void switch_lane(struct thread *thread, uint32_t fiber)
         *entry = (int64_t)(intptr_t)lane;
     }
     replay->lane = (struct lane *)(intptr_t)*entry;
+    lane_unpark(replay);
 }
 
 static void move_to(struct replay *replay, uint64_t time)
@@ -122,6 +123,7 @@ static void take_fiber(struct thread *thread, struct text payload)
     memcpy(&fiber, payload.data, sizeof fiber);
     struct details *details = &thread->replay.details;
     thread->replay.lane->last_details = *details;
+    lane_park(&thread->replay);
     switch_lane(thread, fiber);
     if (thread->replay.lane->last_details.measured)
         memcpy(details->measure, thread->replay.lane->last_details.measure,

@@ -118,6 +118,8 @@ void totals_enter(struct probe_thread *thread, struct probe_frame *frame, uint64
 void totals_leave(struct probe_thread *thread, struct probe_frame *frame, uint64_t now);
 /* Closes a call that was being entered or left, and so is not on the stack. */
 void totals_recover(struct probe_thread *thread);
+/* The running stack is put away, or goes on: a tree has no place for the time between. */
+void totals_park(struct probe_thread *thread, bool parks);
 void totals_close(struct probe_thread *thread);
 /* A clock that stands still in a pause. */
 uint64_t totals_clock(const struct probe_thread *thread, uint64_t now);

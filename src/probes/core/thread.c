@@ -265,11 +265,15 @@ void probe_switch(struct probe_thread *thread, struct probe_stack *from,
         }
         next.fiber = ++probe.control->threads;
     }
-    if (!(thread->detours & DETOUR_TOTALS)) {
+    if (thread->detours & DETOUR_TOTALS) {
+        totals_park(thread, true);
+        thread->stack = next;
+        totals_park(thread, false);
+    } else {
         log_time(thread, probe_time());
         probe_record(thread, RAW_FIBER, &next.fiber, sizeof next.fiber);
+        thread->stack = next;
     }
-    thread->stack = next;
     thread->detours |= DETOUR_BEHIND;
 }
 

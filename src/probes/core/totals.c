@@ -151,6 +151,19 @@ void totals_leave(struct probe_thread *thread, struct probe_frame *frame, uint64
         node->amounts[measure] += thread->counters[measure] - frame->readings[measure];
 }
 
+void totals_park(struct probe_thread *thread, bool parks)
+{
+    uint64_t now = totals_clock(thread, probe_time());
+    for (struct probe_frame *frame = thread->stack.top; frame > thread->stack.frames; frame--) {
+        if (!(frame->state & FRAME_RECORDED))
+            continue;
+        frame->node->opened = parks ? 0 : now;
+        if (parks)
+            frame->node->amounts[MEASURE_WALL] += (int64_t)now - frame->readings[MEASURE_WALL];
+        frame->readings[MEASURE_WALL] = (int64_t)now;
+    }
+}
+
 void totals_close(struct probe_thread *thread)
 {
     struct probe_tree *tree = thread->tree;

@@ -37,10 +37,11 @@ static uint32_t find_node(struct fold *fold, struct folded_thread *thread, uint3
 
 /* Between readings of the CPU clock, the thread was running. */
 static void read_counters(const struct fold *fold, const struct folded_thread *thread,
-                          int64_t readings[RAW_MEASURES])
+                          const struct folded_stack *stack, int64_t readings[RAW_MEASURES])
 {
+    uint64_t now = stack == thread->stack ? clock_at(fold, thread->time) : stack->parked_at;
     memcpy(readings, thread->counters, sizeof thread->counters);
-    readings[MEASURE_WALL] = (int64_t)clock_at(fold, thread->time);
+    readings[MEASURE_WALL] = (int64_t)(now - stack->parked);
     if (thread->counted & 1U << MEASURE_CPU)
         readings[MEASURE_CPU] += (int64_t)((unsigned __int128)(thread->time - thread->cpu_read_at) *
                                                fold->control->scale >>
@@ -76,17 +77,17 @@ static void enter(struct fold *fold, struct folded_thread *thread, uint32_t func
     frame->node = node;
     thread->from = 0;
     frame->line.own = NULL;
-    read_counters(fold, thread, frame->readings);
+    read_counters(fold, thread, thread->stack, frame->readings);
 }
 
 static void settle(const struct fold *fold, struct folded_thread *thread,
-                   struct folded_frame *frame)
+                   const struct folded_stack *stack, struct folded_frame *frame)
 {
     int64_t now[RAW_MEASURES];
     if (!frame->node)
         return;
     struct raw_node *node = node_at(thread, frame->node);
-    read_counters(fold, thread, now);
+    read_counters(fold, thread, stack, now);
     node->measured |= thread->counted;
     for (int measure = 0; measure < RAW_MEASURES; measure++) {
         node->amounts[measure] += now[measure] - frame->readings[measure];
@@ -98,7 +99,7 @@ void fold_settle(struct fold *fold, struct folded_thread *thread)
 {
     FOR_EACH_IN(struct folded_stack, stack, thread->stacks)
     for (size_t i = 1; i < stack->frames.count; i++)
-        settle(fold, thread, &stack->frames.items[i]);
+        settle(fold, thread, stack, &stack->frames.items[i]);
     uint64_t now = clock_at(fold, thread->time);
     raw_line_counter_run(&thread->running, thread->running, now);
     FOR_EACH_IN(struct raw_line_counter, line_counter, thread->line_counters)
@@ -117,13 +118,16 @@ static size_t leave_down_to(struct fold *fold, struct folded_thread *thread, siz
         struct folded_frame *frame = ARRAY_LAST(stack->frames);
         if (frame->line.own)
             raw_line_counter_leave(&thread->running, &frame->line, clock_at(fold, thread->time));
-        settle(fold, thread, frame);
+        settle(fold, thread, stack, frame);
     }
     return count;
 }
 
-static void switch_stack(struct folded_thread *thread, uint32_t fiber)
+static void switch_stack(const struct fold *fold, struct folded_thread *thread, uint32_t fiber)
 {
+    uint64_t now = clock_at(fold, thread->time);
+    if (thread->stack)
+        thread->stack->parked_at = now;
     int64_t *entry = map_at(&thread->stacks, fiber);
     if (!*entry) {
         struct folded_stack *stack = xcalloc(1, sizeof *stack);
@@ -132,6 +136,7 @@ static void switch_stack(struct folded_thread *thread, uint32_t fiber)
         *entry = (int64_t)(intptr_t)stack;
     }
     thread->stack = (struct folded_stack *)(intptr_t)*entry;
+    thread->stack->parked += now - thread->stack->parked_at;
 }
 
 static void free_stack(struct folded_stack *stack)
@@ -267,7 +272,8 @@ static bool take_record(struct fold *fold, struct folded_thread *thread, struct 
         if (thread->stack->fiber) {
             map_remove(&thread->stacks, thread->stack->fiber);
             free_stack(thread->stack);
-            switch_stack(thread, 0);
+            thread->stack = NULL;
+            switch_stack(fold, thread, 0);
         }
         return true;
     case RAW_HIT: {
@@ -306,7 +312,7 @@ static bool take_record(struct fold *fold, struct folded_thread *thread, struct 
         count_on(thread, PAYLOAD_AS(struct raw_counter, record.payload));
         return false;
     case RAW_FIBER:
-        switch_stack(thread, PAYLOAD_AS(uint32_t, record.payload));
+        switch_stack(fold, thread, PAYLOAD_AS(uint32_t, record.payload));
         return false;
     case RAW_OPEN:
         return false;
@@ -351,7 +357,7 @@ static struct folded_thread *new_thread(struct fold *fold, const struct raw_chun
                            .thread = number, .pid = chunk->pid,    .tid = chunk->tid,
                            .closing = 1,     .time = chunk->time};
     thread->time = chunk->time;
-    switch_stack(thread, 0);
+    switch_stack(fold, thread, 0);
     *map_at(&fold->threads, number) = (int64_t)(intptr_t)thread;
     return thread;
 }
@@ -431,7 +437,7 @@ void fold_chunk(struct fold *fold, const struct raw_chunk *chunk, bool ends_thre
     struct folded_thread *thread =
         (struct folded_thread *)(intptr_t)map_get(&fold->threads, chunk->thread);
     thread = thread ? thread : new_thread(fold, chunk, chunk->thread);
-    switch_stack(thread, chunk->fiber);
+    switch_stack(fold, thread, chunk->fiber);
     if (chunk->index != thread->next_index)
         restate(fold, thread, at, end, chunk->time);
     thread->next_index = chunk->index + 1;

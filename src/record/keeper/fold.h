@@ -20,6 +20,7 @@ struct folded_frame {
 struct folded_stack {
     ARRAY(struct folded_frame) frames; /* the first is not a call */
     uint32_t fiber;
+    uint64_t parked_at, parked; /* its clock stands still while another fiber runs */
 };
 
 struct folded_thread {
