@@ -1,6 +1,7 @@
 #include "analysis/closed_library.h"
 
 #include "base/map.h"
+#include "probes/abi/filter.h"
 #include "query/output.h"
 #include "query/roles.h"
 
@@ -34,14 +35,10 @@ static int64_t main_writer(struct db *db)
 /* As --include takes it: a gem's name, or else the outermost module or namespace. */
 static void add_package(struct buffer *out, const struct function *function)
 {
-    const char *gem = NULL, *name = function->name;
-    for (const char *at = function->file; at && (at = strstr(at, "/gems/")); at++)
-        gem = at + strlen("/gems/");
-    size_t size = 0;
-    while (gem && gem[size] && gem[size] != '/' && !(gem[size] == '-' && is_digit(gem[size + 1])))
-        size++;
+    const char *end, *gem = function->file ? gem_of_path(function->file, &end) : NULL;
+    const char *name = function->name;
     if (gem) {
-        buffer_add(out, (struct text){gem, size});
+        buffer_add(out, text_between(gem, end));
         return;
     }
     const char *dot = function->file ? strrchr(function->file, '.') : NULL;

@@ -2,6 +2,7 @@
 
 #include "analysis/step/ending.h"
 #include "analysis/words.h"
+#include "probes/abi/filter.h"
 #include "query/output.h"
 #include "query/roles.h"
 #include "query/values.h"
@@ -69,6 +70,15 @@ bool run_raiser(struct db *db, int64_t id, struct call *call)
     return throwers.count;
 }
 
+/* As "GET /orders" is, and a test that only speaks of a path is not. */
+static bool is_request(struct text name)
+{
+    size_t size = 0;
+    while (size < name.size && name.data[size] >= 'A' && name.data[size] <= 'Z')
+        size++;
+    return size && text_starts(text_after(name, size), TEXT(" /"));
+}
+
 /* Whether `rest` begins with the path, or with a URL that has it. */
 static bool begins_with_target(struct text rest, struct text path)
 {
@@ -83,7 +93,7 @@ static bool begins_with_target(struct text rest, struct text path)
 static bool is_logged_in(struct text name, const void *context)
 {
     const struct text *line = context;
-    const char *space = text_find(name, TEXT(" /"));
+    const char *space = is_request(name) ? text_find(name, TEXT(" /")) : NULL;
     if (!space)
         return false;
     struct text method = text_between(name.data, space + 1), rest = *line;
@@ -95,8 +105,8 @@ static bool is_logged_in(struct text name, const void *context)
     return false;
 }
 
-/* How many parts of a test's name, such as "a.py::Cart::test_total", are words of the line; none
- * unless the last is. */
+/* The size of those parts of a test's name, such as "a.py::Cart::test_total", that are words of the
+ * line; none unless the last is. */
 static int parts_named(struct text line, struct text name)
 {
     int count = 0;
@@ -106,10 +116,11 @@ static int parts_named(struct text line, struct text name)
          end = at = at - (at > name.data)) {
         for (int brackets = 0; at > name.data && (brackets > 0 || !strchr(".:#/", at[-1])); at--)
             brackets += (at[-1] == ']') - (at[-1] == '[');
-        bool is_named = at < end && find_word(line, text_between(at, end));
-        if (!is_named && !count)
+        struct text part = text_trim(text_between(at, end));
+        bool is_named = find_word(line, part);
+        if (!is_named && !count && part.size)
             return 0;
-        count += is_named;
+        count += is_named ? (int)part.size : 0;
     }
     return count;
 }
@@ -136,6 +147,34 @@ static bool is_of_report(struct db *db, const struct output_line *line)
            (query_role(db, &writer) != ROLE_OWN && !query_run_of_call(db, writer.id));
 }
 
+static bool matches_any(struct output_line *line, const char *const *patterns, size_t count)
+{
+    const char *text = buffer_string(&line->text);
+    text += strspn(text, " ");
+    text += is_digit(*text) ? strspn(text, "0123456789") - 1 : 0;
+    for (size_t i = 0; i < count; i++)
+        if (*patterns[i] == '9' ? is_digit(*text) && glob_matches(patterns[i] + 1, text + 1)
+                                : glob_matches(patterns[i], text))
+            return true;
+    return false;
+}
+
+/* minitest names the test on the next line. In these patterns, 9 stands for a number. */
+static bool is_before_heading(struct output_line *line)
+{
+    static const char *const patterns[] = {
+        "9) Failure:", "9) Error:", "9) Skipped:", "Failure:", "Error:"};
+    return matches_any(line, patterns, COUNT_OF(patterns));
+}
+
+static bool ends_section(struct output_line *line)
+{
+    static const char *const patterns[] = {"Finished in *", "9 example*, * failure*",
+                                           "9 runs, * assertions, *"};
+    return text_starts(buffer_text(&line->text), TEXT("====")) || is_before_heading(line) ||
+           matches_any(line, patterns, COUNT_OF(patterns));
+}
+
 /* The nearest line above that names a failure is its heading, unless a section ends first. */
 static int64_t test_reported(struct db *db, struct output_line *line)
 {
@@ -145,15 +184,16 @@ static int64_t test_reported(struct db *db, struct output_line *line)
     for (size_t i = 0; i < failed.count; i++) {
         struct run run = {0};
         if (query_run(db, failed.items[i], &run) && run.start <= line->fragments.items->time &&
-            !text_find(buffer_text(&run.name), TEXT(" /")))
+            !is_request(buffer_text(&run.name)))
             *ARRAY_ADD(runs) = run;
         else
             buffer_free(&run.name);
     }
     int64_t found = 0;
+    if (is_before_heading(line))
+        query_line(db, line->number + 1, line);
     for (int left = runs.count ? LONGEST_REPORT : 0; left && is_of_report(db, line); left--) {
-        struct text text = buffer_text(&line->text);
-        if ((found = best_named(&runs, text)) || text_starts(text, TEXT("====")) ||
+        if ((found = best_named(&runs, buffer_text(&line->text))) || ends_section(line) ||
             !query_line(db, line->number - 1, line))
             break;
     }
@@ -164,12 +204,11 @@ static int64_t test_reported(struct db *db, struct output_line *line)
     return found;
 }
 
-/* What a server prints in a request once that has raised is about the raise. */
+/* What a server or test runner prints in a run once that has raised is about the raise. */
 static bool reports_raise(struct db *db, const struct run *run, const struct output_line *line)
 {
     struct call raiser;
-    return text_find(buffer_text(&run->name), TEXT(" /")) && run_raiser(db, run->id, &raiser) &&
-           raiser.end <= line->fragments.items->time;
+    return run_raiser(db, run->id, &raiser) && raiser.end <= line->fragments.items->time;
 }
 
 static int64_t request_logged(struct db *db, const struct output_line *line)

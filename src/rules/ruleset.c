@@ -58,6 +58,20 @@ static uint32_t read_template(struct reader *reader, const cJSON *member)
     return rules_text(reader->rules, template);
 }
 
+/* Each word comes before its pattern, which may be empty. */
+static uint32_t read_meanings(struct reader *reader, const cJSON *object)
+{
+    uint32_t first = 0;
+    json_is_first(reader->tree, object);
+    JSON_EACH (meaning, json_members(reader->tree, object, "\"means\"")) {
+        uint32_t offset = rules_text(reader->rules, read_pattern(reader, meaning));
+        first = first ? first : offset;
+        rules_text(reader->rules, text_of(meaning->string));
+    }
+    rules_text(reader->rules, TEXT(""));
+    return first;
+}
+
 /* False if the key is not one of a run's. */
 static bool read_run_key(struct reader *reader, const cJSON *member, struct raw_rule *rule)
 {
@@ -109,10 +123,15 @@ static bool read_function_key(struct reader *reader, const cJSON *member, struct
         rule->kinds |= read_switch(reader, member, RULE_TEXT, 0);
     else if (json_has_key(member, "result"))
         rule->kinds |= read_switch(reader, member, RULE_RESULT, RULE_NO_RESULT);
+    else if (json_has_key(member, "test"))
+        rule->kinds |= read_switch(reader, member, RULE_TEST | RULE_RUN, 0);
+    else if (json_has_key(member, "means"))
+        rule->fields = read_meanings(reader, member);
     else if (!read_run_key(reader, member, rule))
         json_mistake(reader->tree, member,
                      "a function's rule has no key \"%s\"; it has match, function, module, file, "
-                     "parameters, trace, args, result, vars, text, run, key, when and outcome",
+                     "parameters, trace, args, result, vars, text, run, key, when, test, outcome "
+                     "and means",
                      member->string);
     return !pattern;
 }

@@ -56,7 +56,7 @@ static void hear(struct inserter *in, struct verdict *verdict, const int64_t *sa
 static const int64_t *gather(struct inserter *in, const int64_t *root, int64_t *run)
 {
     struct build *build = in->build;
-    int64_t key = root[ROOT_KEY], last_call = 0, last_end = 0, named_at = INT64_MAX;
+    int64_t key = root[ROOT_KEY], last_call = 0, last_end = 0, named_at = INT64_MAX, named_call = 0;
     struct verdict verdict = {.said_at = INT64_MIN, .status_at = INT64_MIN, .status = UNKNOWN};
     memcpy(run,
            (int64_t[RUN_FIELDS]){INT64_MAX, 0, 0, UNKNOWN, scratch_size(&build->trace->scratch)},
@@ -67,8 +67,11 @@ static const int64_t *gather(struct inserter *in, const int64_t *root, int64_t *
             hear(in, &verdict, root);
             continue;
         }
-        if (root[ROOT_START] < named_at && payload_at(in, root[ROOT_PAYLOAD]).text[0].size) {
+        bool renames = root[ROOT_CALL] == named_call && root[ROOT_PAYLOAD] > run[RUN_PAYLOAD];
+        if ((root[ROOT_START] < named_at || renames) &&
+            payload_at(in, root[ROOT_PAYLOAD]).text[0].size) {
             named_at = root[ROOT_START];
+            named_call = root[ROOT_CALL];
             run[RUN_PAYLOAD] = root[ROOT_PAYLOAD];
         }
         /* A root inside another of its run would be counted twice. */

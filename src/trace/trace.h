@@ -139,7 +139,8 @@ void trace_flow(struct trace *trace, uint32_t thread, int64_t time, uint64_t key
                 enum flow_step step, bool binds_next, struct text name);
 
 /* Makes the innermost call the root of a run: a request, a job, a test. Roots with one `key`, other
- * than 0, are stretches of one run, which takes the first name that is not empty. */
+ * than 0, are stretches of one run, which takes the name of the first root that has one. A root
+ * that is marked again takes the later name. */
 void trace_run(struct trace *trace, uint32_t thread, int64_t time, uint64_t key, struct text name);
 /* Says how the run with this key went, or with 0 the innermost run that is open. `status` is a word
  * such as "404" or "skipped", or empty. A failure stands. OUTCOME_UNFINISHED stands until a later

@@ -39,22 +39,6 @@ class Applications(Recording):
         self.need(os.path.exists(self.python) and
                   not subprocess.run([self.python, "-c", finds]).returncode, ", ".join(names))
 
-    def runs(self):
-        return {row["name"]: row for row in self.rows("runs", self.db)}
-
-    def endings(self):
-        return {name: (row["outcome"], row["status"]) for name, row in self.runs().items()}
-
-    def raise_of(self, name):
-        last = self.rows("stack", self.db, "--run", self.runs()[name]["run"])[-1]
-        return last["function"], last["at_line"]
-
-    def run_told_by(self, part):
-        line = next(row["line"] for row in self.rows("output", self.db) if part in row["text"])
-        told = self.tracetui("stack", self.db, "--line", line).stderr.decode()
-        return next((name for name, row in self.runs().items()
-                     if f"about run {row['run']};" in told), None)
-
     def pytest(self, *options):
         self.need_modules("pytest")
         self.script(PYTEST_SUITE, "test_shop.py")

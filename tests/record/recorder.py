@@ -120,6 +120,22 @@ class Recording(Case):
                          f"ON p.call_id = c.parent_id WHERE c.function = '{function}'")
         return {row["function"] for row in rows}
 
+    def runs(self):
+        return {row["name"]: row for row in self.rows("runs", self.db)}
+
+    def endings(self):
+        return {name: (row["outcome"], row["status"]) for name, row in self.runs().items()}
+
+    def raise_of(self, name):
+        last = self.rows("stack", self.db, "--run", self.runs()[name]["run"])[-1]
+        return last["function"], last["at_line"]
+
+    def run_told_by(self, part):
+        line = next(row["line"] for row in self.rows("output", self.db) if part in row["text"])
+        told = self.tracetui("stack", self.db, "--line", line).stderr.decode()
+        return next((name for name, row in self.runs().items()
+                     if f"about run {row['run']};" in told), None)
+
     def gaps(self):
         return [row for row in self.rows("timeline", self.db)
                 if row["function"] == "(not recorded)"]

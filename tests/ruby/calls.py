@@ -168,6 +168,27 @@ class Stacks(RubyRecording):
         self.assertEqual(({call["depth"] for call in dropped}, len(dropped)), ({1}, 50))
 
     @on_each_ruby
+    def test_a_parked_fiber_takes_no_time_and_stands_where_it_waits(self):
+        command = self.script("""\
+            def produce(items)
+              items << 1
+              items << 2
+            end
+            def consume = sleep(0.3)
+            numbers = Enumerator.new { |items| produce(items) }
+            2.times { numbers.next; consume }
+            """)
+        for options in ["--no-timeline"], []:
+            self.record(command, *options)
+            for top in self.top(self.db), self.top(self.db, "--timing", "compensated"):
+                self.assertLess(top["Object#produce"]["self_ns"],
+                                top["Object#consume"]["self_ns"] / 3)
+        self.assertGreater(self.call("Object#produce")["duration_ns"], 600e6)
+        self.assertIn(("fiber 1", "Object#produce", 3),
+                      [(row["thread"], row["function"], row["at_line"])
+                       for row in self.rows("stack", self.db, "--end")])
+
+    @on_each_ruby
     def test_threads_that_share_a_buffer_keep_their_own_lines(self):
         self.compare(self.script("""
             TURNS = [Queue.new, Queue.new]

@@ -28,6 +28,8 @@ class Rack(RubyRecording):
         process.communicate()
         runs = {run["name"]: run for run in self.rows("runs", self.db)}
         self.assertEqual(sorted(run["name"] for run in self.rows("runs", self.db)), NAMES)
+        self.assertEqual([(runs[name]["outcome"], runs[name]["status"]) for name in NAMES],
+                         [("ok", 404), ("ok", 200), ("ok", 200)])
         return runs
 
     def test_each_request_is_a_run(self):

@@ -95,11 +95,66 @@ static bool distribution_matches(const char *name, const struct function_facts *
     return false;
 }
 
+/* Wherever gems are installed, each is in gems/NAME-VERSION. */
+const char *gem_of_path(const char *path, const char **end)
+{
+    const char *gem = NULL;
+    for (const char *at = path; (at = strstr(at, "/gems/")); at++) {
+        const char *name = at + strlen("/gems/"), *stop = name;
+        while (*stop && *stop != '/' && !(*stop == '-' && stop[1] >= '0' && stop[1] <= '9'))
+            stop++;
+        /* One that Bundler has taken from git has a commit for its version. */
+        if (*stop == '/' && at - path >= 8 && !strncmp(at - 8, "/bundler", 8))
+            stop = memrchr(name, '-', (size_t)(stop - name));
+        if (stop && *stop == '-')
+            gem = name, *end = stop;
+    }
+    return gem;
+}
+
+/* As `require` knows a library's file, or NULL. */
+static const char *feature_of(const char *path)
+{
+    const char *end, *at;
+    if (gem_of_path(path, &end))
+        return (at = strstr(end, "/lib/")) ? at + strlen("/lib/") : NULL;
+    if (!(at = strstr(path, "/ruby/")) || !glob_matches("*/lib*/ruby/*", path))
+        return (at = strstr(path, "/share/ruby/")) ? at + strlen("/share/ruby/") : NULL;
+    /* Past such directories as vendor_ruby, 3.1.0 and x86_64-linux. */
+    for (at += strlen("/ruby/"); (end = strchr(at, '/')); at = end + 1)
+        if (!memchr(at, '.', (size_t)(end - at)) && !memmem(at, (size_t)(end - at), "-linux", 6) &&
+            strncmp(end - 4, "ruby", 4) != 0)
+            break;
+    return at;
+}
+
+/* ActiveRecord, activerecord and active_record are one name, as are net-http and net/http. Gives
+ * what follows it in the text, or NULL. */
+static const char *past_name(const char *name, const char *text)
+{
+    for (; *name; name++) {
+        if (strchr("-_:", *name))
+            continue;
+        text += strspn(text, "-_/");
+        if (spelled(*name) != spelled(*text++))
+            return NULL;
+    }
+    return text;
+}
+
+bool gem_matches(const char *name, const char *path)
+{
+    const char *end, *gem = gem_of_path(path, &end), *feature = feature_of(path);
+    const char *rest = feature ? past_name(name, feature) : NULL;
+    return (gem && past_name(name, gem) == end) || (rest && (*rest == '/' || !strcmp(rest, ".rb")));
+}
+
 /* Without the second test, `test*` would take in every file below a directory named tests. */
 static bool any_matches(const char *pattern, const struct function_facts *facts)
 {
     if (either_matches(pattern, facts->name, facts->alias) ||
-        module_matches(pattern, facts->module) || distribution_matches(pattern, facts))
+        module_matches(pattern, facts->module) || distribution_matches(pattern, facts) ||
+        (facts->file && glob_matches("*.rb", facts->file) && gem_matches(pattern, facts->file)))
         return true;
     if (strchr(pattern, '/'))
         return path_matches(pattern, facts->file);
@@ -132,6 +187,18 @@ bool filter_rule_takes(struct raw_control *control, struct raw_rule *rule,
     if (matches)
         mark(rule);
     return matches;
+}
+
+bool filter_includes_package(struct raw_control *control, const struct function_facts *facts)
+{
+    for (uint32_t i = 0; i < control->rule_count; i++) {
+        struct raw_rule *rule = &raw_rules(control)[i];
+        uint32_t pattern = rule->any ? rule->any : rule->module;
+        if (rule->kinds & RULE_INCLUDE && rule->kinds < RULE_FIELDS && pattern &&
+            !strchr(text_at(control, pattern), '*') && filter_rule_takes(control, rule, facts))
+            return true;
+    }
+    return false;
 }
 
 /* Most patterns have a letter that the name lacks, which is quicker to see than that they differ.
@@ -220,6 +287,14 @@ bool filter_has_kind(struct raw_control *control, unsigned kinds)
 {
     for (uint32_t i = 0; i < control->rule_count; i++)
         if (raw_rules(control)[i].kinds & kinds)
+            return true;
+    return false;
+}
+
+bool filter_runs_tests(struct raw_control *control)
+{
+    for (uint32_t i = 0; i < control->rule_count; i++)
+        if (raw_rules(control)[i].kinds & RULE_TEST && raw_rules(control)[i].matched)
             return true;
     return false;
 }

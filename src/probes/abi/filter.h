@@ -42,6 +42,11 @@ bool glob_matches(const char *pattern, const char *text);
 /* A path matches whole, or from any slash on. */
 bool path_matches(const char *pattern, const char *path);
 
+/* Where the name of the gem that holds a file begins in its path, or NULL. It ends at `*end`. */
+const char *gem_of_path(const char *path, const char **end);
+/* Whether a Ruby file belongs to the gem that is known by this name, wherever it is installed. */
+bool gem_matches(const char *name, const char *path);
+
 /* The flags for a function, with a new number unless it can never be shown. */
 probe_function filter_function(struct raw_control *control, const struct function_facts *facts);
 
@@ -51,8 +56,12 @@ bool filter_variables(struct raw_control *control, const struct function_facts *
 /* Whether a rule matches, which it is then known to have done. */
 bool filter_rule_takes(struct raw_control *control, struct raw_rule *rule,
                        const struct function_facts *facts);
+/* Whether a rule includes a whole package or gem by its name, and these facts are of that. */
+bool filter_includes_package(struct raw_control *control, const struct function_facts *facts);
 /* Whether any rule is of one of these kinds. */
 bool filter_has_kind(struct raw_control *control, unsigned kinds);
+/* Whether any process has come to a test. */
+bool filter_runs_tests(struct raw_control *control);
 /* Whether a rule names the function and asks for its values; with no facts, any function. */
 bool filter_names_values(struct raw_control *control, const struct function_facts *facts);
 

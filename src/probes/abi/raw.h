@@ -278,6 +278,7 @@ enum raw_rule_kind {
     RULE_TEXT = 1 << 11,
     RULE_RUN = 1 << 12,
     RULE_NO_RUN = 1 << 13,
+    RULE_TEST = 1 << 15, /* the run is a test */
     /* Those above are for functions. */
     RULE_FIELDS = 1 << 16, /* `name` is a type */
     RULE_MASK = 1 << 17,   /* `name` is a parameter, field or key */
@@ -295,7 +296,7 @@ struct raw_rule {
     uint32_t kinds;
     uint32_t any, name, module, file, parameters;
     uint32_t run, key, when, outcome; /* templates; see tracetui-rules(5) */
-    uint32_t fields;                  /* strings, up to an empty one */
+    uint32_t fields;  /* strings, up to an empty one; for "means", word and pattern */
     uint32_t patches; /* it may choose native functions that were not built for calls */
     _Atomic uint32_t matched;
 };

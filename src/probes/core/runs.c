@@ -97,22 +97,33 @@ static void format_address(struct value_text *name, const char *at)
     }
 }
 
-static void format_safely(struct value_text *name, struct value_text *value, bool secret)
+enum purpose {
+    FOR_KEY, /* it is never shown, so it is not masked */
+    FOR_NAME,
+    FOR_TEST, /* its name may be a sentence, which goes on after a path */
+};
+
+static bool holds_address(const char *text, enum purpose purpose)
+{
+    return *text == '/' || strstr(text, "://") || (purpose != FOR_TEST && strstr(text, " /"));
+}
+
+static void format_safely(struct value_text *name, struct value_text *value, bool secret,
+                          enum purpose purpose)
 {
     value->text[value->size] = '\0';
     if (secret) {
         probe_remember_secret(value->text, value->size);
         format_text(name, MASKED);
-    } else if (*value->text == '/' || strstr(value->text, "://") || strstr(value->text, " /")) {
+    } else if (holds_address(value->text, purpose)) {
         format_address(name, value->text);
     } else {
         format_message(name, value->text, value->size);
     }
 }
 
-/* Fills in a template's {paths}, and gives how many were not there. A key is never shown, so it is
- * not masked. */
-static int fill(const char *at, const struct run_arguments *arguments, bool is_key,
+/* Fills in a template's {paths}, and gives how many were not there. */
+static int fill(const char *at, const struct run_arguments *arguments, enum purpose purpose,
                 struct value_text *text)
 {
     int missing = 0;
@@ -127,55 +138,104 @@ static int fill(const char *at, const struct run_arguments *arguments, bool is_k
             memcpy(path, open + 1, (size_t)(close - open - 1));
         if (!look_up(arguments, path, &value, &secret))
             missing++;
-        else if (is_key)
+        else if (purpose == FOR_KEY)
             format_bytes(text, value.text, value.size);
         else
-            format_safely(text, &value, secret);
+            format_safely(text, &value, secret, purpose);
     }
     format_text(text, at);
     text->text[text->size] = '\0';
     return missing;
 }
 
-static bool is_in_request(const struct probe_stack *stack, size_t floor)
+static const char *text_at(uint32_t offset)
+{
+    return offset ? (const char *)probe.control + offset : "";
+}
+
+/* The open root that a rule with "when" made, or NULL. */
+static const struct probe_frame *open_request(const struct probe_stack *stack, size_t floor)
 {
     const struct probe_frame *frame = stack->top;
     while (frame > stack->frames + floor && !(frame->state & FRAME_REQUEST))
         frame--;
-    return frame > stack->frames + floor;
+    return frame > stack->frames + floor ? frame : NULL;
+}
+
+bool probe_is_in_test(const struct probe_thread *thread)
+{
+    const struct probe_frame *root = open_request(&thread->stack, 0);
+    const struct raw_rule *rule = root ? rule_of(root->function) : NULL;
+    return rule && rule->kinds & RULE_TEST;
+}
+
+static uint64_t key_of(const struct raw_rule *rule, const struct run_arguments *arguments)
+{
+    struct value_text text;
+    return rule->key && !fill(text_at(rule->key), arguments, FOR_KEY, &text)
+               ? probe_hash(0, text.text)
+               : 0;
+}
+
+static void fill_name(const struct raw_rule *rule, const struct run_arguments *arguments,
+                      struct value_text *name)
+{
+    fill(text_at(rule->run), arguments, rule->kinds & RULE_TEST ? FOR_TEST : FOR_NAME, name);
+}
+
+/* What "means" makes of the text, or NULL. */
+static const char *meaning_of(const struct raw_rule *rule, const char *text)
+{
+    for (const char *word = text_at(rule->fields); *word;) {
+        const char *pattern = word + strlen(word) + 1;
+        if (glob_matches(pattern, text))
+            return word;
+        word = pattern + strlen(pattern) + 1;
+    }
+    return NULL;
+}
+
+static void tell_outcome(struct probe_thread *thread, const struct raw_rule *rule, uint64_t key,
+                         const struct run_arguments *arguments)
+{
+    struct value_text text;
+    bool is_whole = !fill(text_at(rule->outcome), arguments, FOR_NAME, &text);
+    const char *word = meaning_of(rule, text.text);
+    /* A test may well expect the request that it makes to fail. */
+    if (!word && is_whole && (key || !strchr("12345", *text.text) || !probe_is_in_test(thread)))
+        word = text.text;
+    if (word)
+        probe_outcome(thread, key, word);
 }
 
 probe_function probe_name_run(struct probe_thread *thread, probe_function function,
                               const struct run_arguments *arguments)
 {
-    const char *texts = (const char *)probe.control;
     const struct raw_rule *rule = rule_of(function);
     probe_function plain = function & ~(probe_function)FUNCTION_RUNS;
     struct value_text text;
     if (function & FUNCTION_STARTS)
         calls_start_recording();
+    bool makes_root = rule && (rule->run || !rule->outcome);
     if (!rule || !timeline_is_on(thread) ||
-        (rule->when && !rule->outcome && is_in_request(&thread->stack, arguments->floor)))
+        (rule->when && makes_root && open_request(&thread->stack, arguments->floor)))
         return plain;
     uint64_t began = probe_fine_time();
-    bool applies = !rule->when || !fill(texts + rule->when, arguments, true, &text);
+    bool applies = !rule->when || !fill(text_at(rule->when), arguments, FOR_KEY, &text);
     probe_spent(thread, probe_fine_time() - began);
     if (!applies)
         return plain;
     probe_charge(thread);
-    uint64_t key = rule->key && !fill(texts + rule->key, arguments, true, &text)
-                       ? probe_hash(0, text.text)
-                       : 0;
-    if (rule->outcome) {
-        if (!fill(texts + rule->outcome, arguments, false, &text))
-            probe_outcome(thread, key, text.text);
+    uint64_t key = key_of(rule, arguments);
+    if (!makes_root) {
+        tell_outcome(thread, rule, key, arguments);
         return plain;
     }
     struct next_run *run = &thread->next_run;
-    run->is_request = rule->when;
+    run->is_request = rule->when || rule->kinds & RULE_TEST;
     run->is_unnamed = rule->key && !rule->run;
     run->key = key;
-    fill(rule->run ? texts + rule->run : "", arguments, false, &text);
+    fill_name(rule, arguments, &text);
     memcpy(run->name, text.text, text.size + 1);
     return function | FUNCTION_TRACED;
 }
@@ -256,4 +316,20 @@ void runs_enter(struct probe_thread *thread, struct probe_frame *frame)
     run->key = run->named_after = 0;
     run->is_request = run->is_unnamed = false;
     *run->name = '\0';
+}
+
+void probe_end_run(struct probe_thread *thread, const struct run_arguments *arguments)
+{
+    const struct raw_rule *rule = rule_of(thread->stack.top->function);
+    if (!rule || !rule->outcome || !(thread->stack.top->state & FRAME_RECORDED))
+        return;
+    probe_charge(thread);
+    tell_outcome(thread, rule, 0, arguments);
+    /* RSpec names an example such as `it { should be_empty }` as it runs. */
+    struct value_text name;
+    if (rule->kinds & RULE_TEST && !rule->key && timeline_is_on(thread)) {
+        fill_name(rule, arguments, &name);
+        probe_moment(thread);
+        record_run(thread, (struct raw_run){0}, name.text);
+    }
 }

@@ -170,23 +170,12 @@ bool code_is_own(const char *module, const char *file)
     return !(*library && !strncmp(file, library, strlen(library)));
 }
 
-static bool is_included(const char *module)
-{
-    for (uint32_t i = 0; i < probe.control->rule_count; i++) {
-        struct raw_rule *rule = &raw_rules(probe.control)[i];
-        if (rule->kinds & RULE_INCLUDE && rule->kinds < RULE_FIELDS &&
-            (rule->any || rule->module) &&
-            !strchr((const char *)probe.control + (rule->any ? rule->any : rule->module), '*') &&
-            filter_rule_takes(probe.control, rule, &(struct function_facts){.module = module}))
-            return true;
-    }
-    return false;
-}
-
 bool module_is_own(const char *name)
 {
     py_object *file = name ? module_item(name, "__file__") : NULL;
-    bool own = name && (code_is_own(name, text_of_str(file)) || is_included(name));
+    bool own =
+        name && (code_is_own(name, text_of_str(file)) ||
+                 filter_includes_package(probe.control, &(struct function_facts){.module = name}));
     py.Py_DecRef(file);
     return own;
 }

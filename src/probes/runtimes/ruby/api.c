@@ -132,3 +132,25 @@ void replace_method(rb_value module, const char *name, int arity, void *function
     *original = found->function;
     found->function = function;
 }
+
+void replace_extension(rb_value class, const char *name, int arity, void *function, void **original)
+{
+    Dl_info library;
+    rb_id id = ruby.rb_intern(name);
+    if (!ruby.rb_method_boundp(class, id, 0))
+        return;
+    rb_value method = ruby.rb_obj_method(ruby.rb_obj_alloc(class), ruby.rb_id2sym(id));
+    struct c_method *found = c_method_of(method, arity, &library);
+    if (found && found->function != function) {
+        *original = found->function;
+        found->function = function;
+    }
+}
+
+rb_value constant_of(rb_value module, const char *name)
+{
+    rb_id id = ruby.rb_intern(name);
+    return ruby.rb_autoload_p(module, id) == ruby.nil && ruby.rb_const_defined_at(module, id)
+               ? ruby.rb_const_get_at(module, id)
+               : 0;
+}

@@ -145,6 +145,8 @@ typedef void rb_thread_hook(uint32_t event, const rb_value *thread, void *contex
     X(rb_value, rb_gc_enable, (void))                                                           \
     X(rb_value, rb_errinfo, (void))                                                             \
     X(rb_value, rb_gv_get, (const char *))                                                      \
+    X(rb_value, rb_ractor_stdout, (void))                                                       \
+    X(rb_value, rb_ractor_stderr, (void))                                                       \
     X(rb_value, rb_thread_current, (void))                                                      \
     X(void, rb_gc_register_address, (rb_value *))                                               \
     X(int, rb_during_gc, (void))                                                                \
@@ -157,6 +159,7 @@ typedef void rb_thread_hook(uint32_t event, const rb_value *thread, void *contex
     X(rb_value, rb_mod_ancestors, (rb_value))                                                   \
     X(rb_value, rb_class_real, (rb_value))                                                      \
     X(rb_value, rb_class_get_superclass, (rb_value))                                            \
+    X(rb_value, rb_obj_alloc, (rb_value))                                                       \
     X(rb_value, rb_obj_class, (rb_value))                                                       \
     X(rb_value, rb_obj_is_kind_of, (rb_value, rb_value))                                        \
     X(rb_value, rb_obj_method, (rb_value, rb_value))                                            \
@@ -306,3 +309,8 @@ rb_value read_by(reader **known, rb_value receiver, const char *method);
 /* Puts `function` behind a module's method that is written in C and has this arity, and keeps the
  * original in `*original`. Ruby code sees no difference. Only before the program has begun. */
 void replace_method(rb_value module, const char *name, int arity, void *function, void **original);
+/* The same at any time, for the method that a class of an extension gives its objects. */
+void replace_extension(rb_value class, const char *name, int arity, void *function,
+                       void **original);
+/* A module's constant, or 0. No file is loaded to find it. */
+rb_value constant_of(rb_value module, const char *name);

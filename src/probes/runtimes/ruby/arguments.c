@@ -7,7 +7,6 @@
 enum {
     BODY_WORDS = 72,  /* the count of variables is in the first so many of a body's 32-bit words */
     FRAME_HEADER = 3, /* words from a frame's last variable to its `ep` */
-    MOST_PARAMETERS = 64,
 };
 
 static size_t count_index;
@@ -98,75 +97,4 @@ void ruby_result(struct probe_thread *thread, const struct rb_event *event)
     if (type_of(value) == T_STRING && type_of(event->self) == T_OBJECT)
         ruby.rb_ivar_foreach(event->self, remember_if_secret, &value);
     script_result(&ruby_language, thread, value);
-}
-
-struct search {
-    const char *name;
-    rb_value found;
-};
-
-static int match_key(rb_value key, rb_value value, void *context)
-{
-    struct search *search = context;
-    if (!is_named(key, search->name))
-        return RB_CONTINUE;
-    search->found = value;
-    return RB_STOP;
-}
-
-static int match_variable(rb_id id, rb_value value, void *context)
-{
-    struct search *search = context;
-    const char *name = ruby.rb_id2name(id);
-    if (name && *name == '@' && !strcmp(name + 1, search->name + (*search->name == '@')))
-        search->found = value;
-    return RB_CONTINUE;
-}
-
-/* A hash's key, a struct's member or an object's variable; nil if there is none. */
-static rb_value field_of(rb_value value, const char *name)
-{
-    struct search search = {name, ruby.nil};
-    if (type_of(value) == T_HASH) {
-        ruby.rb_hash_foreach(value, match_key, &search);
-    } else if (type_of(value) == T_OBJECT) {
-        ruby.rb_ivar_foreach(value, match_variable, &search);
-    } else if (type_of(value) == T_STRUCT && !is_a(value, *ruby.rb_cRange)) {
-        rb_value members = ruby.rb_struct_members(value);
-        for (long i = 0; i < array_size(members); i++)
-            if (is_named(ruby.rb_ary_entry(members, i), name))
-                return ruby.rb_struct_aref(value, small_integer(i));
-    }
-    return search.found;
-}
-
-struct call {
-    const struct method *method;
-    const struct rb_event *event;
-};
-
-static bool look(void *context, int argument, char *const *fields, int field_count,
-                 struct value_text *text)
-{
-    const struct call *call = context;
-    rb_value value =
-        argument < 0 ? call->event->self : call->event->frame->ep[call->method->offsets[argument]];
-    for (int i = 0; i < field_count; i++)
-        value = field_of(value, fields[i]);
-    struct bytes plain = bytes_of(value);
-    if (plain.data)
-        format_bytes(text, plain.data, plain.size);
-    else
-        format_value(text, value, 1);
-    return value != ruby.nil;
-}
-
-probe_function ruby_name_run(struct probe_thread *thread, const struct method *method,
-                             const struct rb_event *event)
-{
-    struct run_arguments arguments = {.context = &(struct call){method, event},
-                                      .count = method->parameter_count,
-                                      .names = method->names,
-                                      .look = look};
-    return probe_name_run(thread, method->function, &arguments);
 }

@@ -168,6 +168,8 @@ static inline __attribute__((always_inline)) void on_return(struct rb_event *eve
     if (UNLIKELY(ruby_fiber->raised_count) && (kind != KIND_C || is_open))
         cause = exception_ending(event, unwinds);
     if (is_open) {
+        if (UNLIKELY(thread->stack.top->function & FUNCTION_RUNS) && !cause)
+            ruby_end_run(thread, event, kind);
         if (UNLIKELY(cause)) {
             exception_stand(thread, event->frame);
             probe_threw(thread, cause->text, cause->size);
@@ -207,6 +209,8 @@ static void on_compiled(struct rb_event *event)
     ruby_compilations++;
     if (iseq->body->type == ISEQ_MAIN)
         files_note_main(path_of(iseq, path));
+    if (iseq->body->type != ISEQ_EVAL)
+        files_note_loaded(path_of(iseq, path));
     has_begun = has_begun || iseq->body->type == ISEQ_MAIN || file_is_own(path_of(iseq, path));
     if (!has_begun)
         return;
@@ -262,6 +266,8 @@ static void on_lasting_event(rb_value data, struct rb_event *event)
 {
     (void)data;
     char path[PATH_SIZE];
+    if (event->kind == EVENT_FIBER_SWITCH && ruby_heard_context != event->context)
+        fiber_parked(ruby_heard_context);
     ruby_heard_context = event->kind == EVENT_THREAD_END ? NULL : event->context;
     if (event->kind == EVENT_COMPILED)
         on_compiled(event);
@@ -273,7 +279,7 @@ static void on_lasting_event(rb_value data, struct rb_event *event)
         fibers_thread_end();
     else if (!ruby_is_asleep)
         on_rare_event(event);
-    if (event->kind == EVENT_CLASS && file_is_own(path_of(event->frame->iseq, path)))
+    if (event->kind == EVENT_CLASS && file_is_open(path_of(event->frame->iseq, path)))
         class_note_own(event->self);
 }
 
@@ -294,6 +300,7 @@ static rb_value loaded(rb_value result)
     struct probe_thread *thread = calls_resume();
     if (thread) {
         calls_leave_below(thread, (uintptr_t)ruby_fiber->context->frame, NULL);
+        output_expect_capture();
         probe_end(thread);
     }
     return result;

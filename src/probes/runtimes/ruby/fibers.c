@@ -99,6 +99,18 @@ bool fiber_switch(struct probe_thread *thread, const struct rb_event *event)
     return has_switched;
 }
 
+/* The event comes in the fiber that now runs. Only the one just before it is sure to exist. */
+void fiber_parked(const struct rb_context *context)
+{
+    bool is_known = ruby_fiber && ruby_fiber->context == context && !ruby_is_asleep;
+    struct probe_thread *thread = is_known ? probe_begin() : NULL;
+    if (!thread)
+        return;
+    if (probe_depth(thread) && timeline_is_on(thread) && !standby_is_stale(thread))
+        probe_stand(thread, ruby_position(thread, context->frame));
+    probe_end(thread);
+}
+
 static void forget_fiber(void)
 {
     set_running(NULL);

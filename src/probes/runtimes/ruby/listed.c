@@ -4,8 +4,9 @@
 static const char *pattern_of(const struct raw_rule *rule)
 {
     uint32_t offset = rule->any ? rule->any : rule->name;
-    return offset && rule->kinds < RULE_FIELDS && !rule->when ? (const char *)probe.control + offset
-                                                              : NULL;
+    return offset && rule->kinds < RULE_FIELDS && !filter_rule_is_passive(rule)
+               ? (const char *)probe.control + offset
+               : NULL;
 }
 
 /* The # or . before the method's name, if the pattern is of that form. */
@@ -32,9 +33,7 @@ static rb_value class_named(const char *pattern, const char *separator)
     for (const char *part; (part = strsep(&rest, ":"));) {
         if (!*part)
             continue;
-        rb_id id = ruby.rb_intern(part);
-        if (ruby.rb_autoload_p(module, id) != ruby.nil || !ruby.rb_const_defined_at(module, id) ||
-            !is_module(module = ruby.rb_const_get_at(module, id)))
+        if (!is_module(module = constant_of(module, part)))
             return 0;
     }
     return *separator == '.' ? class_of(module) : module;

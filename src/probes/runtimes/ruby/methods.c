@@ -97,6 +97,7 @@ static void define(struct method *method, struct description *it, enum frame_kin
         parameters_find(method, it->iseq, it->parameters);
         it->facts.parameters = it->parameters;
     }
+    bool is_open = !is_built_in && file_is_open(it->path);
     if (it->iseq)
         unwrap_path(it->path);
     method->function = probe_define(&it->facts);
@@ -105,9 +106,9 @@ static void define(struct method *method, struct description *it, enum frame_kin
     if (glob_matches("*#initialize", it->name))
         method->function &= ~(probe_function)FUNCTION_RESULT;
     else
-        method->shows_self = method->is_own && kind == KIND_METHOD;
+        method->shows_self = is_open && kind == KIND_METHOD;
     /* Class.new and Struct.new give no event of their own. */
-    if (method->is_own && it->instances_of)
+    if (is_open && it->instances_of)
         class_note_own(it->instances_of);
     method->has_frame = !is_built_in || method->function & (FUNCTION_TRACED | FUNCTION_STARTS);
 }

@@ -14,6 +14,7 @@ struct rb_io {
 };
 
 static rb_value (*write_to)(int count, rb_value *arguments, rb_value io);
+static rb_value (*write_to_string)(int count, rb_value *arguments, rb_value io);
 
 static const struct rb_io *io_of(rb_value self)
 {
@@ -62,6 +63,32 @@ static rb_value on_write(int count, rb_value *arguments, rb_value self)
     if (raised)
         ruby.rb_jump_tag(raised);
     return written;
+}
+
+/* A test that checks what is printed puts a StringIO in the place of $stdout or $stderr. */
+static rb_value on_string_write(int count, rb_value *arguments, rb_value self)
+{
+    rb_value written = write_to_string(count, arguments, self);
+    if (self != ruby.rb_ractor_stdout() && self != ruby.rb_ractor_stderr())
+        return written;
+    for (int i = 0; i < count; i++) {
+        struct bytes text = bytes_of(arguments[i]);
+        console_captured(text.data, text.size);
+    }
+    return written;
+}
+
+void output_expect_capture(void)
+{
+    static bool has_tried;
+    rb_value class = has_tried || !filter_runs_tests(probe.control)
+                         ? 0
+                         : constant_of(*ruby.rb_cObject, "StringIO");
+    if (type_of(class) != T_CLASS)
+        return;
+    has_tried = true;
+    replace_extension(class, "write", ANY_ARITY, (void *)on_string_write,
+                      (void **)&write_to_string);
 }
 
 void output_start(void)

@@ -20,6 +20,7 @@ enum {
     NAME_SIZE = 400,
     PATH_SIZE = 4096,
     MOST_RAISED = 3,
+    MOST_PARAMETERS = 64,
     CACHE_SIZE = 1 << 13,
 };
 
@@ -83,6 +84,8 @@ bool fibers_are_shared(void);
 void fibers_aside(void (*work)(void));
 /* Makes the event's fiber the running one. False if there is no memory for it. */
 bool fiber_switch(struct probe_thread *thread, const struct rb_event *event);
+/* Says where the fiber with this context waits, as another takes over. */
+void fiber_parked(const struct rb_context *context);
 void fibers_thread_begin(const struct rb_event *event);
 void fibers_thread_end(void);
 
@@ -140,7 +143,10 @@ uint32_t ruby_position(const struct probe_thread *thread, const struct rb_frame 
 /* Gives `path`, which is absolute if the code came from a file. */
 char *path_of(const struct rb_iseq *iseq, char path[PATH_SIZE]);
 bool file_is_own(const char *path);
+/* Whether its classes show their variables: it is the program's, or its gem is included by name. */
+bool file_is_open(const char *path);
 void files_note_main(const char *path);
+void files_note_loaded(const char *path);
 /* Goes up with each of these. */
 extern __attribute__((visibility("hidden"))) size_t ruby_own_classes;
 void class_note_own(rb_value module);
@@ -195,8 +201,19 @@ void parameters_find(struct method *method, const struct rb_iseq *iseq, char lis
 void ruby_arguments(struct probe_thread *thread, const struct method *method,
                     const struct rb_event *event);
 void ruby_result(struct probe_thread *thread, const struct rb_event *event);
+
+/* fields.c */
+
+/* A hash's key, a struct's member, an object's variable, or an array's item counted from 1; nil if
+ * there is none. */
+rb_value field_of(rb_value value, const char *name);
+
+/* runs.c */
+
 probe_function ruby_name_run(struct probe_thread *thread, const struct method *method,
                              const struct rb_event *event);
+/* As a root returns. */
+void ruby_end_run(struct probe_thread *thread, struct rb_event *event, enum frame_kind kind);
 
 /* inspect.c */
 
@@ -271,3 +288,5 @@ uint32_t statement_of(struct rb_event *event);
 /* output.c */
 
 void output_start(void);
+/* If tests are run, follows what they write to a StringIO, once that class is loaded. */
+void output_expect_capture(void);

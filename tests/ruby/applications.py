@@ -1,0 +1,206 @@
+"""Ruby as application developers run it: tests, tools, databases and hosts."""
+import os
+
+import terminal
+from rubies import RubyRecording, on_each_ruby
+
+CART = """\
+    class Cart
+      def parse(text) = Integer(text)
+      def total(prices)
+        puts "adding #{prices.size}"
+        prices.sum { |price| parse(price) }
+      end
+    end
+    """
+
+RSPEC_SUITE = """\
+    require_relative 'cart'
+    RSpec.describe Cart do
+      it('adds') { expect { subject.total([]) }.to output("adding 0\\n").to_stdout }
+      it('adds at GET /cart?all#top') { expect(subject.total(['1'])).to eq 2 }
+      it 'takes typos' do
+        expect { subject.parse('expected') }.to raise_error(ArgumentError)
+        subject.total(%w[1 2O])
+      end
+      xit('waits') {}
+      it { is_expected.to be_nil }
+      it { is_expected.to be_frozen }
+      context 'with no stock' do
+        before(:all) { raise 'no database' }
+        it('is empty') {}
+      end
+    end
+    """
+
+MINITEST_SUITE = """\
+    require 'minitest/autorun'
+    require_relative 'cart'
+    class CartTest < Minitest::Test
+      def test_empty = assert_output("adding 0\\n") { Cart.new.total([]) }
+      def test_sum = assert_equal(2, Cart.new.total(['1']))
+      def test_typo = Cart.new.total(%w[1 2O])
+      def test_later = skip
+      def test_request
+        app = ->(env) { [500, {}, []] }
+        [{ 'REQUEST_METHOD' => 'GET', 'PATH_INFO' => '/' }].each(&app)
+      end
+    end
+    describe Cart do
+      it('is frozen') { _(Cart.new).must_be :frozen? }
+    end
+    """
+
+
+class Applications(RubyRecording):
+    def need_gems(self, *names):
+        finds = f"exit({list(names)}.all? {{ Gem::Specification.find_all_by_name(_1).any? }})"
+        self.need(not self.run_program(self.ruby, "-e", finds, status=None).returncode,
+                  ", ".join(names))
+
+    def rspec(self, *options):
+        self.script(CART, "cart.rb")
+        self.script(RSPEC_SUITE, "cart_spec.rb")
+        return self.record([self.need_program("rspec"), "cart_spec.rb"], *options, status=1)
+
+
+class Tests(Applications):
+    def test_rspec(self):
+        done = self.rspec()
+        self.assertEqual(self.raw("stdout"), done.stdout)
+        names = ["./cart_spec.rb:" + name for name in (
+            "3 # Cart adds", "4 # Cart adds at GET /cart?all#top", "5 # Cart takes typos",
+            "9 # Cart waits", "10 # Cart is expected to be nil",
+            "11 # Cart is expected to be frozen", "14 # Cart with no stock is empty")]
+        failed = ("failed", None)
+        self.assertEqual(self.endings(), dict(zip(
+            names, [("ok", None), failed, failed, ("ok", "pending"), failed, failed, failed])))
+        self.assertEqual(self.raise_of(names[1]), ("block at cart_spec.rb:4", 4))
+        self.assertEqual(self.raise_of(names[2]), ("Cart#parse", 2))
+        self.assertEqual([(row["text"], row["function"]) for row in
+                          self.rows("output", self.db, "--stream", "captured")],
+                         [("adding 0", "Cart#total")])
+        for part, name in [("got: 1", names[1]), ("2) Cart takes", names[2]), ("2O\"", names[2]),
+                           ("expected: nil", names[4]), ("be truthy", names[5]),
+                           ("rspec ./cart_spec.rb:5", names[2]), ("7 examples", None)]:
+            self.assertEqual(self.run_told_by(part), name, part)
+
+    def test_values_only_in_some_runs(self):
+        self.rspec("--args", "--only-runs", "typos")
+        self.assertEqual([call["args"]["prices"] for call in self.calls("Cart#total")
+                          if call["args"]], ['["1", "2O"]'])
+
+    def test_minitest(self):
+        self.need_gems("minitest")
+        self.script(CART, "cart.rb")
+        self.record(self.script(MINITEST_SUITE, "cart_test.rb"), status=1)
+        self.assertEqual(self.endings(), {
+            "CartTest#test_empty": ("ok", None), "CartTest#test_sum": ("failed", None),
+            "CartTest#test_typo": ("failed", "error"), "CartTest#test_later": ("ok", "skipped"),
+            "CartTest#test_request": ("ok", None), "Cart#test_0001_is frozen": ("failed", None)})
+        self.assertEqual(self.raise_of("CartTest#test_typo"), ("Cart#parse", 2))
+        self.assertEqual(self.raise_of("CartTest#test_sum"), ("CartTest#test_sum", 5))
+        self.assertEqual(self.printers()["adding 0"], "Cart#total")
+        for part, name in [("Expected: 2", "CartTest#test_sum"), (") Error:", "CartTest#test_typo"),
+                           ("be frozen?", "Cart#test_0001_is frozen"), ("6 runs,", None)]:
+            self.assertEqual(self.run_told_by(part), name, part)
+
+    def test_test_unit(self):
+        self.need_gems("test-unit")
+        self.script(CART, "cart.rb")
+        self.record(self.script("""\
+            require 'test/unit'
+            require_relative 'cart'
+            class CartTest < Test::Unit::TestCase
+              def test_empty = assert_equal(0, Cart.new.total([]))
+              def test_sum = assert_equal(2, Cart.new.total(['1']))
+              def test_typo = Cart.new.total(['2O'])
+              def test_later = omit
+            end
+            """), status=1)
+        self.assertEqual(self.endings(), {
+            "CartTest#test_empty": ("ok", None), "CartTest#test_sum": ("failed", None),
+            "CartTest#test_typo": ("failed", "error"), "CartTest#test_later": ("ok", "skipped")})
+        self.assertEqual(self.raise_of("CartTest#test_typo"), ("Cart#parse", 2))
+        self.assertEqual(self.run_told_by("<2> expected"), "CartTest#test_sum")
+
+
+class Browser(Applications, terminal.Case):
+    def test_it_opens_on_failures_and_leads_to_the_raise(self):
+        self.rspec()
+        self.open(self.db, size=(110, 30))
+        self.see("5 failed", r"▶ .*failed +./cart_spec.rb:")
+        self.answer("&", "typos")
+        self.press("Enter")
+        self.see("─ Timeline", "› Cart#parse", "ArgumentError")
+        self.press("x", "1")
+        self.answer("/", "got: 1")
+        self.press("Enter")
+        self.see("─ Timeline", "› block at cart_spec.rb:4", "ExpectationNotMet")
+
+
+class Tools(Applications):
+    def install(self):
+        self.script("""\
+            module MyTool
+              class Problem; def initialize(n) = @n = n; end
+              def self.report(problem) = (puts 'problem'; $stdout.flush)
+              def self.main = (7..10).each { report(Problem.new(_1)) }
+            end
+            """, "gems/my-tool-1.0/lib/my_tool.rb")
+        self.script("require 'my_tool'\nMyTool.main\n", "gems/my-tool-1.0/exe/tool")
+        return {**os.environ, "RUBYLIB": str(self.dir / "gems/my-tool-1.0/lib")}
+
+    @on_each_ruby
+    def test_an_executable_traces_its_gem(self):
+        command = self.script("# generated by RubyGems\nload './gems/my-tool-1.0/exe/tool'", "tool")
+        self.record(command, "--args", env=self.install())
+        self.assertEqual(self.calls("MyTool.report")[0]["args"],
+                         {"problem": "#<MyTool::Problem @n=7>"})
+        self.assertEqual(self.printers(), {"problem": "MyTool.report"})
+
+    def test_the_include_that_is_advised_opens_the_gem(self):
+        command, env = self.script("require 'my_tool'\nMyTool.main\n"), self.install()
+        self.assertIn(b"--include @default --include my-tool\n",
+                      self.record(command, env=env).stderr)
+        for name in "my-tool", "my_tool", "MyTool":
+            self.record(command, "--args", "--include", "@default", "--include", name, env=env)
+            self.assertEqual(self.calls("MyTool.report")[0]["args"],
+                             {"problem": "#<MyTool::Problem @n=7>"})
+        self.record(command, "--include", "@default", "--include", "my", env=env)
+        self.assertNotIn("MyTool.report", self.counts())
+
+    def test_a_library_of_rubys_own_is_included_by_its_name(self):
+        self.record(self.script("require 'net/http'; Net::HTTP::Get.new('/')"),
+                    "--include", "net-http")
+        self.assertIn("Net::HTTPHeader#initialize_http_header", self.counts())
+
+    def test_asciidoctor_leads_from_a_warning_to_its_cause(self):
+        self.write("bad.adoc", "= Title\n\n==== Too deep\n")
+        self.record([self.need_program("asciidoctor"), "bad.adoc"])
+        self.assertEqual({name for text, name in self.printers().items() if "sequence" in text},
+                         {"Asciidoctor::Parser.next_section"})
+
+
+class Databases(Applications):
+    def test_active_record_shows_its_repeated_query(self):
+        self.need_gems("activerecord", "sqlite3")
+        self.record(self.script("""\
+            require 'active_record'
+            ActiveRecord::Base.establish_connection(adapter: 'sqlite3', database: ':memory:')
+            ['table customers(id integer primary key, name text, password text)',
+             'table orders(id integer primary key, customer_id integer)'].each do |table|
+              ActiveRecord::Base.connection.execute("create #{table}")
+            end
+            class Customer < ActiveRecord::Base; end
+            class Order < ActiveRecord::Base; belongs_to :customer; end
+            def fill = 6.times { Order.create!(customer: Customer.create!(password: 'hush-1234')) }
+            def names = Order.all.map { |order| order.customer.name }
+            fill
+            names
+            """), "--lens", "db")
+        (row,) = [row for row in self.rows("lens", self.db, "db", "repeated")
+                  if row["loop_in"] == "Object#names"]
+        self.assertEqual(row["times"], 6)
+        self.assertRegex(row["statement"], '^SELECT .* FROM "customers" WHERE')
+        self.assertNotIn(b"hush-", self.db.read_bytes())
