@@ -81,3 +81,19 @@ void probe_change_to_argument(struct probe_thread *thread, const struct change *
     marked.flags |= RAW_CHANGE_TO_ARGUMENT;
     probe_change(thread, &marked, NULL);
 }
+
+void *probe_shadow_room(struct probe_thread *thread, size_t size)
+{
+    struct probe_shadows *room = &thread->stack.shadows;
+    if (LIKELY(size <= room->size - room->used))
+        return room->bytes + room->used;
+    size_t larger = 2 * (room->used + size + RAW_PAGE) & -(size_t)RAW_PAGE;
+    char *bytes = probe_map(larger);
+    if (!bytes)
+        return NULL;
+    if (room->used)
+        memcpy(bytes, room->bytes, room->used);
+    probe_unmap(room->bytes, room->size);
+    *room = (struct probe_shadows){bytes, larger, room->used, room->top};
+    return bytes + room->used;
+}

@@ -23,3 +23,7 @@ void probe_change(struct probe_thread *thread, const struct change *change,
 /* Right after probe_enter, for a variable whose value probe_argument was just given by that name.
  */
 void probe_change_to_argument(struct probe_thread *thread, const struct change *change);
+
+/* So many bytes after those of the running stack's `shadows` that are used, which may move. They
+ * are freed with the stack. NULL if there is no memory. */
+void *probe_shadow_room(struct probe_thread *thread, size_t size);

@@ -20,21 +20,27 @@ bool probe_wants_lines(const char *file, const char *module, bool own)
 }
 
 /* Only a plain file can be read without taking anything from the program. */
-static void read_source(const char *path)
+bool probe_read_source(const char *path, source_taker *take, void *context)
 {
     struct stat status;
     if (!kernel_stat(path, &status) || !S_ISREG(status.st_mode))
-        return;
+        return true;
     size_t size = (size_t)status.st_size;
     char *text = size <= SOURCE_MOST ? probe_map(size + 1) : NULL;
     int file = text ? kernel_open(path, O_RDONLY) : -1;
-    if (file >= 0 && KERNEL(pread64, file, text, size, 0) >= 0)
-        probe_source(path, text);
-    else
-        probe_notice("source files that were not stored", path);
+    bool is_read = file >= 0 && KERNEL(pread64, file, text, size, 0) >= 0;
     if (file >= 0)
         KERNEL(close, file);
+    if (is_read)
+        take(path, (struct text){text, size}, context);
     probe_unmap(text, size + 1);
+    return is_read;
+}
+
+static void keep_source(const char *path, struct text text, void *context)
+{
+    (void)context;
+    probe_source(path, text.data);
 }
 
 void probe_source(const char *file, const char *text)
@@ -43,8 +49,8 @@ void probe_source(const char *file, const char *text)
     probe_shelter(&shelter);
     if (text)
         probe_note((struct raw_note){.kind = NOTE_SOURCE}, file, text);
-    else
-        read_source(file);
+    else if (!probe_read_source(file, keep_source, NULL))
+        probe_notice("source files that were not stored", file);
     probe_unshelter(&shelter);
 }
 

@@ -2,6 +2,7 @@
  * coverage knows of those that never do, and then reports each one as it starts. */
 #pragma once
 
+#include "base/text.h"
 #include "probes/core/probe.h"
 
 /* Whether the lines of a file are recorded. `module` may be NULL. */
@@ -9,6 +10,11 @@ bool probe_wants_lines(const char *file, const char *module, bool own);
 
 /* Keeps a file's text, in UTF-8, as it is now. With no `text`, the file is read. */
 void probe_source(const char *file, const char *text);
+
+/* The text has a NUL after it. */
+typedef void source_taker(const char *file, struct text text, void *context);
+/* In a shelter. False if it is a plain file, and could not be read. */
+bool probe_read_source(const char *file, source_taker *take, void *context);
 
 /* Numbers `count` statements of a file in a row, and gives the first number. One at line 0 only
  * takes up its number, so that a runtime may number by line. A place may be announced again. */

@@ -37,11 +37,18 @@ struct probe_frame {
     int64_t readings[RAW_MEASURES]; /* of the thread's counters, at its enter */
 };
 
+/* What a runtime remembers of the variables of a stack's frames; see probe_shadow_room. */
+struct probe_shadows {
+    char *bytes;
+    size_t size, used, top;
+};
+
 /* frames[0] is not a call. All zero is a stack that has not run yet. */
 struct probe_stack {
     struct probe_frame *frames, *top, *last;
     uint32_t fiber;
     uint32_t round, cut_depth; /* see standby.h */
+    struct probe_shadows shadows;
 };
 
 /* Reasons why an event needs more than one word. */

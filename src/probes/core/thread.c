@@ -39,6 +39,12 @@ static bool stack_start(struct probe_stack *stack)
     return frames;
 }
 
+static void stack_free(const struct probe_stack *stack)
+{
+    probe_unmap(stack->frames, stack_size(stack));
+    probe_unmap(stack->shadows.bytes, stack->shadows.size);
+}
+
 static void stop_for_memory(void)
 {
     probe.control->stop_errno = ENOMEM;
@@ -54,8 +60,9 @@ void probe_grow_stack(struct probe_thread *thread)
     struct probe_frame *frames = probe_map(2 * size);
     if (frames) {
         memcpy(frames, old.frames, size);
-        *stack = (struct probe_stack){frames,    frames + count - 1, frames + 2 * count - 1,
-                                      old.fiber, old.round,          old.cut_depth};
+        *stack = (struct probe_stack){frames,     frames + count - 1, frames + 2 * count - 1,
+                                      old.fiber,  old.round,          old.cut_depth,
+                                      old.shadows};
         probe_unmap(old.frames, size);
     } else {
         stop_for_memory();
@@ -108,7 +115,7 @@ void thread_free(struct probe_thread *thread)
     totals_close(thread);
     line_counters_close(thread);
     texts_close(thread);
-    probe_unmap(thread->stack.frames, stack_size(&thread->stack));
+    stack_free(&thread->stack);
     probe_unmap(thread, THREAD_SIZE);
 }
 
@@ -286,5 +293,5 @@ void probe_finish_fiber(struct probe_thread *thread, const struct probe_stack *t
         end_stack(thread);
     probe_switch(thread, &ended, to);
     if (ended.fiber && ended.frames != thread->stack.frames)
-        probe_unmap(ended.frames, stack_size(&ended));
+        stack_free(&ended);
 }

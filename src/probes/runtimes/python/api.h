@@ -62,6 +62,20 @@ enum {
     STR_IS_ASCII = 1 << 6,
 };
 
+enum {
+    KEYS_OF_ANY_TYPE = 0
+};
+
+/* From 3.11, the keys of a dictionary, or the names that a class's instances share. Pairs of words,
+ * each with a name first, follow the indices. */
+struct shared_keys {
+    ssize_t references;
+    uint8_t log2_size, log2_index_bytes, kind;
+    uint32_t version;
+    ssize_t usable, count;
+    char indices[];
+};
+
 /* What follows the header of a type object. */
 struct py_type {
     ssize_t item_count;
@@ -70,9 +84,11 @@ struct py_type {
     void (*destroy)(py_object *);
     void *unused_a[4];
     py_object *(*repr)(py_object *);
-    void *unused_b[9];
+    void *unused_b[3];
+    ssize_t (*hash)(py_object *);
+    void *unused_f[5];
     unsigned long flags;
-    void *unused_c[7];
+    void *unused_c[3], *compare, *unused_g[3];
     struct py_method *methods;
     struct py_member *members;
     void *getset;
@@ -170,6 +186,11 @@ enum {
     X(ssize_t, PySet_Size, (py_object *))                                                    \
     X(long long, PyLong_AsLongLongAndOverflow, (py_object *, int *))                         \
     X(py_object *, PyLong_FromUnsignedLong, (unsigned long))                                 \
+    X(py_object *, PyLong_FromLongLong, (long long))                                         \
+    X(py_object *, PyTuple_New, (ssize_t))                                                   \
+    X(int, PyTuple_SetItem, (py_object *, ssize_t, py_object *))                             \
+    X(py_object *, PyCell_Get, (py_object *))                                                \
+    X(void, PyObject_GC_UnTrack, (py_object *))                                              \
     X(size_t, _PyLong_NumBits, (py_object *))                                                \
     X(int, PyBytes_AsStringAndSize, (py_object *, char **, ssize_t *))                       \
     X(char *, PyByteArray_AsString, (py_object *))                                           \
@@ -215,6 +236,11 @@ enum {
     X(PyCode_Type)        \
     X(PyFrame_Type)       \
     X(PyCell_Type)        \
+    X(PyBaseObject_Type)  \
+    X(PyList_Type)        \
+    X(PyTuple_Type)       \
+    X(PyDict_Type)        \
+    X(PyUnicode_Type)     \
     X(PyLong_Type)        \
     X(PyFloat_Type)       \
     X(PyComplex_Type)     \

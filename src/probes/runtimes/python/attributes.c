@@ -7,18 +7,7 @@ enum {
     TYPE_HAS_INLINE_VALUES = 1 << 2, /* from 3.13 */
     TYPE_HAS_MANAGED_DICT = 1 << 4,
     FIRST_KNOWN = 11,
-    KEYS_OF_ANY_TYPE = 0,
     GUARDED_KEYS_MOST = 64,
-};
-
-/* The names that a class's instances share. Pairs of words, each with a name first, follow the
- * indices. */
-struct shared_keys {
-    ssize_t references;
-    uint8_t log2_size, log2_index_bytes, kind;
-    uint32_t version;
-    ssize_t usable, count;
-    char indices[];
 };
 
 struct inline_values {

@@ -148,6 +148,17 @@ static void keep_parameters(struct code *code, py_object *object, py_object *nam
     }
 }
 
+/* Rules know a function by its bare name and by its dotted one. */
+static bool wants_variables(struct function_facts facts)
+{
+    char dotted[2 * NAME_SIZE];
+    if (!(probe.options & RAW_OPTION_VARIABLES))
+        return false;
+    snprintf(dotted, sizeof dotted, "%s.%s", facts.module ? facts.module : "", facts.name);
+    facts.alias = dotted;
+    return filter_variables(probe.control, &facts);
+}
+
 static void describe(struct code *code, py_object *object, struct function_facts facts,
                      py_object *names, int count)
 {
@@ -158,6 +169,8 @@ static void describe(struct code *code, py_object *object, struct function_facts
     facts.needs_rule = code->import_role == IMPORT_STEP;
     code->function = code->flags & CO_OPTIMIZED ? python_define(facts) : define_body(facts);
     coroutine_define(code, &facts);
+    code->declared_count = count;
+    code->wants_variables = code->function & FUNCTION_ARGUMENTS && wants_variables(facts);
     if (code->function & FUNCTION_RUNS && module_runs_tests(facts.module))
         streams_expect_tests();
     if (code->function & (FUNCTION_ARGUMENTS | FUNCTION_RUNS) || code->import_role == IMPORT_LOAD ||
@@ -177,7 +190,7 @@ static struct code *find_or_add(py_object *object, const struct function_facts *
     if (!(flags & CO_OPTIMIZED) || count > py.PyTuple_Size(names))
         count = 0;
     uint64_t hash = probe_hash((uint64_t)flags << 32 | facts->line, facts->name);
-    hash = probe_hash(probe_hash(hash, facts->file), facts->module);
+    hash = changes_hash(probe_hash(probe_hash(hash, facts->file), facts->module), object);
     for (int i = 0; i < count; i++) {
         struct variable parameter = variable_find(object, names, i);
         hash = probe_hash(hash + (uint64_t)parameter.slot * 2 + parameter.is_cell, parameter.name);
@@ -221,6 +234,7 @@ struct code *code_define_open(struct probe_thread *thread, py_object *object,
     struct code *code = names ? find_or_add(object, &facts, names) : NULL;
     code = code ? code : &unknown;
     code->lines = python_lines(object, &facts);
+    changes_define(code, object, &facts);
     probe_table_put(&codes, (uintptr_t)object, (uintptr_t)code);
     py.Py_DecRef(file);
     py.Py_DecRef(names);

@@ -1,5 +1,6 @@
 /* --lines. The lines that can run are those that a file's code objects have instructions for. */
 #include "probes/runtimes/python/python.h"
+#include "probes/runtimes/shared/variables/mentions.h"
 
 /* From 3.14 annotations are compiled into a function, which runs only if something asks for them.
  */
@@ -76,6 +77,7 @@ const struct file_lines *python_lines(py_object *code, const struct function_fac
         file_lines_start(&lines)) {
         add_code(&lines, code);
         file_lines_announce(&lines, facts->file);
+        statements_read(facts->file, GRAMMAR_PYTHON);
     }
     return file_lines_of(facts->file);
 }
@@ -86,6 +88,8 @@ void python_hit(py_object *object, long line)
     uint32_t statement = code ? file_statement(code->lines, line) : 0;
     struct probe_thread *thread = statement ? python_begin() : NULL;
     if (thread) {
+        if (code->layout)
+            changes_at(thread, FRAME_AT_LINE, object, line);
         probe_hit(thread, statement);
         probe_end(thread);
     }

@@ -8,6 +8,7 @@ enum {
     ON_YIELD,
     ON_CALL,
     ON_LINE,
+    ON_JUMP,
     ON_THROW,
     ON_UNWIND,
     ON_RAISE,
@@ -37,7 +38,8 @@ bool monitoring_ignores(const struct code *code)
 void monitoring_watch(py_object *object, const struct code *code)
 {
     int events = (code->function & FUNCTION_LEADS ? listeners[ON_CALL].event : 0) |
-                 (code->lines ? listeners[ON_LINE].event : 0);
+                 (code->lines ? listeners[ON_LINE].event : 0) |
+                 (code->layout ? listeners[ON_JUMP].event : 0);
     if (events)
         tool_watch(object, events);
 }
@@ -122,6 +124,8 @@ CALLBACK(on_unwind)
     struct probe_thread *thread = python_begin();
     if (thread) {
         if (!has_no_frame(thread, arguments[0]) && probe_unwind(thread, (uintptr_t)arguments[0])) {
+            if (probe.options & RAW_OPTION_VARIABLES)
+                changes_at(thread, FRAME_UNWINDS, arguments[0], 0);
             python_raised_at = python_position(thread, false);
             python_unwind(thread, arguments[2]);
         }
@@ -179,6 +183,8 @@ CALLBACK(on_raise)
         python_unwind(thread, arguments[2]);
         probe_end(thread);
     }
+    if (probe.options & RAW_OPTION_VARIABLES)
+        changes_elsewhere(FRAME_RAISES, arguments[0], 0);
     if (probe.options & RAW_OPTION_THROWS)
         python_throw(arguments[0], arguments[2]);
     return py._Py_NoneStruct;
@@ -188,6 +194,18 @@ CALLBACK(on_line)
 {
     int overflow;
     python_hit(arguments[0], py.PyLong_AsLongLongAndOverflow(arguments[1], &overflow));
+    return py._Py_NoneStruct;
+}
+
+/* A loop on one line, such as a comprehension, has no other event at each turn. */
+CALLBACK(on_jump)
+{
+    int overflow, from = (int)py.PyLong_AsLongLongAndOverflow(arguments[1], &overflow);
+    int to = (int)py.PyLong_AsLongLongAndOverflow(arguments[2], &overflow);
+    int line = to < from ? py.PyCode_Addr2Line(arguments[0], to) : 0;
+    if (line <= 0 || line != py.PyCode_Addr2Line(arguments[0], from))
+        return answer(disable);
+    changes_elsewhere(FRAME_AT_LINE, arguments[0], line);
     return py._Py_NoneStruct;
 }
 
@@ -203,6 +221,7 @@ static struct listener listeners[LISTENERS] = {
     [ON_YIELD] = LISTENER("PY_YIELD", on_yield),
     [ON_CALL] = LISTENER("CALL", on_call),
     [ON_LINE] = LISTENER("LINE", on_line),
+    [ON_JUMP] = LISTENER("JUMP", on_jump),
     [ON_THROW] = LISTENER("PY_THROW", on_throw),
     [ON_UNWIND] = LISTENER("PY_UNWIND", on_unwind),
     [ON_RAISE] = LISTENER("RAISE", on_raise),

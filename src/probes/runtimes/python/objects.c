@@ -41,8 +41,7 @@ static void add_named(struct fields *fields, py_object *str, py_object *value)
         add_field(fields, name, size, value);
 }
 
-/* A new reference, or NULL. */
-static py_object *read_member(py_object *value, struct py_member *member)
+py_object *read_member(py_object *value, struct py_member *member)
 {
     bool is_object = member->type == MEMBER_OBJECT || member->type == MEMBER_OBJECT_EX;
     if (!is_object)

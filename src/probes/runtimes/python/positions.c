@@ -61,33 +61,42 @@ static int offset_in(py_frame frame, py_object *code)
                                   : *(const int *)&frame[LAST_INSTRUCTION_39];
 }
 
-/* Of the first frame from this one outwards that runs the code. */
-static inline __attribute__((always_inline)) uint32_t position_from(py_frame frame, py_object *code,
-                                                                    bool may_search)
+/* The first from this one outwards that runs the code, or NULL. */
+static inline py_frame frame_running(py_frame frame, py_object *code)
 {
-    for (int passed = 0; frame && passed < UNTRACED_MOST;
-         passed++, frame = frame[layout.previous]) {
-        if (((uintptr_t)frame[layout.code] & ~(uintptr_t)REFERENCE_TAGS) != (uintptr_t)code)
-            continue;
-        int offset = offset_in(frame, code);
-        uint64_t key = line_cache_key((uintptr_t)code + ((uintptr_t)offset << 44), python_code_age);
-        uint32_t at = line_cached(key);
-        if (UNLIKELY(!at) && may_search && offset >= 0)
-            at = line_cache_put(key, py.PyCode_Addr2Line(code, offset));
-        return at == LINE_NONE ? 0 : at;
-    }
-    return 0;
+    for (int passed = 0; frame && passed < UNTRACED_MOST; passed++, frame = frame[layout.previous])
+        if (((uintptr_t)frame[layout.code] & ~(uintptr_t)REFERENCE_TAGS) == (uintptr_t)code)
+            return frame;
+    return NULL;
 }
 
-uint32_t python_position_of(py_object *code, bool has_callee)
+static inline __attribute__((always_inline)) uint32_t position_in(py_frame frame, py_object *code,
+                                                                  bool may_search)
+{
+    if (!frame)
+        return 0;
+    int offset = offset_in(frame, code);
+    uint64_t key = line_cache_key((uintptr_t)code + ((uintptr_t)offset << 44), python_code_age);
+    uint32_t at = line_cached(key);
+    if (UNLIKELY(!at) && may_search && offset >= 0)
+        at = line_cache_put(key, py.PyCode_Addr2Line(code, offset));
+    return at == LINE_NONE ? 0 : at;
+}
+
+const void *python_frame_of(py_object *code, bool has_callee)
 {
     if (UNLIKELY(!layout.current)) {
         find_layout();
         if (!layout.current)
-            return 0;
+            return NULL;
     }
     py_frame frame = current_frame(py.PyThreadState_Get());
-    return position_from(frame && has_callee ? frame[layout.previous] : frame, code, true);
+    return frame_running(frame && has_callee ? frame[layout.previous] : frame, code);
+}
+
+uint32_t python_position_of(py_object *code, bool has_callee)
+{
+    return position_in(python_frame_of(code, has_callee), code, true);
 }
 
 /* The thread may not hold the interpreter's lock, but no other changes its frames until the
@@ -97,7 +106,9 @@ static uint32_t locate(const struct probe_thread *thread)
     py_object *code = running_code(thread);
     void *state =
         code && layout.current && py.Py_IsInitialized() ? py.PyGILState_GetThisThreadState() : NULL;
-    return state ? position_from(current_frame(state), code, !py.is_free_threaded) : 0;
+    return state
+               ? position_in(frame_running(current_frame(state), code), code, !py.is_free_threaded)
+               : 0;
 }
 
 PROBE_CONSTRUCTOR static void start(void)

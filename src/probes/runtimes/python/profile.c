@@ -57,6 +57,11 @@ static int on_trace(py_object *self, py_object *frame, int what, py_object *argu
         python_throw(object, py.PyTuple_GetItem(argument, 1));
         py.Py_DecRef(object);
     }
+    if (probe.options & RAW_OPTION_VARIABLES && what == TRACE_EXCEPTION) {
+        py_object *object = py.PyFrame_GetCode(frame);
+        changes_elsewhere(FRAME_RAISES, object, 0);
+        py.Py_DecRef(object);
+    }
     if (traces_lines && what == TRACE_LINE) {
         py_object *object = py.PyFrame_GetCode(frame);
         const struct code *code = code_of(object);
@@ -158,6 +163,8 @@ static void on_frame_event(struct probe_thread *thread, py_object *frame, int wh
             value = python_yielded(code_of(object), value);
         python_leave(thread, object, value);
     } else {
+        if (probe.options & RAW_OPTION_VARIABLES)
+            changes_at(thread, FRAME_UNWINDS, object, 0);
         raised(thread, object);
         python_may_be_closed = python_raising && stands_at_yield(object, frame);
     }

@@ -66,6 +66,9 @@ struct variable variable_find(py_object *code, py_object *names, int index);
 /* Of the running function, as a new reference; or NULL. */
 py_object *variable_value(const struct variable *variable);
 
+/* In words from the start of a frame: the object before 3.11, and then the interpreter's own. */
+int frame_slots_offset(void);
+
 /* ownership.c */
 
 void ownership_start(void);
@@ -93,6 +96,9 @@ struct code {
     struct code *next;
     const char *name, *file;        /* of a library's coroutine; else NULL */
     const struct file_lines *lines; /* NULL unless they are recorded */
+    bool wants_variables;
+    const struct layout *layout; /* NULL unless they are recorded */
+    int declared_count;          /* of parameters, whether or not they are kept here */
     int parameter_count;
     struct variable parameters[];
 };
@@ -149,12 +155,41 @@ void greenlet_begin(struct probe_thread *thread);
 const struct file_lines *python_lines(py_object *code, const struct function_facts *facts);
 void python_hit(py_object *object, long line);
 
+/* changes.c */
+
+enum frame_event {
+    FRAME_STARTS,
+    FRAME_RESUMES,
+    FRAME_AT_LINE,
+    FRAME_CALLS, /* these two are of code that has a layout, and are the caller's events */
+    FRAME_HAS_CALLED,
+    FRAME_RAISES,
+    FRAME_UNWINDS,
+};
+
+/* Since FRAME_CALLS. */
+extern PROBE_LOCAL bool python_gave_arguments;
+
+/* Adds what tells one layout from another. */
+uint64_t changes_hash(uint64_t hash, py_object *object);
+/* Once its lines are known. */
+void changes_define(struct code *code, py_object *object, const struct function_facts *facts);
+/* Of the innermost call, if it runs that code. */
+void changes_at(struct probe_thread *thread, enum frame_event event, const py_object *object,
+                long line);
+/* The same, outside probe_begin. */
+void changes_elsewhere(enum frame_event event, py_object *object, long line);
+/* Before the innermost call returns or yields. Gives whether its variables are recorded. */
+bool changes_leave(struct probe_thread *thread, py_object *result);
+
 /* positions.c */
 
 /* Goes up whenever code that has run is freed. */
 extern __attribute__((visibility("hidden"))) _Atomic uint64_t python_code_age;
 
 uint32_t python_position_of(py_object *code, bool has_callee);
+/* The innermost of the interpreter's frames that runs the code; or NULL. */
+const void *python_frame_of(py_object *code, bool has_callee);
 
 /* That of the innermost call, if it is shown and is Python code; or NULL. */
 static inline py_object *running_code(const struct probe_thread *thread)
@@ -280,6 +315,8 @@ static inline __attribute__((always_inline)) void python_enter_code(struct probe
                                                                     py_object *object, bool starts)
 {
     probe_function function = code->function;
+    if (UNLIKELY(code->layout))
+        changes_at(thread, FRAME_CALLS, NULL, 0);
     if (UNLIKELY(code->environ_role == ENVIRON_READ))
         python_read_environ(thread, code);
     if (UNLIKELY(code->import_role == IMPORT_LOAD))
@@ -295,6 +332,8 @@ static inline __attribute__((always_inline)) void python_enter_code(struct probe
     }
     if (UNLIKELY(function & FUNCTION_RUNS))
         python_root_entered(thread, code, starts);
+    if (UNLIKELY(code->layout))
+        changes_at(thread, starts ? FRAME_STARTS : FRAME_RESUMES, object, 0);
 }
 
 static inline void python_enter_builtin(struct probe_thread *thread, py_object *callable,
@@ -311,6 +350,8 @@ static inline __attribute__((always_inline)) void python_leave(struct probe_thre
 {
     if (!probe_unwind(thread, (uintptr_t)key))
         return;
+    bool has_changes =
+        UNLIKELY(probe.options & RAW_OPTION_VARIABLES) && changes_leave(thread, value);
     if (UNLIKELY(thread->stack.top->function & FUNCTION_RUNS) && value)
         python_root_ends(thread);
     if (UNLIKELY(thread->stack.top->state & FRAME_IN_SPAN))
@@ -320,6 +361,8 @@ static inline __attribute__((always_inline)) void python_leave(struct probe_thre
     else if (value && probe_wants_result(thread))
         python_result(thread, value);
     probe_leave(thread);
+    if (has_changes)
+        changes_at(thread, FRAME_HAS_CALLED, NULL, 0);
 }
 
 /* unannounced.c */
@@ -390,7 +433,7 @@ struct listener {
 };
 
 enum {
-    LISTENERS = 11
+    LISTENERS = 12
 };
 
 /* Takes an id, if the interpreter has none yet, and fills in each `event`. */
@@ -424,7 +467,14 @@ void profile_audit(const char *event, py_object *arguments);
 extern __attribute__((visibility("hidden"))) const struct language python_language;
 
 void format_object(struct value_text *out, py_object *value, int depth);
-void visit_dict(py_object *dict, item_visitor *visitor, void *context);
+/* From a position, as PyDict_Next has them. */
+void visit_dict_from(py_object *dict, ssize_t at, item_visitor *visitor, void *context);
+
+static inline void visit_dict(py_object *dict, item_visitor *visitor, void *context)
+{
+    visit_dict_from(dict, 0, visitor, context);
+}
+
 void format_octets(struct value_text *out, const char *bytes, size_t size);
 /* Only for a type whose repr is C code that calls no other repr or str, which would run the
  * handlers of signals. */
@@ -516,6 +566,8 @@ bool format_by_class(struct value_text *out, py_object *value, unsigned facts, i
 void format_exception(struct value_text *out, py_object *exception, int depth);
 /* A dictionary's item or an object's field, as a new reference; or NULL. */
 py_object *stored_field(py_object *value, const char *name);
+/* A new reference, or NULL. */
+py_object *read_member(py_object *value, struct py_member *member);
 const char *short_type_name(const py_object *type);
 /* The type itself or one of its bases; or NULL. */
 py_object *base_named(py_object *type, const char *name);

@@ -127,9 +127,9 @@ static bool lacks_key(script_value handle, const char *name)
 }
 
 /* With the interpreter's lock nothing can change it meanwhile, so its items need not be held. */
-void visit_dict(py_object *dict, item_visitor *visitor, void *context)
+void visit_dict_from(py_object *dict, ssize_t at, item_visitor *visitor, void *context)
 {
-    struct dict_cursor cursor = {0};
+    struct dict_cursor cursor = {.at = at};
     guard_other_dict(dict);
     while ((py.is_free_threaded ? next_item(dict, &cursor)
                                 : py.PyDict_Next(dict, &cursor.at, &cursor.key, &cursor.value)) &&

@@ -24,12 +24,18 @@ struct variable variable_find(py_object *code, py_object *names, int index)
     return variable;
 }
 
-static py_object **slots_of(py_object *frame)
+int frame_slots_offset(void)
 {
     /* The type's size takes in the first. */
-    if (py.minor_version < 11)
-        return (py_object **)((char *)frame + type_body(py.PyFrame_Type)->size) - 1;
-    return ((py_object ***)body_of(frame))[1] + FRAME_SPECIALS;
+    return py.minor_version < 11
+               ? (int)((size_t)type_body(py.PyFrame_Type)->size / sizeof(void *)) - 1
+               : FRAME_SPECIALS + (py.minor_version >= 14);
+}
+
+static py_object **slots_of(py_object *frame)
+{
+    return (py.minor_version < 11 ? (py_object **)frame : ((py_object ***)body_of(frame))[1]) +
+           frame_slots_offset();
 }
 
 /* The error for one that is unbound is made with a repr, which runs the handlers of signals. */

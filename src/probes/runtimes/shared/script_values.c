@@ -270,3 +270,30 @@ void script_result(const struct language *language, struct probe_thread *thread,
         format_secret(language, &text, value);
     probe_result(thread, &text);
 }
+
+void script_format_named(const struct language *language, struct value_text *out, const char *name,
+                         script_value value)
+{
+    format_named(language, out, name, strlen(name), value, 0);
+}
+
+void script_format_secret(const struct language *language, struct value_text *out,
+                          script_value value)
+{
+    format_unless_secret(language, out, value, 0);
+}
+
+void script_format_entry(const struct language *language, struct value_text *out, script_value map,
+                         script_value key, script_value value)
+{
+    struct word name, word;
+    language->word_of(key, &name);
+    language->word_of(value, &word);
+    if (says_value(&name) && is_secret_setting(language, map))
+        format_secret(language, out, value);
+    else if (name.size && word.size &&
+             probe_is_variable(name.text, name.size, word.text, word.size))
+        format_text(out, MASKED);
+    else
+        script_format_named(language, out, name.text, value);
+}

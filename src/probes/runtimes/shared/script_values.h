@@ -78,3 +78,12 @@ bool script_argument(const struct language *language, struct probe_thread *threa
                      script_value value);
 void script_result(const struct language *language, struct probe_thread *thread,
                    script_value value);
+
+/* For --vars: the value of a variable or field, one that is inside a secret, and that of a map's
+ * key. */
+void script_format_named(const struct language *language, struct value_text *out, const char *name,
+                         script_value value);
+void script_format_secret(const struct language *language, struct value_text *out,
+                          script_value value);
+void script_format_entry(const struct language *language, struct value_text *out, script_value map,
+                         script_value key, script_value value);

@@ -1,0 +1,24 @@
+/* --vars for interpreters whose frames can be read. A runtime reports these events of each frame
+ * whose variables are recorded, between probe_begin and probe_end. */
+#pragma once
+
+#include "probes/runtimes/shared/variables/scope.h"
+
+enum entrance {
+    ENTRANCE_STARTS = 1,   /* otherwise the frame is resumed, or is first seen now */
+    ENTRANCE_ARGUMENTS = 2 /* its parameters have just been given to probe_argument */
+};
+
+/* After probe_enter. */
+void shadow_enter(struct probe_thread *thread, const struct scope *scope, long line,
+                  unsigned entrance);
+/* Before probe_hit. */
+void shadow_line(struct probe_thread *thread, const struct scope *scope, long line);
+/* Around a call that the frame makes itself, of code that may have shadows: before that is entered,
+ * and after it is left. */
+void shadow_calling(struct probe_thread *thread, const struct scope *scope);
+void shadow_called(struct probe_thread *thread, const struct scope *scope);
+/* An exception has cut its statement short. */
+void shadow_raised(struct probe_thread *thread, const struct scope *scope);
+/* Before probe_leave, however the frame is left. The result may be ABSENT. */
+void shadow_leave(struct probe_thread *thread, const struct scope *scope, script_value result);
