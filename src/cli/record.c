@@ -4,6 +4,7 @@
 #include "cli/deaths.h"
 #include "cli/destination.h"
 #include "formats/recording/reader.h"
+#include "record/head_start.h"
 #include "record/keeper/keeper.h"
 #include "record/launch.h"
 
@@ -90,7 +91,9 @@ static int finish(const struct request *request, struct launch *launch, const ch
                               .progress = request->quiet ? NULL : progress_show};
     /* A reader of our messages that has gone must not cost the trace. */
     signal(SIGPIPE, SIG_IGN);
+    struct head_start *head = save_early(request, recording, &reading, name);
     int status = launch_wait(launch, reading.symbols);
+    head_start_stop(head);
     reading.has_left_some = launch->has_left_some;
     note_exit(recording, status);
     if (launch->is_watched && recording->control->options & RAW_OPTION_PATCHES)
@@ -107,7 +110,8 @@ static int finish(const struct request *request, struct launch *launch, const ch
         tell("recording stopped early, and the program went on: %s",
              strerror(recording->control->stop_errno));
     bool is_in_place;
-    char *path = save_recording(request, recording, &reading, name, &is_in_place);
+    char *path = save_recording(request, recording, &reading, head, name, &is_in_place);
+    head_start_free(head);
     bool saved = path;
     keeper_dismiss(recording, reading.survivors || reading.has_left_some);
     symbols_free(reading.symbols);

@@ -67,7 +67,7 @@ static char *save(struct attachment *attachment, const struct request *request, 
     if (recording->control->stop_errno && !is_quiet)
         tell("recording stopped early, and the program went on: %s",
              strerror(recording->control->stop_errno));
-    char *path = save_recording(request, recording, &reading, name, is_in_place);
+    char *path = save_recording(request, recording, &reading, NULL, name, is_in_place);
     keeper_dismiss(recording, false);
     symbols_free(reading.symbols);
     if (path)

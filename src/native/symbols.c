@@ -136,15 +136,28 @@ static struct binary *find_binary(struct symbols *symbols, const char *path, uin
     return &symbols->binaries.items[id - 1];
 }
 
-void symbols_keep(struct symbols *symbols, const char *path, uint64_t mtime)
+bool symbols_keep(struct symbols *symbols, const char *path, uint64_t mtime)
 {
-    find_binary(symbols, path, mtime, path);
+    return find_binary(symbols, path, mtime, path)->kept >= 0;
 }
 
 void symbols_keep_from(struct symbols *symbols, const char *path, uint64_t mtime,
                        const char *source)
 {
     find_binary(symbols, path, mtime, source);
+}
+
+void symbols_take_from(struct symbols *symbols, struct symbols *other)
+{
+    for (uint32_t theirs = 1; theirs <= other->binaries.count; theirs++) {
+        uint32_t ours = intern_find(&symbols->keys, intern_text(&other->keys, theirs));
+        struct module **module = &other->binaries.items[theirs - 1].module;
+        if (ours && !symbols->binaries.items[ours - 1].module && *module && (*module)->file) {
+            symbols->binaries.items[ours - 1].module = *module;
+            *module = NULL;
+        }
+    }
+    symbols->weight += other->weight;
 }
 
 void symbols_be_quick(struct symbols *symbols)

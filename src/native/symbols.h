@@ -7,11 +7,13 @@
 struct symbols *symbols_new(void);
 void symbols_free(struct symbols *symbols);
 
-/* Opens a module's file now, so that it may be deleted or rebuilt later. */
-void symbols_keep(struct symbols *symbols, const char *path, uint64_t mtime);
+/* Opens a module's file now, so that it may be deleted or rebuilt later. False if it cannot. */
+bool symbols_keep(struct symbols *symbols, const char *path, uint64_t mtime);
 /* The same for a module whose file is not at its path, but can be opened as `source`. */
 void symbols_keep_from(struct symbols *symbols, const char *path, uint64_t mtime,
                        const char *source);
+/* Takes over the modules that another has open, and that it has not. */
+void symbols_take_from(struct symbols *symbols, struct symbols *other);
 /* Goes without the C library's lines, which take ten times as long to unpack as all the rest. */
 void symbols_be_quick(struct symbols *symbols);
 /* The function at an address of a module. Its strings last until the next call. False if the file

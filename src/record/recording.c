@@ -9,11 +9,15 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#define MOST_DRIFT 2e-6
+
 enum {
+    SETTLING_MS = 40,
     POOL_ALIGNMENT = 64 << 10, /* the largest page */
 };
 
@@ -46,22 +50,36 @@ static uint64_t read_clocks(uint32_t options, int64_t *monotonic)
     return best;
 }
 
+bool recording_clock_is_settled(const struct recording *recording)
+{
+    const struct raw_control *control = recording->control;
+    return control->end_time - control->start_time > SETTLING_MS * control->ticks_per_ms;
+}
+
+/* Times are converted while the program runs, and again if the scale changes. So once it is known
+ * well it stays, unless it has become wrong by more than clocks wander. */
 void recording_tick(struct recording *recording)
 {
     struct raw_control *control = recording->control;
     int64_t monotonic;
     uint64_t now = read_clocks(control->options, &monotonic);
+    double elapsed = (double)(monotonic - recording->began);
+    double ticks = (double)(now - control->start_time) / 0x1p32;
+    bool is_kept = control->ticks_per_ms && recording_clock_is_settled(recording) &&
+                   fabs(ticks * (double)control->scale - elapsed) <
+                       (double)(10 * MICROSECOND) + elapsed * MOST_DRIFT;
+    if (control->options & RAW_OPTION_TSC && now > control->start_time && !is_kept)
+        control->scale = (uint64_t)(elapsed / ticks);
     control->end_time = now;
     raw_advance_coarse_time(control, now);
-    if (control->options & RAW_OPTION_TSC && now > control->start_time)
-        control->scale = (uint64_t)((double)(monotonic - recording->began) * 0x1p32 /
-                                    (double)(now - control->start_time));
 }
 
 int recording_tick_ms(const struct recording *recording)
 {
     const struct raw_control *control = recording->control;
-    return control->options & RAW_OPTION_COARSE || control->needs_polling ? 1 : 100;
+    if (control->options & RAW_OPTION_COARSE || control->needs_polling)
+        return 1;
+    return recording_clock_is_settled(recording) ? 100 : SETTLING_MS + 1;
 }
 
 static void start_clock(struct recording *recording)

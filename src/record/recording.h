@@ -24,5 +24,7 @@ void recording_remove(const struct recording *recording);
 
 /* Moves the coarse clock on, and measures again how long a tick is. */
 void recording_tick(struct recording *recording);
+/* Whether that length is known well enough to stay as it is. */
+bool recording_clock_is_settled(const struct recording *recording);
 /* How long to wait before doing that again. */
 int recording_tick_ms(const struct recording *recording);

@@ -24,7 +24,11 @@ void note_unmatched(const struct recording *recording, const struct request *req
 /* save.c */
 
 struct reading;
+/* Begins what can be done while the program runs; see record/head_start.h. */
+struct head_start *save_early(const struct request *request, const struct recording *recording,
+                              const struct reading *reading, const char *path);
 /* Makes the database: as `path` if it can, and otherwise elsewhere, which it tells the user. Gives
  * where it is, or NULL. */
 char *save_recording(const struct request *request, struct recording *recording,
-                     struct reading *reading, const char *path, bool *is_in_place);
+                     struct reading *reading, struct head_start *head, const char *path,
+                     bool *is_in_place);

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/progress.h"
 #include "formats/recording/reader.h"
+#include "record/head_start.h"
 #include "record/keeper/keeper.h"
 #include "record/request.h"
 #include "store/store.h"
@@ -17,6 +18,7 @@ struct saving {
     struct recording *recording;
     struct reading *reading;
     struct store_options options;
+    struct head_start *head; /* may be NULL */
 };
 
 static int64_t free_space_beside(const char *path)
@@ -32,12 +34,14 @@ static int64_t free_space_beside(const char *path)
 static bool write_database(const struct saving *saving, const char *path, int64_t room,
                            struct error *error)
 {
-    limit_writes(room);
-    struct trace *trace = store_create(path, &saving->options, error);
-    if (trace) {
-        store_begin_file(trace, "recording");
-        recording_read(saving->recording, trace, saving->reading, error);
-        store_finish(trace);
+    if (!head_start_finish(saving->head, path, saving->reading, room, error)) {
+        limit_writes(room);
+        struct trace *trace = store_create(path, &saving->options, error);
+        if (trace) {
+            store_begin_file(trace, "recording");
+            recording_read(saving->recording, trace, saving->reading, error);
+            store_finish(trace);
+        }
     }
     progress_clear();
     return !failed(error);
@@ -113,15 +117,27 @@ static char *save_elsewhere(const struct saving *saving, const char *path)
     return other;
 }
 
+static struct store_options options_for(const struct request *request,
+                                        const struct reading *reading)
+{
+    return (struct store_options){.replace = request->replaces,
+                                  .min_duration = request->min_duration,
+                                  .progress = reading->progress};
+}
+
+struct head_start *save_early(const struct request *request, const struct recording *recording,
+                              const struct reading *reading, const char *path)
+{
+    struct store_options options = options_for(request, reading);
+    return head_start_begin(recording, path, &options);
+}
+
 char *save_recording(const struct request *request, struct recording *recording,
-                     struct reading *reading, const char *path, bool *is_in_place)
+                     struct reading *reading, struct head_start *head, const char *path,
+                     bool *is_in_place)
 {
     struct error error = {0};
-    struct saving saving = {recording,
-                            reading,
-                            {.replace = request->replaces,
-                             .min_duration = request->min_duration,
-                             .progress = reading->progress}};
+    struct saving saving = {recording, reading, options_for(request, reading), head};
     char *place = place_for(recording, path);
     if ((*is_in_place = save_as(&saving, place, &error)))
         return place;

@@ -40,12 +40,25 @@ static void check(struct scratch *scratch, bool worked)
         error_set(scratch->error, "temporary file in %s: %s", scratch->directory, strerror(errno));
 }
 
+static int open_nameless(const char *directory)
+{
+    return open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+}
+
+bool scratch_can_be_nameless(const char *directory)
+{
+    int file = open_nameless(directory);
+    return file >= 0 && !close(file);
+}
+
 static void create(struct scratch *scratch)
 {
-    char *path = xformat("%s/.tracetui-XXXXXX", scratch->directory);
-    scratch->fd = mkostemp(path, O_CLOEXEC);
-    check(scratch, scratch->fd >= 0 && !unlink(path));
-    free(path);
+    if ((scratch->fd = open_nameless(scratch->directory)) < 0) {
+        char *path = xformat("%s/.tracetui-XXXXXX", scratch->directory);
+        scratch->fd = mkostemp(path, O_CLOEXEC);
+        check(scratch, scratch->fd >= 0 && !unlink(path));
+        free(path);
+    }
     scratch->cache = xcalloc(CACHED_BLOCKS, sizeof *scratch->cache);
     scratch->writer = write_behind_new(scratch->fd);
 }

@@ -18,6 +18,8 @@ struct scratch {
 
 void scratch_open(struct scratch *scratch, const char *directory, struct error *error);
 void scratch_close(struct scratch *scratch);
+/* Whether the file would have no name even as it is made. */
+bool scratch_can_be_nameless(const char *directory);
 
 static inline int64_t scratch_size(const struct scratch *scratch)
 {

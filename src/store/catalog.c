@@ -331,19 +331,25 @@ uint32_t trace_located_function(struct trace *trace, struct text name)
     return trace->located_functions.items[id - 1];
 }
 
+static void track_free(struct trace *trace, struct track *track)
+{
+    struct spool *spools[] = {&track->ordered, &track->unordered, &track->spans, &track->stragglers,
+                              &track->totals};
+    for (size_t i = 0; i < COUNT_OF(spools); i++)
+        spool_free(spools[i], &trace->scratch);
+    free(track->tid);
+    free(track->name);
+    free(track->ring);
+    free(track->open.items);
+    free(track);
+}
+
 void catalog_free(struct trace *trace)
 {
     for (size_t i = 0; i < trace->tracks.count; i++) {
-        struct track *track = trace->tracks.items[i];
-        struct spool *spools[] = {&track->ordered, &track->unordered, &track->spans,
-                                  &track->stragglers, &track->totals};
-        for (size_t j = 0; j < COUNT_OF(spools); j++)
-            spool_free(spools[j], &trace->scratch);
-        free(track->tid);
-        free(track->name);
-        free(track->ring);
-        free(track->open.items);
-        free(track);
+        if (trace->tracks.items[i]->held)
+            track_free(trace, trace->tracks.items[i]->held);
+        track_free(trace, trace->tracks.items[i]);
     }
     for (size_t i = 0; i < trace->processes.count; i++) {
         free(trace->processes.items[i].pid);

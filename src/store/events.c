@@ -119,6 +119,34 @@ void trace_end_thread(struct trace *trace, uint32_t thread, int64_t time)
     spans_finish(trace, track);
 }
 
+void trace_hold(struct trace *trace, uint32_t thread, int64_t time)
+{
+    struct track *track = track_of(trace, thread);
+    struct event event;
+    start_event(&event, time, KIND_HELD, 0);
+    pairing_add(trace, track, event.field);
+    if (!track->held) {
+        track->held = xmalloc(sizeof *track->held);
+        *track->held =
+            (struct track){.file = track->file, .thread = track->thread, .last_time = INT64_MIN};
+    }
+}
+
+void trace_begin_held(struct trace *trace, uint32_t thread)
+{
+    assert(track_of(trace, thread)->held);
+    track_of(trace, thread)->is_filling = true;
+}
+
+void trace_end_held(struct trace *trace, uint32_t thread)
+{
+    struct track *track = track_of(trace, thread);
+    struct event event;
+    start_event(&event, track->held->last_time, KIND_HELD, 0);
+    pairing_add(trace, track, event.field);
+    track->is_filling = false;
+}
+
 /* Of two spans with one interval the first is the parent, unless this producer writes its spans as
  * they end. Gives the depth that sorts them so. */
 static int64_t tie_break(struct track *track, int64_t start, int64_t end)

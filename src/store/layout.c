@@ -133,23 +133,22 @@ static void lay_out_thread(struct build *build, struct side *side, const struct 
                            struct span_reader *spans)
 {
     struct trace *trace = build->trace;
-    struct spool_reader reader;
-    struct event late;
-    spool_reader_open(&reader, &track->ordered, &trace->scratch);
+    struct ordered_reader reader;
+    ordered_open(&reader, trace, track);
     lane_begin(build, track, track->kind);
     lane_add_totals(build, &track->totals);
-    const int64_t *ordered = pairing_next(trace, &reader, &late), *span = span_reader_next(spans);
+    const int64_t *ordered = ordered_next(&reader), *span = span_reader_next(spans);
     for (; (ordered || span) && !failed(trace->error); count_progress(build)) {
         if (comes_first(build, ordered, span)) {
             place_on_thread(build, side, ordered);
-            ordered = pairing_next(trace, &reader, &late);
+            ordered = ordered_next(&reader);
         } else {
             place_on_thread(build, side, span);
             span = span_reader_next(spans);
         }
     }
     lane_end(build);
-    spool_reader_close(&reader);
+    ordered_close(&reader);
 }
 
 void lay_out_track(struct build *build, struct track *track)

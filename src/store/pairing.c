@@ -166,19 +166,52 @@ static void add_in_order(struct trace *trace, struct track *track, const int64_t
 
 void pairing_add(struct trace *trace, struct track *track, const int64_t *event)
 {
-    if (!track->unordered.count && event[EVENT_TIME] >= track->last_time)
+    if (track->is_filling)
+        add_in_order(trace, track->held, event);
+    else if (!track->unordered.count && event[EVENT_TIME] >= track->last_time)
         add_in_order(trace, track, event);
     else
         spool_add(&track->unordered, &trace->scratch, event, trace->width);
 }
 
-const int64_t *pairing_next(struct trace *trace, struct spool_reader *reader, struct event *whole)
+void ordered_open(struct ordered_reader *reader, struct trace *trace, const struct track *track)
 {
-    const int64_t *event = spool_next(reader);
+    static const struct spool none;
+    reader->trace = trace;
+    reader->held_depth = UNKNOWN;
+    spool_reader_open(&reader->own, &track->ordered, &trace->scratch);
+    spool_reader_open(&reader->held, track->held ? &track->held->ordered : &none, &trace->scratch);
+}
+
+static const int64_t *next_whole(struct ordered_reader *reader, struct spool_reader *spool)
+{
+    const int64_t *event = spool_next(spool);
     if (!event || event_kind(event) != KIND_LATE)
         return event;
-    scratch_read(&trace->scratch, event[EVENT_KEY], whole, sizeof *whole);
-    return trace_failed(trace) ? NULL : whole->field;
+    scratch_read(&reader->trace->scratch, event[EVENT_KEY], &reader->whole, sizeof reader->whole);
+    return trace_failed(reader->trace) ? NULL : reader->whole.field;
+}
+
+const int64_t *ordered_next(struct ordered_reader *reader)
+{
+    for (;;) {
+        const int64_t *event = reader->held_depth < 0 ? NULL : next_whole(reader, &reader->held);
+        if (event && event_kind(event) != KIND_HELD) {
+            memmove(&reader->whole, event, sizeof reader->whole);
+            reader->whole.field[EVENT_TAG] += reader->held_depth << TAG_DEPTH_SHIFT;
+            return reader->whole.field;
+        }
+        reader->held_depth = UNKNOWN;
+        if (!(event = next_whole(reader, &reader->own)) || event_kind(event) != KIND_HELD)
+            return event;
+        reader->held_depth = event_depth(event);
+    }
+}
+
+void ordered_close(struct ordered_reader *reader)
+{
+    spool_reader_close(&reader->own);
+    spool_reader_close(&reader->held);
 }
 
 static void drain(struct trace *trace, struct track *track)
@@ -290,11 +323,11 @@ static void add_sorted(struct trace *trace, struct track *track, struct reorderi
 static void unpair(struct trace *trace, struct track *track, struct reordering *order)
 {
     ARRAY(struct event) leaves = {0};
-    struct spool_reader reader;
-    struct event whole, plain;
-    spool_reader_open(&reader, &track->ordered, &trace->scratch);
+    struct ordered_reader reader;
+    struct event plain;
+    ordered_open(&reader, trace, track);
     for (bool more = true; more;) {
-        const int64_t *event = pairing_next(trace, &reader, &whole);
+        const int64_t *event = ordered_next(&reader);
         more = event;
         while (leaves.count > (event ? (size_t)event_depth(event) : 0))
             if (!(event_flags(leaves.items[--leaves.count].field) & FLAG_NO_LEAVE))
@@ -309,7 +342,7 @@ static void unpair(struct trace *trace, struct track *track, struct reordering *
         }
         collect(order, plain.field);
     }
-    spool_reader_close(&reader);
+    ordered_close(&reader);
     spool_free(&track->ordered, &trace->scratch);
     track->added = 0;
     free(leaves.items);
@@ -348,6 +381,8 @@ void pairing_rest(struct trace *trace, struct track *track)
 
 void pairing_finish(struct trace *trace, struct track *track)
 {
+    if (track->held)
+        drain(trace, track->held);
     drain(trace, track);
     if (track->unordered.count)
         sort_and_pair_again(trace, track);

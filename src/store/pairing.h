@@ -14,8 +14,19 @@ void pairing_add(struct trace *trace, struct track *track, const int64_t *event)
 void pairing_rest(struct trace *trace, struct track *track);
 /* At the end of the track's file: sorts what came out of order, and ends what is open. */
 void pairing_finish(struct trace *trace, struct track *track);
-/* The next of the track's ordered events, or NULL. `whole` is room for a late one. */
-const int64_t *pairing_next(struct trace *trace, struct spool_reader *reader, struct event *whole);
+
+/* Reads a track's ordered events, with those that fill its held places. */
+struct ordered_reader {
+    struct trace *trace;
+    struct spool_reader own, held;
+    int64_t held_depth; /* of the place that is being read, or UNKNOWN */
+    struct event whole;
+};
+
+void ordered_open(struct ordered_reader *reader, struct trace *trace, const struct track *track);
+/* Valid until the one after; NULL at the end. */
+const int64_t *ordered_next(struct ordered_reader *reader);
+void ordered_close(struct ordered_reader *reader);
 
 void async_add(struct trace *trace, const struct track *track, const int64_t *event);
 /* At the end of a file: pairs its async edges into spans on their processes' async tracks. */

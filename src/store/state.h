@@ -32,6 +32,7 @@ enum event_kind {
     KIND_RUN,   /* subject: outcome; payload: name */
     KIND_HIT,   /* subject: statement */
     KIND_CHANGE, /* subject: position, kind, flags; payload: texts; closing: owner; key: identity */
+    KIND_HELD,   /* a place that is held, or the end of what fills one */
     KIND_ENTER,
     KIND_LEAVE,
     KIND_END_THREAD,
@@ -119,6 +120,8 @@ struct track {
     ARRAY(struct open_call) open;
     /* From the first enter or leave that came out of order, all go here to be sorted. */
     struct spool unordered;
+    struct track *held; /* pairs what fills its held places; or NULL */
+    bool is_filling;
 
     struct sorter *span_batch;
     size_t span_memory;

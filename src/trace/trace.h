@@ -99,6 +99,13 @@ void trace_gap(struct trace *trace, uint32_t thread, int64_t start, int64_t end)
 /* The same for time whose calls are given as totals, so that it adds nothing to those. */
 void trace_summed_gap(struct trace *trace, uint32_t thread, int64_t start, int64_t end);
 
+/* For events that are known only later, though what follows them is known now. Each place that is
+ * held is later filled, in turn, by the events between the other two calls; those must end the
+ * calls that they begin. Up to the last place, the thread's events must be in order of time. */
+void trace_hold(struct trace *trace, uint32_t thread, int64_t time);
+void trace_begin_held(struct trace *trace, uint32_t thread);
+void trace_end_held(struct trace *trace, uint32_t thread);
+
 /* Spans outside any thread's stack. Those with one `key` nest in each other; they are shown on
  * lanes of their own, beside the process of the thread that began them. */
 void trace_async_enter(struct trace *trace, uint32_t thread, uint64_t key, int64_t time,

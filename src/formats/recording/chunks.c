@@ -112,6 +112,17 @@ struct text chunk_load(struct reader *reader, const struct chunk_entry *entry)
     return text_after((struct text){reader->chunk.data, got}, sizeof entry->header);
 }
 
+struct text chunk_load_at(struct reader *reader, struct chunk_entry *entry)
+{
+    char *bytes = buffer_room(&reader->chunk, RAW_CHUNK_SIZE);
+    if (read_bytes(reader, bytes, RAW_CHUNK_SIZE, entry->offset) < RAW_CHUNK_SIZE)
+        return NO_TEXT;
+    memcpy(&entry->header, bytes, sizeof entry->header);
+    return is_chunk(reader, entry) && entry->header.size == RAW_CHUNK_SIZE
+               ? text_after((struct text){bytes, RAW_CHUNK_SIZE}, sizeof entry->header)
+               : NO_TEXT;
+}
+
 uint64_t process_end(const struct reader *reader, const struct process *process)
 {
     bool was_watched =

@@ -17,19 +17,29 @@ void function_add_note(struct reader *reader, const struct note *note, int64_t o
 {
     if (note->raw.id >= FUNCTION_LIMIT)
         return;
-    struct function *function = function_at(reader, note->raw.id);
+    struct function *function = function_at(reader, note->raw.id), before = *function;
     if (note->raw.kind == NOTE_TEMPLATES)
         function->templates = intern_add(&reader->templates, buffer_text(&reader->note));
     else if (note->raw.kind == NOTE_CODE)
         function->code = offset + 1;
     else
         function->note = offset + 1;
+    reader->is_stale |= before.known && memcmp(&before, function, sizeof before);
 }
 
 bool note_of_function(struct reader *reader, uint32_t number, struct note *note)
 {
     int64_t found = function_at(reader, number)->note;
-    return found && note_read(reader, found - 1, note);
+    bool is_found = found && note_read(reader, found - 1, note);
+    reader->is_stale |= number && !is_found;
+    return is_found;
+}
+
+/* A file that has gone may still be held by the symbols that the rest is read with. */
+static void need_file(struct reader *reader, const struct note *note)
+{
+    reader->is_hopeless |=
+        reader->is_ahead && !symbols_keep(reader->reading->symbols, note->first, note->raw.b);
 }
 
 const char *function_template(const struct reader *reader, uint32_t number, bool of_result)
@@ -52,6 +62,7 @@ void function_describe(struct reader *reader, const struct note *note, uint64_t 
 {
     if (note->raw.kind == NOTE_FRAME && *note->second)
         keep_from_watcher(reader, note);
+    need_file(reader, note);
     if (!symbols_describe(reader->reading->symbols, note->first, note->raw.b, start, facts))
         trace_notice(reader->trace, "functions not named, since their file is gone or has changed",
                      note->first, 1);
@@ -82,6 +93,7 @@ static uint32_t position_of_code(struct reader *reader, const struct note *note,
 {
     struct buffer file = {0};
     uint64_t line = 0;
+    need_file(reader, note);
     scopes_position(reader->reading->symbols, note->first, note->raw.b, note->raw.a,
                     note->raw.a + (uint64_t)distance, &file, &line);
     uint32_t position = trace_position(reader->trace, buffer_text(&file), (int64_t)line);

@@ -15,18 +15,11 @@ static uint32_t thread_with_id(const struct reader *reader, const struct raw_chu
     return known >> 32 == origin->process ? (uint32_t)known : 0;
 }
 
-uint32_t lane_thread(struct reader *reader, struct lane *lane)
+static void introduce(struct reader *reader, const struct lane *lane)
 {
     const struct raw_chunk *origin = &lane->origin;
-    if (lane->thread ||
-        (!lane->fiber && (lane->thread = (uint32_t)map_get(&reader->threads, origin->thread))))
-        return lane->thread;
-    char pid[16], tid[16], fiber[32];
+    char pid[16], fiber[32];
     snprintf(pid, sizeof pid, "%d", origin->pid);
-    snprintf(tid, sizeof tid, "%d", origin->tid);
-    lane->thread = lane->fiber ? 0 : thread_with_id(reader, origin);
-    if (!lane->thread)
-        lane->thread = trace_new_thread(reader->trace, text_of(pid), text_of(tid));
     reader->some_thread = reader->some_thread ? reader->some_thread : lane->thread;
     if (!lane->fiber)
         *map_at(&reader->threads, origin->thread) = lane->thread;
@@ -49,7 +42,36 @@ uint32_t lane_thread(struct reader *reader, struct lane *lane)
         trace_name_thread(reader->trace, lane->thread, name);
     if (process.size)
         trace_name_process(reader->trace, text_of(pid), process);
+}
+
+uint32_t lane_thread(struct reader *reader, struct lane *lane)
+{
+    const struct raw_chunk *origin = &lane->origin;
+    if (lane->thread ||
+        (!lane->fiber && (lane->thread = (uint32_t)map_get(&reader->threads, origin->thread))))
+        return lane->thread;
+    char pid[16], tid[16];
+    snprintf(pid, sizeof pid, "%d", origin->pid);
+    snprintf(tid, sizeof tid, "%d", origin->tid);
+    lane->thread = lane->fiber ? 0 : thread_with_id(reader, origin);
+    if (!lane->thread)
+        lane->thread = trace_new_thread(reader->trace, text_of(pid), text_of(tid));
+    if (reader->is_ahead)
+        *ARRAY_ADD(reader->early_lanes) =
+            (struct early_lane){thread_key(origin), lane->fiber, lane->thread};
+    else
+        introduce(reader, lane);
     return lane->thread;
+}
+
+void lanes_introduce(struct reader *reader, const struct raw_chunk *origin)
+{
+    for (size_t i = 0; i < reader->early_lanes.count; i++) {
+        const struct early_lane *early = &reader->early_lanes.items[i];
+        if (early->key == thread_key(origin))
+            introduce(reader, &(struct lane){*origin, early->fiber, early->thread,
+                                             .process = process_numbered(reader, origin->process)});
+    }
 }
 
 static void add_gap(struct replay *replay, uint64_t start, uint64_t end, bool is_folded)

@@ -32,6 +32,7 @@ void statements_sort(struct statements *statements)
 {
     sort_items(statements->ranges.items, statements->ranges.count, sizeof(struct statement_range),
                compare_ranges);
+    statements->recent = NULL;
 }
 
 void statements_free(struct statements *statements)
@@ -56,6 +57,7 @@ static struct known_statement *find_statement(struct reader *reader, uint32_t nu
         range = statements->recent =
             bsearch(&number, statements->ranges.items, statements->ranges.count, sizeof *range,
                     compare_with_range);
+    reader->is_stale |= !range;
     return range ? &statements->known.items[range->start + (number - range->first)] : NULL;
 }
 

@@ -61,8 +61,7 @@ static void add_pause(struct reader *reader, const struct raw_note *note)
     }
 }
 
-static void take_note(struct reader *reader, const struct note *note, int64_t offset,
-                      struct intern *runtimes)
+static void take_note(struct reader *reader, const struct note *note, int64_t offset)
 {
     struct process *process = process_numbered(reader, note->raw.id);
     switch (note->raw.kind) {
@@ -125,15 +124,16 @@ static void take_note(struct reader *reader, const struct note *note, int64_t of
         *map_at(&reader->snapshots, note->raw.a) = offset + 1;
         break;
     case NOTE_RUNTIME:
-        intern_add(runtimes, text_of(note->first));
+        intern_add(&reader->runtimes, text_of(note->first));
         break;
     default:
         trace_notice(reader->trace, "damaged notes skipped", NULL, 1);
     }
 }
 
-static void name_runtimes(struct reader *reader, const struct intern *runtimes)
+static void name_runtimes(struct reader *reader)
 {
+    const struct intern *runtimes = &reader->runtimes;
     struct buffer list = {0};
     for (uint32_t id = 1; id <= runtimes->ends.count; id++)
         buffer_printf(&list, "%s%s", id > 1 ? ", " : "", intern_text(runtimes, id).data);
@@ -144,27 +144,36 @@ static void name_runtimes(struct reader *reader, const struct intern *runtimes)
 }
 
 /* They are not kept in memory: each process of a script names its functions again. */
-bool notes_read(struct reader *reader, int file, struct error *error)
+bool notes_read_new(struct reader *reader, int file, struct error *error)
 {
     struct stat status;
-    if (fstat(file, &status) || !(reader->notes = fdopen(fcntl(file, F_DUPFD_CLOEXEC, 0), "r")))
+    if (!reader->processes.count)
+        *ARRAY_ADD(reader->processes) = (struct process){0};
+    if (!reader->notes)
+        reader->notes = fdopen(fcntl(file, F_DUPFD_CLOEXEC, 0), "r");
+    if (!reader->notes || fstat(file, &status) ||
+        fseeko(reader->notes, reader->notes_end, SEEK_SET))
         return FAIL(error, "notes: %s", strerror(errno));
-    rewind(reader->notes);
-    *ARRAY_ADD(reader->processes) = (struct process){0};
-    struct intern runtimes = {0};
-    int64_t offset = 0;
-    for (struct note note; offset < status.st_size && read_next(reader, &note);
-         offset += (int64_t)sizeof note.raw + note.raw.size)
-        take_note(reader, &note, offset, &runtimes);
+    size_t ranges = reader->statements.ranges.count;
+    for (struct note note; reader->notes_end < status.st_size && read_next(reader, &note);
+         reader->notes_end += (int64_t)sizeof note.raw + note.raw.size)
+        take_note(reader, &note, reader->notes_end);
     if (ferror(reader->notes))
-        error_set(error, "notes: %s", strerror(errno));
-    else if (offset < status.st_size)
+        return FAIL(error, "notes: %s", strerror(errno));
+    if (!reader->is_ahead && reader->notes_end < status.st_size)
         trace_notice(reader->trace, "damaged notes skipped", NULL, 1);
-    statements_sort(&reader->statements);
+    if (reader->statements.ranges.count != ranges)
+        statements_sort(&reader->statements);
+    return true;
+}
+
+bool notes_read(struct reader *reader, int file, struct error *error)
+{
+    if (!notes_read_new(reader, file, error))
+        return false;
     for (size_t i = 1; i < reader->processes.count; i++)
         if (reader->processes.items[i].pid == reader->control->program_pid)
             reader->program = &reader->processes.items[i];
-    name_runtimes(reader, &runtimes);
-    intern_free(&runtimes);
+    name_runtimes(reader);
     return !failed(error);
 }

@@ -147,7 +147,7 @@ static void describe_extent(struct reader *reader, bool is_live)
     }
 }
 
-static void reader_free(struct reader *reader)
+void reader_free(struct reader *reader)
 {
     if (reader->notes)
         fclose(reader->notes);
@@ -156,6 +156,9 @@ static void reader_free(struct reader *reader)
     buffer_free(&reader->totals);
     intern_free(&reader->names);
     intern_free(&reader->templates);
+    intern_free(&reader->runtimes);
+    map_free(&reader->begun);
+    free(reader->early_lanes.items);
     memo_free(&reader->spellings);
     map_free(&reader->process_index);
     map_free(&reader->snapshots);
@@ -199,40 +202,53 @@ static bool read_totals(struct reader *reader, int file, struct error *error)
     return size >= 0 || FAIL(error, "totals: %s", strerror(errno));
 }
 
+struct reader reader_of(const struct recording *recording, struct trace *trace,
+                        struct reading *reading)
+{
+    const struct raw_control *control = recording->control;
+    return (struct reader){.control = control,
+                           .trace = trace,
+                           .reading = reading,
+                           .start = control->start_time,
+                           .scale = control->scale,
+                           .options = control->options,
+                           .is_version_1 = !memcmp(control->magic, RAW_MAGIC_1, sizeof RAW_MAGIC_1),
+                           .last = last_size(control),
+                           .events = recording->files[RECORDING_EVENTS]};
+}
+
+void reader_read(struct reader *reader, const struct recording *recording, struct error *error)
+{
+    const struct raw_control *control = reader->control;
+    struct reading *reading = reader->reading;
+    struct trace *trace = reader->trace;
+    if (reader->options & RAW_OPTION_ATTACHED)
+        symbols_be_quick(reading->symbols);
+    if (read_totals(reader, recording->files[RECORDING_TOTALS], error) &&
+        notes_read(reader, recording->files[RECORDING_NOTES], error)) {
+        trace_clock(trace, CLOCK_KIND_EPOCH, MIN(MAX(control->start_epoch_ns, 0), MAX_TIME / 2));
+        describe_extent(reader, recording_is_live(recording));
+        chunks_read(reader, reading->wants_only_end && recording_is_kept(recording));
+        snapshots_read(reader, recording_is_live(recording));
+        system_finish(reader);
+        if (!reader->calls) /* its events alone do not show how long it ran */
+            trace_extent(trace, 0, nanoseconds(reader, since_start(reader, control->end_time)));
+        stacks_finish(reader);
+        system_add_orphans(reader);
+        output_finish(reader);
+        describe(reader);
+        describe_dropped(reader);
+        describe_thinning(reader);
+        if (reading->is_fresh)
+            count_survivors(reader);
+    }
+}
+
 void recording_read(const struct recording *recording, struct trace *trace, struct reading *reading,
                     struct error *error)
 {
-    const struct raw_control *control = recording->control;
-    struct reader reader = {.control = control,
-                            .trace = trace,
-                            .reading = reading,
-                            .start = control->start_time,
-                            .scale = control->scale,
-                            .options = control->options,
-                            .is_version_1 =
-                                !memcmp(control->magic, RAW_MAGIC_1, sizeof RAW_MAGIC_1),
-                            .last = last_size(control),
-                            .events = recording->files[RECORDING_EVENTS]};
-    if (reader.options & RAW_OPTION_ATTACHED)
-        symbols_be_quick(reading->symbols);
-    if (read_totals(&reader, recording->files[RECORDING_TOTALS], error) &&
-        notes_read(&reader, recording->files[RECORDING_NOTES], error)) {
-        trace_clock(trace, CLOCK_KIND_EPOCH, MIN(MAX(control->start_epoch_ns, 0), MAX_TIME / 2));
-        describe_extent(&reader, recording_is_live(recording));
-        chunks_read(&reader, reading->wants_only_end && recording_is_kept(recording));
-        snapshots_read(&reader, recording_is_live(recording));
-        system_finish(&reader);
-        if (!reader.calls) /* its events alone do not show how long it ran */
-            trace_extent(trace, 0, nanoseconds(&reader, since_start(&reader, control->end_time)));
-        stacks_finish(&reader);
-        system_add_orphans(&reader);
-        output_finish(&reader);
-        describe(&reader);
-        describe_dropped(&reader);
-        describe_thinning(&reader);
-        if (reading->is_fresh)
-            count_survivors(&reader);
-    }
+    struct reader reader = reader_of(recording, trace, reading);
+    reader_read(&reader, recording, error);
     reader_free(&reader);
 }
 

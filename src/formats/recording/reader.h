@@ -123,6 +123,12 @@ struct lane {
     struct details last_details; /* for its counters, if calls are left open */
 };
 
+/* One that has its thread in the store, but no name yet. */
+struct early_lane {
+    uint64_t key; /* see thread_key */
+    uint32_t fiber, thread;
+};
+
 struct reader {
     const struct raw_control *control;
     struct trace *trace;
@@ -130,9 +136,15 @@ struct reader {
     uint64_t start, scale;
     uint32_t options;
 
+    /* See ahead.h. */
+    bool is_ahead, is_stale, is_hopeless;
+    struct map begun; /* by thread_key: a struct thread that is yet to be taken up */
+    ARRAY(struct early_lane) early_lanes;
+
     FILE *notes;
+    int64_t notes_end;  /* of those that have been read */
     struct buffer note; /* the text of the one last read */
-    struct intern names, templates;
+    struct intern names, templates, runtimes;
     struct memo spellings; /* of native values, by their records */
     struct statements statements;
     struct commands commands;
@@ -176,6 +188,18 @@ static inline uint64_t since_start(const struct reader *reader, uint64_t time)
     return time > reader->start ? MIN(time - reader->start, UINT64_C(1) << 62) : 0;
 }
 
+static inline uint64_t thread_key(const struct raw_chunk *header)
+{
+    return (uint64_t)header->process << 32 | header->thread;
+}
+
+/* read.c: the steps of recording_read. */
+
+struct reader reader_of(const struct recording *recording, struct trace *trace,
+                        struct reading *reading);
+void reader_read(struct reader *reader, const struct recording *recording, struct error *error);
+void reader_free(struct reader *reader);
+
 /* notes.c */
 
 struct note {
@@ -183,6 +207,9 @@ struct note {
     const char *first, *second;
 };
 
+/* Those that are whole, and have not been read yet. */
+bool notes_read_new(struct reader *reader, int file, struct error *error);
+/* The same, when there will be no more. */
 bool notes_read(struct reader *reader, int file, struct error *error);
 struct process *process_numbered(struct reader *reader, uint32_t number);
 /* Valid until the next is read. False if it is cut or damaged. */
@@ -221,11 +248,13 @@ static inline uint32_t position_numbered(struct reader *reader, uint32_t number,
 
 /* The store's thread for a lane, which is made on first use. */
 uint32_t lane_thread(struct reader *reader, struct lane *lane);
+/* Does for a thread's early lanes what lane_thread does for others. */
+void lanes_introduce(struct reader *reader, const struct raw_chunk *origin);
 
 /* lines.c */
 
 void statements_add(struct reader *reader, uint32_t first, const char *file, const char *places);
-/* Once all are added. */
+/* After some are added. */
 void statements_sort(struct statements *statements);
 void statements_free(struct statements *statements);
 /* The store's, or 0. */
@@ -284,6 +313,8 @@ void chunks_read(struct reader *reader, bool thins);
 /* What follows the header, valid until the next call; less than all if the file is cut, and with no
  * data if the chunk has gone. */
 struct text chunk_load(struct reader *reader, const struct chunk_entry *entry);
+/* The same for an entry in the file of events that has only its offset, and gets its header. */
+struct text chunk_load_at(struct reader *reader, struct chunk_entry *entry);
 /* When the calls that a process left open were last known to be running. */
 uint64_t process_end(const struct reader *reader, const struct process *process);
 

@@ -286,8 +286,11 @@ static const uint32_t *take_record(struct thread *thread, const uint32_t *at, co
 {
     struct record record;
     uint64_t time = 0;
+    const uint32_t *start = at;
     if (!(at = record_at(at, end, &record)))
         return NULL;
+    if (is_held(record.type) && thread->replay.reader->is_ahead)
+        return held_add(thread, start, end);
     if (record.type == RAW_OUTPUT)
         at = pieces_join(thread, &record.payload, &time, at, end);
     takers[record.type](thread, record.payload);
@@ -317,14 +320,6 @@ static const uint32_t *restate(struct thread *thread, const struct raw_chunk *he
     move_to(replay, header->time);
     skip_lost_time(replay);
     return at;
-}
-
-static bool is_part_of_output(uint32_t word)
-{
-    uint32_t type = word >> 2 & 63;
-    return word_tag(word) == WORD_RECORD &&
-           (type == RAW_TIME || type == RAW_SEEN || type == RAW_AT || type == RAW_OUTPUT ||
-            type == RAW_SYSTEM);
 }
 
 void replay_words(struct thread *thread, const uint32_t *at, const uint32_t *end)
@@ -362,7 +357,7 @@ void replay_gap(struct thread *thread, uint64_t time)
     lane_skip(replay, false);
 }
 
-static void finish(struct thread *thread)
+void thread_finish(struct thread *thread)
 {
     struct reader *reader = thread->replay.reader;
     for (size_t i = 0; i < thread->lanes.slot_count; i++) {
@@ -385,6 +380,8 @@ static void finish(struct thread *thread)
     free(thread->seen.numbers.items);
     free(thread->seen.open.items);
     free(thread->raises.items);
+    spool_free(&thread->held, trace_scratch(reader->trace));
+    spool_free(&thread->held_frames, trace_scratch(reader->trace));
 }
 
 static void take_chunk(struct thread *thread, const struct raw_chunk *header, struct text words)
@@ -451,12 +448,33 @@ static uint32_t count_extracts(struct reader *reader, const struct chunk_entry *
     return UINT32_MAX;
 }
 
+void replay_ahead(struct thread *thread, const struct chunk_entry *entry, struct text words)
+{
+    uint64_t calls_before = thread->replay.reader->calls;
+    thread->chunk_offset = entry->offset;
+    take_chunk(thread, &entry->header, words);
+    thread->resume.next_index++;
+    thread->early_calls += thread->replay.reader->calls - calls_before;
+}
+
+/* Takes it up where it was left, if it was read ahead. */
+static struct thread begin_thread(struct reader *reader, const struct raw_chunk *origin)
+{
+    const struct thread *begun = (void *)(intptr_t)map_get(&reader->begun, thread_key(origin));
+    if (!begun)
+        return thread_new(reader, origin);
+    map_remove(&reader->begun, thread_key(origin));
+    lanes_introduce(reader, origin);
+    held_read(begun);
+    return *begun;
+}
+
 void replay_events(struct reader *reader, const struct chunk_entry *chunks, size_t count)
 {
-    struct thread thread = {.replay = {reader, .cpu_reading = UNKNOWN}, .origin = &chunks->header};
+    struct thread thread = begin_thread(reader, &chunks->header);
     struct process *process = process_numbered(reader, chunks->header.process);
     struct thinning thinning = {0};
-    uint64_t calls_before = reader->calls;
+    uint64_t calls_before = reader->calls - thread.early_calls;
     uint32_t extracts = count_extracts(reader, chunks, count);
     for (size_t i = 0; i < count && !trace_failed(reader->trace); i++) {
         const struct raw_chunk *header = &chunks[i].header;
@@ -474,5 +492,5 @@ void replay_events(struct reader *reader, const struct chunk_entry *chunks, size
     stacks_leave(reader, &thread.seen);
     process->last_time = MAX(process->last_time, thread.replay.time);
     reader->call_overhead += (reader->calls - calls_before) * process->call_cost >> 8;
-    finish(&thread);
+    thread_finish(&thread);
 }

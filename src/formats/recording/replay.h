@@ -4,6 +4,7 @@
 #include "formats/recording/lane.h"
 #include "formats/recording/stacks.h"
 #include "probes/abi/words.h"
+#include "spill/spool.h"
 #include "values/stored.h"
 
 /* An exception, and the end of the innermost call that it left. */
@@ -29,7 +30,28 @@ struct thread {
     ARRAY(struct raise) raises; /* by depth: the last to reach the call there */
     bool is_reporting;
     uint32_t awaited_at, task; /* for the next async span: a position and a thread, or 0 */
+    /* While it is read ahead. */
+    uint64_t early_calls;
+    int64_t chunk_offset;
+    struct spool held, held_frames;
 };
+
+static inline struct thread thread_new(struct reader *reader, const struct raw_chunk *origin)
+{
+    return (struct thread){.replay = {reader, .cpu_reading = UNKNOWN}, .origin = origin};
+}
+
+static inline bool is_held(uint32_t type)
+{
+    return type == RAW_OUTPUT || type == RAW_SYSTEM;
+}
+
+static inline bool is_part_of_output(uint32_t word)
+{
+    uint32_t type = word >> 2 & 63;
+    return word_tag(word) == WORD_RECORD &&
+           (type == RAW_TIME || type == RAW_SEEN || type == RAW_AT || is_held(type));
+}
 
 /* Gives the details what the records before this event said. */
 static inline void gather(struct thread *thread)
@@ -50,6 +72,10 @@ static inline struct text spelling_in(struct text bytes)
 /* replay.c */
 
 void replay_words(struct thread *thread, const uint32_t *at, const uint32_t *end);
+/* Takes the thread's next chunk, while the program runs. */
+void replay_ahead(struct thread *thread, const struct chunk_entry *entry, struct text words);
+/* Frees all but the lanes that have open calls, which become the reader's unfinished ones. */
+void thread_finish(struct thread *thread);
 /* The events up to this time have been left out. */
 void replay_gap(struct thread *thread, uint64_t time);
 
@@ -57,6 +83,12 @@ void replay_gap(struct thread *thread, uint64_t time);
  * after them. `time` becomes the last RAW_TIME among them, if there is one. */
 const uint32_t *pieces_join(struct thread *thread, struct text *payload, uint64_t *time,
                             const uint32_t *at, const uint32_t *end);
+
+/* held.c */
+
+/* Passes over the stretch that begins at `at`, and gives the word after it. */
+const uint32_t *held_add(struct thread *thread, const uint32_t *at, const uint32_t *end);
+void held_read(const struct thread *thread);
 
 /* changes.c */
 

@@ -111,7 +111,7 @@ void archive_give_back(struct archive *archive, struct page *page)
     *page = (struct page){0};
 }
 
-static void write_notes(struct archive *archive)
+void archive_write_notes(struct archive *archive)
 {
     if (archive->notes.size)
         put(archive, RECORDING_NOTES, buffer_text(&archive->notes),
@@ -126,7 +126,7 @@ void archive_add_note(struct archive *archive, struct text note)
         buffer_add(&archive->first_notes, note);
     archive->notes_cost += (int64_t)note.size * COST_PER_NOTE_BYTE;
     if (archive->notes.size >= NOTES_BUFFERED)
-        write_notes(archive);
+        archive_write_notes(archive);
 }
 
 static bool is_cut(struct archive *archive, enum recording_file file)
@@ -179,7 +179,7 @@ static void compact(struct archive *archive)
 void archive_save(struct archive *archive, struct text totals)
 {
     const struct recording *recording = archive->recording;
-    write_notes(archive);
+    archive_write_notes(archive);
     compact(archive);
     /* A reader waits for the lock, and is not waited for. */
     if (totals.data) {

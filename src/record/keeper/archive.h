@@ -30,6 +30,7 @@ void archive_amend(struct archive *archive, const struct page *page, size_t offs
 bool archive_read(const struct archive *archive, const struct page *page, void *bytes);
 void archive_give_back(struct archive *archive, struct page *page);
 void archive_add_note(struct archive *archive, struct text note);
+void archive_write_notes(struct archive *archive);
 
 /* Whether something else has cut the files short since this was last asked. It mends the notes. */
 bool archive_was_cut(struct archive *archive);

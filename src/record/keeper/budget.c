@@ -118,31 +118,32 @@ void budget_review(struct budget *budget)
         archive_stop_recording(budget->archive, ENOSPC);
 }
 
-/* A chunk that no room can be made for is stored only if it must be. */
+/* A chunk that no room can be made for is stored only if it must be. In the file it has a pin for
+ * as long as it may change, so a second copy loses that only once it is whole. */
 static void store(struct budget *budget, struct stored *stored, bool must)
 {
     _Alignas(struct raw_chunk) char copy[RAW_CHUNK_SIZE];
     size_t size;
-    bool was_closed = stored->pinned->closing;
+    bool was_closed = stored->pinned->closing, is_final = must && !stored->pinned->pins;
     uint32_t cost = copy_chunk(budget, stored->pinned, copy, &size);
     /* Events that are still open can be folded before any database is made of them. */
     cost = must || stored->pinned->kind != CHUNK_EVENTS ? cost : 0;
     struct raw_chunk *header = (struct raw_chunk *)copy;
-    bool is_final = must && !header->pins;
     /* That tells it from an earlier copy which something has put back. */
     header->closing = must || was_closed;
-    header->pins = 0;
-    uint64_t hash = is_final && !stored->hash ? 0 : text_hash((struct text){copy, size}) | 1;
-    if (hash && hash == stored->hash)
-        return;
-    if (!stored->is_queued) {
+    header->pins = !is_final || stored->hash;
+    uint64_t hash = header->pins ? text_hash((struct text){copy, size}) | 1 : 0;
+    if (!hash || hash != stored->hash) {
         int64_t more = (int64_t)cost - stored->page.cost + (stored->page.slot ? 0 : RAW_CHUNK_SIZE);
-        if (!make_room(budget, more, !stored->page.slot, must) && !must)
+        if (!stored->is_queued && !make_room(budget, more, !stored->page.slot, must) && !must)
             return;
+        stored->hash = hash;
+        archive_write(budget->archive, &stored->page, copy,
+                      stored->is_queued ? stored->page.cost : cost);
     }
-    stored->hash = hash;
-    archive_write(budget->archive, &stored->page, copy,
-                  stored->is_queued ? stored->page.cost : cost);
+    if (is_final && header->pins && stored->page.slot)
+        archive_amend(budget->archive, &stored->page, offsetof(struct raw_chunk, pins),
+                      (struct text){(const char *)&(uint32_t){0}, sizeof(uint32_t)});
 }
 
 void budget_store_open(struct budget *budget, struct stored *stored)

@@ -232,6 +232,7 @@ void drain_pass(struct drain *drain, bool is_last)
         take_closed(drain, drain->closed.items[i].slot, is_last);
     if ((drain->has_ended = is_last))
         roll_call(&drain->roll, true);
+    archive_write_notes(&drain->archive);
     shared->passes++;
     if (taken > count / 2)
         kernel_wake(&shared->passes);
