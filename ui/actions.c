@@ -1,6 +1,7 @@
 /* What the keys that work everywhere do. */
 #include "query/output.h"
 #include "ui/frame.h"
+#include "ui/hiding.h"
 #include "ui/investigate.h"
 #include "ui/keys.h"
 #include "ui/list.h"
@@ -201,6 +202,7 @@ static void widen(struct view *view, int step UNUSED)
     if (ui_is_narrowed(ui))
         ui_remember(ui);
     ui->at.scope = (struct scope){.until = INT64_MAX, .measure = ui->at.scope.measure};
+    ui->at.hiding = (struct hiding){0};
 }
 
 static void change_measure(struct view *view, int step UNUSED)
@@ -268,7 +270,7 @@ const struct binding global_keys[] = {
     {"Shift-Tab", "Tab", change_pane, "Change pane; the Call pane opens out", NULL},
     {"z", NULL, maximise, "Maximise the pane, or share the screen again", NULL},
     {"F", NULL, follow, "Follow a running recording again", "follow"},
-    {"x", NULL, widen, "Widen to the whole trace again", "widen"},
+    {"x", NULL, widen, "Widen to the whole trace, with nothing hidden", "widen"},
     {"Backspace", NULL, go_back, "Go back to where you were", "back"},
     {"/", NULL, search, "Search; a capital letter makes case matter", "search"},
     {"n", "N", find_next, "Go to the next or previous match", NULL},
@@ -291,6 +293,10 @@ const struct binding global_keys[] = {
     {"[", "]", mark_edge, "Narrow to a range that starts or ends here", NULL},
     {"t", NULL, mark_thread, "Narrow to the selected thread, or to all", NULL},
     {"T", NULL, ask_for_threads, "Narrow to threads by name", NULL},
+    {"O", NULL, hide_libraries, "Hide libraries and built-ins, or show them", NULL},
+    {"Z", NULL, hide_function, "Hide the selected function", NULL},
+    {"%", NULL, hide_module, "Hide the selected function's file or module", NULL},
+    {"R", NULL, collapse_recursion, "Collapse recursion, or open it out", NULL},
     {"r", NULL, show_runs, "List runs, to narrow to one", "runs"},
     {"w", NULL, change_measure, "Change the measure: wall, CPU, samples etc", NULL},
     {"i", NULL, show_info, "Show the trace's facts and notices", NULL},

@@ -47,7 +47,7 @@ static struct call_search *prepare(struct ui *ui, const struct regex *pattern, c
 static bool is_in_scope(struct db *db, const struct scope *scope, int64_t id)
 {
     struct call call;
-    return query_call(db, id, &call) && call.start < scope->until &&
+    return query_call(db, id, &call) && !call.is_hidden && call.start < scope->until &&
            (call.start >= scope->from || call.end > scope->from) &&
            scope_has_thread(scope, db_lane(db, call.lane)->thread) && scope_has_call(db, scope, id);
 }

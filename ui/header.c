@@ -44,6 +44,8 @@ static void add_scope(const struct ui *ui, struct line *line)
         add_thread_scope(ui, line);
     if (scope->function)
         line_printf(line, theme->range, " %s ", scope->function);
+    if (hides_any(ui->at.hiding))
+        line_add(line, theme->range, " hiding ");
     if (scope->run) {
         add_run(ui, line);
     } else if (ui_has_range(ui) && has_clock(ui)) {

@@ -22,7 +22,7 @@ struct view *ui_focus(const struct ui *ui)
 void ui_select(struct ui *ui, struct view *by, int64_t call, int64_t moment)
 {
     struct place *at = &ui->at;
-    if (call && query_call(ui->db, call, &at->call))
+    if (call && query_call(ui->db, query_shown_call(ui->db, call), &at->call))
         at->lane = at->call.lane;
     else
         at->call = (struct call){0};
@@ -196,7 +196,8 @@ bool ui_has_range(const struct ui *ui)
 
 bool ui_is_narrowed(const struct ui *ui)
 {
-    return ui_has_range(ui) || ui->at.scope.threads || ui->at.scope.function || ui->at.scope.run;
+    return ui_has_range(ui) || ui->at.scope.threads || ui->at.scope.function || ui->at.scope.run ||
+           hides_any(ui->at.hiding);
 }
 
 static bool same_scope(const struct scope *a, const struct scope *b)
@@ -205,14 +206,33 @@ static bool same_scope(const struct scope *a, const struct scope *b)
            a->function == b->function && a->measure == b->measure && a->run == b->run;
 }
 
+/* Gives whether it had changed. */
+static bool heed_hiding(struct ui *ui)
+{
+    struct place *at = &ui->at;
+    if (at->hiding.globs == ui->loaded_hiding.globs &&
+        at->hiding.libraries == ui->loaded_hiding.libraries &&
+        at->hiding.recursion == ui->loaded_hiding.recursion)
+        return false;
+    db_hide(ui->db, ui->loaded_hiding = at->hiding);
+    if (ui->other)
+        db_hide(ui->other, at->hiding);
+    query_call(ui->db, query_shown_call(ui->db, at->call.id), &at->call);
+    at->selection = ++ui->selections;
+    at->node = 0;
+    hits_forget(&ui->hits);
+    return true;
+}
+
 void ui_heed_scope(struct ui *ui)
 {
-    if (same_scope(&ui->loaded_scope, &ui->at.scope))
+    bool hides_anew = heed_hiding(ui);
+    if (!hides_anew && same_scope(&ui->loaded_scope, &ui->at.scope))
         return;
     ui->loaded_scope = ui->at.scope;
     ui->has_tree = false;
     for (size_t i = 0; i < view_type_count; i++)
-        if (!view_types[i]->ignores_scope)
+        if (hides_anew || !view_types[i]->ignores_scope)
             view_reload(ui->views[i]);
 }
 

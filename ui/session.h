@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "query/frames.h"
+#include "query/hiding.h"
 #include "query/roles.h"
 #include "query/tree.h"
 #include "ui/hits.h"
@@ -12,6 +13,7 @@
 struct place {
     const struct view_type *view;
     struct scope scope;
+    struct hiding hiding;
 
     int64_t selection; /* a new number whenever one of the next seven changes */
     struct call call;  /* its id is 0 if there is none */
@@ -65,6 +67,7 @@ struct ui {
     struct line message;       /* on the status line until the next key */
     struct line message_above; /* its start, if it needs two rows */
     ARRAY(char *) answers;     /* typed at prompts */
+    ARRAY(char *) globs;       /* that places point to */
     ARRAY(bool *) thread_sets; /* that scopes point to */
 
     struct db *other;          /* the trace that this one is compared with; may be NULL */
@@ -73,6 +76,7 @@ struct ui {
     bool has_quit;
 
     struct scope loaded_scope;
+    struct hiding loaded_hiding;
     struct tree tree; /* see ui_tree */
     bool has_tree;
 
@@ -116,7 +120,7 @@ void ui_narrow(struct ui *ui, int64_t from, int64_t until);
 const char *ui_thinned_below(const struct ui *ui);
 bool ui_has_range(const struct ui *ui);
 bool ui_is_narrowed(const struct ui *ui);
-/* If the scope has changed, has every view load again. */
+/* If the scope or what is hidden has changed, has every view load again. */
 void ui_heed_scope(struct ui *ui);
 /* The scope's top-down tree, made when first asked for. */
 const struct tree *ui_tree(struct ui *ui);

@@ -126,6 +126,9 @@ static void free_ui(struct ui *ui)
         view_free(ui->views[i]);
     for (size_t i = 0; i < ui->answers.count; i++)
         free(ui->answers.items[i]);
+    for (size_t i = 0; i < ui->globs.count; i++)
+        free(ui->globs.items[i]);
+    free(ui->globs.items);
     for (size_t i = 0; i < ui->thread_sets.count; i++)
         free(ui->thread_sets.items[i]);
     for (size_t i = 0; i < ui->opened.count; i++)
@@ -157,6 +160,7 @@ static void open_ui(struct ui *ui, struct db *db, struct scope scope, const stru
         ui->widest_thread =
             MAX(ui->widest_thread, (int)text_width(text_of(ui->summary->threads.items[i].name)));
     ui->at.scope = scope;
+    ui->at.hiding = ui->loaded_hiding = db_hiding(db);
     if (!(ui->summary->measured & 1U << scope.measure))
         ui->at.scope.measure = default_measure(db);
     ui->at.view = ui->focus =
@@ -213,6 +217,8 @@ void ui_run_guest(struct ui *ui, struct ui *guest)
     ui->is_done = guest->has_quit;
     ui->busy_since = monotonic_now();
     close_ui(guest, ui->other);
+    db_hide(ui->db, ui->at.hiding);
+    db_hide(ui->other, ui->at.hiding);
     ui_set_other(ui, ui->other);
 }
 
@@ -262,6 +268,7 @@ static bool catch_up(struct ui *ui, struct follower *follower, const struct db *
     struct db *newer = follower_poll(follower, &error);
     if (newer) {
         struct ui old = *ui;
+        db_hide(newer, old.at.hiding);
         open_ui(ui, newer, (struct scope){.until = INT64_MAX, .measure = old.at.scope.measure},
                 old.at.view, true);
         inherit(ui, &old);

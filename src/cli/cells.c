@@ -171,11 +171,13 @@ static void print_cells(struct question *question, const struct call *call, int 
     struct values values = {0};
     if (question->format != FORMAT_TABLE)
         query_values(db, call->id, &values);
+    struct call folded = *call;
+    query_fold_self(db, &folded);
     cell_id(question, call->id);
     cell_id(question, call->parent);
     cell_moment(question, call->start);
     cell_measured(question, question->timing, call->total[question->timing]);
-    cell_measured(question, question->timing, call->self[question->timing]);
+    cell_measured(question, question->timing, folded.self[question->timing]);
     cell_measured(question, question->scope.measure, call->total[question->scope.measure]);
     cell_of_thread(question, call, at && indent && table->rows);
     cell_integer(table, call->depth);

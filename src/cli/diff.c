@@ -223,6 +223,8 @@ static int answer(struct question *question)
     struct db *right = other ? open_other(invocation, other) : question->db;
     if (!right)
         return EXIT_FAILURE;
+    if (other)
+        db_hide(right, db_hiding(question->db));
     bool got_slower = false;
     int status = option_given(invocation, &option_timing_change)
                      ? answer_timing(question, right, &got_slower)

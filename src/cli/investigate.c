@@ -67,19 +67,6 @@ int read_place(struct question *question, struct spot *spot)
     return exists ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-char *joined_values(const struct invocation *invocation, const struct option_spec *spec,
-                    char separator)
-{
-    struct buffer joined = {0};
-    for (size_t i = 0; i < invocation->options.count; i++) {
-        if (invocation->options.items[i].spec == spec) {
-            buffer_repeat(&joined, separator, joined.size > 0);
-            buffer_printf(&joined, "%s", invocation->options.items[i].value);
-        }
-    }
-    return option_given(invocation, spec) ? buffer_string(&joined) : NULL;
-}
-
 bool read_kinds(const struct invocation *invocation, const struct option_spec *spec,
                 const char *const *names, unsigned *left_out)
 {

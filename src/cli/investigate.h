@@ -22,9 +22,6 @@ int read_place(struct question *question, struct spot *spot);
  * 0 if the option was not given. False after telling the user. */
 bool read_kinds(const struct invocation *invocation, const struct option_spec *spec,
                 const char *const *names, unsigned *left_out);
-/* Every value of the option with `separator` between, for the caller to free; NULL for none. */
-char *joined_values(const struct invocation *invocation, const struct option_spec *spec,
-                    char separator);
 
 /* A second trace. NULL after telling the user. */
 struct db *open_other(const struct invocation *invocation, const char *path);

@@ -151,7 +151,7 @@ static int show(struct question *question, const struct lens *lens, const char *
                            lens->name, name);
     if (!name && question->format == FORMAT_CSV && lens->tables.count > 1)
         tell("CSV holds one table, so this is '%s'; name another after the lens", table->name);
-    if (question->is_narrowed)
+    if (question->is_narrowed || hides_any(db_hiding(question->db)))
         sql_narrow(question->db, &question->scope);
     print_tables(question, lens, table,
                  name || question->format == FORMAT_CSV ? 1 : lens->tables.count);

@@ -16,6 +16,12 @@ const struct option_spec option_function = {"function", 0, "GLOB",
                                             "only these functions; may be repeated"};
 const struct option_spec option_run = {"run", 0, "N",
                                        "only the calls of this run; 'tracetui runs' lists them"};
+const struct option_spec option_hide = {
+    "hide", 0, "GLOB", "fold these functions, or files, into their callers; may be repeated"};
+const struct option_spec option_hide_libraries = {"hide-libraries", 0, NULL,
+                                                  "the same for libraries and built-in functions"};
+const struct option_spec option_collapse_recursion = {"collapse-recursion", 0, NULL,
+                                                      "the same for a function's calls of itself"};
 const struct option_spec option_timing = {"timing", 0, "KIND", "wall, compensated or cpu"};
 const struct option_spec option_measure = {
     "measure", 0, "KIND", "the same, or allocations, gc-count, gc-time, samples, weight"};
@@ -49,6 +55,19 @@ bool read_choice(const struct invocation *invocation, const struct option_spec *
         usage_error(invocation, "--%s takes %s, not '%s'", spec->name, buffer_string(&list), typed);
     buffer_free(&list);
     return choices[i];
+}
+
+char *joined_values(const struct invocation *invocation, const struct option_spec *spec,
+                    char separator)
+{
+    struct buffer joined = {0};
+    for (size_t i = 0; i < invocation->options.count; i++) {
+        if (invocation->options.items[i].spec == spec) {
+            buffer_repeat(&joined, separator, joined.size > 0);
+            buffer_printf(&joined, "%s", invocation->options.items[i].value);
+        }
+    }
+    return option_given(invocation, spec) ? buffer_string(&joined) : NULL;
 }
 
 bool read_moment(const struct question *question, const struct option_spec *spec, int64_t *time)
@@ -120,6 +139,26 @@ static void check_function(struct db *db, const char *glob)
         tell("no function matches '%s'; 'tracetui top' lists them", glob);
 }
 
+static void check_hidden(struct db *db, const char *glob)
+{
+    for (int64_t id = 1; id <= db_summary(db)->functions && !db_error(db); id++)
+        if (hiding_matches(glob, db_function(db, id)))
+            return;
+    check_function(db, glob);
+}
+
+static void read_hiding(const struct question *question)
+{
+    const struct invocation *invocation = question->invocation;
+    char *globs = joined_values(invocation, &option_hide, '\n');
+    for (size_t i = 0; i < invocation->options.count; i++)
+        if (invocation->options.items[i].spec == &option_hide)
+            check_hidden(question->db, invocation->options.items[i].value);
+    db_hide(question->db, (struct hiding){globs, option_given(invocation, &option_hide_libraries),
+                                          option_given(invocation, &option_collapse_recursion)});
+    free(globs);
+}
+
 static int read_scope(struct question *question, int measure, bool *threads, struct buffer *globs)
 {
     const struct invocation *invocation = question->invocation;
@@ -145,6 +184,7 @@ static int read_scope(struct question *question, int measure, bool *threads, str
                                    option.value);
         }
     }
+    read_hiding(question);
     if (scope->run && !narrow_to_run(question))
         return usage_error(invocation, "there is no run %lld; the trace has %s",
                            (long long)scope->run, format_count(question->summary->runs).text);

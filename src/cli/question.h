@@ -5,14 +5,18 @@
 #include "cli/table.h"
 #include "query/call.h"
 #include "query/frames.h"
+#include "query/hiding.h"
 #include "query/roles.h"
 #include "query/states.h"
 #include "query/totals.h"
 
 extern const struct option_spec option_format, option_from, option_until, option_thread,
-    option_function, option_run, option_timing, option_measure, option_limit, option_depth;
+    option_function, option_run, option_timing, option_measure, option_limit, option_depth,
+    option_hide, option_hide_libraries, option_collapse_recursion;
 
-#define SCOPE_OPTIONS &option_from, &option_until, &option_thread, &option_function, &option_run
+#define HIDING_OPTIONS &option_hide, &option_hide_libraries, &option_collapse_recursion
+#define SCOPE_OPTIONS \
+    &option_from, &option_until, &option_thread, &option_function, &option_run, HIDING_OPTIONS
 #define MEASURE_OPTIONS &option_timing, &option_measure
 
 struct question {
@@ -41,6 +45,10 @@ bool read_count(const struct invocation *invocation, const struct option_spec *s
 bool read_choice(const struct invocation *invocation, const struct option_spec *spec,
                  const char *const *choices, int *choice);
 bool read_moment(const struct question *question, const struct option_spec *spec, int64_t *time);
+
+/* Every value of the option with `separator` between, for the caller to free; NULL for none. */
+char *joined_values(const struct invocation *invocation, const struct option_spec *spec,
+                    char separator);
 
 /* Whether another row should be printed. */
 bool wants_rows(const struct question *question);

@@ -84,7 +84,7 @@ static int answer(struct question *question)
 {
     const char *text = question->invocation->operands[1];
     int fault;
-    if (question->is_narrowed)
+    if (question->is_narrowed || hides_any(db_hiding(question->db)))
         sql_narrow(question->db, &question->scope);
     struct sql_query *query = sql_open(question->db, text, &fault);
     if (!query) {

@@ -30,7 +30,7 @@ void stack_rows(struct db *db, int64_t id, int64_t time, int64_t line, frame_row
 {
     struct call_list stack = {0};
     query_stack(db, id, &stack);
-    for (size_t i = 0; i < stack.count; i++) {
+    for (size_t i = 0; i < stack.count && !stack.items[i].is_hidden; i++) {
         const struct call *frame = &stack.items[i];
         *ARRAY_ADD(*rows) = (struct frame_row){
             *frame,

@@ -101,6 +101,7 @@ const struct command command_step = {
     .summary = "Step from a place as a debugger would, and list the stops",
     .least_operands = 1,
     .most_operands = INT_MAX,
-    .options = OPTIONS(PLACE_OPTIONS, &option_back, &option_thread, &option_repeat, &option_format),
+    .options = OPTIONS(PLACE_OPTIONS, &option_back, &option_thread, &option_repeat, HIDING_OPTIONS,
+                       &option_format),
     .run = run,
 };

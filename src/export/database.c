@@ -66,7 +66,7 @@ static int64_t covered_elsewhere(struct db *db, const struct call *call)
     for (int64_t id = call->id + 1;
          covered > 0 && id <= call->id + call->descendants && query_call(db, id, &child);
          id += child.descendants + 1)
-        covered -= MAX(child.total[MEASURE_WALL], 0);
+        covered -= child.is_hidden ? 0 : MAX(child.total[MEASURE_WALL], 0);
     return MAX(covered, 0);
 }
 

@@ -1,6 +1,5 @@
 #include "query/internal.h"
 
-#include "query/output.h"
 #include "schema/layout.h"
 
 static const struct lane *lane_of(struct db *db, int64_t id)
@@ -42,7 +41,7 @@ static void read_amounts(const struct db *db, const int64_t *stored, struct call
 }
 
 /* Whatever passes these checks can be walked without leaving its lane or going round in circles. */
-bool query_call(struct db *db, int64_t id, struct call *call)
+bool stored_call(struct db *db, int64_t id, struct call *call)
 {
     int64_t stored[STORED_COLUMNS];
     if (id < 1 || id > db->summary.call_rows ||
@@ -63,17 +62,38 @@ bool query_call(struct db *db, int64_t id, struct call *call)
     call->function = (uint32_t)stored[STORED_FUNCTION];
     call->depth = (int)depth;
     call->flags = (unsigned)MAX(stored[STORED_FLAGS], 0);
+    call->is_hidden = false;
     call->start = start;
     call->end = start + duration;
     read_amounts(db, stored, call);
     return true;
 }
 
-/* The ancestor of call `id`, or that call itself, whose parent is `parent`. */
-static bool child_above(struct db *db, int64_t id, int64_t parent, struct call *child)
+bool query_call(struct db *db, int64_t id, struct call *call)
 {
-    for (struct call call; id > parent && query_call(db, id, &call); id = call.parent) {
-        if (call.parent == parent) {
+    return stored_call(db, id, call) && (!is_hiding(db) || fold_call(db, call));
+}
+
+/* The last child of `parent` that is call `id`, holds it or comes before it. */
+static bool child_up_to(struct db *db, int64_t id, int64_t parent, struct call *child)
+{
+    for (struct call call; id > parent && db_keep_going(db) && query_call(db, id, &call);
+         id = call.parent == parent ? id - 1 : call.parent) {
+        if (call.parent == parent && !call.is_hidden) {
+            *child = call;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The first child of `parent`, in that lane, from call `id` on. */
+static bool child_from(struct db *db, int64_t id, int64_t parent, uint32_t lane, struct call *child)
+{
+    for (struct call call; db_keep_going(db) && query_call(db, id, &call) &&
+                           call.parent == parent && call.lane == lane;
+         id++) {
+        if (!call.is_hidden) {
             *child = call;
             return true;
         }
@@ -83,28 +103,23 @@ static bool child_above(struct db *db, int64_t id, int64_t parent, struct call *
 
 bool query_first_child(struct db *db, const struct call *call, struct call *child)
 {
-    return call->descendants && query_call(db, call->id + 1, child);
+    return call->descendants && child_from(db, call->id + 1, call->id, call->lane, child);
 }
 
 bool query_last_child(struct db *db, const struct call *call, struct call *child)
 {
-    return child_above(db, call->id + call->descendants, call->id, child);
+    return child_up_to(db, call->id + call->descendants, call->id, child);
 }
 
 bool query_next_sibling(struct db *db, const struct call *call, struct call *sibling)
 {
-    struct call next;
-    if (!query_call(db, call->id + call->descendants + 1, &next) || next.parent != call->parent ||
-        next.lane != call->lane)
-        return false;
-    *sibling = next;
-    return true;
+    return child_from(db, call->id + call->descendants + 1, call->parent, call->lane, sibling);
 }
 
 bool query_previous_sibling(struct db *db, const struct call *call, struct call *sibling)
 {
     return call->id > db_lane(db, call->lane)->first_call &&
-           child_above(db, call->id - 1, call->parent, sibling);
+           child_up_to(db, call->id - 1, call->parent, sibling);
 }
 
 int64_t query_first_call_from(struct db *db, uint32_t lane_id, int64_t time)
@@ -129,7 +144,8 @@ static bool walk_out(struct db *db, uint32_t lane, int64_t time, int max_depth, 
     int64_t id = query_first_call_from(db, lane, add_clamped(time, 1)) - 1;
     call->id = 0;
     for (; id >= db_lane(db, lane)->first_call && query_call(db, id, call); id = call->parent)
-        if (call->depth <= max_depth && (call->end > time || call->start == time))
+        if (call->depth <= max_depth && !call->is_hidden &&
+            (call->end > time || call->start == time))
             return true;
     return false;
 }
@@ -176,47 +192,4 @@ void query_stack(struct db *db, int64_t id, struct call_list *stack)
             return;
     }
     db_damaged(db, "a call is at the wrong depth");
-}
-
-static bool repeats(struct db *db, const struct call *first, const struct call *second)
-{
-    return first->function == second->function &&
-           !query_line_in_place(db, first->parent, first->id + first->descendants, 0, false);
-}
-
-static void add_to_repeat(struct repeat *repeat, const struct call *call)
-{
-    repeat->first = MIN(repeat->first, call->id);
-    repeat->last = MAX(repeat->last, call->id);
-    repeat->count++;
-    if (call->total[MEASURE_WALL] != UNKNOWN)
-        repeat->total = add_clamped(MAX(repeat->total, 0), call->total[MEASURE_WALL]);
-}
-
-struct repeat query_repeat(struct db *db, const struct call *call)
-{
-    sqlite3_stmt *row =
-        DB_QUERY(db,
-                 "SELECT first_call, last_call, count, total FROM repeat WHERE parent = ? "
-                 "AND first_call <= ? ORDER BY first_call DESC LIMIT 1",
-                 call->parent ? call->parent : -(int64_t)call->lane, call->id);
-    struct repeat repeat = {call->id, call->id, 0, UNKNOWN};
-    if (db_step(db, row)) {
-        struct repeat stored = {column_integer(row, 0), column_integer(row, 1),
-                                column_integer(row, 2), column_amount(row, 3)};
-        if (stored.first > call->parent && stored.first <= call->id && stored.last >= call->id &&
-            stored.last <= db->summary.call_rows && stored.count > 0)
-            return stored;
-    }
-    add_to_repeat(&repeat, call);
-    struct call edge = *call, other;
-    for (; repeat.count < SHORTEST_STORED_REPEAT && query_previous_sibling(db, &edge, &other) &&
-           repeats(db, &other, &edge);
-         edge = other)
-        add_to_repeat(&repeat, &other);
-    for (edge = *call; repeat.count < SHORTEST_STORED_REPEAT &&
-                       query_next_sibling(db, &edge, &other) && repeats(db, &edge, &other);
-         edge = other)
-        add_to_repeat(&repeat, &other);
-    return repeat;
 }

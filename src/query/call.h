@@ -10,11 +10,14 @@ struct call {
     uint32_t lane, function;
     int depth;
     unsigned flags;                                    /* of enum call_flag */
+    bool is_hidden;                                    /* see hiding.h */
     int64_t start, end;                                /* where it lies on the timeline */
     int64_t total[MEASURE_COUNT], self[MEASURE_COUNT]; /* to show; each may be UNKNOWN */
 };
 
-/* All of these give false if there is no such call, and then leave the result as it was. The result
+/* Only query_call and query_stack give hidden calls.
+ *
+ * All of these give false if there is no such call, and then leave the result as it was. The result
  * may be the same struct as the call that they start from. */
 bool query_call(struct db *db, int64_t id, struct call *call);
 bool query_first_child(struct db *db, const struct call *call, struct call *child);

@@ -93,7 +93,7 @@ static struct position last_hit_before(struct db *db, const struct call *frame, 
          steps++) {
         if (hit.call == frame->id)
             return (struct position){hit.file, hit.line};
-        if (!query_call(db, hit.call, &inner))
+        if (!stored_call(db, hit.call, &inner))
             break;
         end = MIN(query_first_hit_after(db, &inner), end - 1);
     }
@@ -103,6 +103,11 @@ static struct position last_hit_before(struct db *db, const struct call *frame, 
 struct position query_position_calling(struct db *db, const struct call *frame,
                                        const struct call *child)
 {
+    /* What the frame called may be hidden. */
+    struct call direct = *child;
+    for (int64_t id = child->id; is_hiding(db) && id > frame->id && stored_call(db, id, &direct);)
+        id = direct.parent;
+    child = &direct;
     uint32_t id = query_frame(db, child->id).called_from;
     struct position position = query_position(db, id);
     if (!position.file && db->summary.hits)

@@ -12,6 +12,14 @@ struct slice_range {
     int64_t first, count;
 };
 
+struct counted_repeats {
+    size_t count; /* ever */
+    struct counted_repeat {
+        int64_t parent;
+        struct repeat repeat;
+    } latest[64];
+};
+
 struct db {
     sqlite3 *connection;
     char *name;
@@ -27,7 +35,10 @@ struct db {
     ARRAY(struct time_bucket) buckets;
     int measures; /* one more than the last that the trace holds */
     struct map statements, file_names, position_files;
-    struct roles *roles;         /* NULL until they are asked for */
+    struct roles *roles;     /* NULL until they are asked for */
+    struct folding *folding; /* NULL unless calls are hidden */
+    int suspensions;         /* of that */
+    struct counted_repeats counted_repeats;
     struct function **functions; /* by id, as they are asked for */
     ARRAY(struct counter) counters;
     bool has_counters, has_sql_functions;
@@ -134,8 +145,43 @@ uint32_t column_stream(struct db *db, sqlite3_stmt *statement, int column);
 
 /* changes.c: the integers of a change's row, with its texts still to be taken. */
 bool change_record(struct db *db, int64_t id, int64_t *stored, struct record *record);
+/* hiding.c */
+
+enum fold {
+    FOLD_NEVER,
+    FOLD_IF_RECURSIVE,
+    FOLD_ALWAYS
+};
+
+static inline bool is_hiding(const struct db *db)
+{
+    return db->folding && !db->suspensions;
+}
+
+/* `caller` is the function of the nearest call around it that is shown, or 0. */
+static inline bool is_folded(enum fold fold, uint32_t function, uint32_t caller)
+{
+    return caller && (fold == FOLD_ALWAYS || (fold == FOLD_IF_RECURSIVE && function == caller));
+}
+
+enum fold fold_of(const struct db *db, uint32_t function);
+/* Turns a stored call into the one that query_call gives. */
+bool fold_call(struct db *db, struct call *call);
+void folding_free(struct folding *folding);
+
+/* libraries.c: by function id, whether it is a library's or built in; for the caller to free. */
+bool *library_functions(struct db *db);
+
+/* A script that is installed as a command has no suffix. */
+static inline bool is_command_file(const char *file)
+{
+    return file && !strchr(basename(file), '.');
+}
 
 /* call.c */
+
+/* As query_call, with nothing hidden. */
+bool stored_call(struct db *db, int64_t id, struct call *call);
 
 /* The columns of a call's row up to `count`, by their STORED_ names. Only the function is checked.
  */

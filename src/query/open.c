@@ -74,6 +74,7 @@ void db_close(struct db *db)
     free(db->functions);
     free(db->buckets.items);
     roles_free(db->roles);
+    folding_free(db->folding);
     map_free(&db->file_names);
     map_free(&db->statement_places);
     map_free(&db->position_files);

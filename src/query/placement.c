@@ -1,5 +1,6 @@
 /* Where output lies among the calls. */
 
+#include "query/hiding.h"
 #include "query/internal.h"
 #include "query/output.h"
 #include "query/scan.h"
@@ -60,7 +61,7 @@ int64_t query_line_in_place(struct db *db, int64_t call, int64_t after_call, int
     for (int64_t id = first_from(db, after_call, add_clamped(number, !backwards)) - backwards;
          read_placement(db, id, &at) && at.id == id && at.after_call == after_call;
          id += backwards ? -1 : 1)
-        if (at.call == call)
+        if (query_shown_call(db, at.call) == call)
             return at.line;
     return 0;
 }

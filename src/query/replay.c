@@ -1,6 +1,7 @@
 #include "query/replay.h"
 
 #include "query/frames.h"
+#include "query/hiding.h"
 #include "query/internal.h"
 #include "query/writes.h"
 #include "schema/layout.h"
@@ -190,8 +191,9 @@ static void play_named(struct replay *replay, struct moment *moment, int64_t tim
 
 static void play_tie(struct replay *replay, const struct call *call, const int64_t *tie)
 {
-    struct moment moment = {
-        .kind = (enum moment_kind)tie[TIE_KIND], .id = tie[TIE_ID], .other = tie[TIE_OTHER]};
+    struct moment moment = {.kind = (enum moment_kind)tie[TIE_KIND],
+                            .id = tie[TIE_ID],
+                            .other = query_shown_call(replay->db, tie[TIE_OTHER])};
     struct call other = {0};
     if (!(replay->player->moments >> moment.kind & 1))
         return;
@@ -246,12 +248,27 @@ static bool next_is_tied_to(struct replay *replay, int64_t call)
     return replay->ties.row && replay->ties.column[TIE_CALL] == call;
 }
 
+/* Its flows start and end in the call that stands for it. */
+static void play_hidden_ties(struct replay *replay, const struct call *call)
+{
+    for (; replay->stack.count && next_is_tied_to(replay, call->id);
+         advance(replay->db, &replay->ties))
+        if (replay->ties.column[TIE_KIND] != MOMENT_WRITE)
+            play_tie(replay, &ARRAY_LAST(replay->stack)->call, replay->ties.column);
+}
+
 static void play_call(struct replay *replay, const struct call *call)
 {
     leave_all_but_ancestors(replay, call->id);
     if (!replay->stack.count && replay->roots && !replay->roots[call->function])
         return;
-    struct replayed cut = cut_to_range(replay->scope, call);
+    if (call->is_hidden) {
+        play_hidden_ties(replay, call);
+        return;
+    }
+    struct call whole = *call;
+    query_fold_self(replay->db, &whole);
+    struct replayed cut = cut_to_range(replay->scope, &whole);
     if (call->flags & CALL_PARKED)
         cut.parked = part_inside(replay->scope, call, query_frame(replay->db, call->id).parked);
     play_due(replay, &cut.call, false);

@@ -4,6 +4,7 @@
 #include "base/pattern.h"
 #include "probes/abi/filter.h"
 #include "query/frames.h"
+#include "query/hiding.h"
 #include "query/internal.h"
 
 #include <ctype.h>
@@ -183,6 +184,18 @@ bool query_file_is_own(struct db *db, const char *file)
     return file;
 }
 
+bool query_name_is_library(struct db *db, const struct function *function)
+{
+    const struct roles *roles = roles_of(db);
+    for (size_t i = 0; i < roles->rules.count; i++) {
+        const struct role_rule *rule = &roles->rules.items[i];
+        if (rule->functions && is_listed(rule->files, function->file) &&
+            is_listed(rule->functions, function->name))
+            return true;
+    }
+    return false;
+}
+
 static bool go_up(struct db *db, struct call *call, int innermost_depth)
 {
     return call->parent && innermost_depth - call->depth < FARTHEST &&
@@ -209,16 +222,9 @@ static void leave_loggers(struct db *db, struct call *start)
     } while (halves <= 2 * LOGGERS_HELPERS && go_up(db, &call, innermost));
 }
 
-/* A script that is installed as a command has no suffix. */
-static bool is_command(struct db *db, const struct call *call)
-{
-    const char *file = db_function(db, call->function)->file;
-    return file && !strchr(basename(file), '.');
-}
-
 bool query_own_call(struct db *db, int64_t id, enum deed deed, struct call *own)
 {
-    if (!query_call(db, id, own))
+    if (!query_call(db, query_shown_call(db, id), own))
         return false;
     if (deed == DEED_OUTPUT)
         leave_loggers(db, own);
@@ -232,8 +238,10 @@ bool query_own_call(struct db *db, int64_t id, enum deed deed, struct call *own)
             role = query_file_is_own(db, file) || is_in_executable(db, &call) ? ROLE_OWN : role;
         }
         /* A script that only starts an installed program is not what is meant. */
-        bool is_launcher = !call.depth && has_package &&
-                           own->depth > (is_command(db, &call) ? 1 : LOGGERS_HELPERS);
+        bool is_launcher =
+            !call.depth && has_package &&
+            own->depth >
+                (is_command_file(db_function(db, call.function)->file) ? 1 : LOGGERS_HELPERS);
         if ((role == ROLE_OWN && !is_launcher) || (role == ROLE_PACKAGE && !has_package))
             *own = call;
         if (role == ROLE_OWN)

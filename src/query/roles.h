@@ -18,6 +18,8 @@ void roles_free(struct roles *roles);
 enum role query_role(struct db *db, const struct call *call);
 /* Whether a file lies outside the places where libraries are installed. It may be NULL. */
 bool query_file_is_own(struct db *db, const char *file);
+/* Whether its name alone makes it a library's, as with std::sort. */
+bool query_name_is_library(struct db *db, const struct function *function);
 
 enum deed {
     DEED_OUTPUT,

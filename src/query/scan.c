@@ -1,5 +1,6 @@
 #include "query/scan.h"
 
+#include "query/hiding.h"
 #include "query/internal.h"
 #include "schema/layout.h"
 
@@ -11,9 +12,10 @@ bool query_shapes(struct db *db, int64_t first, int64_t end, struct call_shape *
     for (int64_t id = first; id < end && call_columns(db, id, stored, COUNT_OF(stored)); id++) {
         if ((uint64_t)stored[STORED_DESCENDANTS] > (uint64_t)(db->summary.call_rows - id))
             return db_damaged(db, "a call is out of range");
-        shapes[id - first] =
-            (struct call_shape){(uint32_t)stored[STORED_FUNCTION],
-                                (unsigned)MAX(stored[STORED_FLAGS], 0), stored[STORED_DESCENDANTS]};
+        bool is_hidden = query_shown_call(db, id) != id;
+        shapes[id - first] = (struct call_shape){
+            (uint32_t)stored[STORED_FUNCTION], (unsigned)MAX(stored[STORED_FLAGS], 0),
+            is_hidden ? 0 : stored[STORED_DESCENDANTS], is_hidden};
     }
     return db_ok(db);
 }

@@ -9,6 +9,7 @@ struct call_shape {
     uint32_t function;
     unsigned flags;
     int64_t descendants;
+    bool is_hidden;
 };
 
 /* Fills shapes[id - first]. */

@@ -115,7 +115,7 @@ static void add_selection(struct db *db, const struct scope *scope, struct selec
         MAX(MIN(query_first_call_from(db, part.lane->id, scope->until), part.end), part.first);
     for (struct call call = {.parent = part.first - 1};
          !part.around && call.parent >= least && query_call(db, call.parent, &call);)
-        part.around = call.end > scope->from ? call.id : 0;
+        part.around = call.end > scope->from && !call.is_hidden ? call.id : 0;
     *ARRAY_ADD(*parts) = part;
 }
 

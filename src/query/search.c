@@ -35,16 +35,18 @@ static bool cursor_next(struct db *db, struct cursor *cursor, struct call *call)
     const struct slice *slice = &cursor->slice;
     while (cursor->first < cursor->end && db_ok(db)) {
         int64_t id = cursor->backwards ? --cursor->end : cursor->first++, function;
-        if (!cursor->wanted)
-            return query_call(db, id, call);
-        if ((id < slice->first || id >= slice->end) &&
+        if (cursor->wanted && (id < slice->first || id >= slice->end) &&
             slice_holding(db, cursor->lane, id, &cursor->slice) && !may_hold_wanted(db, cursor)) {
             if (cursor->backwards)
                 cursor->end = slice->first;
             else
                 cursor->first = slice->end;
-        } else if (call_columns(db, id, &function, 1) && cursor->wanted[function]) {
-            return query_call(db, id, call);
+        } else if (!cursor->wanted ||
+                   (call_columns(db, id, &function, 1) && cursor->wanted[function])) {
+            if (!query_call(db, id, call))
+                return false;
+            if (!call->is_hidden)
+                return true;
         }
     }
     return false;
@@ -57,7 +59,7 @@ static void add_thrown(struct db *db, const struct selection *calls, const bool 
         DB_QUERY(db, "SELECT call FROM thrown WHERE call >= ? AND call < ? ORDER BY call",
                  calls->first, calls->end);
     for (struct call call; db_step(db, row) && query_call(db, column_integer(row, 0), &call);)
-        if (!wanted || wanted[call.function])
+        if ((!wanted || wanted[call.function]) && !call.is_hidden)
             *ARRAY_ADD(*ids) = call.id;
 }
 

@@ -26,7 +26,7 @@ static bool is_wanted(const struct hunt *hunt, uint32_t function)
 static int64_t offer(struct hunt *hunt, int64_t id)
 {
     struct call call = {0};
-    if (query_call(hunt->db, id, &call) && is_wanted(hunt, call.function))
+    if (query_call(hunt->db, id, &call) && is_wanted(hunt, call.function) && !call.is_hidden)
         heap_keep_best(&hunt->best, hunt->limit, call.total[hunt->measure], -id);
     return call.parent;
 }

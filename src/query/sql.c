@@ -1,4 +1,5 @@
 #include "query/sql.h"
+#include "query/hiding.h"
 
 #include "query/sql_functions.h"
 #include "schema/layout.h"
@@ -16,6 +17,38 @@ static void name_is_in_scope(sqlite3_context *context, int count, sqlite3_value 
     const struct scope *scope = ((struct db *)sqlite3_user_data(context))->sql_scope;
     const char *name = (const char *)sqlite3_value_text(values[count - 1]);
     sqlite3_result_int(context, scope && name && name_matches(scope->function, name));
+}
+
+/* folded(COLUMN, call_id): what that column of `calls` becomes, or NULL for a hidden call. */
+static void folded(sqlite3_context *context, int count, sqlite3_value **values)
+{
+    struct db *db = sqlite3_user_data(context);
+    const char *column = (const char *)sqlite3_value_text(values[0]);
+    struct call call;
+    if (!column || !query_call(db, sqlite3_value_int64(values[count - 1]), &call) || call.is_hidden)
+        return;
+    if (!strcmp(column, "self_ns"))
+        query_fold_self(db, &call);
+    int64_t number = !strcmp(column, "self_ns") ? call.self[MEASURE_WALL]
+                     : !strcmp(column, "depth") ? call.depth
+                     : call.parent              ? call.parent
+                                                : UNKNOWN;
+    if (number != UNKNOWN)
+        sqlite3_result_int64(context, number);
+}
+
+static void add_folded_columns(struct db *db, struct buffer *sql)
+{
+    sqlite3_stmt *calls = DB_QUERY(db, "SELECT * FROM all_calls", 0);
+    for (int i = 0; i < sqlite3_column_count(calls); i++) {
+        const char *name = sqlite3_column_name(calls, i);
+        if (!name)
+            out_of_memory();
+        buffer_add(sql, text_of(i ? ", " : ""));
+        if (name_matches("parent_id\ndepth\nself_ns", name))
+            buffer_printf(sql, "folded('%s', call_id) AS ", name);
+        buffer_add(sql, text_of(name));
+    }
 }
 
 static void add_run_and_threads(struct db *db, const struct scope *scope, struct buffer *sql)
@@ -68,6 +101,8 @@ static void add_condition(struct db *db, const struct scope *scope, enum narrowi
         buffer_printf(sql, " WHERE coalesce(time_ns >= %lld AND time_ns < %lld, 1)", from, until);
     if (how == AS_CALLS || how == AS_MOMENTS)
         add_run_and_threads(db, scope, sql);
+    if (is_hiding(db) && how == AS_CALLS)
+        buffer_printf(sql, " AND folded('depth', call_id) IS NOT NULL");
     if (scope->function && how == AS_CALLS)
         buffer_printf(sql, " AND named(function)");
     if (scope->function && how == AS_MOMENTS)
@@ -84,9 +119,13 @@ static void replace_views(struct db *db, const struct scope *scope)
     struct buffer sql = {0};
     for (size_t i = 0; i < COUNT_OF(narrowed); i++) {
         const char *view = narrowed[i].view;
-        buffer_printf(&sql,
-                      "DROP VIEW IF EXISTS temp.%s; CREATE TEMP VIEW %s AS SELECT * FROM (%s) v",
-                      view, view, view_select(schema_find(schema_objects, view)));
+        buffer_printf(&sql, "DROP VIEW IF EXISTS temp.%s; CREATE TEMP VIEW %s AS SELECT ", view,
+                      view);
+        if (scope && is_hiding(db) && narrowed[i].how == AS_CALLS)
+            add_folded_columns(db, &sql);
+        else
+            buffer_add_char(&sql, '*');
+        buffer_printf(&sql, " FROM (%s) v", view_select(schema_find(schema_objects, view)));
         if (scope)
             add_condition(db, scope, narrowed[i].how, &sql);
         buffer_add_char(&sql, ';');
@@ -105,7 +144,8 @@ void sql_widen(struct db *db)
 
 void sql_narrow(struct db *db, const struct scope *scope)
 {
-    /* This fails only if it is there already, and in use. */
+    /* These fail only if they are there already, and in use. */
+    sqlite3_create_function(db->connection, "folded", 2, SQLITE_UTF8, db, folded, NULL, NULL);
     sqlite3_create_function(db->connection, "named", 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, db,
                             name_is_in_scope, NULL, NULL);
     replace_views(db, scope);

@@ -1,6 +1,7 @@
 /* Tables of some calls only. A WHERE on the view `calls` reads every row of a trace; these pass
  * over the slices that have none of the functions, and read the rest straight from the pages. */
 #include "base/json.h"
+#include "query/hiding.h"
 #include "query/search.h"
 #include "query/sql_functions.h"
 
@@ -97,6 +98,8 @@ static int next_row(sqlite3_vtab_cursor *base)
     if (cursor->next == cursor->ids.count ||
         !query_call(db, cursor->ids.items[cursor->next++], &cursor->call))
         cursor->call.id = 0;
+    else
+        query_fold_self(db, &cursor->call);
     return db_ok(db) ? SQLITE_OK : SQLITE_ERROR;
 }
 

@@ -2,7 +2,14 @@
  * end. Whole time buckets and slices stand in for most of the first. */
 
 #include "query/frames.h"
+#include "query/hiding.h"
 #include "query/slices.h"
+
+/* The call that stands for one on the path: itself, unless it is hidden. */
+struct stand_in {
+    uint32_t function;
+    size_t depth;
+};
 
 struct walk {
     struct db *db;
@@ -12,6 +19,8 @@ struct walk {
     size_t root_depth;
     struct call_list stack;
     ARRAY(unsigned) owed; /* by depth: the measures whose self still includes the children */
+    bool folds;
+    ARRAY(struct stand_in) stand_ins; /* by depth */
 };
 
 enum portion {
@@ -22,12 +31,41 @@ enum portion {
     PORTION_SETTLED, /* all, with its stored self */
 };
 
+/* A hidden call's subtotal becomes one of its stand-in, with nothing but the self that it adds.
+ * Gives what is then left of `taken`. */
+static unsigned fold_subtotal(struct walk *walk, struct subtotal *subtotal, unsigned taken)
+{
+    walk->stand_ins.count = MIN(walk->stand_ins.count, subtotal->depth);
+    struct stand_in caller = subtotal->depth && walk->stand_ins.count ? *ARRAY_LAST(walk->stand_ins)
+                                                                      : (struct stand_in){0};
+    enum fold fold = fold_of(walk->db, subtotal->function);
+    if (!is_folded(fold, subtotal->function, caller.function)) {
+        subtotal->depth = caller.function ? caller.depth + 1 : 0;
+        *ARRAY_ADD(walk->stand_ins) = (struct stand_in){subtotal->function, subtotal->depth};
+        return taken;
+    }
+    *ARRAY_ADD(walk->stand_ins) = caller;
+    /* A recursion's calls all count. */
+    subtotal->calls = fold == FOLD_IF_RECURSIVE ? subtotal->calls : UNKNOWN;
+    subtotal->function = caller.function;
+    subtotal->depth = caller.depth;
+    for (int measure = 0; measure < MEASURE_COUNT; measure++) {
+        struct amount *amount = &subtotal->amount[measure];
+        int64_t self = subtotal->measured >> measure & 1 ? amount->self : 0;
+        *amount = (struct amount){.self = taken >> measure & 1 ? add_clamped(self, -amount->total)
+                                                               : self};
+    }
+    return 0;
+}
+
 /* A run's roots are given as outermost calls. */
-static void hand_over(const struct walk *walk, struct subtotal *subtotal, unsigned taken)
+static void hand_over(struct walk *walk, struct subtotal *subtotal, unsigned taken)
 {
     if (subtotal->depth < walk->root_depth)
         return;
     subtotal->depth -= walk->root_depth;
+    if (walk->folds)
+        taken = fold_subtotal(walk, subtotal, taken);
     walk->visitor->visit(walk->visitor, subtotal, subtotal->depth ? taken : 0);
 }
 
@@ -123,18 +161,21 @@ static void visit_lanes(struct walk *walk, int64_t from, int64_t until)
     }
 }
 
+static bool may_sum_by_function(const struct walk *walk, const struct time_bucket *bucket)
+{
+    return bucket->has_functions && !walk->visitor->needs_paths && !walk->folds;
+}
+
 static bool bucket_serves(const struct walk *walk, const struct time_bucket *bucket)
 {
     const struct scope *scope = walk->scope;
     return !scope->threads && !scope->only_thread && !scope->run && bucket->start >= scope->from &&
-           bucket->end <= scope->until &&
-           (bucket->has_paths || (bucket->has_functions && !walk->visitor->needs_paths));
+           bucket->end <= scope->until && (bucket->has_paths || may_sum_by_function(walk, bucket));
 }
 
 static void visit_bucket(struct walk *walk, const struct time_bucket *bucket)
 {
-    visit_subtotals(walk, bucket_subtotals(walk->db, bucket,
-                                           bucket->has_functions && !walk->visitor->needs_paths));
+    visit_subtotals(walk, bucket_subtotals(walk->db, bucket, may_sum_by_function(walk, bucket)));
 }
 
 /* What a lane has from before the range, or from no time at all. */
@@ -178,13 +219,16 @@ static void visit_range(struct walk *walk, const struct time_bucket *buckets, si
 
 void walk_subtotals(struct db *db, const struct scope *scope, struct subtotal_visitor *visitor)
 {
-    struct walk walk = {.db = db, .scope = scope, .visitor = visitor};
+    struct walk walk = {.db = db, .scope = scope, .visitor = visitor, .folds = is_hiding(db)};
+    db_suspend_hiding(db);
     size_t count;
     const struct time_bucket *buckets = query_buckets(db, &count);
     if (count && bucket_serves(&walk, &buckets[count - 1]))
         visit_bucket(&walk, &buckets[count - 1]);
     else
         visit_range(&walk, buckets, count ? count - 1 : 0);
+    db_resume_hiding(db);
+    free(walk.stand_ins.items);
     free(walk.parts.items);
     free(walk.stack.items);
     free(walk.owed.items);

@@ -4,6 +4,7 @@
 #include "query/search.h"
 #include "schema/layout.h"
 
+#include <limits.h>
 #include <math.h>
 
 static double span_of(const struct viewport *viewport)
@@ -136,7 +137,7 @@ static void paint_call(struct painting *painting, const struct call *call, bool 
 {
     const struct viewport *viewport = painting->descent.viewport;
     int row = call->depth - painting->first_depth;
-    if (row < 0 || row >= painting->depths)
+    if (row < 0 || row >= painting->depths || call->is_hidden)
         return;
     painting->painted[row] = call->id;
     if ((double)(call->end - call->start) * viewport->columns < span_of(viewport)) {
@@ -157,7 +158,8 @@ static bool climb(struct db *db, const struct lane *lane, int64_t depth, struct 
 {
     int64_t id = call->parent;
     struct tile tile;
-    for (int level = 0; call->depth - depth > TILE_CALLS && tile_calls(level) < lane->call_count &&
+    for (int level = 0; !is_hiding(db) && call->depth - depth > TILE_CALLS &&
+                        tile_calls(level) < lane->call_count &&
                         read_tile(db, lane, level, call->id, &tile) && tile.depth > depth;
          level++)
         id = MIN(id, tile.around);
@@ -207,6 +209,51 @@ static void paint_calls(struct descent *descent, const struct tile *tile)
     }
 }
 
+/* Paints the stack at one moment of a stretch, as if it stood so throughout. */
+static void paint_sample(struct painting *painting, int64_t start, int64_t end)
+{
+    const struct descent *descent = &painting->descent;
+    struct call call;
+    for (bool exists = query_call_at(descent->db, descent->lane->id, start + (end - start) / 2,
+                                     painting->first_depth + painting->depths - 1, &call);
+         exists && call.depth >= painting->first_depth;
+         exists = query_call(descent->db, call.parent, &call)) {
+        paint_call(painting, &call, false);
+        shade(painting, call.depth - painting->first_depth, start, end, 1);
+    }
+}
+
+/* Tiles know only the depths as stored. So with calls hidden, each column's calls are read, or if
+ * they are too many, a few moments of it. */
+static void paint_shown(struct painting *painting)
+{
+    enum {
+        MOST_READ = 256,
+        SAMPLES = 8
+    };
+    struct descent *descent = &painting->descent;
+    const struct viewport *viewport = descent->viewport;
+    struct tile tile = {.end =
+                            query_first_call_from(descent->db, descent->lane->id, viewport->from)};
+    struct call call;
+    if (query_call_at(descent->db, descent->lane->id, viewport->from, INT_MAX, &call))
+        paint_around(painting, call.id, true);
+    for (int column = 0; column < viewport->columns && db_ok(descent->db); column++) {
+        int64_t from = viewport_time(viewport, column), until = viewport_time(viewport, column + 1);
+        tile.first = tile.end;
+        tile.end = query_first_call_from(descent->db, descent->lane->id, until);
+        if (tile.end - tile.first <= MOST_READ) {
+            paint_calls(descent, &tile);
+            continue;
+        }
+        for (int64_t i = 0, step = MAX((until - from) / SAMPLES, 1);
+             i < SAMPLES && from + i * step < until; i++)
+            paint_sample(painting, from + i * step, from + (i + 1) * step);
+        if (query_call_at(descent->db, descent->lane->id, until - 1, INT_MAX, &call))
+            paint_around(painting, call.id, false);
+    }
+}
+
 static bool paint_found(void *context, const struct call *call)
 {
     struct painting *painting = context;
@@ -240,6 +287,8 @@ void query_timeline(struct db *db, uint32_t lane, const struct viewport *viewpor
                                 xcalloc((size_t)depths, sizeof *painting.painted)};
     if (glob)
         paint_named(&painting, glob);
+    else if (is_hiding(db))
+        paint_shown(&painting);
     else
         descend_lane(&painting.descent);
     for (size_t i = 0; i < count; i++)

@@ -1,6 +1,7 @@
 #include "query/totals.h"
 
 #include "base/files.h"
+#include "query/hiding.h"
 #include "query/slices.h"
 #include "schema/layout.h"
 #include "spill/spread.h"
@@ -159,6 +160,8 @@ static void measure_in_turn(struct measuring *measuring, struct waiting_call cal
 
 static void measure_scope(struct db *db, const struct scope *scope, struct measuring *measuring)
 {
+    /* Recursive calls still count when they are collapsed. */
+    db_suspend_hiding(db);
     struct selections parts = select_calls(db, scope);
     for (size_t i = 0; i < parts.count; i++) {
         struct selection calls = parts.items[i];
@@ -171,6 +174,7 @@ static void measure_scope(struct db *db, const struct scope *scope, struct measu
     for (size_t i = 0; i < WAITING; i++)
         measure_in_turn(measuring, (struct waiting_call){0});
     spreads_finish(&measuring->spreads, NULL, NULL);
+    db_resume_hiding(db);
     free(parts.items);
 }
 

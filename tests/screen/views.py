@@ -317,5 +317,5 @@ class Help(terminal.Case):
 
     def test_an_unknown_key_names_the_help_key(self):
         self.open(self.load(shop.TRACE))
-        self.press("%")
+        self.press("^")
         self.see(r"\? lists the keys")

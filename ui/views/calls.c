@@ -49,7 +49,7 @@ static const struct output_fragment *read_line(struct calls *calls, struct row r
     if (!query_line(calls->view.db, row.id, line))
         return NULL;
     for (size_t i = 0; i < line->fragments.count; i++)
-        if (line->fragments.items[i].call == row.call)
+        if (query_shown_call(calls->view.db, line->fragments.items[i].call) == row.call)
             return &line->fragments.items[i];
     return line->fragments.items;
 }
@@ -143,8 +143,9 @@ static const char *fold_marker(struct calls *calls, struct row row)
 
 static bool has_rows_inside(struct view *view, const struct call *call)
 {
-    return call->descendants || (view->ui->summary->output_lines &&
-                                 query_line_in_place(view->db, call->id, call->id, 0, false));
+    struct call child;
+    return query_first_child(view->db, call, &child) ||
+           (view->ui->summary->output_lines && query_line_of_call(view->db, call));
 }
 
 static void format_lane(struct view *view, struct row row, struct line *line)
@@ -175,7 +176,8 @@ static void format_line(struct view *view, struct row row, int width, struct lin
         line_printf(line, theme->faint, "%s: ", base_name(db_stream(view->db, output->stream)));
     for (size_t i = 0; i < output->segments.count && line->cells <= line_limit(line, width); i++) {
         const struct output_segment *segment = &output->segments.items[i];
-        bool is_own = output->fragments.items[segment->fragment].call == row.call;
+        bool is_own =
+            query_shown_call(view->db, output->fragments.items[segment->fragment].call) == row.call;
         struct style style = is_own ? segment->style : theme->faint;
         struct text rest = text_fit(
             (struct text){output->text.data + segment->offset, segment->size}, LONGEST_VALUE);

@@ -113,8 +113,10 @@ static void add_times(struct ui *ui, const struct call *call, struct line *text)
 {
     enum measure measure = ui->at.scope.measure;
     line_add(text, theme->strong, call_amount_label(ui, call).text);
-    if (text->cells && call->self[measure] != UNKNOWN && call->descendants)
-        line_printf(text, theme->faint, ", self %s", amount_label(ui, call->self[measure]).text);
+    struct call folded = *call;
+    query_fold_self(ui->db, &folded);
+    if (text->cells && folded.self[measure] != UNKNOWN && call->descendants)
+        line_printf(text, theme->faint, ", self %s", amount_label(ui, folded.self[measure]).text);
     if (call->flags & CALL_UNFINISHED)
         line_add(text, theme->warning, text->cells ? "  unfinished" : "unfinished");
 }
@@ -178,8 +180,8 @@ static void describe_heading(const char *heading, struct page *page)
 static void describe_callees(struct ui *ui, struct page *page)
 {
     struct call call, child = {0};
-    for (int64_t id = ui->at.top.call; id > ui->at.call.id && query_call(ui->db, id, &call);
-         child = call, id = call.parent) {
+    for (int64_t id = query_shown_call(ui->db, ui->at.top.call);
+         id > ui->at.call.id && query_call(ui->db, id, &call); child = call, id = call.parent) {
         if (!child.id)
             describe_heading("by way of", page);
         describe_frame(ui, &call,

@@ -251,6 +251,7 @@ void ask_for_trace(struct view *view, int step UNUSED)
             ui_complain(ui, "%s", error.message);
             return;
         }
+        db_hide(other, ui->at.hiding);
         ui_set_other(ui, *ARRAY_ADD(ui->opened) = other);
     }
     show_diff(ui, ui->other, &(struct diff_options){0});

@@ -177,12 +177,13 @@ static bool walk_forwards(struct outline *outline, struct slot slot, struct row 
                          query_call(db, id, &call) && call.parent == slot.call;
         if (has_child && is_before(outline, &call)) {
             slot = skip_to_range(outline, slot, &call);
-        } else if (has_child && !is_after(outline, &call)) {
+        } else if (has_child && !is_after(outline, &call) && !call.is_hidden) {
             struct repeat repeat = outline_repeat(outline, &call);
             *row = repeat.count > 1 && repeat.first == id ? row_of_repeat(&call, &repeat)
                                                           : row_of_call(&call);
             break;
-        } else if (!has_child && slot.call && query_call(db, slot.call, &call)) {
+        } else if (has_child ? !is_after(outline, &call)
+                             : slot.call && query_call(db, slot.call, &call)) {
             slot = slot_after(slot.lane, &call);
         } else {
             return enter_next_lane(outline, slot.lane->id, row);
@@ -228,13 +229,18 @@ static bool walk_backwards(struct outline *outline, struct slot slot, struct row
     while (!find_line(outline, slot, -1, row)) {
         if (ui_should_stop(outline->ui))
             return false;
-        if (!child_holding(outline, slot.call, slot.after, &child) || is_before(outline, &child)) {
+        if (!child_holding(outline, slot.call, slot.after, &child) ||
+            (is_before(outline, &child) && !child.is_hidden)) {
             *row = slot.call ? (struct row){slot.call, OUTLINE_CALL, slot.lane->id, 0, 0}
                              : row_of_lane(slot.lane->id);
             break;
         }
         if (is_after(outline, &child)) {
             slot = return_to_range(outline, slot, &child);
+            continue;
+        }
+        if (child.is_hidden) {
+            slot = slot_before(slot.lane, slot.call, child.id);
             continue;
         }
         struct repeat repeat = outline_repeat(outline, &child);

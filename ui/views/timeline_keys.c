@@ -94,7 +94,7 @@ static bool find_child(struct timeline *timeline, struct call *child)
     int64_t next = query_first_call_from(db, call->lane, time);
     if (next <= call->id)
         return query_first_child(db, call, child);
-    return (query_call(db, next, child) && child->parent == call->id) ||
+    return (query_call(db, next, child) && child->parent == call->id && !child->is_hidden) ||
            query_last_child(db, call, child);
 }
 
@@ -117,7 +117,7 @@ static void descend(struct timeline *timeline, struct call *call, bool by_last)
 {
     struct db *db = timeline->view.db;
     if (by_last && call->depth < timeline->depth &&
-        query_call(db, call->id + call->descendants, call))
+        query_call(db, query_shown_call(db, call->id + call->descendants), call))
         while (call->depth > timeline->depth && query_call(db, call->parent, call))
             continue;
     while (call->depth < timeline->depth && query_first_child(db, call, call))

@@ -143,10 +143,10 @@ static void fill(struct diff_input *input, struct block *block, int64_t first)
             .ending = shapes[i].flags & (CALL_UNFINISHED | CALL_THREW),
             .exact_start = traits->exact_hash,
             .descendants = shapes[i].descendants,
-            .is_skipped = traits->is_skipped,
+            .is_skipped = traits->is_skipped || shapes[i].is_hidden,
             /* Which frames were seen depends on where a buffer happened to be flushed. */
             .is_transparent =
-                traits->is_inlined ||
+                traits->is_inlined || shapes[i].is_hidden ||
                 (shapes[i].flags & (CALL_UNCOUNTED | CALL_CONTINUED)) == CALL_UNCOUNTED,
             .is_source = traits->is_source,
             .has_output_after = marks[i],

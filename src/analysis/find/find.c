@@ -119,7 +119,7 @@ static bool try_call(void *context, const struct call *call, const struct stored
 {
     struct finder *finder = context;
     note_progress(finder, call->id);
-    if (is_wanted(finder, call->function) && call_passes(finder, call, values))
+    if (is_wanted(finder, call->function) && !call->is_hidden && call_passes(finder, call, values))
         finder->match = call->id;
     return !finder->match;
 }

@@ -1,5 +1,6 @@
 #include "analysis/step/stepping.h"
 
+#include "query/hiding.h"
 #include "query/search.h"
 
 const char *const stride_names[] = {"into", "over", "out", "again", NULL};
@@ -80,7 +81,7 @@ static bool next_stop(struct db *db, struct gap gap, bool backwards, bool skips_
         }
         if (!neighbouring_child(db, &gap, backwards, &child))
             break;
-        if (!skips_calls && !(child.flags & CALL_GAP)) {
+        if (!skips_calls && !(child.flags & CALL_GAP) && !child.is_hidden) {
             *stop = (struct stop){.kind = backwards ? STOP_RETURN : STOP_ENTRY, .call = child};
             return true;
         }
@@ -213,7 +214,7 @@ bool stop_at(struct db *db, int64_t id, int64_t moment, struct stop *stop)
 {
     struct call call;
     struct hit hit;
-    if (!query_call(db, id, &call))
+    if (!query_call(db, query_shown_call(db, id), &call))
         return false;
     if (moment <= call.start || moment >= call.end)
         *stop =

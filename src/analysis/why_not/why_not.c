@@ -2,6 +2,7 @@
 
 #include "analysis/words.h"
 #include "base/map.h"
+#include "query/hiding.h"
 #include "query/search.h"
 #include "query/values.h"
 
@@ -273,6 +274,9 @@ void why_not(struct db *db, const struct scope *scope, const char *function, str
                                   .reasons = reasons};
     explainer.scope.function = NULL;
     reasons_free(reasons);
+    db_suspend_hiding(db);
+    if (reference)
+        db_suspend_hiding(reference);
     query_totals(db, &explainer.scope, 0, &explainer.ran);
     totals_sort(db, &explainer.ran, ORDER_FIRST, scope->measure);
     if (!tell_runs(&explainer)) {
@@ -286,6 +290,9 @@ void why_not(struct db *db, const struct scope *scope, const char *function, str
         if (!explainer.callers && !ask_source(&explainer) && !ran_there && !explainer.is_in_doubt)
             tell_unnamed(&explainer);
     }
+    if (reference)
+        db_resume_hiding(reference);
+    db_resume_hiding(db);
     free(explainer.ran.items);
     sources_free(&explainer.sources);
 }
