@@ -34,3 +34,41 @@ namespace Xunit.Sdk
         }
     }
 }
+
+namespace NUnit.Framework.Internal.Execution
+{
+    public enum TestStatus { Inconclusive, Skipped, Passed, Warning, Failed }
+    public record ResultState(TestStatus Status);
+    public record Test(string FullName);
+
+    public class TestResult(TestStatus status)
+    {
+        internal readonly ResultState _resultState = new(status);
+    }
+
+    public class TextCapture
+    {
+        public void WriteLine(string value) { }
+    }
+
+    public class WorkItem
+    {
+        public Test? Test { get; init; }
+        public TestResult? Result { get; set; }
+
+        public void WorkItemComplete() { }
+    }
+
+    // The last test of a fixture completes the fixture too, with the outcome of them all.
+    public class SimpleWorkItem(Func<TestStatus> body) : WorkItem
+    {
+        internal readonly Func<TestStatus> _testMethod = body;
+
+        public void PerformWork()
+        {
+            Result = new(_testMethod());
+            WorkItemComplete();
+            new WorkItem { Result = new(TestStatus.Failed) }.WorkItemComplete();
+        }
+    }
+}

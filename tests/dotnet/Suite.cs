@@ -2,7 +2,11 @@
 using System;
 using System.Linq;
 using System.Threading.Tasks;
+using NUnit.Framework.Internal.Execution;
 using Xunit.Sdk;
+
+foreach (var status in new[] { TestStatus.Passed, TestStatus.Failed, TestStatus.Skipped })
+    new SimpleWorkItem(() => Cart.Ends(status)) { Test = new($"Cart.Ends({status})") }.PerformWork();
 
 XunitTest[] tests =
 [
@@ -14,6 +18,12 @@ Task.WaitAll(running[..^1]);
 
 static class Cart
 {
+    public static TestStatus Ends(TestStatus status)
+    {
+        new TextCapture().WriteLine("ending");
+        return status;
+    }
+
     public static async Task Adds()
     {
         await Task.Yield();

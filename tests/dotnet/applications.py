@@ -121,10 +121,13 @@ class Tests(Managed):
         runs = {row["name"]: row for row in self.rows("runs", self.db)}
         self.assertEqual({name: (run["outcome"], run["status"]) for name, run in runs.items()}, {
             "Cart.Adds": ("ok", None), "Cart.Fails": ("failed", None),
-            "Cart.Skipped": ("ok", "skipped"), "Cart.Hangs": ("unfinished", None)})
+            "Cart.Skipped": ("ok", "skipped"), "Cart.Hangs": ("unfinished", None),
+            "Cart.Ends(Passed)": ("ok", None), "Cart.Ends(Failed)": ("failed", None),
+            "Cart.Ends(Skipped)": ("ok", "skipped")})
         raiser = self.rows("stack", self.db, "--run", runs["Cart.Fails"]["run"])[-1]
         self.assertEqual(raiser["function"], "Cart.Fails (running)")
-        self.assertEqual(self.printers(), {"adding é": "Cart.Adds (running)"})
+        self.assertEqual(self.printers(),
+                         {"adding é": "Cart.Adds (running)", "ending": "Cart.Ends"})
 
 
 class Sdk(Managed):

@@ -101,6 +101,95 @@ class Scripts(PowerShell):
         self.assertEqual(self.missed("main.ps1"), [12, 17, 41])
         self.assertEqual(self.stack_of("trapped inner"), ["main.ps1", "Trapping", "Trapping<trap>"])
 
+    def test_errors_that_are_not_shown_are_found(self):
+        self.compare(self.script("""
+            function Silent { Get-Item /no/a -ErrorAction SilentlyContinue }
+            function Preferring {
+                $ErrorActionPreference = 'SilentlyContinue'
+                Get-Content /no/b
+                [int]::Parse('x')
+            }
+            function Ignoring { Get-Item / -ea Ignore >$null; Get-Item /no/c -ea Ignore }
+            function Redirected { Get-Item /no/d, /no/e 2>$null; $Error.RemoveAt(0) }
+            function Catching { try { 1 / 0 } catch { }; try { Throwing } catch { } }
+            function Throwing { Get-Item /no/f -ErrorAction Stop }
+            class Quiet { static [void] Hush() { try { throw 'hush' } catch { } } }
+            Silent; Preferring; Ignoring; Redirected; Catching; [Quiet]::Hush()
+            $Error.Count; $Error.GetType().Name
+            """))
+        expected = [("Silent", "Silent", "'/no/a'"), ("Preferring", "Preferring", "'/no/b'"),
+                    ("Preferring", "Preferring", '"Parse"'),
+                    ("Ignoring", "Ignoring", "Get-Item failed"),
+                    ("Redirected", "Redirected", "'/no/d'"),
+                    ("Redirected", "Redirected", "'/no/e'"),
+                    ("Catching", "Catching", "divide by zero"), ("Get-Item", "Catching", "'/no/f'"),
+                    ("Quiet.Hush", "Quiet.Hush", "hush")]
+        rows = self.rows("lens", self.db, "exceptions", "all")
+        self.assertEqual([(row["raised_in"], row["caught_in"]) for row in rows],
+                         [places[:2] for places in expected])
+        for row, (*_, words) in zip(rows, expected):
+            self.assertIn(words, row["exception"])
+        self.assertEqual([row["function"] for row in self.rows("find", self.db, "divide by")],
+                         ["Catching"])
+
+    def test_cmdlets_have_their_bound_arguments(self):
+        self.compare(self.script("""
+            Get-Item /no/a -ea 0 -Force
+            $order = @{ Descending = $true }
+            3, 1 | Sort-Object Length @order | Select-Object Length -First 1 >$null
+            Join-Path a b c d
+            Start-Sleep -Mil:1
+            Set-Item env:API_TOKEN ('tiger' + 12345)
+            $null = ('hunter' + 22) | ConvertTo-SecureString -AsPlainText
+            $null = /bin/echo --password ('sword' + 'fish')
+            try { Get-Date -M 1 } catch { 'ambiguous' }
+            """), "--args")
+        self.assertEqual({call["function"]: call["args"] for call in self.rows("calls", self.db)
+                          if call["thread"] == "Runspace1" and call["args"]}, {
+            "Get-Item": {"Path": "'/no/a'", "ErrorAction": 0, "Force": "$true"},
+            "Sort-Object | Select-Object": {"input": "@(3, 1)", "Descending": "$true", "First": 1,
+                                            "Property": "'Length'", "Property_2": "'Length'"},
+            "Join-Path": {"Path": "'a'", "ChildPath": "'b'", "AdditionalChildPath": "@('c', 'd')"},
+            "Start-Sleep": {"Milliseconds": 1},
+            "Set-Item": {"Path": "'env:API_TOKEN'", "Value": "<masked>"},
+            "ConvertTo-SecureString": {"input": "<masked>", "AsPlainText": "$true"},
+            "echo": {"command": "@('echo', '--password', <masked>)"}})
+        for secret in b"tiger12345", b"hunter22", b"swordfish":
+            self.assertNotIn(secret, self.db.read_bytes())
+
+    def test_pester_tests_are_runs(self):
+        """Pester is only to be had from the Gallery, so this has just the names that rules use."""
+        self.write("Pester/Pester.psd1", "@{ ModuleVersion = '5.0'; RootModule = 'Pester.psm1' }")
+        self.write("Pester/Pester.psm1", """
+            function Invoke-TestItem($Test) {
+                if (-not $Test.ShouldRun) { return }
+                try { & $Test.Body; $Test.Result = $Test.Skip ? 'Skipped' : 'Passed' }
+                catch { $Test.Result = 'Failed'; Write-Host "[-] $($Test.Name)" }
+            }
+            function It($Name, $Body, [switch] $Skip) {
+                Invoke-TestItem @{ Name = $Name; Body = $Body; Skip = $Skip.IsPresent
+                                   ShouldRun = $Name -ne 'filtered'
+                                   Block = @{ ExpandedPath = 'Cart' } }
+            }
+            """)
+        self.record(self.script("""
+            Import-Module ./Pester
+            function Get-Share { throw 'nobody' }
+            It adds { }
+            It 'shares out' { Get-Share }
+            It waits -Skip { }
+            It filtered { }
+            """))
+        runs = {row["name"]: row for row in self.rows("runs", self.db)}
+        self.assertEqual({name: (run["outcome"], run["status"]) for name, run in runs.items()}, {
+            "Cart.adds": ("ok", None), "Cart.shares out": ("failed", None),
+            "Cart.waits": ("ok", "skipped")})
+        failed = runs["Cart.shares out"]["run"]
+        raiser = self.rows("stack", self.db, "--run", failed)[-1]
+        self.assertEqual((raiser["function"], raiser["at_line"]), ("Get-Share", 2))
+        self.assertIn(f"about run {failed};",
+                      self.tracetui("stack", self.db, "--line", 1).stderr.decode())
+
     def test_values_are_read_without_running_the_program_and_secrets_are_masked(self):
         rules = {"types": [{"type": "Wide", "fields": ["Kept"]}]}
         done = self.record(self.script("""
@@ -160,7 +249,8 @@ class Scripts(PowerShell):
         self.assertLessEqual(printers.items(), self.printers().items())
         self.assertEqual(self.sql("SELECT hex(styles) FROM line WHERE text IN ('red', 'plain')"),
                          [self.styles_of("\x1b[31;106mred\x1b[0m"), ("",)])
-        self.assertEqual(self.sql("SELECT name FROM instants ORDER BY time_ns"),
+        self.assertEqual(self.sql("SELECT name FROM instants WHERE name NOT GLOB 'throw *' "
+                                  "ORDER BY time_ns"),
                          [("warning",), ("verbose",), ("error",), ("error",), ("error",)])
 
     def styles_of(self, text):

@@ -77,9 +77,10 @@ static bool is_own(const struct module *module)
 {
     static const char *const places[] = {"*/shared/Microsoft.*.App/*", "*/.nuget/packages/*",
                                          "*/runtimes/*/lib/*", NULL};
-    static const char *const names[] = {"System",      "System.*",    "Microsoft.*",   "mscorlib",
-                                        "netstandard", "FSharp.Core", "testhost",      "xunit.*",
-                                        "NUnit3.*",    "nunit.*",     "testcentric.*", NULL};
+    static const char *const names[] = {
+        "System",      "System.*",      "Microsoft.*", "mscorlib", "netstandard",
+        "FSharp.Core", "testhost",      "xunit.*",     "NUnit3.*", "nunit.*",
+        "nunitlite",   "testcentric.*", NULL};
     return !matches_any(places, module->path) &&
            (!matches_any(names, module->name) || has_symbols(module)) &&
            !is_from_package(module->path);

@@ -92,6 +92,16 @@ probe_function tracetui_ps_name_run(probe_function function, int count, const ch
     return function;
 }
 
+void tracetui_ps_end_run(int count, const char *const *names,
+                         script_value (*look)(int, char *const *, int))
+{
+    struct run_arguments arguments = {
+        .context = &look, .count = count, .names = names, .look = look_in_shim};
+    WITH (thread)
+        if (thread->stack.top->function & FUNCTION_RUNS)
+            probe_end_run(thread, &arguments);
+}
+
 void tracetui_ps_stand(int line)
 {
     WITH (thread)
@@ -135,6 +145,17 @@ void tracetui_ps_threw(script_value exception, int line)
         probe_threw(thread, text.text, text.size);
         if (probe_depth(thread) == 1)
             mark_uncaught(thread, is_reporting = true);
+    }
+}
+
+void tracetui_ps_throw(script_value exception)
+{
+    struct value_text text;
+    value_text_start(&text);
+    WITH (thread) {
+        probe_charge(thread);
+        powershell_format(&text, exception, 0, MANNER_THROWN);
+        probe_throw(thread, &text);
     }
 }
 

@@ -26,11 +26,15 @@ PROBE_EXPORT int tracetui_ps_wants_arguments(probe_function function);
 PROBE_EXPORT probe_function tracetui_ps_name_run(probe_function function, int count,
                                                  const char *const *names,
                                                  script_value (*look)(int, char *const *, int));
+PROBE_EXPORT void tracetui_ps_end_run(int count, const char *const *names,
+                                      script_value (*look)(int, char *const *, int));
 /* `from` is the caller's line, or 0. Gives whether the call's result is wanted. */
 PROBE_EXPORT int tracetui_ps_enter(probe_function function, int from);
 /* The innermost call is at this line. It says so before whatever may print or use the system. */
 PROBE_EXPORT void tracetui_ps_stand(int line);
 PROBE_EXPORT void tracetui_ps_threw(script_value exception, int line);
+/* An error in the innermost call, which may go on after it. */
+PROBE_EXPORT void tracetui_ps_throw(script_value exception);
 PROBE_EXPORT void tracetui_ps_leave(void);
 
 PROBE_EXPORT int tracetui_ps_wants_lines(const char *file, const char *module, int own);

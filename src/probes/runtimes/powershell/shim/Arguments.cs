@@ -33,7 +33,7 @@ sealed unsafe class Arguments
             Record("args", rest);
     }
 
-    static void Record(string name, object value)
+    public static void Record(string name, object value)
     {
         Probe.Argument(name, Handles.Of(value));
         Handles.Release();
@@ -58,6 +58,14 @@ sealed unsafe class Arguments
         return function;
     }
 
+    // As the root of a run returns.
+    public void EndRun(FunctionContext call)
+    {
+        naming = (this, call);
+        Probe.EndRun(RunNames.Length, RunNames, &Look);
+        naming = default;
+    }
+
     [UnmanagedCallersOnly]
     static nint Look(int argument, IntPtr* fields, int count)
     {
@@ -66,7 +74,11 @@ sealed unsafe class Arguments
             object value =
                 ValueOf(naming.Call, argument < 0 ? "this" : naming.Arguments.RunNames[argument]);
             for (int i = 0; i < count; i++)
-                value = Values.Member(value, Marshal.PtrToStringUTF8(fields[i]));
+            {
+                string field = Marshal.PtrToStringUTF8(fields[i]);
+                value = field == "__true__" && PSObject.Base(value) is true ? value
+                    : Values.Member(value, field);
+            }
             return value != null ? Handles.Of(value) : 0;
         }
         catch (Exception)

@@ -102,6 +102,10 @@ sealed class Block
         }
         finally
         {
+            if (thrown == null)
+                Errors.Report(call);
+            if ((Function & Probe.Runs) != 0)
+                arguments?.EndRun(call);
             Leave(call, output, thrown);
             running = caller;
         }
@@ -127,9 +131,14 @@ sealed class Block
     {
         output?.Detach();
         if (thrown != null && FaultBehind(thrown, call) is Exception fault)
+        {
+            Errors.MarkKnown(fault);
             Probe.Threw(Handles.Of(fault), Line);
+        }
         else if (output != null)
+        {
             Probe.Returned(Handles.Of(output.Result));
+        }
         Handles.Release();
         Probe.Leave();
     }
@@ -140,12 +149,7 @@ sealed class Block
         if (thrown is PipelineStoppedException)
             thrown = call._executionContext.CurrentCommandProcessor?.CommandRuntime
                 ?.PipelineProcessor?._firstTerminatingError?.SourceException ?? thrown;
-        if (thrown is FlowControlException)
-            return null;
-        Exception reported = (thrown as ActionPreferenceStopException)?._errorRecord?.Exception
-            ?? (thrown as CmdletInvocationException)?._errorRecord?.Exception
-            ?? (thrown as RuntimeException)?._errorRecord?.Exception;
-        return reported is null or ParentContainsErrorRecordException ? thrown : reported;
+        return thrown is FlowControlException ? null : Errors.Unwrapped(thrown);
     }
 }
 
@@ -161,6 +165,11 @@ sealed class Output : ArrayList
 
     public Output(Pipe pipe) => (this.pipe = pipe).AddVariableList(VariableStreamKind.Output, this);
     public void Detach() => pipe.RemoveVariableList(VariableStreamKind.Output, this);
-    public override int Add(object value) => ++Total <= Most ? base.Add(value) : -1;
+
+    // pwsh shows an error by sending it down the same pipe.
+    public override int Add(object value) =>
+        value is not PSObject { WriteStream: WriteStreamType.Error } && ++Total <= Most
+            ? base.Add(value) : -1;
+
     public object Result => Count == 0 ? null : Count == 1 ? this[0] : this;
 }

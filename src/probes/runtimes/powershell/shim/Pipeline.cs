@@ -14,6 +14,8 @@ sealed class Pipeline
     readonly uint leads;
     // Decided at its first run. 0 if it is no call.
     uint? function;
+    // Of each command; null for one that is not part of the call.
+    string[] names;
 
     // A library's function in it is still one that the block calls.
     public Pipeline(Block block) => leads = block.Function & Probe.Leads;
@@ -24,6 +26,8 @@ sealed class Pipeline
     {
         uint entered = function ??= Define(commands, call._executionContext.EngineSessionState);
         Exception thrown = null;
+        if ((entered & Probe.Arguments) != 0 && Probe.WantsArguments(entered | leads))
+            RecordArguments(ignoresInput ? AutomationNull.Value : input, elements, call);
         if (entered != 0)
             Probe.Enter(entered | leads, Block.Line);
         else
@@ -40,14 +44,56 @@ sealed class Pipeline
         {
             if (entered != 0)
                 Block.Leave(call, null, thrown);
+            if (Errors.Report(call) == 0 && thrown == null &&
+                !call._executionContext.QuestionMarkVariableValue)
+                ReportIgnored(elements);
         }
     }
 
-    static uint Define(CommandBaseAst[] commands, SessionStateInternal state)
+    static void ReportIgnored(CommandParameterInternal[][] elements)
+    {
+        foreach (CommandParameterInternal[] words in elements)
+            if (words.Any(word => PSObject.Base(word.ArgumentValue) is ActionPreference.Ignore ||
+                    "Ignore".Equals(word.ArgumentValue as string,
+                        StringComparison.OrdinalIgnoreCase)) &&
+                words[0].ArgumentValue is string command)
+            {
+                Errors.ReportIgnored(command);
+                return;
+            }
+    }
+
+    // A name that an earlier command of the pipeline has used gets the number of its own.
+    void RecordArguments(object input, CommandParameterInternal[][] elements, FunctionContext call)
+    {
+        Binding[] bindings;
+        try
+        {
+            bindings = names.Zip(elements).Where(command => command.First != null)
+                .Select(command =>
+                    new Binding(command.First, command.Second, call._executionContext)).ToArray();
+        }
+        catch (Exception)
+        {
+            // The engine is about to refuse the command or a parameter, and to say why.
+            return;
+        }
+        object mask = bindings.Any(binding => binding.MakesSecret) ? new SecureString() : null;
+        var used = new HashSet<string>();
+        if (input != AutomationNull.Value)
+            Arguments.Record("input", mask ?? input);
+        for (int i = 0; i < bindings.Length; i++)
+            foreach ((string name, object value) in bindings[i].Bound)
+                Arguments.Record(used.Add(name) ? name : $"{name}_{i + 1}",
+                    value is bool ? value : mask ?? value);
+    }
+
+    uint Define(CommandBaseAst[] commands, SessionStateInternal state)
     {
         Probe.Charge();
-        string name = string.Join(" | ", commands.OfType<CommandAst>()
-            .Select(command => CompiledName(command.GetCommandName(), state)).OfType<string>());
+        names = Array.ConvertAll(commands,
+            command => CompiledName((command as CommandAst)?.GetCommandName(), state));
+        string name = string.Join(" | ", names.OfType<string>());
         if (name == "")
             return 0;
         lock (Functions)

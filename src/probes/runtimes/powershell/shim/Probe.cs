@@ -34,6 +34,9 @@ static unsafe class Probe
     [DllImport(Library, EntryPoint = "tracetui_ps_name_run")]
     public static extern uint NameRun(uint function, int count, string[] names,
         delegate* unmanaged<int, IntPtr*, int, nint> look);
+    [DllImport(Library, EntryPoint = "tracetui_ps_end_run")]
+    public static extern void EndRun(int count, string[] names,
+        delegate* unmanaged<int, IntPtr*, int, nint> look);
     [DllImport(Library, EntryPoint = "tracetui_ps_enter")]
     public static extern bool Enter(uint function, int from);
     [DllImport(Library, EntryPoint = "tracetui_ps_stand")]
@@ -42,6 +45,8 @@ static unsafe class Probe
     public static extern void Returned(nint value);
     [DllImport(Library, EntryPoint = "tracetui_ps_threw")]
     public static extern void Threw(nint exception, int line);
+    [DllImport(Library, EntryPoint = "tracetui_ps_throw")]
+    public static extern void Throw(nint exception);
     [DllImport(Library, EntryPoint = "tracetui_ps_leave")]
     public static extern void Leave();
 

@@ -2,6 +2,7 @@
 // and a Pipeline around each pipeline.
 sealed class Rewriter : DynamicExpressionVisitor
 {
+    static readonly MethodInfo CheckMethod = typeof(Errors).GetMethod(nameof(Errors.Check));
     static readonly MethodInfo EnterMethod = typeof(Rewriter).GetMethod(nameof(Enter));
     static readonly MethodInfo HitMethod = typeof(Rewriter).GetMethod(nameof(Hit));
     static readonly MethodInfo StandMethod = typeof(Rewriter).GetMethod(nameof(Stand));
@@ -83,6 +84,8 @@ sealed class Rewriter : DynamicExpressionVisitor
         if (node.Method == CachedReflectionInfo.PipelineOps_InvokePipeline)
             return Expression.Call(Expression.Constant(new Pipeline(block)), PipelineMethod,
                 Visit(node.Arguments));
+        if (node.Method == CachedReflectionInfo.ExceptionHandlingOps_CheckActionPreference)
+            return Expression.Call(CheckMethod, Visit(node.Arguments));
         // The engine's own method would be taken for a first run again.
         return node.Method == CachedReflectionInfo.Debugger_EnterScriptFunction
             ? Expression.Call(EnterMethod, node.Object, node.Arguments[0])

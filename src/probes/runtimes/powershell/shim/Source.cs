@@ -7,7 +7,9 @@ sealed class Source
     static readonly Dictionary<string, Source> Literals = new();
     // What pwsh itself runs between commands.
     static readonly string[] HostQuestions = { "$global:?", "prompt", "PSConsoleHostReadLine" };
-    static readonly string Home = Path.GetDirectoryName(typeof(PSObject).Assembly.Location) + "/";
+
+    public static readonly string Home =
+        Path.GetDirectoryName(typeof(PSObject).Assembly.Location) + "/";
 
     public string File, Module;
     public bool IsOwn = true;
@@ -44,12 +46,13 @@ sealed class Source
         if (Files.TryGetValue((file, text), out Source source))
             return source;
         Probe.Charge();
+        string module = ModuleOf(file, call._executionContext.EngineSessionState.Module);
         Files[(file, text)] = source = new Source
         {
             File = file,
-            Module = ModuleOf(file, call._executionContext.EngineSessionState.Module),
+            Module = module,
             IsOwn = !file.StartsWith(Home, StringComparison.Ordinal) &&
-                !file.Contains("/powershell/Modules/"),
+                !file.Contains("/powershell/Modules/") && module != "Pester",
         };
         if (root != null)
             source.Read(root, text, Policy.Allows(call));
