@@ -1,5 +1,6 @@
 #include "base/json.h"
 
+#include "base/memory.h"
 #include "base/unicode.h"
 #include "base/units.h"
 #include "base/word.h"
@@ -14,34 +15,13 @@ static bool fault(struct json *json, enum json_status status)
     return false;
 }
 
-/* The first quote or backslash, eight bytes at a time. */
-static inline const char *find_special(const char *at, const char *end)
-{
-    for (; end - at >= 8; at += 8) {
-        uint64_t word = word_at(at), quotes = word ^ EACH_BYTE('"'),
-                 slashes = word ^ EACH_BYTE('\\');
-        uint64_t hits =
-            (((quotes - EACH_BYTE(1)) & ~quotes) | ((slashes - EACH_BYTE(1)) & ~slashes)) &
-            EACH_BYTE(0x80);
-        if (hits)
-            return at + __builtin_ctzll(hits) / 8;
-    }
-    while (at < end && *at != '"' && *at != '\\')
-        at++;
-    return at;
-}
-
 static inline bool skip_string(struct json *json)
 {
-    for (const char *at = json->at + 1;; at += 2) {
-        at = find_special(at, json->end);
-        if (at < json->end && *at == '"') {
-            json->at = at + 1;
-            return true;
-        }
-        if (json->end - at < 2)
-            return fault(json, JSON_CUT);
-    }
+    const char *past = past_quoted(json->at, json->end);
+    if (!past)
+        return fault(json, JSON_CUT);
+    json->at = past;
+    return true;
 }
 
 static inline const char *skip_digits(const char *at, const char *end)
@@ -134,7 +114,7 @@ bool json_next_element(struct json *json)
     return next_item(json, '[', ']');
 }
 
-bool json_next_key(struct json *json, struct text *key)
+static bool next_key_slowly(struct json *json, struct text *key)
 {
     if (!next_item(json, '{', '}'))
         return false;
@@ -145,34 +125,61 @@ bool json_next_key(struct json *json, struct text *key)
     return json_open(json, ':');
 }
 
-static void skip_value(struct json *json, int depth)
+static inline bool next_key(struct json *json, struct text *key)
 {
-    char first = json_peek(json);
-    struct text key;
-    if (first == '"') {
-        skip_string(json);
-    } else if (first != '{' && first != '[') {
-        if (!json->status)
-            skip_word(json);
-    } else if (depth == JSON_MAX_NESTING) {
-        fault(json, JSON_TOO_DEEP);
-    } else {
+    /* Most producers put no space around a key but perhaps one ahead of it. */
+    const char *at = json->at, *end = json->end, *past;
+    if (json->status || end - at < 3)
+        return next_key_slowly(json, key);
+    bool is_first = at[-1] == '{';
+    if (*at == '}') {
         json->at++;
-        while (first == '{' ? json_next_key(json, &key) : json_next_element(json))
-            skip_value(json, depth + 1);
+        return false;
     }
+    if (!is_first && *at++ != ',')
+        return next_key_slowly(json, key);
+    at += *at == ' ';
+    if (*at != '"' || !(past = past_quoted(at, end)) || past == end || *past != ':')
+        return next_key_slowly(json, key);
+    *key = text_between(at + 1, past - 1);
+    json->at = past + 1;
+    return true;
+}
+
+bool json_next_key(struct json *json, struct text *key)
+{
+    return next_key(json, key);
+}
+
+static void skip_group(struct json *json, int depth);
+
+static inline void skip_value(struct json *json, char first, int depth)
+{
+    if (first == '"')
+        skip_string(json);
+    else if (first == '{' || first == '[')
+        skip_group(json, depth);
+    else if (!json->status)
+        skip_word(json);
+}
+
+static void skip_group(struct json *json, int depth)
+{
+    if (depth == JSON_MAX_NESTING) {
+        fault(json, JSON_TOO_DEEP);
+        return;
+    }
+    struct text key;
+    bool is_object = *json->at++ == '{';
+    while (is_object ? next_key(json, &key) : next_item(json, '[', ']'))
+        skip_value(json, json_peek(json), depth + 1);
 }
 
 struct text json_take(struct json *json)
 {
     char first = json_peek(json);
     const char *start = json->at;
-    if (first == '"')
-        skip_string(json);
-    else if (is_digit(first))
-        skip_word(json);
-    else
-        skip_value(json, 0);
+    skip_value(json, first, 0);
     return json->status ? NO_TEXT : text_between(start, json->at);
 }
 
@@ -200,7 +207,7 @@ static struct text take_partly(struct json *json)
     return json->at == json->end && (is_digit(first) || first == '-') ? NO_TEXT : value;
 }
 
-bool json_is_named(struct text key, const char *name)
+bool json_is_named_so(struct text key, const char *name)
 {
     for (size_t i = 0; i < key.size; i++)
         if (key.data[i] != '_' && (!*name || (key.data[i] | 0x20) != (*name++ | 0x20)))
@@ -301,12 +308,20 @@ struct text json_unescape(struct text escaped, struct buffer *scratch)
     const char *slash = escaped.size ? memchr(escaped.data, '\\', escaped.size) : NULL;
     if (!slash)
         return escaped;
-    for (scratch->size = 0; slash; slash = memchr(escaped.data, '\\', escaped.size)) {
-        buffer_add(scratch, text_between(escaped.data, slash));
-        escaped = text_after(escaped, (size_t)(slash - escaped.data));
-        utf8_add(scratch, take_escape(&escaped));
+    /* No escape is shorter than what it stands for. */
+    scratch->size = 0;
+    buffer_room(scratch, escaped.size);
+    for (const char *at = escaped.data, *end = at + escaped.size; at < end;) {
+        scratch->size += copy_up_to_backslash(scratch->data + scratch->size, &at, end);
+        if (end - at > 1 && (at[1] == '"' || at[1] == '\\')) {
+            scratch->data[scratch->size++] = at[1];
+            at += 2;
+        } else if (at < end) {
+            escaped = text_between(at, end);
+            utf8_add(scratch, take_escape(&escaped));
+            at = end - escaped.size;
+        }
     }
-    buffer_add(scratch, escaped);
     return buffer_text(scratch);
 }
 
@@ -317,49 +332,42 @@ struct text json_unquote(struct text value, struct buffer *scratch)
     return json_unescape((struct text){value.data + 1, value.size - 2}, scratch);
 }
 
-/* How many of these bytes come before one that is not printable ASCII, or is a quote or a
- * backslash. */
-static inline size_t count_plain(uint64_t word)
-{
-    uint64_t quotes = word ^ EACH_BYTE('"'), slashes = word ^ EACH_BYTE('\\');
-    uint64_t below = (quotes - EACH_BYTE(1)) | (slashes - EACH_BYTE(1)) | (word - EACH_BYTE(' '));
-    uint64_t hits = (below | word | (word + EACH_BYTE(1))) & EACH_BYTE(0x80);
-    return hits ? (size_t)__builtin_ctzll(hits) / 8 : 8;
-}
+#define IS_UNPLAIN(c) (((c) < ' ') | ((c) == 0x7f) | ((c) == '"') | ((c) == '\\'))
 
+/* Inside a JSON string, the end of what we would write just so. */
 static inline const char *find_unplain(const char *at, const char *end)
 {
-    for (size_t plain; end - at >= 8; at += 8)
-        if ((plain = count_plain(word_at(at))) < 8)
-            return at + plain;
-    while (at < end && *at >= ' ' && *at < 0x7f && *at != '"' && *at != '\\')
-        at++;
-    return at;
+    for (;; at += 2) {
+        SKIP_UNTIL(at, end, c, IS_UNPLAIN(c));
+        if (end - at < 2 || *at != '\\' || (at[1] != '\\' && at[1] != '"' && at[1] != 'n'))
+            return at;
+    }
 }
 
-/* Takes the start of the text that is plain, or has only the quotes and ellipses that the
- * spellings of values are full of. */
+/* Takes the start of the text that is plain, or has only the quotes, backslashes and ellipses that
+ * the spellings of values are full of. */
 static struct text add_ordinary(struct buffer *out, struct text text)
 {
-    const char *at = text.data, *end = at + (text.size < 4096 ? text.size : 4096);
+    const char *at = text.data, *end = at + MIN(text.size, 4096);
     char *to = buffer_room(out, 2 * (size_t)(end - at));
     while (at < end) {
-        if (end - at >= 8) {
-            size_t plain = count_plain(word_at(at));
-            memcpy(to, at, 8);
-            if (plain == 8) {
-                at += 8, to += 8;
+        if (end - at >= TEXT_BLOCK_SIZE) {
+            text_block block = block_at(at);
+            unsigned hits = block_bits(IS_UNPLAIN(block));
+            memcpy(to, &block, sizeof block);
+            if (!hits) {
+                at += TEXT_BLOCK_SIZE, to += TEXT_BLOCK_SIZE;
                 continue;
             }
-            at += plain, to += plain;
+            at += __builtin_ctz(hits), to += __builtin_ctz(hits);
         }
-        if (end - at >= 3 && !memcmp(at, "…", 3)) {
+        if (*at >= ' ' && *at < 0x7f) {
+            *to = '\\';
+            to += (*at == '"') | (*at == '\\');
+            *to++ = *at++;
+        } else if (end - at >= 3 && !memcmp(at, "…", 3)) {
             to = mempcpy(to, at, 3);
             at += 3;
-        } else if (*at >= ' ' && *at < 0x7f && *at != '\\') {
-            *to = '\\';
-            to += *at == '"';
-            *to++ = *at++;
         } else {
             break;
         }
@@ -368,11 +376,18 @@ static struct text add_ordinary(struct buffer *out, struct text text)
     return text_after(text, (size_t)(at - text.data));
 }
 
+static struct text add_unchanged(struct buffer *out, struct text escaped)
+{
+    const char *end = escaped.data + escaped.size, *past = find_unplain(escaped.data, end);
+    buffer_add(out, text_between(escaped.data, past));
+    return text_between(past, end);
+}
+
 static void add_string(struct buffer *out, struct text text, bool escaped)
 {
     buffer_add_char(out, '"');
     while (text.size) {
-        text = add_ordinary(out, text);
+        text = escaped ? add_unchanged(out, text) : add_ordinary(out, text);
         if (!text.size)
             break;
         uint32_t character = escaped && *text.data == '\\' ? take_escape(&text) : utf8_take(&text);

@@ -63,8 +63,14 @@ void json_add_strict(struct buffer *out, struct text value);
 
 /* These also take text that is cut or damaged, and give what comes before the fault. */
 
-/* Whether a key is `name`, in camelCase or snake_case. */
-bool json_is_named(struct text key, const char *name);
+bool json_is_named_so(struct text key, const char *name);
+/* Whether a key is `name`, in camelCase or snake_case. Most are told by their first letter. */
+static inline bool json_is_named(struct text key, const char *name)
+{
+    return (!key.size || *key.data == '_' || (*key.data | 0x20) == (*name | 0x20)) &&
+           json_is_named_so(key, name);
+}
+
 /* Finds the members with these names. Others are left empty. Gives the scanner
  * as it stopped, so that `.status` says whether the object was whole. */
 struct json json_fields(struct text object, const char *const *names, struct text *values,

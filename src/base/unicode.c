@@ -1,5 +1,7 @@
 #include "base/unicode.h"
 
+#include "base/word.h"
+
 #include <langinfo.h>
 #include <locale.h>
 #include <wchar.h>
@@ -91,6 +93,12 @@ bool utf8_is_valid(struct text text)
 void utf8_add_valid(struct buffer *buffer, struct text text)
 {
     while (text.size) {
+        const char *at = text.data, *end = at + text.size;
+        SKIP_UNTIL(at, end, c, c <= 0);
+        buffer_add(buffer, text_between(text.data, at));
+        text = text_between(at, end);
+        if (!text.size)
+            break;
         uint32_t character = utf8_take(&text);
         utf8_add(buffer, character ? character : REPLACEMENT_CHARACTER);
     }

@@ -24,10 +24,34 @@ static bool parse_exponent(const char *at, const char *end, int64_t *exponent)
     return at == end;
 }
 
+/* For digits around a point that need no rounding and cannot overflow, as nearly all do. */
+static bool parse_plain_decimal(struct text text, int scale, int64_t *value)
+{
+    enum {
+        MOST_DIGITS = 19
+    };
+    const char *at = text.data, *end = at + text.size;
+    uint64_t result = 0;
+    for (; at < end && is_digit(*at); at++)
+        result = result * 10 + (uint64_t)(*at - '0');
+    if (at == text.data || at - text.data + scale > MOST_DIGITS)
+        return false;
+    for (at += at < end && *at == '.'; at < end && is_digit(*at) && scale > 0; at++, scale--)
+        result = result * 10 + (uint64_t)(*at - '0');
+    for (; scale > 0; scale--)
+        result *= 10;
+    if (at < end || scale || result > INT64_MAX)
+        return false;
+    *value = (int64_t)result;
+    return true;
+}
+
 bool parse_decimal(struct text text, int scale, int64_t *value)
 {
     if (!text.size)
         return false;
+    if (parse_plain_decimal(text, scale, value))
+        return true;
     const char *at = text.data, *end = at + text.size, *point = NULL;
     bool negative = take_sign(&at, end);
     const char *digits = at;

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/unicode.h"
+#include "base/word.h"
 
 enum {
     BELL = 7,
@@ -21,9 +22,9 @@ static bool is_plain(unsigned char byte)
 
 static struct token take_ascii(struct text *bytes)
 {
-    size_t size = 1;
-    while (size < bytes->size && is_plain(bytes->data[size]))
-        size++;
+    const char *at = bytes->data + 1, *end = bytes->data + bytes->size;
+    SKIP_UNTIL(at, end, c, (c < ' ') | (c == (char)DELETE));
+    size_t size = (size_t)(at - bytes->data);
     struct token token = {.kind = TOKEN_ASCII, .text = {bytes->data, size}};
     *bytes = text_after(*bytes, size);
     return token;

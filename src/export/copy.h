@@ -19,6 +19,7 @@ struct copy {
     struct trace *trace;
     ARRAY(uint32_t) functions, threads; /* the copy's ids, by the original's; 0 until needed */
     struct map statements;              /* the same */
+    struct map positions;               /* the same, plus 1 */
     const struct lane *lane;
     uint32_t track; /* the copy's lane */
     struct remainder remainder;

@@ -36,8 +36,12 @@ uint32_t copy_thread(struct copy *copy, uint32_t id)
 
 static uint32_t copy_position(struct copy *copy, int64_t id)
 {
-    struct position position = query_position(copy->export->db, id);
-    return trace_position(copy->trace, text_of(position.file), position.line);
+    int64_t *made = map_at(&copy->positions, (uint64_t)id);
+    if (!*made) {
+        struct position position = query_position(copy->export->db, id);
+        *made = INT64_C(1) + trace_position(copy->trace, text_of(position.file), position.line);
+    }
+    return (uint32_t)(*made - 1);
 }
 
 static void begin_lane(void *context, const struct lane *lane)
@@ -260,6 +264,7 @@ static void fill(struct copy *copy)
     free(copy->functions.items);
     free(copy->threads.items);
     map_free(&copy->statements);
+    map_free(&copy->positions);
     map_free(&copy->hits);
     map_free(&copy->unflushed);
 }

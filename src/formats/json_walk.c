@@ -1,6 +1,7 @@
 #include "formats/json_walk.h"
 
 #include "base/memory.h"
+#include "base/word.h"
 #include "formats/reading.h"
 
 enum {
@@ -151,7 +152,11 @@ void json_walk_pass_over(struct json_walk *walk)
             walk->status = JSON_CUT;
             return;
         }
-        char byte = *input->at++;
+        const char *at = input->at, *last = input->end - 1;
+        if (in_string && !escaped)
+            SKIP_UNTIL(at, last, c, (c == '"') | (c == '\\'));
+        char byte = *at;
+        input->at = at + 1;
         if (byte == '"' && !escaped)
             in_string = !in_string;
         else if (!in_string)

@@ -38,18 +38,6 @@ uint32_t numbered_thread(struct trace *trace, int64_t pid, int64_t tid)
 
 bool parse_seconds(struct text text, int64_t *ns)
 {
-    /* Nearly all are plain digits around a point, which need no care. */
-    static const int32_t worth[] = {1000000000, 100000000, 10000000, 1000000, 100000,
-                                    10000,      1000,      100,      10,      1};
-    struct text rest = text;
-    int64_t seconds = take_number(&rest);
-    if (seconds >= 0 && seconds < MAX_TIME / SECOND && take_prefix(&rest, TEXT(".")) &&
-        rest.size < COUNT_OF(worth)) {
-        int64_t scale = worth[rest.size], fraction = take_number(&rest);
-        *ns = seconds * SECOND + fraction * scale;
-        if (fraction >= 0 && !rest.size)
-            return true;
-    }
     return parse_decimal(text, 9, ns) && is_time(*ns);
 }
 

@@ -15,8 +15,10 @@ static uint32_t call_site(struct db *db, int64_t call)
         record.key != row)
         return 0;
     struct text sites = record_bytes(&record);
-    for (int64_t before = (call - 1) % CALL_SITES_A_ROW; before && sites.size; before--)
-        utf8_take(&sites);
+    size_t start = 0;
+    for (int64_t left = (call - 1) % CALL_SITES_A_ROW; left && ++start < sites.size;)
+        left -= (sites.data[start] & 0xc0) != 0x80;
+    sites = text_after(sites, start);
     uint32_t code = sites.size ? utf8_take(&sites) : 0;
     return code ? code - 1 : 0;
 }

@@ -111,7 +111,12 @@ void sorter_add(struct sorter *sorter, const int64_t *record)
     size_t width = (size_t)sorter->width;
     if (sorter_is_full(sorter))
         write_run(sorter);
-    ARRAY_RESERVE(sorter->fields, sorter->fields.count + width);
+    /* Unlike ARRAY_RESERVE, this touches no memory that may never be needed. */
+    if (sorter->fields.count == sorter->fields.capacity) {
+        sorter->fields.capacity = MIN(4 * sorter_held(sorter) + 4, sorter->run_length) * width;
+        sorter->fields.items =
+            xrealloc(sorter->fields.items, sorter->fields.capacity, sizeof *record);
+    }
     memcpy(sorter->fields.items + sorter->fields.count, record, width * sizeof *record);
     sorter->fields.count += width;
 }

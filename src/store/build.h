@@ -69,7 +69,7 @@ struct build {
     struct functions functions;
     struct buffer function_totals; /* subtotals */
     struct value_table values;
-    struct bulk_table hits, readings;
+    struct bulk_table hits, readings, flows, flow_indexes[2];
     struct bulk_table *events; /* by kind: the table, and then the parts that will join it */
     struct change_tables changes;
     struct series_row *series;
@@ -129,6 +129,8 @@ void changes_close(struct change_tables *changes);
 
 /* counters.c */
 void write_readings(struct build *build);
+/* flows.c */
+void write_flows(struct build *build);
 
 /* tables.c: all that is written through SQL. */
 void write_tables(struct build *build, sqlite3 *db);

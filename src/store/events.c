@@ -281,9 +281,11 @@ void trace_flow(struct trace *trace, uint32_t thread, int64_t time, uint64_t key
 {
     struct track *track = track_of(trace, thread);
     struct event event;
-    start_moment(trace, track, &event, time, KIND_FLOW, &(struct payload){.text = {name}});
+    start_event(&event, see_time(trace, track, time), KIND_FLOW, step);
+    /* Names are read back in another order, which is quick only if they are few. */
+    event.field[EVENT_OPENING] =
+        payload_share(&trace->payloads, &trace->scratch, &(struct payload){.text = {name}});
     event.field[EVENT_TAG] |= binds_next ? FLAG_BINDS_NEXT : 0;
-    event.field[EVENT_SUBJECT] = step;
     event.field[EVENT_KEY] = key_in_file(track, key);
     pairing_add(trace, track, event.field);
 }

@@ -11,6 +11,7 @@
 
 #include "base/files.h"
 #include "schema/pages.h"
+#include "spill/sorter.h"
 #include "spill/write_behind.h"
 
 #include <assert.h>
@@ -115,7 +116,8 @@ static void end_cell(struct page *page, size_t size)
 static void write_page(struct page *page, unsigned char type, unsigned char *bytes)
 {
     size_t content = PAGE_SIZE - page->size;
-    unsigned char *starts = bytes + (type == LEAF_PAGE ? LEAF_HEADER : INTERIOR_HEADER);
+    unsigned char *starts =
+        bytes + (type == LEAF_PAGE || type == INDEX_LEAF_PAGE ? LEAF_HEADER : INTERIOR_HEADER);
     assert(starts + 2 * page->cells <= bytes + content);
     memset(bytes, 0, content);
     bytes[0] = type;
@@ -290,6 +292,8 @@ void bulk_join(struct bulk_table *table, struct bulk_table *part)
 void bulk_close(struct bulk_table *table)
 {
     unsigned char root[PAGE_SIZE];
+    if (!table->root) /* an index, which is whole already */
+        return;
     if (table->children.count) {
         write_leaf(table);
         while (table->children.count > FANOUT)
@@ -301,4 +305,76 @@ void bulk_close(struct bulk_table *table)
     write_bytes(table->pages, root, PAGE_SIZE, (int64_t)(table->root - 1) * PAGE_SIZE);
     free(table->children.items);
     buffer_free(&table->record);
+}
+
+/* An index differs in that its interior pages hold entries too: one between each two children. Its
+ * size is known beforehand, so each page shares its entries evenly among its children, and none is
+ * left empty. */
+struct index_writer {
+    struct pages *pages;
+    struct sorter *entries;
+    int64_t fanout;
+};
+
+/* Gives the cell's size. */
+static size_t put_entry(unsigned char *cell, const int64_t *entry)
+{
+    unsigned char *record = cell + 1;
+    unsigned char *end =
+        put_integer(put_integer(record + 3, &record[1], entry[0]), &record[2], entry[1]);
+    record[0] = 3;
+    *cell = (unsigned char)(end - record);
+    return (size_t)(end - cell);
+}
+
+static void add_entry(struct index_writer *writer, struct page *page, size_t lead)
+{
+    const int64_t *entry = sorter_next(writer->entries);
+    if (entry) /* unless the scratch file has failed */
+        end_cell(page, lead + put_entry(page->content + page->size + lead, entry));
+}
+
+/* Makes the top page of a subtree of `count` entries. Each of its children has room for one less
+ * than `child_room`, which is 1 for a leaf. */
+static void write_subtree(struct index_writer *writer, int64_t count, int64_t child_room,
+                          unsigned char *bytes)
+{
+    struct page page;
+    page.cells = page.size = 0;
+    if (child_room == 1) {
+        while (count--)
+            add_entry(writer, &page, 0);
+        write_page(&page, INDEX_LEAF_PAGE, bytes);
+        return;
+    }
+    int64_t children = count / child_room + 1, below = count + 1 - children;
+    uint32_t child = 0;
+    for (int64_t i = 0; i < children; i++) {
+        if (i) {
+            put_32(page.content + page.size, child);
+            add_entry(writer, &page, sizeof child);
+        }
+        write_subtree(writer, below / children + (i < below % children),
+                      child_room / writer->fanout, bytes);
+        pthread_mutex_lock(&writer->pages->lock);
+        memcpy(append_page(writer->pages), bytes, PAGE_SIZE);
+        child = writer->pages->count;
+        pthread_mutex_unlock(&writer->pages->lock);
+    }
+    write_page(&page, INDEX_INTERIOR_PAGE, bytes);
+    put_32(bytes + LEAF_HEADER, child);
+}
+
+void bulk_fill_index(struct bulk_table *index, struct sorter *entries, int64_t count,
+                     int64_t largest)
+{
+    unsigned char root[PAGE_SIZE];
+    size_t cell = 2 + sizeof(uint32_t) + put_entry(root, (int64_t[]){largest, largest});
+    struct index_writer writer = {index->pages, entries, (PAGE_SIZE - INTERIOR_HEADER) / cell};
+    int64_t child_room = 1;
+    while (count >= child_room * writer.fanout)
+        child_room *= writer.fanout;
+    write_subtree(&writer, count, child_room, root);
+    write_bytes(index->pages, root, PAGE_SIZE, (int64_t)(index->root - 1) * PAGE_SIZE);
+    index->root = 0;
 }

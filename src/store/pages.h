@@ -36,7 +36,7 @@ struct page {
     unsigned char content[2 * PAGE_SIZE]; /* with room for a cell that turns out not to fit */
 };
 
-/* A table whose first column is its INTEGER PRIMARY KEY, with no index. */
+/* A table whose first column is its INTEGER PRIMARY KEY. */
 struct bulk_table {
     struct pages *pages;
     uint32_t root;
@@ -57,3 +57,9 @@ void bulk_add_real(struct bulk_table *table, int64_t key, int64_t integer, doubl
  * to the table in place of closing it. */
 void bulk_join(struct bulk_table *table, struct bulk_table *part);
 void bulk_close(struct bulk_table *table);
+
+struct sorter;
+/* Fills an empty index of one integer column, which is opened and closed as a table is. `entries`
+ * gives `count` records of a value and its row's key, in order. Neither is above `largest`. */
+void bulk_fill_index(struct bulk_table *index, struct sorter *entries, int64_t count,
+                     int64_t largest);

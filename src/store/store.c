@@ -104,6 +104,7 @@ static void write_summaries(struct build *build)
     worker_give(&worker);
     write_output(build);
     write_readings(build);
+    write_flows(build);
     write_change_index(&build->changes);
     buckets_write(&build->buckets, build->rows.measures, &build->function_totals);
     worker_close(&worker);
@@ -133,6 +134,9 @@ static void write_bulk_tables(struct build *build, const struct draft *draft)
         {"write_position", &build->output.write_positions},
         {"write_lines", &build->output.write_lines},
         {"line_position", &build->output.line_positions},
+        {"flow", &build->flows},
+        {"flow_by_cause", &build->flow_indexes[0]},
+        {"flow_by_effect", &build->flow_indexes[1]},
         {"reading", &build->readings},
         {"change", &build->changes.table},
         {"change_index", &build->changes.index},

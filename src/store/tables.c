@@ -82,33 +82,6 @@ static int64_t write_functions(struct inserter *in, struct build *build)
     return calls;
 }
 
-/* Each step is linked to the one before it in its chain. */
-static void write_flows(struct inserter *in, struct build *build)
-{
-    struct trace *trace = build->trace;
-    int64_t last[STEP_FIELDS] = {[STEP_KIND] = FLOW_END};
-    bool last_is_linked = true;
-    insert_with(in, "INSERT INTO flow VALUES (NULL, ?, ?, ?)");
-    for (bool more = true; more;) {
-        const int64_t *step = sorter_next(&build->steps);
-        more = step;
-        bool linked = more && step[STEP_KEY] == last[STEP_KEY] && step[STEP_KIND] != FLOW_START &&
-                      last[STEP_KIND] != FLOW_END && step[STEP_CALL] && last[STEP_CALL];
-        if (linked) {
-            put_integer(in, last[STEP_CALL]);
-            put_integer(in, step[STEP_CALL]);
-            put_text(in, payload_at(in, step[STEP_PAYLOAD]).text[0], false);
-            end_row(in);
-        } else if (!last_is_linked) {
-            notice_at(trace, track_of(trace, (uint32_t)last[STEP_TRACK]),
-                      "flow steps that join no two calls", last[STEP_TIME]);
-        }
-        last_is_linked = linked;
-        if (more)
-            memcpy(last, step, sizeof last);
-    }
-}
-
 static void write_source_lines(struct inserter *in, struct build *build)
 {
     struct trace *trace = build->trace;
@@ -212,7 +185,6 @@ void write_tables(struct build *build, sqlite3 *db)
     copy_spool(&in, &build->repeats, "INSERT INTO repeat VALUES (?, ?, ?, ?, nullif(?, -1))");
     copy_spool(&in, &build->fragments, "INSERT OR IGNORE INTO fragment VALUES (?, ?, ?, ?, ?, ?)");
     write_counters(&in, build);
-    write_flows(&in, build);
     write_runs(&in, build);
     write_source_lines(&in, build);
     write_positions(&in, build->trace);

@@ -1,5 +1,6 @@
 #include "values/literals.h"
 
+#include "base/word.h"
 #include "values/scan.h"
 
 static const char *take_digits(const char *at, const char *end, int most, int base, unsigned *value)
@@ -10,11 +11,15 @@ static const char *take_digits(const char *at, const char *end, int most, int ba
 }
 
 /* `at` is past the backslash, and before `end`. */
-static const char *take_escape(const char *at, const char *end, char *byte)
+static inline const char *take_escape(const char *at, const char *end, char *byte)
 {
-    if (is_among(*at, "\\\"")) {
+    if (*at == '\\' || *at == '"') {
         *byte = *at;
         return at + 1;
+    }
+    if (*at == 'x' && end - at > 2 && (hex_digit(at[1]) | hex_digit(at[2])) > 0) {
+        *byte = (char)(hex_digit(at[1]) << 4 | hex_digit(at[2]));
+        return at + 3;
     }
     unsigned value = *at == 'n' ? '\n' : *at == 'r' ? '\r' : *at == 't' ? '\t' : (unsigned char)*at;
     const char *next = *at == 'x'                 ? take_digits(at + 1, end, 2, 16, &value)
@@ -50,16 +55,29 @@ const char *shell_word_end(const char *word, const char *end)
     return at;
 }
 
+/* The usual case, in a loop of its own. */
+static char *decode_escapes(char *out, const char *at, const char *end)
+{
+    for (;;) {
+        if (at < end && *at != '\\')
+            out += copy_up_to_backslash(out, &at, end);
+        if (end - at < 2)
+            return mempcpy(out, at, (size_t)(end - at));
+        at = take_escape(at + 1, end, out++);
+    }
+}
+
 struct text literal_decode(struct literal *literal, enum literal_syntax syntax, struct text written,
                            bool wants_sources)
 {
     literal->bytes.size = literal->sources.count = 0;
     char *out = buffer_room(&literal->bytes, written.size), quote = 0;
-    for (const char *at = written.data, *end = at + written.size, *next; at < end; at = next) {
-        if (syntax == LITERAL_ESCAPED && !wants_sources) {
-            while (at < end - 1 && *at != '\\')
-                *out++ = *at++;
-        }
+    const char *at = written.data, *end = at + written.size;
+    if (syntax == LITERAL_ESCAPED && !wants_sources) {
+        out = decode_escapes(out, at, end);
+        at = end;
+    }
+    for (const char *next; at < end; at = next) {
         next = at + (syntax == LITERAL_SHELL ? take_quote(at, end, &quote) : 0);
         if (next > at)
             continue;

@@ -167,6 +167,16 @@ class Meanings(Case):
         self.assertEqual(self.notices(self.pairs(("load", 0, 90), ("store", 60, 140))),
                          {"calls that overlap, whose ends were paired by time": 1})
 
+    def test_flows_are_indexed_at_any_number(self):
+        # Around the most that one page holds, and enough for three levels.
+        for count in (*range(289, 294), 583, 66_000):
+            events = [event("X", "f", 10 * i, dur=5, bind_id=i // 2, flow_out=i % 2 == 0,
+                            flow_in=i % 2 == 1) for i in range(2 * count)]
+            db = self.load(json.dumps(events))
+            self.assertEqual(self.sql(db, "PRAGMA integrity_check"), [("ok",)])
+            self.assertEqual(self.sql(db, f"SELECT cause FROM flow WHERE effect = {2 * count}"),
+                             [(2 * count - 1,)])
+
     def test_flows_join_calls(self):
         db = self.load(
             [

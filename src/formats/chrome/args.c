@@ -1,25 +1,32 @@
 #include "formats/chrome/reader.h"
 
 #include "formats/prints.h"
+#include "formats/scan.h"
 #include "values/stored.h"
+
+static void set_plain_arguments(struct buffer *arguments, struct text args)
+{
+    bool is_object = json_is(args, '{');
+    buffer_set(arguments, is_object ? TEXT("") : TEXT("{\"args\":"));
+    json_add_strict(arguments, args);
+    buffer_add(arguments, is_object ? TEXT("") : TEXT("}"));
+    arguments->size = arguments->size > 2 ? arguments->size : 0;
+}
 
 struct text chrome_plain_arguments(struct chrome *chrome, const struct chrome_event *event)
 {
     struct text args = chrome_get(event, CHROME_ARGS);
     if (!args.size || text_equal(args, TEXT("{}")))
         return NO_TEXT;
-    struct buffer *arguments = &chrome->arguments;
-    bool is_object = json_is(args, '{');
-    buffer_set(arguments, is_object ? TEXT("") : TEXT("{\"args\":"));
-    json_add_strict(arguments, args);
-    buffer_add(arguments, is_object ? TEXT("") : TEXT("}"));
-    return arguments->size > 2 ? mask_json(chrome->masks, buffer_text(arguments)) : NO_TEXT;
+    set_plain_arguments(&chrome->arguments, args);
+    return mask_json(chrome->masks, buffer_text(&chrome->arguments));
 }
 
 /* These producers write each value as a string that holds its spelling. */
 static void add_spelled(struct chrome *chrome, struct buffer *json, struct text value)
 {
-    if (json_is(value, '"'))
+    /* Only a number loses its quotes. */
+    if (json_is(value, '"') && (is_digit(value.data[1]) || value.data[1] == '-'))
         value_add(json, json_unquote(value, &chrome->scratch));
     else
         json_add_strict(json, value);
@@ -33,7 +40,8 @@ static void add_member(struct chrome *chrome, struct text key, struct text value
     argument_add_json(&chrome->arguments, json_unescape(key, &chrome->scratch), buffer_text(json));
 }
 
-static void take_viztracer(struct chrome *chrome, struct text args, struct details *details)
+/* Gives whether the call threw. */
+static bool take_viztracer(struct chrome *chrome, struct text args)
 {
     struct json json = json_over(args);
     struct text result = NO_TEXT;
@@ -49,10 +57,10 @@ static void take_viztracer(struct chrome *chrome, struct text args, struct detai
         }
     }
     chrome->result.size = 0;
-    if (text_equal(result, TEXT("\"<NULL>\"")))
-        details->exception = TEXT("an exception");
-    else if (result.size)
+    bool threw = text_equal(result, TEXT("\"<NULL>\""));
+    if (result.size && !threw)
         add_spelled(chrome, &chrome->result, result);
+    return threw;
 }
 
 static unsigned exported_flag(struct text key)
@@ -67,11 +75,11 @@ static unsigned exported_flag(struct text key)
 
 bool chrome_exported_values(struct chrome *chrome, struct text args, struct details *details)
 {
+    if (!text_starts(args, TEXT("{\"arguments\":{")))
+        return false;
     struct json json = json_over(args);
     struct details found = {0};
     struct text key;
-    if (!text_starts(args, TEXT("{\"arguments\":{")))
-        return false;
     chrome->arguments.size = chrome->result.size = 0;
     for (json_open(&json, '{'); json_next_key(&json, &key);) {
         struct text value = json_take(&json);
@@ -93,13 +101,17 @@ bool chrome_exported_values(struct chrome *chrome, struct text args, struct deta
     return true;
 }
 
-struct text chrome_values(struct chrome *chrome, const struct chrome_event *event, uint32_t thread,
-                          struct text function, struct details *details)
+/* What `args` means, before masking. It is remembered as these bytes, and then its texts. */
+struct meaning {
+    uint32_t arguments_size, result_size; /* uftrace's own spelling is the rest */
+    bool is_call, threw; /* the first says that these are the values of a program's own function */
+};
+
+static struct text convert(struct chrome *chrome, struct text args)
 {
-    struct text args = chrome_get(event, CHROME_ARGS), key = NO_TEXT, spelled = NO_TEXT;
-    if (args.size <= 2 || chrome_exported_values(chrome, args, details))
-        return NO_TEXT;
     struct json json = json_over(args);
+    struct text key = NO_TEXT, spelled = NO_TEXT;
+    struct meaning meaning = {.is_call = true};
     json_open(&json, '{');
     json_next_key(&json, &key);
     bool may_be_spelled = text_equal(key, TEXT("retval")) || text_equal(key, TEXT("arguments"));
@@ -108,7 +120,7 @@ struct text chrome_values(struct chrome *chrome, const struct chrome_event *even
     chrome->arguments.size = chrome->result.size = 0;
     if (text_equal(key, TEXT("func_args")) || text_equal(key, TEXT("return_value")) ||
         text_equal(key, TEXT("exec_steps"))) {
-        take_viztracer(chrome, args, details);
+        meaning.threw = take_viztracer(chrome, args);
     } else if (is_one_string && text_equal(key, TEXT("retval"))) {
         add_spelled(chrome, &chrome->result, first);
     } else if (is_one_string && text_equal(key, TEXT("arguments")) &&
@@ -117,11 +129,36 @@ struct text chrome_values(struct chrome *chrome, const struct chrome_event *even
         spelled = (struct text){spelled.data + 1, spelled.size - 2};
         add_spelled_arguments(&chrome->arguments, spelled);
     } else {
-        details->arguments = chrome_plain_arguments(chrome, event);
-        return NO_TEXT;
+        meaning.is_call = false;
+        set_plain_arguments(&chrome->arguments, args);
     }
-    details->arguments = buffer_text(&chrome->arguments);
-    details->result = buffer_text(&chrome->result);
-    mask_call(chrome->masks, thread, function, details);
-    return spelled;
+    meaning.arguments_size = (uint32_t)chrome->arguments.size;
+    meaning.result_size = (uint32_t)chrome->result.size;
+    buffer_set(&chrome->meaning, (struct text){(const char *)&meaning, sizeof meaning});
+    buffer_add(&chrome->meaning, buffer_text(&chrome->arguments));
+    buffer_add(&chrome->meaning, buffer_text(&chrome->result));
+    buffer_add(&chrome->meaning, spelled);
+    return buffer_text(&chrome->meaning);
+}
+
+struct text chrome_values(struct chrome *chrome, const struct chrome_event *event, uint32_t thread,
+                          struct text function, struct details *details)
+{
+    struct text args = chrome_get(event, CHROME_ARGS);
+    if (args.size <= 2 || chrome_exported_values(chrome, args, details))
+        return NO_TEXT;
+    struct text known = memo_find(&chrome->meanings, args);
+    if (!known.data)
+        memo_add(&chrome->meanings, args, known = convert(chrome, args));
+    struct meaning meaning;
+    memcpy(&meaning, known.data, sizeof meaning);
+    take_bytes(&known, sizeof meaning);
+    details->arguments = take_bytes(&known, meaning.arguments_size);
+    details->result = take_bytes(&known, meaning.result_size);
+    details->exception = meaning.threw ? TEXT("an exception") : NO_TEXT;
+    if (meaning.is_call)
+        mask_call(chrome->masks, thread, function, details);
+    else
+        details->arguments = mask_json(chrome->masks, details->arguments);
+    return known;
 }

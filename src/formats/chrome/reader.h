@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/intern.h"
+#include "base/memo.h"
 #include "formats/format.h"
 #include "formats/json_walk.h"
 
@@ -100,7 +101,8 @@ struct chrome {
     struct buffer stack_frames, samples; /* those members, kept until both have come */
     struct intern profile_keys;
     ARRAY(struct chrome_profile) profiles;
-    struct buffer name, key, arguments, result, scratch;
+    struct memo meanings; /* by the text of a call's `args` */
+    struct buffer name, key, arguments, result, meaning, scratch;
 };
 
 /* Counts a fault at `offset`. */

@@ -3,10 +3,6 @@
 
 #include "base/word.h"
 
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
-
 /* Up to eight. */
 static inline int count_digits(const char *at)
 {
@@ -36,19 +32,13 @@ static inline int64_t as_nanoseconds(uint64_t digits, int decimals)
 /* From inside a string, its closing quote; NULL if an escape or `limit` comes first. */
 static inline const char *plain_string_end(const char *at, const char *limit)
 {
-#ifdef __SSE2__
-    for (; at < limit; at += sizeof(__m128i)) {
-        __m128i bytes = _mm_loadu_si128((const __m128i *)at); // NOLINT(portability-simd-intrinsics)
-        int hits = _mm_movemask_epi8(_mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')),
-                                                  _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\'))));
+    for (; at < limit; at += TEXT_BLOCK_SIZE) {
+        text_block bytes = block_at(at);
+        unsigned hits = block_bits((bytes == '"') | (bytes == '\\'));
         if (hits) {
-            at += __builtin_ctz((unsigned)hits);
+            at += __builtin_ctz(hits);
             break;
         }
     }
-#else
-    while (at < limit && *at != '"' && *at != '\\')
-        at++;
-#endif
     return at < limit && *at == '"' ? at : NULL;
 }

@@ -34,6 +34,8 @@ struct perf {
     uint32_t thread;
     uint64_t thread_key; /* of the fields that gave it */
     bool has_time;
+    struct buffer last_heading; /* if it began a sample, and had a time */
+    size_t stamp_start, stamp_size;
     int64_t time, period;
     frame_list frames;
 };
@@ -230,10 +232,35 @@ static bool is_heading(const struct perf *perf, struct text line, struct heading
            (perf->state == BETWEEN_SAMPLES && (has_stack || text_ends(line, TEXT(" "))));
 }
 
+static void remember_heading(struct perf *perf, struct text line, const struct heading *heading)
+{
+    bool may_repeat = perf->state == IN_SAMPLE && heading->has_time;
+    buffer_set(&perf->last_heading, may_repeat ? line : NO_TEXT);
+    perf->stamp_start = may_repeat ? (size_t)(heading->stamp.data - line.data) : 0;
+    perf->stamp_size = heading->stamp.size;
+}
+
+/* Under a timer, a heading often differs from the one before only in its time. */
+static bool repeat_heading(struct perf *perf, struct text line)
+{
+    struct text last = buffer_text(&perf->last_heading);
+    size_t start = perf->stamp_start, end = start + perf->stamp_size;
+    int64_t time;
+    if (perf->state != BETWEEN_SAMPLES || !last.size || line.size != last.size ||
+        memcmp(line.data, last.data, start) || !text_ends(line, text_after(last, end)) ||
+        !parse_seconds((struct text){line.data + start, perf->stamp_size}, &time))
+        return false;
+    perf->state = IN_SAMPLE;
+    perf->time = time;
+    return true;
+}
+
 static void read_line(struct perf *perf, struct text line)
 {
     struct heading heading;
     uint32_t function;
+    if (repeat_heading(perf, line))
+        return;
     /* With -F ip,sym a heading is empty. */
     if (perf->state == BETWEEN_SAMPLES && !perf->has_times && first_character(line) == '\t' &&
         perf_starts_with_address(line))
@@ -241,10 +268,12 @@ static void read_line(struct perf *perf, struct text line)
     if (perf->state == IN_SAMPLE && first_character(line) == '\t' &&
         (function = frame_function(perf, line))) {
         frames_add(&perf->frames, function, perf->input);
-    } else if (!text_trim(perf->frames.count ? perf_without_last_fields(line) : line).size) {
+    } else if (!line.size ||
+               !text_trim(perf->frames.count ? perf_without_last_fields(line) : line).size) {
         end_sample(perf);
     } else if (is_heading(perf, line, &heading)) {
         begin_sample(perf, &heading);
+        remember_heading(perf, line, &heading);
     } else if (take_prefix(&line, TEXT("# cmdline : "))) {
         trace_property(perf->trace, "command", mask_text(perf->input->masks, text_trim(line)));
     } else if (perf->state == IN_SAMPLE && (is_blank(line.data[0]) || is_unindented_frame(line))) {
@@ -312,6 +341,7 @@ static void read_perf(struct input *input, struct trace *trace)
     intern_free(&perf.other_events);
     map_free(&perf.frames_seen);
     buffer_free(&perf.own_frame);
+    buffer_free(&perf.last_heading);
     buffer_free(&perf.event);
     buffer_free(&perf.scratch);
     free(perf.frames.items);

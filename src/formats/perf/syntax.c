@@ -84,6 +84,7 @@ static void take_time(struct text *rest, struct heading *heading)
     struct text after = *rest, word = take_word(&after);
     heading->has_time = take_suffix(&word, TEXT(":")) && find_last(word, '.') &&
                         parse_seconds(word, &heading->time);
+    heading->stamp = word;
     if (heading->has_time)
         *rest = after;
 }

@@ -8,6 +8,7 @@ struct heading {
     struct text command, pid, tid, cpu, event;
     struct text rest; /* with the blanks before it */
     bool has_time;
+    struct text stamp; /* the time as it is written */
     int64_t time, period;
 };
 

@@ -45,7 +45,7 @@ static uint64_t interned_key(uint64_t kind, uint64_t id)
     return id << 5 ^ id >> 59 ^ kind;
 }
 
-void perfetto_read_interned(struct sequence *sequence, struct text data)
+void perfetto_read_interned(struct perfetto *perfetto, struct sequence *sequence, struct text data)
 {
     struct field entry, fields[ENTRY_STRING + 1];
     while (field_take(&data, &entry)) {
@@ -53,10 +53,12 @@ void perfetto_read_interned(struct sequence *sequence, struct text data)
              entry.number != INTERNED_ANNOTATION_STRING) ||
             !message_fields(entry.bytes, fields, COUNT_OF(fields)))
             continue;
-        *map_at(&sequence->interned, interned_key(entry.number, fields[ENTRY_ID].value)) =
-            intern_add(&sequence->strings, entry.number == INTERNED_SOURCE_LOCATION
-                                               ? entry.bytes
-                                               : fields[ENTRY_STRING].bytes);
+        int64_t *number =
+            map_at(&sequence->interned, interned_key(entry.number, fields[ENTRY_ID].value));
+        sequence->edition = *number ? ++perfetto->editions : sequence->edition;
+        *number = intern_add(&sequence->strings, entry.number == INTERNED_SOURCE_LOCATION
+                                                     ? entry.bytes
+                                                     : fields[ENTRY_STRING].bytes);
     }
 }
 
@@ -64,6 +66,19 @@ struct text perfetto_interned(const struct sequence *sequence, enum interned_kin
 {
     int64_t number = map_get(&sequence->interned, interned_key(kind, id));
     return number ? intern_text(&sequence->strings, (uint32_t)number) : NO_TEXT;
+}
+
+uint32_t perfetto_interned_function(struct perfetto *perfetto, struct sequence *sequence,
+                                    uint64_t id)
+{
+    int64_t number = map_get(&sequence->interned, interned_key(INTERNED_EVENT_NAME, id));
+    struct text name = number ? intern_text(&sequence->strings, (uint32_t)number) : NO_TEXT;
+    if (!name.size)
+        return 0;
+    int64_t *function = map_at(&sequence->functions, (uint64_t)number);
+    if (!*function)
+        *function = trace_function(perfetto->trace, mask_name(perfetto->masks, name), NO_TEXT, 0);
+    return (uint32_t)*function;
 }
 
 static void add_json(struct buffer *out, struct text text)
@@ -110,7 +125,7 @@ static void add_nested(struct buffer *out, struct text message, int depth)
             open_item(out, start, is_object);
         buffer_add_char(out, is_object ? '}' : ']');
     } else if (fields[NESTED_SIGNED].number) {
-        buffer_printf(out, "%lld", (long long)fields[NESTED_SIGNED].value);
+        add_decimal(out, (int64_t)fields[NESTED_SIGNED].value, 0);
     } else if (fields[NESTED_DOUBLE].number) {
         json_add_double(out, as_double(fields[NESTED_DOUBLE].value));
     } else if (fields[NESTED_BOOL].number) {
@@ -135,10 +150,10 @@ static bool add_single(struct perfetto *perfetto, const struct sequence *sequenc
     struct buffer *out = &perfetto->value;
     if (field->number == ANNOTATION_BOOL)
         buffer_add(out, field->value ? TEXT("true") : TEXT("false"));
-    else if (field->number == ANNOTATION_UNSIGNED)
+    else if (field->number == ANNOTATION_UNSIGNED && field->value > INT64_MAX)
         buffer_printf(out, "%llu", (unsigned long long)field->value);
-    else if (field->number == ANNOTATION_SIGNED)
-        buffer_printf(out, "%lld", (long long)field->value);
+    else if (field->number == ANNOTATION_SIGNED || field->number == ANNOTATION_UNSIGNED)
+        add_decimal(out, (int64_t)field->value, 0);
     else if (field->number == ANNOTATION_DOUBLE)
         json_add_double(out, as_double(field->value));
     else if (field->number == ANNOTATION_STRING)

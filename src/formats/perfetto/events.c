@@ -28,7 +28,6 @@ enum {
     EVENT_EXTRA_DOUBLE_VALUES = 46,
     EVENT_FLOWS = 47,
     EVENT_ENDED_FLOWS = 48,
-    EVENT_FIELDS,
 
     LEGACY_NAME_ID = 1,
     LEGACY_PHASE = 2,
@@ -38,7 +37,6 @@ enum {
     LEGACY_GLOBAL_ID = 11,
     LEGACY_PID = 18,
     LEGACY_TID = 19,
-    LEGACY_FIELDS,
 
     TASK_POSTED_FROM = 1,
     LOG_BODY = 2,
@@ -46,8 +44,7 @@ enum {
 
 struct event {
     struct sequence *sequence;
-    struct text message, name;
-    struct field fields[EVENT_FIELDS], legacy[LEGACY_FIELDS];
+    const struct field *fields, *legacy;
     char phase; /* as in Chrome's JSON */
     int64_t time;
     uint64_t track, async_key;
@@ -71,16 +68,26 @@ static bool find_time(struct event *event, const int64_t *packet_time)
     return !__builtin_mul_overflow(microseconds, MICROSECOND, &event->time) && is_time(event->time);
 }
 
-static void find_name(struct event *event)
+static uint64_t name_id(const struct event *event)
 {
-    const struct field *fields = event->fields;
-    uint64_t id = fields[EVENT_NAME_ID].value | event->legacy[LEGACY_NAME_ID].value;
-    event->name =
-        id ? perfetto_interned(event->sequence, INTERNED_EVENT_NAME, id) : fields[EVENT_NAME].bytes;
-    if (!event->name.size)
-        event->name = fields[EVENT_CATEGORY].bytes;
-    if (!event->name.size)
-        event->name = TEXT("(unnamed)");
+    return event->fields[EVENT_NAME_ID].value | event->legacy[LEGACY_NAME_ID].value;
+}
+
+static struct text name_of(struct perfetto *perfetto, const struct event *event)
+{
+    uint64_t id = name_id(event);
+    struct text name = id ? perfetto_interned(event->sequence, INTERNED_EVENT_NAME, id)
+                          : event->fields[EVENT_NAME].bytes;
+    name = name.size ? name : event->fields[EVENT_CATEGORY].bytes;
+    return name.size ? mask_name(perfetto->masks, name) : TEXT("(unnamed)");
+}
+
+static uint32_t function_of(struct perfetto *perfetto, const struct event *event)
+{
+    uint64_t id = name_id(event);
+    uint32_t function = id ? perfetto_interned_function(perfetto, event->sequence, id) : 0;
+    return function ? function
+                    : trace_function(perfetto->trace, name_of(perfetto, event), NO_TEXT, 0);
 }
 
 static void find_thread(struct perfetto *perfetto, struct event *event)
@@ -105,14 +112,14 @@ static void find_thread(struct perfetto *perfetto, struct event *event)
         event->thread = perfetto_thread(perfetto, pid, (int32_t)legacy[LEGACY_TID].value);
         event->is_async = false;
     }
-    if (event->phase && strchr("beSF", event->phase)) {
+    if (event->phase == 'b' || event->phase == 'e' || event->phase == 'S' || event->phase == 'F') {
         /* Nestable ones pair by category and id; the older kind by name too. */
         uint64_t parts[] = {legacy[LEGACY_ID].value | legacy[LEGACY_LOCAL_ID].value |
                                 legacy[LEGACY_GLOBAL_ID].value,
                             legacy[LEGACY_LOCAL_ID].number ? (uint64_t)track->pid : 0,
                             text_hash(perfetto_interned(event->sequence, INTERNED_CATEGORY,
                                                         event->fields[EVENT_CATEGORY_ID].value)),
-                            event->phase < 'a' ? text_hash(event->name) : 0};
+                            event->phase < 'a' ? text_hash(name_of(perfetto, event)) : 0};
         event->async_key = text_hash((struct text){(const char *)parts, sizeof parts});
         event->is_async = true;
     }
@@ -141,8 +148,22 @@ static void read_counter(struct perfetto *perfetto, struct event *event, uint64_
         trace_counter(perfetto->trace, thread, event->time,
                       track->name ? mask_name(perfetto->masks,
                                               intern_text(&perfetto->track_names, track->name))
-                                  : event->name,
+                                  : name_of(perfetto, event),
                       value);
+    }
+}
+
+void perfetto_read_event_defaults(struct sequence *sequence, struct text defaults)
+{
+    struct field fields[EVENT_TRACK + 1];
+    message_fields(defaults, fields, COUNT_OF(fields));
+    sequence->default_track = fields[EVENT_TRACK].value;
+    for (int are_doubles = 0; are_doubles < 2; are_doubles++) {
+        struct repeated tracks = repeated_in(
+            defaults, are_doubles ? EVENT_EXTRA_DOUBLE_TRACKS : EVENT_EXTRA_TRACKS, WIRE_VARINT);
+        sequence->default_counters[are_doubles].count = 0;
+        for (uint64_t uuid; repeated_take(&tracks, &uuid);)
+            *ARRAY_ADD(sequence->default_counters[are_doubles]) = uuid;
     }
 }
 
@@ -152,15 +173,20 @@ static void read_extra_counters(struct perfetto *perfetto, struct event *event, 
     int values_field = are_doubles ? EVENT_EXTRA_DOUBLE_VALUES : EVENT_EXTRA_VALUES;
     if (!event->fields[values_field].number)
         return;
-    struct repeated tracks = repeated_in(event->fields[tracks_field].number
-                                             ? event->message
-                                             : buffer_text(&event->sequence->event_defaults),
-                                         tracks_field, WIRE_VARINT);
+    struct repeated tracks = repeated_of(&perfetto->event, tracks_field, WIRE_VARINT);
     struct repeated values =
-        repeated_in(event->message, values_field, are_doubles ? WIRE_FIXED64 : WIRE_VARINT);
-    for (uint64_t uuid, value; repeated_take(&values, &value) && repeated_take(&tracks, &uuid);)
+        repeated_of(&perfetto->event, values_field, are_doubles ? WIRE_FIXED64 : WIRE_VARINT);
+    size_t defaults = event->fields[tracks_field].number
+                          ? 0
+                          : event->sequence->default_counters[are_doubles].count;
+    for (uint64_t i = 0, uuid, value; repeated_take(&values, &value); i++) {
+        if (i < defaults)
+            uuid = event->sequence->default_counters[are_doubles].items[i];
+        else if (!repeated_take(&tracks, &uuid))
+            return;
         read_counter(perfetto, event, uuid,
                      are_doubles ? as_double(value) : (double)(int64_t)value);
+    }
 }
 
 static uint64_t inner_value(struct text message, size_t number)
@@ -170,10 +196,13 @@ static uint64_t inner_value(struct text message, size_t number)
     return fields[number].value;
 }
 
-static void read_arguments(struct perfetto *perfetto, struct event *event)
+#define ARGUMENT_FIELDS                                                                       \
+    (FIELD_BIT(EVENT_ANNOTATION) | FIELD_BIT(EVENT_LOCATION) | FIELD_BIT(EVENT_LOCATION_ID) | \
+     FIELD_BIT(EVENT_TASK))
+
+static struct text convert_arguments(struct perfetto *perfetto, const struct sequence *sequence,
+                                     struct text rest)
 {
-    const struct sequence *sequence = event->sequence;
-    struct text rest = event->message;
     perfetto->arguments.size = 0;
     for (struct field field;
          field_take(&rest, &field) && perfetto->arguments.size < MAX_EVENT_SIZE;) {
@@ -190,17 +219,36 @@ static void read_arguments(struct perfetto *perfetto, struct event *event)
                                   perfetto_interned(sequence, INTERNED_SOURCE_LOCATION,
                                                     inner_value(field.bytes, TASK_POSTED_FROM)));
     }
-    event->details.arguments = mask_json(perfetto->masks, buffer_text(&perfetto->arguments));
+    return buffer_text(&perfetto->arguments);
+}
+
+/* Events repeat their arguments, most of which are ids of interned strings. */
+static struct text arguments_of(struct perfetto *perfetto, const struct sequence *sequence)
+{
+    struct buffer *key = &perfetto->scratch;
+    struct text rest = perfetto->event.message;
+    buffer_set(key, (struct text){(const char *)&sequence->edition, sizeof sequence->edition});
+    struct field field;
+    for (const char *start = rest.data; field_take(&rest, &field); start = rest.data)
+        if (field.number < TABLE_FIELDS && ARGUMENT_FIELDS & FIELD_BIT(field.number))
+            buffer_add(key, text_between(start, rest.data));
+    struct text json = memo_find(&perfetto->known_arguments, buffer_text(key));
+    if (!json.data) {
+        json = convert_arguments(perfetto, sequence,
+                                 text_after(buffer_text(key), sizeof sequence->edition));
+        memo_add(&perfetto->known_arguments, buffer_text(key), json);
+    }
+    return mask_json(perfetto->masks, json);
 }
 
 static void read_flows(struct perfetto *perfetto, const struct event *event, int number)
 {
     bool ends = number == EVENT_ENDED_FLOWS || number == EVENT_OLD_ENDED_FLOWS;
     struct repeated ids =
-        repeated_in(event->message, number, number >= EVENT_FLOWS ? WIRE_FIXED64 : WIRE_VARINT);
-    for (uint64_t id; event->fields[number].number && repeated_take(&ids, &id);)
+        repeated_of(&perfetto->event, number, number >= EVENT_FLOWS ? WIRE_FIXED64 : WIRE_VARINT);
+    for (uint64_t id; repeated_take(&ids, &id);)
         trace_flow(perfetto->trace, event->thread, event->time, id, ends ? FLOW_END : FLOW_STEP,
-                   false, event->name);
+                   false, name_of(perfetto, event));
 }
 
 /* What is tied to the call that is open at the event. */
@@ -209,7 +257,8 @@ static void read_moments(struct perfetto *perfetto, const struct event *event)
     static const int flows[] = {EVENT_OLD_FLOWS, EVENT_FLOWS, EVENT_OLD_ENDED_FLOWS,
                                 EVENT_ENDED_FLOWS};
     for (size_t i = 0; i < COUNT_OF(flows); i++)
-        read_flows(perfetto, event, flows[i]);
+        if (event->fields[flows[i]].number)
+            read_flows(perfetto, event, flows[i]);
     if (!event->fields[EVENT_LOG].number)
         return;
     struct buffer *line = &perfetto->scratch;
@@ -225,7 +274,7 @@ static void read_moments(struct perfetto *perfetto, const struct event *event)
 static void send_begin(struct perfetto *perfetto, const struct event *event)
 {
     struct trace *trace = perfetto->trace;
-    uint32_t function = trace_function(trace, event->name, NO_TEXT, 0);
+    uint32_t function = function_of(perfetto, event);
     int64_t duration;
     if (event->phase == 'X') {
         if (__builtin_mul_overflow((int64_t)event->legacy[LEGACY_DURATION].value, MICROSECOND,
@@ -247,19 +296,21 @@ static void send(struct perfetto *perfetto, struct event *event)
     struct trace *trace = perfetto->trace;
     const struct field *fields = event->fields;
     char phase = event->phase;
-    if (phase && strchr("BXbS", phase))
+    bool is_end = phase == 'E' || phase == 'e' || phase == 'F';
+    if (phase == 'B' || phase == 'X' || phase == 'b' || phase == 'S')
         send_begin(perfetto, event);
-    else if (phase && strchr("IinRTp", phase))
-        trace_instant(trace, event->thread, event->time, mask_text(perfetto->masks, event->name),
+    else if (phase && !is_end && strchr("IinRTp", phase))
+        trace_instant(trace, event->thread, event->time,
+                      mask_text(perfetto->masks, name_of(perfetto, event)),
                       event->details.arguments);
     else if (phase == 'C' && (fields[EVENT_VALUE].number || fields[EVENT_DOUBLE_VALUE].number))
         read_counter(perfetto, event, event->track,
                      fields[EVENT_VALUE].number ? (double)(int64_t)fields[EVENT_VALUE].value
                                                 : as_double(fields[EVENT_DOUBLE_VALUE].value));
-    else if (!phase || !strchr("EeF", phase))
+    else if (!is_end)
         notice_byte(trace, perfetto->offset, "events of other kinds skipped");
     read_moments(perfetto, event);
-    if (!phase || !strchr("EeF", phase))
+    if (!is_end)
         return;
     if (event->is_async)
         trace_async_leave(trace, event->thread, event->async_key, event->time, 0, &event->details);
@@ -271,9 +322,10 @@ void perfetto_read_event(struct perfetto *perfetto, struct sequence *sequence, s
                          const int64_t *time)
 {
     static const char phases[] = {0, 'B', 'E', 'i', 'C'};
-    struct event event = {.sequence = sequence, .message = message};
-    if (!message_fields(message, event.fields, EVENT_FIELDS) ||
-        !message_fields(event.fields[EVENT_LEGACY].bytes, event.legacy, LEGACY_FIELDS) ||
+    struct event event = {
+        .sequence = sequence, .fields = perfetto->event.at, .legacy = perfetto->legacy.at};
+    if (!field_table_fill(&perfetto->event, message) ||
+        !field_table_fill(&perfetto->legacy, event.fields[EVENT_LEGACY].bytes) ||
         !find_time(&event, time)) {
         notice_byte(perfetto->trace, perfetto->offset, "damaged events skipped");
         return;
@@ -283,11 +335,10 @@ void perfetto_read_event(struct perfetto *perfetto, struct sequence *sequence, s
                          : type < sizeof phases ? (uint64_t)phases[type]
                                                 : 0);
     perfetto->has_events = true;
-    find_name(&event);
-    event.name = mask_name(perfetto->masks, event.name);
     find_thread(perfetto, &event);
     read_extra_counters(perfetto, &event, false);
     read_extra_counters(perfetto, &event, true);
-    read_arguments(perfetto, &event);
+    if (perfetto->event.present & ARGUMENT_FIELDS)
+        event.details.arguments = arguments_of(perfetto, sequence);
     send(perfetto, &event);
 }

@@ -33,7 +33,6 @@ enum {
     FLAG_CLEARS_STATE = 1,
     FLAG_NEEDS_STATE = 2,
     DEFAULTS_EVENT = 11,
-    EVENT_DEFAULTS_TRACK = 11,
     THREAD_REFERENCE_TIME = 6,
 
     PACKETS_JUDGED = 16,
@@ -45,43 +44,44 @@ static bool is_packet(const struct field *field)
     return field->number == TRACE_PACKET && field->type == WIRE_BYTES;
 }
 
-struct packet {
-    struct field fields[PACKET_FIELDS];
-    struct text clock_sync;
+/* What a packet says in fields with high numbers, which few have. */
+struct rarities {
+    struct text clock_sync, zstd;
     uint32_t machine;
-    bool is_zstd, has_other_data;
+    bool has_other_data;
 };
 
-/* Whether a field is read, or only tells of the session: its settings, statistics and the like. */
-static bool is_no_loss(uint64_t number)
+/* Whether it has bytes that are neither read, nor only tell of the session: its settings,
+ * statistics and the like. */
+static bool has_other_data(const struct field_table *packet)
 {
-    // clang-format off
-    static const bool harmless[] = {
-        [PACKET_FTRACE] = 1, [PACKET_CLOCKS] = 1, [PACKET_EVENT] = 1, [PACKET_INTERNED] = 1,
-        [PACKET_PROCESS] = 1, [PACKET_THREAD] = 1, [PACKET_COMPRESSED] = 1, [PACKET_DEFAULTS] = 1,
-        [PACKET_TRACK] = 1, [PACKET_CLOCK_SYNC] = 1,
-        [2] = 1, [33] = 1, [34] = 1, [35] = 1, [36] = 1, [45] = 1, [46] = 1, [48] = 1, [51] = 1,
-        [69] = 1, [72] = 1, [78] = 1, [82] = 1, [89] = 1, [90] = 1, [109] = 1, [113] = 1,
-        [124] = 1, [126] = 1, [134] = 1};
-    // clang-format on
-    return number < COUNT_OF(harmless) && harmless[number];
+    const uint64_t read =
+        FIELD_BIT(PACKET_FTRACE) | FIELD_BIT(PACKET_CLOCKS) | FIELD_BIT(PACKET_EVENT) |
+        FIELD_BIT(PACKET_INTERNED) | FIELD_BIT(PACKET_PROCESS) | FIELD_BIT(PACKET_THREAD) |
+        FIELD_BIT(PACKET_COMPRESSED) | FIELD_BIT(PACKET_DEFAULTS) | FIELD_BIT(PACKET_TRACK);
+    const uint64_t of_session = FIELD_BIT(2) | FIELD_BIT(33) | FIELD_BIT(34) | FIELD_BIT(35) |
+                                FIELD_BIT(36) | FIELD_BIT(45) | FIELD_BIT(46) | FIELD_BIT(48) |
+                                FIELD_BIT(51);
+    return packet->with_bytes & ~(read | of_session);
 }
 
-static bool split_packet(struct text bytes, struct packet *packet)
+static struct rarities find_rarities(const struct field_table *packet)
 {
-    *packet = (struct packet){0};
-    for (struct field field; field_take(&bytes, &field);) {
-        packet->is_zstd |= field.number == PACKET_ZSTD;
-        field.number = field.number == PACKET_ZSTD ? PACKET_COMPRESSED : field.number;
-        if (field.number < PACKET_FIELDS)
-            packet->fields[field.number] = field;
-        else if (field.number == PACKET_MACHINE)
-            packet->machine = (uint32_t)field.value;
+    static const uint8_t of_session[] = {69, 72, 78, 82, 89, 90, 109, 113, 124, 126, 134};
+    struct rarities found = {.has_other_data = has_other_data(packet)};
+    struct text rest = packet->message;
+    for (struct field field; packet->has_higher && field_take(&rest, &field);) {
+        if (field.number == PACKET_MACHINE)
+            found.machine = (uint32_t)field.value;
         else if (field.number == PACKET_CLOCK_SYNC)
-            packet->clock_sync = field.bytes;
-        packet->has_other_data |= field.type == WIRE_BYTES && !is_no_loss(field.number);
+            found.clock_sync = field.bytes;
+        else if (field.number == PACKET_ZSTD)
+            found.zstd = field.bytes;
+        else if (field.number >= TABLE_FIELDS && field.type == WIRE_BYTES)
+            found.has_other_data |= field.number > UINT8_MAX ||
+                                    !memchr(of_session, (int)field.number, sizeof of_session);
     }
-    return !bytes.size;
+    return found;
 }
 
 static bool recognise(struct text head)
@@ -89,12 +89,13 @@ static bool recognise(struct text head)
     static const int telling[] = {PACKET_SEQUENCE, PACKET_EVENT, PACKET_TRACK, PACKET_CLOCKS,
                                   PACKET_COMPRESSED};
     struct field packet;
-    struct packet parts;
-    const struct field *fields = parts.fields;
+    struct field_table parts = {0};
+    const struct field *fields = parts.at;
     int count = 0, told = 0;
     for (; count < PACKETS_JUDGED && field_take(&head, &packet); count++) {
-        if (!is_packet(&packet) || !split_packet(packet.bytes, &parts))
+        if (!is_packet(&packet) || !field_table_fill(&parts, packet.bytes))
             break;
+        told += find_rarities(&parts).zstd.size > 0;
         for (size_t i = 0; i < COUNT_OF(telling); i++)
             told += fields[telling[i]].number &&
                     fields[telling[i]].type == (i ? WIRE_BYTES : WIRE_VARINT);
@@ -107,19 +108,21 @@ static struct sequence *sequence_of(struct perfetto *perfetto, uint64_t id)
 {
     int64_t *number = map_at(&perfetto->sequence_by_id, id);
     if (!*number) {
-        *ARRAY_ADD(perfetto->sequences) = (struct sequence){0};
+        *ARRAY_ADD(perfetto->sequences) = (struct sequence){.edition = ++perfetto->editions};
         *number = (int64_t)perfetto->sequences.count;
     }
     return &perfetto->sequences.items[*number - 1];
 }
 
-static void clear_state(struct sequence *sequence)
+static void clear_state(struct perfetto *perfetto, struct sequence *sequence)
 {
     map_free(&sequence->interned);
     intern_free(&sequence->strings);
     map_free(&sequence->counters);
-    sequence->counter_values.count = sequence->event_defaults.size = 0;
-    sequence->default_clock = sequence->default_track = 0;
+    map_free(&sequence->functions);
+    perfetto_read_event_defaults(sequence, NO_TEXT);
+    sequence->counter_values.count = sequence->default_clock = 0;
+    sequence->edition = ++perfetto->editions;
     sequence->has_lost_state = false;
 }
 
@@ -128,9 +131,7 @@ static void read_defaults(struct sequence *sequence, struct text defaults)
     struct field fields[PACKET_FIELDS];
     message_fields(defaults, fields, PACKET_FIELDS);
     sequence->default_clock = fields[PACKET_CLOCK_ID].value;
-    buffer_set(&sequence->event_defaults, fields[DEFAULTS_EVENT].bytes);
-    message_fields(buffer_text(&sequence->event_defaults), fields, EVENT_DEFAULTS_TRACK + 1);
-    sequence->default_track = fields[EVENT_DEFAULTS_TRACK].value;
+    perfetto_read_event_defaults(sequence, fields[DEFAULTS_EVENT].bytes);
 }
 
 static void read_old_thread(struct perfetto *perfetto, struct sequence *sequence,
@@ -146,7 +147,7 @@ static void read_context(struct perfetto *perfetto, struct sequence *sequence,
                          const struct field *fields)
 {
     if (fields[PACKET_FLAGS].value & FLAG_CLEARS_STATE || fields[PACKET_CLEARS_STATE].value)
-        clear_state(sequence);
+        clear_state(perfetto, sequence);
     else if (fields[PACKET_FOLLOWS_LOSS].value)
         sequence->has_lost_state = true;
     if (fields[PACKET_DEFAULTS].number)
@@ -164,13 +165,13 @@ static void read_context(struct perfetto *perfetto, struct sequence *sequence,
 /* Gives the packets that it holds in compressed form, if any. */
 static struct text read_packet(struct perfetto *perfetto, struct text packet, bool *is_zstd)
 {
-    struct packet parts;
-    const struct field *fields = parts.fields;
-    if (!split_packet(packet, &parts)) {
+    const struct field *fields = perfetto->packet.at;
+    if (!field_table_fill(&perfetto->packet, packet)) {
         notice_byte(perfetto->trace, perfetto->offset, "damaged packets skipped");
         return NO_TEXT;
     }
-    *is_zstd = parts.is_zstd;
+    struct rarities parts = find_rarities(&perfetto->packet);
+    *is_zstd = parts.zstd.size;
     perfetto->machine = parts.machine;
     struct sequence *sequence =
         sequence_of(perfetto, fields[PACKET_SEQUENCE].value ^ (uint64_t)parts.machine << 32);
@@ -180,7 +181,7 @@ static struct text read_packet(struct perfetto *perfetto, struct text packet, bo
     /* A message may come in several parts. */
     for (struct field field; fields[PACKET_INTERNED].number && field_take(&packet, &field);)
         if (field.number == PACKET_INTERNED)
-            perfetto_read_interned(sequence, field.bytes);
+            perfetto_read_interned(perfetto, sequence, field.bytes);
     int64_t time;
     uint64_t clock =
         fields[PACKET_CLOCK_ID].number ? fields[PACKET_CLOCK_ID].value : sequence->default_clock;
@@ -201,7 +202,7 @@ static struct text read_packet(struct perfetto *perfetto, struct text packet, bo
     else if (fields[PACKET_EVENT].number)
         perfetto_read_event(perfetto, sequence, fields[PACKET_EVENT].bytes,
                             has_time ? &time : NULL);
-    return fields[PACKET_COMPRESSED].bytes;
+    return *is_zstd ? parts.zstd : fields[PACKET_COMPRESSED].bytes;
 }
 
 /* Both give whether all of it was read. They stop at MAX_EVENT_SIZE. */
@@ -284,21 +285,25 @@ static void read_packets(struct perfetto *perfetto, struct input *input)
 
 static void read_perfetto(struct input *input, struct trace *trace)
 {
-    struct perfetto perfetto = {.trace = trace, .masks = input->masks};
+    struct perfetto perfetto = {
+        .trace = trace, .masks = input->masks, .packet.watched = PACKET_MACHINE};
     read_packets(&perfetto, input);
     if (!perfetto.has_events && !trace_failed(trace))
         error_set(input->error, "is a Perfetto trace with no track events; convert it with: "
                                 "traceconv json FILE trace.json");
     for (size_t i = 0; i < perfetto.sequences.count; i++) {
         struct sequence *sequence = &perfetto.sequences.items[i];
-        clear_state(sequence);
+        clear_state(&perfetto, sequence);
         free(sequence->counter_values.items);
         free(sequence->clocks.items);
-        buffer_free(&sequence->event_defaults);
+        free(sequence->default_counters[0].items);
+        free(sequence->default_counters[1].items);
     }
     free(perfetto.sequences.items);
     free(perfetto.tracks.items);
     free(perfetto.clocks.items);
+    map_free(&perfetto.threads);
+    memo_free(&perfetto.known_arguments);
     map_free(&perfetto.sequence_by_id);
     map_free(&perfetto.track_by_uuid);
     intern_free(&perfetto.track_names);

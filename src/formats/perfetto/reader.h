@@ -3,6 +3,7 @@
 
 #include "base/intern.h"
 #include "base/map.h"
+#include "base/memo.h"
 #include "formats/masks.h"
 #include "formats/protobuf.h"
 #include "formats/reading.h"
@@ -44,7 +45,9 @@ struct sequence {
     struct map counters; /* by track, 1 + an index of `counter_values` */
     ARRAY(double) counter_values;
     ARRAY(struct clock) clocks;
-    struct buffer event_defaults;
+    struct map functions;                /* by a number in `strings` */
+    ARRAY(uint64_t) default_counters[2]; /* the tracks of an event's extra integers, and doubles */
+    uint64_t edition;                    /* changes whenever an id may get another meaning */
     uint64_t default_clock, default_track;
     bool has_lost_state;
     uint32_t thread;     /* from an old-style thread descriptor */
@@ -68,11 +71,15 @@ struct perfetto {
     uint32_t machine; /* of the same; 0 is the host */
     ARRAY(struct sequence) sequences;
     ARRAY(struct track) tracks;
+    struct map threads;                       /* by a hash of the machine and the ids */
     struct map sequence_by_id, track_by_uuid; /* index + 1 */
     ARRAY(struct clock) clocks;
     struct intern track_names;
     size_t own_lanes;
     bool has_events, has_date;
+    uint64_t editions;
+    struct field_table packet, event, legacy; /* those being read */
+    struct memo known_arguments;              /* as JSON, by an edition and their fields */
     struct buffer arguments, value, scratch;
 };
 
@@ -101,15 +108,20 @@ uint32_t perfetto_track_thread(struct perfetto *perfetto, struct track *track);
 void perfetto_await_descriptor(struct perfetto *perfetto, struct track *track);
 
 /* annotations.c */
-void perfetto_read_interned(struct sequence *sequence, struct text data);
+void perfetto_read_interned(struct perfetto *perfetto, struct sequence *sequence, struct text data);
 /* The whole entry for a source location, and the string for any other kind. */
 struct text perfetto_interned(const struct sequence *sequence, enum interned_kind kind,
                               uint64_t id);
+/* The function that an interned name stands for; 0 if there is no such name. */
+uint32_t perfetto_interned_function(struct perfetto *perfetto, struct sequence *sequence,
+                                    uint64_t id);
 /* Each adds a member to `arguments`. */
 void perfetto_add_annotation(struct perfetto *perfetto, const struct sequence *sequence,
                              struct text annotation);
 void perfetto_add_location(struct perfetto *perfetto, struct text name, struct text location);
 
-/* events.c. `time` is NULL if the packet has none. */
+/* events.c */
+void perfetto_read_event_defaults(struct sequence *sequence, struct text defaults);
+/* `time` is NULL if the packet has none. */
 void perfetto_read_event(struct perfetto *perfetto, struct sequence *sequence, struct text message,
                          const int64_t *time);

@@ -40,8 +40,13 @@ static struct label process_label(const struct perfetto *perfetto, int64_t pid)
 
 uint32_t perfetto_thread(struct perfetto *perfetto, int64_t pid, int64_t tid)
 {
-    return trace_thread(perfetto->trace, text_of(process_label(perfetto, pid).text),
-                        text_of(id_label(tid).text));
+    int64_t ids[] = {perfetto->machine, pid, tid};
+    int64_t *thread =
+        map_at(&perfetto->threads, text_hash((struct text){(const char *)ids, sizeof ids}));
+    if (!*thread)
+        *thread = trace_thread(perfetto->trace, text_of(process_label(perfetto, pid).text),
+                               text_of(id_label(tid).text));
+    return (uint32_t)*thread;
 }
 
 struct track *perfetto_track(struct perfetto *perfetto, uint64_t uuid)
@@ -127,6 +132,7 @@ static void identify_lane(struct perfetto *perfetto, const struct track *track, 
         buffer_printf(&perfetto->scratch, "track %llx", (unsigned long long)track->uuid);
         name_own_lane(perfetto, track);
     }
+    map_clear(&perfetto->threads);
     trace_identify_thread(perfetto->trace, track->thread,
                           text_of(process_label(perfetto, pid).text),
                           buffer_text(&perfetto->scratch));

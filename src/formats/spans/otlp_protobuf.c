@@ -107,7 +107,7 @@ static void add_any(struct buffer *out, struct text any, int depth)
         buffer_add(out, field.value ? TEXT("true") : TEXT("false"));
         break;
     case ANY_INTEGER:
-        buffer_printf(out, "%lld", (long long)field.value);
+        add_decimal(out, (int64_t)field.value, 0);
         break;
     case ANY_DOUBLE:
         json_add_double(out, as_double(field.value));

@@ -1,6 +1,7 @@
 /* A span's attributes become arguments, its status an exception, and its events lines of output. */
 #include "formats/spans/spans.h"
 
+#include "base/word.h"
 #include "formats/scan.h"
 #include "values/stored.h"
 
@@ -40,10 +41,17 @@ int64_t span_key(struct spans *spans, struct text id)
     bool is_hex = !text_ends(id, TEXT("="));
     while (is_hex && take_prefix(&id, TEXT("0")))
         continue;
-    buffer_set(&spans->text, id);
-    for (size_t i = 0; is_hex && i < id.size; i++)
-        spans->text.data[i] = (char)tolower((unsigned char)id.data[i]);
-    return id.size ? (int64_t)(text_hash(buffer_text(&spans->text)) | 1) : 0;
+    if (!id.size)
+        return 0;
+    const char *capital = id.data, *end = id.data + id.size;
+    SKIP_UNTIL(capital, end, c, (c >= 'A') & (c <= 'Z'));
+    if (is_hex && capital < end) {
+        buffer_set(&spans->text, id);
+        for (size_t i = 0; i < id.size; i++)
+            spans->text.data[i] = (char)tolower((unsigned char)id.data[i]);
+        id = buffer_text(&spans->text);
+    }
+    return (int64_t)(text_hash(id) | 1);
 }
 
 /* tracetui's own export says these in attributes. */
@@ -78,7 +86,9 @@ void span_add_event_field(struct spans *spans, struct text key, struct text valu
         buffer_set(&event->exception_type, value);
     else if (text_equal(key, TEXT("exception.message")))
         buffer_set(&event->exception_message, value);
-    buffer_printf(&event->fields, " %.*s=", TEXT_ARGS(key));
+    buffer_add_char(&event->fields, ' ');
+    buffer_add(&event->fields, key);
+    buffer_add_char(&event->fields, '=');
     buffer_add(&event->fields, mask_property(spans->input->masks, key, value));
 }
 

@@ -1,6 +1,7 @@
 #include "formats/strace/syntax.h"
 
 #include "base/unicode.h"
+#include "base/word.h"
 #include "formats/reading.h"
 #include "formats/scan.h"
 
@@ -91,9 +92,8 @@ static const char *skip_plain(const char *at, const char *end)
 
 static const char *skip_string(const char *at, const char *end)
 {
-    for (at++; at < end && *at != '"'; at++)
-        at += *at == '\\' && at + 1 < end;
-    return at + (at < end);
+    const char *past = past_quoted(at, end);
+    return past ? past : end;
 }
 
 /* What -y puts after a descriptor: </a/path>, </dev/null<char 1:3>>, <TCP:[a->b]>. */
@@ -211,7 +211,7 @@ int64_t strace_number(struct text value)
     return number < 0 ? -1 : number;
 }
 
-static char take_escape(struct text *rest)
+static inline char take_escape(struct text *rest)
 {
     static const char letters[] = "tnvfr";
     bool is_hex = take_prefix(rest, TEXT("x"));
@@ -233,12 +233,17 @@ bool strace_take_string(struct text *rest, struct buffer *bytes)
 {
     if (!take_prefix(rest, TEXT("\"")))
         return false;
-    while (rest->size && rest->data[0] != '"') {
-        char c = *take_bytes(rest, 1).data;
-        if (c == '\\')
-            c = take_escape(rest);
-        buffer_add_char(bytes, c);
+    /* Local copies, which no byte that is written can change, stay in registers. */
+    struct text left = *rest;
+    char *start = buffer_room(bytes, left.size), *to = start;
+    while (left.size && *left.data != '"') {
+        *to = *take_bytes(&left, 1).data;
+        if (*to == '\\')
+            *to = take_escape(&left);
+        to++;
     }
+    bytes->size += (size_t)(to - start);
+    *rest = left;
     return take_prefix(rest, TEXT("\"")) && !take_prefix(rest, TEXT("..."));
 }
 
@@ -256,6 +261,15 @@ static void add_quoted(struct buffer *out, struct text text)
     buffer_add_char(out, '"');
 }
 
+/* Most binary data shows itself so, before it is decoded. */
+static bool has_bare_nul(struct text string)
+{
+    for (take_until(&string, '\\'); string.size > 1; take_until(&string, '\\'))
+        if (*take_bytes(&string, 1).data == '0' && !is_digit(*string.data))
+            return true;
+    return false;
+}
+
 void strace_add_readable(struct buffer *out, struct text value, struct buffer *scratch)
 {
     const char *end = value.data + value.size;
@@ -263,8 +277,8 @@ void strace_add_readable(struct buffer *out, struct text value, struct buffer *s
         next = skip_piece(value.data, at, end);
         struct text piece = text_between(at, next), rest = piece;
         scratch->size = 0;
-        bool is_text = strace_take_string(&rest, scratch) && scratch->size &&
-                       !memchr(scratch->data, 0, scratch->size) &&
+        bool is_text = !has_bare_nul(piece) && strace_take_string(&rest, scratch) &&
+                       scratch->size && !memchr(scratch->data, 0, scratch->size) &&
                        utf8_is_valid(buffer_text(scratch));
         if (is_text)
             add_quoted(out, buffer_text(scratch));
