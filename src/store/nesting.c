@@ -289,9 +289,10 @@ static void add_outcome(struct build *build, const int64_t *event, struct frame 
     while (!key && frame->id && !frame->is_root && frame > build->stack.items)
         frame--;
     if (key || frame->is_root)
-        sorter_add(&build->roots, (int64_t[]){key ? key : frame->run_key, frame->id,
-                                              event[EVENT_TIME] + build->shift, 0,
-                                              event[EVENT_OPENING], event[EVENT_SUBJECT]});
+        sorter_add(&build->roots,
+                   (int64_t[]){key ? key : frame->run_key, frame->id,
+                               event[EVENT_TIME] + build->shift, frame->end + build->shift,
+                               event[EVENT_OPENING], event[EVENT_SUBJECT]});
 }
 
 static void add_moment(struct build *build, const int64_t *event)

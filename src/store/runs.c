@@ -30,7 +30,9 @@ static int64_t descendants_of(struct inserter *in, int64_t call)
 /* What has been said of how a run went; see trace_run_outcome. */
 struct verdict {
     bool is_given, has_failed, is_pending, status_has_failed;
+    bool was_pending;
     int64_t said_at, status_at, status;
+    int64_t said_until; /* the end of the call that said it */
 };
 
 static void hear(struct inserter *in, struct verdict *verdict, const int64_t *said)
@@ -40,8 +42,10 @@ static void hear(struct inserter *in, struct verdict *verdict, const int64_t *sa
     verdict->has_failed |= fails;
     if (!payload_at(in, said[ROOT_PAYLOAD]).text[0].size) {
         bool is_pending = said[ROOT_OUTCOME] == OUTCOME_UNFINISHED;
+        verdict->was_pending |= is_pending;
         if (said[ROOT_START] - is_pending >= verdict->said_at) {
             verdict->said_at = said[ROOT_START];
+            verdict->said_until = said[ROOT_END];
             verdict->is_pending = is_pending;
         }
     } else if (fails != verdict->status_has_failed ? fails
@@ -87,6 +91,9 @@ static const int64_t *gather(struct inserter *in, const int64_t *root, int64_t *
         scratch_append(&build->trace->scratch, &last_call, sizeof last_call);
     } while ((root = sorter_next(&build->roots)) && root[ROOT_KEY] == key &&
              (key || root[ROOT_CALL] == last_call));
+    /* Work that a request handed over, and did not wait for, may outlast it. */
+    if (verdict.was_pending)
+        run[RUN_END] = MAX(MIN(run[RUN_END], verdict.said_until), run[RUN_START]);
     run[RUN_END] = verdict.is_pending ? build->duration : run[RUN_END];
     run[RUN_STATUS] = verdict.status;
     run[RUN_OUTCOME] = verdict.has_failed   ? OUTCOME_FAILED

@@ -2,6 +2,7 @@
 import http.client
 import json
 import os
+import re
 import socket
 import subprocess
 import textwrap
@@ -39,11 +40,12 @@ class Applications(Recording):
         self.need(os.path.exists(self.python) and
                   not subprocess.run([self.python, "-c", finds]).returncode, ", ".join(names))
 
-    def pytest(self, *options):
+    def pytest(self, *options, suite=PYTEST_SUITE, status=1):
         self.need_modules("pytest")
-        self.script(PYTEST_SUITE, "test_shop.py")
+        self.script(suite, "test_shop.py")
         return self.record([self.python, "-m", "pytest", "-p", "no:cacheprovider"], *options,
-                           status=1, env={**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
+                           status=status,
+                           env={**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
 
 
 class Tests(Applications):
@@ -66,6 +68,21 @@ class Tests(Applications):
         self.assertEqual(self.run_told_by("FAILED test_shop.py::test_sum"),
                          "test_shop.py::test_sum")
         self.assertIsNone(self.run_told_by("2 failed"))
+
+    def test_what_c_code_and_children_print_and_a_request_that_is_meant_to_fail(self):
+        self.pytest(suite="""\
+            import ctypes, subprocess
+            def native(): ctypes.CDLL(None).write(1, b"from C\\n", 7)
+            def start_response(status, headers): pass
+            def test_quiet():
+                native(); subprocess.run("echo from a child >&2", shell=True); print("from Python")
+                start_response("500 Internal Server Error", [])
+            """, status=0)
+        self.assertEqual(self.endings(), {"test_shop.py::test_quiet": ("ok", None)})
+        captured = self.rows("output", self.db, "--stream", "captured")
+        self.assertEqual([row["text"] for row in captured],
+                         ["from C", "from a child", "from Python"])
+        self.assertIn("native", self.stack_of("from C"))
 
     def test_values_and_lines_only_in_some_runs(self):
         self.pytest("--args", "--lines", "--only-runs", "test_sum")
@@ -130,6 +147,10 @@ class Requests(Applications):
                 client.getresponse().read()
         server.wait(120)
 
+    def functions_of(self, name):
+        return {row["function"] for row in
+                self.rows("runs", self.db, "--run", self.runs()[name]["run"])}
+
     def check(self):
         self.assertEqual(self.endings(), {
             "GET /slow": ("ok", 200), "GET /nothing": ("ok", 404), "GET /broken": ("failed", 500),
@@ -161,6 +182,29 @@ class Requests(Applications):
             """, ["/slow?n=1", "/nothing", "/broken", "/hang"])
         self.check()
         self.assertEqual(len(self.rows("runs", self.db)), 4)
+        self.assertLessEqual({"broken", "price"}, self.functions_of("GET /broken"))
+
+    @on_each_python
+    def test_work_for_a_pool_is_part_of_its_request_and_does_not_prolong_it(self):
+        self.record(self.script("""\
+            import asyncio, threading, time
+            answered = threading.Event()
+            def price(): pass
+            def mail(): answered.wait(); time.sleep(0.05)
+            def unrelated(): pass
+            async def app(scope, receive, send):
+                await asyncio.to_thread(price)
+                asyncio.get_running_loop().run_in_executor(None, mail)
+            async def main():
+                await app({"method": "GET", "path": "/"}, None, None)
+                answered.set()
+                await asyncio.to_thread(unrelated)
+            asyncio.run(main())
+            """))
+        self.assertEqual(self.endings(), {"GET /": ("ok", None)})
+        self.assertEqual(self.functions_of("GET /") & {"price", "unrelated"}, {"price"})
+        run = self.runs()["GET /"]
+        self.assertLess(run["start_ns"] + run["duration_ns"], self.call("unrelated")["start_ns"])
 
     def test_aiohttp(self):
         self.need_modules("aiohttp")
@@ -178,6 +222,30 @@ class Requests(Applications):
             web.run_app(app, sock=socket.socket(fileno=int(sys.argv[1])))
             """, ["/slow?n=1", "/nothing", "/broken", "/hang"])
         self.check()
+
+    def test_uwsgi_has_statuses(self):
+        uwsgi = self.need_program("uwsgi_python3")
+        self.script("""\
+            def price(path): return {"/": "200 OK", "/busy": "503 Later"}[path]
+            def application(environ, start_response):
+                start_response(price(environ["PATH_INFO"]), []); return [b"hi"]
+            """, "shop.py")
+        server = self.start([uwsgi, "--http-socket", "127.0.0.1:0", "--wsgi-file", "shop.py",
+                             "--die-on-term"])
+        self.addCleanup(server.wait)
+        self.addCleanup(server.terminate)
+        port = next(int(found[1]) for line in server.stderr
+                    if (found := re.search(rb"127\.0\.0\.1:([1-9]\d*)", line)))
+        for path in "/", "/busy", "/broken":
+            with socket.create_connection(("127.0.0.1", port), timeout=120) as client:
+                client.sendall(f"GET {path} HTTP/1.0\r\n\r\n".encode())
+                client.makefile("rb").read()
+        server.terminate()
+        server.communicate()
+        self.assertEqual(self.endings(), {"GET /": ("ok", 200), "GET /busy": ("failed", 503),
+                                          "GET /broken": ("failed", None)})
+        self.assertEqual(self.raise_of("GET /broken"), ("price", 1))
+        self.assertEqual(self.run_told_by("GET /busy =>"), "GET /busy")
 
     def test_a_wsgi_status_needs_no_lens(self):
         self.record(self.script("""\
@@ -250,6 +318,20 @@ class Tools(Applications):
         self.record([self.need_program("yamllint"), "bad.yaml"], status=1)
         self.assertEqual({name for text, name in self.printers().items() if "duplication" in text},
                          {"show_problems"})
+
+    def test_a_bundle_of_pyinstallers(self):
+        self.script("""\
+            import json, logging
+            def price(n): logging.warning("odd price"); return json.dumps(n)
+            price(1)
+            """, "shop.py")
+        self.run_program(self.need(os.environ.get("TRACETUI_PYINSTALLER"), "PyInstaller"),
+                         "-m", "PyInstaller", "shop.py",
+                         env={**os.environ, "PYINSTALLER_CONFIG_DIR": str(self.dir)})
+        self.compare([self.dir / "dist/shop/shop"])
+        self.assertEqual(self.printers(), {"WARNING:root:odd price": "price"})
+        self.assertEqual(self.callers("json.dumps"), {"price"})
+        self.assertLess(sum(filter(None, self.counts().values())), 30)
 
     def test_embedded_interpreters(self):
         self.script("def price(n): return n\ndef main(): price(1); price(2)\n", "job.py")

@@ -182,6 +182,49 @@ class Tools(Applications):
                          {"Asciidoctor::Parser.next_section"})
 
 
+class Hosts(Applications):
+    DECLARATIONS = """
+        void ruby_init(void), ruby_options(int, char **), rb_eval_string(char *);
+        long rb_intern(char *), rb_funcall(long, long, int, ...); extern long rb_cObject;
+        void ruby_init_stack(void *), rb_require(char *);
+        #define START (ruby_init_stack(__builtin_frame_address(0)), ruby_init())
+        """
+
+    def library(self):
+        path = self.run_program(self.ruby, "-e",
+                                r"print File.read('/proc/self/maps')[%r{/\S*/libruby.*}]")
+        return self.need(path.stdout.decode(), "libruby")
+
+    def host(self, source, *flags, **how):
+        library = self.library()
+        return self.compile(self.DECLARATIONS + source, library, *flags,
+                            "-Wl,-rpath," + os.path.dirname(library), instrument=False, **how)
+
+    @on_each_ruby
+    def test_a_host_that_only_starts_the_interpreter(self):
+        self.script("def price(n) = $stdout.syswrite(%(priced\\n))", "job.rb")
+        self.compare(self.host("""
+            int main(void) {
+                START; rb_require("./job.rb"); rb_funcall(rb_cObject, rb_intern("price"), 1, 3L);
+                rb_eval_string("def twice = price(2); twice");
+            }"""))
+        self.assertEqual([call["depth"] for call in self.calls("Object#price")], [0, 1])
+        self.assertEqual(self.printers(), {"priced": "Object#price"})
+
+    @on_each_ruby
+    def test_an_interpreter_that_a_plugin_brings(self):
+        loader = self.compile("""
+            #include <dlfcn.h>
+            int main(int count, char **words) {
+                ((void (*)(void))dlsym(dlopen(words[1], RTLD_NOW | RTLD_GLOBAL), "work"))();
+            }""", "-ldl", instrument=False)
+        for options in "", 'ruby_options(3, (char *[]){"host", "-e", "0"});':
+            plugin = self.host('void work(void) { START; %s rb_eval_string("def f = 1; f"); }'
+                               % options, "-shared", "-fPIC", name="plugin.c")
+            self.compare(loader + plugin)
+            self.assertEqual(self.counts().get("Object#f"), 1)
+
+
 class Databases(Applications):
     def test_active_record_shows_its_repeated_query(self):
         self.need_gems("activerecord", "sqlite3")

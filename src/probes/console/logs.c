@@ -51,6 +51,12 @@ static void judge_file(void *context)
     static atomic_flag has_told = ATOMIC_FLAG_INIT;
     struct question *question = context;
     char path[PATH_MAX];
+    /* A test runner points them at a file with no name, to catch what C code and children print. */
+    if ((question->descriptor == STDOUT_FILENO || question->descriptor == STDERR_FILENO) &&
+        !question->status->st_nlink && filter_runs_tests(probe.control)) {
+        question->stream = log_captured_stream(&probe_pool, probe.number);
+        return;
+    }
     long flags = question->descriptor == STDOUT_FILENO ? KERNEL(fcntl, STDOUT_FILENO, F_GETFL) : 0;
     if (find_path(question, path))
         question->stream = log_stream(&probe_pool, probe.number,

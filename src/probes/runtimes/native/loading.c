@@ -101,8 +101,7 @@ void __gmon_start__(void)
 {
     if (probe_attach())
         patch_new(__builtin_return_address(0));
-    if (probe_on_load)
-        probe_on_load();
+    probe_tell_of_load();
 }
 
 /* A program that was linked with -pg has its own definition of that. */

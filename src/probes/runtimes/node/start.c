@@ -28,7 +28,7 @@ static uintptr_t preparing, preparing_size;
 /* The names spell each function's types, so one that has changed is not found. */
 static bool find_api(void)
 {
-#define FIND(result, name, parameters) API_FIND(node, name) &&
+#define FIND(result, name, parameters) API_FIND(RTLD_DEFAULT, node, name) &&
 #define FIND_AS(name, symbol) (*(void **)&node.name = dlsym(RTLD_DEFAULT, symbol))
     return NODE_API(FIND) FIND_AS(current_isolate, "_ZN2v87Isolate10GetCurrentEv") &&
            FIND_AS(current_context, "_ZN2v87Isolate17GetCurrentContextEv") &&

@@ -8,7 +8,7 @@
 
 struct python py;
 
-#define FIND(name) !!(*(void **)&py.name = dlsym(py.library, #name))
+#define FIND(name) API_FIND(py.library, py, name)
 
 static bool find_all(void)
 {
@@ -194,4 +194,14 @@ void *replace_builtin(py_object *callable, int flags, void *function)
     if (original != function && probe_patch(&method->function, function))
         probe_table_put(&originals, (uintptr_t)method, (uintptr_t)original);
     return (void *)probe_table_get(&originals, (uintptr_t)method);
+}
+
+void replace_builtin_live(py_object *callable, int flags, void *function, void **original)
+{
+    const struct py_method *method = callable ? method_of(callable) : NULL;
+    void *present = method && method->flags == flags ? method->function : function;
+    if (present != function) {
+        *original = present;
+        replace_builtin(callable, flags, function);
+    }
 }

@@ -108,6 +108,7 @@ enum {
     CO_ASYNC_GENERATOR = 0x200,
     CO_RESUMABLE = CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR,
     METH_VARARGS = 1,
+    METH_KEYWORDS = 2,
     METH_NOARGS = 4,
     METH_O = 8,
     METH_FASTCALL = 0x80,
@@ -364,3 +365,5 @@ struct py_method *method_of(const py_object *callable);
 /* Puts `function` in the place of a built-in that takes its arguments as `flags` say, and gives the
  * original. Python code sees no difference. */
 void *replace_builtin(py_object *callable, int flags, void *function);
+/* The same where another thread may call the replacement at once, and so needs the original. */
+void replace_builtin_live(py_object *callable, int flags, void *function, void **original);

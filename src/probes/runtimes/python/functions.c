@@ -215,7 +215,7 @@ struct code *code_define_open(struct probe_thread *thread, py_object *object,
     static struct code unknown = {.function = FUNCTION_KNOWN};
     struct python_shelter shelter = python_shelter();
     probe_charge(thread);
-    char name[NAME_SIZE];
+    char name[NAME_SIZE], frozen[NAME_SIZE];
     py_object *globals = open_globals ? open_globals : py.PyEval_GetGlobals();
     py_object *file = attribute(object, "co_filename"), *names = attribute(object, "co_varnames");
     py_object *module = held_item(globals, "__name__");
@@ -224,6 +224,7 @@ struct code *code_define_open(struct probe_thread *thread, py_object *object,
                                    .module = text_of_str(module),
                                    .file = text_of_str(file),
                                    .line = (uint32_t)integer_attribute(object, "co_firstlineno")};
+    facts.file = ownership_file(facts.module, facts.file, frozen);
     if (facts.module && module_is_main(facts.module) && !strcmp(name, "<module>"))
         ownership_read_script(object, facts.file);
     /* Of the code that a library compiles into a module, the methods belong to the module. */

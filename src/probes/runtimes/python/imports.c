@@ -63,6 +63,7 @@ static void look_at(py_object *module)
     if (!module || type_of(module) != py.PyModule_Type)
         return;
     int saved = errno;
+    pools_follow(false);
     greenlets_follow(py.PyModule_GetDict(module));
     wrap_builtins_of(py.PyModule_GetDict(module));
     errno = saved;

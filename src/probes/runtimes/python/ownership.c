@@ -159,8 +159,26 @@ bool module_runs_tests(const char *module)
     return has_package_of(TEST_RUNNERS, module);
 }
 
+/* In PyInstaller's bundle, a file's path does not say whose it is. */
+const char *ownership_file(const char *module, const char *file, char room[NAME_SIZE])
+{
+    if (!module || !file || *file == '<' || !py.PySys_GetObject("_MEIPASS"))
+        return file;
+    py_object *standard = py.PySys_GetObject("stdlib_module_names");
+    snprintf(room, NAME_SIZE, "%.*s", (int)strcspn(module, "."), module);
+    py_object *package = standard && is_set(standard) ? py.PyUnicode_FromString(room) : NULL;
+    bool is_library = (package && py.PySequence_Contains(standard, package) > 0) ||
+                      glob_matches("*PyInstaller/*", file) ||
+                      glob_matches("pyi*_*", basename(file));
+    py.Py_DecRef(package);
+    snprintf(room, NAME_SIZE, "<frozen %s>", module_is_main(module) ? basename(file) : module);
+    return is_library ? room : file;
+}
+
 bool code_is_own(const char *module, const char *file)
 {
+    if (file && !strncmp(file, "<frozen pyi", strlen("<frozen pyi")))
+        return false; /* PyInstaller runs its hooks as the main module */
     if (module && (module_is_main(module) || has_package_of(packages, module)))
         return true;
     if (!file || !*file || *file == '<')

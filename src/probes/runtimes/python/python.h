@@ -78,6 +78,8 @@ void ownership_run_module(const char *name);
 void ownership_read_script(py_object *code, const char *file);
 bool module_is_main(const char *module);
 bool module_runs_tests(const char *module);
+/* What to call a module's file, which may be written in `room`. */
+const char *ownership_file(const char *module, const char *file, char room[NAME_SIZE]);
 bool code_is_own(const char *module, const char *file);
 /* Whether a loaded module is the program's, or is included by name. */
 bool module_is_own(const char *name);
@@ -224,6 +226,18 @@ void python_root_entered(struct probe_thread *thread, const struct code *code, b
 /* Before the innermost call, a root, returns and does not merely await. */
 void python_root_ends(struct probe_thread *thread);
 void python_root_raises(struct probe_thread *thread);
+/* The number of the async run that the thread is working on, or 0; and the key for such a number.
+ */
+uint64_t python_open_run(const struct probe_thread *thread);
+uint64_t python_run_key(uint64_t number);
+
+/* pools.c */
+
+/* From when that is first needed, makes work that a run hands to a pool of threads part of it. Call
+ * it again as modules are loaded. */
+void pools_follow(bool is_needed);
+/* The number of the run that handed this over, or 0. */
+uint64_t pools_run_of(const py_object *work);
 
 /* coroutines.c */
 
@@ -590,6 +604,8 @@ bool format_summary(struct value_text *out, py_object *value, int depth);
 /* wrapped.c */
 
 void wrap_builtins_of(py_object *module_dict);
+/* Leaves the call of a replaced built-in, which has raised if there is no result. */
+void wrapper_leave(const void *key, py_object *result);
 
 /* streams.c */
 

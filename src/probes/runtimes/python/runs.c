@@ -14,6 +14,7 @@ static struct probe_table keys; /* of the generators that are roots, by frame */
  * joins the run because its first argument is the same object. */
 static struct probe_table open_runs; /* by that argument */
 static struct probe_table subjects;  /* that argument, by the frame that opened the run */
+static struct probe_table numbers;   /* what `open_runs` has, by any frame that is a root of it */
 
 static bool is_receiver(const char *name)
 {
@@ -40,7 +41,10 @@ struct call {
 /* Fields that no object stores. */
 static bool format_special(struct value_text *text, py_object *holder, const char *field)
 {
-    uint64_t run = strcmp(field, "__run__") ? 0 : probe_table_get(&open_runs, (uintptr_t)holder);
+    bool wants_run = !strcmp(field, "__run__");
+    uint64_t run = wants_run ? probe_table_get(&open_runs, (uintptr_t)holder) : 0;
+    if (wants_run && !run)
+        run = pools_run_of(holder);
     if (run)
         format_unsigned(text, run);
     else if (!strcmp(field, "__class__"))
@@ -90,6 +94,22 @@ static probe_function name_run(struct probe_thread *thread, const struct code *c
     return probe_name_run(thread, code->function, &arguments);
 }
 
+/* As a rule whose key is {scope.__run__} has it. */
+uint64_t python_run_key(uint64_t number)
+{
+    char digits[24];
+    snprintf(digits, sizeof digits, "%llu", (unsigned long long)number);
+    return probe_hash(0, digits);
+}
+
+uint64_t python_open_run(const struct probe_thread *thread)
+{
+    for (const struct probe_frame *frame = thread->stack.top; frame > thread->stack.frames; frame--)
+        if (frame->function & FUNCTION_RUNS && frame->room)
+            return probe_table_get(&numbers, frame->room);
+    return 0;
+}
+
 static void open_run(struct probe_thread *thread, const struct code *code, uintptr_t frame,
                      uint64_t fresh)
 {
@@ -98,9 +118,9 @@ static void open_run(struct probe_thread *thread, const struct code *code, uintp
                              ? variable_value(&code->parameters[first])
                              : NULL;
     uint64_t joined = subject ? probe_table_get(&open_runs, (uintptr_t)subject) : 0;
-    char digits[24]; /* so that a rule whose key is {scope.__run__} arrives at the same */
-    snprintf(digits, sizeof digits, "%llu", (unsigned long long)(joined ? joined : fresh));
-    thread->next_run.key = probe_hash(0, digits);
+    thread->next_run.key = python_run_key(joined ? joined : fresh);
+    probe_table_put(&numbers, frame, joined ? joined : fresh);
+    pools_follow(true);
     probe_table_put(&subjects, frame, joined ? 0 : subject ? (uintptr_t)subject : frame);
     if (subject && !joined)
         probe_table_put(&open_runs, (uintptr_t)subject, fresh);
@@ -123,6 +143,36 @@ static void close_run(struct probe_thread *thread, const char *outcome)
     probe_outcome(thread, 0, outcome);
     probe_table_put(&open_runs, probe_table_get(&subjects, frame), 0);
     probe_table_put(&subjects, frame, 0);
+}
+
+static py_object *(*start_response)(py_object *self, py_object *arguments);
+
+static py_object *on_start_response(py_object *self, py_object *arguments)
+{
+    py_object *result = start_response(self, arguments);
+    struct probe_thread *thread = result && py.PyTuple_Size(arguments) ? python_begin() : NULL;
+    if (!thread)
+        return result;
+    struct python_shelter shelter = python_shelter();
+    const char *status = text_of_str(py.PyTuple_GetItem(arguments, 0));
+    if (status)
+        probe_outcome(thread, 0, status);
+    python_unshelter(shelter);
+    probe_end(thread);
+    return result;
+}
+
+/* No rule can read the status that is given to a WSGI server in C, such as uWSGI. */
+static void follow_start_response(const struct code *code)
+{
+    int index = 1 + (code->parameter_count && is_receiver(code->parameters->name));
+    if (start_response || index >= code->parameter_count ||
+        !glob_matches("*start*resp*", code->parameters[index].name))
+        return;
+    py_object *function = variable_value(&code->parameters[index]);
+    replace_builtin_live(function, METH_VARARGS, (void *)on_start_response,
+                         (void **)&start_response);
+    py.Py_DecRef(function);
 }
 
 void python_root_entered(struct probe_thread *thread, const struct code *code, bool starts)
@@ -151,8 +201,12 @@ probe_function python_root(struct probe_thread *thread, const struct code *code,
     uint64_t *key = &thread->next_run.key;
     if (starts) {
         function = name_run(thread, code);
+        if (function & FUNCTION_RUNS && thread->next_run.is_request)
+            follow_start_response(code);
         if (frame && probe_table_get(&subjects, frame))
             probe_table_put(&subjects, frame, 0);
+        if (frame && probe_table_get(&numbers, frame))
+            probe_table_put(&numbers, frame, 0);
         if (frame && function & FUNCTION_RUNS && !*key) {
             *key = (uint64_t)probe.number << 33 | (uint64_t)++generators << 1;
             if (code->flags & CO_COROUTINE)

@@ -5,7 +5,6 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <link.h>
 #include <stdio.h>
 
 static enum {
@@ -97,11 +96,11 @@ static bool is_hosts_import(const char *event, py_object *arguments)
 }
 
 /* The first code that is run from C once the interpreter is up is the program. A host such as
- * mod_wsgi runs it in another interpreter. */
+ * mod_wsgi runs it in another interpreter, and PyInstaller's unmarshals it. */
 static bool begins_program(const char *event, py_object *arguments)
 {
     return (!strncmp(event, "cpython.run_", 12) || !strcmp(event, "exec") ||
-            is_hosts_import(event, arguments) ||
+            !strcmp(event, "marshal.loads") || is_hosts_import(event, arguments) ||
             !strcmp(event, "cpython.PyInterpreterState_New")) &&
            py.Py_IsInitialized() && !py.PyEval_GetFrame() &&
            py.PyInterpreterState_Get() == py.PyInterpreterState_Main();
@@ -171,24 +170,10 @@ static void await_interpreter(void *library)
     errno = saved;
 }
 
-static int find_libpython(struct dl_phdr_info *module, size_t size, void *path)
-{
-    (void)size;
-    bool is_it = glob_matches("libpython3.*.so*", basename(module->dlpi_name));
-    if (is_it)
-        *(const char **)path = module->dlpi_name;
-    return is_it;
-}
-
-/* It is not yet among what dlsym searches by default, and may never be. The handle is kept, since
- * the probe goes on pointing into it. */
 static void look_for_libpython(void)
 {
-    const char *path = NULL;
-    if (py.Py_GetVersion || !dl_iterate_phdr(find_libpython, &path))
-        return;
-    void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
-    if (library)
+    void *library = py.Py_GetVersion ? NULL : library_named("libpython3.*.so*");
+    if (library && !py.Py_GetVersion)
         await_interpreter(library);
 }
 
@@ -197,5 +182,6 @@ PROBE_CONSTRUCTOR static void start(void)
     if (!probe.control)
         return;
     await_interpreter(RTLD_DEFAULT);
-    probe_on_load = look_for_libpython;
+    static struct load_watch watch = {.loaded = look_for_libpython};
+    probe_watch_loads(&watch);
 }

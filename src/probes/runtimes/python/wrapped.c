@@ -6,7 +6,6 @@
 #include <stdio.h>
 
 enum {
-    METH_KEYWORDS = 2,
     METH_METHOD = 0x200,
 };
 
@@ -74,7 +73,7 @@ static void add_arguments(struct probe_thread *thread, const struct py_method *m
     python_unshelter(shelter);
 }
 
-static void leave(const struct wrapped *wrapped, py_object *result)
+void wrapper_leave(const void *key, py_object *result)
 {
     int saved = errno;
     py_object *type = NULL, *exception = NULL, *traceback = NULL;
@@ -84,8 +83,8 @@ static void leave(const struct wrapped *wrapped, py_object *result)
     }
     struct probe_thread *thread = python_begin();
     if (thread && result)
-        python_leave(thread, wrapped, result);
-    else if (thread && probe_unwind(thread, (uintptr_t)wrapped))
+        python_leave(thread, key, result);
+    else if (thread && probe_unwind(thread, (uintptr_t)key))
         python_unwind(thread, exception);
     if (thread)
         probe_end(thread);
@@ -109,7 +108,7 @@ static __attribute__((noinline)) py_object *call(const struct wrapped *wrapped, 
     errno = saved;
     py_object *result = wrapped->original(self, words[0], words[1], words[2], words[3]);
     if (thread)
-        leave(wrapped, result);
+        wrapper_leave(wrapped, result);
     return result;
 }
 

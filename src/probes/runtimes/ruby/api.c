@@ -11,21 +11,21 @@ enum {
 
 struct ruby ruby;
 
-bool ruby_find_api(void)
+bool ruby_find_api(void *library)
 {
-    const int *version = dlsym(RTLD_DEFAULT, "ruby_api_version");
+    const int *version = dlsym(library, "ruby_api_version");
     if (!version)
         return false;
     ruby.version = version[0] * 100 + version[1];
     ruby.nil = ruby.version < 302 ? 8 : 4;
     bool complete = ruby.version >= 301 && sizeof(rb_value) == 8;
-#define X(result, name, parameters) complete &= API_FIND(ruby, name);
+#define X(result, name, parameters) complete &= API_FIND(library, ruby, name);
     RUBY_FUNCTIONS(X)
 #undef X
-#define X(name) complete &= API_FIND(ruby, name);
+#define X(name) complete &= API_FIND(library, ruby, name);
     RUBY_OBJECTS(X)
 #undef X
-#define X(result, name, parameters) (void)API_FIND(ruby, name);
+#define X(result, name, parameters) (void)API_FIND(library, ruby, name);
     RUBY_VERSIONED_FUNCTIONS(X)
 #undef X
     if (!complete)

@@ -227,8 +227,9 @@ struct ruby {
 
 extern __attribute__((visibility("hidden"))) struct ruby ruby;
 
-/* False if this process has no Ruby, or one that cannot be traced, which the user is told. */
-bool ruby_find_api(void);
+/* False if this process has no Ruby, or one that cannot be traced, which the user is told.
+ * `library` is a handle for dlsym. */
+bool ruby_find_api(void *library);
 
 static inline const struct rb_frame *frame_caller(const struct rb_frame *frame)
 {

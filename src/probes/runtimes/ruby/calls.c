@@ -112,6 +112,10 @@ static inline __attribute__((always_inline)) void on_call(struct rb_event *event
         return;
     uintptr_t address = (uintptr_t)event->frame;
     catch_up(thread, address + (kind == KIND_METHOD));
+    /* A host has loaded a file, and now calls from where it did. */
+    if (UNLIKELY(thread->stack.top->key + 1 == (uintptr_t)frame_caller(event->frame)) &&
+        kind == KIND_METHOD)
+        probe_leave(thread);
     if (UNLIKELY(ruby_fiber->raised_count) && kind != KIND_C)
         exceptions_check();
     const struct method *method = kind == KIND_BLOCK && block_is_covered(thread, address)

@@ -2,12 +2,15 @@
  * run. So no variable or option is needed, and a static build is traced as a shared one is. */
 #include "probes/core/internal.h"
 #include "probes/runtimes/ruby/ruby.h"
+#include "probes/runtimes/shared/imports.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+#define LIBRUBY "libruby*.so*"
 
 static atomic_bool is_awaited;
 static rb_value rehearsal;
@@ -123,20 +126,69 @@ static void start_unless_interrupted(void)
         ruby.rb_jump_tag(interruption);
 }
 
-static void before_reading_load_path(void)
+static void start_once(void)
 {
     if (is_awaited && *ruby.rb_cObject && ruby.ruby_native_thread_p() &&
         atomic_exchange(&is_awaited, false))
         start_unless_interrupted();
 }
 
-PROBE_CONSTRUCTOR static void start(void)
+/* Not by default, which might give the host's own stub. */
+static void *in_libruby(const char *name)
 {
-    int saved = errno;
-    static struct variable_watch watch = {"RUBYLIB", .before_read = before_reading_load_path};
-    is_awaited = probe.control && ruby_find_api();
+    return dlsym(library_named(LIBRUBY), name);
+}
+
+static void on_init(void)
+{
+    ((void (*)(void))in_libruby("ruby_init"))();
+    start_once();
+}
+
+static int on_setup(void)
+{
+    int failure = ((int (*)(void))in_libruby("ruby_setup"))();
+    if (!failure)
+        start_once();
+    return failure;
+}
+
+/* A host that has no use for ruby_options never reads RUBYLIB. */
+static void follow_hosts(void)
+{
+    if (!is_awaited)
+        return;
+    imports_replace_unless("ruby_init", (void *)on_init, "ruby_options");
+    imports_replace_unless("ruby_setup", (void *)on_setup, "ruby_options");
+}
+
+static void await_interpreter(void *library)
+{
+    static struct variable_watch watch = {"RUBYLIB", .before_read = start_once};
+    is_awaited = ruby_find_api(library);
     if (is_awaited)
         probe_watch_variable(&watch);
     dlerror();
+}
+
+static void look_for_libruby(void)
+{
+    int saved = errno;
+    void *library = ruby.version ? NULL : library_named(LIBRUBY);
+    if (library && !ruby.version)
+        await_interpreter(library);
+    follow_hosts();
+    errno = saved;
+}
+
+PROBE_CONSTRUCTOR static void start(void)
+{
+    static struct load_watch watch = {.loaded = look_for_libruby};
+    if (!probe.control)
+        return;
+    int saved = errno;
+    await_interpreter(RTLD_DEFAULT);
+    follow_hosts();
+    probe_watch_loads(&watch);
     errno = saved;
 }

@@ -6,7 +6,35 @@
 #include <link.h>
 #include <string.h>
 
-void (*probe_on_load)(void);
+static struct load_watch *watches;
+
+void probe_watch_loads(struct load_watch *watch)
+{
+    watch->next = watches;
+    watches = watch;
+}
+
+void probe_tell_of_load(void)
+{
+    for (const struct load_watch *watch = watches; watch; watch = watch->next)
+        watch->loaded();
+}
+
+/* `name` is a pattern, and becomes the path that was found. */
+static int find_library(struct dl_phdr_info *module, size_t size, void *name)
+{
+    (void)size;
+    bool is_it = glob_matches(*(const char **)name, basename(module->dlpi_name));
+    if (is_it)
+        *(const char **)name = module->dlpi_name;
+    return is_it;
+}
+
+void *library_named(const char *pattern)
+{
+    return dl_iterate_phdr(find_library, &pattern) ? dlopen(pattern, RTLD_LAZY | RTLD_NOLOAD)
+                                                   : NULL;
+}
 
 static uintptr_t dynamic_entry(const struct link_map *module, ElfW(Sxword) tag)
 {
@@ -23,8 +51,8 @@ static const void *dynamic_table(const struct link_map *module, ElfW(Sxword) tag
     return (const void *)(address && address < module->l_addr ? address + module->l_addr : address);
 }
 
-static bool replace_import(const struct link_map *module, ElfW(Sxword) table, ElfW(Sxword) size,
-                           const char *name, void *function)
+static bool replace_in_table(const struct link_map *module, ElfW(Sxword) table, ElfW(Sxword) size,
+                             const char *name, void *function)
 {
     const ElfW(Rela) *relocations = dynamic_table(module, table);
     const ElfW(Sym) *symbols = dynamic_table(module, DT_SYMTAB);
@@ -34,17 +62,40 @@ static bool replace_import(const struct link_map *module, ElfW(Sxword) table, El
         size_t symbol = ELF64_R_SYM(relocations[i].r_info);
         if (symbol && !strcmp(names + symbols[symbol].st_name, name))
             is_replaced |=
-                probe_patch((void **)(module->l_addr + relocations[i].r_offset), function);
+                function
+                    ? probe_patch((void **)(module->l_addr + relocations[i].r_offset), function)
+                    : symbols[symbol].st_shndx == SHN_UNDEF;
     }
     return is_replaced;
 }
 
-bool import_replace(const void *address, const char *name, void *function)
+/* With no function, it only says whether the module takes that from another. */
+static bool replace_import(const struct link_map *module, const char *name, void *function)
+{
+    bool is_replaced = replace_in_table(module, DT_JMPREL, DT_PLTRELSZ, name, function);
+    return replace_in_table(module, DT_RELA, DT_RELASZ, name, function) || is_replaced;
+}
+
+static const struct link_map *module_at(const void *address)
 {
     Dl_info unused;
     struct link_map *module = NULL;
-    if (!dladdr1(address, &unused, (void **)&module, RTLD_DL_LINKMAP))
-        return false;
-    bool is_replaced = replace_import(module, DT_JMPREL, DT_PLTRELSZ, name, function);
-    return replace_import(module, DT_RELA, DT_RELASZ, name, function) || is_replaced;
+    return dladdr1(address, &unused, (void **)&module, RTLD_DL_LINKMAP) ? module : NULL;
+}
+
+bool import_replace(const void *address, const char *name, void *function)
+{
+    const struct link_map *module = module_at(address);
+    return module && replace_import(module, name, function);
+}
+
+void imports_replace_unless(const char *name, void *function, const char *unless)
+{
+    const struct link_map *module = module_at(&watches);
+    while (module && module->l_prev)
+        module = module->l_prev;
+    for (; module; module = module->l_next)
+        if (module->l_ld && replace_import(module, name, NULL) &&
+            !replace_import(module, unless, NULL))
+            replace_import(module, name, function);
 }

@@ -8,5 +8,5 @@
 /* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define API_FUNCTION(result, name, parameters) result(*name) parameters;
 
-/* Gives whether the program has it. */
-#define API_FIND(api, name) !!(*(void **)&(api).name = dlsym(RTLD_DEFAULT, #name))
+/* Gives whether it is there. `library` is a handle for dlsym. */
+#define API_FIND(library, api, name) !!(*(void **)&(api).name = dlsym(library, #name))
