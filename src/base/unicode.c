@@ -74,9 +74,11 @@ void utf8_add(struct buffer *buffer, uint32_t character)
 {
     static const unsigned char lead[] = {0, 0xc0, 0xe0, 0xf0};
     int more = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
-    buffer_add_char(buffer, (char)(lead[more] | character >> 6 * more));
-    while (more--)
-        buffer_add_char(buffer, (char)(0x80 | (character >> 6 * more & 0x3f)));
+    char *at = buffer_room(buffer, 4);
+    buffer->size += (size_t)more + 1;
+    at[0] = (char)(lead[more] | character >> 6 * more);
+    for (int i = 1; i <= more; i++)
+        at[i] = (char)(0x80 | (character >> 6 * (more - i) & 0x3f));
 }
 
 bool utf8_is_valid(struct text text)

@@ -8,6 +8,12 @@ enum {
     VARINT_MAX = 10
 };
 
+/* Its place, from 0; and 0 if there is none. Compilers make this one instruction. */
+static inline unsigned top_bit(uint64_t value)
+{
+    return 63 ^ (unsigned)__builtin_clzll(value | 1);
+}
+
 static inline unsigned char *varint_put(unsigned char *at, uint64_t value)
 {
     for (; value >= 0x80; value >>= 7)

@@ -4,6 +4,8 @@
 
 #include <endian.h>
 
+_Static_assert(SPOOL_FIELDS % 2 == 0, "fields are read in pairs");
+
 /* With thousands of spools open, they hold less each. */
 enum {
     CHUNK_SIZE = 32 << 10,
@@ -16,32 +18,43 @@ struct spool_chunk {
     size_t size;
 };
 
-/* A number's low three bits say how many bytes it takes, less one. Unlike a varint it needs no
- * loop, whose end the processor could not foresee. Seven means that the next eight hold it. */
-static inline unsigned char *put(unsigned char *at, uint64_t value)
+/* A chunk starts with the width of its records. In a record, each pair of fields has a byte that
+ * says how many bytes their changes take, and then those. Unlike varints this needs no branch that
+ * the processor could not foresee. Both sides may touch eight bytes past the end. */
+static inline unsigned put(unsigned char **at, int64_t value, int64_t *last)
 {
-    unsigned more = (66 - (unsigned)__builtin_clzll(value | 1)) / 8;
-    if (more >= 7) {
-        *at++ = 7;
-        memcpy(at, &value, sizeof value);
-        return at + sizeof value;
-    }
-    memcpy(at, &(uint64_t){htole64(value << 3 | more)}, sizeof value);
-    return at + more + 1;
+    uint64_t change = zigzag((uint64_t)value - (uint64_t)*last);
+    unsigned size = top_bit(change) / 8 + (change != 0);
+    *last = value;
+    memcpy(*at, &(uint64_t){htole64(change)}, sizeof change);
+    *at += size;
+    return size;
 }
 
-static inline uint64_t take(const unsigned char **at)
+static inline void take(const unsigned char **at, unsigned size, int64_t *value)
 {
+    static const uint64_t masks[16] = {0,          0xff,         0xffff,         0xffffff,
+                                       0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff,
+                                       UINT64_MAX};
     uint64_t word;
-    unsigned more = **at & 7;
     memcpy(&word, *at, sizeof word);
-    if (more == 7) {
-        memcpy(&word, *at + 1, sizeof word);
-        *at += 1 + sizeof word;
-        return word;
+    *at += size;
+    *value = (int64_t)((uint64_t)*value + unzigzag(le64toh(word) & masks[size]));
+}
+
+static inline unsigned char *put_record(unsigned char *at, const int64_t *record, int64_t *last,
+                                        size_t width)
+{
+    for (size_t i = 0; i + 1 < width; i += 2) {
+        unsigned char *sizes = at++;
+        unsigned first = put(&at, record[i], &last[i]);
+        *sizes = (unsigned char)(first | put(&at, record[i + 1], &last[i + 1]) << 4);
     }
-    *at += more + 1;
-    return (le64toh(word) & ~(~UINT64_C(0xff) << 8 * more)) >> 3;
+    if (width % 2) {
+        unsigned char *size = at++;
+        *size = (unsigned char)put(&at, record[width - 1], &last[width - 1]);
+    }
+    return at;
 }
 
 static void write_chunk(struct spool *spool, struct scratch *scratch)
@@ -66,18 +79,14 @@ void spool_add(struct spool *spool, struct scratch *scratch, const int64_t *reco
         spool->last = xmalloc(SPOOL_FIELDS * sizeof *spool->last);
         memset(spool->last, 0xff, SPOOL_FIELDS * sizeof *spool->last);
     }
-    int64_t *restrict last = spool->last;
-    unsigned changed = 0;
-    for (int i = 0; i < width; i++)
-        changed |= (unsigned)(record[i] != last[i]) << i;
+    if (spool->unwritten.size && *spool->unwritten.data != width)
+        write_chunk(spool, scratch);
     unsigned char *start =
         (unsigned char *)buffer_room(&spool->unwritten, (size_t)(width + 2) * VARINT_MAX);
-    unsigned char *at = put(start, changed);
-    for (; changed; changed &= changed - 1) {
-        int i = __builtin_ctz(changed);
-        at = put(at, zigzag((uint64_t)record[i] - (uint64_t)last[i]));
-        last[i] = record[i];
-    }
+    unsigned char *at = start;
+    if (!spool->unwritten.size)
+        *at++ = (unsigned char)width;
+    at = put_record(at, record, spool->last, (size_t)width);
     spool->unwritten.size += (size_t)(at - start);
     scratch->spooled += (size_t)(at - start);
     if (spool->unwritten.size >= CHUNK_SIZE)
@@ -117,8 +126,9 @@ static bool read_chunk(struct spool_reader *reader)
     if (!bytes.size || failed(reader->scratch->error))
         return false;
     reader->next_chunk++;
-    reader->at = (const unsigned char *)bytes.data;
-    reader->end = reader->at + bytes.size;
+    reader->width = (unsigned char)*bytes.data;
+    reader->at = (const unsigned char *)bytes.data + 1;
+    reader->end = (const unsigned char *)bytes.data + bytes.size;
     return true;
 }
 
@@ -127,9 +137,11 @@ const int64_t *spool_next(struct spool_reader *reader)
     if (reader->at == reader->end && !read_chunk(reader))
         return NULL;
     const unsigned char *at = reader->at;
-    for (uint64_t changed = take(&at); changed; changed &= changed - 1) {
-        int64_t *field = &reader->record[__builtin_ctzll(changed)];
-        *field = (int64_t)((uint64_t)*field + unzigzag(take(&at)));
+    /* The second half of an odd record's last pair is 0, and so no change. */
+    for (int64_t *field = reader->record, *end = field + reader->width; field < end; field += 2) {
+        unsigned sizes = *at++;
+        take(&at, sizes & 15, field);
+        take(&at, sizes >> 4, field + 1);
     }
     reader->at = at;
     return reader->record;

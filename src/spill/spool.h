@@ -1,5 +1,5 @@
 /* A sequence of records of integers, written once and read in order. Each field is stored as its
- * change from the record before, so a typical event takes ten bytes. */
+ * change from the record before, so a typical event takes a dozen bytes. */
 #pragma once
 
 #include "base/memory.h"
@@ -27,6 +27,7 @@ struct spool_reader {
     const struct spool *spool;
     struct scratch *scratch;
     size_t next_chunk;
+    int width;
     struct buffer chunk;
     const unsigned char *at, *end;
     int64_t record[SPOOL_FIELDS];

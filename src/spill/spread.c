@@ -12,7 +12,7 @@ enum {
     FIELDS
 };
 enum {
-    REPEAT_BITS = 12,
+    REPEAT_BITS = 14,
     FEWEST_BINS = 8,
     MOST_BINS = 4096,
     BINS_A_GROUP = 1 << 18,
@@ -57,6 +57,23 @@ static void end_repeat(struct spreads *spreads, const struct spread_repeat *repe
         spool_calls(spreads, repeat->function, repeat->amount, repeat->count, 0);
 }
 
+/* False if enough earlier calls are at least as great. Each time that a screenful has cleared a bar
+ * somewhat above the floor, the floor rises to the least of them. */
+static bool may_be_greatest(struct spread *spread, int64_t amount)
+{
+    uint64_t height = (uint64_t)amount + 2; /* so that UNKNOWN is above a floor of 0 */
+    if (height <= spread->floor)
+        return false;
+    if (height - spread->floor > spread->floor / 8) {
+        spread->next_floor = spread->cleared ? MIN(spread->next_floor, height) : height;
+        if (++spread->cleared == GREATEST_KEPT) {
+            spread->floor = spread->next_floor;
+            spread->cleared = 0;
+        }
+    }
+    return true;
+}
+
 void spreads_add(struct spreads *spreads, uint32_t function, int64_t amount, bool is_counted,
                  int64_t id)
 {
@@ -67,7 +84,7 @@ void spreads_add(struct spreads *spreads, uint32_t function, int64_t amount, boo
         *repeat = (struct spread_repeat){function, 0, amount, 0};
     }
     is_counted &= amount >= 0;
-    if (id && repeat->with_ids < GREATEST_KEPT) {
+    if (id && repeat->with_ids < GREATEST_KEPT && may_be_greatest(&spreads->of[function], amount)) {
         repeat->with_ids++;
         spool_calls(spreads, function, amount, is_counted, id);
     } else {

@@ -13,6 +13,7 @@ enum {
 /* Percentiles are by nearest rank, so each is the figure of a real call. */
 struct spread {
     int64_t count, min, max, median, p95;
+    uint64_t floor, next_floor, cleared; /* while calls are added */
 };
 
 struct spreads {
@@ -29,7 +30,7 @@ void spreads_open(struct spreads *spreads, struct scratch *scratch, size_t funct
 static inline void spreads_expect(const struct spreads *spreads, uint32_t function)
 {
     __builtin_prefetch(&spreads->of[function].count);
-    __builtin_prefetch(&spreads->of[function].max);
+    __builtin_prefetch(&spreads->of[function].floor);
 }
 
 /* Only a call that is counted, and has no negative amount, is part of the percentiles. Only one

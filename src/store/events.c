@@ -14,7 +14,7 @@ enum {
     MOST_TWINS = 1000
 };
 
-static int64_t extend_file(struct trace *trace, int64_t time)
+static inline int64_t extend_file(struct trace *trace, int64_t time)
 {
     struct file *file = ARRAY_LAST(trace->files);
     time = MAX(MIN(time, MAX_TIME), -MAX_TIME);
@@ -29,18 +29,18 @@ void trace_extent(struct trace *trace, int64_t start, int64_t end)
     extend_file(trace, end);
 }
 
-static int64_t see_time(struct trace *trace, struct track *track, int64_t time)
+static inline int64_t see_time(struct trace *trace, struct track *track, int64_t time)
 {
     time = extend_file(trace, time);
     track->first_time = MIN(track->first_time, time);
     return time;
 }
 
-static void sample_start(struct trace *trace, const struct event *call)
+static inline void sample_start(struct trace *trace, int64_t time)
 {
     if (++trace->unsampled_calls == trace->options.grain) {
         struct file *file = ARRAY_LAST(trace->files);
-        *ARRAY_ADD(file->starts) = call->field[EVENT_TIME];
+        *ARRAY_ADD(file->starts) = time;
         trace->unsampled_calls = 0;
     }
 }
@@ -54,59 +54,115 @@ static void start_event(struct event *event, int64_t time, enum event_kind kind,
     event->field[EVENT_SUBJECT] = subject;
 }
 
+static inline unsigned flags_of(const struct details *details)
+{
+    return (details->flags & CALL_FLAGS_MASK & ~CALL_PARKED) |
+           (details->exception.size ? CALL_THREW : 0) |
+           (details->frame.parked > 0 ? CALL_PARKED : 0) |
+           (details->covered_elsewhere > 0 ? FLAG_COVERED_ELSEWHERE : 0);
+}
+
+/* The call site, if it can be an enter's key; or UNKNOWN. */
+static inline int64_t key_of(const struct details *details)
+{
+    uint32_t site = details->frame.called_from;
+    return site && site <= MOST_CALL_SITE ? site : UNKNOWN;
+}
+
+static int64_t save_payload(struct trace *trace, const struct details *details, bool has_frame)
+{
+    struct text frame = {(const char *)&details->frame, has_frame ? sizeof details->frame : 0};
+    struct payload payload = {{details->arguments, details->result, details->exception, frame},
+                              MAX(details->covered_elsewhere, 0)};
+    return payload_share(&trace->payloads, &trace->scratch, &payload);
+}
+
+/* UNKNOWN if it needs none. */
+static inline int64_t payload_of(struct trace *trace, const struct details *details, int64_t key)
+{
+    const struct frame_facts *frame = &details->frame;
+    assert(MAX(frame->at, frame->called_from) <= trace->positions.ends.count);
+    bool has_frame = frame->at || (frame->called_from && key == UNKNOWN) || frame->parked > 0;
+    bool has_text = details->arguments.size | details->result.size | details->exception.size;
+    return has_text || has_frame || details->covered_elsewhere > 0
+               ? save_payload(trace, details, has_frame)
+               : UNKNOWN;
+}
+
+static inline unsigned measures_of(const struct details *details)
+{
+    return details->measured & ~(1U << MEASURE_WALL);
+}
+
 static void add_details(struct trace *trace, struct event *event, const struct details *details,
                         bool has_free_key)
 {
     if (!details)
         return;
-    const struct frame_facts *frame = &details->frame;
-    event->field[EVENT_TAG] |= (details->flags & CALL_FLAGS_MASK & ~CALL_PARKED) |
-                               (details->exception.size ? CALL_THREW : 0) |
-                               (frame->parked > 0 ? CALL_PARKED : 0) |
-                               (details->covered_elsewhere > 0 ? FLAG_COVERED_ELSEWHERE : 0);
-    for (unsigned left = details->measured & ~(1U << MEASURE_WALL); left; left &= left - 1) {
+    event->field[EVENT_TAG] |= flags_of(details);
+    for (unsigned left = measures_of(details); left; left &= left - 1) {
         int measure = __builtin_ctz(left);
         event->field[measure_field(measure)] = details->measure[measure];
         trace->width = MAX(trace->width, measure_field(measure) + 2);
     }
-    assert(MAX(frame->at, frame->called_from) <= trace->positions.ends.count);
-    bool is_keyed = has_free_key && frame->called_from <= MOST_CALL_SITE;
-    bool has_frame = frame->at || (frame->called_from && !is_keyed) || frame->parked > 0;
-    if (is_keyed && frame->called_from)
-        event->field[EVENT_KEY] = frame->called_from;
-    if (details->arguments.size || details->result.size || details->exception.size || has_frame ||
-        details->covered_elsewhere > 0) {
-        struct payload payload = {{details->arguments,
-                                   details->result,
-                                   details->exception,
-                                   {(const char *)frame, has_frame ? sizeof *frame : 0}},
-                                  MAX(details->covered_elsewhere, 0)};
-        event->field[EVENT_OPENING] = payload_share(&trace->payloads, &trace->scratch, &payload);
-    }
+    event->field[EVENT_KEY] = has_free_key ? key_of(details) : UNKNOWN;
+    event->field[EVENT_OPENING] = payload_of(trace, details, event->field[EVENT_KEY]);
 }
 
-static void add_edge(struct trace *trace, uint32_t thread, int64_t time, enum event_kind kind,
+static void add_edge(struct trace *trace, struct track *track, int64_t time, enum event_kind kind,
                      uint32_t function, const struct details *details)
 {
-    struct track *track = track_of(trace, thread);
     struct event event;
-    start_event(&event, see_time(trace, track, time), kind, function);
+    start_event(&event, time, kind, function);
     add_details(trace, &event, details, kind == KIND_ENTER);
-    if (kind == KIND_ENTER)
-        sample_start(trace, &event);
     pairing_add(trace, track, event.field);
 }
+
+/* Most edges are so, and are written straight into their calls. */
+static inline bool is_usual(const struct trace *trace, const struct track *track, int64_t time,
+                            const struct details *details)
+{
+    return pairing_is_in_step(trace, track, time) &&
+           !(details->measured >> (1 + (trace->width - EVENT_MEASURES) / 2));
+}
+
+static const struct details no_details;
 
 void trace_enter(struct trace *trace, uint32_t thread, int64_t time, uint32_t function,
                  const struct details *details)
 {
-    add_edge(trace, thread, time, KIND_ENTER, function, details);
+    struct track *track = track_of(trace, thread);
+    time = see_time(trace, track, time);
+    sample_start(trace, time);
+    details = details ? details : &no_details;
+    if (!is_usual(trace, track, time, details) || track->open.count == MAX_DEPTH) {
+        add_edge(trace, track, time, KIND_ENTER, function, details);
+        return;
+    }
+    int64_t *call = pairing_open(trace, track, time, function, flags_of(details));
+    call[EVENT_KEY] = key_of(details);
+    call[EVENT_OPENING] = payload_of(trace, details, call[EVENT_KEY]);
+    for (unsigned left = measures_of(details); left; left &= left - 1)
+        call[measure_field(__builtin_ctz(left)) + 1] = details->measure[__builtin_ctz(left)];
 }
 
 void trace_leave(struct trace *trace, uint32_t thread, int64_t time, uint32_t function,
                  const struct details *details)
 {
-    add_edge(trace, thread, time, KIND_LEAVE, function, details);
+    struct track *track = track_of(trace, thread);
+    time = see_time(trace, track, time);
+    details = details ? details : &no_details;
+    int64_t *call = is_usual(trace, track, time, details)
+                        ? pairing_close(track, time, function, flags_of(details))
+                        : NULL;
+    if (!call) {
+        add_edge(trace, track, time, KIND_LEAVE, function, details);
+        return;
+    }
+    call[EVENT_CLOSING] = payload_of(trace, details, UNKNOWN);
+    for (unsigned left = measures_of(details); left; left &= left - 1)
+        take_reading(call + measure_field(__builtin_ctz(left)),
+                     details->measure[__builtin_ctz(left)]);
 }
 
 void trace_end_thread(struct trace *trace, uint32_t thread, int64_t time)
@@ -114,7 +170,7 @@ void trace_end_thread(struct trace *trace, uint32_t thread, int64_t time)
     struct track *track = track_of(trace, thread);
     if (track->first_time == INT64_MAX)
         return;
-    add_edge(trace, thread, time, KIND_END_THREAD, 0, NULL);
+    add_edge(trace, track, see_time(trace, track, time), KIND_END_THREAD, 0, NULL);
     pairing_rest(trace, track);
     spans_finish(trace, track);
 }
@@ -174,7 +230,7 @@ void trace_span(struct trace *trace, uint32_t thread, int64_t start, int64_t dur
     event.field[EVENT_TAG] =
         make_tag(KIND_SPAN, tie_break(track, start, end), duration < 0 ? CALL_UNFINISHED : 0);
     add_details(trace, &event, details, false);
-    sample_start(trace, &event);
+    sample_start(trace, event.field[EVENT_TIME]);
     spans_add(trace, track, event.field);
 }
 
@@ -210,7 +266,7 @@ static void add_async_edge(struct trace *trace, uint32_t thread, uint64_t key, i
     add_details(trace, &event, details, false);
     event.field[EVENT_KEY] = (int64_t)key;
     if (kind == KIND_ENTER)
-        sample_start(trace, &event);
+        sample_start(trace, event.field[EVENT_TIME]);
     async_add(trace, track, event.field);
 }
 
@@ -315,7 +371,8 @@ void trace_run_outcome(struct trace *trace, uint32_t thread, int64_t time, uint6
 
 void trace_hit(struct trace *trace, uint32_t thread, int64_t time, uint32_t statement)
 {
-    add_edge(trace, thread, time, KIND_HIT, statement, NULL);
+    struct track *track = track_of(trace, thread);
+    add_edge(trace, track, see_time(trace, track, time), KIND_HIT, statement, NULL);
 }
 
 /* Each process has its own objects, though a child numbers those of its parent alike. */

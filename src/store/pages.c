@@ -10,6 +10,7 @@
 #include "store/pages.h"
 
 #include "base/files.h"
+#include "base/varint.h"
 #include "schema/pages.h"
 #include "spill/sorter.h"
 #include "spill/write_behind.h"
@@ -45,7 +46,7 @@ static void put_32(unsigned char *at, uint32_t value)
 /* SQLite's varints have the high group first. They change only past MOST_KEY. */
 static inline unsigned char *put_varint(unsigned char *at, uint64_t value)
 {
-    for (int shift = (63 - __builtin_clzll(value | 1)) / 7 * 7; shift; shift -= 7)
+    for (unsigned shift = value < 0x80 ? 0 : top_bit(value) / 7 * 7; shift; shift -= 7)
         *at++ = (unsigned char)(value >> shift | 0x80);
     *at++ = value & 0x7f;
     return at;
@@ -185,19 +186,23 @@ static void add_record(struct bulk_table *table, int64_t key, struct text record
     add_cell(table, key, (size_t)(end - cell));
 }
 
+/* What an integer needs, by its top bit: sizes vary too much for branches. */
+#define SIX(...) __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__
+#define EIGHT(...) SIX(__VA_ARGS__), __VA_ARGS__, __VA_ARGS__
+static const struct integer_form {
+    unsigned char type, size, shift, unused;
+} integer_forms[64] = {
+    {SERIAL_ZERO + 1, 0, 0, 0}, SIX({1, 1, 56, 0}),   EIGHT({2, 2, 48, 0}), EIGHT({3, 3, 40, 0}),
+    EIGHT({4, 4, 32, 0}),       EIGHT({5, 6, 16, 0}), EIGHT({5, 6, 16, 0}), EIGHT({6, 8, 0, 0}),
+    EIGHT({6, 8, 0, 0}),        {0, 0, 0, 0}};
+
 /* Sets the column's serial type. It may write on up to eight bytes past what it uses. */
 static inline unsigned char *put_integer(unsigned char *at, unsigned char *type, int64_t value)
 {
-    static const unsigned char types[] = {1, 2, 3, 4, 5, 5, 6, 6},
-                               sizes[] = {1, 2, 3, 4, 6, 6, 8, 8};
-    if (value <= 1) {
-        *type = value < 0 ? 0 : (unsigned char)(SERIAL_ZERO + value);
-        return at;
-    }
-    int more = (64 - __builtin_clzll((uint64_t)value)) / 8;
-    *type = types[more];
-    memcpy(at, &(uint64_t){htobe64((uint64_t)value << (64 - 8 * sizes[more]))}, 8);
-    return at + sizes[more];
+    const struct integer_form *form = &integer_forms[top_bit((uint64_t)value)];
+    *type = (unsigned char)(form->type - !value);
+    memcpy(at, &(uint64_t){htobe64((uint64_t)value << form->shift)}, 8);
+    return at + form->size;
 }
 
 /* Its header is its own size, NULL for the key's column, then each column's serial type. */
@@ -215,6 +220,33 @@ static inline unsigned char *put_head(unsigned char *head, const int64_t *intege
     return at;
 }
 
+/* A short record is made in place, and a long one in a buffer from which it may overflow. */
+static __attribute__((noinline)) void add_with_texts(struct bulk_table *table, int64_t key,
+                                                     const int64_t *integers, int integer_count,
+                                                     const struct text *texts, int text_count,
+                                                     unsigned blobs)
+{
+    assert(integer_count + text_count < MOST_COLUMNS);
+    unsigned char head[MOST_COLUMNS * (LONGEST_VARINT + 1)];
+    size_t head_size =
+        (size_t)(put_head(head, integers, integer_count, texts, text_count, blobs) - head);
+    size_t size = head_size;
+    for (int i = 0; i < text_count; i++)
+        size += texts[i].size;
+    bool is_short = size < PAGE_SIZE / 2;
+    unsigned char *cell = table->leaf.content + table->leaf.size;
+    unsigned char *record = is_short ? put_varint(put_varint(cell, size), (uint64_t)key)
+                                     : (unsigned char *)buffer_room(&table->record, size);
+    unsigned char *end = mempcpy(record, head, head_size);
+    for (int i = 0; i < text_count; i++)
+        if (texts[i].size)
+            end = mempcpy(end, texts[i].data, texts[i].size);
+    if (is_short)
+        add_cell(table, key, (size_t)(end - cell));
+    else
+        add_record(table, key, (struct text){(const char *)record, size});
+}
+
 void bulk_add(struct bulk_table *table, int64_t key, const int64_t *integers, int integer_count,
               const struct text *texts, int text_count, unsigned blobs)
 {
@@ -227,16 +259,7 @@ void bulk_add(struct bulk_table *table, int64_t key, const int64_t *integers, in
         add_cell(table, key, (size_t)(end - cell));
         return;
     }
-    assert(integer_count + text_count < MOST_COLUMNS);
-    struct buffer *record = &table->record;
-    record->size = 0;
-    unsigned char *head =
-        (unsigned char *)buffer_room(record, (size_t)MOST_COLUMNS * (LONGEST_VARINT + 1));
-    record->size =
-        (size_t)(put_head(head, integers, integer_count, texts, text_count, blobs) - head);
-    for (int i = 0; i < text_count; i++)
-        buffer_add(record, texts[i]);
-    add_record(table, key, buffer_text(record));
+    add_with_texts(table, key, integers, integer_count, texts, text_count, blobs);
 }
 
 void bulk_add_real(struct bulk_table *table, int64_t key, int64_t integer, double real)

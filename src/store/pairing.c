@@ -13,8 +13,6 @@
 
 #include "store/pairing.h"
 
-#include "base/units.h"
-
 #include <assert.h>
 
 /* A call that outlasts its track's ring costs a write and a read of the scratch file. */
@@ -24,11 +22,6 @@ enum {
     AHEAD = 12,
     MOST_HELD = 1024
 };
-
-static int64_t *ring_slot(const struct track *track, int64_t number)
-{
-    return track->ring + (number & (track->ring_size - 1)) * track->ring_width;
-}
 
 static size_t ring_memory(const struct track *track)
 {
@@ -64,7 +57,7 @@ static void spool_oldest(struct trace *trace, struct track *track)
     __builtin_prefetch(ring_slot(track, track->ordered.count + AHEAD));
 }
 
-static int64_t *ring_add(struct trace *trace, struct track *track, const int64_t *event)
+static inline int64_t *next_slot(struct trace *trace, struct track *track)
 {
     if (track->added - track->ordered.count == track->ring_size) {
         if (!track->ring || (track->ring_size < LARGEST_RING && trace->track_memory < TRACK_MEMORY))
@@ -72,29 +65,45 @@ static int64_t *ring_add(struct trace *trace, struct track *track, const int64_t
         else
             spool_oldest(trace, track);
     }
-    int64_t *slot = ring_slot(track, track->added++);
+    return ring_slot(track, track->added++);
+}
+
+static void ring_add(struct trace *trace, struct track *track, const int64_t *event)
+{
+    int64_t *slot = next_slot(trace, track);
     memcpy(slot, event, EVENT_MEASURES * sizeof *event);
     for (int field = EVENT_MEASURES; field < track->ring_width; field++)
         slot[field] = event[field];
     slot[EVENT_TAG] = event[EVENT_TAG] | (int64_t)track->open.count << TAG_DEPTH_SHIFT;
-    return slot;
+}
+
+int64_t *pairing_open(struct trace *trace, struct track *track, int64_t time, uint32_t function,
+                      unsigned flags)
+{
+    int64_t *call = next_slot(trace, track), width = track->ring_width;
+    call[EVENT_TIME] = track->last_time = time;
+    call[EVENT_MINUS_LENGTH] = 0;
+    call[EVENT_TAG] = make_tag(KIND_CALL, (int64_t)track->open.count, flags | FLAG_OPEN);
+    call[EVENT_SUBJECT] = function;
+    call[EVENT_CLOSING] = UNKNOWN;
+    for (int field = EVENT_MEASURES; field < width; field += 2)
+        memcpy(call + field, (int64_t[]){UNKNOWN, UNKNOWN}, 2 * sizeof *call);
+    *ARRAY_ADD(track->open) = (struct open_call){track->added - 1, UNKNOWN, function};
+    return call;
 }
 
 static void enter(struct trace *trace, struct track *track, const int64_t *event)
 {
-    int64_t depth = (int64_t)track->open.count;
-    if (depth == MAX_DEPTH) {
+    if (track->open.count == MAX_DEPTH) {
         refuse_depth(trace, track);
         return;
     }
-    int64_t *call = ring_add(trace, track, event);
-    call[EVENT_TAG] = make_tag(KIND_CALL, depth, event_flags(event) | FLAG_OPEN);
-    for (int field = EVENT_MEASURES; field < trace->width; field += 2) {
-        call[field + 1] = call[field];
-        call[field] = UNKNOWN;
-    }
-    *ARRAY_ADD(track->open) =
-        (struct open_call){track->added - 1, UNKNOWN, (uint32_t)event[EVENT_SUBJECT]};
+    int64_t *call = pairing_open(trace, track, event[EVENT_TIME], (uint32_t)event[EVENT_SUBJECT],
+                                 event_flags(event));
+    call[EVENT_OPENING] = event[EVENT_OPENING];
+    call[EVENT_KEY] = event[EVENT_KEY];
+    for (int field = EVENT_MEASURES; field < trace->width; field += 2)
+        call[field + 1] = event[field];
 }
 
 static void complete(int64_t *call, const int64_t *leave, int width)
@@ -102,8 +111,7 @@ static void complete(int64_t *call, const int64_t *leave, int width)
     call[EVENT_TAG] |= event_flags(leave) | (leave[EVENT_SUBJECT] ? 0 : FLAG_NAMELESS_LEAVE);
     call[EVENT_CLOSING] = leave[EVENT_OPENING];
     for (int field = EVENT_MEASURES; field < width; field += 2)
-        if (leave[field] != UNKNOWN && call[field + 1] != UNKNOWN)
-            call[field] = MAX(add_clamped(leave[field], -call[field + 1]), 0);
+        take_reading(call + field, leave[field]);
 }
 
 /* Without a `leave`, the call is unfinished. */

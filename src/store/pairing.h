@@ -1,6 +1,7 @@
 /* Matches each enter with its leave, so that the second pass knows a call's end at its start. */
 #pragma once
 
+#include "base/units.h"
 #include "store/state.h"
 
 /* How far down a stack a leave looks for its call; beyond that it would take quadratic time. */
@@ -10,6 +11,48 @@ enum {
 
 /* Takes an enter, a leave, a thread's end or a moment. */
 void pairing_add(struct trace *trace, struct track *track, const int64_t *event);
+
+/* The quick way for an enter or a leave, if this holds. */
+static inline bool pairing_is_in_step(const struct trace *trace, const struct track *track,
+                                      int64_t time)
+{
+    return time >= track->last_time && track->ring_width == trace->width &&
+           !track->unordered.count && !track->is_filling;
+}
+
+/* Gives the call, for its key, its opening payload and its opening readings to be set. */
+int64_t *pairing_open(struct trace *trace, struct track *track, int64_t time, uint32_t function,
+                      unsigned flags);
+
+static inline int64_t *ring_slot(const struct track *track, int64_t number)
+{
+    return track->ring + (number & (track->ring_size - 1)) * track->ring_width;
+}
+
+/* Gives the call, for its closing payload and its amounts to be set; or NULL, if the leave must go
+ * to pairing_add. */
+static inline int64_t *pairing_close(struct track *track, int64_t time, uint32_t function,
+                                     unsigned flags)
+{
+    const struct open_call *open = track->open.count ? ARRAY_LAST(track->open) : NULL;
+    if (!open || open->late >= 0 || (function && function != open->function))
+        return NULL;
+    int64_t *call = ring_slot(track, open->number);
+    track->open.count--;
+    track->last_time = time;
+    call[EVENT_MINUS_LENGTH] = call[EVENT_TIME] - time;
+    call[EVENT_TAG] ^= FLAG_OPEN;
+    call[EVENT_TAG] |= flags | (function ? 0 : FLAG_NAMELESS_LEAVE);
+    return call;
+}
+
+/* Sets a call's amount of a measure, from the reading at its end. */
+static inline void take_reading(int64_t *amount, int64_t reading)
+{
+    if (reading != UNKNOWN && amount[1] != UNKNOWN)
+        amount[0] = MAX(add_clamped(reading, -amount[1]), 0);
+}
+
 /* Frees what memory it can, for a track that expects no more. */
 void pairing_rest(struct trace *trace, struct track *track);
 /* At the end of the track's file: sorts what came out of order, and ends what is open. */
