@@ -144,6 +144,7 @@ enum change_list {
     LIST_LOCALS,   /* for each call that has a frame of its own */
     LIST_PARTS,    /* for each identity: what the object, module, cell or lasting frame holds */
     LIST_IN_PLACE, /* for each identity: changes that show its new contents */
+    LIST_ALTERED,  /* for each identity: changes of its fields and items */
     LIST_FRAME,    /* for each call that is a stretch of a lasting frame */
     LIST_KINDS = 8
 };
@@ -160,13 +161,14 @@ static inline bool is_grouped_by_name(int64_t key)
     return key % LIST_KINDS < LIST_IN_PLACE;
 }
 
-/* FNV-1a. It orders stored rows, so it is a part of the format. */
-static inline int64_t name_order(const char *name, size_t size)
+/* FNV-1a of a name, and then whether the value was only seen: a variable that is set once may be
+ * seen a million times. It orders stored rows, so it is a part of the format. */
+static inline int64_t name_order(const char *name, size_t size, int64_t flags)
 {
     uint64_t hash = 0xcbf29ce484222325U;
     for (size_t i = 0; i < size; i++)
         hash = (hash ^ (unsigned char)name[i]) * 0x100000001b3U;
-    return (int64_t)(hash >> 2);
+    return (int64_t)(hash >> 3) * 2 + !!(flags & CHANGE_SEEN);
 }
 
 /* Starts stored JSON that refers to rows of `value`. */

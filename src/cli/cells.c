@@ -1,7 +1,9 @@
 #include "cli/stack.h"
 
+#include "analysis/variables/contents.h"
 #include "base/unicode.h"
 #include "query/values.h"
+#include "values/stored.h"
 
 /* Past this a table shows the depth as a number, so that deep recursion stays readable. */
 enum {
@@ -106,6 +108,7 @@ void open_call_table(struct question *question)
         {"at_file", NULL, false},
         {"at_line", NULL, true},
         {"signal", NULL, false},
+        {"variables", NULL, false},
         {"pid", NULL, true},
         {"tid", NULL, true},
         {"state", NULL, false},
@@ -117,7 +120,7 @@ void open_call_table(struct question *question)
     bool has_positions = question->invocation->command == &command_stack;
     bool has_states = option_given(question->invocation, &option_stack_end);
     table_open(&question->table, question->format, columns,
-               COUNT_OF(columns) - (has_positions ? 0 : 3) - (has_states ? 0 : 7));
+               COUNT_OF(columns) - (has_positions ? 0 : 4) - (has_states ? 0 : 7));
 }
 
 static void cell_of_name(struct question *question, const struct call *call, int indent,
@@ -221,15 +224,41 @@ static void cells_of_state(struct question *question, const struct frame_row *ro
     cell_id(question, state->deadlock);
 }
 
+/* As a JSON object, or for a table without those that the signature already shows. */
+static void add_variables(struct buffer *out, struct question *question,
+                          const struct frame_row *row)
+{
+    struct variables variables = {0};
+    struct buffer json = {0};
+    bool is_table = question->format == FORMAT_TABLE;
+    if (question->summary->changes)
+        frame_variables(question->db, row->call.id, row->point, &variables);
+    for (size_t i = 0; i < variables.count; i++) {
+        const struct variable *each = &variables.items[i];
+        if (!is_table || !(each->change.flags & CHANGE_ARGUMENT || is_code(text_of(each->value))))
+            argument_add(is_table ? &json : out, text_of(each->name), text_of(each->value));
+    }
+    if (json.size) {
+        buffer_add(out, TEXT("  "));
+        add_arguments(out, buffer_text(&json), VALUE_CELLS);
+    }
+    buffer_free(&json);
+    variables_free(&variables);
+}
+
 void print_frame(struct question *question, const struct frame_row *row, int depth, bool is_last)
 {
-    struct buffer marks = {0};
+    struct buffer marks = {0}, variables = {0};
     if (is_last)
         add_marks(&marks, row);
+    add_variables(question->format == FORMAT_TABLE ? &marks : &variables, question, row);
     print_cells(question, &row->call, depth, &row->at, buffer_text(&marks));
     cell_string(&question->table, row->at.file);
     cell_id(question, row->at.line);
     cell_string(&question->table, row->signal);
+    cell_json(&question->table,
+              variables.size || !question->summary->changes ? buffer_text(&variables) : TEXT("{}"));
+    buffer_free(&variables);
     if (option_given(question->invocation, &option_stack_end))
         cells_of_state(question, row);
     buffer_free(&marks);

@@ -13,7 +13,8 @@ enum {
 };
 
 const struct command *const investigate_commands[] = {
-    &command_system, &command_find,      &command_diff, &command_why_not,
+    &command_system, &command_find,      &command_history,
+    &command_origin, &command_diff,      &command_why_not,
     &command_step,   &command_bookmarks, NULL};
 
 const struct option_spec option_at_call = {"call", 0, "ID", "at the start of this call"};

@@ -3,8 +3,8 @@
 
 #include "cli/question.h"
 
-extern const struct command command_bookmarks, command_diff, command_find, command_step,
-    command_system, command_why_not;
+extern const struct command command_bookmarks, command_diff, command_find, command_history,
+    command_origin, command_step, command_system, command_why_not;
 
 /* Ways to name one place in a trace. */
 extern const struct option_spec option_at_call, option_at_line, option_at_time;

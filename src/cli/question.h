@@ -3,7 +3,7 @@
 
 #include "cli/command.h"
 #include "cli/table.h"
-#include "query/call.h"
+#include "query/changes.h"
 #include "query/frames.h"
 #include "query/hiding.h"
 #include "query/roles.h"
@@ -88,6 +88,7 @@ struct frame_row {
     struct position at;
     const char *signal;               /* that it died of, or NULL */
     const struct thread_state *state; /* of its thread, or NULL */
+    struct point point;               /* for its variables */
     int64_t others;                   /* threads that are just like this one */
 };
 

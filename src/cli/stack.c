@@ -30,10 +30,14 @@ void stack_rows(struct db *db, int64_t id, int64_t time, int64_t line, frame_row
 {
     struct call_list stack = {0};
     query_stack(db, id, &stack);
+    struct call top;
+    struct point point = !query_call(db, id, &top)            ? TRACE_END
+                         : time == UNKNOWN || time >= top.end ? point_at_return(db, &top)
+                                                              : point_at_time(db, top.lane, time);
     for (size_t i = 0; i < stack.count && !stack.items[i].is_hidden; i++) {
         const struct call *frame = &stack.items[i];
         *ARRAY_ADD(*rows) = (struct frame_row){
-            *frame,
+            *frame, .point = point,
             .at = i + 1 < stack.count
                       ? query_position_calling(db, frame, frame + 1)
                       : query_position_at(db, frame, (struct stack_moment){id, time, line, 0})};

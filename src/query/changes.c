@@ -1,6 +1,7 @@
 #include "query/changes.h"
 
 #include "base/unicode.h"
+#include "query/hiding.h"
 #include "query/internal.h"
 #include "schema/layout.h"
 #include "values/stored.h"
@@ -161,8 +162,7 @@ struct point point_at_time(struct db *db, uint32_t lane, int64_t time)
     return (struct point){time, first_change_with(db, lane, CHANGE_ROW_TIME, time, 0)};
 }
 
-/* The child of `call` that call `id` is or lies below. */
-static bool child_around(struct db *db, const struct call *call, int64_t id, struct call *child)
+bool query_child_around(struct db *db, const struct call *call, int64_t id, struct call *child)
 {
     if (id <= call->id || id > call->id + call->descendants)
         return false;
@@ -177,7 +177,7 @@ bool query_own_hit_up_to(struct db *db, const struct call *call, int64_t id, str
     for (int passed = 0; passed < MOST_CHILDREN_PASSED && query_hit(db, id, hit); passed++) {
         if (hit->call == call->id)
             return true;
-        if (!child_around(db, call, hit->call, &child))
+        if (!query_child_around(db, call, hit->call, &child))
             break;
         id = query_first_hit_after(db, &child) - 1;
     }
@@ -198,6 +198,7 @@ void query_changes_of_hit(struct db *db, const struct hit *hit, size_t most, str
     struct call call = {.descendants = db->summary.call_rows}, child;
     struct change change;
     struct hit before;
+    db_suspend_hiding(db);
     query_call(db, hit->call, &call);
     list->count = 0;
     int64_t id = point_at_hit(db, hit).change;
@@ -207,7 +208,7 @@ void query_changes_of_hit(struct db *db, const struct hit *hit, size_t most, str
             if (change.kind < VARIABLE_FRAME)
                 *ARRAY_ADD(*list) = change;
             id++;
-        } else if (child_around(db, &call, change.call, &child) &&
+        } else if (query_child_around(db, &call, change.call, &child) &&
                    query_hit(db, query_first_hit_after(db, &child) - 1, &before) &&
                    (before.call != call.id || before.id == hit->id)) {
             id = MAX(point_at_return(db, &child).change, id + 1);
@@ -216,4 +217,5 @@ void query_changes_of_hit(struct db *db, const struct hit *hit, size_t most, str
             break;
         }
     }
+    db_resume_hiding(db);
 }

@@ -74,6 +74,8 @@ struct point point_at_time(struct db *db, uint32_t lane, int64_t time);
 /* 0 if what it returned is not known to be an object. */
 int64_t query_result_identity(struct db *db, const struct call *call);
 
+/* The child of `call` that call `id` is or lies below. */
+bool query_child_around(struct db *db, const struct call *call, int64_t id, struct call *child);
 /* The last hit of the call itself up to hit `id`, passing over those of its children. */
 bool query_own_hit_up_to(struct db *db, const struct call *call, int64_t id, struct hit *hit);
 /* What the line set in its own call, up to the call's next line. Replaces the list's contents, and

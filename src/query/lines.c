@@ -150,6 +150,14 @@ int64_t query_first_hit_after(struct db *db, const struct call *call)
     return first_hit_after(db, db_lane(db, call->lane), call->id);
 }
 
+int64_t query_first_hit_past(struct db *db, const struct call *call)
+{
+    const struct lane *lane = db_lane(db, call->lane);
+    int64_t last = call->id + call->descendants, first = first_hit_after(db, lane, last);
+    return first_hit_with(db, first, first_hit_after(db, lane, last + 1),
+                          (int64_t[]){HIT_ROW_CALL, call->id - 1, -1});
+}
+
 bool query_hit_in_place(struct db *db, uint32_t lane_id, int64_t call, int64_t after_call,
                         int64_t id, bool backwards, struct hit *hit)
 {

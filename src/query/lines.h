@@ -47,6 +47,8 @@ bool query_hit(struct db *db, int64_t id, struct hit *hit);
 int64_t query_first_hit_from(struct db *db, uint32_t lane, int64_t time);
 /* The id of the lane's first hit after that call started, or one past its last. */
 int64_t query_first_hit_after(struct db *db, const struct call *call);
+/* The same for after it ended. */
+int64_t query_first_hit_past(struct db *db, const struct call *call);
 /* The nearest hit after (or before) hit `id` that `call` itself made while `after_call` was the
  * last call to have started; as query_line_in_place does for output. */
 bool query_hit_in_place(struct db *db, uint32_t lane, int64_t call, int64_t after_call, int64_t id,

@@ -37,7 +37,9 @@ static bool read_key(struct db *db, int64_t change, int64_t key[SOUGHT_FIELDS])
     if (!change_record(db, change, row, &record))
         return db_damaged(db, "a change is missing");
     struct text name = record_bytes(&record);
-    key[SOUGHT_NAME] = is_grouped_by_name(key[SOUGHT_LIST]) ? name_order(name.data, name.size) : 0;
+    key[SOUGHT_NAME] = is_grouped_by_name(key[SOUGHT_LIST])
+                           ? name_order(name.data, name.size, row[CHANGE_ROW_FLAGS])
+                           : 0;
     key[SOUGHT_TIME] = row[CHANGE_ROW_TIME];
     key[SOUGHT_CHANGE] = change;
     return true;
@@ -91,22 +93,58 @@ int64_t series_count_until(struct db *db, struct series series, struct point poi
            series.first;
 }
 
-static bool last_of(struct db *db, struct series series, struct point point, struct change *change)
+bool series_last(struct db *db, struct series series, struct point point, struct change *change)
 {
     return series_at(db, series, series_count_until(db, series, point) - 1, change);
 }
 
-static int64_t frame_of(struct db *db, int64_t call)
+bool changes_agree(struct db *db, const struct change *a, const struct change *b)
+{
+    if (a->identity || b->identity)
+        return a->identity == b->identity;
+    struct change_texts first = {0}, second = {0};
+    query_change_texts(db, a, &first);
+    query_change_texts(db, b, &second);
+    bool agree = text_equal(buffer_text(&first.json), buffer_text(&second.json));
+    change_texts_free(&first);
+    change_texts_free(&second);
+    return agree;
+}
+
+static struct variable_series both_series(struct db *db, int64_t key, int64_t name)
+{
+    return (struct variable_series){series_in(db, key, name & ~1), series_in(db, key, name | 1)};
+}
+
+static bool latest_of(struct db *db, struct variable_series series, struct point point,
+                      struct change *change)
+{
+    struct change seen;
+    bool was_set = series_last(db, series.set, point, change);
+    if (!series_last(db, series.seen, point, &seen))
+        return was_set;
+    if (!was_set ||
+        (has_happened(change, point_before(&seen)) && !changes_agree(db, change, &seen)))
+        *change = seen;
+    return true;
+}
+
+int64_t query_frame_identity(struct db *db, int64_t call)
 {
     struct change frame;
-    return series_at(db, series_in(db, list_key(LIST_FRAME, call), 0), 0, &frame)
-               ? list_key(LIST_PARTS, frame.identity)
-               : list_key(LIST_LOCALS, call);
+    return series_at(db, series_in(db, list_key(LIST_FRAME, call), 0), 0, &frame) ? frame.identity
+                                                                                  : 0;
+}
+
+static int64_t frame_of(struct db *db, int64_t call)
+{
+    int64_t identity = query_frame_identity(db, call);
+    return identity ? list_key(LIST_PARTS, identity) : list_key(LIST_LOCALS, call);
 }
 
 static int64_t order_of(struct text name)
 {
-    return name_order(name.data, name.size);
+    return name_order(name.data, name.size, 0);
 }
 
 static int64_t order_of_change(struct db *db, int64_t id)
@@ -116,35 +154,45 @@ static int64_t order_of_change(struct db *db, int64_t id)
     return key[SOUGHT_NAME];
 }
 
-struct series series_named(struct db *db, struct text name)
+struct variable_series series_named(struct db *db, struct text name)
 {
-    return series_in(db, list_key(LIST_NAMED, 0), order_of(name));
+    return both_series(db, list_key(LIST_NAMED, 0), order_of(name));
 }
 
-struct series series_of(struct db *db, const struct change *change)
+struct variable_series series_of(struct db *db, const struct change *change)
 {
     int64_t key = change->owner                    ? list_key(LIST_PARTS, change->owner)
                   : change->kind == VARIABLE_LOCAL ? frame_of(db, change->call)
-                                                   : list_key(LIST_NAMED, change->kind);
-    return series_in(db, key, order_of_change(db, change->id));
+                                                   : list_key(LIST_NAMED, VARIABLE_GLOBAL);
+    return both_series(db, key, order_of_change(db, change->id));
+}
+
+struct variable_series series_of_part(struct db *db, int64_t identity, struct text name)
+{
+    return both_series(db, list_key(LIST_PARTS, identity), order_of(name));
 }
 
 struct series series_in_place(struct db *db, int64_t identity)
 {
-    return series_in(db, list_key(LIST_IN_PLACE, identity), 0);
+    return identity ? series_in(db, list_key(LIST_IN_PLACE, identity), 0) : (struct series){0};
+}
+
+struct series series_altered(struct db *db, int64_t identity)
+{
+    return identity ? series_in(db, list_key(LIST_ALTERED, identity), 0) : (struct series){0};
 }
 
 /* Another frame may have set it since. */
 static void catch_up(struct db *db, struct point point, struct change *change)
 {
     if (change->owner)
-        last_of(db, series_of(db, change), point, change);
+        latest_of(db, series_of(db, change), point, change);
 }
 
 bool query_local(struct db *db, int64_t call, struct text name, struct point point,
                  struct change *change)
 {
-    if (!last_of(db, series_in(db, frame_of(db, call), order_of(name)), point, change))
+    if (!latest_of(db, both_series(db, frame_of(db, call), order_of(name)), point, change))
         return false;
     catch_up(db, point, change);
     return true;
@@ -155,7 +203,8 @@ static const char *process_of(struct db *db, uint32_t lane)
     return db_thread(db, db_lane(db, lane)->thread)->pid;
 }
 
-/* A child has its parent's globals, and Ruby's belong to no file, so the best is taken. */
+/* 0 for the global of another module; 1 for that of another process, which a child may have from
+ * its parent; else 2. Ruby's globals belong to no module. */
 static int closeness(struct db *db, const struct call *call, const struct change *change)
 {
     const char *file = db_function(db, call->function)->file,
@@ -164,39 +213,52 @@ static int closeness(struct db *db, const struct call *call, const struct change
     return is_of_module ? 1 + !strcmp(process_of(db, call->lane), process_of(db, change->lane)) : 0;
 }
 
-bool query_global(struct db *db, int64_t id, struct text name, struct point point,
-                  struct change *change)
+static bool closest_global(struct db *db, const struct call *call, struct series series,
+                           struct point point, struct change *change)
 {
-    struct series series = series_in(db, list_key(LIST_NAMED, VARIABLE_GLOBAL), order_of(name));
     int64_t end = series_count_until(db, series, point);
-    struct call call;
-    if (!query_call(db, id, &call))
-        return series_at(db, series, end - 1, change);
     struct change other;
     int best = 0;
     for (int64_t i = 1; best < 2 && i <= MOST_NAMESAKES && series_at(db, series, end - i, &other);
          i++) {
-        int score = closeness(db, &call, &other);
+        int score = call->id ? closeness(db, call, &other) : 2;
         if (score > best) {
             best = score;
             *change = other;
         }
     }
-    if (best)
-        catch_up(db, point, change);
     return best;
+}
+
+bool query_global(struct db *db, int64_t id, struct text name, struct point point,
+                  struct change *change)
+{
+    struct variable_series series =
+        both_series(db, list_key(LIST_NAMED, VARIABLE_GLOBAL), order_of(name));
+    struct call call = {0};
+    query_call(db, id, &call);
+    if (!closest_global(db, &call, series.set, point, change) &&
+        !closest_global(db, &call, series.seen, point, change))
+        return false;
+    catch_up(db, point, change);
+    return true;
 }
 
 bool query_part(struct db *db, int64_t identity, struct text name, struct point point,
                 struct change *change)
 {
-    return identity && last_of(db, series_in(db, list_key(LIST_PARTS, identity), order_of(name)),
-                               point, change);
+    return identity && latest_of(db, series_of_part(db, identity, name), point, change);
+}
+
+bool query_has_parts(struct db *db, int64_t identity)
+{
+    int64_t key = list_key(LIST_PARTS, identity), listed[LISTED_COLUMNS];
+    return read_listed(db, seek(db, key, 0, TRACE_START), listed) && listed[LISTED_LIST] == key;
 }
 
 bool query_in_place(struct db *db, int64_t identity, struct point point, struct change *change)
 {
-    return identity && last_of(db, series_in_place(db, identity), point, change);
+    return series_last(db, series_in_place(db, identity), point, change);
 }
 
 struct first_set {
@@ -222,11 +284,12 @@ static void list_held(struct db *db, int64_t key, struct point point, size_t mos
                         listed[LISTED_LIST] == key;
          names++) {
         int64_t name = order_of_change(db, listed[LISTED_CHANGE]);
-        struct series series = series_in(db, key, name);
+        struct variable_series series = both_series(db, key, name);
         struct change first, last;
-        if (last_of(db, series, point, &last) && series_at(db, series, 0, &first))
+        if (latest_of(db, series, point, &last) &&
+            series_at(db, series.set.count ? series.set : series.seen, 0, &first))
             *ARRAY_ADD(found) = (struct first_set){first.id, last};
-        id = seek(db, key, name, TRACE_END);
+        id = series.seen.first + series.seen.count;
     }
     sort_items(found.items, found.count, sizeof *found.items, by_first_set);
     list->count = 0;

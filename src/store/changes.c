@@ -42,6 +42,8 @@ static void list_change(struct change_tables *changes, const int64_t *row, int64
                 name, time);
     if (row[CHANGE_ROW_OWNER])
         list_in(changes, LIST_PARTS, row[CHANGE_ROW_OWNER], name, time);
+    if ((kind == VARIABLE_FIELD || kind == VARIABLE_ITEM) && !(row[CHANGE_ROW_FLAGS] & CHANGE_SEEN))
+        list_in(changes, LIST_ALTERED, row[CHANGE_ROW_OWNER], name, time);
     if (identity && row[CHANGE_ROW_FLAGS] & CHANGE_IN_PLACE)
         list_in(changes, LIST_IN_PLACE, identity, name, time);
 }
@@ -84,7 +86,7 @@ void add_change(struct build *build, const int64_t *event, int64_t call, int64_t
     }
     bulk_add(&changes->table, changes->table.last_key + 1, row, CHANGE_ROW_INTEGERS, texts,
              COUNT_OF(texts), 0);
-    list_change(changes, row, name_order(texts[0].data, texts[0].size));
+    list_change(changes, row, name_order(texts[0].data, texts[0].size, row[CHANGE_ROW_FLAGS]));
 }
 
 void write_change_index(struct change_tables *changes)

@@ -165,7 +165,7 @@ static int64_t items_left_out(const struct value_node *mark)
     return rest.size < size && text_starts(rest, TEXT(" ")) ? (int64_t)count : -1;
 }
 
-static bool is_rest(const struct value_node *item)
+bool value_is_rest(const struct value_node *item)
 {
     return item->kind == VALUE_CUT && !item->key.data && !text_ends(item->text, TEXT(">"));
 }
@@ -174,7 +174,7 @@ static const struct value_node *item_at(const struct value_node *node, int64_t i
 {
     int64_t shown = 0, left_out = node->is_open ? -1 : 0;
     FOR_EACH_ITEM (item, node) {
-        if (is_rest(item)) {
+        if (value_is_rest(item)) {
             left_out = item + 1 == node + node->size ? items_left_out(item) : -1;
             break;
         }
@@ -204,6 +204,23 @@ static const struct value_node *unwrapped(const struct value_node *node)
                    !inner->type.size
                ? inner
                : node;
+}
+
+const struct value_node *value_container(const struct value_node *node)
+{
+    return has_items(node) ? unwrapped(node) : NULL;
+}
+
+int64_t value_length(const struct value_node *container)
+{
+    int64_t count = 0;
+    FOR_EACH_ITEM (item, container) {
+        int64_t items = value_is_rest(item) ? items_left_out(item) : 1;
+        if (items < 0)
+            return -1;
+        count += items;
+    }
+    return container->is_open ? -1 : count;
 }
 
 static const struct value_node *part_of(struct value_tree *tree, const struct value_node *node,
@@ -304,7 +321,7 @@ static bool items_agree(const struct comparer *comparer, const struct value_node
     const struct value_node *a = left + 1, *a_end = left + left->size;
     const struct value_node *b = right + 1, *b_end = right + right->size;
     for (; a < a_end && b < b_end; a += a->size, b += b->size) {
-        if (is_rest(a) || is_rest(b))
+        if (value_is_rest(a) || value_is_rest(b))
             return items_left_out(a) < 0 || items_left_out(b) < 0 ||
                    items_left_out(a) == items_left_out(b);
         /* A cut in a key leaves an item with none. */

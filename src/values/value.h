@@ -75,6 +75,13 @@ static inline bool value_is_mark(const struct value_node *node)
  * Its items may have been left unread. */
 const struct value_node *value_find(struct value_tree *tree, struct text spelling,
                                     struct value_path path);
+/* The node that has a value's items: itself, or what is in deque([1]) and the like. NULL if it can
+ * have none. */
+const struct value_node *value_container(const struct value_node *node);
+/* How many items a container has, with those that were left out; -1 if that is not known. */
+int64_t value_length(const struct value_node *container);
+/* Whether an item is the mark for those that were left out. */
+bool value_is_rest(const struct value_node *item);
 /* Whether a key, as written, is sure to be the one that is sought. */
 bool value_key_is(struct value_tree *tree, struct text written, const struct value_key *key);
 

@@ -1,0 +1,457 @@
+/* From an expression to where the wanted value came into it.
+ *
+ * The expression is evaluated, and the route to the wanted part is taken. That gives a value and
+ * its source: a change, a call's result, or a node of the statement itself. The first two are the
+ * next lead. A node either hands the value on from one of its children, as a tuple or a conditional
+ * does, or is where it was made. The value is checked against the wanted one at each turn, so that
+ * a form which is misread ends the trail rather than leading it astray. */
+
+#include "analysis/origin/trail.h"
+
+#include "base/units.h"
+#include "base/words.h"
+#include "values/value.h"
+
+/* What these give is new, even if it equals something that they were given. */
+#define CALCULATORS                                                                             \
+    "len sum range count index find rfind size length ord chr hash id divmod pow any all bool " \
+    "isinstance times"
+/* These give one of their arguments or items if they can. */
+#define PICKERS                                                                                 \
+    "min max next get fetch pop abs round int float str repr to_i to_f to_s format strip join " \
+    "sorted reversed list tuple set dict copy dup sort keys values items enumerate zip iter print"
+/* These keep each item's key. */
+#define COPIERS "list tuple dict iter copy deepcopy dup clone to_a freeze"
+
+struct verdict ends_with(const struct execution *execution, const struct node *made,
+                         enum origin_kind ending)
+{
+    return (struct verdict){.ending = ending, .execution = execution, .made = made};
+}
+
+static struct verdict guessed(struct verdict verdict, bool is_guess)
+{
+    verdict.next.is_guess |= is_guess;
+    verdict.is_guess |= is_guess;
+    return verdict;
+}
+
+struct lead lead_to(struct inquiry *inquiry, const struct held *held, struct wanted wanted)
+{
+    if (!wanted.is_inside && held->value.identity != wanted.identity && held->value.identity) {
+        wanted.identity = held->value.identity;
+        wanted.asked = held->point;
+    }
+    if (!wanted.value.data && !wanted.is_inside)
+        wanted.value = held_spelling(inquiry, held);
+    if (held->moved.identity)
+        return lead_to_mover(inquiry, held, wanted);
+    wanted.route = held->route;
+    return (struct lead){held->change          ? LEAD_CHANGE
+                         : held->argument.data ? LEAD_ARGUMENT
+                         : held->call          ? LEAD_RESULT
+                                               : LEAD_NONE,
+                         held->change ? held->change : held->call, held->argument, wanted,
+                         held->is_guess};
+}
+
+/* An object's spelling may lag behind what untraced code did to it, so only its identity counts. */
+static bool contradicts(const struct wanted *wanted, const struct held *held)
+{
+    enum likeness likeness = likeness_of(wanted, held->value.spelling, held->value.identity);
+    if (wanted->is_inside || likeness == LIKE_SAME || likeness == LIKE_UNKNOWN)
+        return false;
+    return wanted->identity ? held->value.identity : !held->value.identity;
+}
+
+static struct held resolve(const struct execution *execution, const struct node *node,
+                           struct wanted *wanted)
+{
+    struct held held = evaluate(execution, node);
+    for (size_t i = 0; i < wanted->route.count; i++)
+        held = held_part(execution->inquiry, held, wanted->route.keys[i]);
+    narrow(execution->inquiry, &held, wanted);
+    return held;
+}
+
+/* Values in a statement */
+
+struct candidate {
+    const struct node *node;
+    const struct callee *callee; /* if there is no node */
+    int rank, rivals;
+};
+
+static void consider(struct candidate *best, struct candidate candidate, enum likeness likeness)
+{
+    bool is_literal = candidate.node && candidate.node->kind == NODE_LITERAL;
+    candidate.rank = (int)likeness * 3 + (is_literal ? 0 : candidate.node ? 2 : 1);
+    if (likeness == LIKE_NOT)
+        return;
+    if (candidate.rank > best->rank)
+        *best = candidate;
+    else if (candidate.rank == best->rank)
+        best->rivals++;
+}
+
+static bool is_arithmetic(const struct node *node)
+{
+    return node->kind == NODE_OPERATION && is_listed(node->word, "- * / // ** >> & ^") &&
+           node->first->next;
+}
+
+static void gather(const struct execution *execution, const struct node *node,
+                   const struct wanted *wanted, struct candidate *best)
+{
+    struct held held = evaluate(execution, node);
+    if (held.value.spelling.data) {
+        enum likeness likeness =
+            likeness_of(wanted, held_spelling(execution->inquiry, &held), held.value.identity);
+        consider(best, (struct candidate){.node = node}, likeness);
+        if (node->kind != NODE_LIST)
+            return;
+    }
+    if (node->kind == NODE_BLOCK || is_arithmetic(node) ||
+        (node->kind == NODE_COMPREHENSION && is_arithmetic(node->first)) ||
+        (node->kind == NODE_CALL && is_listed(node_name(node), CALCULATORS)))
+        return;
+    if (node->key && !text_equal(node->word, TEXT("=")))
+        gather(execution, node->key, wanted, best);
+    FOR_EACH_CHILD(child, node)
+    {
+        bool is_target = child == node->first &&
+                         (node->kind == NODE_LOOP ||
+                          (node->kind == NODE_ASSIGNMENT && is_listed(node->word, "= :=")));
+        if (node->kind == NODE_CALL && child == node->first && child->kind == NODE_FIELD)
+            gather(execution, child->first, wanted, best);
+        else if (!is_target && !(node->kind == NODE_INDEX && child != node->first))
+            gather(execution, child, wanted, best);
+    }
+}
+
+static struct candidate likest(const struct execution *execution, const struct node *node,
+                               const struct wanted *wanted, bool is_node_itself)
+{
+    struct candidate best = {0};
+    if (is_node_itself) {
+        gather(execution, node, wanted, &best);
+    } else {
+        struct node parts = *node;
+        parts.kind =
+            node->kind == NODE_CALL || node->kind == NODE_COMPREHENSION ? node->kind : NODE_GROUP;
+        gather(execution, &parts, wanted, &best);
+    }
+    for (size_t i = execution->callee_count; i--;) {
+        const struct callee *callee = &execution->callees[i];
+        struct held result = held_of_result(execution->inquiry, &callee->call);
+        enum likeness likeness = likeness_of(wanted, result.value.spelling, result.value.identity);
+        if (likeness >= LIKE_HOLDS && is_unplaced(execution, callee))
+            consider(&best, (struct candidate){.callee = callee}, likeness);
+    }
+    return best;
+}
+
+static struct verdict follow_candidate(const struct execution *execution, struct candidate best,
+                                       struct wanted wanted)
+{
+    wanted = anywhere_inside(wanted);
+    if (best.node)
+        return follow(execution, best.node, wanted);
+    struct held result = held_of_result(execution->inquiry, &best.callee->call);
+    narrow(execution->inquiry, &result, &wanted);
+    return (struct verdict){lead_to(execution->inquiry, &result, wanted), .ending = ORIGIN_UNKNOWN};
+}
+
+static enum likeness likeness_of_candidate(struct candidate candidate)
+{
+    return (enum likeness)(candidate.rank / 3);
+}
+
+/* A value that was cut may hold it unseen, if there is only one such. */
+static bool is_worth_following(struct candidate best)
+{
+    return likeness_of_candidate(best) >= LIKE_HOLDS ||
+           (likeness_of_candidate(best) == LIKE_UNKNOWN && !best.rivals && best.node &&
+            best.node->kind != NODE_LITERAL);
+}
+
+bool follow_likest(const struct execution *execution, const struct node *node, struct wanted wanted,
+                   struct verdict *verdict)
+{
+    struct candidate best = likest(execution, node, &wanted, true);
+    if (!wanted.value.data || !is_worth_following(best))
+        return false;
+    /* What a statement prints is among what it reads, so one such value is no guess. */
+    bool is_sure =
+        wanted.is_printed && best.node && !best.rivals && likeness_of_candidate(best) >= LIKE_HOLDS;
+    *verdict = guessed(follow_candidate(execution, best, wanted), !is_sure);
+    return true;
+}
+
+/* Nodes that hand a value on */
+
+static bool is_starred(const struct node *node)
+{
+    return node->kind == NODE_OPERATION && has_shape(node->word, "*") && !node->first->next;
+}
+
+static const struct node *child_at(const struct node *first, int64_t index)
+{
+    int64_t count = 0;
+    for (const struct node *child = first; child; child = child->next, count++)
+        if (is_starred(child))
+            return NULL;
+    for (index += index < 0 ? count : 0; first && index > 0; index--)
+        first = first->next;
+    return index ? NULL : first;
+}
+
+static const struct node *value_of_pair(const struct execution *execution, const struct node *first,
+                                        struct text name)
+{
+    name = text_after(value_unquoted(name), has_shape(name, ":") || has_shape(name, "@"));
+    for (const struct node *pair = first; pair; pair = pair->next) {
+        if (pair->kind != NODE_PAIR)
+            continue;
+        struct text key = pair->key->text;
+        if (text_equal(text_after(value_unquoted(key), has_shape(key, ":")), name) ||
+            text_equal(value_unquoted(evaluate(execution, pair->key).value.spelling), name))
+            return pair->first;
+    }
+    return NULL;
+}
+
+static struct wanted one_key_less(struct wanted wanted)
+{
+    wanted.route = route_after(wanted.route, 1);
+    return wanted;
+}
+
+/* The items of zip(a, b) are pairs of theirs, and those of enumerate(a) end with a's. */
+static bool follow_zipped(const struct execution *execution, const struct node *call,
+                          struct wanted wanted, struct verdict *verdict)
+{
+    bool is_counted = is_listed(node_name(call), "enumerate");
+    int64_t column;
+    if (wanted.route.count < 2 || !parse_integer(wanted.route.keys[1].name, &column))
+        return false;
+    if (is_counted && !column) {
+        *verdict = ends_with(execution, call, ORIGIN_COMPUTED);
+        return true;
+    }
+    const struct node *argument = child_at(call->first->next, is_counted ? 0 : column);
+    wanted.route = route_join(&execution->inquiry->arena, (struct route){wanted.route.keys, 1},
+                              route_after(wanted.route, 2));
+    return argument && try_follow(execution, argument, wanted, verdict);
+}
+
+static enum likeness likeness_of_node(const struct execution *execution, const struct node *node,
+                                      struct wanted wanted)
+{
+    struct held held = resolve(execution, node, &wanted);
+    enum likeness likeness = likeness_of(&wanted, held.value.spelling, held.value.identity);
+    return likeness == LIKE_HOLDS && !wanted.is_inside ? LIKE_NOT : likeness;
+}
+
+bool is_indexed(const struct execution *execution, const struct node *node)
+{
+    struct text spelling = evaluate(execution, node).value.spelling;
+    if (node->kind == NODE_CALL && node->first->next &&
+        is_listed(node_name(node), "enumerate zip list tuple iter"))
+        return is_indexed(execution, node->first->next);
+    return node->kind == NODE_LIST || (spelling.size && !text_ends(spelling, TEXT("}")));
+}
+
+/* The turn of a comprehension that made an item. With a condition, it is at or after its index. */
+static bool follow_turn(const struct execution *execution, const struct node *node, int64_t index,
+                        struct wanted wanted, struct verdict *verdict)
+{
+    enum {
+        MOST_TURNS = 50
+    };
+    const struct node *loop = node->first->next;
+    if (!loop || loop->kind != NODE_LOOP || index < 0 ||
+        !is_indexed(execution, loop->first->next) || callee_of(execution, node->first))
+        return false;
+    struct execution *turn = arena_alloc(&execution->inquiry->arena, 1, sizeof *turn);
+    *turn = *execution;
+    turn->loop = loop;
+    for (turn->turn = index; turn->turn < index + MOST_TURNS; turn->turn++) {
+        if (!loop->next || likeness_of_node(turn, node->first, wanted) >= LIKE_HOLDS) {
+            *verdict = guessed(follow(turn, node->first, wanted), loop->next);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* To the child that the first key of the route picks. */
+static bool follow_key(const struct execution *execution, const struct node *node,
+                       struct wanted wanted, struct verdict *verdict)
+{
+    const struct key *key = wanted.route.keys;
+    const struct node *child = NULL;
+    int64_t index;
+    bool is_index = !key->is_field && parse_integer(key->name, &index);
+    if (node->kind == NODE_CALL && is_listed(node_name(node), "enumerate zip"))
+        return follow_zipped(execution, node, wanted, verdict);
+    if (node->kind == NODE_CALL && is_listed(node_name(node), COPIERS) &&
+        try_follow(execution,
+                   node->first->next    ? node->first->next
+                   : node->first->first ? node->first->first
+                                        : node->first,
+                   wanted, verdict))
+        return true;
+    if (node->kind == NODE_COMPREHENSION && is_index && !has_shape(node->text, "{"))
+        return follow_turn(execution, node, index, one_key_less(wanted), verdict);
+    if (node->kind == NODE_LIST && is_index)
+        child = child_at(node->first, index);
+    else if (node->kind == NODE_MAP || node->kind == NODE_CALL)
+        child = value_of_pair(execution, node->first, key->name);
+    if (child)
+        return try_follow(execution, child, one_key_less(wanted), verdict);
+    /* A record's fields are most often its constructor's arguments, in order. */
+    if (node->kind != NODE_CALL || !key->position ||
+        !(child = child_at(node->first->next, key->position - 1)) ||
+        !try_follow(execution, child, one_key_less(wanted), verdict))
+        return false;
+    *verdict = guessed(*verdict, true);
+    return true;
+}
+
+static bool follow_choice(const struct execution *execution, const struct node *node,
+                          struct wanted wanted, struct verdict *verdict)
+{
+    const struct node *first = node->first, *second = first->next;
+    enum likeness a = likeness_of_node(execution, first, wanted),
+                  b = likeness_of_node(execution, second, wanted);
+    if (MAX(a, b) == LIKE_NOT || (a == b && a == LIKE_UNKNOWN))
+        return false;
+    *verdict = guessed(follow(execution, a >= b ? first : second, wanted), MIN(a, b) != LIKE_NOT);
+    return true;
+}
+
+/* Through a call that was not traced, or to a part of what an operator made. */
+static bool follow_equal(const struct execution *execution, const struct node *node,
+                         struct wanted wanted, struct verdict *verdict)
+{
+    bool is_part = wanted.route.count || wanted.is_inside;
+    bool is_call = node->kind == NODE_CALL || is_reference(node);
+    if (!wanted.value.data || (is_call && !is_part && is_commonplace(wanted.value) &&
+                               !is_listed(node_name(node), PICKERS)))
+        return false;
+    struct candidate best = likest(execution, node, &wanted, false);
+    /* Of an operator that the program defines, the result is that of a call. */
+    if (!is_part && !is_call)
+        best =
+            best.callee && likeness_of_candidate(best) == LIKE_SAME ? best : (struct candidate){0};
+    if (!is_worth_following(best) || (!is_part && likeness_of_candidate(best) < LIKE_HOLDS))
+        return false;
+    bool is_sure = wanted.is_printed && node->kind != NODE_CALL && best.node && !best.rivals;
+    *verdict = guessed(follow_candidate(execution, best, wanted), !is_sure);
+    return true;
+}
+
+static bool reads_nothing(const struct node *node)
+{
+    if (node->kind == NODE_NAME || node->kind == NODE_CALL)
+        return false;
+    FOR_EACH_CHILD(child, node)
+    if (!reads_nothing(child))
+        return false;
+    return true;
+}
+
+static struct verdict made_by(const struct execution *execution, const struct node *node,
+                              const struct wanted *wanted)
+{
+    struct text name = node_name(node);
+    bool is_written = node->kind == NODE_TEXT && wanted->is_inside &&
+                      likeness_of(wanted, node->text, 0) >= LIKE_HOLDS;
+    if (reads_nothing(node) || is_written)
+        return ends_with(execution, is_written ? NULL : node, ORIGIN_LITERAL);
+    if (!name.size || callee_of(execution, node) || is_listed(name, CALCULATORS " " PICKERS) ||
+        (node->kind == NODE_CALL &&
+         (is_listed(name, "new") ||
+          (*name.data >= 'A' && *name.data <= 'Z' && !execution->statement->syntax->has_hyphens))))
+        return ends_with(execution, node, ORIGIN_COMPUTED);
+    struct verdict verdict = ends_with(execution, node, ORIGIN_UNTRACED);
+    verdict.note =
+        arena_format(&execution->inquiry->arena, "it came out of %.*s, which was not traced",
+                     TEXT_ARGS(node->kind == NODE_CALL ? node->first->text : node->text));
+    return verdict;
+}
+
+static struct verdict follow_made(const struct execution *execution, const struct node *node,
+                                  struct wanted wanted)
+{
+    struct verdict verdict;
+    if ((node->kind == NODE_CHOICE && follow_choice(execution, node, wanted, &verdict)) ||
+        (wanted.route.count && follow_key(execution, node, wanted, &verdict)) ||
+        (node->kind != NODE_LITERAL && follow_equal(execution, node, wanted, &verdict)))
+        return verdict;
+    verdict = made_by(execution, node, &wanted);
+    const struct key *key = wanted.route.count ? &wanted.route.keys[wanted.route.count - 1] : NULL;
+    if ((key && key->is_field) || (verdict.ending == ORIGIN_UNTRACED && wanted.identity))
+        verdict.next = lead_to_namesake(execution->inquiry, key && key->is_field ? key : NULL,
+                                        wanted, execution->start, execution->call.lane);
+    return verdict;
+}
+
+/* The recorded value is not the wanted one, or there is none. */
+static struct verdict lost(const struct execution *execution, const struct node *node,
+                           const struct held *held, struct wanted wanted)
+{
+    struct inquiry *inquiry = execution->inquiry;
+    struct verdict verdict = ends_with(execution, node, ORIGIN_UNTRACED);
+    struct held whole;
+    struct key key;
+    if (!is_reference(node) || callee_of(execution, node))
+        return follow_made(execution, node, wanted);
+    if (wanted.route.count)
+        key = wanted.route.keys[wanted.route.count - 1];
+    bool has_key = wanted.route.count || find_part(execution, node, &whole, &key);
+    verdict.next = lead_to_namesake(inquiry, has_key ? &key : NULL, wanted, execution->start,
+                                    execution->call.lane);
+    verdict.note =
+        arena_format(&inquiry->arena, "%.*s%s was %s by code that was not traced",
+                     TEXT_ARGS(node->text), route_text(&inquiry->arena, wanted.route).data,
+                     held->value.spelling.data ? "changed" : "set");
+    return verdict;
+}
+
+static struct verdict follow_held(const struct execution *execution, const struct node *node,
+                                  const struct held *held, struct wanted wanted)
+{
+    if (held->node && !held->moved.identity) {
+        wanted.route = held->route;
+        return guessed(follow_made(execution, held->node, wanted), held->is_guess);
+    }
+    struct lead next = lead_to(execution->inquiry, held, wanted);
+    if (!next.kind && held->moved.identity) {
+        struct verdict verdict = ends_with(execution, node, ORIGIN_UNKNOWN);
+        verdict.note = TEXT("its container changed too often to find what put it there");
+        return verdict;
+    }
+    return next.kind ? (struct verdict){.next = next} : lost(execution, node, held, wanted);
+}
+
+struct verdict follow(const struct execution *execution, const struct node *node,
+                      struct wanted wanted)
+{
+    struct wanted narrowed = wanted;
+    struct held held = resolve(execution, node, &narrowed);
+    return contradicts(&narrowed, &held) && !held.node
+               ? lost(execution, node, &held, wanted)
+               : follow_held(execution, node, &held, narrowed);
+}
+
+bool try_follow(const struct execution *execution, const struct node *node, struct wanted wanted,
+                struct verdict *verdict)
+{
+    struct held held = resolve(execution, node, &wanted);
+    if (contradicts(&wanted, &held) || (!held.change && !held.call && !held.node))
+        return false;
+    *verdict = follow_held(execution, node, &held, wanted);
+    return true;
+}

@@ -1,0 +1,359 @@
+/* Finds the expression that a statement stored, returned or passed. */
+
+#include "analysis/origin/trail.h"
+
+#include "base/words.h"
+#include "query/values.h"
+
+enum {
+    MOST_LINES_ON_THE_WAY_OUT = 30
+};
+
+/* Stores */
+
+struct store {
+    const struct change *change;
+    struct text name, through;
+    const struct node *node; /* the assignment or the loop, once it is found */
+    struct route route;      /* from its value to that of the target */
+    int score;
+};
+
+/* 0 if the change is not of this target; more for a better match. */
+static int match_target(const struct execution *execution, const struct node *target,
+                        const struct store *store)
+{
+    const struct change *change = store->change;
+    struct held whole;
+    struct key key;
+    if (target->kind == NODE_NAME)
+        return change->kind != VARIABLE_ITEM &&
+               names_variable(execution->statement->syntax, target->text, store->name) &&
+               (change->kind != VARIABLE_FIELD || !store->through.size ||
+                has_shape(store->name, "@"));
+    if (target->kind != (change->kind == VARIABLE_ITEM ? NODE_INDEX : NODE_FIELD) ||
+        change->kind < VARIABLE_FIELD ||
+        (target->kind == NODE_FIELD && !text_ends(store->name, target->word)))
+        return 0;
+    bool has_key = find_part(execution, target, &whole, &key);
+    return 1 +
+           2 * (whole.value.identity == change->owner ||
+                text_equal(target->first->text, store->through)) +
+           (has_key && text_equal(key.name, store->name));
+}
+
+static void find_target(const struct execution *execution, const struct node *node,
+                        const struct node *target, struct route route, struct store *store)
+{
+    struct arena *arena = &execution->inquiry->arena;
+    int score = match_target(execution, target, store);
+    if (score && score >= store->score)
+        *store = (struct store){store->change, store->name, store->through, node, route, score};
+    int64_t index = 0, count = 0;
+    if (target->kind != NODE_LIST)
+        return;
+    FOR_EACH_CHILD(item, target)
+    count++;
+    /* After a starred name, the items are counted from the end. */
+    FOR_EACH_CHILD(item, target)
+    {
+        if (item->kind == NODE_OPERATION)
+            index -= count;
+        else
+            find_target(execution, node, item,
+                        route_join(arena, route, route_of_index(arena, index)), store);
+        index++;
+    }
+}
+
+static void find_store(const struct execution *execution, const struct node *node,
+                       struct store *store)
+{
+    if (node->kind == NODE_ASSIGNMENT || node->kind == NODE_LOOP)
+        find_target(execution, node, node->first, (struct route){0}, store);
+    FOR_EACH_CHILD(child, node)
+    find_store(execution, child, store);
+}
+
+/* The value of xs.append(value), xs << value or setattr(object, name, value). */
+static const struct node *added_value(const struct node *node, const struct store *store)
+{
+    const struct node *last = node->first;
+    while (last && last->next)
+        last = last->next;
+    bool adds = node->kind == NODE_CALL
+                    ? last != node->first &&
+                          is_listed(node_name(node), "append push add setdefault setattr store")
+                    : node->kind == NODE_OPERATION && text_equal(node->word, TEXT("<<"));
+    if (adds)
+        return last;
+    FOR_EACH_CHILD(child, node)
+    if ((last = added_value(child, store)))
+        return last;
+    return NULL;
+}
+
+/* What a generator or an iterator of the program gave last in this statement. */
+static bool follow_yielded(const struct execution *execution, struct wanted wanted,
+                           struct verdict *verdict)
+{
+    struct inquiry *inquiry = execution->inquiry;
+    const struct call *last = NULL;
+    for (size_t i = 0; i < execution->callee_count; i++) {
+        const struct call *call = &execution->callees[i].call;
+        if ((!last || call->end >= last->end) &&
+            (query_frame_identity(inquiry->db, call->id) ||
+             strstr(db_function(inquiry->db, call->function)->name, "__next__")))
+            last = call;
+    }
+    if (!last)
+        return false;
+    struct held result = held_of_result(inquiry, last), part = result;
+    for (size_t i = 0; i < wanted.route.count; i++)
+        part = held_part(inquiry, part, wanted.route.keys[i]);
+    enum likeness likeness = likeness_of(&wanted, part.value.spelling, part.value.identity);
+    if (likeness < (wanted.is_inside ? LIKE_HOLDS : LIKE_SAME)) {
+        part = result;
+        part.is_guess = true;
+        wanted = anywhere_inside(wanted);
+        if (likeness_of(&wanted, part.value.spelling, part.value.identity) < LIKE_HOLDS)
+            return false;
+    }
+    narrow(inquiry, &part, &wanted);
+    *verdict = (struct verdict){lead_to(inquiry, &part, wanted), .ending = ORIGIN_UNKNOWN};
+    return true;
+}
+
+static struct verdict follow_item(const struct execution *execution, const struct node *items,
+                                  struct wanted wanted)
+{
+    struct arena *arena = &execution->inquiry->arena;
+    struct verdict verdict;
+    if (follow_yielded(execution, wanted, &verdict))
+        return verdict;
+    if (items->kind == NODE_CALL && is_listed(node_name(items), "range"))
+        return ends_with(execution, items, ORIGIN_COMPUTED);
+    int64_t turn;
+    const struct execution *first = execution_of_first_turn(execution, &turn);
+    struct wanted at_turn = wanted;
+    at_turn.route = route_join(arena, route_of_index(arena, turn), wanted.route);
+    if (turn >= 0 && is_indexed(first, items) && try_follow(first, items, at_turn, &verdict))
+        return verdict;
+    return follow(first, items, anywhere_inside(wanted));
+}
+
+/* With no more to go by than the values that the statement read. */
+static struct verdict follow_any(const struct execution *execution, const struct node *node,
+                                 struct wanted wanted)
+{
+    struct verdict verdict;
+    if ((wanted.route.count || wanted.is_inside) &&
+        follow_likest(execution, node, wanted, &verdict))
+        return verdict;
+    return ends_with(execution, node, ORIGIN_COMPUTED);
+}
+
+static struct verdict follow_store(const struct execution *execution, const struct store *store,
+                                   struct wanted wanted)
+{
+    const struct node *node = store->node, *value = node->first->next;
+    wanted.route = route_join(&execution->inquiry->arena, store->route, wanted.route);
+    if (node->kind == NODE_LOOP)
+        return follow_item(execution, value, wanted);
+    if (!is_listed(node->word, "= := ||="))
+        return follow_any(execution, node, wanted);
+    return follow(execution, value, wanted);
+}
+
+static struct verdict follow_unassigned(const struct execution *execution,
+                                        const struct store *store, struct wanted wanted)
+{
+    const struct node *root = execution->statement->root, *added = added_value(root, store);
+    struct verdict verdict;
+    if (added && store->change->kind >= VARIABLE_FIELD &&
+        try_follow(execution, added, wanted, &verdict))
+        return verdict;
+    if (!is_commonplace(wanted.value) &&
+        follow_likest(execution, root, anywhere_inside(wanted), &verdict))
+        return verdict;
+    if (!find_word(execution->statement->text, TEXT("import")))
+        return ends_with(execution, root, ORIGIN_COMPUTED);
+    verdict = ends_with(execution, NULL, ORIGIN_UNTRACED);
+    verdict.note = TEXT("it was imported from a module that was not traced");
+    if (!wanted.route.count)
+        verdict.next =
+            lead_to_namesake(execution->inquiry, &(struct key){store->name, .is_field = true},
+                             wanted, point_before(store->change), store->change->lane);
+    return verdict;
+}
+
+struct verdict follow_change(const struct execution *execution, const struct change *change,
+                             struct wanted wanted)
+{
+    struct change_texts texts = {0};
+    query_change_texts(execution->inquiry->db, change, &texts);
+    struct store store = {change, buffer_text(&texts.name), .through = buffer_text(&texts.through)};
+    const struct node *root = execution->statement->root;
+    find_store(execution, root, &store);
+    /* What is wanted may be an item's key. */
+    bool is_key = wanted.is_inside && change->kind == VARIABLE_ITEM &&
+                  likeness_of(&wanted, buffer_text(&texts.value), change->identity) < LIKE_HOLDS &&
+                  likeness_of(&wanted, store.name, 0) >= LIKE_HOLDS;
+    struct verdict verdict;
+    if (is_key && store.node && store.node->first->kind == NODE_INDEX)
+        verdict = follow(execution, store.node->first->first->next, wanted);
+    else if (change->flags & CHANGE_IN_PLACE || is_key)
+        verdict = follow_any(execution, root, wanted);
+    else if (store.node)
+        verdict = follow_store(execution, &store, wanted);
+    else
+        verdict = follow_unassigned(execution, &store, wanted);
+    change_texts_free(&texts);
+    return verdict;
+}
+
+/* Results */
+
+/* The last node of a kind, outside any other such. */
+static const struct node *last_of_kind(const struct node *node, enum node_kind kind)
+{
+    const struct node *last = NULL;
+    if (node->kind == kind)
+        return node;
+    FOR_EACH_CHILD(child, node)
+    {
+        const struct node *found = last_of_kind(child, kind);
+        last = found ? found : last;
+    }
+    return last;
+}
+
+/* Outside Python, a function gives the value of its last statement. */
+static const struct node *last_value(const struct node *node)
+{
+    if (node->kind == NODE_BLOCK)
+        return last_value(node->first);
+    if (node->kind != NODE_GROUP || !node->first)
+        return node;
+    const struct node *last = node->first->next;
+    bool is_modified = is_listed(node->word, "if unless while until");
+    return last_value(is_modified || !last || !last->text.size ? node->first : last);
+}
+
+static struct verdict follow_nested(const struct execution *execution, struct wanted wanted)
+{
+    const struct node *root = execution->statement->root, *node;
+    struct db *db = execution->inquiry->db;
+    if (is_comprehension(db, &execution->call) && (node = last_of_kind(root, NODE_COMPREHENSION)))
+        return follow(execution, is_generator_expression(db, &execution->call) ? node->first : node,
+                      wanted);
+    node = last_of_kind(root, NODE_BLOCK);
+    return follow(execution, last_value(node ? node : root), wanted);
+}
+
+struct verdict follow_result(const struct execution **execution, struct wanted wanted)
+{
+    const struct execution *last = *execution, *each = last;
+    bool python = is_python(last->statement->syntax);
+    const struct node *node = NULL;
+    if (is_nested_code(last->inquiry->db, &last->call))
+        return follow_nested(last, wanted);
+    /* A `with` and a `finally` run after the return. */
+    for (int i = 0; each && !(node = last_of_kind(each->statement->root, NODE_RETURN)); i++)
+        each = python && i < MOST_LINES_ON_THE_WAY_OUT && !is_listed(wanted.value, "None")
+                   ? execution_before(each)
+                   : NULL;
+    if (!node && !python)
+        return follow(last, last_value(last->statement->root), wanted);
+    if (!node) {
+        struct verdict verdict = ends_with(last, NULL, ORIGIN_LITERAL);
+        verdict.note = TEXT("the function ended without a return");
+        return verdict;
+    }
+    *execution = each;
+    return is_listed(node->word, "from") ? follow_item(each, node->first, wanted)
+                                         : follow(each, node->first, wanted);
+}
+
+/* Arguments */
+
+static const struct node *node_of_call(const struct execution *execution, const struct call *call)
+{
+    for (size_t i = 0; i < execution->callee_count; i++)
+        if (execution->callees[i].call.id == call->id)
+            return execution->callees[i].node;
+    return NULL;
+}
+
+/* Its place among the parameters that follow self: -1 for self, and -2 if it is none of them. */
+static int64_t position_of(const struct execution *execution, const struct call *callee,
+                           struct text name)
+{
+    size_t count;
+    const struct argument *arguments = arguments_of(execution->inquiry, callee->id, &count);
+    int64_t skipped = count && is_listed(arguments->name, "self cls this");
+    for (size_t i = 0; i < count; i++)
+        if (names_variable(execution->statement->syntax, name, arguments[i].name))
+            return (int64_t)i - skipped;
+    return is_listed(name, "self $this") ? -1 : -2;
+}
+
+/* `is_default` says that the call is known to have given no such argument. */
+static const struct node *argument_node(const struct execution *execution, const struct node *call,
+                                        struct text name, int64_t position, bool *is_default)
+{
+    const struct node *called = call->kind == NODE_CALL ? call->first : call, *found = NULL;
+    *is_default = position >= 0;
+    if (position == -1)
+        return called->kind == NODE_FIELD || called->kind == NODE_INDEX ? called->first : NULL;
+    for (const struct node *each = call->first ? call->first->next : NULL; each;
+         each = each->next) {
+        if (each->kind == NODE_PAIR) {
+            struct text key = text_after(each->key->text, has_shape(each->key->text, "-"));
+            if (names_variable(execution->statement->syntax, key, name))
+                return each->first;
+        } else if (each->kind == NODE_OPERATION && !each->first->next &&
+                   has_shape(each->word, "*")) {
+            *is_default = false;
+            position = -1;
+        } else if (!position--) {
+            found = each;
+        }
+    }
+    *is_default &= !found;
+    return found;
+}
+
+bool follow_argument(const struct execution *execution, const struct call *callee, struct text name,
+                     struct wanted wanted, struct text *written, struct verdict *verdict)
+{
+    const struct node *call = node_of_call(execution, callee), *node = NULL;
+    int64_t position = position_of(execution, callee, name);
+    bool is_default = false;
+    if (call && position == -1 && is_constructor(execution->inquiry->db, callee) &&
+        !is_listed(node_name(call), "__init__ super")) {
+        *verdict = ends_with(execution, call, ORIGIN_COMPUTED);
+        return true;
+    }
+    if (call)
+        node = argument_node(execution, call, name, position, &is_default);
+    if (node && try_follow(execution, node, wanted, verdict)) {
+        *written = node->text;
+        return true;
+    }
+    if (is_default && call->kind == NODE_CALL) {
+        *verdict = ends_with(execution, NULL, ORIGIN_LITERAL);
+        verdict->note = TEXT("none was passed, so it is the parameter's default");
+        return true;
+    }
+    /* As a group, so that the call is not taken for its own result. */
+    struct node parts = call ? *call : *execution->statement->root;
+    parts.kind = call ? NODE_GROUP : parts.kind;
+    struct node *kept = arena_alloc(&execution->inquiry->arena, 1, sizeof *kept);
+    *kept = parts;
+    if (follow_likest(execution, kept, anywhere_inside(wanted), verdict))
+        return true;
+    if (node)
+        *verdict = follow(execution, node, wanted);
+    return node;
+}

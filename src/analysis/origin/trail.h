@@ -1,0 +1,122 @@
+/* What the files of origin share. */
+#pragma once
+
+#include "analysis/origin/origin.h"
+#include "analysis/variables/evaluate.h"
+
+/* The value that is being followed, and where it lies in what a lead holds. */
+struct wanted {
+    struct route route;
+    bool is_inside;    /* it is somewhere in what the route ends at, or in its text */
+    bool is_printed;   /* so a number may have been rounded */
+    struct text value; /* NO_TEXT if it is not known */
+    int64_t identity;
+    struct point asked; /* when the object had the contents that are of interest */
+};
+
+enum lead_kind {
+    LEAD_NONE,
+    LEAD_CHANGE,
+    LEAD_RESULT,
+    LEAD_ARGUMENT,
+    LEAD_PASSED
+};
+
+struct lead {
+    enum lead_kind kind;
+    int64_t id;       /* of a change or a call */
+    struct text name; /* of an argument */
+    struct wanted wanted;
+    bool is_guess;
+};
+
+/* What a statement did to the value: it passed it on from `next`, or else the trail ends. */
+struct verdict {
+    struct lead next;
+    enum origin_kind ending;
+    const struct execution *execution; /* and the node of that which made it; may be NULL */
+    const struct node *made;
+    struct text note;
+    bool is_guess;
+};
+
+/* likeness.c */
+
+enum likeness {
+    LIKE_NOT,
+    LIKE_UNKNOWN, /* one of the two is not known, or not all of it */
+    LIKE_HOLDS,
+    LIKE_SAME
+};
+
+enum likeness likeness_of(const struct wanted *wanted, struct text spelling, int64_t identity);
+/* Whether it is so common, as 0 and None are, that another like it means nothing. */
+bool is_commonplace(struct text spelling);
+/* The same value, wherever it lies in what is looked at. */
+struct wanted anywhere_inside(struct wanted wanted);
+
+/* follow.c: through a statement's source. */
+
+struct verdict follow(const struct execution *execution, const struct node *node,
+                      struct wanted wanted);
+/* The same, but false unless the node turns out to hold the value. */
+bool try_follow(const struct execution *execution, const struct node *node, struct wanted wanted,
+                struct verdict *verdict);
+/* Follows whichever value under the node is most like the wanted one. False if none is. */
+bool follow_likest(const struct execution *execution, const struct node *node, struct wanted wanted,
+                   struct verdict *verdict);
+/* Whether the items of what a loop goes through have their turns as their keys. */
+bool is_indexed(const struct execution *execution, const struct node *node);
+/* To the source of a value that is known to be the wanted one; LEAD_NONE if it has none. */
+struct lead lead_to(struct inquiry *inquiry, const struct held *held, struct wanted wanted);
+struct verdict ends_with(const struct execution *execution, const struct node *made,
+                         enum origin_kind ending);
+
+/* containers.c: finding an item by its value. */
+
+/* Goes down from a container to the item that is wanted, as far as that can be found. */
+void narrow(struct inquiry *inquiry, struct held *held, struct wanted *wanted);
+/* What put an item into a container that has changed in place since; LEAD_NONE if none is found. */
+struct lead lead_to_mover(struct inquiry *inquiry, const struct held *held, struct wanted wanted);
+/* A recent change that gave the same object, or a field or item of that name the same value. */
+struct lead lead_to_namesake(struct inquiry *inquiry, const struct key *key, struct wanted wanted,
+                             struct point point, uint32_t lane);
+
+/* roles.c: which part of a statement gave the value. */
+
+struct verdict follow_change(const struct execution *execution, const struct change *change,
+                             struct wanted wanted);
+/* Moves `execution` back to the statement that returned, if another ran on the way out. */
+struct verdict follow_result(const struct execution **execution, struct wanted wanted);
+/* False if the source does not tell. `written` gets the argument as the caller wrote it. */
+bool follow_argument(const struct execution *execution, const struct call *callee, struct text name,
+                     struct wanted wanted, struct text *written, struct verdict *verdict);
+
+/* calls.c: with no variables, by the values of calls alone. */
+
+/* Among the arguments of a call, and the results of what it called up to call `last`. */
+struct lead lead_among_calls(struct inquiry *inquiry, const struct call *call, int64_t last,
+                             struct wanted wanted);
+/* Among the results of any calls that ended shortly before this one began. */
+struct lead lead_among_earlier(struct inquiry *inquiry, const struct call *call, int64_t last,
+                               struct wanted wanted);
+
+/* reads.c: these give the step its reads. */
+
+void list_reads(struct origin_step *step, const struct execution *execution,
+                const struct node *node);
+void list_call_values(struct origin_step *step, struct inquiry *inquiry, const struct call *call,
+                      int64_t last);
+/* Gives whether the object's contents changed between the step and when it was asked about. */
+bool list_contents(struct origin_step *step, struct inquiry *inquiry, const struct wanted *wanted);
+
+/* trail.c */
+
+/* A step with its place filled in. */
+struct origin_step step_in(const struct execution *execution, int64_t time);
+/* Adds the step with what the verdict says of it, and then all that follow from that. */
+void add_trail_from(struct inquiry *inquiry, struct origin_step step, struct verdict verdict,
+                    struct trail *trail);
+void add_trail(struct inquiry *inquiry, struct lead lead, struct trail *trail);
+/* Whether its variables were recorded, and its source is at hand. */
+bool has_variables(const struct execution *execution);

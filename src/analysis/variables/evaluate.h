@@ -1,0 +1,77 @@
+/* What a part of a statement stood for when it ran, and who had put that there. Nothing is run: a
+ * name is looked up among the recorded changes, and a call among the recorded results. */
+#pragma once
+
+#include "analysis/variables/contents.h"
+#include "analysis/variables/execution.h"
+
+struct key {
+    struct text name; /* of a field, or the spelling of an item's key */
+    bool is_field;
+    int position; /* of a field among its object's, from 1; 0 if not known */
+};
+
+/* From a value to one of its parts. */
+struct route {
+    const struct key *keys;
+    size_t count;
+};
+
+struct route route_join(struct arena *arena, struct route first, struct route second);
+struct route route_of_index(struct arena *arena, int64_t index);
+/* As in .items[2]. */
+struct text route_text(struct arena *arena, struct route route);
+
+static inline struct route route_after(struct route route, size_t skipped)
+{
+    return skipped < route.count ? (struct route){route.keys + skipped, route.count - skipped}
+                                 : (struct route){0};
+}
+
+struct held {
+    struct spelled value; /* its spelling is NO_TEXT if it is not known */
+    struct point point;   /* when it was read */
+
+    /* It is what lies at the end of `route` in one of these three, or in none that is known. */
+    int64_t change;          /* the value that a change gave */
+    int64_t call;            /* what a call returned, or got as `argument` */
+    const struct node *node; /* what the statement made itself */
+    struct text argument;
+    struct route route;
+    bool is_guess;
+
+    /* Set if a container on the route has been sorted, shifted or the like. */
+    struct {
+        int64_t identity;
+        size_t keys; /* of the route, that lead to it */
+        struct spelled item;
+    } moved;
+};
+
+struct held evaluate(const struct execution *execution, const struct node *node);
+/* These are read at `point`. */
+struct held held_of_change(struct inquiry *inquiry, const struct change *change,
+                           struct point point);
+struct held held_of_result(struct inquiry *inquiry, const struct call *call);
+struct held held_part(struct inquiry *inquiry, struct held whole, struct key key);
+/* Its spelling as it was read, or NO_TEXT. */
+struct text held_spelling(struct inquiry *inquiry, const struct held *held);
+
+struct argument {
+    struct text name, value;
+};
+
+const struct argument *arguments_of(struct inquiry *inquiry, int64_t call, size_t *count);
+/* Its spelling, or NO_TEXT. */
+struct text argument_named(struct inquiry *inquiry, int64_t call, struct text name);
+
+/* The variable that a name in the statement stands for. */
+bool find_variable(const struct execution *execution, struct text name, struct point point,
+                   struct change *change);
+/* The object and the key of a field or an item. False if the key is not known. */
+bool find_part(const struct execution *execution, const struct node *node, struct held *whole,
+               struct key *key);
+/* The key as its changes spell it, which may be with other quotes. */
+struct text recorded_key(struct inquiry *inquiry, int64_t identity, struct text key);
+/* Whether a name in the source is that of a change, which may lack its sigil or its scope. */
+bool names_variable(const struct syntax *syntax, struct text written, struct text recorded);

@@ -1,0 +1,358 @@
+#include "analysis/variables/execution.h"
+
+#include "analysis/variables/evaluate.h"
+#include "analysis/words.h"
+
+enum {
+    MOST_CALLEES = 256,
+    MOST_HITS_OF_STATEMENT = 1000,
+    MOST_HITS_OF_LOOP = 20000
+};
+
+void inquiry_free(struct inquiry *inquiry)
+{
+    arena_free(&inquiry->arena);
+    map_free(&inquiry->statements);
+}
+
+static const char *name_of(struct db *db, const struct call *call)
+{
+    return db_function(db, call->function)->name;
+}
+
+bool is_constructor(struct db *db, const struct call *call)
+{
+    return is_listed(short_name(name_of(db, call)), "__init__ initialize");
+}
+
+bool is_generator_expression(struct db *db, const struct call *call)
+{
+    return text_ends(text_of(name_of(db, call)), TEXT("<genexpr>"));
+}
+
+bool is_comprehension(struct db *db, const struct call *call)
+{
+    return text_ends(text_of(name_of(db, call)), TEXT("comp>")) ||
+           is_generator_expression(db, call);
+}
+
+bool is_nested_code(struct db *db, const struct call *call)
+{
+    struct text name = text_of(name_of(db, call));
+    return is_comprehension(db, call) || text_ends(name, TEXT("<lambda>")) ||
+           has_shape(name, "block ") || text_find(name, TEXT("<ScriptBlock>"));
+}
+
+static const struct statement *statement_in(struct inquiry *inquiry, const char *file, int64_t line)
+{
+    int64_t *known = map_at(&inquiry->statements, text_hash(text_of(file)) + (uint64_t)line);
+    if (!*known)
+        *known = (intptr_t)statement_at(&inquiry->arena, source_file(inquiry->sources, file), line);
+    return (const struct statement *)(intptr_t)*known;
+}
+
+static bool is_in_statement(const struct execution *self, const struct hit *hit)
+{
+    return hit->line >= self->statement->first_line && hit->line <= self->statement->last_line;
+}
+
+/* A statement of several lines has a hit for each of them, some more than once. One with a block
+ * may have had other statements' hits since. */
+static void find_first_hit(struct execution *self, struct hit hit)
+{
+    struct db *db = self->inquiry->db;
+    bool has_lines = self->statement->last_line > self->statement->first_line;
+    for (int i = 0; i < MOST_HITS_OF_STATEMENT; i++) {
+        if (is_in_statement(self, &hit))
+            self->first = hit;
+        if ((self->first.id && (!has_lines || self->first.id != hit.id)) ||
+            !query_own_hit_up_to(db, &self->call, hit.id - 1, &hit))
+            break;
+    }
+}
+
+/* Goes back from call `last` through the children of `parent` that have ids above `floor`. */
+static void gather_callees(struct execution *self, const struct call *parent, int64_t floor,
+                           int64_t last, int *budget)
+{
+    struct db *db = self->inquiry->db;
+    struct call child;
+    for (; last > floor && (*budget)-- > 0 && query_child_around(db, parent, last, &child) &&
+           child.id > floor;
+         last = child.id - 1) {
+        bool is_builtin = !db_function(db, child.function)->file;
+        if (!is_builtin && !(child.flags & CALL_GAP))
+            self->callees[self->callee_count++] = (struct callee){
+                child, .is_generator = query_frame_identity(db, child.id) &&
+                                       !find_word(self->statement->text, TEXT("await"))};
+        if (is_builtin || is_comprehension(db, &child))
+            gather_callees(self, &child, child.id, last, budget);
+    }
+}
+
+static bool is_named_by(struct db *db, const struct call *call, const struct node *node)
+{
+    struct text own = short_name(name_of(db, call)), wanted = node_name(node);
+    if (node->kind == NODE_INDEX)
+        return is_listed(own, "__getitem__ []");
+    if (!is_constructor(db, call) || text_equal(own, wanted))
+        return text_equal(own, wanted);
+    struct text class = text_between(name_of(db, call), own.data - (own.data > name_of(db, call)));
+    return is_listed(wanted, "new cls") || (wanted.size && text_ends(class, wanted));
+}
+
+typedef ARRAY(const struct node *) node_list;
+
+/* In the order in which they run. A field may be a property, and in Ruby any name a method. */
+static void list_callers(const struct node *node, bool is_called, node_list *list)
+{
+    if (node->kind == NODE_BLOCK)
+        return;
+    FOR_EACH_CHILD(child, node)
+    list_callers(child, node->kind == NODE_CALL && child == node->first, list);
+    if (!is_called && node->kind >= NODE_NAME && node->kind <= NODE_CALL)
+        *ARRAY_ADD(*list) = node;
+}
+
+static bool is_bound(const struct execution *self, const struct node *node)
+{
+    for (size_t i = 0; i < self->callee_count; i++)
+        if (self->callees[i].node == node)
+            return true;
+    return false;
+}
+
+static bool may_have_made(const struct execution *self, const struct node *node,
+                          const struct call *call)
+{
+    return is_named_by(self->inquiry->db, call, node) && !is_bound(self, node) &&
+           (node->kind != NODE_NAME || !is_python(self->statement->syntax));
+}
+
+/* Pairs the nodes and the calls that have one name, from the last. */
+static void bind_by_name(struct execution *self, const node_list *nodes, size_t last)
+{
+    const struct call *model = &self->callees[last].call;
+    size_t node = nodes->count, calls = 0, callers = 0;
+    for (size_t i = 0; i < nodes->count; i++)
+        callers += may_have_made(self, nodes->items[i], model);
+    for (size_t i = 0; i <= last; i++)
+        calls += self->callees[i].call.function == model->function;
+    for (size_t i = last + 1; callers && i--;) {
+        if (self->callees[i].call.function != model->function)
+            continue;
+        while (node && !may_have_made(self, nodes->items[node - 1], model))
+            node--;
+        self->callees[i].node = node ? nodes->items[--node] : NULL;
+        self->callees[i].is_doubtful = calls != callers;
+    }
+}
+
+/* A function that is called through a variable, or that was decorated, has another name. */
+static void bind_by_variable(struct execution *self, const node_list *nodes)
+{
+    size_t next = self->callee_count;
+    for (size_t i = nodes->count; i--;) {
+        const struct node *node = nodes->items[i];
+        if (node->kind != NODE_CALL || is_bound(self, node))
+            continue;
+        struct text called = evaluate(self, node->first).value.spelling;
+        while (has_shape(called, "<") && next &&
+               (self->callees[next - 1].node ||
+                is_comprehension(self->inquiry->db, &self->callees[next - 1].call)))
+            next--;
+        if (has_shape(called, "<") && !has_shape(called, "<built-in") && next) {
+            self->callees[--next].node = node;
+            self->callees[next].is_doubtful = true;
+        }
+    }
+}
+
+static void find_callees(struct execution *self, int64_t last)
+{
+    int budget = MOST_CALLEES;
+    int64_t floor = MAX(self->first.after_call, self->call.id);
+    /* A coroutine may go on in the middle of a line. */
+    if (last <= floor ||
+        (!self->first.id && !query_frame_identity(self->inquiry->db, self->call.id)))
+        return;
+    self->callees = arena_alloc(&self->inquiry->arena, (size_t)MIN(last - floor, MOST_CALLEES),
+                                sizeof *self->callees);
+    gather_callees(self, &self->call, floor, MIN(last, self->call.id + self->call.descendants),
+                   &budget);
+    for (size_t i = 0, j = self->callee_count; i + 1 < j--; i++) {
+        struct callee later = self->callees[i];
+        self->callees[i] = self->callees[j];
+        self->callees[j] = later;
+    }
+    node_list nodes = {0};
+    struct map functions = {0};
+    list_callers(self->statement->root, false, &nodes);
+    for (size_t i = self->callee_count; i--;)
+        if (!(*map_at(&functions, self->callees[i].call.function))++)
+            bind_by_name(self, &nodes, i);
+    bind_by_variable(self, &nodes);
+    map_free(&functions);
+    free(nodes.items);
+}
+
+/* How far the lane had come when the statement is looked at. */
+struct progress {
+    struct point point;
+    int64_t hit, call;
+};
+
+static struct execution *execution_until(struct inquiry *inquiry, const struct call *call,
+                                         struct position at, struct progress progress)
+{
+    struct execution *self = arena_alloc(&inquiry->arena, 1, sizeof *self);
+    struct hit last;
+    bool has_lines = query_own_hit_up_to(inquiry->db, call, progress.hit, &last);
+    if (!at.file && has_lines)
+        at = (struct position){last.file, last.line};
+    *self = (struct execution){inquiry,
+                               *call,
+                               at.file,
+                               at.line,
+                               statement_in(inquiry, at.file, at.line),
+                               .start = progress.point,
+                               .end = progress.point};
+    if (self->statement->text.size)
+        self->line = self->statement->first_line;
+    if (has_lines)
+        find_first_hit(self, last);
+    if (self->first.id)
+        self->start = point_at_hit(inquiry->db, &self->first);
+    find_callees(self, progress.call);
+    return self;
+}
+
+const struct execution *execution_of_change(struct inquiry *inquiry, const struct change *change)
+{
+    struct db *db = inquiry->db;
+    struct call call = {.lane = change->lane};
+    struct point end = point_after(change);
+    query_call(db, change->call, &call);
+    for (struct change next; query_change(db, end.change, &next) && next.call == change->call &&
+                             next.after_hit == change->after_hit &&
+                             end.change < change->id + MOST_CALLEES;)
+        end = point_after(&next);
+    struct execution *self =
+        execution_until(inquiry, &call, query_position(db, change->position),
+                        (struct progress){end, change->after_hit, change->after_call});
+    if (!self->first.id)
+        self->start = point_before(change);
+    return self;
+}
+
+const struct execution *execution_of_return(struct inquiry *inquiry, const struct call *call)
+{
+    struct db *db = inquiry->db;
+    return execution_until(inquiry, call, (struct position){0},
+                           (struct progress){point_at_return(db, call),
+                                             query_first_hit_past(db, call) - 1,
+                                             call->id + call->descendants});
+}
+
+const struct execution *execution_of_call(struct inquiry *inquiry, const struct call *caller,
+                                          const struct call *below)
+{
+    struct db *db = inquiry->db;
+    struct call child = *below;
+    query_child_around(db, caller, below->id, &child);
+    return execution_until(inquiry, caller, query_position_calling(db, caller, &child),
+                           (struct progress){point_at_call(db, below),
+                                             query_first_hit_after(db, below) - 1, below->id});
+}
+
+const struct execution *execution_at(struct inquiry *inquiry, const struct call *call, int64_t time)
+{
+    struct db *db = inquiry->db;
+    if (time >= call->end)
+        return execution_of_return(inquiry, call);
+    return execution_until(inquiry, call, (struct position){0},
+                           (struct progress){point_at_time(db, call->lane, time),
+                                             query_first_hit_from(db, call->lane, time + 1) - 1,
+                                             query_first_call_from(db, call->lane, time + 1) - 1});
+}
+
+const struct execution *execution_before(const struct execution *later)
+{
+    struct hit hit;
+    if (!query_own_hit_up_to(later->inquiry->db, &later->call, later->first.id - 1, &hit))
+        return NULL;
+    return execution_until(later->inquiry, &later->call, (struct position){0},
+                           (struct progress){later->start, hit.id, later->first.after_call});
+}
+
+const struct execution *execution_of_text(struct inquiry *inquiry, struct standpoint standpoint,
+                                          struct text text)
+{
+    struct execution *self = arena_alloc(&inquiry->arena, 1, sizeof *self);
+    *self = (struct execution){inquiry, .start = standpoint.point, .end = standpoint.point};
+    if (query_call(inquiry->db, standpoint.call, &self->call))
+        self->file = db_function(inquiry->db, self->call.function)->file;
+    const struct syntax *syntax = source_file(inquiry->sources, self->file)->syntax;
+    /* Ruby's tokens are the nearest to those of any language. */
+    self->statement = statement_of_text(&inquiry->arena,
+                                        syntax->names ? syntax : syntax_of(".rb", NO_TEXT), text);
+    return self;
+}
+
+/* While a loop runs, its frame stays on its line or on those indented below it. */
+static int64_t last_line_of_loop(const struct execution *loop)
+{
+    const struct source_file *file = source_file(loop->inquiry->sources, loop->file);
+    struct text head = source_line_text(file, loop->line);
+    int64_t line = loop->statement->last_line;
+    for (; line < (int64_t)file->ends.count; line++) {
+        struct text next = source_line_text(file, line + 1), code = text_trim(next);
+        if (code.size && !has_shape(code, "#") && !source_tokens(file, line + 1).state.depth &&
+            code.data - next.data <= text_trim(head).data - head.data)
+            break;
+    }
+    return line;
+}
+
+const struct execution *execution_of_first_turn(const struct execution *loop, int64_t *turn)
+{
+    struct db *db = loop->inquiry->db;
+    struct hit hit = loop->first, first_end = {0}, next = {0};
+    int64_t last_line = last_line_of_loop(loop), passed = 0;
+    bool was_in_body = false, has_left = false;
+    *turn = 0;
+    for (struct hit later = hit; !has_left && passed++ < MOST_HITS_OF_LOOP &&
+                                 query_own_hit_up_to(db, &loop->call, hit.id - 1, &hit);
+         later = hit) {
+        has_left = hit.line < loop->line || hit.line > last_line;
+        if (is_in_statement(loop, &hit) && (was_in_body || last_line == loop->line)) {
+            ++*turn;
+            first_end = hit;
+            next = later;
+        }
+        was_in_body = !is_in_statement(loop, &hit);
+    }
+    /* A generator's loop began in an earlier call. */
+    if (!has_left && (passed > MOST_HITS_OF_LOOP || query_frame_identity(db, loop->call.id)))
+        *turn = -1;
+    if (*turn <= 0)
+        return loop;
+    return execution_until(
+        loop->inquiry, &loop->call, (struct position){loop->file, loop->line},
+        (struct progress){point_at_hit(db, &next), first_end.id, next.after_call});
+}
+
+const struct callee *callee_of(const struct execution *execution, const struct node *node)
+{
+    for (size_t i = 0; i < execution->callee_count; i++)
+        if (execution->callees[i].node == node && !execution->callees[i].is_generator)
+            return &execution->callees[i];
+    return NULL;
+}
+
+bool is_unplaced(const struct execution *execution, const struct callee *callee)
+{
+    struct db *db = execution->inquiry->db;
+    return (!callee->node || callee->is_doubtful || callee->is_generator) &&
+           (!is_comprehension(db, &callee->call) || is_generator_expression(db, &callee->call));
+}

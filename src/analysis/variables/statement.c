@@ -1,0 +1,215 @@
+/* Finds where a statement begins and ends, and pairs its brackets. */
+
+#include "analysis/variables/lexemes.h"
+
+#include "base/words.h"
+
+enum {
+    MOST_LINES = 200,
+    MOST_LINES_ABOVE = 60,
+    MOST_LEXEMES = 4000
+};
+
+#define OPERATORS "== != <= >= += -= *= /= %= |= &= ^= ** << >> **= <<= >>= -> "
+#define PYTHON_OPERATORS OPERATORS "// //= :="
+#define OTHER_OPERATORS OPERATORS "&& || &&= ||= => :: &. ++ -- .. ... <=> === =~ !~ ??"
+/* Outside Python, a line that ends with one of these goes on. */
+#define UNFINISHED "+ - * / % , . &. = == && || | ? => << += -= ||= and or -and -or -f `"
+
+struct scan {
+    const struct syntax *syntax;
+    ARRAY(struct lexeme) lexemes; /* their texts have only a size, until `text` is whole */
+    ARRAY(size_t) open;
+    struct buffer text;
+    bool is_spaced, is_in_string;
+};
+
+bool is_python(const struct syntax *syntax)
+{
+    return syntax->names && is_listed(TEXT("py"), syntax->names);
+}
+
+/* Of the last lexeme, with so many bytes that were added after it. */
+static struct text last_text(const struct scan *scan, size_t more)
+{
+    size_t size = scan->lexemes.count ? ARRAY_LAST(scan->lexemes)->text.size + more : 0;
+    return text_after(buffer_text(&scan->text), scan->text.size - size);
+}
+
+/* Makes one lexeme of `+` and `=`, or of Ruby's `:` and `name`. */
+static bool extend_last(struct scan *scan, struct token token)
+{
+    if (!scan->lexemes.count || scan->is_spaced || ARRAY_LAST(scan->lexemes)->kind != TOKEN_SYMBOL)
+        return false;
+    struct lexeme *last = ARRAY_LAST(scan->lexemes);
+    bool is_after_value = scan->lexemes.count > 1 && !last->is_spaced && !last[-1].opens;
+    struct text joined = last_text(scan, token.text.size);
+    bool is_symbol = scan->syntax->has_regexes && !is_after_value && last->text.size == 1 &&
+                     *joined.data == ':' && is_word_byte(*token.text.data);
+    if (!is_symbol &&
+        !is_listed(joined, is_python(scan->syntax) ? PYTHON_OPERATORS : OTHER_OPERATORS))
+        return false;
+    last->kind = is_symbol ? TOKEN_STRING : TOKEN_SYMBOL;
+    last->text.size = joined.size;
+    return true;
+}
+
+static struct lexeme *innermost(const struct scan *scan)
+{
+    return scan->open.count ? &scan->lexemes.items[*ARRAY_LAST(scan->open)] : NULL;
+}
+
+static void close_innermost(struct scan *scan)
+{
+    if (scan->open.count)
+        scan->lexemes.items[scan->open.items[--scan->open.count]].close = scan->lexemes.count - 1;
+}
+
+/* `nesting` is how many more strings are open after the token than before it. */
+static void pair(struct scan *scan, struct token token, int nesting)
+{
+    bool is_symbol = token.kind == TOKEN_SYMBOL, python = is_python(scan->syntax);
+    bool is_in_keyword = scan->open.count && innermost(scan)->kind == TOKEN_KEYWORD;
+    if (nesting > 0 || (is_symbol && is_listed(token.text, "( [ {")) ||
+        (token.kind == TOKEN_KEYWORD && is_listed(token.text, python ? "lambda" : "do"))) {
+        ARRAY_LAST(scan->lexemes)->opens = true;
+        *ARRAY_ADD(scan->open) = scan->lexemes.count - 1;
+    } else if (nesting < 0 || (is_symbol && is_listed(token.text, ") ] }")) ||
+               (is_in_keyword && is_listed(token.text, python ? ":" : "end"))) {
+        close_innermost(scan);
+    }
+}
+
+static void add_token(struct scan *scan, struct token token, int nesting)
+{
+    size_t count = scan->lexemes.count;
+    buffer_repeat(&scan->text, ' ', scan->is_spaced && count);
+    buffer_add(&scan->text, token.text);
+    if (!extend_last(scan, token)) {
+        *ARRAY_ADD(scan->lexemes) = (struct lexeme){
+            token.kind, {NULL, token.text.size}, scan->is_spaced && count, .close = count};
+        pair(scan, token, nesting);
+    }
+    scan->is_spaced = false;
+}
+
+/* Gives whether the line ends with a mark that it goes on, which is dropped. */
+static bool add_line(struct scan *scan, struct tokenizer tokenizer)
+{
+    bool goes_on = false, is_first = true;
+    scan->is_spaced = !scan->lexemes.count || !ARRAY_LAST(scan->lexemes)->opens;
+    int depth = tokenizer.state.depth;
+    for (struct token token; scan->lexemes.count < MOST_LEXEMES && token_next(&tokenizer, &token);
+         depth = tokenizer.state.depth) {
+        goes_on = token.kind == TOKEN_SYMBOL && is_listed(token.text, "\\ `");
+        if (token.kind == TOKEN_SPACE || token.kind == TOKEN_COMMENT || goes_on) {
+            scan->is_spaced |= !is_first;
+            continue;
+        }
+        scan->is_spaced &= !(is_first && is_listed(token.text, ") ] }"));
+        is_first = false;
+        add_token(scan, token, token.kind == TOKEN_STRING ? tokenizer.state.depth - depth : 0);
+    }
+    scan->is_in_string = tokenizer.state.depth;
+    return goes_on;
+}
+
+/* The lines of a block are statements of their own, unlike those of a map. */
+static bool is_in_block(const struct scan *scan)
+{
+    const struct lexeme *open = innermost(scan);
+    if (is_python(scan->syntax) || open->kind == TOKEN_STRING)
+        return false;
+    size_t at = 0;
+    for (const struct lexeme *each = scan->lexemes.items; each <= open; each++)
+        at += each->is_spaced + (each < open ? each->text.size : 0);
+    struct text before = text_trim((struct text){scan->text.data, at});
+    if (open->kind == TOKEN_KEYWORD || scan->text.data[at] != '{')
+        return open->kind == TOKEN_KEYWORD;
+    return scan->syntax->has_hyphens
+               ? !text_ends(before, TEXT("@"))
+               : before.size && (open[-1].kind != TOKEN_SYMBOL || text_ends(before, TEXT(")")) ||
+                                 text_ends(before, TEXT("->")));
+}
+
+static bool is_unfinished(const struct scan *scan, struct text next_line)
+{
+    if (scan->open.count)
+        return !is_in_block(scan) && (scan->is_in_string || innermost(scan)->kind != TOKEN_STRING);
+    next_line = text_trim(next_line);
+    return !is_python(scan->syntax) && scan->lexemes.count &&
+           (is_listed(last_text(scan, 0), UNFINISHED) ||
+            (scan->syntax->has_regexes &&
+             (has_shape(next_line, ".") || has_shape(next_line, "&."))));
+}
+
+/* Gives the last line of the statement that begins at this one. */
+static int64_t scan_from(struct scan *scan, const struct source_file *file, int64_t first)
+{
+    scan->lexemes.count = scan->open.count = scan->text.size = 0;
+    int64_t line = first;
+    while ((add_line(scan, source_tokens(file, line)) ||
+            is_unfinished(scan, source_line_text(file, line + 1))) &&
+           line < MIN(first + MOST_LINES, (int64_t)file->ends.count))
+        line++;
+    return line;
+}
+
+static const struct statement *finish(struct arena *arena, struct scan *scan, int64_t first,
+                                      int64_t last)
+{
+    struct text text = arena_copy(arena, buffer_text(&scan->text));
+    const char *at = text.data;
+    for (size_t i = 0; i < scan->lexemes.count; i++) {
+        struct lexeme *lexeme = &scan->lexemes.items[i];
+        lexeme->text.data = at + lexeme->is_spaced;
+        at = lexeme->text.data + lexeme->text.size;
+    }
+    for (size_t i = 0; i < scan->open.count; i++)
+        scan->lexemes.items[scan->open.items[i]].close = scan->lexemes.count;
+    struct statement *statement = arena_alloc(arena, 1, sizeof *statement);
+    *statement = (struct statement){
+        first, last, text, scan->syntax,
+        parse_lexemes(arena, scan->syntax, scan->lexemes.items, scan->lexemes.count)};
+    free(scan->lexemes.items);
+    free(scan->open.items);
+    buffer_free(&scan->text);
+    return statement;
+}
+
+const struct statement *statement_at(struct arena *arena, const struct source_file *file,
+                                     int64_t line)
+{
+    struct scan scan = {.syntax = file->syntax};
+    int64_t first = line;
+    if (line < 1 || line > (int64_t)file->ends.count)
+        return finish(arena, &scan, line, line);
+    for (int64_t above = line - 1; above >= MAX(line - MOST_LINES_ABOVE, 1); above--)
+        if (text_trim(source_line_text(file, above)).size &&
+            !source_tokens(file, above).state.depth && scan_from(&scan, file, above) >= first &&
+            scan.lexemes.count)
+            first = above;
+    return finish(arena, &scan, first, scan_from(&scan, file, first));
+}
+
+const struct statement *statement_of_text(struct arena *arena, const struct syntax *syntax,
+                                          struct text text)
+{
+    struct scan scan = {.syntax = syntax};
+    add_line(&scan, tokens_begin(syntax, (struct token_state){0}, text));
+    return finish(arena, &scan, 0, 0);
+}
+
+bool is_reference(const struct node *node)
+{
+    return node->kind == NODE_NAME ||
+           ((node->kind == NODE_FIELD || node->kind == NODE_INDEX) && is_reference(node->first));
+}
+
+struct text node_name(const struct node *node)
+{
+    return node->kind == NODE_CALL    ? node_name(node->first)
+           : node->kind == NODE_FIELD ? node->word
+           : node->kind == NODE_NAME  ? node->text
+                                      : TEXT("");
+}
