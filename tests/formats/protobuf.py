@@ -95,6 +95,15 @@ class Perfetto(Case):
                          [("first", "worker", 0, 3000), ("second", "worker", 40_000, 3000)])
         self.assertEqual(self.notices(db), {"events after lost packets skipped": 2})
 
+    def test_an_exact_end_does_not_overtake_a_rounded_one(self):
+        clocks = message(1, message(1, 6, 2, 0), 1, message(1, 64, 2, 0, 3, 1, 4, 1000))
+        db = self.load(TRACKS + packet(6, clocks, 59, message(58, 64))
+                       + event(1, BEGIN, 23, "outer") + event(1, BEGIN, 23, "inner") + event(3, END)
+                       + packet(58, 6, 8, 4700, 11, message(9, END, 11, 2)))
+        self.assertEqual(self.calls(db), [("outer", "worker", 0, 4000),
+                                          ("inner", "worker", 1000, 3000)])
+        self.assertEqual(self.notices(db), {})
+
     def test_zstd_packets_beside_plain_ones(self):
         pair = self.write("pair", event(1, BEGIN, 23, "packed") + event(5, END))
         frame = self.run_program(self.need_program("zstd"), "-c", pair).stdout

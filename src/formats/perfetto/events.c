@@ -90,6 +90,17 @@ static uint32_t function_of(struct perfetto *perfetto, const struct event *event
                     : trace_function(perfetto->trace, name_of(perfetto, event), NO_TEXT, 0);
 }
 
+/* Chrome mixes times that it has rounded to microseconds with exact ones. So an end may seem to
+ * come just before the end of its last child. */
+static void keep_order(struct track *track, struct event *event)
+{
+    if (event->phase == 'E' && event->time < track->last_end &&
+        event->time > track->last_end - MICROSECOND &&
+        event->sequence->default_clock >= FIRST_SEQUENCE_CLOCK)
+        event->time = track->last_end;
+    track->last_end = event->phase == 'E' ? event->time : -MAX_TIME;
+}
+
 static void find_thread(struct perfetto *perfetto, struct event *event)
 {
     const struct field *legacy = event->legacy, *uuid = &event->fields[EVENT_TRACK];
@@ -106,6 +117,7 @@ static void find_thread(struct perfetto *perfetto, struct event *event)
             track->async_depth =
                 MAX(track->async_depth + (event->phase == 'B') - (event->phase == 'E'), 0);
         event->async_key = event->track;
+        keep_order(track, event);
     }
     if (legacy[LEGACY_TID].number && (int32_t)legacy[LEGACY_TID].value > 0) {
         int64_t pid = legacy[LEGACY_PID].number ? (int32_t)legacy[LEGACY_PID].value : track->pid;

@@ -57,6 +57,7 @@ struct sequence {
 struct track {
     uint64_t uuid, parent;
     int64_t pid;
+    int64_t last_end;    /* the time of its last event, if that was an end */
     int64_t async_depth; /* of slices that began while it had no thread */
     uint32_t name;       /* in the reader's `track_names` */
     uint32_t thread;     /* if its slices are a thread's calls */
