@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/unicode.h"
+#include "base/word.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -32,6 +33,8 @@ static bool parse_plain_decimal(struct text text, int scale, int64_t *value)
     };
     const char *at = text.data, *end = at + text.size;
     uint64_t result = 0;
+    for (; end - at >= 8 && count_digits(at) == 8; at += 8)
+        result = add_digits(result, at, 8);
     for (; at < end && is_digit(*at); at++)
         result = result * 10 + (uint64_t)(*at - '0');
     if (at == text.data || at - text.data + scale > MOST_DIGITS)

@@ -19,6 +19,25 @@ static inline uint64_t word_at(const char *at)
     return le64toh(word);
 }
 
+/* Up to eight. */
+static inline int count_digits(const char *at)
+{
+    uint64_t digits = word_at(at) ^ EACH_BYTE('0');
+    uint64_t others = ((digits + EACH_BYTE(0x76)) | digits) & EACH_BYTE(0x80);
+    return others ? __builtin_ctzll(others) / 8 : 8;
+}
+
+/* Puts from one to eight digits after those of `value`. */
+static inline uint64_t add_digits(uint64_t value, const char *at, int count)
+{
+    static const uint32_t powers[] = {1,      10,      100,      1000,     10000,
+                                      100000, 1000000, 10000000, 100000000};
+    uint64_t digits = (word_at(at) ^ EACH_BYTE('0')) << (64 - 8 * count);
+    digits = (digits * 10 + (digits >> 8)) & 0x00ff00ff00ff00ffU;
+    digits = (digits * 100 + (digits >> 16)) & 0x0000ffff0000ffffU;
+    return value * powers[count] + (uint32_t)(digits * 10000 + (digits >> 32));
+}
+
 /* Comparing these gives -1 in each byte where it holds. Those past ASCII are negative. */
 typedef signed char text_block __attribute__((vector_size(16)));
 

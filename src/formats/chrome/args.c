@@ -4,6 +4,10 @@
 #include "formats/scan.h"
 #include "values/stored.h"
 
+enum {
+    LONGEST_AHEAD = 1 << 20 /* longer ones are not worth a copy */
+};
+
 static void set_plain_arguments(struct buffer *arguments, struct text args)
 {
     bool is_object = json_is(args, '{');
@@ -23,25 +27,26 @@ struct text chrome_plain_arguments(struct chrome *chrome, const struct chrome_ev
 }
 
 /* These producers write each value as a string that holds its spelling. */
-static void add_spelled(struct chrome *chrome, struct buffer *json, struct text value)
+static void add_spelled(struct args_converter *converter, struct buffer *json, struct text value)
 {
     /* Only a number loses its quotes. */
     if (json_is(value, '"') && (is_digit(value.data[1]) || value.data[1] == '-'))
-        value_add(json, json_unquote(value, &chrome->scratch));
+        value_add(json, json_unquote(value, &converter->scratch));
     else
         json_add_strict(json, value);
 }
 
-static void add_member(struct chrome *chrome, struct text key, struct text value)
+static void add_member(struct args_converter *converter, struct text key, struct text value)
 {
-    struct buffer *json = &chrome->result;
+    struct buffer *json = &converter->result;
     json->size = 0;
-    add_spelled(chrome, json, value);
-    argument_add_json(&chrome->arguments, json_unescape(key, &chrome->scratch), buffer_text(json));
+    add_spelled(converter, json, value);
+    argument_add_json(&converter->arguments, json_unescape(key, &converter->scratch),
+                      buffer_text(json));
 }
 
 /* Gives whether the call threw. */
-static bool take_viztracer(struct chrome *chrome, struct text args)
+static bool take_viztracer(struct args_converter *converter, struct text args)
 {
     struct json json = json_over(args);
     struct text result = NO_TEXT;
@@ -51,15 +56,15 @@ static bool take_viztracer(struct chrome *chrome, struct text args)
             result = json_take(&json);
         } else if (text_equal(key, TEXT("func_args")) && json_peek(&json) == '{') {
             for (json_open(&json, '{'); json_next_key(&json, &key);)
-                add_member(chrome, key, json_take(&json));
+                add_member(converter, key, json_take(&json));
         } else {
-            add_member(chrome, key, json_take(&json));
+            add_member(converter, key, json_take(&json));
         }
     }
-    chrome->result.size = 0;
+    converter->result.size = 0;
     bool threw = text_equal(result, TEXT("\"<NULL>\""));
     if (result.size && !threw)
-        add_spelled(chrome, &chrome->result, result);
+        add_spelled(converter, &converter->result, result);
     return threw;
 }
 
@@ -73,9 +78,14 @@ static unsigned exported_flag(struct text key)
                                                 : 0;
 }
 
+static bool looks_exported(struct text args)
+{
+    return text_starts(args, TEXT("{\"arguments\":{"));
+}
+
 bool chrome_exported_values(struct chrome *chrome, struct text args, struct details *details)
 {
-    if (!text_starts(args, TEXT("{\"arguments\":{")))
+    if (!looks_exported(args))
         return false;
     struct json json = json_over(args);
     struct details found = {0};
@@ -101,64 +111,105 @@ bool chrome_exported_values(struct chrome *chrome, struct text args, struct deta
     return true;
 }
 
-/* What `args` means, before masking. It is remembered as these bytes, and then its texts. */
+/* What a call's `args` says, before masking. */
 struct meaning {
-    uint32_t arguments_size, result_size; /* uftrace's own spelling is the rest */
+    struct text arguments, result, spelled;
     bool is_call, threw; /* the first says that these are the values of a program's own function */
 };
 
-static struct text convert(struct chrome *chrome, struct text args)
+/* Packed, a meaning is this and then its texts. */
+struct packed_meaning {
+    uint32_t arguments_size, result_size;
+    bool is_call, threw;
+};
+
+static struct meaning convert(struct args_converter *converter, struct text args)
 {
     struct json json = json_over(args);
-    struct text key = NO_TEXT, spelled = NO_TEXT;
+    struct text key = NO_TEXT;
     struct meaning meaning = {.is_call = true};
     json_open(&json, '{');
     json_next_key(&json, &key);
     bool may_be_spelled = text_equal(key, TEXT("retval")) || text_equal(key, TEXT("arguments"));
     struct text first = may_be_spelled ? json_take(&json) : NO_TEXT;
     bool is_one_string = json_is(first, '"') && json_peek(&json) == '}';
-    chrome->arguments.size = chrome->result.size = 0;
+    converter->arguments.size = converter->result.size = 0;
     if (text_equal(key, TEXT("func_args")) || text_equal(key, TEXT("return_value")) ||
         text_equal(key, TEXT("exec_steps"))) {
-        meaning.threw = take_viztracer(chrome, args);
+        meaning.threw = take_viztracer(converter, args);
     } else if (is_one_string && text_equal(key, TEXT("retval"))) {
-        add_spelled(chrome, &chrome->result, first);
+        add_spelled(converter, &converter->result, first);
     } else if (is_one_string && text_equal(key, TEXT("arguments")) &&
                text_starts(first, TEXT("\"(")) && text_ends(first, TEXT(")\""))) {
-        spelled = json_unquote(first, &chrome->scratch);
-        spelled = (struct text){spelled.data + 1, spelled.size - 2};
-        add_spelled_arguments(&chrome->arguments, spelled);
+        struct text list = json_unquote(first, &converter->scratch);
+        meaning.spelled = (struct text){list.data + 1, list.size - 2};
+        add_spelled_arguments(&converter->arguments, meaning.spelled);
     } else {
         meaning.is_call = false;
-        set_plain_arguments(&chrome->arguments, args);
+        set_plain_arguments(&converter->arguments, args);
     }
-    meaning.arguments_size = (uint32_t)chrome->arguments.size;
-    meaning.result_size = (uint32_t)chrome->result.size;
-    buffer_set(&chrome->meaning, (struct text){(const char *)&meaning, sizeof meaning});
-    buffer_add(&chrome->meaning, buffer_text(&chrome->arguments));
-    buffer_add(&chrome->meaning, buffer_text(&chrome->result));
-    buffer_add(&chrome->meaning, spelled);
-    return buffer_text(&chrome->meaning);
+    meaning.arguments = buffer_text(&converter->arguments);
+    meaning.result = buffer_text(&converter->result);
+    return meaning;
+}
+
+static void pack(struct buffer *out, struct meaning meaning)
+{
+    struct packed_meaning head = {(uint32_t)meaning.arguments.size, (uint32_t)meaning.result.size,
+                                  meaning.is_call, meaning.threw};
+    buffer_add(out, (struct text){(const char *)&head, sizeof head});
+    buffer_add(out, meaning.arguments);
+    buffer_add(out, meaning.result);
+    buffer_add(out, meaning.spelled);
+}
+
+static struct meaning unpack(struct text packed)
+{
+    struct packed_meaning head;
+    memcpy(&head, packed.data, sizeof head);
+    take_bytes(&packed, sizeof head);
+    struct text arguments = take_bytes(&packed, head.arguments_size);
+    struct text result = take_bytes(&packed, head.result_size);
+    return (struct meaning){arguments, result, packed, head.is_call, head.threw};
+}
+
+void chrome_convert_ahead(struct args_converter *converter, struct text args, struct buffer *out)
+{
+    if (args.size <= 2 || args.size > LONGEST_AHEAD || looks_exported(args))
+        return;
+    size_t start = out->size;
+    struct text known = memo_find(&converter->known, args);
+    if (known.data) {
+        buffer_add(out, known);
+    } else {
+        pack(out, convert(converter, args));
+        memo_add(&converter->known, args, text_after(buffer_text(out), start));
+    }
+}
+
+void args_converter_free(struct args_converter *converter)
+{
+    memo_free(&converter->known);
+    buffer_free(&converter->arguments);
+    buffer_free(&converter->result);
+    buffer_free(&converter->scratch);
 }
 
 struct text chrome_values(struct chrome *chrome, const struct chrome_event *event, uint32_t thread,
                           struct text function, struct details *details)
 {
     struct text args = chrome_get(event, CHROME_ARGS);
-    if (args.size <= 2 || chrome_exported_values(chrome, args, details))
+    if (!chrome->converted.size &&
+        (args.size <= 2 || chrome_exported_values(chrome, args, details)))
         return NO_TEXT;
-    struct text known = memo_find(&chrome->meanings, args);
-    if (!known.data)
-        memo_add(&chrome->meanings, args, known = convert(chrome, args));
-    struct meaning meaning;
-    memcpy(&meaning, known.data, sizeof meaning);
-    take_bytes(&known, sizeof meaning);
-    details->arguments = take_bytes(&known, meaning.arguments_size);
-    details->result = take_bytes(&known, meaning.result_size);
+    struct meaning meaning =
+        chrome->converted.size ? unpack(chrome->converted) : convert(&chrome->converter, args);
+    details->arguments = meaning.arguments;
+    details->result = meaning.result;
     details->exception = meaning.threw ? TEXT("an exception") : NO_TEXT;
     if (meaning.is_call)
         mask_call(chrome->masks, thread, function, details);
     else
         details->arguments = mask_json(chrome->masks, details->arguments);
-    return known;
+    return meaning.spelled;
 }

@@ -1,11 +1,12 @@
-/* Reads a stretch of whole events on two cores. One scans a window of the file, and numbers the
- * threads and functions in it. The other gives the last window's events to the store, and for most
- * needs no more than those numbers. */
+/* Reads a stretch of whole events on two cores. One scans a window of the file, numbers the
+ * threads and functions in it, and converts the calls' arguments. The other gives the last window's
+ * events to the store, and for most needs no more than those numbers. */
 
 #include "base/map.h"
 #include "base/worker.h"
 #include "formats/chrome/event_template.h"
 #include "formats/chrome/words.h"
+#include "formats/scan.h"
 
 #include <stdatomic.h>
 
@@ -23,6 +24,7 @@ struct batch {
     int64_t offset; /* of `start` in the file */
     ARRAY(struct chrome_brief) briefs;
     ARRAY(struct chrome_event) events; /* of the briefs that are not plain */
+    struct buffer converted;           /* of their `args`, one after another */
 };
 
 /* A pid and a tid as they are written. */
@@ -36,6 +38,7 @@ struct chrome_batches {
     atomic_bool has_failed;
 
     struct chrome_habits habits;
+    struct args_converter converter;
     struct event_templates event_templates;
     struct map threads_by_hash;
     ARRAY(struct written_ids) threads;
@@ -50,6 +53,7 @@ static void add_batch(void *context, size_t slot)
     /* A copy, since the other thread keeps writing beside it. */
     struct batch batch = chrome->batches->batches[slot];
     const struct chrome_event *next = batch.events.items;
+    struct text converted = buffer_text(&batch.converted);
     for (size_t i = 0; i < batch.briefs.count; i++) {
         const struct chrome_brief *brief = &batch.briefs.items[i];
         if (i + AHEAD < batch.briefs.count && brief[AHEAD].name < chrome->known_functions.capacity)
@@ -61,6 +65,7 @@ static void add_batch(void *context, size_t slot)
             chrome_scan_event(&(struct json){batch.start + brief->offset, batch.end, JSON_OK}, NULL,
                               &again);
         chrome->offset = batch.offset + brief->offset;
+        chrome->converted = take_bytes(&converted, brief->is_plain ? 0 : next->converted_size);
         chrome_add_event(chrome, brief->is_plain ? &again : next++, brief);
     }
     if (trace_failed(chrome->trace))
@@ -140,8 +145,14 @@ static void scan_event(struct chrome_batches *batches, struct batch *batch, stru
                               phase};
     bool is_plain = is_plain_call(&event);
     add_brief(batches, batch, event.start, &call, is_plain);
-    if (!is_plain)
+    if (!is_plain) {
+        size_t before = batch->converted.size;
+        if (is_call_phase(phase))
+            chrome_convert_ahead(&batches->converter, chrome_get(&event, CHROME_ARGS),
+                                 &batch->converted);
+        event.converted_size = (uint32_t)(batch->converted.size - before);
         *ARRAY_ADD(batch->events) = event;
+    }
     struct json after = *json;
     skip_commas(&after);
     if (is_plain && !after.status)
@@ -168,7 +179,7 @@ static enum json_status scan_window(struct chrome_batches *batches, struct input
     const char *next = batch->start = input->at;
     batch->end = input->end;
     batch->offset = input_offset(input, input->at);
-    batch->briefs.count = batch->events.count = 0;
+    batch->briefs.count = batch->events.count = batch->converted.size = 0;
     while (!json.status && batch->briefs.count < MOST_EVENTS) {
         struct plain_call call;
         const char *past = event_template_take(&batches->event_templates, next, json.end, &call);
@@ -221,9 +232,11 @@ void chrome_free_batches(struct chrome *chrome)
     worker_close(&batches->worker);
     for (size_t i = 0; i < BATCHES; i++) {
         buffer_free(&batches->batches[i].window);
+        buffer_free(&batches->batches[i].converted);
         free(batches->batches[i].briefs.items);
         free(batches->batches[i].events.items);
     }
+    args_converter_free(&batches->converter);
     map_free(&batches->threads_by_hash);
     intern_free(&batches->names);
     free(batches->threads.items);

@@ -204,7 +204,7 @@ static void read_chrome(struct input *input, struct trace *trace)
         .input = input, .walk.input = input, .trace = trace, .masks = input->masks};
     read_documents(&chrome);
     json_walk_free(&chrome.walk);
-    memo_free(&chrome.meanings);
+    args_converter_free(&chrome.converter);
     chrome_free_batches(&chrome);
     free(chrome.known_threads.items);
     free(chrome.known_functions.items);
@@ -217,8 +217,8 @@ static void read_chrome(struct input *input, struct trace *trace)
         error_set(input->error,
                   "byte %lld: ends without one event that has a phase and a usable time",
                   (long long)input_offset(input, input->at));
-    struct buffer *buffers[] = {&chrome.name,   &chrome.key,     &chrome.arguments,
-                                &chrome.result, &chrome.meaning, &chrome.scratch};
+    struct buffer *buffers[] = {&chrome.name, &chrome.key, &chrome.arguments, &chrome.result,
+                                &chrome.scratch};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         buffer_free(buffers[i]);
 }

@@ -33,7 +33,8 @@ enum chrome_key {
 struct chrome_event {
     const char *start;
     int64_t time, duration; /* if they were simple enough to read in passing; else UNKNOWN */
-    unsigned present;       /* a bit for each key */
+    uint32_t converted_size;
+    unsigned present; /* a bit for each key */
     struct {
         uint32_t offset, size;
     } member[CHROME_KEYS];
@@ -83,6 +84,12 @@ struct chrome_thread {
     uint32_t id, tid;
 };
 
+/* All zero is a new one. Each core has its own. */
+struct args_converter {
+    struct memo known;
+    struct buffer arguments, result, scratch;
+};
+
 struct chrome {
     struct input *input;
     struct json_walk walk;
@@ -101,8 +108,9 @@ struct chrome {
     struct buffer stack_frames, samples; /* those members, kept until both have come */
     struct intern profile_keys;
     ARRAY(struct chrome_profile) profiles;
-    struct memo meanings; /* by the text of a call's `args` */
-    struct buffer name, key, arguments, result, meaning, scratch;
+    struct args_converter converter;
+    struct text converted; /* what chrome_convert_ahead gave for the event being added */
+    struct buffer name, key, arguments, result, scratch;
 };
 
 /* Counts a fault at `offset`. */
@@ -119,6 +127,10 @@ void chrome_add_event(struct chrome *chrome, const struct chrome_event *event,
 bool chrome_add_plain_call(struct chrome *chrome, const struct chrome_brief *call);
 void chrome_name_threads(struct chrome *chrome);
 
+/* The part of chrome_values that needs no earlier event, for the core that scans. May add nothing.
+ */
+void chrome_convert_ahead(struct args_converter *converter, struct text args, struct buffer *out);
+void args_converter_free(struct args_converter *converter);
 /* Fills in the arguments, result and exception, masked. Gives uftrace's own spelling of the
  * arguments, if that is what they were. */
 struct text chrome_values(struct chrome *chrome, const struct chrome_event *event, uint32_t thread,

@@ -1,5 +1,6 @@
 /* The text of `perf script`: a heading for each sample, then its frames, innermost first. */
 #include "base/demangle.h"
+#include "base/hash.h"
 #include "base/intern.h"
 #include "formats/format.h"
 #include "formats/perf/syntax.h"
@@ -125,7 +126,7 @@ static uint32_t frame_function(struct perf *perf, struct text line)
 {
     if (perf->frames_seen.count > MOST_REMEMBERED)
         map_clear(&perf->frames_seen);
-    uint64_t key = text_hash(line);
+    uint64_t key = name_hash(line.data, line.size);
     uint32_t function = (uint32_t)map_get(&perf->frames_seen, key);
     if (!function && (function = parse_function(perf, line)))
         *map_at(&perf->frames_seen, key) = function;

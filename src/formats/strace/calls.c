@@ -1,6 +1,7 @@
 /* A system call as a call of the trace, and what it does to its thread. */
 #include "formats/strace/reader.h"
 
+#include "base/hash.h"
 #include "values/stored.h"
 
 #include <stdio.h>
@@ -58,7 +59,7 @@ static struct text arguments_of(struct strace *strace, const struct call_kind *k
     } else if (spelled.size > LONGEST_REMEMBERED) {
         name_arguments(strace, json, kind->argument_names, spelled);
     } else {
-        uint64_t hash = text_hash(spelled) + kind->function;
+        uint64_t hash = name_hash(spelled.data, spelled.size) + kind->function;
         struct recent_call *recent = &strace->recent[hash % RECENT_CALLS];
         json = &recent->arguments;
         if (recent->hash != hash)
