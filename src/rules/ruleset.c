@@ -8,8 +8,8 @@ extern const unsigned char secret_rules[], command_rules[], request_rules[], tes
     log_rules[];
 extern const size_t secret_rules_size, command_rules_size, request_rules_size, test_rules_size,
     log_rules_size;
-extern const unsigned char python_type_rules[];
-extern const size_t python_type_rules_size;
+extern const unsigned char type_rules[];
+extern const size_t type_rules_size;
 
 struct reader {
     struct rules *rules;
@@ -296,7 +296,7 @@ bool rules_parse(struct rules *rules, struct text json, const char *name, struct
 
 void rules_add_built_in(struct rules *rules)
 {
-    rules_parse(rules, (struct text){(const char *)python_type_rules, python_type_rules_size}, NULL,
+    rules_parse(rules, (struct text){(const char *)type_rules, type_rules_size}, NULL,
                 &(struct error){0});
     rules_parse(rules, (struct text){(const char *)secret_rules, secret_rules_size}, NULL,
                 &(struct error){0});

@@ -3,6 +3,7 @@ import http.client
 import json
 import os
 import re
+import shutil
 import socket
 import subprocess
 import textwrap
@@ -83,6 +84,22 @@ class Tests(Applications):
         self.assertEqual([row["text"] for row in captured],
                          ["from C", "from a child", "from Python"])
         self.assertIn("native", self.stack_of("from C"))
+
+    def test_a_fault_planted_in_an_installed_library(self):
+        self.need_modules("pytest", "toolz")
+        installed = self.run_program(self.python, "-c", "import toolz; print(*toolz.__path__)")
+        copy = shutil.copytree(installed.stdout.decode().strip(), self.dir / "site-packages/toolz")
+        lines = (copy / "itertoolz.py").read_text().split("\n")
+        at = lines.index("        d[item] += 1")
+        lines[at] += " if item != 'e' else None"
+        (copy / "itertoolz.py").write_text("\n".join(lines))
+        self.record([self.python, "-m", "pytest", "--pyargs", "toolz.tests.test_itertoolz"],
+                    status=1, env={**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+                                   "PYTHONPATH": str(copy.parent)})
+        (failed,) = [name for name, ending in self.endings().items() if ending[0] != "ok"]
+        self.assertGreater(len(self.runs()), 40)
+        self.assertEqual(self.run_told_by("E           TypeError"), failed)
+        self.assertEqual(self.raise_of(failed), ("frequencies", at + 1))
 
     def test_values_and_lines_only_in_some_runs(self):
         self.pytest("--args", "--lines", "--only-runs", "test_sum")
@@ -412,7 +429,7 @@ class Answers(Applications):
                 def __init__(self, count):
                     self.__dict__.update({f"option{i}": 0 for i in range(count)}, timeout=-5)
             def use(settings): pass
-            use(Settings(60)); use(Settings(1))
+            use(Settings(60)); use(Settings(14))
             """), "--args")
         done = self.tracetui("find", self.db, "--where", "settings.timeout < 0")
         self.assertEqual(done.stdout.count(b"use("), 1)
@@ -477,3 +494,20 @@ class Values(Applications):
             show(requests.Request("GET", "http://localhost/a").prepare())
             """), ["Order{id: 7, total: 30}",
                    "PreparedRequest{method: 'GET', url: 'http://localhost/a'}"])
+
+    def test_requests_and_responses_of_servers(self):
+        self.need_modules("django", "starlette")
+        self.assertEqual(self.shown("""\
+            import django.conf, starlette.requests, starlette.responses
+            django.conf.settings.configure()
+            from django import http, test
+            def show(value): pass
+            show(test.RequestFactory().post("/cart")); show(http.HttpResponseNotFound())
+            show(http.JsonResponse({}, status=201))
+            scope = dict(type="http", **dict.fromkeys("abcdefghijk"), method="GET", path="/cart",
+                         raw_path=b"/cart", query_string=b"", headers=[(b"cookie", b"hush")])
+            show(starlette.requests.Request(scope)); show(starlette.responses.Response(b"", 503))
+            """), ["WSGIRequest{path: '/cart', method: 'POST'}",
+                   "HttpResponseNotFound{status_code: 404}", "JsonResponse{status_code: 201}",
+                   "Request{scope: {'type': 'http', 'method': 'GET', 'path': '/cart', … 14 more}}",
+                   "Response{status_code: 503}"])

@@ -247,3 +247,56 @@ class Databases(Applications):
         self.assertEqual(row["times"], 6)
         self.assertRegex(row["statement"], '^SELECT .* FROM "customers" WHERE')
         self.assertNotIn(b"hush-", self.db.read_bytes())
+
+    def test_a_model_shows_its_columns(self):
+        self.need_gems("activerecord", "sqlite3")
+        self.record(self.script("""\
+            require 'active_record'
+            ActiveRecord::Base.establish_connection(adapter: 'sqlite3', database: ':memory:')
+            ActiveRecord::Base.connection.execute(
+              'create table users(id integer primary key, age integer, token text)')
+            class User < ActiveRecord::Base; end
+            def show(value) = nil
+            show(user = User.new(age: 7, token: 'hush-1234'))
+            user.save!
+            show(user = User.first)
+            user.age = 8
+            show([user])
+            show(User.allocate)
+            """), "--args", "--include", "show")
+        self.assertEqual([call["args"]["value"] for call in self.calls("Object#show")], [
+            "#<User id=nil, age=7, token=<masked>>", "#<User id=1, age=7, token=<masked>>",
+            "[#<User id=1, age=8, token=<masked>>]", "#<User>"])
+        self.assertEqual(len(self.rows("find", self.db, "--where", "value.age == 7")), 2)
+
+
+class Requests(Applications):
+    def test_sinatra_leads_from_its_access_log_to_the_raise(self):
+        self.need_gems("sinatra")
+        self.record(self.script("""\
+            require 'sinatra/base'
+            def price(request) = { 'tea' => 3 }.fetch(request.params['sku'])
+            def send_off(response) = nil
+            class Shop < Sinatra::Base
+              set environment: :production
+              get('/price') { price(request).to_s }
+              after { send_off(response) }
+            end
+            app = Rack::CommonLogger.new(Shop, $stdout)
+            %w[/price?sku=tea /absent /price?sku=ale].each do |path|
+              app.call(Rack::MockRequest.env_for(path, 'HTTP_COOKIE' => 'id=hush-1234'))[2].close
+            end
+            """), "--args")
+        runs = sorted(self.rows("runs", self.db), key=lambda run: run["run"])
+        self.assertEqual([(run["name"], run["outcome"], run["status"]) for run in runs], [
+            ("GET /price", "ok", 200), ("GET /absent", "ok", 404), ("GET /price", "failed", 500)])
+        self.assertEqual(self.rows("stack", self.db, "--run", 3)[-1]["function"], "Object#price")
+        lines = [row["line"] for row in self.rows("output", self.db) if '"GET /' in row["text"]]
+        for run, line in zip(runs, lines, strict=True):
+            self.assertIn(b"about run %d;" % run["run"],
+                          self.tracetui("stack", self.db, "--line", line).stderr)
+        self.assertRegex(self.calls("Object#price")[0]["args"]["request"],
+                         r'^#<Sinatra::Request @env=\{.*"PATH_INFO" => "/price".* more\}>$')
+        self.assertEqual(self.calls("Object#send_off")[0]["args"]["response"],
+                         "#<Sinatra::Response @status=200>")
+        self.assertNotIn(b"hush-", self.db.read_bytes())

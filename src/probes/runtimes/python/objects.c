@@ -22,8 +22,9 @@ py_object *base_named(py_object *type, const char *name)
 
 static void add_field(struct fields *fields, const char *name, size_t size, py_object *value)
 {
-    /* Django keeps its books on a model there. */
-    if (value && *name == '_' && !strcmp(type_body(type_of(value))->name, "ModelState")) {
+    /* Django and SQLAlchemy keep their books on a model there. */
+    const char *type = value && *name == '_' ? type_body(type_of(value))->name : "";
+    if (*type && (!strcmp(type, "ModelState") || !strcmp(type, "InstanceState"))) {
         guard_type(value);
         return;
     }
@@ -99,11 +100,27 @@ static bool add_attribute(const script_value *name, script_value value, void *co
 {
     struct stored *stored = context;
     add_named(stored->fields, (py_object *)*name, (py_object *)value);
-    return --stored->left && (stored->fields->by_rule || stored->fields->count <= ITEMS_MOST);
+    return --stored->left && !stored->fields->is_cut;
+}
+
+/* Django leaves a response's status to its class, unless it is given another. */
+static void add_inherited_status(struct fields *fields, py_object *value)
+{
+    static const char name[] = "status_code";
+    py_object *usual = class_item(type_of(value), name);
+    if (has_flag(usual, TYPE_IS_INT)) {
+        guards_fall_short();
+        py_object *stored = stored_field(value, name);
+        add_field(fields, name, strlen(name), stored ? NULL : usual);
+        py.Py_DecRef(stored);
+    }
+    py.Py_DecRef(usual);
 }
 
 static void add_stored(struct fields *fields, py_object *value, unsigned facts)
 {
+    if (fields->by_rule)
+        add_inherited_status(fields, value);
     if (facts & CLASS_HAS_SLOTS)
         add_slots(fields, value, type_of(value));
     visit_attributes(value, add_attribute,

@@ -198,11 +198,6 @@ struct variables {
     struct variable_places places;
 };
 
-static bool has_room(const struct fields *fields)
-{
-    return fields->by_rule || fields->count <= ITEMS_MOST;
-}
-
 static int add_variable(rb_id id, rb_value value, void *context)
 {
     struct variables *variables = context;
@@ -211,14 +206,14 @@ static int add_variable(rb_id id, rb_value value, void *context)
     guard_variable(&variables->places, value);
     if (name.size && *name.data == '@')
         format_field(fields, name.data, name.size, value);
-    return has_room(fields) ? RB_CONTINUE : RB_STOP;
+    return fields->is_cut ? RB_STOP : RB_CONTINUE;
 }
 
 static void add_variables(struct fields *fields, rb_value value)
 {
     struct variables variables = {fields, guard_variables(value)};
     ruby.rb_ivar_foreach(value, add_variable, &variables);
-    if (has_room(fields))
+    if (!fields->is_cut)
         guard_no_more_variables(&variables.places);
 }
 
@@ -239,7 +234,7 @@ static void format_object(struct value_text *out, rb_value value, int depth)
 {
     char type[NAME_SIZE];
     const struct class_facts *facts = ruby_class(ruby.rb_obj_class(value));
-    if (facts->is_exception || facts->standard || !facts->is_named_for_good)
+    if (facts->is_exception || facts->standard || facts->is_record || !facts->is_named_for_good)
         guards_fall_short();
     if (facts->is_exception) {
         format_text(out, "#<");
@@ -248,7 +243,8 @@ static void format_object(struct value_text *out, rb_value value, int depth)
         return;
     }
     struct fields fields = {&ruby_language, out, depth, .type = type, .by_rule = facts->has_rule};
-    bool is_open = facts->has_rule || facts->is_own || type_of(value) == T_STRUCT;
+    bool is_record = facts->is_record;
+    bool is_open = is_record || facts->has_rule || facts->is_own || type_of(value) == T_STRUCT;
     size_t type_size = facts->name_size;
     memcpy(type, facts->name, type_size + 1);
     if (!fields.by_rule && facts->standard &&
@@ -262,7 +258,7 @@ static void format_object(struct value_text *out, rb_value value, int depth)
         format_text(out, " " ELLIPSIS);
     else if (type_of(value) == T_STRUCT)
         add_members(&fields, value);
-    else
+    else if (!is_record || !add_columns(&fields, value) || fields.by_rule)
         add_variables(&fields, value);
     format_text(out, ">");
 }

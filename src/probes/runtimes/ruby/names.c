@@ -37,8 +37,11 @@ static void examine(rb_value class, struct class_facts *facts)
     facts->standard = standard_number(facts->name);
     facts->has_rule = filter_has_fields(probe.control, facts->name, NULL);
     facts->is_own = class_is_own(class);
-    while (type_of(class) == T_CLASS && class != *ruby.rb_eException)
+    facts->is_record = false;
+    while (type_of(class) == T_CLASS && class != *ruby.rb_eException) {
+        facts->is_record |= is_named(ruby.rb_mod_name(class), "ActiveRecord::Base");
         class = ruby.rb_class_real(ruby.rb_class_get_superclass(class));
+    }
     facts->is_exception = class == *ruby.rb_eException;
 }
 

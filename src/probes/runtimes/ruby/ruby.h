@@ -248,6 +248,11 @@ struct variable_places guard_variables(rb_value value);
 void guard_variable(struct variable_places *places, rb_value value);
 void guard_no_more_variables(struct variable_places *places);
 
+/* records.c */
+
+/* False if it has none yet. */
+bool add_columns(struct fields *fields, rb_value record);
+
 /* standard.c */
 
 /* From 1 for a class that is known by this name; otherwise 0. */
@@ -260,6 +265,7 @@ bool format_standard_class(struct value_text *out, rb_value value, unsigned numb
 struct class_facts {
     unsigned standard; /* its standard_number */
     bool has_rule, is_own, is_exception;
+    bool is_record; /* a model of ActiveRecord's */
     bool is_named_for_good;
     size_t name_size;
     char name[NAME_SIZE];

@@ -2,6 +2,8 @@
 
 enum {
     KEYS_SEARCHED = 512,
+    REQUEST_KEYS_MOST = 128,
+    WIDE_FIELDS_MOST = 48,
     PARTS_MOST = 64, /* values looked at inside one secret */
 };
 
@@ -116,6 +118,7 @@ struct walk {
     size_t index;
     bool is_secret;           /* the next item of a list */
     struct word *name, *word; /* the key, or the item before; and room for the value's */
+    const char *const *keys;  /* if only these are shown, up to a NULL */
 };
 
 static bool says_value(const struct word *name)
@@ -126,11 +129,25 @@ static bool says_value(const struct word *name)
     return false;
 }
 
+/* One that is passed over may still hold a secret that will turn up elsewhere. */
+static bool passes_over(const struct walk *walk, script_value key, script_value value)
+{
+    walk->language->word_of(key, walk->name);
+    for (const char *const *shown = walk->keys; *shown; shown++)
+        if (!strcmp(*shown, walk->name->text))
+            return false;
+    if (is_secret_word(walk->name))
+        remember(NULL, value, &(struct parts){walk->language, 0, PARTS_MOST});
+    return true;
+}
+
 static bool add_item(const script_value *key, script_value value, void *context)
 {
     struct walk *walk = context;
     const struct language *language = walk->language;
     struct word *name = walk->name, *word = walk->word;
+    if (key && walk->keys && passes_over(walk, *key, value))
+        return true;
     if (walk->index)
         format_mark(walk->out, walk->separator);
     if (key) {
@@ -183,6 +200,24 @@ void format_list_items(const struct language *language, struct value_text *out,
     format_walk((struct walk){language, out, list, ", ", .depth = depth});
 }
 
+/* What tells most of a request of Rack's or WSGI's, or of ASGI's, is seldom among its first keys.
+ */
+static const char *const *telling_keys(const struct language *language, struct collection map)
+{
+    static const char *const environment[] = {"REQUEST_METHOD", "SCRIPT_NAME",  "PATH_INFO",
+                                              "QUERY_STRING",   "CONTENT_TYPE", NULL};
+    static const char *const scope[] = {"type", "method", "path", "path_params", NULL};
+    if (map.count <= ITEMS_MOST || map.count > REQUEST_KEYS_MOST)
+        return NULL;
+    if (has_key(language, map.value, "REQUEST_METHOD"))
+        return environment;
+    /* ASGI is Python's, where a key is quickly looked for. */
+    return language->lacks_key && has_key(language, map.value, "raw_path") &&
+                   has_key(language, map.value, "query_string")
+               ? scope
+               : NULL;
+}
+
 void format_map(const struct language *language, struct value_text *out, struct collection map,
                 int depth)
 {
@@ -193,7 +228,8 @@ void format_map(const struct language *language, struct value_text *out, struct 
         return;
     }
     format_mark(out, language->before_pairs);
-    format_walk((struct walk){language, out, map, language->between_pairs, .depth = depth});
+    format_walk((struct walk){language, out, map, language->between_pairs, .depth = depth,
+                              .keys = telling_keys(language, map)});
     format_text(out, "}");
 }
 
@@ -228,11 +264,14 @@ static void format_named(const struct language *language, struct value_text *out
 void format_field(struct fields *fields, const char *name, size_t size, script_value value)
 {
     const char *plain = name + (*name == '@');
-    if (fields->by_rule ? !filter_field(probe.control, fields->type, fields->alias, plain)
-                        : fields->count > ITEMS_MOST)
+    if (fields->is_cut ||
+        (fields->by_rule && !filter_field(probe.control, fields->type, fields->alias, plain)))
         return;
     format_mark(fields->out, fields->count++ ? ", " : fields->language->before_fields);
-    if (fields->count > ITEMS_MOST && !fields->by_rule) {
+    /* A wide object that is the value itself goes on while there is room, without nesting. */
+    bool is_late = fields->count > ITEMS_MOST && !fields->by_rule;
+    if (is_late && (fields->depth || fields->out->is_full || fields->count > WIDE_FIELDS_MOST)) {
+        fields->is_cut = true;
         format_text(fields->out, ELLIPSIS);
         return;
     }
@@ -241,7 +280,7 @@ void format_field(struct fields *fields, const char *name, size_t size, script_v
     format_bytes(fields->out, name, size);
     format_mark(fields->out, fields->language->after_field_name);
     format_named(fields->language, fields->out, plain, size - (*name == '@'), value,
-                 fields->depth + 1);
+                 is_late ? NESTING_MOST : fields->depth + 1);
 }
 
 bool script_argument(const struct language *language, struct probe_thread *thread, const char *name,

@@ -68,6 +68,7 @@ struct fields {
     int depth, count;
     const char *type, *alias;
     bool by_rule; /* filter_has_fields of those names */
+    bool is_cut;  /* no more are wanted */
 };
 
 /* Rules know a name such as @total without its sign. */
