@@ -1,5 +1,6 @@
 #include "formats/recording/stacks.h"
 
+#include "base/hash.h"
 #include "formats/samples.h"
 #include "native/go_table.h"
 #include "native/scopes.h"
@@ -7,6 +8,7 @@
 #include "values/stored.h"
 
 #define MOST_WITHOUT_LINES 32
+#define COMPARED_PAIRS 256
 
 struct frame {
     uint32_t function;
@@ -26,6 +28,8 @@ struct stacks {
     struct intern texts, without_lines; /* the second has paths */
     struct buffer name, path, arguments;
     inline_scopes scopes;
+    /* The hashes of two stacks, with whether they are one call in the low bit. */
+    uint64_t compared_pairs[COMPARED_PAIRS];
 
     struct sampler sampler;
     struct map lanes; /* the store's, by process and thread */
@@ -258,13 +262,11 @@ static bool are_nameless(const struct stacks *stacks, const frame_list *list, si
     return from >= list->count;
 }
 
-bool stacks_are_one_call(struct reader *reader, const struct seen_stack *stack,
+static bool are_one_call(struct reader *reader, const struct seen_stack *stack,
                          const uint32_t *numbers, size_t count)
 {
     const uint32_t *own = stack->numbers.items;
     size_t same = 0, most = MIN(count, stack->numbers.count);
-    if (!most)
-        return count == stack->numbers.count;
     /* Traced frames come first, and two with one name may be two calls. */
     if (*own & RAW_STANDS || !frames_of(reader, *own)->is_unwound)
         return false;
@@ -286,6 +288,21 @@ bool stacks_are_one_call(struct reader *reader, const struct seen_stack *stack,
         same += a->function == b->function && !a->position && !b->position;
     }
     return are_nameless(stacks, &first, same) && are_nameless(stacks, second, same);
+}
+
+/* A program prints from a few places, so the same pairs come again and again. */
+bool stacks_are_one_call(struct reader *reader, const struct seen_stack *stack,
+                         const uint32_t *numbers, size_t count)
+{
+    if (!count || !stack->numbers.count)
+        return count == stack->numbers.count;
+    uint64_t hash = hash_fold(
+        stack->is_extracted, name_hash((const char *)numbers, count * sizeof *numbers),
+        name_hash((const char *)stack->numbers.items, stack->numbers.count * sizeof *numbers));
+    uint64_t *known = &stacks_of(reader)->compared_pairs[hash % COMPARED_PAIRS];
+    if ((*known ^ hash) > 1)
+        *known = (hash & ~UINT64_C(1)) | are_one_call(reader, stack, numbers, count);
+    return *known & 1;
 }
 
 void stacks_enter(struct reader *reader, struct seen_stack *stack, uint32_t thread, int64_t time,

@@ -60,6 +60,11 @@ bool claims_lock(const struct probe_thread *thread, struct claims *claims)
         return false;
     for (int tries = 0;; tries++) {
         uint64_t holder = lock_holder;
+        if (!holder && probe_is_alone()) {
+            atomic_store_explicit(&lock_holder, holder_for(thread), memory_order_relaxed);
+            atomic_signal_fence(memory_order_seq_cst);
+            break;
+        }
         if (holder >> 32 != probe.number &&
             atomic_compare_exchange_strong(&lock_holder, &holder, holder_for(thread)))
             break;
@@ -104,7 +109,7 @@ void claim_recycle(struct claim *claim)
 void claim_unpin(const struct claim *claim)
 {
     if (claim->chunk)
-        chunk_release(claim->chunk);
+        probe_add(&claim->chunk->pins, -1U);
 }
 
 /* The lists cannot be trusted, so all are dropped, and their bytes fall to whoever writes them.
@@ -127,8 +132,8 @@ PROBE_CONSTRUCTOR static void start(void)
     recovery_add(&recovery);
 }
 
-static struct claim produce(struct probe_thread *thread, const char *bytes, size_t size,
-                            size_t room)
+static void produce(struct probe_thread *thread, struct claim *claim, const char *bytes,
+                    size_t size, size_t room)
 {
     probe_moment(thread);
     unwind_moment(thread);
@@ -137,15 +142,17 @@ static struct claim produce(struct probe_thread *thread, const char *bytes, size
     record->state = OUTPUT_WITHDRAWN;
     memcpy(record->bytes, bytes, size);
     probe_commit(thread, RAW_OUTPUT, sizeof *record + room);
+    *claim = (struct claim){.size = (uint32_t)size};
     if (thread->chunk == thread->scratch)
-        return (struct claim){.size = (uint32_t)size};
-    thread->chunk->pins++;
-    return (struct claim){.chunk = thread->chunk, .record = record, .size = (uint32_t)size};
+        return;
+    probe_add(&thread->chunk->pins, 1);
+    claim->chunk = thread->chunk;
+    claim->record = record;
 }
 
-struct claim claim_produce(struct probe_thread *thread, const char *bytes, size_t size)
+void claim_produce(struct probe_thread *thread, struct claim *claim, const char *bytes, size_t size)
 {
-    return produce(thread, bytes, size, size);
+    produce(thread, claim, bytes, size, size);
 }
 
 static void remove_claim(struct claims *claims, struct claim *before, struct claim *claim)
@@ -231,13 +238,20 @@ static bool may_be_kept(const struct claims *claims, const char *bytes, size_t s
     return (uint32_t)claims->stream < RAW_FIRST_LOG || log_may_be_text(bytes, size);
 }
 
+/* Half the pieces only part or end the others, and are not worth a look at the clock. */
+static bool is_late(const struct probe_thread *thread, const char *bytes, size_t size)
+{
+    bool is_blank = size == 1 && (*bytes == ' ' || *bytes == '\n');
+    return !is_blank && probe_time() - thread->time >= JOINING_TICKS;
+}
+
 static bool join_line(const struct probe_thread *thread, struct claims *claims, const char *bytes,
                       size_t size)
 {
     struct claim *claim = open_line.claim;
     if (!is_line_open(thread, claims) || size > open_line.room - claim->size ||
         claim->record->bytes[claim->size - 1] == '\n' || memchr(bytes, '\n', size - 1) ||
-        !may_be_kept(claims, bytes, size) || probe_time() - thread->time >= JOINING_TICKS ||
+        !may_be_kept(claims, bytes, size) || is_late(thread, bytes, size) ||
         standing_at(thread) != open_line.at)
         return false;
     memcpy(claim->record->bytes + claim->size, bytes, size);
@@ -250,7 +264,7 @@ static bool join_line(const struct probe_thread *thread, struct claims *claims, 
 static void begin_line(struct probe_thread *thread, struct claim *claim, const char *bytes,
                        size_t size)
 {
-    *claim = produce(thread, bytes, size, size + LINE_ROOM);
+    produce(thread, claim, bytes, size, size + LINE_ROOM);
     open_line = (__typeof__(open_line)){
         claim->record ? claim : NULL, thread, thread->at, standing_at(thread),
         (uint32_t)size + LINE_ROOM,   0};
@@ -274,13 +288,14 @@ static void add_new_claims(struct probe_thread *thread, struct claims *claims, i
         if (is_piece && size + LINE_ROOM <= PIECE_MOST && bytes[size - 1] != '\n')
             begin_line(thread, claim, bytes, size);
         else
-            *claim = claim_produce(thread, bytes, size < PIECE_MOST ? size : PIECE_MOST);
+            claim_produce(thread, claim, bytes, size < PIECE_MOST ? size : PIECE_MOST);
         bytes += claim->size;
         size -= claim->size;
         began = began ? began : thread->time;
         list_claim(claims, claim, state);
     }
-    uint64_t now = probe_time();
+    /* Only a call has its time compensated. */
+    uint64_t now = probe_depth(thread) ? probe_time() : 0;
     if (began && now > began)
         probe_spent(thread, now - began);
 }
@@ -326,7 +341,7 @@ void console_part_piece(struct probe_thread *thread, struct claims *claims)
     if (claim) {
         line->record->written = line->size -= open_line.joined;
         claims->size -= open_line.joined;
-        *claim = claim_produce(thread, line->record->bytes + line->size, open_line.joined);
+        claim_produce(thread, claim, line->record->bytes + line->size, open_line.joined);
         list_claim(claims, claim, OUTPUT_BUFFERED);
     }
     claims_unlock();

@@ -26,7 +26,8 @@ void claim_recycle(struct claim *claim);
 void claim_unpin(const struct claim *claim);
 /* Bytes of the running call, which count for nothing until their state is set. The record is NULL
  * if it cannot be kept. */
-struct claim claim_produce(struct probe_thread *thread, const char *bytes, size_t size);
+void claim_produce(struct probe_thread *thread, struct claim *claim, const char *bytes,
+                   size_t size);
 /* Takes out the claim that these bytes begin with. The likeliest is the one after `*before`, where
  * the last was found. */
 struct claim *claims_take(struct claims *claims, struct claim **before, const char *bytes,

@@ -135,7 +135,7 @@ static bool record_part(struct probe_thread *thread, struct sending *sending, co
         if (sending->direct_count == DIRECT_PIECES)
             return false;
         struct claim *piece = &sending->direct[sending->direct_count++];
-        *piece = claim_produce(thread, bytes, size);
+        claim_produce(thread, piece, bytes, size);
         add_piece(sending, piece, size);
     }
     return true;
@@ -225,7 +225,8 @@ static void record_sent(struct probe_thread *thread, enum stream stream, const c
     for (size_t size; left; left -= size) {
         size_t most = bytes ? PIECE_MOST : 1 << 30;
         size = left < most ? left : most;
-        struct claim piece = claim_produce(thread, bytes ? bytes : "", bytes ? size : 0);
+        struct claim piece;
+        claim_produce(thread, &piece, bytes ? bytes : "", bytes ? size : 0);
         mark_written(&piece, stream, size, bytes ? OUTPUT_WRITTEN : OUTPUT_MISSING,
                      probe_fine_time());
         claim_unpin(&piece);
@@ -368,7 +369,8 @@ void console_style(const char *escapes)
     bool holds = lock_stream(STREAM_STDOUT);
     struct probe_thread *thread = probe_begin();
     if (thread) {
-        struct claim piece = claim_produce(thread, escapes, size);
+        struct claim piece;
+        claim_produce(thread, &piece, escapes, size);
         mark_written(&piece, STREAM_STDOUT, size, OUTPUT_STYLE, probe_fine_time());
         claim_unpin(&piece);
         probe_end(thread);

@@ -17,11 +17,16 @@ static void release(void *file)
     NEXT(funlockfile)(file);
 }
 
-/* The lock is let go even if the thread is cancelled in the call. */
+/* The lock is let go even if the thread is cancelled in the call. A lone thread needs none. */
 #define LOCKED(type, file, call)         \
     if (!stdio_is_watched(file))         \
         return call;                     \
     type result;                         \
+    if (probe_is_alone()) {              \
+        result = call;                   \
+        stdio_claim(file);               \
+        return result;                   \
+    }                                    \
     flockfile(file);                     \
     pthread_cleanup_push(release, file); \
     result = call;                       \

@@ -29,6 +29,9 @@ __attribute__((constructor(101))) static void look_up_all(void)
         if (!next->found)
             probe_next(next);
     all_looked_up = true;
+    /* The program may have a copy of it, which is then the one that is kept up. */
+    if (exports_find("__libc_single_threaded", NULL))
+        probe.is_alone = dlsym(RTLD_DEFAULT, "__libc_single_threaded");
     dlerror();
     errno = saved;
 }

@@ -112,14 +112,15 @@ void probe_record(struct probe_thread *thread, enum raw_record type, const void 
     size = size < RAW_MOST_PAYLOAD ? size : RAW_MOST_PAYLOAD;
     void *room = probe_reserve(thread, size);
     if (size)
-        memcpy(room, payload, size);
+        probe_copy(room, payload, size);
     probe_commit(thread, type, size);
 }
 
 void log_time(struct probe_thread *thread, uint64_t now)
 {
     if (now > thread->time) {
-        probe_record(thread, RAW_TIME, &now, sizeof now);
+        memcpy(probe_reserve(thread, sizeof now), &now, sizeof now);
+        probe_commit(thread, RAW_TIME, sizeof now);
         thread->time = now;
     }
 }

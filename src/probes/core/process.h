@@ -21,9 +21,35 @@ struct probe_process {
     _Atomic uint32_t round; /* the latest in which hooks were taken away; see standby.h */
     bool was_awaited;       /* by the recorder or the probe that started its program */
     char runtime[16];       /* the start of the first name that probe_runtime was given */
+    const char *is_alone;   /* glibc's __libc_single_threaded, from 2.32 */
 };
 
 extern __attribute__((visibility("hidden"))) struct probe_process probe;
+
+/* Whether the process has never had a second thread. False if the C library does not say. */
+static inline bool probe_is_alone(void)
+{
+    return probe.is_alone && *probe.is_alone;
+}
+
+/* For a count that only this process's threads change, and no signal handler. A locked instruction
+ * takes as long as the rest of recording a small thing. */
+static inline void probe_add(_Atomic uint32_t *count, uint32_t more)
+{
+    if (probe_is_alone())
+        atomic_store_explicit(count, atomic_load_explicit(count, memory_order_relaxed) + more,
+                              memory_order_release);
+    else
+        *count += more;
+}
+
+/* For a few bytes. Where GCC knows a bound for their number it copies them with `rep movs`, which
+ * is slow to start. */
+static inline void probe_copy(void *to, const void *from, size_t size)
+{
+    __asm__("" : "+r"(size));
+    __builtin_memcpy(to, from, size);
+}
 
 /* Whether this process is being recorded. Safe before any constructor has run. */
 bool probe_attach(void);

@@ -1,5 +1,6 @@
 #include "probes/unwind/trails.h"
 
+#include "probes/core/process.h"
 #include "probes/unwind/memory.h"
 
 #include <string.h>
@@ -37,8 +38,11 @@ static struct trail *follow_with(unsigned index)
 
 struct trail *trail_take(struct position start, uintptr_t place)
 {
-    if (atomic_exchange_explicit(&is_taken, true, memory_order_acquire))
+    if (probe_is_alone() ? is_taken
+                         : atomic_exchange_explicit(&is_taken, true, memory_order_acquire))
         return NULL;
+    atomic_store_explicit(&is_taken, true, memory_order_relaxed);
+    atomic_signal_fence(memory_order_seq_cst);
     for (unsigned i = 0; i < TRAILS; i++) {
         unsigned index = (followers[latest] + i) % TRAILS;
         if (holds(&trails[index], start, place))

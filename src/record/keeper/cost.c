@@ -44,8 +44,9 @@ size_t system_event_cost(size_t size)
 static size_t count_lines(struct text bytes)
 {
     size_t count = 0;
-    for (size_t i = 0; i < bytes.size; i++)
-        count += bytes.data[i] == '\n';
+    const char *at = bytes.data, *end = at + bytes.size;
+    for (; at < end && (at = memchr(at, '\n', (size_t)(end - at))); at++)
+        count++;
     return count;
 }
 

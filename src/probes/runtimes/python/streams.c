@@ -16,8 +16,8 @@ static const struct py_method *file_methods;
 
 static struct channel {
     struct claims claims;
-    _Atomic size_t claimed; /* ever */
-    _Atomic int users;
+    _Atomic uint32_t claimed; /* ever, and so it wraps */
+    _Atomic uint32_t users;
 } channels[CONSOLE_HELD];
 
 /* Gives 0 unless the stream is on a descriptor whose output is recorded. */
@@ -56,7 +56,11 @@ static void claim(struct channel *channel, int descriptor, py_object *data)
     py_object *encoded = NULL;
     struct py_critical_section section;
     lock_object(&section, data);
-    if (has_flag(data, TYPE_IS_STR) && py.PyUnicode_GetLength(data) < 1 << 20)
+    size_t length;
+    const char *ascii = has_flag(data, TYPE_IS_STR) ? ascii_of(data, &length) : NULL;
+    if (ascii)
+        bytes = (char *)ascii, size = (ssize_t)length;
+    else if (has_flag(data, TYPE_IS_STR) && py.PyUnicode_GetLength(data) < 1 << 20)
         encoded = encode_start(data, 1 << 20, &bytes, &size);
     else if (has_flag(data, TYPE_IS_BYTES))
         py.PyBytes_AsStringAndSize(data, &bytes, &size);
@@ -65,15 +69,16 @@ static void claim(struct channel *channel, int descriptor, py_object *data)
     struct probe_thread *thread = size > 0 ? probe_begin() : NULL;
     if (thread) {
         console_claim_piece(thread, &channel->claims, descriptor, bytes, (size_t)size);
-        channel->claimed += (size_t)size;
+        probe_add(&channel->claimed, (uint32_t)size);
         probe_end(thread);
     }
     unlock_object(&section);
-    py.Py_DecRef(encoded);
+    if (encoded)
+        py.Py_DecRef(encoded);
 }
 
 /* What was claimed before a full flush and is still unwritten came out as other bytes, or not. */
-static void drop_stale(struct channel *channel, size_t claimed_before)
+static void drop_stale(struct channel *channel, uint32_t claimed_before)
 {
     struct probe_thread *thread = channel->claims.first && !channel->users ? probe_begin() : NULL;
     if (thread) {
@@ -105,14 +110,14 @@ static py_object *pass(const struct layer *layer, py_object *self, py_object *da
         return original(self, data);
     struct channel *channel = &channels[descriptor];
     struct claims *outer = console_flushing;
-    size_t claimed_before = channel->claimed;
+    uint32_t claimed_before = channel->claimed;
     bool is_seen = data && python_see();
     if (data)
         claim(channel, descriptor, data);
     console_flushing = &channel->claims;
-    channel->users++;
+    probe_add(&channel->users, 1);
     py_object *result = original(self, data);
-    channel->users--;
+    probe_add(&channel->users, -1U);
     console_flushing = outer;
     if (is_seen)
         standby_disown();

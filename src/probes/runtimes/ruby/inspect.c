@@ -246,7 +246,7 @@ static void format_object(struct value_text *out, rb_value value, int depth)
     bool is_record = facts->is_record;
     bool is_open = is_record || facts->has_rule || facts->is_own || type_of(value) == T_STRUCT;
     size_t type_size = facts->name_size;
-    memcpy(type, facts->name, type_size + 1);
+    probe_copy(type, facts->name, type_size + 1);
     if (!fields.by_rule && facts->standard &&
         format_standard_class(out, value, facts->standard, depth))
         return;

@@ -23,7 +23,7 @@ static inline void word_set(struct word *word, const char *text, size_t size)
     word->size = size < WORD_MOST ? size : WORD_MOST;
     word->is_symbol = false;
     if (size)
-        memcpy(word->text, text, word->size);
+        probe_copy(word->text, text, word->size);
     word->text[word->size] = '\0';
 }
 

@@ -154,7 +154,7 @@ static bool recall(const struct speller *speller, struct value_text *out, script
     if (!offset || spelling->value != value || spelling->age != age_now() ||
         !suits(spelling, setting) || !guards_hold(speller, spelling))
         return false;
-    memcpy(out->text + out->size, guards_of(spelling) + spelling->guard_count, spelling->size);
+    probe_copy(out->text + out->size, guards_of(spelling) + spelling->guard_count, spelling->size);
     out->size += spelling->size;
     out->is_full |= spelling->is_cut;
     push(GUARD_LINK, (uintptr_t)spelling);
@@ -193,7 +193,7 @@ static void keep(struct spelling head, struct guard *first, const struct value_t
     head.word_count = (uint16_t)copy_words_first(guards_of(spelling), first, kept->stack.top);
     head.checked_in = kept->round;
     *spelling = head;
-    memcpy(guards_of(spelling) + head.guard_count, out->text + head.setting.start, head.size);
+    probe_copy(guards_of(spelling) + head.guard_count, out->text + head.setting.start, head.size);
     *slot_for(head.value, head.setting) = (uint32_t)kept->used;
     kept->used += size;
     kept->stack.top = first;
