@@ -1,6 +1,7 @@
 #include "ui/call_search.h"
 
 #include "base/unicode.h"
+#include "base/words.h"
 #include "query/scan.h"
 #include "query/search.h"
 #include "query/values.h"
@@ -28,9 +29,38 @@ enum {
 
 struct call_search {
     bool by_name;
+    char word[32]; /* in every match, in small letters; or empty */
+    struct sieve sieve;
     uint64_t misses[REMEMBERED]; /* hashes of signatures that do not match; most come again */
     bool wanted[];               /* by function */
 };
+
+/* Most escapes are shown otherwise than they are stored. */
+static bool may_show_word(void *context, struct text json)
+{
+    const struct call_search *search = context;
+    if (text_find_caseless(json, text_of(search->word)))
+        return true;
+    const char *at = json.data, *end = at + json.size;
+    for (; end - at > 1 && (at = memchr(at, '\\', (size_t)(end - at - 1))); at += 2)
+        if (!strchr("\"\\n", at[1]))
+            return true;
+    return false;
+}
+
+/* No word runs from one part of a signature into the next. So unless a function's name has the
+ * pattern's first word, a call can match only if one of its values does. */
+static void choose_word(struct ui *ui, const struct regex *pattern, struct call_search *search)
+{
+    struct text word = leading_word(text_of(pattern_prefix(pattern)));
+    for (size_t i = 0; i < word.size && i + 1 < sizeof search->word; i++)
+        search->word[i] = (char)(word.data[i] | (is_letter(word.data[i]) ? 0x20 : 0));
+    for (int64_t id = 1; *search->word && id <= ui->summary->functions; id++)
+        if (may_show_word(search, text_of(db_function(ui->db, id)->name)))
+            *search->word = '\0';
+    search->sieve.may_match = may_show_word;
+    search->sieve.context = search;
+}
 
 static struct call_search *prepare(struct ui *ui, const struct regex *pattern, const bool *among)
 {
@@ -38,6 +68,8 @@ static struct call_search *prepare(struct ui *ui, const struct regex *pattern, c
     struct call_search *search = xcalloc(1, sizeof *search + count * sizeof(bool));
     bool *named = match_functions(ui, pattern, NULL);
     search->by_name = named;
+    if (!named)
+        choose_word(ui, pattern, search);
     for (size_t id = 1; id < count; id++)
         search->wanted[id] = (!named || named[id]) && (!among || among[id]);
     free(named);
@@ -95,16 +127,25 @@ static bool try_values(void *context, const struct stored_values *values)
     return scan->wants_last || !scan->found;
 }
 
+static void scan_calls(struct value_scan *scan, int64_t first, int64_t end)
+{
+    struct call_search *search = scan->ui->hits.context;
+    if (*search->word)
+        query_sift_values(scan->ui->db, first, end, &search->sieve, try_values, scan);
+    else
+        query_each_value(scan->ui->db, first, end, try_values, scan);
+}
+
 static int64_t next_by_value(struct ui *ui, const struct regex *pattern, int64_t id, int step)
 {
     struct value_scan scan = {.ui = ui, .pattern = pattern, .wants_last = step < 0};
     int64_t limit = ui->hits.limit;
     if (step > 0)
-        query_each_value(ui->db, id + 1, limit ? limit + 1 : INT64_MAX, try_values, &scan);
+        scan_calls(&scan, id + 1, limit ? limit + 1 : INT64_MAX);
     for (id = MIN(id, ui->summary->call_rows + 1);
          step < 0 && !scan.found && id > MAX(limit, 1) && !ui_should_stop(ui);
          id -= BACKWARD_STRIDE)
-        query_each_value(ui->db, MAX(id - BACKWARD_STRIDE, 1), id, try_values, &scan);
+        scan_calls(&scan, MAX(id - BACKWARD_STRIDE, 1), id);
     buffer_free(&scan.signature);
     return scan.found;
 }

@@ -406,6 +406,11 @@ static bool match(const struct regex *pattern, const char *string, const char *a
     return status >= 0;
 }
 
+const char *pattern_prefix(const struct regex *pattern)
+{
+    return pattern->matcher->prefix;
+}
+
 bool pattern_matches(const struct regex *pattern, const char *string)
 {
     return match(pattern, string, string, NULL);

@@ -16,6 +16,8 @@ bool compile_stored_pattern(struct regex *pattern, const char *text, struct erro
 /* For one that compiled. */
 void regex_free(struct regex *pattern);
 
+/* What every match begins with, in ASCII. It may be empty, and its case may not count. */
+const char *pattern_prefix(const struct regex *pattern);
 bool pattern_matches(const struct regex *pattern, const char *string);
 /* The first match from `at`, a place in `string`; NO_TEXT if there is none. */
 struct text pattern_find(const struct regex *pattern, const char *string, const char *at);

@@ -68,3 +68,20 @@ struct text path_name(struct text path)
     const char *slash = path.size ? memrchr(path.data, '/', path.size) : NULL;
     return slash ? text_between(slash + 1, path.data + path.size) : path;
 }
+
+const char *text_find_caseless(struct text text, struct text part)
+{
+    char first = *part.data | 0x20;
+    for (size_t at = 0; at + part.size <= text.size; at++) {
+        if ((text.data[at] | 0x20) != first)
+            continue;
+        const char *rest = text.data + at;
+        size_t same = 0;
+        while (same < part.size &&
+               (rest[same] | (is_letter(rest[same]) ? 0x20 : 0)) == part.data[same])
+            same++;
+        if (same == part.size)
+            return rest;
+    }
+    return NULL;
+}

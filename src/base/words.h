@@ -27,3 +27,6 @@ bool is_listed(struct text word, const char *list);
 const char *find_word(struct text text, struct text word);
 /* What follows the last slash, or all of it. */
 struct text path_name(struct text path);
+
+/* The first place of `part`, which is not empty and has no capitals, in either case; or NULL. */
+const char *text_find_caseless(struct text text, struct text part);

@@ -136,6 +136,9 @@ void db_adopt_schema(struct db *db);
 struct text json_in_full(struct db *db, struct text stored, struct buffer *memory);
 /* Replaces the buffer's contents with the same, as strict JSON. */
 void set_strict_json(struct db *db, struct text stored, struct buffer *json);
+/* Each takes a reference to a row of `value`, such as [7]. */
+int64_t referred_id(struct text reference);
+void add_referred(struct db *db, struct text reference, struct buffer *out);
 void forget_values(struct db *db);
 
 /* summary.c */

@@ -1,5 +1,6 @@
 #include "query/scan.h"
 
+#include "base/json.h"
 #include "query/hiding.h"
 #include "query/internal.h"
 #include "schema/layout.h"
@@ -20,17 +21,21 @@ bool query_shapes(struct db *db, int64_t first, int64_t end, struct call_shape *
     return db_ok(db);
 }
 
-/* Those of the first call from `id` on that has any. The call is INT64_MAX if there is none. */
-static struct stored_values values_from(struct db *db, int64_t id)
+static struct stored_values values_in(struct db *db, struct record record)
 {
-    struct record record;
-    if (!btree_from(db, &db->values, id, &record))
-        return (struct stored_values){.call = INT64_MAX};
     struct stored_values values = {.call = record.key};
     values.arguments = json_in_full(db, record_bytes(&record), &db->scanned_arguments);
     values.result = json_in_full(db, record_bytes(&record), &db->scanned_result);
     values.exception = record_bytes(&record);
     return values;
+}
+
+/* Those of the first call from `id` on that has any. The call is INT64_MAX if there is none. */
+static struct stored_values values_from(struct db *db, int64_t id)
+{
+    struct record record;
+    return btree_from(db, &db->values, id, &record) ? values_in(db, record)
+                                                    : (struct stored_values){.call = INT64_MAX};
 }
 
 void query_each_value(struct db *db, int64_t first, int64_t end,
@@ -40,6 +45,62 @@ void query_each_value(struct db *db, int64_t first, int64_t end,
     struct stored_values values = values_from(db, first);
     while (values.call < end && visit(context, &values))
         values = values_from(db, values.call + 1);
+}
+
+static bool referred_may_match(struct db *db, struct sieve *sieve, struct text reference)
+{
+    int64_t id = referred_id(reference), *miss = &sieve->misses[id % COUNT_OF(sieve->misses)];
+    if (id && *miss == id)
+        return false;
+    db->scanned_result.size = 0;
+    add_referred(db, reference, &db->scanned_result);
+    if (sieve->may_match(sieve->context, buffer_text(&db->scanned_result)))
+        return true;
+    *miss = id;
+    return false;
+}
+
+static bool arguments_may_match(struct db *db, struct sieve *sieve, struct text stored)
+{
+    bool has_references = json_is(stored, REFERENCE_MARK);
+    struct json json = json_over(text_after(stored, has_references));
+    json_open(&json, '{');
+    for (struct text name; json_next_key(&json, &name);) {
+        struct text value = json_take(&json);
+        if (sieve->may_match(sieve->context, name) ||
+            (has_references && json_is(value, '[') ? referred_may_match(db, sieve, value)
+                                                   : sieve->may_match(sieve->context, value)))
+            return true;
+    }
+    return stored.size && json.status;
+}
+
+static bool result_may_match(struct db *db, struct sieve *sieve, struct text stored)
+{
+    return json_is(stored, REFERENCE_MARK)
+               ? referred_may_match(db, sieve, text_after(stored, 1))
+               : stored.size && sieve->may_match(sieve->context, stored);
+}
+
+static bool row_may_match(struct db *db, struct sieve *sieve, struct record record)
+{
+    return arguments_may_match(db, sieve, record_bytes(&record)) ||
+           result_may_match(db, sieve, record_bytes(&record)) || record_bytes(&record).size;
+}
+
+void query_sift_values(struct db *db, int64_t first, int64_t end, struct sieve *sieve,
+                       bool (*visit)(void *context, const struct stored_values *values),
+                       void *context)
+{
+    for (struct record record; btree_from(db, &db->values, first, &record) && record.key < end;
+         first = record.key + 1) {
+        sieve->reached = record.key;
+        if (!row_may_match(db, sieve, record))
+            continue;
+        struct stored_values values = values_in(db, record);
+        if (!visit(context, &values))
+            return;
+    }
 }
 
 void query_each_call(struct db *db, int64_t first, int64_t end, int64_t shortest,

@@ -29,6 +29,22 @@ struct stored_values {
 void query_each_value(struct db *db, int64_t first, int64_t end,
                       bool (*visit)(void *context, const struct stored_values *values),
                       void *context);
+
+/* Calls repeat their values, so a search asks about each distinct one first, and about few calls.
+ * All zero but for the first two is a new one. */
+struct sieve {
+    /* Takes the JSON of one argument or result, or an argument's name without its quotes. */
+    bool (*may_match)(void *context, struct text json);
+    void *context;
+    int64_t reached;         /* the latest call to be sifted */
+    int64_t misses[1 << 15]; /* the ids of values that cannot match */
+};
+
+/* Only the calls that have an exception, or something that may match. */
+void query_sift_values(struct db *db, int64_t first, int64_t end, struct sieve *sieve,
+                       bool (*visit)(void *context, const struct stored_values *values),
+                       void *context);
+
 typedef bool call_and_values_visitor(void *context, const struct call *call,
                                      const struct stored_values *values);
 /* Only the calls that last at least `shortest`. */

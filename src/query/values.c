@@ -48,14 +48,20 @@ void forget_values(struct db *db)
     free(db->kept_values);
 }
 
-static void add_referred(struct db *db, struct text reference, struct buffer *out)
+int64_t referred_id(struct text reference)
+{
+    int64_t id = 0;
+    for (size_t i = 1; i < reference.size && is_digit(reference.data[i]) && id < MOST_ROWS; i++)
+        id = id * 10 + reference.data[i] - '0';
+    return id;
+}
+
+void add_referred(struct db *db, struct text reference, struct buffer *out)
 {
     enum {
         LONGEST = 4 * MAX_EVENT_SIZE
     };
-    int64_t id = 0;
-    for (size_t i = 1; i < reference.size && is_digit(reference.data[i]) && id < MOST_ROWS; i++)
-        id = id * 10 + reference.data[i] - '0';
+    int64_t id = referred_id(reference);
     if (id < 1 || id > db->last_value || out->size > LONGEST)
         db_damaged(db, "a value is out of range");
     else

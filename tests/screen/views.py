@@ -26,6 +26,22 @@ class CostlySearch(terminal.Case):
             self.see("a{20}", without="too costly|No match")
 
 
+class SearchInCalls(terminal.Case):
+    def test_all_that_a_signature_shows_is_found(self):
+        padding = "long enough to be stored apart " * 2
+        values = [{"text": padding}, {"text": padding + "Zebra"}, {"quagga": padding},
+                  {"text": "bell\a" + padding}, {"text": [1, "okapi"]}, {"text": padding, "n": 7}]
+        self.open(self.load([{"ph": "X", "name": f"call{n}", "pid": 1, "tid": 1, "ts": 10 * n,
+                              "dur": 5, "args": args} for n, args in enumerate(values)]))
+        self.press("3")
+        for typed, call in [("zebra", 1), ("quagga=long", 2), ("x07", 3), ("okapi", 4),
+                            ("Zebra", 1), (r"call5\(.*n=7", 5), ("gnu|quagga", 2)]:
+            self.answer("/", typed)
+            self.see(f"▶.*call{call}", without="No match")
+        self.answer("/", "ZEBRA")
+        self.see("No match for ZEBRA")
+
+
 class Opening(terminal.Case):
     def test_a_stray_call_does_not_squeeze_the_work(self):
         work = [span("work", 70_000, 1500), span("step", 70_100, 900)]

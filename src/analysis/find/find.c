@@ -40,10 +40,11 @@ struct finder {
     struct instant instant;
 
     int64_t match;
-    int64_t reached, passed; /* the latest call to be tried, and how many have been */
+    int64_t begun, passed; /* where the search of a lane began, and how many calls came before */
     struct value_tree tree;
     struct values values;
     struct output_line line;
+    struct sieve sieve;
 };
 
 static bool wants(const struct finder *finder, enum finding_kind kind)
@@ -109,16 +110,10 @@ static bool call_passes(struct finder *finder, const struct call *call,
            scope_has_call(finder->db, &search->scope, call->id);
 }
 
-static void note_progress(struct finder *finder, int64_t call)
-{
-    finder->passed += call - finder->reached;
-    finder->reached = call;
-}
-
 static bool try_call(void *context, const struct call *call, const struct stored_values *values)
 {
     struct finder *finder = context;
-    note_progress(finder, call->id);
+    finder->sieve.reached = call->id;
     if (is_wanted(finder, call->function) && !call->is_hidden && call_passes(finder, call, values))
         finder->match = call->id;
     return !finder->match;
@@ -136,11 +131,17 @@ static void look_for_partial(struct finder *finder, const struct stored_values *
         call_passes(finder, &call, values);
 }
 
+static bool may_match(void *context, struct text json)
+{
+    struct finder *finder = context;
+    return has_needle(finder, json) ||
+           (!finder->met_partial && result_has_gap(&finder->tree, json));
+}
+
 static bool try_values(void *context, const struct stored_values *values)
 {
     struct finder *finder = context;
     struct call call;
-    note_progress(finder, values->call);
     if (!finder->met_partial)
         look_for_partial(finder, values);
     return !values_match(finder, values) || !query_call(finder->db, values->call, &call) ||
@@ -152,9 +153,10 @@ static void search_lane(struct finder *finder, const struct lane *lane, int64_t 
     int64_t end = query_first_call_from(finder->db, lane->id, finder->search.scope.until);
     struct call call;
     finder->match = 0;
-    finder->reached = first - 1;
+    finder->passed += finder->sieve.reached - finder->begun;
+    finder->sieve.reached = finder->begun = first - 1;
     if (finder->search.needle)
-        query_each_value(finder->db, first, end, try_values, finder);
+        query_sift_values(finder->db, first, end, &finder->sieve, try_values, finder);
     else
         query_each_call(finder->db, first, end,
                         condition_shortest(finder->search.condition, finder->db, finder->timing),
@@ -367,7 +369,10 @@ static void take_throw(struct finder *finder)
 struct finder *finder_open(struct db *db, const struct search *search)
 {
     struct finder *finder = xcalloc(1, sizeof *finder);
-    *finder = (struct finder){.db = db, .search = *search};
+    finder->db = db;
+    finder->search = *search;
+    finder->sieve.may_match = may_match;
+    finder->sieve.context = finder;
     finder->timing =
         measure_is_time(db, search->scope.measure) ? search->scope.measure : MEASURE_WALL;
     finder->wanted = xcalloc((size_t)db_summary(db)->functions + 1, sizeof *finder->wanted);
@@ -429,7 +434,8 @@ bool finder_next(struct finder *finder, struct finding *finding)
 
 int finder_progress(const struct finder *finder)
 {
-    return (int)(finder->passed * 100 / MAX(db_summary(finder->db)->call_rows, 1));
+    int64_t passed = finder->passed + finder->sieve.reached - finder->begun;
+    return (int)(passed * 100 / MAX(db_summary(finder->db)->call_rows, 1));
 }
 
 bool finder_met_partial(const struct finder *finder)

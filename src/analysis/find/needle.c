@@ -133,15 +133,9 @@ static struct text find_number(struct needle *needle, struct text text)
 
 static struct text find_text(struct needle *needle, struct text text)
 {
-    struct text wanted = text_of(needle->typed), searched = text;
-    if (!needle->heeds_case) {
-        buffer_set(&needle->scratch, text);
-        for (size_t i = 0; i < text.size; i++)
-            needle->scratch.data[i] |= is_letter(text.data[i]) ? 0x20 : 0;
-        searched = buffer_text(&needle->scratch);
-    }
-    const char *found = text_find(searched, wanted);
-    return found ? (struct text){text.data + (found - searched.data), wanted.size} : NO_TEXT;
+    struct text wanted = text_of(needle->typed);
+    const char *found = (needle->heeds_case ? text_find : text_find_caseless)(text, wanted);
+    return found ? (struct text){found, wanted.size} : NO_TEXT;
 }
 
 struct text needle_find(struct needle *needle, struct text text)
