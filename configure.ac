@@ -20,8 +20,23 @@ AS_IF([test -z "$TIC"], [AC_MSG_ERROR([ncurses' tic is needed])])
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 m4_include([build-aux/record.m4])
-# Of what libarchive can use, only these are needed for the formats that we read.
-AC_SUBST([STATIC_LIBS], ["-larchive -lnettle -lzstd -llzma -lbz2 $($PKG_CONFIG --static --libs sqlite3 zlib libpcre2-8 ncursesw libdw) -liberty -lm"])
+# Of what libarchive can use, only these are needed for the formats that we read. Its shared library
+# brings in libxml2, ICU and C++'s too, and loading those doubles the time that a command takes to
+# start. So where the system has a static one, that is used.
+ARCHIVE_NEEDS="-lnettle -lzstd -llzma -lbz2"
+AC_MSG_CHECKING([for a static libarchive])
+saved_libs=$LIBS
+static_archive=$(echo "$CORE_LIBS" | sed "s/-larchive/-l:libarchive.a $ARCHIVE_NEEDS -lz/")
+LIBS=$static_archive
+AC_LINK_IFELSE([AC_LANG_PROGRAM([int archive_read_support_format_zip_streamable(void *);
+                                 int archive_read_support_format_tar(void *);
+                                 int archive_read_support_filter_xz(void *);],
+                                [return archive_read_support_format_zip_streamable(0) +
+                                        archive_read_support_format_tar(0) +
+                                        archive_read_support_filter_xz(0);])],
+               [CORE_LIBS=$static_archive; AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no])])
+LIBS=$saved_libs
+AC_SUBST([STATIC_LIBS], ["-larchive $ARCHIVE_NEEDS $($PKG_CONFIG --static --libs sqlite3 zlib libpcre2-8 ncursesw libdw) -liberty -lm"])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])],
               [], [enable_werror=no])
