@@ -12,7 +12,7 @@ import time
 ROWS, COLUMNS, PATIENCE = 50, 200, 60
 # Ctrl-L rewrites the screen, so it cannot mark a key's end. An unbound key can: it only draws one
 # more frame, with a message. Each key is timed with it, so the figures are an upper bound.
-PROBE, PROBE_ANSWER = b"%", b"lists the keys"
+PROBE, PROBE_ANSWER = b"~", b"lists the keys"
 KEYS = {
     "Output: scroll and jump": "1" + "j " * 15 + "G" + "\ro" * 5 + "g",
     "Timeline: zoom and pan": "2a" + "+L" * 20 + "H" * 10 + "-" * 20,
