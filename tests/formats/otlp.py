@@ -90,6 +90,16 @@ class Spans(Case):
             "damaged stretches skipped": 1, "repeated spans skipped": 1,
             "spans that are their own ancestor": 1, "spans whose parent is not in the file": 1})
 
+    def test_spans_across_the_reader_s_window(self):
+        spans = [{"name": "f", "startTimeUnixNano": 10**18 + 10 * i,
+                  "endTimeUnixNano": 10**18 + 10 * i + 5, "events": [{"name": f"line {i}"}],
+                  "attributes": [{"key": "pad", "value": {"stringValue": "x" * 3000}}]}
+                 for i in range(900)]
+        db = self.load(json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}))
+        self.assertEqual([row["text"] for row in self.rows("output", db)],
+                         [f"line {i}" for i in range(900)])
+        self.assertEqual((self.top(db)["f"]["calls"], self.notices(db)), (900, {}))
+
     def test_a_line_cut_anywhere_spares_the_next(self):
         first = batch(span("cut", "", 0, 1, attributes=attributes(n={"intValue": 1})))
         db = self.load("".join(first[:size] + "\n" + batch(span(f"s{size}", "", size, size + 1))

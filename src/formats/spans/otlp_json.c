@@ -186,14 +186,35 @@ static void take_member(struct spans *spans, struct json *json, struct text key)
         json_take(json);
 }
 
-static void read_span(void *context, struct text text)
+/* False, with nothing kept, unless the span is whole. */
+static bool take_span(struct requests *requests, struct json *json)
 {
-    struct requests *requests = context;
-    struct json json = json_over(text);
+    const char *start = json->at;
     struct text key;
-    EACH_MEMBER (&json, &key)
-        take_member(&requests->spans, &json, key);
-    span_end(&requests->spans, requests->host, text.data);
+    EACH_MEMBER (json, &key)
+        take_member(&requests->spans, json, key);
+    if (json->status)
+        span_discard(&requests->spans);
+    else
+        span_end(&requests->spans, requests->host, start);
+    return !json->status;
+}
+
+/* Nearly all lie whole in the window, and so need not be scanned for their end first. */
+static void read_spans(struct requests *requests)
+{
+    struct json_walk *walk = &requests->walk;
+    for (bool is_list = json_walk_open(walk, '['); is_list && json_walk_element(walk);) {
+        struct json json = json_over(input_window(walk->input));
+        if (json_peek(&json) == '{' && take_span(requests, &json)) {
+            walk->input->at = json.at;
+            continue;
+        }
+        struct text text = json_walk_take(walk);
+        json = json_over(text);
+        if (text.size)
+            take_span(requests, &json);
+    }
 }
 
 static void read_scopes(struct requests *requests)
@@ -202,7 +223,7 @@ static void read_scopes(struct requests *requests)
     for (bool is_list = json_walk_open(walk, '['); is_list && json_walk_element(walk);)
         for (bool is_open = json_walk_open(walk, '{'); is_open && json_walk_key(walk);)
             if (json_walk_is(walk, "spans"))
-                json_walk_each(walk, read_span, requests);
+                read_spans(requests);
             else
                 json_walk_skip(walk);
 }

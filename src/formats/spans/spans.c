@@ -198,6 +198,12 @@ void span_end(struct spans *spans, uint32_t host, const char *place)
     else
         notice_byte(spans->trace, input_offset(spans->input, place),
                     "spans without a usable time skipped");
+    span_discard(spans);
+}
+
+void span_discard(struct spans *spans)
+{
+    struct new_span *span = &spans->span;
     struct buffer *buffers[] = {SPAN_BUFFERS(*span)};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         buffers[i]->size = 0;

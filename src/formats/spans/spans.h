@@ -73,6 +73,8 @@ int64_t span_key(struct spans *spans, struct text id);
 void span_add_argument(struct spans *spans, struct text key, struct text json);
 void span_add_event_field(struct spans *spans, struct text key, struct text value);
 void span_end_event(struct spans *spans);
+/* Starts the span afresh. Any event of it must have been ended. */
+void span_discard(struct spans *spans);
 /* `place` is where it lies in the input's window. */
 void span_end(struct spans *spans, uint32_t host, const char *place);
 
