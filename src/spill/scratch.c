@@ -27,7 +27,7 @@ void scratch_open(struct scratch *scratch, const char *directory, struct error *
 void scratch_close(struct scratch *scratch)
 {
     write_behind_free(scratch->writer);
-    if (scratch->fd >= 0)
+    if (scratch->writer && scratch->fd >= 0)
         close(scratch->fd);
     free(scratch->directory);
     free(scratch->cache);
@@ -66,8 +66,19 @@ static void create(struct scratch *scratch)
 /* Whether all is well, and the file has caught up with the bytes before `end`. */
 static bool is_written(struct scratch *scratch, int64_t end)
 {
-    check(scratch, !(errno = write_behind_await(scratch->writer, end)));
+    if (scratch->writer)
+        check(scratch, !(errno = write_behind_await(scratch->writer, end)));
     return !failed(scratch->error);
+}
+
+void scratch_open_view(struct scratch *view, struct scratch *scratch, struct error *error)
+{
+    scratch_open(view, scratch->directory, error);
+    is_written(scratch, scratch->flushed);
+    view->fd = scratch->fd;
+    view->flushed = scratch->flushed;
+    view->cache = view->flushed ? xcalloc(CACHED_BLOCKS, sizeof *view->cache) : NULL;
+    buffer_add(&view->tail, buffer_text(&scratch->tail));
 }
 
 static void put(struct scratch *scratch, int64_t offset, const void *bytes, size_t size)

@@ -9,7 +9,7 @@ struct scratch {
     char *directory;
     struct error *error;
     int fd;
-    struct write_behind *writer;
+    struct write_behind *writer; /* NULL in a view */
     int64_t flushed;
     struct buffer tail;
     struct scratch_block *cache;
@@ -17,6 +17,8 @@ struct scratch {
 };
 
 void scratch_open(struct scratch *scratch, const char *directory, struct error *error);
+/* Lets another thread read what is there by now, and is not written over. */
+void scratch_open_view(struct scratch *view, struct scratch *scratch, struct error *error);
 void scratch_close(struct scratch *scratch);
 /* Whether the file would have no name even as it is made. */
 bool scratch_can_be_nameless(const char *directory);

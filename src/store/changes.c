@@ -82,7 +82,7 @@ void add_change(struct build *build, const int64_t *event, int64_t call, int64_t
     if (payload.text[2].size) {
         changes->json.size = 0;
         value_add(&changes->json, payload.text[2]);
-        texts[2] = store_value(&build->values, buffer_text(&changes->json), &build->fields);
+        texts[2] = rows_store_value(&build->rows, buffer_text(&changes->json), &build->fields);
     }
     bulk_add(&changes->table, changes->table.last_key + 1, row, CHANGE_ROW_INTEGERS, texts,
              COUNT_OF(texts), 0);

@@ -69,8 +69,16 @@ static inline int64_t key_of(const struct details *details)
     return site && site <= MOST_CALL_SITE ? site : UNKNOWN;
 }
 
+int64_t trace_values(struct trace *trace, struct text arguments, struct text result)
+{
+    return payload_save(&trace->scratch, &(struct payload){.text = {arguments, result}}) + 1;
+}
+
 static int64_t save_payload(struct trace *trace, const struct details *details, bool has_frame)
 {
+    if (details->values && !has_frame && !details->exception.size &&
+        details->covered_elsewhere <= 0)
+        return details->values - 1;
     struct text frame = {(const char *)&details->frame, has_frame ? sizeof details->frame : 0};
     struct payload payload = {{details->arguments, details->result, details->exception, frame},
                               MAX(details->covered_elsewhere, 0)};

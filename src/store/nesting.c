@@ -220,6 +220,8 @@ static void add_call(struct build *build, const int64_t *event)
     row->column[CALL_FLAGS] = flags & CALL_FLAGS_MASK;
     row->opening = event[EVENT_OPENING];
     row->closing = event[EVENT_CLOSING];
+    if (row->opening >= 0 || row->closing >= 0)
+        build->rows.last_with_payload = frame->id;
     row->called_from = frame->is_paired ? MAX(event[EVENT_KEY], 0) : 0;
 
     count_call(build, event, frame);
@@ -262,7 +264,7 @@ static void add_event(struct build *build, const int64_t *event, const struct fr
     utf8_add_valid(&build->name, payload.text[0]);
     struct text fields = payload.text[1].size ? payload.text[1] : NO_TEXT;
     struct text texts[] = {{buffer_string(&build->name), build->name.size},
-                           store_value(&build->values, fields, &build->fields)};
+                           rows_store_value(&build->rows, fields, &build->fields)};
     struct bulk_table *table = &build->events[event[EVENT_SUBJECT]];
     bulk_add(table, MAX(table->last_key, event_id(event[EVENT_SUBJECT], 0)) + 1,
              (int64_t[]){[EVENT_ROW_LANE] = lane_id(build),

@@ -6,101 +6,14 @@
 
 #include "store/rows.h"
 
-#include "base/intern.h"
-#include "base/json.h"
 #include "base/unicode.h"
-#include "store/payload.h"
 
 #include <assert.h>
 
 enum {
-    AHEAD = 16 /* rows */
+    AHEAD = 16,            /* rows */
+    STACK_SIZE = 256 << 10 /* all of it counts against a limit on memory */
 };
-
-/* Arguments given at a call's end add to those from its start, and replace any of the same name. */
-static struct text merge_arguments(struct buffer *merged, struct text first, struct text last)
-{
-    if (!first.size || !last.size || text_equal(first, last))
-        return last.size ? last : first;
-    struct intern replaced = {0};
-    struct text key;
-    struct json json = json_over(last);
-    for (json_open(&json, '{'); json_next_key(&json, &key); json_take(&json))
-        intern_add(&replaced, key);
-    if (!replaced.ends.count)
-        return first;
-    buffer_set(merged, TEXT("{"));
-    json = json_over(first);
-    for (json_open(&json, '{'); json_next_key(&json, &key);) {
-        if (json_take(&json).size && !intern_find(&replaced, key)) {
-            buffer_add(merged, text_between(key.data - 1, json.at));
-            buffer_add_char(merged, ',');
-        }
-    }
-    buffer_add(merged, text_after(last, 1));
-    intern_free(&replaced);
-    return buffer_text(merged);
-}
-
-static void write_frame(struct rows *rows, int64_t id, struct frame_facts frame, int64_t duration)
-{
-    int64_t columns[FRAME_COLUMNS] = {[FRAME_AT] = frame.at,
-                                      [FRAME_CALLED_FROM] = frame.called_from,
-                                      [FRAME_PARKED] = MIN(frame.parked, duration)};
-    int count = FRAME_COLUMNS;
-    while (count && !columns[count - 1])
-        count--;
-    if (count)
-        bulk_add(&rows->frames, id, columns, count, NULL, 0, 0);
-}
-
-/* Joins a call's two payloads, and gives the texts as they are to be stored. */
-static struct payload join_payloads(struct rows *rows, const struct row *row,
-                                    struct frame_facts *frame)
-{
-    struct payload first = payload_load(rows->scratch, row->opening, &rows->opening);
-    struct payload last = payload_load(rows->scratch, row->closing, &rows->closing);
-    struct text *text = last.text;
-    if (first.text[PAYLOAD_FRAME].size || text[PAYLOAD_FRAME].size) {
-        *frame = payload_frame(&first, &last);
-        text[PAYLOAD_FRAME] = (struct text){(const char *)frame, sizeof *frame};
-    }
-    text[PAYLOAD_ARGUMENTS] =
-        merge_arguments(&rows->merged, first.text[PAYLOAD_ARGUMENTS], text[PAYLOAD_ARGUMENTS]);
-    for (int i = 0; i <= PAYLOAD_EXCEPTION; i++)
-        text[i] = text[i].size ? text[i] : first.text[i];
-    text[PAYLOAD_ARGUMENTS] =
-        store_arguments(rows->value_table, text[PAYLOAD_ARGUMENTS], &rows->arguments);
-    text[PAYLOAD_RESULT] = store_value(rows->value_table, text[PAYLOAD_RESULT], &rows->result);
-    if (text[PAYLOAD_EXCEPTION].size) {
-        rows->exception.size = 0;
-        utf8_add_valid(&rows->exception, text[PAYLOAD_EXCEPTION]);
-        text[PAYLOAD_EXCEPTION] = buffer_text(&rows->exception);
-    }
-    return last;
-}
-
-static void write_payloads(struct rows *rows, int64_t id, const struct row *row)
-{
-    struct text key = {(const char *)(int64_t[]){row->opening, row->closing}, 2 * sizeof(int64_t)};
-    struct text known = memo_find(&rows->stored, key);
-    int64_t put_off = rows->value_table->put_off;
-    struct frame_facts frame;
-    struct payload stored = known.data ? payload_unpack(known) : join_payloads(rows, row, &frame);
-    if (!known.data && put_off == rows->value_table->put_off && !rows->stored.resting)
-        memo_add(&rows->stored, key, payload_pack(&stored, &rows->packed));
-    if (stored.text[PAYLOAD_FRAME].size)
-        write_frame(rows, id, payload_frame(&stored, &stored), row->column[CALL_DURATION]);
-    int count = 0;
-    for (int i = 0; i <= PAYLOAD_EXCEPTION; i++) {
-        if (stored.text[i].size)
-            count = i + 1;
-        else
-            stored.text[i] = NO_TEXT;
-    }
-    if (count)
-        bulk_add(&rows->values, id, NULL, 0, stored.text, count, 0);
-}
 
 static struct row *row_in(char *ring, size_t row_size, int64_t id)
 {
@@ -198,16 +111,33 @@ static void encode_batch(void *context, size_t slot)
         functions_add_call(rows->functions, &batch.retracted.items[i]);
 }
 
+static void write_values(void *context, size_t slot)
+{
+    struct rows *rows = context;
+    const struct row_batch *batch = &rows->batches[slot];
+    char *ring = rows->ring;
+    size_t row_size = rows->row_size;
+    for (int64_t id = batch->first, last = batch->has_payloads ? batch->last : 0; id <= last;
+         id++) {
+        const struct row *row = row_in(ring, row_size, id);
+        if (row->opening >= 0 || row->closing >= 0)
+            call_values_add(&rows->values, id, row->opening, row->closing,
+                            row->column[CALL_DURATION]);
+    }
+}
+
 void rows_open(struct rows *rows, struct scratch *scratch, int measures,
                struct functions *functions, struct value_table *value_table)
 {
-    rows->value_table = value_table;
+    call_values_open(&rows->values, scratch, value_table);
     rows->functions = functions;
     rows->scratch = scratch;
     rows->measures = measures;
     rows->row_size = sizeof(struct row) - (size_t)(MEASURE_COUNT - measures) * 2 * sizeof(int64_t);
     rows->ring = xmalloc(RING_ROWS * rows->row_size + sizeof(struct row));
     worker_open(&rows->worker, encode_batch, rows, BATCHES);
+    worker_open(&rows->value_worker, write_values, rows, BATCHES);
+    rows->value_worker.stack_size = STACK_SIZE;
 }
 
 static struct row_batch *next_batch(struct rows *rows)
@@ -222,12 +152,10 @@ static void write_up_to(struct rows *rows, int64_t last, bool ends_lane)
     batch->first = rows->written + 1;
     batch->last = last;
     batch->ends_lane = ends_lane;
-    for (int64_t id = batch->first; id <= last; id++) {
-        const struct row *row = row_of(rows, id);
-        if (row->opening >= 0 || row->closing >= 0)
-            write_payloads(rows, id, row);
-    }
+    batch->has_payloads = rows->last_with_payload >= batch->first;
+    rows->has_given_values |= batch->has_payloads;
     rows->written = last;
+    worker_give(&rows->value_worker);
     worker_give(&rows->worker);
     next_batch(rows)->retracted.count = 0;
 }
@@ -275,6 +203,16 @@ bool rows_retract(struct rows *rows, int64_t id)
     return true;
 }
 
+struct text rows_store_value(struct rows *rows, struct text json, struct buffer *stored)
+{
+    if (value_stays_in_place(json))
+        return json;
+    if (rows->has_given_values)
+        worker_wait(&rows->value_worker);
+    rows->has_given_values = false;
+    return store_value(rows->values.value_table, json, stored);
+}
+
 void rows_end_lane(struct rows *rows)
 {
     while (rows->last_id - rows->written > BATCH_ROWS)
@@ -285,6 +223,9 @@ void rows_end_lane(struct rows *rows)
 void rows_finish(struct rows *rows)
 {
     worker_close(&rows->worker);
+    worker_close(&rows->value_worker);
+    if (failed(&rows->values.error))
+        error_set(rows->scratch->error, "%s", rows->values.error.message);
     write_sites(rows);
     tiles_finish(&rows->tiles);
 }
@@ -297,12 +238,5 @@ void rows_free(struct rows *rows)
     tiles_free(&rows->tiles);
     spool_free(&rows->updates, rows->scratch);
     buffer_free(&rows->sites);
-    buffer_free(&rows->opening);
-    buffer_free(&rows->closing);
-    buffer_free(&rows->merged);
-    buffer_free(&rows->arguments);
-    buffer_free(&rows->result);
-    buffer_free(&rows->exception);
-    buffer_free(&rows->packed);
-    memo_free(&rows->stored);
+    call_values_free(&rows->values);
 }

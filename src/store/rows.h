@@ -2,14 +2,13 @@
  * wait in a window. One that leaves it while still open is completed afterwards, by an update. */
 #pragma once
 
-#include "base/memo.h"
 #include "base/worker.h"
+#include "store/call_values.h"
 #include "store/functions.h"
 #include "store/tiles.h"
-#include "store/values.h"
 
 /* From the window, rows go in batches to a second thread, which encodes them and adds them to
- * their functions. */
+ * their functions; and to a third, which writes their values. */
 enum {
     WINDOW_ROWS = 4096,
     BATCH_ROWS = 1024,
@@ -25,7 +24,7 @@ struct row {
 
 struct row_batch {
     int64_t first, last;
-    bool ends_lane;
+    bool ends_lane, has_payloads;
     ARRAY(struct function_call) retracted;
 };
 
@@ -35,13 +34,12 @@ struct rows {
     size_t row_size; /* without the columns of measures that the trace lacks */
     char *ring;
     int64_t last_id, written;
-    struct spool updates; /* id, descendants, then what lies below for each measure */
-    struct buffer opening, closing, merged, arguments, result, exception, packed;
-    struct memo stored; /* what two payloads came to */
-    struct bulk_table values, frames;
-    struct value_table *value_table;
+    struct spool updates;      /* id, descendants, then what lies below for each measure */
+    int64_t last_with_payload; /* set by whoever fills a row */
+    bool has_given_values;     /* since their thread was last waited for */
+    struct call_values values;
 
-    struct worker worker;
+    struct worker worker, value_worker;
     struct row_batch batches[BATCHES];
     struct bulk_table calls, call_sites, thrown;
     struct buffer sites; /* of the calls up to `last_site`, in the row that is being filled */
@@ -57,6 +55,8 @@ struct row *rows_add(struct rows *rows);
 void rows_complete(struct rows *rows, int64_t id, const int64_t *below);
 /* Takes a call's row back, if it is the last one and not yet written. */
 bool rows_retract(struct rows *rows, int64_t id);
+/* store_value, for one that is not a call's. */
+struct text rows_store_value(struct rows *rows, struct text json, struct buffer *stored);
 void rows_end_lane(struct rows *rows);
 /* Waits until all are in their table. */
 void rows_finish(struct rows *rows);

@@ -116,7 +116,7 @@ static void write_bulk_tables(struct build *build, const struct draft *draft)
 {
     const struct named_table tables[] = {
         {"call", &build->rows.calls},
-        {"call_value", &build->rows.values},
+        {"call_value", &build->rows.values.table},
         {"tile", &build->rows.tiles.table},
         {"slice", &build->aggregator.table},
         {"era", &build->buckets.table},
@@ -128,7 +128,7 @@ static void write_bulk_tables(struct build *build, const struct draft *draft)
         {"hit", &build->hits},
         {"event", build->events},
         {"value", &build->values.table},
-        {"frame", &build->rows.frames},
+        {"frame", &build->rows.values.frames},
         {"call_site", &build->rows.call_sites},
         {"thrown", &build->rows.thrown},
         {"write_position", &build->output.write_positions},

@@ -46,10 +46,15 @@ static bool was_seen(struct value_table *values, struct text json)
     return *slot == before;
 }
 
+bool value_stays_in_place(struct text json)
+{
+    return json.size <= LONGEST_IN_PLACE || is_digit(*json.data) || *json.data == '-';
+}
+
 /* 0 if the value is to stay in place. */
 static int64_t row_for(struct value_table *values, struct text json)
 {
-    if (json.size <= LONGEST_IN_PLACE || is_digit(*json.data) || *json.data == '-')
+    if (value_stays_in_place(json))
         return 0;
     if (values->table.last_key < ALLOWANCE || json.size > LONGEST_PUT_OFF || was_seen(values, json))
         return add_row(values, json);

@@ -12,6 +12,8 @@ struct value_table {
     int64_t put_off; /* how often a value stayed in place that may get a row next time */
 };
 
+/* Whatever the table holds. */
+bool value_stays_in_place(struct text json);
 /* These give the text to store in place of the JSON, which may lie in `stored`. */
 struct text store_value(struct value_table *values, struct text json, struct buffer *stored);
 struct text store_arguments(struct value_table *values, struct text object, struct buffer *stored);

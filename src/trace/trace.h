@@ -21,6 +21,7 @@ struct details {
     struct text arguments; /* a JSON object; see values/stored.h */
     struct text result;    /* a JSON value */
     struct text exception; /* plain text, "Type: message"; implies CALL_THREW */
+    int64_t values;        /* what trace_values gave for the first two, or 0 */
     unsigned flags;        /* of enum call_flag */
     unsigned measured;     /* 1 << measure, for each entry of `measure` that is set */
     /* On enter and leave, the reading of a counter of the thread: the call gets the difference.
@@ -77,6 +78,8 @@ uint32_t trace_function(struct trace *trace, struct text name, struct text file,
 uint32_t trace_located_function(struct trace *trace, struct text name);
 /* Numbers a line of source at which a frame stands, from 1. Gives 0 without a file or a line. */
 uint32_t trace_position(struct trace *trace, struct text file, int64_t line);
+/* Numbers the values of a call, from 1, for a reader that knows when they come again. */
+int64_t trace_values(struct trace *trace, struct text arguments, struct text result);
 /* Numbers a stream by its name, such as "syslog" or a log's path; see enum stream. */
 uint32_t trace_stream(struct trace *trace, struct text name);
 

@@ -140,7 +140,8 @@ static inline void measure(struct replay *replay, bool is_enter)
 
     /* An enter and its leave together cost one call, however the calls nest. */
     uint64_t all = lane->process->call_cost, inside = lane->process->inside_cost;
-    uint64_t cost = lane->after_enter == is_enter ? all / 2 : is_enter ? all - inside : inside;
+    uint64_t costs[] = {is_enter ? all - inside : inside, all / 2};
+    uint64_t cost = costs[lane->after_enter == is_enter];
     int64_t left = (int64_t)(MIN(step, UINT64_C(1) << 54) << 8) - (int64_t)cost - lane->owed;
     lane->compensated += (uint64_t)MAX(left, 0);
     lane->owed = MIN(MAX(-left, 0), (int64_t)all * MOST_CALLS_OWED);

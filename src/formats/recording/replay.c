@@ -149,34 +149,51 @@ static void take_argument(struct thread *thread, struct text payload)
     if (thread->replay.reader->options & RAW_OPTION_VARIABLES)
         changes_keep_argument(thread, name, spelling_in(value));
     argument_add(&thread->arguments, name, spelling_in(value));
+    thread->values = 0;
     thread->replay.has_details = true;
 }
 
 static void take_result(struct thread *thread, struct text payload)
 {
     thread->result.size = 0;
+    thread->values = 0;
     value_add(&thread->result, spelling_in(repeat_follow(payload, thread->words)));
     thread->replay.has_details = true;
 }
 
+/* What is remembered of a record is the store's number for its values, and then their JSON. */
+static int64_t remember_values(struct thread *thread, struct text record, struct text json)
+{
+    struct reader *reader = thread->replay.reader;
+    int64_t number =
+        trace_values(reader->trace, buffer_text(&thread->arguments), buffer_text(&thread->result));
+    buffer_set(&thread->text, AS_PAYLOAD(number));
+    buffer_add(&thread->text, json);
+    memo_add(&reader->spellings, record, buffer_text(&thread->text));
+    return number;
+}
+
 static void take_values(struct thread *thread, struct text payload)
 {
-    uint32_t head;
-    memcpy(&head, payload.data, sizeof head);
+    uint32_t head = PAYLOAD_AS(uint32_t, payload);
     bool is_result = head & VALUES_ARE_RESULT;
     struct reader *reader = thread->replay.reader;
     struct buffer *json = is_result ? &thread->result : &thread->arguments;
-    bool is_first = !json->size;
+    bool is_first = !thread->arguments.size && !thread->result.size;
     struct text known = is_first ? memo_find(&reader->spellings, payload) : NO_TEXT;
-    const char *template =
-        known.data ? NULL : function_template(reader, head >> VALUES_SHIFT, is_result);
-    buffer_add(json, known);
-    if (template)
-        template_fill(template, text_after(payload, sizeof head),
-                      head & VALUES_ARE_CUT ? UNREADABLE : MASKED, is_result, json, &thread->text);
-    if (template && is_first)
-        memo_add(&reader->spellings, payload, buffer_text(json));
     thread->replay.has_details = true;
+    thread->values = known.data ? PAYLOAD_AS(int64_t, known) : 0;
+    if (known.data) {
+        buffer_add(json, text_after(known, sizeof thread->values));
+        return;
+    }
+    const char *template = function_template(reader, head >> VALUES_SHIFT, is_result);
+    if (!template)
+        return;
+    template_fill(template, text_after(payload, sizeof head),
+                  head & VALUES_ARE_CUT ? UNREADABLE : MASKED, is_result, json, &thread->text);
+    if (is_first && !reader->spellings.resting)
+        thread->values = remember_values(thread, payload, buffer_text(json));
 }
 
 static void take_threw(struct thread *thread, struct text payload)

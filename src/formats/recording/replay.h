@@ -18,6 +18,7 @@ struct thread {
     const struct raw_chunk *origin;
     struct map lanes; /* by fiber */
     struct buffer arguments, result, exception, text, pieces;
+    int64_t values;               /* see struct details; stale while the first two are empty */
     struct buffer last_arguments; /* with --vars: they are a call's first values too */
     const uint32_t *words;        /* the first of those that are being read */
     struct seen_stack seen;
@@ -59,6 +60,7 @@ static inline void gather(struct thread *thread)
     struct details *details = &thread->replay.details;
     details->arguments = buffer_text(&thread->arguments);
     details->result = buffer_text(&thread->result);
+    details->values = thread->values;
     details->exception = buffer_text(&thread->exception);
     thread->arguments.size = thread->result.size = thread->exception.size = 0;
 }
