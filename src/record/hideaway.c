@@ -24,8 +24,17 @@ static bool write_file(const struct recording *recording, const char *name, stru
     return is_written;
 }
 
-/* Only a move shows that two places are of one mount. */
-static bool move_out(struct recording *recording, const char *place, const char *working)
+static bool is_same_mount(const struct recording *recording, const char *path)
+{
+    char *moved = xformat("%s/" RECORDING_ELSEWHERE, path);
+    bool is_same = !renameat(recording->directory, RECORDING_ELSEWHERE, AT_FDCWD, moved) &&
+                   !renameat(AT_FDCWD, moved, recording->directory, RECORDING_ELSEWHERE);
+    free(moved);
+    return is_same;
+}
+
+static char *make_hideaway(const struct recording *recording, const char *place,
+                           const char *working)
 {
     char *parent = realpath(place, NULL);
     char *path = parent && !is_within(parent, working)
@@ -33,27 +42,27 @@ static bool move_out(struct recording *recording, const char *place, const char 
                      : NULL;
     free(parent);
     bool is_made = path && mkdtemp(path);
-    if (is_made && !renameat(recording->directory, "files", AT_FDCWD, path)) {
-        recording->hideaway = path;
-        return true;
-    }
+    if (is_made && is_same_mount(recording, path))
+        return path;
     if (is_made)
-        rmdir(path);
+        remove_tree(path);
     free(path);
-    return false;
+    return NULL;
 }
 
-/* Those that outlast a restart come first. */
-static void find_hideaway(struct recording *recording, const char *working)
+/* Those that outlast a restart come first. Only a move shows that two places are of one mount, so
+ * the pointer is made early, to be moved there and back. */
+static char *find_hideaway(const struct recording *recording, const char *working)
 {
     const char *home = getenv("HOME");
-    char *cache = xformat("%s/.cache", home ? home : "");
+    char *cache = xformat("%s/.cache", home ? home : ""), *found = NULL;
     const char *places[] = {"/var/tmp", cache, temporary_directory()};
-    if (!mkdirat(recording->directory, "files", 0700))
-        for (size_t i = 0; i < COUNT_OF(places) && !move_out(recording, places[i], working); i++)
-            continue;
-    unlinkat(recording->directory, "files", AT_REMOVEDIR);
+    if (write_file(recording, RECORDING_ELSEWHERE, TEXT("")))
+        for (size_t i = 0; !found && i < COUNT_OF(places); i++)
+            found = make_hideaway(recording, places[i], working);
+    unlinkat(recording->directory, RECORDING_ELSEWHERE, 0);
     free(cache);
+    return found;
 }
 
 static bool create_named(struct recording *recording, const char *directory)
@@ -89,7 +98,7 @@ bool hideaway_create_files(struct recording *recording)
     char *working = realpath(".", NULL);
     bool is_in_reach = working && is_within(recording->path, working);
     if (is_in_reach)
-        find_hideaway(recording, working);
+        recording->hideaway = find_hideaway(recording, working);
     free(working);
     const char *hideaway = recording->hideaway;
     if (!hideaway && !(is_in_reach && create_nameless(recording)))

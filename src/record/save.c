@@ -4,6 +4,7 @@
 #include "base/progress.h"
 #include "formats/recording/reader.h"
 #include "record/head_start.h"
+#include "record/hideaway.h"
 #include "record/keeper/keeper.h"
 #include "record/request.h"
 #include "store/store.h"
@@ -143,6 +144,7 @@ char *save_recording(const struct request *request, struct recording *recording,
         return place;
     free(place);
     tell("%s", error.message);
+    hideaway_bring_back(recording);
     char *kept = recording_whereabouts(recording);
     if ((place = save_elsewhere(&saving, path)))
         tell("the trace is in %s instead", place);

@@ -104,7 +104,8 @@ static void keep(struct recording *recording, pid_t recorder)
             drain_save(drain);
             int64_t took = monotonic_now() - now;
             due = now + took + MAX(took * REST_PER_SAVE, NAP_MS * MILLISECOND / 2);
-            if (is_ending)
+            /* Files that have names elsewhere are safe there, and are usually about to go. */
+            if (is_ending && !recording->hideaway)
                 hideaway_bring_back(recording);
             shared->has_ended |= is_ending;
             if (atomic_exchange(&shared->saves_done, asked) != asked)
@@ -112,6 +113,8 @@ static void keep(struct recording *recording, pid_t recorder)
         }
         kernel_wait(&control->pool.wakes, wakes, MIN(NAP_MS, recording_tick_ms(recording)));
     }
+    if (!shared->lingers)
+        hideaway_bring_back(recording);
     for (int i = 0; i < RECORDING_FILES; i++)
         close(recording->files[i]);
     if (control->processes > 1)
