@@ -43,6 +43,19 @@ class LikeRuns(made_up.Case):
                 self.assertGreater(self.rows("info", runs[0])["output_lines"], 0)
                 self.assertEqual(self.gist(*runs), [])
 
+    def test_tools_and_test_runners_with_their_calls(self):
+        self.write("a.adoc", "= Title\n\n==== Deep\n\n*bold*\n")
+        self.write("a.yaml", "a: 1\na: 2\n")
+        self.write("a_spec.rb", "describe(1) { it { is_expected.to eq 2 } }\n")
+        self.write("a_test.rb", "require 'minitest/autorun'\ndescribe(1) { it { flunk } }\n")
+        for command in ["asciidoctor -s -o - a.adoc", "erb -x a.adoc", "yamllint a.yaml",
+                        "rspec a_spec.rb", "ruby a_test.rb --seed 1"]:
+            with self.subTest(command):
+                self.need_program(command.split()[0])
+                runs = [self.record(name, *command.split()) for name in ("a.db", "b.db")]
+                self.assertGreater(self.rows("info", runs[0])["calls"], 5)
+                self.assertEqual(self.gist(*runs), [])
+
     def test_another_checkout_and_another_hash_seed(self):
         def run(name, seed, **data):
             return self.record(f"{seed}.db", sys.executable, self.checkout(name, **data),

@@ -34,7 +34,7 @@ PYTEST_SUITE = """\
     """
 
 
-class Applications(Recording):
+class Applications(Recording, terminal.Case):
     def need_modules(self, *names):
         self.python = SYSTEM_PYTHON
         finds = f"import importlib.util as u, sys; sys.exit(not all(map(u.find_spec, {names})))"
@@ -133,7 +133,7 @@ class Tests(Applications):
                           self.rows("output", self.db, "--stream", "captured")], ["price"] * 2)
 
 
-class Browser(Applications, terminal.Case):
+class Browser(Applications):
     def test_it_opens_on_failures_and_leads_to_the_raise(self):
         self.pytest()
         self.open(self.db, size=(110, 30))
@@ -200,6 +200,10 @@ class Requests(Applications):
         self.check()
         self.assertEqual(len(self.rows("runs", self.db)), 4)
         self.assertLessEqual({"broken", "price"}, self.functions_of("GET /broken"))
+        self.open(self.db, size=(110, 30))
+        self.see(r"▶ .*500 +GET /broken")
+        self.press("Enter")
+        self.see("─ Timeline", "broken › price", "KeyError")
 
     @on_each_python
     def test_work_for_a_pool_is_part_of_its_request_and_does_not_prolong_it(self):
@@ -335,6 +339,10 @@ class Tools(Applications):
         self.record([self.need_program("yamllint"), "bad.yaml"], status=1)
         self.assertEqual({name for text, name in self.printers().items() if "duplication" in text},
                          {"show_problems"})
+        self.open(self.db, size=(110, 30))
+        self.answer("/", "duplication")
+        self.press("Enter")
+        self.see("─ Timeline", "› show_problems")
 
     def test_a_bundle_of_pyinstallers(self):
         self.script("""\

@@ -68,6 +68,23 @@ class Budget(Recording):
         self.assertTrue(self.has_gap())
         self.assertEqual(self.notices(self.db), {})
 
+    def test_a_parked_context_gains_no_time_in_the_totals(self):
+        self.within(2 << 20, self.compile("""
+            #include <ucontext.h>
+            ucontext_t home, away;
+            char room[1 << 18];
+            void leaf(void) {}
+            void work(void) { for (int i = 0; i < 5000; i++) leaf(); }
+            void idle(void) { for (;;) swapcontext(&away, &home); }
+            int main(void) {
+                getcontext(&away);
+                away.uc_stack = (stack_t){.ss_sp = room, .ss_size = sizeof room};
+                makecontext(&away, idle, 0);
+                for (int i = 0; i < 50; i++) swapcontext(&home, &away), work();
+            }"""))
+        top = self.top(self.db)
+        self.assertLess(top["idle"]["self_ns"], top["work"]["total_ns"] / 2)
+
     def test_times_add_up(self):
         self.within(2 << 20, [*self.compile(WORK), 50, 5000, 1, 1], "--cpu-time")
         top = self.top(self.db)

@@ -52,7 +52,7 @@ MINITEST_SUITE = """\
     """
 
 
-class Applications(RubyRecording):
+class Applications(RubyRecording, terminal.Case):
     def need_gems(self, *names):
         finds = f"exit({list(names)}.all? {{ Gem::Specification.find_all_by_name(_1).any? }})"
         self.need(not self.run_program(self.ruby, "-e", finds, status=None).returncode,
@@ -105,6 +105,17 @@ class Tests(Applications):
                            ("be frozen?", "Cart#test_0001_is frozen"), ("6 runs,", None)]:
             self.assertEqual(self.run_told_by(part), name, part)
 
+    @on_each_ruby
+    def test_a_rule_reads_an_outcome_from_the_result(self):
+        rules = self.write("jobs.json", """{"functions": [{"function": "work", "run": "job {id}",
+            "outcome": "{return.state}", "means": {"lost*": "failed", "": "unknown"}}]}""")
+        self.record(self.script("""
+            def work(id) = { state: [:ok, 'lost at sea', :late][id] }
+            4.times { work(_1) }
+            """), "--rules", rules)
+        self.assertEqual(self.endings(), {"job 0": ("ok", None), "job 1": ("failed", None),
+                                          "job 2": ("ok", "late"), "job 3": ("ok", "unknown")})
+
     def test_test_unit(self):
         self.need_gems("test-unit")
         self.script(CART, "cart.rb")
@@ -124,8 +135,6 @@ class Tests(Applications):
         self.assertEqual(self.raise_of("CartTest#test_typo"), ("Cart#parse", 2))
         self.assertEqual(self.run_told_by("<2> expected"), "CartTest#test_sum")
 
-
-class Browser(Applications, terminal.Case):
     def test_it_opens_on_failures_and_leads_to_the_raise(self):
         self.rspec()
         self.open(self.db, size=(110, 30))
@@ -180,6 +189,10 @@ class Tools(Applications):
         self.record([self.need_program("asciidoctor"), "bad.adoc"])
         self.assertEqual({name for text, name in self.printers().items() if "sequence" in text},
                          {"Asciidoctor::Parser.next_section"})
+        self.open(self.db, size=(140, 30))
+        self.answer("/", "out of sequence")
+        self.press("Enter")
+        self.see("─ Timeline", "Asciidoctor::Parser.next_section")
 
 
 class Hosts(Applications):
@@ -242,11 +255,18 @@ class Databases(Applications):
             fill
             names
             """), "--lens", "db")
-        (row,) = [row for row in self.rows("lens", self.db, "db", "repeated")
-                  if row["loop_in"] == "Object#names"]
+        rows = self.rows("lens", self.db, "db", "repeated")
+        self.assertEqual(sorted(row["statement"].split()[0] for row in rows),
+                         ["INSERT", "INSERT", "SELECT"])
+        (row,) = [row for row in rows if row["loop_in"] == "Object#names"]
         self.assertEqual(row["times"], 6)
         self.assertRegex(row["statement"], '^SELECT .* FROM "customers" WHERE')
         self.assertNotIn(b"hush-", self.db.read_bytes())
+        self.open(self.db, size=(140, 30))
+        self.press("8", "Enter")
+        self.answer("&", "SELECT")
+        self.press("Enter")
+        self.see("─ Timeline", "block in Object#names", "sql = .*customers")
 
     def test_a_model_shows_its_columns(self):
         self.need_gems("activerecord", "sqlite3")
@@ -300,3 +320,24 @@ class Requests(Applications):
         self.assertEqual(self.calls("Object#send_off")[0]["args"]["response"],
                          "#<Sinatra::Response @status=200>")
         self.assertNotIn(b"hush-", self.db.read_bytes())
+
+
+class Tasks(Applications):
+    def test_a_waiting_task_has_its_name_and_its_lines(self):
+        self.need_gems("async")
+        self.record(self.script("""\
+            require 'async'
+            require 'async/queue'
+            def pay(queue) = queue.dequeue
+            Async do |task|
+              task.async(annotation: 'payments') { pay(Async::Queue.new) }
+              task.async { |own| own.annotate('mail'); Async::Condition.new.wait }
+              exit!(0)
+            end
+            """))
+        rows = self.rows("stack", self.db, "--end")
+        self.assertEqual([(row["function"], row["at_line"]) for row in rows
+                          if row["thread"] == "payments"][:2],
+                         [("block at program.rb:5", 5), ("Object#pay", 3)])
+        self.assertEqual({row["thread"]: row["function"] for row in rows}["mail"],
+                         "Async::Condition#wait")

@@ -212,6 +212,11 @@ static size_t duration(const struct spot *spot, struct text number, size_t decim
                    ? size
                    : 0;
     }
+    /* A rate, as in "414.98 runs/s". */
+    struct text rest = text_after(spot->rest, size);
+    if (decimals > 1 && text_starts(rest, TEXT("/s")) &&
+        leading_word(text_after(rest, 1)).size == 1)
+        return is_assigned(spot) || is_called_setting(spot, size) ? 0 : number.size;
     struct text name = last_part(spot->label);
     return (decimals && is_listed(name, "elapsed took uptime")) ||
                    (decimals >= MEASURED_DECIMALS &&

@@ -147,6 +147,8 @@ typedef void rb_thread_hook(uint32_t event, const rb_value *thread, void *contex
     X(rb_value, rb_gv_get, (const char *))                                                      \
     X(rb_value, rb_ractor_stdout, (void))                                                       \
     X(rb_value, rb_ractor_stderr, (void))                                                       \
+    X(rb_value, rb_fiber_current, (void))                                                       \
+    X(rb_value, rb_thread_local_aref, (rb_value, rb_id))                                        \
     X(rb_value, rb_thread_current, (void))                                                      \
     X(void, rb_gc_register_address, (rb_value *))                                               \
     X(int, rb_during_gc, (void))                                                                \

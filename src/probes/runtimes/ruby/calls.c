@@ -84,6 +84,10 @@ static inline __attribute__((always_inline)) void enter(struct probe_thread *thr
     probe_function function = method->function;
     if (UNLIKELY(function & FUNCTION_RUNS))
         function = ruby_name_run(thread, method, event);
+    if (UNLIKELY(!ruby_fiber->is_name_known) && (method->is_own || thread->stack.top->place))
+        fiber_find_name(thread);
+    if (UNLIKELY(method->annotates))
+        ruby_fiber->is_name_known = ruby_fiber->has_name;
     if (probe_wants_arguments(thread, function))
         ruby_arguments(thread, method, event);
     /* The frame of a method or block is there already. */

@@ -111,6 +111,29 @@ void fiber_parked(const struct rb_context *context)
     probe_end(thread);
 }
 
+/* Older versions of the gem keep it in the task, and newer ones in the fiber. */
+void fiber_find_name(struct probe_thread *thread)
+{
+    ruby_fiber->is_name_known = true;
+    rb_value task = ruby_fiber->is_root ? ruby.nil
+                                        : ruby.rb_thread_local_aref(ruby.rb_thread_current(),
+                                                                    ruby.rb_intern("async_task"));
+    if (task == ruby.nil)
+        return;
+    struct bytes given =
+        bytes_of(ruby.rb_attr_get(ruby.rb_fiber_current(), ruby.rb_intern("@annotation")));
+    given = given.size ? given : bytes_of(field_of(task, "annotation"));
+    if (!given.size)
+        return;
+    struct value_text name;
+    value_text_start(&name);
+    format_message(&name, given.data, given.size);
+    name.text[name.size] = '\0';
+    probe_note((struct raw_note){.kind = NOTE_THREAD_NAME, .id = thread->stack.fiber}, name.text,
+               NULL);
+    ruby_fiber->has_name = true;
+}
+
 static void forget_fiber(void)
 {
     set_running(NULL);

@@ -39,7 +39,8 @@ static void add_own_gem(const char *name, const char *end)
         "m",        "minitest*", "parallel_tests", "passenger",   "pitchfork",
         "pry",      "puma",      "rack",           "rackup",      "rails",
         "railties", "rake",      "resque",         "rspec*",      "ruby-prof",
-        "sidekiq",  "spring",    "test-unit",      "thin",        "unicorn",
+        "sidekiq",  "spring",    "test",           "test-unit",   "thin",
+        "unicorn",
     };
     if (own_gem_count == OWN_GEMS_MOST || name == end)
         return;
@@ -64,7 +65,8 @@ void files_note_loaded(const char *path)
 {
     static const char *const runners[] = {"*/rspec/core.rb", "*/minitest.rb", "*/test/unit.rb"};
     const char *end, *gem = gem_of_path(path, &end), *inside = gem ? strchr(end, '/') : NULL;
-    if (inside && (glob_matches("/bin/*", inside) || glob_matches("/exe/*", inside)))
+    if (inside && (glob_matches("/bin/*", inside) || glob_matches("/exe/*", inside) ||
+                   glob_matches("/libexec/*", inside)))
         add_own_gem(gem, end);
     else if (is_listed(runners, sizeof runners / sizeof *runners, path))
         own_directory();

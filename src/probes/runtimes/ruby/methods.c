@@ -101,6 +101,7 @@ static void define(struct method *method, struct description *it, enum frame_kin
     if (it->iseq)
         unwrap_path(it->path);
     method->function = probe_define(&it->facts);
+    method->annotates = !method->is_own && glob_matches("*#annotate", it->name);
     method->sets_secret = method->function & FUNCTION_SECRET && glob_matches("*=", it->name);
     /* It begins with an empty object, and what it gives is an accident of its last line. */
     if (glob_matches("*#initialize", it->name))

@@ -65,6 +65,8 @@ struct fiber {
     uint32_t thread; /* the number of the one that it waits on */
     struct probe_thread *runner;
     bool is_root;
+    bool is_name_known; /* or that it has none so far */
+    bool has_name;
     bool has_failed; /* an exception has ended its thread */
     int raised_count;
     int64_t counters[COUNTERS];
@@ -86,6 +88,8 @@ void fibers_aside(void (*work)(void));
 bool fiber_switch(struct probe_thread *thread, const struct rb_event *event);
 /* Says where the fiber with this context waits, as another takes over. */
 void fiber_parked(const struct rb_context *context);
+/* Gives the running fiber's lane the annotation of its task, as the Async gem has them. */
+void fiber_find_name(struct probe_thread *thread);
 void fibers_thread_begin(const struct rb_event *event);
 void fibers_thread_end(void);
 
@@ -104,6 +108,7 @@ struct method {
     bool is_own;
     bool has_frame; /* if not, what it does falls to its caller */
     bool shows_self;
+    bool annotates;   /* the running fiber's task */
     bool sets_secret; /* as `password=` does */
     int parameter_count;
     const char **names;
