@@ -8,6 +8,7 @@
 #include "ui/outside.h"
 #include "ui/parts.h"
 #include "ui/prompt.h"
+#include "ui/questions.h"
 
 #include <limits.h>
 
@@ -272,6 +273,7 @@ const struct binding global_keys[] = {
     {"F", NULL, follow, "Follow a running recording again", "follow"},
     {"x", NULL, widen, "Widen to the whole trace, with nothing hidden", "widen"},
     {"Backspace", NULL, go_back, "Go back to where you were", "back"},
+    {"Y", NULL, show_origin, "Show where the picked value came from", "origin"},
     {"/", NULL, search, "Search; a capital letter makes case matter", "search"},
     {"n", "N", find_next, "Go to the next or previous match", NULL},
     {"&", NULL, filter, "Hide what does not match a pattern", NULL},

@@ -8,6 +8,7 @@ extern const struct view_type step_view, findings_view, diff_view, timing_view, 
     sql_view, bookmarks_view, system_view;
 
 void open_step(struct view *view, int step);
+void change_frame(struct view *view, int step);
 void ask_for_value(struct view *view, int step);
 void ask_for_condition(struct view *view, int step);
 void ask_for_trace(struct view *view, int step);

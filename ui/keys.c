@@ -113,6 +113,9 @@ static bool is_worth_a_hint(const struct ui *ui, const struct binding *binding)
             (ui->summary->system_events && ui->at.view == &output_view)) &&
            (strcmp(binding->keys, "S") ||
             (ui->summary->system_events && ui->at.view != &system_view)) &&
+           (strcmp(binding->keys, "Y") ||
+            (ui->summary->changes && ui->focus != &variables_view &&
+             (ui->at.view == &output_view || ui->at.view->has_variables))) &&
            (strcmp(binding->keys, "F") || (ui->can_follow && !ui->is_following)) &&
            (strcmp(binding->keys, "x") || ui_is_narrowed(ui));
 }

@@ -3,6 +3,7 @@
 
 enum {
     LEAST_MAIN_ROWS = 9,
+    ROWS_FOR_BOTH = 32,
     FEWEST_ROWS_FOR_HEADER = 8
 };
 
@@ -38,7 +39,11 @@ static void share_rows(struct ui *ui, struct box body)
 {
     const struct view_type *type = ui->at.view;
     int rows = body.height, main_rows = rows, details = 0;
-    bool has_details = type->has_details && has_something_to_tell(ui, type);
+    /* Where rows are few, the Variables pane takes the place of the Call pane. */
+    bool has_variables = type->has_variables && !variables_view.lacks(ui->summary) &&
+                         !(type->follows_picks && ui->at.pick);
+    bool has_details = type->has_details && has_something_to_tell(ui, type) &&
+                       !(has_variables && rows < ROWS_FOR_BOTH);
     if (has_details && ui->focus == &details_view) {
         details = rows * 3 / 5;
         main_rows -= details;
@@ -46,11 +51,16 @@ static void share_rows(struct ui *ui, struct box body)
         details = rows < 16 ? 3 : MIN(2 + rows / 9, 8);
         main_rows -= details;
     }
+    int variables = !has_variables || rows < 8     ? 0
+                    : ui->focus == &variables_view ? main_rows * 11 / 20
+                                                   : main_rows / 3;
+    main_rows -= variables;
     int below = take_rows(ui, type->below, MAX(rows * 3 / 10, 6), &main_rows);
     int above = take_rows(ui, type->above, MAX(rows / 7, 4), &main_rows);
     add_pane(ui, type->above, above, &body);
     add_pane(ui, type, main_rows, &body);
     add_pane(ui, type->below, below, &body);
+    add_pane(ui, &variables_view, variables, &body);
     add_pane(ui, &details_view, details, &body);
 }
 

@@ -1,19 +1,26 @@
 #include "ui/parts.h"
 
 #include "base/unicode.h"
+#include "query/scan.h"
 
 #include <ctype.h>
 #include <stdio.h>
 
 enum {
     TAB_STOP = 4,
-    SHORTEST_VALUE = 8,
+    SHORT_VALUE = 12,
+    SHORTEST_VALUE = 6,
     LEAST_SHORTENED = 6 /* cells, below which a name's start says more than its end */
 };
 
 bool has_clock(const struct ui *ui)
 {
     return ui->summary->clock != CLOCK_KIND_ORDER;
+}
+
+bool has_values(const struct ui *ui)
+{
+    return ui->summary->changes || query_has_values(ui->db);
 }
 
 bool has_amounts(const struct ui *ui)
@@ -65,6 +72,8 @@ int thread_column_width(const struct ui *ui, int most)
 const char *name_to_fit(const char *name, int cells)
 {
     const char *end = name + strcspn(name, " (<["), *last = end + strlen(end), *shown = name;
+    while (text_starts(text_between(end, last), TEXT("<locals>.")))
+        end += 1 + strcspn(end + 1, " (<[");
     for (const char *at = name; at < end; at++) {
         if (!strchr(".:/#", *at) || !(isalpha((unsigned char)at[1]) || at[1] == '_'))
             continue;
@@ -120,21 +129,52 @@ static void add_outcome(const struct call *call, const struct values *values, st
     buffer_free(&result);
 }
 
-/* The longest values give way first, and none does if all fit. */
-static void add_fitting_arguments(struct text json, int cells, struct line *line)
+struct argument {
+    struct line name, value;
+};
+
+typedef ARRAY(struct argument) argument_list;
+
+static void read_arguments(struct text json, argument_list *list)
 {
-    struct buffer text = {0};
-    int fits = SHORTEST_VALUE, too_long = MAX(cells, fits) + 1;
-    for (int tried = too_long - 1; tried > fits; tried = (fits + too_long) / 2) {
-        text.size = 0;
-        add_arguments(&text, json, (size_t)tried);
-        *(text_fit(buffer_text(&text), (size_t)cells).size == text.size ? &fits : &too_long) =
-            tried;
+    for (struct argument_cursor cursor = arguments_begin(json); arguments_next(&cursor);) {
+        struct argument argument = {0};
+        if (!cursor.is_positional)
+            line_printf(&argument.name, theme->faint, "%s=", buffer_string(&cursor.name));
+        line_add_text(&argument.value, theme->value,
+                      text_fit(buffer_text(&cursor.value), LONGEST_LINE));
+        *ARRAY_ADD(*list) = argument;
     }
-    text.size = 0;
-    add_arguments(&text, json, (size_t)fits);
-    line_add_text(line, theme->value, text_fit(buffer_text(&text), (size_t)MAX(cells, 0) + 2));
-    buffer_free(&text);
+}
+
+static int arguments_width(const argument_list *list, bool with_names, int value_cells)
+{
+    int64_t cells = 0;
+    for (size_t i = 0; i < list->count; i++)
+        cells += (i ? 2 : 0) + (with_names ? list->items[i].name.cells : 0) +
+                 MIN(list->items[i].value.cells, value_cells);
+    return (int)MIN(cells, LONGEST_LINE + 1);
+}
+
+/* The longest values give way first, and the names go before any value is cut to next to nothing.
+ * Frees the list. */
+static void add_arguments_within(struct line *line, argument_list *list, int cells)
+{
+    int end = line->cells + cells, value_cells = cells;
+    bool with_names = arguments_width(list, true, SHORT_VALUE) <= cells;
+    while (value_cells > SHORTEST_VALUE && arguments_width(list, with_names, value_cells) > cells)
+        value_cells -= 1 + value_cells / 128;
+    for (size_t i = 0; i < list->count; i++) {
+        struct argument *argument = &list->items[i];
+        line_add(line, theme->faint, i ? ", " : "");
+        line_add_part(line, &argument->name, 0, with_names ? cells : 0);
+        line_cut(&argument->value, value_cells);
+        line_add_part(line, &argument->value, 0, value_cells);
+        line_free(&argument->name);
+        line_free(&argument->value);
+    }
+    line_cut(line, end);
+    free(list->items);
 }
 
 void add_name_before(struct line *line, struct style style, const char *name, int value_cells,
@@ -150,29 +190,27 @@ void add_call_of(struct db *db, struct line *line, const struct call *call, int 
 {
     const struct function *function = db_function(db, call->function);
     struct values values = {0};
-    struct line arguments = {0}, outcome = {0};
+    struct line outcome = {0};
+    argument_list arguments = {0};
     end = line_limit(line, end);
     line->hang = line->cells + 2;
-    query_values(db, call->id, &values);
+    if (!is_unwound(call) || !query_position(db, query_frame(db, call->id).at).file)
+        query_values(db, call->id, &values);
     add_outcome(call, &values, &outcome);
     bool has_brackets = values.arguments.size || values.result.size;
     if (values.arguments.size)
-        add_fitting_arguments(buffer_text(&values.arguments), LONGEST_LINE, &arguments);
+        read_arguments(buffer_text(&values.arguments), &arguments);
     add_name_before(line,
                     function->is_gap           ? theme->faint
                     : call->flags & CALL_THREW ? theme->failure
                                                : theme->plain,
-                    function->name, has_brackets + arguments.cells + outcome.cells, end);
+                    function->name,
+                    has_brackets + arguments_width(&arguments, true, LONGEST_LINE) + outcome.cells,
+                    end);
     line_add(line, theme->faint, has_brackets ? "(" : "");
-    int room = MAX(end - line->cells, 4), cells = MAX(room - outcome.cells, room / 2);
-    if (arguments.cells > cells) {
-        line_clear(&arguments);
-        add_fitting_arguments(buffer_text(&values.arguments), cells, &arguments);
-        line_cut(&arguments, cells);
-    }
-    line_add_part(line, &arguments, 0, arguments.cells);
+    int room = MAX(end - line->cells, 4);
+    add_arguments_within(line, &arguments, MAX(room - outcome.cells, room / 2));
     line_add_part(line, &outcome, 0, outcome.cells);
-    line_free(&arguments);
     line_free(&outcome);
     values_free(&values);
 }
@@ -255,6 +293,22 @@ void add_location(struct line *line, const struct function *function, bool whole
         line_add(line, theme->accent, whole_path ? function->file : base_name(function->file));
     if (function->file && function->line)
         line_printf(line, theme->accent, ":%lld", (long long)function->line);
+}
+
+void add_call_place(const struct ui *ui, struct line *line, int64_t id, struct position at, int end)
+{
+    struct call call;
+    struct line place = {0};
+    bool has_call = query_call(ui->db, id, &call);
+    struct function function =
+        has_call ? place_of(ui, &call, at) : (struct function){.file = at.file, .line = at.line};
+    add_location(&place, &function, false);
+    if (has_call) {
+        add_name_before(line, theme->plain, function.name, place.cells + 2, end);
+        line_add(line, theme->plain, place.cells ? "  " : "");
+    }
+    add_around(line, &place, place.cells, end - line->cells);
+    line_free(&place);
 }
 
 void add_meter(struct line *line, int64_t part, int64_t whole, int cells)

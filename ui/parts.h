@@ -10,6 +10,8 @@ enum {
 };
 
 bool has_clock(const struct ui *ui);
+/* Arguments, results or variables. */
+bool has_values(const struct ui *ui);
 /* Whether the trace holds the scope's measure at all. */
 bool has_amounts(const struct ui *ui);
 struct label amount_label(const struct ui *ui, int64_t amount);
@@ -51,6 +53,9 @@ void add_when_and_where(const struct ui *ui, struct line *line, int64_t time, ui
 struct function place_of(const struct ui *ui, const struct call *call, struct position at);
 /* "orders.py:88", or nothing. */
 void add_location(struct line *line, const struct function *function, bool whole_path);
+/* "price  orders.py:88", to end by cell `end`. The call may be 0. */
+void add_call_place(const struct ui *ui, struct line *line, int64_t id, struct position at,
+                    int end);
 /* A meter for part / whole. */
 void add_meter(struct line *line, int64_t part, int64_t whole, int cells);
 /* "a › b › c", leaving out the first names if they do not fit. */

@@ -29,6 +29,7 @@ void ui_select(struct ui *ui, struct view *by, int64_t call, int64_t moment)
     at->moment = moment;
     at->line = at->instant = at->hit = at->system_event = at->pick = 0;
     at->top = (struct stack_moment){0};
+    at->has_point = false;
     at->selection = ++ui->selections;
     ui->has_moved = at->selection != FIRST_SELECTION;
     if (by)
@@ -58,6 +59,69 @@ static struct stack_moment selected_moment(const struct ui *ui)
 struct position ui_position(const struct ui *ui, const struct call *frame)
 {
     return query_position_at(ui->db, frame, selected_moment(ui));
+}
+
+void ui_select_hit(struct ui *ui, const struct hit *hit)
+{
+    ui_select(ui, NULL, hit->call, hit->time);
+    ui->at.hit = hit->id;
+    ui->at.lane = hit->lane;
+}
+
+void ui_select_change(struct ui *ui, struct view *by, const struct change *change)
+{
+    struct hit hit;
+    ui_select(ui, by, change->call, change->time);
+    ui->at.lane = change->lane;
+    ui->at.point = point_after(change);
+    ui->at.has_point = true;
+    if (query_own_hit_up_to(ui->db, &ui->at.call, change->after_hit, &hit))
+        ui->at.hit = hit.id;
+    else if (change->call)
+        ui_select(ui, by, change->call, ui->at.call.start);
+}
+
+void ui_select_frame(struct ui *ui, int64_t call)
+{
+    struct stack_moment top = selected_moment(ui);
+    struct point point = ui_point(ui);
+    ui_select(ui, NULL, call, ui->at.moment);
+    ui->at.top = top;
+    ui->at.point = point;
+    ui->at.has_point = true;
+}
+
+int64_t ui_frame_beside(const struct ui *ui, int step)
+{
+    struct call call = {.parent = selected_moment(ui).call};
+    if (step < 0)
+        return ui->at.call.parent;
+    while (call.parent > ui->at.call.id && query_call(ui->db, call.parent, &call))
+        continue;
+    return call.parent == ui->at.call.id ? call.id : 0;
+}
+
+bool ui_stop(const struct ui *ui, const struct call *frame, struct stop *stop)
+{
+    *stop = (struct stop){STOP_LINE, .call = *frame};
+    return (query_hit(ui->db, ui->at.hit, &stop->hit) && stop->hit.call == frame->id) ||
+           stop_at(ui->db, frame->id, ui->at.moment, stop);
+}
+
+struct point ui_point(const struct ui *ui)
+{
+    const struct place *at = &ui->at;
+    struct hit hit;
+    if (at->has_point)
+        return at->point;
+    if (!ui->summary->changes || !at->lane)
+        return (struct point){at->moment, 0};
+    if (query_hit(ui->db, at->hit, &hit))
+        return point_at_hit(ui->db, &hit);
+    return at->call.id && at->moment <= at->call.start ? point_at_entry(ui->db, &at->call)
+           : at->call.id && at->moment >= at->call.end
+               ? point_at_return(ui->db, &at->call)
+               : point_at_time(ui->db, at->lane, at->moment);
 }
 
 void ui_pick(struct ui *ui, struct view *by, uint32_t function, uint32_t node)

@@ -1,8 +1,9 @@
 /* What all views share: the selection, the scope and the way back. */
 #pragma once
 
+#include "analysis/step/stepping.h"
 #include "base/buffer.h"
-#include "query/frames.h"
+#include "query/changes.h"
 #include "query/hiding.h"
 #include "query/roles.h"
 #include "query/tree.h"
@@ -22,6 +23,9 @@ struct place {
     int64_t line, instant, hit, system_event; /* 0 unless the selection was made from one */
 
     struct stack_moment top; /* of the stack, if the selected call is a frame of a known moment */
+    struct point point;      /* among the changes of variables; see ui_point */
+    bool has_point;
+    size_t question; /* from 1: the one of the questions that Origin or History answers */
 
     int64_t pick;      /* a new number whenever a function is picked; 0 once a call is selected */
     uint32_t function; /* the one last picked */
@@ -64,11 +68,12 @@ struct ui {
 
     struct pattern search;
     struct hits hits;
-    struct line message;       /* on the status line until the next key */
-    struct line message_above; /* its start, if it needs two rows */
-    ARRAY(char *) answers;     /* typed at prompts */
-    ARRAY(char *) globs;       /* that places point to */
-    ARRAY(bool *) thread_sets; /* that scopes point to */
+    struct line message;         /* on the status line until the next key */
+    struct line message_above;   /* its start, if it needs two rows */
+    struct questions *questions; /* NULL until one is asked */
+    ARRAY(char *) answers;       /* typed at prompts */
+    ARRAY(char *) globs;         /* that places point to */
+    ARRAY(bool *) thread_sets;   /* that scopes point to */
 
     struct db *other;          /* the trace that this one is compared with; may be NULL */
     ARRAY(struct db *) opened; /* by the user, to be closed at the end */
@@ -93,6 +98,18 @@ void ui_select(struct ui *ui, struct view *by, int64_t call, int64_t moment);
 void ui_select_own(struct ui *ui, struct view *by, struct stack_moment moment, enum deed deed);
 /* Where the selected call, or one around or inside it, stands at the selected moment. */
 struct position ui_position(const struct ui *ui, const struct call *frame);
+/* Selects the start of a line's run. */
+void ui_select_hit(struct ui *ui, const struct hit *hit);
+/* Selects the moment just after a change, on the line that made it. */
+void ui_select_change(struct ui *ui, struct view *by, const struct change *change);
+/* Selects another frame of the selected moment's stack. */
+void ui_select_frame(struct ui *ui, int64_t call);
+/* The caller of the selected call or, with a `step` of 1, what it is calling; 0 if there is none.
+ */
+int64_t ui_frame_beside(const struct ui *ui, int step);
+/* Where the selected call, or one around it, is at the selected moment. */
+bool ui_stop(const struct ui *ui, const struct call *frame, struct stop *stop);
+struct point ui_point(const struct ui *ui);
 /* Makes a function the current one, until a call is selected. `node` may be 0, and `by` NULL. */
 void ui_pick(struct ui *ui, struct view *by, uint32_t function, uint32_t node);
 /* The function picked, or else that of the call that the user selected; 0 if there is neither. */

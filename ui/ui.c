@@ -9,6 +9,7 @@
 #include "ui/frame.h"
 #include "ui/investigate.h"
 #include "ui/keys.h"
+#include "ui/questions.h"
 
 #include <stdio.h>
 
@@ -138,6 +139,7 @@ static void free_ui(struct ui *ui)
     free(ui->answers.items);
     free(ui->thread_sets.items);
     free(ui->history.items);
+    questions_free(ui->questions);
     tree_free(&ui->tree);
     hits_forget(&ui->hits);
     pattern_free(&ui->search);

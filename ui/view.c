@@ -4,13 +4,14 @@
 #include "query/output.h"
 #include "ui/investigate.h"
 #include "ui/list.h"
-#include "ui/session.h"
+#include "ui/questions.h"
 
 const struct view_type *const view_types[] = {
-    &output_view,  &timeline_view, &calls_view,     &tree_view,     &functions_view, &flame_view,
-    &source_view,  &lenses_view,   &lens_view,      &runs_view,     &slowest_view,   &details_view,
-    &info_view,    &help_view,     &step_view,      &findings_view, &diff_view,      &timing_view,
-    &why_not_view, &sql_view,      &bookmarks_view, &system_view,
+    &output_view,    &timeline_view, &calls_view,     &tree_view,    &functions_view,
+    &flame_view,     &source_view,   &lenses_view,    &lens_view,    &runs_view,
+    &slowest_view,   &details_view,  &info_view,      &help_view,    &step_view,
+    &findings_view,  &diff_view,     &timing_view,    &why_not_view, &sql_view,
+    &bookmarks_view, &system_view,   &variables_view, &history_view, &origin_view,
 };
 const size_t view_type_count = COUNT_OF(view_types), tab_count = 8;
 

@@ -11,6 +11,7 @@
 struct ui;
 struct view;
 struct page;
+struct value_question;
 
 /* A row of a key table, which also feeds the help and the hints. A table ends with an empty row. */
 struct binding {
@@ -71,7 +72,8 @@ struct view_type {
     const struct view_type *above, *below; /* small panes to show with it */
     const struct view_type *parent;        /* whose tab is lit, if it has none itself */
     bool has_details;                      /* the Call pane goes with it */
-    bool has_filter;                       /* `load` or `step` heeds `filter` */
+    bool has_variables; /* and so does the Variables pane, if the trace has any */
+    bool has_filter;    /* `load` or `step` heeds `filter` */
     bool draws_title;
     bool is_aside;      /* a pane that shows its cursor only while it has the focus */
     bool follows_picks; /* `follow` also heeds the function that was picked */
@@ -93,6 +95,8 @@ struct view_type {
     /* Adds what the copy key takes, and names it: "line". NULL if there is nothing. Without this, a
      * list gives its row and another view the stack. */
     const char *(*copy)(struct view *view, struct buffer *text);
+    /* The value under the cursor, for Origin and History. False if there is none. */
+    bool (*pick_value)(struct view *view, struct value_question *question);
     /* The place in the source, if it is not that of the selection. */
     struct position (*locate)(struct view *view);
     /* The place is relative to `box`. Gives false to leave the event to the list. */
@@ -125,7 +129,7 @@ extern const size_t view_type_count, tab_count;
 
 extern const struct view_type output_view, timeline_view, calls_view, tree_view, functions_view,
     flame_view, source_view, lenses_view, lens_view, runs_view, slowest_view, details_view,
-    help_view, info_view;
+    help_view, info_view, variables_view;
 
 /* Loads and follows, if either is due. */
 void view_update(struct view *view);

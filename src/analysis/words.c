@@ -4,6 +4,19 @@
 #include <stdlib.h>
 #include <strings.h>
 
+struct text next_word_or_number(struct text line, size_t from)
+{
+    while (from < line.size && !is_word_byte(line.data[from]))
+        from++;
+    struct text rest = text_after(line, from), word = leading_number(rest);
+    if (!word.size)
+        return rest.size ? leading_word(rest) : NO_TEXT;
+    bool has_sign =
+        from && line.data[from - 1] == '-' && (from < 2 || !is_word_byte(line.data[from - 2]));
+    word = has_shape(rest, "0x") ? leading_word(rest) : word;
+    return (struct text){word.data - has_sign, word.size + has_sign};
+}
+
 struct text short_name(const char *name)
 {
     const char *start = name, *at = name;

@@ -3,6 +3,8 @@
 
 #include "base/words.h"
 
+/* The first word or number, with its sign, at or after byte `from` of a line; else NO_TEXT. */
+struct text next_word_or_number(struct text line, size_t from);
 /* `save` for `shop.Order.save`, `Order#save` and `shop::Order::save(int)`. */
 struct text short_name(const char *name);
 /* The value of a decimal or 0x number that is all of the text. It may have a sign. */

@@ -2,6 +2,7 @@
 #include "base/files.h"
 #include "cli/destination.h"
 #include "cli/investigate.h"
+#include "query/hiding.h"
 
 #include <signal.h>
 
@@ -61,6 +62,8 @@ static int answer(struct question *question)
         return usage_error(invocation, "--since compares whole traces, so it cannot be narrowed");
     if (since && !(export.since = open_other(invocation, since)))
         return EXIT_FAILURE;
+    if (since)
+        db_hide(export.since, db_hiding(question->db));
     /* Past a limit on file size, a write should fail with a message. */
     signal(SIGXFSZ, SIG_IGN);
     bool is_written = export_run(&export, writer);

@@ -15,6 +15,8 @@ LONG = shop.document([
     shop.printed(1, "ready\n"),
     shop.call(LIBRARY, 5, 10, 20, result="404", path="'/a'"),
     shop.call("render", 9, 40, 20, result="True", text="'" + "word " * 30 + "end'", depth="7"),
+    shop.call("app.views.login_required.<locals>.wrapped", 12, 62, 2, result="0",
+              http_request="Request{path: '/orders/1042'}", order_number="1042", currency="'EUR'"),
     *(shop.printed(70 + i, f"{LOG} try {i}\n") for i in range(20))])
 
 SOURCE = '''def total(items):
@@ -51,6 +53,7 @@ class Wrapping(terminal.Case):
         self.press("3")
         self.see(r"…\S*ProcessRequests\(path='/a'\) → 404$",
                  r"render\(text='word.*…, depth=7\) → True$")
+        self.see(r"…wrapped\(Request\{.*…, 1042, 'EUR'\) → 0$")
         self.press("j", "j")
         self.see(r"▶ .*Microsoft\.Asp",
                  r"─ Call .*\n.*ProcessRequests +shop.py:5.*\n +path = '/a' +→ 404")

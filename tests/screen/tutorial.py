@@ -58,7 +58,7 @@ class Tutorial(terminal.Case):
         self.then("─ Lenses ")
         self.then("▶ +repeated")
         self.then(r"▶ +40 .* list_books +author_name +SELECT name")
-        self.then("» def author_name", r"^   list_books")
+        self.then(r"» +return str\(db.execute", r"^   list_books")
         self.end()
 
     def test_a_server_that_will_not_start(self):

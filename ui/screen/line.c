@@ -129,17 +129,21 @@ void line_put_under_cursor(struct line *line, int cells)
         line->glyphs.items[i].style = under_cursor(line->glyphs.items[i].style);
 }
 
-/* How many glyphs go on a row: up to a space, if one is near its end. */
+/* How many glyphs go on a row: up to a space near its end, or else up to a dot, slash or bracket.
+ */
 static size_t count_fitting(const struct glyph *glyphs, size_t count, int room)
 {
-    size_t after_space = 0;
+    size_t after_space = 0, after_mark = 0;
     int cells = 0;
     for (size_t i = 0; i < count; i++) {
-        cells += character_width(glyphs[i].character);
+        uint32_t character = glyphs[i].character;
+        cells += character_width(character);
         if (cells > room)
-            return after_space ? after_space : MAX(i, 1);
-        if (glyphs[i].character == ' ' && cells > room * 2 / 3)
+            return after_space ? after_space : after_mark ? after_mark : MAX(i, 1);
+        if (character == ' ' && cells > room * 2 / 3)
             after_space = i + 1;
+        if (character < 0x80 && strchr(" ./({[", (int)character) && cells > room / 2)
+            after_mark = i + 1;
     }
     return count;
 }

@@ -2,6 +2,7 @@
 #include "ui/list.h"
 #include "ui/outside.h"
 #include "ui/parts.h"
+#include "ui/questions.h"
 #include "ui/views/details.h"
 
 static void add_note(struct view *view, const struct page *page)
@@ -63,6 +64,16 @@ static const char *copy(struct view *view, struct buffer *text)
     return "value";
 }
 
+static bool pick_value(struct view *view, struct value_question *question)
+{
+    const struct page_value *value = page_cursor_value(view);
+    if (!value || !*value->name)
+        return false;
+    *question = (struct value_question){QUESTION_CALL, text_of(value->name),
+                                        .standpoint = {view->ui->at.call.id, ui_point(view->ui)}};
+    return true;
+}
+
 static struct position locate(struct view *view)
 {
     const struct page *page = &((struct page_view *)view)->page;
@@ -83,12 +94,14 @@ const struct view_type details_view = {
     .name = "Call",
     .size = sizeof(struct page_view),
     .keys = keys,
+    .related_keys = "Y y V",
     .list = &page_rows,
     .draws_title = true,
     .is_aside = true,
     .follow = page_rewind,
     .draw = draw,
     .copy = copy,
+    .pick_value = pick_value,
     .locate = locate,
     .free = page_view_free,
 };

@@ -178,7 +178,8 @@ static const char *change_obstacle(const struct ui *ui)
 {
     if (!ui->other)
         return "There is no other trace to compare with. d opens one.";
-    if (ui_is_narrowed(ui))
+    const struct scope *scope = &ui->at.scope;
+    if (ui_has_range(ui) || scope->threads || scope->run)
         return "Only whole traces are compared. x widens this one.";
     if (!has_amounts(ui) || !(db_summary(ui->other)->measured & 1U << ui->at.scope.measure))
         return "Both traces must hold the measure. w changes it.";

@@ -2,10 +2,12 @@
 #include "query/output.h"
 #include "analysis/no_output.h"
 #include "analysis/runs.h"
+#include "analysis/words.h"
 #include "base/unicode.h"
 #include "ui/list.h"
 #include "ui/parts.h"
 #include "ui/prompt.h"
+#include "ui/questions.h"
 #include "ui/runs.h"
 
 enum {
@@ -21,6 +23,7 @@ struct output {
     size_t turn;         /* how often the key has gone on to the next stream */
     const char **labels; /* by stream */
     size_t fragment;     /* of the cursor's line */
+    size_t word;         /* one more than an offset in the word that the user picked there, or 0 */
     int shift;           /* cells scrolled out at the left */
     int time_cells, thread_cells, stream_cells, function_cells, text_cells;
 };
@@ -70,7 +73,7 @@ static void select_fragment(struct view *view)
 
 static void moved(struct view *view)
 {
-    output_of(view)->fragment = 0;
+    output_of(view)->fragment = output_of(view)->word = 0;
     select_fragment(view);
 }
 
@@ -86,7 +89,7 @@ static void follow(struct view *view)
 {
     struct output *output = output_of(view);
     const struct place *at = &view->ui->at;
-    int64_t number = at->line;
+    int64_t number = at->line, before = view->list.cursor.id;
     if (at->selection == FIRST_SELECTION && at->view == view->type) {
         go_near(view, 1);
         moved(view);
@@ -96,6 +99,7 @@ static void follow(struct view *view)
     if (!number && at->call.id && at->moment == at->call.start)
         number = query_line_of_call(view->db, &at->call);
     go_near(view, number ? number : query_line_at(view->db, at->moment));
+    output->word = view->list.cursor.id == before ? output->word : 0;
     output->fragment = 0;
     for (size_t i = read_cursor_line(view) ? output->line.fragments.count : 0; i--;) {
         const struct output_fragment *fragment = &output->line.fragments.items[i];
@@ -150,11 +154,41 @@ static void reveal_byte(struct output *output, size_t offset)
         output->shift = cell < room - room / 8 ? 0 : cell - room / 4;
 }
 
+static size_t end_of_word(const struct output *output, struct text word)
+{
+    return (size_t)(word.data - output->line.text.data) + word.size;
+}
+
+/* Of the line last read. Until the user picks one, it is the last number, or else the last word. */
+static struct text picked_word(const struct output *output)
+{
+    struct text line = buffer_text(&output->line.text), picked = NO_TEXT;
+    bool has_number = false;
+    for (struct text word = next_word_or_number(line, 0); word.size;
+         word = next_word_or_number(line, end_of_word(output, word))) {
+        bool is_number = is_digit(*word.data) || *word.data == '-';
+        picked = is_number || !has_number || output->word ? word : picked;
+        has_number |= is_number;
+        if (output->word && output->word <= end_of_word(output, word))
+            break;
+    }
+    return picked;
+}
+
+static struct style picked_style(struct style style)
+{
+    style.attributes |=
+        ATTRIBUTE_BOLD | (theme->cursor_background ? ATTRIBUTE_REVERSE : ATTRIBUTE_UNDERLINE);
+    return style;
+}
+
 /* Adds the cells from `shift` on, and no more than are needed. */
 static void add_text(const struct output *output, bool is_cursor, struct line *text)
 {
     const struct output_line *line = &output->line;
     int cell = 0, end = output->shift + line_limit(text, output->text_cells) + 2;
+    bool shows_word = is_cursor && (output->word || output->view.ui->summary->changes);
+    struct text word = shows_word ? picked_word(output) : NO_TEXT;
     for (size_t i = 0; i < line->segments.count && cell < end; i++) {
         const struct output_segment *segment = &line->segments.items[i];
         struct style style =
@@ -165,12 +199,14 @@ static void add_text(const struct output *output, bool is_cursor, struct line *t
              rest.size && cell < end;) {
             const char *start = rest.data;
             uint32_t character = utf8_take(&rest);
+            bool is_picked = word.size && start >= word.data && start < word.data + word.size;
             bool is_hidden = cell < output->shift;
             cell += character == '\t' ? TAB_STOP - cell % TAB_STOP : character_width(character);
             if (character == '\t' || is_hidden)
                 line_fill(text, style, ' ', cell - output->shift);
             else
-                line_add_text(text, style, text_between(start, rest.data));
+                line_add_text(text, is_picked ? picked_style(style) : style,
+                              text_between(start, rest.data));
         }
     }
 }
@@ -280,6 +316,7 @@ static bool find(struct view *view, const struct regex *pattern, int step)
         if (output->line.fragments.items[i].offset <= offset)
             output->fragment = i;
     output->shift = 0;
+    output->word = offset + 1;
     reveal_byte(output, offset);
     list_go(view, (struct row){.id = output->line.number});
     select_fragment(view);
@@ -324,6 +361,31 @@ static void pick_fragment(struct view *view, int step)
     output->fragment += step;
     reveal_byte(output, output->line.fragments.items[output->fragment].offset);
     select_fragment(view);
+}
+
+static void pick_word(struct view *view, int step)
+{
+    struct output *output = output_of(view);
+    struct text picked = read_cursor_line(view) ? picked_word(output) : NO_TEXT;
+    struct text line = buffer_text(&output->line.text), word = picked;
+    if (!picked.size)
+        return;
+    for (struct text each = next_word_or_number(line, 0); step < 0 && each.data < picked.data;
+         each = next_word_or_number(line, end_of_word(output, each)))
+        word = each;
+    if (step > 0)
+        word = next_word_or_number(line, end_of_word(output, picked));
+    word = word.size ? word : picked;
+    output->word = end_of_word(output, word);
+    reveal_byte(output, output->word - word.size);
+    ui_say(view->ui, "Picked %.*s. Y shows where it came from.", TEXT_ARGS(text_fit(word, 30)));
+}
+
+static bool pick_value(struct view *view, struct value_question *question)
+{
+    struct text word = read_cursor_line(view) ? picked_word(output_of(view)) : NO_TEXT;
+    *question = (struct value_question){QUESTION_OUTPUT, word, .id = view->list.cursor.id};
+    return word.size;
 }
 
 /* Takes `label`, which is NULL for all streams. */
@@ -412,6 +474,7 @@ static const struct binding keys[] = {
     {"Enter", NULL, go_to_writer, "Go to the call that printed this", "go to call"},
     {"Left h", "Right l", pick_fragment, "Pick a fragment, or scroll sideways", NULL},
     {"H Shift-Left", "L Shift-Right", scroll_sideways, "Scroll sideways", NULL},
+    {",", ".", pick_word, "Pick a number or a word, for Y to follow", NULL},
     {"e", NULL, change_stream, "Show only stderr, stdout or one log, or all", "stderr"},
     {"p", NULL, ask_for_streams, "Pick streams by name", NULL},
     {0},
@@ -421,7 +484,7 @@ const struct view_type output_view = {
     .name = "Output",
     .size = sizeof(struct output),
     .keys = keys,
-    .related_keys = "E s \\",
+    .related_keys = "Y , E s \\",
     .list = &(const struct list_type){.format = format, .step = step_line, .moved = moved},
     .below = &timeline_view,
     .has_details = true,
@@ -432,5 +495,6 @@ const struct view_type output_view = {
     .draw = draw,
     .find = find,
     .copy = copy,
+    .pick_value = pick_value,
     .free = free_output,
 };

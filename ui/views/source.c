@@ -1,11 +1,12 @@
 /* The current function's code, with how often each line ran and what it cost. */
 #include "analysis/debug_advice.h"
-#include "analysis/sources.h"
 #include "query/lines.h"
 #include "query/search.h"
 #include "ui/code.h"
+#include "ui/investigate.h"
 #include "ui/list.h"
 #include "ui/parts.h"
+#include "ui/questions.h"
 #include "ui/views/merged.h"
 
 enum {
@@ -16,7 +17,7 @@ enum {
 struct source {
     struct view view;
     const char *file; /* NULL until one is chosen */
-    struct sources sources;
+    struct listing listing;
     const struct source_file *code;
     struct source_line_list figures;
     const struct source_line **by_line; /* from 0; NULL unless the trace says that it can run */
@@ -39,9 +40,8 @@ static const char *lacks(const struct summary *summary)
 static void load(struct view *view)
 {
     struct source *source = source_of(view);
-    source->sources.db = view->db;
-    source->sources.or_at_hand = true;
-    source->code = source_file(&source->sources, source->file);
+    source->listing.ui = view->ui;
+    source->code = listing_file(&source->listing, source->file);
     view->list.count = (int64_t)source->code->ends.count;
     free((void *)source->by_line);
     source->by_line =
@@ -116,6 +116,9 @@ static void follow(struct view *view)
         show_line(view, at.file, at.line);
     else
         show_line(view, function ? function->file : NULL, function ? function->line : 0);
+    struct source *source = source_of(view);
+    struct stop stop;
+    listing_go(&source->listing, !ui->at.pick && ui_stop(ui, &call, &stop) ? &stop : NULL);
 }
 
 static void add_figures(const struct source *source, const struct source_line *figures, int width,
@@ -127,24 +130,13 @@ static void add_figures(const struct source *source, const struct source_line *f
                    : figures ? "never"
                              : "",
                    6);
-    if (source->hottest && width >= 60) {
+    if (source->hottest && width >= (source->view.ui->summary->changes ? 100 : 60)) {
         line_add_right(
             line, ran && figures->total > source->hottest / 5 ? theme->warning : theme->faint,
             ran && figures->total != UNKNOWN ? format_duration(figures->total).text : "", 9);
         line_add(line, theme->plain, " ");
         add_meter(line, ran ? figures->total : 0, source->hottest, HEAT_CELLS);
     }
-}
-
-static void add_scrolled_code(const struct source *source, int64_t number, struct style style,
-                              int width, struct line *line)
-{
-    struct line code = {0};
-    line->hang = line->cells;
-    add_code(&code, source->code, number, style, source->shift + line_limit(line, width));
-    line_highlight(&code, 0, pattern_regex(&source->view.ui->search));
-    line_add_part(line, &code, source->shift, code.cells);
-    line_free(&code);
 }
 
 static void explain_empty(struct view *view, struct line *line)
@@ -163,21 +155,28 @@ static void explain_empty(struct view *view, struct line *line)
 
 static void format(struct view *view, struct row row, int width, struct line *line)
 {
-    const struct source *source = source_of(view);
+    struct source *source = source_of(view);
     bool is_marked = row.id + 1 == source->marked;
     if (source->figures.count)
         add_figures(source, source->by_line[row.id], width, line);
     line_printf(line, is_marked ? theme->key : theme->faint, "%5lld %s ", (long long)row.id + 1,
                 is_marked ? "»" : "│");
-    add_scrolled_code(source, row.id + 1, is_marked ? theme->strong : theme->plain, width, line);
+    /* Other functions keep their colours, since the whole file is read here. */
+    bool is_dim = listing_skips(&source->listing, source->code, row.id + 1) &&
+                  listing_owns(&source->listing, row.id + 1);
+    add_code(&source->listing, line, source->code, row.id + 1,
+             is_marked ? theme->strong
+             : is_dim  ? theme->faint
+                       : theme->plain,
+             source->shift, width);
 }
 
 static void draw(struct view *view)
 {
-    const struct source *source = source_of(view);
+    struct source *source = source_of(view);
     if (!view->list.count)
         return;
-    add_source_name(&view->note, source->file, source->code->origin);
+    add_listing_note(&source->listing, &view->note, source->file);
     line_add(&view->note, theme->plain, "   ");
     list_note_position(view);
 }
@@ -196,9 +195,7 @@ static void go_to_hit(struct ui *ui, const struct source_line *figures)
           scope_has_call(ui->db, scope, hit.call)) &&
         !query_hit(ui->db, figures->first_hit, &hit))
         return;
-    ui_select(ui, NULL, hit.call, hit.time);
-    ui->at.hit = hit.id;
-    ui->at.lane = hit.lane;
+    ui_select_hit(ui, &hit);
     ui_go_to_selection(ui);
 }
 
@@ -244,6 +241,19 @@ static void scroll_sideways(struct view *view, int step)
     source_of(view)->shift = MAX(source_of(view)->shift + step * SCROLL_CELLS, 0);
 }
 
+static void change_turn(struct view *view, int step)
+{
+    listing_select(&source_of(view)->listing, view->list.cursor.id + 1);
+    listing_turn(&source_of(view)->listing, step);
+}
+
+/* A line has no one value, but the user is to choose among those of the cursor's. */
+static bool pick_value(struct view *view, struct value_question *question UNUSED)
+{
+    listing_select(&source_of(view)->listing, view->list.cursor.id + 1);
+    return false;
+}
+
 static bool code_matches(struct view *view, int64_t index, const struct regex *pattern)
 {
     char *code = text_copy(source_line_text(source_of(view)->code, index + 1));
@@ -270,7 +280,7 @@ static struct position locate(struct view *view)
 
 static void free_source(struct view *view)
 {
-    sources_free(&source_of(view)->sources);
+    listing_free(&source_of(view)->listing);
     buffer_free(&source_of(view)->advice);
     free(source_of(view)->figures.items);
     free((void *)source_of(view)->by_line);
@@ -279,6 +289,9 @@ static void free_source(struct view *view)
 static const struct binding keys[] = {
     {"Enter", NULL, go_to_moment, "Go to the next moment when this line ran", "when it ran"},
     {"Left h", "Right l", scroll_sideways, "Scroll sideways", NULL},
+    {"{", "}", change_turn, "Go to the loop's previous or next iteration", NULL},
+    {"<", ">", change_frame, "Pick the caller's frame, or the callee's", NULL},
+    {"H", NULL, show_history, "List each value that a variable had", NULL},
     {0},
 };
 
@@ -286,9 +299,10 @@ const struct view_type source_view = {
     .name = "Source",
     .size = sizeof(struct source),
     .keys = keys,
-    .related_keys = "s V",
+    .related_keys = "s Y V",
     .list = &(const struct list_type){.format = format},
     .has_details = true,
+    .has_variables = true,
     .follows_picks = true,
     .lacks = lacks,
     .load = load,
@@ -296,6 +310,7 @@ const struct view_type source_view = {
     .draw = draw,
     .find = find,
     .copy = copy,
+    .pick_value = pick_value,
     .locate = locate,
     .explain_empty = explain_empty,
     .free = free_source,

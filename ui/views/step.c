@@ -1,15 +1,15 @@
 /* A debugger's screen for a recording: the source, the stack and the output so far. */
-#include "analysis/sources.h"
-#include "analysis/step/stepping.h"
 #include "query/output.h"
 #include "ui/call_search.h"
 #include "ui/code.h"
 #include "ui/investigate.h"
 #include "ui/list.h"
 #include "ui/parts.h"
+#include "ui/questions.h"
 
 enum {
-    WIDE = 120,     /* from here on the source has a column of its own */
+    WIDE = 120, /* from here on the source has a column of its own */
+    ROOMY = 18,
     FEWEST_ROWS = 3 /* of a part, with its title */
 };
 
@@ -17,7 +17,7 @@ struct stepper {
     struct view view;
     struct stop stop;
     bool has_stop;
-    struct sources sources;
+    struct listing listing;
     struct output_line printed;
     struct line line;
 };
@@ -49,9 +49,9 @@ static void follow(struct view *view)
     for (uint32_t lane = MAX(at->lane, 1); !call.id && lane <= view->ui->summary->lanes.count;
          lane++)
         query_call_near(view->db, lane, at->moment, 0, &call);
-    stepper->sources.db = view->db;
-    stepper->sources.or_at_hand = true;
-    stepper->has_stop = stop_at(view->db, call.id ? call.id : 1, at->moment, &stepper->stop);
+    stepper->listing.ui = view->ui;
+    stepper->has_stop = query_call(view->db, call.id ? call.id : 1, &call) &&
+                        ui_stop(view->ui, &call, &stepper->stop);
     if (stepper->has_stop && call.id != at->call.id)
         select_stop(stepper);
 }
@@ -90,7 +90,7 @@ static void draw_event(struct stepper *stepper, struct box *box)
     if (stop->kind == STOP_LINE)
         line_printf(line, theme->strong, "line %lld%s", (long long)stop->hit.line,
                     stop->call.id ? " of " : "");
-    else if (stop->kind == STOP_WITHIN)
+    else if (stop->kind == STOP_WITHIN || is_unwound(&stop->call))
         line_add(line, theme->strong, "within ");
     else if (stop->kind == STOP_ENTRY)
         line_add(line, theme->strong, "entering ");
@@ -107,44 +107,76 @@ struct code_place {
     const char *path;
     const struct source_file *file;
     int64_t line;
+    struct stop stop; /* of the call whose code it is */
 };
 
 /* A library's function has no code here, so its caller's stands in. */
 static struct code_place find_code(struct stepper *stepper)
 {
     struct db *db = stepper->view.db;
-    struct code_place place;
-    struct hit hit;
-    place.line = stop_source_line(db, &stepper->stop, &place.path);
-    place.file = source_file(&stepper->sources, place.path);
+    struct code_place place = {.stop = stepper->stop};
     struct call call = stepper->stop.call, parent;
-    for (; !place.file->ends.count && stepper->stop.call.depth - call.depth < FARTHEST_CODE &&
+    struct position at = {0};
+    if (stepper->stop.kind == STOP_WITHIN || is_unwound(&call))
+        at = ui_position(stepper->view.ui, &call);
+    if (!at.file)
+        at.line = stop_source_line(db, &stepper->stop, &at.file);
+    for (; !listing_file(&stepper->listing, at.file)->ends.count &&
+           stepper->stop.call.depth - call.depth < FARTHEST_CODE &&
            query_call(db, call.parent, &parent);
          call = parent) {
-        const struct function *function = db_function(db, parent.function);
-        bool has_line = calling_line(db, &call, &hit);
-        place.path = has_line ? hit.file : function->file;
-        place.line = has_line ? hit.line : function->line;
-        place.file = source_file(&stepper->sources, place.path);
+        struct function function =
+            place_of(stepper->view.ui, &parent, query_position_calling(db, &parent, &call));
+        at = (struct position){function.file, function.line};
+        place.stop = (struct stop){STOP_LINE, .call = parent};
+        if (!calling_line(db, &call, &place.stop.hit))
+            place.stop.kind = STOP_WITHIN;
     }
+    place.path = at.file;
+    place.line = at.line;
+    place.file = listing_file(&stepper->listing, at.file);
     return place;
 }
 
+static void add_code_row(struct stepper *stepper, struct code_place place, int64_t number,
+                         int width, struct line *line)
+{
+    bool is_here = number == place.line;
+    struct style style = is_here                                                ? theme->strong
+                         : listing_skips(&stepper->listing, place.file, number) ? theme->faint
+                                                                                : theme->plain;
+    line_printf(line, is_here ? theme->key : theme->faint, "%5lld %s ", (long long)number,
+                is_here ? "»" : "│");
+    add_code(&stepper->listing, line, place.file, number, style, 0, width);
+}
+
+/* The line at hand is wrapped, as the selected row of a list is. */
 static void draw_code(struct stepper *stepper, struct code_place place, struct box box)
 {
-    /* Without lines the mark stays on a function's first, so its body is what to show. */
-    int above = stepper->view.ui->summary->hits ? box.height / 2 : box.height / 6;
-    int64_t first =
-        MAX(MIN(place.line - above, (int64_t)place.file->ends.count - box.height + 1), 1);
+    const struct ui *ui = stepper->view.ui;
+    struct line here = {.is_unbounded = ui->wrapping != WRAP_NONE};
+    line_list rows = {0};
+    listing_go(&stepper->listing, &place.stop);
+    add_code_row(stepper, place, place.line, box.width, &here);
+    line_wrap(&here, box.width, MIN(here.hang + 2, box.width / 2),
+              here.is_unbounded ? (size_t)MAX(box.height / 2, 1) : 1, &rows);
+    int height = box.height - (int)rows.count + 1;
+    /* From a function's first line, its body is what to show. */
+    int above =
+        place.line == db_function(ui->db, place.stop.call.function)->line ? height / 6 : height / 2;
+    int64_t first = MAX(MIN(place.line - above, (int64_t)place.file->ends.count - height + 1), 1);
     for (int64_t number = first; box.height > 0 && number <= (int64_t)place.file->ends.count;
          number++) {
-        bool is_here = number == place.line;
-        struct line *line = begin_row(stepper);
-        line_printf(line, is_here ? theme->key : theme->faint, "%6lld %s ", (long long)number,
-                    is_here ? "»" : "│");
-        add_code(line, place.file, number, is_here ? theme->strong : theme->plain, box.width);
-        end_row(stepper, &box);
+        for (size_t i = 0; i < (number == place.line ? rows.count : 1); i++) {
+            if (number == place.line)
+                line_add_part(begin_row(stepper), &rows.items[i], 0, box.width);
+            else
+                add_code_row(stepper, place, number, box.width, begin_row(stepper));
+            end_row(stepper, &box);
+        }
     }
+    line_free(&here);
+    line_list_free(&rows);
 }
 
 static void draw_stack(struct stepper *stepper, struct box box)
@@ -153,13 +185,9 @@ static void draw_stack(struct stepper *stepper, struct box box)
     struct call call = stepper->stop.call, parent;
     draw_rule(stepper, "Called from", &box);
     for (; box.height > 0 && query_call(db, call.parent, &parent); call = parent) {
-        struct function place = *db_function(db, parent.function);
+        struct function place =
+            place_of(stepper->view.ui, &parent, query_position_calling(db, &parent, &call));
         struct line *line = begin_row(stepper), location = {0};
-        struct hit hit;
-        if (calling_line(db, &call, &hit)) {
-            place.file = hit.file;
-            place.line = hit.line;
-        }
         if (box.height == 1 && parent.depth)
             line_printf(&location, theme->faint, "%s further out", format_count(parent.depth).text);
         else if (box.width >= 50)
@@ -219,12 +247,17 @@ static void draw(struct view *view)
         side.x += box.width + 1;
         side.width -= box.width + 1;
     }
-    int share = has_code && !is_wide ? side.height / 4 + (side.height > 12) : side.height / 2;
+    /* The Variables pane leaves few rows, and lists the callers too. */
+    bool is_stacked = has_code && !is_wide;
+    bool is_tight = is_stacked && view->ui->summary->changes && view->box.height <= ROOMY;
+    int share = is_tight     ? FEWEST_ROWS * (side.height >= 3 * FEWEST_ROWS)
+                : is_stacked ? side.height / 4 + (side.height > 12)
+                             : side.height / 2;
     struct box output = take_rows(&side, view->ui->summary->output_lines ? share : 0);
-    struct box stack = has_code && !is_wide ? take_rows(&side, share) : side;
+    struct box stack = is_stacked ? take_rows(&side, is_tight ? 0 : share) : side;
     if (has_code) {
         draw_code(stepper, place, is_wide ? box : side);
-        add_source_name(&view->note, place.path, place.file->origin);
+        add_listing_note(&stepper->listing, &view->note, place.path);
     }
     draw_stack(stepper, stack);
     draw_output(stepper, output);
@@ -264,6 +297,11 @@ static void step_again(struct view *view, int step)
     stride(view, STRIDE_AGAIN, step);
 }
 
+static void change_turn(struct view *view, int step)
+{
+    listing_turn(&stepper_of(view)->listing, step);
+}
+
 static void go_to_timeline(struct view *view, int step UNUSED)
 {
     ui_go_to_selection(view->ui);
@@ -289,6 +327,15 @@ static struct position locate(struct view *view)
     return (struct position){place.path, place.line};
 }
 
+void change_frame(struct view *view, int step)
+{
+    int64_t frame = ui_frame_beside(view->ui, step);
+    if (frame)
+        ui_select_frame(view->ui, frame);
+    else
+        ui_say(view->ui, "This is the %s frame.", step < 0 ? "outermost" : "innermost");
+}
+
 void open_step(struct view *view, int step UNUSED)
 {
     ui_show(view->ui, &step_view);
@@ -296,7 +343,7 @@ void open_step(struct view *view, int step UNUSED)
 
 static void free_stepper(struct view *view)
 {
-    sources_free(&stepper_of(view)->sources);
+    listing_free(&stepper_of(view)->listing);
     output_line_free(&stepper_of(view)->printed);
     line_free(&stepper_of(view)->line);
 }
@@ -306,6 +353,9 @@ static const struct binding keys[] = {
     {"Up k", "Down j", step_over, "Step over, backwards or forwards", "over"},
     {"U", "u", step_out, "Step out, to the call's start or its end", "out"},
     {",", ".", step_again, "Go to this function's previous or next call", "again"},
+    {"{", "}", change_turn, "Go to the loop's previous or next iteration", NULL},
+    {"<", ">", change_frame, "Pick the caller's frame, or the callee's", NULL},
+    {"H", NULL, show_history, "List each value that a variable had", NULL},
     {"Enter", NULL, go_to_timeline, "Go to this moment on the timeline", NULL},
     {0},
 };
@@ -314,7 +364,9 @@ const struct view_type step_view = {
     .name = "Step",
     .size = sizeof(struct stepper),
     .keys = keys,
+    .related_keys = "{ Y Tab",
     .has_details = true,
+    .has_variables = true,
     .hints_first = true,
     .lacks = lacks,
     .follow = follow,

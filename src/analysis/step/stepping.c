@@ -249,12 +249,17 @@ bool calling_line(struct db *db, const struct call *call, struct hit *hit)
     return false;
 }
 
+bool stop_nearest_line(struct db *db, struct stop *stop)
+{
+    if ((stop->kind == STOP_ENTRY || stop->kind == STOP_RETURN) && has_lines(db, &stop->call))
+        step_over(db, stop, stop->kind == STOP_RETURN);
+    return stop->kind == STOP_LINE;
+}
+
 int64_t stop_source_line(struct db *db, const struct stop *stop, const char **file)
 {
     struct stop last = *stop;
-    if (stop->kind == STOP_RETURN && has_lines(db, &stop->call))
-        step_over(db, &last, true);
-    if (last.kind == STOP_LINE) {
+    if (stop->kind != STOP_ENTRY && stop_nearest_line(db, &last)) {
         *file = last.hit.file;
         return last.hit.line;
     }

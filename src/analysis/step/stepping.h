@@ -39,5 +39,7 @@ int64_t stop_time(const struct stop *stop);
 uint32_t stop_lane(const struct stop *stop);
 /* The last line that the parent of a call ran before it. False if lines were not recorded. */
 bool calling_line(struct db *db, const struct call *call, struct hit *hit);
+/* Moves from a call's start or end to its first or last line. False if it is then at no line. */
+bool stop_nearest_line(struct db *db, struct stop *stop);
 /* Where the stop is in the source: `file` is NULL and the result 0 if that is not known. */
 int64_t stop_source_line(struct db *db, const struct stop *stop, const char **file);

@@ -242,3 +242,52 @@ int64_t code_function_around(const struct source_file *file, int64_t line)
         line = code_header(file, line);
     return line;
 }
+
+bool code_loops(const struct source_file *file, int64_t line)
+{
+    struct token token;
+    struct text last = NO_TEXT;
+    for (struct tokenizer tokens = source_tokens(file, line); token_next(&tokens, &token);) {
+        if ((token.kind == TOKEN_KEYWORD && is_listed(token.text, "for foreach while until do")) ||
+            (token.kind == TOKEN_NAME && is_listed(token.text, "ForEach-Object")) ||
+            (text_equal(last, TEXT("{")) && text_equal(token.text, TEXT("|"))))
+            return true;
+        last = token.kind == TOKEN_SPACE ? last : token.text;
+    }
+    return false;
+}
+
+bool code_is_prelude(const struct source_file *file, int64_t line)
+{
+    return !code_of(file, line).size ||
+           is_listed(leading_word(code_of(file, line)), "else try finally begin ensure");
+}
+
+int64_t code_header_end(const struct source_file *file, int64_t line)
+{
+    struct token token;
+    for (int64_t at = line, depth = 0; at < line + LONGEST_STATEMENT; at++) {
+        for (struct tokenizer tokens = source_tokens(file, at); token_next(&tokens, &token);)
+            if (token.kind == TOKEN_SYMBOL)
+                depth += is_listed(token.text, "( [") - is_listed(token.text, ") ]");
+        if (depth <= 0)
+            return at;
+    }
+    return line;
+}
+
+int64_t code_block_end(const struct source_file *file, int64_t line)
+{
+    int indent = indent_of(source_line_text(file, line));
+    int64_t last = code_header_end(file, line);
+    for (int64_t at = last + 1; at <= (int64_t)file->ends.count; at++) {
+        struct tokenizer tokens = source_tokens(file, at);
+        struct text code = code_of(file, at);
+        if (!code.size || text_equal(code, TEXT("{")) || tokens.state.depth || tokens.is_in_heredoc)
+            continue;
+        if (indent_of(source_line_text(file, at)) <= indent)
+            break;
+        last = at;
+    }
+    return last;
+}
