@@ -270,7 +270,7 @@ int64_t code_header_end(const struct source_file *file, int64_t line)
         for (struct tokenizer tokens = source_tokens(file, at); token_next(&tokens, &token);)
             if (token.kind == TOKEN_SYMBOL)
                 depth += is_listed(token.text, "( [") - is_listed(token.text, ") ]");
-        if (depth <= 0)
+        if (depth <= 0 && !text_ends(code_of(file, at), TEXT("\\")))
             return at;
     }
     return line;

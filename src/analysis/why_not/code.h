@@ -30,7 +30,7 @@ bool code_is_sequel(const struct source_file *file, int64_t line);
 bool code_loops(const struct source_file *file, int64_t line);
 /* Whether it is blank, a comment or an `else`, and so belongs with what follows it. */
 bool code_is_prelude(const struct source_file *file, int64_t line);
-/* The last line of a header that is broken inside brackets. */
+/* The last line of a header that is broken inside brackets, or after a backslash. */
 int64_t code_header_end(const struct source_file *file, int64_t line);
 /* The last line of the block that the line opens; the end of its header if there is none. */
 int64_t code_block_end(const struct source_file *file, int64_t line);
