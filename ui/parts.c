@@ -345,7 +345,7 @@ void add_path(const struct ui *ui, struct line *line, const uint32_t *functions,
         line_add(line, theme->faint, "… › ");
     for (size_t i = first; i + 1 < count; i++) {
         int start = line->cells;
-        line_add(line, theme->plain, db_function(ui->db, functions[i])->name);
+        add_shortened(line, theme->plain, db_function(ui->db, functions[i])->name, LONGEST_CALLER);
         line_cut(line, start + LONGEST_CALLER);
         line_add(line, theme->faint, " › ");
     }

@@ -113,6 +113,24 @@ class Pane(Case):
         self.press("u")
         self.see("leaving promo", r"\* │ +rate = -0.25   was 0.25$", r"^ +│ ▸ items")
 
+    def test_a_value_too_large_to_spell_opens_to_what_was_set(self):
+        self.browse("class Box: pass\n"
+                    "def fill():\n"
+                    "    box, squares = Box(), []\n"
+                    "    for i in range(40):\n"
+                    "        setattr(box, f'side{i}', i)\n"
+                    "        squares.append(i * i)\n"
+                    "    box.side39 = -1\n"
+                    "fill()\n")
+        self.step_to("fill")
+        self.press("u", "Tab", "g", "j", "l", "g", "l")
+        self.see(r"\* ▾ box")
+        self.answer("/", "side39")
+        self.see(r"\* │ +side39 = -1   was 39$", r"^ +│ +side38 = 38$")
+        self.answer("/", "1521")
+        self.press("H")
+        self.see(r"of squares\[39\]", "cart.py:6 +1521")
+
     def test_any_callers_frame_can_be_picked(self):
         self.browse()
         self.step_to("promo")

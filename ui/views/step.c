@@ -7,6 +7,8 @@
 #include "ui/parts.h"
 #include "ui/questions.h"
 
+#include <limits.h>
+
 enum {
     WIDE = 120, /* from here on the source has a column of its own */
     ROOMY = 18,
@@ -108,6 +110,7 @@ struct code_place {
     const struct source_file *file;
     int64_t line;
     struct stop stop; /* of the call whose code it is */
+    int shift;        /* cells of indentation that are left out */
 };
 
 /* A library's function has no code here, so its caller's stands in. */
@@ -147,7 +150,23 @@ static void add_code_row(struct stepper *stepper, struct code_place place, int64
                                                                                 : theme->plain;
     line_printf(line, is_here ? theme->key : theme->faint, "%5lld %s ", (long long)number,
                 is_here ? "»" : "│");
-    add_code(&stepper->listing, line, place.file, number, style, 0, width);
+    add_code(&stepper->listing, line, place.file, number, style, place.shift, width);
+}
+
+/* Values need the room more than the indentation that all lines in sight share. */
+static int shared_indentation(const struct source_file *file, int64_t first, int64_t last)
+{
+    int least = INT_MAX;
+    for (int64_t number = first; number <= last; number++) {
+        struct text text = source_line_text(file, number), code = text_trim(text);
+        struct line margin = {0};
+        if (!code.size)
+            continue;
+        add_tabbed(&margin, theme->plain, text_between(text.data, code.data), 0, LONGEST_VALUE);
+        least = MIN(least, margin.cells);
+        line_free(&margin);
+    }
+    return least == INT_MAX ? 0 : least;
 }
 
 /* The line at hand is wrapped, as the selected row of a list is. */
@@ -157,6 +176,9 @@ static void draw_code(struct stepper *stepper, struct code_place place, struct b
     struct line here = {.is_unbounded = ui->wrapping != WRAP_NONE};
     line_list rows = {0};
     listing_go(&stepper->listing, &place.stop);
+    if (ui->summary->changes)
+        place.shift =
+            shared_indentation(place.file, place.line - box.height, place.line + box.height);
     add_code_row(stepper, place, place.line, box.width, &here);
     line_wrap(&here, box.width, MIN(here.hang + 2, box.width / 2),
               here.is_unbounded ? (size_t)MAX(box.height / 2, 1) : 1, &rows);
@@ -243,7 +265,7 @@ static void draw(struct view *view)
     struct box side = box;
     bool has_code = place.file->ends.count, is_wide = has_code && box.width >= WIDE;
     if (is_wide) {
-        box.width = box.width * 11 / 20;
+        box.width = box.width * (view->ui->summary->changes ? 13 : 11) / 20;
         side.x += box.width + 1;
         side.width -= box.width + 1;
     }

@@ -7,10 +7,12 @@
 #include "ui/outside.h"
 #include "ui/parts.h"
 #include "ui/questions.h"
+#include "values/bounds.h"
 #include "values/value.h"
 
 enum {
     MOST_FRAMES = 200,
+    MOST_PARTS = 200,
     DEEPEST_PART = 16,
     WIDEST_NAME = 16
 };
@@ -19,8 +21,9 @@ enum {
 struct entry {
     int64_t frame; /* a call, in a row that is no variable */
     int depth;
-    struct text name, expression, value;
-    struct text old; /* NO_TEXT if it was not there before */
+    struct text name, expression;
+    struct text value, old; /* `old` is NO_TEXT if it was not there before */
+    struct held held, old_held;
     bool is_changed, has_parts;
 };
 
@@ -50,70 +53,125 @@ static bool is_open(const struct variables_pane *self, const struct entry *entry
     return entry->has_parts && map_get(&self->opened, text_hash(entry->expression));
 }
 
-/* Names the part as its language would: a.b, a[0], a['b'] or a[:b]. */
-static struct entry entry_of_part(struct arena *arena, const struct entry *whole,
-                                  const struct value_node *container, const struct value_node *item,
-                                  size_t index)
+/* Names a part as its language would: a.b, a[0], a['b'] or a[:b]. */
+static struct text expression_of(struct arena *arena, struct text whole, struct key key)
 {
-    struct entry part = {.depth = whole->depth + 1, .name = item->key, .value = item->text};
-    struct text key = item->key, bare = text_after(key, has_shape(key, "@"));
-    bool is_word = key.size && leading_word(bare).size == bare.size && !is_digit(*key.data);
-    if (!key.data)
-        part.name = arena_format(arena, "[%zu]", index);
-    const char *open = !key.data                                                   ? ""
-                       : !is_word                                                  ? "["
-                       : container->kind == VALUE_MAP && key.data[key.size] == ':' ? "[:"
-                                                                                   : ".";
-    part.expression = arena_format(arena, "%.*s%s%.*s%s", TEXT_ARGS(whole->expression), open,
-                                   TEXT_ARGS(is_word ? bare : part.name), *open == '[' ? "]" : "");
-    return part;
+    struct text bare = text_after(key.name, has_shape(key.name, "@"));
+    bool is_symbol = leading_word(bare).size == bare.size && !has_shape(bare, "9") &&
+                     !is_listed(bare, "None True False nil");
+    return arena_format(arena, "%.*s%s%.*s%s", TEXT_ARGS(whole),
+                        key.is_field ? "."
+                        : is_symbol  ? "[:"
+                                     : "[",
+                        TEXT_ARGS(bare), key.is_field ? "" : "]");
 }
 
-static struct text old_part(const struct value_node *old, const struct value_node *item,
-                            size_t index)
+static void add_entry(struct variables_pane *self, struct entry entry);
+
+/* A part that was recorded by itself may be known better than its owner's spelling shows it. Gives
+ * false if it is not known at all. */
+static bool add_part(struct variables_pane *self, const struct entry *whole, struct key key,
+                     const struct value_node *shown)
 {
-    if (old)
-        FOR_EACH_ITEM (each, old)
-            if (item->key.data ? text_equal(each->key, item->key) : !index--)
-                return each->text;
-    return NO_TEXT;
+    struct inquiry *inquiry = &self->inquiry;
+    key.name = arena_copy(&inquiry->arena, key.name);
+    struct entry part = {.depth = whole->depth + 1,
+                         .name =
+                             key.is_field || (shown && shown->key.data) || !has_shape(key.name, "9")
+                                 ? key.name
+                                 : arena_format(&inquiry->arena, "[%.*s]", TEXT_ARGS(key.name)),
+                         .expression = expression_of(&inquiry->arena, whole->expression, key),
+                         .held = held_part(inquiry, whole->held, key)};
+    part.value = held_spelling(inquiry, &part.held);
+    if (whole->old.data) {
+        part.old_held = held_part(inquiry, whole->old_held, key);
+        part.old = held_spelling(inquiry, &part.old_held);
+    }
+    part.is_changed = !text_equal(part.old, part.value) && (part.old.data || whole->is_changed);
+    if (shown && (!part.value.size || !value_first_gap(shown)))
+        part.value = arena_copy(&inquiry->arena, shown->text);
+    if (part.value.size)
+        add_entry(self, part);
+    return part.value.size;
 }
 
-/* What lay too deep for its container's spelling may have been recorded by itself. */
-static struct text fuller_value(struct variables_pane *self, const struct entry *part)
+static bool shows_key(const struct value_node *container, struct text key)
 {
-    const struct execution *typed =
-        execution_of_text(&self->inquiry, self->standpoint, part->expression);
-    struct held held = evaluate(typed, typed->statement->root);
-    struct text value = held_spelling(&self->inquiry, &held);
-    return value.size > part->value.size && !held.is_guess ? value : part->value;
+    if (container)
+        FOR_EACH_ITEM (item, container)
+            if (text_equal(value_unquoted(item->key), value_unquoted(key)))
+                return true;
+    return false;
+}
+
+/* What the spelling leaves out, as far as the program has set or read it. */
+static void add_unshown_parts(struct variables_pane *self, const struct entry *whole,
+                              const struct value_node *container, int64_t shown)
+{
+    struct db *db = self->view.db;
+    struct changes parts = {0};
+    struct change_texts texts = {0};
+    query_parts(db, whole->held.value.identity, self->standpoint.point, MOST_PARTS, &parts);
+    for (size_t i = 0; i < parts.count; i++) {
+        int64_t index;
+        query_change_texts(db, &parts.items[i], &texts);
+        struct key key = {buffer_text(&texts.name),
+                          .is_field = parts.items[i].kind != VARIABLE_ITEM};
+        bool is_index =
+            container && container->kind == VALUE_LIST && parse_integer(key.name, &index);
+        if (texts.value.size && (is_index ? index >= shown : !shows_key(container, key.name)))
+            add_part(self, whole, key, NULL);
+    }
+    change_texts_free(&texts);
+    free(parts.items);
+}
+
+static void add_parts(struct variables_pane *self, const struct entry *whole,
+                      const struct value_node *container)
+{
+    struct arena *arena = &self->inquiry.arena;
+    struct text rest = container ? NO_TEXT : TEXT(ELLIPSIS);
+    int64_t count = 0;
+    if (container)
+        FOR_EACH_ITEM (item, container) {
+            if (value_is_rest(item)) {
+                rest = arena_copy(arena, item->text);
+                break;
+            }
+            /* PowerShell's @{Id=6} has fields, and Ruby's {id: 6} has items. */
+            bool is_field = item->key.data &&
+                            (container->kind == VALUE_OBJECT || has_shape(container->text, "@{")) &&
+                            !has_shape(item->key, "'") && !has_shape(item->key, "\"");
+            add_part(self, whole,
+                     item->key.data ? (struct key){item->key, .is_field = is_field}
+                                    : *route_of_index(arena, count).keys,
+                     item);
+            count++;
+        }
+    size_t before = self->entries.count;
+    if (rest.size)
+        add_unshown_parts(self, whole, container, count);
+    if (rest.size)
+        *ARRAY_ADD(self->entries) =
+            (struct entry){.depth = whole->depth + 1,
+                           .value = self->entries.count > before ? TEXT(ELLIPSIS) : rest};
 }
 
 static void add_entry(struct variables_pane *self, struct entry entry)
 {
-    struct value_tree tree = {0}, old_tree = {0};
+    struct value_tree tree = {0};
     const struct value_node *container =
         value_container(value_parse(&tree, entry.value, WHOLE_VALUE));
-    entry.has_parts = container && container->size > 1 && entry.depth < DEEPEST_PART;
+    int64_t identity = entry.held.value.identity;
+    bool shows_parts = container && container->size > 1 && !value_is_rest(container + 1);
+    bool hides_parts = !container || container->size > 1;
+    entry.has_parts =
+        entry.depth < DEEPEST_PART &&
+        (shows_parts || (hides_parts && identity && query_has_parts(self->view.db, identity)));
     *ARRAY_ADD(self->entries) = entry;
-    if (container && is_open(self, &entry)) {
-        const struct value_node *old =
-            entry.old.data ? value_container(value_parse(&old_tree, entry.old, WHOLE_VALUE)) : NULL;
-        size_t index = 0;
-        FOR_EACH_ITEM (item, container) {
-            struct entry part = entry_of_part(&self->inquiry.arena, &entry, container, item, index);
-            part.value = arena_copy(&self->inquiry.arena, part.value);
-            part.name = value_is_rest(item) ? NO_TEXT : arena_copy(&self->inquiry.arena, part.name);
-            part.old = old_part(old, item, index++);
-            part.is_changed = entry.is_changed && !text_equal(part.old, part.value);
-            part.old = part.old.data ? arena_copy(&self->inquiry.arena, part.old) : NO_TEXT;
-            if (part.name.size && value_first_gap(item))
-                part.value = fuller_value(self, &part);
-            add_entry(self, part);
-        }
-    }
+    if (is_open(self, &entry))
+        add_parts(self, &entry, container);
     value_tree_free(&tree);
-    value_tree_free(&old_tree);
 }
 
 /* The start of the line that the frame is in or, at the start of a line, of the one before. */
@@ -126,6 +184,18 @@ static struct point point_of_last_step(struct ui *ui)
         (!is_at_start || query_own_hit_up_to(ui->db, call, stop.hit.id - 1, &stop.hit)))
         return point_at_hit(ui->db, &stop.hit);
     return point_at_call(ui->db, call);
+}
+
+/* Whether a part of it has been set since, even one that its spelling leaves out. */
+static bool was_altered(const struct variables_pane *self, const struct entry *entry,
+                        struct point then)
+{
+    struct db *db = self->view.db;
+    struct change last;
+    return entry->held.value.identity &&
+           series_last(db, series_altered(db, entry->held.value.identity), self->standpoint.point,
+                       &last) &&
+           !has_happened(&last, then);
 }
 
 static void add_variables(struct variables_pane *self)
@@ -141,10 +211,14 @@ static void add_variables(struct variables_pane *self)
         struct text name = arena_copy(arena, text_of(each->name));
         struct entry entry = {
             .name = name, .expression = name, .value = arena_copy(arena, text_of(each->value))};
-        for (size_t i = 0; i < before.count; i++)
-            if (!strcmp(before.items[i].name, each->name))
-                entry.old = arena_copy(arena, text_of(before.items[i].value));
-        entry.is_changed = !text_equal(entry.old, entry.value);
+        entry.held = held_of_change(&self->inquiry, &each->change, self->standpoint.point);
+        for (size_t i = 0; i < before.count; i++) {
+            if (strcmp(before.items[i].name, each->name))
+                continue;
+            entry.old = arena_copy(arena, text_of(before.items[i].value));
+            entry.old_held = held_of_change(&self->inquiry, &before.items[i].change, then);
+        }
+        entry.is_changed = !text_equal(entry.old, entry.value) || was_altered(self, &entry, then);
         self->name_cells = MAX(self->name_cells, MIN((int)text_width(name), WIDEST_NAME));
         add_entry(self, entry);
     }
@@ -223,7 +297,7 @@ static void format(struct view *view, struct row row, int width, struct line *li
     line_add(line, theme->faint, entry->name.size ? " = " : "");
     line->hang = line->cells;
     line_add_text(line, theme->value, text_fit(entry->value, LONGEST_LINE));
-    if (entry->is_changed && entry->old.size &&
+    if (entry->is_changed && entry->old.size && !text_equal(entry->old, entry->value) &&
         line->cells + (int)text_width(entry->old) + (int)strlen("   was ") <= width)
         line_printf(line, theme->faint, "   was %.*s", TEXT_ARGS(entry->old));
 }
