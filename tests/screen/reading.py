@@ -215,3 +215,16 @@ class Change(terminal.Case):
         self.assertIn("+150%, from 20.0 ms", svg)
         self.run_program(*export, "folded", status=2)
         self.run_program(*export, "svg", "--from", "1ms", status=2)
+
+
+class Opening(terminal.Case):
+    def test_logs_alone_name_each_file_once(self):
+        for name in "web.log", "jobs.log":
+            self.write(name, "2027-01-01 11:30:00 started\n2027-01-01 11:30:01 stopped\n")
+        self.open("web.log", "jobs.log")
+        self.see(r"s  ?web.log +2027", r"s  ?jobs.log +2027")
+
+    def test_a_stray_early_call_is_not_the_one_selected(self):
+        work = [span("work", 1e6 + 10 * i, 9) for i in range(20)]
+        self.open(self.load([span("stray", 0, 1), *work]))
+        self.see(r"─ Call.*\n +work", without="stray")

@@ -121,11 +121,25 @@ static void load_streams(struct output *output)
                 MAX(output->stream_cells, (int)MIN(text_width(text_of(output->labels[id])), 20));
 }
 
+/* A log that names no threads is given one that is named after it. */
+static bool threads_repeat_streams(const struct output *output)
+{
+    const struct summary *summary = output->view.ui->summary;
+    size_t repeats = 0;
+    for (size_t i = 0; output->stream_cells && i == repeats && i < summary->threads.count; i++) {
+        struct text name = text_of(summary->threads.items[i].name);
+        for (size_t id = 1; id <= summary->streams.count && i == repeats; id++)
+            repeats += !is_console((int64_t)id) && text_ends(name, text_of(output->labels[id]));
+    }
+    return repeats == summary->threads.count;
+}
+
 static void load(struct view *view)
 {
     load_streams(output_of(view));
     int64_t before = view->list.cursor.id;
-    output_of(view)->thread_cells = thread_column_width(view->ui, 14);
+    output_of(view)->thread_cells =
+        threads_repeat_streams(output_of(view)) ? 0 : thread_column_width(view->ui, 14);
     if (!before)
         return;
     go_near(view, before);

@@ -59,6 +59,25 @@ static bool leave_out_end(struct timeline *timeline, struct viewport *viewport, 
     return true;
 }
 
+/* The call that we selected for a start may be one of the strays. */
+static void select_work(struct timeline *timeline, const struct viewport *viewport)
+{
+    struct ui *ui = timeline->view.ui;
+    struct call first = {.start = INT64_MAX}, call;
+    if (ui->has_moved || (ui->at.call.end >= viewport->from && ui->at.call.start < viewport->until))
+        return;
+    for (size_t i = 0; i < timeline->tracks.count; i++) {
+        const struct lane *lane = timeline->tracks.items[i].lane;
+        if (lane &&
+            query_call(ui->db, query_first_call_from(ui->db, lane->id, viewport->from), &call) &&
+            call.lane == lane->id && call.start < MIN(first.start, viewport->until))
+            first = call;
+    }
+    if (first.id)
+        ui_select(ui, NULL, first.id, first.start);
+    ui->has_moved = false;
+}
+
 void timeline_open_on_work(struct timeline *timeline)
 {
     struct ui *ui = timeline->view.ui;
@@ -74,5 +93,6 @@ void timeline_open_on_work(struct timeline *timeline)
             break;
         narrow(&viewport, &found);
     }
+    select_work(timeline, &viewport);
     ui_set_window(ui, viewport.from, viewport.until - viewport.from);
 }
