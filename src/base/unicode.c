@@ -175,3 +175,9 @@ void add_xml(struct buffer *buffer, struct text text)
             add_printable(buffer, text_between(start, text.data));
     }
 }
+
+void add_abridged(struct buffer *out, struct text text, size_t cells)
+{
+    struct text kept = text_fit(text, text_width(text) > cells ? cells - 3 : cells);
+    buffer_printf(out, "%.*s%s", TEXT_ARGS(kept), kept.size < text.size ? "..." : "");
+}

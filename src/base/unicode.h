@@ -29,6 +29,9 @@ size_t text_width(struct text text);
 /* The longest start of the text that fits. */
 struct text text_fit(struct text text, size_t cells);
 
+/* Adds the text or, if it does not fit, its start and three dots. */
+void add_abridged(struct buffer *out, struct text text, size_t cells);
+
 /* Adds the text with what is unprintable spelled out, as in \n, \x1b and \u202e. */
 void add_printable(struct buffer *buffer, struct text text);
 /* The same, also safe inside XML text or a quoted attribute. */

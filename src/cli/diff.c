@@ -16,7 +16,8 @@ static const struct option_spec option_first = {"first", 0, NULL,
 static const struct option_spec option_call = {
     "call", 0, "ID", "give it twice to compare two calls, of one trace or of two"};
 static const struct option_spec option_kind = {
-    "kind", 'k', "LIST", "only these: call, argument, return, exception, line, output, system"};
+    "kind", 'k', "LIST",
+    "only these: call, argument, return, exception, line, output, system, variable"};
 static const struct option_spec option_ignore = {"ignore", 'I', "REGEX",
                                                  "text that is noise as well; may be repeated"};
 static const struct option_spec option_exclude = {

@@ -5,7 +5,8 @@
 static const struct option_spec option_where = {
     "where", 'w', "CONDITION", "only calls that meet it: 'total < 0 and duration > 5ms'"};
 static const struct option_spec option_kind = {
-    "kind", 'k', "LIST", "look only in these: argument, return, exception, output, system"};
+    "kind", 'k', "LIST",
+    "look only in these: argument, return, exception, variable, output, system"};
 static const struct option_spec option_exact = {"exact", 'x', NULL, "match only a whole value"};
 static const struct option_spec option_rounded = {"rounded", 0, NULL,
                                                   "also match numbers that round to VALUE"};
@@ -102,11 +103,12 @@ static int answer(struct question *question)
     struct needle needle = {0};
     struct search search = {.needle = invocation->operands[1] ? &needle : NULL,
                             .scope = question->scope};
-    bool is_right =
-        read_kinds(invocation, &option_kind,
-                   (const char *[]){"argument", "return", "exception", "output", "system", NULL},
-                   &search.left_out) &&
-        read_condition(invocation, &search) && (!search.needle || read_needle(invocation, &needle));
+    bool is_right = read_kinds(invocation, &option_kind,
+                               (const char *[]){"argument", "return", "exception", "variable",
+                                                "output", "system", NULL},
+                               &search.left_out) &&
+                    read_condition(invocation, &search) &&
+                    (!search.needle || read_needle(invocation, &needle));
     if (is_right) {
         struct finder *finder = finder_open(question->db, &search);
         bool has_value = search.needle && print_findings(question, finder);

@@ -98,19 +98,13 @@ static int read_standpoint(struct question *question, struct spot *spot,
     return status;
 }
 
-static void add_shortened(struct buffer *out, struct text text, size_t cells)
-{
-    struct text kept = text_fit(text, text_width(text) > cells ? cells - 3 : cells);
-    buffer_printf(out, "%.*s%s", TEXT_ARGS(kept), kept.size < text.size ? "..." : "");
-}
-
 /* Two cells: the value, and whether some of it is missing. */
 static void cells_of_value(struct question *question, struct text spelling, size_t cells)
 {
     struct buffer shown = {0};
     struct value_tree tree = {0};
     if (question->format == FORMAT_TABLE && spelling.data) {
-        add_shortened(&shown, spelling, cells);
+        add_abridged(&shown, spelling, cells);
         cell_text(&question->table, buffer_text(&shown));
     } else {
         if (spelling.data)
@@ -233,14 +227,8 @@ static void cell_of_statement(struct question *question, const struct origin_ste
     if (step->file)
         buffer_printf(&text, "%s:%lld%s", basename(step->file), (long long)step->line,
                       step->source.size ? ": " : "");
-    add_shortened(&text, step->source, SOURCE_CELLS);
-    for (size_t i = 0; i < step->read_count; i++) {
-        buffer_add(&text, i ? TEXT(", ") : TEXT("  ["));
-        add_shortened(&text, step->reads[i].name, VALUE_CELLS);
-        buffer_add(&text, TEXT(" = "));
-        add_shortened(&text, step->reads[i].value, VALUE_CELLS);
-    }
-    buffer_repeat(&text, ']', step->read_count > 0);
+    add_abridged(&text, step->source, SOURCE_CELLS);
+    add_reads(&text, step);
     if (step->note.size)
         buffer_printf(&text, "  (%.*s)", TEXT_ARGS(step->note));
     cell_unless_empty(question, text_trim(buffer_text(&text)));
@@ -260,8 +248,8 @@ static void print_step(struct question *question, const struct origin_step *step
     cell_bool(&question->table, step->is_guess);
     cell_integer(&question->table, step->depth);
     shown.size = 0;
-    add_shortened(&shown, is_table && step->depth ? step->read_as : step->name,
-                  is_table ? VALUE_CELLS : SIZE_MAX);
+    add_abridged(&shown, is_table && step->depth ? step->read_as : step->name,
+                 is_table ? VALUE_CELLS : SIZE_MAX);
     cell_unless_empty(question, buffer_text(&shown));
     cells_of_value(question, step->value, VALUE_CELLS);
     cell_unless_empty(question, step->read_as);

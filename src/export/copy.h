@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "export/profile.h"
+#include "query/changes.h"
 #include "trace/trace.h"
 
 /* What a thread's totals hold beyond its rows: samples with no time, calls too short for a row. */
@@ -27,6 +28,7 @@ struct copy {
     struct map unflushed; /* see query_unflushed_lines */
     int64_t calls_cut;
     bool has_events, has_values;
+    struct change_texts change;
 };
 
 /* database.c */

@@ -2,6 +2,7 @@
 
 #include "base/progress.h"
 #include "export/copy.h"
+#include "query/changes.h"
 #include "query/contents.h"
 #include "query/frames.h"
 #include "query/output.h"
@@ -153,6 +154,21 @@ static void add_hit(struct copy *copy, const struct moment *hit)
     }
 }
 
+static void add_change(struct copy *copy, const struct moment *moment)
+{
+    struct change_texts *texts = &copy->change;
+    struct change change;
+    if (!query_change(copy->export->db, moment->id, &change))
+        return;
+    query_change_texts(copy->export->db, &change, texts);
+    trace_change(copy->trace, copy->track, moment->time,
+                 &(struct changed){change.kind, change.flags, copy_position(copy, change.position),
+                                   buffer_text(&texts->name), buffer_text(&texts->through),
+                                   (uint64_t)change.owner, buffer_text(&texts->value),
+                                   (uint64_t)change.identity});
+    copy->has_values = true;
+}
+
 static void add_root(struct copy *copy, const struct moment *root)
 {
     /* A run is often named by an argument. */
@@ -218,6 +234,8 @@ static void add_moment(void *context, const struct moment *moment)
         add_if_unflushed(copy, moment);
     else if (moment->kind == MOMENT_HIT)
         add_hit(copy, moment);
+    else if (moment->kind == MOMENT_CHANGE)
+        add_change(copy, moment);
     else if (moment->kind == MOMENT_RUN)
         add_root(copy, moment);
     else
@@ -238,7 +256,8 @@ static void fill(struct copy *copy)
     struct export *export = copy->export;
     unsigned moments = 1U << MOMENT_EVENT | 1U << MOMENT_RUN | 1U << MOMENT_CAUSE |
                        1U << MOMENT_EFFECT | (export->without_output ? 0 : 1U << MOMENT_WRITE) |
-                       (export->without_source ? 0 : 1U << MOMENT_HIT);
+                       (export->without_source ? 0 : 1U << MOMENT_HIT) |
+                       (export->without_values ? 0 : 1U << MOMENT_CHANGE);
     if (!export->without_output)
         query_unflushed_lines(export->db, &copy->unflushed);
     moments |= copy->unflushed.count ? 1U << MOMENT_LINE : 0;
@@ -266,6 +285,7 @@ static void fill(struct copy *copy)
     map_free(&copy->statements);
     map_free(&copy->positions);
     map_free(&copy->hits);
+    change_texts_free(&copy->change);
     map_free(&copy->unflushed);
 }
 

@@ -23,7 +23,7 @@ bool query_change(struct db *db, int64_t id, struct change *change)
 {
     int64_t row[CHANGE_ROW_INTEGERS];
     struct record record;
-    if (!change_record(db, id, row, &record))
+    if (!change_record(db, id, row, &record) || !db_keep_going(db))
         return false;
     if (!is_time(db, row[CHANGE_ROW_TIME]) || (uint64_t)row[CHANGE_ROW_KIND] > VARIABLE_RESULT ||
         (uint64_t)row[CHANGE_ROW_CALL] > (uint64_t)db->summary.call_rows ||

@@ -22,6 +22,12 @@ struct changes {
     size_t count, capacity;
 };
 
+/* Whether a line made it, as against a call's entry or a mere look. */
+static inline bool is_stored(const struct change *change)
+{
+    return change->kind < VARIABLE_FRAME && !(change->flags & (CHANGE_ARGUMENT | CHANGE_SEEN));
+}
+
 /* False if there is no such change. */
 bool query_change(struct db *db, int64_t id, struct change *change);
 

@@ -27,9 +27,13 @@ static const char *const timed_sql[] = {
         "coalesce((SELECT position FROM line_position p WHERE p.line = every_write.line), "
         "(SELECT position FROM write_position WHERE write = id AND line IS NULL)) "
         "FROM " ALL_WRITES " WHERE time >= ? AND time < ? ORDER BY lane, time, id",
-    [MOMENT_HIT] = "SELECT l.id, h.time, h.call, h.after_call, h.statement, NULL, NULL FROM lane l "
-                   "CROSS JOIN hit h ON h.id >= l.first_hit AND h.id < l.first_hit + l.hit_count "
-                   "WHERE h.time >= ? AND h.time < ? ORDER BY l.id, h.id",
+    [MOMENT_HIT] =
+        "SELECT l.id, h.time, h.call, h.after_call, h.statement, NULL, 2 * h.id FROM lane l "
+        "CROSS JOIN hit h ON h.id >= l.first_hit AND h.id < l.first_hit + l.hit_count "
+        "WHERE h.time >= ? AND h.time < ? ORDER BY l.id, h.id",
+    [MOMENT_CHANGE] =
+        "SELECT lane, time, call, after_call, id, NULL, 2 * after_hit + 1 FROM change "
+        "WHERE time >= ? AND time < ? ORDER BY id",
     [MOMENT_EVENT] = "SELECT lane, time, call, 0, id, name, fields, 0, position FROM event "
                      "WHERE time >= ? AND time < ? AND id > ? AND id < ? ORDER BY id",
 };
@@ -123,7 +127,7 @@ static void play_timed(struct replay *replay, const struct timed *timed)
         set_strict_json(replay->db, column_bytes(ahead->row, TIMED_DETAIL), &replay->arguments);
         moment.arguments = buffer_text(&replay->arguments);
         moment.at = column_integer(ahead->row, TIMED_AT);
-    } else if (kind != MOMENT_HIT) {
+    } else if (kind < MOMENT_HIT) {
         moment.stream = column_stream(replay->db, ahead->row, TIMED_DETAIL);
     }
     if (kind == MOMENT_WRITE) {
@@ -150,6 +154,16 @@ static bool is_due(const struct replay *replay, const int64_t *moment, const str
            (!replay->stack.count || moment[TIMED_CALL] >= call->parent);
 }
 
+/* Hits and changes of one time have their order as their detail. */
+static bool comes_before(const struct timed *timed, const struct timed *other)
+{
+    int64_t time = timed->ahead.column[TIMED_TIME], other_time = other->ahead.column[TIMED_TIME];
+    if (time != other_time || timed->kind != MOMENT_CHANGE || other->kind != MOMENT_HIT)
+        return time < other_time;
+    return column_integer(timed->ahead.row, TIMED_DETAIL) <
+           column_integer(other->ahead.row, TIMED_DETAIL);
+}
+
 /* With no call, plays all that are left on the lane. */
 static void play_due(struct replay *replay, const struct call *call, bool at_end)
 {
@@ -161,7 +175,7 @@ static void play_due(struct replay *replay, const struct call *call, bool at_end
                 advance(replay->db, at);
             if (at->row && at->column[TIMED_LANE] == replay->lane &&
                 (!call || is_due(replay, at->column, call, at_end)) &&
-                (!first || at->column[TIMED_TIME] < first->ahead.column[TIMED_TIME]))
+                (!first || comes_before(&replay->timed.items[i], first)))
                 first = &replay->timed.items[i];
         }
         if (!first)

@@ -19,7 +19,8 @@ enum moment_kind {
     MOMENT_LINE,  /* of output, at its first fragment */
     MOMENT_WRITE, /* the same output, as the bytes that were written */
     MOMENT_HIT,
-    MOMENT_EVENT, /* of any kind */
+    MOMENT_CHANGE, /* see query/changes.h */
+    MOMENT_EVENT,  /* of any kind */
     MOMENT_RUN,
     MOMENT_CAUSE, /* a flow starts; only those with both ends in the scope are given */
     MOMENT_EFFECT,
@@ -27,7 +28,7 @@ enum moment_kind {
 
 struct moment {
     enum moment_kind kind;
-    int64_t id; /* of the event, line, write, statement, run or flow */
+    int64_t id; /* of the event, line, write, statement, change, run or flow */
     int64_t time;
     const struct replayed *in; /* an open call, or NULL */
     struct text text;          /* a name, or the output; any bytes */

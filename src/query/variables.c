@@ -159,6 +159,17 @@ struct variable_series series_named(struct db *db, struct text name)
     return both_series(db, list_key(LIST_NAMED, 0), order_of(name));
 }
 
+struct variable_series series_named_loosely(struct db *db, struct text name)
+{
+    struct variable_series series = series_named(db, name);
+    for (const char *sigil = "@$"; *sigil && name.size && !is_recorded(series); sigil++) {
+        char *with = xformat("%c%.*s", *sigil, TEXT_ARGS(name));
+        series = series_named(db, *name.data == *sigil ? text_after(name, 1) : text_of(with));
+        free(with);
+    }
+    return series;
+}
+
 struct variable_series series_of(struct db *db, const struct change *change)
 {
     int64_t key = change->owner                    ? list_key(LIST_PARTS, change->owner)

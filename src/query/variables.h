@@ -42,8 +42,15 @@ struct variable_series {
     struct series set, seen;
 };
 
+static inline bool is_recorded(struct variable_series series)
+{
+    return series.set.count || series.seen.count;
+}
+
 /* Of every local, global and field with this name. */
 struct variable_series series_named(struct db *db, struct text name);
+/* The same for a name that may have been typed without its @ or $, or with one too many. */
+struct variable_series series_named_loosely(struct db *db, struct text name);
 /* Of the variable, field or item that the change is of. */
 struct variable_series series_of(struct db *db, const struct change *change);
 struct variable_series series_of_part(struct db *db, int64_t identity, struct text name);

@@ -109,7 +109,7 @@ static void explain_empty(struct view *view, struct line *line)
 
 static void format(struct view *view, struct row row, int width, struct line *line)
 {
-    static const char *const verbs[] = {"was given", "returned", "raised", "printed"};
+    static const char *const verbs[] = {"was given", "returned", "raised", "set", "printed"};
     struct findings *findings = findings_of(view);
 
     const struct finding *finding = &findings->rows.items[row.id];
@@ -133,7 +133,7 @@ static void format(struct view *view, struct row row, int width, struct line *li
     line_printf(line, finding->kind == FOUND_EXCEPTION ? theme->failure : theme->faint, " %-10s",
                 finding->kind == FOUND_SYSTEM ? buffer_string(&findings->name)
                                               : verbs[finding->kind]);
-    if (finding->kind == FOUND_ARGUMENT)
+    if (finding->kind == FOUND_ARGUMENT || finding->kind == FOUND_VARIABLE)
         line_printf(line, theme->plain, "%s = ", buffer_string(&findings->name));
     add_match(findings, line, width - line->cells);
 }

@@ -6,8 +6,8 @@
 #include "query/system.h"
 #include "values/stored.h"
 
-const char *const difference_kind_names[] = {"call", "argument", "return", "exception",
-                                             "line", "output",   "system", NULL};
+const char *const difference_kind_names[] = {"call",   "argument", "return",   "exception", "line",
+                                             "output", "system",   "variable", NULL};
 
 /* A walk, and the difference at which it waits for its turn. */
 struct pending_walk {
@@ -40,28 +40,33 @@ const char *diff_obstacle(struct db *db)
 
 static void prepare_inputs(struct diff *diff, struct db *const dbs[SIDES])
 {
-    int with_values = 0, with_hits = 0, with_system = 0, threaded = 0;
+    int with_values = 0, with_hits = 0, with_changes = 0, with_system = 0, threaded = 0;
     for (int side = 0; side < SIDES; side++) {
         with_values += query_has_values(dbs[side]);
         with_hits += db_summary(dbs[side])->hits > 0;
+        with_changes += db_summary(dbs[side])->changes > 0;
         with_system += db_summary(dbs[side])->system_events > 0;
         threaded += db_summary(dbs[side])->threads.count > 1;
     }
     noise_learn(&diff->noise, dbs[LEFT], dbs[RIGHT]);
-    diff->uncompared = with_values == 1   ? "values"
-                       : with_hits == 1   ? "lines"
-                       : with_system == 1 ? "system events"
-                                          : NULL;
+    diff->uncompared = with_values == 1    ? "values"
+                       : with_hits == 1    ? "lines"
+                       : with_changes == 1 ? "variables"
+                       : with_system == 1  ? "system events"
+                                           : NULL;
     diff->has_system = with_system == SIDES && !(diff->options.left_out & 1U << DIFFERENCE_SYSTEM);
     /* Threads that print at once leave each other's line ends behind as blank lines. */
     for (int side = 0; side < SIDES; side++)
-        diff->comparison.inputs[side] = (struct diff_input){.db = dbs[side],
-                                                            .filter = {.noise = &diff->noise},
-                                                            .ignored = diff->options.passed_over,
-                                                            .with_values = with_values == SIDES,
-                                                            .with_hits = with_hits == SIDES,
-                                                            .with_blank_lines = !threaded,
-                                                            .sources = {.db = dbs[side]}};
+        diff->comparison.inputs[side] = (struct diff_input){
+            .db = dbs[side],
+            .filter = {.noise = &diff->noise},
+            .ignored = diff->options.passed_over,
+            .with_values = with_values == SIDES,
+            .with_hits = with_hits == SIDES,
+            .with_changes =
+                with_changes == SIDES && !(diff->options.left_out & 1U << DIFFERENCE_VARIABLE),
+            .with_blank_lines = !threaded,
+            .sources = {.db = dbs[side]}};
 }
 
 struct diff *diff_open(struct db *left, struct db *right, const struct diff_options *options)
@@ -102,6 +107,9 @@ static int64_t time_of_event(struct diff_input *input, const struct difference_s
 {
     struct call call = {0};
     struct hit hit = {0};
+    struct change change;
+    if (event->kind == DIFF_EVENT_CHANGE)
+        return query_change(input->db, event->id, &change) ? change.time : 0;
     if (event->kind == DIFF_EVENT_OUTPUT)
         printed_text(input, side->lane, side->within, event->id, &hit.time);
     else if (event->kind == DIFF_EVENT_LINE)
@@ -269,6 +277,7 @@ void diff_close(struct diff *diff)
         diff_input_free(&diff->comparison.inputs[side]);
         values_free(&diff->comparison.values[side]);
         buffer_free(&diff->comparison.texts[side]);
+        free(diff->comparison.changes[side].items);
     }
     matching_free(&diff->comparison.matching);
     noise_free(&diff->noise);
@@ -342,6 +351,13 @@ static void describe_side(struct diff *diff, const struct difference *difference
             buffer_set(&text->name, json_unescape(pair.name, scratch));
             buffer_add(json, pair.values[side]);
         }
+    } else if (difference->kind == DIFFERENCE_VARIABLE) {
+        struct diff_input *input = &comparison->inputs[side];
+        struct change change = {0};
+        query_change(input->db, place->event.id, &change);
+        query_change_texts(input->db, &change, &input->change);
+        buffer_set(&text->name, buffer_text(&input->change.label));
+        buffer_add(json, buffer_text(&input->change.json));
     } else if (place->event.kind) {
         diff_add_event(diff, side, place, &place->event, scratch);
         json_add_string(json, buffer_text(scratch));

@@ -11,6 +11,7 @@ enum difference_kind {
     DIFFERENCE_LINE,
     DIFFERENCE_OUTPUT,
     DIFFERENCE_SYSTEM,
+    DIFFERENCE_VARIABLE,
     DIFFERENCE_KINDS
 };
 
@@ -89,8 +90,8 @@ static inline int difference_subject(const struct difference *difference)
 /* All zero to begin with, and good for many differences. */
 struct difference_text {
     const char *function; /* NULL outside any call */
-    struct buffer
-        name; /* of the argument, the stream, the operation or "exit status"; else empty */
+    struct buffer name; /* of the argument or variable, the stream, the operation or "exit status";
+                           else empty */
     struct buffer values[SIDES]; /* strict JSON; empty for nothing */
 };
 

@@ -122,6 +122,26 @@ static void add_hits(struct diff_input *input, struct digest *calls, int64_t fir
     }
 }
 
+/* The noise in a variable counts as noise in the ending of the last call to have started. */
+static void add_changes(struct diff_input *input, struct digest *calls, int64_t first, int64_t end)
+{
+    struct call call;
+    struct change change;
+    if (!query_call(input->db, first, &call))
+        return;
+    for (int64_t id = point_at_call(input->db, &call).change;
+         query_change(input->db, id, &change) && change.after_call < end; id++) {
+        if (change.after_call < first || !is_stored(&change))
+            continue;
+        query_change_texts(input->db, &change, &input->change);
+        struct remembered value = look_at(input, buffer_text(&input->change.json), result_has_gap);
+        struct digest *digest = &calls[change.after_call - first];
+        digest->hits_after = combine(digest->hits_after, value.filtered);
+        digest->exact_ending ^= value.exact ^ value.filtered;
+        digest->ends_partial |= value.is_partial;
+    }
+}
+
 static void fill(struct diff_input *input, struct block *block, int64_t first)
 {
     const struct summary *summary = db_summary(input->db);
@@ -158,6 +178,8 @@ static void fill(struct diff_input *input, struct block *block, int64_t first)
                          &(struct filling){input, block->calls, first});
     if (input->with_hits)
         add_hits(input, block->calls, first, end);
+    if (input->with_changes)
+        add_changes(input, block->calls, first, end);
     block->first = db_error(input->db) ? 0 : first;
 }
 
@@ -238,5 +260,6 @@ void diff_input_free(struct diff_input *input)
     map_free(&input->statements);
     sources_free(&input->sources);
     output_line_free(&input->line);
+    change_texts_free(&input->change);
     buffer_free(&input->text);
 }

@@ -6,7 +6,7 @@
 #include "analysis/diff/noise.h"
 #include "analysis/sources.h"
 #include "base/map.h"
-#include "query/lines.h"
+#include "query/changes.h"
 #include "query/output.h"
 
 enum {
@@ -20,7 +20,7 @@ struct diff_input {
     struct db *db;
     struct noise_filter filter;
     const char *ignored; /* a glob of functions that are passed over whole; may be NULL */
-    bool with_values, with_hits, with_blank_lines;
+    bool with_values, with_hits, with_changes, with_blank_lines;
 
     int64_t calls_read;
     int64_t next_unread, streak; /* the call after the latest block read; blocks read in a row */
@@ -30,6 +30,7 @@ struct diff_input {
     struct map statements;
     struct sources sources;
     struct output_line line;
+    struct change_texts change;
     struct buffer text;
 };
 
@@ -39,8 +40,7 @@ struct digest {
     uint64_t function, arguments;
     uint64_t ending;                    /* its result or exception, and whether it ended */
     uint64_t exact_start, exact_ending; /* its name and arguments, and its ending, noise and all */
-    uint64_t
-        hits_after; /* the statements that ran before the next call began, and in which calls */
+    uint64_t hits_after; /* what ran and was set before the next call began, and in which calls */
     int64_t descendants;
     bool is_transparent; /* what it did counts as done by its caller */
     bool is_skipped, is_source, has_output_after, threw;
@@ -63,16 +63,17 @@ enum diff_event_kind {
     DIFF_EVENT_CALL,
     DIFF_EVENT_OUTPUT,
     DIFF_EVENT_LINE,
-    DIFF_EVENT_SYSTEM
+    DIFF_EVENT_SYSTEM,
+    DIFF_EVENT_CHANGE
 };
 
 struct diff_event {
     enum diff_event_kind kind;
-    int64_t id;          /* of a call, a line of output, a hit or a system event */
+    int64_t id;          /* of a call, a line of output, a hit, a system event or a change */
     uint64_t what;       /* equal for events that can stand for each other */
     uint64_t exact;      /* equal if their arguments or their text are too */
     uint64_t with_noise; /* of output: equal if even its noise is */
-    int64_t writer;      /* of output: the very call that wrote it */
+    int64_t writer;      /* of output or a change: the very call that made it */
 };
 
 /* A place among the events of a call, or those of a lane outside any call. */

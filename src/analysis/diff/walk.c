@@ -5,7 +5,8 @@
 #include <assert.h>
 
 enum {
-    FARTHEST_LOOK = 1 << 15 /* calls; well within what a run keeps in memory */
+    FARTHEST_LOOK = 1 << 15, /* calls; well within what a run keeps in memory */
+    MOST_CHANGES_A_LINE = 256
 };
 
 enum stage {
@@ -27,6 +28,8 @@ struct frame {
     struct plan plan;
     struct diff_event same[SIDES];
     int64_t same_count;
+    int64_t lines[SIDES]; /* a pair of hits whose changes are yet to be compared, or 0 */
+    size_t change;        /* the next of the left one's */
 };
 
 static struct frame *push(struct walk *walk, struct cursor left, struct cursor right)
@@ -176,6 +179,57 @@ static bool compare_arguments(struct walk *walk, struct comparison *comparison,
     return false;
 }
 
+/* The right line's change of the variable that the left input has at hand; or NULL. Like lines
+ * mostly set the same variables in the same order, so the search begins at the same index. */
+static const struct change *counterpart(struct comparison *comparison, size_t index)
+{
+    struct diff_input *inputs = comparison->inputs;
+    const struct changes *list = &comparison->changes[RIGHT];
+    for (size_t i = 0; i < list->count; i++) {
+        const struct change *change = &list->items[(index + i) % list->count];
+        query_change_texts(inputs[RIGHT].db, change, &inputs[RIGHT].change);
+        if (is_stored(change) && text_equal(buffer_text(&inputs[LEFT].change.label),
+                                            buffer_text(&inputs[RIGHT].change.label)))
+            return change;
+    }
+    return NULL;
+}
+
+/* What a pair of lines set is compared once the calls that they made have been. */
+static bool compare_variables(struct frame *frame, struct comparison *comparison,
+                              struct difference *difference)
+{
+    struct diff_input *inputs = comparison->inputs;
+    struct hit hit;
+    for (int side = 0; side < SIDES; side++) {
+        if (!query_hit(inputs[side].db, frame->lines[side], &hit))
+            return false;
+        query_changes_of_hit(inputs[side].db, &hit, MOST_CHANGES_A_LINE,
+                             &comparison->changes[side]);
+    }
+    while (frame->change < comparison->changes[LEFT].count) {
+        const struct change *changes[SIDES] = {&comparison->changes[LEFT].items[frame->change]};
+        query_change_texts(inputs[LEFT].db, changes[LEFT], &inputs[LEFT].change);
+        changes[RIGHT] = counterpart(comparison, frame->change++);
+        struct argument_pair pair = {
+            buffer_text(&inputs[LEFT].change.name),
+            {buffer_text(&inputs[LEFT].change.json), buffer_text(&inputs[RIGHT].change.json)}};
+        if (!is_stored(changes[LEFT]) || !changes[RIGHT] || same_argument(comparison, &pair) ||
+            agree_where_shown(comparison, pair.name, pair.values[LEFT], pair.values[RIGHT]))
+            continue;
+        begin(frame, DIFFERENCE_VARIABLE, difference);
+        for (int side = 0; side < SIDES; side++) {
+            difference->sides[side].event = (struct diff_event){
+                DIFF_EVENT_CHANGE, changes[side]->id, .writer = changes[side]->call};
+            difference->sides[side].count = 1;
+        }
+        return true;
+    }
+    frame->lines[LEFT] = 0;
+    frame->change = 0;
+    return false;
+}
+
 static unsigned ending_flags(struct comparison *comparison, const struct frame *frame, int side)
 {
     struct call call = {0};
@@ -300,6 +354,9 @@ static bool take_pair(struct walk *walk, struct comparison *comparison,
     for (int side = 0; side < SIDES; side++)
         cursor_pass(&inputs[side], &cursors[side], &events[side]);
     bool is_call = events[LEFT].kind == DIFF_EVENT_CALL;
+    for (int side = 0; side < SIDES && inputs[side].with_changes; side++)
+        if (events[side].kind == DIFF_EVENT_LINE)
+            frame->lines[side] = events[side].id;
     if (is_call)
         read_ahead(inputs, events[LEFT].id, events[RIGHT].id);
     if (is_call && !are_plainly_alike(comparison, events[LEFT].id, events[RIGHT].id)) {
@@ -394,7 +451,12 @@ static bool compare_events(struct walk *walk, struct comparison *comparison,
     struct diff_event events[SIDES];
     for (int side = 0; side < SIDES; side++)
         events[side] = cursor_peek(&comparison->inputs[side], &frame->cursors[side]);
-    if (!events[LEFT].kind && !events[RIGHT].kind) {
+    bool has_ended = !events[LEFT].kind && !events[RIGHT].kind;
+    if ((has_ended || events[LEFT].kind == DIFF_EVENT_LINE ||
+         events[RIGHT].kind == DIFF_EVENT_LINE) &&
+        compare_variables(frame, comparison, difference))
+        return true;
+    if (has_ended) {
         frame->stage = AT_ENDING;
         return false;
     }

@@ -13,6 +13,7 @@ struct comparison {
     struct matching matching;
     struct values values[SIDES];
     struct buffer texts[SIDES];
+    struct changes changes[SIDES];
     int64_t unlike[SIDES]; /* the calls at which the latest look ahead stopped */
 };
 

@@ -2,6 +2,7 @@
 
 #include "analysis/words.h"
 #include "base/pattern.h"
+#include "query/variables.h"
 #include "values/marks.h"
 #include "values/stored.h"
 
@@ -171,6 +172,47 @@ static enum truth test_value(const struct trial *trial, struct clause *clause)
     return (enum truth)(*slot & 3);
 }
 
+/* Tests each value that was given to the name which ends so many keys of the clause's path. The
+ * keys before that must be what the line called the object. */
+static void test_changes(const struct trial *trial, struct clause *clause, size_t named)
+{
+    const struct value_key *keys = clause->keys.items;
+    struct value_path rest = {keys + named, clause->keys.count - named};
+    struct series series = series_named_loosely(trial->db, keys[named - 1].name).set;
+    struct change_texts texts = {0};
+    struct change change;
+    for (int64_t i = 0; series_at(trial->db, series, i, &change); i++) {
+        uint8_t *truth = &clause->by_variables[change.call];
+        if (*truth == IS_TRUE)
+            continue;
+        query_change_texts(trial->db, &change, &texts);
+        if (texts.json.size &&
+            (named == 1 || text_ends(buffer_text(&texts.through), keys[named - 2].name))) {
+            enum truth now = test_part(trial->condition, clause, buffer_text(&texts.value), rest);
+            *truth = (uint8_t)MAX(*truth, now);
+        }
+    }
+    change_texts_free(&texts);
+}
+
+/* A call passes if an argument does, or any value that it gave a variable of that name. */
+static enum truth test_named(const struct trial *trial, struct clause *clause)
+{
+    const struct summary *summary = db_summary(trial->db);
+    enum truth truth = test_value(trial, clause);
+    if (!summary->changes || truth == IS_TRUE)
+        return truth;
+    /* The trace of a program that still runs grows. */
+    if (clause->rows_tested != summary->call_rows + summary->changes) {
+        clause->rows_tested = summary->call_rows + summary->changes;
+        free(clause->by_variables);
+        clause->by_variables = xcalloc((size_t)summary->call_rows + 1, 1);
+        for (size_t named = 1; named <= clause->keys.count; named++)
+            test_changes(trial, clause, named);
+    }
+    return MAX(truth, clause->by_variables[trial->call->id]);
+}
+
 /* Millions of calls share a few names, so each is tried once. */
 static enum truth test_name(const struct trial *trial, struct clause *clause, uint32_t id)
 {
@@ -206,6 +248,8 @@ static enum truth test(const struct trial *trial, size_t index)
         return test_name(trial, clause, call->function);
     case SUBJECT_THREAD:
         return test_name(trial, clause, call->lane);
+    case SUBJECT_ARGUMENT:
+        return test_named(trial, clause);
     default:
         return test_value(trial, clause);
     }

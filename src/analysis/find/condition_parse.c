@@ -211,6 +211,7 @@ void condition_free(struct condition *condition)
         free(clause->path);
         free(clause->keys.items);
         free(clause->recent);
+        free(clause->by_variables);
         free(clause->word);
         free(clause->verdicts.items);
     }

@@ -43,6 +43,8 @@ struct clause {
     ARRAY(struct value_key) keys; /* of the path, which holds their names */
     bool was_tried, was_seen;
     uint64_t *recent; /* of values that were looked into: a hash, and below it two bits of truth */
+    uint8_t *by_variables; /* by call: the truth of it for the values that the call set */
+    int64_t rows_tested;   /* how many calls and changes the trace had when that was made */
     unsigned outcomes;
     char *word;
     bool is_number;

@@ -1,6 +1,7 @@
 #include "analysis/find/find.h"
 
 #include "base/heap.h"
+#include "query/changes.h"
 #include "query/moments.h"
 #include "query/output.h"
 #include "query/system.h"
@@ -9,8 +10,8 @@
 
 #include <assert.h>
 
-const char *const finding_kind_names[] = {"argument", "return", "exception", "output",
-                                          "system",   "call",   NULL};
+const char *const finding_kind_names[] = {"argument", "return", "exception", "variable",
+                                          "output",   "system", "call",      NULL};
 
 /* Lines are not quite in order of time, so their matches are sorted, this many at a go. */
 enum {
@@ -38,6 +39,10 @@ struct finder {
 
     struct heap throws; /* the instants that match, by time */
     struct instant instant;
+
+    struct heap changes;  /* each lane's next that matches */
+    int64_t taken_change; /* after which its lane is yet to be searched, or 0 */
+    struct change_texts texts;
 
     int64_t match;
     int64_t begun, passed; /* where the search of a lane began, and how many calls came before */
@@ -366,6 +371,64 @@ static void take_throw(struct finder *finder)
                                              .instant = instant->id});
 }
 
+static bool change_passes(struct finder *finder, const struct change *change)
+{
+    struct stored_values values = read_values(finder, change->call);
+    struct call call;
+    if (!query_call(finder->db, change->call, &call))
+        return stack_passes(finder, 0);
+    return is_wanted(finder, call.function) && call_passes(finder, &call, &values);
+}
+
+/* An argument is found as one, and what was only seen was found where it was set. */
+static void search_changes(struct finder *finder, uint32_t lane, int64_t id)
+{
+    struct change change;
+    for (; query_change(finder->db, id, &change) && change.lane == lane &&
+           change.time < finder->search.scope.until;
+         id++) {
+        if (!is_stored(&change))
+            continue;
+        query_change_texts(finder->db, &change, &finder->texts);
+        struct text value = buffer_text(&finder->texts.value);
+        bool matches = needle_find(finder->search.needle, value).data;
+        if ((matches || (!finder->met_partial && spelling_has_gap(&finder->tree, value))) &&
+            change_passes(finder, &change)) {
+            finder->met_partial |= !matches;
+            if (matches) {
+                heap_push(&finder->changes, change.time, id);
+                return;
+            }
+        }
+    }
+}
+
+static void catch_up_with_changes(struct finder *finder)
+{
+    const struct summary *summary = db_summary(finder->db);
+    const struct scope *scope = &finder->search.scope;
+    struct change taken;
+    if (!summary->changes || !finder->search.needle || !wants(finder, FOUND_VARIABLE))
+        return;
+    for (uint32_t lane = 1; !finder->has_begun && lane <= summary->lanes.count; lane++)
+        if (scope_has_thread(scope, db_lane(finder->db, lane)->thread))
+            search_changes(finder, lane, point_at_time(finder->db, lane, scope->from - 1).change);
+    if (query_change(finder->db, finder->taken_change, &taken))
+        search_changes(finder, taken.lane, taken.id + 1);
+    finder->taken_change = 0;
+}
+
+static void take_change(struct finder *finder)
+{
+    struct change change;
+    if (query_change(finder->db, finder->taken_change = heap_pop(&finder->changes).value, &change))
+        add_finding(finder, (struct finding){.kind = FOUND_VARIABLE,
+                                             .time = change.time,
+                                             .call = change.call,
+                                             .lane = change.lane,
+                                             .change = change.id});
+}
+
 struct finder *finder_open(struct db *db, const struct search *search)
 {
     struct finder *finder = xcalloc(1, sizeof *finder);
@@ -397,6 +460,7 @@ static void catch_up(struct finder *finder)
         seek_event(finder);
     if (!finder->has_begun && finder->search.needle && wants(finder, FOUND_EXCEPTION))
         gather_throws(finder);
+    catch_up_with_changes(finder);
     finder->has_begun = true;
     finder->resumed = 0;
 }
@@ -414,9 +478,12 @@ bool finder_next(struct finder *finder, struct finding *finding)
         int64_t event = finder->has_event ? finder->event.time : INT64_MAX;
         int64_t other = MIN(MIN(start, end), line);
         int64_t thrown = finder->throws.count ? finder->throws.items->key : INT64_MAX;
-        if (db_error(finder->db) || MIN(MIN(event, thrown), other) == INT64_MAX)
+        int64_t changed = finder->changes.count ? finder->changes.items->key : INT64_MAX;
+        if (db_error(finder->db) || MIN(MIN(event, thrown), MIN(other, changed)) == INT64_MAX)
             return false;
-        if (thrown < MIN(event, other))
+        if (changed <= MIN(MIN(event, thrown), other))
+            take_change(finder);
+        else if (thrown < MIN(event, other))
             take_throw(finder);
         else if (event < other || other == INT64_MAX)
             take_event(finder);
@@ -467,6 +534,8 @@ void finder_close(struct finder *finder)
     free(finder->starts.items);
     free(finder->ends.items);
     free(finder->throws.items);
+    free(finder->changes.items);
+    change_texts_free(&finder->texts);
     instant_free(&finder->instant);
     free(finder->ready.items);
     free(finder->lines.items);
@@ -484,6 +553,7 @@ void finding_describe(struct db *db, const struct finding *finding, struct buffe
     struct output_line line = {0};
     struct system_row row = {0};
     struct instant instant = {0};
+    struct change change;
     name->size = json->size = 0;
     query_values(db, finding->call, &values);
     if (finding->kind == FOUND_ARGUMENT) {
@@ -493,6 +563,12 @@ void finding_describe(struct db *db, const struct finding *finding, struct buffe
         for (int i = 0; i <= finding->argument && json_next_key(&arguments, &key); i++)
             buffer_set(json, json_take(&arguments));
         buffer_set(name, json_unescape(key, &values.result));
+    } else if (query_change(db, finding->change, &change)) {
+        struct change_texts texts = {0};
+        query_change_texts(db, &change, &texts);
+        buffer_set(name, buffer_text(&texts.label));
+        buffer_set(json, buffer_text(&texts.json));
+        change_texts_free(&texts);
     } else if (finding->kind == FOUND_RETURN) {
         buffer_set(json, buffer_text(&values.result));
     } else if (finding->instant && query_instant(db, finding->instant, &instant)) {

@@ -9,6 +9,7 @@ enum finding_kind {
     FOUND_ARGUMENT,
     FOUND_RETURN,
     FOUND_EXCEPTION,
+    FOUND_VARIABLE,
     FOUND_OUTPUT,
     FOUND_SYSTEM,
     FOUND_CALL /* there was only a condition */
@@ -25,6 +26,7 @@ struct finding {
     int argument;         /* its index */
     int64_t system_event; /* its number, or 0 */
     int64_t instant;      /* of an exception that its call did not end by, or 0 */
+    int64_t change;       /* of a variable, or 0 */
 };
 
 /* One of the first two may be NULL. With both, the value is sought in the calls that pass. */
@@ -48,7 +50,7 @@ bool finder_met_partial(const struct finder *finder);
 bool finder_lacks_values(struct finder *finder);
 void finder_close(struct finder *finder);
 
-/* Replaces `name` with the argument's, the stream's or the operation's, and `json` with what held
- * the value. */
+/* Replaces `name` with the argument's, the variable's, the stream's or the operation's, and `json`
+ * with what held the value. */
 void finding_describe(struct db *db, const struct finding *finding, struct buffer *name,
                       struct buffer *json);

@@ -4,6 +4,7 @@
 
 #include "analysis/origin/trail.h"
 
+#include "values/bounds.h"
 #include "values/value.h"
 
 enum {
@@ -59,6 +60,40 @@ static enum likeness likest_item(struct inquiry *inquiry, struct text spelling,
     return best;
 }
 
+/* A field of a record may have been an item of a tuple. */
+static bool is_at_route(struct inquiry *inquiry, struct held *held, struct route route,
+                        const struct wanted *wanted)
+{
+    struct held part = *held;
+    for (size_t i = 0; i < route.count; i++) {
+        struct held whole = part;
+        part = held_part(inquiry, whole, route.keys[i]);
+        if (!part.value.spelling.data && route.keys[i].position)
+            part = held_part(inquiry, whole,
+                             *route_of_index(&inquiry->arena, route.keys[i].position - 1).keys);
+    }
+    if (!route.count || likeness_of(wanted, part.value.spelling, part.value.identity) != LIKE_SAME)
+        return false;
+    *held = part;
+    return true;
+}
+
+/* Of equal values, the likeliest is at the same place as before, or at that place in another item.
+ */
+static bool narrow_by_hint(struct inquiry *inquiry, struct held *held, const struct wanted *wanted)
+{
+    struct route hint = wanted->hint;
+    if (is_at_route(inquiry, held, hint, wanted))
+        return true;
+    for (int i = 0; hint.count > 1 && i < ITEMS_MOST; i++)
+        if (is_at_route(inquiry, held,
+                        route_join(&inquiry->arena, route_of_index(&inquiry->arena, i),
+                                   route_after(hint, 1)),
+                        wanted))
+            return true;
+    return is_at_route(inquiry, held, route_after(hint, 1), wanted);
+}
+
 /* For an item that the spelling leaves out. */
 static bool narrow_by_changes(struct inquiry *inquiry, struct held *held,
                               const struct wanted *wanted)
@@ -85,10 +120,13 @@ void narrow(struct inquiry *inquiry, struct held *held, struct wanted *wanted)
         struct key key;
         if (likeness_of(wanted, spelling, held->value.identity) == LIKE_SAME) {
             wanted->is_inside = wanted->is_printed = false;
+            wanted->hint.count = 0;
             wanted->value = spelling;
             return;
         }
-        if (likest_item(inquiry, spelling, wanted, &key) >= LIKE_HOLDS)
+        if (narrow_by_hint(inquiry, held, wanted))
+            wanted->hint.count = 0;
+        else if (likest_item(inquiry, spelling, wanted, &key) >= LIKE_HOLDS)
             *held = held_part(inquiry, *held, key);
         else if (!narrow_by_changes(inquiry, held, wanted))
             return;
@@ -113,8 +151,8 @@ static void weigh(const struct execution *execution, const struct node *node, in
     else if (likeness == LIKE_SAME)
         evidence->reads_item = true;
     else if (!is_reference(node) || !held.value.spelling.data)
-        FOR_EACH_CHILD(child, node)
-    weigh(execution, child, container, item, evidence);
+        FOR_EACH_CHILD (child, node)
+            weigh(execution, child, container, item, evidence);
 }
 
 static bool brings_item(struct inquiry *inquiry, const struct change *change,

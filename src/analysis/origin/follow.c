@@ -8,20 +8,14 @@
 
 #include "analysis/origin/trail.h"
 
+#include "analysis/variables/builtins.h"
 #include "base/units.h"
 #include "base/words.h"
 #include "values/value.h"
 
-/* What these give is new, even if it equals something that they were given. */
-#define CALCULATORS                                                                             \
-    "len sum range count index find rfind size length ord chr hash id divmod pow any all bool " \
-    "isinstance times"
-/* These give one of their arguments or items if they can. */
-#define PICKERS                                                                                 \
-    "min max next get fetch pop abs round int float str repr to_i to_f to_s format strip join " \
-    "sorted reversed list tuple set dict copy dup sort keys values items enumerate zip iter print"
-/* These keep each item's key. */
-#define COPIERS "list tuple dict iter copy deepcopy dup clone to_a freeze"
+enum {
+    DEEPEST_NESTING = 20
+};
 
 struct verdict ends_with(const struct execution *execution, const struct node *made,
                          enum origin_kind ending)
@@ -29,7 +23,7 @@ struct verdict ends_with(const struct execution *execution, const struct node *m
     return (struct verdict){.ending = ending, .execution = execution, .made = made};
 }
 
-static struct verdict guessed(struct verdict verdict, bool is_guess)
+struct verdict guessed(struct verdict verdict, bool is_guess)
 {
     verdict.next.is_guess |= is_guess;
     verdict.is_guess |= is_guess;
@@ -64,135 +58,25 @@ static bool contradicts(const struct wanted *wanted, const struct held *held)
     return wanted->identity ? held->value.identity : !held->value.identity;
 }
 
-static struct held resolve(const struct execution *execution, const struct node *node,
-                           struct wanted *wanted)
+struct held descend(struct inquiry *inquiry, struct held held, struct wanted *wanted)
 {
-    struct held held = evaluate(execution, node);
     for (size_t i = 0; i < wanted->route.count; i++)
-        held = held_part(execution->inquiry, held, wanted->route.keys[i]);
-    narrow(execution->inquiry, &held, wanted);
+        held = held_part(inquiry, held, wanted->route.keys[i]);
+    narrow(inquiry, &held, wanted);
     return held;
 }
 
-/* Values in a statement */
-
-struct candidate {
-    const struct node *node;
-    const struct callee *callee; /* if there is no node */
-    int rank, rivals;
-};
-
-static void consider(struct candidate *best, struct candidate candidate, enum likeness likeness)
+static struct held resolve(const struct execution *execution, const struct node *node,
+                           struct wanted *wanted)
 {
-    bool is_literal = candidate.node && candidate.node->kind == NODE_LITERAL;
-    candidate.rank = (int)likeness * 3 + (is_literal ? 0 : candidate.node ? 2 : 1);
-    if (likeness == LIKE_NOT)
-        return;
-    if (candidate.rank > best->rank)
-        *best = candidate;
-    else if (candidate.rank == best->rank)
-        best->rivals++;
-}
-
-static bool is_arithmetic(const struct node *node)
-{
-    return node->kind == NODE_OPERATION && is_listed(node->word, "- * / // ** >> & ^") &&
-           node->first->next;
-}
-
-static void gather(const struct execution *execution, const struct node *node,
-                   const struct wanted *wanted, struct candidate *best)
-{
-    struct held held = evaluate(execution, node);
-    if (held.value.spelling.data) {
-        enum likeness likeness =
-            likeness_of(wanted, held_spelling(execution->inquiry, &held), held.value.identity);
-        consider(best, (struct candidate){.node = node}, likeness);
-        if (node->kind != NODE_LIST)
-            return;
-    }
-    if (node->kind == NODE_BLOCK || is_arithmetic(node) ||
-        (node->kind == NODE_COMPREHENSION && is_arithmetic(node->first)) ||
-        (node->kind == NODE_CALL && is_listed(node_name(node), CALCULATORS)))
-        return;
-    if (node->key && !text_equal(node->word, TEXT("=")))
-        gather(execution, node->key, wanted, best);
-    FOR_EACH_CHILD(child, node)
-    {
-        bool is_target = child == node->first &&
-                         (node->kind == NODE_LOOP ||
-                          (node->kind == NODE_ASSIGNMENT && is_listed(node->word, "= :=")));
-        if (node->kind == NODE_CALL && child == node->first && child->kind == NODE_FIELD)
-            gather(execution, child->first, wanted, best);
-        else if (!is_target && !(node->kind == NODE_INDEX && child != node->first))
-            gather(execution, child, wanted, best);
-    }
-}
-
-static struct candidate likest(const struct execution *execution, const struct node *node,
-                               const struct wanted *wanted, bool is_node_itself)
-{
-    struct candidate best = {0};
-    if (is_node_itself) {
-        gather(execution, node, wanted, &best);
-    } else {
-        struct node parts = *node;
-        parts.kind =
-            node->kind == NODE_CALL || node->kind == NODE_COMPREHENSION ? node->kind : NODE_GROUP;
-        gather(execution, &parts, wanted, &best);
-    }
-    for (size_t i = execution->callee_count; i--;) {
-        const struct callee *callee = &execution->callees[i];
-        struct held result = held_of_result(execution->inquiry, &callee->call);
-        enum likeness likeness = likeness_of(wanted, result.value.spelling, result.value.identity);
-        if (likeness >= LIKE_HOLDS && is_unplaced(execution, callee))
-            consider(&best, (struct candidate){.callee = callee}, likeness);
-    }
-    return best;
-}
-
-static struct verdict follow_candidate(const struct execution *execution, struct candidate best,
-                                       struct wanted wanted)
-{
-    wanted = anywhere_inside(wanted);
-    if (best.node)
-        return follow(execution, best.node, wanted);
-    struct held result = held_of_result(execution->inquiry, &best.callee->call);
-    narrow(execution->inquiry, &result, &wanted);
-    return (struct verdict){lead_to(execution->inquiry, &result, wanted), .ending = ORIGIN_UNKNOWN};
-}
-
-static enum likeness likeness_of_candidate(struct candidate candidate)
-{
-    return (enum likeness)(candidate.rank / 3);
-}
-
-/* A value that was cut may hold it unseen, if there is only one such. */
-static bool is_worth_following(struct candidate best)
-{
-    return likeness_of_candidate(best) >= LIKE_HOLDS ||
-           (likeness_of_candidate(best) == LIKE_UNKNOWN && !best.rivals && best.node &&
-            best.node->kind != NODE_LITERAL);
-}
-
-bool follow_likest(const struct execution *execution, const struct node *node, struct wanted wanted,
-                   struct verdict *verdict)
-{
-    struct candidate best = likest(execution, node, &wanted, true);
-    if (!wanted.value.data || !is_worth_following(best))
-        return false;
-    /* What a statement prints is among what it reads, so one such value is no guess. */
-    bool is_sure =
-        wanted.is_printed && best.node && !best.rivals && likeness_of_candidate(best) >= LIKE_HOLDS;
-    *verdict = guessed(follow_candidate(execution, best, wanted), !is_sure);
-    return true;
+    return descend(execution->inquiry, evaluate(execution, node), wanted);
 }
 
 /* Nodes that hand a value on */
 
-static bool is_starred(const struct node *node)
+static bool is_class_name(struct text name)
 {
-    return node->kind == NODE_OPERATION && has_shape(node->word, "*") && !node->first->next;
+    return name.size && *name.data >= 'A' && *name.data <= 'Z' && !text_find(name, TEXT("-"));
 }
 
 static const struct node *child_at(const struct node *first, int64_t index)
@@ -262,6 +146,21 @@ bool is_indexed(const struct execution *execution, const struct node *node)
     return node->kind == NODE_LIST || (spelling.size && !text_ends(spelling, TEXT("}")));
 }
 
+static bool follow_nth_result(const struct execution *execution, uint32_t function, int64_t index,
+                              struct wanted wanted, struct verdict *verdict)
+{
+    for (size_t i = 0; execution->has_all_callees && i < execution->callee_count; i++) {
+        const struct call *call = &execution->callees[i].call;
+        if (call->function != function || index--)
+            continue;
+        struct held held =
+            descend(execution->inquiry, held_of_result(execution->inquiry, call), &wanted);
+        *verdict = (struct verdict){.next = lead_to(execution->inquiry, &held, wanted)};
+        return !contradicts(&wanted, &held);
+    }
+    return false;
+}
+
 /* The turn of a comprehension that made an item. With a condition, it is at or after its index. */
 static bool follow_turn(const struct execution *execution, const struct node *node, int64_t index,
                         struct wanted wanted, struct verdict *verdict)
@@ -270,8 +169,12 @@ static bool follow_turn(const struct execution *execution, const struct node *no
         MOST_TURNS = 50
     };
     const struct node *loop = node->first->next;
-    if (!loop || loop->kind != NODE_LOOP || index < 0 ||
-        !is_indexed(execution, loop->first->next) || callee_of(execution, node->first))
+    const struct callee *callee = callee_of(execution, node->first);
+    if (!loop || loop->kind != NODE_LOOP || index < 0)
+        return false;
+    if (callee)
+        return follow_nth_result(execution, callee->call.function, index, wanted, verdict);
+    if (!is_indexed(execution, loop->first->next))
         return false;
     struct execution *turn = arena_alloc(&execution->inquiry->arena, 1, sizeof *turn);
     *turn = *execution;
@@ -295,7 +198,7 @@ static bool follow_key(const struct execution *execution, const struct node *nod
     bool is_index = !key->is_field && parse_integer(key->name, &index);
     if (node->kind == NODE_CALL && is_listed(node_name(node), "enumerate zip"))
         return follow_zipped(execution, node, wanted, verdict);
-    if (node->kind == NODE_CALL && is_listed(node_name(node), COPIERS) &&
+    if (node->kind == NODE_CALL && is_copier(node_name(node)) &&
         try_follow(execution,
                    node->first->next    ? node->first->next
                    : node->first->first ? node->first->first
@@ -311,8 +214,9 @@ static bool follow_key(const struct execution *execution, const struct node *nod
     if (child)
         return try_follow(execution, child, one_key_less(wanted), verdict);
     /* A record's fields are most often its constructor's arguments, in order. */
-    if (node->kind != NODE_CALL || !key->position ||
-        !(child = child_at(node->first->next, key->position - 1)) ||
+    bool is_record = node->kind == NODE_CALL && (key->position || is_class_name(node_name(node)));
+    if (!is_record || (!key->position && !is_index) ||
+        !(child = child_at(node->first->next, key->position ? key->position - 1 : index)) ||
         !try_follow(execution, child, one_key_less(wanted), verdict))
         return false;
     *verdict = guessed(*verdict, true);
@@ -331,34 +235,13 @@ static bool follow_choice(const struct execution *execution, const struct node *
     return true;
 }
 
-/* Through a call that was not traced, or to a part of what an operator made. */
-static bool follow_equal(const struct execution *execution, const struct node *node,
-                         struct wanted wanted, struct verdict *verdict)
-{
-    bool is_part = wanted.route.count || wanted.is_inside;
-    bool is_call = node->kind == NODE_CALL || is_reference(node);
-    if (!wanted.value.data || (is_call && !is_part && is_commonplace(wanted.value) &&
-                               !is_listed(node_name(node), PICKERS)))
-        return false;
-    struct candidate best = likest(execution, node, &wanted, false);
-    /* Of an operator that the program defines, the result is that of a call. */
-    if (!is_part && !is_call)
-        best =
-            best.callee && likeness_of_candidate(best) == LIKE_SAME ? best : (struct candidate){0};
-    if (!is_worth_following(best) || (!is_part && likeness_of_candidate(best) < LIKE_HOLDS))
-        return false;
-    bool is_sure = wanted.is_printed && node->kind != NODE_CALL && best.node && !best.rivals;
-    *verdict = guessed(follow_candidate(execution, best, wanted), !is_sure);
-    return true;
-}
-
 static bool reads_nothing(const struct node *node)
 {
     if (node->kind == NODE_NAME || node->kind == NODE_CALL)
         return false;
-    FOR_EACH_CHILD(child, node)
-    if (!reads_nothing(child))
-        return false;
+    FOR_EACH_CHILD (child, node)
+        if (!reads_nothing(child))
+            return false;
     return true;
 }
 
@@ -370,10 +253,8 @@ static struct verdict made_by(const struct execution *execution, const struct no
                       likeness_of(wanted, node->text, 0) >= LIKE_HOLDS;
     if (reads_nothing(node) || is_written)
         return ends_with(execution, is_written ? NULL : node, ORIGIN_LITERAL);
-    if (!name.size || callee_of(execution, node) || is_listed(name, CALCULATORS " " PICKERS) ||
-        (node->kind == NODE_CALL &&
-         (is_listed(name, "new") ||
-          (*name.data >= 'A' && *name.data <= 'Z' && !execution->statement->syntax->has_hyphens))))
+    if (!name.size || callee_of(execution, node) || is_well_known(name) ||
+        (node->kind == NODE_CALL && (is_listed(name, "new") || is_class_name(name))))
         return ends_with(execution, node, ORIGIN_COMPUTED);
     struct verdict verdict = ends_with(execution, node, ORIGIN_UNTRACED);
     verdict.note =
@@ -386,9 +267,13 @@ static struct verdict follow_made(const struct execution *execution, const struc
                                   struct wanted wanted)
 {
     struct verdict verdict;
-    if ((node->kind == NODE_CHOICE && follow_choice(execution, node, wanted, &verdict)) ||
-        (wanted.route.count && follow_key(execution, node, wanted, &verdict)) ||
-        (node->kind != NODE_LITERAL && follow_equal(execution, node, wanted, &verdict)))
+    bool is_handed_on =
+        execution->inquiry->nesting++ < DEEPEST_NESTING &&
+        ((node->kind == NODE_CHOICE && follow_choice(execution, node, wanted, &verdict)) ||
+         (wanted.route.count && follow_key(execution, node, wanted, &verdict)) ||
+         (node->kind != NODE_LITERAL && follow_equal(execution, node, wanted, &verdict)));
+    execution->inquiry->nesting--;
+    if (is_handed_on)
         return verdict;
     verdict = made_by(execution, node, &wanted);
     const struct key *key = wanted.route.count ? &wanted.route.keys[wanted.route.count - 1] : NULL;

@@ -12,6 +12,7 @@ bool is_commonplace(struct text spelling)
 
 struct wanted anywhere_inside(struct wanted wanted)
 {
+    wanted.hint = wanted.route.count ? wanted.route : wanted.hint;
     wanted.route = (struct route){0};
     wanted.is_inside = true;
     return wanted;

@@ -37,7 +37,8 @@ static bool name_in_frame(struct inquiry *inquiry, struct standpoint standpoint,
     if (!is_reference(execution->statement->root))
         return false;
     struct held held = evaluate(execution, execution->statement->root);
-    return held.value.spelling.data && from_held(inquiry, &held, trail);
+    /* An item may be one of those that the spelling of its list leaves out. */
+    return (held.value.spelling.data || held.is_cut) && from_held(inquiry, &held, trail);
 }
 
 bool origin_of_name(struct inquiry *inquiry, struct standpoint standpoint, struct text name,
@@ -72,10 +73,23 @@ static struct use use_in(struct inquiry *inquiry, const struct call *frame,
 
 static bool is_written_in(const struct node *node, const struct wanted *wanted)
 {
-    FOR_EACH_CHILD(child, node)
-    if (is_written_in(child, wanted))
-        return true;
+    FOR_EACH_CHILD (child, node)
+        if (is_written_in(child, wanted))
+            return true;
     return node->kind == NODE_TEXT && likeness_of(wanted, node->text, 0) >= LIKE_HOLDS;
+}
+
+/* As assertEqual is given what it compares, and a logger what it prints. */
+static struct lead lead_to_passed(const struct execution *execution, struct wanted wanted)
+{
+    for (size_t i = execution->callee_count; i--;) {
+        const struct call *callee = &execution->callees[i].call;
+        struct lead lead = lead_among_calls(execution->inquiry, callee, callee->id, wanted);
+        lead.kind = lead.kind ? LEAD_PASSED : LEAD_NONE;
+        if (lead.kind && !is_listed(lead.name, "self"))
+            return lead;
+    }
+    return (struct lead){0};
 }
 
 static bool find_in_use(const struct use *use, struct wanted wanted, struct verdict *verdict)
@@ -86,10 +100,13 @@ static bool find_in_use(const struct use *use, struct wanted wanted, struct verd
     if (!has_variables(execution))
         verdict->next =
             lead_among_calls(execution->inquiry, &execution->call, use->last_call, wanted);
-    if (verdict->next.kind || follow_likest(execution, root, wanted, verdict))
+    if (verdict->next.kind || follow_likest(execution, root, wanted, LIKE_HOLDS, verdict))
         return true;
     *verdict = ends_with(execution, NULL, ORIGIN_LITERAL);
-    return is_written_in(root, &wanted);
+    if (is_written_in(root, &wanted))
+        return true;
+    verdict->next = lead_to_passed(execution, wanted);
+    return verdict->next.kind;
 }
 
 /* No value that a frame read is like it. If it was printed, then the printing statement made it. */
@@ -98,7 +115,9 @@ static struct verdict made_in_use(const struct use *use, struct wanted wanted)
     const struct execution *execution = use->execution;
     struct verdict verdict = ends_with(execution, execution->statement->root, ORIGIN_COMPUTED);
     verdict.is_guess = true;
-    if (!has_variables(execution)) {
+    if (has_variables(execution)) {
+        follow_likest(execution, execution->statement->root, wanted, LIKE_UNKNOWN, &verdict);
+    } else {
         verdict.next =
             lead_among_earlier(execution->inquiry, &execution->call, use->last_call, wanted);
         verdict.ending = ORIGIN_UNKNOWN;

@@ -73,5 +73,10 @@ bool origin_of_read(struct inquiry *inquiry, const struct origin_read *read, str
  * all. Adds the ends of those trails, at most `most`, the latest first. */
 void origin_deepen(struct inquiry *inquiry, int64_t depths, size_t most, struct trail *trail);
 
+/* A line that ran, with the values that it read. */
+struct origin_step step_of_hit(struct inquiry *inquiry, const struct hit *hit);
+/* Adds `  [a = 1, b = 2]`, with long ones cut short; nothing if the step read no values. */
+void add_reads(struct buffer *out, const struct origin_step *step);
+
 /* The frame of the exception that a line of output reports, as it ended. False if there is none. */
 bool standpoint_of_failure(struct db *db, int64_t line, struct standpoint *standpoint);

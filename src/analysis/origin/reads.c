@@ -3,8 +3,11 @@
 #include "analysis/origin/trail.h"
 
 #include "analysis/words.h"
+#include "base/unicode.h"
+#include "query/roles.h"
 
 enum {
+    READ_CELLS = 32,
     MOST_READS = 24,
     MOST_RESULTS = 6,
     MOST_CONTENTS = 12
@@ -55,8 +58,7 @@ static void add_node(struct origin_step *step, const struct execution *execution
         (node->key->kind != NODE_NAME || text_equal(node->word, TEXT("=>")) ||
          (is_python(execution->statement->syntax) && text_equal(node->word, TEXT(":")))))
         add_node(step, execution, node->key);
-    FOR_EACH_CHILD(child, node)
-    {
+    FOR_EACH_CHILD (child, node) {
         bool is_whole_unread = node->kind == NODE_LOOP || (node->kind == NODE_CALL && is_read) ||
                                (node->kind == NODE_ASSIGNMENT && is_listed(node->word, "= :="));
         if (child == node->first && is_whole_unread)
@@ -81,7 +83,8 @@ void list_reads(struct origin_step *step, const struct execution *execution,
     add_node(step, execution, node);
     size_t count = execution->callee_count;
     for (size_t i = count - MIN(count, MOST_RESULTS); i < count; i++)
-        if (is_unplaced(execution, &execution->callees[i]))
+        if (is_unplaced(execution, &execution->callees[i]) &&
+            query_role(execution->inquiry->db, &execution->callees[i].call) < ROLE_PACKAGE)
             add_result(step, execution->inquiry, &execution->callees[i].call);
 }
 
@@ -125,4 +128,24 @@ bool list_contents(struct origin_step *step, struct inquiry *inquiry, const stru
                 MOST_CONTENTS);
     add_changes(step, inquiry, series_in_place(inquiry->db, wanted->identity), wanted->asked, 1);
     return step->read_count > before;
+}
+
+struct origin_step step_of_hit(struct inquiry *inquiry, const struct hit *hit)
+{
+    const struct execution *execution = execution_of_hit(inquiry, hit);
+    struct origin_step step = step_in(execution, hit->time);
+    step.kind = ORIGIN_READ;
+    list_reads(&step, execution, execution->statement->root);
+    return step;
+}
+
+void add_reads(struct buffer *out, const struct origin_step *step)
+{
+    for (size_t i = 0; i < step->read_count; i++) {
+        buffer_add(out, i ? TEXT(", ") : TEXT("  ["));
+        add_abridged(out, step->reads[i].name, READ_CELLS);
+        buffer_add(out, TEXT(" = "));
+        add_abridged(out, step->reads[i].value, READ_CELLS);
+    }
+    buffer_repeat(out, ']', step->read_count > 0);
 }

@@ -1,9 +1,8 @@
-/* Finds the expression that a statement stored, returned or passed. */
+/* Finds the expression that a statement stored or returned. */
 
 #include "analysis/origin/trail.h"
 
 #include "base/words.h"
-#include "query/values.h"
 
 enum {
     MOST_LINES_ON_THE_WAY_OUT = 30
@@ -52,11 +51,10 @@ static void find_target(const struct execution *execution, const struct node *no
     int64_t index = 0, count = 0;
     if (target->kind != NODE_LIST)
         return;
-    FOR_EACH_CHILD(item, target)
-    count++;
+    FOR_EACH_CHILD (item, target)
+        count++;
     /* After a starred name, the items are counted from the end. */
-    FOR_EACH_CHILD(item, target)
-    {
+    FOR_EACH_CHILD (item, target) {
         if (item->kind == NODE_OPERATION)
             index -= count;
         else
@@ -71,8 +69,8 @@ static void find_store(const struct execution *execution, const struct node *nod
 {
     if (node->kind == NODE_ASSIGNMENT || node->kind == NODE_LOOP)
         find_target(execution, node, node->first, (struct route){0}, store);
-    FOR_EACH_CHILD(child, node)
-    find_store(execution, child, store);
+    FOR_EACH_CHILD (child, node)
+        find_store(execution, child, store);
 }
 
 /* The value of xs.append(value), xs << value or setattr(object, name, value). */
@@ -87,9 +85,9 @@ static const struct node *added_value(const struct node *node, const struct stor
                     : node->kind == NODE_OPERATION && text_equal(node->word, TEXT("<<"));
     if (adds)
         return last;
-    FOR_EACH_CHILD(child, node)
-    if ((last = added_value(child, store)))
-        return last;
+    FOR_EACH_CHILD (child, node)
+        if ((last = added_value(child, store)))
+            return last;
     return NULL;
 }
 
@@ -148,7 +146,7 @@ static struct verdict follow_any(const struct execution *execution, const struct
 {
     struct verdict verdict;
     if ((wanted.route.count || wanted.is_inside) &&
-        follow_likest(execution, node, wanted, &verdict))
+        follow_likest(execution, node, wanted, LIKE_UNKNOWN, &verdict))
         return verdict;
     return ends_with(execution, node, ORIGIN_COMPUTED);
 }
@@ -174,7 +172,7 @@ static struct verdict follow_unassigned(const struct execution *execution,
         try_follow(execution, added, wanted, &verdict))
         return verdict;
     if (!is_commonplace(wanted.value) &&
-        follow_likest(execution, root, anywhere_inside(wanted), &verdict))
+        follow_likest(execution, root, anywhere_inside(wanted), LIKE_UNKNOWN, &verdict))
         return verdict;
     if (!find_word(execution->statement->text, TEXT("import")))
         return ends_with(execution, root, ORIGIN_COMPUTED);
@@ -220,8 +218,7 @@ static const struct node *last_of_kind(const struct node *node, enum node_kind k
     const struct node *last = NULL;
     if (node->kind == kind)
         return node;
-    FOR_EACH_CHILD(child, node)
-    {
+    FOR_EACH_CHILD (child, node) {
         const struct node *found = last_of_kind(child, kind);
         last = found ? found : last;
     }
@@ -273,87 +270,4 @@ struct verdict follow_result(const struct execution **execution, struct wanted w
     *execution = each;
     return is_listed(node->word, "from") ? follow_item(each, node->first, wanted)
                                          : follow(each, node->first, wanted);
-}
-
-/* Arguments */
-
-static const struct node *node_of_call(const struct execution *execution, const struct call *call)
-{
-    for (size_t i = 0; i < execution->callee_count; i++)
-        if (execution->callees[i].call.id == call->id)
-            return execution->callees[i].node;
-    return NULL;
-}
-
-/* Its place among the parameters that follow self: -1 for self, and -2 if it is none of them. */
-static int64_t position_of(const struct execution *execution, const struct call *callee,
-                           struct text name)
-{
-    size_t count;
-    const struct argument *arguments = arguments_of(execution->inquiry, callee->id, &count);
-    int64_t skipped = count && is_listed(arguments->name, "self cls this");
-    for (size_t i = 0; i < count; i++)
-        if (names_variable(execution->statement->syntax, name, arguments[i].name))
-            return (int64_t)i - skipped;
-    return is_listed(name, "self $this") ? -1 : -2;
-}
-
-/* `is_default` says that the call is known to have given no such argument. */
-static const struct node *argument_node(const struct execution *execution, const struct node *call,
-                                        struct text name, int64_t position, bool *is_default)
-{
-    const struct node *called = call->kind == NODE_CALL ? call->first : call, *found = NULL;
-    *is_default = position >= 0;
-    if (position == -1)
-        return called->kind == NODE_FIELD || called->kind == NODE_INDEX ? called->first : NULL;
-    for (const struct node *each = call->first ? call->first->next : NULL; each;
-         each = each->next) {
-        if (each->kind == NODE_PAIR) {
-            struct text key = text_after(each->key->text, has_shape(each->key->text, "-"));
-            if (names_variable(execution->statement->syntax, key, name))
-                return each->first;
-        } else if (each->kind == NODE_OPERATION && !each->first->next &&
-                   has_shape(each->word, "*")) {
-            *is_default = false;
-            position = -1;
-        } else if (!position--) {
-            found = each;
-        }
-    }
-    *is_default &= !found;
-    return found;
-}
-
-bool follow_argument(const struct execution *execution, const struct call *callee, struct text name,
-                     struct wanted wanted, struct text *written, struct verdict *verdict)
-{
-    const struct node *call = node_of_call(execution, callee), *node = NULL;
-    int64_t position = position_of(execution, callee, name);
-    bool is_default = false;
-    if (call && position == -1 && is_constructor(execution->inquiry->db, callee) &&
-        !is_listed(node_name(call), "__init__ super")) {
-        *verdict = ends_with(execution, call, ORIGIN_COMPUTED);
-        return true;
-    }
-    if (call)
-        node = argument_node(execution, call, name, position, &is_default);
-    if (node && try_follow(execution, node, wanted, verdict)) {
-        *written = node->text;
-        return true;
-    }
-    if (is_default && call->kind == NODE_CALL) {
-        *verdict = ends_with(execution, NULL, ORIGIN_LITERAL);
-        verdict->note = TEXT("none was passed, so it is the parameter's default");
-        return true;
-    }
-    /* As a group, so that the call is not taken for its own result. */
-    struct node parts = call ? *call : *execution->statement->root;
-    parts.kind = call ? NODE_GROUP : parts.kind;
-    struct node *kept = arena_alloc(&execution->inquiry->arena, 1, sizeof *kept);
-    *kept = parts;
-    if (follow_likest(execution, kept, anywhere_inside(wanted), verdict))
-        return true;
-    if (node)
-        *verdict = follow(execution, node, wanted);
-    return node;
 }

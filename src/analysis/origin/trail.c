@@ -104,9 +104,11 @@ static struct verdict take_change(struct inquiry *inquiry, const struct lead *le
         return (struct verdict){
             lead_to_namesake(inquiry, NULL, lead->wanted, point_before(&change), change.lane),
             ORIGIN_UNTRACED, .note = TEXT("it was first seen here; what set it was not traced")};
-    if (!execution->statement->text.size)
-        return unknown(TEXT("the trace does not have the source of this line"));
-    return follow_change(execution, &change, lead->wanted);
+    if (execution->statement->text.size)
+        return follow_change(execution, &change, lead->wanted);
+    struct verdict verdict = unknown(TEXT("the trace does not have the source of this line"));
+    verdict.next = lead_among_calls(inquiry, &execution->call, change.after_call, lead->wanted);
+    return verdict;
 }
 
 /* The trail ends in a call of which only the arguments and the results are known. */
@@ -146,46 +148,48 @@ static struct verdict take_result(struct inquiry *inquiry, const struct lead *le
 }
 
 /* The nearest that is not a built-in, such as Ruby's each. */
-static bool find_caller(struct db *db, const struct call *call, struct call *caller)
+static bool find_caller(struct inquiry *inquiry, const struct call *call, struct call *caller)
 {
-    if (!query_call(db, call->parent, caller))
-        return false;
-    struct call outer = *caller;
-    while (db_summary(db)->changes && !db_function(db, outer.function)->file &&
-           query_call(db, outer.parent, &outer))
-        *caller = outer;
-    return true;
+    struct db *db = inquiry->db;
+    bool has_caller = query_call(db, call->parent, caller);
+    while (has_caller && db_summary(db)->changes && is_builtin(inquiry, caller) &&
+           query_call(db, caller->parent, caller))
+        continue;
+    return has_caller;
 }
 
 static struct verdict take_passed(struct inquiry *inquiry, const struct lead *lead,
                                   const struct call *callee, struct origin_step *step)
 {
     struct call caller = {.lane = callee->lane};
-    bool has_caller = find_caller(inquiry->db, callee, &caller);
+    bool has_caller = find_caller(inquiry, callee, &caller);
     const struct execution *execution = execution_of_call(inquiry, &caller, callee);
-    struct text value = step->value, written = lead->name;
+    struct text value = step->value.data ? step->value : lead->wanted.value,
+                written = with_route(inquiry, lead->name, lead);
     struct verdict verdict = {0};
     *step = execution->file || !has_caller ? step_in(execution, callee->start)
                                            : step_at_definition(inquiry, &caller, callee->start);
     bool is_found = has_variables(execution) && follow_argument(execution, callee, lead->name,
                                                                 lead->wanted, &written, &verdict);
     step->kind = ORIGIN_PASSED;
-    step->name = with_route(inquiry, written, lead);
+    step->name = written;
     step->value = value;
     if (is_found)
         return verdict;
     verdict.next = lead_among_calls(inquiry, &caller, callee->id - 1, lead->wanted);
     if (verdict.next.kind || follow_likest(execution, execution->statement->root,
-                                           anywhere_inside(lead->wanted), &verdict))
+                                           anywhere_inside(lead->wanted), LIKE_UNKNOWN, &verdict))
         return verdict;
     verdict.next = lead_among_earlier(inquiry, &caller, callee->id - 1, lead->wanted);
     if (!verdict.next.kind && db_summary(inquiry->db)->changes)
         verdict.next = lead_to_namesake(inquiry, NULL, lead->wanted, execution->end, callee->lane);
     if (verdict.next.kind)
         return verdict;
-    if (has_caller && !has_variables(execution))
+    if (has_caller && !has_variables(execution) &&
+        (!db_summary(inquiry->db)->changes || query_role(inquiry->db, &caller) < ROLE_PACKAGE))
         return ends_in_call(inquiry, &caller, callee->id - 1, step);
-    verdict = ends_with(execution, execution->statement->root, ORIGIN_UNTRACED);
+    verdict = ends_with(execution, has_variables(execution) ? execution->statement->root : NULL,
+                        ORIGIN_UNTRACED);
     verdict.note = TEXT("it was passed by code that was not traced");
     return verdict;
 }

@@ -7,6 +7,7 @@
 /* The value that is being followed, and where it lies in what a lead holds. */
 struct wanted {
     struct route route;
+    struct route hint; /* with is_inside, the route that it last had, whose end may still be good */
     bool is_inside;    /* it is somewhere in what the route ends at, or in its text */
     bool is_printed;   /* so a number may have been rounded */
     struct text value; /* NO_TEXT if it is not known */
@@ -62,15 +63,25 @@ struct verdict follow(const struct execution *execution, const struct node *node
 /* The same, but false unless the node turns out to hold the value. */
 bool try_follow(const struct execution *execution, const struct node *node, struct wanted wanted,
                 struct verdict *verdict);
-/* Follows whichever value under the node is most like the wanted one. False if none is. */
-bool follow_likest(const struct execution *execution, const struct node *node, struct wanted wanted,
-                   struct verdict *verdict);
 /* Whether the items of what a loop goes through have their turns as their keys. */
 bool is_indexed(const struct execution *execution, const struct node *node);
+/* From a value to its wanted part. */
+struct held descend(struct inquiry *inquiry, struct held held, struct wanted *wanted);
 /* To the source of a value that is known to be the wanted one; LEAD_NONE if it has none. */
 struct lead lead_to(struct inquiry *inquiry, const struct held *held, struct wanted wanted);
+struct verdict guessed(struct verdict verdict, bool is_guess);
 struct verdict ends_with(const struct execution *execution, const struct node *made,
                          enum origin_kind ending);
+
+/* candidates.c: by the values that a statement read, where its form does not tell. These give false
+ * if none is like the wanted one. */
+
+/* Follows whichever value under the node is most like it, and at least so alike. */
+bool follow_likest(const struct execution *execution, const struct node *node, struct wanted wanted,
+                   enum likeness least, struct verdict *verdict);
+/* Through a call that was not traced, or to a part of what an operator made. */
+bool follow_equal(const struct execution *execution, const struct node *node, struct wanted wanted,
+                  struct verdict *verdict);
 
 /* containers.c: finding an item by its value. */
 
@@ -88,7 +99,9 @@ struct verdict follow_change(const struct execution *execution, const struct cha
                              struct wanted wanted);
 /* Moves `execution` back to the statement that returned, if another ran on the way out. */
 struct verdict follow_result(const struct execution **execution, struct wanted wanted);
-/* False if the source does not tell. `written` gets the argument as the caller wrote it. */
+
+/* arguments.c: false if the source does not tell. `written` may get the argument as the caller
+ * wrote it. */
 bool follow_argument(const struct execution *execution, const struct call *callee, struct text name,
                      struct wanted wanted, struct text *written, struct verdict *verdict);
 

@@ -1,315 +1,18 @@
 #include "analysis/variables/evaluate.h"
 
 #include "analysis/words.h"
+#include "base/json.h"
 #include "base/units.h"
-#include "query/values.h"
 #include "values/bounds.h"
-#include "values/stored.h"
 
 #include <math.h>
-#include <strings.h>
-
-enum {
-    MOST_ENCLOSING_FRAMES = 20,
-    MOST_LOCALS = 200
-};
-
-struct route route_join(struct arena *arena, struct route first, struct route second)
-{
-    if (!first.count || !second.count)
-        return first.count ? first : second;
-    struct key *keys = arena_alloc(arena, first.count + second.count, sizeof *keys);
-    memcpy(keys, first.keys, first.count * sizeof *keys);
-    memcpy(keys + first.count, second.keys, second.count * sizeof *keys);
-    return (struct route){keys, first.count + second.count};
-}
-
-static struct route route_of_key(struct arena *arena, struct key key)
-{
-    struct key *kept = arena_alloc(arena, 1, sizeof *kept);
-    *kept = key;
-    return (struct route){kept, 1};
-}
-
-struct route route_of_index(struct arena *arena, int64_t index)
-{
-    return route_of_key(arena, (struct key){.name = arena_format(arena, "%lld", (long long)index)});
-}
-
-struct text route_text(struct arena *arena, struct route route)
-{
-    struct text text = TEXT("");
-    for (size_t i = 0; i < route.count; i++)
-        text = arena_format(arena, route.keys[i].is_field ? "%s.%.*s" : "%s[%.*s]", text.data,
-                            TEXT_ARGS(route.keys[i].name));
-    return text;
-}
-
-struct held held_of_change(struct inquiry *inquiry, const struct change *change, struct point point)
-{
-    struct change_texts texts = {0};
-    query_change_texts(inquiry->db, change, &texts);
-    struct text spelling = texts.json.size ? buffer_text(&texts.value) : NO_TEXT;
-    struct held held = {
-        {arena_copy(&inquiry->arena, spelling), point_after(change), change->identity},
-        point,
-        .change = change->id};
-    change_texts_free(&texts);
-    return held;
-}
-
-struct held held_of_result(struct inquiry *inquiry, const struct call *call)
-{
-    struct values values = {0};
-    struct point point = point_at_return(inquiry->db, call);
-    struct held held = {
-        {NO_TEXT, point, query_result_identity(inquiry->db, call)}, point, .call = call->id};
-    query_values(inquiry->db, call->id, &values);
-    if (values.result.size)
-        held.value.spelling = arena_copy(
-            &inquiry->arena, json_unquote(buffer_text(&values.result), &values.exception));
-    values_free(&values);
-    return held;
-}
-
-const struct argument *arguments_of(struct inquiry *inquiry, int64_t call, size_t *count)
-{
-    struct values values = {0};
-    ARRAY(struct argument) list = {0};
-    query_values(inquiry->db, call, &values);
-    struct json json = json_over(buffer_text(&values.arguments));
-    struct text key;
-    for (json_open(&json, '{'); values.arguments.size && json_next_key(&json, &key);) {
-        struct argument *argument = ARRAY_ADD(list);
-        argument->name = arena_copy(&inquiry->arena, json_unescape(key, &values.result));
-        argument->value =
-            arena_copy(&inquiry->arena, json_unquote(json_take(&json), &values.result));
-    }
-    values_free(&values);
-    *count = list.count;
-    return *ARRAY_ADD(inquiry->arena.blocks) = list.items;
-}
-
-struct text argument_named(struct inquiry *inquiry, int64_t call, struct text name)
-{
-    size_t count;
-    const struct argument *arguments = arguments_of(inquiry, call, &count);
-    for (size_t i = 0; i < count; i++)
-        if (text_equal(arguments[i].name, name))
-            return arguments[i].value;
-    return NO_TEXT;
-}
-
-struct text held_spelling(struct inquiry *inquiry, const struct held *held)
-{
-    if (!held->value.identity || !held->value.spelling.data)
-        return held->value.spelling;
-    struct buffer now = {0};
-    add_contents(&now, inquiry->db, held->value, held->point);
-    struct text spelling = arena_copy(&inquiry->arena, buffer_text(&now));
-    buffer_free(&now);
-    return spelling;
-}
-
-/* Fields and items */
-
-struct text recorded_key(struct inquiry *inquiry, int64_t identity, struct text key)
-{
-    struct text bare = value_unquoted(key);
-    if (!identity || bare.size + 2 != key.size)
-        return key;
-    struct variable_series series = series_of_part(inquiry->db, identity, key);
-    if (series.set.count || series.seen.count)
-        return key;
-    struct text other =
-        arena_format(&inquiry->arena, *key.data == '"' ? "'%.*s'" : "\"%.*s\"", TEXT_ARGS(bare));
-    series = series_of_part(inquiry->db, identity, other);
-    return series.set.count || series.seen.count ? other : key;
-}
-
-/* Brings the spelling up to the last change in place, and gives when that was. */
-static struct point catch_up(struct inquiry *inquiry, struct held *whole)
-{
-    struct change moved;
-    if (!query_in_place(inquiry->db, whole->value.identity, whole->point, &moved))
-        return (struct point){0};
-    if (!has_happened(&moved, whole->value.when))
-        whole->value = held_of_change(inquiry, &moved, whole->point).value;
-    return point_after(&moved);
-}
-
-static int64_t length_of(struct inquiry *inquiry, struct held whole)
-{
-    struct value_tree tree = {0};
-    catch_up(inquiry, &whole);
-    const struct value_node *list =
-        whole.value.spelling.data
-            ? value_container(value_parse(&tree, whole.value.spelling, WHOLE_VALUE))
-            : NULL;
-    int64_t length = list && list->kind == VALUE_LIST
-                         ? length_at(inquiry->db, whole.value, value_length(list), whole.point)
-                         : -1;
-    value_tree_free(&tree);
-    return length;
-}
-
-/* What the spelling shows at the key, or NO_TEXT. It also tells a field's position. */
-static struct text shown_part(struct inquiry *inquiry, struct text spelling, struct key *key,
-                              bool *is_list)
-{
-    struct value_tree tree = {0};
-    const struct value_node *whole =
-        spelling.data ? value_container(value_parse(&tree, spelling, WHOLE_VALUE)) : NULL;
-    struct value_key sought = {KEY_NAME, .name = value_unquoted(key->name)};
-    struct text shown = NO_TEXT;
-    *is_list = whole && whole->kind == VALUE_LIST;
-    if (!key->is_field && parse_integer(key->name, &sought.index))
-        sought.kind = whole && whole->kind == VALUE_OBJECT ? KEY_POSITION : KEY_INDEX;
-    else if (!key->is_field && sought.name.size < key->name.size)
-        sought.kind = KEY_STRING;
-    sought.name = text_after(sought.name, !key->is_field && has_shape(key->name, ":"));
-    int position = 0;
-    if (whole)
-        FOR_EACH_ITEM (item, whole)
-            key->position =
-                ++position && text_equal(item->key, key->name) ? position : key->position;
-    const struct value_node *part =
-        whole ? value_find(&tree, spelling, (struct value_path){&sought, 1}) : NULL;
-    if (part && part->text.size && part->kind != VALUE_CUT)
-        shown = arena_copy(&inquiry->arena, part->text);
-    value_tree_free(&tree);
-    return shown;
-}
-
-static bool is_earlier(struct point a, struct point b)
-{
-    return a.time != b.time ? a.time < b.time : a.change < b.change;
-}
-
-struct held held_part(struct inquiry *inquiry, struct held whole, struct key key)
-{
-    int64_t identity = whole.value.identity, index, length;
-    struct point moved = catch_up(inquiry, &whole);
-    if (!key.is_field && parse_integer(key.name, &index) && index < 0 &&
-        (length = length_of(inquiry, whole)) >= -index)
-        key = *route_of_index(&inquiry->arena, length + index).keys;
-    key.name = recorded_key(inquiry, identity, key.name);
-    bool is_list;
-    struct text shown = shown_part(inquiry, whole.value.spelling, &key, &is_list);
-    struct held part = whole;
-    part.value = (struct spelled){shown, whole.value.when, 0};
-    part.route = route_join(&inquiry->arena, whole.route, route_of_key(&inquiry->arena, key));
-
-    struct change change;
-    if (query_part(inquiry->db, identity, key.name, whole.point, &change)) {
-        struct held set = held_of_change(inquiry, &change, whole.point);
-        bool is_newest = !is_earlier(set.value.when, whole.value.when);
-        bool may_have_moved = is_earlier(set.value.when, moved) && (is_list || shown.data);
-        bool agrees = shown.data ? text_equal(shown, set.value.spelling) : !may_have_moved;
-        if (is_newest || agrees || (change.identity && !may_have_moved)) {
-            if (!is_newest && shown.data)
-                set.value = (struct spelled){shown, whole.value.when, change.identity};
-            set.is_guess = whole.is_guess;
-            if (!(change.flags & CHANGE_SEEN))
-                return set;
-            part.value = set.value;
-        }
-    }
-    if (!part.moved.identity && moved.change) {
-        part.moved.identity = identity;
-        part.moved.keys = whole.route.count;
-        part.moved.item = part.value;
-    }
-    return part;
-}
-
-/* Names */
-
-static struct text without_sigil(struct text name)
-{
-    const char *colon = has_shape(name, "$") ? text_find(name, TEXT(":")) : NULL;
-    return text_after(name, colon ? (size_t)(colon + 1 - name.data) : has_shape(name, "$"));
-}
-
-bool names_variable(const struct syntax *syntax, struct text written, struct text recorded)
-{
-    if (!syntax->ignores_case)
-        return text_equal(written, recorded);
-    written = without_sigil(written);
-    recorded = without_sigil(recorded);
-    return written.size && written.size == recorded.size &&
-           !strncasecmp(written.data, recorded.data, written.size);
-}
-
-/* PowerShell's names have no case, and may have a scope. */
-static bool find_loosely(const struct execution *execution, int64_t call, struct text name,
-                         struct point point, struct change *change)
-{
-    struct changes locals = {0};
-    struct change_texts texts = {0};
-    bool found = false;
-    query_locals(execution->inquiry->db, call, point, MOST_LOCALS, &locals);
-    for (size_t i = 0; i < locals.count && !found; i++) {
-        query_change_texts(execution->inquiry->db, &locals.items[i], &texts);
-        if ((found = names_variable(execution->statement->syntax, name, buffer_text(&texts.name))))
-            *change = locals.items[i];
-    }
-    change_texts_free(&texts);
-    free(locals.items);
-    return found;
-}
-
-static bool find_local(const struct execution *execution, int64_t call, struct text name,
-                       struct point point, struct change *change)
-{
-    return query_local(execution->inquiry->db, call, name, point, change) ||
-           (execution->statement->syntax->ignores_case &&
-            find_loosely(execution, call, name, point, change));
-}
-
-/* A block sees the variables of the method that it is in, and in PowerShell a function sees those
- * of its callers. */
-static bool find_enclosing(const struct execution *execution, struct text name, struct point point,
-                           struct change *change)
-{
-    struct db *db = execution->inquiry->db;
-    bool is_dynamic = execution->statement->syntax->ignores_case;
-    struct call frame = execution->call;
-    bool goes_on = frame.id && (is_dynamic || is_nested_code(db, &frame));
-    for (int i = 0; goes_on && i < MOST_ENCLOSING_FRAMES && query_call(db, frame.parent, &frame);
-         i++) {
-        const char *file = db_function(db, frame.function)->file;
-        if ((is_dynamic || (file && execution->file && !strcmp(file, execution->file))) &&
-            find_local(execution, frame.id, name, point, change))
-            return true;
-    }
-    return false;
-}
-
-bool find_variable(const struct execution *execution, struct text name, struct point point,
-                   struct change *change)
-{
-    struct db *db = execution->inquiry->db;
-    if (!db_summary(db)->changes)
-        return false;
-    if (find_local(execution, execution->call.id, name, point, change) ||
-        find_enclosing(execution, name, point, change) ||
-        query_global(db, execution->call.id, name, point, change))
-        return true;
-    struct text bare = without_sigil(name);
-    return execution->statement->syntax->ignores_case &&
-           (query_global(db, execution->call.id, bare, point, change) ||
-            query_global(db, execution->call.id,
-                         arena_format(&execution->inquiry->arena, "$%.*s", TEXT_ARGS(bare)), point,
-                         change));
-}
 
 static bool assigns(const struct node *target, struct text text)
 {
     if (target->kind == NODE_LIST)
-        FOR_EACH_CHILD(item, target)
-    if (assigns(item, text))
-        return true;
+        FOR_EACH_CHILD (item, target)
+            if (assigns(item, text))
+                return true;
     return text_equal(target->text, text);
 }
 
@@ -319,9 +22,9 @@ static bool is_assigned_before(const struct node *around, const struct node *nod
     if ((around->kind == NODE_ASSIGNMENT || around->kind == NODE_LOOP) &&
         node_precedes(around, node) && assigns(around->first, node->text))
         return true;
-    FOR_EACH_CHILD(child, around)
-    if (is_assigned_before(child, node))
-        return true;
+    FOR_EACH_CHILD (child, around)
+        if (is_assigned_before(child, node))
+            return true;
     return false;
 }
 
@@ -331,13 +34,13 @@ static const struct node *loop_of(const struct node *around, const struct node *
     const struct node *loop = NULL;
     if (node_precedes(around, name) || node_precedes(name, around))
         return NULL;
-    FOR_EACH_CHILD(child, around)
-    loop = loop ? loop : loop_of(child, name);
+    FOR_EACH_CHILD (child, around)
+        loop = loop ? loop : loop_of(child, name);
     if (around->kind == NODE_COMPREHENSION)
-        FOR_EACH_CHILD(child, around)
-    if (!loop && child->kind == NODE_LOOP && assigns(child->first, name->text) &&
-        (node_precedes(name, child) || node_precedes(child, name)))
-        loop = child;
+        FOR_EACH_CHILD (child, around)
+            if (!loop && child->kind == NODE_LOOP && assigns(child->first, name->text) &&
+                (node_precedes(name, child) || node_precedes(child, name)))
+                loop = child;
     return loop;
 }
 
@@ -363,7 +66,8 @@ static struct held evaluate_name(const struct execution *execution, struct text 
     if (has_shape(name, "@") && find_variable(execution, TEXT("self"), point, &change))
         return held_part(execution->inquiry, held_of_change(execution->inquiry, &change, point),
                          (struct key){name, .is_field = true});
-    if (find_variable(execution, name, point, &change))
+    if (find_variable(execution, name, point, &change) ||
+        find_imported(execution, name, point, &change))
         return held_of_change(execution->inquiry, &change, point);
     /* A user may name an argument where there are no variables. The source may mean a later value.
      */
@@ -421,6 +125,12 @@ static struct held evaluate_part(const struct execution *execution, const struct
     struct held part = held_part(execution->inquiry, whole, key);
     if (!part.value.spelling.data && node->kind == NODE_FIELD && key.name.size > node->word.size)
         part = held_part(execution->inquiry, whole, (struct key){node->word, .is_field = true});
+    struct text owner =
+        whole.value.spelling.data ? leading_word(whole.value.spelling) : node_name(node->first);
+    struct change member;
+    if (!part.value.spelling.data && !part.is_cut && node->kind == NODE_FIELD &&
+        find_member(execution->inquiry->db, owner, node->word, whole.point, &member))
+        return held_of_change(execution->inquiry, &member, whole.point);
     bool may_be_method = node->kind == NODE_CALL || !is_python(execution->statement->syntax);
     return part.value.spelling.data || !may_be_method ? part : made;
 }
@@ -473,8 +183,7 @@ static struct text spell_tuple(const struct execution *execution, const struct n
     if (has_shape(node->text, "[") || has_shape(node->text, "{") || !node->first ||
         !node->first->next || !is_python(execution->statement->syntax))
         return NO_TEXT;
-    FOR_EACH_CHILD(item, node)
-    {
+    FOR_EACH_CHILD (item, node) {
         struct held held = evaluate(execution, item);
         if (!held.value.spelling.data || held.value.identity || text.size > VALUE_TEXT_MOST)
             return NO_TEXT;
@@ -503,8 +212,7 @@ static struct held unpack(struct inquiry *inquiry, struct held whole, const stru
 {
     int64_t index = 0;
     if (target->kind == NODE_LIST)
-        FOR_EACH_CHILD(item, target)
-        {
+        FOR_EACH_CHILD (item, target) {
             if (assigns(item, name))
                 return unpack(
                     inquiry,
@@ -530,19 +238,74 @@ static struct held evaluate_loop_variable(const struct execution *execution,
                : (struct held){.point = execution->start};
 }
 
-/* The side of an `or`, an `and` or a conditional that was taken, if the condition is a plain value;
- * else NULL. */
+/* These give 1 for true, 0 for false and -1 if that cannot be told. */
+
+static int compare(const struct execution *execution, const struct node *node)
+{
+    const struct node *right = node->first->next;
+    bool is_negated = right->kind == NODE_OPERATION && is_listed(right->word, "not");
+    struct text a = evaluate(execution, node->first).value.spelling,
+                b = evaluate(execution, is_negated ? right->first : right).value.spelling;
+    long double x, y;
+    if (a.data && is_listed(node->word, "is") && text_equal(b, TEXT("None")))
+        return text_equal(a, b) != is_negated;
+    if (is_negated || !is_listed(node->word, "< > <= >= == !=") || !read_number(a, &x) ||
+        !read_number(b, &y))
+        return -1;
+    return is_listed(node->word, x < y ? "< <= !=" : x > y ? "> >= !=" : "<= >= ==");
+}
+
+static int truth_of(const struct execution *execution, const struct node *node)
+{
+    if (node->kind == NODE_OPERATION && !node->first->next && is_listed(node->word, "not !")) {
+        int truth = truth_of(execution, node->first);
+        return truth < 0 ? truth : !truth;
+    }
+    struct held held = evaluate(execution, node);
+    struct text test = held_spelling(execution->inquiry, &held);
+    bool python = is_python(execution->statement->syntax);
+    if (!test.data)
+        return node->kind == NODE_OPERATION && node->first->next ? compare(execution, node) : -1;
+    /* An object of Python's may decide for itself. */
+    if (execution->statement->syntax->has_hyphens || text_equal(test, TEXT(MASKED)) ||
+        (python && held.value.identity && is_letter(*test.data)))
+        return -1;
+    return !is_listed(test, python ? "None False 0 0.0 '' \"\" b'' [] {} ()" : "nil false");
+}
+
+/* The side of an `or`, an `and` or a conditional that was taken; NULL if that cannot be told. */
 static const struct node *chosen_of(const struct execution *execution, const struct node *node)
 {
     const struct node *first = node->first, *second = first->next;
-    struct held held = evaluate(execution, second->next ? second->next : first);
-    struct text test = held_spelling(execution->inquiry, &held);
-    bool python = is_python(execution->statement->syntax);
-    if (!test.data || execution->statement->syntax->has_hyphens || text_equal(test, TEXT(MASKED)) ||
-        (python && held.value.identity && is_letter(*test.data)))
-        return NULL;
-    bool is_false = is_listed(test, python ? "None False 0 0.0 '' \"\" b'' [] {} ()" : "nil false");
-    return is_false == is_listed(node->word, "and &&") ? first : second;
+    int truth = truth_of(execution, second->next ? second->next : first);
+    return truth < 0 ? NULL : truth != is_listed(node->word, "and &&") ? first : second;
+}
+
+/* After `get = table.get`, get(key) reads an item of that table. */
+static bool evaluate_bound_get(const struct execution *execution, const struct node *call,
+                               struct held *item)
+{
+    struct inquiry *inquiry = execution->inquiry;
+    struct change change;
+    if (call->first->kind != NODE_NAME || !call->first->next)
+        return false;
+    struct held method = evaluate(execution, call->first);
+    if (!has_shape(method.value.spelling, "<built-in") ||
+        !find_word(method.value.spelling, TEXT("get")) ||
+        !query_change(inquiry->db, method.change, &change))
+        return false;
+    const struct execution *binding = execution_of_change(inquiry, &change);
+    const struct node *root = binding->statement->root;
+    if (root->kind != NODE_ASSIGNMENT || root->first->next->kind != NODE_FIELD ||
+        !is_reference(root->first->next))
+        return false;
+    struct held table = evaluate(binding, root->first->next->first);
+    struct key key = {.name = evaluate(execution, call->first->next).value.spelling};
+    table.point = method.point;
+    if (!key.name.size || table.node)
+        return false;
+    *item = held_part(inquiry, table, key);
+    return item->value.spelling.data;
 }
 
 struct held evaluate(const struct execution *execution, const struct node *node)
@@ -550,6 +313,7 @@ struct held evaluate(const struct execution *execution, const struct node *node)
     const struct callee *callee = callee_of(execution, node);
     struct held made = {{.when = execution->end}, execution->end, .node = node};
     const struct node *loop, *chosen;
+    struct held item;
     int64_t length;
     if (callee)
         return evaluate_callee(execution, callee);
@@ -561,6 +325,8 @@ struct held evaluate(const struct execution *execution, const struct node *node)
         return evaluate_name(execution, node->text, point_of(execution, node));
     if (node->kind == NODE_FIELD || node->kind == NODE_INDEX || is_look_up(node))
         return evaluate_part(execution, node);
+    if (node->kind == NODE_CALL && evaluate_bound_get(execution, node, &item))
+        return item;
     if (node->kind == NODE_ASSIGNMENT && is_listed(node->word, "= :="))
         return evaluate(execution, node->first->next);
     if (node->kind == NODE_LITERAL)

@@ -18,6 +18,7 @@ struct route {
 };
 
 struct route route_join(struct arena *arena, struct route first, struct route second);
+struct route route_of_key(struct arena *arena, struct key key);
 struct route route_of_index(struct arena *arena, int64_t index);
 /* As in .items[2]. */
 struct text route_text(struct arena *arena, struct route route);
@@ -39,6 +40,7 @@ struct held {
     struct text argument;
     struct route route;
     bool is_guess;
+    bool is_cut; /* it may exist, in a part of a spelling that was left out */
 
     /* Set if a container on the route has been sorted, shifted or the like. */
     struct {
@@ -54,6 +56,8 @@ struct held held_of_change(struct inquiry *inquiry, const struct change *change,
                            struct point point);
 struct held held_of_result(struct inquiry *inquiry, const struct call *call);
 struct held held_part(struct inquiry *inquiry, struct held whole, struct key key);
+/* Of a list; -1 if it is not known. */
+int64_t length_of(struct inquiry *inquiry, struct held whole);
 /* Its spelling as it was read, or NO_TEXT. */
 struct text held_spelling(struct inquiry *inquiry, const struct held *held);
 
@@ -68,6 +72,12 @@ struct text argument_named(struct inquiry *inquiry, int64_t call, struct text na
 /* The variable that a name in the statement stands for. */
 bool find_variable(const struct execution *execution, struct text name, struct point point,
                    struct change *change);
+/* Modules, classes and imports are not recorded as variables. These find by its name alone a global
+ * of another module that the statement's file imports, and a member of a module or a class. */
+bool find_imported(const struct execution *execution, struct text name, struct point point,
+                   struct change *change);
+bool find_member(struct db *db, struct text owner, struct text name, struct point point,
+                 struct change *change);
 /* The object and the key of a field or an item. False if the key is not known. */
 bool find_part(const struct execution *execution, const struct node *node, struct held *whole,
                struct key *key);

@@ -1,10 +1,12 @@
 #include "analysis/variables/execution.h"
 
+#include "analysis/step/stepping.h"
+#include "analysis/variables/builtins.h"
 #include "analysis/variables/evaluate.h"
 #include "analysis/words.h"
 
 enum {
-    MOST_CALLEES = 256,
+    MOST_CALLEES = 1000,
     MOST_HITS_OF_STATEMENT = 1000,
     MOST_HITS_OF_LOOP = 20000
 };
@@ -43,7 +45,7 @@ bool is_nested_code(struct db *db, const struct call *call)
            has_shape(name, "block ") || text_find(name, TEXT("<ScriptBlock>"));
 }
 
-static const struct statement *statement_in(struct inquiry *inquiry, const char *file, int64_t line)
+const struct statement *statement_in(struct inquiry *inquiry, const char *file, int64_t line)
 {
     int64_t *known = map_at(&inquiry->statements, text_hash(text_of(file)) + (uint64_t)line);
     if (!*known)
@@ -71,6 +73,15 @@ static void find_first_hit(struct execution *self, struct hit hit)
     }
 }
 
+/* Also code that was generated, as a named tuple's is, unless it makes an object's fields. */
+bool is_builtin(struct inquiry *inquiry, const struct call *call)
+{
+    const char *file = db_function(inquiry->db, call->function)->file;
+    return !file || (*file == '<' && !is_constructor(inquiry->db, call) &&
+                     (!source_file(inquiry->sources, file)->ends.count ||
+                      has_shape(text_of(name_of(inquiry->db, call)), "namedtuple_")));
+}
+
 /* Goes back from call `last` through the children of `parent` that have ids above `floor`. */
 static void gather_callees(struct execution *self, const struct call *parent, int64_t floor,
                            int64_t last, int *budget)
@@ -80,12 +91,12 @@ static void gather_callees(struct execution *self, const struct call *parent, in
     for (; last > floor && (*budget)-- > 0 && query_child_around(db, parent, last, &child) &&
            child.id > floor;
          last = child.id - 1) {
-        bool is_builtin = !db_function(db, child.function)->file;
-        if (!is_builtin && !(child.flags & CALL_GAP))
+        bool is_opaque = is_builtin(self->inquiry, &child);
+        if (!is_opaque && !(child.flags & CALL_GAP))
             self->callees[self->callee_count++] = (struct callee){
                 child, .is_generator = query_frame_identity(db, child.id) &&
                                        !find_word(self->statement->text, TEXT("await"))};
-        if (is_builtin || is_comprehension(db, &child))
+        if (is_opaque || is_comprehension(db, &child))
             gather_callees(self, &child, child.id, last, budget);
     }
 }
@@ -108,8 +119,8 @@ static void list_callers(const struct node *node, bool is_called, node_list *lis
 {
     if (node->kind == NODE_BLOCK)
         return;
-    FOR_EACH_CHILD(child, node)
-    list_callers(child, node->kind == NODE_CALL && child == node->first, list);
+    FOR_EACH_CHILD (child, node)
+        list_callers(child, node->kind == NODE_CALL && child == node->first, list);
     if (!is_called && node->kind >= NODE_NAME && node->kind <= NODE_CALL)
         *ARRAY_ADD(*list) = node;
 }
@@ -129,43 +140,65 @@ static bool may_have_made(const struct execution *self, const struct node *node,
            (node->kind != NODE_NAME || !is_python(self->statement->syntax));
 }
 
-/* Pairs the nodes and the calls that have one name, from the last. */
+/* Pairs the nodes and the calls that have one name. Of more calls than nodes the last are taken. */
 static void bind_by_name(struct execution *self, const node_list *nodes, size_t last)
 {
     const struct call *model = &self->callees[last].call;
-    size_t node = nodes->count, calls = 0, callers = 0;
+    node_list callers = {0};
+    size_t calls = 0;
     for (size_t i = 0; i < nodes->count; i++)
-        callers += may_have_made(self, nodes->items[i], model);
+        if (may_have_made(self, nodes->items[i], model))
+            *ARRAY_ADD(callers) = nodes->items[i];
     for (size_t i = 0; i <= last; i++)
         calls += self->callees[i].call.function == model->function;
-    for (size_t i = last + 1; callers && i--;) {
+    bool is_doubtful = calls > callers.count || (calls < callers.count && !self->beginning);
+    for (size_t i = last + 1, left = MIN(calls, callers.count); i--;) {
         if (self->callees[i].call.function != model->function)
             continue;
-        while (node && !may_have_made(self, nodes->items[node - 1], model))
-            node--;
-        self->callees[i].node = node ? nodes->items[--node] : NULL;
-        self->callees[i].is_doubtful = calls != callers;
+        self->callees[i].node = left && callers.items ? callers.items[--left] : NULL;
+        self->callees[i].is_doubtful = is_doubtful;
     }
+    free(callers.items);
 }
 
-/* A function that is called through a variable, or that was decorated, has another name. */
-static void bind_by_variable(struct execution *self, const node_list *nodes)
+static bool is_left_over(const struct execution *self, const struct callee *callee)
 {
-    size_t next = self->callee_count;
-    for (size_t i = nodes->count; i--;) {
-        const struct node *node = nodes->items[i];
-        if (node->kind != NODE_CALL || is_bound(self, node))
-            continue;
-        struct text called = evaluate(self, node->first).value.spelling;
-        while (has_shape(called, "<") && next &&
-               (self->callees[next - 1].node ||
-                is_comprehension(self->inquiry->db, &self->callees[next - 1].call)))
-            next--;
-        if (has_shape(called, "<") && !has_shape(called, "<built-in") && next) {
-            self->callees[--next].node = node;
-            self->callees[next].is_doubtful = true;
-        }
-    }
+    struct db *db = self->inquiry->db;
+    struct text name = short_name(name_of(db, &callee->call));
+    return !callee->node && callee->call.parent == self->call.id &&
+           !is_comprehension(db, &callee->call) &&
+           (!has_shape(name, "__") || is_listed(name, "__init__ __call__"));
+}
+
+static bool may_call_by_another_name(const struct execution *self, const struct node *node)
+{
+    if (node->kind != NODE_CALL || is_bound(self, node) || is_well_known(node_name(node)))
+        return false;
+    struct text called = evaluate(self, node->first).value.spelling;
+    if (called.data || node->first->kind != NODE_FIELD)
+        return !has_shape(called, "<built-in");
+    /* A method of a list, a string or a number is built in. */
+    struct text object = evaluate(self, node->first->first).value.spelling;
+    return !object.size || is_letter(*object.data) || *object.data == '#';
+}
+
+/* A function that is called through a variable, or that was decorated, has another name. Such calls
+ * are paired in order, if there are as many of them as of nodes that may have made them. */
+static void bind_by_order(struct execution *self, const node_list *nodes)
+{
+    node_list callers = {0};
+    size_t calls = 0;
+    for (size_t i = 0; i < self->callee_count; i++)
+        calls += is_left_over(self, &self->callees[i]);
+    for (size_t i = 0; calls && i < nodes->count; i++)
+        if (may_call_by_another_name(self, nodes->items[i]))
+            *ARRAY_ADD(callers) = nodes->items[i];
+    /* While a call is being made, those around it are yet to come. */
+    bool are_paired = calls == callers.count || (self->beginning && calls < callers.count);
+    for (size_t i = 0, next = 0; are_paired && i < self->callee_count && next < callers.count; i++)
+        if (is_left_over(self, &self->callees[i]))
+            self->callees[i].node = callers.items[next++];
+    free(callers.items);
 }
 
 static void find_callees(struct execution *self, int64_t last)
@@ -180,6 +213,7 @@ static void find_callees(struct execution *self, int64_t last)
                                 sizeof *self->callees);
     gather_callees(self, &self->call, floor, MIN(last, self->call.id + self->call.descendants),
                    &budget);
+    self->has_all_callees = budget >= 0;
     for (size_t i = 0, j = self->callee_count; i + 1 < j--; i++) {
         struct callee later = self->callees[i];
         self->callees[i] = self->callees[j];
@@ -191,7 +225,7 @@ static void find_callees(struct execution *self, int64_t last)
     for (size_t i = self->callee_count; i--;)
         if (!(*map_at(&functions, self->callees[i].call.function))++)
             bind_by_name(self, &nodes, i);
-    bind_by_variable(self, &nodes);
+    bind_by_order(self, &nodes);
     map_free(&functions);
     free(nodes.items);
 }
@@ -200,6 +234,7 @@ static void find_callees(struct execution *self, int64_t last)
 struct progress {
     struct point point;
     int64_t hit, call;
+    bool is_beginning; /* that call is just being made */
 };
 
 static struct execution *execution_until(struct inquiry *inquiry, const struct call *call,
@@ -207,9 +242,14 @@ static struct execution *execution_until(struct inquiry *inquiry, const struct c
 {
     struct execution *self = arena_alloc(&inquiry->arena, 1, sizeof *self);
     struct hit last;
+    struct call child;
     bool has_lines = query_own_hit_up_to(inquiry->db, call, progress.hit, &last);
     if (!at.file && has_lines)
         at = (struct position){last.file, last.line};
+    /* A generator that passes on another's items goes on in the middle of its line. */
+    if (!at.file && query_frame_identity(inquiry->db, call->id) &&
+        query_child_around(inquiry->db, call, progress.call, &child))
+        at = query_position_calling(inquiry->db, call, &child);
     *self = (struct execution){inquiry,
                                *call,
                                at.file,
@@ -223,6 +263,7 @@ static struct execution *execution_until(struct inquiry *inquiry, const struct c
         find_first_hit(self, last);
     if (self->first.id)
         self->start = point_at_hit(inquiry->db, &self->first);
+    self->beginning = progress.is_beginning ? progress.call : 0;
     find_callees(self, progress.call);
     return self;
 }
@@ -239,10 +280,29 @@ const struct execution *execution_of_change(struct inquiry *inquiry, const struc
         end = point_after(&next);
     struct execution *self =
         execution_until(inquiry, &call, query_position(db, change->position),
-                        (struct progress){end, change->after_hit, change->after_call});
+                        (struct progress){end, change->after_hit, .call = change->after_call});
     if (!self->first.id)
         self->start = point_before(change);
     return self;
+}
+
+const struct execution *execution_of_hit(struct inquiry *inquiry, const struct hit *hit)
+{
+    struct db *db = inquiry->db;
+    const struct statement *statement = statement_in(inquiry, hit->file, hit->line);
+    struct stop stop = {.kind = STOP_LINE, .hit = *hit};
+    query_call(db, hit->call, &stop.call);
+    struct call call = stop.call;
+    bool goes_on = true;
+    for (int i = 0; goes_on && i < MOST_HITS_OF_STATEMENT; i++)
+        goes_on = stop_move(db, &WHOLE_TRACE, &stop, STRIDE_OVER, false) &&
+                  stop.kind == STOP_LINE && statement->last_line > statement->first_line &&
+                  stop.hit.line >= statement->first_line && stop.hit.line <= statement->last_line;
+    if (stop.kind != STOP_LINE)
+        return execution_of_return(inquiry, &call);
+    return execution_until(inquiry, &call, (struct position){hit->file, hit->line},
+                           (struct progress){point_at_hit(db, &stop.hit), stop.hit.id - 1,
+                                             .call = stop.hit.after_call});
 }
 
 const struct execution *execution_of_return(struct inquiry *inquiry, const struct call *call)
@@ -251,7 +311,7 @@ const struct execution *execution_of_return(struct inquiry *inquiry, const struc
     return execution_until(inquiry, call, (struct position){0},
                            (struct progress){point_at_return(db, call),
                                              query_first_hit_past(db, call) - 1,
-                                             call->id + call->descendants});
+                                             .call = call->id + call->descendants});
 }
 
 const struct execution *execution_of_call(struct inquiry *inquiry, const struct call *caller,
@@ -262,7 +322,8 @@ const struct execution *execution_of_call(struct inquiry *inquiry, const struct 
     query_child_around(db, caller, below->id, &child);
     return execution_until(inquiry, caller, query_position_calling(db, caller, &child),
                            (struct progress){point_at_call(db, below),
-                                             query_first_hit_after(db, below) - 1, below->id});
+                                             query_first_hit_after(db, below) - 1, below->id,
+                                             true});
 }
 
 const struct execution *execution_at(struct inquiry *inquiry, const struct call *call, int64_t time)
@@ -270,10 +331,11 @@ const struct execution *execution_at(struct inquiry *inquiry, const struct call 
     struct db *db = inquiry->db;
     if (time >= call->end)
         return execution_of_return(inquiry, call);
-    return execution_until(inquiry, call, (struct position){0},
-                           (struct progress){point_at_time(db, call->lane, time),
-                                             query_first_hit_from(db, call->lane, time + 1) - 1,
-                                             query_first_call_from(db, call->lane, time + 1) - 1});
+    return execution_until(
+        inquiry, call, (struct position){0},
+        (struct progress){point_at_time(db, call->lane, time),
+                          query_first_hit_from(db, call->lane, time + 1) - 1,
+                          .call = query_first_call_from(db, call->lane, time + 1) - 1});
 }
 
 const struct execution *execution_before(const struct execution *later)
@@ -281,8 +343,9 @@ const struct execution *execution_before(const struct execution *later)
     struct hit hit;
     if (!query_own_hit_up_to(later->inquiry->db, &later->call, later->first.id - 1, &hit))
         return NULL;
-    return execution_until(later->inquiry, &later->call, (struct position){0},
-                           (struct progress){later->start, hit.id, later->first.after_call});
+    return execution_until(
+        later->inquiry, &later->call, (struct position){0},
+        (struct progress){later->start, hit.id, .call = later->first.after_call});
 }
 
 const struct execution *execution_of_text(struct inquiry *inquiry, struct standpoint standpoint,
@@ -339,13 +402,20 @@ const struct execution *execution_of_first_turn(const struct execution *loop, in
         return loop;
     return execution_until(
         loop->inquiry, &loop->call, (struct position){loop->file, loop->line},
-        (struct progress){point_at_hit(db, &next), first_end.id, next.after_call});
+        (struct progress){point_at_hit(db, &next), first_end.id, .call = next.after_call});
+}
+
+/* A call may take no time that the clock can tell. */
+static bool has_ended(const struct execution *execution, const struct callee *callee)
+{
+    return callee->call.end <= execution->end.time && callee->call.id != execution->beginning;
 }
 
 const struct callee *callee_of(const struct execution *execution, const struct node *node)
 {
     for (size_t i = 0; i < execution->callee_count; i++)
-        if (execution->callees[i].node == node && !execution->callees[i].is_generator)
+        if (execution->callees[i].node == node && !execution->callees[i].is_generator &&
+            has_ended(execution, &execution->callees[i]))
             return &execution->callees[i];
     return NULL;
 }
@@ -354,5 +424,6 @@ bool is_unplaced(const struct execution *execution, const struct callee *callee)
 {
     struct db *db = execution->inquiry->db;
     return (!callee->node || callee->is_doubtful || callee->is_generator) &&
+           has_ended(execution, callee) &&
            (!is_comprehension(db, &callee->call) || is_generator_expression(db, &callee->call));
 }

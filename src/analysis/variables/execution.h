@@ -12,8 +12,11 @@ struct inquiry {
     struct sources *sources;
     struct arena arena; /* holds all that the answers point to */
     struct map statements;
+    int nesting; /* of expressions that are being followed */
 };
 
+/* Each is parsed once. */
+const struct statement *statement_in(struct inquiry *inquiry, const char *file, int64_t line);
 void inquiry_free(struct inquiry *inquiry);
 
 /* A frame at a moment, from which names are looked up. */
@@ -40,6 +43,8 @@ struct execution {
     /* The latest calls that it made, in order; also through comprehensions and built-ins. */
     struct callee *callees;
     size_t callee_count;
+    bool has_all_callees;
+    int64_t beginning; /* the call that is just being made, or 0 */
     /* To look at one turn of a comprehension: its loop, and the index of the item. */
     const struct node *loop;
     int64_t turn;
@@ -47,6 +52,8 @@ struct execution {
 
 /* The statement that made a change. */
 const struct execution *execution_of_change(struct inquiry *inquiry, const struct change *change);
+/* The statement that a line is a part of. */
+const struct execution *execution_of_hit(struct inquiry *inquiry, const struct hit *hit);
 /* The last statement of a call. */
 const struct execution *execution_of_return(struct inquiry *inquiry, const struct call *call);
 /* The statement of `caller` that is running as a call below it begins. */
@@ -64,10 +71,12 @@ const struct execution *execution_of_text(struct inquiry *inquiry, struct standp
  */
 const struct execution *execution_of_first_turn(const struct execution *loop, int64_t *turn);
 
-/* NULL if the node made no call that was recorded. */
+/* NULL if the node made no call that was recorded, or that has not ended yet. */
 const struct callee *callee_of(const struct execution *execution, const struct node *node);
 /* Whether its result went into the statement, but is not known to be the value of one node. */
 bool is_unplaced(const struct execution *execution, const struct callee *callee);
+/* Whether it has no source. */
+bool is_builtin(struct inquiry *inquiry, const struct call *call);
 /* Whether it is an __init__ or an initialize. */
 bool is_constructor(struct db *db, const struct call *call);
 bool is_generator_expression(struct db *db, const struct call *call);

@@ -142,23 +142,6 @@ static void open_at(struct history *history, struct standpoint standpoint)
     open_in_frame(history, (struct standpoint){0, standpoint.point});
 }
 
-static bool is_recorded(struct variable_series series)
-{
-    return series.set.count || series.seen.count;
-}
-
-/* The name may have been typed without its sigil. */
-static struct variable_series named(struct history *history, struct text name)
-{
-    struct variable_series series = series_named(history->db, name);
-    for (const char *sigil = "@$"; *sigil && !is_recorded(series); sigil++)
-        series = series_named(history->db, name.size && *name.data == *sigil
-                                               ? text_after(name, 1)
-                                               : arena_format(&history->inquiry->arena, "%c%.*s",
-                                                              *sigil, TEXT_ARGS(name)));
-    return series;
-}
-
 /* For `cart.rate`, the rate of each object that was ever called cart. */
 static void open_everywhere(struct history *history)
 {
@@ -168,12 +151,12 @@ static void open_everywhere(struct history *history)
     struct held whole;
     if (node->kind == NODE_NAME || !is_reference(node) ||
         !find_part(execution, node, &whole, &history->key)) {
-        add_variable(history, named(history, history->name), false);
+        add_variable(history, series_named_loosely(history->db, history->name), false);
         return;
     }
     if (history->key.is_field && is_recorded(series_named(history->db, node->word)))
         history->key.name = node->word;
-    struct variable_series owners = named(history, node_name(node->first));
+    struct variable_series owners = series_named_loosely(history->db, node_name(node->first));
     if (!is_recorded(owners) && history->key.is_field)
         add_variable(history, series_named(history->db, history->key.name), false);
     add_strand(history, (struct strand){STRAND_OWNERS, owners.set, 0, .end = owners.set.count});
@@ -241,6 +224,16 @@ static void describe(struct history *history, const struct strand *strand, struc
                                 "changed"};
 }
 
+/* A line such as xs.sort() may change several items, and only the outcome ever was a value. */
+static bool is_half_done(struct history *history, const struct strand *strand)
+{
+    struct change next;
+    return strand->kind == STRAND_CONTENTS && strand->index < strand->end &&
+           series_at(history->db, strand->series, strand->index, &next) &&
+           next.call == strand->next.call && next.time == strand->next.time &&
+           next.after_hit == strand->next.after_hit;
+}
+
 bool history_next(struct history *history, struct history_row *row)
 {
     while (history->waiting.count && !db_error(history->db)) {
@@ -248,7 +241,7 @@ bool history_next(struct history *history, struct history_row *row)
         size_t index = (size_t)map_get(&history->strand_of, key) - 1;
         map_remove(&history->strand_of, key);
         struct strand *taken = &history->strands.items[index];
-        bool is_row = taken->kind != STRAND_OWNERS &&
+        bool is_row = taken->kind != STRAND_OWNERS && !is_half_done(history, taken) &&
                       (taken->kind != STRAND_SEEN || pass_seen(history, taken));
         struct strand strand = *taken;
         advance(history, index);

@@ -206,6 +206,11 @@ bool is_reference(const struct node *node)
            ((node->kind == NODE_FIELD || node->kind == NODE_INDEX) && is_reference(node->first));
 }
 
+bool is_starred(const struct node *node)
+{
+    return node->kind == NODE_OPERATION && has_shape(node->word, "*") && !node->first->next;
+}
+
 struct text node_name(const struct node *node)
 {
     return node->kind == NODE_CALL    ? node_name(node->first)

@@ -74,8 +74,13 @@ static void add_side(struct buffer *out, const struct buffer *json)
 static void tell_difference(struct explainer *explainer, struct diff *diff,
                             const struct difference *difference)
 {
-    static const char *const verbs[DIFFERENCE_KINDS] = {"called", "was given", "returned",
-                                                        "raised", "ran",       "printed"};
+    static const char *const verbs[DIFFERENCE_KINDS] = {"called",
+                                                        "was given",
+                                                        "returned",
+                                                        "raised",
+                                                        "ran",
+                                                        "printed",
+                                                        [DIFFERENCE_VARIABLE] = "set"};
     struct difference_text text = {0};
     struct buffer detail = {0};
     struct call call = {0};
@@ -83,7 +88,7 @@ static void tell_difference(struct explainer *explainer, struct diff *diff,
     query_call(explainer->db, difference_call(&difference->sides[RIGHT]), &call);
     bool is_own = difference->kind == DIFFERENCE_CALL || !text.function;
     buffer_printf(&detail, "%s %s ", is_own ? "it" : text.function, verbs[difference->kind]);
-    if (difference->kind == DIFFERENCE_ARGUMENT)
+    if (difference->kind == DIFFERENCE_ARGUMENT || difference->kind == DIFFERENCE_VARIABLE)
         buffer_printf(&detail, "%s=", buffer_string(&text.name));
     if (difference->kind == DIFFERENCE_CALL)
         add_signature(&detail, explainer->db, &call, VALUE_CELLS);

@@ -1,6 +1,7 @@
 /* Finds the callers of a function by its name in the source, then theirs, until some have run. */
 #include "analysis/why_not/explainer.h"
 
+#include "analysis/origin/origin.h"
 #include "analysis/why_not/code.h"
 #include "analysis/words.h"
 #include "query/scan.h"
@@ -56,6 +57,14 @@ static const struct source_line *last_line_run(const struct source_line_list *li
     return NULL;
 }
 
+static void add_values_read(struct buffer *out, struct explainer *explainer, const struct hit *hit)
+{
+    struct inquiry inquiry = {.db = explainer->db, .sources = &explainer->sources};
+    struct origin_step step = step_of_hit(&inquiry, hit);
+    add_reads(out, &step);
+    inquiry_free(&inquiry);
+}
+
 static void tell_line(struct explainer *explainer, enum reason_kind kind, const struct call *call,
                       const struct site *site, int64_t number, int64_t first_hit,
                       const char *remark)
@@ -67,6 +76,8 @@ static void tell_line(struct explainer *explainer, enum reason_kind kind, const 
         query_call(explainer->db, hit.call, &own);
     add_source_place(&place, &explainer->sources, site->path, number);
     code_add_rest(&place, site->file, number);
+    if (hit.id && db_summary(explainer->db)->changes)
+        add_values_read(&place, explainer, &hit);
     struct reason *reason =
         add_reason(explainer, kind, &own, "%s %s", remark, buffer_string(&place));
     reason->file = site->path;
