@@ -43,12 +43,31 @@ static bool follow_handover(struct db *db, const struct run *run, struct call *c
     return best.id;
 }
 
+/* When a hook before a whole group raises, RSpec fails each example without running it. */
+static void find_failed_hook(struct db *db, const struct run *run, struct call_list *throwers)
+{
+    struct call root;
+    if (!query_call(db, run->call, &root) ||
+        !text_ends(text_of(db_function(db, root.function)->name), TEXT("#fail_with_exception")))
+        return;
+    query_throwers_of_run(db, &(struct run){.id = run->id, .end = run->start}, true, throwers);
+    struct call last = {0};
+    for (size_t i = 0; i < throwers->count; i++)
+        if (throwers->items[i].end <= run->start && throwers->items[i].end > last.end)
+            last = throwers->items[i];
+    throwers->count = 0;
+    if (last.id)
+        *ARRAY_ADD(*throwers) = last;
+}
+
 bool run_raiser(struct db *db, int64_t id, struct call *call)
 {
     struct run run = {0};
     struct call_list throwers = {0};
     if (text_equal(query_run_ending(db, id).outcome, TEXT("failed")) && query_run(db, id, &run))
         query_throwers_of_run(db, &run, false, &throwers);
+    if (run.id && !throwers.count)
+        find_failed_hook(db, &run, &throwers);
     for (size_t i = 0; i < throwers.count; i++)
         if (!i || outranks(db, &throwers.items[i], call))
             *call = throwers.items[i];

@@ -99,7 +99,9 @@ static void print_raise(struct question *question)
         tell("run %lld did not fail by an exception", (long long)run);
         return;
     }
-    question->scope.run = 0; /* it may be on another thread */
+    /* It may be on another thread, or in a hook that ran before. */
+    question->scope.run = 0;
+    question->scope.from = MIN(question->scope.from, call.start);
     print_stack(question, call.id, call.end, 0, NULL);
 }
 

@@ -72,11 +72,12 @@ class Tests(Applications):
 
     def test_what_c_code_and_children_print_and_a_request_that_is_meant_to_fail(self):
         self.pytest(suite="""\
-            import ctypes, subprocess
+            import ctypes, subprocess, tempfile
             def native(): ctypes.CDLL(None).write(1, b"from C\\n", 7)
             def start_response(status, headers): pass
             def test_quiet():
                 native(); subprocess.run("echo from a child >&2", shell=True); print("from Python")
+                subprocess.run(["echo", "the test's data"], stdout=tempfile.TemporaryFile())
                 start_response("500 Internal Server Error", [])
             """, status=0)
         self.assertEqual(self.endings(), {"test_shop.py::test_quiet": ("ok", None)})

@@ -40,7 +40,7 @@ MINITEST_SUITE = """\
       def test_empty = assert_output("adding 0\\n") { Cart.new.total([]) }
       def test_sum = assert_equal(2, Cart.new.total(['1']))
       def test_typo = Cart.new.total(%w[1 2O])
-      def test_later = skip
+      def test_later = (capture_subprocess_io { Cart.new.total([1, 2, 3]) }; skip)
       def test_request
         app = ->(env) { [500, {}, []] }
         [{ 'REQUEST_METHOD' => 'GET', 'PATH_INFO' => '/' }].each(&app)
@@ -77,6 +77,7 @@ class Tests(Applications):
             names, [("ok", None), failed, failed, ("ok", "pending"), failed, failed, failed])))
         self.assertEqual(self.raise_of(names[1]), ("block at cart_spec.rb:4", 4))
         self.assertEqual(self.raise_of(names[2]), ("Cart#parse", 2))
+        self.assertEqual(self.raise_of(names[6]), ("block at cart_spec.rb:13", 13))
         self.assertEqual([(row["text"], row["function"]) for row in
                           self.rows("output", self.db, "--stream", "captured")],
                          [("adding 0", "Cart#total")])
@@ -100,7 +101,9 @@ class Tests(Applications):
             "CartTest#test_request": ("ok", None), "Cart#test_0001_is frozen": ("failed", None)})
         self.assertEqual(self.raise_of("CartTest#test_typo"), ("Cart#parse", 2))
         self.assertEqual(self.raise_of("CartTest#test_sum"), ("CartTest#test_sum", 5))
-        self.assertEqual(self.printers()["adding 0"], "Cart#total")
+        captured = self.rows("output", self.db, "--stream", "captured")
+        self.assertEqual(sorted((row["text"], row["function"]) for row in captured),
+                         [("adding 0", "Cart#total"), ("adding 3", "Cart#total")])
         for part, name in [("Expected: 2", "CartTest#test_sum"), (") Error:", "CartTest#test_typo"),
                            ("be frozen?", "Cart#test_0001_is frozen"), ("6 runs,", None)]:
             self.assertEqual(self.run_told_by(part), name, part)

@@ -291,14 +291,6 @@ bool filter_has_kind(struct raw_control *control, unsigned kinds)
     return false;
 }
 
-bool filter_runs_tests(struct raw_control *control)
-{
-    for (uint32_t i = 0; i < control->rule_count; i++)
-        if (raw_rules(control)[i].kinds & RULE_TEST && raw_rules(control)[i].matched)
-            return true;
-    return false;
-}
-
 bool filter_names_values(struct raw_control *control, const struct function_facts *facts)
 {
     for (uint32_t i = 0; i < control->rule_count; i++) {

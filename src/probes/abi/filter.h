@@ -60,8 +60,6 @@ bool filter_rule_takes(struct raw_control *control, struct raw_rule *rule,
 bool filter_includes_package(struct raw_control *control, const struct function_facts *facts);
 /* Whether any rule is of one of these kinds. */
 bool filter_has_kind(struct raw_control *control, unsigned kinds);
-/* Whether any process has come to a test. */
-bool filter_runs_tests(struct raw_control *control);
 /* Whether a rule names the function and asks for its values; with no facts, any function. */
 bool filter_names_values(struct raw_control *control, const struct function_facts *facts);
 

@@ -126,6 +126,7 @@ struct raw_mailbox {
 };
 
 enum {
+    RAW_CAPTURES = 128,
     RAW_HANDOVERS = 1024,
     RAW_SHARED_NUMBERS = 8192,
     RAW_FILTER_WORDS = 8192,
@@ -248,6 +249,8 @@ struct raw_control {
     /* By pid: which streams descriptors 1 and 2 are copies of, for the next image to read. */
     _Atomic uint64_t handovers[RAW_HANDOVERS];
     struct raw_log syslog, logs[RAW_LOGS];
+    /* The latest files that catch what tests print; see console/logs.c. */
+    _Atomic uint64_t captures[RAW_CAPTURES], capture_count;
     struct raw_mailbox mailbox;
     struct raw_look looks[RAW_LOOKS];
     _Atomic uint32_t has_own_ptracer; /* some process has said who may trace it */

@@ -5,6 +5,7 @@
 #include "probes/abi/logs.h"
 #include "probes/abi/syslog.h"
 #include "probes/core/internal.h"
+#include "probes/core/runs.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -46,17 +47,31 @@ static bool find_path(const struct question *question, char path[PATH_MAX])
     return size;
 }
 
+static bool is_standard(int descriptor)
+{
+    return descriptor == STDOUT_FILENO || descriptor == STDERR_FILENO;
+}
+
+/* It is never 0, and leaves room for a stream beside it. */
+static uint64_t hash_of(const struct stat *status)
+{
+    return ((status->st_ino ^ status->st_dev << 40) * 0x9e3779b97f4a7c15U | 1U << STREAM_BITS) >>
+           STREAM_BITS;
+}
+
+static bool is_capture(const struct stat *status)
+{
+    for (size_t i = 0; i < RAW_CAPTURES; i++)
+        if (probe.control->captures[i] == hash_of(status))
+            return true;
+    return false;
+}
+
 static void judge_file(void *context)
 {
     static atomic_flag has_told = ATOMIC_FLAG_INIT;
     struct question *question = context;
     char path[PATH_MAX];
-    /* A test runner points them at a file with no name, to catch what C code and children print. */
-    if ((question->descriptor == STDOUT_FILENO || question->descriptor == STDERR_FILENO) &&
-        !question->status->st_nlink && filter_runs_tests(probe.control)) {
-        question->stream = log_captured_stream(&probe_pool, probe.number);
-        return;
-    }
     long flags = question->descriptor == STDOUT_FILENO ? KERNEL(fcntl, STDOUT_FILENO, F_GETFL) : 0;
     if (find_path(question, path))
         question->stream = log_stream(&probe_pool, probe.number,
@@ -65,19 +80,30 @@ static void judge_file(void *context)
     else if (!atomic_flag_test_and_set(&has_told))
         probe_notice("programs whose logs were not recorded, since their paths could not be found",
                      program_invocation_short_name);
+    if (!question->stream && is_standard(question->descriptor) && is_capture(question->status))
+        question->stream = log_captured_stream(&probe_pool, probe.number);
+}
+
+/* A test runner points them at a temporary file, to catch what C code and children print. */
+void logs_redirected(int descriptor)
+{
+    struct stat status;
+    int saved = errno;
+    if (is_standard(descriptor) && probe_runs_tests() && kernel_fstat(descriptor, &status) &&
+        S_ISREG(status.st_mode) && (!status.st_nlink || !status.st_size) && !is_capture(&status))
+        probe.control->captures[probe.control->capture_count++ % RAW_CAPTURES] = hash_of(&status);
+    errno = saved;
+    logs_forget(descriptor);
 }
 
 enum stream logs_stream(int descriptor, const struct stat *status)
 {
-    bool is_standard = descriptor == STDOUT_FILENO || descriptor == STDERR_FILENO;
-    bool is_socket = S_ISSOCK(status->st_mode) && is_standard;
+    bool is_socket = S_ISSOCK(status->st_mode) && is_standard(descriptor);
     if (is_socket ? !(probe.options & RAW_OPTION_SYSLOG)
                   : !S_ISREG(status->st_mode) || !(probe.options & RAW_OPTION_LOGS))
         return 0;
     _Atomic uint64_t *verdict = &verdicts[descriptor % REMEMBERED];
-    uint64_t file =
-        ((status->st_ino ^ status->st_dev << 40) * 0x9e3779b97f4a7c15U | 1U << STREAM_BITS) >>
-        STREAM_BITS;
+    uint64_t file = hash_of(status);
     uint64_t known = *verdict;
     struct question question = {descriptor, status, known % (1 << STREAM_BITS)};
     /* An empty file may be a new one, with the inode and descriptor of one that was closed unseen.

@@ -7,3 +7,5 @@
 enum stream logs_stream(int descriptor, const struct stat *status);
 /* The descriptor is closed, or is another file now. */
 void logs_forget(int descriptor);
+/* The same, when it has been made a copy of another. */
+void logs_redirected(int descriptor);

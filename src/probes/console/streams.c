@@ -185,7 +185,7 @@ static int copied(int original, int copy)
         is_stderr[copy] = value;
         remembered[copy] = recall(original);
         set_lead(copy, console_is_likely(original) ? LEAD_TO_STREAM : LEAD_UNKNOWN);
-        logs_forget(copy);
+        logs_redirected(copy);
     }
     if (copy == STDOUT_FILENO || copy == STDERR_FILENO) {
         uint64_t handover = *handover_of(pid);

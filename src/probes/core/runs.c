@@ -16,6 +16,7 @@ static struct probe_table rules;
 /* For RULE_ONLY_RUNS: the keys of the runs that were chosen, and where the root of one stands. */
 static struct probe_table chosen_keys;
 static PROBE_LOCAL size_t chosen_depth;
+static _Atomic pid_t tester; /* the process that came to a test, which its children are not */
 
 void runs_define(probe_function function, const struct function_facts *facts)
 {
@@ -162,7 +163,12 @@ static const struct probe_frame *open_request(const struct probe_stack *stack, s
     return frame > stack->frames + floor ? frame : NULL;
 }
 
-bool probe_is_in_test(const struct probe_thread *thread)
+bool probe_runs_tests(void)
+{
+    return tester == probe.pid;
+}
+
+static bool is_in_test(const struct probe_thread *thread)
 {
     const struct probe_frame *root = open_request(&thread->stack, 0);
     const struct raw_rule *rule = root ? rule_of(root->function) : NULL;
@@ -202,7 +208,7 @@ static void tell_outcome(struct probe_thread *thread, const struct raw_rule *rul
     bool is_whole = !fill(text_at(rule->outcome), arguments, FOR_NAME, &text);
     const char *word = meaning_of(rule, text.text);
     /* A test may well expect the request that it makes to fail. */
-    if (!word && is_whole && (key || !strchr("12345", *text.text) || !probe_is_in_test(thread)))
+    if (!word && is_whole && (key || !strchr("12345", *text.text) || !is_in_test(thread)))
         word = text.text;
     if (word)
         probe_outcome(thread, key, word);
@@ -216,6 +222,8 @@ probe_function probe_name_run(struct probe_thread *thread, probe_function functi
     struct value_text text;
     if (function & FUNCTION_STARTS)
         calls_start_recording();
+    if (rule && rule->kinds & RULE_TEST)
+        tester = probe.pid;
     bool makes_root = rule && (rule->run || !rule->outcome);
     if (!rule || !timeline_is_on(thread) ||
         (rule->when && makes_root && open_request(&thread->stack, arguments->floor)))

@@ -26,7 +26,8 @@ probe_function probe_name_run(struct probe_thread *thread, probe_function functi
 /* As a call that was entered with FUNCTION_RUNS returns: reads the outcome, if its rule has one.
  * The result is one more argument, named "return". */
 void probe_end_run(struct probe_thread *thread, const struct run_arguments *arguments);
-bool probe_is_in_test(const struct probe_thread *thread);
+/* Whether this process has come to a test. */
+bool probe_runs_tests(void);
 
 /* Makes the innermost call a root with no rule, as for a later stretch of a run; see trace_run. */
 void probe_run(struct probe_thread *thread, uint64_t key, const char *name);

@@ -81,9 +81,8 @@ static rb_value on_string_write(int count, rb_value *arguments, rb_value self)
 void output_expect_capture(void)
 {
     static bool has_tried;
-    rb_value class = has_tried || !filter_runs_tests(probe.control)
-                         ? 0
-                         : constant_of(*ruby.rb_cObject, "StringIO");
+    rb_value class =
+        has_tried || !probe_runs_tests() ? 0 : constant_of(*ruby.rb_cObject, "StringIO");
     if (type_of(class) != T_CLASS)
         return;
     has_tried = true;
