@@ -45,7 +45,8 @@ bool is_listed(struct text word, const char *list)
 {
     while (word.size && *list) {
         const char *end = strchrnul(list, ' ');
-        if ((size_t)(end - list) == word.size && !strncasecmp(list, word.data, word.size))
+        if ((size_t)(end - list) == word.size && !((*list ^ *word.data) & ~0x20) &&
+            !strncasecmp(list, word.data, word.size))
             return true;
         list = end + (*end == ' ');
     }

@@ -1,6 +1,7 @@
 /* Reads a run's calls a block at a time, and keeps the latest blocks. */
 #include "analysis/diff/events.h"
 
+#include "base/hash.h"
 #include "base/json.h"
 #include "query/scan.h"
 #include "values/stored.h"
@@ -10,7 +11,7 @@ enum {
     BLOCKS = 509,
     FEWEST_AHEAD = 8, /* blocks */
     MOST_AHEAD = 128,
-    REMEMBERED = 1 << 14
+    REMEMBERED = 1 << 16
 };
 
 struct block {
@@ -55,7 +56,7 @@ static struct remembered look_at(struct diff_input *input, struct text value,
 {
     if (!value.size)
         return (struct remembered){0};
-    uint64_t raw = text_hash(value);
+    uint64_t raw = name_hash(value.data, value.size);
     struct remembered *slot = &input->hashes[raw % REMEMBERED];
     if (slot->raw != raw)
         *slot = (struct remembered){
@@ -63,6 +64,34 @@ static struct remembered look_at(struct diff_input *input, struct text value,
             input->filter.noise->extra ? noise_exact_hash(&input->filter, value) : raw,
             has_gap(&input->filter.trees[0], value)};
     return *slot;
+}
+
+/* Takes a name, a colon and a value. */
+static bool member_has_gap(struct value_tree *tree, struct text member)
+{
+    struct json json = json_over(member);
+    struct text name = json_take(&json);
+    json_open(&json, ':');
+    return name.size && result_has_gap(tree, json_take(&json));
+}
+
+/* One at a time, since they repeat far more often than whole lists of them do. */
+static struct remembered look_at_arguments(struct diff_input *input, struct text arguments)
+{
+    if (!arguments.size)
+        return (struct remembered){0};
+    struct remembered all = {.filtered = 1};
+    struct json json = json_over(arguments);
+    json_open(&json, '{');
+    for (struct text name; json_next_key(&json, &name);) {
+        json_take(&json);
+        struct remembered one =
+            look_at(input, text_between(name.data - 1, json.at), member_has_gap);
+        all.filtered = combine(all.filtered, one.filtered);
+        all.exact = combine(all.exact, one.exact);
+        all.is_partial |= one.is_partial;
+    }
+    return all;
 }
 
 static bool is_failure(struct text result)
@@ -82,7 +111,7 @@ static bool add_values(void *context, const struct stored_values *values)
     struct diff_input *input = filling->input;
     struct digest *call = &filling->calls[values->call - filling->first];
     bool counts = !call->is_source || is_failure(values->result);
-    struct remembered arguments = look_at(input, values->arguments, arguments_have_gap);
+    struct remembered arguments = look_at_arguments(input, values->arguments);
     struct remembered result = look_at(input, values->result, result_has_gap);
     struct remembered exception = look_at(input, values->exception, spelling_has_gap);
     call->arguments = call->is_source ? 0 : arguments.filtered;
