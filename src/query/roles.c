@@ -28,7 +28,8 @@ struct role_rule {
 struct roles {
     struct json_tree tree;
     ARRAY(struct role_rule) rules;
-    struct map known; /* by function */
+    struct map known;     /* by function */
+    struct map own_files; /* by the hash of a path: 1 or -1 */
 };
 
 static enum role role_named(const char *name)
@@ -83,6 +84,7 @@ void roles_free(struct roles *roles)
     json_tree_close(&roles->tree);
     free(roles->rules.items);
     map_free(&roles->known);
+    map_free(&roles->own_files);
     free(roles);
 }
 
@@ -175,13 +177,17 @@ enum role query_role(struct db *db, const struct call *call)
 
 bool query_file_is_own(struct db *db, const char *file)
 {
-    const struct roles *roles = roles_of(db);
-    for (size_t i = 0; file && i < roles->rules.count; i++) {
+    if (!file)
+        return false;
+    struct roles *roles = roles_of(db);
+    int64_t *known = map_at(&roles->own_files, text_hash(text_of(file)));
+    for (size_t i = 0; !*known && i < roles->rules.count; i++) {
         const struct role_rule *rule = &roles->rules.items[i];
         if (rule->files && !rule->functions && is_listed(rule->files, file))
-            return false;
+            *known = -1;
     }
-    return file;
+    *known += !*known;
+    return *known > 0;
 }
 
 bool query_name_is_library(struct db *db, const struct function *function)
