@@ -119,18 +119,32 @@ int character_width(uint32_t character)
     return width < 0 ? 1 : width;
 }
 
+/* How many bytes at the start are printable ASCII, and so take a cell each. */
+static size_t plain_size(struct text text)
+{
+    const char *at = text.data, *end = at + text.size;
+    SKIP_UNTIL(at, end, c, (c < ' ') | (c == 0x7f));
+    return (size_t)(at - text.data);
+}
+
 size_t text_width(struct text text)
 {
     size_t width = 0;
-    while (text.size)
-        width += character_width(utf8_take(&text));
+    while (text.size) {
+        size_t plain = plain_size(text);
+        width += plain;
+        if ((text = text_after(text, plain)).size)
+            width += character_width(utf8_take(&text));
+    }
     return width;
 }
 
 struct text text_fit(struct text text, size_t cells)
 {
-    struct text rest = text;
-    for (size_t width = 0; rest.size;) {
+    size_t plain =
+        text.size ? plain_size((struct text){text.data, cells < text.size ? cells : text.size}) : 0;
+    struct text rest = text_after(text, plain);
+    for (size_t width = plain; rest.size;) {
         size_t used = text.size - rest.size;
         width += character_width(utf8_take(&rest));
         if (width > cells)
@@ -142,9 +156,7 @@ struct text text_fit(struct text text, size_t cells)
 void add_printable(struct buffer *buffer, struct text text)
 {
     while (text.size) {
-        size_t plain = 0;
-        while (plain < text.size && text.data[plain] >= ' ' && text.data[plain] <= '~')
-            plain++;
+        size_t plain = plain_size(text);
         buffer_add(buffer, (struct text){text.data, plain});
         if (!(text = text_after(text, plain)).size)
             return;

@@ -13,16 +13,12 @@ static bool print_next(void *context, const struct call *call)
     return wants_rows(question);
 }
 
-static void print_slowest(struct question *question)
+static bool print_slow(void *context, const struct call *call)
 {
-    struct call_list calls = {0};
-    /* Calls that are too deep are found only to be left out. */
-    query_slowest(question->db, &question->scope, 0,
-                  question->depths == INT64_MAX ? (size_t)question->limit : SIZE_MAX, &calls);
-    for (size_t i = 0; i < calls.count && wants_rows(question); i++)
-        if (calls.items[i].depth < question->depths)
-            print_call(question, &calls.items[i], 0);
-    free(calls.items);
+    struct question *question = context;
+    if (call->depth < question->depths && wants_rows(question))
+        print_call(question, call, 0);
+    return wants_rows(question);
 }
 
 static int answer(struct question *question)
@@ -34,7 +30,8 @@ static int answer(struct question *question)
     tell_if_no_calls(question);
     open_call_table(question);
     if (by_duration)
-        print_slowest(question);
+        query_each_slowest(question->db, &question->scope, (size_t)question->limit, print_slow,
+                           question);
     else
         query_calls(question->db, &question->scope, print_next, question);
     table_close(&question->table);

@@ -14,21 +14,22 @@ enum {
 
 void cell_moment(struct question *question, int64_t time)
 {
-    bool is_read = question->format == FORMAT_TABLE;
+    bool is_read = cell_is_read(&question->table);
     cell_amount(&question->table, question->summary->clock == CLOCK_KIND_ORDER ? UNKNOWN : time,
                 is_read ? format_moment(time, MICROSECOND).text : NULL);
 }
 
 void cell_measured(struct question *question, enum measure measure, int64_t amount)
 {
-    bool is_read = question->format == FORMAT_TABLE;
+    bool is_read = cell_is_read(&question->table);
     cell_amount(&question->table, amount,
                 is_read ? format_amount(question->db, measure, amount).text : NULL);
 }
 
 void cell_count(struct question *question, int64_t count)
 {
-    cell_amount(&question->table, count, format_count(count).text);
+    bool is_read = cell_is_read(&question->table);
+    cell_amount(&question->table, count, is_read ? format_count(count).text : NULL);
 }
 
 void cell_id(struct question *question, int64_t id)

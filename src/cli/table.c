@@ -3,7 +3,6 @@
 #include "base/json.h"
 #include "base/unicode.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -173,6 +172,11 @@ void table_close(struct table *table)
     buffer_free(&table->held);
 }
 
+bool cell_is_read(const struct table *table)
+{
+    return table->format == FORMAT_TABLE && table->columns.items[table->next_column].heading;
+}
+
 void cell_null(struct table *table)
 {
     add_cell(table, CELL_NULL, NO_TEXT);
@@ -206,9 +210,9 @@ void cell_output(struct table *table, struct text text)
 
 void cell_integer(struct table *table, int64_t value)
 {
-    char digits[24];
-    snprintf(digits, sizeof digits, "%" PRId64, value);
-    add_cell(table, CELL_LITERAL, text_of(digits));
+    table->cell.size = 0;
+    add_decimal(&table->cell, value, 0);
+    add_cell(table, CELL_LITERAL, buffer_text(&table->cell));
 }
 
 void cell_amount(struct table *table, int64_t amount, const char *label)

@@ -41,6 +41,8 @@ bool table_is_open(void);
 
 /* Each adds the next cell; a row ends after its last. */
 
+/* Whether the next cell is shown to a person, and so is worth a label. */
+bool cell_is_read(const struct table *table);
 void cell_null(struct table *table);
 void cell_text(struct table *table, struct text text);
 /* NULL is null. */

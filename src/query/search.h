@@ -25,6 +25,11 @@ void query_call_ids(struct db *db, const struct scope *scope, const bool *wanted
 void query_slowest(struct db *db, const struct scope *scope, uint32_t function, size_t limit,
                    struct call_list *calls);
 
+/* The same order for all of the scope's calls, in bounded memory. `expected` says how many the
+ * visitor is likely to take. */
+void query_each_slowest(struct db *db, const struct scope *scope, size_t expected,
+                        call_visitor *visit, void *context);
+
 /* The scope's call with the nearest id after (or before) `id`, among those whose function has
  * `wanted[function id]` set. Start from 0 (or INT64_MAX) to search all. */
 bool query_find_call(struct db *db, const struct scope *scope, const bool *wanted, int64_t id,

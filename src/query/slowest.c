@@ -6,13 +6,18 @@
 #include "query/search.h"
 #include "query/slices.h"
 
+enum {
+    BATCH_MOST = 1 << 22
+};
+
 struct hunt {
     struct db *db;
     enum measure measure;
     size_t limit;
     uint32_t function; /* 0 for any */
     bool *named;
-    struct heap best; /* amount and minus the id, the worst first */
+    struct heap best;      /* amount and minus the id, the worst first */
+    struct heap_item last; /* of the batch before, if its value is not 0 */
 };
 
 static bool is_wanted(const struct hunt *hunt, uint32_t function)
@@ -22,11 +27,18 @@ static bool is_wanted(const struct hunt *hunt, uint32_t function)
                : (!hunt->named || hunt->named[function]) && function != hunt->db->gap_function;
 }
 
+static bool was_given(const struct hunt *hunt, int64_t amount, int64_t id)
+{
+    struct heap_item last = hunt->last;
+    return last.value && (amount != last.key ? amount > last.key : -id >= last.value);
+}
+
 /* Gives its parent. */
 static int64_t offer(struct hunt *hunt, int64_t id)
 {
     struct call call = {0};
-    if (query_call(hunt->db, id, &call) && is_wanted(hunt, call.function) && !call.is_hidden)
+    if (query_call(hunt->db, id, &call) && is_wanted(hunt, call.function) && !call.is_hidden &&
+        !was_given(hunt, call.total[hunt->measure], id))
         heap_keep_best(&hunt->best, hunt->limit, call.total[hunt->measure], -id);
     return call.parent;
 }
@@ -109,20 +121,48 @@ static void offer_scope(struct hunt *hunt, const struct scope *scope)
     free(parts.items);
 }
 
+/* Empties the heap, and leaves its items in its array, the best first. Gives how many they are. */
+static size_t sort_best(struct heap *best)
+{
+    size_t count = best->count;
+    while (best->count) {
+        struct heap_item worst = heap_pop(best);
+        best->items[best->count] = worst;
+    }
+    return count;
+}
+
 void query_slowest(struct db *db, const struct scope *scope, uint32_t function, size_t limit,
                    struct call_list *calls)
 {
-    struct hunt hunt = {
-        db, scope->measure, limit, function, function ? NULL : functions_named(db, scope->function),
-        {0}};
+    struct hunt hunt = {db, scope->measure, limit, function,
+                        .named = function ? NULL : functions_named(db, scope->function)};
     bool may_be_listed = function && scope->measure == MEASURE_WALL && is_whole_trace(db, scope);
     if (limit && !(may_be_listed && offer_listed(&hunt)))
         offer_scope(&hunt, scope);
     ARRAY_RESERVE(*calls, hunt.best.count);
-    for (calls->count = hunt.best.count; hunt.best.count && calls->count;) {
-        int64_t id = -heap_pop(&hunt.best).value;
-        if (!query_call(db, id, &calls->items[hunt.best.count]))
+    calls->count = sort_best(&hunt.best);
+    for (size_t i = 0; i < calls->count; i++)
+        if (!query_call(db, -hunt.best.items[i].value, &calls->items[i]))
             calls->count = 0;
+    free(hunt.named);
+    free(hunt.best.items);
+}
+
+void query_each_slowest(struct db *db, const struct scope *scope, size_t expected,
+                        call_visitor *visit, void *context)
+{
+    struct hunt hunt = {db, scope->measure, MAX(MIN(expected, BATCH_MOST), 1),
+                        .named = functions_named(db, scope->function)};
+    for (bool goes_on = true; goes_on; hunt.limit = MIN(16 * hunt.limit, BATCH_MOST)) {
+        offer_scope(&hunt, scope);
+        size_t count = sort_best(&hunt.best);
+        struct call call;
+        for (size_t i = 0; goes_on && i < count; i++) {
+            hunt.last = hunt.best.items[i];
+            goes_on = query_call(db, -hunt.last.value, &call) && visit(context, &call);
+        }
+        goes_on &= count == hunt.limit;
     }
     free(hunt.named);
     free(hunt.best.items);

@@ -53,8 +53,10 @@ void add_arguments(struct buffer *out, struct text arguments, size_t value_cells
     for (struct argument_cursor cursor = arguments_begin(arguments); arguments_next(&cursor);) {
         if (out->size > first)
             buffer_add(out, TEXT(", "));
-        if (!cursor.is_positional)
-            buffer_printf(out, "%s=", buffer_string(&cursor.name));
+        if (!cursor.is_positional) {
+            buffer_add(out, buffer_text(&cursor.name));
+            buffer_add_char(out, '=');
+        }
         size_t start = out->size;
         buffer_add(out, buffer_text(&cursor.value));
         shorten(out, start, value_cells);

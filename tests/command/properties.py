@@ -82,6 +82,11 @@ class Properties(Case):
             sorted(call.start for call in named),
         )
         slowest = self.rows("calls", db, *scope, "--sort", "duration", "--limit", 7)
+        # Deeper calls are found only to be left out, so this takes several batches.
+        everything = self.rows("calls", db, *scope, "--sort", "duration")
+        self.assertEqual(
+            self.rows("calls", db, *scope, "--sort", "duration", "--depth", 1, "--limit", 2),
+            [call for call in everything if not call["depth"]][:2])
         self.assertEqual(
             [row["duration_ns"] for row in slowest],
             sorted((call.end - call.start for call in named), reverse=True)[:7],
