@@ -19,8 +19,6 @@ nodist_libtracetui_a_SOURCES =
 noinst_PROGRAMS =
 check_PROGRAMS =
 EXTRA_PROGRAMS =
-dist_man_MANS = man/tracetui.1 man/tracetui-db.5 man/tracetui-internals.7 \
-	man/tracetui-performance.7
 TESTS =
 EXTRA_DIST = NEWS README.md build-aux/check build-aux/demo build-aux/embed build-aux/packages.d \
 	build-aux/prepare samples/nginx.conf samples/words.sh samples/words.strace
@@ -50,13 +48,8 @@ include src/spill/spill.am
 include src/store/store.am
 include src/trace/trace.am
 include ui/ui.am
+include man/man.am
 include build-aux/portable.am
-
-nodist_libtracetui_a_SOURCES += generated/manual_text.c
-EXTRA_DIST += build-aux/manual
-generated/manual_text.c: $(dist_man_MANS)
-	$(AM_V_at)$(MKDIR_P) generated && (cd $(srcdir) && $(SHELL) build-aux/manual '$(MANDOC)' $(dist_man_MANS)) >$@.txt
-	$(EMBED) manual_text $@.txt >$@ && rm $@.txt
 
 nodist_libtracetui_a_SOURCES += generated/ansi_terminal.c
 EXTRA_DIST += ui/screen/ansi.terminfo

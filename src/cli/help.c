@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-/* Each page follows a form feed and its name. */
+/* Each page follows its names, and each name a form feed. So only the last name has a body. */
 extern const unsigned char manual_text[];
 
 static const struct option_spec option_commands = {"commands", 0, NULL,
@@ -76,8 +76,10 @@ static int run(const struct invocation *invocation)
         return EXIT_SUCCESS;
     }
     topic += text_starts(text_of(topic), TEXT("tracetui-")) ? strlen("tracetui-") : 0;
+    bool is_named = false;
     for (struct page page = {0}; next_page(&page);) {
-        if (text_equal(page.topic, text_of(strcmp(topic, "tracetui") ? topic : "manual"))) {
+        is_named |= text_equal(page.topic, text_of(strcmp(topic, "tracetui") ? topic : "manual"));
+        if (is_named && page.body.size) {
             fwrite(page.body.data, 1, page.body.size, stdout);
             return EXIT_SUCCESS;
         }

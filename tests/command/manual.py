@@ -10,15 +10,15 @@ QUIET = re.compile(r" -o |tracetui load")
 
 
 def page(name):
-    return (SOURCE / "man" / name).read_text()
+    return (SOURCE / "man" / name).read_text().replace("\\e", "\\")
 
 
 class Manual(Case):
-    def run_examples(self, name):
+    def run_examples(self, name, until=".Sh SEE ALSO"):
         self.need_program("sqlite3")
         (self.dir / "samples").symlink_to(SAMPLES)
         path = f"{pathlib.Path(TRACETUI).parent}:{os.environ['PATH']}"
-        examples = re.findall(r"^\$ (.*(?:\n    .*)*)", page(name), re.MULTILINE)
+        examples = re.findall(r"^\$ (.*(?:\n    .*)*)", page(name).split(until)[0], re.MULTILINE)
         self.assertTrue(examples)
         for example in examples:
             with self.subTest(example.split("\n")[0]):
@@ -32,8 +32,30 @@ class Manual(Case):
     def test_the_examples_of_tracetui_db_5(self):
         self.run_examples("tracetui-db.5")
 
-    def test_the_examples_of_tracetui_logs_7(self):
-        self.run_examples("tracetui-logs.7")
+    def test_the_examples_of_tracetui_servers_7(self):
+        self.run_examples("tracetui-servers.7")
+
+    def test_the_examples_of_tracetui_native_7(self):
+        self.run_examples("tracetui-native.7")
+
+    def test_the_examples_of_python_and_ruby(self):
+        self.need_program("ruby")
+        self.run_examples("tracetui-runtimes.7", until=".Sh POWERSHELL")
+
+    def test_the_first_releases_pages_lead_somewhere(self):
+        self.need(self.text("help", "--topics"), "a build with mandoc")
+        for topic in ("db dotnet export formats internals investigate lens native performance "
+                      "powershell python record ruby rules tutorial ui").split():
+            self.assertIn(f"tracetui-{topic}", self.text("help", topic).split("DESCRIPTION")[0])
+            source = next((SOURCE / "man").glob(f"tracetui-{topic}.[0-9]")).read_text()
+            if source.startswith(".so "):
+                source = page(source.split("/")[1].strip())
+            self.assertIn(f".Nm tracetui-{topic}", source)
+
+    def test_every_page_that_is_referred_to_exists(self):
+        for path in *(SOURCE / "man").glob("*.[157]"), SOURCE / "README.md", SOURCE / "NEWS":
+            for name in re.findall(r"\b(tracetui-[a-z]+)[ (]([157])\b", path.read_text()):
+                self.assertTrue((SOURCE / "man" / ".".join(name)).exists(), (path.name, name))
 
     def test_every_view_is_described_as_it_is(self):
         db = self.load(SAMPLES / "words.strace")
@@ -54,9 +76,8 @@ class Manual(Case):
         topics = self.text("help", "--topics").split()
         self.need(topics, "a build with mandoc")
         for topic in topics:
-            name = "tracetui" if topic == "manual" else f"tracetui-{topic}"
-            source = next((SOURCE / "man").glob(f"{name}.[0-9]")).read_text()
             shown = self.text("help", topic)
+            source = page(re.match(r"(\S+)\((\d)\)", shown).expand(r"\1.\2").lower())
             self.assertEqual([mark for mark in re.findall(r"<[\w?]+>", shown)
                               if mark not in source], [], topic)
             self.assertNotRegex(shown, r"[^ -~\n\t]|\\(\(..|\[\w+]|\*\(|f[BIRP]|&)", topic)

@@ -65,7 +65,7 @@ class Sessions(PowerShell):
     def test_the_examples_of_the_manual(self):
         (self.dir / "samples").symlink_to(SAMPLES)
         path = ":".join([os.path.dirname(TRACETUI), os.path.dirname(PWSH), os.environ["PATH"]])
-        page = (SOURCE / "man" / "tracetui-powershell.7").read_text()
+        page = (SOURCE / "man" / "tracetui-runtimes.7").read_text().split(".Sh POWERSHELL")[1]
         examples = "\n".join(re.findall(r"^\$ (.*(?:\n    .*)*)", page, re.MULTILINE))
         done = self.run_program("sh", "-ec", examples, env={**os.environ, "PATH": path})
         self.assertRegex(done.stdout.decode(), r"(?s)→ -3.5.*Orders.psm1.* 19\n.*order 1043")
