@@ -96,7 +96,7 @@ def capture(tracetui: str, place: str) -> str:
 
     # A launcher such as pyenv's would add its own processes to the picture.
     path = f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}"
-    subprocess.run([tracetui, "record", "--vars", "-o", "orders.db", "python3", "samples/orders.py"],
+    subprocess.run([tracetui, *"record --vars -o orders.db python3 samples/orders.py".split()],
                    cwd=place, check=True, capture_output=True, env={**os.environ, "PATH": path})
     tmux("new-session", "-d", "-x", str(COLUMNS), "-y", str(ROWS),
          f"env -u NO_COLOR TERM=tmux-256color LC_ALL=C.UTF-8 {shlex.quote(tracetui)} orders.db")

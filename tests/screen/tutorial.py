@@ -25,7 +25,8 @@ class Tutorial(terminal.Case):
         self.steps = iter(KEY.findall(self.chapter))
 
     def command(self, command, status=0):
-        return self.run_program("sh", "-c", command, status=status, env={**os.environ, "PATH": PATH})
+        environment = {**os.environ, "PATH": PATH}
+        return self.run_program("sh", "-c", command, status=status, env=environment)
 
     def then(self, *patterns, without=None):
         """Press the keys of the next step. Text to type follows the word Ar."""
