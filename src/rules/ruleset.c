@@ -296,6 +296,7 @@ bool rules_parse(struct rules *rules, struct text json, const char *name, struct
 
 void rules_add_built_in(struct rules *rules)
 {
+    size_t first = rules->list.count;
     rules_parse(rules, (struct text){(const char *)type_rules, type_rules_size}, NULL,
                 &(struct error){0});
     rules_parse(rules, (struct text){(const char *)secret_rules, secret_rules_size}, NULL,
@@ -306,6 +307,8 @@ void rules_add_built_in(struct rules *rules)
                 &(struct error){0});
     rules_parse(rules, (struct text){(const char *)test_rules, test_rules_size}, NULL,
                 &(struct error){0});
+    for (size_t i = first; i < rules->list.count; i++)
+        rules->list.items[i].raw.is_built_in = true;
 }
 
 void rules_add_built_in_logs(struct rules *rules)

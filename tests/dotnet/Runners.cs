@@ -3,6 +3,7 @@
 using System;
 using System.Threading.Tasks;
 
+#if xunit
 namespace Xunit.Sdk
 {
     public record XunitTest(string DisplayName, Func<Task>? Body);
@@ -34,7 +35,7 @@ namespace Xunit.Sdk
         }
     }
 }
-
+#else
 namespace NUnit.Framework.Internal.Execution
 {
     public enum TestStatus { Inconclusive, Skipped, Passed, Warning, Failed }
@@ -72,3 +73,4 @@ namespace NUnit.Framework.Internal.Execution
         }
     }
 }
+#endif

@@ -113,10 +113,13 @@ class Web(Managed):
 class Tests(Managed):
     @on_each_dotnet
     def test_tests_are_runs(self):
-        runners = build("xunit.execution.dotnet", "-target:library", "-debug-",
-                        SOURCE / "tests" / "dotnet" / "Runners.cs")
-        suite = build("Suite", f"-r:{runners}", SOURCE / "tests" / "dotnet" / "Suite.cs")
-        shutil.copy(runners, suite.parent)
+        runners = [build(name, "-target:library", "-debug-", f"-define:{name.split('.')[0]}",
+                         SOURCE / "tests" / "dotnet" / "Runners.cs")
+                   for name in ("xunit.execution.dotnet", "nunit.framework")]
+        suite = build("Suite", *(f"-r:{runner}" for runner in runners),
+                      SOURCE / "tests" / "dotnet" / "Suite.cs")
+        for runner in runners:
+            shutil.copy(runner, suite.parent)
         self.assertEqual(self.record([self.dotnet, suite]).stdout, b"")
         runs = {row["name"]: row for row in self.rows("runs", self.db)}
         self.assertEqual({name: (run["outcome"], run["status"]) for name, run in runs.items()}, {
@@ -137,7 +140,7 @@ class Sdk(Managed):
 
     def traced_namespaces(self):
         return {name.split(".")[0] for name, count in self.counts().items()
-                if count and name[:3] != "GC "}
+                if count and name[:3] != "GC " and not name.endswith(" (suspended)")}
 
     def test_dotnet_test_records_the_tests_alone(self):
         self.dotnet = DOTNETS[0]

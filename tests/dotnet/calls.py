@@ -109,6 +109,14 @@ class Calls(Scenes):
         self.assertIn(b"at System.Text.Json.", self.compare(self.scene("Traces")).stdout)
 
     @on_each_dotnet
+    def test_a_precompiled_library_is_traced_by_any_kind_of_pattern(self):
+        for pattern in "System.Text.Json", "System.Text.Json.JsonD*", "*.JsonDocument.*":
+            done = self.record(self.scene("Traces"), "--include", pattern,
+                               "--exclude", "System.String.*")
+            self.assertNotIn(b"matched nothing", done.stderr)
+            self.assertTrue(self.calls("System.Text.Json.JsonDocument.*"), pattern)
+
+    @on_each_dotnet
     def test_a_recursive_tail_call_takes_its_callers_place(self):
         self.compare(self.scene("TailCalls"))
         self.assertEqual(self.own_counts(), {"TailCalls.Play": 1, "TailCalls.IsEven": 100_001,

@@ -299,8 +299,9 @@ struct raw_rule {
     uint32_t kinds;
     uint32_t any, name, module, file, parameters;
     uint32_t run, key, when, outcome; /* templates; see tracetui-rules(5) */
-    uint32_t fields;  /* strings, up to an empty one; for "means", word and pattern */
-    uint32_t patches; /* it may choose native functions that were not built for calls */
+    uint32_t fields;      /* strings, up to an empty one; for "means", word and pattern */
+    uint32_t patches;     /* it may choose native functions that were not built for calls */
+    uint32_t is_built_in; /* every recording has it */
     _Atomic uint32_t matched;
 };
 

@@ -39,6 +39,7 @@ enum unknown_slot {
 /* ICorProfilerInfo13 */
 enum info_slot {
     INFO_IS_ARRAY_CLASS = 11,
+    INFO_GET_FUNCTION_INFO = 15,
     INFO_GET_MODULE_METADATA = 21,
     INFO_GET_IL_FUNCTION_BODY = 22,
     INFO_GET_ASSEMBLY_INFO = 26,
@@ -118,6 +119,7 @@ enum metadata_slot {
     META_GET_GENERIC_PARAM_PROPS = 66,
     META_GET_METHOD_SPEC_PROPS = 67,
     EMIT_SET_METHOD_IMPL_FLAGS = 48, /* of IMetaDataEmit */
+    DISPENSER_OPEN_IN_MEMORY = 5,    /* of IMetaDataDispenser */
 };
 
 enum event_mask {
@@ -153,11 +155,14 @@ enum {
     METHOD_IS_VIRTUAL = 0x40,
     METHOD_NO_INLINING = 0x8,
     MODULE_IS_DYNAMIC = 0x4,
+    MODULE_IS_COLLECTIBLE = 0x8,
+    MODULE_IS_FLAT = 0x20,
     SIGNATURE_IS_GENERIC = 0x10,
     SIGNATURE_HAS_THIS = 0x20,
     HANDLE_IS_WEAK = 1,
     OPEN_TO_READ = 0,
     OPEN_TO_WRITE = 1,
+    OPEN_READ_ONLY = 0x10,
 };
 
 enum element {

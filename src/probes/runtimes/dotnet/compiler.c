@@ -5,12 +5,11 @@ static PROBE_LOCAL uint64_t compiling_since;
 
 /* The compiler adds hooks only while MONITOR_ENTER_LEAVE is on, but a module that loads meanwhile
  * loses all its precompiled code, which slows the program and changes its stack traces. So that
- * flag is on just from the start of a hooked method's compilation until the compiler has seen it;
- * unless rules may name methods that precompiled code has inlined. */
+ * flag is on just from the start of a hooked method's compilation until the compiler has seen it.
+ */
 static pthread_mutex_t events_lock = PTHREAD_MUTEX_INITIALIZER;
 static uint32_t events;
 static int wanting_hooks;
-static bool compiles_all;
 
 /* Compilations nest, so these have a bit for each, with the innermost lowest. */
 static PROBE_LOCAL uint64_t wants_hooks, keeps_frame;
@@ -27,7 +26,7 @@ static bool want_hooks(int change)
 bool compiler_start(uint32_t wanted)
 {
     events = wanted;
-    return want_hooks(compiles_all = rules_name_methods());
+    return want_hooks(0);
 }
 
 void compiler_has_asked(void)
@@ -40,13 +39,13 @@ void compiler_has_asked(void)
 /* The precompiled code of these may have hooked methods inlined. */
 static bool has_hooks_within(const struct module *module)
 {
-    return module->is_own || !strcmp(module->name, "Microsoft.Extensions.Logging.Console");
+    return module->interest == INTEREST_CALLS || !strcmp(module->name, LOGGER_MODULE);
 }
 
 hresult on_precompiled_search(struct com *self, function_id id, int32_t *may_use)
 {
     (void)self;
-    struct method *method = method_with(id);
+    struct method *method = method_if_concerned(id);
     *may_use = !method || !(method->is_hooked || method->is_of_writer ||
                             has_hooks_within(method->facts.module));
     if (!*may_use)
@@ -57,11 +56,11 @@ hresult on_precompiled_search(struct com *self, function_id id, int32_t *may_use
 hresult on_inlining(struct com *self, function_id caller_id, function_id callee_id, int32_t *may)
 {
     (void)self;
-    const struct method *callee = method_with(callee_id);
+    const struct method *callee = method_if_concerned(callee_id);
     if (!callee || !callee->is_hooked)
         return 0;
-    const struct method *caller = callee->role >= ROLE_SET_RESULT ? method_with(caller_id) : NULL;
-    *may = caller && !caller->is_hooked;
+    const struct method *caller = method_if_concerned(caller_id);
+    *may = callee->role >= ROLE_SET_RESULT && !(caller && caller->is_hooked);
     return 0;
 }
 
@@ -97,10 +96,10 @@ hresult on_compilation_started(struct com *self, function_id id, int32_t may_blo
 {
     (void)self, (void)may_block;
     compiling_since = probe_fine_time();
-    struct method *method = method_with(id);
+    struct method *method = method_if_concerned(id);
     keeps_frame =
         keeps_frame << 1 | (method && should_keep_frame(method) && mark_not_inlined(method, true));
-    bool wants = method && method->is_hooked && !compiles_all;
+    bool wants = method && method->is_hooked;
     wants_hooks = wants_hooks << 1 | wants;
     if (wants && !want_hooks(1))
         probe_notice(".NET methods whose calls were not recorded", method->name);
@@ -110,7 +109,7 @@ hresult on_compilation_started(struct com *self, function_id id, int32_t may_blo
 hresult on_compilation_finished(struct com *self, function_id id, hresult status, int32_t may_block)
 {
     (void)self, (void)may_block;
-    struct method *method = method_with(id);
+    struct method *method = method_if_concerned(id);
     compiler_has_asked();
     if (method && method->is_hooked && status >= 0)
         positions_learn(method);
@@ -120,8 +119,8 @@ hresult on_compilation_finished(struct com *self, function_id id, hresult status
     wants_hooks >>= 1;
     keeps_frame >>= 1;
     /* Without the probe, a library would have run the code that it is shipped with. */
-    bool is_extra = method && !method->facts.module->is_own && compiling_since &&
-                    (compiles_all || method->was_precompiled);
+    bool is_extra =
+        method && !method->facts.module->is_own && compiling_since && method->was_precompiled;
     struct probe_thread *thread = is_extra && probe_current ? probe_begin() : NULL;
     if (thread) {
         if (probe_depth(thread))

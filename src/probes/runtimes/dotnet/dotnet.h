@@ -19,8 +19,6 @@ bool host_is_wanted(void);
 void variables_restore(void);
 /* Whether any rule has one of these kinds, leaving out those that only recognise requests. */
 bool rules_have(unsigned kinds);
-/* Whether some rule may ask for the methods of a library. */
-bool rules_name_methods(void);
 
 /* methods.c */
 
@@ -91,6 +89,8 @@ struct site {
 
 /* NULL for a method that has no metadata, such as one made by DynamicMethod. */
 struct method *method_with(function_id id);
+/* The same, but quickly NULL for most methods of libraries, which need nothing of the probe. */
+struct method *method_if_concerned(function_id id);
 /* Sets its class and type arguments. `frame` may be 0. */
 bool method_identify(struct method *method, function_id id, uintptr_t frame);
 /* Keeps and names a copy of shared code's record that has been given exact ones. */
@@ -263,6 +263,7 @@ probe_function await_function(struct value task);
 
 /* console.c */
 
+#define LOGGER_MODULE "Microsoft.Extensions.Logging.Console"
 enum console_part console_part_of(const char *type, const char *method);
 /* Called outside probe_begin and probe_end. */
 void console_entered(struct method *method, const struct site *site);

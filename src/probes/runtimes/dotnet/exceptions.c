@@ -237,7 +237,7 @@ hresult on_unwind_enter(struct com *self, function_id id)
 {
     (void)self;
     struct visit visit;
-    const struct method *method = method_with(id);
+    const struct method *method = method_if_concerned(id);
     if (!begin(&visit))
         return 0;
     struct flight *flight = &visit.flights->now;

@@ -219,7 +219,7 @@ static uintptr_t map_function(function_id id, void *context, int32_t *is_hooked)
 {
     (void)context;
     compiler_has_asked();
-    struct method *method = method_with(id);
+    struct method *method = method_if_concerned(id);
     *is_hooked = method && method->is_hooked;
     return method ? (uintptr_t)method : id;
 }

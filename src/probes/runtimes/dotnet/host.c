@@ -1,5 +1,5 @@
-/* Which .NET processes are traced. Hooks make the runtime compile all code afresh, so a process
- * whose calls nobody wants is better left alone. */
+/* Which .NET processes are traced. A profiler slows the runtime's start, so a process whose
+ * calls nobody wants is better left alone. */
 #include "probes/runtimes/dotnet/dotnet.h"
 #include "probes/runtimes/powershell/powershell.h"
 
@@ -12,19 +12,6 @@ bool rules_have(unsigned kinds)
     for (uint32_t i = 0; i < probe.control->rule_count; i++) {
         const struct raw_rule *rule = &raw_rules(probe.control)[i];
         if (rule->kinds & kinds & (filter_rule_is_passive(rule) ? ~(unsigned)RULE_RUN : ~0U))
-            return true;
-    }
-    return false;
-}
-
-bool rules_name_methods(void)
-{
-    unsigned asking =
-        RULE_INCLUDE | RULE_ARGUMENTS | RULE_RESULT | RULE_START | RULE_TEXT | RULE_RUN;
-    for (uint32_t i = 0; i < probe.control->rule_count; i++) {
-        const struct raw_rule *rule = &raw_rules(probe.control)[i];
-        if (rule->kinds & asking && !filter_rule_is_passive(rule) &&
-            (rule->any || rule->name || rule->module))
             return true;
     }
     return false;

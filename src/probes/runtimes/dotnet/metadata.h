@@ -41,13 +41,26 @@ static inline bool starts_with(const char *text, const char *start)
     return !strncmp(text, start, strlen(start));
 }
 
+/* images.c */
+
+void images_start(void);
+/* `flags` are the module's. NULL if the runtime must be asked instead. */
+struct com *image_metadata(const uint8_t *image, uint32_t flags, const struct guid *interface);
+
 /* modules.c */
+
+enum interest {
+    INTEREST_NONE,
+    INTEREST_NAMES, /* rules are tried on its methods, some of which may tell of a run */
+    INTEREST_CALLS,
+};
 
 struct module {
     module_id id;
     struct com *metadata;
     const char *name, *path; /* the second is empty unless it came from a file */
     bool is_own, is_gone;
+    enum interest interest;
     struct symbols *_Atomic symbols;
 };
 
@@ -67,6 +80,11 @@ bool file_holds(const char *path, const void *bytes, size_t count);
 
 /* Where its portable PDB would be. False if it did not come from a file. */
 bool module_symbols_path(const struct module *module, char path[PATH_MAX]);
+bool module_has_symbols(const struct module *module);
+
+/* interest.c */
+
+enum interest interest_in(const struct module *module);
 
 /* symbols.c */
 

@@ -103,6 +103,11 @@ static enum role builder_role(const struct signature *signature, const char *typ
                                                       : ROLE_PLAIN;
 }
 
+static bool is_of_writer(const struct signature *signature, const char *type)
+{
+    return !strcmp(type, WRITER_TYPE) && starts_with(signature->name, "Write");
+}
+
 /* By its own name or its class's. A namespace or a parameter's type, as in
  * Read(CancellationToken), makes no secret of a result. */
 static bool is_named_like_secret(const char *name)
@@ -193,10 +198,9 @@ static bool takes_only_words(const struct signature *signature)
 }
 
 /* The async methods of these frameworks carry a request or a test between threads. */
-static bool is_framework_step(const struct method *method)
+static bool carries_runs(const char *module)
 {
-    const char *module = method->facts.module->name;
-    return method->role == ROLE_STEP && !(probe.options & RAW_OPTION_NO_TIMELINE) &&
+    return !(probe.options & RAW_OPTION_NO_TIMELINE) &&
            ((starts_with(module, "Microsoft.AspNetCore.") &&
              !starts_with(module, "Microsoft.AspNetCore.Server.")) ||
             starts_with(module, "xunit.execution.") || !strcmp(module, "xunit.core"));
@@ -204,7 +208,7 @@ static bool is_framework_step(const struct method *method)
 
 static void choose_hooks(struct method *method, const struct signature *signature)
 {
-    method->carries_runs |= is_framework_step(method);
+    method->carries_runs |= method->role == ROLE_STEP && carries_runs(method->facts.module->name);
     method->is_hooked = method->function & (FUNCTION_TRACED | FUNCTION_STARTS | FUNCTION_RUNS) ||
                         method->role >= ROLE_SET_RESULT || method->console_part ||
                         method->carries_runs;
@@ -264,7 +268,7 @@ static struct method *describe(function_id id)
                    : machine                ? ROLE_ITERATE
                                             : builder_role(&signature, type);
     method->console_part = console_part_of(type, signature.name);
-    method->is_of_writer = !strcmp(type, WRITER_TYPE) && starts_with(signature.name, "Write");
+    method->is_of_writer = is_of_writer(&signature, type);
     if (is_plumbing(method, signature.name, type))
         method->name = keep_text(format_name(&name, method, false));
     else
@@ -283,6 +287,33 @@ struct method *method_with(function_id id)
         probe_table_put(&methods, id, (uintptr_t)method);
     errno = saved;
     return method;
+}
+
+/* Of a library that no rule asks for, only these are hooked. */
+static bool has_fixed_part(const struct module *module, token method)
+{
+    struct signature signature;
+    char type[NAME_SIZE];
+    if (!signature_of(module, method, &signature))
+        return false;
+    type_name(module, signature.type, type);
+    return builder_role(&signature, type) || console_part_of(type, signature.name) ||
+           is_of_writer(&signature, type) || !strcmp(module->name, LOGGER_MODULE) ||
+           (!strcmp(signature.name, "MoveNext") && carries_runs(module->name));
+}
+
+struct method *method_if_concerned(function_id id)
+{
+    struct method *method = table_pointer(&methods, id);
+    module_id home = 0;
+    token definition = 0;
+    if (method || !id || !COM(clr, INFO_GET_FUNCTION_INFO, id, NULL, &home, &definition))
+        return method;
+    int saved = errno;
+    const struct module *module = module_with(home);
+    bool is_concerned = module && (module->interest || has_fixed_part(module, definition));
+    errno = saved;
+    return is_concerned ? method_with(id) : NULL;
 }
 
 struct method *method_instance(const struct method *draft)

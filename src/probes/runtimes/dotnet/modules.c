@@ -66,7 +66,7 @@ bool module_symbols_path(const struct module *module, char path[PATH_MAX])
            snprintf(path, PATH_MAX, "%.*s.pdb", (int)(dot - module->path), module->path) < PATH_MAX;
 }
 
-static bool has_symbols(const struct module *module)
+bool module_has_symbols(const struct module *module)
 {
     char path[PATH_MAX];
     return module_symbols_path(module, path) && !access(path, F_OK);
@@ -82,32 +82,57 @@ static bool is_own(const struct module *module)
         "FSharp.Core", "testhost",      "xunit.*",     "NUnit3.*", "nunit.*",
         "nunitlite",   "testcentric.*", NULL};
     return !matches_any(places, module->path) &&
-           (!matches_any(names, module->name) || has_symbols(module)) &&
+           (!matches_any(names, module->name) || module_has_symbols(module)) &&
            !is_from_package(module->path);
+}
+
+static const struct guid import = {
+    0xfce5efa0, 0x8bba, 0x4f8e, {0xa0, 0x36, 0x8f, 0x20, 0x22, 0xb0, 0x84, 0x66}};
+
+static struct com *live_metadata(module_id id)
+{
+    struct com *metadata = NULL;
+    return COM(clr, INFO_GET_MODULE_METADATA, id, OPEN_TO_READ, &import, &metadata) ? metadata
+                                                                                    : NULL;
+}
+
+static const char *keep_module_name(struct com *metadata)
+{
+    char16_t units[NAME_SIZE];
+    char name[NAME_SIZE];
+    uint32_t count;
+    name_of(name,
+            COM(metadata, META_GET_SCOPE_PROPS, units, NAME_SIZE, &count, NULL) ? units : u"");
+    if (glob_matches("*.dll", name) || glob_matches("*.exe", name))
+        *strrchr(name, '.') = '\0';
+    return keep_text(name);
 }
 
 static struct module *describe(module_id id)
 {
-    static const struct guid import = {
-        0xfce5efa0, 0x8bba, 0x4f8e, {0xa0, 0x36, 0x8f, 0x20, 0x22, 0xb0, 0x84, 0x66}};
     char16_t units[PATH_MAX] = {0};
-    char text[PATH_MAX];
+    char path[PATH_MAX];
     uint32_t count = 0, flags = 0;
-    struct com *metadata = NULL;
-    struct module *module = NULL;
-    if (!COM(clr, INFO_GET_MODULE_METADATA, id, OPEN_TO_READ, &import, &metadata) || !metadata ||
-        !(module = probe_keep(sizeof *module)))
+    const uint8_t *image = NULL;
+    bool is_known =
+        COM(clr, INFO_GET_MODULE_INFO2, id, &image, PATH_MAX, &count, units, NULL, &flags);
+    struct com *copy = is_known ? image_metadata(image, flags, &import) : NULL;
+    struct com *metadata = copy ? copy : live_metadata(id);
+    struct module *module = metadata ? probe_keep(sizeof *module) : NULL;
+    if (!module)
         return NULL;
-    bool has_path =
-        COM(clr, INFO_GET_MODULE_INFO2, id, NULL, PATH_MAX, &count, units, NULL, &flags);
-    utf8_of(text, sizeof text, units, has_path && *units == '/' && count <= PATH_MAX ? count : 0);
-    *module = (struct module){.id = id, .metadata = metadata, .path = keep_text(text)};
-    name_of(text,
-            COM(metadata, META_GET_SCOPE_PROPS, units, NAME_SIZE, &count, NULL) ? units : u"");
-    if (glob_matches("*.dll", text) || glob_matches("*.exe", text))
-        *strrchr(text, '.') = '\0';
-    module->name = keep_text(text);
+    utf8_of(path, sizeof path, units, is_known && *units == '/' && count <= PATH_MAX ? count : 0);
+    *module = (struct module){.id = id,
+                              .metadata = metadata,
+                              .path = keep_text(path),
+                              .name = keep_module_name(metadata)};
     module->is_own = !(flags & MODULE_IS_DYNAMIC) && is_own(module);
+    module->interest = interest_in(module);
+    /* What is traced is edited: by the probe, and by hot reload. */
+    if (copy && module->interest == INTEREST_CALLS && (metadata = live_metadata(id))) {
+        module->metadata = metadata;
+        (void)COM(copy, RELEASE);
+    }
     return module;
 }
 

@@ -47,6 +47,7 @@ static bool subscribe(void)
     uint32_t events =
         MONITOR_MODULE_LOADS | MONITOR_ASSEMBLY_LOADS | MONITOR_EXCEPTIONS | MONITOR_THREADS;
     types_start();
+    images_start();
     if (probe.control->sample_hz)
         return COM(clr, INFO_SET_EVENT_MASK2, events | ENABLE_STACK_SNAPSHOT, 0) && sampler_start();
     events |= hooks_choose() | MONITOR_CLASS_LOADS | MONITOR_JIT_COMPILATION |
