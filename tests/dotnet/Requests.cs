@@ -13,7 +13,7 @@ using Microsoft.Extensions.Logging;
 var builder = WebApplication.CreateSlimBuilder();
 builder.WebHost.UseUrls("http://127.0.0.1:0");
 var app = builder.Build();
-app.MapGet("/slow", () => Task.Delay(50));
+app.MapGet("/slow", Handlers.Slow);
 app.MapGet("/swallow", Handlers.Swallow);
 app.MapGet("/down", () => Results.StatusCode(503));
 app.MapGet("/late", Handlers.Late);
@@ -45,6 +45,12 @@ static class Handlers
     public static readonly SemaphoreSlim Arrived = new(0);
     static readonly TaskCompletionSource News = new();
 
+    public static async Task<int> Slow()
+    {
+        await Task.Delay(50);
+        return 1;
+    }
+
     public static int Swallow()
     {
         try { return int.Parse("x"); } catch (FormatException) { return 0; }
@@ -63,7 +69,7 @@ static class Handlers
     }
 
     // It ends inside the request that wakes it.
-    public static async Task<IResult> Poll()
+    public static async Task<IResult> Poll(HttpContext context, HttpRequest request)
     {
         Arrived.Release();
         await News.Task;

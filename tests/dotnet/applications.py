@@ -109,6 +109,18 @@ class Web(Managed):
             self.assertIn(f"about run {runs[name]['run']};",
                           self.tracetui("stack", self.db, "--line", line).stderr.decode())
 
+    @on_each_dotnet
+    def test_values_of_one_request_are_summarised(self):
+        self.need(any(self.dotnet.parent.glob("shared/Microsoft.AspNetCore.App")), "ASP.NET Core")
+        self.record([self.dotnet, build("Requests", "-optimize", REQUESTS, framework="AspNetCore")],
+                    "--args", "--only-runs", "/poll")
+        poll, asked = self.call("Handlers.Poll"), 'Method: HttpMethod.Get, Path: "/poll"'
+        self.assertEqual((poll["args"], poll["return"]), (
+            {"context": f"DefaultHttpContext{{{asked}, _statusCode: 200}}",
+             "request": f"DefaultHttpRequest{{{asked}}}"}, "Accepted{}"))
+        for name in "Slow", "Swallow":
+            self.assertIsNone(self.call(f"Handlers.{name}")["return"])
+
 
 class Tests(Managed):
     @on_each_dotnet
@@ -131,6 +143,9 @@ class Tests(Managed):
         self.assertEqual(raiser["function"], "Cart.Fails (running)")
         self.assertEqual(self.printers(),
                          {"adding é": "Cart.Adds (running)", "ending": "Cart.Ends"})
+        self.record([self.dotnet, suite], "--args", "--include", "nunit.framework")
+        self.assertIn('Test{FullName: "Cart.Ends(Passed)"}',
+                      self.calls("*.PerformWork")[0]["args"]["this"])
 
 
 class Sdk(Managed):

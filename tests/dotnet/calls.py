@@ -195,6 +195,9 @@ class Values(Scenes):
         self.assertNotRegex(self.db.read_bytes(),
                             rb"(tulip|maple|aspen|[ae]lder|cedar|hazel|rowan|birch|larch|olive)-")
         self.assertEqual(self.call("*.Login")["args"], {"user": '"ada"', "password": "<masked>"})
+        lexer, token = self.call("*.NextToken"), 'Token{Kind: Colour.Red, Text: "if"}'
+        self.assertEqual([*lexer["args"].values(), lexer["return"]],
+                         [token, "<masked>", "<masked>", token])
         self.assertEqual(self.call("*.Configure")["args"], {
             "settings": '{"api_key": <masked>, "host": "db"}', "words": '["--password", <masked>]'})
 

@@ -119,6 +119,9 @@ static class Masking
     static void Login(string user, string password) => Send($"{user}:{password}");
     static void Send(string line) { }
     static void Wrapped(Uri address, StringBuilder text, ConcurrentDictionary<string, string> map) { }
+    record Token(Colour Kind, string Text);
+    class AccessToken { public string Type = "id", Value = "olive-5120"; }
+    static Token NextToken(Token token, AccessToken oldToken, string idToken) => token;
     static string GetToken() => "maple-7730";
     static void Configure(Dictionary<string, string> settings, string[] words) { }
     static bool TryGet(string name, out string value) => (value = "cedar-1156") != null;
@@ -133,6 +136,7 @@ static class Masking
     {
         Login("ada", "tulip-4821");
         Send(GetToken());
+        NextToken(new(Colour.Red, "if"), new(), "olive-9034");
         Configure(new() { ["api_key"] = "aspen-3318", ["host"] = "db" }, ["--password", "elder-6642"]);
         TryGet("DB_PASSWORD", out _);
         new Order(1, new("Ada", "hazel-2075")).ApiKey = "rowan-5589";

@@ -168,11 +168,11 @@ static void record(struct probe_thread *thread, const char *name, const char *ju
 {
     struct value_text text;
     value_text_start(&text);
-    judged_name = thread->secret_argument ? NULL : judged_name;
+    enum secrecy secrecy = thread->secret_argument ? SECRECY_FULL : secrecy_of(judged_name);
     if (value.is_doubtful)
-        format_referred(&text, judged_name, value.type, value.at);
+        format_referred(&text, secrecy, value.type, value.at);
     else
-        format_unless_secret(&text, judged_name, value, 0);
+        format_unless_secret(&text, secrecy, value, 0);
     probe_argument(thread, name, &text);
 }
 
@@ -200,7 +200,7 @@ void arguments_record(struct probe_thread *thread, struct activation *activation
 
 /* As in "true, count = 3". What is on the heap cannot be found again once it may have moved. */
 static void format_references(struct value_text *text, const struct activation *activation,
-                              bool is_secret)
+                              enum secrecy of_result)
 {
     struct parameters *parameters = parameters_of(activation->method);
     for (uint32_t i = 0; activation->has_references && i < parameters->count; i++) {
@@ -212,14 +212,15 @@ static void format_references(struct value_text *text, const struct activation *
         format_text(text, text->size ? ", " : "");
         format_text(text, parameters->names[i]);
         format_text(text, " = ");
-        format_referred(text, is_secret ? NULL : parameters->names[i],
+        enum secrecy own = secrecy_of(parameters->names[i]);
+        format_referred(text, own > of_result ? own : of_result,
                         is_there ? type_of_parameter(activation->method, parameter) : NULL,
                         address);
     }
 }
 
 static void format_result(struct value_text *text, struct method *method, const struct site *site,
-                          bool is_secret)
+                          enum secrecy secrecy)
 {
     struct parameter *result = &parameters_of(method)->result;
     struct blob declared = result->declared;
@@ -232,12 +233,11 @@ static void format_result(struct value_text *text, struct method *method, const 
         type &&
         COM(clr, INFO_GET_FUNCTION_LEAVE3_INFO, method->id, site->details, &frame, &range) &&
         range.start;
-    const char *name = is_secret ? NULL : "";
     if (is_there && result->is_by_ref)
-        format_referred(text, name, type, object_at(range.start));
+        format_referred(text, secrecy, type, object_at(range.start));
     else
-        format_unless_secret(text, name, (struct value){is_there ? type : NULL, range.start, false},
-                             0);
+        format_unless_secret(text, secrecy,
+                             (struct value){is_there ? type : NULL, range.start, false}, 0);
 }
 
 void result_record(struct probe_thread *thread, const struct activation *activation,
@@ -246,8 +246,12 @@ void result_record(struct probe_thread *thread, const struct activation *activat
     struct value_text text;
     value_text_start(&text);
     if (site) {
-        format_result(&text, activation->method, site, probe_result_is_secret(thread));
-        format_references(&text, activation, probe_result_is_secret(thread));
+        enum secrecy secrecy = thread->stack.top->state & (FRAME_SECRET | FRAME_WITHHELD)
+                                   ? SECRECY_FULL
+                               : probe_result_is_secret(thread) ? SECRECY_OF_TOKEN
+                                                                : SECRECY_NONE;
+        format_result(&text, activation->method, site, secrecy);
+        format_references(&text, activation, secrecy);
     } else {
         format_text(&text, "<tail call>");
     }

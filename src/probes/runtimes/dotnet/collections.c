@@ -216,6 +216,7 @@ const struct known_type known_collections[] = {
     {"System.IO.DirectoryInfo", format_wrapped, "FullPath"},
     {"System.IO.FileInfo", format_wrapped, "FullPath"},
     {"System.Uri", format_wrapped, "_string"},
+    {"Microsoft.AspNetCore.Http.PathString", format_wrapped, "Value"},
     /* The compiler makes these of collection expressions. */
     {"<>z__ReadOnlyArray", format_wrapped, "_items"},
     {"<>z__ReadOnlyList", format_wrapped, "_items"},

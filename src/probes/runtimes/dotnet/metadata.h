@@ -59,7 +59,7 @@ struct module {
     module_id id;
     struct com *metadata;
     const char *name, *path; /* the second is empty unless it came from a file */
-    bool is_own, is_gone;
+    bool is_own, shows_fields, is_gone;
     enum interest interest;
     struct symbols *_Atomic symbols;
 };

@@ -86,6 +86,14 @@ static bool is_own(const struct module *module)
            !is_from_package(module->path);
 }
 
+/* The base library keeps its insides to itself even so: they hold keys under names such as D. */
+static bool is_included_package(const struct module *module)
+{
+    return !starts_with(module->name, "System.") &&
+           filter_includes_package(probe.control, &(struct function_facts){.name = module->name,
+                                                                           .module = module->name});
+}
+
 static const struct guid import = {
     0xfce5efa0, 0x8bba, 0x4f8e, {0xa0, 0x36, 0x8f, 0x20, 0x22, 0xb0, 0x84, 0x66}};
 
@@ -128,6 +136,7 @@ static struct module *describe(module_id id)
                               .name = keep_module_name(metadata)};
     module->is_own = !(flags & MODULE_IS_DYNAMIC) && is_own(module);
     module->interest = interest_in(module);
+    module->shows_fields = module->is_own || is_included_package(module);
     /* What is traced is edited: by the probe, and by hot reload. */
     if (copy && module->interest == INTEREST_CALLS && (metadata = live_metadata(id))) {
         module->metadata = metadata;

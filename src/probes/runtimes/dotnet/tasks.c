@@ -238,7 +238,7 @@ static void record_result(struct probe_thread *thread, const struct task *task,
     texts_begin(thread, task->method->function);
     arguments_find(method_entered(builder, site), site, values);
     if (values[1].at) {
-        format_unless_secret(&text, task->is_secret ? NULL : "", values[1], 0);
+        format_unless_secret(&text, task->is_secret ? SECRECY_FULL : SECRECY_NONE, values[1], 0);
         probe_result(thread, &text);
     }
 }
@@ -277,6 +277,7 @@ void task_complete(struct probe_thread *thread, struct activation *activation,
         probe_outcome(thread, task->run.key, fails ? "failed" : "ok");
     if (fails)
         fail_step(thread, activation, builder, site, &exception);
+    bool wants_result = task->method->function & FUNCTION_RESULT && probe_keeps_details(thread);
     probe_leave(thread);
     probe_enter_from(thread, FUNCTION_KNOWN, activation->method->id, 0, activation->from);
     activation->run = activation->outer ? activation->outer->run : (struct run){0};
@@ -284,7 +285,7 @@ void task_complete(struct probe_thread *thread, struct activation *activation,
         return;
     if (fails)
         probe_record(thread, RAW_THREW, exception.text, exception.size);
-    else if (task->method->function & FUNCTION_RESULT)
+    else if (wants_result)
         record_result(thread, task, builder, site);
     pthread_mutex_lock(&object_map_lock);
     chain_edge(thread, task, task->method->function, false);

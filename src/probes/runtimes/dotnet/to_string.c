@@ -187,6 +187,27 @@ static void format_array(struct value_text *text, struct value array, int depth)
     format_items(text, (struct items){.first = first, .count = count}, depth);
 }
 
+/* Gives the last name of a path such as "a.b.c", and leaves the value that it leads to. */
+static const char *follow_path(struct value *value, const char *path, enum secrecy *secrecy)
+{
+    char name[NAME_SIZE];
+    for (size_t size;; path += size + 1) {
+        size = strcspn(path, ".");
+        *(char *)mempcpy(name, path, size < sizeof name ? size : 0) = '\0';
+        *value = value_field(*value, name);
+        *secrecy = *secrecy ? SECRECY_FULL : secrecy_of(name);
+        if (!path[size])
+            return path;
+    }
+}
+
+static void format_label(struct value_text *text, const char *name, int index)
+{
+    format_text(text, index ? ", " : "");
+    format_text(text, name);
+    format_text(text, ": ");
+}
+
 static void format_fields(struct value_text *text, struct value value, int depth)
 {
     const struct type *type = value.type;
@@ -202,10 +223,19 @@ static void format_fields(struct value_text *text, struct value value, int depth
             hides = true;
             break;
         }
-        format_text(text, count++ ? ", " : "");
-        format_text(text, field->name);
-        format_text(text, ": ");
-        format_unless_secret(text, field->name, value_in(value, field), depth + 1);
+        format_label(text, field->name, count++);
+        format_unless_secret(text, secrecy_of(field->name), value_in(value, field), depth + 1);
+    }
+    for (const char *const *path = type->paths; path && *path; path++) {
+        struct value inner = value;
+        enum secrecy secrecy = SECRECY_NONE;
+        const char *name = follow_path(&inner, *path, &secrecy);
+        if (!inner.type || depth >= NESTING_MOST) {
+            hides = true;
+            continue;
+        }
+        format_label(text, name, count++);
+        format_unless_secret(text, secrecy, inner, depth + 1);
     }
     format_text(text, !hides ? "}" : count ? ", " ELLIPSIS "}" : ELLIPSIS "}");
 }
@@ -239,18 +269,37 @@ void format_masked(struct value_text *text, struct value value)
     format_text(text, MASKED);
 }
 
-void format_unless_secret(struct value_text *text, const char *name, struct value value, int depth)
+enum secrecy secrecy_of(const char *name)
 {
-    if (!name || probe_is_secret(name, strlen(name)))
-        format_masked(text, value);
-    else
-        format_managed(text, value, depth);
+    return !probe_is_secret(name, strlen(name)) ? SECRECY_NONE
+           : strcasestr(name, "token")          ? SECRECY_OF_TOKEN
+                                                : SECRECY_FULL;
 }
 
-void format_referred(struct value_text *text, const char *name, const struct type *type,
+static bool format_lexeme(struct value_text *text, struct value value, int depth)
+{
+    struct value_text trial;
+    value_text_start(&trial);
+    format_managed(&trial, value, depth);
+    bool is_lexeme = spells_lexeme(&trial);
+    if (is_lexeme)
+        format_bytes(text, trial.text, trial.size);
+    return is_lexeme;
+}
+
+void format_unless_secret(struct value_text *text, enum secrecy secrecy, struct value value,
+                          int depth)
+{
+    if (!secrecy)
+        format_managed(text, value, depth);
+    else if (secrecy == SECRECY_FULL || !format_lexeme(text, value, depth))
+        format_masked(text, value);
+}
+
+void format_referred(struct value_text *text, enum secrecy secrecy, const struct type *type,
                      const void *address)
 {
     _Alignas(16) unsigned char copy[REFERRED_MOST];
     bool is_there = type && type->size <= sizeof copy && read_safely(copy, address, type->size);
-    format_unless_secret(text, name, (struct value){is_there ? type : NULL, copy, true}, 0);
+    format_unless_secret(text, secrecy, (struct value){is_there ? type : NULL, copy, true}, 0);
 }

@@ -109,8 +109,8 @@ static void add_field(struct type *type, const struct class_facts *class, struct
         .name = keep_text(name),
         .type = type_declared(&facts.type, class->module, &class->generics, NULL),
         .offset = place.offset,
-        .is_shown =
-            *name != '<' && (class->module->is_own || (is_public && type->kind != KIND_CLASS)),
+        .is_shown = *name != '<' &&
+                    (class->module->shows_fields || (is_public && type->kind != KIND_CLASS)),
     };
 }
 
@@ -190,6 +190,23 @@ static const struct known_type *known_among(const struct known_type *known, cons
     return known->name ? known : NULL;
 }
 
+static const char *const *keep_paths(const struct type *type)
+{
+    const char *paths[ITEMS_MOST + 1] = {0}, *texts = (const char *)probe.control;
+    struct function_facts names = {.name = type->name, .alias = type->full_name};
+    size_t count = 0;
+    for (uint32_t i = 0; i < probe.control->rule_count; i++) {
+        struct raw_rule *rule = &raw_rules(probe.control)[i];
+        if (rule->kinds != RULE_FIELDS || !filter_rule_takes(probe.control, rule, &names))
+            continue;
+        for (const char *at = texts + rule->fields; *at && count < ITEMS_MOST; at += strlen(at) + 1)
+            if (strchr(at, '.'))
+                paths[count++] = at;
+    }
+    const char **kept = count ? probe_keep(sizeof paths) : NULL;
+    return kept ? memcpy(kept, paths, sizeof paths) : NULL;
+}
+
 /* `name` is as the assembly has it. */
 static void choose_fields(struct type *type, const char *name)
 {
@@ -200,7 +217,9 @@ static void choose_fields(struct type *type, const char *name)
             field->is_shown = filter_field(probe.control, type->name, type->full_name, field->name);
         type->hides_fields |= !by_rule && !field->is_shown;
     }
-    if (!by_rule && !(type->known = known_among(known_scalars, name)))
+    if (by_rule)
+        type->paths = keep_paths(type);
+    else if (!(type->known = known_among(known_scalars, name)))
         type->known = known_among(known_collections, name);
 }
 

@@ -42,6 +42,7 @@ struct type {
     const char *name, *full_name;
     const struct type *item;        /* of an array or span */
     const struct known_type *known; /* if it is not spelled by its fields */
+    const char *const *paths;       /* to fields of its fields that rules show; up to a NULL */
     bool is_flags, is_exception, hides_fields;
     uint32_t field_count;
     struct field fields[]; /* with those that it inherits */
@@ -104,10 +105,18 @@ bool is_on_stack(const void *address);
 
 void format_managed(struct value_text *text, struct value value, int depth);
 void format_masked(struct value_text *text, struct value value);
-/* With no `name`, these two take the value for a secret. */
-void format_unless_secret(struct value_text *text, const char *name, struct value value, int depth);
+
+enum secrecy {
+    SECRECY_NONE,
+    SECRECY_OF_TOKEN, /* by a name alone, which a lexer's tokens have too */
+    SECRECY_FULL,
+};
+
+enum secrecy secrecy_of(const char *name);
+void format_unless_secret(struct value_text *text, enum secrecy secrecy, struct value value,
+                          int depth);
 /* What a ref points to. */
-void format_referred(struct value_text *text, const char *name, const struct type *type,
+void format_referred(struct value_text *text, enum secrecy secrecy, const struct type *type,
                      const void *address);
 void format_characters(struct value_text *text, const void *units, size_t count, char quote);
 /* Whether the value is a string such as "password", which makes the next one a secret. */
