@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # The Pythons that recording is tested on: the oldest, the last before sys.monitoring, the first
-# with it, a free-threaded one and the newest. The second has viztracer, for `make bench`.
+# with it, a free-threaded one and the newest. The second has the peers of `make bench`.
 TRACETUI_PYTHONS=
 while read -r name packages; do
     if [ ! -x "$TOOLS/$name/bin/python3" ]; then
@@ -10,9 +10,10 @@ while read -r name packages; do
     TRACETUI_PYTHONS+=$TOOLS/$name/bin/python3:
 done <<'END'
 python-3.9 python=3.9
-python-3.11 python=3.11 viztracer
+python-3.11 python=3.11 viztracer snoop
 python-3.12 python=3.12
 python-free-threaded python-freethreading
 python-newest python
 END
 export TRACETUI_PYTHONS TRACETUI_VIZTRACER=$TOOLS/python-3.11/bin/viztracer
+export TRACETUI_SNOOP_PYTHON=$TOOLS/python-3.11/bin/python3

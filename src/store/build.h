@@ -57,7 +57,8 @@ struct step {
 struct change_tables {
     struct bulk_table table, index;
     struct sorter listed;
-    struct buffer through, json;
+    struct buffer through, json, packed;
+    struct memo stored; /* by the offsets of payloads */
 };
 
 struct build {

@@ -14,6 +14,10 @@ enum {
     ENTRY_FIELDS
 };
 
+enum {
+    CHANGE_TEXTS = 3
+};
+
 void changes_open(struct change_tables *changes, struct scratch *scratch)
 {
     sorter_open(&changes->listed, scratch, ENTRY_FIELDS, ENTRY_CHANGE, SORT_MEMORY);
@@ -55,6 +59,32 @@ static struct text valid_text(struct text text, struct buffer *memory)
     return buffer_text(memory);
 }
 
+/* The name, `through` and the value. A parameter often has the payload of a recent change. */
+static struct payload stored_texts(struct build *build, int64_t offset)
+{
+    struct change_tables *changes = &build->changes;
+    struct text known = memo_find(&changes->stored, (struct text){(char *)&offset, sizeof offset});
+    struct payload payload = known.data
+                                 ? payload_unpack(known)
+                                 : payload_load(&build->trace->scratch, offset, &build->payload);
+    struct text *text = payload.text;
+    for (int i = 1; i < CHANGE_TEXTS; i++)
+        text[i] = text[i].size ? text[i] : NO_TEXT;
+    if (known.data)
+        return payload;
+    text[0] = valid_text(text[0], &build->name);
+    text[1] = text[1].size ? valid_text(text[1], &changes->through) : NO_TEXT;
+    if (text[2].size) {
+        changes->json.size = 0;
+        value_add(&changes->json, text[2]);
+        text[2] = rows_store_value(&build->rows, buffer_text(&changes->json), &build->fields);
+    }
+    if (!changes->stored.resting)
+        memo_add(&changes->stored, (struct text){(char *)&offset, sizeof offset},
+                 payload_pack(&payload, &changes->packed));
+    return payload;
+}
+
 void add_change(struct build *build, const int64_t *event, int64_t call, int64_t *frame)
 {
     struct change_tables *changes = &build->changes;
@@ -74,18 +104,10 @@ void add_change(struct build *build, const int64_t *event, int64_t call, int64_t
         [CHANGE_ROW_IDENTITY] = event[EVENT_KEY],
         [CHANGE_ROW_FRAME] = kind == VARIABLE_LOCAL ? *frame : 0,
     };
-    struct payload payload =
-        payload_load(&build->trace->scratch, event[EVENT_OPENING], &build->payload);
-    struct text texts[] = {
-        valid_text(payload.text[0], &build->name),
-        payload.text[1].size ? valid_text(payload.text[1], &changes->through) : NO_TEXT, NO_TEXT};
-    if (payload.text[2].size) {
-        changes->json.size = 0;
-        value_add(&changes->json, payload.text[2]);
-        texts[2] = rows_store_value(&build->rows, buffer_text(&changes->json), &build->fields);
-    }
+    struct payload stored = stored_texts(build, event[EVENT_OPENING]);
+    const struct text *texts = stored.text;
     bulk_add(&changes->table, changes->table.last_key + 1, row, CHANGE_ROW_INTEGERS, texts,
-             COUNT_OF(texts), 0);
+             CHANGE_TEXTS, 0);
     list_change(changes, row, name_order(texts[0].data, texts[0].size, row[CHANGE_ROW_FLAGS]));
 }
 
@@ -103,4 +125,6 @@ void changes_close(struct change_tables *changes)
     sorter_close(&changes->listed);
     buffer_free(&changes->through);
     buffer_free(&changes->json);
+    buffer_free(&changes->packed);
+    memo_free(&changes->stored);
 }

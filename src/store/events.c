@@ -399,8 +399,8 @@ void trace_change(struct trace *trace, uint32_t thread, int64_t time, const stru
                 changed->kind | changed->flags << CHANGE_FLAGS_SHIFT |
                     (int64_t)changed->at << CHANGE_AT_SHIFT);
     event.field[EVENT_OPENING] =
-        payload_save(&trace->scratch,
-                     &(struct payload){.text = {changed->name, changed->through, changed->value}});
+        payload_share(&trace->payloads, &trace->scratch,
+                      &(struct payload){.text = {changed->name, changed->through, changed->value}});
     event.field[EVENT_CLOSING] = identity_in_trace(track, changed->owner);
     event.field[EVENT_KEY] = identity_in_trace(track, changed->identity);
     pairing_add(trace, track, event.field);

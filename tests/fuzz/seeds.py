@@ -202,9 +202,12 @@ class Seeds:
         self.run("cc", "-g", "-finstrument-functions", "-pthread", SOURCE / "samples/parcels.c",
                  "-o", "parcels")
         (self.scratch / "work").mkdir(exist_ok=True)
+        (self.scratch / "changes.py").write_text(
+            "def f(a):\n    a[0] = b = 'x' * 20\n    yield a\n    a.pop()\nprint(*f([1]))\n")
         busy = "def f(a): a % 999 or print(a)\nfor i in range(9999): f(i)"
         python = "python3 -c 'def f(a): print(a)\nf([1])'"
-        for options, command in ((["--args", "--lines"], python), (["--args"], "./parcels"),
+        for options, command in ((["--vars"], "python3 changes.py"),
+                                 (["--args", "--lines"], python), (["--args"], "./parcels"),
                                  (["--no-timeline"], "./parcels"), (["--last", "64K"], python),
                                  (["--max-size", "1M", "--lines"], f"python3 -c '{busy}'")):
             # The recording is gone once the command has ended.

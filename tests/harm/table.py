@@ -65,6 +65,7 @@ OPTION_SETS = [
     Options(("--wait", "--log-file", "*"), lambda row: row.command),
     Options(("--no-logs",), lambda row: row.name == "redirections.sh"),
     Options(("--lines",), has_lines),
+    Options(("--vars",), has_lines),
     Options(("--args", "--lines", "--only-runs", "test"), has_lines),
     Options(("--paused",), lambda row: not row.calls and not row.stacks and not row.command),
     Options(("--sample", "1000", "--sample-waiting"),

@@ -100,6 +100,7 @@ struct probe_thread {
     bool is_rehearsal, is_interruption, is_named, secret_argument;
     bool has_moved_on;     /* since the moment that is being recorded, so its position is lost */
     bool awaits_enter;     /* arguments have been written */
+    bool has_arguments;    /* the same, whole, until a runtime clears it; see changes.h */
     bool withholds_result; /* of the next call that is entered; set it with the arguments */
     struct probe_thread *interruption; /* for a signal handler that finds this one busy */
     bool wants_text;

@@ -267,6 +267,7 @@ void probe_argument(struct probe_thread *thread, const char *name, const struct 
     room[name_size] = '\0';
     probe_commit_value(thread, RAW_ARGUMENT, room, name_size + 1, value, masked);
     thread->awaits_enter = true;
+    thread->has_arguments = !thread->wants_text;
     thread->secret_argument |= !masked && names_secret(value);
 }
 

@@ -113,7 +113,6 @@ void python_arguments(struct probe_thread *thread, const struct code *code)
         return;
     struct python_shelter shelter = python_shelter();
     bool has_environment = false;
-    python_gave_arguments = !thread->wants_text;
     for (int i = 0; i < code->parameter_count; i++) {
         py_object *value = variable_value(&code->parameters[i]);
         has_environment |= python_argument(thread, code->parameters[i].name, value);

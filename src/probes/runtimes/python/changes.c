@@ -6,8 +6,6 @@ enum {
     REFERENCE_TAGS = 3 /* from 3.14. With both set, the word is an integer and no object */
 };
 
-PROBE_LOCAL bool python_gave_arguments;
-
 /* In words from the start of a frame. */
 static struct {
     int globals, namespace, slots;
@@ -111,13 +109,11 @@ void changes_define(struct code *code, py_object *object, const struct function_
         new_layout(object, code->flags & CO_OPTIMIZED ? code->declared_count : 0);
     if (!layout)
         return;
-    const char *name = strrchr(facts->name, '.');
     layout->statements = statements;
     layout->lines = code->lines;
     layout->first_line = facts->line;
     layout->has_namespace = !(code->flags & CO_OPTIMIZED);
     layout->is_resumable = code->flags & CO_RESUMABLE;
-    layout->is_expression = !layout->has_namespace && *(name ? name + 1 : facts->name) == '<';
     code->layout = layout;
 }
 
@@ -127,24 +123,34 @@ static py_object *slot_object(const struct scope *scope, int slot)
     return ~word & REFERENCE_TAGS ? (py_object *)(word & ~(uintptr_t)REFERENCE_TAGS) : NULL;
 }
 
-static script_value slot_value(const struct scope *scope, int slot, uintptr_t *cell)
+static bool is_cell(const struct scope *scope, int slot, const py_object *object)
+{
+    return object && scope->layout->slots[slot].is_shared && type_of(object) == py.PyCell_Type;
+}
+
+static script_value slot_value(const struct scope *scope, int slot)
 {
     py_object *object = slot_object(scope, slot);
-    bool is_cell =
-        object && scope->layout->slots[slot].is_shared && type_of(object) == py.PyCell_Type;
-    *cell = is_cell ? (uintptr_t)object : 0;
-    return value_or_absent(is_cell ? py.PyCell_Get(object) : new_reference(object));
+    return value_or_absent(is_cell(scope, slot, object) ? py.PyCell_Get(object)
+                                                        : new_reference(object));
+}
+
+static struct sharing sharing_of(const struct scope *scope, int slot)
+{
+    py_object *object = slot_object(scope, slot);
+    return is_cell(scope, slot, object)
+               ? (struct sharing){identity_of((uintptr_t)object).number, (uintptr_t)object}
+               : (struct sharing){0};
 }
 
 static void print_slots(const struct scope *scope, uint64_t *prints)
 {
     for (int i = 0; i < scope->layout->count; i++) {
         py_object *object = slot_object(scope, i);
-        bool is_cell =
-            object && scope->layout->slots[i].is_shared && type_of(object) == py.PyCell_Type;
-        object = is_cell ? py.PyCell_Get(object) : object;
+        bool is_held = is_cell(scope, i, object);
+        object = is_held ? py.PyCell_Get(object) : object;
         prints[i] = object ? print_object(object) : 0;
-        if (is_cell)
+        if (is_held)
             py.Py_DecRef(object);
     }
 }
@@ -163,7 +169,7 @@ static script_value named_value(const struct scope *scope, const char *name, boo
     return value_or_absent(value);
 }
 
-static const struct frames frames = {print_slots, slot_value, named_value};
+static const struct frames frames = {print_slots, slot_value, sharing_of, named_value};
 
 /* Of the innermost call, if that is shown and its variables are recorded. */
 static bool find_scope(const struct probe_thread *thread, bool has_callee, struct scope *scope)
@@ -173,7 +179,7 @@ static bool find_scope(const struct probe_thread *thread, bool has_callee, struc
     if (!code || !code->layout)
         return false;
     *scope = (struct scope){&python_objects, &frames, code->layout,
-                            python_frame_of(object, has_callee), probe_depth(thread)};
+                            python_frame_of(object, has_callee), .level = probe_depth(thread)};
     return scope->frame;
 }
 
@@ -182,11 +188,11 @@ void changes_at(struct probe_thread *thread, enum frame_event event, const py_ob
 {
     struct scope scope;
     bool has_callee = event == FRAME_CALLS || event == FRAME_HAS_CALLED;
-    python_gave_arguments &= event != FRAME_CALLS;
+    thread->has_arguments &= event != FRAME_CALLS;
     if ((!has_callee && running_code(thread) != object) || !find_scope(thread, has_callee, &scope))
         return;
     struct python_shelter shelter = python_shelter();
-    unsigned arguments = python_gave_arguments ? ENTRANCE_ARGUMENTS : 0;
+    unsigned arguments = thread->has_arguments ? ENTRANCE_ARGUMENTS : 0;
     if (event == FRAME_AT_LINE)
         shadow_line(thread, &scope, line);
     else if (event == FRAME_STARTS)

@@ -26,7 +26,7 @@ static script_value hold(script_value object)
     return is_dying ? ABSENT : (script_value)new_reference((py_object *)object);
 }
 
-static bool is_concurrent(void)
+static bool needs_path(void)
 {
     return py.is_free_threaded;
 }
@@ -228,7 +228,7 @@ const struct objects python_objects = {
     .language = &python_language,
     .release = release,
     .hold = hold,
-    .is_concurrent = is_concurrent,
+    .needs_path = needs_path,
     .print = print,
     .shape_of = shape_of,
     .count = count,

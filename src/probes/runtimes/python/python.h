@@ -169,9 +169,6 @@ enum frame_event {
     FRAME_UNWINDS,
 };
 
-/* Since FRAME_CALLS. */
-extern PROBE_LOCAL bool python_gave_arguments;
-
 /* Adds what tells one layout from another. */
 uint64_t changes_hash(uint64_t hash, py_object *object);
 /* Once its lines are known. */

@@ -51,6 +51,7 @@ struct rb_event {
 enum {
     EVENT_LINE = 1,
     EVENT_CLASS = 2,
+    EVENT_CLASS_END = 4,
     EVENT_CALL = 8,
     EVENT_RETURN = 0x10,
     EVENT_C_CALL = 0x20,
@@ -64,6 +65,7 @@ enum {
     EVENT_COMPILED = 0x2000,
     EVENT_RESCUE = 0x4000, /* from 3.3 */
     EVENT_NEW_OBJECT = 0x100000,
+    EVENT_FREE_OBJECT = 0x200000,
     EVENT_GC_START = 0x400000,
     EVENT_GC_ENTER = 0x2000000,
     EVENT_GC_EXIT = 0x4000000,
@@ -77,6 +79,8 @@ enum {
     ISEQ_TOP,
     ISEQ_METHOD,
     ISEQ_BLOCK,
+    ISEQ_RESCUE = 4,
+    ISEQ_ENSURE,
     ISEQ_EVAL = 6,
     ISEQ_MAIN = 7
 };
@@ -173,6 +177,10 @@ typedef void rb_thread_hook(uint32_t event, const rb_value *thread, void *contex
     X(rb_value, rb_attr_get, (rb_value, rb_id))                                                 \
     X(void, rb_ivar_foreach, (rb_value, rb_visitor *, void *))                                  \
     X(void, rb_hash_foreach, (rb_value, rb_visitor *, void *))                                  \
+    X(rb_value, rb_hash_lookup2, (rb_value, rb_value, rb_value))                                \
+    X(rb_value, rb_utf8_str_new, (const char *, long))                                          \
+    X(rb_value *, rb_ruby_verbose_ptr, (void))                                                  \
+    X(size_t, rb_gc_stat, (rb_value))                                                           \
     X(size_t, rb_hash_size_num, (rb_value))                                                     \
     X(rb_value, rb_ary_entry, (rb_value, long))                                                 \
     X(char *, rb_string_value_ptr, (volatile rb_value *))                                       \
@@ -206,6 +214,7 @@ typedef void rb_thread_hook(uint32_t event, const rb_value *thread, void *contex
 /* Variables that hold an object once the VM has started. */
 #define RUBY_OBJECTS(X)  \
     X(rb_cObject)        \
+    X(rb_cString)        \
     X(rb_cStruct)        \
     X(rb_cRange)         \
     X(rb_mKernel)        \
@@ -243,6 +252,11 @@ enum {
     LAYOUT_BIT = 1 << 13, /* set in an array that holds its items, and a string that does not */
     LAYOUTS_LAST = 400,   /* the latest version whose private layouts guards.c knows */
 };
+
+static inline bool is_handler(const struct rb_iseq *iseq)
+{
+    return iseq->body->type == ISEQ_RESCUE || iseq->body->type == ISEQ_ENSURE;
+}
 
 static inline enum rb_type type_of(rb_value value)
 {

@@ -26,6 +26,11 @@ uint32_t locals_of(const struct rb_iseq *iseq)
     return count_index ? ((const uint32_t *)iseq->body)[count_index] : 0;
 }
 
+int local_offset(int index, int count)
+{
+    return index + 1 - count - FRAME_HEADER;
+}
+
 static void add_parameter(struct method *method, struct bytes name, int offset)
 {
     char *kept = probe_keep(name.size + 1);
@@ -55,7 +60,7 @@ void parameters_find(struct method *method, const struct rb_iseq *iseq, char lis
         int index = i + (is_named(kind, "keyrest") ? hidden : 0);
         hidden |= is_named(kind, "key") || is_named(kind, "keyreq");
         if (name.size && *name.data != '*' && !is_named(kind, "block") && index < locals)
-            add_parameter(method, name, index + 1 - locals - FRAME_HEADER);
+            add_parameter(method, name, local_offset(index, locals));
     }
     for (size_t i = 0, size = 0; i < (size_t)method->parameter_count && size < NAME_SIZE; i++)
         size +=

@@ -125,10 +125,16 @@ static inline __attribute__((always_inline)) void on_call(struct rb_event *event
     const struct method *method = kind == KIND_BLOCK && block_is_covered(thread, address)
                                       ? NULL
                                       : method_of_event(thread, event, kind);
+    /* The block of define_method has both events. */
+    bool has_changes = UNLIKELY(probe.options & RAW_OPTION_VARIABLES) && kind != KIND_C &&
+                       thread->stack.top->key != address &&
+                       changes_before_call(thread, event->frame);
     if (method && method->has_frame)
         enter(thread, method, event, address | kind);
     else
         probe_spent(thread, ruby_hidden_cost);
+    if (has_changes)
+        changes_enter(thread, event->frame, method && method->has_frame);
     bool is_paused = probe_state(thread);
     end(thread);
     if (UNLIKELY(is_paused))
@@ -175,6 +181,8 @@ static inline __attribute__((always_inline)) void on_return(struct rb_event *eve
     const struct value_text *cause = NULL;
     if (UNLIKELY(ruby_fiber->raised_count) && (kind != KIND_C || is_open))
         cause = exception_ending(event, unwinds);
+    bool has_changes = UNLIKELY(probe.options & RAW_OPTION_VARIABLES) && kind != KIND_C &&
+                       changes_at_end(thread, event, unwinds, is_open);
     if (is_open) {
         if (UNLIKELY(thread->stack.top->function & FUNCTION_RUNS) && !cause)
             ruby_end_run(thread, event, kind);
@@ -186,6 +194,8 @@ static inline __attribute__((always_inline)) void on_return(struct rb_event *eve
         }
         probe_leave(thread);
     }
+    if (has_changes)
+        changes_after_call(thread, event->frame);
     if (UNLIKELY(cause) && !probe_depth(thread) && is_threads_block(event))
         mark_uncaught(thread, ruby_fiber->has_failed = true);
     end(thread);
@@ -197,6 +207,8 @@ static void on_line(struct rb_event *event)
     struct probe_thread *thread = statement ? begin(event) : NULL;
     if (thread) {
         catch_up(thread, (uintptr_t)event->frame);
+        if (probe.options & RAW_OPTION_VARIABLES)
+            changes_at_line(thread, event);
         probe_hit(thread, statement);
         end(thread);
     }
@@ -244,6 +256,8 @@ static void on_rare_event(struct rb_event *event)
         exception_raised(thread, event);
         if (probe.options & RAW_OPTION_THROWS && thread->stack.top->place)
             probe_throw(thread, &ruby_fiber->raised[ruby_fiber->raised_count - 1].text);
+    } else if (event->kind == EVENT_CLASS_END) {
+        changes_at_end(thread, event, false, false);
     } else if (event->kind == EVENT_RESCUE) {
         exception_rescued(thread, event->data);
     }
@@ -373,7 +387,8 @@ void calls_hear(bool on)
     }
     add_hook(on_event, EVENT_CALL | EVENT_RETURN | EVENT_BLOCK_CALL | EVENT_BLOCK_RETURN |
                            EVENT_RAISE | (ruby.version >= 303 ? EVENT_RESCUE : 0) |
-                           (probe.options & RAW_OPTION_LINES ? EVENT_LINE : 0));
+                           (probe.options & RAW_OPTION_LINES ? EVENT_LINE : 0) |
+                           (probe.options & RAW_OPTION_VARIABLES ? EVENT_CLASS_END : 0));
     if (!ruby_rehearsed && listed_any())
         add_hook(on_c_event, EVENT_C_CALL | EVENT_C_RETURN);
 }

@@ -3,6 +3,7 @@
 #include "probes/core/lines.h"
 
 #include "probes/runtimes/ruby/ruby.h"
+#include "probes/runtimes/shared/variables/mentions.h"
 
 #include <stdlib.h>
 
@@ -71,6 +72,7 @@ void lines_announce(const struct rb_iseq *iseq)
     if (!was_disabled)
         ruby.rb_gc_enable();
     file_lines_announce(&lines, path);
+    statements_read(path, GRAMMAR_RUBY);
     if (ruby_fiber)
         ruby_fiber->counters[COUNT_OBJECTS] = objects;
 }

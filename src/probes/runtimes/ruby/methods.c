@@ -87,6 +87,7 @@ static void define(struct method *method, struct description *it, enum frame_kin
     if (is_built_in && !strcmp(it->name, "Ractor.new")) {
         probe_notice("Ruby programs with Ractors, whose calls were not recorded", NULL);
         allocations_before_ractor();
+        changes_before_ractor();
     }
     if (!method->is_own && (kind == KIND_FILE || kind == KIND_BLOCK)) {
         method->function = FUNCTION_KNOWN;
@@ -102,6 +103,9 @@ static void define(struct method *method, struct description *it, enum frame_kin
         unwrap_path(it->path);
     method->function = probe_define(&it->facts);
     method->annotates = !method->is_own && glob_matches("*#annotate", it->name);
+    if (it->iseq && method->function & FUNCTION_ARGUMENTS &&
+        filter_variables(probe.control, &it->facts))
+        layouts_choose(it->iseq);
     method->sets_secret = method->function & FUNCTION_SECRET && glob_matches("*=", it->name);
     /* It begins with an empty object, and what it gives is an accident of its last line. */
     if (glob_matches("*#initialize", it->name))

@@ -201,6 +201,8 @@ void format_ruby_exception(struct value_text *out, rb_value exception);
 /* Finds where a frame keeps its variables, given methods that have these numbers of them. */
 void arguments_start(const struct rb_iseq *const examples[2], const uint32_t counts[2]);
 uint32_t locals_of(const struct rb_iseq *iseq);
+/* Where a frame with so many variables has this one, from its `ep`. */
+int local_offset(int index, int count);
 /* Fills in the method's parameters, and lists their names as a rule sees them. */
 void parameters_find(struct method *method, const struct rb_iseq *iseq, char list[NAME_SIZE]);
 void ruby_arguments(struct probe_thread *thread, const struct method *method,
@@ -295,6 +297,26 @@ bool symbol_is_bare(rb_value symbol);
 void lines_announce(const struct rb_iseq *iseq);
 /* The statement that a line event is for, or 0. */
 uint32_t statement_of(struct rb_event *event);
+
+/* layouts.c */
+
+/* Given a method, and the name of its first variable. */
+void layouts_start(const struct rb_iseq *example, const char *first_name);
+/* The variables of this code, and of the blocks in it, are to be recorded. */
+void layouts_choose(const struct rb_iseq *iseq);
+
+/* changes.c: `is_call` is false for a frame that has no call of its own. */
+
+void changes_start(void);
+void changes_before_ractor(void);
+void changes_at_line(struct probe_thread *thread, struct rb_event *event);
+/* Before a frame's call is entered. If this gives true, changes_enter follows that. */
+bool changes_before_call(struct probe_thread *thread, const struct rb_frame *frame);
+void changes_enter(struct probe_thread *thread, const struct rb_frame *frame, bool is_call);
+/* The same around leaving it. */
+bool changes_at_end(struct probe_thread *thread, const struct rb_event *event, bool unwinds,
+                    bool is_call);
+void changes_after_call(struct probe_thread *thread, const struct rb_frame *frame);
 
 /* output.c */
 

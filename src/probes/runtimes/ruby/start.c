@@ -63,6 +63,8 @@ static void rehearse(void)
     ruby.rb_funcallv(rehearsal, ruby.rb_intern("many"), 0, NULL);
     ruby.rb_remove_event_hook(note_example);
     arguments_start(examples, (uint32_t[]){13, 19});
+    if (probe.options & RAW_OPTION_VARIABLES)
+        layouts_start(*examples, "_a");
 
     ruby_rehearsed = &empty;
     calls_hear(true);
@@ -99,6 +101,7 @@ static void start_tracing(void)
         exceptions_start();
         output_start();
         allocations_start();
+        changes_start();
         probe_runtime(name);
     } else {
         probe_notice("Ruby programs whose calls were not recorded", program_invocation_name);

@@ -35,7 +35,7 @@ struct place place_of_slot(const struct look *look, int slot)
     place.is_known = true;
     place.slot = slot;
     place.name = look->scope->layout->slots[slot].name;
-    place.value = look->scope->frames->slot_value(look->scope, slot, &place.cell);
+    place.value = look->scope->frames->slot_value(look->scope, slot);
     return place;
 }
 
@@ -239,8 +239,10 @@ uint64_t identity_number(const struct objects *objects, script_value value)
 static uint64_t owner_number(const struct look *look, const struct place *place, bool changes)
 {
     uintptr_t address;
-    if (place->cell)
-        return identity_of(place->cell).number;
+    if (place->slot >= 0)
+        return place->sharers || !look->scope->layout->slots[place->slot].is_shared
+                   ? place->sharers
+                   : look->scope->frames->sharing(look->scope, place->slot).owner;
     if (place->owner == ABSENT || place->kind == VARIABLE_LOCAL)
         return 0;
     return changes && look->objects->shape_of(place->owner, &address) > SHAPE_FIXED

@@ -18,7 +18,7 @@ struct place {
     bool is_secret; /* by the name of something that it is inside */
     int slot;       /* of a local, or -1 */
     script_value owner, key, value;
-    uintptr_t cell;
+    uint64_t sharers; /* of a local: the owner that other frames know it by */
     const char *name; /* with neither this nor a key, it is at `index` */
     size_t index;
     struct text through;

@@ -7,6 +7,7 @@
 enum {
     FIRST_CAPACITY = 1 << 12,
     MOST_CAPACITY = 1 << 22,
+    MANY_WATCHERS = (1 << WATCHER_BITS) - 1, /* for good */
 };
 
 struct entry {
@@ -76,29 +77,46 @@ static bool grow(void)
 enum action {
     ACTION_LOOK,
     ACTION_MAKE,
+    ACTION_GIVE,
     ACTION_STAMP,
-    ACTION_ADVANCE
+    ACTION_ADVANCE,
+    ACTION_WATCH,
+    ACTION_RESUME,
+    ACTION_UNWATCH
 };
 
-static inline struct identity act(uintptr_t address, enum action action, uint32_t stamp)
+static inline uint32_t next_stamp(uint32_t stamp, enum action action, uint32_t given)
+{
+    uint32_t watcher = stamp & MANY_WATCHERS;
+    if (action == ACTION_WATCH || action == ACTION_RESUME)
+        return stamp | (!watcher || watcher == given ? given : MANY_WATCHERS);
+    if (action == ACTION_UNWATCH)
+        return watcher == given ? stamp - watcher : stamp;
+    return action == ACTION_STAMP ? given : stamp + (1 << WATCHER_BITS);
+}
+
+static inline struct identity act(uintptr_t address, enum action action, uint64_t given)
 {
     struct identity identity = {0};
+    bool makes = action != ACTION_LOOK && action < ACTION_RESUME;
     lock();
-    bool overflowed = action && table.count >= table.capacity / 4 * 3 && grow();
+    bool overflowed = makes && table.count >= table.capacity / 4 * 3 && grow();
     if (overflowed)
         grow();
     struct entry *entry = table.entries ? find(address) : NULL;
-    if (entry && action && !entry->address) {
+    if (entry && makes && !entry->address) {
         *entry = (struct entry){address, ++table.last_number, 0};
         table.count++;
         identity.is_new = true;
     }
+    if (entry && action == ACTION_GIVE)
+        entry->number = given;
     if (entry) {
         identity.number = entry->number;
         identity.stamp = entry->stamp;
     }
-    if (entry && action >= ACTION_STAMP)
-        entry->stamp = (action == ACTION_STAMP ? stamp : identity.stamp + 1) & STAMP_MASK;
+    if (identity.number && action >= ACTION_STAMP)
+        entry->stamp = next_stamp(identity.stamp, action, (uint32_t)given) & STAMP_MASK;
     unlock();
     if (UNLIKELY(overflowed))
         probe_notice("times when variables held too many objects, and all were taken for new ones",
@@ -116,6 +134,11 @@ struct identity identity_known(uintptr_t address)
     return act(address, ACTION_LOOK, 0);
 }
 
+void identity_give(uintptr_t address, uint64_t number)
+{
+    act(address, ACTION_GIVE, number);
+}
+
 struct identity identity_stamp(uintptr_t address, uint32_t stamp)
 {
     return act(address, ACTION_STAMP, stamp);
@@ -124,6 +147,32 @@ struct identity identity_stamp(uintptr_t address, uint32_t stamp)
 struct identity identity_advance(uintptr_t address)
 {
     return act(address, ACTION_ADVANCE, 0);
+}
+
+static uint32_t watcher_of(uint32_t thread)
+{
+    return 1 + thread % (MANY_WATCHERS - 1);
+}
+
+struct identity identity_watch(uintptr_t address, uint32_t thread)
+{
+    return act(address, ACTION_WATCH, watcher_of(thread));
+}
+
+struct identity identity_resume(uintptr_t address, uint32_t thread)
+{
+    return act(address, ACTION_RESUME, watcher_of(thread));
+}
+
+struct identity identity_unwatch(uintptr_t address, uint32_t thread)
+{
+    return act(address, ACTION_UNWATCH, watcher_of(thread));
+}
+
+bool identity_is_raced(struct identity identity, uint32_t thread)
+{
+    uint32_t watcher = identity.stamp & MANY_WATCHERS;
+    return watcher && watcher != watcher_of(thread);
 }
 
 /* Each later entry that was pushed past the hole moves back into it. */

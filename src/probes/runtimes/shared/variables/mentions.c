@@ -209,7 +209,8 @@ static bool is_plain_ruby(const struct tokens *tokens, int value)
 {
     bool is_conditional = is_among(symbol_at(tokens, value - 2), "|&");
     return !is_conditional && !is_among(symbol_at(tokens, tokens->count - 1), ",([{|\\") &&
-           find(tokens, 0, tokens->count, ';', "if unless while until case begin do def") ==
+           find(tokens, 0, tokens->count, ';',
+                "if unless while until case begin do def return next break rescue redo retry") ==
                tokens->count;
 }
 

@@ -28,16 +28,18 @@ struct slot {
     bool is_parameter;
     bool is_shared; /* other frames may have it too */
     bool is_outer;  /* it belongs to another, so it has a value from the start */
+    uint16_t depth; /* these two are the runtime's */
+    int offset;
 };
 
 /* The variables of a function. */
 struct layout {
     const struct statements *statements;
     const struct file_lines *lines;
+    uint64_t unset; /* the print of a variable that has had no value yet, such as nil */
     uint32_t first_line;
     bool has_namespace; /* its stores go there, whatever slots it has */
     bool is_resumable;
-    bool is_expression; /* a lambda or the like: its lines' assignments are another frame's */
     int count;
     struct slot slots[];
 };
@@ -49,6 +51,7 @@ struct scope {
     const struct layout *layout;
     const void *frame;
     size_t level; /* greater in a frame that it calls */
+    size_t age;   /* changes when objects are moved, and so have other prints */
 };
 
 /* What keeps a variable that has no slot: a module, say. */
@@ -58,12 +61,18 @@ struct holder {
     const char *name;    /* by which it has it */
 };
 
+/* Of a slot that is shared: what all who have it know it by. Both may be 0. */
+struct sharing {
+    uint64_t owner;
+    uintptr_t cell; /* an address of its own */
+};
+
 /* How a frame's variables are read. What is said of struct objects holds here too. */
 struct frames {
     /* 0 for a slot that is empty. */
     void (*print_slots)(const struct scope *scope, uint64_t *prints);
-    /* `cell` gets an address that is the same for all who share it, or 0. */
-    script_value (*slot_value)(const struct scope *scope, int slot, uintptr_t *cell);
+    script_value (*slot_value)(const struct scope *scope, int slot);
+    struct sharing (*sharing)(const struct scope *scope, int slot);
     /* The value of any other name, and where it was found or would be stored. */
     script_value (*named_value)(const struct scope *scope, const char *name, bool stores,
                                 struct holder *holder);
@@ -76,8 +85,8 @@ struct objects {
     void (*release)(script_value value);
     /* Holds an object that has not died yet. Gives ABSENT if it is about to. */
     script_value (*hold)(script_value object);
-    /* If so, an object that is not held may die at any moment. */
-    bool (*is_concurrent)(void);
+    /* If so, an object that was not held is safe only if a path still leads to it. */
+    bool (*needs_path)(void);
     uint64_t (*print)(script_value value);
     bool has_accessors; /* a field in a path may be a call of a method */
 

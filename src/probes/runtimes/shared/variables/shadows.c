@@ -11,7 +11,8 @@ struct shadow {
     size_t below; /* the value of `top` before it */
     const struct layout *layout;
     const void *frame;
-    size_t level;
+    size_t level, age;
+    size_t depth; /* of the call that its changes belong to */
     struct progress progress;
     long line;          /* of the last event */
     uint32_t statement; /* the number for changes */
@@ -46,15 +47,29 @@ static void drop_from(struct probe_thread *thread, size_t level)
     }
 }
 
+/* It is odd, so that it is no object's. */
+static uintptr_t frame_address(const struct scope *scope)
+{
+    return (uintptr_t)scope->frame | 1;
+}
+
+/* For a frame that is new, or is running unseen. */
+static void forget_frame(const struct scope *scope)
+{
+    if (scope->layout->is_resumable)
+        identity_forget(frame_address(scope));
+}
+
 /* NULL if the frame has none, or its changes are not wanted now. */
 static struct shadow *shadow_of(struct probe_thread *thread, const struct scope *scope)
 {
     drop_from(thread, scope->level + 1);
     struct shadow *shadow = last_shadow(thread);
     if (shadow && shadow->frame == scope->frame && shadow->layout == scope->layout &&
-        shadow->level == scope->level && probe_wants_changes(thread))
+        shadow->level == scope->level && shadow->age == scope->age && probe_wants_changes(thread))
         return shadow;
     drop_from(thread, scope->level);
+    forget_frame(scope);
     return NULL;
 }
 
@@ -63,19 +78,24 @@ static struct look look_at(struct probe_thread *thread, const struct scope *scop
     return (struct look){thread, scope, scope->objects, last_shadow(thread)->statement};
 }
 
-/* A shared variable's stamp is of the value that was last recorded for it, by whichever frame. */
-static bool is_recorded_elsewhere(const struct place *place, uint64_t print)
+/* A shared variable's stamp is of the value that was last recorded for it, by whichever frame.
+ * Gives whether that is this one. */
+static bool stamp_shared(const struct look *look, struct place *place, uint64_t print)
 {
-    uint32_t stamp = ((uint32_t)(print * 0x9e3779b97f4a7c15U >> 32) & STAMP_MASK) | 1;
-    return place->cell && identity_stamp(place->cell, stamp).stamp == stamp;
+    if (!look->scope->layout->slots[place->slot].is_shared)
+        return false;
+    struct sharing sharing = look->scope->frames->sharing(look->scope, place->slot);
+    uint32_t stamp =
+        (uint32_t)((print + (sharing.owner << 20)) * 0x9e3779b97f4a7c15U >> (64 - STAMP_BITS)) | 1;
+    place->sharers = sharing.owner;
+    return sharing.cell && identity_stamp(sharing.cell, stamp).stamp == stamp;
 }
 
 static void record_slot(const struct look *look, int slot, uint64_t print, bool is_certain)
 {
     struct place place = place_of_slot(look, slot);
-    if (place.name)
-        place_record(look, &place,
-                     is_recorded_elsewhere(&place, print) && !is_certain ? CHANGE_SEEN : 0);
+    if (place.name && (!stamp_shared(look, &place, print) || is_certain))
+        place_record(look, &place, 0);
     place_release(look, &place);
 }
 
@@ -118,7 +138,10 @@ static bool settle(struct probe_thread *thread, const struct scope *scope, bool 
     struct look look = look_at(thread, scope);
     struct shadow *shadow = last_shadow(thread);
     size_t start = watches_start(thread);
-    shadow->progress.is_over = is_over && !shadow->has_raised && !scope->layout->is_expression;
+    /* The statement that a lambda or a block stands in is another frame's. */
+    shadow->progress.is_over = is_over && !shadow->has_raised &&
+                               (scope->layout->has_namespace ||
+                                shadow->progress.statement->line > scope->layout->first_line);
     bool is_stale =
         start < thread->stack.shadows.used && watches_settle(&look, start, &shadow->progress);
     settle_slots(&look, shadow);
@@ -136,16 +159,17 @@ static void begin_statement(struct shadow *shadow, long line)
     shadow->has_raised = false;
 }
 
-/* Its address is odd, so that it is no object's. */
-static void record_frame(const struct look *look, bool starts)
+/* Gives whether the frame's variables were recorded when it last ran. */
+static bool record_frame(const struct look *look, bool starts)
 {
-    uintptr_t address = (uintptr_t)look->scope->frame | 1;
     if (starts)
-        identity_forget(address);
-    probe_change(look->thread,
-                 &(struct change){VARIABLE_FRAME, .statement = look->statement,
-                                  .identity = identity_of(address).number},
-                 NULL);
+        forget_frame(look->scope);
+    struct identity identity = identity_of(frame_address(look->scope));
+    probe_change(
+        look->thread,
+        &(struct change){VARIABLE_FRAME, .statement = look->statement, .identity = identity.number},
+        NULL);
+    return !identity.is_new;
 }
 
 static void record_first_values(const struct look *look, const uint64_t *prints, unsigned entrance)
@@ -154,14 +178,18 @@ static void record_first_values(const struct look *look, const uint64_t *prints,
     for (int i = 0; i < layout->count; i++) {
         const struct slot *slot = &layout->slots[i];
         bool starts = entrance & ENTRANCE_STARTS && !slot->is_outer;
-        if (!prints[i] || !slot->name || (starts && !slot->is_parameter))
+        bool is_blank = starts || entrance & ENTRANCE_INSIDE || prints[i] == layout->unset;
+        if (!prints[i] || !slot->name || (is_blank && !slot->is_parameter))
             continue;
         struct place place = place_of_slot(look, i);
         if (starts)
-            is_recorded_elsewhere(&place, prints[i]);
+            stamp_shared(look, &place, prints[i]);
         (slot->is_parameter && entrance & ENTRANCE_ARGUMENTS
              ? place_record_argument
-             : place_record)(look, &place, starts ? CHANGE_ARGUMENT : CHANGE_SEEN);
+             : place_record)(look, &place,
+                             entrance & ENTRANCE_INSIDE ? 0
+                             : starts                   ? CHANGE_ARGUMENT
+                                                        : CHANGE_SEEN);
         place_release(look, &place);
     }
 }
@@ -173,17 +201,19 @@ void shadow_enter(struct probe_thread *thread, const struct scope *scope, long l
     drop_from(thread, scope->level);
     struct shadow *shadow =
         probe_wants_changes(thread) ? probe_shadow_room(thread, size_for(scope->layout)) : NULL;
-    if (!shadow)
+    if (!shadow) {
+        forget_frame(scope);
         return;
-    *shadow = (struct shadow){room->top, scope->layout, scope->frame, .level = scope->level};
+    }
+    *shadow = (struct shadow){room->top,    scope->layout, scope->frame,
+                              scope->level, scope->age,    .depth = probe_depth(thread)};
     room->top = room->used + 1;
     room->used += size_for(scope->layout);
     begin_statement(shadow, line);
     struct look look = look_at(thread, scope);
     scope->frames->print_slots(scope, shadow->prints);
-    if (scope->layout->is_resumable)
-        record_frame(&look, entrance & ENTRANCE_STARTS);
-    record_first_values(&look, shadow->prints, entrance);
+    if (!scope->layout->is_resumable || !record_frame(&look, entrance & ENTRANCE_STARTS))
+        record_first_values(&look, shadow->prints, entrance);
     if (entrance & ENTRANCE_STARTS)
         shadow->progress.statement = NULL;
     else
@@ -211,15 +241,22 @@ void shadow_line(struct probe_thread *thread, const struct scope *scope, long li
         watch_again(thread, scope);
 }
 
+/* Not if a library's call stands between it and its callee. */
+static bool is_innermost(struct probe_thread *thread, const struct scope *scope)
+{
+    const struct shadow *shadow = shadow_of(thread, scope);
+    return shadow && shadow->depth == probe_depth(thread);
+}
+
 void shadow_calling(struct probe_thread *thread, const struct scope *scope)
 {
-    if (shadow_of(thread, scope) && settle(thread, scope, false))
+    if (is_innermost(thread, scope) && settle(thread, scope, false))
         watch_again(thread, scope);
 }
 
 void shadow_called(struct probe_thread *thread, const struct scope *scope)
 {
-    if (!shadow_of(thread, scope))
+    if (!is_innermost(thread, scope))
         return;
     struct look look = look_at(thread, scope);
     if (watches_are_stale(&look, watches_start(thread)))

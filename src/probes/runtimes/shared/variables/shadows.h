@@ -5,8 +5,9 @@
 #include "probes/runtimes/shared/variables/scope.h"
 
 enum entrance {
-    ENTRANCE_STARTS = 1,   /* otherwise the frame is resumed, or is first seen now */
-    ENTRANCE_ARGUMENTS = 2 /* its parameters have just been given to probe_argument */
+    ENTRANCE_STARTS = 1,    /* otherwise the frame is resumed, or is first seen now */
+    ENTRANCE_ARGUMENTS = 2, /* its parameters have just been given to probe_argument */
+    ENTRANCE_INSIDE = 4     /* it has no call of its own, as a block may not */
 };
 
 /* After probe_enter. */

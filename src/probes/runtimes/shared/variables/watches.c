@@ -28,6 +28,7 @@ struct watch {
     bool is_whole;
     bool hides_store;  /* one that is certain, and is somewhere inside the object */
     bool is_contested; /* another frame has changed the object meanwhile */
+    bool may_race;     /* another thread may have, and be yet to record it */
     script_value object;
     uintptr_t address;
     struct identity identity;
@@ -75,7 +76,9 @@ static struct watch *new_watch(const struct look *look, struct watch model, size
         if (model.object != ABSENT)
             watch->shape = (uint8_t)look->objects->shape_of(model.object, &watch->address);
         if (watch->shape)
-            watch->identity = identity_of(watch->address);
+            watch->identity = watch->shape == SHAPE_FIXED
+                                  ? identity_of(watch->address)
+                                  : identity_watch(watch->address, look->thread->number);
     }
     return watch;
 }
@@ -217,7 +220,7 @@ static script_value find_object(const struct settling *settling, const struct wa
     const struct objects *objects = settling->look->objects;
     if (watch->shape && !watch->identity.number)
         return ABSENT;
-    if (watch->address == watch->object && !objects->is_concurrent())
+    if (watch->address == watch->object && !objects->needs_path())
         return objects->hold(watch->object);
     struct place place = place_of_object(settling, watch);
     script_value object = place.value;
@@ -286,7 +289,8 @@ static struct comparison compare(struct settling *settling, const struct watch *
     const struct objects *objects = settling->look->objects;
     bool is_cut = watch->shape == SHAPE_RECORD ? watch->member_count == WINDOW_OF_FIELDS
                                                : watch->member_count < watch->count;
-    size_t more = watch->shape == SHAPE_RECORD ? WINDOW_OF_FIELDS : ITEMS_MOST;
+    size_t more =
+        watch->shape == SHAPE_RECORD ? WINDOW_OF_FIELDS : MIN(count - watch->count, ITEMS_MOST);
     struct comparison comparison = {settling, watch, records,
                                     .end = watch->member_count + (is_cut ? 0 : more)};
     objects->visit(watch->object, watch->shape, 0, compare_member, &comparison);
@@ -314,6 +318,8 @@ static enum verdict judge(struct settling *settling, const struct watch *watch, 
         return VERDICT_WHOLE;
     struct comparison found = compare(settling, watch, count, false);
     if (found.has_moved || (watch->shape != SHAPE_RECORD && watch->count + found.added != count))
+        return VERDICT_WHOLE;
+    if (watch->may_race && found.replaced + found.added > 1)
         return VERDICT_WHOLE;
     bool has_unseen = watch->member_count < watch->count;
     if (watch->shape == SHAPE_LIST &&
@@ -386,8 +392,9 @@ static void settle_place(struct settling *settling, const struct watch *watch, s
         place.is_known = true;
     }
     uint64_t print = print_of(look, place.value);
-    bool is_stored =
-        is_owed(settling, watch) && print && !(watch->is_contested && look->objects->has_accessors);
+    /* A setter may store something else, or nothing. */
+    bool is_stored = is_owed(settling, watch) && print &&
+                     !(look->objects->has_accessors && place.name && watch->steps);
     if (place.is_known && place.slot < 0 &&
         (is_stored || (print != watch->print && !watch->is_contested))) {
         if (!was_recorded(settling, owner, print))
@@ -419,8 +426,12 @@ bool watches_settle(const struct look *look, size_t start, struct progress *prog
     settling.has_recorded = false;
     settling.count = 0;
     for (struct watch *watch = watch_at(look, start); watch; watch = watch_after(look, watch)) {
-        struct identity now = watch->shape ? identity_known(watch->address) : watch->identity;
-        watch->is_contested = now.stamp != watch->identity.stamp;
+        struct identity now = watch->shape > SHAPE_FIXED
+                                  ? identity_unwatch(watch->address, look->thread->number)
+                              : watch->shape ? identity_known(watch->address)
+                                             : watch->identity;
+        watch->is_contested = identity_has_advanced(watch->identity, now);
+        watch->may_race = identity_is_raced(now, look->thread->number);
         watch->identity.number = now.number == watch->identity.number ? now.number : 0;
     }
     for (struct watch *watch = watch_at(look, start); watch; watch = watch_after(look, watch))
@@ -436,7 +447,9 @@ bool watches_are_stale(const struct look *look, size_t start)
 {
     for (struct watch *watch = watch_at(look, start); watch; watch = watch_after(look, watch))
         if ((!watch->is_whole && watch->steps > 1) ||
-            (watch->shape && identity_known(watch->address).stamp != watch->identity.stamp))
+            (watch->shape > SHAPE_FIXED &&
+             identity_has_advanced(watch->identity,
+                                   identity_resume(watch->address, look->thread->number))))
             return true;
     return false;
 }
