@@ -11,13 +11,16 @@
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/sendfile.h>
 #include <unistd.h>
 
 /* A module's weight is the size of its file. */
 enum {
     LEAST_WEIGHT = 512 << 10,
     MOST_WEIGHT = 64 << 20,
+    MOST_COPIED = 32 << 20,
     OPENINGS_TO_STAY = 4
 };
 
@@ -58,7 +61,8 @@ struct symbols {
     int kept_below; /* the descriptors from here up are for other uses */
     int64_t weight; /* of the modules opened since they were last closed */
     uint32_t closings;
-    bool is_quick;
+    bool is_quick, reads_copies;
+    struct module none; /* stands for one whose file has changed since it was opened */
     struct buffer scratch, name, alias, file;
 };
 
@@ -108,13 +112,17 @@ void symbols_free(struct symbols *symbols)
     free(symbols);
 }
 
+/* A file that is copied over changes under its descriptor, and under its mapping. */
+static bool is_unchanged(int file, uint64_t mtime, struct stat *status)
+{
+    return !fstat(file, status) && S_ISREG(status->st_mode) && raw_mtime(status) == mtime;
+}
+
 /* -1 if it is gone or has changed. */
 static int open_file(const char *path, uint64_t mtime)
 {
-    struct stat status;
     int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0 ||
-        (!fstat(file, &status) && S_ISREG(status.st_mode) && raw_mtime(&status) == mtime))
+    if (file < 0 || is_unchanged(file, mtime, &(struct stat){0}))
         return file;
     close(file);
     return -1;
@@ -165,6 +173,11 @@ void symbols_be_quick(struct symbols *symbols)
     symbols->is_quick = true;
 }
 
+void symbols_read_copies(struct symbols *symbols)
+{
+    symbols->reads_copies = true;
+}
+
 /* A suite of tests may run thousands of programs, each once. What is needed again and again stays.
  */
 static void make_room(struct symbols *symbols, int64_t weight)
@@ -179,6 +192,17 @@ static void make_room(struct symbols *symbols, int64_t weight)
     symbols->weight += weight;
 }
 
+/* Takes the descriptor, and gives it back if no true copy can be made. */
+static int copy_in_memory(int file, uint64_t mtime, off_t size)
+{
+    int copy = memfd_create("tracetui-module", MFD_CLOEXEC);
+    bool is_made = copy >= 0 && sendfile(copy, file, &(off_t){0}, (size_t)size) == size &&
+                   is_unchanged(file, mtime, &(struct stat){0});
+    if (copy >= 0)
+        close(is_made ? file : copy);
+    return is_made ? copy : file;
+}
+
 static void open_module(struct symbols *symbols, struct binary *binary, const char *path,
                         uint64_t mtime)
 {
@@ -187,10 +211,11 @@ static void open_module(struct symbols *symbols, struct binary *binary, const ch
                                              .section_address = dwfl_offline_section_address};
     struct stat status;
     int file = binary->kept < 0 ? open_file(path, mtime) : fcntl(binary->kept, F_DUPFD_CLOEXEC, 0);
-    /* A file that is copied over changes under the descriptor. */
-    bool is_same = file >= 0 && !fstat(file, &status) && raw_mtime(&status) == mtime;
+    bool is_same = file >= 0 && is_unchanged(file, mtime, &status);
     if (is_same)
         make_room(symbols, MAX(status.st_size, LEAST_WEIGHT));
+    if (is_same && symbols->reads_copies && status.st_size <= MOST_COPIED)
+        file = copy_in_memory(file, mtime, status.st_size);
     struct module *module = binary->module = xcalloc(1, sizeof *module);
     binary->openings++;
     if (is_same && (module->session = dwfl_begin(&callbacks))) {
@@ -259,6 +284,9 @@ static bool is_c_library(const char *name)
 static struct module *indexed_module(struct symbols *symbols, const char *path, uint64_t mtime)
 {
     struct binary *binary = find_binary(symbols, path, mtime, path);
+    /* To read the mapping of a file that has shrunk would be SIGBUS. */
+    if (binary->kept >= 0 && !is_unchanged(binary->kept, mtime, &(struct stat){0}))
+        return &symbols->none;
     if (binary->module)
         return binary->module;
     open_module(symbols, binary, path, mtime);

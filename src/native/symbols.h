@@ -16,6 +16,9 @@ void symbols_keep_from(struct symbols *symbols, const char *path, uint64_t mtime
 void symbols_take_from(struct symbols *symbols, struct symbols *other);
 /* Goes without the C library's lines, which take ten times as long to unpack as all the rest. */
 void symbols_be_quick(struct symbols *symbols);
+/* For one that is used while the program may be writing over its files: all but the largest are
+ * copied into memory as they are opened. */
+void symbols_read_copies(struct symbols *symbols);
 /* The function at an address of a module. Its strings last until the next call. False if the file
  * is gone or has changed; like a function with no symbol, it is then named module+0xADDRESS. */
 bool symbols_describe(struct symbols *symbols, const char *path, uint64_t mtime, uint64_t address,

@@ -103,6 +103,7 @@ struct head_start *head_start_begin(const struct recording *recording, const cha
         return NULL;
     struct head_start *head = xmalloc(sizeof *head);
     *head = (struct head_start){recording, xstrdup(path), *options, .symbols = symbols_new()};
+    symbols_read_copies(head->symbols);
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
@@ -119,8 +120,10 @@ void head_start_stop(struct head_start *head)
     pthread_join(head->thread, NULL);
 }
 
+/* A write may have failed while the program ran, on a disk that it filled only for a while. So a
+ * failure here is not final. */
 bool head_start_finish(struct head_start *head, const char *path, struct reading *reading,
-                       int64_t room, struct error *error)
+                       int64_t room)
 {
     if (!head || !head->trace)
         return false;
@@ -131,8 +134,7 @@ bool head_start_finish(struct head_start *head, const char *path, struct reading
     limit_writes(room - scratch_size(trace_scratch(head->trace)));
     ahead_read_rest(head->ahead, reading, &head->error);
     end_attempt(head);
-    *error = head->error;
-    return true;
+    return !failed(&head->error);
 }
 
 void head_start_free(struct head_start *head)

@@ -35,7 +35,7 @@ static int64_t free_space_beside(const char *path)
 static bool write_database(const struct saving *saving, const char *path, int64_t room,
                            struct error *error)
 {
-    if (!head_start_finish(saving->head, path, saving->reading, room, error)) {
+    if (!head_start_finish(saving->head, path, saving->reading, room)) {
         limit_writes(room);
         struct trace *trace = store_create(path, &saving->options, error);
         if (trace) {

@@ -141,6 +141,15 @@ class HeadStart(Recording):
         self.assertEqual(self.status, -signal.SIGABRT)
         self.assertIn("not flushed by", self.text("output", self.db))
 
+    def test_a_program_that_is_copied_over_after_it_ran(self):
+        (program,) = self.compile(NATIVE)
+        recorder = self.start(["sh", "-c", '"$0"; echo >"$0"; echo after', program])
+        self.assertEqual(recorder.stderr.readline(), b"ready\n")
+        self.wait_until(lambda: self.has_read_ahead(recorder))
+        recorder.communicate(b"\n")
+        self.assertEqual((recorder.returncode, self.counts()["leaf"]), (0, 100000))
+        self.assertTrue(self.raw("stdout").endswith(b"after\n"))
+
     def test_python_with_an_uncaught_exception(self):
         self.check(self.script(PYTHON.replace("COUNT", "15000")), "--args", answer=b"k\n")
         self.assertEqual((self.status, self.counts()["leaf"]), (1, 34000))
