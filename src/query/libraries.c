@@ -45,6 +45,25 @@ static void add_launched(struct db *db, const struct call *call, bool is_launche
     }
 }
 
+/* A tool that marks runs, and has the user's code to run, is a test runner or a server. */
+static void leave_out_runners(struct db *db, packages *tools)
+{
+    bool has_users_code = false;
+    for (int64_t id = 1; !has_users_code && id <= db->summary.functions && db_keep_going(db);
+         id++) {
+        const char *file = db_function(db, id)->file;
+        has_users_code = query_file_is_own(db, file) && !is_command_file(file);
+    }
+    struct call root;
+    if (!has_users_code || !db->summary.runs ||
+        !query_call(db, db_integer(db, DB_QUERY(db, "SELECT min(call) FROM run_root", 0)), &root))
+        return;
+    struct text runner = package_of(db_function(db, root.function)->file);
+    for (size_t i = 0; i < tools->count; i++)
+        if (text_equal(tools->items[i], runner))
+            tools->items[i] = tools->items[--tools->count];
+}
+
 static bool is_own(struct db *db, const packages *tools, const char *file)
 {
     return file && (query_file_is_own(db, file) || is_among(tools, package_of(file)));
@@ -63,6 +82,7 @@ bool *library_functions(struct db *db)
             exists = query_next_sibling(db, &call, &call);
         }
     }
+    leave_out_runners(db, &tools);
     /* A function with no file is built in, unless the trace names no file of the program's. */
     bool has_own_files = false, *are = xcalloc((size_t)db->summary.functions + 1, sizeof *are);
     for (int64_t id = 1; !has_own_files && id <= db->summary.functions && db_keep_going(db); id++)

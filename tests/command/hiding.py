@@ -120,5 +120,13 @@ class Libraries(Case):
         self.assertIn("cli.py", {file.rpartition("/")[2] for file in files})
         self.assertEqual([file for file in files if "yamllint" not in file], [])
 
+    def test_but_a_test_runner_is(self):
+        self.write("test_sum.py", "def test_sum(): assert 1 + 1 == 3\n")
+        self.tracetui("record", "-o", "tests.db", "--", self.need_program("pytest-3"), status=1)
+        self.assertIn("_pytest.assertion.util.format_explanation", self.top("tests.db"))
+        shown = self.top("tests.db", "--hide-libraries")
+        self.assertIn("test_sum", shown)
+        self.assertEqual([name for name in shown if name.startswith("_pytest.assertion")], [])
+
     def test_a_glob_that_names_nothing_is_pointed_out(self):
         self.assertIn(b"did you mean upper", self.tracetui("top", "t.db", "--hide", "uper").stderr)
