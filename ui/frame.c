@@ -40,6 +40,19 @@ static void draw_tabs(const struct ui *ui)
     line_free(&line);
 }
 
+/* A message that is too long for the status line begins on the row above. */
+static void break_message(struct ui *ui, int width)
+{
+    if (ui->message.cells <= width || ui->message_above.cells)
+        return;
+    line_list rows = {0};
+    line_wrap(&ui->message, width, 0, 2, &rows);
+    line_clear(&ui->message);
+    line_add_part(&ui->message_above, rows.items, 0, width);
+    line_add_part(&ui->message, ARRAY_LAST(rows), 0, width);
+    line_list_free(&rows);
+}
+
 static void draw_status(struct ui *ui, struct box screen)
 {
     struct line line = {0}, notices = {0};
@@ -53,6 +66,7 @@ static void draw_status(struct ui *ui, struct box screen)
         line_printf(&notices, theme->warning, " %s ",
                     count_of((int64_t)ui->summary->notices.count, "notice").text);
     }
+    break_message(ui, MAX(screen.width - notices.cells - 1, 1));
     if (ui->message.cells && ui->message_above.cells && screen.height > 1) {
         line_add(&line, theme->plain, " ");
         line_add_part(&line, &ui->message_above, 0, screen.width);

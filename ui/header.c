@@ -1,11 +1,13 @@
 /* The first row: the trace, how its run went, and what the views are narrowed to. */
 #include "base/unicode.h"
 #include "query/runs.h"
+#include "ui/clock.h"
 #include "ui/frame.h"
 #include "ui/parts.h"
 
 enum {
     GAP = 3,
+    RUN_CELLS = 28,
     COMMAND_CELLS = 20 /* that the lesser facts leave to it */
 };
 
@@ -31,8 +33,10 @@ static void add_run(const struct ui *ui, struct line *line)
 {
     struct run run = {0};
     query_run(ui->db, ui->at.scope.run, &run);
-    line_printf(line, theme->range, " %s", buffer_string(&run.name));
-    line_cut(line, 32);
+    int end = line->cells + RUN_CELLS + 1;
+    line_add(line, theme->range, " ");
+    add_shortened(line, theme->range, buffer_string(&run.name), RUN_CELLS);
+    line_cut(line, end);
     line_add(line, theme->range, " ");
     buffer_free(&run.name);
 }
@@ -50,8 +54,9 @@ static void add_scope(const struct ui *ui, struct line *line)
         add_run(ui, line);
     } else if (ui_has_range(ui) && has_clock(ui)) {
         int64_t span = MIN(scope->until, ui->summary->duration) - scope->from;
-        line_printf(line, theme->range, " %s + %s ", format_moment(scope->from, span / 100).text,
-                    format_duration(MAX(span, 0)).text);
+        struct label from = tells_time_of_day(ui->summary) ? moment_label(ui, scope->from)
+                                                           : format_moment(scope->from, span / 100);
+        line_printf(line, theme->range, " %s + %s ", from.text, format_duration(MAX(span, 0)).text);
     } else if (ui_has_range(ui)) {
         line_add(line, theme->range, " range ");
     }
@@ -93,6 +98,10 @@ static void add_facts(const struct ui *ui, struct line *line, int width, int spa
         add_fact(line, theme->header, "earlier calls left out", width);
     if (has_clock(ui) && summary->duration)
         add_fact(line, theme->header, format_duration(summary->duration).text, width);
+    if (is_only_logs(summary)) {
+        add_fact(line, theme->header, count_of(summary->output_lines, "line").text, spare);
+        return;
+    }
     if (summary->calls != UNKNOWN)
         add_fact(line, theme->header, count_of(summary->calls, "call").text, spare);
     if (summary->runs)

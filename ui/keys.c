@@ -1,5 +1,6 @@
 #include "ui/keys.h"
 
+#include "ui/clock.h"
 #include "ui/frame.h"
 #include "ui/investigate.h"
 #include "ui/list.h"
@@ -106,9 +107,10 @@ static void add_hint(struct line *line, const struct binding *binding, int width
 
 static bool is_worth_a_hint(const struct ui *ui, const struct binding *binding)
 {
+    bool is_log = is_only_logs(ui->summary);
     return binding->hint &&
            (strcmp(binding->keys, "Backspace") || ui->history.count || ui->is_guest) &&
-           (strcmp(binding->keys, "r") || ui->summary->runs) &&
+           (strcmp(binding->keys, "r") || (ui->summary->runs && ui->at.view != &runs_view)) &&
            (strcmp(binding->keys, "E") ||
             (ui->summary->system_events && ui->at.view == &output_view)) &&
            (strcmp(binding->keys, "S") ||
@@ -116,13 +118,19 @@ static bool is_worth_a_hint(const struct ui *ui, const struct binding *binding)
            (strcmp(binding->keys, "Y") ||
             (ui->summary->changes && ui->focus != &variables_view &&
              (ui->at.view == &output_view || ui->at.view->has_variables))) &&
+           (strcmp(binding->keys, "&") || (is_log && ui->focus == &output_view)) &&
+           (strcmp(binding->keys, "t") || (is_log && ui->summary->threads.count > 1)) &&
            (strcmp(binding->keys, "F") || (ui->can_follow && !ui->is_following)) &&
            (strcmp(binding->keys, "x") || ui_is_narrowed(ui));
 }
 
-/* Above the Call pane, Enter leads from a row to the timeline. */
+/* Above the Call pane, Enter leads from a row to the timeline. Logs alone have no calls, and no
+ * stderr. */
 static bool leads_somewhere(const struct view *view, const struct binding *binding)
 {
+    if (is_only_logs(view->ui->summary) &&
+        (view->type == &output_view || !strcmp(binding->hint, "calls")))
+        return false;
     if (strcmp(binding->keys, "Enter") && strcmp(binding->keys, "s"))
         return true;
     return (!view->type->list || (view->list.has_cursor && !view->list.is_dead_end)) &&

@@ -1,5 +1,7 @@
 /* Sharing the screen's rows among panes. The lesser ones go first when rows are few. */
+#include "ui/clock.h"
 #include "ui/frame.h"
+#include "ui/views/result.h"
 
 enum {
     LEAST_MAIN_ROWS = 9,
@@ -28,7 +30,8 @@ static int take_rows(const struct ui *ui, const struct view_type *type, int want
 
 static bool has_something_to_tell(const struct ui *ui, const struct view_type *type)
 {
-    if (type->lacks && type->lacks(ui->summary))
+    if ((type->lacks && type->lacks(ui->summary)) ||
+        (is_only_logs(ui->summary) && type->list != &result_rows))
         return false;
     /* A trace of totals alone has no call, and the selected one is not of a picked function. */
     return type->describe ||

@@ -151,7 +151,8 @@ static int page_size(const struct view *view)
 {
     const struct list *list = &view->list;
     int size = list_height(view);
-    for (size_t i = 1; view->ui->wrapping == WRAP_ALL && i < list->shown.count; i++)
+    bool are_tall = view->ui->wrapping == WRAP_ALL || view->type->list->is_tall;
+    for (size_t i = 1; are_tall && i < list->shown.count; i++)
         size -= same_row(list->shown.items[i], list->shown.items[i - 1]);
     return size;
 }
@@ -208,8 +209,10 @@ void list_format(struct view *view, struct row row, bool is_whole, struct line *
 static bool is_wrapped(const struct view *view, struct row row)
 {
     enum wrapping wrapping = view->ui->wrapping;
-    return view == ui_focus(view->ui) && list_height(view) > 1 &&
-           (wrapping == WRAP_ALL || (wrapping == WRAP_SELECTED && list_is_cursor(view, row)));
+    return list_height(view) > 1 &&
+           (view->type->list->is_tall ||
+            (view == ui_focus(view->ui) &&
+             (wrapping == WRAP_ALL || (wrapping == WRAP_SELECTED && list_is_cursor(view, row)))));
 }
 
 /* Adds the lines of the screen that a row takes. */
@@ -223,7 +226,7 @@ static void lay_out_row(struct view *view, struct row row, line_list *lines)
     }
     struct line text = {0};
     list_format(view, row, most > 1, &text);
-    line_wrap(&text, width, text.hang <= width / 2 ? text.hang : width / 4, most, lines);
+    line_wrap(&text, width, text.hang <= width * 3 / 5 ? text.hang : width / 4, most, lines);
     line_free(&text);
 }
 
@@ -316,7 +319,7 @@ void list_draw(struct view *view)
                  : view->filter.typed       ? "Nothing matches. & changes the filter; Esc drops it."
                  : ui_is_narrowed(view->ui) ? "Nothing in this part of the trace. x widens it."
                                             : "Nothing to show.");
-        paint_line(y, view->box.x + LIST_MARGIN, &line);
+        paint_wrapped((struct box){view->box.x + LIST_MARGIN, y, row_width(view), end - y}, &line);
     }
     line_free(&line);
 }

@@ -1,7 +1,9 @@
 #include "ui/parts.h"
 
 #include "base/unicode.h"
+#include "base/words.h"
 #include "query/scan.h"
+#include "ui/clock.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -10,6 +12,8 @@ enum {
     TAB_STOP = 4,
     SHORT_VALUE = 12,
     SHORTEST_VALUE = 6,
+    LONGEST_CALLER = 32,
+    SEPARATOR = 3,      /* cells between the names of a path */
     LEAST_SHORTENED = 6 /* cells, below which a name's start says more than its end */
 };
 
@@ -46,6 +50,8 @@ struct label call_amount_label(const struct ui *ui, const struct call *call)
 struct label moment_label(const struct ui *ui, int64_t time)
 {
     int64_t step = MIN(ui->summary->duration / 1000, MILLISECOND);
+    if (tells_time_of_day(ui->summary))
+        return clock_label(ui->summary, time, step);
     return has_clock(ui) ? format_moment(time, step) : (struct label){""};
 }
 
@@ -77,6 +83,8 @@ const char *name_to_fit(const char *name, int cells)
     for (const char *at = name; at < end; at++) {
         if (!strchr(".:/#", *at) || !(isalpha((unsigned char)at[1]) || at[1] == '_'))
             continue;
+        if (*at == '.' && at[1 + leading_word(text_between(at + 1, end)).size] == ':')
+            continue; /* a file's extension, as in a.py::test */
         if (!shown[text_fit(text_between(shown, last), (size_t)MAX(cells, 0)).size])
             break;
         shown = at + 1;
@@ -194,8 +202,9 @@ void add_call_of(struct db *db, struct line *line, const struct call *call, int 
     argument_list arguments = {0};
     end = line_limit(line, end);
     line->hang = line->cells + 2;
-    if (!is_unwound(call) || !query_position(db, query_frame(db, call->id).at).file)
-        query_values(db, call->id, &values);
+    query_values(db, call->id, &values);
+    if (is_unwound(call))
+        values.arguments.size = 0;
     add_outcome(call, &values, &outcome);
     bool has_brackets = values.arguments.size || values.result.size;
     if (values.arguments.size)
@@ -225,7 +234,9 @@ void add_call(const struct ui *ui, struct line *line, const struct call *call, i
 void add_thread(struct line *line, struct style style, const char *name, int cells)
 {
     struct line whole = {0};
-    int start = line->cells, tail = cells / 3;
+    const char *space = strrchr(name, ' ');
+    int start = line->cells, last_word = space ? (int)text_width(text_of(space + 1)) : cells;
+    int tail = last_word <= cells - 3 ? MAX(last_word, cells / 4) : cells / 3;
     /* In "Thread-2 (worker)" the part before the bracket is what tells two apart. */
     const char *note = strstr(name, " (");
     bool drops_note = note && text_ends(text_of(name), TEXT(")")) &&
@@ -295,6 +306,18 @@ void add_location(struct line *line, const struct function *function, bool whole
         line_printf(line, theme->accent, ":%lld", (long long)function->line);
 }
 
+void add_frame_location(const struct ui *ui, struct line *line, const struct call *call,
+                        struct position at, bool whole_path)
+{
+    struct function place = place_of(ui, call, at);
+    struct buffer module = {0};
+    add_location(line, &place, whole_path);
+    if (!place.file)
+        query_module(ui->db, call, &module);
+    line_add_text(line, theme->faint, buffer_text(&module));
+    buffer_free(&module);
+}
+
 void add_call_place(const struct ui *ui, struct line *line, int64_t id, struct position at, int end)
 {
     struct call call;
@@ -322,13 +345,17 @@ void add_meter(struct line *line, int64_t part, int64_t whole, int cells)
     line_fill(line, theme->plain, ' ', start + cells);
 }
 
+static void add_caller(const struct ui *ui, struct line *line, uint32_t function)
+{
+    int end = line->cells + LONGEST_CALLER;
+    add_shortened(line, theme->plain, db_function(ui->db, function)->name, LONGEST_CALLER);
+    line_cut(line, end);
+    line_add(line, theme->faint, " › ");
+}
+
 void add_path(const struct ui *ui, struct line *line, const uint32_t *functions, size_t count,
               int cells)
 {
-    enum {
-        LONGEST_CALLER = 32,
-        SEPARATOR = 3
-    };
     if (!count)
         return;
     const char *last = db_function(ui->db, functions[count - 1])->name;
@@ -336,19 +363,17 @@ void add_path(const struct ui *ui, struct line *line, const uint32_t *functions,
         left = cells - (int)text_width(text_fit(text_of(last), LONGEST_VALUE));
     size_t first = count - 1;
     for (; first; first--) {
-        struct text name = text_of(db_function(ui->db, functions[first - 1])->name);
-        left -= (int)text_width(text_fit(name, LONGEST_CALLER)) + SEPARATOR;
+        struct line name = {0};
+        add_caller(ui, &name, functions[first - 1]);
+        left -= name.cells;
+        line_free(&name);
         if (left < (first > 1 ? 1 + SEPARATOR : 0))
             break;
     }
     if (first && name_to_fit(last, cells - 1 - SEPARATOR) == last)
         line_add(line, theme->faint, "… › ");
-    for (size_t i = first; i + 1 < count; i++) {
-        int start = line->cells;
-        add_shortened(line, theme->plain, db_function(ui->db, functions[i])->name, LONGEST_CALLER);
-        line_cut(line, start + LONGEST_CALLER);
-        line_add(line, theme->faint, " › ");
-    }
+    for (size_t i = first; i + 1 < count; i++)
+        add_caller(ui, line, functions[i]);
     add_shortened(line, theme->strong, last, end - line->cells);
     line_cut(line, end);
 }

@@ -53,6 +53,9 @@ void add_when_and_where(const struct ui *ui, struct line *line, int64_t time, ui
 struct function place_of(const struct ui *ui, const struct call *call, struct position at);
 /* "orders.py:88", or nothing. */
 void add_location(struct line *line, const struct function *function, bool whole_path);
+/* The same for where a frame stands; or if it has no source, its program or library. */
+void add_frame_location(const struct ui *ui, struct line *line, const struct call *call,
+                        struct position at, bool whole_path);
 /* "price  orders.py:88", to end by cell `end`. The call may be 0. */
 void add_call_place(const struct ui *ui, struct line *line, int64_t id, struct position at,
                     int end);

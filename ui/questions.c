@@ -52,12 +52,14 @@ struct offers {
 static void offer(struct offers *offers, enum question_kind kind, struct text name,
                   struct text value)
 {
-    for (size_t i = 0; kind == QUESTION_CALL && i < offers->all.count; i++)
-        if (text_equal(offers->all.items[i].question.text, name))
+    value = text_fit(value, LONGEST_VALUE);
+    for (size_t i = 0; kind != QUESTION_CHANGE && i < offers->all.count; i++)
+        if (text_equal(offers->all.items[i].question.text, name) &&
+            (kind == QUESTION_CALL || text_equal(offers->all.items[i].value, value)))
             return;
     *ARRAY_ADD(offers->all) =
         (struct offer){{kind, arena_copy(&offers->arena, name), .standpoint = offers->standpoint},
-                       arena_copy(&offers->arena, text_fit(value, LONGEST_VALUE))};
+                       arena_copy(&offers->arena, value)};
 }
 
 static void offer_changes_of_line(struct ui *ui, struct offers *offers)
@@ -205,6 +207,12 @@ void go_to_step(struct view *view, int step)
 {
     if (!view->list.has_cursor)
         return;
+    db_suspend_hiding(view->db);
     view->type->list->moved(view);
+    db_resume_hiding(view->db);
+    int64_t call = view->ui->at.call.id;
+    view->type->list->moved(view);
+    if (view->ui->at.call.id != call)
+        ui_say(view->ui, "That function is hidden, so this is its caller. x shows all again.");
     open_step(view, step);
 }

@@ -258,10 +258,14 @@ bool ui_has_range(const struct ui *ui)
     return ui->at.scope.from > 0 || ui->at.scope.until < INT64_MAX;
 }
 
+bool ui_has_scope(const struct ui *ui)
+{
+    return ui_has_range(ui) || ui->at.scope.threads || ui->at.scope.function || ui->at.scope.run;
+}
+
 bool ui_is_narrowed(const struct ui *ui)
 {
-    return ui_has_range(ui) || ui->at.scope.threads || ui->at.scope.function || ui->at.scope.run ||
-           hides_any(ui->at.hiding);
+    return ui_has_scope(ui) || hides_any(ui->at.hiding);
 }
 
 static bool same_scope(const struct scope *a, const struct scope *b)

@@ -136,6 +136,8 @@ void ui_narrow(struct ui *ui, int64_t from, int64_t until);
 /* Where a range is set and short calls have no place in it, how short they are; else NULL. */
 const char *ui_thinned_below(const struct ui *ui);
 bool ui_has_range(const struct ui *ui);
+bool ui_has_scope(const struct ui *ui);
+/* By a scope, or by hiding. */
 bool ui_is_narrowed(const struct ui *ui);
 /* If the scope or what is hidden has changed, has every view load again. */
 void ui_heed_scope(struct ui *ui);

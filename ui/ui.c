@@ -29,7 +29,7 @@ static void make_views(struct ui *ui)
 static const struct view_type *first_view(const struct ui *ui, bool at_end)
 {
     struct run_list failed = {0};
-    if (!at_end && !ui_is_narrowed(ui))
+    if (!at_end && !ui_has_scope(ui))
         query_failed_runs(ui->db, &failed);
     free(failed.items);
     if (failed.count)

@@ -89,18 +89,23 @@ static void paint_excuse(const struct view *view)
     struct line line = {0};
     const char *lack = lacks(view);
     int top = view->box.height > 2;
-    for (int y = 0; y < view->box.height; y++) {
-        line_clear(&line);
-        if (y >= top && lack) {
-            int size = (int)strcspn(lack, "\n");
-            line_printf(&line, theme->faint, "   %.*s", size, lack);
-            lack += size + !!lack[size];
-        } else if (y == top) {
-            line_printf(&line, theme->warning, "   %s. Ctrl-L tries again.", view->stopped.message);
-        }
-        line_resize(&line, view->box.width);
+    struct box box = {view->box.x + LIST_MARGIN, view->box.y + top,
+                      MAX(view->box.width - LIST_MARGIN, 1), view->box.height - top};
+    line_resize(&line, view->box.width); /* over what was drawn before a query failed */
+    for (int y = 0; y < view->box.height; y++)
         paint_line(view->box.y + y, view->box.x, &line);
-    }
+    do {
+        int size = lack ? (int)strcspn(lack, "\n") : 0;
+        line_clear(&line);
+        if (lack)
+            line_printf(&line, theme->faint, "%.*s", size, lack);
+        else
+            line_printf(&line, theme->warning, "%s. Ctrl-L tries again.", view->stopped.message);
+        int rows = paint_wrapped(box, &line);
+        box.y += rows;
+        box.height -= rows;
+        lack = lack && lack[size] ? lack + size + 1 : NULL;
+    } while (lack);
     line_free(&line);
 }
 

@@ -35,6 +35,7 @@ struct list_type {
      * unbounded line, which is then wrapped. */
     void (*format_whole)(struct view *view, struct row row, int width, size_t most,
                          line_list *lines);
+    bool is_tall; /* every row is shown by `format_whole`, and not only the selected one */
     /* For rows that are found as they are needed; NULL if the list has a `count`. Moves to the
      * neighbour, or with `from_edge` to the first row in that direction. */
     bool (*step)(struct view *view, struct row *row, int step, bool from_edge);

@@ -177,6 +177,8 @@ struct label format_duration(int64_t ns)
     uint64_t size = magnitude(ns), seconds = size / SECOND;
     if (size < 1000)
         return label_of("%" PRId64 " ns", ns);
+    if (size >= 10 * DAY)
+        return label_of("%s%" PRIu64 "d %02" PRIu64 "h", sign, size / DAY, seconds / 3600 % 24);
     if (seconds >= 3600)
         return label_of("%s%" PRIu64 "h %02" PRIu64 "m", sign, seconds / 3600, seconds / 60 % 60);
     if (seconds >= 100)

@@ -225,6 +225,8 @@ class Browsing(terminal.Case):
     def test_a_long_path_keeps_its_name_and_its_error(self):
         self.open(self.load(log(opens("/deep" * 30 + "/shop.conf", MISSING))))
         self.press("S")
+        self.see(r"▶ .*open +/deep/", r"shop\.conf +ENOENT")
+        self.press("\\", "\\")
         self.see(r"▶ .*open +….*/shop\.conf +ENOENT")
 
     def test_differences_are_shown_side_by_side(self):

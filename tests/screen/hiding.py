@@ -15,7 +15,8 @@ class Hiding(terminal.Case):
                   call("key", 9, 600, 100), builtin("print", 910, 50), printed(920, "done\n")]
         for start in range(10, 500, 10):
             events += [call("price", 5, start, 4), builtin("len", start + 5, 2)]
-        self.open(self.load(shop.document(events)))
+        self.db = self.load(shop.document(events))
+        self.open(self.db)
 
     def test_libraries_go_from_every_view_and_come_back(self):
         self.see(r"done +run")
@@ -30,6 +31,15 @@ class Hiding(terminal.Case):
         self.see(r"▏key +300 ms", without="sorted")
         self.press("x", "a")
         self.see("▏sorted", without="hiding")
+
+    def test_the_command_line_hides_too(self):
+        self.open(self.db, "--hide", "sorted")
+        for key, title in ("4", "Tree"), ("6", "Flame"):
+            self.press(key)
+            self.see("hiding", f"─ {title}", "key", without="sorted")
+        self.answer("/", "key")
+        self.press("Enter", "s")
+        self.see(r"─ Called from.*\n +run ", without="sorted")
 
     def test_the_selected_function_and_recursion(self):
         self.press("3")

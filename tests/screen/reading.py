@@ -65,6 +65,16 @@ class Wrapping(terminal.Case):
         self.answer(";", "select 1 n, text, 'last' z from output where text like '%try 0'")
         self.see(r"▶ +1  2027.*last\n {7}\S.*\n {7}\S.*try 0$")
 
+    def test_a_name_in_a_table_or_a_path_loses_its_start(self):
+        self.open(self.load(LONG))
+        self.answer(";", "select function, printf('%.45c', 'x') a from calls order by call_id")
+        self.see(r"^ +…\S*ProcessRequests +x+")
+
+    def test_a_long_message_takes_two_rows(self):
+        self.open(self.load(LONG))
+        self.answer("d", "a/long/way/off/" * 4 + "old.db")
+        self.see(r"^ a/long/way.*No such\n file or directory$")
+
     def test_diff_shows_arguments_that_fit_and_wraps_each_side(self):
         def run(total):
             return shop.document([
@@ -105,6 +115,34 @@ class Headings(terminal.Case):
         db = self.load([thread(1, title), span("main", 0, 9), span("cycle", 1, 5)])
         self.shell(f"{harness.TRACETUI} stack {db} --call 2; read line")
         self.see(r"nginx: master process /\S +main\n.*ms {28,}cycle$")
+
+
+class Runs(terminal.Case):
+    def record(self, program, *options):
+        self.write("job.py", program)
+        self.tracetui("record", *options, "-o", "job.db", "--", self.need_program("python3"),
+                      "job.py", status=None)
+
+    def test_a_test_keeps_the_end_of_its_name_and_its_message_its_lines(self):
+        self.record("import unittest\n"
+                    "class DiscountsOfReturningCustomers(unittest.TestCase):\n"
+                    "    def test_coupon_once(self): self.fail('first\\nsecond')\n"
+                    "    def test_coupon_twice(self): pass\n"
+                    "unittest.main()\n")
+        self.open("job.db", "--hide", "len")
+        self.see("─ Runs", r"ok +…test_coupon_twice$", without="r runs")
+        self.press("Enter", "Tab")
+        self.see(r"\A.*…test_coupon_once +wall", r"raised AssertionError: first\n +second$")
+
+    def test_a_run_that_awaits_lasts_until_it_ends(self):
+        self.write("rules.json", json.dumps({"functions": [{"function": "work", "run": "job"}]}))
+        self.record("import asyncio\nasync def work(): await asyncio.sleep(0.2)\n"
+                    "asyncio.run(work())\n", "--rules", "rules.json")
+        self.open("job.db")
+        self.press("r")
+        amount, unit = re.search(r"▶ +([\d.]+) (\S+)", self.see("─ Runs")).groups()
+        shown = float(amount) * {"µs": 1e3, "ms": 1e6, "s": 1e9}[unit]
+        self.assertAlmostEqual(shown / self.rows("runs", "job.db")[0]["duration_ns"], 1, delta=0.01)
 
 
 class WithSource(terminal.Case):
@@ -218,12 +256,6 @@ class Change(terminal.Case):
 
 
 class Opening(terminal.Case):
-    def test_logs_alone_name_each_file_once(self):
-        for name in "web.log", "jobs.log":
-            self.write(name, "2027-01-01 11:30:00 started\n2027-01-01 11:30:01 stopped\n")
-        self.open("web.log", "jobs.log")
-        self.see(r"s  ?web.log +2027", r"s  ?jobs.log +2027")
-
     def test_a_stray_early_call_is_not_the_one_selected(self):
         work = [span("work", 1e6 + 10 * i, 9) for i in range(20)]
         self.open(self.load([span("stray", 0, 1), *work]))

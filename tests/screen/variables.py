@@ -182,7 +182,7 @@ class Origin(Case):
         self.see("copied +due = -11.0 +main  cart.py:21", "returned +-11.0",
                  r"▶ computed +tax = -11.0 +checkout  cart.py:16\n +│ tax = net \* cart.rate\n"
                  r" +it read net = 44\n +it read cart.rate = -0.25$", without="guess")
-        self.press("G", "Y")
+        self.press("j", "j", "Y")
         self.see("of cart.rate", "promo  cart.py:6\n +│ cart.rate -= 0.5")
         self.press("BSpace")
         self.see("of -11.0", "▶ +it read cart.rate")
@@ -202,6 +202,19 @@ class Origin(Case):
         self.see("Origin of:", "return = -11.0")
         self.press(*"ca", "Enter")
         self.see("of cart", "argument +cart", "passed")
+
+    def test_the_trail_and_the_history_go_through_hidden_functions(self):
+        self.browse()
+        self.step_to("promo")
+        self.press("Z")
+        self.see("Folded into its callers: promo")
+        self.answer("/", "^checkout$")
+        self.press("u", "Tab", "g", "l", "j", "j", "H")
+        self.see("of cart.rate", r"▶.*promo  cart.py:6 +-0.25$")
+        self.press("Y")
+        self.see(r"▶ computed .* promo  cart.py:6\n +│ cart.rate -= 0.5")
+        self.press("Enter")
+        self.see("line 20 of main", "That function is hidden")
 
     def test_guesses_are_marked(self):
         self.browse(option="--args")

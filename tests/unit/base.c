@@ -52,6 +52,7 @@ START_TEST(figures_read_well)
     ck_assert_str_eq(format_duration(999600).text, "1.00 ms");
     ck_assert_str_eq(format_duration(12345).text, "12.3 µs");
     ck_assert_str_eq(format_duration(200 * SECOND).text, "3m 20s");
+    ck_assert_str_eq(format_duration(12 * DAY + 7200 * SECOND).text, "12d 02h");
     ck_assert_str_eq(format_moment(1203999999, MILLISECOND).text, "1.203 s");
     ck_assert_str_eq(format_count(-1234567).text, "-1,234,567");
     ck_assert_str_eq(format_short_count(1234567).text, "1.2M");

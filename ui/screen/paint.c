@@ -84,6 +84,18 @@ void paint_line(int y, int x, const struct line *line)
     put_line(stdscr, y, x, line);
 }
 
+int paint_wrapped(struct box box, const struct line *line)
+{
+    line_list rows = {0};
+    if (box.height > 0)
+        line_wrap(line, box.width, 0, (size_t)box.height, &rows);
+    int count = (int)rows.count;
+    for (int i = 0; i < count; i++)
+        paint_line(box.y + i, box.x, &rows.items[i]);
+    line_list_free(&rows);
+    return count;
+}
+
 void paint_end(int cursor_x)
 {
     leaveok(stdscr, cursor_x < 0);

@@ -13,6 +13,8 @@ void paint_start(bool ascii);
 struct box paint_screen(void);
 void paint_begin(void);
 void paint_line(int y, int x, const struct line *line);
+/* Wraps it in the box. Gives how many rows it took. */
+int paint_wrapped(struct box box, const struct line *line);
 /* Shows the frame, with the text cursor on the last row at `cursor_x` unless that is negative. */
 void paint_end(int cursor_x);
 /* Replaces the last row at once, even in the middle of a frame. */

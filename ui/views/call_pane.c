@@ -1,4 +1,5 @@
 /* The Call pane: the gist of the selection, or with the focus all that is known of it. */
+#include "base/unicode.h"
 #include "ui/list.h"
 #include "ui/outside.h"
 #include "ui/parts.h"
@@ -14,9 +15,12 @@ static void add_note(struct view *view, const struct page *page)
     }
     if (!page->is_of_moment)
         return;
-    if (ui->at.lane && ui->summary->threads.count > 1)
-        line_printf(&view->note, theme->accent, "%s%s", view->note.cells ? "   " : "",
-                    db_thread(ui->db, db_lane(ui->db, ui->at.lane)->thread)->name);
+    if (ui->at.lane && ui->summary->threads.count > 1) {
+        const char *name = db_thread(ui->db, db_lane(ui->db, ui->at.lane)->thread)->name;
+        line_add(&view->note, theme->plain, view->note.cells ? "   " : "");
+        add_thread(&view->note, theme->accent, name,
+                   MIN((int)text_width(text_of(name)), view->box.width * 9 / 20));
+    }
     if (has_clock(ui))
         line_printf(
             &view->note, theme->faint, "%sat %s", view->note.cells ? "   " : "",

@@ -124,10 +124,9 @@ static void add_gutter(struct view *view, int64_t time, const char *amount, stru
     if (has_clock(ui) && view->box.width >= 70)
         line_add_right(line, theme->faint, start_label(ui, time).text,
                        (int)strlen(start_label(ui, ui->summary->duration).text));
-    if (has_amounts(ui) && view->box.width >= 40) {
+    if (has_amounts(ui) && view->box.width >= 40)
         line_add_right(line, theme->plain, amount, AMOUNT_CELLS + 1);
-        line_add(line, theme->plain, "  ");
-    }
+    line_add(line, theme->plain, line->cells ? "  " : "");
 }
 
 static void add_level(struct calls *calls, int depth, const char *marker, struct line *line)

@@ -1,5 +1,6 @@
 #include "ui/views/details.h"
 
+#include "analysis/words.h"
 #include "base/unicode.h"
 #include "query/moments.h"
 #include "query/states.h"
@@ -9,6 +10,7 @@
 enum {
     MOST_FLOWS = 200,
     MOST_FRAMES = 1000,
+    MOST_MESSAGE_LINES = 100,
     INDENT = 4
 };
 
@@ -23,14 +25,20 @@ void describe_amount(struct page *page, const char *name, struct label label, in
     line_free(&text);
 }
 
+/* Frees the text. */
+static void flow_location(struct line *text, struct page *page)
+{
+    page_flow(page, text);
+    if (page->is_full)
+        page_wrap(page, INDENT);
+    line_free(text);
+}
+
 void describe_location(const struct function *function, struct page *page)
 {
     struct line text = {0};
     add_location(&text, function, page->is_full);
-    page_flow(page, &text);
-    if (page->is_full)
-        page_wrap(page, INDENT);
-    line_free(&text);
+    flow_location(&text, page);
 }
 
 static void describe_path(struct ui *ui, const uint32_t *functions, size_t count, int reserved,
@@ -81,20 +89,39 @@ static void describe_arguments(struct text json, struct page *page)
     line_free(&text);
 }
 
-static void describe_values(struct ui *ui, const struct call *call, struct page *page)
+/* With room for all, a message of several lines has a row for each. */
+static void describe_exception(struct text exception, struct page *page)
+{
+    struct line text = {0};
+    struct text rest = exception;
+    line_add(&text, theme->failure, exception.size ? "raised " : "raised an exception");
+    do {
+        const char *end = page->is_full ? text_find(rest, TEXT("\n")) : NULL;
+        struct text part = end ? text_between(rest.data, end) : rest;
+        line_add_text(&text, theme->failure, part);
+        describe_item(page, &text);
+        page_mark_value(page, NO_TEXT, exception);
+        rest = end ? text_after(rest, part.size + 1) : NO_TEXT;
+    } while (rest.size && page->values.count < MOST_MESSAGE_LINES);
+    line_add_text(&text, theme->failure, rest);
+    if (rest.size)
+        describe_item(page, &text);
+    line_free(&text);
+}
+
+static void describe_values(struct ui *ui, const struct call *call, bool with_arguments,
+                            struct page *page)
 {
     struct values values = {0};
     struct buffer result = {0};
     struct line text = {0};
     query_values(ui->db, call->id, &values);
+    if (!with_arguments)
+        values.arguments.size = 0;
     if (values.arguments.size || values.result.size || call->flags & CALL_THREW)
         page_add(page, 0);
-    if (call->flags & CALL_THREW) {
-        line_add(&text, theme->failure, values.exception.size ? "raised " : "raised an exception");
-        line_add_text(&text, theme->failure, buffer_text(&values.exception));
-        describe_item(page, &text);
-        page_mark_value(page, NO_TEXT, buffer_text(&values.exception));
-    }
+    if (call->flags & CALL_THREW)
+        describe_exception(buffer_text(&values.exception), page);
     if (values.arguments.size)
         describe_arguments(buffer_text(&values.arguments), page);
     if (values.result.size) {
@@ -155,15 +182,12 @@ static void describe_frame(struct ui *ui, const struct call *call, struct positi
                            struct page *page)
 {
     struct line *line = page_add(page, call->id), place = {0};
-    struct function function = place_of(ui, call, at);
-    add_location(&place, &function, false);
+    add_frame_location(ui, &place, call, at, false);
     line_cut(&place, page->width / 3);
-    line_add_right(line, theme->faint, call_amount_label(ui, call).text, 10);
+    if (has_amounts(ui))
+        line_add_right(line, theme->faint, call_amount_label(ui, call).text, 10);
     line_add(line, theme->plain, "  ");
-    if (at.file && is_unwound(call))
-        add_last_name(ui, line, call->function, page->width - place.cells - 2);
-    else
-        add_call(ui, line, call, page->width - place.cells - 2);
+    add_call(ui, line, call, page->width - place.cells - 2);
     line_resize(line, page->width - place.cells - 2);
     line_add(line, theme->plain, "  ");
     line_add_part(line, &place, 0, page->width);
@@ -241,6 +265,23 @@ static void describe_thread_state(struct ui *ui, const struct call *call, struct
     buffer_free(&words);
 }
 
+/* The signal that a frame got as it ended, such as that of a crash. */
+static void describe_signal(struct ui *ui, const struct call *call, struct page *page)
+{
+    struct system_row row = {0};
+    struct system_filter filter = {{.from = call->end, .until = add_clamped(call->end, 1)},
+                                   .left_out = ~(1U << SYSTEM_SIGNAL)};
+    if (query_next_system_event(ui->db, &filter, 0, false, &row) && row.call == call->id &&
+        row.number != ui->at.system_event && is_listed(row.event.operation, "crash signal")) {
+        struct line *line = page_add(page, 0);
+        line_printf(line, theme->failure, "got %.*s", TEXT_ARGS(row.event.target));
+        if (row.event.detail.size)
+            line_printf(line, theme->failure, ": %.*s", TEXT_ARGS(row.event.detail));
+        page_wrap(page, INDENT);
+    }
+    system_row_free(&row);
+}
+
 static void describe_call(struct ui *ui, const struct call *call, struct page *page)
 {
     struct call_list stack = {0};
@@ -249,26 +290,26 @@ static void describe_call(struct ui *ui, const struct call *call, struct page *p
     for (size_t i = 0; i < stack.count; i++)
         functions[i] = stack.items[i].function;
     struct position at = ui_position(ui, call);
-    const struct function standing = place_of(ui, call, at), *function = &standing;
     struct line times = {0}, place = {0};
     add_times(ui, call, &times);
-    add_location(&place, function, false);
+    add_frame_location(ui, &place, call, at, page->is_full);
     int reserved = times.cells + 3 + (place.cells ? place.cells + 3 : 0);
     describe_path(ui, functions, stack.count, reserved <= page->width * 2 / 3 ? reserved : 0, page);
-    describe_location(function, page);
+    flow_location(&place, page);
     page_flow(page, &times);
     if (page->is_full)
         describe_measures(ui, call, page);
+    if (ui->summary->system_events && (is_unwound(call) || call->flags & CALL_UNFINISHED))
+        describe_signal(ui, call, page);
     describe_thread_state(ui, call, page);
-    if (!at.file || !is_unwound(call))
-        describe_values(ui, call, page);
+    /* An unwound frame's address is of use only to someone who asks for all, and has no line. */
+    describe_values(ui, call, !is_unwound(call) || (page->is_full && !at.file), page);
     describe_flows(ui, call, page);
     if (page->is_full) {
         describe_callers(ui, &stack, page);
         describe_callees(ui, page);
     }
     line_free(&times);
-    line_free(&place);
     free(functions);
     free(stack.items);
 }

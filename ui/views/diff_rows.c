@@ -144,10 +144,12 @@ static int add_changed_value(const struct difference_text *text, int side, struc
 static void add_value_name(struct difference_text *text, enum difference_kind kind, int value_cells,
                            int end, struct line *line)
 {
-    if (text->function)
-        add_name_before(line, theme->strong, text->function,
-                        value_cells + (int)text_width(buffer_text(&text->name)) + 4,
-                        line_limit(line, end));
+    int start = line->cells, after = value_cells + (int)text_width(buffer_text(&text->name)) + 4;
+    end = line_limit(line, end);
+    if (text->function) {
+        add_name_before(line, theme->strong, text->function, after, end);
+        line_cut(line, MAX(end - after, start + (end - start) / 3));
+    }
     if (text->name.size)
         line_printf(line, theme->plain, "%s%s = ", text->function ? " " : "",
                     buffer_string(&text->name));

@@ -30,6 +30,14 @@ static struct flame *flame_of(struct view *view)
     return (struct flame *)view;
 }
 
+static const char *lacks(const struct summary *summary)
+{
+    if (summary->functions && !summary->measured && summary->calls <= 0)
+        return "This trace has stacks, but no times or counts to give their bars a width.\n"
+               "Tree lists the stacks. record --sample HZ measures where time goes.";
+    return lacks_functions(summary);
+}
+
 static const struct tree_node *nodes_of(const struct flame *flame)
 {
     return flame->view.ui->tree.nodes.items;
@@ -408,7 +416,7 @@ const struct view_type flame_view = {
     .keys = keys,
     .has_details = true,
     .follows_picks = true,
-    .lacks = lacks_functions,
+    .lacks = lacks,
     .load = load,
     .follow = follow,
     .draw = draw,

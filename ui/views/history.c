@@ -19,6 +19,7 @@ struct values_had {
     size_t question;
     struct history *history; /* NULL if there is no such variable */
     int64_t from;
+    int place_cells;
     struct arena texts;
     ARRAY(struct value_row) rows;
 };
@@ -57,6 +58,7 @@ static void forget_rows(struct view *view)
     arena_free(&self->texts);
     self->texts = (struct arena){0};
     self->rows.count = 0;
+    self->place_cells = 0;
     view->list.count = 0;
 }
 
@@ -103,9 +105,25 @@ static void load(struct view *view)
         moved(view);
 }
 
-static int place_cells(int width)
+/* As wide as the places near the cursor need. It only grows, so that the values do not jump about.
+ */
+static void measure_places(struct view *view)
 {
-    return MIN(width * 3 / 8, 48);
+    struct values_had *self = values_of(view);
+    int64_t last = MIN(view->list.cursor.id + view->box.height, view->list.count);
+    for (int64_t i = MAX(view->list.cursor.id - view->box.height, 0); i < last; i++) {
+        const struct change *change = &self->rows.items[i].change;
+        struct line place = {0};
+        add_call_place(view->ui, &place, change->call, query_position(view->db, change->position),
+                       LONGEST_LINE);
+        self->place_cells = MAX(self->place_cells, place.cells);
+        line_free(&place);
+    }
+}
+
+static int place_cells(struct view *view, int width)
+{
+    return MIN(MAX(values_of(view)->place_cells, (int)strlen("set by")), width * 9 / 20);
 }
 
 static void heading(struct view *view, int width, struct line *line)
@@ -114,7 +132,7 @@ static void heading(struct view *view, int width, struct line *line)
     int cells = line->cells;
     line_clear(line);
     line_add_left(line, theme->faint, "time", cells);
-    line_add_left(line, theme->faint, "set by", place_cells(width) + 2);
+    line_add_left(line, theme->faint, "set by", place_cells(view, width) + 2);
     line_add(line, theme->faint, "value");
 }
 
@@ -123,7 +141,7 @@ static void format(struct view *view, struct row at, int width, struct line *lin
     const struct value_row *row = &values_of(view)->rows.items[at.id];
     const struct change *change = &row->change;
     add_when_and_where(view->ui, line, change->time, change->lane, width);
-    int end = line->cells + place_cells(width);
+    int end = line->cells + place_cells(view, width);
     add_call_place(view->ui, line, change->call, query_position(view->db, change->position),
                    line_limit(line, end));
     line_fill(line, theme->plain, ' ', MAX(end, line->cells) + 2);
@@ -142,6 +160,7 @@ static void draw(struct view *view)
 {
     const struct values_had *self = values_of(view);
     heed_question(view, &self->question);
+    measure_places(view);
     line_add(&view->note, theme->faint, "of ");
     line_add_text(&view->note, theme->value, ui_question(view->ui)->text);
     line_cut(&view->note, view->box.width / 3);

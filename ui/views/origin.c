@@ -9,17 +9,9 @@ enum {
     KIND_CELLS = 10
 };
 
-enum trail_row_kind {
-    TRAIL_STEP,
-    TRAIL_SOURCE,
-    TRAIL_NOTE,
-    TRAIL_READ
-};
-
 struct trail_row {
-    enum trail_row_kind kind;
     const struct origin_step *step;
-    const struct origin_read *read;
+    const struct origin_read *read; /* NULL in the step's own row */
 };
 
 struct origin_view {
@@ -71,13 +63,9 @@ static void moved(struct view *view)
 
 static void add_rows(struct origin_view *self, const struct origin_step *step)
 {
-    *ARRAY_ADD(self->rows) = (struct trail_row){TRAIL_STEP, step, NULL};
-    if (step->source.size)
-        *ARRAY_ADD(self->rows) = (struct trail_row){TRAIL_SOURCE, step, NULL};
-    if (step->note.size)
-        *ARRAY_ADD(self->rows) = (struct trail_row){TRAIL_NOTE, step, NULL};
+    *ARRAY_ADD(self->rows) = (struct trail_row){step, NULL};
     for (size_t i = 0; i < step->read_count; i++)
-        *ARRAY_ADD(self->rows) = (struct trail_row){TRAIL_READ, step, &step->reads[i]};
+        *ARRAY_ADD(self->rows) = (struct trail_row){step, &step->reads[i]};
 }
 
 /* The cursor starts on the end of the trail, which is the answer. */
@@ -133,26 +121,68 @@ static void format_step(struct view *view, const struct origin_step *step, int w
     line_free(&place);
 }
 
+static void add_head(struct view *view, const struct trail_row *row, int width, struct line *line)
+{
+    if (row->read) {
+        line_add_left(line, theme->faint, "  it read", KIND_CELLS);
+        add_named(line, row->read->name, row->read->value);
+    } else {
+        format_step(view, row->step, width, line);
+    }
+}
+
+static void add_statement(struct view *view, const struct origin_step *step, int width,
+                          struct line *line)
+{
+    const struct source_file *file = source_file(&ui_questions(view->ui)->sources, step->file);
+    line_add(line, theme->rule, "│ ");
+    line->hang = line->cells;
+    add_tokens(line, tokens_begin(file->syntax, (struct token_state){0}, step->source),
+               theme->plain, line_limit(line, width));
+}
+
+/* All on one line, as it is searched and copied. */
 static void format(struct view *view, struct row at, int width, struct line *line)
 {
     const struct trail_row *row = &state_of(view)->rows.items[at.id];
-    const struct origin_step *step = row->step;
-    if (row->kind == TRAIL_STEP) {
-        format_step(view, step, width, line);
-        return;
+    add_head(view, row, width, line);
+    if (!row->read && row->step->source.size) {
+        line_add(line, theme->plain, "  ");
+        add_statement(view, row->step, width, line);
     }
-    line_add_left(line, theme->faint, row->read ? "  it read" : "", KIND_CELLS);
+}
+
+/* Takes the line, and begins the next. */
+static void end_line(struct view *view, struct line *line, int width, size_t most, line_list *lines)
+{
+    bool is_whole = line->is_unbounded;
+    line_highlight(line, 0, pattern_regex(&view->ui->search));
+    line_wrap(line, width, MIN(line->hang, width / 2), is_whole ? most : 1, lines);
+    line_free(line);
+    line->is_unbounded = is_whole;
+    line_fill(line, theme->plain, ' ', KIND_CELLS);
     line->hang = line->cells;
-    if (row->read) {
-        add_named(line, row->read->name, row->read->value);
-    } else if (row->kind == TRAIL_NOTE) {
-        line_add_text(line, theme->warning, step->note);
-    } else {
-        const struct source_file *file = source_file(&ui_questions(view->ui)->sources, step->file);
-        line_add(line, theme->rule, "│ ");
-        add_tokens(line, tokens_begin(file->syntax, (struct token_state){0}, step->source),
-                   theme->plain, line_limit(line, width));
+}
+
+/* A step's statement and note are under it, in the same row. */
+static void format_whole(struct view *view, struct row at, int width, size_t most, line_list *lines)
+{
+    const struct trail_row *row = &state_of(view)->rows.items[at.id];
+    enum wrapping wrapping = view->ui->wrapping;
+    struct line line = {.is_unbounded = wrapping == WRAP_ALL ||
+                                        (wrapping == WRAP_SELECTED && list_is_cursor(view, at))};
+    most = row->read ? most : MAX(most / 3, 1);
+    add_head(view, row, width, &line);
+    end_line(view, &line, width, most, lines);
+    if (!row->read && row->step->source.size) {
+        add_statement(view, row->step, width, &line);
+        end_line(view, &line, width, most, lines);
     }
+    if (!row->read && row->step->note.size) {
+        line_add_text(&line, theme->warning, row->step->note);
+        end_line(view, &line, width, most, lines);
+    }
+    line_free(&line);
 }
 
 static void draw(struct view *view)
@@ -229,7 +259,9 @@ const struct view_type origin_view = {
     .name = "Origin",
     .size = sizeof(struct origin_view),
     .keys = keys,
-    .list = &(const struct list_type){.format = format, .moved = moved},
+    .list =
+        &(const struct list_type){
+            .format = format, .format_whole = format_whole, .is_tall = true, .moved = moved},
     .has_details = true,
     .hints_first = true,
     .ignores_scope = true,

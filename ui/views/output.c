@@ -4,6 +4,8 @@
 #include "analysis/runs.h"
 #include "analysis/words.h"
 #include "base/unicode.h"
+#include "formats/log/time.h"
+#include "ui/clock.h"
 #include "ui/list.h"
 #include "ui/parts.h"
 #include "ui/prompt.h"
@@ -12,6 +14,8 @@
 
 enum {
     TAB_STOP = 8,
+    WIDE = 120,
+    SHORTEST_WRITER = 14, /* cells, to which the writer's name may be cut */
     LISTED_STREAMS = 12
 };
 
@@ -24,6 +28,7 @@ struct output {
     const char **labels; /* by stream */
     size_t fragment;     /* of the cursor's line */
     size_t word;         /* one more than an offset in the word that the user picked there, or 0 */
+    bool has_console;    /* something was written to stdout or stderr */
     int shift;           /* cells scrolled out at the left */
     int time_cells, thread_cells, stream_cells, function_cells, text_cells;
 };
@@ -101,21 +106,42 @@ static void follow(struct view *view)
     go_near(view, number ? number : query_line_at(view->db, at->moment));
     output->word = view->list.cursor.id == before ? output->word : 0;
     output->fragment = 0;
+    bool has_own = false;
     for (size_t i = read_cursor_line(view) ? output->line.fragments.count : 0; i--;) {
         const struct output_fragment *fragment = &output->line.fragments.items[i];
-        if (fragment->call >= at->call.id && fragment->call <= at->call.id + at->call.descendants &&
-            (!at->line || fragment->time == at->moment))
+        bool is_inside =
+            fragment->call >= at->call.id && fragment->call <= at->call.id + at->call.descendants;
+        bool is_own = is_inside && (!at->line || fragment->time == at->moment);
+        has_own |= is_own;
+        /* If the call wrote none, the next is meant, as with the mark that follows a test. */
+        if (has_own ? is_own : !at->line && fragment->time >= at->moment)
             output->fragment = i;
     }
 }
 
+static bool has_console_lines(struct output *output)
+{
+    struct stream_set console = {0};
+    streams_pick(&console, output->view.ui->summary, STREAMS_CONSOLE);
+    bool has =
+        query_next_line(output->view.db, &(struct output_filter){WHOLE_TRACE, &console, NULL}, 0,
+                        false, &output->line);
+    free(console.has.items);
+    return has;
+}
+
+/* Their names get a column if there are several to tell apart. */
 static void load_streams(struct output *output)
 {
     const struct summary *summary = output->view.ui->summary;
     free(output->labels);
     output->labels = stream_labels(summary);
     output->stream_cells = 0;
-    for (size_t id = 1; has_logs(summary) && !output->turn && id <= summary->streams.count; id++)
+    output->has_console = !has_logs(summary) || has_console_lines(output);
+    bool are_several = has_logs(summary) && !output->turn &&
+                       !(is_only_logs(summary) && !output->has_console &&
+                         is_console((int64_t)summary->streams.count - 1));
+    for (size_t id = 1; are_several && id <= summary->streams.count; id++)
         if (streams_have(&output->streams, (int64_t)id))
             output->stream_cells =
                 MAX(output->stream_cells, (int)MIN(text_width(text_of(output->labels[id])), 20));
@@ -196,6 +222,23 @@ static struct style picked_style(struct style style)
     return style;
 }
 
+/* The time stamp of the line last read, if it is to give way to the message: the gutter has the
+ * time too. On the console, a time in the middle of a line may be part of the message. */
+static struct text needless_stamp(const struct output *output)
+{
+    const struct ui *ui = output->view.ui;
+    struct text line = buffer_text(&output->line.text);
+    bool is_repeated = tells_time_of_day(ui->summary) && output->view.box.width < WIDE;
+    if (output->shift || !output->time_cells || ui->wrapping == WRAP_NONE ||
+        (!is_repeated && text_fit(line, (size_t)output->text_cells).size == line.size))
+        return NO_TEXT;
+    struct text stamp = log_stamp_of(line);
+    return stamp.size && (!is_console(output->line.stream) || stamp.data == line.data ||
+                          stamp.data[-1] == '[')
+               ? stamp
+               : NO_TEXT;
+}
+
 /* Adds the cells from `shift` on, and no more than are needed. */
 static void add_text(const struct output *output, bool is_cursor, struct line *text)
 {
@@ -203,6 +246,7 @@ static void add_text(const struct output *output, bool is_cursor, struct line *t
     int cell = 0, end = output->shift + line_limit(text, output->text_cells) + 2;
     bool shows_word = is_cursor && (output->word || output->view.ui->summary->changes);
     struct text word = shows_word ? picked_word(output) : NO_TEXT;
+    struct text stamp = text->is_unbounded ? NO_TEXT : needless_stamp(output);
     for (size_t i = 0; i < line->segments.count && cell < end; i++) {
         const struct output_segment *segment = &line->segments.items[i];
         struct style style =
@@ -213,6 +257,11 @@ static void add_text(const struct output *output, bool is_cursor, struct line *t
              rest.size && cell < end;) {
             const char *start = rest.data;
             uint32_t character = utf8_take(&rest);
+            if (stamp.size && start >= stamp.data && start < stamp.data + stamp.size) {
+                line_add(text, theme->faint, start == stamp.data ? "…" : "");
+                cell = text->cells;
+                continue;
+            }
             bool is_picked = word.size && start >= word.data && start < word.data + word.size;
             bool is_hidden = cell < output->shift;
             cell += character == '\t' ? TAB_STOP - cell % TAB_STOP : character_width(character);
@@ -255,14 +304,16 @@ static void add_writer(const struct output *output, int64_t id, int width, struc
     struct db *db = output->view.db;
     struct call call;
     int start = MAX(width - output->function_cells, line->cells + 2);
-    if (!output->function_cells || width - start < 6 || !query_own_call(db, id, DEED_OUTPUT, &call))
+    if (!output->function_cells || start >= width || !query_own_call(db, id, DEED_OUTPUT, &call))
         return;
     const struct function *function = db_function(db, call.function);
     struct line name = {0};
     line_add(&name, theme->faint, name_to_fit(function->name, width - start));
-    line_cut(&name, width - start);
-    line_fill(line, theme->plain, ' ', width - name.cells);
-    line_add_part(line, &name, 0, width);
+    if (width - start >= MIN(name.cells, SHORTEST_WRITER)) {
+        line_cut(&name, width - start);
+        line_fill(line, theme->plain, ' ', width - name.cells);
+        line_add_part(line, &name, 0, width);
+    }
     line_free(&name);
 }
 
@@ -339,6 +390,11 @@ static bool find(struct view *view, const struct regex *pattern, int step)
 
 static void go_to_writer(struct view *view, int step UNUSED)
 {
+    if (is_only_logs(view->ui->summary)) {
+        ui_say(view->ui,
+               "A log alone has no calls. tracetui record finds the one behind each line.");
+        return;
+    }
     if (!view->list.has_cursor)
         return;
     select_fragment(view);
@@ -418,7 +474,9 @@ static void change_stream(struct view *view, int step UNUSED)
 {
     struct output *output = output_of(view);
     struct stream_set streams = {0};
-    output->turn = (output->turn + 1) % (view->ui->summary->streams.count + 1);
+    do
+        output->turn = (output->turn + 1) % (view->ui->summary->streams.count + 1);
+    while (output->turn && is_console((int64_t)output->turn) && !output->has_console);
     size_t stream = output->turn && is_console((int64_t)output->turn)
                         ? STREAM_STDERR + 1 - output->turn
                         : output->turn;

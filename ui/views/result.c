@@ -236,14 +236,17 @@ static struct style style_of(const struct result_column *column, struct sql_valu
                                              : theme->plain;
 }
 
+/* A qualified name that is not going to be wrapped gives way at its start. */
 static void add_value_cell(const struct result_view *table, struct row row, size_t index,
-                           struct line *cell)
+                           bool is_whole, struct line *cell)
 {
     const struct result_column *column = &table->columns.items[index];
     struct sql_value value = result_value(&table->result, table->order.items[row.id], index);
     struct buffer text = {0};
     set_text(&text, table, table->order.items[row.id], index);
-    if (column->is_text)
+    if (column->is_text && !is_whole && !strchr(buffer_string(&text), '/'))
+        add_shortened(cell, style_of(column, value), buffer_string(&text), column->cells);
+    else if (column->is_text)
         line_add(cell, style_of(column, value), buffer_string(&text));
     else
         add_cell(cell, column, style_of(column, value), buffer_string(&text));
@@ -269,7 +272,7 @@ static void format_whole(struct view *view, struct row row, int width, size_t mo
         struct line cell = {0};
         if (column->is_hidden)
             continue;
-        add_value_cell(table, row, i, &cell);
+        add_value_cell(table, row, i, most > 1, &cell);
         line_list_add_column(&whole, &cell, at, MAX(column->cells, 1),
                              at < table->scrolled + width ? most : 1);
         at += column->cells + GAP;
@@ -295,7 +298,7 @@ static void format(struct view *view, struct row row, int width, struct line *li
         if (table->columns.items[i].is_hidden)
             continue;
         line_fill(line, theme->plain, ' ', line->cells ? line->cells + GAP : 0);
-        add_value_cell(table, row, i, line);
+        add_value_cell(table, row, i, true, line);
     }
     line_list_free(&lines);
 }

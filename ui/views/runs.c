@@ -11,6 +11,8 @@ enum {
     METER_CELLS = 8,
     CALLS_CELLS = 8,
     WIDE = 60,
+    WIDE_FOR_METER = 96,
+    RUNS_FOR_SCALE = 100, /* the longest ones, among which the greatest amount is sought */
     ENDING_CELLS = sizeof "failed 500"
 };
 
@@ -39,6 +41,14 @@ static const struct run *read_run(struct view *view, int64_t index)
                    query_run(view->db, runs->ids.items[index], &runs->run)
                ? &runs->run
                : NULL;
+}
+
+/* A request takes its time while it awaits too, when none of its calls is running. */
+static int64_t amount_of(const struct ui *ui, const struct run *run)
+{
+    enum measure measure = ui->at.scope.measure;
+    return measure == MEASURE_WALL && run->total[measure] != UNKNOWN ? run->end - run->start
+                                                                     : run->total[measure];
 }
 
 static void moved(struct view *view)
@@ -77,7 +87,9 @@ static void load(struct view *view)
         scope =
             (struct scope){.until = INT64_MAX, .threads = scope.threads, .measure = scope.measure};
     query_runs(view->db, &scope, &runs->ids);
-    runs->greatest = read_run(view, 0) ? runs->run.total[scope.measure] : 0;
+    runs->greatest = 0;
+    for (int64_t i = 0; i < RUNS_FOR_SCALE && read_run(view, i); i++)
+        runs->greatest = MAX(runs->greatest, amount_of(view->ui, &runs->run));
     put_failures_first(runs);
     size_t kept = 0;
     for (size_t i = 0; i < runs->ids.count && !ui_should_stop(view->ui); i++) {
@@ -102,11 +114,10 @@ static void add_ending(struct view *view, int64_t run, struct line *line)
                          : text_equal(ending.outcome, TEXT("failed")) ? theme->failure
                                                                       : theme->warning;
     int end = line->cells + ENDING_CELLS;
-    if (!is_ok || !ending.status.size) {
-        line_add_text(line, style, ending.outcome);
-        line_add(line, style, " ");
-    }
-    if (is_ok || (ending.status.size && is_digit(*ending.status.data)))
+    bool shows_status = ending.status.size && (is_ok || is_digit(*ending.status.data));
+    if (!is_ok || !shows_status)
+        line_printf(line, style, "%.*s%s", TEXT_ARGS(ending.outcome), shows_status ? " " : "");
+    if (shows_status)
         line_add_text(line, style, ending.status);
     line_fill(line, theme->plain, ' ', MAX(end, line->cells + 1));
 }
@@ -117,13 +128,19 @@ static int start_cells(const struct ui *ui)
                          : 0;
 }
 
+/* With the space before it. */
+static int meter_cells(int width)
+{
+    return width >= WIDE_FOR_METER ? 1 + METER_CELLS : 0;
+}
+
 static void heading(struct view *view, int width, struct line *line)
 {
     enum measure measure = view->ui->at.scope.measure;
     line_add_right(line, theme->faint, measure == MEASURE_WALL ? "duration" : measure_name(measure),
                    TOTAL_CELLS);
     if (width >= WIDE) {
-        line_add_right(line, theme->faint, "calls", 1 + METER_CELLS + CALLS_CELLS);
+        line_add_right(line, theme->faint, "calls", meter_cells(width) + CALLS_CELLS);
         line_add_right(line, theme->faint, "start", start_cells(view->ui));
     }
     line_printf(line, theme->faint, "  %-*srun", ENDING_CELLS, "outcome");
@@ -135,19 +152,21 @@ static void format(struct view *view, struct row row, int width, struct line *li
     const struct run *run = read_run(view, row.id);
     if (!run)
         return;
-    int64_t total = run->total[ui->at.scope.measure];
+    int64_t total = amount_of(ui, run);
     line_add_right(line, theme->strong, amount_label(ui, total).text, TOTAL_CELLS);
-    if (width >= WIDE) {
+    if (meter_cells(width)) {
         line_add(line, theme->plain, " ");
         add_meter(line, total, runs_of(view)->greatest, METER_CELLS);
+    }
+    if (width >= WIDE) {
         line_add_right(line, theme->faint, format_short_count(run->calls).text, CALLS_CELLS);
         line_add_right(line, theme->faint, moment_label(ui, run->start).text, start_cells(ui));
     }
     line_add(line, theme->plain, "  ");
     add_ending(view, run->id, line);
     line->hang = line->cells;
-    line_add_text(line, run->id == ui->at.scope.run ? theme->range : theme->plain,
-                  buffer_text(&run->name));
+    add_shortened(line, run->id == ui->at.scope.run ? theme->range : theme->plain,
+                  buffer_string(&runs_of(view)->run.name), line_limit(line, width) - line->cells);
 }
 
 static void pick(struct view *view, int step UNUSED)

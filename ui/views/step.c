@@ -207,13 +207,12 @@ static void draw_stack(struct stepper *stepper, struct box box)
     struct call call = stepper->stop.call, parent;
     draw_rule(stepper, "Called from", &box);
     for (; box.height > 0 && query_call(db, call.parent, &parent); call = parent) {
-        struct function place =
-            place_of(stepper->view.ui, &parent, query_position_calling(db, &parent, &call));
         struct line *line = begin_row(stepper), location = {0};
         if (box.height == 1 && parent.depth)
             line_printf(&location, theme->faint, "%s further out", format_count(parent.depth).text);
         else if (box.width >= 50)
-            add_location(&location, &place, false);
+            add_frame_location(stepper->view.ui, &location, &parent,
+                               query_position_calling(db, &parent, &call), false);
         line_cut(&location, box.width / 3);
         line_add(line, theme->plain, "   ");
         add_call(stepper->view.ui, line, &parent, box.width - location.cells - 3);

@@ -1,4 +1,6 @@
 /* Which tracks are on screen, and how many rows each gets. Only those are read. */
+#include "query/output.h"
+#include "ui/clock.h"
 #include "ui/parts.h"
 #include "ui/views/timeline.h"
 
@@ -30,7 +32,7 @@ static bool has_instants(struct timeline *timeline, uint32_t lane)
 static bool always_shows(const struct timeline *timeline, size_t track)
 {
     const struct lane *lane = timeline->tracks.items[track].lane;
-    return !lane || track == timeline->current ||
+    return !lane || track == timeline->current || is_only_logs(timeline->view.ui->summary) ||
            (lane->kind == LANE_MAIN &&
             timeline->tracks.count * 4 <= (size_t)timeline->view.box.height);
 }
@@ -73,6 +75,26 @@ static int choose_first_depth(struct timeline *timeline, const struct lane *lane
     return timeline->first_depth = MAX(least, MIN(timeline->first_depth, most));
 }
 
+/* A log's lane has no calls, so the columns in which it has lines are shaded. */
+static void shade_lines(struct timeline *timeline, uint32_t lane, struct cell *row)
+{
+    struct db *db = timeline->view.db;
+    const struct viewport *viewport = &timeline->viewport;
+    struct output_filter filter = {.scope = {.from = viewport->from,
+                                             .until = add_clamped(viewport->until, 1),
+                                             .only_thread = db_lane(db, lane)->thread}};
+    struct output_line line = {0};
+    for (int column = 0; column < viewport->columns; column++) {
+        int64_t before = query_line_at(db, viewport_time(viewport, column) - 1);
+        if (!query_next_line(db, &filter, before, false, &line))
+            break;
+        int found = viewport_column(viewport, line.fragments.items->time);
+        column = MIN(MAX(column, found), viewport->columns - 1);
+        row[column].density = UINT8_MAX;
+    }
+    output_line_free(&line);
+}
+
 /* Gives where those rows begin among the timeline's cells. */
 static size_t read_cells(struct timeline *timeline, uint32_t lane, int first_depth, int depths)
 {
@@ -87,8 +109,11 @@ static size_t read_cells(struct timeline *timeline, uint32_t lane, int first_dep
     timeline->cells.count += depths * columns;
     ARRAY_RESERVE(timeline->cells, timeline->cells.count);
     memset(timeline->cells.items + start, 0, depths * columns * sizeof(struct cell));
-    query_timeline(timeline->view.db, lane, &timeline->viewport, NULL, first_depth, depths,
-                   timeline->cells.items + start);
+    if (is_only_logs(timeline->view.ui->summary))
+        shade_lines(timeline, lane, timeline->cells.items + start);
+    else
+        query_timeline(timeline->view.db, lane, &timeline->viewport, NULL, first_depth, depths,
+                       timeline->cells.items + start);
     return start;
 }
 

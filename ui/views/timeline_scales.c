@@ -1,4 +1,6 @@
 /* The ruler, which is also the timeline's title, and the overview of the whole run. */
+#include "query/output.h"
+#include "ui/clock.h"
 #include "ui/parts.h"
 #include "ui/views/timeline.h"
 
@@ -20,11 +22,19 @@ static int64_t choose_tick(const struct viewport *viewport)
 
 static void add_ticks(const struct timeline *timeline, struct line *line)
 {
+    const struct summary *summary = timeline->view.ui->summary;
     const struct viewport *viewport = &timeline->viewport;
-    int64_t tick = choose_tick(viewport);
-    for (int64_t n = viewport->from / tick; n <= viewport->until / tick; n++) {
-        struct label label = format_moment(n * tick, tick);
-        int column = viewport_column(viewport, n * tick), x = timeline->gutter + column;
+    bool is_clock = tells_time_of_day(summary) && span_of(timeline) >= SECOND;
+    int64_t tick = is_clock
+                       ? round_clock_step((double)span_of(timeline) / viewport->columns *
+                                          (double)(strlen(clock_label(summary, 0, 0).text) + 4))
+                       : choose_tick(viewport);
+    int64_t time =
+        is_clock ? clock_floor(summary, viewport->from, tick) : viewport->from / tick * tick;
+    for (; time <= viewport->until && time < INT64_MAX; time = add_clamped(time, tick)) {
+        struct label label =
+            is_clock ? clock_label(summary, time, tick) : format_moment(time, tick);
+        int column = viewport_column(viewport, time), x = timeline->gutter + column;
         if (column < 0 || x < line->cells ||
             column + (int)strlen(label.text) + 1 > viewport->columns)
             continue;
@@ -85,6 +95,17 @@ static void draw_ruler(const struct timeline *timeline, struct line *line)
     paint_line(view->box.y - 1, view->box.x, line);
 }
 
+static void count_lines(struct db *db, const struct viewport *whole, int64_t *counts)
+{
+    int64_t before = 0;
+    for (int i = 0; i < whole->columns; i++) {
+        int64_t last = i + 1 < whole->columns ? query_line_at(db, viewport_time(whole, i + 1) - 1)
+                                              : db_summary(db)->output_lines;
+        counts[i] = last - before;
+        before = last;
+    }
+}
+
 static void add_activity(struct timeline *timeline, struct line *line)
 {
     const struct ui *ui = timeline->view.ui;
@@ -94,7 +115,10 @@ static void add_activity(struct timeline *timeline, struct line *line)
         struct scope threads = {.until = INT64_MAX, .threads = ui->at.scope.threads};
         ARRAY_RESERVE(timeline->activity, columns);
         memset(timeline->activity.items, 0, (size_t)columns * sizeof(int64_t));
-        query_activity(ui->db, &threads, &whole, timeline->activity.items);
+        if (is_only_logs(ui->summary))
+            count_lines(ui->db, &whole, timeline->activity.items);
+        else
+            query_activity(ui->db, &threads, &whole, timeline->activity.items);
         timeline->activity.count = (size_t)columns;
     }
     const int64_t *counts = timeline->activity.items;

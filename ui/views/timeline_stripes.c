@@ -63,6 +63,39 @@ static void add_calls(const struct timeline *timeline, const struct stripe *stri
     }
 }
 
+/* Frames that were only seen have no length, and so no bars. Those of the selected stack are named
+ * beside its moment instead, over the shading of the others. */
+static void name_frame(const struct timeline *timeline, const struct stripe *stripe,
+                       struct line *line)
+{
+    const struct ui *ui = timeline->view.ui;
+    int columns = timeline->viewport.columns;
+    int column = MIN(viewport_column(&timeline->viewport, ui->at.moment), columns - 1);
+    struct call frame = {.parent = query_shown_call(ui->db, MAX(ui->at.top.call, ui->at.call.id))};
+    if (!ui->at.call.id || ui->at.call.lane != timeline->tracks.items[stripe->track].lane->id ||
+        column < 0 || timeline->cells.items[stripe->cells + (size_t)column].call)
+        return;
+    while (query_call(ui->db, frame.parent, &frame) && frame.depth > stripe->depth && frame.parent)
+        continue;
+    if (!frame.id || frame.depth != stripe->depth || !is_unwound(&frame))
+        return;
+    bool goes_left = column > columns * 3 / 5;
+    int room = goes_left ? column : columns - column - 1;
+    struct style style = frame.id == ui->at.call.id ? theme->chosen_bar : theme->plain;
+    struct line name = {0}, row = *line;
+    line_add(&name, style, goes_left ? "" : "▏");
+    add_shortened(&name, style, db_function(ui->db, frame.function)->name, room);
+    line_cut(&name, room + !goes_left);
+    line_add(&name, style, goes_left ? "▏" : "");
+    int start = timeline->gutter + column - (goes_left ? name.cells - 1 : 0);
+    *line = (struct line){0};
+    line_add_part(line, &row, 0, start);
+    line_add_part(line, &name, 0, name.cells);
+    line_add_part(line, &row, start + name.cells, row.cells);
+    line_free(&name);
+    line_free(&row);
+}
+
 static void add_instants(const struct timeline *timeline, const struct lane *lane,
                          struct line *line)
 {
@@ -170,12 +203,14 @@ void timeline_draw_stripes(struct timeline *timeline)
         const struct track *track = &timeline->tracks.items[stripe->track];
         line_clear(&line);
         add_label(timeline, i, &line);
-        if (stripe->kind == STRIPE_CALLS)
+        if (stripe->kind == STRIPE_CALLS) {
             add_calls(timeline, stripe, &line);
-        else if (stripe->kind == STRIPE_INSTANTS)
+            name_frame(timeline, stripe, &line);
+        } else if (stripe->kind == STRIPE_INSTANTS) {
             add_instants(timeline, track->lane, &line);
-        else
+        } else {
             add_counter(timeline, track->counter, &line);
+        }
         underline_track(timeline, i, &line);
         add_scroll_mark(timeline, i, &line);
         paint_line(box->y + overview_rows(timeline) + (int)i, box->x, &line);

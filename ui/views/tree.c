@@ -216,7 +216,7 @@ static bool shows_self(const struct view *view)
 
 static bool shows_calls(const struct view *view)
 {
-    return view->ui->summary->calls != UNKNOWN && (view->box.width >= 60 || !has_amounts(view->ui));
+    return view->ui->summary->calls > 0 && (view->box.width >= 60 || !has_amounts(view->ui));
 }
 
 static void heading(struct view *view, int width UNUSED, struct line *line)

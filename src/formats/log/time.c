@@ -160,25 +160,36 @@ static bool has_unread_date(struct text before)
            take_digits(&before, 2, 2) > 0;
 }
 
+static struct text find_stamp(struct text line, struct stamp *stamp)
+{
+    for (size_t i = 0; i < line.size && i < SEARCHED_BYTES; i++) {
+        char before = (char)(i ? line.data[i - 1] : ' ');
+        struct text rest = text_after(line, i);
+        if (may_start_stamp(before, line.data[i]) && take_stamp(&rest, stamp) &&
+            !is_chance(stamp, before, line.data + i))
+            return text_between(line.data + i, rest.data);
+    }
+    return NO_TEXT;
+}
+
+struct text log_stamp_of(struct text line)
+{
+    return find_stamp(line, &(struct stamp){0});
+}
+
 bool log_find_time(struct calendar *calendar, struct text line, struct log_time *found)
 {
     bool has_number = parse_leading_number(line, found);
     if (has_number && found->clock == CLOCK_KIND_EPOCH)
         return true;
-    for (size_t i = 0; i < line.size && i < SEARCHED_BYTES; i++) {
-        char before = (char)(i ? line.data[i - 1] : ' ');
-        struct text rest = text_after(line, i);
-        struct stamp stamp;
-        if (!may_start_stamp(before, line.data[i]) || !take_stamp(&rest, &stamp))
-            continue;
-        if (is_chance(&stamp, before, line.data + i))
-            continue;
-        if (i && !stamp.zone.kind)
-            take_leading_zone((struct text){line.data, i}, &stamp.zone);
-        *found = time_of(calendar, &stamp);
-        found->doubts |=
-            !stamp.month && has_unread_date((struct text){line.data, i}) ? DOUBT_DATE : 0;
-        return true;
-    }
-    return has_number;
+    struct stamp stamp;
+    struct text spelled = find_stamp(line, &stamp);
+    if (!spelled.size)
+        return has_number;
+    struct text before = text_between(line.data, spelled.data);
+    if (before.size && !stamp.zone.kind)
+        take_leading_zone(before, &stamp.zone);
+    *found = time_of(calendar, &stamp);
+    found->doubts |= !stamp.month && has_unread_date(before) ? DOUBT_DATE : 0;
+    return true;
 }

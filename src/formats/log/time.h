@@ -32,5 +32,7 @@ struct calendar {
 
 /* Finds a date and time, a time of day or a leading number near the start of a line. */
 bool log_find_time(struct calendar *calendar, struct text line, struct log_time *found);
+/* The part of the line that spells such a date or time of day; empty if there is none. */
+struct text log_stamp_of(struct text line);
 /* A bare number: since 1970 in any unit from seconds to nanoseconds, or else seconds. */
 bool log_number_time(struct text number, struct log_time *found);
