@@ -174,6 +174,115 @@ FORMS = {
             logging.warning("look: %s", text)
         a = 6 * 7  # @made
         warn(f"it is {a} now")"""),
+    "a method that is called through its class": (False, """
+        class Base:
+            def __init__(self, first, second=0):
+                self.size = first
+        class Box(Base):
+            def __init__(this, first, second):
+                Base.__init__(this, first, second)
+        a = 6 * 7  # @made
+        b = 40 + 2  # @decoy
+        print(Box(a, b).size)"""),
+    "an inherited table, and a private field": (False, """
+        class Base:
+            table = {}
+            @classmethod
+            def put(cls, key, value):
+                cls.table[key] = value
+        class Other:
+            table = {"k": 40 + 2}  # @decoy
+        class Box(Base):
+            def __init__(self):
+                self.__size = self.table["key"[0]]
+            def size(self):
+                return self.__size
+        a = 6 * 7  # @made
+        Box.put("k", a)
+        print(Box().size())"""),
+    "special methods": (False, """
+        class Box:
+            def __setitem__(self, key, value):
+                self.size = value
+            def __int__(self):
+                return getattr(self, "size")
+        a = 6 * 7  # @made
+        b = 40 + 2  # @decoy
+        box = Box()
+        box[b] = a
+        n = int(box)
+        print(n)"""),
+    "a call in one branch of two": (False, """
+        def same(n):
+            return n
+        a = 6 * 7  # @made
+        b = 40 + 2  # @decoy
+        c = same(b) if b < 0 else same(a)
+        print(c)"""),
+    "a call in a comprehension, and a slice": (False, """
+        def same(n):
+            return n
+        xs = [0, 0, 0]
+        xs[1] = 40 + 2  # @decoy
+        xs[2] = 6 * 7  # @made
+        ys = [same(x) for x in xs][1:]
+        print(ys[1])"""),
+    "a list of what was yielded": (False, """
+        def numbers():
+            yield 6 * 7  # @made
+            yield 40 + 2  # @decoy
+        lazy = numbers()
+        xs = list(lazy)
+        print(xs[0])"""),
+    "a loop through a map's items": (False, """
+        table = {}
+        table["a"] = 40 + 2  # @decoy
+        table["b"] = 6 * 7  # @made
+        for key, value in sorted(table.items()):
+            last = value
+        print(last)"""),
+    "a map's key": (False, """
+        a = 6 * 7  # @made
+        b = 40 + 2  # @decoy
+        table = {}
+        table[a] = b
+        table[b] = b
+        for key in table:
+            print(key)"""),
+    "a part of a string": (False, """
+        text = "n=42"  # @decoy
+        part = text[2:]  # @made
+        print(part)"""),
+    "a generator that was made earlier": (True, """
+        def repeat(first, second):
+            yield second
+        a = 6 * 7  # @made
+        b = 40 + 2  # @decoy
+        lazy = repeat(b, a)
+        print(next(lazy))"""),
+    "a task": (True, """
+        import asyncio
+        async def show(first, second):
+            print(second)
+        async def main():
+            a = 6 * 7  # @made
+            b = 40 + 2  # @decoy
+            await asyncio.create_task(show(b, a))
+        asyncio.run(main())"""),
+    "a pool's job": (True, """
+        import concurrent.futures
+        def show(n):
+            print(n)
+        a = 6 * 7  # @made
+        with concurrent.futures.ThreadPoolExecutor() as pool:
+            pool.submit(show, a)"""),
+    "a partial, which is not the default": (True, """
+        import functools
+        def show(n=1):
+            print(n)
+        a = 6 * 7  # @made
+        later = functools.partial(show, n=a)
+        later()"""),
     "max": (True, """
         a = 6 * 7  # @made
         b = max(a, 3)
@@ -221,7 +330,7 @@ class Forms(Case):
                 self.assertEqual(self.marks_of(rows[-1:]), ["made"], rows)
                 self.assertEqual(any(row["guess"] for row in rows), is_guess, rows)
                 times = [row["time_ns"] for row in rows]
-                self.assertEqual(times, sorted(times, reverse=True))
+                self.assertEqual(times, sorted(times, reverse=True), rows)
 
     def test_generated_programs_of_equal_values(self):
         """Every value is 42, so only the flow tells them apart. The same program, run with each
@@ -281,6 +390,20 @@ class Endings(Case):
         """)
         last = self.trail(db, "result", "--line", 1)[-1]
         self.assertEqual((last["step"], self.reads(last)), ("built", {"out[0]": 4, "out[1]": 9}))
+
+    def test_an_empty_container_does_not_make_its_items(self):
+        db = self.record("""
+            xs = []
+            add = xs.append
+            rare = 600 * 7  # @made
+            add(rare)
+            add(6 * 7)
+            for x in xs:
+                print(x)
+        """)
+        last = self.trail(db, 4200, "--line", 1)[-1]
+        self.assertEqual((self.marks_of([last]), last["guess"]), (["made"], True))
+        self.assertEqual(self.trail(db, 42, "--line", 2)[-1]["step"], "unknown")
 
     def test_arguments_and_results_of_a_call(self):
         db = self.record("""

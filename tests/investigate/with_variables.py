@@ -8,11 +8,13 @@ import harness
 
 
 class Case(harness.Case):
+    python = sys.executable
+
     def record(self, source, *options, status=0, name="program.py", **environment):
         source = textwrap.dedent(source).lstrip("\n")
         self.marks = {mark: number for number, line in enumerate(source.splitlines(), 1)
                       for mark in re.findall(r"# @(\w+)", line)}
-        runner = [self.need_program("ruby")] if name.endswith(".rb") else [sys.executable, "-B"]
+        runner = [self.need_program("ruby")] if name.endswith(".rb") else [self.python, "-B"]
         return self.record_command([*runner, self.write(name, source)], *options, status=status,
                                    **environment)
 

@@ -2,14 +2,15 @@
 
 #include "analysis/origin/trail.h"
 
+#include "analysis/variables/builtins.h"
+#include "analysis/words.h"
 #include "base/units.h"
 #include "base/words.h"
 #include "values/value.h"
 
 enum {
     RECEIVER = -1,
-    NO_POSITION = -2,
-    MOST_DECORATORS = 20
+    NO_POSITION = -2
 };
 
 struct parameter {
@@ -18,27 +19,62 @@ struct parameter {
     int stars;        /* 1 if it takes the remaining arguments, 2 the remaining keywords */
 };
 
+static struct text definition_of(struct inquiry *inquiry, const struct call *call)
+{
+    return head_of(inquiry, db_function(inquiry->db, call->function))->text;
+}
+
 static int stars_of(struct inquiry *inquiry, const struct call *callee, struct text name)
 {
-    const struct function *function = db_function(inquiry->db, callee->function);
-    const struct source_file *file = source_file(inquiry->sources, function->file);
-    int64_t line = function->line;
-    while (line < function->line + MOST_DECORATORS &&
-           has_shape(text_trim(source_line_text(file, line)), "@"))
-        line++;
-    struct text head = statement_in(inquiry, function->file, line)->text;
+    struct text head = definition_of(inquiry, callee);
     const char *at = find_word(head, name), *start = at;
     while (start && start > head.data && start[-1] == '*')
         start--;
-    return (int)(at - start);
+    return has_shape(name, "*") ? 1 + has_shape(name, "**") : (int)(at - start);
 }
 
-static struct parameter parameter_of(const struct execution *execution, const struct call *callee,
-                                     struct text name)
+/* How well what a call wrote out fits the values of the parameters after the first `skipped`. */
+static int fit_of(const struct execution *execution, const struct node *call,
+                  const struct call *callee, size_t skipped)
 {
     size_t count;
     const struct argument *arguments = arguments_of(execution->inquiry, callee->id, &count);
-    int64_t skipped = count && is_listed(arguments->name, "self cls this");
+    int fit = 0;
+    for (const struct node *each = call->first->next;
+         each && each->kind != NODE_PAIR && each->kind != NODE_BLOCK && !is_starred(each);
+         each = each->next, skipped++) {
+        if (skipped >= count)
+            return fit - 2;
+        if (stars_of(execution->inquiry, callee, arguments[skipped].name))
+            break;
+        struct wanted got = {.value = arguments[skipped].value};
+        struct held given = evaluate(execution, each);
+        fit += text_equal(each->text, arguments[skipped].name) && !skipped;
+        fit += !may_be(&got, given.value.spelling, given.value.identity)
+                   ? -2
+                   : likeness_of(&got, given.value.spelling, 0) == LIKE_SAME;
+    }
+    return fit;
+}
+
+/* In Python only the values tell a.f(b) from A.f(a, b), or a method whose self has another name. */
+static bool has_receiver(const struct execution *execution, const struct node *call,
+                         const struct call *callee, struct text first)
+{
+    bool is_usual = is_listed(first, "self cls this");
+    if (!call || call->kind != NODE_CALL || is_well_known(call->first->text) ||
+        !is_python(execution->statement->syntax))
+        return is_usual;
+    return is_usual !=
+           (fit_of(execution, call, callee, !is_usual) > fit_of(execution, call, callee, is_usual));
+}
+
+static struct parameter parameter_of(const struct execution *execution, const struct node *call,
+                                     const struct call *callee, struct text name)
+{
+    size_t count;
+    const struct argument *arguments = arguments_of(execution->inquiry, callee->id, &count);
+    int64_t skipped = count && has_receiver(execution, call, callee, arguments->name);
     struct parameter parameter = {name, is_listed(name, "self $this") ? RECEIVER : NO_POSITION,
                                   stars_of(execution->inquiry, callee, name)};
     for (size_t i = 0; i < count; i++) {
@@ -76,13 +112,8 @@ static struct given given_for(const struct execution *execution, const struct no
                               struct parameter parameter)
 {
     struct arena *arena = &execution->inquiry->arena;
-    const struct node *called = call->kind == NODE_CALL ? call->first : call;
     struct given given = {0};
     int64_t position = parameter.position;
-    if (position == RECEIVER)
-        return (struct given){.node = called->kind == NODE_FIELD || called->kind == NODE_INDEX
-                                          ? called->first
-                                          : NULL};
     for (const struct node *each = call->first ? call->first->next : NULL; each;
          each = each->next) {
         if (each->kind == NODE_PAIR) {
@@ -106,23 +137,116 @@ static struct given given_for(const struct execution *execution, const struct no
     return given;
 }
 
-static const struct node *node_of_call(const struct execution *execution, const struct call *call)
+static const struct callee *callee_among(const struct execution *execution, const struct call *call)
 {
     for (size_t i = 0; i < execution->callee_count; i++)
         if (execution->callees[i].call.id == call->id)
-            return execution->callees[i].node;
+            return &execution->callees[i];
     return NULL;
+}
+
+static const struct node *receiver_of(const struct node *call, struct text method)
+{
+    if (call->kind != NODE_CALL)
+        return call->kind == NODE_NAME ? NULL : call->first;
+    if (is_listed(method, "__call__") && !is_listed(node_name(call), "__call__"))
+        return call->first;
+    if (call->first->kind == NODE_FIELD)
+        return call->first->first;
+    return has_shape(method, "__") ? call->first->next : NULL;
+}
+
+/* xs[key] = value and box.size = value may be calls. */
+static const struct node *given_to_setter(const struct node *root, struct text method,
+                                          int64_t position)
+{
+    if (root->kind == NODE_GROUP)
+        FOR_EACH_CHILD (child, root)
+            if (child->kind == NODE_ASSIGNMENT && !child->next)
+                root = child;
+    const struct node *target = root->first;
+    if (root->kind != NODE_ASSIGNMENT || !is_listed(root->word, "=") || position == NO_POSITION)
+        return NULL;
+    bool is_item = target->kind == NODE_INDEX && is_listed(method, "__setitem__ []=");
+    method.size -= text_ends(method, TEXT("="));
+    if (!is_item && !(target->kind == NODE_FIELD && text_equal(method, target->word)))
+        return NULL;
+    return position == RECEIVER ? target->first
+           : position < is_item ? target->first->next
+                                : target->next;
+}
+
+static bool spreads(const struct node *call)
+{
+    FOR_EACH_CHILD (child, call)
+        if (is_starred(child))
+            return true;
+    return false;
+}
+
+/* Something untraced, as a partial is, may have passed what the call did not. So it is sure only if
+ * the definition shows that value. */
+static bool take_default(const struct execution *execution, const struct node *call,
+                         const struct call *callee, struct wanted wanted, struct verdict *verdict)
+{
+    wanted.is_printed = true;
+    bool is_shown =
+        likeness_of(&wanted, definition_of(execution->inquiry, callee), 0) >= LIKE_HOLDS;
+    *verdict = guessed(ends_with(execution, NULL, ORIGIN_LITERAL),
+                       !is_shown && is_python(execution->statement->syntax));
+    verdict->note = TEXT("none was passed, so it is the parameter's default");
+    struct text name = short_name(db_function(execution->inquiry->db, callee->function)->name);
+    if (is_shown || (!spreads(call) && (text_equal(name, node_name(call)) ||
+                                        is_constructor(execution->inquiry->db, callee))))
+        return true;
+    *verdict = (struct verdict){0};
+    return false;
+}
+
+static bool follow_given(const struct execution *execution, struct given given,
+                         struct wanted wanted, struct text *written, struct verdict *verdict)
+{
+    struct arena *arena = &execution->inquiry->arena;
+    wanted.route = route_join(arena, given.route, wanted.route);
+    if (!given.node || !try_follow(execution, given.node, wanted, verdict))
+        return false;
+    if (is_reference(given.node) || !wanted.route.count)
+        *written = arena_format(arena, "%.*s%s", TEXT_ARGS(given.node->text),
+                                route_text(arena, wanted.route).data);
+    return true;
+}
+
+bool follow_written(const struct execution *execution, const struct node *call,
+                    const struct call *callee, struct text name, struct wanted wanted,
+                    struct text *written, struct verdict *verdict)
+{
+    struct parameter parameter = parameter_of(execution, call, callee, name);
+    unstar(&parameter, &wanted);
+    struct given given = parameter.position == RECEIVER
+                             ? (struct given){.node = receiver_of(call, NO_TEXT)}
+                             : given_for(execution, call, parameter);
+    return !parameter.stars && follow_given(execution, given, wanted, written, verdict);
+}
+
+bool is_call_of(const struct execution *execution, const struct call *callee)
+{
+    const struct callee *made = callee_among(execution, callee);
+    struct text name = short_name(db_function(execution->inquiry->db, callee->function)->name);
+    return made && (!query_frame_identity(execution->inquiry->db, callee->id) ||
+                    (made->node && text_equal(node_name(made->node), name)));
 }
 
 bool follow_argument(const struct execution *execution, const struct call *callee, struct text name,
                      struct wanted wanted, struct text *written, struct verdict *verdict)
 {
-    struct arena *arena = &execution->inquiry->arena;
-    const struct node *call = node_of_call(execution, callee);
-    struct parameter parameter = parameter_of(execution, callee, name);
-    if (call && parameter.position == RECEIVER && is_constructor(execution->inquiry->db, callee) &&
+    struct db *db = execution->inquiry->db;
+    const struct callee *made = callee_among(execution, callee);
+    const struct node *call = made ? made->node : NULL;
+    struct text method = short_name(db_function(db, callee->function)->name);
+    struct parameter parameter = parameter_of(execution, call, callee, name);
+    if (call && parameter.position == RECEIVER && is_constructor(db, callee) &&
         !is_listed(node_name(call), "__init__ super")) {
-        *verdict = ends_with(execution, call, ORIGIN_COMPUTED);
+        *verdict = made_by(execution, call, &wanted);
         return true;
     }
     unstar(&parameter, &wanted);
@@ -130,26 +254,24 @@ bool follow_argument(const struct execution *execution, const struct call *calle
         *verdict = ends_with(execution, call, ORIGIN_COMPUTED);
         return true;
     }
-    struct given given =
-        call && !parameter.stars ? given_for(execution, call, parameter) : (struct given){0};
-    struct wanted part = wanted;
-    part.route = route_join(arena, given.route, wanted.route);
-    if (given.node && try_follow(execution, given.node, part, verdict)) {
-        if (is_reference(given.node) || !part.route.count)
-            *written = arena_format(arena, "%.*s%s", TEXT_ARGS(given.node->text),
-                                    route_text(arena, part.route).data);
+    struct given given = {
+        .node = given_to_setter(execution->statement->root, method, parameter.position)};
+    if (!given.node && call && parameter.position == RECEIVER)
+        given.node = receiver_of(call, method);
+    else if (!given.node && call && !parameter.stars)
+        given = given_for(execution, call, parameter);
+    if (follow_given(execution, given, wanted, written, verdict)) {
+        *verdict = guessed(*verdict, made && made->is_ambiguous);
         return true;
     }
     if (call && call->kind == NODE_CALL && !given.node && !parameter.stars &&
-        parameter.position >= 0) {
-        *verdict = ends_with(execution, NULL, ORIGIN_LITERAL);
-        verdict->note = TEXT("none was passed, so it is the parameter's default");
+        parameter.position >= 0 && take_default(execution, call, callee, wanted, verdict))
         return true;
-    }
     if (follow_likest(execution, call ? call : execution->statement->root, anywhere_inside(wanted),
                       LIKE_UNKNOWN, verdict))
         return true;
+    wanted.route = route_join(&execution->inquiry->arena, given.route, wanted.route);
     if (given.node)
-        *verdict = follow(execution, given.node, part);
+        *verdict = guessed(follow(execution, given.node, wanted), true);
     return given.node;
 }

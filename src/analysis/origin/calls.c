@@ -7,8 +7,7 @@
 
 enum {
     MOST_CHILDREN = 5000,
-    MOST_EARLIER_CALLS = 20000,
-    SHORTEST_RARE_VALUE = 3
+    MOST_EARLIER_CALLS = 20000
 };
 
 struct search {
@@ -72,7 +71,7 @@ struct lead lead_among_earlier(struct inquiry *inquiry, const struct call *call,
     struct search search = {inquiry, wanted, .likeness = LIKE_HOLDS};
     struct call earlier;
     int64_t first = MAX(db_lane(db, call->lane)->first_call, last - MOST_EARLIER_CALLS);
-    if (is_commonplace(wanted.value) || value_unquoted(wanted.value).size < SHORTEST_RARE_VALUE)
+    if (!is_rare(wanted.value))
         return search.best;
     for (int64_t id = last; id >= first && !search.best.kind && query_call(db, id, &earlier); id--)
         if (id + earlier.descendants <= last &&

@@ -24,10 +24,14 @@ static void consider(struct candidate *best, struct candidate candidate, enum li
         best->rivals++;
 }
 
-static bool is_arithmetic(const struct node *node)
+/* The same operators pick from sets, and repeat lists. */
+static bool is_arithmetic(const struct execution *execution, const struct node *node)
 {
-    return node->kind == NODE_OPERATION && is_listed(node->word, "- * / // ** >> & ^") &&
-           node->first->next;
+    if (node->kind != NODE_OPERATION || !is_listed(node->word, "- * / // ** >> & ^") ||
+        !node->first->next)
+        return false;
+    struct text left = evaluate(execution, node->first).value.spelling;
+    return !has_shape(left, "{") && !has_shape(left, "[") && node->first->kind != NODE_LIST;
 }
 
 static void gather_parts(const struct execution *execution, const struct node *node,
@@ -43,7 +47,9 @@ static void gather(const struct execution *execution, const struct node *node,
         /* Any object of some size is cut, so that says nothing. */
         if (likeness != LIKE_UNKNOWN || !is_letter(*held.value.spelling.data))
             consider(best, (struct candidate){.node = node}, likeness);
-        if (node->kind != NODE_LIST)
+        /* xs.pop() has a value, but the wanted one may be another of its list. */
+        if (node->kind != NODE_LIST &&
+            (node->kind != NODE_CALL || held.call || likeness != LIKE_NOT))
             return;
     } else if (held.route.count && (held.change || held.call) && node->kind == NODE_INDEX) {
         consider(best, (struct candidate){.node = node}, LIKE_UNKNOWN);
@@ -55,8 +61,8 @@ static void gather(const struct execution *execution, const struct node *node,
 static void gather_parts(const struct execution *execution, const struct node *node,
                          const struct wanted *wanted, struct candidate *best)
 {
-    if (node->kind == NODE_BLOCK || is_arithmetic(node) ||
-        (node->kind == NODE_COMPREHENSION && is_arithmetic(node->first)) ||
+    if (node->kind == NODE_BLOCK || is_arithmetic(execution, node) ||
+        (node->kind == NODE_COMPREHENSION && is_arithmetic(execution, node->first)) ||
         (node->kind == NODE_CALL && is_calculator(node_name(node))))
         return;
     if (node->key && !text_equal(node->word, TEXT("=")))

@@ -35,7 +35,7 @@ static bool last_like(struct db *db, struct series series, struct point point,
     return found;
 }
 
-/* Gives how alike the best item is. A key that is the wanted value counts as holding it. */
+/* Gives how alike the best item is. */
 static enum likeness likest_item(struct inquiry *inquiry, struct text spelling,
                                  const struct wanted *wanted, struct key *key)
 {
@@ -47,14 +47,16 @@ static enum likeness likest_item(struct inquiry *inquiry, struct text spelling,
          container && item < container + container->size && !value_is_rest(item);
          item += item->size, index++) {
         enum likeness likeness = likeness_of(wanted, item->text, 0);
-        if (container->kind == VALUE_MAP && likeness_of(wanted, item->key, 0) == LIKE_SAME)
-            likeness = MAX(likeness, LIKE_HOLDS);
+        bool is_key = container->kind == VALUE_MAP && likeness < LIKE_SAME &&
+                      likeness_of(wanted, item->key, 0) == LIKE_SAME;
+        likeness = is_key ? LIKE_SAME : likeness;
         if (likeness <= best)
             continue;
         best = likeness;
-        *key = item->key.data ? (struct key){arena_copy(&inquiry->arena, item->key),
-                                             .is_field = container->kind == VALUE_OBJECT}
-                              : *route_of_index(&inquiry->arena, index).keys;
+        *key = item->key.data
+                   ? (struct key){arena_copy(&inquiry->arena, item->key),
+                                  .is_field = container->kind == VALUE_OBJECT, .is_itself = is_key}
+                   : *route_of_index(&inquiry->arena, index).keys;
     }
     value_tree_free(&tree);
     return best;
@@ -106,9 +108,13 @@ static bool narrow_by_changes(struct inquiry *inquiry, struct held *held,
         held->moved.keys = held->route.count;
         return false;
     }
-    if (!last_like(db, series_altered(db, identity), held->point, wanted, LIKE_HOLDS, &change))
+    if (last_like(db, series_altered(db, identity), held->point, wanted, LIKE_HOLDS, &change))
+        *held = held_of_change(inquiry, &change, held->point);
+    else if (text_ends(held->value.spelling, TEXT("}")) &&
+             query_part(db, identity, wanted->value, held->point, &change))
+        *held = held_part(inquiry, *held, (struct key){wanted->value, .is_itself = true});
+    else
         return false;
-    *held = held_of_change(inquiry, &change, held->point);
     return true;
 }
 
@@ -220,19 +226,23 @@ struct lead lead_to_namesake(struct inquiry *inquiry, const struct key *key, str
     struct change change;
     bool found = key && key->is_field &&
                  last_like(db, series_named(db, key->name).set, point, &wanted, LIKE_SAME, &change);
-    for (int64_t i = 1; !found && (key || wanted.identity) && i <= MOST_CHANGES_SEARCHED &&
-                        query_change(db, point.change - i, &change) && change.lane == lane;
+    for (int64_t i = 1; !found && (key || wanted.identity || is_rare(wanted.value)) &&
+                        i <= MOST_CHANGES_SEARCHED && query_change(db, point.change - i, &change) &&
+                        change.lane == lane;
          i++) {
-        if (change.kind >= VARIABLE_FRAME || change.flags & CHANGE_SEEN)
+        if (change.kind >= VARIABLE_FRAME || change.flags & (CHANGE_SEEN | CHANGE_IN_PLACE))
             continue;
         found = wanted.identity
                     ? change.identity == wanted.identity
-                    : change.kind == VARIABLE_ITEM &&
+                    : (!key || change.kind == VARIABLE_ITEM) &&
                           likeness_of_change(db, &wanted, &change, &texts) == LIKE_SAME &&
-                          text_equal(buffer_text(&texts.name), key->name);
+                          (!key || text_equal(buffer_text(&texts.name), key->name));
     }
     change_texts_free(&texts);
     wanted.route = (struct route){0};
+    wanted.is_inside = wanted.is_printed = false;
+    if (found && !wanted.identity)
+        wanted.value = held_of_change(inquiry, &change, point).value.spelling;
     return found ? (struct lead){LEAD_CHANGE, change.id, .wanted = wanted, .is_guess = true}
                  : (struct lead){0};
 }

@@ -41,21 +41,23 @@ struct lead lead_to(struct inquiry *inquiry, const struct held *held, struct wan
     if (held->moved.identity)
         return lead_to_mover(inquiry, held, wanted);
     wanted.route = held->route;
+    bool is_unseen = !held->value.spelling.data ||
+                     (wanted.is_inside && likeness_of(&wanted, held_spelling(inquiry, held),
+                                                      held->value.identity) < LIKE_HOLDS);
     return (struct lead){held->change          ? LEAD_CHANGE
                          : held->argument.data ? LEAD_ARGUMENT
                          : held->call          ? LEAD_RESULT
                                                : LEAD_NONE,
-                         held->change ? held->change : held->call, held->argument, wanted,
-                         held->is_guess};
+                         held->change ? held->change : held->call,
+                         held->argument,
+                         wanted,
+                         held->is_guess,
+                         is_unseen};
 }
 
-/* An object's spelling may lag behind what untraced code did to it, so only its identity counts. */
 static bool contradicts(const struct wanted *wanted, const struct held *held)
 {
-    enum likeness likeness = likeness_of(wanted, held->value.spelling, held->value.identity);
-    if (wanted->is_inside || likeness == LIKE_SAME || likeness == LIKE_UNKNOWN)
-        return false;
-    return wanted->identity ? held->value.identity : !held->value.identity;
+    return !wanted->is_inside && !may_be(wanted, held->value.spelling, held->value.identity);
 }
 
 struct held descend(struct inquiry *inquiry, struct held held, struct wanted *wanted)
@@ -74,11 +76,6 @@ static struct held resolve(const struct execution *execution, const struct node 
 
 /* Nodes that hand a value on */
 
-static bool is_class_name(struct text name)
-{
-    return name.size && *name.data >= 'A' && *name.data <= 'Z' && !text_find(name, TEXT("-"));
-}
-
 static const struct node *child_at(const struct node *first, int64_t index)
 {
     int64_t count = 0;
@@ -90,8 +87,8 @@ static const struct node *child_at(const struct node *first, int64_t index)
     return index ? NULL : first;
 }
 
-static const struct node *value_of_pair(const struct execution *execution, const struct node *first,
-                                        struct text name)
+static const struct node *pair_named(const struct execution *execution, const struct node *first,
+                                     struct text name)
 {
     name = text_after(value_unquoted(name), has_shape(name, ":") || has_shape(name, "@"));
     for (const struct node *pair = first; pair; pair = pair->next) {
@@ -100,7 +97,7 @@ static const struct node *value_of_pair(const struct execution *execution, const
         struct text key = pair->key->text;
         if (text_equal(text_after(value_unquoted(key), has_shape(key, ":")), name) ||
             text_equal(value_unquoted(evaluate(execution, pair->key).value.spelling), name))
-            return pair->first;
+            return pair;
     }
     return NULL;
 }
@@ -143,7 +140,10 @@ bool is_indexed(const struct execution *execution, const struct node *node)
     if (node->kind == NODE_CALL && node->first->next &&
         is_listed(node_name(node), "enumerate zip list tuple iter"))
         return is_indexed(execution, node->first->next);
-    return node->kind == NODE_LIST || (spelling.size && !text_ends(spelling, TEXT("}")));
+    if (is_slice(node))
+        return is_indexed(execution, node->first);
+    return node->kind == NODE_LIST ||
+           (spelling.size && !text_ends(spelling, TEXT("}")) && !text_ends(spelling, TEXT(">")));
 }
 
 static bool follow_nth_result(const struct execution *execution, uint32_t function, int64_t index,
@@ -159,6 +159,21 @@ static bool follow_nth_result(const struct execution *execution, uint32_t functi
         return !contradicts(&wanted, &held);
     }
     return false;
+}
+
+/* The function of all the generators that a statement resumed; else 0. */
+static uint32_t only_yielder(const struct execution *execution)
+{
+    uint32_t function = 0;
+    for (size_t i = 0; i < execution->callee_count; i++) {
+        const struct call *call = &execution->callees[i].call;
+        if (!yields(execution->inquiry->db, call))
+            continue;
+        if (function && function != call->function)
+            return 0;
+        function = call->function;
+    }
+    return function;
 }
 
 /* The turn of a comprehension that made an item. With a condition, it is at or after its index. */
@@ -188,6 +203,22 @@ static bool follow_turn(const struct execution *execution, const struct node *no
     return false;
 }
 
+static bool follow_slice(const struct execution *execution, const struct node *node, int64_t index,
+                         struct wanted wanted, struct verdict *verdict)
+{
+    struct arena *arena = &execution->inquiry->arena;
+    const struct node *from = node->first->next->first;
+    int64_t start = 0;
+    bool has_step = text_equal(from->next->word, TEXT(":"));
+    if (has_step || index < 0 ||
+        (from->text.size && !parse_integer(evaluate(execution, from).value.spelling, &start)) ||
+        start < 0)
+        return false;
+    wanted.route =
+        route_join(arena, route_of_index(arena, add_clamped(start, index)), wanted.route);
+    return try_follow(execution, node->first, wanted, verdict);
+}
+
 /* To the child that the first key of the route picks. */
 static bool follow_key(const struct execution *execution, const struct node *node,
                        struct wanted wanted, struct verdict *verdict)
@@ -195,9 +226,14 @@ static bool follow_key(const struct execution *execution, const struct node *nod
     const struct key *key = wanted.route.keys;
     const struct node *child = NULL;
     int64_t index;
-    bool is_index = !key->is_field && parse_integer(key->name, &index);
+    uint32_t yielder;
+    bool is_index = !key->is_field && !key->is_itself && parse_integer(key->name, &index);
     if (node->kind == NODE_CALL && is_listed(node_name(node), "enumerate zip"))
         return follow_zipped(execution, node, wanted, verdict);
+    if (node->kind == NODE_CALL && is_copier(node_name(node)) &&
+        (yielder = only_yielder(execution)))
+        return is_index &&
+               follow_nth_result(execution, yielder, index, one_key_less(wanted), verdict);
     if (node->kind == NODE_CALL && is_copier(node_name(node)) &&
         try_follow(execution,
                    node->first->next    ? node->first->next
@@ -207,10 +243,14 @@ static bool follow_key(const struct execution *execution, const struct node *nod
         return true;
     if (node->kind == NODE_COMPREHENSION && is_index && !has_shape(node->text, "{"))
         return follow_turn(execution, node, index, one_key_less(wanted), verdict);
+    if (is_slice(node) && is_index)
+        return follow_slice(execution, node, index, one_key_less(wanted), verdict);
     if (node->kind == NODE_LIST && is_index)
         child = child_at(node->first, index);
     else if (node->kind == NODE_MAP || node->kind == NODE_CALL)
-        child = value_of_pair(execution, node->first, key->name);
+        child = pair_named(execution, node->first, key->name);
+    if (child && child->kind == NODE_PAIR)
+        child = key->is_itself ? child->key : child->first;
     if (child)
         return try_follow(execution, child, one_key_less(wanted), verdict);
     /* A record's fields are most often its constructor's arguments, in order. */
@@ -235,32 +275,15 @@ static bool follow_choice(const struct execution *execution, const struct node *
     return true;
 }
 
-static bool reads_nothing(const struct node *node)
+/* Into a container that is too large for its spelling to show the item. */
+static bool follow_taken(const struct execution *execution, const struct node *node,
+                         struct wanted wanted, struct verdict *verdict)
 {
-    if (node->kind == NODE_NAME || node->kind == NODE_CALL)
+    const struct node *from = taken_from(execution, node, &wanted);
+    if (!from || (!wanted.identity && is_commonplace(wanted.value)))
         return false;
-    FOR_EACH_CHILD (child, node)
-        if (!reads_nothing(child))
-            return false;
+    *verdict = guessed(follow(execution, from, anywhere_inside(wanted)), true);
     return true;
-}
-
-static struct verdict made_by(const struct execution *execution, const struct node *node,
-                              const struct wanted *wanted)
-{
-    struct text name = node_name(node);
-    bool is_written = node->kind == NODE_TEXT && wanted->is_inside &&
-                      likeness_of(wanted, node->text, 0) >= LIKE_HOLDS;
-    if (reads_nothing(node) || is_written)
-        return ends_with(execution, is_written ? NULL : node, ORIGIN_LITERAL);
-    if (!name.size || callee_of(execution, node) || is_well_known(name) ||
-        (node->kind == NODE_CALL && (is_listed(name, "new") || is_class_name(name))))
-        return ends_with(execution, node, ORIGIN_COMPUTED);
-    struct verdict verdict = ends_with(execution, node, ORIGIN_UNTRACED);
-    verdict.note =
-        arena_format(&execution->inquiry->arena, "it came out of %.*s, which was not traced",
-                     TEXT_ARGS(node->kind == NODE_CALL ? node->first->text : node->text));
-    return verdict;
 }
 
 static struct verdict follow_made(const struct execution *execution, const struct node *node,
@@ -271,13 +294,15 @@ static struct verdict follow_made(const struct execution *execution, const struc
         execution->inquiry->nesting++ < DEEPEST_NESTING &&
         ((node->kind == NODE_CHOICE && follow_choice(execution, node, wanted, &verdict)) ||
          (wanted.route.count && follow_key(execution, node, wanted, &verdict)) ||
-         (node->kind != NODE_LITERAL && follow_equal(execution, node, wanted, &verdict)));
+         (node->kind != NODE_LITERAL && follow_equal(execution, node, wanted, &verdict)) ||
+         follow_taken(execution, node, wanted, &verdict));
     execution->inquiry->nesting--;
     if (is_handed_on)
         return verdict;
     verdict = made_by(execution, node, &wanted);
     const struct key *key = wanted.route.count ? &wanted.route.keys[wanted.route.count - 1] : NULL;
-    if ((key && key->is_field) || (verdict.ending == ORIGIN_UNTRACED && wanted.identity))
+    if (!verdict.is_astray &&
+        ((key && key->is_field) || (verdict.ending == ORIGIN_UNTRACED && wanted.identity)))
         verdict.next = lead_to_namesake(execution->inquiry, key && key->is_field ? key : NULL,
                                         wanted, execution->start, execution->call.lane);
     return verdict;
@@ -326,9 +351,10 @@ struct verdict follow(const struct execution *execution, const struct node *node
 {
     struct wanted narrowed = wanted;
     struct held held = resolve(execution, node, &narrowed);
-    return contradicts(&narrowed, &held) && !held.node
+    bool is_other = contradicts(&narrowed, &held);
+    return is_other && !held.node
                ? lost(execution, node, &held, wanted)
-               : follow_held(execution, node, &held, narrowed);
+               : guessed(follow_held(execution, node, &held, narrowed), is_other);
 }
 
 bool try_follow(const struct execution *execution, const struct node *node, struct wanted wanted,

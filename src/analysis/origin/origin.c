@@ -261,7 +261,7 @@ bool standpoint_of_failure(struct db *db, int64_t number, struct standpoint *sta
 static const struct output_fragment *fragment_with(const struct output_line *line,
                                                    struct text value)
 {
-    struct wanted wanted = {.value = value};
+    struct wanted wanted = {.is_printed = true, .value = value};
     for (size_t i = 0; i < line->fragments.count; i++) {
         const struct output_fragment *part = &line->fragments.items[i];
         if (likeness_of(&wanted, (struct text){line->text.data + part->offset, part->size}, 0) >=

@@ -45,7 +45,8 @@ static void add_node(struct origin_step *step, const struct execution *execution
                      const struct node *node)
 {
     struct held held = evaluate(execution, node);
-    bool is_read = (held.change || held.call) && held.value.spelling.data;
+    bool is_read = (held.change || held.call) && held.value.spelling.data &&
+                   node->kind != NODE_CHOICE && node->kind != NODE_ASSIGNMENT;
     if (node->kind == NODE_BLOCK)
         return;
     if (is_read)

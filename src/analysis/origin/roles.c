@@ -3,6 +3,7 @@
 #include "analysis/origin/trail.h"
 
 #include "base/words.h"
+#include "values/bounds.h"
 
 enum {
     MOST_LINES_ON_THE_WAY_OUT = 30
@@ -99,9 +100,7 @@ static bool follow_yielded(const struct execution *execution, struct wanted want
     const struct call *last = NULL;
     for (size_t i = 0; i < execution->callee_count; i++) {
         const struct call *call = &execution->callees[i].call;
-        if ((!last || call->end >= last->end) &&
-            (query_frame_identity(inquiry->db, call->id) ||
-             strstr(db_function(inquiry->db, call->function)->name, "__next__")))
+        if ((!last || call->end >= last->end) && yields(inquiry->db, call))
             last = call;
     }
     if (!last)
@@ -151,13 +150,47 @@ static struct verdict follow_any(const struct execution *execution, const struct
     return ends_with(execution, node, ORIGIN_COMPUTED);
 }
 
+/* In a loop through a map, the key that it has come to says which item it is at. */
+static bool follow_keyed(const struct execution *execution, const struct node *loop,
+                         struct wanted wanted, struct verdict *verdict)
+{
+    struct arena *arena = &execution->inquiry->arena;
+    const struct node *map = loop->first->next, *name = loop->first;
+    while (map->kind == NODE_CALL && is_listed(map->first->text, "sorted list reversed") &&
+           map->first->next)
+        map = map->first->next;
+    struct text method =
+        map->kind == NODE_CALL && map->first->kind == NODE_FIELD ? map->first->word : NO_TEXT;
+    bool has_pairs = is_listed(method, "items"), is_itself = true;
+    if (has_pairs || is_listed(method, "keys"))
+        map = map->first->first;
+    if (has_pairs && name->kind == NODE_LIST && name->first && wanted.route.count) {
+        name = name->first;
+        is_itself = is_listed(wanted.route.keys->name, "0");
+        wanted.route = route_after(wanted.route, 1);
+    } else if (has_pairs || !is_map(evaluate(execution, map).value.spelling)) {
+        return false;
+    }
+    struct change change;
+    if (!find_variable(execution, name->text, execution->end, &change))
+        return false;
+    struct key key = {held_of_change(execution->inquiry, &change, execution->end).value.spelling,
+                      .is_itself = is_itself};
+    wanted.route = route_join(arena, route_of_key(arena, key), wanted.route);
+    return key.name.size && !text_find(key.name, TEXT(MASKED)) &&
+           try_follow(execution, map, wanted, verdict);
+}
+
 static struct verdict follow_store(const struct execution *execution, const struct store *store,
                                    struct wanted wanted)
 {
     const struct node *node = store->node, *value = node->first->next;
     wanted.route = route_join(&execution->inquiry->arena, store->route, wanted.route);
+    struct verdict verdict;
     if (node->kind == NODE_LOOP)
-        return follow_item(execution, value, wanted);
+        return follow_keyed(execution, node, wanted, &verdict)
+                   ? verdict
+                   : follow_item(execution, value, wanted);
     if (!is_listed(node->word, "= := ||="))
         return follow_any(execution, node, wanted);
     return follow(execution, value, wanted);
@@ -185,6 +218,15 @@ static struct verdict follow_unassigned(const struct execution *execution,
     return verdict;
 }
 
+static struct verdict follow_stored_key(const struct execution *execution,
+                                        const struct store *store, struct wanted wanted)
+{
+    wanted.route = route_after(wanted.route, 1);
+    if (store->node && store->node->first->kind == NODE_INDEX)
+        return follow(execution, store->node->first->first->next, wanted);
+    return follow_any(execution, execution->statement->root, anywhere_inside(wanted));
+}
+
 struct verdict follow_change(const struct execution *execution, const struct change *change,
                              struct wanted wanted)
 {
@@ -193,14 +235,12 @@ struct verdict follow_change(const struct execution *execution, const struct cha
     struct store store = {change, buffer_text(&texts.name), .through = buffer_text(&texts.through)};
     const struct node *root = execution->statement->root;
     find_store(execution, root, &store);
-    /* What is wanted may be an item's key. */
-    bool is_key = wanted.is_inside && change->kind == VARIABLE_ITEM &&
-                  likeness_of(&wanted, buffer_text(&texts.value), change->identity) < LIKE_HOLDS &&
-                  likeness_of(&wanted, store.name, 0) >= LIKE_HOLDS;
+    bool is_key = change->kind == VARIABLE_ITEM && wanted.route.count &&
+                  wanted.route.keys->is_itself && text_equal(wanted.route.keys->name, store.name);
     struct verdict verdict;
-    if (is_key && store.node && store.node->first->kind == NODE_INDEX)
-        verdict = follow(execution, store.node->first->first->next, wanted);
-    else if (change->flags & CHANGE_IN_PLACE || is_key)
+    if (is_key)
+        verdict = follow_stored_key(execution, &store, wanted);
+    else if (change->flags & CHANGE_IN_PLACE)
         verdict = follow_any(execution, root, wanted);
     else if (store.node)
         verdict = follow_store(execution, &store, wanted);

@@ -6,7 +6,8 @@
 #include "query/roles.h"
 
 enum {
-    MOST_STEPS = 2000
+    MOST_STEPS = 2000,
+    MOST_DETOURS = 5
 };
 
 const char *origin_kind_name(enum origin_kind kind)
@@ -39,14 +40,13 @@ static struct origin_step step_at_definition(struct inquiry *inquiry, const stru
                                              int64_t time)
 {
     const struct function *function = db_function(inquiry->db, call->function);
-    const struct source_file *file = source_file(inquiry->sources, function->file);
-    return (struct origin_step){
-        .time = time,
-        .call = call->id,
-        .lane = call->lane,
-        .file = function->file,
-        .line = function->line,
-        .source = arena_copy(&inquiry->arena, text_trim(source_line_text(file, function->line)))};
+    const struct statement *definition = head_of(inquiry, function);
+    return (struct origin_step){.time = time,
+                                .call = call->id,
+                                .lane = call->lane,
+                                .file = function->file,
+                                .line = definition->first_line,
+                                .source = definition->text};
 }
 
 static struct text with_route(struct inquiry *inquiry, struct text name, const struct lead *lead)
@@ -77,7 +77,8 @@ static struct verdict take_argument(struct inquiry *inquiry, const struct lead *
     step->kind = ORIGIN_ARGUMENT;
     step->name = with_route(inquiry, name, lead);
     step->value = value;
-    return (struct verdict){.next = {LEAD_PASSED, call->id, name, .wanted = lead->wanted}};
+    return (struct verdict){.next = {LEAD_PASSED, call->id, name, .wanted = lead->wanted,
+                                     .is_unseen = lead->is_unseen}};
 }
 
 static struct verdict take_change(struct inquiry *inquiry, const struct lead *lead,
@@ -167,10 +168,19 @@ static struct verdict take_passed(struct inquiry *inquiry, const struct lead *le
     struct text value = step->value.data ? step->value : lead->wanted.value,
                 written = with_route(inquiry, lead->name, lead);
     struct verdict verdict = {0};
-    *step = execution->file || !has_caller ? step_in(execution, callee->start)
-                                           : step_at_definition(inquiry, &caller, callee->start);
-    bool is_found = has_variables(execution) && follow_argument(execution, callee, lead->name,
-                                                                lead->wanted, &written, &verdict);
+    bool is_direct = has_variables(execution) && is_call_of(execution, callee);
+    bool is_found = is_direct && follow_argument(execution, callee, lead->name, lead->wanted,
+                                                 &written, &verdict);
+    const struct execution *earlier =
+        is_found ? NULL
+                 : follow_deferred(inquiry, callee, lead->name, lead->wanted, &written, &verdict);
+    is_found = is_found || earlier ||
+               (!is_direct && has_variables(execution) &&
+                follow_argument(execution, callee, lead->name, lead->wanted, &written, &verdict));
+    *step = earlier                          ? step_in(earlier, earlier->start.time)
+            : execution->file || !has_caller ? step_in(execution, callee->start)
+                                             : step_at_definition(inquiry, &caller, callee->start);
+    step->is_guess = earlier;
     step->kind = ORIGIN_PASSED;
     step->name = written;
     step->value = value;
@@ -229,21 +239,53 @@ static void add_step(struct inquiry *inquiry, struct origin_step step,
     *ARRAY_ADD(*trail) = step;
 }
 
+/* The last step that showed the value. Those after it followed only its container. */
+struct sighting {
+    size_t count; /* of the steps up to it */
+    struct lead lead;
+};
+
+/* The container came from where the value did not, so an equal one is sought from that step. */
+static struct lead lead_from_sighting(struct inquiry *inquiry, const struct lead *lead)
+{
+    struct db *db = inquiry->db;
+    struct change change;
+    struct call call;
+    if (lead->kind == LEAD_CHANGE && query_change(db, lead->id, &change))
+        return lead_to_namesake(inquiry, NULL, lead->wanted, point_before(&change), change.lane);
+    if (lead->kind < LEAD_RESULT || !query_call(db, lead->id, &call))
+        return (struct lead){0};
+    struct point point =
+        lead->kind == LEAD_RESULT ? point_at_return(db, &call) : point_at_call(db, &call);
+    return lead_to_namesake(inquiry, NULL, lead->wanted, point, call.lane);
+}
+
+static uint64_t lead_hash(const struct lead *lead)
+{
+    return text_hash(lead->name) + (uint64_t)lead->id * 8 + lead->kind;
+}
+
 void add_trail(struct inquiry *inquiry, struct lead lead, struct trail *trail)
 {
     struct map taken = {0};
     struct origin_step step = {0};
-    for (int steps = 1; lead.kind && !db_error(inquiry->db); steps++) {
+    struct sighting last = {0};
+    for (int steps = 1, detours = 0; lead.kind && !db_error(inquiry->db); steps++) {
         step = (struct origin_step){.value = step.value};
         struct verdict verdict = take(inquiry, &lead, &step);
-        const struct lead *next = &verdict.next;
-        *map_at(&taken, text_hash(lead.name) + (uint64_t)lead.id * 8 + lead.kind) = true;
-        if (map_get(&taken, text_hash(next->name) + (uint64_t)next->id * 8 + next->kind))
+        *map_at(&taken, lead_hash(&lead)) = true;
+        if (map_get(&taken, lead_hash(&verdict.next)))
             verdict = unknown(TEXT("equal values lead in a circle from here"));
-        else if (next->kind && steps == MOST_STEPS)
+        else if (verdict.next.kind && steps >= MOST_STEPS)
             verdict = unknown(TEXT("the trail goes on; ask about this value to see more"));
-        step.is_guess = lead.is_guess;
+        step.is_guess |= lead.is_guess;
+        if (!lead.is_unseen)
+            last = (struct sighting){trail->count + 1, lead};
+        if (verdict.is_astray && !verdict.next.kind && detours++ < MOST_DETOURS)
+            verdict.next = lead_from_sighting(inquiry, &last.lead);
         add_step(inquiry, step, &verdict, &lead.wanted, trail);
+        if (verdict.is_astray && verdict.next.kind)
+            trail->count = last.count;
         lead = verdict.next;
     }
     map_free(&taken);

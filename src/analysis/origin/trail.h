@@ -29,6 +29,7 @@ struct lead {
     struct text name; /* of an argument */
     struct wanted wanted;
     bool is_guess;
+    bool is_unseen; /* what it holds does not show the value, which may never have been there */
 };
 
 /* What a statement did to the value: it passed it on from `next`, or else the trail ends. */
@@ -39,6 +40,7 @@ struct verdict {
     const struct node *made;
     struct text note;
     bool is_guess;
+    bool is_astray; /* the value cannot have been made here, and how it came here is not known */
 };
 
 /* likeness.c */
@@ -51,8 +53,15 @@ enum likeness {
 };
 
 enum likeness likeness_of(const struct wanted *wanted, struct text spelling, int64_t identity);
+/* Whether nothing shows that it is another value. */
+bool may_be(const struct wanted *wanted, struct text spelling, int64_t identity);
+/* Whether it has fields or items, or is hidden and so may have. */
+bool is_container(struct text spelling);
+bool is_map(struct text spelling);
 /* Whether it is so common, as 0 and None are, that another like it means nothing. */
 bool is_commonplace(struct text spelling);
+/* Whether another like it, anywhere in the program, is likely to be a copy. */
+bool is_rare(struct text spelling);
 /* The same value, wherever it lies in what is looked at. */
 struct wanted anywhere_inside(struct wanted wanted);
 
@@ -73,6 +82,15 @@ struct verdict guessed(struct verdict verdict, bool is_guess);
 struct verdict ends_with(const struct execution *execution, const struct node *made,
                          enum origin_kind ending);
 
+/* endings.c */
+
+/* The trail ends with a node that hands on nothing like the wanted value. */
+struct verdict made_by(const struct execution *execution, const struct node *node,
+                       const struct wanted *wanted);
+/* What a look-up, a slice or a call such as sorted() takes its items from; or NULL. */
+const struct node *taken_from(const struct execution *execution, const struct node *node,
+                              const struct wanted *wanted);
+
 /* candidates.c: by the values that a statement read, where its form does not tell. These give false
  * if none is like the wanted one. */
 
@@ -89,7 +107,8 @@ bool follow_equal(const struct execution *execution, const struct node *node, st
 void narrow(struct inquiry *inquiry, struct held *held, struct wanted *wanted);
 /* What put an item into a container that has changed in place since; LEAD_NONE if none is found. */
 struct lead lead_to_mover(struct inquiry *inquiry, const struct held *held, struct wanted wanted);
-/* A recent change that gave the same object, or a field or item of that name the same value. */
+/* A recent change that gave the same object, or a field or item of that name the same value. With
+ * no key, it may have given anything that value, if that is rare. */
 struct lead lead_to_namesake(struct inquiry *inquiry, const struct key *key, struct wanted wanted,
                              struct point point, uint32_t lane);
 
@@ -104,6 +123,17 @@ struct verdict follow_result(const struct execution **execution, struct wanted w
  * wrote it. */
 bool follow_argument(const struct execution *execution, const struct call *callee, struct text name,
                      struct wanted wanted, struct text *written, struct verdict *verdict);
+/* The same for a node that is taken to be the call. */
+bool follow_written(const struct execution *execution, const struct node *call,
+                    const struct call *callee, struct text name, struct wanted wanted,
+                    struct text *written, struct verdict *verdict);
+/* False if the statement only resumed it, or if untraced code called it. */
+bool is_call_of(const struct execution *execution, const struct call *callee);
+
+/* deferred.c: gives the earlier statement that named the function and read the value; or NULL. */
+const struct execution *follow_deferred(struct inquiry *inquiry, const struct call *callee,
+                                        struct text name, struct wanted wanted,
+                                        struct text *written, struct verdict *verdict);
 
 /* calls.c: with no variables, by the values of calls alone. */
 

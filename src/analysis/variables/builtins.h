@@ -17,11 +17,30 @@ static inline bool is_copier(struct text name)
     return is_listed(name, "list tuple dict iter copy deepcopy dup clone to_a freeze");
 }
 
+/* It gives one of the items of what it was given. */
+static inline bool is_picker(struct text name)
+{
+    return is_listed(name,
+                     "min max next get fetch pop popleft popitem setdefault shift first last");
+}
+
+/* It gives the items of what it was given, or some of them, in any order. */
+static inline bool is_arranger(struct text name)
+{
+    return is_copier(name) || is_listed(name, "sorted reversed set frozenset deque sort reverse "
+                                              "keys values items");
+}
+
 /* Its work is plain to see, so that nothing is lost by not tracing it. */
 static inline bool is_well_known(struct text name)
 {
-    return is_calculator(name) || is_copier(name) ||
-           is_listed(name, "min max next get fetch pop abs round int float str repr to_i to_f to_s "
-                           "format strip join sorted reversed set sort keys values items enumerate "
-                           "zip map filter super type getattr defaultdict deque print puts");
+    return is_calculator(name) || is_picker(name) || is_arranger(name) ||
+           is_listed(name, "abs round int float str bytes repr to_i to_f to_s format strip join "
+                           "enumerate zip map filter super type getattr defaultdict print puts");
+}
+
+static inline bool is_class_name(struct text name)
+{
+    name = text_after(name, has_shape(name, "_"));
+    return name.size && *name.data >= 'A' && *name.data <= 'Z' && !text_find(name, TEXT("-"));
 }

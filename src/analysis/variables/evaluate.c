@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/units.h"
 #include "values/bounds.h"
+#include "values/value.h"
 
 #include <math.h>
 
@@ -81,12 +82,25 @@ static struct held evaluate_name(const struct execution *execution, struct text 
                       : (struct held){.point = point};
 }
 
+static bool is_getattr(const struct node *node)
+{
+    return node->kind == NODE_CALL && text_equal(node->first->text, TEXT("getattr")) &&
+           node->first->next && node->first->next->next;
+}
+
 /* d.get(k), h.fetch(k) and xs.pop() read an item too. */
 static bool is_look_up(const struct node *node)
 {
     const struct node *called = node->first;
     return node->kind == NODE_CALL && called->kind == NODE_FIELD &&
            is_listed(called->word, called->next ? "get fetch setdefault pop" : "pop popleft");
+}
+
+static const struct node *whole_of(const struct node *part)
+{
+    return is_getattr(part)          ? part->first->next
+           : part->kind == NODE_CALL ? part->first->first
+                                     : part->first;
 }
 
 bool find_part(const struct execution *execution, const struct node *node, struct held *whole,
@@ -97,9 +111,14 @@ bool find_part(const struct execution *execution, const struct node *node, struc
         *key = (struct key){node->text, .is_field = true};
         return has_shape(node->text, "@");
     }
-    *whole = evaluate(execution, node->kind == NODE_CALL ? node->first->first : node->first);
+    *whole = evaluate(execution, whole_of(node));
     if (!whole->call && !whole->node)
         whole->point = point_of(execution, node);
+    if (is_getattr(node)) {
+        struct text name = evaluate(execution, whole_of(node)->next).value.spelling;
+        *key = (struct key){value_unquoted(name), .is_field = true};
+        return is_string(name);
+    }
     if (node->kind != NODE_FIELD) {
         *key = (struct key){.name = node->first->next
                                         ? evaluate(execution, node->first->next).value.spelling
@@ -111,7 +130,7 @@ bool find_part(const struct execution *execution, const struct node *node, struc
     *key =
         (struct key){execution->statement->syntax->has_regexes && !has_shape(node->word, "@")
                          ? arena_format(&execution->inquiry->arena, "@%.*s", TEXT_ARGS(node->word))
-                         : node->word,
+                         : mangled(execution, node->word),
                      .is_field = true};
     return true;
 }
@@ -126,10 +145,12 @@ static struct held evaluate_part(const struct execution *execution, const struct
     if (!part.value.spelling.data && node->kind == NODE_FIELD && key.name.size > node->word.size)
         part = held_part(execution->inquiry, whole, (struct key){node->word, .is_field = true});
     struct text owner =
-        whole.value.spelling.data ? leading_word(whole.value.spelling) : node_name(node->first);
+        whole.value.spelling.data ? class_of(whole.value.spelling) : node_name(whole_of(node));
     struct change member;
-    if (!part.value.spelling.data && !part.is_cut && node->kind == NODE_FIELD &&
-        find_member(execution->inquiry->db, owner, node->word, whole.point, &member))
+    if (!part.value.spelling.data && key.is_field &&
+        find_member(execution->inquiry, owner,
+                    node->kind == NODE_FIELD && has_shape(key.name, "@") ? node->word : key.name,
+                    whole.point, &member))
         return held_of_change(execution->inquiry, &member, whole.point);
     bool may_be_method = node->kind == NODE_CALL || !is_python(execution->statement->syntax);
     return part.value.spelling.data || !may_be_method ? part : made;
@@ -202,7 +223,11 @@ static struct held evaluate_callee(const struct execution *execution, const stru
     if (!is_constructor(inquiry->db, &callee->call))
         return held_of_result(inquiry, &callee->call);
     struct held made = {.point = end, .node = callee->node};
-    if (query_local(inquiry->db, callee->call.id, TEXT("self"), end, &object))
+    size_t count;
+    const struct argument *first = arguments_of(inquiry, callee->call.id, &count);
+    struct text self =
+        count && is_python(execution->statement->syntax) ? first->name : TEXT("self");
+    if (query_local(inquiry->db, callee->call.id, self, end, &object))
         made.value = held_of_change(inquiry, &object, end).value;
     return made;
 }
@@ -223,19 +248,66 @@ static struct held unpack(struct inquiry *inquiry, struct held whole, const stru
     return whole;
 }
 
+/* The comprehension with this loop, if the call that is just being made is inside it; else NULL. */
+static const struct node *under_way(const struct execution *execution, const struct node *around,
+                                    const struct node *loop)
+{
+    const struct node *call =
+        execution->callee_count ? execution->callees[execution->callee_count - 1].node : NULL;
+    const struct node *found = NULL;
+    if (!execution->beginning || !call || node_precedes(around, call) ||
+        node_precedes(call, around))
+        return NULL;
+    FOR_EACH_CHILD (child, around)
+        if (!found)
+            found = child != loop                         ? under_way(execution, child, loop)
+                    : call->text.size < around->text.size ? around
+                                                          : NULL;
+    return found;
+}
+
+/* Where each turn makes one such call, the calls count the turns. -1 if that is not so. */
+static int64_t turn_of_call(const struct execution *execution, const struct node *comprehension)
+{
+    const struct callee *last = &execution->callees[execution->callee_count - 1];
+    int64_t turn = 0;
+    if (comprehension->first != last->node || comprehension->first->next->next ||
+        !execution->has_all_callees ||
+        is_generator_expression(execution->inquiry->db, &execution->call))
+        return -1;
+    for (const struct callee *each = execution->callees; each < last; each++) {
+        if (each->call.function == last->call.function && each->node)
+            return -1;
+        turn += each->call.function == last->call.function;
+    }
+    return turn;
+}
+
 /* The variable of a comprehension has had many values, and hides any other of its name. */
 static struct held evaluate_loop_variable(const struct execution *execution,
                                           const struct node *loop, const struct node *name)
 {
     struct inquiry *inquiry = execution->inquiry;
-    if (loop == execution->loop) {
+    const struct node *running = under_way(execution, execution->statement->root, loop);
+    int64_t turn = loop == execution->loop ? execution->turn
+                   : running               ? turn_of_call(execution, running)
+                                           : -1;
+    if (turn >= 0) {
         struct held items = evaluate(execution, loop->first->next);
-        struct key key = *route_of_index(&inquiry->arena, execution->turn).keys;
-        return unpack(inquiry, held_part(inquiry, items, key), loop->first, name->text);
+        struct key key = *route_of_index(&inquiry->arena, turn).keys;
+        if (loop == execution->loop || has_shape(items.value.spelling, "[") ||
+            has_shape(items.value.spelling, "("))
+            return unpack(inquiry, held_part(inquiry, items, key), loop->first, name->text);
     }
-    return execution->call.id && is_generator_expression(inquiry->db, &execution->call)
-               ? evaluate_name(execution, name->text, execution->end)
-               : (struct held){.point = execution->start};
+    if (!running && !(execution->call.id && is_generator_expression(inquiry->db, &execution->call)))
+        return (struct held){.point = execution->start};
+    /* A turn that gives it the value that it had records no change. */
+    struct held held = evaluate_name(execution, name->text, execution->end);
+    struct change change;
+    held.is_guess |=
+        !is_generator_expression(inquiry->db, &execution->call) ||
+        (query_change(inquiry->db, held.change, &change) && change.call != execution->call.id);
+    return held;
 }
 
 /* These give 1 for true, 0 for false and -1 if that cannot be told. */
@@ -273,12 +345,11 @@ static int truth_of(const struct execution *execution, const struct node *node)
     return !is_listed(test, python ? "None False 0 0.0 '' \"\" b'' [] {} ()" : "nil false");
 }
 
-/* The side of an `or`, an `and` or a conditional that was taken; NULL if that cannot be told. */
-static const struct node *chosen_of(const struct execution *execution, const struct node *node)
+const struct node *chosen_of(const struct execution *execution, const struct node *choice)
 {
-    const struct node *first = node->first, *second = first->next;
+    const struct node *first = choice->first, *second = first->next;
     int truth = truth_of(execution, second->next ? second->next : first);
-    return truth < 0 ? NULL : truth != is_listed(node->word, "and &&") ? first : second;
+    return truth < 0 ? NULL : truth != is_listed(choice->word, "and &&") ? first : second;
 }
 
 /* After `get = table.get`, get(key) reads an item of that table. */
@@ -323,13 +394,18 @@ struct held evaluate(const struct execution *execution, const struct node *node)
         return evaluate(execution, chosen);
     if (node->kind == NODE_NAME)
         return evaluate_name(execution, node->text, point_of(execution, node));
-    if (node->kind == NODE_FIELD || node->kind == NODE_INDEX || is_look_up(node))
+    if (node->kind == NODE_FIELD || node->kind == NODE_INDEX || is_look_up(node) ||
+        is_getattr(node))
         return evaluate_part(execution, node);
+    if (node->kind == NODE_CALL && text_equal(node->first->text, TEXT("super")) &&
+        is_python(execution->statement->syntax))
+        return evaluate_name(execution, TEXT("self"), execution->start);
     if (node->kind == NODE_CALL && evaluate_bound_get(execution, node, &item))
         return item;
     if (node->kind == NODE_ASSIGNMENT && is_listed(node->word, "= :="))
         return evaluate(execution, node->first->next);
-    if (node->kind == NODE_LITERAL)
+    if (node->kind == NODE_LITERAL ||
+        ((node->kind == NODE_LIST || node->kind == NODE_MAP) && !node->first))
         made.value.spelling = node->text;
     else if (node->kind == NODE_OPERATION)
         made.value.spelling = compute(execution, node);

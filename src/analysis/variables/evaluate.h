@@ -8,7 +8,8 @@
 struct key {
     struct text name; /* of a field, or the spelling of an item's key */
     bool is_field;
-    int position; /* of a field among its object's, from 1; 0 if not known */
+    bool is_itself; /* the key is meant, and not its item */
+    int position;   /* of a field among its object's, from 1; 0 if not known */
 };
 
 /* From a value to one of its parts. */
@@ -51,11 +52,14 @@ struct held {
 };
 
 struct held evaluate(const struct execution *execution, const struct node *node);
+/* The side of an `or`, an `and` or a conditional that was taken; NULL if that cannot be told. */
+const struct node *chosen_of(const struct execution *execution, const struct node *choice);
 /* These are read at `point`. */
 struct held held_of_change(struct inquiry *inquiry, const struct change *change,
                            struct point point);
 struct held held_of_result(struct inquiry *inquiry, const struct call *call);
 struct held held_part(struct inquiry *inquiry, struct held whole, struct key key);
+bool is_string(struct text spelling);
 /* Of a list; -1 if it is not known. */
 int64_t length_of(struct inquiry *inquiry, struct held whole);
 /* Its spelling as it was read, or NO_TEXT. */
@@ -76,8 +80,12 @@ bool find_variable(const struct execution *execution, struct text name, struct p
  * of another module that the statement's file imports, and a member of a module or a class. */
 bool find_imported(const struct execution *execution, struct text name, struct point point,
                    struct change *change);
-bool find_member(struct db *db, struct text owner, struct text name, struct point point,
+bool find_member(struct inquiry *inquiry, struct text owner, struct text name, struct point point,
                  struct change *change);
+/* Of an object, or of a class that is itself the value. */
+struct text class_of(struct text spelling);
+/* Python puts the class's name before that of a field such as __size. */
+struct text mangled(const struct execution *execution, struct text name);
 /* The object and the key of a field or an item. False if the key is not known. */
 bool find_part(const struct execution *execution, const struct node *node, struct held *whole,
                struct key *key);

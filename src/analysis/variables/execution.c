@@ -7,6 +7,7 @@
 
 enum {
     MOST_CALLEES = 1000,
+    MOST_DECORATORS = 20,
     MOST_HITS_OF_STATEMENT = 1000,
     MOST_HITS_OF_LOOP = 20000
 };
@@ -25,6 +26,12 @@ static const char *name_of(struct db *db, const struct call *call)
 bool is_constructor(struct db *db, const struct call *call)
 {
     return is_listed(short_name(name_of(db, call)), "__init__ initialize");
+}
+
+bool yields(struct db *db, const struct call *call)
+{
+    return query_frame_identity(db, call->id) ||
+           is_listed(short_name(name_of(db, call)), "__next__");
 }
 
 bool is_generator_expression(struct db *db, const struct call *call)
@@ -51,6 +58,15 @@ const struct statement *statement_in(struct inquiry *inquiry, const char *file, 
     if (!*known)
         *known = (intptr_t)statement_at(&inquiry->arena, source_file(inquiry->sources, file), line);
     return (const struct statement *)(intptr_t)*known;
+}
+
+const struct statement *head_of(struct inquiry *inquiry, const struct function *function)
+{
+    const struct statement *head = statement_in(inquiry, function->file, function->line);
+    for (int i = 0; i < MOST_DECORATORS && is_python(head->syntax) && has_shape(head->text, "@");
+         i++)
+        head = statement_in(inquiry, function->file, head->last_line + 1);
+    return head;
 }
 
 static bool is_in_statement(const struct execution *self, const struct hit *hit)
@@ -101,26 +117,52 @@ static void gather_callees(struct execution *self, const struct call *parent, in
     }
 }
 
+/* As __str__ is to str. */
+static bool is_special(struct text method, struct text function)
+{
+    return is_listed(function, "str repr len next abs int float round hash") &&
+           method.size == function.size + 4 && has_shape(method, "__") &&
+           text_starts(text_after(method, 2), function);
+}
+
 static bool is_named_by(struct db *db, const struct call *call, const struct node *node)
 {
     struct text own = short_name(name_of(db, call)), wanted = node_name(node);
     if (node->kind == NODE_INDEX)
         return is_listed(own, "__getitem__ []");
+    if (node->kind == NODE_CALL && node->first->kind == NODE_NAME && is_special(own, wanted))
+        return true;
     if (!is_constructor(db, call) || text_equal(own, wanted))
         return text_equal(own, wanted);
     struct text class = text_between(name_of(db, call), own.data - (own.data > name_of(db, call)));
     return is_listed(wanted, "new cls") || (wanted.size && text_ends(class, wanted));
 }
 
-typedef ARRAY(const struct node *) node_list;
+typedef struct {
+    const struct node **items;
+    size_t count, capacity;
+    bool has_branches; /* some of them may not have run */
+} node_list;
 
 /* In the order in which they run. A field may be a property, and in Ruby any name a method. */
-static void list_callers(const struct node *node, bool is_called, node_list *list)
+static void list_callers(const struct execution *self, const struct node *node, bool is_called,
+                         node_list *list)
 {
     if (node->kind == NODE_BLOCK)
         return;
+    bool is_choice = node->kind == NODE_CHOICE;
+    const struct node *chosen = is_choice ? chosen_of(self, node) : NULL,
+                      *earliest = is_choice ? node->first->next->next : NULL;
+    list->has_branches |= is_choice && !chosen;
+    if (is_choice)
+        list_callers(self, earliest = earliest ? earliest : node->first, false, list);
+    if (node->key && !text_equal(node->word, TEXT("=")) && is_python(self->statement->syntax))
+        list_callers(self, node->key, false, list);
+    if (node->kind == NODE_ASSIGNMENT && is_listed(node->word, "="))
+        list_callers(self, earliest = node->first->next, false, list);
     FOR_EACH_CHILD (child, node)
-        list_callers(child, node->kind == NODE_CALL && child == node->first, list);
+        if (child != earliest && (!chosen || child == chosen))
+            list_callers(self, child, node->kind == NODE_CALL && child == node->first, list);
     if (!is_called && node->kind >= NODE_NAME && node->kind <= NODE_CALL)
         *ARRAY_ADD(*list) = node;
 }
@@ -157,6 +199,8 @@ static void bind_by_name(struct execution *self, const node_list *nodes, size_t 
             continue;
         self->callees[i].node = left && callers.items ? callers.items[--left] : NULL;
         self->callees[i].is_doubtful = is_doubtful;
+        self->callees[i].is_ambiguous =
+            callers.count > 1 && (is_doubtful || (calls < callers.count && nodes->has_branches));
     }
     free(callers.items);
 }
@@ -179,7 +223,9 @@ static bool may_call_by_another_name(const struct execution *self, const struct 
         return !has_shape(called, "<built-in");
     /* A method of a list, a string or a number is built in. */
     struct text object = evaluate(self, node->first->first).value.spelling;
-    return !object.size || is_letter(*object.data) || *object.data == '#';
+    return object.size
+               ? is_letter(*object.data) || *object.data == '#' || has_shape(object, "<class")
+               : !is_well_known(node->first->first->text);
 }
 
 /* A function that is called through a variable, or that was decorated, has another name. Such calls
@@ -204,10 +250,13 @@ static void bind_by_order(struct execution *self, const node_list *nodes)
 static void find_callees(struct execution *self, int64_t last)
 {
     int budget = MOST_CALLEES;
-    int64_t floor = MAX(self->first.after_call, self->call.id);
+    struct db *db = self->inquiry->db;
+    /* Each turn of a comprehension is a hit, and all are one statement. */
+    bool is_all_one = self->call.id && is_comprehension(db, &self->call) &&
+                      !is_generator_expression(db, &self->call);
+    int64_t floor = MAX(is_all_one ? 0 : self->first.after_call, self->call.id);
     /* A coroutine may go on in the middle of a line. */
-    if (last <= floor ||
-        (!self->first.id && !query_frame_identity(self->inquiry->db, self->call.id)))
+    if (last <= floor || (!self->first.id && !query_frame_identity(db, self->call.id)))
         return;
     self->callees = arena_alloc(&self->inquiry->arena, (size_t)MIN(last - floor, MOST_CALLEES),
                                 sizeof *self->callees);
@@ -221,7 +270,7 @@ static void find_callees(struct execution *self, int64_t last)
     }
     node_list nodes = {0};
     struct map functions = {0};
-    list_callers(self->statement->root, false, &nodes);
+    list_callers(self, self->statement->root, false, &nodes);
     for (size_t i = self->callee_count; i--;)
         if (!(*map_at(&functions, self->callees[i].call.function))++)
             bind_by_name(self, &nodes, i);

@@ -17,6 +17,8 @@ struct inquiry {
 
 /* Each is parsed once. */
 const struct statement *statement_in(struct inquiry *inquiry, const char *file, int64_t line);
+/* The statement that begins a function or a class, below any decorators. */
+const struct statement *head_of(struct inquiry *inquiry, const struct function *function);
 void inquiry_free(struct inquiry *inquiry);
 
 /* A frame at a moment, from which names are looked up. */
@@ -29,6 +31,7 @@ struct callee {
     struct call call;
     const struct node *node; /* that made it, or NULL if that is not known */
     bool is_doubtful;        /* the node ran more often than once, or perhaps not at all */
+    bool is_ambiguous;       /* another node may have made it */
     bool is_generator;       /* so its result is an item, and not the value of the node */
 };
 
@@ -79,6 +82,8 @@ bool is_unplaced(const struct execution *execution, const struct callee *callee)
 bool is_builtin(struct inquiry *inquiry, const struct call *call);
 /* Whether it is an __init__ or an initialize. */
 bool is_constructor(struct db *db, const struct call *call);
+/* Whether its result is the next item of a generator or an iterator. */
+bool yields(struct db *db, const struct call *call);
 bool is_generator_expression(struct db *db, const struct call *call);
 /* Of any kind, that one too. */
 bool is_comprehension(struct db *db, const struct call *call);

@@ -33,8 +33,11 @@ struct text route_text(struct arena *arena, struct route route)
 {
     struct text text = TEXT("");
     for (size_t i = 0; i < route.count; i++)
-        text = arena_format(arena, route.keys[i].is_field ? "%s.%.*s" : "%s[%.*s]", text.data,
-                            TEXT_ARGS(route.keys[i].name));
+        text = arena_format(arena,
+                            route.keys[i].is_itself  ? "%s (key %.*s)"
+                            : route.keys[i].is_field ? "%s.%.*s"
+                                                     : "%s[%.*s]",
+                            text.data, TEXT_ARGS(route.keys[i].name));
     return text;
 }
 
@@ -143,6 +146,25 @@ int64_t length_of(struct inquiry *inquiry, struct held whole)
     return length;
 }
 
+bool is_string(struct text spelling)
+{
+    return value_unquoted(spelling).size < spelling.size;
+}
+
+/* Only where bytes are characters: before any escape or gap. */
+static struct text character_at(struct arena *arena, struct text string, int64_t index)
+{
+    struct text inside = value_unquoted(string);
+    size_t plain = 0;
+    while (plain < inside.size && inside.data[plain] != '\\' && inside.data[plain] != '<' &&
+           !(inside.data[plain] & 0x80))
+        plain++;
+    index += index < 0 && plain == inside.size ? (int64_t)plain : 0;
+    if (inside.size + 2 != string.size || index < 0 || index >= (int64_t)plain)
+        return NO_TEXT;
+    return arena_format(arena, "%c%c%c", *string.data, inside.data[index], *string.data);
+}
+
 /* What the spelling shows at the key, or NO_TEXT. It also tells a field's position. */
 static struct text shown_part(struct inquiry *inquiry, struct text spelling, struct key *key,
                               bool *is_list, bool *is_cut)
@@ -177,8 +199,32 @@ static bool is_earlier(struct point a, struct point b)
     return a.time != b.time ? a.time < b.time : a.change < b.change;
 }
 
+/* A map keeps the key that it was first given. That may have been before any that was recorded. */
+static struct held held_key(struct inquiry *inquiry, struct held whole, struct key key)
+{
+    struct series stores = series_of_part(inquiry->db, whole.value.identity, key.name).set;
+    struct change first;
+    bool is_list, is_cut;
+    bool is_shown = shown_part(inquiry, whole.value.spelling, &key, &is_list, &is_cut).data;
+    struct held held = whole;
+    if (whole.value.identity && series_at(inquiry->db, stores, 0, &first) &&
+        has_happened(&first, whole.point) &&
+        (!is_shown || has_happened(&first, whole.value.when))) {
+        held = held_of_change(inquiry, &first, whole.point);
+        held.is_guess = whole.is_guess || is_shown || is_cut;
+    } else if (!is_shown && !held.moved.identity && catch_up(inquiry, &whole).change) {
+        held.moved.identity = whole.value.identity;
+        held.moved.keys = whole.route.count;
+    }
+    held.value = (struct spelled){key.name, .when = held.value.when};
+    held.route = route_join(&inquiry->arena, held.route, route_of_key(&inquiry->arena, key));
+    return held;
+}
+
 struct held held_part(struct inquiry *inquiry, struct held whole, struct key key)
 {
+    if (key.is_itself)
+        return held_key(inquiry, whole, key);
     int64_t identity = whole.value.identity, index, length;
     struct point moved = catch_up(inquiry, &whole);
     if (!key.is_field && parse_integer(key.name, &index) && index < 0 &&
@@ -187,6 +233,8 @@ struct held held_part(struct inquiry *inquiry, struct held whole, struct key key
     key.name = recorded_key(inquiry, identity, key.name);
     bool is_list, is_cut;
     struct text shown = shown_part(inquiry, whole.value.spelling, &key, &is_list, &is_cut);
+    if (!key.is_field && is_string(whole.value.spelling) && parse_integer(key.name, &index))
+        shown = character_at(&inquiry->arena, whole.value.spelling, index);
     struct held part = whole;
     part.is_cut = whole.value.spelling.data ? is_cut : whole.is_cut;
     part.value = (struct spelled){shown, whole.value.when, 0};

@@ -9,7 +9,8 @@
 enum {
     MOST_ENCLOSING_FRAMES = 20,
     MOST_LOCALS = 200,
-    MOST_NAMESAKES = 200
+    MOST_NAMESAKES = 200,
+    MOST_BASES = 30
 };
 
 static struct text without_sigil(struct text name)
@@ -117,31 +118,95 @@ static bool is_of_module(const char *file, struct text module)
            text_equal(path_name((struct text){path.data, path.size - ending}), module);
 }
 
-static bool is_member(struct db *db, const struct change *change, struct text owner)
+struct text class_of(struct text spelling)
 {
-    struct change_texts texts = {0};
-    struct call call;
-    query_change_texts(db, change, &texts);
-    bool is_through_it = texts.through.size;
-    bool is_its = text_equal(buffer_text(&texts.through), owner);
-    change_texts_free(&texts);
-    if (is_through_it || !query_call(db, change->call, &call))
-        return is_its;
-    const struct function *function = db_function(db, call.function);
-    if (change->kind == VARIABLE_GLOBAL)
-        return is_of_module(function->file, owner);
-    const char *class = strstr(function->name, "class ");
-    return class && text_equal(short_name(class + strlen("class ")), owner);
+    struct text name = leading_word(spelling);
+    if (has_shape(spelling, "<class "))
+        for (struct text rest = text_after(spelling, strlen("<class ")); rest.size > 1;
+             rest = text_after(rest, name.size + 1))
+            name = leading_word(rest);
+    return name;
 }
 
-bool find_member(struct db *db, struct text owner, struct text name, struct point point,
+/* The class whose body the function is; empty for any other. */
+static struct text class_defined_by(const struct function *function)
+{
+    const char *class = strstr(function->name, "class ");
+    return class ? short_name(class + strlen("class ")) : TEXT("");
+}
+
+static bool is_member(struct inquiry *inquiry, const struct change *change, struct text owner)
+{
+    struct db *db = inquiry->db;
+    struct change_texts texts = {0};
+    struct change object;
+    struct call call;
+    query_change_texts(db, change, &texts);
+    struct text through = buffer_text(&texts.through), spelling = NO_TEXT;
+    if (through.size && query_local(db, change->call, through, point_before(change), &object))
+        spelling = held_of_change(inquiry, &object, point_before(change)).value.spelling;
+    bool is_its = text_equal(has_shape(spelling, "<class ") ? class_of(spelling) : through, owner);
+    change_texts_free(&texts);
+    if (through.size || !query_call(db, change->call, &call))
+        return is_its;
+    const struct function *function = db_function(db, call.function);
+    return change->kind == VARIABLE_GLOBAL ? is_of_module(function->file, owner)
+                                           : text_equal(class_defined_by(function), owner);
+}
+
+/* What follows the name in `class Name(Base, other.Base):`. */
+static struct text bases_of(struct inquiry *inquiry, struct text class)
+{
+    for (uint32_t id = 1; id <= db_summary(inquiry->db)->functions; id++) {
+        const struct function *function = db_function(inquiry->db, id);
+        if (!text_equal(class_defined_by(function), class))
+            continue;
+        struct text head = head_of(inquiry, function)->text;
+        const char *name = find_word(head, class);
+        return name ? text_between(name + class.size, head.data + head.size) : TEXT("");
+    }
+    return TEXT("");
+}
+
+static bool find_inherited(struct inquiry *inquiry, struct text owner, struct series earlier,
+                           int *budget, struct change *change)
+{
+    for (int64_t i = 1;
+         i <= MOST_NAMESAKES && series_at(inquiry->db, earlier, earlier.count - i, change); i++)
+        if (is_member(inquiry, change, owner))
+            return true;
+    for (struct text rest = bases_of(inquiry, owner); rest.size && *rest.data != ':';) {
+        struct text base = leading_word(rest);
+        rest = text_after(rest, MAX(base.size, 1));
+        if (base.size && !has_shape(rest, ".") && (*budget)-- > 0 &&
+            find_inherited(inquiry, base, earlier, budget, change))
+            return true;
+    }
+    return false;
+}
+
+bool find_member(struct inquiry *inquiry, struct text owner, struct text name, struct point point,
                  struct change *change)
 {
-    struct series series = series_named(db, name).set;
-    int64_t end = series_count_until(db, series, point);
-    for (int64_t i = 1; owner.size && i <= MOST_NAMESAKES && series_at(db, series, end - i, change);
-         i++)
-        if (is_member(db, change, owner))
-            return true;
-    return false;
+    struct series earlier = series_named(inquiry->db, name).set;
+    earlier.count = series_count_until(inquiry->db, earlier, point);
+    return owner.size && earlier.count &&
+           find_inherited(inquiry, owner, earlier, &(int){MOST_BASES}, change);
+}
+
+struct text mangled(const struct execution *execution, struct text name)
+{
+    struct inquiry *inquiry = execution->inquiry;
+    if (!execution->call.id || !has_shape(name, "__") || text_ends(name, TEXT("__")))
+        return name;
+    struct text rest = text_of(db_function(inquiry->db, execution->call.function)->name);
+    while (rest.size) {
+        struct text class = *rest.data == '_' ? TEXT("") : leading_word(rest);
+        struct text whole =
+            arena_format(&inquiry->arena, "_%.*s%.*s", TEXT_ARGS(class), TEXT_ARGS(name));
+        if (class.size && is_recorded(series_named(inquiry->db, whole)))
+            return whole;
+        rest = text_after(rest, MAX(class.size, 1));
+    }
+    return name;
 }

@@ -206,6 +206,12 @@ bool is_reference(const struct node *node)
            ((node->kind == NODE_FIELD || node->kind == NODE_INDEX) && is_reference(node->first));
 }
 
+bool is_slice(const struct node *node)
+{
+    return node->kind == NODE_INDEX && node->first->next->kind == NODE_OPERATION &&
+           text_equal(node->first->next->word, TEXT(":"));
+}
+
 bool is_starred(const struct node *node)
 {
     return node->kind == NODE_OPERATION && has_shape(node->word, "*") && !node->first->next;

@@ -53,6 +53,8 @@ const struct statement *statement_of_text(struct arena *arena, const struct synt
 
 /* Whether it is a name, or a field or an item of one. */
 bool is_reference(const struct node *node);
+/* As xs[1:3] is. */
+bool is_slice(const struct node *node);
 /* As *args and **options are. */
 bool is_starred(const struct node *node);
 /* Whether its text is over before that of the other begins. */
