@@ -236,7 +236,7 @@ void add_thread(struct line *line, struct style style, const char *name, int cel
     struct line whole = {0};
     const char *space = strrchr(name, ' ');
     int start = line->cells, last_word = space ? (int)text_width(text_of(space + 1)) : cells;
-    int tail = last_word <= cells - 3 ? MAX(last_word, cells / 4) : cells / 3;
+    int tail = last_word <= cells - 3 ? last_word : cells / 3;
     /* In "Thread-2 (worker)" the part before the bracket is what tells two apart. */
     const char *note = strstr(name, " (");
     bool drops_note = note && text_ends(text_of(name), TEXT(")")) &&

@@ -170,7 +170,9 @@ static void pick_and_ask(struct view *view, const struct view_type *type, const 
         offer_values_of_call(ui, &offers);
     struct prompt prompt = {label, "Type a name, such as total or cart.rate.", .text = "",
                             .list_choices = list_offers, .context = &offers};
-    if (prompt_run(ui, &prompt) && prompt.choice < offers.matches.count)
+    if (!offers.all.count && !ui->summary->changes)
+        ui_say(ui, "This call has no recorded values to follow. record --vars keeps them.");
+    else if (prompt_run(ui, &prompt) && prompt.choice < offers.matches.count)
         ask(ui, type, offers.matches.items[prompt.choice]);
     arena_free(&offers.arena);
     free(offers.all.items);

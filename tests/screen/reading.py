@@ -110,6 +110,11 @@ class Headings(terminal.Case):
         self.answer("/", "second")
         self.see(rows.replace(" +second", " ▶ +second"))
 
+    def test_a_long_title_keeps_its_number_and_leaves_room_for_the_time(self):
+        title = "nginx: worker process /usr/sbin/nginx -c /etc/nginx/nginx.conf -g daemon off; 1753"
+        self.open(self.load([thread(1, title), span("main", 0, 9), span("cycle", 1, 5, tid=2)]))
+        self.see(r"^▶nginx: wo…1753 ", r"─ Call ─+ nginx: worker process.*…1753   at 0")
+
     def test_a_stack_gives_a_long_title_once(self):
         title = "nginx: master process /usr/sbin/nginx -c /etc/nginx/nginx.conf -g daemon off; " * 2
         db = self.load([thread(1, title), span("main", 0, 9), span("cycle", 1, 5)])

@@ -1,4 +1,7 @@
 """Frames that were only seen, as in a default recording of compiled code, at 80x24."""
+import subprocess
+
+import harness
 import terminal
 
 LABELS = '''\
@@ -54,3 +57,19 @@ class Frames(terminal.Case):
         self.see(r"has no debug information[^─]*record\s+again")
         self.press("Tab")
         self.see(r"at = labels\+0x", r"called from\n +main +labels$")
+
+
+class Waits(terminal.Case):
+    def test_a_wait_at_the_end_is_not_told_of_an_earlier_moment(self):
+        self.write("idle.py", "import sys\nprint('ready', flush=True)\nsys.stdin.read()\n")
+        command = harness.TRACETUI, "record", "-o", "db", self.need_program("python3"), "idle.py"
+        with subprocess.Popen(command, cwd=self.dir, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                              stderr=subprocess.DEVNULL) as recorder:
+            recorder.stdout.readline()
+            self.wait(lambda: "in read" in self.text("stack", "db", "--end"), "the wait")
+            recorder.terminate()
+            recorder.wait()
+        self.open("db")
+        self.see(r"later, at [\d.]+ s: waiting in read")
+        self.open("db", "--end")
+        self.see("^ +waiting in read")

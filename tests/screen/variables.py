@@ -226,3 +226,9 @@ class Origin(Case):
         self.browse(option="--lines")
         self.press("Y")
         self.see("no values to follow. record --vars")
+
+    def test_and_so_it_does_if_it_has_only_exceptions(self):
+        self.browse("def fail(): raise KeyError(1)\ntry: fail()\nexcept KeyError: pass\n",
+                    "--lines")
+        self.press("Y")
+        self.see("no recorded values to follow. record --vars")

@@ -250,11 +250,12 @@ static void describe_thread_state(struct ui *ui, const struct call *call, struct
     if (!state || (call->lane != state->lane && !(call->flags & CALL_UNFINISHED)))
         return;
     struct buffer words = {0};
-    add_thread_state(&words, state);
-    if (state->cycle && !page->is_full) {
-        words.size = 0;
+    if (call->lane != state->lane && ui->at.moment < state->time && has_clock(ui))
+        buffer_printf(&words, "later, at %s: ", moment_label(ui, state->time).text);
+    if (state->cycle && !page->is_full)
         buffer_printf(&words, "deadlock: %s", state->cycle);
-    }
+    else
+        add_thread_state(&words, state);
     line_add_text(page_add(page, 0), state->deadlock ? theme->warning : theme->plain,
                   buffer_text(&words));
     page_wrap(page, INDENT);
