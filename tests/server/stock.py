@@ -52,6 +52,19 @@ class Stock(Servers):
                          "ngx_log_error_core"):
             self.assertIn(function, stack)
         self.assertEqual(len(self.rows("sql", self.db, "SELECT * FROM streams")), 4)
+        self.assertEqual({row["thread"].rstrip(" 0123456789") for row in self.logged("access.log")},
+                         {"nginx: worker process"})
+
+    def test_a_process_is_named_by_its_first_title_without_arguments(self):
+        self.record([self.need_program("perl"), "-e", """
+            $| = 1; $0 = "shop: master shop --password " . "hunter" . 22; print "master\\n";
+            fork or do { print "idle\\n"; exit }; wait;
+            fork and wait, exit;
+            $0 = "shop: worker"; print "worker\\n"; $0 = "busy"; print "busy\\n";"""])
+        names = self.rows("sql", self.db, "SELECT process FROM output JOIN threads USING (thread) "
+                                          "ORDER BY line")
+        self.assertEqual([row["process"] for row in names],
+                         ["shop: master shop"] * 2 + ["shop: worker"] * 2)
 
     def test_nginx_rotates_its_log_and_outlives_the_recording(self):
         recorder = self.start(self.nginx(), "--wait")

@@ -84,6 +84,9 @@ static void take_note(struct reader *reader, const struct note *note, int64_t of
         process->last_time = since_start(reader, note->raw.a);
         process->has_ended = true;
         break;
+    case NOTE_TITLE:
+        process->name = intern_add(&reader->names, text_of(note->first));
+        break;
     case NOTE_THREAD_NAME:
         *map_at(&reader->thread_names, note->raw.id) =
             intern_add(&reader->names, text_of(note->first));

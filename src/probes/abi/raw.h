@@ -377,6 +377,7 @@ enum raw_note_kind {
     NOTE_CODE,         /* as NOTE_ADDRESS, for a function that another note names */
     NOTE_PLACE,        /* as NOTE_FUNCTION, for a frame that stands at line b */
     NOTE_SNAPSHOT,     /* a: pid, b: time; see attach/snapshot_json.h */
+    NOTE_TITLE,        /* id: process; its new name */
 };
 
 struct raw_note {

@@ -252,6 +252,7 @@ void probe_moment(struct probe_thread *thread)
 {
     if (UNLIKELY(standby_is_stale(thread)))
         standby_cut(thread);
+    title_check();
     bool has_timeline = !(thread->detours & DETOUR_TOTALS);
     if (has_timeline)
         calls_catch_up(thread);

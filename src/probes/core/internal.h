@@ -83,6 +83,9 @@ void threads_start(void);
 void threads_forked(void);
 /* Passes on the name that the system has for the calling thread, unless a runtime named it. */
 void thread_find_name(struct probe_thread *thread);
+const char *title_to_announce(void);
+/* Notes the title that the program has given its process since then. */
+void title_check(void);
 
 /* recovery.c */
 

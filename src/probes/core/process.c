@@ -45,7 +45,7 @@ void process_announce(void)
                                  .extra = life,
                                  .a = parent << 32 | (uint32_t)probe.pid,
                                  .b = probe_fine_time()},
-               program_invocation_short_name, NULL);
+               title_to_announce(), NULL);
 }
 
 bool process_is_borrowed(void)
