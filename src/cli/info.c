@@ -204,6 +204,7 @@ static void print_notices(struct question *question)
         {NULL, "count", true}, {NULL, "notice", false}, {NULL, "first at", false}};
     putchar('\n');
     table_open(&question->table, FORMAT_TABLE, columns, COUNT_OF(columns));
+    question->table.widest = SIZE_MAX;
     for (size_t i = 0; i < summary->notices.count; i++) {
         cell_count(question, summary->notices.items[i].count);
         cell_string(&question->table, summary->notices.items[i].kind);

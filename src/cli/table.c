@@ -66,7 +66,7 @@ static void add_aligned(struct table *table, size_t column, struct text text)
     add_printable(&table->held, text);
     size_t width = text_width(text_after(buffer_text(&table->held), start));
     buffer_add_char(&table->held, '\0');
-    table->widths[column] = MAX(table->widths[column], MIN(width, WIDEST_COLUMN));
+    table->widths[column] = MAX(table->widths[column], MIN(width, table->widest));
 }
 
 static bool is_formula(struct text text)
@@ -148,7 +148,8 @@ void table_change_columns(struct table *table, const struct column *columns, siz
 void table_open(struct table *table, enum table_format format, const struct column *columns,
                 size_t count)
 {
-    *table = (struct table){.format = format, .widths = xcalloc(count, sizeof *table->widths)};
+    *table = (struct table){
+        .format = format, .widths = xcalloc(count, sizeof *table->widths), .widest = WIDEST_COLUMN};
     table_change_columns(table, columns, count);
     if (format == FORMAT_JSON)
         putchar('[');

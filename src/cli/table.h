@@ -29,6 +29,7 @@ struct table {
     /* A table's first rows wait here, to find its widths. Each cell ends in a NUL. */
     struct buffer held;
     size_t *widths;
+    size_t widest; /* a longer cell pushes the rest of its own row aside */
 };
 
 void table_open(struct table *table, enum table_format format, const struct column *columns,

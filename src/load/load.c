@@ -79,7 +79,7 @@ static void read_archive(void *context, struct input *input)
     struct reading_traces *reading = context;
     struct unpacked unpacked;
     unpack(input, trace_scratch(reading->trace)->directory, &unpacked);
-    trace_notice(reading->trace, "files in an archive that are not traces", input->name,
+    trace_notice(reading->trace, "files in an archive that are not traces", unpacked.first_other,
                  unpacked.others);
     trace_notice(reading->trace, "archives cut or damaged", input->name, unpacked.is_damaged);
     if (!failed(input->error))

@@ -48,12 +48,18 @@ static void copy_file(struct unpacking *unpacking, const char *path)
         error_set(error, "%s: %s", path, strerror(errno));
 }
 
+static void add_other(struct unpacked *unpacked, struct text directory, struct text name)
+{
+    if (!unpacked->others++)
+        unpacked->first_other = xformat("%.*s%.*s", TEXT_ARGS(directory), TEXT_ARGS(name));
+}
+
 static void add_file(struct unpacking *unpacking, struct text member)
 {
     struct text name = base_name(member);
     /* macOS adds a hidden file of attributes beside each. */
     if (!name.size || *name.data == '.' || name.size > NAME_MAX) {
-        unpacking->unpacked->others++;
+        add_other(unpacking->unpacked, TEXT(""), member);
         return;
     }
     size_t known = unpacking->directories.ends.count;
@@ -103,8 +109,8 @@ static void find_traces(struct unpacking *unpacking, uint32_t number)
         char *path = xformat("%s/%s", directory, name);
         if (*name != '.' && (is_our_database(path) || format_is_known(path)))
             add_trace(unpacking, path, shown, name);
-        else
-            unpacking->unpacked->others += *name != '.';
+        else if (*name != '.')
+            add_other(unpacking->unpacked, shown, text_of(name));
         free(path);
         free(entries[i]);
     }
@@ -149,5 +155,6 @@ void unpacked_remove(struct unpacked *unpacked)
     }
     free(unpacked->paths.items);
     free(unpacked->names.items);
+    free(unpacked->first_other);
     free(unpacked->directory);
 }

@@ -9,6 +9,7 @@ struct unpacked {
     ARRAY(char *) paths; /* of the traces, which are files or directories */
     ARRAY(char *) names; /* of the same, for messages: the archive's, and their own within it */
     int64_t others;      /* files that are no trace */
+    char *first_other;   /* its name within the archive */
     bool is_damaged;
 };
 

@@ -65,7 +65,8 @@ class Packed(Case):
         db = self.load(zipped(ours=(self.dir / self.load(FOLDED)).read_bytes(),
                               other=(self.dir / "other").read_bytes()))
         self.assertEqual(self.top(db)["send"]["samples"], 4)
-        self.assertEqual(self.notices(db)["files in an archive that are not traces"], 1)
+        self.assertRegex(self.text("info", db),
+                         r"1  files in an archive that are not traces .*other")
 
     def test_a_packed_uftrace_directory(self):
         packed = self.shared("traces/uftrace/shapes.tar.gz")
