@@ -47,11 +47,25 @@ class Tutorial(terminal.Case):
     def test_it_printed_something_wrong(self):
         self.begin("IT PRINTED SOMETHING WRONG")
         self.see("invoice 1043: -3.50 due")
-        self.then(r"▶ .* apply_voucher +returned +-3.5", "amount = 0.0")
-        self.then("▶ leaving apply_voucher", "return amount - VOUCHERS")
-        self.then(r"▶ entering cost_of\(item='honey', count=3\) → 0.0")
-        self.then(r"▶ entering parse_price\(text='6,50'\) → 0.0", "except ValueError")
-        self.end("apply_voucher")
+        self.then("▶ .*-3.50 due")
+        self.then("▶ computed +-3.5 +apply_voucher", "it read amount = 0.0")
+        self.then("▶ computed +amount = 0.0", r"it read cost_of\(item, count\) = 0.0")
+        self.then("▶ computed +0.0 +cost_of", r"it read PRICES\[item] = '6,50'")
+        self.then(r"▶ line 17 of parse_price\(text='6,50'\) → 0.0", "except ValueError")
+        self.then(r"▶ .* apply_voucher +returned +-3.5")
+        self.end(r"(?s)apply_voucher +computed.*'6,50'", "apply_voucher")
+
+    def test_the_readmes_demo(self):
+        os.symlink(harness.SAMPLES, self.dir / "samples")
+        demo = (harness.SOURCE / "build-aux/demo").read_text().replace("build/", "")
+        self.command(re.search("^tracetui record .*", demo, re.M)[0])
+        self.open("orders.db")
+        self.answer("/", "3.50")
+        self.press("Y")
+        self.see("▶ computed +-3.5 +apply_coupon +orders.py:95", "it read subtotal = 6.5")
+        self.assertIn("line 95 of `orders.py`", (harness.SOURCE / "README.md").read_text())
+        self.press("BSpace", "Enter")
+        self.see("─ Timeline", "process › check_total")
 
     def test_it_works_somewhere_else(self):
         self.begin("IT WORKS SOMEWHERE ELSE", until="read from the environment: SITE")
