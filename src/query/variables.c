@@ -214,14 +214,22 @@ static const char *process_of(struct db *db, uint32_t lane)
     return db_thread(db, db_lane(db, lane)->thread)->pid;
 }
 
+static bool is_powershell(const char *file)
+{
+    return text_ends(text_of(file), TEXT(".ps1")) || text_ends(text_of(file), TEXT(".psm1"));
+}
+
 /* 0 for the global of another module; 1 for that of another process, which a child may have from
- * its parent; else 2. Ruby's globals belong to no module. */
+ * its parent, or of another of PowerShell's files, which may share a scope; else 2. Ruby's globals
+ * belong to no module. */
 static int closeness(struct db *db, const struct call *call, const struct change *change)
 {
     const char *file = db_function(db, call->function)->file,
                *set_in = query_position(db, change->position).file;
     bool is_of_module = !change->owner || (file && set_in && !strcmp(file, set_in));
-    return is_of_module ? 1 + !strcmp(process_of(db, call->lane), process_of(db, change->lane)) : 0;
+    if (is_of_module)
+        return 1 + !strcmp(process_of(db, call->lane), process_of(db, change->lane));
+    return file && is_powershell(file) && set_in && is_powershell(set_in);
 }
 
 static bool closest_global(struct db *db, const struct call *call, struct series series,

@@ -6,8 +6,7 @@ import sys
 
 from harness import SOURCE
 
-sys.path.append(str(SOURCE / "tests" / "record"))
-sys.path.append(str(SOURCE / "tests" / "ruby"))
+sys.path += [str(SOURCE / "tests" / folder) for folder in ("record", "ruby", "powershell")]
 
 HERE = SOURCE / "tests" / "variables"
 # More can be tried, as in TRACETUI_SEEDS=100.
@@ -30,7 +29,7 @@ class Changes:
     def recorded_changes(self, global_name):
         """As a naive recorder has them: it cannot see a store of the value that is there."""
         known = {}
-        for row in self.changes():
+        for row in self.changes("name != '_'"):
             is_member = row["kind"] in ("field", "item")
             holder = row["owner"] or row["frame"]
             place = (holder or row["call_id"], bool(holder), row["name"])

@@ -1,4 +1,4 @@
-"""Makes programs that change variables in many ways, in Python or Ruby.
+"""Makes programs that change variables in many ways, in Python, Ruby or PowerShell.
 
 Every scalar that is stored is a new one, so each store is a change. A statement that changes a list
 or a set as a whole says so in a comment.
@@ -180,6 +180,57 @@ end
     ),
     blocks=("2.times do\n{body}\nend", "[rand(N), rand(N)].each do |i|\n{body}\nend",
             "Box.new.twice do |j|\n{body}\nend", "if n.odd?\n{body}\nend"),
+)
+
+
+POWERSHELL = Language(
+    prelude='''\
+$fresh = [Random]::new(1)
+$total = 0
+class Box { $value = 0; $items = [Collections.ArrayList] (1, 2); $table = @{}; $other = 0 }
+function newBox { [Box]::new() }
+function newSlim {
+    [pscustomobject] @{ value = 0; items = [Collections.ArrayList] (1, 2); table = @{}; other = 0 }
+}
+function newList { , [Collections.Generic.List[long]] ($fresh.Next(), $fresh.Next()) }
+# The lines above are not compared.
+function bump($box) {
+    $box.value += $fresh.Next()
+    $null = $box.items.Add($fresh.Next())
+}
+''',
+    function='''\
+function f{number}($depth, $xs, $d, $a) {{
+    $n, $m, $real, $text = $fresh.Next(), $fresh.Next(), 0.5, 'x'
+    $ys = newList
+    $e, $b = [ordered] @{{ k = $fresh.Next() }}, (new{kind})
+{body}
+    , $ys
+}}
+''',
+    ending="[void] (f0 1 (newList) @{} (newBox))\n",
+    call="if ($depth) {{ ${list} = f{number} ($depth - 1) ${list2} ${dict} ${box} }}",
+    statements=(
+        "${number} = $fresh.Next()", "${number}++", "$N, $M = $fresh.Next(), $fresh.Next()",
+        "$real += 1", "$text += 'y'", "$script:total += $fresh.Next()",
+        "$gone = $fresh.Next()\nRemove-Variable gone", "Set-Variable n $fresh.Next()",
+        "$null = [int]::TryParse($fresh.Next(), [ref] $m)",
+        "${list} = ${list2}", "${dict} = ${dict2}", "${box} = ${box2}", "${list} = ${box}.items",
+        "${list} = newList", "${dict} = @{{}}", "${box} = newBox", "${box} = newSlim",
+        "$null = ${list}.Add($fresh.Next())", "${list}[0] = $fresh.Next()",
+        "${list}[-1] += $fresh.Next()", "${list}[[int] $real % 2] = $fresh.Next()",
+        "${list}.Insert(0, $fresh.Next())  # whole", "${list}.Reverse()  # whole",
+        "if (${list}.Count -gt 2) {{ ${list}.RemoveAt(0) }}  # whole",
+        "${dict}[\"n$n\"] = $fresh.Next()", "${dict}['k'] = $fresh.Next()",
+        "${dict}.k = $fresh.Next()", "${dict}.rows = ${list}",
+        "${dict}.Add('gone', $fresh.Next())\n${dict}.Remove('gone')",
+        "${box}.Value = $fresh.Next()", "${box}.other = ${box2}", "${box}.items = ${list}",
+        "$null = ${box}.items.Add($fresh.Next())", "${box}.table[${number}] = $fresh.Next()",
+        "bump ${box}", "try {{ $n = 1 / $null }} catch {{ $m = $fresh.Next() }}",
+        ". {{ ${number} = $fresh.Next() }}",
+    ),
+    blocks=("foreach ($i in 0, 1) {{\n{body}\n}}", "0, 1 | ForEach-Object {{\n{body}\n}}",
+            "if ($n % 2) {{\n{body}\n}}"),
 )
 
 

@@ -157,7 +157,8 @@ static void respell(struct respelling *self, const struct value_node *container)
 {
     struct text all = self->object.spelling;
     const char *close = container->text.data + container->text.size - 1;
-    bool is_powershell = text_starts(container->text, TEXT("@{"));
+    bool is_powershell = text_starts(container->text, TEXT("@{")) ||
+                         (has_shape(container->text, "[") && *close == '}');
     self->separator = is_powershell ? TEXT("; ") : TEXT(", ");
     self->joiner = is_powershell || *close == '>' ? TEXT("=") : TEXT(": ");
     buffer_add(self->out,

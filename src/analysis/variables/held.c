@@ -110,14 +110,16 @@ struct text held_spelling(struct inquiry *inquiry, const struct held *held)
 struct text recorded_key(struct inquiry *inquiry, int64_t identity, struct text key)
 {
     struct text bare = value_unquoted(key);
-    if (!identity || bare.size + 2 != key.size)
+    if (!identity || bare.size + 2 != key.size ||
+        is_recorded(series_of_part(inquiry->db, identity, key)))
         return key;
+    /* PowerShell's $table['total'] is $table.total. */
+    if (bare.size && !is_digit(*bare.data) &&
+        is_recorded(series_of_part(inquiry->db, identity, bare)))
+        return bare;
     struct text other =
         arena_format(&inquiry->arena, *key.data == '"' ? "'%.*s'" : "\"%.*s\"", TEXT_ARGS(bare));
-    return !is_recorded(series_of_part(inquiry->db, identity, key)) &&
-                   is_recorded(series_of_part(inquiry->db, identity, other))
-               ? other
-               : key;
+    return is_recorded(series_of_part(inquiry->db, identity, other)) ? other : key;
 }
 
 /* Brings the spelling up to the last change in place, and gives when that was. */

@@ -37,6 +37,14 @@ static uint64_t identity_in(const struct thread *thread, uint64_t number)
     return number ? (number + (process << RAW_IDENTITY_BITS)) & INT64_MAX : 0;
 }
 
+/* For a parameter, where the line that declares it is no statement. */
+static uint32_t definition_of(struct reader *reader, uint32_t function)
+{
+    int64_t line =
+        function < reader->functions.capacity ? reader->functions.items[function].line : 0;
+    return line ? position_numbered(reader, function, raw_at_line(line)) : 0;
+}
+
 void changes_take(struct thread *thread, struct text payload)
 {
     struct replay *replay = &thread->replay;
@@ -63,6 +71,8 @@ void changes_take(struct thread *thread, struct text payload)
         return;
     if (!replay->lane->starts.count || replay->lane->too_deep)
         return;
+    if (!raw.statement && raw.flags & CHANGE_ARGUMENT)
+        changed.at = definition_of(replay->reader, ARRAY_LAST(replay->lane->starts)->number);
     lane_catch_up(replay);
     trace_change(replay->reader->trace, replay->lane->thread,
                  nanoseconds(replay->reader, replay->time), &changed);

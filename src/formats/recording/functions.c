@@ -85,6 +85,7 @@ uint32_t function_define(struct reader *reader, uint32_t number)
         facts = (struct function_facts){
             .name = note.first, .file = note.second, .line = (uint32_t)note.raw.a};
     }
+    function->line = facts.line;
     return function->known =
                trace_function(reader->trace, text_of(facts.name), text_of(facts.file), facts.line);
 }

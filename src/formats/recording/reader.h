@@ -53,6 +53,7 @@ struct recorded_stream {
 struct function {
     int64_t note;       /* one more than its offset in the notes */
     int64_t code;       /* the same for its NOTE_CODE */
+    int64_t line;       /* where it is defined, once it is known */
     uint32_t known;     /* the store's number, once it has one */
     uint32_t templates; /* in the reader's */
 };

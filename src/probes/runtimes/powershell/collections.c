@@ -35,13 +35,13 @@ static bool is_named(script_value key, const char *name)
     return !strcmp(word.text, name);
 }
 
-static struct language language = {format_value, format_key,           word_of,
-                                   is_named,     .before_pairs = "@{", .between_pairs = "; "};
+struct language powershell_language = {format_value, format_key,           word_of,
+                                       is_named,     .before_pairs = "@{", .between_pairs = "; "};
 
 void tracetui_ps_values(const struct shim_values *values)
 {
     shim = *values;
-    language.visit = shim.visit;
+    powershell_language.visit = shim.visit;
 }
 
 void tracetui_ps_format(const char *text)
@@ -62,26 +62,28 @@ void tracetui_ps_format_message(const char *text)
 void tracetui_ps_format_list(script_value list, int count, int depth)
 {
     format_text(current, "@(");
-    format_list_items(&language, current, (struct collection){list, (size_t)count, true}, depth);
+    format_list_items(&powershell_language, current, (struct collection){list, (size_t)count, true},
+                      depth);
     format_text(current, ")");
 }
 
 void tracetui_ps_format_map(script_value map, int count, int depth)
 {
-    format_map(&language, current, (struct collection){map, .count = (size_t)count}, depth);
+    format_map(&powershell_language, current, (struct collection){map, .count = (size_t)count},
+               depth);
 }
 
 void tracetui_ps_argument(const char *name, script_value value)
 {
     WITH (thread)
-        thread->withholds_result |= script_argument(&language, thread, name, value);
+        thread->withholds_result |= script_argument(&powershell_language, thread, name, value);
 }
 
 void tracetui_ps_result(script_value value)
 {
     WITH (thread)
         if (probe_wants_result(thread))
-            script_result(&language, thread, value);
+            script_result(&powershell_language, thread, value);
 }
 
 int tracetui_ps_shows_field(const char *type, const char *alias, const char *field)

@@ -66,6 +66,8 @@ struct shim_values {
     void (*visit)(script_value collection, item_visitor *visitor, void *context);
 };
 
+extern __attribute__((visibility("hidden"))) struct language powershell_language;
+
 void powershell_format(struct value_text *out, script_value value, int depth, enum manner manner);
 
 PROBE_EXPORT void tracetui_ps_values(const struct shim_values *values);
@@ -79,3 +81,29 @@ PROBE_EXPORT void tracetui_ps_format_list(script_value list, int count, int dept
 PROBE_EXPORT void tracetui_ps_format_map(script_value map, int count, int depth);
 /* With no `field`, whether any rule names fields of the type. */
 PROBE_EXPORT int tracetui_ps_shows_field(const char *type, const char *alias, const char *field);
+
+/* changes.c */
+
+struct shim_change {
+    enum variable_kind kind;
+    unsigned flags;
+    uint32_t statement;
+    int is_secret;
+    script_value holder, key; /* of an item, or of a table's key that is a word */
+    script_value value;       /* 0 if it was deleted */
+    uint64_t owner, identity;
+};
+
+PROBE_EXPORT int tracetui_ps_wants_variables(const char *name, const char *alias,
+                                             const char *module, const char *file, uint32_t line,
+                                             int own, const char *parameters);
+/* Of the innermost call. */
+PROBE_EXPORT int tracetui_ps_is_shown(void);
+PROBE_EXPORT int tracetui_ps_wants_changes(void);
+/* An item has no name. */
+PROBE_EXPORT void tracetui_ps_change(const struct shim_change *given, const char *name,
+                                     const char *through);
+PROBE_EXPORT void tracetui_ps_change_to_argument(const struct shim_change *given, const char *name);
+PROBE_EXPORT int tracetui_ps_is_secret(const char *name);
+PROBE_EXPORT int tracetui_ps_is_secret_option(const char *word);
+PROBE_EXPORT void tracetui_ps_remember(script_value secret);

@@ -18,19 +18,19 @@ sealed unsafe class Arguments
     }
 
     // Those that were bound or have a default, and whatever else came by position or by the pipe.
-    public void Record(FunctionContext call)
+    public IEnumerable<(string Name, object Value)> Of(FunctionContext call)
     {
         MutableTuple locals = call._localsTuple;
         var bound = locals.GetAutomaticVariable(AutomaticVariable.PSBoundParameters) as IDictionary;
         if (isMethod)
-            Record("this", locals.GetAutomaticVariable(AutomaticVariable.This));
+            yield return ("this", locals.GetAutomaticVariable(AutomaticVariable.This));
         for (int i = 0; i < names.Length; i++)
             if (bound == null || bound.Contains(names[i]) || parameters[i].DefaultValue != null)
-                Record(names[i], ValueOf(call, names[i]));
+                yield return (names[i], ValueOf(call, names[i]));
         if (names.Length == 0 && locals.IsValueSet((int)AutomaticVariable.Underbar))
-            Record("_", locals.GetAutomaticVariable(AutomaticVariable.Underbar));
+            yield return ("_", locals.GetAutomaticVariable(AutomaticVariable.Underbar));
         if (locals.GetAutomaticVariable(AutomaticVariable.Args) is object[] { Length: > 0 } rest)
-            Record("args", rest);
+            yield return ("args", rest);
     }
 
     public static void Record(string name, object value)
@@ -42,9 +42,7 @@ sealed unsafe class Arguments
     static object ValueOf(FunctionContext call, string name) =>
         call._executionContext.EngineSessionState.CurrentScope
             .TryGetVariable(name, CommandOrigin.Internal, false, out PSVariable variable)
-            ? variable is System.Management.Automation.LocalVariable local
-                ? local._tuple.GetValue(local._tupleSlot) : variable._value
-            : null;
+            ? Place.ValueOf(variable) : null;
 
     // A block with no parameters has $_ to be named by.
     string[] RunNames => names.Length > 0 ? names : new[] { "_" };

@@ -2,6 +2,8 @@
 sealed class Block
 {
     static readonly Dictionary<string, uint> Functions = new();
+    // Whether each function's variables are recorded, by its body.
+    static readonly ConditionalWeakTable<Ast, object> Verdicts = new();
     static readonly object SharedPipe = ((ConstantExpression)ExpressionCache.NullPipe).Value;
     [ThreadStatic] static bool threadIsNamed;
     [ThreadStatic] static (Source Source, FunctionContext Call) running;
@@ -9,10 +11,11 @@ sealed class Block
     public Body Body;
     public readonly NamedBlockAst Part;
     public readonly uint Function;
+    public readonly bool WantsVariables;
 
     readonly Source source;
     readonly Arguments arguments;
-    readonly bool hasResult;
+    readonly bool hasResult, isAnonymous;
 
     // `engineName` is PowerShell's own, such as "Get-Order<Process>".
     public Block(Source source, FunctionContext call, string engineName,
@@ -37,9 +40,25 @@ sealed class Block
 
         int line = source.LineOf(start.Extent);
         string key = $"{name}\n{source.File}\n{line}\n{arguments?.List}";
+        isAnonymous = alias == "<ScriptBlock>";
+        alias = name == plain ? alias : plain;
         if (!Functions.TryGetValue(key, out Function))
-            Functions[key] = Function = Probe.Define(name, name == plain ? alias : plain,
-                source.Module, source.File, line, source.IsOwn, arguments?.List);
+            Functions[key] = Function = Probe.Define(name, alias, source.Module, source.File, line,
+                source.IsOwn, arguments?.List);
+        WantsVariables = source.HasLines && (InheritedVerdict(owner.Body) ??
+            (Function & Probe.Arguments) != 0 && Probe.WantsVariables(name, alias, source.Module,
+                source.File, line, source.IsOwn, arguments?.List));
+        if (!isAnonymous && !source.IsWholeFile((Ast)owner))
+            Verdicts.AddOrUpdate(owner.Body, WantsVariables);
+    }
+
+    // A script block goes with the function that it is written in.
+    bool? InheritedVerdict(Ast body)
+    {
+        for (; isAnonymous && body != null; body = body.Parent)
+            if (Verdicts.TryGetValue(body, out object verdict))
+                return (bool)verdict;
+        return null;
     }
 
     static string NameOf(Ast owner, Source source, out string alias)
@@ -84,13 +103,19 @@ sealed class Block
     // Of the thread's innermost block, or 0.
     public static int Line => running.Source?.LineOf(running.Call.CurrentPosition) ?? 0;
 
+    public static FunctionContext Call => running.Call;
+
     public static void Stand() => Probe.Stand(Line);
 
     public void Run(FunctionContext call)
     {
-        Output output = Enter(call);
+        Output output = Enter(call, out bool hasArguments);
         var caller = running;
+        var callersChanges = Changes.Running;
         running = (source, call);
+        Changes.Running = default;
+        if (WantsVariables && (Probe.IsShown() || isAnonymous && callersChanges.IsOn))
+            BeginChanges(call, hasArguments);
         Exception thrown = null;
         try
         {
@@ -106,12 +131,23 @@ sealed class Block
                 Errors.Report(call);
             if ((Function & Probe.Runs) != 0)
                 arguments?.EndRun(call);
+            if (thrown == null && output?.Total == 1)
+                Changes.End(output.Result);
             Leave(call, output, thrown);
             running = caller;
+            Changes.Running = callersChanges;
         }
     }
 
-    Output Enter(FunctionContext call)
+    void BeginChanges(FunctionContext call, bool hasArguments)
+    {
+        SessionStateScope scope = call._executionContext.EngineSessionState.CurrentScope;
+        bool hasFrame = Probe.IsShown() && (!isAnonymous || scope.LocalsTuple == call._localsTuple);
+        Changes.Begin(hasFrame ? scope : null,
+            hasArguments ? arguments.Of(call) : Enumerable.Empty<(string, object)>());
+    }
+
+    Output Enter(FunctionContext call, out bool hasArguments)
     {
         if (!threadIsNamed)
         {
@@ -121,8 +157,11 @@ sealed class Block
         uint entered = Function;
         if ((entered & Probe.Runs) != 0)
             entered = arguments?.NameRun(entered, call) ?? entered & ~Probe.Runs;
-        if ((entered & Probe.Arguments) != 0 && Probe.WantsArguments(entered))
-            arguments?.Record(call);
+        hasArguments =
+            (entered & Probe.Arguments) != 0 && Probe.WantsArguments(entered) && arguments != null;
+        if (hasArguments)
+            foreach ((string name, object value) in arguments.Of(call))
+                Arguments.Record(name, value);
         bool wantsResult = Probe.Enter(entered, Line) && hasResult;
         return wantsResult && call._outputPipe != SharedPipe ? new Output(call._outputPipe) : null;
     }

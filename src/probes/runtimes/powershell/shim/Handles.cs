@@ -41,8 +41,7 @@ static unsafe class Handles
                 Values.FormatException((Exception)value);
             else if ((Manner)manner == Manner.Plain && text != null)
                 Probe.Format(Values.Cut(text));
-            else if ((Manner)manner == Manner.Key && text is { Length: > 0 and < 64 } &&
-                text.All(letter => char.IsLetterOrDigit(letter) || letter == '_'))
+            else if ((Manner)manner == Manner.Key && Values.IsWord(text))
                 Probe.FormatMessage(text);
             else
                 Values.Format(value, depth);

@@ -12,13 +12,16 @@ sealed class Pipeline
     static readonly Dictionary<string, uint> Functions = new();
 
     readonly uint leads;
+    // Null unless the block's variables are recorded.
+    readonly Site site;
     // Decided at its first run. 0 if it is no call.
     uint? function;
     // Of each command; null for one that is not part of the call.
     string[] names;
 
     // A library's function in it is still one that the block calls.
-    public Pipeline(Block block) => leads = block.Function & Probe.Leads;
+    public Pipeline(Block block, Site site) =>
+        (leads, this.site) = (block.Function & Probe.Leads, site);
 
     // Takes the place of PipelineOps.InvokePipeline.
     public void Invoke(object input, bool ignoresInput, CommandParameterInternal[][] elements,
@@ -26,6 +29,7 @@ sealed class Pipeline
     {
         uint entered = function ??= Define(commands, call._executionContext.EngineSessionState);
         Exception thrown = null;
+        Effects effects = site == null ? null : Effects.Before(elements);
         if ((entered & Probe.Arguments) != 0 && Probe.WantsArguments(entered | leads))
             RecordArguments(ignoresInput ? AutomationNull.Value : input, elements, call);
         if (entered != 0)
@@ -47,7 +51,19 @@ sealed class Pipeline
             if (Errors.Report(call) == 0 && thrown == null &&
                 !call._executionContext.QuestionMarkVariableValue)
                 ReportIgnored(elements);
+            site?.Invoked(effects);
+            if (site != null && thrown == null)
+                Site.Report((pipeline: this, input, elements, commands),
+                    static it => it.pipeline.RecordChanges(it.input, it.elements, it.commands[0]));
         }
+    }
+
+    void RecordChanges(object input, CommandParameterInternal[][] elements, Ast first)
+    {
+        var head = (first.Parent as PipelineAst)?.PipelineElements[0] as CommandExpressionAst;
+        for (int i = 0; i < elements.Length; i++)
+            Commands.Record(site.Statement, names[i], elements[i],
+                i == 0 ? (input, head?.Expression) : default);
     }
 
     static void ReportIgnored(CommandParameterInternal[][] elements)
@@ -79,6 +95,11 @@ sealed class Pipeline
             return;
         }
         object mask = bindings.Any(binding => binding.MakesSecret) ? new SecureString() : null;
+        // A variable may have it too.
+        if (mask != null)
+            foreach (object text in bindings.SelectMany(binding => binding.Bound)
+                .Select(bound => bound.Value).Append(input))
+                Changes.Remember(text);
         var used = new HashSet<string>();
         if (input != AutomationNull.Value)
             Arguments.Record("input", mask ?? input);

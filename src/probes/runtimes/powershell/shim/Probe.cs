@@ -4,6 +4,20 @@ static unsafe class Probe
     // The bits of a function, as in core/filter.h.
     public const uint Leads = 4, Arguments = 8, Runs = 256;
 
+    // As in trace/model.h.
+    public enum Kind { Local, Global, Field, Item, Frame, Result }
+    public enum Flags { Argument = 1, Seen = 2, InPlace = 4 }
+
+    public struct Change
+    {
+        public Kind Kind;
+        public Flags Flags;
+        public uint Statement;
+        public int IsSecret;
+        public nint Holder, Key, Value;
+        public long Owner, Identity;
+    }
+
     const string Library = "tracetui";
 
     // The probe is preloaded, so its functions are among the program's own.
@@ -56,6 +70,24 @@ static unsafe class Probe
     public static extern uint Source(string file, string text, int[] places, int count);
     [DllImport(Library, EntryPoint = "tracetui_ps_hit")]
     public static extern void Hit(uint statement);
+
+    [DllImport(Library, EntryPoint = "tracetui_ps_wants_variables")]
+    public static extern bool WantsVariables(string name, string alias, string module, string file,
+        int line, bool own, string parameters);
+    [DllImport(Library, EntryPoint = "tracetui_ps_is_shown")]
+    public static extern bool IsShown();
+    [DllImport(Library, EntryPoint = "tracetui_ps_wants_changes")]
+    public static extern bool WantsChanges();
+    [DllImport(Library, EntryPoint = "tracetui_ps_change")]
+    public static extern void Changed(in Change change, string name, string through);
+    [DllImport(Library, EntryPoint = "tracetui_ps_change_to_argument")]
+    public static extern void ChangeToArgument(in Change change, string name);
+    [DllImport(Library, EntryPoint = "tracetui_ps_is_secret")]
+    public static extern bool IsSecret(string name);
+    [DllImport(Library, EntryPoint = "tracetui_ps_is_secret_option")]
+    public static extern bool IsSecretOption(string word);
+    [DllImport(Library, EntryPoint = "tracetui_ps_remember")]
+    public static extern void Remember(nint secret);
 
     [DllImport(Library, EntryPoint = "tracetui_ps_message")]
     public static extern void Message(string stream, string text);

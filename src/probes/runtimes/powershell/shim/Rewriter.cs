@@ -1,5 +1,5 @@
 // Copies a block's expression tree, with a hit before each statement whose lines are recorded,
-// and a Pipeline around each pipeline.
+// a Pipeline around each pipeline, and with --vars a report after each store.
 sealed class Rewriter : DynamicExpressionVisitor
 {
     static readonly MethodInfo CheckMethod = typeof(Errors).GetMethod(nameof(Errors.Check));
@@ -16,6 +16,8 @@ sealed class Rewriter : DynamicExpressionVisitor
     readonly HashSet<IScriptExtent> marked = new();
     // The offsets of the calls of .NET methods, in order.
     readonly List<int> methodCalls;
+    readonly Stores stores;
+    IScriptExtent lastMark;
 
     // `scope` is a named block, or the body of a trap.
     public Rewriter(Source source, Block block, FunctionContext call, Ast scope)
@@ -25,6 +27,7 @@ sealed class Rewriter : DynamicExpressionVisitor
             .Select(TrapsOf));
         methodCalls = scope.FindAll(node => node is InvokeMemberExpressionAst, false)
             .Select(node => node.Extent.StartOffset).Order().ToList();
+        stores = block.WantsVariables ? new Stores(source, call._localsTuple, scope) : null;
     }
 
     public static void Enter(ScriptDebugger debugger, FunctionContext call) =>
@@ -36,9 +39,9 @@ sealed class Rewriter : DynamicExpressionVisitor
 
     public Expression<Body> Rewrite(Expression<Body> tree)
     {
-        Expression body = Visit(tree.Body);
         // The very first statement of a script has no mark of its own.
-        IScriptExtent first = call._sequencePoints[0];
+        IScriptExtent first = lastMark = call._sequencePoints[0];
+        Expression body = Visit(tree.Body);
         if (ScopeOf(scope.Find(node => node.Extent == first, false)) == scope)
             body = WithHit(first, body);
         return tree.Update(body, tree.Parameters);
@@ -82,20 +85,31 @@ sealed class Rewriter : DynamicExpressionVisitor
                 argument is ConstantExpression { Value: Body[] handlers }
                     ? Expression.Constant(TraceTraps(handlers)) : argument));
         if (node.Method == CachedReflectionInfo.PipelineOps_InvokePipeline)
-            return Expression.Call(Expression.Constant(new Pipeline(block)), PipelineMethod,
+            return Expression.Call(
+                Expression.Constant(new Pipeline(block, stores?.SiteAt(lastMark))), PipelineMethod,
                 Visit(node.Arguments));
         if (node.Method == CachedReflectionInfo.ExceptionHandlingOps_CheckActionPreference)
             return Expression.Call(CheckMethod, Visit(node.Arguments));
         // The engine's own method would be taken for a first run again.
-        return node.Method == CachedReflectionInfo.Debugger_EnterScriptFunction
-            ? Expression.Call(EnterMethod, node.Object, node.Arguments[0])
-            : base.VisitMethodCall(node);
+        if (node.Method == CachedReflectionInfo.Debugger_EnterScriptFunction)
+            return Expression.Call(EnterMethod, node.Object, node.Arguments[0]);
+        return WithReport(lastMark, base.VisitMethodCall(node));
     }
+
+    protected override Expression VisitBinary(BinaryExpression node) =>
+        WithReport(lastMark, base.VisitBinary(node));
+
+    protected override Expression VisitDynamic(DynamicExpression node) =>
+        WithReport(lastMark, base.VisitDynamic(node));
+
+    // The mark is the one from before its operands, which may have their own.
+    Expression WithReport(IScriptExtent mark, Expression node) =>
+        stores?.Report(node, mark) ?? node;
 
     protected override Expression VisitExtension(Expression node)
     {
         if (node is UpdatePositionExpr position)
-            return WithHit(position._extent, position);
+            return WithHit(lastMark = position._extent, position);
         if (node is EnterLoopExpression entry)
             return new EnterLoopExpression { LoopStatementCount = entry.LoopStatementCount };
         if (node is not PowerShellLoopExpression loop)

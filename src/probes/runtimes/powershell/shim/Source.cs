@@ -109,6 +109,8 @@ sealed class Source
             numbers[(extent.StartOffset, extent.EndOffset)] = number++;
     }
 
+    public bool HasLines => numbers != null;
+
     public bool IsWholeFile(Ast node) =>
         File != null && offset == 0 && node is ScriptBlockAst { Parent: null };
 

@@ -30,6 +30,10 @@ static class Values
     public static string Cut(string text) =>
         (text.Length > MostCharacters ? text[..MostCharacters] : text).Replace('\0', '\u2400');
 
+    // Such a key needs no quotes.
+    public static bool IsWord(string text) => text is { Length: > 0 and < 64 } &&
+        text.All(letter => char.IsLetterOrDigit(letter) || letter == '_');
+
     public static string TextOf(object value) => value switch
     {
         string text => text,
@@ -89,7 +93,7 @@ static class Values
         IsCollection(value) && value is not IDictionary ? (IEnumerable)value : null;
 
     // A HashSet has no interface that gives it without its type.
-    static int CountOf(IEnumerable items) =>
+    public static int CountOf(IEnumerable items) =>
         (items as Output)?.Total ?? (items as ICollection)?.Count
         ?? (int)items.GetType().GetProperty("Count").GetValue(items);
 
@@ -99,7 +103,7 @@ static class Values
     // A class of a script, or one from Add-Type.
     static bool IsScripted(Type type) => type.Assembly.IsDynamic || type.Assembly.Location == "";
 
-    static bool IsCollection(object value)
+    public static bool IsCollection(object value)
     {
         Type type = value?.GetType();
         return value is Array || value is Hashtable && !IsScripted(type) || type != null &&
