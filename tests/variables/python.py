@@ -203,6 +203,12 @@ class Python(Recording, Changes):
         refusal = self.refusal("record", "--vars", "--no-timeline", "true", status=2)
         self.assertIn("timeline", refusal)
 
+    def test_pytests_own_variables_are_left_out(self):
+        self.need_modules("pytest")
+        self.write("test_sum.py", "def test_sum():\n    total = 2\n    assert total + 1 == 3\n")
+        self.record([self.python, "-m", "pytest", "-q", "test_sum.py"], "--vars")
+        self.assertEqual([row["name"] for row in self.changes("function = 'test_sum'")], ["total"])
+
     def test_source_as_editors_save_it(self):
         source = ("\ufeffdef f(box):\r\n\tbox['é'] = \\\r\n"
                   "\t  größe = 1  # x = 2\r\n\tgröße = 1\r\nf({})")

@@ -36,8 +36,8 @@ static struct slot *add_slot(struct layout *layout, py_object *name)
 {
     const char *text = text_of_str(name);
     struct slot *slot = &layout->slots[layout->count++];
-    /* As .0 and __class__ are. */
-    bool is_hidden = !text || *text == '.' || !strncmp(text, "__class", 7) ||
+    /* As .0, __class__ and pytest's @py_assert1 are. */
+    bool is_hidden = !text || *text == '.' || *text == '@' || !strncmp(text, "__class", 7) ||
                      !strcmp(text, "__conditional_annotations__");
     slot->name = is_hidden ? NULL : name_interned(text_of(text));
     return slot;
