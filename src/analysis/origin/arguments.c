@@ -272,6 +272,6 @@ bool follow_argument(const struct execution *execution, const struct call *calle
         return true;
     wanted.route = route_join(&execution->inquiry->arena, given.route, wanted.route);
     if (given.node)
-        *verdict = guessed(follow(execution, given.node, wanted), true);
+        *verdict = guessed(follow_node(execution, given.node, wanted), true);
     return given.node;
 }

@@ -98,7 +98,7 @@ static struct verdict follow_candidate(const struct execution *execution, struct
 {
     wanted = anywhere_inside(wanted);
     if (best.node)
-        return follow(execution, best.node, wanted);
+        return follow_node(execution, best.node, wanted);
     struct held result = held_of_result(execution->inquiry, &best.callee->call);
     narrow(execution->inquiry, &result, &wanted);
     return (struct verdict){lead_to(execution->inquiry, &result, wanted), .ending = ORIGIN_UNKNOWN};

@@ -196,7 +196,7 @@ static bool follow_turn(const struct execution *execution, const struct node *no
     turn->loop = loop;
     for (turn->turn = index; turn->turn < index + MOST_TURNS; turn->turn++) {
         if (!loop->next || likeness_of_node(turn, node->first, wanted) >= LIKE_HOLDS) {
-            *verdict = guessed(follow(turn, node->first, wanted), loop->next);
+            *verdict = guessed(follow_node(turn, node->first, wanted), loop->next);
             return true;
         }
     }
@@ -271,7 +271,8 @@ static bool follow_choice(const struct execution *execution, const struct node *
                   b = likeness_of_node(execution, second, wanted);
     if (MAX(a, b) == LIKE_NOT || (a == b && a == LIKE_UNKNOWN))
         return false;
-    *verdict = guessed(follow(execution, a >= b ? first : second, wanted), MIN(a, b) != LIKE_NOT);
+    *verdict =
+        guessed(follow_node(execution, a >= b ? first : second, wanted), MIN(a, b) != LIKE_NOT);
     return true;
 }
 
@@ -282,7 +283,7 @@ static bool follow_taken(const struct execution *execution, const struct node *n
     const struct node *from = taken_from(execution, node, &wanted);
     if (!from || (!wanted.identity && is_commonplace(wanted.value)))
         return false;
-    *verdict = guessed(follow(execution, from, anywhere_inside(wanted)), true);
+    *verdict = guessed(follow_node(execution, from, anywhere_inside(wanted)), true);
     return true;
 }
 
@@ -346,8 +347,8 @@ static struct verdict follow_held(const struct execution *execution, const struc
     return next.kind ? (struct verdict){.next = next} : lost(execution, node, held, wanted);
 }
 
-struct verdict follow(const struct execution *execution, const struct node *node,
-                      struct wanted wanted)
+struct verdict follow_node(const struct execution *execution, const struct node *node,
+                           struct wanted wanted)
 {
     struct wanted narrowed = wanted;
     struct held held = resolve(execution, node, &narrowed);

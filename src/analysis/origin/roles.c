@@ -136,7 +136,7 @@ static struct verdict follow_item(const struct execution *execution, const struc
     at_turn.route = route_join(arena, route_of_index(arena, turn), wanted.route);
     if (turn >= 0 && is_indexed(first, items) && try_follow(first, items, at_turn, &verdict))
         return verdict;
-    return follow(first, items, anywhere_inside(wanted));
+    return follow_node(first, items, anywhere_inside(wanted));
 }
 
 /* With no more to go by than the values that the statement read. */
@@ -193,7 +193,7 @@ static struct verdict follow_store(const struct execution *execution, const stru
                    : follow_item(execution, value, wanted);
     if (!is_listed(node->word, "= := ||="))
         return follow_any(execution, node, wanted);
-    return follow(execution, value, wanted);
+    return follow_node(execution, value, wanted);
 }
 
 static struct verdict follow_unassigned(const struct execution *execution,
@@ -223,7 +223,7 @@ static struct verdict follow_stored_key(const struct execution *execution,
 {
     wanted.route = route_after(wanted.route, 1);
     if (store->node && store->node->first->kind == NODE_INDEX)
-        return follow(execution, store->node->first->first->next, wanted);
+        return follow_node(execution, store->node->first->first->next, wanted);
     return follow_any(execution, execution->statement->root, anywhere_inside(wanted));
 }
 
@@ -282,10 +282,10 @@ static struct verdict follow_nested(const struct execution *execution, struct wa
     const struct node *root = execution->statement->root, *node;
     struct db *db = execution->inquiry->db;
     if (is_comprehension(db, &execution->call) && (node = last_of_kind(root, NODE_COMPREHENSION)))
-        return follow(execution, is_generator_expression(db, &execution->call) ? node->first : node,
-                      wanted);
+        return follow_node(
+            execution, is_generator_expression(db, &execution->call) ? node->first : node, wanted);
     node = last_of_kind(root, NODE_BLOCK);
-    return follow(execution, last_value(node ? node : root), wanted);
+    return follow_node(execution, last_value(node ? node : root), wanted);
 }
 
 struct verdict follow_result(const struct execution **execution, struct wanted wanted)
@@ -301,7 +301,7 @@ struct verdict follow_result(const struct execution **execution, struct wanted w
                    ? execution_before(each)
                    : NULL;
     if (!node && !python)
-        return follow(last, last_value(last->statement->root), wanted);
+        return follow_node(last, last_value(last->statement->root), wanted);
     if (!node) {
         struct verdict verdict = ends_with(last, NULL, ORIGIN_LITERAL);
         verdict.note = TEXT("the function ended without a return");
@@ -309,5 +309,5 @@ struct verdict follow_result(const struct execution **execution, struct wanted w
     }
     *execution = each;
     return is_listed(node->word, "from") ? follow_item(each, node->first, wanted)
-                                         : follow(each, node->first, wanted);
+                                         : follow_node(each, node->first, wanted);
 }

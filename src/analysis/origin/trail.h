@@ -67,8 +67,8 @@ struct wanted anywhere_inside(struct wanted wanted);
 
 /* follow.c: through a statement's source. */
 
-struct verdict follow(const struct execution *execution, const struct node *node,
-                      struct wanted wanted);
+struct verdict follow_node(const struct execution *execution, const struct node *node,
+                           struct wanted wanted);
 /* The same, but false unless the node turns out to hold the value. */
 bool try_follow(const struct execution *execution, const struct node *node, struct wanted wanted,
                 struct verdict *verdict);
