@@ -204,9 +204,8 @@ class Python(Recording, Changes):
         self.assertIn("timeline", refusal)
 
     def test_pytests_own_variables_are_left_out(self):
-        self.need_modules("pytest")
         self.write("test_sum.py", "def test_sum():\n    total = 2\n    assert total + 1 == 3\n")
-        self.record([self.python, "-m", "pytest", "-q", "test_sum.py"], "--vars")
+        self.record(["/usr/bin/python3", "-m", "pytest", "-q", "test_sum.py"], "--vars")
         self.assertEqual([row["name"] for row in self.changes("function = 'test_sum'")], ["total"])
 
     def test_source_as_editors_save_it(self):
