@@ -75,7 +75,11 @@ static bool follow(py_object *type, destructor **original, destructor *own)
     if (*original && *original != found)
         return false;
     *original = found;
-    return probe_patch((void **)slot, (void *)own);
+    /* From 3.12 deque is made at run time, so it lies in no library. */
+    if (!(type_body(type)->flags & TYPE_IS_HEAP))
+        return probe_patch((void **)slot, (void *)own);
+    *slot = own;
+    return true;
 }
 
 #define FOLLOW(name, type) follow(type, &free_##name, destroy_##name)
