@@ -51,6 +51,20 @@ class Ruby(RubyRecording, Changes):
         self.assertEqual(self.history("@done"), [(22, "true")])
 
     @on_each_ruby
+    def test_the_last_line_of_a_file_that_is_loaded(self):
+        self.write("limits.rb", "most = 5\nLIMITS = {most: most}\n")
+        self.write("local.rb", "key = :x\nrows = []\nrows << (LIMITS[key] = LIMITS[:most] = 6)\n")
+        self.write("broken.rb", "$never = 1\n$never = Integer('z')\n")
+        self.record(self.script("""\
+            require_relative "limits"
+            load "./local.rb"
+            require_relative "broken" rescue require "set"
+            """), "--vars")
+        self.assertEqual(self.history("LIMITS"), [(2, "{most: 5}")])
+        self.assertEqual(self.history(":most"), [(3, "6")])
+        self.assertEqual(self.history("$never"), [(1, "1")])
+
+    @on_each_ruby
     def test_closures_share_a_variable_before_and_after_their_method_returns(self):
         self.record(self.script("""\
             def counter

@@ -321,6 +321,8 @@ static rb_value loaded(rb_value result)
 {
     struct probe_thread *thread = calls_resume();
     if (thread) {
+        if (probe.options & RAW_OPTION_VARIABLES)
+            changes_after_file(thread, ruby_fiber->context->frame);
         calls_leave_below(thread, (uintptr_t)ruby_fiber->context->frame, NULL);
         output_expect_capture();
         probe_end(thread);

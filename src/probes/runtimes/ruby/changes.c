@@ -241,3 +241,17 @@ void changes_after_call(struct probe_thread *thread, const struct rb_frame *fram
 {
     tell_caller(thread, frame, shadow_called);
 }
+
+static script_value lost_value(const struct scope *scope, int index)
+{
+    (void)scope, (void)index;
+    return ABSENT;
+}
+
+void changes_after_file(struct probe_thread *thread, const struct rb_frame *loader)
+{
+    static const struct frames lost = {.slot_value = lost_value, .named_value = named_value};
+    shadow_left(thread,
+                (struct scope){&ruby_objects, &lost, NULL, &(struct rb_frame){.self = ruby_main},
+                               stack_end() - (uintptr_t)loader + 1, compactions()});
+}

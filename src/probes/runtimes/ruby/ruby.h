@@ -317,6 +317,8 @@ void changes_enter(struct probe_thread *thread, const struct rb_frame *frame, bo
 bool changes_at_end(struct probe_thread *thread, const struct rb_event *event, bool unwinds,
                     bool is_call);
 void changes_after_call(struct probe_thread *thread, const struct rb_frame *frame);
+/* Before the call of a file that has run to its end is left. */
+void changes_after_file(struct probe_thread *thread, const struct rb_frame *loader);
 
 /* output.c */
 

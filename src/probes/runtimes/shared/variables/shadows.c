@@ -283,3 +283,16 @@ void shadow_leave(struct probe_thread *thread, const struct scope *scope, script
         probe_change(thread, &change, NULL);
     drop_from(thread, scope->level);
 }
+
+void shadow_left(struct probe_thread *thread, struct scope remains)
+{
+    struct shadow *shadow = last_shadow(thread);
+    if (shadow && shadow->level >= remains.level && shadow->depth == probe_depth(thread) &&
+        shadow->age == remains.age && shadow->progress.statement && probe_wants_changes(thread)) {
+        remains.layout = shadow->layout;
+        shadow->progress.is_over = !shadow->has_raised;
+        struct look look = look_at(thread, &remains);
+        watches_settle(&look, watches_start(thread), &shadow->progress);
+    }
+    drop_from(thread, remains.level);
+}

@@ -23,3 +23,6 @@ void shadow_called(struct probe_thread *thread, const struct scope *scope);
 void shadow_raised(struct probe_thread *thread, const struct scope *scope);
 /* Before probe_leave, however the frame is left. The result may be ABSENT. */
 void shadow_leave(struct probe_thread *thread, const struct scope *scope, script_value result);
+/* The same for the innermost call's frame, once it has run to its end with no event and is gone.
+ * `remains` has no layout, and no variable can be read from it that has a slot. */
+void shadow_left(struct probe_thread *thread, struct scope remains);
