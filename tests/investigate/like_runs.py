@@ -10,6 +10,9 @@ REPORT = """\
 import os
 def tags(): return {"red", "green", "blue", "amber", "violet"}
 def square(x): return x * x
+class Tag:
+    def __hash__(self): return hash("red")
+hash(Tag())
 def load(path):
     with open(path) as file:
         return file.read()

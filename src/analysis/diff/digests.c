@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "base/json.h"
+#include "base/words.h"
 #include "query/scan.h"
 #include "values/stored.h"
 
@@ -94,9 +95,11 @@ static struct remembered look_at_arguments(struct diff_input *input, struct text
     return all;
 }
 
+/* -1 or an error's number. A hash may be negative too. */
 static bool is_failure(struct text result)
 {
-    return json_is(result, '-') || text_starts(result, TEXT("\"-"));
+    result = text_after(result, json_is(result, '"'));
+    return json_is(result, '-') && leading_digits(text_after(result, 1)).size <= strlen("4095");
 }
 
 struct filling {

@@ -24,13 +24,14 @@ enum {
 #define OTHER_SOURCES                                                                           \
     "getrusage\nsysinfo\ngetrandom\nposix.urandom\n*datetime.now\n*datetime.utcnow\nuuid[14]\n" \
     "mk[sd]temp\nmkostemp\nmktemp\ntmpnam\n_RandomNameSequence.*\nSecureRandom.*\n"             \
-    "tempfile.mk*temp\nuuid.uuid[14]"
+    "tempfile.mk*temp\nuuid.uuid[14]\nbuiltins.hash\n*.__hash__\n*#hash"
 
 bool noise_is_source(const struct noise *noise, const struct function *function)
 {
     /* The program may have a `time` or a `clock` of its own. */
     struct text file = text_of(function->file);
     bool is_library = !file.size || strchr(function->name, '.') ||
+                      text_ends(text_of(function->name), TEXT("#hash")) ||
                       text_ends(file, TEXT("/tempfile.py")) || text_ends(file, TEXT("/uuid.py"));
     return !noise->is_off && is_library &&
            name_matches(ID_SOURCES "\n" CLOCKS "\n" OTHER_SOURCES, function->name);
