@@ -1,6 +1,6 @@
+/* From a line of an access log, or of a test runner's report, to its run. */
 #include "analysis/runs.h"
 
-#include "analysis/step/ending.h"
 #include "analysis/words.h"
 #include "probes/abi/filter.h"
 #include "query/output.h"
@@ -8,86 +8,9 @@
 #include "query/values.h"
 
 enum {
-    LONGEST_REPORT = 400 /* lines about one failure */
+    LONGEST_REPORT = 400, /* lines about one failure */
+    STROKE_NS = 100000    /* a long write is recorded in pieces, each with its time */
 };
-
-/* What a test caught on purpose lies deeper than what ended it, and so the outermost is best. */
-static bool outranks(struct db *db, const struct call *call, const struct call *other)
-{
-    bool is_own = query_role(db, call) == ROLE_OWN;
-    if (is_own != (query_role(db, other) == ROLE_OWN))
-        return is_own;
-    return call->depth != other->depth ? call->depth < other->depth : call->end > other->end;
-}
-
-/* A server may hand the work to another task or thread, and raise again what that raised. */
-static bool follow_handover(struct db *db, const struct run *run, struct call *call)
-{
-    struct call_list throwers = {0};
-    struct values wanted = {0}, values = {0};
-    struct call best = {0};
-    query_values(db, call->id, &wanted);
-    query_throwers_of_run(db, run, true, &throwers);
-    for (const struct call *each = throwers.items; each && each < throwers.items + throwers.count;
-         each++) {
-        query_values(db, each->id, &values);
-        if (db_lane(db, each->lane)->kind == LANE_MAIN && each->end <= call->end &&
-            each->end > best.end && query_role(db, each) == ROLE_OWN &&
-            text_equal(buffer_text(&values.exception), buffer_text(&wanted.exception)))
-            best = *each;
-    }
-    *call = best.id ? best : *call;
-    values_free(&wanted);
-    values_free(&values);
-    free(throwers.items);
-    return best.id;
-}
-
-/* When a hook before a whole group raises, RSpec fails each example without running it. */
-static void find_failed_hook(struct db *db, const struct run *run, struct call_list *throwers)
-{
-    struct call root;
-    if (!query_call(db, run->call, &root) ||
-        !text_ends(text_of(db_function(db, root.function)->name), TEXT("#fail_with_exception")))
-        return;
-    query_throwers_of_run(db, &(struct run){.id = run->id, .end = run->start}, true, throwers);
-    struct call last = {0};
-    for (size_t i = 0; i < throwers->count; i++)
-        if (throwers->items[i].end <= run->start && throwers->items[i].end > last.end)
-            last = throwers->items[i];
-    throwers->count = 0;
-    if (last.id)
-        *ARRAY_ADD(*throwers) = last;
-}
-
-bool run_raiser(struct db *db, int64_t id, struct call *call)
-{
-    struct run run = {0};
-    struct call_list throwers = {0};
-    if (text_equal(query_run_ending(db, id).outcome, TEXT("failed")) && query_run(db, id, &run))
-        query_throwers_of_run(db, &run, false, &throwers);
-    if (run.id && !throwers.count)
-        find_failed_hook(db, &run, &throwers);
-    for (size_t i = 0; i < throwers.count; i++)
-        if (!i || outranks(db, &throwers.items[i], call))
-            *call = throwers.items[i];
-    if (throwers.count) {
-        struct call root = {0};
-        int depth = call->depth;
-        descend_to_raiser(db, call);
-        bool is_async = query_call(db, run.call, &root) && root.end < run.end;
-        if (is_async && query_role(db, call) != ROLE_OWN && follow_handover(db, &run, call)) {
-            depth = call->depth;
-            descend_to_raiser(db, call);
-        }
-        while (call->depth > depth && query_role(db, call) != ROLE_OWN &&
-               query_call(db, call->parent, call))
-            continue;
-    }
-    buffer_free(&run.name);
-    free(throwers.items);
-    return throwers.count;
-}
 
 /* As "GET /orders" is, and a test that only speaks of a path is not. */
 static bool is_request(struct text name)
@@ -98,14 +21,27 @@ static bool is_request(struct text name)
     return size && text_starts(text_after(name, size), TEXT(" /"));
 }
 
-/* Whether `rest` begins with the path, or with a URL that has it. */
+/* Takes the first byte from the text, or what an escape such as %20 there stands for. */
+static char take_unescaped(struct text *text)
+{
+    bool is_escape = *text->data == '%' && has_shape(text_after(*text, 1), "xx");
+    char byte =
+        is_escape ? (char)(hex_digit(text->data[1]) * 16 + hex_digit(text->data[2])) : *text->data;
+    *text = text_after(*text, is_escape ? 3 : 1);
+    return byte;
+}
+
+/* Whether `rest` begins with the path, or with a URL that has it. Rails puts it in quotes. */
 static bool begins_with_target(struct text rest, struct text path)
 {
+    rest = text_after(rest, text_starts(rest, TEXT("\"")));
     if (text_starts(rest, TEXT("http://")) || text_starts(rest, TEXT("https://")))
         for (rest = text_after(rest, strlen("https://")); rest.size && !strchr("/ ", *rest.data);)
             rest = text_after(rest, 1);
-    return text_starts(rest, path) &&
-           (rest.size == path.size || strchr(" ?\"", rest.data[path.size]));
+    while (path.size)
+        if (!rest.size || take_unescaped(&rest) != take_unescaped(&path))
+            return false;
+    return !rest.size || strchr(" ?\"", *rest.data);
 }
 
 /* `name` is as in "GET /path". */
@@ -189,12 +125,20 @@ static bool is_before_heading(struct output_line *line)
 static bool ends_section(struct output_line *line)
 {
     static const char *const patterns[] = {"Finished in *", "9 example*, * failure*",
-                                           "9 runs, * assertions, *"};
+                                           "9 runs, * assertions, *", "Ran * test* in *s"};
     return text_starts(buffer_text(&line->text), TEXT("====")) || is_before_heading(line) ||
            matches_any(line, patterns, COUNT_OF(patterns));
 }
 
-/* The nearest line above that names a failure is its heading, unless a section ends first. */
+static bool is_heading(struct output_line *line)
+{
+    static const char *const patterns[] = {"__* * *__", "FAIL: *",    "ERROR: *",
+                                           "9) *",      "Failure: *", "Error: *"};
+    return matches_any(line, patterns, COUNT_OF(patterns));
+}
+
+/* A failure's lines follow a heading that names it. Failing that, the nearest line above that names
+ * one will do, but a traceback has only the last part of a name, which tests may share. */
 static int64_t test_reported(struct db *db, struct output_line *line)
 {
     struct run_list failed = {0};
@@ -208,12 +152,15 @@ static int64_t test_reported(struct db *db, struct output_line *line)
         else
             buffer_free(&run.name);
     }
-    int64_t found = 0;
+    int64_t found = 0, below = 0;
     if (is_before_heading(line))
         query_line(db, line->number + 1, line);
     for (int left = runs.count ? LONGEST_REPORT : 0; left && is_of_report(db, line); left--) {
-        if ((found = best_named(&runs, buffer_text(&line->text))) || ends_section(line) ||
-            !query_line(db, line->number - 1, line))
+        int64_t named = best_named(&runs, buffer_text(&line->text));
+        int64_t headed = is_before_heading(line) ? below : is_heading(line) ? named : 0;
+        found = headed ? headed : found ? found : named;
+        below = named;
+        if (headed || ends_section(line) || !query_line(db, line->number - 1, line))
             break;
     }
     for (size_t i = 0; i < runs.count; i++)
@@ -228,6 +175,39 @@ static bool reports_raise(struct db *db, const struct run *run, const struct out
 {
     struct call raiser;
     return run_raiser(db, run->id, &raiser) && raiser.end <= line->fragments.items->time;
+}
+
+/* Whether any line that was written at one stroke with this one has the text. */
+static bool is_written_with(struct db *db, const struct output_line *line, struct text text)
+{
+    struct output_line other = {0};
+    bool found = false;
+    for (int step = -1; step <= 1; step += 2)
+        for (int64_t i = 0;
+             !found && i < LONGEST_REPORT && query_line(db, line->number + i * step, &other) &&
+             other.stream == line->stream &&
+             llabs(other.fragments.items->time - line->fragments.items->time) < STROKE_NS;
+             i++)
+            found = text_find(buffer_text(&other.text), text);
+    output_line_free(&other);
+    return found;
+}
+
+/* A server prints the traceback of an exception that has left the request. */
+static int64_t request_traced_back(struct db *db, const struct output_line *line)
+{
+    struct run run = {0};
+    struct values values = {0};
+    struct call raiser;
+    if (query_run(db, query_last_failed_run(db, line->fragments.items->time), &run) &&
+        is_request(buffer_text(&run.name)) && run_raiser(db, run.id, &raiser))
+        query_values(db, raiser.id, &values);
+    const char *exception = buffer_string(&values.exception);
+    bool is_told =
+        *exception && is_written_with(db, line, (struct text){exception, strcspn(exception, "\n")});
+    values_free(&values);
+    buffer_free(&run.name);
+    return is_told ? run.id : 0;
 }
 
 static int64_t request_logged(struct db *db, const struct output_line *line)
@@ -253,6 +233,8 @@ int64_t run_of_line(struct db *db, int64_t number)
                            query_own_call(db, call, DEED_OUTPUT, &writer) &&
                            query_role(db, &writer) == ROLE_OWN && query_run_of_call(db, writer.id);
         run = is_handlers ? 0 : request_logged(db, &line);
+        if (!run && is_of_report(db, &line))
+            run = request_traced_back(db, &line);
         run = run ? run : test_reported(db, &line);
     }
     output_line_free(&line);

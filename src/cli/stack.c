@@ -99,8 +99,9 @@ static void print_raise(struct question *question)
         tell("run %lld did not fail by an exception", (long long)run);
         return;
     }
-    /* It may be on another thread, or in a hook that ran before. */
+    /* It may be on another thread, in a hook that ran before, or after the answer was sent. */
     question->scope.run = 0;
+    question->scope.until = MAX(question->scope.until, add_clamped(call.end, 1));
     question->scope.from = MIN(question->scope.from, call.start);
     print_stack(question, call.id, call.end, 0, NULL);
 }

@@ -44,19 +44,35 @@ void query_failed_runs(struct db *db, struct run_list *runs)
         *ARRAY_ADD(*runs) = column_integer(row, 0);
 }
 
-void query_throwers_of_run(struct db *db, const struct run *run, bool elsewhere,
-                           struct call_list *calls)
+int64_t query_last_failed_run(struct db *db, int64_t time)
 {
-    static const char inside[] =
-        "SELECT t.call FROM run_root o CROSS JOIN call c ON c.id = o.call CROSS JOIN thrown t "
-        "ON t.call BETWEEN c.id AND c.id + c.descendants WHERE o.run = ?1 AND ?2 <= ?3";
-    static const char meanwhile[] = "SELECT call FROM thrown CROSS JOIN call c ON c.id = call "
-                                    "WHERE ?1 AND c.start BETWEEN ?2 AND ?3";
-    sqlite3_stmt *row = elsewhere ? DB_QUERY(db, meanwhile, run->id, run->start, run->end)
-                                  : DB_QUERY(db, inside, run->id, run->start, run->end);
+    static const char sql[] =
+        "SELECT id FROM (SELECT id, finish FROM run WHERE start <= ?1 ORDER BY id DESC LIMIT 1000) "
+        "WHERE finish <= ?1 AND (SELECT outcome FROM runs WHERE run = id) = 'failed' "
+        "ORDER BY finish DESC";
+    return db_integer(db, DB_QUERY(db, sql, time));
+}
+
+static void read_calls(struct db *db, sqlite3_stmt *row, struct call_list *calls)
+{
     struct call call;
     for (calls->count = 0; db_step(db, row) && query_call(db, column_integer(row, 0), &call);)
         *ARRAY_ADD(*calls) = call;
+}
+
+void query_throwers_of_run(struct db *db, const struct run *run, struct call_list *calls)
+{
+    static const char sql[] =
+        "SELECT t.call FROM run_root o CROSS JOIN call c ON c.id = o.call CROSS JOIN thrown t "
+        "ON t.call BETWEEN c.id AND c.id + c.descendants WHERE o.run = ?";
+    read_calls(db, DB_QUERY(db, sql, run->id), calls);
+}
+
+void query_throwers_between(struct db *db, int64_t from, int64_t to, struct call_list *calls)
+{
+    static const char sql[] = "SELECT call FROM thrown CROSS JOIN call c ON c.id = call "
+                              "WHERE c.start + c.duration BETWEEN ? AND ?";
+    read_calls(db, DB_QUERY(db, sql, from, to), calls);
 }
 
 int64_t query_run_near(struct db *db, int64_t time, run_test *passes, const void *context)

@@ -33,9 +33,11 @@ struct run_list {
 void query_runs(struct db *db, const struct scope *scope, struct run_list *runs);
 /* In order of start. */
 void query_failed_runs(struct db *db, struct run_list *runs);
-/* The calls of the run that ended by an exception; or `elsewhere`, all that began while it ran. */
-void query_throwers_of_run(struct db *db, const struct run *run, bool elsewhere,
-                           struct call_list *calls);
+/* The failed run that ended last before a time, among the latest to begin; or 0. */
+int64_t query_last_failed_run(struct db *db, int64_t time);
+/* The calls that ended by an exception: in a run, or anywhere within a range of time. */
+void query_throwers_of_run(struct db *db, const struct run *run, struct call_list *calls);
+void query_throwers_between(struct db *db, int64_t from, int64_t to, struct call_list *calls);
 /* Of the runs begun by a time whose names pass, the one that ends nearest to it; or 0. */
 typedef bool run_test(struct text name, const void *context);
 int64_t query_run_near(struct db *db, int64_t time, run_test *passes, const void *context);

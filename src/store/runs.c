@@ -33,11 +33,16 @@ struct verdict {
     bool was_pending;
     int64_t said_at, status_at, status;
     int64_t said_until; /* the end of the call that said it */
+    int64_t answered_at;
 };
 
 static void hear(struct inserter *in, struct verdict *verdict, const int64_t *said)
 {
     bool fails = said[ROOT_OUTCOME] == OUTCOME_FAILED;
+    if (said[ROOT_OUTCOME] == OUTCOME_ANSWERED) {
+        verdict->answered_at = MAX(verdict->answered_at, said[ROOT_START]);
+        return;
+    }
     verdict->is_given = true;
     verdict->has_failed |= fails;
     if (!payload_at(in, said[ROOT_PAYLOAD]).text[0].size) {
@@ -61,7 +66,8 @@ static const int64_t *gather(struct inserter *in, const int64_t *root, int64_t *
 {
     struct build *build = in->build;
     int64_t key = root[ROOT_KEY], last_call = 0, last_end = 0, named_at = INT64_MAX, named_call = 0;
-    struct verdict verdict = {.said_at = INT64_MIN, .status_at = INT64_MIN, .status = UNKNOWN};
+    struct verdict verdict = {
+        .said_at = INT64_MIN, .status_at = INT64_MIN, .status = UNKNOWN, .answered_at = INT64_MIN};
     memcpy(run,
            (int64_t[RUN_FIELDS]){INT64_MAX, 0, 0, UNKNOWN, scratch_size(&build->trace->scratch)},
            RUN_FIELDS * sizeof *run);
@@ -92,6 +98,8 @@ static const int64_t *gather(struct inserter *in, const int64_t *root, int64_t *
     } while ((root = sorter_next(&build->roots)) && root[ROOT_KEY] == key &&
              (key || root[ROOT_CALL] == last_call));
     /* Work that a request handed over, and did not wait for, may outlast it. */
+    if (verdict.answered_at != INT64_MIN)
+        verdict.said_until = verdict.answered_at;
     if (verdict.was_pending)
         run[RUN_END] = MAX(MIN(run[RUN_END], verdict.said_until), run[RUN_START]);
     run[RUN_END] = verdict.is_pending ? build->duration : run[RUN_END];

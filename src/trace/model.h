@@ -77,6 +77,7 @@ enum outcome {
     OUTCOME_OK = 1,
     OUTCOME_UNFINISHED = 2,
     OUTCOME_FAILED = 3,
+    OUTCOME_ANSWERED = 4, /* what the run does later is no part of its time; never stored */
 };
 
 /* The property that lists the files whose frames have no lines, with ", " between them. */

@@ -70,6 +70,21 @@ class Tests(Applications):
                          "test_shop.py::test_sum")
         self.assertIsNone(self.run_told_by("2 failed"))
 
+    def test_tests_that_share_a_name_and_a_file_that_cannot_be_imported(self):
+        self.script("import test_shop\ntest_shop.connect()\n", "test_broken.py")
+        self.script("[pytest]\naddopts = --continue-on-collection-errors\n", "pytest.ini")
+        self.pytest(suite="""\
+            def connect(): raise OSError("no database")
+            class TestOne:
+                def test_same(self): assert 1 == 2
+            class TestTwo:
+                def test_same(self): assert 1 == 3
+            """)
+        self.assertEqual(self.run_told_by("assert 1 == 3"), "test_shop.py::TestTwo::test_same")
+        self.assertEqual(self.endings()["test_broken.py"], ("failed", "error"))
+        self.assertEqual(self.run_told_by("E   OSError"), "test_broken.py")
+        self.assertEqual(self.raise_of("test_broken.py"), ("connect", 1))
+
     def test_what_c_code_and_children_print_and_a_request_that_is_meant_to_fail(self):
         self.pytest(suite="""\
             import ctypes, subprocess, tempfile
@@ -120,14 +135,29 @@ class Tests(Applications):
                 def test_broken(self): {}["key"]
                 def test_parts(self):
                     with self.subTest(1): self.fail()
+                    with self.assertRaises(OSError): connect()
+                    self.assertRaises(OSError, connect)
                 @unittest.skip("later")
                 def test_later(self): pass
+            def connect(): raise OSError("no database")
+            class Stock(unittest.TestCase):
+                @classmethod
+                def setUpClass(cls): connect()
+                def test_any(self): pass
+            class Till(unittest.TestCase):
+                def test_wrong(self): self.assertEqual(1, 77)
             """, "test_shop.py")
         self.record([self.python, "-m", "unittest", "-b"], status=1)
         self.assertEqual(self.endings(), {
             "Shop.test_right": ("ok", None), "Shop.test_wrong": ("failed", None),
             "Shop.test_broken": ("failed", "error"), "Shop.test_parts": ("failed", None),
-            "Shop.test_later": ("ok", "skipped")})
+            "Shop.test_later": ("ok", "skipped"), "Till.test_wrong": ("failed", None),
+            "test_shop.Stock.setUpClass": ("failed", "error")})
+        self.assertEqual(self.raise_of("test_shop.Stock.setUpClass"), ("connect", 13))
+        self.assertRegex(self.raise_of("Shop.test_parts")[0], r"^unittest.*\.fail$")
+        self.assertEqual(self.run_told_by("OSError"), "test_shop.Stock.setUpClass")
+        self.assertEqual(self.run_told_by("1 != 77"), "Till.test_wrong")
+        self.assertIsNone(self.run_told_by("FAILED ("))
         self.assertEqual(self.raise_of("Shop.test_wrong"), ("Shop.test_wrong", 5))
         self.assertEqual(self.run_told_by("KeyError"), "Shop.test_broken")
         self.assertEqual([row["function"] for row in
@@ -200,6 +230,7 @@ class Requests(Applications):
             """, ["/slow?n=1", "/nothing", "/broken", "/hang"])
         self.check()
         self.assertEqual(len(self.rows("runs", self.db)), 4)
+        self.assertEqual(self.run_told_by("KeyError: 'sku'"), "GET /broken")
         self.assertLessEqual({"broken", "price"}, self.functions_of("GET /broken"))
         self.open(self.db, size=(110, 30))
         self.see(r"▶ .*500 +GET /broken")
@@ -227,6 +258,70 @@ class Requests(Applications):
         self.assertEqual(self.functions_of("GET /") & {"price", "unrelated"}, {"price"})
         run = self.runs()["GET /"]
         self.assertLess(run["start_ns"] + run["duration_ns"], self.call("unrelated")["start_ns"])
+
+    @on_each_python
+    def test_a_raise_is_followed_into_the_task_or_thread_that_handed_it_over(self):
+        self.record(self.script("""\
+            import asyncio, concurrent.futures
+            def price(): raise KeyError("sku")
+            async def part(): await asyncio.sleep(0); price()
+            async def gathers(): await asyncio.gather(part(), asyncio.sleep(0))
+            async def waits():
+                future = asyncio.get_running_loop().create_future()
+                future.get_loop().call_soon(future.set_exception, OSError("refused"))
+                await future
+            async def app(scope, receive, send): await globals()[scope["path"][1:]]()
+            def application(environ, start_response):
+                with concurrent.futures.ThreadPoolExecutor() as pool: pool.submit(price).result()
+            async def main():
+                for path in "/gathers", "/waits":
+                    try: await app({"method": "GET", "path": path}, None, None)
+                    except Exception: pass
+            asyncio.run(main())
+            application({"REQUEST_METHOD": "GET", "PATH_INFO": "/pool"}, None)
+            """), status=1)
+        self.assertEqual([self.raise_of("GET /" + path) for path in ("gathers", "waits", "pool")],
+                         [("price", 2), ("waits (running)", 8), ("price", 2)])
+
+    def test_a_request_ends_with_its_answer_and_not_with_work_in_the_background(self):
+        self.record(self.script("""\
+            import asyncio
+            def streams(): pass
+            def mail(): pass
+            async def send(message): await asyncio.sleep(0)
+            async def app(scope, receive, send):
+                await send({"type": "http.response.start", "status": 201})
+                await send({"type": "http.response.body", "more_body": True})
+                streams()
+                await send({"type": "http.response.body"})
+                mail()
+            asyncio.run(app({"method": "POST", "path": "/"}, None, send))
+            """))
+        self.assertEqual(self.endings(), {"POST /": ("ok", 201)})
+        end = self.runs()["POST /"]["start_ns"] + self.runs()["POST /"]["duration_ns"]
+        self.assertTrue(self.call("streams")["start_ns"] < end < self.call("mail")["start_ns"])
+
+    @on_each_python
+    def test_a_wsgi_request_lasts_while_its_body_is_made(self):
+        self.record(self.script("""\
+            import io, time, wsgiref.handlers, wsgiref.util
+            def price(path): return {"/caf\\xc3\\xa9 1": b"3"}[path]
+            def rows(path): yield b"a"; time.sleep(0.05); yield price(path)
+            def app(environ, start_response):
+                start_response("200 OK", []); return rows(environ["PATH_INFO"])
+            def unrelated(): yield 1
+            for path in "/caf\\xc3\\xa9 1", "/broken":
+                environ = {"PATH_INFO": path}; wsgiref.util.setup_testing_defaults(environ)
+                wsgiref.handlers.SimpleHandler(None, io.BytesIO(), io.StringIO(), environ).run(app)
+            list(unrelated())
+            print('"GET /caf%C3%A9%201 HTTP/1.1" 200')
+            """))
+        self.assertEqual(self.endings(), {"GET /café 1": ("ok", 200),
+                                          "GET /broken": ("failed", 200)})
+        self.assertGreater(self.runs()["GET /café 1"]["duration_ns"], 50e6)
+        self.assertEqual(self.raise_of("GET /broken"), ("price", 2))
+        self.assertNotIn("unrelated", self.functions_of("GET /broken"))
+        self.assertEqual(self.run_told_by("GET /caf"), "GET /café 1")
 
     def test_aiohttp(self):
         self.need_modules("aiohttp")

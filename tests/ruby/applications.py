@@ -86,6 +86,18 @@ class Tests(Applications):
                            ("rspec ./cart_spec.rb:5", names[2]), ("7 examples", None)]:
             self.assertEqual(self.run_told_by(part), name, part)
 
+    def test_an_exception_that_was_expected_is_not_the_failure(self):
+        self.script(CART, "cart.rb")
+        self.script("""\
+            require_relative 'cart'
+            RSpec.describe(Cart) { it {
+              expect(subject).to receive(:total)
+              expect { subject.parse('') }.to raise_error(//) } }
+            """, "cart_spec.rb")
+        self.record([self.need_program("rspec"), "cart_spec.rb"], status=1)
+        self.assertIn(b"did not fail by an exception",
+                      self.tracetui("stack", self.db, "--run", 1).stderr)
+
     def test_values_only_in_some_runs(self):
         self.rspec("--args", "--only-runs", "typos")
         self.assertEqual([call["args"]["prices"] for call in self.calls("Cart#total")

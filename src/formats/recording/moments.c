@@ -212,11 +212,12 @@ void moment_outcome(struct thread *thread, struct text payload)
     struct text status = text_after(payload, sizeof(uint64_t));
     enum outcome outcome = is_among(status, " failed error ") ? OUTCOME_FAILED
                            : is_among(status, " unfinished ") ? OUTCOME_UNFINISHED
+                           : is_among(status, " answered ")   ? OUTCOME_ANSWERED
                                                               : OUTCOME_OK;
     if (status.size >= 3 && is_digit(*status.data)) {
         status.size = 3; /* as in "500 Internal Server Error" */
         outcome = *status.data >= '5' ? OUTCOME_FAILED : OUTCOME_OK;
-    } else if (is_among(status, " ok passed failed unfinished ")) {
+    } else if (is_among(status, " ok passed failed unfinished answered ")) {
         status = NO_TEXT;
     }
     int64_t time = begin_moment(thread);

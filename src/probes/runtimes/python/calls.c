@@ -23,7 +23,7 @@ static void leave_by(struct probe_thread *thread, py_object *exception)
                                 : python_may_be_closed;
     python_may_be_closed = false;
     if (thread->stack.top->function & FUNCTION_RUNS)
-        python_root_raises(thread);
+        python_root_raises(thread, is_closing);
     bool is_told = !is_closing && probe_is_kept(thread);
     struct value_text text;
     value_text_start(&text);

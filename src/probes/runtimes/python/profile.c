@@ -105,7 +105,7 @@ static int instruction_of(py_object *object, py_object *frame)
 }
 
 /* A generator's every resumption is reported as a call. */
-static bool is_starting(const struct code *code, py_object *object, py_object *frame)
+bool profile_is_starting(const struct code *code, py_object *object, py_object *frame)
 {
     return !(code->flags & CO_RESUMABLE) ||
            instruction_of(object, frame) == (py.minor_version < 11 ? NOT_BEGUN : FIRST_RESUME);
@@ -153,7 +153,7 @@ static void on_frame_event(struct probe_thread *thread, py_object *frame, int wh
             take(HOOK_TRACE);
         }
         bool starts = !(code->running | (code->function & (FUNCTION_RUNS | FUNCTION_ARGUMENTS))) ||
-                      is_starting(code, object, frame);
+                      profile_is_starting(code, object, frame);
         python_enter_code(thread, code, object, starts);
     } else if (LIKELY(value)) {
         const struct probe_frame *top = thread->stack.top;

@@ -222,11 +222,23 @@ probe_function python_root(struct probe_thread *thread, const struct code *code,
 void python_root_entered(struct probe_thread *thread, const struct code *code, bool starts);
 /* Before the innermost call, a root, returns and does not merely await. */
 void python_root_ends(struct probe_thread *thread);
-void python_root_raises(struct probe_thread *thread);
+void python_root_raises(struct probe_thread *thread, bool is_closing);
 /* The number of the async run that the thread is working on, or 0; and the key for such a number.
  */
 uint64_t python_open_run(const struct probe_thread *thread);
 uint64_t python_run_key(uint64_t number);
+
+/* wsgi.c */
+
+extern bool wsgi_has_served;
+/* As a request's root is about to be entered. False if it is no WSGI application. */
+bool wsgi_begins(const struct code *code, bool has_receiver);
+void wsgi_expect_body(const struct probe_thread *thread, uint64_t key);
+/* The function to enter for a generator: a root, if it makes the body of the last answer. */
+probe_function wsgi_generator(struct probe_thread *thread, const struct code *code,
+                              py_object *object, bool starts);
+/* Before the innermost call, a root, is left by an exception. */
+void wsgi_raises(struct probe_thread *thread);
 
 /* pools.c */
 
@@ -334,6 +346,8 @@ static inline __attribute__((always_inline)) void python_enter_code(struct probe
         function = python_import(thread, code);
     else if (UNLIKELY(function & FUNCTION_RUNS))
         function = python_root(thread, code, starts);
+    else if (UNLIKELY(wsgi_has_served) && code->flags & CO_GENERATOR)
+        function = wsgi_generator(thread, code, object, starts);
     if (UNLIKELY(code->running)) {
         coroutine_enter(thread, code, object, function, starts);
     } else {
@@ -468,6 +482,8 @@ void monitoring_start(void);
 void monitoring_watch(py_object *object, const struct code *code);
 bool monitoring_ignores(const struct code *code);
 void profile_prepare(void);
+/* Whether the generator that is being entered has not run before. */
+bool profile_is_starting(const struct code *code, py_object *object, py_object *frame);
 void profile_start(void);
 /* In every thread. */
 void profile_switch(bool on);

@@ -36,7 +36,23 @@ char *python_parameter_list(py_object *names, int count, char *list, size_t room
 struct call {
     const struct code *code;
     int first; /* 1 if there is a receiver */
+    const char *names[MOST_PARAMETERS];
 };
+
+/* What a message to an ASGI server says of its request: the status, or that it is answered. */
+static void format_asgi_outcome(struct value_text *text, py_object *message)
+{
+    py_object *type = stored_field(message, "type"), *status = stored_field(message, "status");
+    py_object *more = stored_field(message, "more_body");
+    const char *name = text_of_str(type);
+    if (status)
+        format_object(text, status, 1);
+    else if (name && !strcmp(name, "http.response.body") && more != py._Py_TrueStruct)
+        format_text(text, "answered");
+    py.Py_DecRef(type);
+    py.Py_DecRef(status);
+    py.Py_DecRef(more);
+}
 
 /* Fields that no object stores. */
 static bool format_special(struct value_text *text, py_object *holder, const char *field)
@@ -49,7 +65,19 @@ static bool format_special(struct value_text *text, py_object *holder, const cha
         format_unsigned(text, run);
     else if (!strcmp(field, "__class__"))
         format_text(text, short_type_name(type_of(holder)));
+    else if (!strcmp(field, "__asgi__"))
+        format_asgi_outcome(text, holder);
     return text->size;
+}
+
+/* WSGI gives each byte of a path as a character. */
+static py_object *encode_wsgi(py_object *str, char **bytes, ssize_t *size)
+{
+    py_object *encoded = py.PyUnicode_AsEncodedString(str, "latin-1", NULL);
+    if (encoded)
+        py.PyBytes_AsStringAndSize(encoded, bytes, size);
+    py.PyErr_Clear();
+    return encoded;
 }
 
 static bool look(void *context, int argument, char *const *fields, int field_count,
@@ -69,8 +97,12 @@ static bool look(void *context, int argument, char *const *fields, int field_cou
     }
     char *bytes = NULL;
     ssize_t size = 0;
-    py_object *encoded =
-        has_flag(value, TYPE_IS_STR) ? encode_start(value, VALUE_TEXT_MOST, &bytes, &size) : NULL;
+    bool is_str = has_flag(value, TYPE_IS_STR);
+    py_object *encoded = is_str && field_count && !strcmp(fields[field_count - 1], "PATH_INFO")
+                             ? encode_wsgi(value, &bytes, &size)
+                             : NULL;
+    if (is_str && !encoded)
+        encoded = encode_start(value, VALUE_TEXT_MOST, &bytes, &size);
     bool is_there = value && value != py._Py_NoneStruct;
     if (encoded)
         format_bytes(text, bytes, (size_t)size);
@@ -82,16 +114,17 @@ static bool look(void *context, int argument, char *const *fields, int field_cou
     return is_there;
 }
 
-static probe_function name_run(struct probe_thread *thread, const struct code *code)
+static struct run_arguments arguments_of(const struct code *code, struct call *call)
 {
-    const char *names[MOST_PARAMETERS] = {0};
     int count = code->parameter_count < MOST_PARAMETERS ? code->parameter_count : MOST_PARAMETERS;
     for (int i = 0; i < count; i++)
-        names[i] = code->parameters[i].name;
-    struct call call = {code, count && is_receiver(names[0])};
-    struct run_arguments arguments = {
-        .context = &call, .count = count - call.first, .names = names + call.first, .look = look};
-    return probe_name_run(thread, code->function, &arguments);
+        call->names[i] = code->parameters[i].name;
+    call->code = code;
+    call->first = count && is_receiver(call->names[0]);
+    return (struct run_arguments){.context = call,
+                                  .count = count - call->first,
+                                  .names = call->names + call->first,
+                                  .look = look};
 }
 
 /* As a rule whose key is {scope.__run__} has it. */
@@ -145,41 +178,18 @@ static void close_run(struct probe_thread *thread, const char *outcome)
     probe_table_put(&subjects, frame, 0);
 }
 
-static py_object *(*start_response)(py_object *self, py_object *arguments);
-
-static py_object *on_start_response(py_object *self, py_object *arguments)
-{
-    py_object *result = start_response(self, arguments);
-    struct probe_thread *thread = result && py.PyTuple_Size(arguments) ? python_begin() : NULL;
-    if (!thread)
-        return result;
-    struct python_shelter shelter = python_shelter();
-    const char *status = text_of_str(py.PyTuple_GetItem(arguments, 0));
-    if (status)
-        probe_outcome(thread, 0, status);
-    python_unshelter(shelter);
-    probe_end(thread);
-    return result;
-}
-
-/* No rule can read the status that is given to a WSGI server in C, such as uWSGI. */
-static void follow_start_response(const struct code *code)
-{
-    int index = 1 + (code->parameter_count && is_receiver(code->parameters->name));
-    if (start_response || index >= code->parameter_count ||
-        !glob_matches("*start*resp*", code->parameters[index].name))
-        return;
-    py_object *function = variable_value(&code->parameters[index]);
-    replace_builtin_live(function, METH_VARARGS, (void *)on_start_response,
-                         (void **)&start_response);
-    py.Py_DecRef(function);
-}
-
 void python_root_entered(struct probe_thread *thread, const struct code *code, bool starts)
 {
     thread->stack.top->room = code->flags & CO_COROUTINE ? (uintptr_t)py.PyEval_GetFrame() : 0;
     if (starts && opening_frame(thread))
         probe_outcome(thread, 0, "unfinished");
+    /* A frame is out of reach by the time that it has returned. */
+    if (starts && code->function & FUNCTION_RUNS) {
+        struct python_shelter shelter = python_shelter();
+        struct run_arguments arguments = arguments_of(code, &(struct call){0});
+        probe_end_run(thread, &arguments);
+        python_unshelter(shelter);
+    }
 }
 
 void python_root_ends(struct probe_thread *thread)
@@ -187,28 +197,38 @@ void python_root_ends(struct probe_thread *thread)
     close_run(thread, "ok");
 }
 
-void python_root_raises(struct probe_thread *thread)
+void python_root_raises(struct probe_thread *thread, bool is_closing)
 {
+    if (!is_closing)
+        wsgi_raises(thread);
     close_run(thread, "failed");
+}
+
+static uint64_t fresh_key(void)
+{
+    static _Atomic uint32_t last;
+    return (uint64_t)probe.number << 33 | (uint64_t)++last << 1;
 }
 
 probe_function python_root(struct probe_thread *thread, const struct code *code, bool starts)
 {
-    static _Atomic uint32_t generators;
     struct python_shelter shelter = python_shelter();
     uintptr_t frame = code->flags & CO_RESUMABLE ? (uintptr_t)py.PyEval_GetFrame() : 0;
     probe_function function = code->function & ~(probe_function)FUNCTION_RUNS;
     uint64_t *key = &thread->next_run.key;
     if (starts) {
-        function = name_run(thread, code);
-        if (function & FUNCTION_RUNS && thread->next_run.is_request)
-            follow_start_response(code);
+        struct run_arguments arguments = arguments_of(code, &(struct call){0});
+        function = probe_name_run(thread, code->function, &arguments);
+        if (function & FUNCTION_RUNS && thread->next_run.is_request && !*key &&
+            wsgi_begins(code, code->parameter_count && is_receiver(code->parameters->name)) &&
+            !frame)
+            wsgi_expect_body(thread, *key = fresh_key());
         if (frame && probe_table_get(&subjects, frame))
             probe_table_put(&subjects, frame, 0);
         if (frame && probe_table_get(&numbers, frame))
             probe_table_put(&numbers, frame, 0);
         if (frame && function & FUNCTION_RUNS && !*key) {
-            *key = (uint64_t)probe.number << 33 | (uint64_t)++generators << 1;
+            *key = fresh_key();
             if (code->flags & CO_COROUTINE)
                 open_run(thread, code, frame, *key);
         }
