@@ -143,6 +143,16 @@ class Threads(made_up.Case):
         right = self.trace(Call("start"), [settle, main], [Call("Settle (running)"), main])
         self.assertEqual(self.gist(left, right), [("call", "fee", "fee", None)])
 
+    def test_a_job_of_dotnets_pool_may_run_in_any_of_its_threads(self):
+        def run(*jobs):
+            return self.load([event for time, (tid, name) in enumerate(jobs) for event in (
+                {"ph": "M", "name": "thread_name", "pid": 1, "tid": tid,
+                 "args": {"name": f".NET TP Worker {tid}"}},
+                {"ph": "X", "name": name, "pid": 1, "tid": tid, "ts": 2 * time, "dur": 1})])
+        left = run((2, "Load"), (2, "Save"))
+        self.assertEqual(self.gist(left, run((2, "Load"), (3, "Save"))), [])
+        self.assertEqual(self.gist(left, run((3, "Load"))), [("call", "Save", "Save", None)])
+
     def test_a_thread_that_never_started(self):
         self.assertEqual(self.gist(self.trace(main(), Call("upload")), self.trace(main())),
                          [("call", "upload", "upload", None)])

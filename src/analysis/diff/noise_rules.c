@@ -293,6 +293,9 @@ static size_t worded_noise(const struct noise *noise, struct text text)
     if (has_shape(after, "-9") && *word.data <= 'Z' &&
         is_listed(word, "Thread ThreadPoolExecutor ForkPoolWorker SpawnPoolWorker"))
         return run_of(text, word.size + 1, "0123456789_");
+    /* .NET names its pipes for the process and the time that it started. */
+    if (text_starts(text, TEXT("clr-debug-pipe-")))
+        return run_of(text, strlen("clr-debug-pipe-"), "0123456789-");
     if (text_starts(text, TEXT("datetime(")) && has_shape(after, "(9999, 9") &&
         is_today(noise, after))
         return run_of(text, word.size + 1, "0123456789, ");

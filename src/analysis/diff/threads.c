@@ -258,18 +258,22 @@ static bool add_resumption(void *context, const struct call *call)
     return ++list->seen < MOST_JOBS;
 }
 
-/* An async method goes on after an await on whichever thread is free, so those that are alike are
- * paired in order of time. */
-static void match_resumptions(struct diff_input *inputs, bool by_arguments,
+/* An async method goes on after an await on whichever thread is free, as does any job of .NET's
+ * pool. So those that are alike are paired in order of time. */
+static void match_resumptions(struct diff_input *inputs, bool of_pool, bool by_arguments,
                               struct matching *matching)
 {
     struct resumptions lists[SIDES];
     for (int side = 0; side < SIDES; side++) {
+        struct db *db = inputs[side].db;
+        bool *pool = xcalloc(db_summary(db)->threads.count + 1, sizeof *pool);
+        struct scope steps = {.until = INT64_MAX, .function = "*" RUNNING_SUFFIX};
+        struct scope jobs = {.until = INT64_MAX, .threads = pool};
         lists[side] = (struct resumptions){
             .input = &inputs[side], .twins = &matching->twins[side], .by_arguments = by_arguments};
-        query_calls(inputs[side].db,
-                    &(struct scope){.until = INT64_MAX, .function = "*" RUNNING_SUFFIX},
-                    add_resumption, &lists[side]);
+        if (!of_pool || select_threads(db, ".NET TP Worker*", pool))
+            query_calls(db, of_pool ? &jobs : &steps, add_resumption, &lists[side]);
+        free(pool);
     }
     add_twins(&lists[LEFT].calls, &lists[RIGHT].calls, matching);
     for (int side = 0; side < SIDES; side++) {
@@ -294,9 +298,11 @@ void match_threads(struct diff_input *inputs, struct matching *matching)
         pair_alike(&gallery, likeness, false, matching);
     }
     match_jobs(inputs, &gallery, matching);
-    if (inputs[LEFT].with_values)
-        match_resumptions(inputs, true, matching);
-    match_resumptions(inputs, false, matching);
+    for (int of_pool = 0; of_pool < 2; of_pool++) {
+        if (inputs[LEFT].with_values)
+            match_resumptions(inputs, of_pool, true, matching);
+        match_resumptions(inputs, of_pool, false, matching);
+    }
     for (int side = 0; side < SIDES; side++) {
         for (uint32_t lane = 1; lane <= gallery.counts[side]; lane++)
             if (!gallery.fingerprints[side][lane - 1].is_paired)
