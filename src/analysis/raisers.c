@@ -15,7 +15,7 @@ enum {
 /* Runners make a failed run with these when code that is in no test has raised. */
 #define REPORTERS                                                             \
     "RSpec::Core::Example#fail_with_exception\n_pytest.nodes.*repr_failure\n" \
-    "unittest.suite.*_createClassOrModuleLevelException"
+    "unittest.suite.*_createClassOrModuleLevelException\nNUnit.*.SkipChildren"
 /* These take an exception that a test expects: as the caller, or at the end of a `with`. */
 #define EXPECTERS                                                                               \
     "RSpec::Expectations::*Target#to\n*#assert_raise*\n*#must_raise\nunittest.*assertRaises*\n" \

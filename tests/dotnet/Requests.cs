@@ -17,6 +17,8 @@ app.MapGet("/slow", Handlers.Slow);
 app.MapGet("/swallow", Handlers.Swallow);
 app.MapGet("/down", () => Results.StatusCode(503));
 app.MapGet("/late", Handlers.Late);
+app.Map("/handled", branch => branch
+    .UseExceptionHandler(page => page.Run(_ => Task.CompletedTask)).Run(Handlers.Handled));
 app.MapGet("/broken", Handlers.Broken);
 app.MapGet("/poll", Handlers.Poll);
 app.MapGet("/wake", Handlers.Wake);
@@ -28,7 +30,8 @@ HttpClient Connect() => new(new SocketsHttpHandler { UseProxy = false });
 HttpClient first = Connect(), second = Connect();
 Task Get(HttpClient client, string path) =>
     client.GetAsync(app.Urls.First() + path).ContinueWith(_ => { });
-foreach (var path in new[] { "/slow", "/swallow", "/missing", "/down", "/late", "/broken" })
+foreach (var path in new[] { "/slow", "/swallow", "/missing", "/down", "/late", "/handled",
+                             "/broken" })
     Get(first, path).Wait();
 Task poll = Get(first, "/poll");
 Handlers.Arrived.Wait();
@@ -61,6 +64,8 @@ static class Handlers
         await Task.Yield();
         throw new TimeoutException("too late");
     }
+
+    public static Task Handled(HttpContext context) => throw new ArgumentException("handled");
 
     public static async Task Broken(HttpResponse response)
     {

@@ -60,6 +60,19 @@ namespace NUnit.Framework.Internal.Execution
         public void WorkItemComplete() { }
     }
 
+    public class CompositeWorkItem : WorkItem
+    {
+        void SetChildWorkItemSkippedResult(ResultState resultState) { }
+
+        void SkipChildren(CompositeWorkItem workItem, ResultState resultState) =>
+            SetChildWorkItemSkippedResult(resultState);
+
+        public void PerformWork(Action setUp)
+        {
+            try { setUp(); } catch (Exception) { SkipChildren(this, new(TestStatus.Failed)); }
+        }
+    }
+
     // The last test of a fixture completes the fixture too, with the outcome of them all.
     public class SimpleWorkItem(Func<TestStatus> body) : WorkItem
     {

@@ -7,6 +7,7 @@ using Xunit.Sdk;
 
 foreach (var status in new[] { TestStatus.Passed, TestStatus.Failed, TestStatus.Skipped })
     new SimpleWorkItem(() => Cart.Ends(status)) { Test = new($"Cart.Ends({status})") }.PerformWork();
+new CompositeWorkItem { Test = new("Cart") }.PerformWork(Cart.SetUp);
 
 XunitTest[] tests =
 [
@@ -18,6 +19,8 @@ Task.WaitAll(running[..^1]);
 
 static class Cart
 {
+    public static void SetUp() => throw new TimeoutException();
+
     public static TestStatus Ends(TestStatus status)
     {
         new TextCapture().WriteLine("ending");
@@ -30,9 +33,13 @@ static class Cart
         new TestOutputHelper().QueueTestOutput("adding é\n");
     }
 
-    public static async Task Fails()
+    public static async Task Fails() => await Load();
+
+    static async Task Load()
     {
         await Task.Yield();
-        throw new InvalidOperationException("5 is not 6");
+        await Task.Run(Check);
     }
+
+    static void Check() => throw new InvalidOperationException("5 is not 6");
 }

@@ -89,7 +89,8 @@ class Web(Managed):
         self.assertEqual({name: (run["outcome"], run["status"]) for name, run in runs.items()}, {
             "/slow": ("ok", 200), "/swallow": ("ok", 200), "/missing": ("ok", 404),
             "/down": ("failed", 503), "/late": ("failed", 500), "/broken": ("failed", 200),
-            "/poll": ("ok", 202), "/wake": ("ok", 200), "/hang": ("unfinished", None)})
+            "/poll": ("ok", 202), "/wake": ("ok", 200), "/hang": ("unfinished", None),
+            "/handled": ("failed", 500)})
         self.assertGreater(runs["/slow"]["duration_ns"], 45_000_000)
         self.assertEqual(runs["/hang"]["start_ns"] + runs["/hang"]["duration_ns"],
                          self.info()["duration_ns"])
@@ -97,6 +98,7 @@ class Web(Managed):
                   for row in self.rows("lens", self.db, "http", "served")}
         self.assertEqual((served["/hang"], served["/late"]), (
             ("unfinished", None, None), ("failed", 500, "System.TimeoutException: too late")))
+        self.assertEqual(served["/handled"], ("failed", 500, "System.ArgumentException: handled"))
         (found,) = self.rows("find", self.db, "FormatException")
         self.assertEqual(found["function"], "Handlers.Swallow")
         raiser = self.rows("stack", self.db, "--run", runs["/late"]["run"])[-1]
@@ -138,9 +140,10 @@ class Tests(Managed):
             "Cart.Adds": ("ok", None), "Cart.Fails": ("failed", None),
             "Cart.Skipped": ("ok", "skipped"), "Cart.Hangs": ("unfinished", None),
             "Cart.Ends(Passed)": ("ok", None), "Cart.Ends(Failed)": ("failed", None),
-            "Cart.Ends(Skipped)": ("ok", "skipped")})
-        raiser = self.rows("stack", self.db, "--run", runs["Cart.Fails"]["run"])[-1]
-        self.assertEqual(raiser["function"], "Cart.Fails (running)")
+            "Cart.Ends(Skipped)": ("ok", "skipped"), "Cart": ("failed", "error")})
+        for name, raiser in ("Cart.Fails", "Cart.Check"), ("Cart", "Cart.SetUp"):
+            stack = self.rows("stack", self.db, "--run", runs[name]["run"])
+            self.assertEqual(stack[-1]["function"], raiser)
         self.assertEqual(self.printers(),
                          {"adding é": "Cart.Adds (running)", "ending": "Cart.Ends"})
         self.record([self.dotnet, suite], "--args", "--include", "nunit.framework")

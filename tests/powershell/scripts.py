@@ -163,32 +163,44 @@ class Scripts(PowerShell):
         self.write("Pester/Pester.psm1", """
             function Invoke-TestItem($Test) {
                 if (-not $Test.ShouldRun) { return }
+                $Test.ExpandedPath = $Test.ExpandedPath.Replace('<n>', 2)
                 try { & $Test.Body; $Test.Result = $Test.Skip ? 'Skipped' : 'Passed' }
                 catch { $Test.Result = 'Failed'; Write-Host "[-] $($Test.Name)" }
             }
             function It($Name, $Body, [switch] $Skip) {
                 Invoke-TestItem @{ Name = $Name; Body = $Body; Skip = $Skip.IsPresent
                                    ShouldRun = $Name -ne 'filtered'
-                                   Block = @{ ExpandedPath = 'Cart' } }
+                                   ExpandedPath = "Cart.$Name" }
             }
             """)
         self.record(self.script("""
             Import-Module ./Pester
             function Get-Share { throw 'nobody' }
-            It adds { }
+            It 'adds <n>' { }
             It 'shares out' { Get-Share }
             It waits -Skip { }
             It filtered { }
             """))
         runs = {row["name"]: row for row in self.rows("runs", self.db)}
         self.assertEqual({name: (run["outcome"], run["status"]) for name, run in runs.items()}, {
-            "Cart.adds": ("ok", None), "Cart.shares out": ("failed", None),
+            "Cart.adds 2": ("ok", None), "Cart.shares out": ("failed", None),
             "Cart.waits": ("ok", "skipped")})
         failed = runs["Cart.shares out"]["run"]
         raiser = self.rows("stack", self.db, "--run", failed)[-1]
         self.assertEqual((raiser["function"], raiser["at_line"]), ("Get-Share", 2))
         self.assertIn(f"about run {failed};",
                       self.tracetui("stack", self.db, "--line", 1).stderr.decode())
+
+    def test_requests_and_responses_are_summarised(self):
+        self.record(self.script("""
+            function Take($Asked, $Answer) { }
+            $asked = [Net.Http.HttpRequestMessage]::new('GET', 'http://127.0.0.1/a')
+            Take $asked ([Net.Http.HttpResponseMessage]::new(404))
+            """), "--args")
+        self.assertEqual(self.call("Take")["args"], {
+            "Asked": "[HttpRequestMessage]@{method=[HttpMethod]@{method='GET'}; "
+                     "requestUri='http://127.0.0.1/a'}",
+            "Answer": "[HttpResponseMessage]@{statusCode=NotFound}"})
 
     def test_values_are_read_without_running_the_program_and_secrets_are_masked(self):
         rules = {"types": [{"type": "Wide", "fields": ["Kept"]}]}
