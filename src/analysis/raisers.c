@@ -105,7 +105,8 @@ static bool could_hand_over(struct db *db, const struct run *run, const struct c
 {
     struct call parent;
     if (giver->end > taker->end || db_lane(db, giver->lane)->kind != LANE_MAIN ||
-        (giver->lane == taker->lane && (giver->id >= taker->id || !is_step(db, giver))) ||
+        (giver->lane == taker->lane &&
+         (giver->id >= taker->id || (giver->depth && !is_step(db, giver)))) ||
         query_role(db, giver) != ROLE_OWN ||
         (query_call(db, giver->parent, &parent) && query_role(db, &parent) == ROLE_OWN))
         return false;

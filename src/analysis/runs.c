@@ -124,16 +124,17 @@ static bool is_before_heading(struct output_line *line)
 
 static bool ends_section(struct output_line *line)
 {
-    static const char *const patterns[] = {"Finished in *", "9 example*, * failure*",
-                                           "9 runs, * assertions, *", "Ran * test* in *s"};
+    static const char *const patterns[] = {
+        "Finished in *",     "9 example*, * failure*", "9 runs, * assertions, *",
+        "Ran * test* in *s", "Failed!  - *",           "Skipped * [*]"};
     return text_starts(buffer_text(&line->text), TEXT("====")) || is_before_heading(line) ||
            matches_any(line, patterns, COUNT_OF(patterns));
 }
 
 static bool is_heading(struct output_line *line)
 {
-    static const char *const patterns[] = {"__* * *__", "FAIL: *",    "ERROR: *",
-                                           "9) *",      "Failure: *", "Error: *"};
+    static const char *const patterns[] = {"__* * *__",  "FAIL: *",  "ERROR: *",    "9) *",
+                                           "Failure: *", "Error: *", "Failed * [*]"};
     return matches_any(line, patterns, COUNT_OF(patterns));
 }
 
@@ -228,10 +229,12 @@ int64_t run_of_line(struct db *db, int64_t number)
     int64_t run = 0;
     if (db_summary(db)->runs && query_line(db, number, &line)) {
         int64_t call = line.fragments.items->call;
-        /* What a handler prints leads to the handler. */
-        bool is_handlers = query_run_of_call(db, call) &&
-                           query_own_call(db, call, DEED_OUTPUT, &writer) &&
-                           query_role(db, &writer) == ROLE_OWN && query_run_of_call(db, writer.id);
+        /* What a handler prints leads to the handler. But one request may end inside the handler of
+         * another, which woke it. */
+        int64_t around = query_run_of_call(db, call);
+        bool is_handlers = around && query_own_call(db, call, DEED_OUTPUT, &writer) &&
+                           query_role(db, &writer) == ROLE_OWN &&
+                           query_run_of_call(db, writer.id) == around;
         run = is_handlers ? 0 : request_logged(db, &line);
         if (!run && is_of_report(db, &line))
             run = request_traced_back(db, &line);

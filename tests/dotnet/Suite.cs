@@ -17,6 +17,11 @@ XunitTest[] tests =
 Task[] running = tests.Select(test => new TestRunner<string>(test).RunAsync()).ToArray();
 Task.WaitAll(running[..^1]);
 
+// A runner prints its report from no call of the program's.
+var reporter = new System.Threading.Thread(Console.Write);
+reporter.Start(args[0]);
+reporter.Join();
+
 static class Cart
 {
     public static void SetUp() => throw new TimeoutException();

@@ -134,7 +134,8 @@ class Tests(Managed):
                       SOURCE / "tests" / "dotnet" / "Suite.cs")
         for runner in runners:
             shutil.copy(runner, suite.parent)
-        self.assertEqual(self.record([self.dotnet, suite]).stdout, b"")
+        report = "  Failed Cart.Fails [1 ms]\n   at Cart.SetUp()\nFailed!  - Failed: 3\n"
+        self.assertEqual(self.record([self.dotnet, suite, report]).stdout.decode(), report)
         runs = {row["name"]: row for row in self.rows("runs", self.db)}
         self.assertEqual({name: (run["outcome"], run["status"]) for name, run in runs.items()}, {
             "Cart.Adds": ("ok", None), "Cart.Fails": ("failed", None),
@@ -144,9 +145,13 @@ class Tests(Managed):
         for name, raiser in ("Cart.Fails", "Cart.Check"), ("Cart", "Cart.SetUp"):
             stack = self.rows("stack", self.db, "--run", runs[name]["run"])
             self.assertEqual(stack[-1]["function"], raiser)
-        self.assertEqual(self.printers(),
-                         {"adding é": "Cart.Adds (running)", "ending": "Cart.Ends"})
-        self.record([self.dotnet, suite], "--args", "--include", "nunit.framework")
+        *_, frame, summary = [self.tracetui("stack", self.db, "--line", row["line"])
+                              for row in self.rows("output", self.db)]
+        self.assertIn(f"about run {runs['Cart.Fails']['run']};", frame.stderr.decode())
+        self.assertNotIn(b"about run", summary.stderr)
+        self.assertEqual([self.printers()[line] for line in ("adding é", "ending")],
+                         ["Cart.Adds (running)", "Cart.Ends"])
+        self.record([self.dotnet, suite, ""], "--args", "--include", "nunit.framework")
         self.assertIn('Test{FullName: "Cart.Ends(Passed)"}',
                       self.calls("*.PerformWork")[0]["args"]["this"])
 
