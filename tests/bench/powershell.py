@@ -34,8 +34,13 @@ def run(bench):
                       stdout=file, env=environment)
         return Timing(*(float(word) / 1000 for word in printed.read_text().split()), 0)
 
-    plain, traced = bench.side_by_side(loops, lambda: loops(
-        bench.tracetui, "record", "--lines", "-o", bench.fresh("powershell.db"), "--"))
+    def recorded(option):
+        return lambda: loops(bench.tracetui, "record", option, "-o", bench.fresh("powershell.db"),
+                             "--")
+
+    plain, traced, with_variables = bench.side_by_side(loops, recorded("--lines"),
+                                                       recorded("--vars"))
+    bench.report("added to a statement by --vars", with_variables[0] - plain[0], "µs")
     for label, index, most in ("statement", 0, 2), ("call, with its three statements", 1, None):
         bench.report(f"added to a {label}", traced[index] - plain[index], "µs", most,
                      f"{traced[index]:.3g} - {plain[index]:.3g}")

@@ -53,6 +53,7 @@ class Variables(PowerShell, Changes):
             for ($i = 0; $i -lt 300; $i++) { $row[1] = $i }
             Import-Module ./Till.psm1
             $table['due'] = Add-Fee $cart.Items[0]
+            $typed = [Collections.Generic.Dictionary[int, int]]::new(); $typed.Add('5', '6')
             "due $($table.due) $($table['due'] + 1)"
             """), "--vars")
         self.assertEqual(self.info()["notices"], [])
@@ -68,6 +69,7 @@ class Variables(PowerShell, Changes):
             (20, "set", "$note", "Age", "5")])
         self.assertEqual([self.history(name) for name in ("kept", "digits", "bad", "trapped")],
                          [[(22, "@(6)")], [(23, "'12'")], [], [(25, "1")]])
+        self.assertEqual(self.stores("through = '$typed'"), [(29, "set", "$typed", "5", "6")])
         self.assertEqual((len(self.history("Matches")), len(self.history("i"))), (1, 301))
         self.assertEqual(self.rows("stack", self.db, "--line", "1")[-1]["variables"]["sum"], 6)
         variables = self.rows("stack", self.db, "--line", "2")[-1]["variables"]

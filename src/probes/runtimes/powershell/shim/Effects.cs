@@ -96,14 +96,21 @@ sealed class Effects
         Place At(object key) => Place.OfItem(owner, key, site.NameFor(owner));
         bool isTable = PSObject.Base(owner) is IDictionary;
         if (isTable && operands.Length == 3 && (growth == 1 || Is(site.Name, "set_Item")))
-            Changes.Record(At(operands[1]), site.Statement, operands[2]);
+            Changes.Record(At(Converted(1)), site.Statement, Converted(2));
         else if (isTable && growth == -1 && Is(site.Name, "Remove"))
-            Changes.RecordDeleted(At(operands[1]), site.Statement);
+            Changes.RecordDeleted(At(Converted(1)), site.Statement);
         else if (growth == 1 && Is(site.Name, "Add") && Place.ListOf(owner) is { } list)
             Changes.Record(At(list.Count - 1), site.Statement, list[^1]);
         else if (growth != 0 || StartsWithAny(site.Name, Rearranging))
             RecordWhole(site, 0);
     }
+
+    // A table's key or value, as it was passed. A scalar converts with none of the script's code.
+    object Converted(int position) =>
+        PSObject.Base(operands[0]).GetType().GenericTypeArguments is { Length: 2 } types &&
+        types[position - 1] is var type && (type.IsPrimitive || type == typeof(string)) &&
+        PSObject.Base(operands[position]) is IConvertible scalar and (string or ValueType)
+            ? LanguagePrimitives.ConvertTo(scalar, type) : operands[position];
 
     void RecordWhole(Site site, int position) =>
         Changes.Record(Place.Of(site.NameFor(operands[position], position)), site.Statement,
