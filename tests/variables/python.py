@@ -208,6 +208,9 @@ class Python(Recording, Changes):
         self.record(["/usr/bin/python3", "-m", "pytest", "-q", "test_sum.py"], "--vars")
         self.assertEqual([row["name"] for row in self.changes("function = 'test_sum'")], ["total"])
 
+    def test_a_program_in_another_language_is_told_that_it_has_none(self):
+        self.assertIn(b"without variables", self.record(["true"], "--vars").stderr)
+
     def test_source_as_editors_save_it(self):
         source = ("\ufeffdef f(box):\r\n\tbox['é'] = \\\r\n"
                   "\t  größe = 1  # x = 2\r\n\tgröße = 1\r\nf({})")

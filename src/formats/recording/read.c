@@ -114,8 +114,11 @@ static void describe(struct reader *reader)
                      control->functions - FUNCTION_LIMIT + 1);
     if (reader->options & RAW_OPTION_LINES && !control->statements)
         trace_notice(reader->trace,
-                     "recordings without lines, which only Python, Ruby and PowerShell have", NULL,
-                     1);
+                     reader->options & RAW_OPTION_VARIABLES
+                         ? "recordings without variables or lines, which only Python, Ruby and "
+                           "PowerShell have"
+                         : "recordings without lines, which only Python, Ruby and PowerShell have",
+                     NULL, 1);
     if (control->starting > 0 && control->state & RAW_STOPPED && !control->stop_errno)
         trace_notice(
             reader->trace,
