@@ -51,6 +51,25 @@ class Ruby(RubyRecording, Changes):
         self.assertEqual(self.history("@done"), [(22, "true")])
 
     @on_each_ruby
+    def test_an_attribute_is_stored_even_if_it_is_the_same_but_a_setter_may_refuse(self):
+        self.record(self.script("""\
+            class Box
+              attr_accessor :width
+              def height=(value)
+                @height = value if value > 0
+              end
+            end
+            box = Box.new
+            box.width = 1
+            box.width = 1
+            box.height = 2
+            box.height = -1
+            box = nil
+            """), "--vars")
+        self.assertEqual(self.history("@width"), [(8, "1"), (9, "1")])
+        self.assertEqual(self.history("@height"), [(4, "2")])
+
+    @on_each_ruby
     def test_the_last_line_of_a_file_that_is_loaded(self):
         self.write("limits.rb", "most = 5\nLIMITS = {most: most}\n")
         self.write("local.rb", "key = :x\nrows = []\nrows << (LIMITS[key] = LIMITS[:most] = 6)\n")

@@ -125,6 +125,9 @@ static inline __attribute__((always_inline)) void on_call(struct rb_event *event
     const struct method *method = kind == KIND_BLOCK && block_is_covered(thread, address)
                                       ? NULL
                                       : method_of_event(thread, event, kind);
+    if (UNLIKELY(probe.options & RAW_OPTION_VARIABLES) && kind == KIND_METHOD && method &&
+        method->is_setter)
+        changes_before_setter(thread, event->frame);
     /* The block of define_method has both events. */
     bool has_changes = UNLIKELY(probe.options & RAW_OPTION_VARIABLES) && kind != KIND_C &&
                        thread->stack.top->key != address &&

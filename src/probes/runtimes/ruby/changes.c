@@ -202,6 +202,13 @@ static void tell_caller(struct probe_thread *thread, const struct rb_frame *fram
     }
 }
 
+void changes_before_setter(struct probe_thread *thread, const struct rb_frame *frame)
+{
+    struct scope scope;
+    if (find_scope(frame_caller(frame), &scope))
+        shadow_raised(thread, &scope);
+}
+
 bool changes_before_call(struct probe_thread *thread, const struct rb_frame *frame)
 {
     struct scope scope;

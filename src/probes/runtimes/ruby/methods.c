@@ -1,4 +1,5 @@
 /* Names for methods, blocks and files. Nothing here keeps an object of the program's alive. */
+#include "base/words.h"
 #include "probes/runtimes/ruby/ruby.h"
 
 #include <stdio.h>
@@ -106,7 +107,9 @@ static void define(struct method *method, struct description *it, enum frame_kin
     if (it->iseq && method->function & FUNCTION_ARGUMENTS &&
         filter_variables(probe.control, &it->facts))
         layouts_choose(it->iseq);
-    method->sets_secret = method->function & FUNCTION_SECRET && glob_matches("*=", it->name);
+    bool ends_in_equals = glob_matches("*?=", it->name);
+    method->is_setter = ends_in_equals && is_word_byte(it->name[strlen(it->name) - 2]);
+    method->sets_secret = method->function & FUNCTION_SECRET && ends_in_equals;
     /* It begins with an empty object, and what it gives is an accident of its last line. */
     if (glob_matches("*#initialize", it->name))
         method->function &= ~(probe_function)FUNCTION_RESULT;

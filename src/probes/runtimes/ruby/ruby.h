@@ -108,7 +108,8 @@ struct method {
     bool is_own;
     bool has_frame; /* if not, what it does falls to its caller */
     bool shows_self;
-    bool annotates;   /* the running fiber's task */
+    bool annotates; /* the running fiber's task */
+    bool is_setter;
     bool sets_secret; /* as `password=` does */
     int parameter_count;
     const char **names;
@@ -310,6 +311,8 @@ void layouts_choose(const struct rb_iseq *iseq);
 void changes_start(void);
 void changes_before_ractor(void);
 void changes_at_line(struct probe_thread *thread, struct rb_event *event);
+/* A setter that is written in Ruby may store something else, or nothing. */
+void changes_before_setter(struct probe_thread *thread, const struct rb_frame *frame);
 /* Before a frame's call is entered. If this gives true, changes_enter follows that. */
 bool changes_before_call(struct probe_thread *thread, const struct rb_frame *frame);
 void changes_enter(struct probe_thread *thread, const struct rb_frame *frame, bool is_call);

@@ -19,7 +19,7 @@ void shadow_line(struct probe_thread *thread, const struct scope *scope, long li
  * and after it is left. */
 void shadow_calling(struct probe_thread *thread, const struct scope *scope);
 void shadow_called(struct probe_thread *thread, const struct scope *scope);
-/* An exception has cut its statement short. */
+/* An exception has cut its statement short, or its stores are in doubt for another reason. */
 void shadow_raised(struct probe_thread *thread, const struct scope *scope);
 /* Before probe_leave, however the frame is left. The result may be ABSENT. */
 void shadow_leave(struct probe_thread *thread, const struct scope *scope, script_value result);

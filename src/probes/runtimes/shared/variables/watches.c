@@ -392,9 +392,7 @@ static void settle_place(struct settling *settling, const struct watch *watch, s
         place.is_known = true;
     }
     uint64_t print = print_of(look, place.value);
-    /* A setter may store something else, or nothing. */
-    bool is_stored = is_owed(settling, watch) && print &&
-                     !(look->objects->has_accessors && place.name && watch->steps);
+    bool is_stored = is_owed(settling, watch) && print;
     if (place.is_known && place.slot < 0 &&
         (is_stored || (print != watch->print && !watch->is_contested))) {
         if (!was_recorded(settling, owner, print))
