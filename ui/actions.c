@@ -1,5 +1,6 @@
 /* What the keys that work everywhere do. */
 #include "query/output.h"
+#include "ui/clock.h"
 #include "ui/frame.h"
 #include "ui/hiding.h"
 #include "ui/investigate.h"
@@ -176,8 +177,12 @@ static void mark_thread(struct view *view, int step UNUSED)
         return;
     }
     bool *threads = ui->at.scope.threads ? NULL : ui_new_thread_set(ui);
+    uint32_t selected = threads ? db_lane(ui->db, ui->at.lane)->thread : 0;
+    /* Each log has a thread for a level, which is its id. */
+    if (threads && is_only_logs(ui->summary))
+        select_threads(ui->db, db_thread(ui->db, selected)->tid, threads);
     if (threads)
-        threads[db_lane(ui->db, ui->at.lane)->thread] = true;
+        threads[selected] = true;
     ui_remember(ui);
     ui->at.scope.threads = threads;
 }

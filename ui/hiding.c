@@ -2,9 +2,19 @@
 
 #include "ui/session.h"
 
+static bool can_hide(struct ui *ui)
+{
+    const char *refusal = hiding_refusal(ui->db);
+    if (refusal)
+        ui_say(ui, "Nothing can be hidden: %s.", refusal);
+    return !refusal;
+}
+
 void hide_libraries(struct view *view, int step UNUSED)
 {
     struct ui *ui = view->ui;
+    if (!can_hide(ui))
+        return;
     ui_remember(ui);
     ui->at.hiding.libraries = !ui->at.hiding.libraries;
     ui_say(ui, ui->at.hiding.libraries
@@ -15,6 +25,8 @@ void hide_libraries(struct view *view, int step UNUSED)
 void collapse_recursion(struct view *view, int step UNUSED)
 {
     struct ui *ui = view->ui;
+    if (!can_hide(ui))
+        return;
     ui_remember(ui);
     ui->at.hiding.recursion = !ui->at.hiding.recursion;
     ui_say(ui, ui->at.hiding.recursion
@@ -26,6 +38,8 @@ void collapse_recursion(struct view *view, int step UNUSED)
 static void hide(struct ui *ui, struct text name, const char *suffix)
 {
     struct buffer globs = {0};
+    if (!can_hide(ui))
+        return;
     if (ui->at.hiding.globs)
         buffer_printf(&globs, "%s\n", ui->at.hiding.globs);
     for (size_t i = 0; i < name.size; i++) {

@@ -40,10 +40,11 @@ static int answer(struct question *question)
 
 const struct command command_calls = {
     .name = "calls",
-    .operands = "DB",
+    .operands = "FILE...",
     .summary = "List single calls with their arguments and results",
     .least_operands = 1,
-    .most_operands = 1,
+    .most_operands = INT_MAX,
+    .merges_operands = true,
     .options = OPTIONS(&option_sort, &option_depth, SCOPE_OPTIONS, MEASURE_OPTIONS, &option_limit,
                        &option_format),
     .answer = answer,

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
 
@@ -40,6 +41,7 @@ struct command {
      * opened. */
     int (*run)(const struct invocation *invocation);
     int (*answer)(struct question *question);
+    bool merges_operands; /* for `answer`: they are all files, where otherwise the first is */
 };
 
 #define OPTIONS(...) ((const struct option_spec *const[]){__VA_ARGS__, NULL})

@@ -202,7 +202,7 @@ static void explain_no_ending(const struct question *question)
         tell("no call was traced, and the trace does not say where its threads are; "
              "ask again of the recording itself");
     } else {
-        tell("nothing crashed, and no call was traced that could be left open");
+        tell("no signal ended the program, and no call was traced that could be left open");
     }
 }
 

@@ -116,15 +116,15 @@ static int run_export(const struct invocation *invocation)
         tell("%s", error.message);
         return EXIT_FAILURE;
     }
-    return ask(invocation, 1, answer);
+    return ask(invocation, invocation->operand_count, answer);
 }
 
 const struct command command_export = {
     .name = "export",
-    .operands = "DB",
+    .operands = "FILE...",
     .summary = "Write a trace, or part of it, for another tool or for a ticket",
     .least_operands = 1,
-    .most_operands = 1,
+    .most_operands = INT_MAX,
     .options = OPTIONS(&option_to, &option_file, &option_force, SCOPE_OPTIONS, MEASURE_OPTIONS,
                        &option_no_values, &option_no_output, &option_no_source, &option_since),
     .run = run_export,

@@ -236,10 +236,11 @@ int answer_info(struct question *question)
 
 const struct command command_info = {
     .name = "info",
-    .operands = "DB",
+    .operands = "FILE...",
     .summary = "Sum up a trace, with all that was skipped or repaired in it",
     .least_operands = 1,
-    .most_operands = 1,
+    .most_operands = INT_MAX,
+    .merges_operands = true,
     .options = OPTIONS(SCOPE_OPTIONS, &option_format),
     .answer = answer_info,
 };

@@ -53,8 +53,11 @@ static int run(int argc, char **argv)
     status = command ? command_parse(command, argc - 1, argv + 1, &invocation)
                      : command_parse(&command_browse, argc, argv, &invocation);
     if (status < 0)
-        status = invocation.command->run ? invocation.command->run(&invocation)
-                                         : ask(&invocation, 1, invocation.command->answer);
+        status = invocation.command->run
+                     ? invocation.command->run(&invocation)
+                     : ask(&invocation,
+                           invocation.command->merges_operands ? invocation.operand_count : 1,
+                           invocation.command->answer);
     free(invocation.options.items);
     return status;
 }

@@ -131,15 +131,15 @@ static int run(const struct invocation *invocation)
         if (option_given(invocation, &option_raw) && option_given(invocation, for_lines[i]))
             return usage_error(invocation, "--raw gives bytes, not lines, so it cannot take --%s",
                                for_lines[i]->name);
-    return ask(invocation, 1, answer_output);
+    return ask(invocation, invocation->operand_count, answer_output);
 }
 
 const struct command command_output = {
     .name = "output",
-    .operands = "DB",
+    .operands = "FILE...",
     .summary = "Show what the program printed and logged, and who did",
     .least_operands = 1,
-    .most_operands = 1,
+    .most_operands = INT_MAX,
     .options = OPTIONS(&option_grep, &option_stream, &option_raw, SCOPE_OPTIONS, &option_limit,
                        &option_format),
     .run = run,

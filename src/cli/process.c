@@ -48,7 +48,7 @@ static int show(pid_t pid, const char *glob, enum table_format format)
         if (failed(&snapshot.refusal))
             tell("%s", snapshot.refusal.message);
         if (failed(&target->remark) && has_frames(&snapshot))
-            tell("only native frames are shown: %s", target->remark.message);
+            tell("some frames are missing: %s", target->remark.message);
         else if (failed(&target->remark) && (target->language || !failed(&snapshot.refusal)))
             tell("%s", target->remark.message);
         if (!print_snapshot(target, &snapshot, glob, format))

@@ -139,24 +139,42 @@ static void check_function(struct db *db, const char *glob)
         tell("no function matches '%s'; 'tracetui top' lists them", glob);
 }
 
-static void check_hidden(struct db *db, const char *glob)
+static bool hides_some(struct db *db, const char *globs)
 {
     for (int64_t id = 1; id <= db_summary(db)->functions && !db_error(db); id++)
-        if (hiding_matches(glob, db_function(db, id)))
-            return;
-    check_function(db, glob);
+        if (hiding_matches(globs, db_function(db, id)))
+            return true;
+    return false;
 }
 
-static void read_hiding(const struct question *question)
+/* A glob that names no function or file may name a module, a class or a package. */
+static void add_hidden(struct db *db, struct buffer *globs, const char *glob)
+{
+    char *as_module = xformat("%s.*\n%s::*\n%s#*\n*/%s/*", glob, glob, glob, glob);
+    const char *chosen = hides_some(db, glob) ? glob : hides_some(db, as_module) ? as_module : NULL;
+    if (chosen)
+        buffer_printf(globs, "%s%s", globs->size ? "\n" : "", chosen);
+    else
+        check_function(db, glob);
+    free(as_module);
+}
+
+static bool read_hiding(const struct question *question)
 {
     const struct invocation *invocation = question->invocation;
-    char *globs = joined_values(invocation, &option_hide, '\n');
+    struct buffer globs = {0};
     for (size_t i = 0; i < invocation->options.count; i++)
         if (invocation->options.items[i].spec == &option_hide)
-            check_hidden(question->db, invocation->options.items[i].value);
-    db_hide(question->db, (struct hiding){globs, option_given(invocation, &option_hide_libraries),
-                                          option_given(invocation, &option_collapse_recursion)});
-    free(globs);
+            add_hidden(question->db, &globs, invocation->options.items[i].value);
+    struct hiding hiding = {globs.size ? buffer_string(&globs) : NULL,
+                            option_given(invocation, &option_hide_libraries),
+                            option_given(invocation, &option_collapse_recursion)};
+    const char *refusal = hides_any(hiding) ? hiding_refusal(question->db) : NULL;
+    if (refusal)
+        tell("%s: %s", db_name(question->db), refusal);
+    db_hide(question->db, hiding);
+    buffer_free(&globs);
+    return !refusal;
 }
 
 static int read_scope(struct question *question, int measure, bool *threads, struct buffer *globs)
@@ -184,7 +202,8 @@ static int read_scope(struct question *question, int measure, bool *threads, str
                                    option.value);
         }
     }
-    read_hiding(question);
+    if (!read_hiding(question))
+        return EXIT_FAILURE;
     if (scope->run && !narrow_to_run(question))
         return usage_error(invocation, "there is no run %lld; the trace has %s",
                            (long long)scope->run, format_count(question->summary->runs).text);

@@ -84,10 +84,11 @@ static int answer(struct question *question)
 
 const struct command command_runs = {
     .name = "runs",
-    .operands = "DB",
+    .operands = "FILE...",
     .summary = "List requests, jobs or tests, the slowest first",
     .least_operands = 1,
-    .most_operands = 1,
+    .most_operands = INT_MAX,
+    .merges_operands = true,
     .options = OPTIONS(SCOPE_OPTIONS, MEASURE_OPTIONS, &option_limit, &option_format),
     .answer = answer,
 };

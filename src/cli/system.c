@@ -145,10 +145,11 @@ static int answer(struct question *question)
 
 const struct command command_system = {
     .name = "system",
-    .operands = "DB",
+    .operands = "FILE...",
     .summary = "List the files, processes, connections and signals of a run",
     .least_operands = 1,
-    .most_operands = 1,
+    .most_operands = INT_MAX,
+    .merges_operands = true,
     .options = OPTIONS(&option_failed, &option_kind, &option_grep, &option_before, SCOPE_OPTIONS,
                        &option_limit, &option_format),
     .answer = answer,

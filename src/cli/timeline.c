@@ -230,10 +230,11 @@ static int answer(struct question *question)
 
 const struct command command_timeline = {
     .name = "timeline",
-    .operands = "DB",
+    .operands = "FILE...",
     .summary = "Draw the calls over time, as text",
     .least_operands = 1,
-    .most_operands = 1,
+    .most_operands = INT_MAX,
+    .merges_operands = true,
     .options = OPTIONS(&option_width, &option_depth, SCOPE_OPTIONS, &option_limit, &option_format),
     .answer = answer,
 };

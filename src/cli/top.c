@@ -98,10 +98,11 @@ static int answer(struct question *question)
 
 const struct command command_top = {
     .name = "top",
-    .operands = "DB",
+    .operands = "FILE...",
     .summary = "Rank the functions by time or calls",
     .least_operands = 1,
-    .most_operands = 1,
+    .most_operands = INT_MAX,
+    .merges_operands = true,
     .options = OPTIONS(&option_sort, SCOPE_OPTIONS, MEASURE_OPTIONS, &option_limit, &option_format),
     .answer = answer,
 };

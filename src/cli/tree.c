@@ -71,10 +71,11 @@ static int answer(struct question *question)
 
 const struct command command_tree = {
     .name = "tree",
-    .operands = "DB",
+    .operands = "FILE...",
     .summary = "Show the calls merged by path, top-down or bottom-up",
     .least_operands = 1,
-    .most_operands = 1,
+    .most_operands = INT_MAX,
+    .merges_operands = true,
     .options = OPTIONS(&option_callers, &option_depth, SCOPE_OPTIONS, MEASURE_OPTIONS,
                        &option_limit, &option_format),
     .answer = answer,

@@ -46,7 +46,7 @@ static void write_folded(struct export *export)
     if (!has_lines)
         export_refuse_unmeasured(export);
     else if (measure != MEASURE_SAMPLES)
-        tell("the figures are not samples but %s (%s)", measure_name(measure),
+        tell("each count is %s, in %s, and not a number of samples", measure_name(measure),
              export_unit(export, measure));
     tree_free(&tree);
     buffer_free(&stack);

@@ -32,7 +32,7 @@ static const struct format *read_directory(const char *path, struct trace *trace
 {
     const struct format *format = directory_format(path);
     if (!format)
-        error_set(error, "is a directory, and holds no trace that tracetui knows");
+        error_set(error, "is a directory, and not one that is a trace; name the files in it");
     else
         format->read_directory(path, trace, options, error);
     return format;

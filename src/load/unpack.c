@@ -139,8 +139,9 @@ void unpack(struct input *input, const char *place, struct unpacked *unpacked)
         find_traces(&unpacking, number);
     if (!unpacked->paths.count)
         error_set(input->error, "is an archive that %s",
-                  unpacked->is_damaged ? "is cut or damaged before any trace"
-                                       : "holds no trace that tracetui knows");
+                  unpacked->is_damaged
+                      ? "is cut or damaged before any trace"
+                      : "holds no trace that tracetui knows; archives inside it are not opened");
     intern_free(&unpacking.directories);
     free(unpacking.block);
 }

@@ -57,12 +57,19 @@ void folding_free(struct folding *folding)
     free(folding);
 }
 
+const char *hiding_refusal(struct db *db)
+{
+    return db_property(db, "paths") ? "this profile has no stacks, so it cannot say which caller a "
+                                      "hidden function's time belongs to"
+                                    : NULL;
+}
+
 void db_hide(struct db *db, struct hiding hiding)
 {
     folding_free(db->folding);
     db->folding = NULL;
     db->counted_repeats.count = 0;
-    if (!hides_any(hiding))
+    if (!hides_any(hiding) || hiding_refusal(db))
         return;
     hiding.globs = hiding.globs ? db_own(db, xstrdup(hiding.globs)) : NULL;
     enum fold *by_function = choose_functions(db, &hiding);

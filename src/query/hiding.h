@@ -21,6 +21,8 @@ static inline bool hides_any(struct hiding hiding)
     return hiding.globs || hiding.libraries || hiding.recursion;
 }
 
+/* Why nothing can be hidden in this trace, or NULL. */
+const char *hiding_refusal(struct db *db);
 /* The globs are copied. Calls that were read before then are out of date. */
 void db_hide(struct db *db, struct hiding hiding);
 /* Its globs live until db_close. */

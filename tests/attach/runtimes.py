@@ -44,7 +44,7 @@ class Runtime(Looking):
         """Why it has only native frames."""
         done = self.tracetui("stack", "--pid", process.pid)
         self.assertIn(b"(libc.so.6)", done.stdout)
-        self.assertIn(b"only native frames are shown", done.stderr)
+        self.assertIn(b"some frames are missing", done.stderr)
         return done.stderr.decode()
 
     def refuse_memory(self):

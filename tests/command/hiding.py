@@ -130,3 +130,6 @@ class Libraries(Case):
 
     def test_a_glob_that_names_nothing_is_pointed_out(self):
         self.assertIn(b"did you mean upper", self.tracetui("top", "t.db", "--hide", "uper").stderr)
+
+    def test_a_module_is_hidden_by_its_name(self):
+        self.assertEqual(set(self.top("t.db")) - set(self.top("t.db", "--hide", "re")), {"re.sub"})

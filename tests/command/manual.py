@@ -52,6 +52,10 @@ class Manual(Case):
                 source = page(source.split("/")[1].strip())
             self.assertIn(f".Nm tracetui-{topic}", source)
 
+    def test_no_quotes_are_lost_in_formatting(self):
+        for path in (SOURCE / "man").glob("*.[157]"):
+            self.assertNotRegex(path.read_text(), r'(?m)^\.(Dl|Ql|Li) .*"', path.name)
+
     def test_every_page_that_is_referred_to_exists(self):
         for path in *(SOURCE / "man").glob("*.[157]"), SOURCE / "README.md", SOURCE / "NEWS":
             for name in re.findall(r"\b(tracetui-[a-z]+)[ (]([157])\b", path.read_text()):

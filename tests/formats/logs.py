@@ -41,6 +41,13 @@ class Logs(Case):
                       self.write("log", log), *options, env={**os.environ, "TZ": zone})
         return "db"
 
+    def test_a_query_merges_the_files_that_it_is_given(self):
+        early = self.write("a.log", "2027-01-01 11:30:00 one\n2027-01-01 11:30:02 three\n")
+        late = self.write("b.log", "2027-01-01 11:30:01 two\n")
+        self.assertEqual([row["text"].split()[-1] for row in self.rows("output", early, late)],
+                         ["one", "two", "three"])
+        self.assertEqual(self.rows("info", early, late)["output_lines"], 3)
+
     def test_zones(self):
         for stamp in ("2025-12-31 13:00:01.5 CET [77]", "2025-12-31 15:00:01.5 +03 [77]",
                       "12/31/2025 6:00:01.5 AM-0600", "31.12.2025 13:00:01,5 (MEZ)",

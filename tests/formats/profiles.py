@@ -51,6 +51,9 @@ class Pstats(Case):
                           if row["depth"] == 1}, {"even": 28, "<module>": 1})
         self.assertIn("str.join", self.top(db, "-n", 10**6))
 
+    def test_hiding_is_refused_for_want_of_stacks(self):
+        self.assertIn("has no stacks", self.refusal("top", self.db, "--hide-libraries"))
+
 
 class Firefox(Case):
     def test_samply_s_addresses_are_named_from_the_same_build(self):

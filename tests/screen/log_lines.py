@@ -35,6 +35,15 @@ class Alone(terminal.Case):
         self.press("e")
         self.see(r"\.log only")
 
+    def test_a_level_is_picked_in_all_the_logs(self):
+        for name in "web", "jobs":
+            self.write(f"{name}.log", f"2027-01-01 11:30:00 ERROR {name} failed\n"
+                                      "2027-01-01 11:30:01 INFO went on\n")
+        self.open("web.log", "jobs.log")
+        self.see(r"error +web\.log", r"info +jobs\.log")
+        self.press("g", "t")
+        self.see("web failed", "jobs failed", without="went on")
+
 
 class Recorded(terminal.Case):
     def test_a_stamp_gives_way_only_where_the_line_is_cut_and_it_is_not_the_message(self):

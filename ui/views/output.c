@@ -160,12 +160,29 @@ static bool threads_repeat_streams(const struct output *output)
     return repeats == summary->threads.count;
 }
 
+/* The threads of logs are their levels, and the stream says which log. */
+static const char *thread_label(const struct view *view, const struct thread *thread)
+{
+    return is_only_logs(view->ui->summary) ? thread->tid : thread->name;
+}
+
+static int thread_cells(struct view *view)
+{
+    const struct summary *summary = view->ui->summary;
+    int cells = 0;
+    if (!is_only_logs(summary))
+        return threads_repeat_streams(output_of(view)) ? 0 : thread_column_width(view->ui, 14);
+    for (size_t i = 1; i < summary->threads.count; i++)
+        if (strcmp(summary->threads.items[i].tid, summary->threads.items[0].tid))
+            cells = (int)strlen("warning");
+    return cells;
+}
+
 static void load(struct view *view)
 {
     load_streams(output_of(view));
     int64_t before = view->list.cursor.id;
-    output_of(view)->thread_cells =
-        threads_repeat_streams(output_of(view)) ? 0 : thread_column_width(view->ui, 14);
+    output_of(view)->thread_cells = thread_cells(view);
     if (!before)
         return;
     go_near(view, before);
@@ -285,7 +302,8 @@ static void add_gutter(const struct output *output, const struct output_fragment
     }
     if (output->thread_cells && view->box.width >= 60) {
         uint32_t thread = fragment->lane ? db_lane(view->db, fragment->lane)->thread : 0;
-        add_thread(line, theme->accent, thread ? db_thread(view->db, thread)->name : "",
+        add_thread(line, theme->accent,
+                   thread ? thread_label(view, db_thread(view->db, thread)) : "",
                    MIN(output->thread_cells, view->box.width / 8));
         line_add(line, theme->plain, " ");
     }

@@ -55,7 +55,7 @@ static void report_doubts(struct log *log, struct log_time found)
     }
     if (doubts & DOUBT_ORDER)
         notice_line(log->trace, log->input,
-                    "logs whose dates may have the day or the month first (--log-dates)");
+                    "logs whose dates may have the day or the month first (load --log-dates)");
     if (doubts & DOUBT_DATE)
         notice_line(
             log->trace, log->input,
