@@ -187,6 +187,7 @@ class Processes(Rounds):
         self.wait_until(lambda: not files.exists())
         self.assertEqual(self.raw_files, self.raw_directory)
         self.assertEqual(self.counts()["leaf"], 5000)
+        self.assertIn("recorder was killed", self.text("info", self.db))
 
     def test_children_that_outlive_the_recorder_start_others_cleanly(self):
         script = ("for i in 1 2 3 4; do (for j in $(seq 60); do env true; done; echo done) & done")

@@ -56,13 +56,27 @@ static void detach(const struct recording *recording, int probe_file)
                                      files[0], files[1], files[2], files[3], 0});
 }
 
-/* The recorder stops when the program does, and so cannot see it go on or end. */
-static void mind_recorder(struct recording *recording, pid_t recorder)
+static void note_lost_recorder(struct archive *archive)
 {
+    static const char kind[] = "recordings whose recorder was killed, so that native functions "
+                               "first called after that were not traced";
+    struct raw_note head = {.kind = NOTE_NOTICE, .size = sizeof kind};
+    struct buffer note = {0};
+    buffer_add(&note, (struct text){(const char *)&head, sizeof head});
+    buffer_add(&note, (struct text){kind, sizeof kind});
+    archive_add_note(archive, buffer_text(&note));
+    buffer_free(&note);
+}
+
+/* The recorder stops when the program does, and so cannot see it go on or end. */
+static void mind_recorder(struct archive *archive, pid_t recorder)
+{
+    struct recording *recording = archive->recording;
     struct raw_control *control = recording->control;
     struct raw_keeper *shared = &control->keeper;
-    if (getppid() != recorder)
-        shared->recorder_is_gone = true;
+    if (getppid() != recorder && !atomic_exchange(&shared->recorder_is_gone, true) &&
+        !(control->state & RAW_STOPPED))
+        note_lost_recorder(archive);
     if (shared->recorder_is_gone || shared->recorder_is_stopped) {
         char state = process_state(control->program_pid).state;
         if (shared->recorder_is_gone &&
@@ -85,7 +99,7 @@ static void keep(struct recording *recording, pid_t recorder)
     int64_t ending_since = 0;
     for (int64_t due = 0; !(shared->has_ended && (shared->recorder_is_gone || shared->lingers));) {
         uint32_t wakes = control->pool.wakes, asked = shared->saves_asked;
-        mind_recorder(recording, recorder);
+        mind_recorder(drain_roll(drain)->archive, recorder);
         bool is_ending = shared->is_ending && !shared->has_ended;
         ending_since = is_ending && !ending_since ? monotonic_now() : ending_since;
         if (is_ending && monotonic_now() - ending_since < CHILDREN_PATIENCE_MS * MILLISECOND &&
