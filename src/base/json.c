@@ -403,9 +403,31 @@ static void add_string(struct buffer *out, struct text text, bool escaped)
     buffer_add_char(out, '"');
 }
 
+/* Most names and many values are shorter than a block, but their two ends together fill one. False
+ * unless the text is plain. */
+static inline bool add_by_its_ends(struct buffer *out, struct text text, size_t end_size)
+{
+    const char *last = text.data + text.size - end_size;
+    uint64_t ends[2] = {EACH_BYTE(' '), EACH_BYTE(' ')};
+    memcpy(&ends[0], text.data, end_size);
+    memcpy(&ends[1], last, end_size);
+    text_block block = block_at((const char *)ends);
+    if (block_bits(IS_UNPLAIN(block)))
+        return false;
+    char *to = buffer_room(out, text.size + 2);
+    memcpy(to + 1, &ends[0], end_size);
+    memcpy(to + 1 + text.size - end_size, &ends[1], end_size);
+    to[0] = to[text.size + 1] = '"';
+    out->size += text.size + 2;
+    return true;
+}
+
 void json_add_string(struct buffer *out, struct text text)
 {
-    add_string(out, text, false);
+    bool is_short = text.size >= 4 && text.size <= TEXT_BLOCK_SIZE;
+    if (!is_short ||
+        !(text.size >= 8 ? add_by_its_ends(out, text, 8) : add_by_its_ends(out, text, 4)))
+        add_string(out, text, false);
 }
 
 static void copy_strictly(struct buffer *out, struct json *json)

@@ -267,8 +267,32 @@ START_TEST(a_tree_takes_what_people_write_and_loses_nothing)
 }
 END_TEST
 
+START_TEST(a_short_string_is_escaped_wherever_it_needs_to_be)
+{
+    static const char *const escapes[][2] = {
+        {"~", "~"},          {"\"", "\\\""},      {"\\", "\\\\"}, {"\n", "\\n"},
+        {"\x7f", "\\u007f"}, {"\x1b", "\\u001b"}, {"é", "é"},     {"\xff", "\xef\xbf\xbd"}};
+    static const char before[] = "abcdefghijklmnopqr", after[] = "ABCDEFGHIJKLMNOPQR";
+    struct buffer text = {0}, json = {0}, expected = {0};
+    for (size_t i = 0; i < COUNT_OF(escapes); i++)
+        for (int first = 0; before[first]; first++)
+            for (int last = 0; after[last]; last++) {
+                text.size = json.size = expected.size = 0;
+                buffer_printf(&text, "%.*s%s%.*s", first, before, escapes[i][0], last, after);
+                buffer_printf(&expected, "\"%.*s%s%.*s\"", first, before, escapes[i][1], last,
+                              after);
+                json_add_string(&json, buffer_text(&text));
+                ck_assert_str_eq(buffer_string(&json), buffer_string(&expected));
+            }
+    buffer_free(&text);
+    buffer_free(&json);
+    buffer_free(&expected);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_short_string_is_escaped_wherever_it_needs_to_be);
     tcase_add_test(tests, a_tree_takes_what_people_write_and_loses_nothing);
     tcase_add_test(tests, events_have_the_members_that_cjson_finds);
     tcase_add_loop_test(tests, a_template_takes_only_what_the_scanner_reads_the_same, 0, 4);
