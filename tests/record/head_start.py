@@ -97,7 +97,7 @@ class HeadStart(Recording):
         """Its scratch file has no name."""
         for link in pathlib.Path(f"/proc/{recorder.pid}/fd").iterdir():
             try:
-                if os.readlink(link).startswith(f"{self.dir}/#") and link.stat().st_size:
+                if os.readlink(link).startswith(f"{self.dir}/#"):
                     return True
             except FileNotFoundError:
                 continue
