@@ -117,7 +117,10 @@ void sorter_add(struct sorter *sorter, const int64_t *record)
         sorter->fields.items =
             xrealloc(sorter->fields.items, sorter->fields.capacity, sizeof *record);
     }
-    memcpy(sorter->fields.items + sorter->fields.count, record, width * sizeof *record);
+    /* The fields have only just been stored, so a wider load would wait for them. */
+    int64_t *copy = sorter->fields.items + sorter->fields.count;
+    for (size_t i = 0; i < width; i++)
+        copy[i] = record[i];
     sorter->fields.count += width;
 }
 

@@ -6,6 +6,7 @@
 enum {
     LAG = 3,          /* chunks of a thread, in which it may yet erase a value */
     LEAST_CHUNKS = 8, /* of a thread that is worth reading ahead */
+    TRIAL_CHUNKS = 256,
     MOST_THREADS = 128,
     MOST_CANDIDATES = 1 << 16,
     CHUNKS_A_STEP = 16,
@@ -158,12 +159,19 @@ static void begin_thread(struct reader *reader, struct candidate *candidate)
     *map_at(&reader->begun, thread_key(&candidate->origin)) = (int64_t)(intptr_t)candidate->thread;
 }
 
+/* What is held is read twice, so a thread that does little but print is better left for the end. */
+static bool is_mostly_held(const struct thread *thread)
+{
+    uint64_t chunks = thread->resume.next_index;
+    return chunks >= TRIAL_CHUNKS && thread->held_size > chunks * RAW_CHUNK_SIZE * 7 / 8;
+}
+
 /* False if it has none that is ready. */
 static bool read_chunk(struct ahead *ahead, struct candidate *candidate)
 {
     struct reader *reader = &ahead->reader;
     uint32_t index = candidate->thread ? candidate->thread->resume.next_index : 0;
-    if (index + LAG >= candidate->settled)
+    if (index + LAG >= candidate->settled || (index && is_mostly_held(candidate->thread)))
         return false;
     struct chunk_entry entry = {.offset = (int64_t)candidate->slots.items[index] * RAW_CHUNK_SIZE};
     struct text words = chunk_load_at(reader, &entry);

@@ -72,6 +72,7 @@ const uint32_t *held_add(struct thread *thread, const uint32_t *at, const uint32
         spool_add(&thread->held_frames, scratch, &(int64_t){seen->numbers.items[i]}, 1);
     seen->numbers.count = replay->at = 0;
     lane->time = replay->time;
+    thread->held_size += (size_t)(after - at) * sizeof *at;
     return after;
 }
 

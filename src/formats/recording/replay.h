@@ -32,7 +32,7 @@ struct thread {
     bool is_reporting;
     uint32_t awaited_at, task; /* for the next async span: a position and a thread, or 0 */
     /* While it is read ahead. */
-    uint64_t early_calls;
+    uint64_t early_calls, held_size; /* the second is in bytes */
     int64_t chunk_offset;
     struct spool held, held_frames;
 };
@@ -82,7 +82,7 @@ void thread_finish(struct thread *thread);
 void replay_gap(struct thread *thread, uint64_t time);
 
 /* Adds the pieces from `at` that continue this RAW_OUTPUT's line to its payload, and gives the word
- * after them. `time` becomes the last RAW_TIME among them, if there is one. */
+ * after them. `time`, which must be 0, becomes the last RAW_TIME among them, if any. */
 const uint32_t *pieces_join(struct thread *thread, struct text *payload, uint64_t *time,
                             const uint32_t *at, const uint32_t *end);
 
