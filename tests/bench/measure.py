@@ -2,6 +2,7 @@
 import collections
 import os
 import pathlib
+import resource
 import shutil
 import statistics
 import subprocess
@@ -14,6 +15,12 @@ Timing = collections.namedtuple("Timing", "seconds cpu_seconds megabytes")
 
 class Missing(Exception):
     """A program that a benchmark needs is not installed."""
+
+
+def cpu_of_children():
+    """time(1) rounds this to hundredths, which a small input may not reach."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 class Bench:
@@ -39,16 +46,16 @@ class Bench:
     def run(self, *command, stdout=subprocess.DEVNULL, **options):
         """Run a command once, which must succeed. Memory is the peak of its largest process."""
         report, log = self.dir / "time.txt", self.dir / "stderr.txt"
-        words = [self.need("time"), "-f", "%U %S %M", "-o", report, *command]
+        words = [self.need("time"), "-f", "%M", "-o", report, *command]
         with open(log, "wb") as stderr:
-            start = time.perf_counter()
+            cpu_before, start = cpu_of_children(), time.perf_counter()
             done = subprocess.run([str(word) for word in words], stdout=stdout, stderr=stderr,
                                   **{"cwd": self.dir, "stdin": subprocess.DEVNULL, **options})
             seconds = time.perf_counter() - start
         if done.returncode:
             raise RuntimeError(f"{command} failed: {log.read_text(errors='replace')[-500:]}")
-        user, system, kilobytes = map(float, report.read_text().split()[-3:])
-        return Timing(seconds, user + system, kilobytes / 1024)
+        kilobytes = int(report.read_text().split()[-1])
+        return Timing(seconds, cpu_of_children() - cpu_before, kilobytes / 1024)
 
     @staticmethod
     def side_by_side(*jobs, rounds=3):
@@ -77,6 +84,11 @@ class Bench:
 
     def ratio(self, label, ours, theirs, at_most=None, unit="s"):
         self.report(label, ours / theirs, "x", at_most, f"{ours:.3g} / {theirs:.3g} {unit}")
+
+    def compare(self, label, ours, theirs, at_most=None):
+        """Two Timings. The target is for wall time, which depends on how many cores are idle."""
+        self.ratio(label, ours.seconds, theirs.seconds, at_most)
+        self.ratio("  CPU time", ours.cpu_seconds, theirs.cpu_seconds)
 
     def made(self, name, make):
         """An input, made by `make(path)` if it is not there yet."""

@@ -25,10 +25,11 @@ def compare(bench, name, *command):
     alone, recorded = bench.side_by_side(lambda: programs.alone(bench, program),
                                          lambda: programs.recorded(bench, program, "printing.db"))
     if name == "Python":
-        bench.ratio(f"{name}, recorded / alone", recorded.seconds, alone.seconds, at_most=3)
+        bench.compare(f"{name}, recorded / alone", recorded, alone, at_most=3)
     else:
         bench.report(f"{name}, added to a line", (recorded.seconds - alone.seconds) / LINES * 1e6,
                      "us", at_most=1.5)
+        bench.report("  CPU time", (recorded.cpu_seconds - alone.cpu_seconds) / LINES * 1e6, "us")
     size = (bench.dir / "printing.db").stat().st_size
     bench.report(f"{name}, a line beyond its text", (size - TEXT_BYTES) / LINES, "B", at_most=60)
 

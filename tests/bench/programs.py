@@ -89,7 +89,8 @@ def rdoc(bench, files=10):
 
 
 def networkx(bench):
-    tests = python_package(bench, "networkx") / "networkx/algorithms/shortest_paths"
+    """It makes a million calls."""
+    tests = python_package(bench, "networkx") / "networkx/algorithms/centrality"
     return Program("pytest on networkx", [PYTHON, "-m", "pytest", "-q", "-p", "no:cacheprovider",
                                           tests])
 

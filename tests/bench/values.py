@@ -11,12 +11,12 @@ def count_calls(bench, db):
     return json.loads(answer)[0]["calls"]
 
 
-def compare(bench, program):
+def compare(bench, program, rounds=3):
     programs.alone(bench, program)
     plain, with_values = bench.side_by_side(
         lambda: programs.recorded(bench, program, "plain.db"),
-        lambda: programs.recorded(bench, program, "with-values.db", "--args"))
-    bench.ratio(f"{program.name}: --args / without", with_values.seconds, plain.seconds, 2.5)
+        lambda: programs.recorded(bench, program, "with-values.db", "--args"), rounds=rounds)
+    bench.compare(f"{program.name}: --args / without", with_values, plain, at_most=2.5)
     added = (bench.dir / "with-values.db").stat().st_size - (bench.dir / "plain.db").stat().st_size
     bench.report(f"{program.name}: bytes that --args adds to a call",
                  added / count_calls(bench, "with-values.db"), at_most=64)
@@ -25,3 +25,4 @@ def compare(bench, program):
 def run(bench):
     compare(bench, programs.docutils(bench, 30))
     compare(bench, programs.rdoc(bench, 30))
+    compare(bench, programs.networkx(bench), rounds=1)

@@ -33,18 +33,18 @@ def real_c(bench, label, ours, theirs):
     program = programs.sqlite(bench)
     ours, theirs = bench.side_by_side(lambda: programs.recorded(bench, program, "real.db", *ours),
                                       lambda: uftrace(bench, program, *theirs))
-    bench.ratio(f"{label} / uftrace record and report", ours.seconds, theirs.seconds, at_most=0.5)
-    bench.ratio("the same, in CPU time", ours.cpu_seconds, theirs.cpu_seconds)
+    bench.compare(f"{label} / uftrace record and report", ours, theirs, at_most=0.5)
 
 
-def wait_after(bench, program, *options):
-    """The trace lasts as long as the program, so the rest of the time is the wait."""
+def wait_after(bench, program, before, *options):
+    """The trace lasts as long as the program, so the rest of the time is the wait. The target is a
+    quarter of the microseconds a call that it was when nothing was converted during the run."""
     whole = programs.recorded(bench, program, "real.db", *options).seconds
     asked = subprocess.run([bench.tracetui, "sql", bench.dir / "real.db", "--format", "csv",
                             "SELECT duration, calls FROM trace"], capture_output=True, check=True)
     duration, calls = map(int, asked.stdout.split()[-1].split(b","))
     bench.report(" ".join(["the wait after", program.name, *options]),
-                 (whole - duration / 1e9) * 1e6 / calls, "us", detail="a call")
+                 (whole - duration / 1e9) * 1e6 / calls, "us", at_most=before / 4, detail="a call")
 
 
 def time_to_show(program, browser, word):
@@ -91,6 +91,7 @@ def run(bench):
     following(bench)
     real_c(bench, "SQLite", [], [])
     real_c(bench, "SQLite with values", ["--args"], ["-a"])
-    for program in programs.sqlite(bench), programs.docutils(bench), programs.rdoc(bench):
-        wait_after(bench, program)
-    wait_after(bench, programs.sqlite(bench), "--args")
+    wait_after(bench, programs.sqlite(bench), 0.5)
+    wait_after(bench, programs.sqlite(bench), 1.7, "--args")
+    for program in programs.docutils(bench, 30), programs.rdoc(bench, 30):
+        wait_after(bench, program, 3, "--args")
