@@ -31,9 +31,11 @@ NOISE = [
     ("elapsed=5ms", "elapsed=500ms"), ("timeout=5ms, took 3ms", "timeout=5ms, took 4ms"),
     ("{'a', 'b, c', ('d', 1)}", "{('d', 1), 'b, c', 'a'}"),
     ("[frozenset({'x', 'y'})]", "[frozenset({'y', 'x'})]"),
+    ('Set["a", :b, 3]', 'Set[3, :b, "a"]'),
     ("{'a', 'b', … 7 more}", "{'long', 'k', … 7 more}"),
 ]
 BEHAVIOUR = [
+    ("Set[1, 2]", "Set[1, 3]"), ("SortedSet[1, 2]", "SortedSet[2, 1]"),
     ("rate=2.25MB/s", "rate=9.75MB/s"), ("sent 2 runs/s", "sent 3 runs/s"),
     ("0xdeadbeef", "0xcafebabe"), ("0x10000000", "0x20000000"), ("0x0", "0x55d0c8a012a0"),
     ("4100", "4242"), ("1", "2"), ("pid=0", "pid=23"), ("2147483647", "2147483646"),
