@@ -401,6 +401,28 @@ class Tasks(Applications):
         self.assertEqual(rows[2]["function"], "job (awaiting)")
         self.assertRegex(rows[3]["function"], r"^asyncio.locks.(Lock.)?acquire \(suspended\)$")
 
+    @on_each_python
+    def test_a_chain_goes_through_asynchronous_generators(self):
+        self.record(self.script("""\
+            import asyncio, contextlib, os
+            @contextlib.asynccontextmanager
+            async def connection():
+                await asyncio.Queue().get()
+                yield
+            async def rows():
+                yield 1
+                async with connection(): pass
+            async def main():
+                asyncio.get_running_loop().call_soon(lambda: os._exit(0))
+                async for _ in rows(): pass
+            asyncio.run(main())
+            """))
+        chain = [(row["function"].split(".")[-1], row["line"])
+                 for row in self.rows("stack", self.db, "--end") if "suspended" in row["function"]]
+        self.assertEqual([name.split()[0] for name, _ in chain],
+                         ["rows", "__aenter__", "connection", "get"])
+        self.assertEqual([chain[0][1], chain[2][1]], [8, 4])
+
 
 class Tools(Applications):
     def install(self):

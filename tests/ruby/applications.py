@@ -210,6 +210,34 @@ class Tools(Applications):
         self.see("─ Timeline", "Asciidoctor::Parser.next_section")
 
 
+class Answers(Applications):
+    @on_each_ruby
+    def test_diff_names_the_variables_and_not_their_values(self):
+        command = self.script("""\
+            require 'tmpdir'
+            def rate = ENV.key?('FREE') ? 0 : ENV.fetch('RATE', ENV['REGION'] == 'us' ? 2 : 1)
+            Dir.tmpdir
+            puts rate
+            """)
+        self.record(command, env={**os.environ, "REGION": "elbonia"})
+        self.assertNotIn(b"elbonia\0", self.db.read_bytes())
+        self.db.rename(self.dir / "first.db")
+        self.record(command, env={**os.environ, "REGION": "us"})
+        self.assertIn(b"from the environment: RATE, REGION, FREE\n",
+                      self.tracetui("diff", "first.db", self.db, status=1).stderr)
+
+    def test_a_lexers_token_is_no_secret(self):
+        self.record(self.script("""\
+            Token = Struct.new(:kind, :text)
+            AuthToken = Struct.new(:kind, :text)
+            def show(token) = nil
+            show(Token.new(:number, '42')); show(AuthToken.new(:basic, 'hush-1234'))
+            show('hush-5678')
+            """), "--args")
+        self.assertEqual([call["args"]["token"] for call in self.calls("Object#show")],
+                         ['#<struct Token kind=:number, text="42">', "<masked>", "<masked>"])
+
+
 class Hosts(Applications):
     DECLARATIONS = """
         void ruby_init(void), ruby_options(int, char **), rb_eval_string(char *);

@@ -28,7 +28,10 @@ bool spells_lexeme(const struct value_text *value)
         "secret", "expir",  "scope",   "user",   "credential", MASKED, NULL};
     char text[sizeof value->text + 1];
     *(char *)mempcpy(text, value->text, value->size) = '\0';
-    const char *type = text + strspn(text, "[#<"), *fields = type + strcspn(type, "{ '\"(");
+    const char *type = text + strspn(text, "[#<");
+    if (type > text && (!strncmp(type, "struct ", 7) || !strncmp(type, "data ", 5)))
+        type = strchr(type, ' ') + 1;
+    const char *fields = type + strcspn(type, "{ '\"(");
     const char *token = strcasestr(type, "tok");
     if (!token || token > fields || (*fields != '{' && *fields != ' ') ||
         has_any(text, of_credentials))

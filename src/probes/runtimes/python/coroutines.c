@@ -1,6 +1,7 @@
 /* A coroutine of the program's as one call. Its resumptions are calls on the thread that ran them,
  * and the whole is a span, inside that of the coroutine which awaits it. Each wait is a span inside
- * the innermost, and holds one for each of a library's coroutines that it goes through. */
+ * the innermost, and holds one for each asynchronous generator, and each of a library's coroutines,
+ * that it goes through. */
 #include "probes/runtimes/python/python.h"
 
 #include <errno.h>
@@ -52,8 +53,9 @@ static const char *kept(const char *first, const char *second)
 
 void coroutine_define(struct code *code, const struct function_facts *facts)
 {
-    if (code->flags & CO_COROUTINE && !facts->own && facts->module && facts->file) {
-        code->name = kept(facts->module, facts->name);
+    if (code->flags & (facts->own ? CO_ASYNC_GENERATOR : CO_COROUTINE | CO_ASYNC_GENERATOR) &&
+        facts->module && facts->file) {
+        code->name = facts->own ? kept(facts->name, "") : kept(facts->module, facts->name);
         code->file = kept(facts->file, "");
     }
     if (!(code->flags & CO_COROUTINE) || !facts->own || !(code->function & FUNCTION_TRACED) ||
@@ -74,7 +76,8 @@ static struct span *span_of_running_frame(void)
     return span;
 }
 
-/* The step that awaits the innermost one, with only coroutines between them; or NULL. */
+/* The step that awaits the innermost one, with only coroutines and generators between them; or
+ * NULL. */
 static const struct probe_frame *awaiter_of(const struct probe_thread *thread)
 {
     for (const struct probe_frame *frame = thread->stack.top - 1; frame > thread->stack.frames;
@@ -82,7 +85,7 @@ static const struct probe_frame *awaiter_of(const struct probe_thread *thread)
         const struct code *code = code_of((py_object *)frame->code);
         if (frame->state & FRAME_IN_SPAN)
             return ((struct span *)frame->site)->process == probe.number ? frame : NULL;
-        if (!code || !(code->flags & CO_COROUTINE))
+        if (!code || !(code->flags & CO_RESUMABLE))
             break;
     }
     return NULL;

@@ -1,11 +1,7 @@
-/* Where the program's own code reads a variable of the environment, an instant has its name. */
+/* Hears the program read a variable from os.environ. */
+#include "probes/runtimes/shared/environ.h"
+
 #include "probes/runtimes/python/python.h"
-
-#include <stdio.h>
-
-enum {
-    READS_MOST = 1000 /* in a process, so that a loop does not fill the trace */
-};
 
 enum environ_role environ_role_of(const struct function_facts *facts)
 {
@@ -30,18 +26,13 @@ static bool is_programs_read(const struct probe_thread *thread)
 
 void python_read_environ(struct probe_thread *thread, const struct code *code)
 {
-    static _Atomic unsigned reads;
-    if (reads >= READS_MOST || code->parameter_count < 2 || !is_programs_read(thread))
+    if (!environ_is_followed() || code->parameter_count < 2 || !is_programs_read(thread))
         return;
-    char name[NAME_SIZE];
     struct python_shelter shelter = python_shelter();
     probe_charge(thread);
     py_object *key = variable_value(&code->parameters[1]);
-    if (text_of_str(key)) {
-        snprintf(name, sizeof name, "getenv %s", text_of_str(key));
-        probe_instant(thread, name);
-        reads++;
-    }
+    if (text_of_str(key))
+        environ_note_read(thread, text_of_str(key));
     py.Py_DecRef(key);
     python_unshelter(shelter);
 }

@@ -323,6 +323,10 @@ void changes_after_call(struct probe_thread *thread, const struct rb_frame *fram
 /* Before the call of a file that has run to its end is left. */
 void changes_after_file(struct probe_thread *thread, const struct rb_frame *loader);
 
+/* environ.c */
+
+void environ_start(void);
+
 /* output.c */
 
 void output_start(void);

@@ -100,6 +100,7 @@ static void start_tracing(void)
             ruby_hear_calls();
         exceptions_start();
         output_start();
+        environ_start();
         allocations_start();
         changes_start();
         probe_runtime(name);
