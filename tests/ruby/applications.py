@@ -364,6 +364,25 @@ class Requests(Applications):
                          "#<Sinatra::Response @status=200>")
         self.assertNotIn(b"hush-", self.db.read_bytes())
 
+    def test_a_request_lasts_while_its_body_is_made(self):
+        self.need_gems("sinatra")
+        self.record(self.script("""\
+            require 'sinatra/base'
+            def row = (sleep 0.05; 'tea')
+            class Shop < Sinatra::Base
+              get('/rows') { stream { |out| out << row } }
+            end
+            [Shop, Rack::CommonLogger.new(Shop, $stdout)].each do |app|
+              app.call(Rack::MockRequest.env_for('/rows'))[2].each {}
+            end
+            """))
+        runs = self.rows("runs", self.db)
+        self.assertEqual([(run["name"], run["status"], run["duration_ns"] > 50e6) for run in runs],
+                         [("GET /rows", 200, True)] * 2)
+        for run in runs:
+            rows = self.rows("runs", self.db, "--run", run["run"])
+            self.assertEqual([row["calls"] for row in rows if row["function"] == "Object#row"], [1])
+
 
 class Tasks(Applications):
     def test_a_waiting_task_has_its_name_and_its_lines(self):

@@ -183,6 +183,21 @@ static uint64_t key_of(const struct raw_rule *rule, const struct run_arguments *
                : 0;
 }
 
+uint64_t probe_run_number(void)
+{
+    static _Atomic uint32_t last;
+    return (uint64_t)probe.number << 33 | (uint64_t)++last << 1;
+}
+
+uint64_t probe_run_key(uint64_t number)
+{
+    struct value_text digits;
+    value_text_start(&digits);
+    format_unsigned(&digits, number);
+    digits.text[digits.size] = '\0';
+    return probe_hash(0, digits.text);
+}
+
 static void fill_name(const struct raw_rule *rule, const struct run_arguments *arguments,
                       struct value_text *name)
 {

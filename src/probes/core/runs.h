@@ -29,6 +29,10 @@ void probe_end_run(struct probe_thread *thread, const struct run_arguments *argu
 /* Whether this process has come to a test. */
 bool probe_runs_tests(void);
 
+/* A number that no other run has; and its key, as a rule whose key is {x.__run__} has it. */
+uint64_t probe_run_number(void);
+uint64_t probe_run_key(uint64_t number);
+
 /* Makes the innermost call a root with no rule, as for a later stretch of a run; see trace_run. */
 void probe_run(struct probe_thread *thread, uint64_t key, const char *name);
 /* Says how the run with this key went, or with 0 the innermost run that is open on this stack. The

@@ -65,7 +65,7 @@ static py_object *on_run(py_object *context, py_object *const *values, ssize_t c
             python_define((struct function_facts){.name = "Context.run", .module = "contextvars"});
     python_enter(thread, (function & ~(probe_function)FUNCTION_RUNS) | FUNCTION_TRACED, context,
                  false);
-    probe_run(thread, python_run_key(run), "");
+    probe_run(thread, probe_run_key(run), "");
     probe_end(thread);
     errno = saved;
     py_object *result = run_in_context(context, values, count, keywords);

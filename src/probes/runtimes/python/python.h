@@ -223,10 +223,8 @@ void python_root_entered(struct probe_thread *thread, const struct code *code, b
 /* Before the innermost call, a root, returns and does not merely await. */
 void python_root_ends(struct probe_thread *thread);
 void python_root_raises(struct probe_thread *thread, bool is_closing);
-/* The number of the async run that the thread is working on, or 0; and the key for such a number.
- */
+/* The number of the async run that the thread is working on, or 0. */
 uint64_t python_open_run(const struct probe_thread *thread);
-uint64_t python_run_key(uint64_t number);
 
 /* wsgi.c */
 

@@ -127,14 +127,6 @@ static struct run_arguments arguments_of(const struct code *code, struct call *c
                                   .look = look};
 }
 
-/* As a rule whose key is {scope.__run__} has it. */
-uint64_t python_run_key(uint64_t number)
-{
-    char digits[24];
-    snprintf(digits, sizeof digits, "%llu", (unsigned long long)number);
-    return probe_hash(0, digits);
-}
-
 uint64_t python_open_run(const struct probe_thread *thread)
 {
     for (const struct probe_frame *frame = thread->stack.top; frame > thread->stack.frames; frame--)
@@ -151,7 +143,7 @@ static void open_run(struct probe_thread *thread, const struct code *code, uintp
                              ? variable_value(&code->parameters[first])
                              : NULL;
     uint64_t joined = subject ? probe_table_get(&open_runs, (uintptr_t)subject) : 0;
-    thread->next_run.key = python_run_key(joined ? joined : fresh);
+    thread->next_run.key = probe_run_key(joined ? joined : fresh);
     probe_table_put(&numbers, frame, joined ? joined : fresh);
     pools_follow(true);
     probe_table_put(&subjects, frame, joined ? 0 : subject ? (uintptr_t)subject : frame);
@@ -204,12 +196,6 @@ void python_root_raises(struct probe_thread *thread, bool is_closing)
     close_run(thread, "failed");
 }
 
-static uint64_t fresh_key(void)
-{
-    static _Atomic uint32_t last;
-    return (uint64_t)probe.number << 33 | (uint64_t)++last << 1;
-}
-
 probe_function python_root(struct probe_thread *thread, const struct code *code, bool starts)
 {
     struct python_shelter shelter = python_shelter();
@@ -222,13 +208,13 @@ probe_function python_root(struct probe_thread *thread, const struct code *code,
         if (function & FUNCTION_RUNS && thread->next_run.is_request && !*key &&
             wsgi_begins(code, code->parameter_count && is_receiver(code->parameters->name)) &&
             !frame)
-            wsgi_expect_body(thread, *key = fresh_key());
+            wsgi_expect_body(thread, *key = probe_run_number());
         if (frame && probe_table_get(&subjects, frame))
             probe_table_put(&subjects, frame, 0);
         if (frame && probe_table_get(&numbers, frame))
             probe_table_put(&numbers, frame, 0);
         if (frame && function & FUNCTION_RUNS && !*key) {
-            *key = fresh_key();
+            *key = probe_run_number();
             if (code->flags & CO_COROUTINE)
                 open_run(thread, code, frame, *key);
         }

@@ -71,6 +71,7 @@ struct fiber {
     int raised_count;
     int64_t counters[COUNTERS];
     uint64_t gc_entered;
+    uint64_t request; /* the number of its latest run of Rack's, whose body may be yet to come */
     struct probe_stack stack; /* while another fiber runs */
     struct fiber *next_spare;
     struct raised raised[MOST_RAISED];

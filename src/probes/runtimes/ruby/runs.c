@@ -28,6 +28,10 @@ static bool look(void *context, int argument, char *const *fields, int field_cou
                      : argument == call->method->parameter_count
                          ? event->data
                          : event->frame->ep[call->method->offsets[argument]];
+    if (field_count == 1 && !strcmp(*fields, "__run__")) {
+        format_unsigned(text, ruby_fiber->request);
+        return ruby_fiber->request;
+    }
     bool wants_class = field_count && !strcmp(fields[field_count - 1], "__class__");
     for (int i = 0; i < field_count - wants_class; i++)
         value = field_of(value, fields[i]);
@@ -51,6 +55,9 @@ probe_function ruby_name_run(struct probe_thread *thread, const struct method *m
                                       .names = method->names,
                                       .look = look};
     probe_function function = probe_name_run(thread, method->function, &arguments);
+    if (function & FUNCTION_RUNS && thread->next_run.is_request && !thread->next_run.key &&
+        method->parameter_count && type_of(event->frame->ep[*method->offsets]) == T_HASH)
+        thread->next_run.key = probe_run_key(ruby_fiber->request = probe_run_number());
     if (function & FUNCTION_RUNS)
         output_expect_capture();
     return function;
