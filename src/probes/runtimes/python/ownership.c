@@ -9,6 +9,7 @@
 
 enum {
     LAUNCHER_NAMES_MOST = 3, /* a module, and perhaps a class and its method */
+    FRONT_END_NAMES_MOST = 24,
     PACKAGES_SIZE = 2048,
 };
 
@@ -20,7 +21,8 @@ enum {
     "uvicorn waitress "
 
 static char library[4096], packages[PACKAGES_SIZE] = " ";
-static char project[NAME_SIZE]; /* the directory that tests are run in, as a package's name */
+/* Names that are only guessed to be packages, and so count only if one is installed. */
+static char guesses[PACKAGES_SIZE] = " ";
 
 static bool is_in(const char *list, const char *name, size_t size)
 {
@@ -35,14 +37,14 @@ static bool has_package_of(const char *list, const char *module)
     return module && is_in(list, module, strcspn(module, "."));
 }
 
-static void add_package(const char *name, size_t size)
+static void add_to(char list[PACKAGES_SIZE], const char *name, size_t size)
 {
-    size_t used = strlen(packages);
-    if (!size || used + size + 2 > sizeof packages)
+    size_t used = strlen(list);
+    if (!size || used + size + 2 > PACKAGES_SIZE)
         return;
     for (size_t i = 0; i < size; i++)
-        packages[used + i] = name[i] == '-' ? '_' : name[i];
-    packages[used + size] = ' ';
+        list[used + i] = name[i] == '-' ? '_' : name[i];
+    list[used + size] = ' ';
 }
 
 void ownership_start(void)
@@ -71,13 +73,11 @@ static void read_directory(void)
         return;
     const char *installed = installed_part(path), *name = basename(path);
     if (installed)
-        add_package(installed, strcspn(installed, "/"));
+        add_to(packages, installed, strcspn(installed, "/"));
     size_t size = 0;
-    for (; name[size] && size + 3 < sizeof project &&
-           !(name[size] == '-' && isdigit((unsigned char)name[size + 1]));
-         size++)
-        project[size + 1] = name[size] == '-' ? '_' : name[size];
-    project[0] = project[size + 1] = ' ';
+    while (name[size] && !(name[size] == '-' && isdigit((unsigned char)name[size + 1])))
+        size++;
+    add_to(guesses, name, size);
 }
 
 static void read_test_arguments(bool takes_modules)
@@ -94,9 +94,9 @@ static void read_test_arguments(bool takes_modules)
         if (word && *word == '-')
             i += strlen(word) == 2 && strchr("kmpcoWn", word[1]);
         else if (installed)
-            add_package(installed, strcspn(installed, "/.:"));
+            add_to(packages, installed, strcspn(installed, "/.:"));
         else if (word && takes_modules)
-            add_package(word, strcspn(word, "/.:"));
+            add_to(packages, word, strcspn(word, "/.:"));
     }
     read_directory();
 }
@@ -106,7 +106,7 @@ void ownership_run_module(const char *name)
     if (has_package_of(TEST_RUNNERS, name))
         read_test_arguments(!has_package_of(" pytest py ", name));
     else if (name && !has_package_of(HOSTS, name))
-        add_package(name, strcspn(name, ".=<> "));
+        add_to(packages, name, strcspn(name, ".=<> "));
 }
 
 /* setuptools' older scripts look the function up, and say "name==version" for where. */
@@ -124,16 +124,38 @@ static void read_requirement(py_object *constants, const char *file)
     }
 }
 
+static bool is_installed_command(const char *file)
+{
+    const char *python = text_of_str(py.PySys_GetObject("executable"));
+    size_t size = (size_t)(basename(file) - file);
+    return glob_matches("/usr/*bin/*", file) || glob_matches("*/.local/bin/*", file) ||
+           (python && size && size == (size_t)(basename(python) - python) &&
+            !strncmp(python, file, size));
+}
+
+/* An installed command that is short and defines nothing only starts the packages that it imports.
+ */
+static void read_front_end(py_object *names, py_object *constants)
+{
+    if (py.PyTuple_Size(names) > FRONT_END_NAMES_MOST)
+        return;
+    for (ssize_t i = 0; i < py.PyTuple_Size(constants); i++)
+        if (type_of(py.PyTuple_GetItem(constants, i)) == py.PyCode_Type)
+            return;
+    for (ssize_t i = 0; i < py.PyTuple_Size(names); i++) {
+        const char *name = text_of_str(py.PyTuple_GetItem(names, i));
+        if (name && !has_package_of(HOSTS "pkg_resources importlib_metadata ", name))
+            add_to(guesses, name, strcspn(name, "."));
+    }
+}
+
 /* A console script only imports one function and calls it. */
-void ownership_read_script(py_object *code, const char *file)
+static void read_console_script(py_object *names, py_object *constants, const char *file)
 {
     static const char usual[] = " re sys __name__ argv sub exit endswith removesuffix SystemExit ";
-    if (!file || *file == '<' || glob_matches("*.py*", basename(file)))
-        return;
-    py_object *names = attribute(code, "co_names"), *constants = attribute(code, "co_consts");
     const char *first = NULL;
     int count = 0;
-    for (ssize_t i = 0; names && constants && i < py.PyTuple_Size(names); i++) {
+    for (ssize_t i = 0; i < py.PyTuple_Size(names); i++) {
         const char *name = text_of_str(py.PyTuple_GetItem(names, i));
         if (name && !strcmp(name, "__requires__"))
             read_requirement(constants, file);
@@ -144,6 +166,17 @@ void ownership_read_script(py_object *code, const char *file)
     }
     if (count <= LAUNCHER_NAMES_MOST)
         ownership_run_module(first);
+}
+
+void ownership_read_script(py_object *code, const char *file)
+{
+    if (!file || *file == '<')
+        return;
+    py_object *names = attribute(code, "co_names"), *constants = attribute(code, "co_consts");
+    if (names && constants && !glob_matches("*.py*", basename(file)))
+        read_console_script(names, constants, file);
+    if (names && constants && is_installed_command(file))
+        read_front_end(names, constants);
     py.Py_DecRef(names);
     py.Py_DecRef(constants);
 }
@@ -184,7 +217,7 @@ bool code_is_own(const char *module, const char *file)
     if (!file || !*file || *file == '<')
         return false;
     if (installed_part(file))
-        return has_package_of(project, module) && !module_runs_tests(module);
+        return has_package_of(guesses, module) && !module_runs_tests(module);
     return !(*library && !strncmp(file, library, strlen(library)));
 }
 
