@@ -79,7 +79,10 @@ class Tests(Applications):
                 def test_same(self): assert 1 == 2
             class TestTwo:
                 def test_same(self): assert 1 == 3
+            @__import__("pytest").mark.xfail
+            def test_known(): connect()
             """)
+        self.assertEqual(self.endings()["test_shop.py::test_known"], ("ok", "xfailed"))
         self.assertEqual(self.run_told_by("assert 1 == 3"), "test_shop.py::TestTwo::test_same")
         self.assertEqual(self.endings()["test_broken.py"], ("failed", "error"))
         self.assertEqual(self.run_told_by("E   OSError"), "test_broken.py")
@@ -451,6 +454,14 @@ class Tools(Applications):
                            env=env)
         self.assertNotIn(b"--include", done.stderr)
         self.assertEqual(self.calls("my_tool.report")[0]["args"], {"p": "Problem{n: 7}"})
+
+    def test_a_front_end_that_is_no_console_script_traces_its_package(self):
+        self.write("bad.rst", "`open\n")
+        self.record([self.need_program("rst2html"), "bad.rst", "out.html"])
+        self.assertEqual(self.counts()["publish_cmdline"], 1)
+        (warning,) = self.printers()
+        self.assertIn("Inliner.parse", self.stack_of(warning))
+        self.assertEqual(self.callers("locale.setlocale"), {"<module>"})
 
     def test_yamllint(self):
         self.write("bad.yaml", "a: 1\na: 2\n")

@@ -354,6 +354,8 @@ class Requests(Applications):
         self.assertEqual([(run["name"], run["outcome"], run["status"]) for run in runs], [
             ("GET /price", "ok", 200), ("GET /absent", "ok", 404), ("GET /price", "failed", 500)])
         self.assertEqual(self.rows("stack", self.db, "--run", 3)[-1]["function"], "Object#price")
+        self.assertEqual([row["error"] for row in self.rows("lens", self.db, "http", "served")],
+                         [None, None, 'KeyError: key not found: "ale"'])
         lines = [row["line"] for row in self.rows("output", self.db) if '"GET /' in row["text"]]
         for run, line in zip(runs, lines, strict=True):
             self.assertIn(b"about run %d;" % run["run"],
