@@ -4,12 +4,14 @@
 #include "analysis/runs.h"
 #include "analysis/step/ending.h"
 #include "analysis/words.h"
+#include "probes/abi/filter.h"
 #include "query/roles.h"
 #include "query/values.h"
 
 enum {
     MOST_HANDOVERS = 32,
-    NEAREST_CALLS = 50 /* between a task's failure and the waking of what awaits it */
+    NEAREST_CALLS = 50, /* between a task's failure and the waking of what awaits it */
+    SAMPLED_CALLS = 200
 };
 
 /* Runners make a failed run with these when code that is in no test has raised. */
@@ -151,6 +153,32 @@ static bool follow_handover(struct db *db, const struct run *run, const struct c
     return best.id;
 }
 
+/* The directory of the installed package that the call's code is in; empty if there is none. */
+static struct text package_of(struct db *db, const struct call *call)
+{
+    const char *file = db_function(db, call->function)->file, *end;
+    if (!file)
+        return NO_TEXT;
+    if (gem_of_path(file, &end))
+        return text_between(file, end);
+    const char *name = strstr(file, "-packages/");
+    return name ? text_between(file, strchrnul(name + strlen("-packages/"), '/')) : NO_TEXT;
+}
+
+/* An installed package is under test, or was included, if the calls within it are traced. */
+static bool is_open(struct db *db, const struct call *call)
+{
+    struct text package = package_of(db, call);
+    struct call other;
+    if (!package.size)
+        return query_role(db, call) == ROLE_OWN;
+    bool is = query_call(db, call->parent, &other) && text_equal(package_of(db, &other), package);
+    for (int64_t i = 1; !is && i <= MIN(call->descendants, SAMPLED_CALLS); i++)
+        is = query_call(db, call->id + i, &other) && other.parent == call->id &&
+             text_equal(package_of(db, &other), package);
+    return is;
+}
+
 static bool find_raiser(struct db *db, const struct run *run, struct call *call)
 {
     struct call root, best = {0};
@@ -171,8 +199,7 @@ static bool find_raiser(struct db *db, const struct run *run, struct call *call)
             depth = best.depth;
             descend_to_raiser(db, &best);
         } while (left-- && follow_handover(db, run, &meanwhile, &best));
-        while (best.depth > depth && query_role(db, &best) != ROLE_OWN &&
-               query_call(db, best.parent, &best))
+        while (best.depth > depth && !is_open(db, &best) && query_call(db, best.parent, &best))
             continue;
         *call = best;
     }

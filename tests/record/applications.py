@@ -119,6 +119,7 @@ class Tests(Applications):
         self.assertGreater(len(self.runs()), 40)
         self.assertEqual(self.run_told_by("E           TypeError"), failed)
         self.assertEqual(self.raise_of(failed), ("frequencies", at + 1))
+        self.assertIn("test_frequencies", self.callers("frequencies"))
 
     def test_values_and_lines_only_in_some_runs(self):
         self.pytest("--args", "--lines", "--only-runs", "test_sum")

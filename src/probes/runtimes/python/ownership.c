@@ -216,8 +216,11 @@ bool code_is_own(const char *module, const char *file)
         return true;
     if (!file || !*file || *file == '<')
         return false;
-    if (installed_part(file))
-        return has_package_of(guesses, module) && !module_runs_tests(module);
+    /* pytest gives a test's file no package, unless its directory is one. */
+    const char *installed = installed_part(file);
+    if (installed)
+        return is_in(packages, installed, strcspn(installed, "/")) ||
+               (has_package_of(guesses, module) && !module_runs_tests(module));
     return !(*library && !strncmp(file, library, strlen(library)));
 }
 
