@@ -44,6 +44,7 @@ MINITEST_SUITE = """\
       def test_request
         app = ->(env) { [500, {}, []] }
         [{ 'REQUEST_METHOD' => 'GET', 'PATH_INFO' => '/' }].each(&app)
+        CartTest.new(:flunk).run
       end
     end
     describe Cart do
