@@ -45,7 +45,8 @@ static void gather(const struct execution *execution, const struct node *node,
         enum likeness likeness =
             likeness_of(wanted, held_spelling(execution->inquiry, &held), held.value.identity);
         /* Any object of some size is cut, so that says nothing. */
-        if (likeness != LIKE_UNKNOWN || !is_letter(*held.value.spelling.data))
+        if (likeness != LIKE_UNKNOWN || is_string(held.value.spelling) ||
+            is_container(held.value.spelling))
             consider(best, (struct candidate){.node = node}, likeness);
         /* xs.pop() has a value, but the wanted one may be another of its list. */
         if (node->kind != NODE_LIST &&
@@ -63,7 +64,7 @@ static void gather_parts(const struct execution *execution, const struct node *n
 {
     if (node->kind == NODE_BLOCK || is_arithmetic(execution, node) ||
         (node->kind == NODE_COMPREHENSION && is_arithmetic(execution, node->first)) ||
-        (node->kind == NODE_CALL && is_calculator(node_name(node))))
+        (is_call(execution, node) && is_calculator(node_name(node))))
         return;
     if (node->key && !text_equal(node->word, TEXT("=")))
         gather(execution, node->key, wanted, best);
@@ -134,15 +135,17 @@ bool follow_equal(const struct execution *execution, const struct node *node, st
                   struct verdict *verdict)
 {
     bool is_part = wanted.route.count || wanted.is_inside;
-    bool is_call = node->kind == NODE_CALL || is_reference(node);
+    bool may_pick = node->kind == NODE_CALL || node->kind == NODE_FIELD || is_reference(node) ||
+                    (execution->statement->syntax->has_hyphens && is_listed(node->word, "|"));
     if (!wanted.value.data ||
-        (is_call && !is_part && is_commonplace(wanted.value) && !is_well_known(node_name(node))))
+        (may_pick && !is_part && is_commonplace(wanted.value) && !is_well_known(node_name(node))))
         return false;
     struct candidate best = likest(execution, node, &wanted, false);
     /* An operator computes, unless the program defines it: then its result is that of a call. */
     bool is_of_program = best.callee && likeness_of_candidate(best) == LIKE_SAME &&
-                         has_variables(execution_of_return(execution->inquiry, &best.callee->call));
-    if (!is_of_program && ((!is_part && !is_call) || (best.callee && node->kind == NODE_OPERATION)))
+                         execution_of_return(execution->inquiry, &best.callee->call)->has_variables;
+    if (!is_of_program &&
+        ((!is_part && !may_pick) || (best.callee && node->kind == NODE_OPERATION)))
         return false;
     if (!is_worth_following(best) || (!is_part && likeness_of_candidate(best) < LIKE_HOLDS))
         return false;

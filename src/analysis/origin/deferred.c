@@ -72,6 +72,8 @@ static const struct execution *search_lane(const struct search *search, uint32_t
         tried++;
         const struct execution *execution = execution_of_hit(search->inquiry, &hit);
         const struct node *root = execution->statement->root;
+        if (lane == search->callee->lane && execution->end.time >= search->callee->end)
+            continue;
         if (follow_mention(search, execution, root) ||
             follow_likest(execution, root, anywhere_inside(search->wanted), LIKE_HOLDS,
                           search->verdict))

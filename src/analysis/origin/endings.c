@@ -23,6 +23,8 @@ static bool reads_nothing(const struct node *node)
 static const struct node *subject_of(const struct node *call)
 {
     const struct node *argument = call->first->next;
+    if (call->kind == NODE_FIELD)
+        return call->first;
     if (call->first->kind == NODE_FIELD)
         return call->first->first;
     return argument && (!argument->next || argument->next->kind == NODE_PAIR) ? argument : NULL;
@@ -35,7 +37,8 @@ const struct node *taken_from(const struct execution *execution, const struct no
     const struct node *from = NULL;
     if (node->kind == NODE_INDEX && (is_part(wanted) || !is_slice(node)))
         from = node->first;
-    else if (node->kind == NODE_CALL && (is_picker(name) || (is_part(wanted) && is_arranger(name))))
+    else if (is_call(execution, node) &&
+             (is_picker(name) || (is_part(wanted) && is_arranger(name))))
         from = subject_of(node);
     else if (node->kind == NODE_CALL && is_listed(name, "getattr") && node->first->next)
         return node->first->next;
@@ -66,7 +69,7 @@ static bool begins_empty(const struct execution *execution, const struct node *n
 {
     const struct callee *callee = callee_of(execution, node);
     if (callee)
-        return has_variables(execution_of_return(execution->inquiry, &callee->call));
+        return execution_of_return(execution->inquiry, &callee->call)->has_variables;
     if (node->kind == NODE_CALL)
         return !node->first->next ? is_arranger(node->first->text) || is_class_name(node_name(node))
                                   : is_listed(node_name(node), "defaultdict");
@@ -94,8 +97,9 @@ struct verdict made_by(const struct execution *execution, const struct node *nod
                       likeness_of(wanted, node->text, 0) >= LIKE_HOLDS;
     if (reads_nothing(node) || is_written)
         return ends_with(execution, is_written ? NULL : node, ORIGIN_LITERAL);
-    if (!name.size || callee_of(execution, node) || is_well_known(name) ||
-        (node->kind == NODE_CALL && (is_listed(name, "new") || is_class_name(name))) ||
+    if (!name.size || callee_of(execution, node) ||
+        (is_well_known(name) && !is_listed(name, "super")) ||
+        (is_call(execution, node) && (is_listed(name, "new") || is_class_name(name))) ||
         is_of_string_or_number(execution, node))
         return ends_with(execution, node, ORIGIN_COMPUTED);
     verdict.ending = ORIGIN_UNTRACED;

@@ -76,7 +76,7 @@ static struct held resolve(const struct execution *execution, const struct node 
 
 /* Nodes that hand a value on */
 
-static const struct node *child_at(const struct node *first, int64_t index)
+const struct node *child_at(const struct node *first, int64_t index)
 {
     int64_t count = 0;
     for (const struct node *child = first; child; child = child->next, count++)
@@ -95,7 +95,8 @@ static const struct node *pair_named(const struct execution *execution, const st
         if (pair->kind != NODE_PAIR)
             continue;
         struct text key = pair->key->text;
-        if (text_equal(text_after(value_unquoted(key), has_shape(key, ":")), name) ||
+        if (names_variable(execution->statement->syntax,
+                           text_after(value_unquoted(key), has_shape(key, ":")), name) ||
             text_equal(value_unquoted(evaluate(execution, pair->key).value.spelling), name))
             return pair;
     }
@@ -219,6 +220,25 @@ static bool follow_slice(const struct execution *execution, const struct node *n
     return try_follow(execution, node->first, wanted, verdict);
 }
 
+bool follow_joined(const struct execution *execution, const struct node *node, struct wanted wanted,
+                   struct verdict *verdict)
+{
+    struct arena *arena = &execution->inquiry->arena;
+    const struct node *left = node->first, *right = left->next;
+    int64_t index, length = length_of(execution->inquiry, evaluate(execution, left));
+    if (!right || length < 0 || !wanted.route.count ||
+        !parse_integer(wanted.route.keys->name, &index) || index < 0)
+        return false;
+    if (index < length)
+        return try_follow(execution, left, wanted, verdict);
+    wanted = one_key_less(wanted);
+    /* PowerShell also adds what is no list. */
+    if (!execution->statement->syntax->has_hyphens || right->kind == NODE_LIST ||
+        length_of(execution->inquiry, evaluate(execution, right)) >= 0)
+        wanted.route = route_join(arena, route_of_index(arena, index - length), wanted.route);
+    return try_follow(execution, right, wanted, verdict);
+}
+
 /* To the child that the first key of the route picks. */
 static bool follow_key(const struct execution *execution, const struct node *node,
                        struct wanted wanted, struct verdict *verdict)
@@ -243,6 +263,8 @@ static bool follow_key(const struct execution *execution, const struct node *nod
         return true;
     if (node->kind == NODE_COMPREHENSION && is_index && !has_shape(node->text, "{"))
         return follow_turn(execution, node, index, one_key_less(wanted), verdict);
+    if (node->kind == NODE_OPERATION && is_listed(node->word, "+"))
+        return follow_joined(execution, node, wanted, verdict);
     if (is_slice(node) && is_index)
         return follow_slice(execution, node, index, one_key_less(wanted), verdict);
     if (node->kind == NODE_LIST && is_index)
@@ -294,6 +316,7 @@ static struct verdict follow_made(const struct execution *execution, const struc
     bool is_handed_on =
         execution->inquiry->nesting++ < DEEPEST_NESTING &&
         ((node->kind == NODE_CHOICE && follow_choice(execution, node, wanted, &verdict)) ||
+         follow_block(execution, node, wanted, &verdict) ||
          (wanted.route.count && follow_key(execution, node, wanted, &verdict)) ||
          (node->kind != NODE_LITERAL && follow_equal(execution, node, wanted, &verdict)) ||
          follow_taken(execution, node, wanted, &verdict));
@@ -317,7 +340,11 @@ static struct verdict lost(const struct execution *execution, const struct node 
     struct verdict verdict = ends_with(execution, node, ORIGIN_UNTRACED);
     struct held whole;
     struct key key;
-    if (!is_reference(node) || callee_of(execution, node))
+    /* In Ruby, what is no variable is a method. */
+    if (!is_reference(node) || callee_of(execution, node) ||
+        (!held->value.spelling.data && node->kind == NODE_NAME &&
+         is_ruby(execution->statement->syntax) && is_letter(*node->text.data) &&
+         !is_class_name(node->text)))
         return follow_made(execution, node, wanted);
     if (wanted.route.count)
         key = wanted.route.keys[wanted.route.count - 1];

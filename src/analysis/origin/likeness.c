@@ -99,6 +99,19 @@ static bool may_be_equal(struct text a, struct text b, bool is_object)
     return may;
 }
 
+/* VALUE_SCALAR if it has no parts. */
+static enum value_kind container_kind(struct text spelling)
+{
+    struct value_tree tree = {0};
+    const struct value_node *value =
+        spelling.data ? value_parse(&tree, spelling, WHOLE_VALUE) : NULL;
+    if (value && value_container(value))
+        value = value_container(value);
+    enum value_kind kind = !value || is_leaf(value) ? VALUE_SCALAR : value->kind;
+    value_tree_free(&tree);
+    return kind;
+}
+
 static struct text bare_key(struct text key)
 {
     return value_unquoted(text_after(key, has_shape(key, ":")));
@@ -140,7 +153,7 @@ enum likeness likeness_of(const struct wanted *wanted, struct text spelling, int
     enum likeness likeness = LIKE_NOT;
     /* To turn '3' into 3, or back, is to make a value. */
     if (!wanted->is_printed && is_string(wanted->value) != is_string(spelling) &&
-        (is_string(spelling) || !is_container(spelling)))
+        container_kind(spelling) == VALUE_SCALAR)
         return may_be_equal(wanted->value, spelling, false) ? LIKE_UNKNOWN : LIKE_NOT;
     if (text_equal(bare, value_unquoted(spelling)))
         return identity && wanted->identity ? LIKE_NOT : LIKE_SAME;
@@ -161,18 +174,11 @@ bool may_be(const struct wanted *wanted, struct text spelling, int64_t identity)
 
 bool is_map(struct text spelling)
 {
-    struct value_tree tree = {0};
-    const struct value_node *items =
-        spelling.data ? value_container(value_parse(&tree, spelling, WHOLE_VALUE)) : NULL;
-    bool is = items && items->kind == VALUE_MAP;
-    value_tree_free(&tree);
-    return is;
+    return container_kind(spelling) == VALUE_MAP;
 }
 
 bool is_container(struct text spelling)
 {
-    struct value_tree tree = {0};
-    bool is = spelling.data && !is_leaf(value_parse(&tree, spelling, WHOLE_VALUE));
-    value_tree_free(&tree);
-    return is;
+    enum value_kind kind = container_kind(spelling);
+    return kind != VALUE_SCALAR && kind != VALUE_OBJECT;
 }

@@ -97,7 +97,7 @@ static bool find_in_use(const struct use *use, struct wanted wanted, struct verd
     const struct execution *execution = use->execution;
     const struct node *root = execution->statement->root;
     *verdict = (struct verdict){0};
-    if (!has_variables(execution))
+    if (!execution->has_variables)
         verdict->next =
             lead_among_calls(execution->inquiry, &execution->call, use->last_call, wanted);
     if (verdict->next.kind || follow_likest(execution, root, wanted, LIKE_HOLDS, verdict))
@@ -115,7 +115,7 @@ static struct verdict made_in_use(const struct use *use, struct wanted wanted)
     const struct execution *execution = use->execution;
     struct verdict verdict = ends_with(execution, execution->statement->root, ORIGIN_COMPUTED);
     verdict.is_guess = true;
-    if (has_variables(execution)) {
+    if (execution->has_variables) {
         follow_likest(execution, execution->statement->root, wanted, LIKE_UNKNOWN, &verdict);
     } else {
         verdict.next =
@@ -140,11 +140,11 @@ static bool value_on_stack(struct inquiry *inquiry, int64_t id, int64_t time, st
     for (int i = 0;
          !found && i < MOST_FRAMES && (below = frame, query_call(db, frame.parent, &frame)); i++) {
         use = use_in(inquiry, &frame, i ? &below : NULL, time);
-        if (frame.id > own.id && !has_variables(use.execution))
+        if (frame.id > own.id && !use.execution->has_variables)
             continue;
         first = first.execution ? first : use;
         found = find_in_use(&use, wanted, &verdict);
-        if (kind == ORIGIN_PRINTED && frame.id <= own.id && has_variables(use.execution))
+        if (kind == ORIGIN_PRINTED && frame.id <= own.id && use.execution->has_variables)
             break;
     }
     if (!found && (kind != ORIGIN_PRINTED || !first.execution))
@@ -215,8 +215,6 @@ static bool value_of_call(struct inquiry *inquiry, const struct call *call, stru
 static bool result_of_call(struct inquiry *inquiry, const struct call *call, struct text typed,
                            struct trail *trail)
 {
-    if (!text_equal(leading_word(typed), TEXT("return")))
-        return false;
     const struct execution *execution = execution_of_text(
         inquiry, (struct standpoint){call->id, point_at_return(inquiry->db, call)},
         arena_format(&inquiry->arena, "_%.*s", TEXT_ARGS(typed)));
@@ -235,8 +233,9 @@ bool origin_in_call(struct inquiry *inquiry, int64_t id, struct text typed, stru
     struct standpoint entry = {id, point_at_entry(inquiry->db, &call)},
                       end = {id, point_at_return(inquiry->db, &call)};
     typed = arena_copy(&inquiry->arena, typed);
-    return result_of_call(inquiry, &call, typed, trail) ||
-           name_in_frame(inquiry, entry, typed, trail) ||
+    if (text_equal(leading_word(typed), TEXT("return")))
+        return result_of_call(inquiry, &call, typed, trail);
+    return name_in_frame(inquiry, entry, typed, trail) ||
            origin_of_name(inquiry, end, typed, trail) ||
            value_of_call(inquiry, &call, typed, trail) ||
            origin_of_value(inquiry, end, typed, trail);

@@ -2,11 +2,14 @@
 
 #include "analysis/origin/trail.h"
 
+#include "analysis/variables/blocks.h"
 #include "base/words.h"
 #include "values/bounds.h"
 
 enum {
-    MOST_LINES_ON_THE_WAY_OUT = 30
+    MOST_LINES_ON_THE_WAY_OUT = 30,
+    MOST_LINES_OF_OUTPUT = 500,
+    MOST_BRANCH_LINES = 60
 };
 
 /* Stores */
@@ -191,9 +194,30 @@ static struct verdict follow_store(const struct execution *execution, const stru
         return follow_keyed(execution, node, wanted, &verdict)
                    ? verdict
                    : follow_item(execution, value, wanted);
+    if (is_listed(node->word, "+=") && follow_joined(execution, node, wanted, &verdict))
+        return verdict;
     if (!is_listed(node->word, "= := ||="))
         return follow_any(execution, node, wanted);
     return follow_node(execution, value, wanted);
+}
+
+/* As the last line of a branch is, in `size = if large` or `size = case kind`. */
+static bool is_branch_of_store(const struct execution *execution, const struct store *store)
+{
+    const struct source_file *file = source_file(execution->inquiry->sources, execution->file);
+    int64_t line = execution->line;
+    for (int i = 0; i < MOST_BRANCH_LINES && line > 1 && !is_python(execution->statement->syntax);
+         i++) {
+        const struct statement *above = statement_in(execution->inquiry, execution->file, line - 1);
+        line = above->first_line;
+        const struct node *root = above->root;
+        if (root->kind == NODE_ASSIGNMENT &&
+            find_word(root->first->text, text_after(store->name, has_shape(store->name, "@"))))
+            return is_listed(leading_word(root->first->next->text),
+                             "if unless case begin switch try") &&
+                   line_above(file, execution->line) >= line;
+    }
+    return false;
 }
 
 static struct verdict follow_unassigned(const struct execution *execution,
@@ -204,6 +228,8 @@ static struct verdict follow_unassigned(const struct execution *execution,
     if (added && store->change->kind >= VARIABLE_FIELD &&
         try_follow(execution, added, wanted, &verdict))
         return verdict;
+    if (is_branch_of_store(execution, store))
+        return follow_node(execution, last_value(root), wanted);
     if (!is_commonplace(wanted.value) &&
         follow_likest(execution, root, anywhere_inside(wanted), LIKE_UNKNOWN, &verdict))
         return verdict;
@@ -237,14 +263,16 @@ struct verdict follow_change(const struct execution *execution, const struct cha
     find_store(execution, root, &store);
     bool is_key = change->kind == VARIABLE_ITEM && wanted.route.count &&
                   wanted.route.keys->is_itself && text_equal(wanted.route.keys->name, store.name);
+    bool is_parameter = change->kind == VARIABLE_LOCAL && block_with(root, store.name) &&
+                        !(root->kind == NODE_ASSIGNMENT && store.node == root);
     struct verdict verdict;
     if (is_key)
         verdict = follow_stored_key(execution, &store, wanted);
     else if (change->flags & CHANGE_IN_PLACE)
         verdict = follow_any(execution, root, wanted);
-    else if (store.node)
+    else if (store.node && !is_parameter)
         verdict = follow_store(execution, &store, wanted);
-    else
+    else if (!is_parameter || !follow_parameter(execution, change, store.name, wanted, &verdict))
         verdict = follow_unassigned(execution, &store, wanted);
     change_texts_free(&texts);
     return verdict;
@@ -252,21 +280,8 @@ struct verdict follow_change(const struct execution *execution, const struct cha
 
 /* Results */
 
-/* The last node of a kind, outside any other such. */
-static const struct node *last_of_kind(const struct node *node, enum node_kind kind)
-{
-    const struct node *last = NULL;
-    if (node->kind == kind)
-        return node;
-    FOR_EACH_CHILD (child, node) {
-        const struct node *found = last_of_kind(child, kind);
-        last = found ? found : last;
-    }
-    return last;
-}
-
 /* Outside Python, a function gives the value of its last statement. */
-static const struct node *last_value(const struct node *node)
+const struct node *last_value(const struct node *node)
 {
     if (node->kind == NODE_BLOCK)
         return last_value(node->first);
@@ -274,7 +289,9 @@ static const struct node *last_value(const struct node *node)
         return node;
     const struct node *last = node->first->next;
     bool is_modified = is_listed(node->word, "if unless while until");
-    return last_value(is_modified || !last || !last->text.size ? node->first : last);
+    return last_value(is_modified || !last || !last->text.size || is_listed(last->text, "end")
+                          ? node->first
+                          : last);
 }
 
 static struct verdict follow_nested(const struct execution *execution, struct wanted wanted)
@@ -284,8 +301,56 @@ static struct verdict follow_nested(const struct execution *execution, struct wa
     if (is_comprehension(db, &execution->call) && (node = last_of_kind(root, NODE_COMPREHENSION)))
         return follow_node(
             execution, is_generator_expression(db, &execution->call) ? node->first : node, wanted);
-    node = last_of_kind(root, NODE_BLOCK);
-    return follow_node(execution, last_value(node ? node : root), wanted);
+    return follow_node(execution, last_value(root), wanted);
+}
+
+/* What a statement of PowerShell's adds to its function's result; NULL if it surely adds nothing.
+ */
+static const struct node *output_of(const struct statement *statement)
+{
+    const struct node *node = last_of_kind(statement->root, NODE_RETURN);
+    node = node ? node->first : last_value(statement->root);
+    struct text word = node_name(node);
+    if (node->kind == NODE_CALL && is_listed(word, "Write-Output") && node->first->next)
+        return node->first->next;
+    bool is_silent = node->kind == NODE_ASSIGNMENT || has_shape(word, "Write-") ||
+                     has_shape(statement->text, "[void]") ||
+                     find_word(statement->text, TEXT("Out-Null")) ||
+                     text_ends(statement->text, TEXT("{")) || is_listed(statement->text, "}");
+    return is_silent || !node->text.size ? NULL : node;
+}
+
+/* The result is all that its statements gave. With several, it is the latest that is like it. */
+static bool follow_output(const struct execution **execution, struct wanted wanted,
+                          struct verdict *verdict)
+{
+    const struct execution *each = *execution, *latest = NULL;
+    struct wanted item = anywhere_inside(wanted);
+    bool is_whole = !wanted.route.count && !wanted.is_inside;
+    for (int i = 0; each && i < MOST_LINES_OF_OUTPUT; i++, each = execution_before(each)) {
+        const struct node *node = output_of(each->statement);
+        if (!node)
+            continue;
+        struct held held = evaluate(each, node);
+        bool is_like = likeness_of(&wanted, held.value.spelling, held.value.identity) == LIKE_SAME;
+        bool is_found = is_like && !is_whole;
+        if (is_found)
+            *verdict = guessed(follow_node(each, node, item), true);
+        else if ((is_found = !latest && held.value.spelling.data &&
+                             try_follow(each, node, wanted, verdict)))
+            *verdict = guessed(*verdict, wanted.is_inside && !wanted.is_printed);
+        if (is_found) {
+            *execution = each;
+            return true;
+        }
+        latest = latest ? latest : each;
+        if (is_whole)
+            break;
+    }
+    if (latest)
+        *verdict = guessed(follow_node(*execution = latest, output_of(latest->statement), wanted),
+                           !is_whole);
+    return latest;
 }
 
 struct verdict follow_result(const struct execution **execution, struct wanted wanted)
@@ -293,7 +358,10 @@ struct verdict follow_result(const struct execution **execution, struct wanted w
     const struct execution *last = *execution, *each = last;
     bool python = is_python(last->statement->syntax);
     const struct node *node = NULL;
-    if (is_nested_code(last->inquiry->db, &last->call))
+    struct verdict verdict;
+    if (last->statement->syntax->has_hyphens && follow_output(execution, wanted, &verdict))
+        return verdict;
+    if (python && is_nested_code(last->inquiry->db, &last->call))
         return follow_nested(last, wanted);
     /* A `with` and a `finally` run after the return. */
     for (int i = 0; each && !(node = last_of_kind(each->statement->root, NODE_RETURN)); i++)
@@ -303,7 +371,7 @@ struct verdict follow_result(const struct execution **execution, struct wanted w
     if (!node && !python)
         return follow_node(last, last_value(last->statement->root), wanted);
     if (!node) {
-        struct verdict verdict = ends_with(last, NULL, ORIGIN_LITERAL);
+        verdict = ends_with(last, NULL, ORIGIN_LITERAL);
         verdict.note = TEXT("the function ended without a return");
         return verdict;
     }

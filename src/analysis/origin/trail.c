@@ -18,13 +18,6 @@ const char *origin_kind_name(enum origin_kind kind)
     return names[kind];
 }
 
-bool has_variables(const struct execution *execution)
-{
-    struct db *db = execution->inquiry->db;
-    return db_summary(db)->changes && execution->statement->text.size &&
-           (execution->first.id || query_frame_identity(db, execution->call.id));
-}
-
 struct origin_step step_in(const struct execution *execution, int64_t time)
 {
     return (struct origin_step){.time = time,
@@ -112,6 +105,21 @@ static struct verdict take_change(struct inquiry *inquiry, const struct lead *le
     return verdict;
 }
 
+static struct verdict take_block(struct inquiry *inquiry, const struct lead *lead,
+                                 struct origin_step *step)
+{
+    struct hit hit;
+    if (!query_hit(inquiry->db, lead->id, &hit))
+        return unknown(NO_TEXT);
+    const struct execution *execution = execution_of_hit(inquiry, &hit);
+    *step = step_in(execution, hit.time);
+    step->kind = ORIGIN_RETURNED;
+    step->name = with_route(inquiry, TEXT("block"), lead);
+    step->value = lead->wanted.value;
+    const struct node *value = last_value(execution->statement->root);
+    return follow_node(execution, value->kind == NODE_RETURN ? value->first : value, lead->wanted);
+}
+
 /* The trail ends in a call of which only the arguments and the results are known. */
 static struct verdict ends_in_call(struct inquiry *inquiry, const struct call *call, int64_t last,
                                    struct origin_step *step)
@@ -133,7 +141,7 @@ static struct verdict take_result(struct inquiry *inquiry, const struct lead *le
 {
     const struct execution *execution = execution_of_return(inquiry, call);
     struct verdict verdict = {0};
-    bool has_source = has_variables(execution);
+    bool has_source = execution->has_variables;
     if (has_source)
         verdict = follow_result(&execution, lead->wanted);
     *step = execution->file ? step_in(execution, call->end)
@@ -168,14 +176,14 @@ static struct verdict take_passed(struct inquiry *inquiry, const struct lead *le
     struct text value = step->value.data ? step->value : lead->wanted.value,
                 written = with_route(inquiry, lead->name, lead);
     struct verdict verdict = {0};
-    bool is_direct = has_variables(execution) && is_call_of(execution, callee);
+    bool is_direct = execution->has_variables && is_call_of(execution, callee);
     bool is_found = is_direct && follow_argument(execution, callee, lead->name, lead->wanted,
                                                  &written, &verdict);
     const struct execution *earlier =
         is_found ? NULL
                  : follow_deferred(inquiry, callee, lead->name, lead->wanted, &written, &verdict);
     is_found = is_found || earlier ||
-               (!is_direct && has_variables(execution) &&
+               (!is_direct && execution->has_variables &&
                 follow_argument(execution, callee, lead->name, lead->wanted, &written, &verdict));
     *step = earlier                          ? step_in(earlier, earlier->start.time)
             : execution->file || !has_caller ? step_in(execution, callee->start)
@@ -195,10 +203,10 @@ static struct verdict take_passed(struct inquiry *inquiry, const struct lead *le
         verdict.next = lead_to_namesake(inquiry, NULL, lead->wanted, execution->end, callee->lane);
     if (verdict.next.kind)
         return verdict;
-    if (has_caller && !has_variables(execution) &&
+    if (has_caller && !execution->has_variables &&
         (!db_summary(inquiry->db)->changes || query_role(inquiry->db, &caller) < ROLE_PACKAGE))
         return ends_in_call(inquiry, &caller, callee->id - 1, step);
-    verdict = ends_with(execution, has_variables(execution) ? execution->statement->root : NULL,
+    verdict = ends_with(execution, execution->has_variables ? execution->statement->root : NULL,
                         ORIGIN_UNTRACED);
     verdict.note = TEXT("it was passed by code that was not traced");
     return verdict;
@@ -211,6 +219,8 @@ static struct verdict take(struct inquiry *inquiry, const struct lead *lead,
     struct call call;
     if (lead->kind == LEAD_CHANGE)
         return take_change(inquiry, lead, step);
+    if (lead->kind == LEAD_BLOCK)
+        return take_block(inquiry, lead, step);
     if (!query_call(inquiry->db, lead->id, &call))
         return unknown(NO_TEXT);
     if (lead->kind == LEAD_RESULT)
@@ -283,6 +293,14 @@ void add_trail(struct inquiry *inquiry, struct lead lead, struct trail *trail)
             last = (struct sighting){trail->count + 1, lead};
         if (verdict.is_astray && !verdict.next.kind && detours++ < MOST_DETOURS)
             verdict.next = lead_from_sighting(inquiry, &last.lead);
+        if (verdict.via) {
+            *ARRAY_ADD(*trail) = step;
+            struct origin_step passed = step_in(verdict.via, verdict.via->start.time);
+            passed.kind = ORIGIN_PASSED;
+            passed.name = step.name;
+            passed.value = step.value;
+            step = passed;
+        }
         add_step(inquiry, step, &verdict, &lead.wanted, trail);
         if (verdict.is_astray && verdict.next.kind)
             trail->count = last.count;

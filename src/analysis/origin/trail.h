@@ -18,6 +18,7 @@ struct wanted {
 enum lead_kind {
     LEAD_NONE,
     LEAD_CHANGE,
+    LEAD_BLOCK, /* its value, by the hit of its last statement */
     LEAD_RESULT,
     LEAD_ARGUMENT,
     LEAD_PASSED
@@ -25,7 +26,7 @@ enum lead_kind {
 
 struct lead {
     enum lead_kind kind;
-    int64_t id;       /* of a change or a call */
+    int64_t id;       /* of a change, a hit or a call */
     struct text name; /* of an argument */
     struct wanted wanted;
     bool is_guess;
@@ -39,6 +40,7 @@ struct verdict {
     const struct execution *execution; /* and the node of that which made it; may be NULL */
     const struct node *made;
     struct text note;
+    const struct execution *via; /* a statement on the way that is a step of its own, or NULL */
     bool is_guess;
     bool is_astray; /* the value cannot have been made here, and how it came here is not known */
 };
@@ -55,7 +57,7 @@ enum likeness {
 enum likeness likeness_of(const struct wanted *wanted, struct text spelling, int64_t identity);
 /* Whether nothing shows that it is another value. */
 bool may_be(const struct wanted *wanted, struct text spelling, int64_t identity);
-/* Whether it has fields or items, or is hidden and so may have. */
+/* Whether it is a list or a map, or is hidden and so may be. */
 bool is_container(struct text spelling);
 bool is_map(struct text spelling);
 /* Whether it is so common, as 0 and None are, that another like it means nothing. */
@@ -72,6 +74,11 @@ struct verdict follow_node(const struct execution *execution, const struct node 
 /* The same, but false unless the node turns out to hold the value. */
 bool try_follow(const struct execution *execution, const struct node *node, struct wanted wanted,
                 struct verdict *verdict);
+/* To an item of one of two lists that `+` or `+=` joins. */
+bool follow_joined(const struct execution *execution, const struct node *node, struct wanted wanted,
+                   struct verdict *verdict);
+/* Counts from the end if it is negative. NULL if there is none, or if one has a star. */
+const struct node *child_at(const struct node *first, int64_t index);
 /* Whether the items of what a loop goes through have their turns as their keys. */
 bool is_indexed(const struct execution *execution, const struct node *node);
 /* From a value to its wanted part. */
@@ -118,6 +125,16 @@ struct verdict follow_change(const struct execution *execution, const struct cha
                              struct wanted wanted);
 /* Moves `execution` back to the statement that returned, if another ran on the way out. */
 struct verdict follow_result(const struct execution **execution, struct wanted wanted);
+/* The expression that gives a statement's value, outside Python. */
+const struct node *last_value(const struct node *node);
+
+/* yields.c: into and out of Ruby's blocks. These give false if it is not known how. */
+
+bool follow_parameter(const struct execution *execution, const struct change *change,
+                      struct text name, struct wanted wanted, struct verdict *verdict);
+/* From a yield, or from a call that gives what its block does, to the block's last statement. */
+bool follow_block(const struct execution *execution, const struct node *node, struct wanted wanted,
+                  struct verdict *verdict);
 
 /* arguments.c: false if the source does not tell. `written` may get the argument as the caller
  * wrote it. */
@@ -161,5 +178,3 @@ struct origin_step step_in(const struct execution *execution, int64_t time);
 void add_trail_from(struct inquiry *inquiry, struct origin_step step, struct verdict verdict,
                     struct trail *trail);
 void add_trail(struct inquiry *inquiry, struct lead lead, struct trail *trail);
-/* Whether its variables were recorded, and its source is at hand. */
-bool has_variables(const struct execution *execution);

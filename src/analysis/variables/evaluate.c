@@ -1,5 +1,6 @@
 #include "analysis/variables/evaluate.h"
 
+#include "analysis/variables/builtins.h"
 #include "analysis/words.h"
 #include "base/json.h"
 #include "base/units.h"
@@ -70,6 +71,14 @@ static struct held evaluate_name(const struct execution *execution, struct text 
     if (find_variable(execution, name, point, &change) ||
         find_imported(execution, name, point, &change))
         return held_of_change(execution->inquiry, &change, point);
+    /* It may be the reader of an attribute. */
+    if (is_ruby(execution->statement->syntax) && execution->line && is_letter(*name.data) &&
+        !is_listed(name, "self")) {
+        struct held field = evaluate_name(
+            execution, arena_format(&execution->inquiry->arena, "@%.*s", TEXT_ARGS(name)), point);
+        if (field.value.spelling.data)
+            return field;
+    }
     /* A user may name an argument where there are no variables. The source may mean a later value.
      */
     struct text given = execution->statement->first_line
@@ -126,13 +135,34 @@ bool find_part(const struct execution *execution, const struct node *node, struc
                                                                           : TEXT("0")};
         return key->name.size;
     }
+    if (execution->statement->syntax->ignores_case) {
+        *key = (struct key){field_in_any_case(execution->inquiry, whole, node->word),
+                            .is_field = true};
+        return true;
+    }
     /* Ruby's readers of attributes are not recorded as calls. */
     *key =
-        (struct key){execution->statement->syntax->has_regexes && !has_shape(node->word, "@")
+        (struct key){is_ruby(execution->statement->syntax) && !has_shape(node->word, "@")
                          ? arena_format(&execution->inquiry->arena, "@%.*s", TEXT_ARGS(node->word))
                          : mangled(execution, node->word),
                      .is_field = true};
     return true;
+}
+
+/* Those that give an end of an array, and a module's constants. */
+static struct held evaluate_ruby_method(struct inquiry *inquiry, struct held whole,
+                                        struct text name)
+{
+    struct change constant;
+    if (has_shape(whole.value.spelling, "[") && is_listed(name, "first shift last pop"))
+        return held_part(
+            inquiry, whole,
+            *route_of_index(&inquiry->arena, is_listed(name, "first shift") ? 0 : -1).keys);
+    if (!is_class_name(name) || !query_global(inquiry->db, 0, name, whole.point, &constant))
+        return (struct held){.point = whole.point};
+    struct held held = held_of_change(inquiry, &constant, whole.point);
+    held.is_guess = series_named(inquiry->db, name).set.count > 1;
+    return held;
 }
 
 static struct held evaluate_part(const struct execution *execution, const struct node *node)
@@ -152,6 +182,9 @@ static struct held evaluate_part(const struct execution *execution, const struct
                     node->kind == NODE_FIELD && has_shape(key.name, "@") ? node->word : key.name,
                     whole.point, &member))
         return held_of_change(execution->inquiry, &member, whole.point);
+    if (!part.value.spelling.data && node->kind == NODE_FIELD &&
+        is_ruby(execution->statement->syntax))
+        part = evaluate_ruby_method(execution->inquiry, whole, node->word);
     bool may_be_method = node->kind == NODE_CALL || !is_python(execution->statement->syntax);
     return part.value.spelling.data || !may_be_method ? part : made;
 }
@@ -184,7 +217,7 @@ static struct text compute(const struct execution *execution, const struct node 
     int64_t whole;
     bool are_whole = parse_integer(texts[0], &whole) && parse_integer(texts[1], &whole);
     bool is_floored =
-        are_whole && execution->statement->syntax->has_regexes && is_listed(node->word, "/");
+        are_whole && is_ruby(execution->statement->syntax) && is_listed(node->word, "/");
     double result = operate(is_floored ? TEXT("//") : node->word, (double)a, (double)b);
     if (!isfinite(result) || fabs(result) > 0x1p53 || (!left && !is_listed(node->word, "+ -")))
         return NO_TEXT;
@@ -321,19 +354,17 @@ static int compare(const struct execution *execution, const struct node *node)
     long double x, y;
     if (a.data && is_listed(node->word, "is") && text_equal(b, TEXT("None")))
         return text_equal(a, b) != is_negated;
-    if (is_negated || !is_listed(node->word, "< > <= >= == !=") || !read_number(a, &x) ||
-        !read_number(b, &y))
+    if (is_negated || !is_listed(node->word, "< > <= >= == != -lt -gt -le -ge -eq -ne") ||
+        !read_number(a, &x) || !read_number(b, &y))
         return -1;
-    return is_listed(node->word, x < y ? "< <= !=" : x > y ? "> >= !=" : "<= >= ==");
+    return is_listed(node->word, x < y   ? "< <= != -lt -le -ne"
+                                 : x > y ? "> >= != -gt -ge -ne"
+                                         : "<= >= == -le -ge -eq");
 }
 
-static int truth_of(const struct execution *execution, const struct node *node)
+static int truth_of_held(const struct execution *execution, const struct node *node,
+                         struct held held)
 {
-    if (node->kind == NODE_OPERATION && !node->first->next && is_listed(node->word, "not !")) {
-        int truth = truth_of(execution, node->first);
-        return truth < 0 ? truth : !truth;
-    }
-    struct held held = evaluate(execution, node);
     struct text test = held_spelling(execution->inquiry, &held);
     bool python = is_python(execution->statement->syntax);
     if (!test.data)
@@ -343,6 +374,14 @@ static int truth_of(const struct execution *execution, const struct node *node)
         (python && held.value.identity && is_letter(*test.data)))
         return -1;
     return !is_listed(test, python ? "None False 0 0.0 '' \"\" b'' [] {} ()" : "nil false");
+}
+
+static int truth_of(const struct execution *execution, const struct node *node)
+{
+    if (node->kind != NODE_OPERATION || node->first->next || !is_listed(node->word, "not !"))
+        return truth_of_held(execution, node, evaluate(execution, node));
+    int truth = truth_of(execution, node->first);
+    return truth < 0 ? truth : !truth;
 }
 
 const struct node *chosen_of(const struct execution *execution, const struct node *choice)
@@ -390,6 +429,13 @@ struct held evaluate(const struct execution *execution, const struct node *node)
         return evaluate_callee(execution, callee);
     if (node->kind == NODE_NAME && (loop = loop_of(execution->statement->root, node)))
         return evaluate_loop_variable(execution, loop, node);
+    /* The left of a long chain is evaluated only once, or the time would double with each link. */
+    if (node->kind == NODE_CHOICE && !node->first->next->next && node->first->kind == NODE_CHOICE) {
+        int truth = truth_of_held(execution, node->first, item = evaluate(execution, node->first));
+        return truth < 0                                  ? made
+               : truth != is_listed(node->word, "and &&") ? item
+                                                          : evaluate(execution, node->first->next);
+    }
     if (node->kind == NODE_CHOICE && (chosen = chosen_of(execution, node)))
         return evaluate(execution, chosen);
     if (node->kind == NODE_NAME)
@@ -402,6 +448,9 @@ struct held evaluate(const struct execution *execution, const struct node *node)
         return evaluate_name(execution, TEXT("self"), execution->start);
     if (node->kind == NODE_CALL && evaluate_bound_get(execution, node, &item))
         return item;
+    if (node->kind == NODE_ASSIGNMENT && is_listed(node->word, "||="))
+        return evaluate(execution,
+                        truth_of(execution, node->first) > 0 ? node->first : node->first->next);
     if (node->kind == NODE_ASSIGNMENT && is_listed(node->word, "= :="))
         return evaluate(execution, node->first->next);
     if (node->kind == NODE_LITERAL ||

@@ -89,6 +89,8 @@ struct text mangled(const struct execution *execution, struct text name);
 /* The object and the key of a field or an item. False if the key is not known. */
 bool find_part(const struct execution *execution, const struct node *node, struct held *whole,
                struct key *key);
+/* The name as the object's spelling has it, or else as it is. */
+struct text field_in_any_case(struct inquiry *inquiry, const struct held *whole, struct text name);
 /* The key as its changes spell it, which may be with other quotes. */
 struct text recorded_key(struct inquiry *inquiry, int64_t identity, struct text key);
 /* Whether a name in the source is that of a change, which may lack its sigil or its scope. */

@@ -1,9 +1,11 @@
 #include "analysis/variables/execution.h"
 
 #include "analysis/step/stepping.h"
+#include "analysis/variables/blocks.h"
 #include "analysis/variables/builtins.h"
 #include "analysis/variables/evaluate.h"
 #include "analysis/words.h"
+#include "query/roles.h"
 
 enum {
     MOST_CALLEES = 1000,
@@ -28,10 +30,15 @@ bool is_constructor(struct db *db, const struct call *call)
     return is_listed(short_name(name_of(db, call)), "__init__ initialize");
 }
 
+bool is_resumable(struct db *db, const struct call *call)
+{
+    const char *file = db_function(db, call->function)->file;
+    return query_frame_identity(db, call->id) && file && !syntax_of(file, NO_TEXT)->has_hyphens;
+}
+
 bool yields(struct db *db, const struct call *call)
 {
-    return query_frame_identity(db, call->id) ||
-           is_listed(short_name(name_of(db, call)), "__next__");
+    return is_resumable(db, call) || is_listed(short_name(name_of(db, call)), "__next__");
 }
 
 bool is_generator_expression(struct db *db, const struct call *call)
@@ -69,9 +76,16 @@ const struct statement *head_of(struct inquiry *inquiry, const struct function *
     return head;
 }
 
+bool is_at_statement(const struct execution *execution, struct position at)
+{
+    return at.line >= execution->statement->first_line &&
+           at.line <= execution->statement->last_line &&
+           text_equal(text_of(at.file), text_of(execution->file));
+}
+
 static bool is_in_statement(const struct execution *self, const struct hit *hit)
 {
-    return hit->line >= self->statement->first_line && hit->line <= self->statement->last_line;
+    return is_at_statement(self, (struct position){hit->file, hit->line});
 }
 
 /* A statement of several lines has a hit for each of them, some more than once. One with a block
@@ -80,6 +94,7 @@ static void find_first_hit(struct execution *self, struct hit hit)
 {
     struct db *db = self->inquiry->db;
     bool has_lines = self->statement->last_line > self->statement->first_line;
+    self->first.id = 0;
     for (int i = 0; i < MOST_HITS_OF_STATEMENT; i++) {
         if (is_in_statement(self, &hit))
             self->first = hit;
@@ -87,6 +102,57 @@ static void find_first_hit(struct execution *self, struct hit hit)
             !query_own_hit_up_to(db, &self->call, hit.id - 1, &hit))
             break;
     }
+}
+
+static bool mentions(struct text text, struct text words)
+{
+    for (struct text word; words.size; words = text_after(words, word.size + 1))
+        if ((word = leading_word(words)).size && find_word(text, word))
+            return true;
+    return false;
+}
+
+static void narrow_to_body(struct execution *self, const struct node *block)
+{
+    struct statement *body = arena_alloc(&self->inquiry->arena, 1, sizeof *body);
+    *body = *self->statement;
+    body->root = block->first;
+    self->statement = body;
+}
+
+/* A lambda or a script block that is a call of its own runs only its part of the line. */
+static void place_in_lambda(struct execution *self)
+{
+    struct db *db = self->inquiry->db;
+    if (!self->call.id || !is_nested_code(db, &self->call) || is_comprehension(db, &self->call))
+        return;
+    const struct function *function = db_function(db, self->call.function);
+    const struct node *block = last_of_kind(self->statement->root, NODE_BLOCK);
+    if (block && block->first->text.size &&
+        is_at_statement(self, (struct position){function->file, function->line}))
+        narrow_to_body(self, block);
+}
+
+/* Each turn of a block that is all on one line is a hit of that line. What is asked about is either
+ * of the turn, and then the block's body is the statement, or of the whole line. */
+static void place_among_turns(struct execution *self, struct text word)
+{
+    const struct node *block = self->first.id ? block_begun_by(self, &self->first) : NULL;
+    if (block && ((word.data && (!word.size || mentions(block->first->text, word))) ||
+                  !is_in_function(self->inquiry, self->call.function,
+                                  (struct position){self->file, self->line}))) {
+        narrow_to_body(self, block);
+        return;
+    }
+    struct hit first = self->first, before;
+    for (int i = 0; self->first.id && block && i < MOST_HITS_OF_STATEMENT &&
+                    query_own_hit_up_to(self->inquiry->db, &self->call, first.id - 1, &before);
+         i++) {
+        find_first_hit(self, before);
+        first = self->first.id ? self->first : first;
+        block = block_begun_by(self, &first);
+    }
+    self->first = first;
 }
 
 /* Also code that was generated, as a named tuple's is, unless it makes an object's fields. */
@@ -110,7 +176,7 @@ static void gather_callees(struct execution *self, const struct call *parent, in
         bool is_opaque = is_builtin(self->inquiry, &child);
         if (!is_opaque && !(child.flags & CALL_GAP))
             self->callees[self->callee_count++] = (struct callee){
-                child, .is_generator = query_frame_identity(db, child.id) &&
+                child, .is_generator = is_resumable(db, &child) &&
                                        !find_word(self->statement->text, TEXT("await"))};
         if (is_opaque || is_comprehension(db, &child))
             gather_callees(self, &child, child.id, last, budget);
@@ -125,17 +191,25 @@ static bool is_special(struct text method, struct text function)
            text_starts(text_after(method, 2), function);
 }
 
-static bool is_named_by(struct db *db, const struct call *call, const struct node *node)
+static bool is_named_by(const struct execution *self, const struct call *call,
+                        const struct node *node)
 {
+    struct db *db = self->inquiry->db;
     struct text own = short_name(name_of(db, call)), wanted = node_name(node);
+    if (is_ruby(self->statement->syntax) && is_listed(wanted, "super") && self->call.id)
+        return text_equal(own, short_name(name_of(db, &self->call)));
     if (node->kind == NODE_INDEX)
         return is_listed(own, "__getitem__ []");
     if (node->kind == NODE_CALL && node->first->kind == NODE_NAME && is_special(own, wanted))
         return true;
-    if (!is_constructor(db, call) || text_equal(own, wanted))
-        return text_equal(own, wanted);
+    bool is_alike = names_variable(self->statement->syntax, wanted, own) && !has_shape(wanted, "$");
+    if (!is_constructor(db, call) || is_alike)
+        return is_alike;
+    if (is_ruby(self->statement->syntax))
+        return is_listed(wanted, "new");
     struct text class = text_between(name_of(db, call), own.data - (own.data > name_of(db, call)));
-    return is_listed(wanted, "new cls") || (wanted.size && text_ends(class, wanted));
+    return node->kind == NODE_CALL &&
+           (is_listed(wanted, "new cls") || (wanted.size && text_ends(class, wanted)));
 }
 
 typedef struct {
@@ -178,7 +252,7 @@ static bool is_bound(const struct execution *self, const struct node *node)
 static bool may_have_made(const struct execution *self, const struct node *node,
                           const struct call *call)
 {
-    return is_named_by(self->inquiry->db, call, node) && !is_bound(self, node) &&
+    return is_named_by(self, call, node) && !is_bound(self, node) &&
            (node->kind != NODE_NAME || !is_python(self->statement->syntax));
 }
 
@@ -255,8 +329,7 @@ static void find_callees(struct execution *self, int64_t last)
     bool is_all_one = self->call.id && is_comprehension(db, &self->call) &&
                       !is_generator_expression(db, &self->call);
     int64_t floor = MAX(is_all_one ? 0 : self->first.after_call, self->call.id);
-    /* A coroutine may go on in the middle of a line. */
-    if (last <= floor || (!self->first.id && !query_frame_identity(db, self->call.id)))
+    if (last <= floor || (!self->first.id && !self->has_variables))
         return;
     self->callees = arena_alloc(&self->inquiry->arena, (size_t)MIN(last - floor, MOST_CALLEES),
                                 sizeof *self->callees);
@@ -284,7 +357,18 @@ struct progress {
     struct point point;
     int64_t hit, call;
     bool is_beginning; /* that call is just being made */
+    struct text word;  /* a block's turn is meant if it has one of these, or if this is empty */
 };
+
+/* Ruby's `def size = @size` has no hit. */
+static bool is_endless_method(struct inquiry *inquiry, const struct call *call)
+{
+    if (!call->id || !db_summary(inquiry->db)->changes ||
+        query_role(inquiry->db, call) >= ROLE_PACKAGE)
+        return false;
+    const struct statement *head = head_of(inquiry, db_function(inquiry->db, call->function));
+    return is_ruby(head->syntax) && head->root->kind == NODE_RETURN;
+}
 
 static struct execution *execution_until(struct inquiry *inquiry, const struct call *call,
                                          struct position at, struct progress progress)
@@ -299,6 +383,10 @@ static struct execution *execution_until(struct inquiry *inquiry, const struct c
     if (!at.file && query_frame_identity(inquiry->db, call->id) &&
         query_child_around(inquiry->db, call, progress.call, &child))
         at = query_position_calling(inquiry->db, call, &child);
+    bool is_endless = !has_lines && is_endless_method(inquiry, call);
+    if (is_endless)
+        at = (struct position){db_function(inquiry->db, call->function)->file,
+                               db_function(inquiry->db, call->function)->line};
     *self = (struct execution){inquiry,
                                *call,
                                at.file,
@@ -308,10 +396,20 @@ static struct execution *execution_until(struct inquiry *inquiry, const struct c
                                .end = progress.point};
     if (self->statement->text.size)
         self->line = self->statement->first_line;
-    if (has_lines)
+    if (has_lines) {
+        self->last = last;
         find_first_hit(self, last);
+        place_among_turns(self, progress.word);
+        place_in_lambda(self);
+    }
     if (self->first.id)
         self->start = point_at_hit(inquiry->db, &self->first);
+    else if (is_endless)
+        self->start = point_at_entry(inquiry->db, call);
+    /* A coroutine may go on in the middle of a line. */
+    self->has_variables =
+        db_summary(inquiry->db)->changes && self->statement->text.size &&
+        (self->first.id || is_endless || query_frame_identity(inquiry->db, call->id));
     self->beginning = progress.is_beginning ? progress.call : 0;
     find_callees(self, progress.call);
     return self;
@@ -327,12 +425,26 @@ const struct execution *execution_of_change(struct inquiry *inquiry, const struc
                              next.after_hit == change->after_hit &&
                              end.change < change->id + MOST_CALLEES;)
         end = point_after(&next);
-    struct execution *self =
-        execution_until(inquiry, &call, query_position(db, change->position),
-                        (struct progress){end, change->after_hit, .call = change->after_call});
+    struct change_texts texts = {0};
+    query_change_texts(db, change, &texts);
+    struct position at = query_position(db, change->position);
+    const struct node *root = statement_in(inquiry, at.file, at.line)->root;
+    struct text label = buffer_text(&texts.label);
+    bool is_of_line = root->kind == NODE_ASSIGNMENT && text_equal(root->first->text, label);
+    struct execution *self = execution_until(
+        inquiry, &call, at,
+        (struct progress){end, change->after_hit, .call = change->after_call,
+                          .word = is_of_line || block_with(root, label) ? NO_TEXT : label});
+    change_texts_free(&texts);
     if (!self->first.id)
         self->start = point_before(change);
     return self;
+}
+
+static struct progress progress_at_return(struct db *db, const struct call *call)
+{
+    return (struct progress){point_at_return(db, call), query_first_hit_past(db, call) - 1,
+                             .call = call->id + call->descendants, .word = TEXT("return")};
 }
 
 const struct execution *execution_of_hit(struct inquiry *inquiry, const struct hit *hit)
@@ -347,20 +459,20 @@ const struct execution *execution_of_hit(struct inquiry *inquiry, const struct h
         goes_on = stop_move(db, &WHOLE_TRACE, &stop, STRIDE_OVER, false) &&
                   stop.kind == STOP_LINE && statement->last_line > statement->first_line &&
                   stop.hit.line >= statement->first_line && stop.hit.line <= statement->last_line;
-    if (stop.kind != STOP_LINE)
-        return execution_of_return(inquiry, &call);
-    return execution_until(inquiry, &call, (struct position){hit->file, hit->line},
-                           (struct progress){point_at_hit(db, &stop.hit), stop.hit.id - 1,
-                                             .call = stop.hit.after_call});
+    struct progress progress = stop.kind != STOP_LINE
+                                   ? progress_at_return(db, &call)
+                                   : (struct progress){point_at_hit(db, &stop.hit), stop.hit.id - 1,
+                                                       .call = stop.hit.after_call};
+    progress.word = TEXT("");
+    return execution_until(inquiry, &call, (struct position){hit->file, hit->line}, progress);
 }
 
 const struct execution *execution_of_return(struct inquiry *inquiry, const struct call *call)
 {
-    struct db *db = inquiry->db;
-    return execution_until(inquiry, call, (struct position){0},
-                           (struct progress){point_at_return(db, call),
-                                             query_first_hit_past(db, call) - 1,
-                                             .call = call->id + call->descendants});
+    struct progress progress = progress_at_return(inquiry->db, call);
+    const struct execution *last = execution_until(inquiry, call, (struct position){0}, progress);
+    struct position own = last_own_position(last);
+    return own.file ? execution_until(inquiry, call, own, progress) : last;
 }
 
 const struct execution *execution_of_call(struct inquiry *inquiry, const struct call *caller,
@@ -369,10 +481,11 @@ const struct execution *execution_of_call(struct inquiry *inquiry, const struct 
     struct db *db = inquiry->db;
     struct call child = *below;
     query_child_around(db, caller, below->id, &child);
-    return execution_until(inquiry, caller, query_position_calling(db, caller, &child),
-                           (struct progress){point_at_call(db, below),
-                                             query_first_hit_after(db, below) - 1, below->id,
-                                             true});
+    return execution_until(
+        inquiry, caller, query_position_calling(db, caller, &child),
+        (struct progress){
+            point_at_call(db, below), query_first_hit_after(db, below) - 1, below->id, true,
+            is_constructor(db, below) ? TEXT("new") : short_name(name_of(db, below))});
 }
 
 const struct execution *execution_at(struct inquiry *inquiry, const struct call *call, int64_t time)
@@ -384,7 +497,8 @@ const struct execution *execution_at(struct inquiry *inquiry, const struct call 
         inquiry, call, (struct position){0},
         (struct progress){point_at_time(db, call->lane, time),
                           query_first_hit_from(db, call->lane, time + 1) - 1,
-                          .call = query_first_call_from(db, call->lane, time + 1) - 1});
+                          .call = query_first_call_from(db, call->lane, time + 1) - 1,
+                          .word = TEXT("puts print p pp printf warn write")});
 }
 
 const struct execution *execution_before(const struct execution *later)
@@ -412,25 +526,13 @@ const struct execution *execution_of_text(struct inquiry *inquiry, struct standp
 }
 
 /* While a loop runs, its frame stays on its line or on those indented below it. */
-static int64_t last_line_of_loop(const struct execution *loop)
-{
-    const struct source_file *file = source_file(loop->inquiry->sources, loop->file);
-    struct text head = source_line_text(file, loop->line);
-    int64_t line = loop->statement->last_line;
-    for (; line < (int64_t)file->ends.count; line++) {
-        struct text next = source_line_text(file, line + 1), code = text_trim(next);
-        if (code.size && !has_shape(code, "#") && !source_tokens(file, line + 1).state.depth &&
-            code.data - next.data <= text_trim(head).data - head.data)
-            break;
-    }
-    return line;
-}
-
 const struct execution *execution_of_first_turn(const struct execution *loop, int64_t *turn)
 {
     struct db *db = loop->inquiry->db;
     struct hit hit = loop->first, first_end = {0}, next = {0};
-    int64_t last_line = last_line_of_loop(loop), passed = 0;
+    int64_t last_line =
+                last_line_under(source_file(loop->inquiry->sources, loop->file), loop->statement),
+            passed = 0;
     bool was_in_body = false, has_left = false;
     *turn = 0;
     for (struct hit later = hit; !has_left && passed++ < MOST_HITS_OF_LOOP &&
@@ -445,7 +547,7 @@ const struct execution *execution_of_first_turn(const struct execution *loop, in
         was_in_body = !is_in_statement(loop, &hit);
     }
     /* A generator's loop began in an earlier call. */
-    if (!has_left && (passed > MOST_HITS_OF_LOOP || query_frame_identity(db, loop->call.id)))
+    if (!has_left && (passed > MOST_HITS_OF_LOOP || is_resumable(db, &loop->call)))
         *turn = -1;
     if (*turn <= 0)
         return loop;

@@ -41,7 +41,9 @@ struct execution {
     const char *file; /* NULL if not known */
     int64_t line;
     const struct statement *statement;
-    struct hit first; /* its id is 0 if the call has no lines */
+    struct hit first;   /* its id is 0 if the call has no lines */
+    struct hit last;    /* of the call by the end, which may be a line of a block that it ran */
+    bool has_variables; /* they were recorded, and its source is at hand */
     struct point start, end;
     /* The latest calls that it made, in order; also through comprehensions and built-ins. */
     struct callee *callees;
@@ -74,6 +76,14 @@ const struct execution *execution_of_text(struct inquiry *inquiry, struct standp
  */
 const struct execution *execution_of_first_turn(const struct execution *loop, int64_t *turn);
 
+/* In Ruby a call needs no brackets. */
+static inline bool is_call(const struct execution *execution, const struct node *node)
+{
+    return node->kind == NODE_CALL ||
+           (node->kind == NODE_FIELD && is_ruby(execution->statement->syntax));
+}
+
+bool is_at_statement(const struct execution *execution, struct position at);
 /* NULL if the node made no call that was recorded, or that has not ended yet. */
 const struct callee *callee_of(const struct execution *execution, const struct node *node);
 /* Whether its result went into the statement, but is not known to be the value of one node. */
@@ -82,6 +92,8 @@ bool is_unplaced(const struct execution *execution, const struct callee *callee)
 bool is_builtin(struct inquiry *inquiry, const struct call *call);
 /* Whether it is an __init__ or an initialize. */
 bool is_constructor(struct db *db, const struct call *call);
+/* Whether it is one stretch of a generator or a coroutine. */
+bool is_resumable(struct db *db, const struct call *call);
 /* Whether its result is the next item of a generator or an iterator. */
 bool yields(struct db *db, const struct call *call);
 bool is_generator_expression(struct db *db, const struct call *call);

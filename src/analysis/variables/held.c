@@ -7,6 +7,8 @@
 #include "query/values.h"
 #include "values/value.h"
 
+#include <strings.h>
+
 struct route route_join(struct arena *arena, struct route first, struct route second)
 {
     if (!first.count || !second.count)
@@ -105,6 +107,21 @@ struct text held_spelling(struct inquiry *inquiry, const struct held *held)
     struct text spelling = arena_copy(&inquiry->arena, buffer_text(&now));
     buffer_free(&now);
     return spelling;
+}
+
+struct text field_in_any_case(struct inquiry *inquiry, const struct held *whole, struct text name)
+{
+    struct value_tree tree = {0};
+    struct text spelling = held_spelling(inquiry, whole);
+    const struct value_node *object =
+        spelling.data ? value_parse(&tree, spelling, WHOLE_VALUE) : NULL;
+    if (object)
+        FOR_EACH_ITEM (item, object)
+            if (name.size && item->key.size == name.size &&
+                !strncasecmp(item->key.data, name.data, name.size))
+                name = arena_copy(&inquiry->arena, item->key);
+    value_tree_free(&tree);
+    return name;
 }
 
 struct text recorded_key(struct inquiry *inquiry, int64_t identity, struct text key)

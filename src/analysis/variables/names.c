@@ -2,6 +2,7 @@
 
 #include "analysis/variables/evaluate.h"
 
+#include "analysis/variables/blocks.h"
 #include "analysis/words.h"
 
 #include <strings.h>
@@ -55,20 +56,58 @@ static bool find_local(const struct execution *execution, int64_t call, struct t
             find_loosely(execution, call, name, point, change));
 }
 
+/* A method and the blocks that it yields to may each have a variable of one name. */
+static bool find_in_ruby(const struct execution *execution, const struct call *frame,
+                         struct text name, struct point point, struct change *change)
+{
+    struct inquiry *inquiry = execution->inquiry;
+    struct db *db = inquiry->db;
+    bool is_own = is_in_function(inquiry, frame->function,
+                                 (struct position){execution->file, execution->line});
+    struct change local;
+    if (!query_local(db, frame->id, name, point, change))
+        return false;
+    if (is_in_function(inquiry, frame->function, query_position(db, change->position)) == is_own)
+        return true;
+    struct variable_series both = series_of(
+        db, &(struct change){.id = change->id, .call = frame->id, .kind = VARIABLE_LOCAL});
+    struct series series = both.set.count ? both.set : both.seen;
+    int64_t end = series_count_until(db, series, point);
+    for (int64_t i = 1; i <= MOST_NAMESAKES && series_at(db, series, end - i, &local); i++) {
+        if (is_in_function(inquiry, frame->function, query_position(db, local.position)) != is_own)
+            continue;
+        if (!local.owner || !series_last(db, series_of(db, &local).set, point, change))
+            *change = local;
+        return true;
+    }
+    return false;
+}
+
+static bool find_in_frame(const struct execution *execution, const struct call *frame,
+                          struct text name, struct point point, struct change *change)
+{
+    return is_ruby(execution->statement->syntax) && execution->line && frame->id
+               ? find_in_ruby(execution, frame, name, point, change)
+               : find_local(execution, frame->id, name, point, change);
+}
+
 /* A block sees the variables of the method that it is in, and in PowerShell a function sees those
  * of its callers. */
 static bool find_enclosing(const struct execution *execution, struct text name, struct point point,
                            struct change *change)
 {
-    struct db *db = execution->inquiry->db;
+    struct inquiry *inquiry = execution->inquiry;
+    struct db *db = inquiry->db;
+    struct position at = {execution->file, execution->line};
     bool is_dynamic = execution->statement->syntax->ignores_case;
     struct call frame = execution->call;
-    bool goes_on = frame.id && (is_dynamic || is_nested_code(db, &frame));
+    bool goes_on = frame.id && (is_dynamic || is_nested_code(db, &frame) ||
+                                (at.line && !is_in_function(inquiry, frame.function, at)));
     for (int i = 0; goes_on && i < MOST_ENCLOSING_FRAMES && query_call(db, frame.parent, &frame);
          i++) {
         const char *file = db_function(db, frame.function)->file;
-        if ((is_dynamic || (file && execution->file && !strcmp(file, execution->file))) &&
-            find_local(execution, frame.id, name, point, change))
+        if ((is_dynamic || (file && at.file && !strcmp(file, at.file))) &&
+            find_in_frame(execution, &frame, name, point, change))
             return true;
     }
     return false;
@@ -80,7 +119,7 @@ bool find_variable(const struct execution *execution, struct text name, struct p
     struct db *db = execution->inquiry->db;
     if (!db_summary(db)->changes)
         return false;
-    if (find_local(execution, execution->call.id, name, point, change) ||
+    if (find_in_frame(execution, &execution->call, name, point, change) ||
         find_enclosing(execution, name, point, change) ||
         query_global(db, execution->call.id, name, point, change))
         return true;

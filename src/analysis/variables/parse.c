@@ -141,8 +141,9 @@ static struct node *add_items(struct parser *parser, struct node *node, struct r
     while (range.first < range.end) {
         struct range item = before(range, find(parser, range, separators));
         size_t mark = find(parser, item, "= : => ?");
-        adopt(node, is_at(parser, item, mark, "= : =>") ? pair_of(parser, item, mark)
-                                                        : parse(parser, item));
+        adopt(node, is_at(parser, item, mark, is_ruby(parser->syntax) ? ": =>" : "= : =>")
+                        ? pair_of(parser, item, mark)
+                        : parse(parser, item));
         range = after(range, item.end);
     }
     return node;
@@ -168,9 +169,15 @@ static struct node *parse_string(struct parser *parser, struct range range)
 static struct node *parse_block(struct parser *parser, struct range range, size_t open)
 {
     struct range body = inside(parser, range, open);
-    if (starts(parser, body, "|"))
-        body = after(body, find(parser, after(body, body.first), "|"));
-    return wrap(parser, NODE_BLOCK, (struct range){open, range.end}, body);
+    struct range names = before(body, body.first);
+    if (starts(parser, body, "|")) {
+        names = after(body, body.first);
+        names.end = find(parser, names, "|");
+        body = after(body, names.end);
+    }
+    struct node *block = wrap(parser, NODE_BLOCK, (struct range){open, range.end}, body);
+    block->key = add_items(parser, node_of(parser, NODE_LIST, names), names);
+    return block;
 }
 
 static struct node *parse_brackets(struct parser *parser, struct range range)
@@ -241,9 +248,17 @@ static struct node *parse_postfix(struct parser *parser, struct range range)
     if (!is_at(parser, range, last, "{ do"))
         return parse_each(parser, range);
     node = parse(parser, head);
+    struct node *block = parse_block(parser, range, last);
+    if (starts(parser, head, "->")) {
+        head = after(head, head.first);
+        head = starts(parser, head, "(") ? inside(parser, head, head.first) : head;
+        block->key = add_items(parser, node_of(parser, NODE_LIST, head), head);
+        return block;
+    }
     if (node->kind != NODE_CALL)
         node = adopt(node_of(parser, NODE_CALL, range), node);
-    return adopt(node, parse_block(parser, range, last));
+    node->text = node_of(parser, NODE_CALL, range)->text;
+    return adopt(node, block);
 }
 
 /* PowerShell's @(1), @{a = 1}, $($a) and [int]$a. */
@@ -318,7 +333,7 @@ static struct node *parse_command(struct parser *parser, struct range range)
 {
     const struct lexeme *first = &parser->lexemes[range.first];
     size_t at = range.first + 1;
-    if (parser->is_python || first->kind != TOKEN_NAME)
+    if (parser->is_python || (first->kind != TOKEN_NAME && !starts(parser, range, "yield super")))
         return NULL;
     if (parser->syntax->has_hyphens) {
         size_t pipe = find(parser, range, "|");
@@ -395,10 +410,22 @@ static struct node *parse_compound(struct parser *parser, struct range range)
     struct node *node = node_of(parser, NODE_GROUP, range);
     if (starts(parser, head, "(") && skip(parser, head.first) >= head.end)
         head = inside(parser, head, head.first);
+    /* The braces of PowerShell's statements hold no code of its own. */
+    bool has_body = parser->syntax->has_hyphens && is_at(parser, rest, end, "{");
+    size_t next = has_body ? skip(parser, end) : range.end;
+    if (starts(parser, range, "if elseif") && is_at(parser, range, next, "else elseif")) {
+        node = wrap(parser, NODE_CHOICE, range, inside(parser, range, end));
+        adopt(node,
+              parse(parser, is_at(parser, range, next + 1, "{") ? inside(parser, range, next + 1)
+                                                                : (struct range){next, range.end}));
+        return adopt(node, parse(parser, head));
+    }
     if (starts(parser, range, "for foreach"))
         adopt(node, parse_loop(parser, head));
     else if (!starts(parser, range, "def class function"))
         adopt(node, parse(parser, head));
+    if (has_body && next >= range.end)
+        return adopt(node, parse(parser, inside(parser, range, end)));
     return adopt(node,
                  parse(parser, is_at(parser, rest, end, "do {") ? (struct range){end, range.end}
                                                                 : after(rest, end)));
@@ -424,6 +451,9 @@ static struct node *parse_statement(struct parser *parser, struct range range)
                               "foreach with try except catch finally def class function");
     if ((at = find(parser, range, ";")) < range.end && !(is_compound && parser->is_python))
         return split(parser, NODE_GROUP, range, at);
+    if (is_ruby(parser->syntax) && starts(parser, range, "def") &&
+        (at = find(parser, range, "=")) < range.end && parser->lexemes[at].is_spaced)
+        return wrap(parser, NODE_RETURN, range, after(range, at));
     if (is_compound)
         return parse_compound(parser, range);
     if (!parser->is_python && (at = find(parser, rest, "if unless while until")) < range.end &&

@@ -29,6 +29,11 @@ bool is_python(const struct syntax *syntax)
     return syntax->names && is_listed(TEXT("py"), syntax->names);
 }
 
+bool is_ruby(const struct syntax *syntax)
+{
+    return syntax->names && is_listed(TEXT("rb"), syntax->names);
+}
+
 /* Of the last lexeme, with so many bytes that were added after it. */
 static struct text last_text(const struct scan *scan, size_t more)
 {
@@ -44,7 +49,7 @@ static bool extend_last(struct scan *scan, struct token token)
     struct lexeme *last = ARRAY_LAST(scan->lexemes);
     bool is_after_value = scan->lexemes.count > 1 && !last->is_spaced && !last[-1].opens;
     struct text joined = last_text(scan, token.text.size);
-    bool is_symbol = scan->syntax->has_regexes && !is_after_value && last->text.size == 1 &&
+    bool is_symbol = is_ruby(scan->syntax) && !is_after_value && last->text.size == 1 &&
                      *joined.data == ':' && is_word_byte(*token.text.data);
     if (!is_symbol &&
         !is_listed(joined, is_python(scan->syntax) ? PYTHON_OPERATORS : OTHER_OPERATORS))
@@ -93,6 +98,26 @@ static void add_token(struct scan *scan, struct token token, int nesting)
     scan->is_spaced = false;
 }
 
+/* The text of the innermost bracket or keyword that is open. */
+static const char *open_text(const struct scan *scan)
+{
+    size_t at = 0;
+    for (const struct lexeme *each = scan->lexemes.items, *open = innermost(scan); each <= open;
+         each++)
+        at += each->is_spaced + (each < open ? each->text.size : 0);
+    return scan->text.data + at;
+}
+
+/* In PowerShell's @{} and @(), the end of a line parts two entries. */
+static bool ends_entry(const struct scan *scan)
+{
+    if (!scan->syntax->has_hyphens || !scan->open.count || innermost(scan)->kind != TOKEN_SYMBOL)
+        return false;
+    const char *open = open_text(scan);
+    return open > scan->text.data && open[-1] == '@' &&
+           !is_listed(last_text(scan, 0), UNFINISHED " ; ( {");
+}
+
 /* Gives whether the line ends with a mark that it goes on, which is dropped. */
 static bool add_line(struct scan *scan, struct tokenizer tokenizer)
 {
@@ -107,6 +132,14 @@ static bool add_line(struct scan *scan, struct tokenizer tokenizer)
             continue;
         }
         scan->is_spaced &= !(is_first && is_listed(token.text, ") ] }"));
+        if (is_first && !is_listed(token.text, "} )") && ends_entry(scan)) {
+            scan->is_spaced = false;
+            add_token(scan,
+                      (struct token){.kind = TOKEN_SYMBOL,
+                                     .text = *open_text(scan) == '{' ? TEXT(";") : TEXT(",")},
+                      0);
+            scan->is_spaced = true;
+        }
         is_first = false;
         add_token(scan, token, token.kind == TOKEN_STRING ? tokenizer.state.depth - depth : 0);
     }
@@ -120,11 +153,9 @@ static bool is_in_block(const struct scan *scan)
     const struct lexeme *open = innermost(scan);
     if (is_python(scan->syntax) || open->kind == TOKEN_STRING)
         return false;
-    size_t at = 0;
-    for (const struct lexeme *each = scan->lexemes.items; each <= open; each++)
-        at += each->is_spaced + (each < open ? each->text.size : 0);
-    struct text before = text_trim((struct text){scan->text.data, at});
-    if (open->kind == TOKEN_KEYWORD || scan->text.data[at] != '{')
+    const char *at = open_text(scan);
+    struct text before = text_trim(text_between(scan->text.data, at));
+    if (open->kind == TOKEN_KEYWORD || *at != '{')
         return open->kind == TOKEN_KEYWORD;
     return scan->syntax->has_hyphens
                ? !text_ends(before, TEXT("@"))
@@ -139,8 +170,14 @@ static bool is_unfinished(const struct scan *scan, struct text next_line)
     next_line = text_trim(next_line);
     return !is_python(scan->syntax) && scan->lexemes.count &&
            (is_listed(last_text(scan, 0), UNFINISHED) ||
-            (scan->syntax->has_regexes &&
-             (has_shape(next_line, ".") || has_shape(next_line, "&."))));
+            (is_ruby(scan->syntax) && (has_shape(next_line, ".") || has_shape(next_line, "&."))));
+}
+
+static ptrdiff_t indent_of(const struct source_file *file, int64_t line)
+{
+    struct text text = source_line_text(file, line), code = text_trim(text);
+    bool is_code = code.size && !has_shape(code, "#") && !source_tokens(file, line).state.depth;
+    return is_code ? code.data - text.data : PTRDIFF_MAX;
 }
 
 /* Gives the last line of the statement that begins at this one. */
@@ -150,7 +187,9 @@ static int64_t scan_from(struct scan *scan, const struct source_file *file, int6
     int64_t line = first;
     while ((add_line(scan, source_tokens(file, line)) ||
             is_unfinished(scan, source_line_text(file, line + 1))) &&
-           line < MIN(first + MOST_LINES, (int64_t)file->ends.count))
+           line < MIN(first + MOST_LINES, (int64_t)file->ends.count) &&
+           /* A bracket that was misread then costs only the lines of its own block. */
+           (is_python(scan->syntax) || indent_of(file, line + 1) >= indent_of(file, first)))
         line++;
     return line;
 }
@@ -198,6 +237,35 @@ const struct statement *statement_of_text(struct arena *arena, const struct synt
     struct scan scan = {.syntax = syntax};
     add_line(&scan, tokens_begin(syntax, (struct token_state){0}, text));
     return finish(arena, &scan, 0, 0);
+}
+
+int64_t last_line_under(const struct source_file *file, const struct statement *head)
+{
+    ptrdiff_t indent = indent_of(file, head->first_line);
+    int64_t line = head->last_line;
+    while (line < (int64_t)file->ends.count && indent_of(file, line + 1) > indent)
+        line++;
+    return line;
+}
+
+int64_t line_above(const struct source_file *file, int64_t line)
+{
+    ptrdiff_t indent = indent_of(file, line);
+    while (line > 0 && indent_of(file, line) >= indent)
+        line--;
+    return line;
+}
+
+const struct node *last_of_kind(const struct node *node, enum node_kind kind)
+{
+    const struct node *last = NULL;
+    if (node->kind == kind)
+        return node;
+    FOR_EACH_CHILD (child, node) {
+        const struct node *found = last_of_kind(child, kind);
+        last = found ? found : last;
+    }
+    return last;
 }
 
 bool is_reference(const struct node *node)

@@ -23,7 +23,7 @@ enum node_kind {
     NODE_LOOP,          /* the target, and what it goes through */
     NODE_COMPREHENSION, /* the item, and then loops and conditions */
     NODE_RETURN,        /* the value, which may be yielded */
-    NODE_BLOCK,         /* the body of a lambda or a block */
+    NODE_BLOCK,         /* the body of a lambda or a block; `key` is any parameters of a block */
 };
 
 struct node {
@@ -51,6 +51,12 @@ const struct statement *statement_at(struct arena *arena, const struct source_fi
 const struct statement *statement_of_text(struct arena *arena, const struct syntax *syntax,
                                           struct text text);
 
+/* These go by indentation. The second gives the line that this one is under, or 0. */
+int64_t last_line_under(const struct source_file *file, const struct statement *head);
+int64_t line_above(const struct source_file *file, int64_t line);
+
+/* The last node of a kind, outside any other such. */
+const struct node *last_of_kind(const struct node *node, enum node_kind kind);
 /* Whether it is a name, or a field or an item of one. */
 bool is_reference(const struct node *node);
 /* As xs[1:3] is. */
@@ -66,3 +72,4 @@ static inline bool node_precedes(const struct node *node, const struct node *oth
 /* The name by which a call or a reference ends: `add` in cart.add(1). */
 struct text node_name(const struct node *node);
 bool is_python(const struct syntax *syntax);
+bool is_ruby(const struct syntax *syntax);
