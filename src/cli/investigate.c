@@ -17,7 +17,7 @@ const struct command *const investigate_commands[] = {
     &command_origin, &command_diff,      &command_why_not,
     &command_step,   &command_bookmarks, NULL};
 
-const struct option_spec option_at_call = {"call", 0, "ID", "at the start of this call"};
+const struct option_spec option_at_call = {"call", 0, "ID", "at this call"};
 const struct option_spec option_at_line = {"line", 0, "N", "where this line of output was printed"};
 const struct option_spec option_at_time = {"time", 0, "TIME", "at this moment"};
 

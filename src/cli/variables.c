@@ -26,12 +26,14 @@ enum {
 static const struct option_spec option_at_failure = {
     "run", 0, "N", "where this run raised the exception that it failed with"};
 static const struct option_spec option_depths = {
-    "depth", 0, "N", "go on through N computations, and not 3; 1 stops at the first"};
+    "depth", 0, "N", "go on through N computations, however many rows; 1 stops at the first"};
 
 static void tell_if_no_variables(const struct question *question)
 {
     if (!question->summary->changes)
-        tell("%s holds no variables; 'tracetui record --vars' keeps them", db_name(question->db));
+        tell("%s holds no variables; 'tracetui record --vars' keeps those of Python, Ruby and "
+             "PowerShell",
+             db_name(question->db));
 }
 
 /* A change that is made as a call ends has the time at which its caller goes on. */
@@ -141,16 +143,6 @@ static void cells_of_moment(struct question *question, int64_t time, int64_t cal
     cell_id(question, at.line);
 }
 
-static bool is_in_scope(struct question *question, const struct change *change)
-{
-    const struct scope *scope = &question->scope;
-    struct call call;
-    return scope_has_thread(scope, db_lane(question->db, change->lane)->thread) &&
-           (!scope->function ||
-            (query_call(question->db, change->call, &call) &&
-             name_matches(scope->function, db_function(question->db, call.function)->name)));
-}
-
 static void print_history(struct question *question, struct sources *sources,
                           struct history *history)
 {
@@ -159,11 +151,10 @@ static void print_history(struct question *question, struct sources *sources,
         {"how", "how", false}, {"value", "value", false},  {"cut", NULL, false},
         {"by", NULL, false},   {"source", "source", false}};
     struct buffer place = {0};
+    if (history)
+        history_narrow(history, &question->scope);
     table_open(&question->table, question->format, columns, COUNT_OF(columns));
-    for (struct history_row row; history && wants_rows(question) && history_next(history, &row) &&
-                                 row.change.time < question->scope.until;) {
-        if (!is_in_scope(question, &row.change))
-            continue;
+    for (struct history_row row; history && wants_rows(question) && history_next(history, &row);) {
         struct position at = query_position(question->db, row.change.position);
         place.size = 0;
         if (at.file)

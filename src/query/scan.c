@@ -165,6 +165,14 @@ bool query_has_values(struct db *db)
     return db_step(db, DB_QUERY(db, "SELECT 1 FROM call_value LIMIT 1", 0));
 }
 
+bool query_has_arguments(struct db *db)
+{
+    return db_step(db, DB_QUERY(db,
+                                "SELECT 1 FROM call_value "
+                                "WHERE coalesce(arguments, result) IS NOT NULL LIMIT 1",
+                                0));
+}
+
 const char *query_source_after(struct db *db, const char *path)
 {
     sqlite3_stmt *row =

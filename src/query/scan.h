@@ -59,6 +59,8 @@ void query_each_text(struct db *db, bool (*visit)(void *context, int64_t number,
 void query_both(struct db *const *dbs, void (*work)(void *context), void *const *contexts);
 
 bool query_has_values(struct db *db);
+/* As against only the messages of exceptions. */
+bool query_has_arguments(struct db *db);
 /* The path of the stored source file that follows `path` ("" for the first), or NULL. It lives
  * until db_close. */
 const char *query_source_after(struct db *db, const char *path);

@@ -76,11 +76,13 @@ def run(bench):
 
     names = ["early", "total", "doubled", "account.balance", "account", "amounts", "table",
              "table[7]", "latest", "recent"]
-    ways = [[], ["--from", late], ["--line", 1], ["--function", "rare"]]
+    ways = [[], ["--from", late], ["--line", 1]]
     megabytes = [
         recording.megabytes,
         slowest(bench, "the slowest history, to its first 100 rows",
                 [["history", db, name, *way, "--limit", 100] for name in names for way in ways]),
+        slowest(bench, "the same with a --function that rules out nearly all",
+                [["history", db, name, "--function", "rare"] for name in ("doubled", "amounts")]),
         slowest(bench, "the slowest origin, with all of its steps",
                 [["origin", db, row["text"].split()[1], "--line", row["line"]] for row in lines] +
                 [["origin", db, name, "--line", 1] for name in names if name != "doubled"]),

@@ -5,6 +5,7 @@
 #include "analysis/diff/noise.h"
 #include "analysis/find/condition.h"
 #include "analysis/find/needle.h"
+#include "analysis/variables/statement.h"
 #include "analysis/why_not/code.h"
 #include "base/json.h"
 #include "base/unicode.h"
@@ -124,6 +125,15 @@ static void fuzz_bookmarks(struct text input)
     bookmarks_free(&list);
 }
 
+static void parse_in_each_language(const struct source_file *file, int64_t line)
+{
+    static const char *const names[] = {".py", ".rb", ".ps1"};
+    struct arena arena = {0};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        statement_of_text(&arena, syntax_of(names[i], NO_TEXT), source_line_text(file, line));
+    arena_free(&arena);
+}
+
 static void fuzz_source(struct text input)
 {
     struct source_file file = {0};
@@ -137,6 +147,7 @@ static void fuzz_source(struct text input)
         code_defines(&file, line);
         code_branches(&file, line);
         code_leaves(&file, line);
+        parse_in_each_language(&file, line);
         code_is_sequel(&file, line);
         assert(code_header(&file, line) < line && code_function_around(&file, line) <= line);
     }

@@ -49,6 +49,17 @@ class Endings(with_variables.Case):
         self.assertEqual((last["step"], last["line"]), ("untraced", 2))
         self.assertIn("not traced", last["note"])
 
+    def test_what_a_library_printed_of_its_own(self):
+        db = self.record("import calendar\nFebruary, long = 2, 'x' * 999\n"
+                         "calendar.prmonth(2027, February, len(long) * 0)\n")
+        for word, line in ("February", 1), (4, 3):
+            self.assertEqual([row["step"] for row in self.trail(db, word, "--line", line)],
+                             ["untraced"])
+
+    def test_a_label_stands_for_its_variable(self):
+        db = self.record("total = len('ab') * 21  # @made\nprint('total', total)\n")
+        self.assertEqual(self.marks_of(self.trail(db, "total", "--line", 1)), ["made"])
+
     def test_another_modules_globals(self):
         self.write("config.py", "RATE = 6 * 7\nLEAST = 1 + 1\n")
         db = self.record("import config\nfrom config import LEAST\nprint(config.RATE + LEAST)\n")

@@ -74,6 +74,10 @@ class History(with_variables.Case):
         self.assertEqual(self.values(db, "first"), ["[3]", "[3, 1]", "[1, 3]", "[1, 5]", "None"])
         self.assertEqual(self.values(db, "first[1]"), [1, 3, 5])
 
+    def test_a_function_keeps_to_what_it_changed(self):
+        self.assertEqual(self.values(self.record(CART), "cart", "--function", "promote"),
+                         ["Cart{items: [30, 14], rate: -0.14999999999999997}"])
+
     def test_a_place_picks_one_call_of_a_recursion(self):
         db = self.record("""
             def down(n):
@@ -138,6 +142,23 @@ class Others(with_variables.Case):
         variables = self.rows("stack", db, "--line", 1)[-1]["variables"]
         self.assertEqual(variables["xs"], "[0, 'one', 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, … 88 more]")
         self.assertEqual(variables["table"], "{'b': 2, 'c': 3}")
+
+    def test_a_map_that_grows_large_shows_its_first_keys(self):
+        db = self.record("table = {}\nfor n in range(3000):\n    table[n] = -n\n")
+        self.assertEqual([row["value"] for row in self.rows("history", db, "table", "-n", 4)],
+                         ["{}", "{0: 0}", "{0: 0, 1: -1}", "{0: 0, 1: -1, 2: -2}"])
+
+    def test_diff_leaves_out_values_that_only_one_run_has(self):
+        source = """
+            def work(n):
+                raise ValueError("no")
+            try:
+                work(1)
+            except ValueError:
+                pass
+        """
+        done = self.tracetui("diff", self.record(source, "--lines"), self.record(source))
+        self.assertIn(b"values", done.stderr)
 
     def test_find(self):
         db = self.record(CART)

@@ -48,6 +48,8 @@ static void prepare_inputs(struct diff *diff, struct db *const dbs[SIDES])
         with_system += db_summary(dbs[side])->system_events > 0;
         threaded += db_summary(dbs[side])->threads.count > 1;
     }
+    if (query_has_arguments(dbs[LEFT]) != query_has_arguments(dbs[RIGHT]))
+        with_values = 1;
     noise_learn(&diff->noise, dbs[LEFT], dbs[RIGHT]);
     diff->uncompared = with_values == 1    ? "values"
                        : with_hits == 1    ? "lines"

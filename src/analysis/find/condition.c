@@ -198,9 +198,9 @@ static void test_changes(const struct trial *trial, struct clause *clause, size_
 /* A call passes if an argument does, or any value that it gave a variable of that name. */
 static enum truth test_named(const struct trial *trial, struct clause *clause)
 {
-    const struct summary *summary = db_summary(trial->db);
+    const struct summary *summary = trial->db ? db_summary(trial->db) : NULL;
     enum truth truth = test_value(trial, clause);
-    if (!summary->changes || truth == IS_TRUE)
+    if (!summary || !summary->changes || truth == IS_TRUE)
         return truth;
     /* The trace of a program that still runs grows. */
     if (clause->rows_tested != summary->call_rows + summary->changes) {

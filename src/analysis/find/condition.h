@@ -8,6 +8,7 @@ struct condition;
 
 /* NULL on failure; `fault` is then the offset in `typed` at which it went wrong. */
 struct condition *condition_parse(const char *typed, struct error *error, int *fault);
+/* `db` may be NULL if it asks only about the values given. */
 bool condition_holds(struct condition *condition, struct db *db, enum measure timing,
                      const struct call *call, const struct stored_values *values);
 /* The least wall time that a call must last to pass; INT64_MAX if none can. */

@@ -4,6 +4,7 @@
 
 #include "analysis/runs.h"
 #include "analysis/step/ending.h"
+#include "analysis/variables/builtins.h"
 #include "base/words.h"
 #include "query/output.h"
 #include "query/roles.h"
@@ -109,13 +110,25 @@ static bool find_in_use(const struct use *use, struct wanted wanted, struct verd
     return verdict->next.kind;
 }
 
+/* Whether it puts the text together itself. In PowerShell any value may be output. */
+static bool prints(const struct execution *execution, const struct node *node)
+{
+    FOR_EACH_CHILD (child, node)
+        if (prints(execution, child))
+            return true;
+    return execution->statement->syntax->has_hyphens || is_printer(node_name(node));
+}
+
 /* No value that a frame read is like it. If it was printed, then the printing statement made it. */
 static struct verdict made_in_use(const struct use *use, struct wanted wanted)
 {
     const struct execution *execution = use->execution;
     struct verdict verdict = ends_with(execution, execution->statement->root, ORIGIN_COMPUTED);
     verdict.is_guess = true;
-    if (execution->has_variables) {
+    if (execution->has_variables && !prints(execution, execution->statement->root)) {
+        verdict = ends_with(execution, execution->statement->root, ORIGIN_UNTRACED);
+        verdict.note = TEXT("code that was not traced printed it, and was not seen to be given it");
+    } else if (execution->has_variables) {
         follow_likest(execution, execution->statement->root, wanted, LIKE_UNKNOWN, &verdict);
     } else {
         verdict.next =
@@ -270,6 +283,31 @@ static const struct output_fragment *fragment_with(const struct output_line *lin
     return text_find(buffer_text(&line->text), value) ? line->fragments.items : NULL;
 }
 
+/* As "total" is in print("total", total). */
+static bool is_label(const struct trail *trail)
+{
+    for (size_t i = 0; i < trail->count; i++)
+        if (trail->items[i].kind == ORIGIN_COPIED || trail->items[i].kind == ORIGIN_RETURNED)
+            return false;
+    return ARRAY_LAST(*trail)->kind == ORIGIN_LITERAL &&
+           (trail->count == 1 || ARRAY_LAST(*trail)[-1].kind == ORIGIN_ARGUMENT);
+}
+
+/* A word of the line means that word, unless it only labels the variable of its name. */
+static bool word_or_name(struct inquiry *inquiry, struct standpoint printing, struct text typed,
+                         bool is_in_line, struct trail *trail)
+{
+    bool is_word = is_in_line && value_on_stack(inquiry, printing.call, printing.point.time, typed,
+                                                ORIGIN_PRINTED, trail);
+    struct trail named = {0};
+    bool is_name =
+        (!is_word || is_label(trail)) && origin_of_name(inquiry, printing, typed, &named);
+    free(is_name ? trail->items : named.items);
+    if (is_name)
+        *trail = named;
+    return is_word || is_name;
+}
+
 bool origin_of_output(struct inquiry *inquiry, int64_t number, struct text typed,
                       struct trail *trail)
 {
@@ -282,12 +320,10 @@ bool origin_of_output(struct inquiry *inquiry, int64_t number, struct text typed
     const struct output_fragment *with = fragment_with(&line, typed),
                                  *part = with ? with : line.fragments.items;
     struct standpoint printing = {part->call, point_at_time(db, part->lane, part->time)};
-    bool found =
-        (standpoint_of_failure(db, number, &failure) &&
-         (origin_of_name(inquiry, failure, typed, trail) ||
-          origin_of_value(inquiry, failure, typed, trail))) ||
-        origin_of_name(inquiry, printing, typed, trail) ||
-        (with && value_on_stack(inquiry, part->call, part->time, typed, ORIGIN_PRINTED, trail));
+    bool found = (standpoint_of_failure(db, number, &failure) &&
+                  (origin_of_name(inquiry, failure, typed, trail) ||
+                   origin_of_value(inquiry, failure, typed, trail))) ||
+                 word_or_name(inquiry, printing, typed, with, trail);
     output_line_free(&line);
     return found;
 }

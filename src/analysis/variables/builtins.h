@@ -39,6 +39,13 @@ static inline bool is_well_known(struct text name)
                            "enumerate zip map filter super type getattr defaultdict print puts");
 }
 
+static inline bool is_printer(struct text name)
+{
+    return is_listed(name,
+                     "print pprint puts p pp printf write writelines echo exit abort log debug "
+                     "info warn warning error exception critical fatal");
+}
+
 static inline bool is_class_name(struct text name)
 {
     name = text_after(name, has_shape(name, "_"));

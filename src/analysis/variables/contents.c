@@ -1,11 +1,13 @@
 #include "analysis/variables/contents.h"
 
+#include "base/map.h"
 #include "base/words.h"
 #include "values/bounds.h"
 #include "values/value.h"
 
 enum {
     MOST_NEW_PARTS = 2 * ITEMS_MOST,
+    MOST_FIRST_STORES = 4 * MOST_NEW_PARTS,
     MOST_VARIABLES = 500,
     MOST_LINES_TO_FIRST_GLOBAL = 50
 };
@@ -106,13 +108,38 @@ static bool has_key(const struct value_node *container, struct text key)
     return false;
 }
 
+/* The first stores since the spelling name the parts of a map that grows, however large it gets.
+ * Where the same few are stored again and again, it is quicker to go by their names. */
+static void list_new_parts(struct respelling *self, struct changes *parts)
+{
+    struct db *db = self->db;
+    struct series stores = series_altered(db, self->object.identity);
+    int64_t first = series_count_until(db, stores, self->object.when),
+            end = series_count_until(db, stores, self->point);
+    struct change_texts texts = {0};
+    struct map names = {0};
+    struct change store;
+    for (int64_t i = first; i < MIN(end, first + MOST_FIRST_STORES) &&
+                            parts->count < MOST_NEW_PARTS && series_at(db, stores, i, &store);
+         i++) {
+        query_change_texts(db, &store, &texts);
+        if (!(*map_at(&names, text_hash(buffer_text(&texts.name))))++ &&
+            query_part(db, self->object.identity, buffer_text(&texts.name), self->point, &store))
+            *ARRAY_ADD(*parts) = store;
+    }
+    if (end > first + MOST_FIRST_STORES && parts->count < MOST_NEW_PARTS)
+        query_parts(db, self->object.identity, self->point, MOST_NEW_PARTS, parts);
+    change_texts_free(&texts);
+    map_free(&names);
+}
+
 /* Gives whether there were more than can be shown. */
 static bool add_new_parts(struct respelling *self, const struct value_node *container)
 {
     struct changes parts = {0};
     struct change_texts texts = {0};
     bool has_more = false;
-    query_parts(self->db, self->object.identity, self->point, MOST_NEW_PARTS, &parts);
+    list_new_parts(self, &parts);
     for (size_t i = 0; i < parts.count && !has_more; i++) {
         query_change_texts(self->db, &parts.items[i], &texts);
         if (!is_newer(&parts.items[i], self->object) ||

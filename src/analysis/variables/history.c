@@ -30,7 +30,9 @@ struct history {
     struct db *db;
     struct text name;
     struct key key; /* with STRAND_OWNERS, the part that is wanted of each */
-    int64_t from, last;
+    int64_t from;
+    const struct scope *scope; /* may be NULL */
+    struct map functions;      /* 1 for each that is outside it, and 2 inside */
     ARRAY(struct strand) strands;
     ARRAY(size_t) unused;
     struct heap waiting; /* by time, the ids of the strands' next changes */
@@ -234,9 +236,31 @@ static bool is_half_done(struct history *history, const struct strand *strand)
            next.after_hit == strand->next.after_hit;
 }
 
+void history_narrow(struct history *history, const struct scope *scope)
+{
+    history->scope = scope;
+}
+
+static bool is_in_scope(struct history *history, const struct change *change)
+{
+    const struct scope *scope = history->scope;
+    struct call call;
+    if (scope && !scope_has_thread(scope, db_lane(history->db, change->lane)->thread))
+        return false;
+    if (!scope || !scope->function)
+        return true;
+    if (!query_call(history->db, change->call, &call))
+        return false;
+    int64_t *known = map_at(&history->functions, call.function);
+    if (!*known)
+        *known = 1 + name_matches(scope->function, db_function(history->db, call.function)->name);
+    return *known > 1;
+}
+
 bool history_next(struct history *history, struct history_row *row)
 {
-    while (history->waiting.count && !db_error(history->db)) {
+    while (history->waiting.count && !db_error(history->db) &&
+           (!history->scope || history->waiting.items->key < history->scope->until)) {
         uint64_t key = (uint64_t)heap_pop(&history->waiting).value;
         size_t index = (size_t)map_get(&history->strand_of, key) - 1;
         map_remove(&history->strand_of, key);
@@ -249,7 +273,7 @@ bool history_next(struct history *history, struct history_row *row)
             add_part(history, strand.next.identity, history->key);
         else if (is_row && strand.kind != STRAND_CONTENTS && strand.next.identity)
             watch_contents(history, &strand.next);
-        if (is_row && strand.next.time >= history->from) {
+        if (is_row && strand.next.time >= history->from && is_in_scope(history, &strand.next)) {
             describe(history, &strand, row);
             return true;
         }
@@ -266,6 +290,7 @@ void history_close(struct history *history)
     free(history->waiting.items);
     map_free(&history->strand_of);
     map_free(&history->owners);
+    map_free(&history->functions);
     change_texts_free(&history->texts);
     change_texts_free(&history->holder);
     buffer_free(&history->value);

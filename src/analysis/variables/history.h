@@ -21,5 +21,7 @@ struct history;
  * `from`. NULL if there is no such variable. */
 struct history *history_open(struct inquiry *inquiry, struct text name,
                              const struct standpoint *standpoint, int64_t from);
+/* Keeps to the changes that its threads and functions made, before its end. The scope must last. */
+void history_narrow(struct history *history, const struct scope *scope);
 bool history_next(struct history *history, struct history_row *row);
 void history_close(struct history *history);
