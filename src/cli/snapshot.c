@@ -42,6 +42,7 @@ static void print_row(struct table *table, const struct target *target,
     cell_string(table, frame->at_file);
     cell_number(table, frame->at_line);
     cell_null(table);
+    cell_null(table);
     cell_string(table, frame->module);
     cell_integer(table, target->pid);
     cell_number(table, thread->tid);
@@ -58,10 +59,11 @@ static void print_rows(const struct target *target, const struct listed *list, s
                        enum table_format format)
 {
     static const char *const keys[] = {
-        "call_id",     "parent_id", "start_ns", "duration_ns", "self_ns", "thread",    "depth",
-        "function",    "file",      "line",     "args",        "return",  "exception", "unfinished",
-        "at_file",     "at_line",   "signal",   "module",      "pid",     "tid",       "state",
-        "system_call", "waits_for", "holder",   "deadlock",    "cut"};
+        "call_id",   "parent_id",  "start_ns", "duration_ns", "self_ns",     "thread",
+        "depth",     "function",   "file",     "line",        "args",        "return",
+        "exception", "unfinished", "at_file",  "at_line",     "signal",      "variables",
+        "module",    "pid",        "tid",      "state",       "system_call", "waits_for",
+        "holder",    "deadlock",   "cut"};
     struct column columns[COUNT_OF(keys)];
     struct table table;
     for (size_t i = 0; i < COUNT_OF(keys); i++)

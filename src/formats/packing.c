@@ -29,7 +29,16 @@ struct packing {
     bool has_unread_block, has_unread_entry, is_damaged, is_cut;
 };
 
-static struct archive *new_archive(void)
+/* libarchive's shorter ways to get these two crash if memory runs out. */
+static struct archive_entry *new_entry(void)
+{
+    struct archive_entry *entry = archive_entry_new();
+    if (!entry)
+        out_of_memory();
+    return entry;
+}
+
+static struct archive *new_archive(archive_read_callback *read, void *context)
 {
     static int (*const supports[])(struct archive *) = {
         archive_read_support_filter_bzip2,          archive_read_support_filter_xz,
@@ -39,21 +48,34 @@ static struct archive *new_archive(void)
     for (size_t i = 0; i < COUNT_OF(supports); i++)
         if (!archive || supports[i](archive) == ARCHIVE_FATAL)
             out_of_memory();
+    if (archive_read_set_read_callback(archive, read) ||
+        archive_read_set_callback_data(archive, context))
+        out_of_memory();
     return archive;
+}
+
+static la_ssize_t read_head(struct archive *archive, void *context, const void **bytes)
+{
+    (void)archive;
+    struct text *rest = context, head = *rest;
+    rest->size = 0;
+    *bytes = head.data;
+    return (la_ssize_t)head.size;
 }
 
 /* The raw format takes any bytes, so only a filter or an archive can fail. Zeros pass for an empty
  * tar. */
 static bool is_packed(struct text head)
 {
-    struct archive *archive = new_archive();
-    struct archive_entry *entry;
-    int status = archive_read_open_memory(archive, head.data, head.size);
+    struct archive *archive = new_archive(read_head, &head);
+    struct archive_entry *entry = new_entry();
+    int status = archive_read_open1(archive);
     if (!status)
-        status = archive_read_next_header(archive, &entry);
+        status = archive_read_next_header2(archive, entry);
     bool is_plain =
         status == ARCHIVE_EOF || (!status && archive_format(archive) == ARCHIVE_FORMAT_RAW);
     is_plain &= archive_filter_count(archive) == 1;
+    archive_entry_free(entry);
     archive_read_free(archive);
     return !is_plain;
 }
@@ -116,7 +138,7 @@ static la_ssize_t read_message(struct archive *archive, void *context, const voi
 
 static bool next_entry(struct packing *packing)
 {
-    int status = archive_read_next_header(packing->archive, &packing->entry);
+    int status = archive_read_next_header2(packing->archive, packing->entry);
     packing->is_damaged |= status < ARCHIVE_WARN;
     return status == ARCHIVE_OK || status == ARCHIVE_WARN;
 }
@@ -127,12 +149,14 @@ struct packing *packing_open(struct text head, gzFile file, struct error *error)
     if (!has_messages && (!head.size || !is_packed(head)))
         return NULL;
     struct packing *packing = xcalloc(1, sizeof *packing);
-    *packing = (struct packing){
-        .archive = new_archive(), .file = file, .error = error, .has_unread_block = true};
+    *packing =
+        (struct packing){.archive = new_archive(has_messages ? read_message : read_block, packing),
+                         .entry = new_entry(),
+                         .file = file,
+                         .error = error,
+                         .has_unread_block = true};
     buffer_set(&packing->block, head);
-    if (archive_read_open(packing->archive, packing, NULL, has_messages ? read_message : read_block,
-                          NULL) ||
-        !next_entry(packing))
+    if (archive_read_open1(packing->archive) || !next_entry(packing))
         error_set(error, "is compressed, but empty, damaged or cut short before its first data");
     packing->has_unread_entry = !failed(error);
     return packing;
@@ -140,6 +164,7 @@ struct packing *packing_open(struct text head, gzFile file, struct error *error)
 
 void packing_close(struct packing *packing)
 {
+    archive_entry_free(packing->entry);
     archive_read_free(packing->archive);
     buffer_free(&packing->block);
     free(packing);

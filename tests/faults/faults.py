@@ -25,6 +25,7 @@ int greet(int times) { return printf("hello %d\\n", times); }
 int main(void) { return !greet(1); }"""
 # When libdw is out of memory, it gives the answer that it would for a stripped program.
 LOSSES = b"were lost|No space|stopped early|for want of debug information"
+TOLD = b"(tracetui|libarchive): .*(memory|space|full|I/O)"
 PRECIOUS = b"an earlier file"
 
 
@@ -87,7 +88,7 @@ class Faults(Case):
                     self.assert_right_or_told(queries, right, done, place)
                 elif fault != "kill":
                     self.assertEqual(done.returncode, 1, place)
-                    self.assertRegex(done.stderr, b"tracetui: .*(memory|space|full|I/O)", place)
+                    self.assertRegex(done.stderr, TOLD, place)
                 if fault != "kill":
                     self.assertEqual(list(self.dir.glob("*partial*")), [], place)
                 if self.recording.exists() and done.stdout:

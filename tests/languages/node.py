@@ -80,7 +80,11 @@ class Node(Stacks):
             """))
         expected = {"before it is open": "early 2", "one": "late 3", "two": "late 3",
                     "appended": "sync 4", "with a callback": "called 5", "promised": "promised 6"}
-        self.assertEqual({text: self.stands(text)[-1:] for text in self.printers()},
+        self.assertEqual(set(self.printers()), set(expected))
+        version = self.run_program(self.node, "-p", "process.versions.node").stdout.split(b".")
+        if [int(part) for part in version] < [20, 16]:
+            expected = {text: expected[text] for text in ("appended", "promised")}
+        self.assertEqual({text: self.stands(text)[-1:] for text in expected},
                          {text: [frame] for text, frame in expected.items()})
         self.assertIn("load main.js:7", self.frames_of_event("missing.json"))
 

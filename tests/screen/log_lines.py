@@ -13,7 +13,7 @@ class Alone(terminal.Case):
         self.open(self.write("error.log", NGINX), environment="TZ=Asia/Kolkata")
         self.see(r"\A error.log +40.0 s +3 lines",
                  r"▶ 11:30:00  info +2027/01/01 11:30:00 \[notice",
-                 r"^ +11:30:20  error  … \[error\] 18#18: \*1 open\(\) .* failed",
+                 r"^ +11:30:20  error +… \[error\] 18#18: \*1 open\(\) .* failed",
                  "Timeline.*▏11:30:10 .*▏11:30:20 ", r"^ error {39}▓$", r"^▶info +▓ {60,}▓$",
                  without="─ Call|go to call|stderr")
         self.press("Enter")

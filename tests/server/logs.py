@@ -318,7 +318,7 @@ class Reading(Logging):
 
     def test_picking(self):
         for names, expected in {("logs",): "135", ("console",): "24", ("x.log",): "13",
-                                ("b/x.log", "stderr"): "34", ("./y.log",): "5", ("*y*",): "5",
+                                ("b/x.log", "stderr"): "34", ("./y.log",): "5", ("*y.l*",): "5",
                                 (self.dir / "a/x.log",): "1", ("syslog",): ""}.items():
             options = [word for name in names for word in ("--stream", name)]
             self.assertEqual("".join(text for _, text in self.lines(*options)), expected)
