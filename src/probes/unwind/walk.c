@@ -19,7 +19,7 @@ enum {
 struct site {
     struct caller_rule rule;
     uint32_t number; /* 0 for a frame that is not shown */
-    bool is_runtime, is_code, is_generated, is_interpreter;
+    bool is_runtime, is_code, is_generated, is_interpreter, is_probe, is_clock;
     bool runs_scripts; /* so the frames from here outwards are those of the script */
 };
 
@@ -46,9 +46,12 @@ static void describe(struct site *site, struct module *module, uintptr_t address
     bool is_covered = frames_find(module, address, &entry);
     *site = (struct site){.is_runtime = module->is_runtime,
                           .is_code = true,
-                          .is_interpreter = module->is_interpreter};
+                          .is_interpreter = module->is_interpreter,
+                          .is_probe = module->is_probe,
+                          .is_clock = !strcmp(module->file.path, "[vdso]")};
     if (is_covered) {
         site->rule = machine_rule(module, &entry, address);
+        site->is_clock |= entry.start == (uintptr_t)clock_gettime;
         site->runs_scripts = entry.start == (uintptr_t)_PyEval_EvalFrameDefault ||
                              entry.start == (uintptr_t)rb_vm_exec;
     }
@@ -199,6 +202,7 @@ static size_t walk_frames(struct position position, enum walk_purpose purpose,
     size_t count = 0, own_end = 0; /* the second is past the last frame outside the runtime */
     size_t most_steps = purpose == WALK_FOR_DEATH ? SIGNAL_MOST_FRAMES : STEPS_MOST;
     int credit = INTERPRETER_FRAMES_MOST;
+    bool reads_clock = false;
     enum step_result result = STEP_FOUND;
     if (position.stack < known_stack.low || !known_stack.high)
         memory_extend_stack(position.stack);
@@ -219,6 +223,10 @@ static size_t walk_frames(struct position position, enum walk_purpose purpose,
             goal->slot = is_exact ? 0 : low - sizeof low;
             return own_end || purpose != WALK_FOR_OUTPUT ? count : 0;
         }
+        /* The probe's own look at the clock is no frame of the program's. */
+        if (reads_clock && site->is_probe)
+            count = own_end = 0;
+        reads_clock = site->is_clock;
         if (!site->number || (result == STEP_OUTERMOST && count))
             continue;
         if (!site->is_runtime && !own_end && purpose == WALK_FOR_OUTPUT)
