@@ -520,6 +520,16 @@ POWERSHELL = {
         $b = 40 + 2  # @decoy
         Set-Kept
         Write-Host $kept"""),
+    "one of several outputs": (True, """
+        function Get-Boxes($Kind) {
+            switch ($Kind) {
+                'two' { @{ Size = 6 * 7 } }  # @made
+            }
+            @{ Size = 40 + 2 }  # @decoy
+            Write-Verbose 'done'
+        }
+        $boxes = Get-Boxes 'two'
+        Write-Host $boxes[0].Size"""),
     "a pipeline": (True, """
         $xs = @(50, 0)
         $xs[1] = 6 * 7  # @made

@@ -56,6 +56,10 @@ class Endings(with_variables.Case):
             self.assertEqual([row["step"] for row in self.trail(db, word, "--line", line)],
                              ["untraced"])
 
+    def test_a_number_with_separators(self):
+        db = self.record("due = -len('ab') * 617283.749  # @made\nprint(f'{due:,.2f}')\n")
+        self.assertEqual(self.marks_of(self.trail(db, "-1,234,567.50", "--line", 1)), ["made"])
+
     def test_a_label_stands_for_its_variable(self):
         db = self.record("total = len('ab') * 21  # @made\nprint('total', total)\n")
         self.assertEqual(self.marks_of(self.trail(db, "total", "--line", 1)), ["made"])

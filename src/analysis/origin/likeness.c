@@ -28,6 +28,16 @@ struct wanted anywhere_inside(struct wanted wanted)
     return wanted;
 }
 
+/* From 1,234.50, but not from 1,5. */
+static void drop_separators(char *number)
+{
+    char *to = number;
+    for (const char *at = number; *at; at++)
+        if (!has_shape(text_of(at), ",999") || is_digit(at[4]))
+            *to++ = *at;
+    *to = '\0';
+}
+
 /* Gives false if what is wanted is not a number. */
 static bool compare_numbers(const struct wanted *wanted, struct text bare, struct text spelling,
                             enum likeness *likeness)
@@ -35,6 +45,8 @@ static bool compare_numbers(const struct wanted *wanted, struct text bare, struc
     struct needle needle;
     struct error error = {0};
     char *typed = text_copy(bare);
+    if (wanted->is_printed)
+        drop_separators(typed);
     bool is_number = (has_shape(bare, "9") || has_shape(bare, "-9")) &&
                      needle_set(&needle, typed, NEEDLE_ROUNDED, &error);
     free(typed);

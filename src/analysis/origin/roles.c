@@ -3,6 +3,7 @@
 #include "analysis/origin/trail.h"
 
 #include "analysis/variables/blocks.h"
+#include "base/units.h"
 #include "base/words.h"
 #include "values/bounds.h"
 
@@ -320,36 +321,36 @@ static const struct node *output_of(const struct statement *statement)
     return is_silent || !node->text.size ? NULL : node;
 }
 
-/* The result is all that its statements gave. With several, it is the latest that is like it. */
+/* The result is all that its statements gave. Each is taken to have given one item of it. */
 static bool follow_output(const struct execution **execution, struct wanted wanted,
                           struct verdict *verdict)
 {
+    struct inquiry *inquiry = (*execution)->inquiry;
     const struct execution *each = *execution, *latest = NULL;
-    struct wanted item = anywhere_inside(wanted);
-    bool is_whole = !wanted.route.count && !wanted.is_inside;
+    int64_t index = -1, left = length_of(inquiry, held_of_result(inquiry, &each->call));
+    struct wanted item = wanted;
+    if (wanted.route.count && parse_integer(wanted.route.keys->name, &index))
+        item.route = route_after(wanted.route, 1);
     for (int i = 0; each && i < MOST_LINES_OF_OUTPUT; i++, each = execution_before(each)) {
         const struct node *node = output_of(each->statement);
         if (!node)
             continue;
         struct held held = evaluate(each, node);
-        bool is_like = likeness_of(&wanted, held.value.spelling, held.value.identity) == LIKE_SAME;
-        bool is_found = is_like && !is_whole;
-        if (is_found)
-            *verdict = guessed(follow_node(each, node, item), true);
-        else if ((is_found = !latest && held.value.spelling.data &&
-                             try_follow(each, node, wanted, verdict)))
-            *verdict = guessed(*verdict, wanted.is_inside && !wanted.is_printed);
-        if (is_found) {
-            *execution = each;
+        bool is_all =
+            !latest && (node->kind == NODE_LIST || length_of(inquiry, held) == left || left < 0);
+        latest = latest ? latest : each;
+        if (is_all)
+            break;
+        if (wanted.is_inside && index < 0 ? likeness_of(&item, held_spelling(inquiry, &held),
+                                                        held.value.identity) >= LIKE_HOLDS
+                                          : --left == index) {
+            *verdict = guessed(follow_node(*execution = each, node, item), true);
             return true;
         }
-        latest = latest ? latest : each;
-        if (is_whole)
-            break;
     }
     if (latest)
         *verdict = guessed(follow_node(*execution = latest, output_of(latest->statement), wanted),
-                           !is_whole);
+                           each != latest);
     return latest;
 }
 

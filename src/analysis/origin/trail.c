@@ -39,7 +39,8 @@ static struct origin_step step_at_definition(struct inquiry *inquiry, const stru
                                 .lane = call->lane,
                                 .file = function->file,
                                 .line = definition->first_line,
-                                .source = definition->text};
+                                .source = strcmp(function->name, "<module>") ? definition->text
+                                                                             : TEXT("")};
 }
 
 static struct text with_route(struct inquiry *inquiry, struct text name, const struct lead *lead)

@@ -1,6 +1,7 @@
 #include "analysis/variables/contents.h"
 
 #include "base/map.h"
+#include "base/units.h"
 #include "base/words.h"
 #include "values/bounds.h"
 #include "values/value.h"
@@ -46,6 +47,16 @@ int64_t length_at(struct db *db, struct spelled list, int64_t length, struct poi
 {
     struct change item;
     bool is_growing = true;
+    /* The latest store is most often of the last item, which spares the search. */
+    if (length >= 0 && series_last(db, series_altered(db, list.identity), point, &item) &&
+        is_newer(&item, list)) {
+        struct change_texts texts = {0};
+        int64_t index;
+        query_change_texts(db, &item, &texts);
+        if (parse_integer(buffer_text(&texts.name), &index) && index < INT32_MAX)
+            length = MAX(length, index + 1);
+        change_texts_free(&texts);
+    }
     for (int64_t step = 1; step && length >= 0; step = is_growing ? step * 2 : step / 2) {
         bool exists = step < INT32_MAX &&
                       query_item(db, list.identity, length + step - 1, point, &item) &&

@@ -249,6 +249,10 @@ static struct node *parse_postfix(struct parser *parser, struct range range)
         return parse_each(parser, range);
     node = parse(parser, head);
     struct node *block = parse_block(parser, range, last);
+    /* A clause of PowerShell's switch. */
+    if (parser->syntax->has_hyphens &&
+        (node->kind == NODE_LITERAL || is_listed(node->text, "default")))
+        return block->first;
     if (starts(parser, head, "->")) {
         head = after(head, head.first);
         head = starts(parser, head, "(") ? inside(parser, head, head.first) : head;
@@ -338,7 +342,7 @@ static struct node *parse_command(struct parser *parser, struct range range)
     if (parser->syntax->has_hyphens) {
         size_t pipe = find(parser, range, "|");
         if (*first->text.data == '$' || at == range.end || !parser->lexemes[at].is_spaced ||
-            pipe < range.end)
+            pipe < range.end || is_listed(first->text, "default"))
             return NULL;
         return add_words(parser, wrap(parser, NODE_CALL, range, before(range, at)),
                          (struct range){at, range.end});
