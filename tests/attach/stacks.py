@@ -191,7 +191,7 @@ class Frames(Looking):
     def test_other_runtimes_get_native_frames_and_a_word(self):
         process = self.begin(self.need_program("perl"), "-e", '$| = 1; print "ready\n"; <STDIN>')
         done = self.tracetui("stack", "--pid", process.pid)
-        self.assertRegex(done.stderr, b"only native frames.*Perl")
+        self.assertRegex(done.stderr, b"some frames are missing.*Perl")
         self.assertIn(b"perl_run", done.stdout)
 
 
