@@ -279,6 +279,23 @@ class Harmless(Recording, Changes):
         self.assertEqual(len(self.history("field")), 1)
 
     @on_each_python
+    def test_nor_does_that_of_a_key_in_a_namespace(self):
+        self.compare(self.script("""\
+            import warnings
+            warnings.simplefilter("ignore")
+            class Key:
+                def __hash__(self): return hash("rows")
+                def __eq__(self, other): return compared.add(True)
+            compared = set()
+            Odd = type("Odd", (), {Key(): 1})
+            def use(thing): pass
+            def main(odd):
+                compared or use(0) if odd else use(Odd.rows) + use(odd.rows)
+                print(compared)
+            main(Odd())
+            """), "--vars")
+
+    @on_each_python
     def test_deep_nests_are_freed_on_a_small_stack(self):
         self.compare(self.script("""\
             import functools, threading

@@ -161,9 +161,9 @@ static script_value named_value(const struct scope *scope, const char *name, boo
     py_object *const *frame = scope->frame;
     py_object *globals = frame[offsets.globals];
     py_object *dict = scope->layout->has_namespace ? frame[offsets.namespace] : globals;
-    py_object *value = held_item(dict, name);
+    py_object *value = named_entry(dict, name);
     if (!value && !stores && dict != globals)
-        value = held_item(dict = globals, name);
+        value = named_entry(dict = globals, name);
     holder->kind = dict == globals ? VARIABLE_GLOBAL : VARIABLE_LOCAL;
     holder->object = has_flag(dict, TYPE_IS_DICT) ? (script_value)dict : ABSENT;
     return value_or_absent(value);

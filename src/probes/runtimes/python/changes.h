@@ -29,6 +29,8 @@ enum storage storage_of(py_object *type);
 /* keys.c: these are as struct objects says. */
 
 script_value dict_entry(script_value map, script_value key, bool *is_known);
+/* A new reference, or NULL. Even a namespace may hold keys that are no strings. */
+py_object *named_entry(py_object *dict, const char *name);
 size_t dict_extent(script_value map);
 
 /* members.c */

@@ -107,3 +107,16 @@ script_value dict_entry(script_value map, script_value key, bool *is_known)
     *is_known = is_safe || value;
     return value_or_absent(value);
 }
+
+py_object *named_entry(py_object *dict, const char *name)
+{
+    if (!has_flag(dict, TYPE_IS_DICT))
+        return NULL;
+    py_object *key = py.PyUnicode_FromString(name);
+    script_value value =
+        key ? dict_entry((script_value)dict, (script_value)key, &(bool){0}) : ABSENT;
+    if (!key)
+        py.PyErr_Clear();
+    py.Py_DecRef(key);
+    return value == ABSENT ? NULL : (py_object *)value;
+}

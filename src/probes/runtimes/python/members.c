@@ -190,13 +190,16 @@ static script_value field(script_value value, const char *name, bool stores, str
     bool is_class = has_flag(object, TYPE_IS_TYPE);
     holder->kind = namespace && !is_class ? VARIABLE_GLOBAL : VARIABLE_FIELD;
     if (namespace)
-        search.found = held_item(namespace, name);
+        search.found = named_entry(namespace, name);
     else if (!is_class)
         visit_fields(object, match_field, &search);
-    if (!search.found && !stores && has_flag(object, TYPE_IS_TUPLE))
-        search.found = stored_field(object, name);
-    else if (!search.found && !stores)
-        search.found = class_item(is_class ? object : type_of(object), name);
+    if (search.found || stores)
+        return value_or_absent(search.found);
+    if (has_flag(object, TYPE_IS_TUPLE))
+        return value_or_absent(stored_field(object, name));
+    for (py_object *type = is_class ? object : type_of(object); type && !search.found;
+         type = type_body(type)->base)
+        search.found = named_entry(type_body(type)->dict, name);
     return value_or_absent(search.found);
 }
 
