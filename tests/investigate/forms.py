@@ -319,6 +319,22 @@ RUBY = {
         b = 40 + 2  # @decoy
         got = pick b, second: a
         puts("got #{got} back")"""),
+    "a string in percent brackets": (False, """
+        a = 6 * 7  # @made
+        b = 40 + 2  # @decoy
+        text = %(not \\#{b}, but (#{a}) #{{a: 1}.size})
+        puts text"""),
+    "a here-document": (False, """
+        def letter(a, b)
+          text = <<~END.strip
+            It came to #{a}
+            in all.
+          END
+          text
+        end
+        a = 6 * 7  # @made
+        b = 40 + 2  # @decoy
+        puts letter(a, b)"""),
     "attributes": (False, """
         class Box
           attr_accessor :width, :height

@@ -78,6 +78,11 @@ class Endings(with_variables.Case):
         self.assertEqual((last["step"], last["line"], self.reads(last)),
                          ("computed", 2, {"xs": "[3, 3, 3]"}))
 
+    def test_what_comes_of_a_match_is_no_literal(self):
+        db = self.record("'=== a' =~ /(=+)/\nlevel = $1.length + 4\nputs level\n", name="a.rb")
+        last = self.trail(db, 7, "--line", 1)[-1]
+        self.assertEqual((last["step"], last["line"]), ("computed", 2))
+
     def test_an_object_that_was_filled_in(self):
         db = self.record("""
             def squares():

@@ -18,6 +18,8 @@ enum {
 
 struct scan {
     const struct syntax *syntax;
+    const struct source_file *file; /* may be NULL */
+    int64_t line;
     ARRAY(struct lexeme) lexemes; /* their texts have only a size, until `text` is whole */
     ARRAY(size_t) open;
     struct buffer text;
@@ -41,7 +43,7 @@ static struct text last_text(const struct scan *scan, size_t more)
     return text_after(buffer_text(&scan->text), scan->text.size - size);
 }
 
-/* Makes one lexeme of `+` and `=`, or of Ruby's `:` and `name`. */
+/* Makes one lexeme of `+` and `=`, or of Ruby's `:name` and `$1`. */
 static bool extend_last(struct scan *scan, struct token token)
 {
     if (!scan->lexemes.count || scan->is_spaced || ARRAY_LAST(scan->lexemes)->kind != TOKEN_SYMBOL)
@@ -51,10 +53,12 @@ static bool extend_last(struct scan *scan, struct token token)
     struct text joined = last_text(scan, token.text.size);
     bool is_symbol = is_ruby(scan->syntax) && !is_after_value && last->text.size == 1 &&
                      *joined.data == ':' && is_word_byte(*token.text.data);
-    if (!is_symbol &&
+    bool is_name = has_shape(joined, "$") && last->text.size == 1 &&
+                   (token.kind == TOKEN_NUMBER || is_listed(token.text, "~ & ! ?"));
+    if (!is_symbol && !is_name &&
         !is_listed(joined, is_python(scan->syntax) ? PYTHON_OPERATORS : OTHER_OPERATORS))
         return false;
-    last->kind = is_symbol ? TOKEN_STRING : TOKEN_SYMBOL;
+    last->kind = is_symbol ? TOKEN_STRING : is_name ? TOKEN_NAME : TOKEN_SYMBOL;
     last->text.size = joined.size;
     return true;
 }
@@ -96,6 +100,66 @@ static void add_token(struct scan *scan, struct token token, int nesting)
         pair(scan, token, nesting);
     }
     scan->is_spaced = false;
+}
+
+/* Gives the text from the brace that closes the field. */
+static struct text add_field(struct scan *scan, struct text code)
+{
+    struct tokenizer tokenizer = tokens_begin(scan->syntax, (struct token_state){0}, code);
+    int braces = 1, depth = 0;
+    for (struct token token; scan->lexemes.count < MOST_LEXEMES && token_next(&tokenizer, &token);
+         depth = tokenizer.state.depth) {
+        if (token.kind == TOKEN_SYMBOL &&
+            !(braces += is_listed(token.text, "{") - is_listed(token.text, "}")))
+            return text_between(token.text.data, code.data + code.size);
+        if (token.kind == TOKEN_SPACE)
+            scan->is_spaced = true;
+        else
+            add_token(scan, token, token.kind == TOKEN_STRING ? tokenizer.state.depth - depth : 0);
+    }
+    return TEXT("}");
+}
+
+static const char *next_field(struct text string)
+{
+    const char *field = text_find(string, TEXT("#{"));
+    while (field && field > string.data && field[-1] == '\\')
+        field = text_find(text_between(field + 1, string.data + string.size), TEXT("#{"));
+    return field;
+}
+
+/* The lines that belong to <<~END follow those of its statement. */
+static void add_heredoc_body(const struct scan *scan, struct buffer *string)
+{
+    int64_t last = scan->file ? MIN(scan->line + MOST_LINES, (int64_t)scan->file->ends.count) : 0;
+    for (int64_t line = scan->line + 1;
+         line <= last && source_tokens(scan->file, line).is_in_heredoc; line++)
+        buffer_printf(string, " %.*s", TEXT_ARGS(text_trim(source_line_text(scan->file, line))));
+}
+
+/* Ruby's %(a #{b}), /a#{b}/ and <<~END are each one token, where "a #{b}" comes in pieces. This
+ * cuts them up alike. False if the token is none of those, or has no field. */
+static bool add_with_fields(struct scan *scan, struct text token)
+{
+    bool is_heredoc = has_shape(token, "<<") && !text_ends(token, TEXT("'"));
+    bool is_percent = has_shape(token, "%") && token.size > 1 && !strchr("qwis", token.data[1]);
+    if (!is_heredoc && !is_percent && !has_shape(token, "/"))
+        return false;
+    struct buffer whole = {0};
+    buffer_set(&whole, token);
+    if (is_heredoc)
+        add_heredoc_body(scan, &whole);
+    struct text rest = buffer_text(&whole);
+    int fields = 0;
+    for (const char *field; scan->lexemes.count < MOST_LEXEMES && (field = next_field(rest));) {
+        struct text piece = text_between(rest.data, field + strlen("#{"));
+        add_token(scan, (struct token){TOKEN_STRING, piece}, !fields++);
+        rest = add_field(scan, text_after(rest, piece.size));
+    }
+    if (fields)
+        add_token(scan, (struct token){TOKEN_STRING, rest}, -1);
+    buffer_free(&whole);
+    return fields;
 }
 
 /* The text of the innermost bracket or keyword that is open. */
@@ -141,6 +205,9 @@ static bool add_line(struct scan *scan, struct tokenizer tokenizer)
             scan->is_spaced = true;
         }
         is_first = false;
+        if (token.kind == TOKEN_STRING && !depth && !tokenizer.is_in_heredoc &&
+            is_ruby(scan->syntax) && add_with_fields(scan, token.text))
+            continue;
         add_token(scan, token, token.kind == TOKEN_STRING ? tokenizer.state.depth - depth : 0);
     }
     scan->is_in_string = tokenizer.state.depth;
@@ -185,7 +252,7 @@ static int64_t scan_from(struct scan *scan, const struct source_file *file, int6
 {
     scan->lexemes.count = scan->open.count = scan->text.size = 0;
     int64_t line = first;
-    while ((add_line(scan, source_tokens(file, line)) ||
+    while ((add_line(scan, source_tokens(file, scan->line = line)) ||
             is_unfinished(scan, source_line_text(file, line + 1))) &&
            line < MIN(first + MOST_LINES, (int64_t)file->ends.count) &&
            /* A bracket that was misread then costs only the lines of its own block. */
@@ -219,7 +286,7 @@ static const struct statement *finish(struct arena *arena, struct scan *scan, in
 const struct statement *statement_at(struct arena *arena, const struct source_file *file,
                                      int64_t line)
 {
-    struct scan scan = {.syntax = file->syntax};
+    struct scan scan = {.syntax = file->syntax, .file = file};
     int64_t first = line;
     if (line < 1 || line > (int64_t)file->ends.count)
         return finish(arena, &scan, line, line);
