@@ -23,7 +23,7 @@ static inline uint64_t name_hash(const char *name, size_t size)
 {
     const uint64_t odd = 0x9e3779b97f4a7c15U;
     uint64_t hash = (size + 1) * odd, first = 0, second = 0;
-    const char *end = name + size;
+    const char *end = size ? name + size : name; /* an empty name may be NULL */
     if (size > 48) {
         /* Two chains of multiplications take no longer than one. */
         uint64_t other = ~hash;

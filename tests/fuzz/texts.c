@@ -125,18 +125,11 @@ static void fuzz_bookmarks(struct text input)
     bookmarks_free(&list);
 }
 
-static void parse_in_each_language(const struct source_file *file, int64_t line)
+static void read_source(struct text input, const char *path)
 {
-    static const char *const names[] = {".py", ".rb", ".ps1"};
+    token_states starts = {0};
+    struct source_file file = {.syntax = syntax_of(path, NO_TEXT), .starts = &starts};
     struct arena arena = {0};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        statement_of_text(&arena, syntax_of(names[i], NO_TEXT), source_line_text(file, line));
-    arena_free(&arena);
-}
-
-static void fuzz_source(struct text input)
-{
-    struct source_file file = {0};
     buffer_add(&file.text, input);
     for (size_t i = 0; i < input.size; i++)
         if (input.data[i] == '\n' || i + 1 == input.size)
@@ -147,12 +140,21 @@ static void fuzz_source(struct text input)
         code_defines(&file, line);
         code_branches(&file, line);
         code_leaves(&file, line);
-        parse_in_each_language(&file, line);
+        assert(statement_at(&arena, &file, line)->first_line <= line);
         code_is_sequel(&file, line);
         assert(code_header(&file, line) < line && code_function_around(&file, line) <= line);
     }
     buffer_free(&file.text);
     free(file.ends.items);
+    free(starts.items);
+    arena_free(&arena);
+}
+
+static void fuzz_source(struct text input)
+{
+    static const char *const paths[] = {".py", ".rb", ".ps1"};
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        read_source(input, paths[i]);
 }
 
 /* Two lines, as `diff` compares them. */
