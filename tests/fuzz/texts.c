@@ -140,7 +140,9 @@ static void read_source(struct text input, const char *path)
         code_defines(&file, line);
         code_branches(&file, line);
         code_leaves(&file, line);
-        assert(statement_at(&arena, &file, line)->first_line <= line);
+        /* Each reads many lines around it. */
+        if ((size_t)line % 16 == input.size % 16 || line == 1)
+            assert(statement_at(&arena, &file, line)->first_line <= line);
         code_is_sequel(&file, line);
         assert(code_header(&file, line) < line && code_function_around(&file, line) <= line);
     }

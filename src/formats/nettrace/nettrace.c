@@ -151,7 +151,7 @@ static void read_nettrace(struct input *input, struct trace *trace)
     else if (!nettrace_has_ended(reader.events))
         notice_byte(trace, input_offset(input, input->at), "files cut short or damaged");
     int64_t date = nettrace_run(reader.events)->start_date;
-    if (date)
+    if (date > 0 && date < MAX_TIME / MILLISECOND)
         trace_clock(trace, CLOCK_KIND_EPOCH, date * MILLISECOND);
     listed_symbols_sort(&reader.listed);
     send_samples(&reader);
