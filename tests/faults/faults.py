@@ -1,4 +1,5 @@
 """Each allocation or write fails in turn, or a kill comes: no harm, and always a message."""
+import contextlib
 import gzip
 import itertools
 import json
@@ -49,9 +50,11 @@ class Faults(Case):
 
     def start_afresh(self):
         self.out.write_bytes(PRECIOUS)
-        if (self.recording / "elsewhere").exists():
+        # A keeper that has outlived its recorder may be moving the files back.
+        with contextlib.suppress(FileNotFoundError):
             shutil.rmtree((self.recording / "elsewhere").read_text(), ignore_errors=True)
-        shutil.rmtree(self.recording, ignore_errors=True)
+        while self.recording.exists():
+            shutil.rmtree(self.recording, ignore_errors=True)
         for path in [*self.dir.glob("failed"), *self.dir.glob("*partial*")]:
             path.unlink()
 

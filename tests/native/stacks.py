@@ -30,13 +30,17 @@ SPINNER = """
     #include <threads.h>
     #include <time.h>
     #include <unistd.h>
-    static inline __attribute__((always_inline)) void spin(long ms) {
+    static long ms_on(clockid_t clock) {
         struct timespec now;
-        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-        for (long end = now.tv_sec * 1000 + now.tv_nsec / 1000000 + ms;
-             now.tv_sec * 1000 + now.tv_nsec / 1000000 < end;
-             clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now))
-            for (volatile int i = 0; i < 20000; i++);
+        clock_gettime(clock, &now);
+        return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    }
+    /* A thread that often reads its CPU clock may be switched out before every tick. */
+    static inline __attribute__((always_inline)) void spin(long ms) {
+        for (long left = ms, end = ms_on(CLOCK_THREAD_CPUTIME_ID) + ms; left > 0;
+             left = end - ms_on(CLOCK_THREAD_CPUTIME_ID))
+            for (long until = ms_on(CLOCK_MONOTONIC) + left; ms_on(CLOCK_MONOTONIC) < until;)
+                for (volatile int i = 0; i < 20000; i++);
     }
     __attribute__((noipa)) void *heavy(void *n) {
         pthread_setname_np(pthread_self(), "cook"); spin(300);

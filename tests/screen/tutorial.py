@@ -2,6 +2,7 @@
 import os
 import re
 import shlex
+import time
 
 import harness
 import terminal
@@ -109,6 +110,7 @@ class Tutorial(terminal.Case):
         self.shell(f"trap : INT; PATH={shlex.quote(PATH)}; {command}; echo ended; read line")
         self.see("moving 5", "moving 30")
         self.wait(lambda: "deadlock" in self.text("stack", "transfers.db", "--end"), "a deadlock")
+        time.sleep(0.2)  # a younger process is not looked at as it ends
         self.press("C-c")
         self.see("^ended")
 

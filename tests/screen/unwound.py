@@ -1,5 +1,6 @@
 """Frames that were only seen, as in a default recording of compiled code, at 80x24."""
 import subprocess
+import time
 
 import harness
 import terminal
@@ -67,6 +68,7 @@ class Waits(terminal.Case):
                               stderr=subprocess.DEVNULL) as recorder:
             recorder.stdout.readline()
             self.wait(lambda: "in read" in self.text("stack", "db", "--end"), "the wait")
+            time.sleep(0.2)  # a younger process is not looked at as it ends
             recorder.terminate()
             recorder.wait()
         self.open("db")
