@@ -177,12 +177,13 @@ static void mark_thread(struct view *view, int step UNUSED)
         return;
     }
     bool *threads = ui->at.scope.threads ? NULL : ui_new_thread_set(ui);
-    uint32_t selected = threads ? db_lane(ui->db, ui->at.lane)->thread : 0;
-    /* Each log has a thread for a level, which is its id. */
-    if (threads && is_only_logs(ui->summary))
-        select_threads(ui->db, db_thread(ui->db, selected)->tid, threads);
-    if (threads)
+    if (threads) {
+        uint32_t selected = db_lane(ui->db, ui->at.lane)->thread;
         threads[selected] = true;
+        /* Each log has a thread for a level, which is its id. */
+        if (is_only_logs(ui->summary))
+            select_threads(ui->db, db_thread(ui->db, selected)->tid, threads);
+    }
     ui_remember(ui);
     ui->at.scope.threads = threads;
 }

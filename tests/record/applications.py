@@ -580,12 +580,7 @@ class Answers(Applications):
             os.environ.copy()
             print("tax" if rate() else "none")
             """)
-        self.record(command, env={**os.environ, "REGION": "elbonia"})
-        self.assertNotIn(b"elbonia\0", self.db.read_bytes())
-        self.db.rename(self.dir / "first.db")
-        self.record(command, env={**os.environ, "REGION": "us"})
-        self.assertIn(b"from the environment: REGION\n",
-                      self.tracetui("diff", "first.db", self.db, status=1).stderr)
+        self.assertIn(b"from the environment: REGION\n", self.diff_of_regions(command))
 
 
 class Values(Applications):

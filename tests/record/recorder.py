@@ -44,6 +44,14 @@ class Recording(Case):
         super().setUp()
         self.db = self.dir / "recorded.db"
 
+    def diff_of_regions(self, command):
+        """What diff tells of two runs that differ in $REGION, whose value must not be kept."""
+        self.record(command, env={**os.environ, "REGION": "elbonia"})
+        self.assertNotIn(b"elbonia\0", self.db.read_bytes())
+        self.db.rename(self.dir / "first.db")
+        self.record(command, env={**os.environ, "REGION": "us"})
+        return self.tracetui("diff", "first.db", self.db, status=1).stderr
+
     def script(self, source, name="program.py"):
         return [self.python, self.write(name, textwrap.dedent(source))]
 

@@ -220,12 +220,7 @@ class Answers(Applications):
             Dir.tmpdir
             puts rate
             """)
-        self.record(command, env={**os.environ, "REGION": "elbonia"})
-        self.assertNotIn(b"elbonia\0", self.db.read_bytes())
-        self.db.rename(self.dir / "first.db")
-        self.record(command, env={**os.environ, "REGION": "us"})
-        self.assertIn(b"from the environment: RATE, REGION, FREE\n",
-                      self.tracetui("diff", "first.db", self.db, status=1).stderr)
+        self.assertIn(b"from the environment: RATE, REGION, FREE\n", self.diff_of_regions(command))
 
     def test_a_lexers_token_is_no_secret(self):
         self.record(self.script("""\

@@ -134,20 +134,20 @@ bool follow_likest(const struct execution *execution, const struct node *node, s
 bool follow_equal(const struct execution *execution, const struct node *node, struct wanted wanted,
                   struct verdict *verdict)
 {
-    bool is_part = wanted.route.count || wanted.is_inside;
+    bool is_whole = !is_part(&wanted);
     bool may_pick = node->kind == NODE_CALL || node->kind == NODE_FIELD || is_reference(node) ||
                     (execution->statement->syntax->has_hyphens && is_listed(node->word, "|"));
     if (!wanted.value.data ||
-        (may_pick && !is_part && is_commonplace(wanted.value) && !is_well_known(node_name(node))))
+        (may_pick && is_whole && is_commonplace(wanted.value) && !is_well_known(node_name(node))))
         return false;
     struct candidate best = likest(execution, node, &wanted, false);
     /* An operator computes, unless the program defines it: then its result is that of a call. */
     bool is_of_program = best.callee && likeness_of_candidate(best) == LIKE_SAME &&
                          execution_of_return(execution->inquiry, &best.callee->call)->has_variables;
     if (!is_of_program &&
-        ((!is_part && !may_pick) || (best.callee && node->kind == NODE_OPERATION)))
+        ((is_whole && !may_pick) || (best.callee && node->kind == NODE_OPERATION)))
         return false;
-    if (!is_worth_following(best) || (!is_part && likeness_of_candidate(best) < LIKE_HOLDS))
+    if (!is_worth_following(best) || (is_whole && likeness_of_candidate(best) < LIKE_HOLDS))
         return false;
     bool is_sure = wanted.is_printed && node->kind != NODE_CALL && best.node && !best.rivals;
     *verdict = guessed(follow_candidate(execution, best, wanted), !is_sure);

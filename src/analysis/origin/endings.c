@@ -4,11 +4,6 @@
 
 #include "analysis/variables/builtins.h"
 
-static bool is_part(const struct wanted *wanted)
-{
-    return wanted->route.count || wanted->is_inside;
-}
-
 static bool reads_nothing(const struct node *node)
 {
     if (node->kind == NODE_NAME || node->kind == NODE_CALL)

@@ -148,8 +148,7 @@ static struct verdict follow_any(const struct execution *execution, const struct
                                  struct wanted wanted)
 {
     struct verdict verdict;
-    if ((wanted.route.count || wanted.is_inside) &&
-        follow_likest(execution, node, wanted, LIKE_UNKNOWN, &verdict))
+    if (is_part(&wanted) && follow_likest(execution, node, wanted, LIKE_UNKNOWN, &verdict))
         return verdict;
     return ends_with(execution, node, ORIGIN_COMPUTED);
 }

@@ -67,6 +67,12 @@ bool is_rare(struct text spelling);
 /* The same value, wherever it lies in what is looked at. */
 struct wanted anywhere_inside(struct wanted wanted);
 
+/* Whether it is a part of the value at hand, and not all of it. */
+static inline bool is_part(const struct wanted *wanted)
+{
+    return wanted->route.count || wanted->is_inside;
+}
+
 /* follow.c: through a statement's source. */
 
 struct verdict follow_node(const struct execution *execution, const struct node *node,
